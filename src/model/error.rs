@@ -1,0 +1,102 @@
+//! What every failure owes its reader: a stable code, and a command to run next.
+
+use super::{excerpt, word_enum};
+
+word_enum! {
+    /// The `error_code` of a refusal. Scripts match on these, so none is ever renamed.
+    ErrorCode {
+        AlreadyAnswered = "already_answered",
+        AlreadyClaimed = "already_claimed",
+        AlreadyExecuted = "already_executed",
+        Ambiguous = "ambiguous",
+        AuditNotDue = "audit_not_due",
+        Busy = "busy",
+        CapabilityMissing = "capability_missing",
+        CodeMoved = "code_moved",
+        DependencyCycle = "dependency_cycle",
+        DependencyPending = "dependency_pending",
+        DifferentRoot = "different_root",
+        EffectFailed = "effect_failed",
+        EvidenceRequired = "evidence_required",
+        Gated = "gated",
+        GitFailed = "git_failed",
+        GoalExists = "goal_exists",
+        GoalFinished = "goal_finished",
+        GuardedCommand = "guarded_command",
+        IdempotencyConflict = "idempotency_conflict",
+        Interrupted = "interrupted",
+        InvalidInput = "invalid_input",
+        Io = "io_error",
+        LastOwner = "last_owner",
+        LeaseLost = "lease_lost",
+        LimitExceeded = "limit_exceeded",
+        NewerFormat = "newer_format",
+        NoSettledTurn = "no_settled_turn",
+        NotARepository = "not_a_repository",
+        NotAssigned = "not_assigned",
+        NotClaimed = "not_claimed",
+        NotConnected = "not_connected",
+        NotFound = "not_found",
+        NotReady = "not_ready",
+        NotYet = "not_yet",
+        NothingToClaim = "nothing_to_claim",
+        OutOfScope = "out_of_scope",
+        OutcomeUnknown = "outcome_unknown",
+        OwnerRequired = "owner_required",
+        Paused = "paused",
+        ReadOnlyGitDir = "read_only_git_dir",
+        ScopeConflict = "write_scope_conflict",
+        SigningFailed = "signing_failed",
+        StateDamaged = "state_damaged",
+        Throttled = "throttled",
+        TodoClosed = "todo_closed",
+        UnauthorisedCommand = "unauthorised_command",
+        Unhealthy = "unhealthy",
+        UntrustedKey = "untrusted_key",
+        Usage = "usage",
+        ValidationFailed = "validation_failed",
+    }
+}
+
+/// What to run after a failure.
+#[derive(Debug, PartialEq)]
+pub enum Hint {
+    Run(String),
+    /// The same command, once the cause is gone.
+    Retry,
+    /// The same command, run by the owner.
+    AskOwner,
+    /// The same command's `--help`.
+    Help,
+}
+
+impl Hint {
+    pub fn run(command: impl Into<String>) -> Self {
+        Self::Run(command.into())
+    }
+}
+
+/// A failure that can be shown to an agent or a person.
+pub trait Explain: std::error::Error {
+    fn explain(&self) -> (ErrorCode, Hint);
+}
+
+/// A value that a user wrote and that cannot be used. The message says what would do.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+impl Invalid {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+
+    pub fn not(value: &str, expected: &str) -> Self {
+        Self(format!("`{}` is not {expected}", excerpt(value, 60)))
+    }
+
+    /// Says where the value stood.
+    pub fn at(self, place: impl std::fmt::Display) -> Self {
+        Self(format!("{place}: {}", self.0))
+    }
+}

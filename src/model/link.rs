@@ -1,0 +1,225 @@
+//! Where each record lives inside its goal's folder.
+
+use std::fmt;
+use std::str::FromStr;
+
+use chrono::{Datelike, NaiveDate};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::*;
+
+/// A folder of records of one kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Shelf {
+    Todos,
+    Gates,
+    Answers,
+    Permits,
+    Relays,
+    Effects,
+    Audits,
+    Codes,
+    Keys,
+    Receipts,
+    Evidence,
+    Notes,
+    Decisions,
+    Tried,
+}
+
+impl Shelf {
+    /// The shelves that grow with every turn. They are filed by day, so that a reader can stop early.
+    const DATED: [Shelf; 5] = [Shelf::Receipts, Shelf::Evidence, Shelf::Notes, Shelf::Decisions, Shelf::Tried];
+
+    /// The folder, and the prefix of the ids in it.
+    fn layout(self) -> (&'static str, &'static str) {
+        match self {
+            Shelf::Todos => ("todos", TodoId::PREFIX),
+            Shelf::Gates => ("gates", GateId::PREFIX),
+            Shelf::Answers => ("answers/gates", AnswerId::PREFIX),
+            Shelf::Permits => ("answers/permits", PermitId::PREFIX),
+            Shelf::Relays => ("records/relay", AnswerId::PREFIX),
+            Shelf::Effects => ("receipts/effects", EffectId::PREFIX),
+            Shelf::Audits => ("receipts/audits", AuditId::PREFIX),
+            Shelf::Codes => ("records/code", CodeId::PREFIX),
+            Shelf::Keys => ("records/key", KeyId::PREFIX),
+            Shelf::Receipts => ("receipts", ReceiptId::PREFIX),
+            Shelf::Evidence => ("evidence", EvidenceId::PREFIX),
+            Shelf::Notes => ("records/note", NoteId::PREFIX),
+            Shelf::Decisions => ("records/decision", NoteId::PREFIX),
+            Shelf::Tried => ("records/tried", NoteId::PREFIX),
+        }
+    }
+
+    pub fn folder(self) -> &'static str {
+        self.layout().0
+    }
+
+    /// The id in a file name on this shelf.
+    pub fn bits_of(self, file_name: &str) -> Option<u64> {
+        parse_bits(file_name.strip_prefix(self.layout().1)?.strip_prefix('_')?.strip_suffix(".yaml")?)
+    }
+}
+
+/// The address of a record. It is written as the record's path, so that a person can `git show` it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Link {
+    pub shelf: Shelf,
+    day: Option<NaiveDate>,
+    pub bits: u64,
+}
+
+impl Link {
+    pub fn new(shelf: Shelf, id: impl Id) -> Self {
+        Self { shelf, day: None, bits: id.bits() }
+    }
+
+    fn dated(shelf: Shelf, id: impl Id, at: Time) -> Self {
+        Self { shelf, day: Some(at.date()), bits: id.bits() }
+    }
+
+    /// How many of the id's digits name its folder.
+    pub fn shard_digits(&self) -> u32 {
+        if self.day.is_some() { 1 } else { 2 }
+    }
+
+    pub fn path_in(&self, goal: &GoalId) -> String {
+        format!("goals/{goal}/{self}")
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (folder, prefix) = self.shelf.layout();
+        match self.day {
+            Some(day) => {
+                write!(f, "{folder}/{:04}/{:02}/{:02}/{:x}", day.year(), day.month(), day.day(), self.bits >> 60)?
+            }
+            None => write!(f, "{folder}/{:02x}", self.bits >> 56)?,
+        }
+        write!(f, "/{prefix}_{:016x}.yaml", self.bits)
+    }
+}
+
+impl FromStr for Link {
+    type Err = Invalid;
+
+    /// Only dated records are linked to: the others are found by id.
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let on = |shelf: Shelf| {
+            let mut parts = text.strip_prefix(shelf.folder())?.strip_prefix('/')?.split('/');
+            let day = NaiveDate::from_ymd_opt(
+                parts.next()?.parse().ok()?,
+                parts.next()?.parse().ok()?,
+                parts.next()?.parse().ok()?,
+            )?;
+            Some(Self { shelf, day: Some(day), bits: shelf.bits_of(parts.nth(1)?)? })
+        };
+        Shelf::DATED.into_iter().find_map(on).ok_or_else(|| Invalid::not(text, "the path of a record"))
+    }
+}
+
+impl Serialize for Link {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            return serializer.collect_str(self);
+        }
+        (self.shelf, self.day.map(|day| day.num_days_from_ce()), self.bits).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Link {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            return deserializer.deserialize_str(TextOrNumber(|_| None));
+        }
+        let (shelf, day, bits): (Shelf, Option<i32>, u64) = Deserialize::deserialize(deserializer)?;
+        Ok(Self { shelf, day: day.and_then(NaiveDate::from_num_days_from_ce_opt), bits })
+    }
+}
+
+/// A file in a goal's folder, whose place follows from its content.
+pub trait Record: Serialize + DeserializeOwned {
+    fn link(&self) -> Link;
+}
+
+macro_rules! records {
+    ($($name:ident: |$it:ident| $link:expr;)+) => {
+        $(
+            impl Record for $name {
+                fn link(&self) -> Link {
+                    let $it = self;
+                    $link
+                }
+            }
+
+            impl From<$name> for Addition {
+                fn from(record: $name) -> Self {
+                    Self::$name(Box::new(record))
+                }
+            }
+        )+
+
+        /// Any add-only record.
+        #[derive(Clone, Debug, Serialize)]
+        #[serde(untagged)]
+        pub enum Addition {
+            $($name(Box<$name>)),+
+        }
+
+        impl Addition {
+            pub fn link(&self) -> Link {
+                match self {
+                    $(Self::$name(record) => record.link()),+
+                }
+            }
+        }
+    };
+}
+
+records! {
+    Answer: |it| Link::new(if it.relayed { Shelf::Relays } else { Shelf::Answers }, it.id);
+    Audit: |it| Link::new(Shelf::Audits, it.id);
+    Code: |it| Link::new(Shelf::Codes, it.at.id());
+    Effect: |it| Link::new(Shelf::Effects, it.id);
+    Evidence: |it| Link::dated(Shelf::Evidence, it.id, it.at);
+    Gate: |it| Link::new(Shelf::Gates, it.id);
+    KeptResult: |it| Link::new(Shelf::Keys, it.id);
+    Note: |it| Link::dated(it.kind.into(), it.id, it.at);
+    Permit: |it| Link::new(Shelf::Permits, it.id);
+    Receipt: |it| Link::dated(Shelf::Receipts, it.id, it.at);
+}
+
+/// A record on a dated shelf.
+pub trait Dated: Record {
+    fn at(&self) -> Time;
+}
+
+macro_rules! dated {
+    ($($name:ident),+) => {$(
+        impl Dated for $name {
+            fn at(&self) -> Time {
+                self.at
+            }
+        }
+    )+};
+}
+
+dated!(Evidence, Note, Receipt);
+
+impl Record for Todo {
+    fn link(&self) -> Link {
+        Link::new(Shelf::Todos, self.id)
+    }
+}
+
+impl From<NoteKind> for Shelf {
+    fn from(kind: NoteKind) -> Self {
+        match kind {
+            NoteKind::Note => Shelf::Notes,
+            NoteKind::Decision => Shelf::Decisions,
+            NoteKind::Tried => Shelf::Tried,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Records, ids and enums: what the state ref holds.
+//!
+//! `FromStr` is the door for users' input, and validates. The serde forms are the stored format.
+
+mod code;
+mod command;
+mod error;
+mod evidence;
+mod gate;
+mod glob;
+mod goal;
+mod id;
+mod link;
+mod name;
+mod note;
+mod receipt;
+mod secrets;
+mod story;
+mod text;
+mod time;
+mod todo;
+mod trust;
+
+pub use code::*;
+pub use command::*;
+pub use error::*;
+pub use evidence::*;
+pub use gate::*;
+pub use glob::*;
+pub use goal::*;
+pub use id::*;
+pub use link::*;
+pub use name::*;
+pub use note::*;
+pub use receipt::*;
+pub use secrets::{REDACTED, scrub};
+pub use story::*;
+pub use text::*;
+pub use time::*;
+pub use todo::*;
+pub use trust::*;
+
+/// For `skip_serializing_if`: stored files leave defaults out.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Defines an enum whose variants have one spelling in YAML, JSON and text, and are read in any case.
+macro_rules! word_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$attr:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$attr])* #[serde(rename = $word)] $variant),+
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(match self { $(Self::$variant => $word),+ })
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::model::Invalid;
+
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+                let wanted = text.trim().replace('-', "_");
+                [$(($word, Self::$variant)),+]
+                    .into_iter()
+                    .find(|(word, _)| word.replace('-', "_").eq_ignore_ascii_case(&wanted))
+                    .map(|(_, variant)| variant)
+                    .ok_or_else(|| $crate::model::Invalid::not(text, concat!("one of" $(, " ", $word)+)))
+            }
+        }
+    };
+}
+pub(crate) use word_enum;
+
+/// Gives a `String` newtype its read-only views.
+macro_rules! string_views {
+    ($($name:ident),+) => {$(
+        impl std::ops::Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    )+};
+}
+use string_views;
+
+/// Stores a type as its `Display` form, and validates it with `FromStr` on the way back.
+macro_rules! serde_as_text {
+    ($($name:ident),+) => {$(
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str($crate::model::TextOrNumber(|_| None))
+            }
+        }
+    )+};
+}
+use serde_as_text;
+
+/// Reads the text of a YAML file, or the number that the binary cache keeps in its place.
+struct TextOrNumber<T>(fn(u64) -> Option<T>);
+
+impl<T: std::str::FromStr<Err = Invalid>> serde::de::Visitor<'_> for TextOrNumber<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+
+    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<T, E> {
+        (self.0)(number).ok_or_else(|| E::custom("expected a string"))
+    }
+}
