@@ -1,0 +1,171 @@
+//! The audit, which alone ends a goal.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Board, GateStatus, GoalState, Refusal, Tx, gate, guard, plan};
+use crate::model::*;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Audited {
+    pub passed: bool,
+    pub checks: Vec<Run>,
+    /// The gate at which the owner judges what no check can.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate_id: Option<GateId>,
+}
+
+/// What an audit would judge now. None while work is unfinished, or if there never was any.
+pub fn basis(state: &GoalState) -> Option<Basis> {
+    let goal = &state.goal;
+    let mut work = Vec::new();
+    for todo in state.work() {
+        if !todo.is_closed() {
+            return None;
+        }
+        work.extend(todo.id.bits().to_be_bytes());
+        work.extend(todo.closed_at.unwrap_or_default().millis().to_be_bytes());
+    }
+    let acceptance = [&*goal.objective]
+        .into_iter()
+        .chain(goal.accept.iter().map(|check| &**check))
+        .chain(goal.criteria.iter().map(|text| &**text));
+    (!work.is_empty()).then(|| Basis { acceptance: Digest::of_fields(acceptance), work: Digest::of(&work) })
+}
+
+fn standing(goal: &GoalState) -> Vec<&Audit> {
+    let basis = if goal.audits.is_empty() { None } else { basis(goal) };
+    goal.audits.iter().filter(|audit| Some(&audit.basis) == basis.as_ref()).collect()
+}
+
+/// The audit that finished the goal. Where the owner must judge, a receipt without the owner's answer is nothing.
+pub fn passed(goal: &GoalState) -> Option<&Audit> {
+    let approved = |audit: &Audit| {
+        let gate = audit.gate.and_then(|id| goal.gate(id).ok());
+        gate.is_some_and(|gate| {
+            matches!(&gate.stake, Stake::Audit { basis, .. } if *basis == audit.basis)
+                && goal.status(gate) == GateStatus::Approved
+        })
+    };
+    standing(goal).into_iter().find(|audit| audit.passed && (!needs_owner(&goal.goal) || approved(audit)))
+}
+
+pub fn finished(goal: &GoalState) -> bool {
+    passed(goal).is_some()
+}
+
+/// The latest audit of the work as it stands, if that failed.
+pub fn failed(goal: &GoalState) -> Option<&Audit> {
+    standing(goal).into_iter().filter(|audit| !audit.passed).max_by_key(|audit| audit.at).filter(|_| !finished(goal))
+}
+
+fn needs_owner(goal: &Goal) -> bool {
+    !goal.criteria.is_empty() || goal.accept.is_empty()
+}
+
+/// What an audit would judge, or why none can be held.
+pub fn admit(board: &Board) -> Result<Basis, Refusal> {
+    let not_due = |reason: String| Refusal::AuditNotDue { reason };
+    if let Some(reason) = board.pause() {
+        return Err(Refusal::Paused { goal_id: board.here.goal.id.clone(), reason });
+    }
+    if let Some(gate) = board.open_gates.iter().find(|gate| gate.blocks_all) {
+        return Err(Refusal::Gated {
+            gate_id: gate.id,
+            reason: format!("the audit waits for the owner at {}", gate.id.short()),
+        });
+    }
+    if let Some((todo, _)) = board.here.claims().find(|(todo, _)| todo.kind == TodoKind::Plan) {
+        return Err(not_due(format!("the planning turn on {} is open", todo.id.short())));
+    }
+    basis(board.here).ok_or_else(|| match board.here.work().filter(|todo| !todo.is_closed()).count() {
+        0 => not_due("it has no todos yet".to_owned()),
+        open => not_due(format!("{} unfinished", counted(open, "todo"))),
+    })
+}
+
+pub(super) fn is_due(board: &Board) -> bool {
+    board.here.todos.iter().all(Todo::is_closed)
+        && admit(board).is_ok()
+        && failed(board.here).is_none()
+        && !board.open_gates.iter().any(|gate| matches!(gate.stake, Stake::Audit { .. }))
+}
+
+/// What loopx saw for an audit.
+pub struct Findings {
+    pub basis: Basis,
+    pub code: Code,
+    pub checks: Vec<Run>,
+    /// Those of `guard::outstanding` that are in today's code.
+    pub strays: Vec<Change>,
+}
+
+/// A finished goal needs no findings, and is left as it is.
+pub fn record(tx: &mut Tx, findings: Option<&Findings>, accept_paths: bool) -> Result<Audited, Refusal> {
+    if let Some(audit) = passed(tx.here()) {
+        return Ok(Audited { passed: true, checks: audit.checks.clone(), gate_id: audit.gate });
+    }
+    let basis = admit(&tx.board())?;
+    let findings = findings.filter(|findings| findings.basis == basis).ok_or(Refusal::Outdated {})?;
+    if accept_paths {
+        tx.require_owner("accept paths outside the write scope")?;
+        tx.permit(Allows::Paths { changes: findings.strays.clone() });
+    }
+    // Strays fail the audit like a check does, so that an unattended loop plans a repair and does not spin.
+    let strays = guard::refuse_strays(&tx.here().goal, None, if accept_paths { &[] } else { &findings.strays });
+    let checks = findings.checks.clone();
+    if let Some(run) = checks
+        .iter()
+        .find(|run| run.outcome == RunOutcome::NotYet)
+        .filter(|_| checks.iter().all(|run| run.passed() || run.outcome == RunOutcome::NotYet))
+    {
+        return Err(Refusal::AuditWaits { check: Box::new(run.clone()) });
+    }
+    let green = checks.iter().all(Run::passed) && strays.is_ok();
+    let detail = checks
+        .iter()
+        .map(Run::describe)
+        .chain(strays.as_ref().err().map(Refusal::to_string))
+        .collect::<Vec<_>>()
+        .join("\n")
+        .parse()
+        .ok();
+    if green && needs_owner(&tx.here().goal) {
+        let asked = tx.here().open_gates().find(|gate| matches!(gate.stake, Stake::Audit { .. })).map(|gate| gate.id);
+        let gate_id = asked.unwrap_or_else(|| {
+            let code = tx.add_code(&findings.code);
+            let question = if tx.here().goal.criteria.is_empty() {
+                "No check says whether the goal is met. Is it done?"
+            } else {
+                "Are the goal's criteria met?"
+            };
+            gate::raise(tx, question, Stake::Audit { basis, code }, vec![])
+        });
+        plan::retire_planning(tx)?;
+        let story = tx.tell(Op::Audit, "audit asks the owner whether the goal is done");
+        (story.gate_id, story.detail) = (Some(gate_id), detail);
+        return Ok(Audited { passed: false, checks, gate_id: Some(gate_id) });
+    }
+    let code = tx.add_code(&findings.code);
+    add(tx, green, basis, checks.clone(), None, code)?;
+    tx.tell(Op::Audit, if green { "audit passed: the goal is finished" } else { "audit failed" }).detail = detail;
+    strays.map_err(|refusal| tx.on_record(refusal))?;
+    Ok(Audited { passed: green, checks, gate_id: None })
+}
+
+/// The owner's answer decides an audit whose checks passed on `code`.
+pub(super) fn conclude(tx: &mut Tx, gate: GateId, basis: &Basis, code: &CodeRef, passed: bool) -> Result<(), Refusal> {
+    add(tx, passed, basis.clone(), vec![], Some(gate), code.clone())
+}
+
+fn add(
+    tx: &mut Tx,
+    passed: bool,
+    basis: Basis,
+    checks: Vec<Run>,
+    gate: Option<GateId>,
+    code: CodeRef,
+) -> Result<(), Refusal> {
+    let audit = Audit { id: tx.id(), passed, basis, checks, gate, code, by: tx.caller.agent.clone(), at: tx.now };
+    tx.add(audit);
+    if passed { plan::retire_planning(tx) } else { Ok(()) }
+}

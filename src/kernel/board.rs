@@ -1,0 +1,259 @@
+//! The frontier: which todos a caller can start now, and what holds each of the others.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::lease::{self, Lease};
+use super::state::covered;
+use super::{Caller, GateStatus, GoalState, Refusal, State, audit};
+use crate::model::*;
+
+/// Every agent is taken to have these.
+const ASSUMED_CAPABILITIES: [&str; 3] = ["shell", "filesystem_read", "filesystem_write"];
+
+/// One goal, as one caller sees it at one moment.
+pub struct Board<'a> {
+    pub state: &'a State,
+    pub here: &'a GoalState,
+    pub caller: &'a Caller,
+    pub now: Time,
+    pub open_gates: Vec<&'a Gate>,
+    rejected: Vec<(&'a Gate, &'a Answer)>,
+    /// Live claims with a declared scope, in any goal.
+    writers: Vec<&'a Todo>,
+}
+
+/// Why a todo cannot be started. It displays as the rest of a sentence about the todo.
+#[derive(Clone, Copy, Debug)]
+pub enum Hold<'a> {
+    Closed(Status),
+    Gated(&'a Gate),
+    Rejected(&'a Gate, &'a Answer),
+    Held(Lease<'a>),
+    Parked(Status, Option<&'a Text>),
+    Dependency(TodoId),
+    MeantFor(&'a AgentId),
+    Author(TodoId),
+    Capability(&'a Capability),
+    ScopeBusy(TodoId),
+    NotBefore(Time),
+}
+
+impl<'a> Board<'a> {
+    pub fn new(state: &'a State, here: &'a GoalState, caller: &'a Caller, now: Time) -> Self {
+        let answered = here.gates.iter().filter_map(|gate| Some((gate, here.answer(gate)?)));
+        let writers = state.goals.iter().flat_map(|goal| {
+            let declared = goal.claims().map(|(todo, _)| todo).filter(|todo| !todo.write_scope.is_empty());
+            declared.filter(move |todo| Lease::of(goal, todo, now).is_some_and(|lease| lease.keeps_out(caller)))
+        });
+        Self {
+            state,
+            here,
+            caller,
+            now,
+            open_gates: here.open_gates().collect(),
+            rejected: answered.filter(|(_, answer)| answer.verdict == Verdict::Rejected).collect(),
+            writers: writers.collect(),
+        }
+    }
+
+    pub fn lease(&self, todo: &'a Todo) -> Option<Lease<'a>> {
+        Lease::of(self.here, todo, self.now)
+    }
+
+    /// The gate in a todo's way. No path lets an agent change or settle such a todo.
+    pub fn gate_on(&self, todo: &Todo) -> Option<Hold<'a>> {
+        let rejected = self.rejections_of(todo).next().map(|(gate, answer)| Hold::Rejected(gate, answer));
+        let open = || self.open_gates.iter().copied().find(|gate| lease::blocks(gate, todo));
+        rejected.or_else(|| open().or_else(|| self.grant_for(&todo.write_scope)).map(Hold::Gated))
+    }
+
+    /// The rejections that bind a todo until the owner reopens it.
+    pub fn rejections_of(&self, todo: &Todo) -> impl Iterator<Item = (&'a Gate, &'a Answer)> {
+        self.rejected.iter().copied().filter(move |(gate, answer)| {
+            let reopen = Allows::Reopen { todo: todo.id, gate: gate.id };
+            // A no to everything leaves room for new work that takes it into account.
+            let binds = if gate.blocks_all { todo.created_at <= answer.at } else { lease::blocks(gate, todo) };
+            binds && !self.here.permits.iter().any(|permit| permit.allows == reopen)
+        })
+    }
+
+    /// The open grant that would give a scope which the goal lacks.
+    pub fn grant_for(&self, scope: &[Glob]) -> Option<&'a Gate> {
+        self.open_gates.iter().copied().find(|gate| match &gate.stake {
+            Stake::Grant { proposal } => {
+                !covered(&self.here.goal.write_scope, scope)
+                    && covered(proposal.write_scope.as_deref().unwrap_or(&[]), scope)
+            }
+            _ => false,
+        })
+    }
+
+    pub fn refuse_if_gated(&self, todo: &Todo) -> Result<(), Refusal> {
+        self.gate_on(todo).map_or(Ok(()), |hold| Err(hold.refusal(todo, self.caller)))
+    }
+
+    /// An unfinished todo that this one waits for. A superseded todo stands for its replacements.
+    pub fn pending_dependency(&self, todo: &Todo) -> Option<TodoId> {
+        let mut replacements: Vec<TodoId> = vec![];
+        let mut seen = BTreeSet::new();
+        let mut direct = todo.after.iter().copied();
+        while let Some(id) = direct.next().or_else(|| replacements.pop()) {
+            match self.here.todo(id) {
+                Ok(other) if other.status == Status::Done => {}
+                Ok(other) if other.status == Status::Superseded => {
+                    replacements.extend(other.replaced_by.iter().filter(|id| **id != todo.id && seen.insert(**id)));
+                }
+                _ => return Some(id),
+            }
+        }
+        None
+    }
+
+    pub fn hold(&self, todo: &'a Todo) -> Option<Hold<'a>> {
+        if todo.is_closed() {
+            return Some(Hold::Closed(todo.status));
+        }
+        let held = || self.lease(todo).filter(|lease| lease.keeps_out(self.caller)).map(Hold::Held);
+        let early = || todo.not_before.filter(|time| *time > self.now).map(Hold::NotBefore);
+        self.gate_on(todo).or_else(held).or_else(|| self.unfit(todo)).or_else(early)
+    }
+
+    /// What would hold a todo even if it were free.
+    pub fn unfit(&self, todo: &'a Todo) -> Option<Hold<'a>> {
+        let lacks = |needed: &&Capability| {
+            !ASSUMED_CAPABILITIES.contains(&&***needed) && !self.caller.capabilities.contains(needed)
+        };
+        let clashes = |other: &&&Todo| {
+            other.id != todo.id
+                && other.write_scope.iter().any(|theirs| todo.write_scope.iter().any(|ours| ours.overlaps(theirs)))
+        };
+        (todo.status != Status::Open)
+            .then_some(Hold::Parked(todo.status, todo.reason.as_ref()))
+            .or_else(|| self.pending_dependency(todo).map(Hold::Dependency))
+            .or_else(|| self.barred(todo, &self.caller.agent))
+            .or_else(|| todo.capabilities.iter().find(lacks).map(Hold::Capability))
+            .or_else(|| self.writers.iter().find(clashes).map(|other| Hold::ScopeBusy(other.id)))
+    }
+
+    /// Whether the todo is not this agent's to do.
+    pub fn barred(&self, todo: &'a Todo, agent: &AgentId) -> Option<Hold<'a>> {
+        let wrote = |id: &TodoId| self.lineage(*id).iter().any(|work| work.worked_by.contains(agent));
+        let for_another = todo.meant_for.as_ref().filter(|name| *name != agent).map(Hold::MeantFor);
+        for_another.or_else(|| todo.not_by_author_of.filter(wrote).map(Hold::Author))
+    }
+
+    /// A todo and whatever replaced it.
+    pub fn lineage(&self, id: TodoId) -> Vec<&'a Todo> {
+        let mut found: Vec<&Todo> = vec![];
+        let mut pending = vec![id];
+        while let Some(todo) = pending.pop().and_then(|id| self.here.todo(id).ok()) {
+            if !found.iter().any(|seen| seen.id == todo.id) {
+                pending.extend(&todo.replaced_by);
+                found.push(todo);
+            }
+        }
+        found
+    }
+
+    /// Unfinished todos in the order of work: priority, the caller's own continuation, creation.
+    pub fn queue(&self) -> Vec<&'a Todo> {
+        let mut todos: Vec<&Todo> = self.here.todos.iter().filter(|todo| !todo.is_closed()).collect();
+        todos.sort_by_cached_key(|todo| {
+            (todo.priority, todo.worked_by.last() != Some(&self.caller.agent), todo.rank, todo.id)
+        });
+        todos
+    }
+
+    pub fn frontier(&self) -> impl Iterator<Item = &'a Todo> {
+        self.queue().into_iter().filter(|todo| self.hold(todo).is_none())
+    }
+
+    /// The caller's claims in this worktree, expired ones included.
+    pub fn own_claims(&self) -> impl Iterator<Item = &'a Todo> {
+        let is_own = |claim: &Claim| {
+            claim.agent == self.caller.agent
+                && (claim.place.worktree == self.caller.place.worktree || claim.handed_over)
+        };
+        self.here.claims().filter(move |(_, claim)| is_own(claim)).map(|(todo, _)| todo)
+    }
+
+    /// Why the goal is stopped, if the owner stopped it.
+    pub fn pause(&self) -> Option<String> {
+        let goal = &self.here.goal;
+        let turned_down =
+            |gate: &Gate| matches!(gate.stake, Stake::Grant { .. }) && self.here.status(gate) == GateStatus::Rejected;
+        let why = if goal.paused {
+            "the owner paused it"
+        } else if goal.quota.compute() == 0.0 {
+            "its compute share is 0"
+        } else if goal.provisional && self.here.gates.iter().any(turned_down) {
+            "the owner rejected it"
+        } else {
+            return None;
+        };
+        Some(format!("the goal {} is stopped: {why}", goal.id))
+    }
+
+    /// Whether there is nothing to do but plan, and no planning todo yet.
+    pub fn needs_plan(&self) -> bool {
+        let asked = |gate: &&Gate| !matches!(gate.stake, Stake::Grant { .. } | Stake::Authorise { .. });
+        self.here.todos.iter().all(Todo::is_closed)
+            && !self.open_gates.iter().any(asked)
+            && (self.here.work().next().is_none() || audit::failed(self.here).is_some())
+    }
+}
+
+impl fmt::Display for Hold<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let because =
+            |reason: Option<&Text>| reason.map(|text| format!(": {}", excerpt(text, 200))).unwrap_or_default();
+        match self {
+            Self::Closed(status) => write!(f, "is {status}"),
+            Self::Gated(gate) => write!(f, "waits for the owner at {}", gate.id.short()),
+            Self::Rejected(gate, answer) => {
+                write!(f, "was rejected by the owner at {}{}", gate.id.short(), because(answer.text.as_ref()))
+            }
+            Self::Held(lease) => write!(f, "is held by {}", lease.claim.agent),
+            Self::Parked(status, reason) => write!(f, "is {status}{}", because(*reason)),
+            Self::Dependency(id) => write!(f, "waits for {}", id.short()),
+            Self::MeantFor(agent) => write!(f, "is meant for {agent}"),
+            Self::Author(id) => write!(f, "is not for whoever worked on {}", id.short()),
+            Self::Capability(name) => write!(f, "needs the capability {name}"),
+            Self::ScopeBusy(id) => write!(f, "would write where {} is writing", id.short()),
+            Self::NotBefore(time) => write!(f, "is not due until {}", time.brief()),
+        }
+    }
+}
+
+impl Hold<'_> {
+    pub fn refusal(&self, todo: &Todo, caller: &Caller) -> Refusal {
+        let todo_id = todo.id;
+        match *self {
+            Self::Closed(status) => Refusal::TodoClosed { todo_id, status },
+            Self::Gated(gate) | Self::Rejected(gate, _) => {
+                Refusal::Gated { gate_id: gate.id, reason: format!("{} {self}", todo_id.short()) }
+            }
+            Self::Held(lease) => Refusal::AlreadyClaimed {
+                todo_id,
+                claimed_by: lease.claim.agent.clone(),
+                expires_at: lease.expires_at,
+                elsewhere: lease.claim.place.worktree != caller.place.worktree,
+            },
+            Self::Dependency(waits_for) => Refusal::DependencyPending { todo_id, waits_for },
+            Self::MeantFor(_) | Self::Author(_) => Refusal::NotAssigned { todo_id, reason: self.to_string() },
+            Self::Capability(name) => Refusal::CapabilityMissing { todo_id, capability: name.clone() },
+            Self::ScopeBusy(held_todo_id) => Refusal::ScopeConflict { todo_id, held_todo_id },
+            Self::Parked(..) | Self::NotBefore(_) => Refusal::NotReady { todo_id, reason: self.to_string() },
+        }
+    }
+
+    /// When the hold ends by itself, if it does.
+    pub fn ends_at(&self, caller: &Caller) -> Option<Time> {
+        match self {
+            Self::Held(lease) => Some(lease.free_at(caller)),
+            Self::NotBefore(time) => Some(*time),
+            _ => None,
+        }
+    }
+}

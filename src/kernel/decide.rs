@@ -1,0 +1,193 @@
+//! May a turn run, and on what? The first row that matches wins.
+
+use super::quota::{self, Budget};
+use super::{Board, Hold, Refusal, audit, turn};
+use crate::model::*;
+
+word_enum! {
+    RunState {
+        BlockedHealth = "blocked_health",
+        Paused = "paused",
+        Terminal = "terminal_no_followup",
+        Eligible = "eligible",
+        OperatorGate = "operator_gate",
+        Waiting = "waiting",
+        Throttled = "throttled",
+    }
+}
+
+word_enum! {
+    Action {
+        Run = "run",
+        Plan = "plan",
+        Repair = "repair",
+        Replan = "replan",
+        Audit = "audit",
+        Ask = "ask",
+        Wait = "wait",
+        Stop = "stop",
+    }
+}
+
+#[derive(Debug)]
+pub struct Decision<'a> {
+    pub state: RunState,
+    pub action: Action,
+    pub reason: String,
+    pub next_command: String,
+    /// The todo that is next, also when the budget keeps it waiting.
+    pub todo: Option<&'a Todo>,
+    /// The gate that stops the goal, or a part of it.
+    pub gate: Option<&'a Gate>,
+    pub budget: Budget,
+    /// When the answer changes with no write.
+    pub wake_at: Option<Time>,
+}
+
+impl Action {
+    pub fn runs(self) -> bool {
+        !matches!(self, Self::Ask | Self::Wait | Self::Stop)
+    }
+
+    /// The kind of turn that a todo calls for.
+    pub fn on(todo: &Todo) -> Self {
+        match todo.last_check {
+            _ if todo.kind == TodoKind::Plan => Self::Plan,
+            _ if todo.strikes >= turn::REPLAN_AFTER => Self::Replan,
+            Some(RunOutcome::Failed | RunOutcome::TimedOut) => Self::Repair,
+            _ => Self::Run,
+        }
+    }
+}
+
+/// `loopx WORDS`, with the goal where it would not be implied.
+pub fn command(board: &Board, words: &str) -> String {
+    match board.state.goals.len() {
+        1 => format!("loopx {words}"),
+        _ => format!("loopx {words} -g {}", board.here.goal.id),
+    }
+}
+
+/// The decision for a caller, who is sent back to its own open turn before any other.
+pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
+    let can_go_on = |todo: &&Todo| board.gate_on(todo).is_none() && matches!(board.hold(todo), Some(Hold::Held(_)));
+    let own = board.own_claims().find(can_go_on);
+    let mut decision = decide_on(board, own.or_else(|| board.frontier().next()));
+    if let Some(todo) = own.filter(|_| decision.action.runs() || decision.state == RunState::Throttled) {
+        decision.next_command = format!("loopx todo complete {} --summary 'What you did'", todo.id.short());
+        decision.reason = match decision.state {
+            RunState::Throttled => format!("{}. You may still settle {}", decision.reason, todo.id.short()),
+            _ => format!("you hold {}; settle it or release it", todo.id.short()),
+        };
+    }
+    decision
+}
+
+/// The decision, given the todo that would be started.
+pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decision<'a> {
+    let budget = quota::budget(board.state, board.here, board.now);
+    let throttle = budget.throttle();
+    let base = |state, action, reason: String, words: &str| Decision {
+        state,
+        action,
+        reason,
+        next_command: command(board, words),
+        todo: None,
+        gate: None,
+        budget: budget.clone(),
+        wake_at: None,
+    };
+    if let Some(reason) = board.pause() {
+        return base(RunState::Paused, Action::Stop, reason, "status");
+    }
+    if todo.is_none() {
+        if audit::finished(board.here) {
+            return base(
+                RunState::Terminal,
+                Action::Stop,
+                "the audit passed, and the goal is finished".into(),
+                "history",
+            );
+        }
+        if audit::is_due(board) {
+            return base(
+                RunState::Eligible,
+                Action::Audit,
+                "every todo is done, and the audit is due".into(),
+                "goal audit",
+            );
+        }
+        if !board.needs_plan() {
+            let holds: Vec<(&Todo, Hold)> =
+                board.queue().into_iter().filter_map(|todo| Some((todo, board.hold(todo)?))).collect();
+            let wake_at = holds.iter().filter_map(|(_, hold)| hold.ends_at(board.caller)).min();
+            if let Some(gate) = blocking_gate(board).or(board.open_gates.first().copied()) {
+                let reason = format!("the owner must answer {}: {}", gate.id.short(), excerpt(&gate.question, 120));
+                let next_command = format!("loopx gate show {}", gate.id.short());
+                return Decision {
+                    gate: Some(gate),
+                    wake_at,
+                    next_command,
+                    ..base(RunState::OperatorGate, Action::Ask, reason, "")
+                };
+            }
+            // A dependency only points at another todo, whose hold is the cause.
+            let cause = holds.iter().find(|(_, hold)| !matches!(hold, Hold::Dependency(_))).or(holds.first());
+            let cause = cause
+                .map(|(todo, hold)| format!(": {} {}", todo.id.short(), excerpt(&hold.to_string(), 120)))
+                .unwrap_or_default();
+            return Decision {
+                wake_at,
+                ..base(RunState::Waiting, Action::Wait, format!("nothing can start{cause}"), "todo list")
+            };
+        }
+    }
+    if let Some(reason) = throttle {
+        return Decision {
+            todo,
+            wake_at: budget.next_eligible_at,
+            ..base(RunState::Throttled, Action::Wait, reason, "quota status")
+        };
+    }
+    let action = todo.map_or(Action::Plan, Action::on);
+    let reason = match action {
+        Action::Plan => "the goal needs a plan",
+        Action::Replan => "two turns in a row made no progress, so the todo needs another approach",
+        Action::Repair => "the last check failed, so the todo needs a repair",
+        _ => "work is ready",
+    };
+    let gate = blocking_gate(board);
+    let (state, reason) = match gate {
+        Some(gate) => (RunState::OperatorGate, format!("{} blocks some work; otherwise {reason}", gate.id.short())),
+        None => (RunState::Eligible, reason.to_owned()),
+    };
+    Decision { todo, gate, ..base(state, action, reason, "todo claim") }
+}
+
+/// An open gate that holds some unfinished todo.
+fn blocking_gate<'a>(board: &Board<'a>) -> Option<&'a Gate> {
+    if board.open_gates.is_empty() {
+        return None;
+    }
+    board.here.todos.iter().filter(|todo| !todo.is_closed()).find_map(|todo| match board.gate_on(todo) {
+        Some(Hold::Gated(gate)) => Some(gate),
+        _ => None,
+    })
+}
+
+impl Decision<'_> {
+    /// Why no turn may be opened, if none may.
+    pub(super) fn refusal(&self, goal: &Goal) -> Option<Refusal> {
+        let (goal_id, reason) = (goal.id.clone(), self.reason.clone());
+        Some(match (self.state, self.gate) {
+            _ if self.action.runs() && self.action != Action::Audit => return None,
+            (RunState::Paused, _) => Refusal::Paused { goal_id, reason },
+            (RunState::Terminal, _) => Refusal::GoalFinished { goal_id },
+            (RunState::Throttled, _) => {
+                Refusal::Throttled { goal_id, reason, next_eligible_at: self.budget.next_eligible_at }
+            }
+            (_, Some(gate)) => Refusal::Gated { gate_id: gate.id, reason },
+            _ => Refusal::NothingToClaim { reason, next_command: self.next_command.clone() },
+        })
+    }
+}

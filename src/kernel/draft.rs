@@ -1,0 +1,221 @@
+//! A transition in the making: the state as it will be, and the list of what to write.
+
+use std::collections::BTreeSet;
+use std::ops::{Deref, DerefMut};
+
+use super::{Board, GoalState, Refusal, State};
+use crate::model::*;
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub agent: AgentId,
+    pub is_owner: bool,
+    pub place: Place,
+    pub capabilities: Vec<Capability>,
+}
+
+impl Caller {
+    pub fn require_owner(&self, action: &'static str) -> Result<(), Refusal> {
+        if self.is_owner { Ok(()) } else { Err(Refusal::OwnerRequired { action }) }
+    }
+}
+
+/// What a transition changed. It lands as one commit, or not at all.
+#[derive(Debug, Default)]
+pub struct Edits {
+    pub story: Story,
+    pub trust: bool,
+    pub goals: BTreeSet<GoalId>,
+    pub todos: BTreeSet<(GoalId, TodoId)>,
+    /// Those of `todos` that have no file yet.
+    pub new_todos: BTreeSet<TodoId>,
+    pub additions: Vec<(GoalId, Addition)>,
+    /// Commands that this caller put into the state.
+    pub commands: Vec<Digest>,
+    /// It used the owner's authority, so the owner key signs it, whichever files changed.
+    pub by_owner: bool,
+    /// The edits stand although the transition was refused, as with a failed check.
+    pub on_record: bool,
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        !self.trust && self.goals.is_empty() && self.todos.is_empty() && self.additions.is_empty()
+    }
+}
+
+pub struct Draft {
+    pub state: State,
+    pub caller: Caller,
+    pub now: Time,
+    pub edits: Edits,
+    seed: u64,
+}
+
+impl Draft {
+    pub fn new(state: State, caller: Caller, now: Time, seed: u64) -> Self {
+        Self { state, caller, now, edits: Edits::default(), seed }
+    }
+
+    /// The next id from the seed, by SplitMix64.
+    pub fn id<I: Id>(&mut self) -> I {
+        self.seed = self.seed.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let bits = (self.seed ^ (self.seed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        I::from_bits(bits ^ (bits >> 31))
+    }
+
+    /// Ascending, so that records with one time keep the order in which they were given.
+    pub fn ids<I: Id>(&mut self, count: usize) -> Vec<I> {
+        let mut ids: Vec<I> = (0..count).map(|_| self.id()).collect();
+        ids.sort();
+        ids
+    }
+
+    pub fn require_owner(&mut self, action: &'static str) -> Result<(), Refusal> {
+        self.caller.require_owner(action)?;
+        self.edits.by_owner = true;
+        Ok(())
+    }
+
+    /// Refuses, and keeps what was edited so far.
+    pub fn on_record(&mut self, refusal: Refusal) -> Refusal {
+        self.edits.on_record = true;
+        refusal
+    }
+
+    pub fn within(&mut self, goal: &GoalId) -> Result<Tx<'_>, Refusal> {
+        let index = self.state.goals.iter().position(|state| state.goal.id == *goal);
+        let index = index.ok_or_else(|| Refusal::NotFound { kind: "goal", id: goal.to_string() })?;
+        Ok(Tx { draft: self, index })
+    }
+}
+
+/// A draft, seen from one goal.
+pub struct Tx<'a> {
+    draft: &'a mut Draft,
+    index: usize,
+}
+
+impl Deref for Tx<'_> {
+    type Target = Draft;
+
+    fn deref(&self) -> &Draft {
+        self.draft
+    }
+}
+
+impl DerefMut for Tx<'_> {
+    fn deref_mut(&mut self) -> &mut Draft {
+        self.draft
+    }
+}
+
+impl Tx<'_> {
+    pub fn here(&self) -> &GoalState {
+        &self.draft.state.goals[self.index]
+    }
+
+    fn here_mut(&mut self) -> &mut GoalState {
+        &mut self.draft.state.goals[self.index]
+    }
+
+    pub fn goal_id(&self) -> GoalId {
+        self.here().goal.id.clone()
+    }
+
+    pub fn board(&self) -> Board<'_> {
+        Board::new(&self.state, self.here(), &self.caller, self.now)
+    }
+
+    pub fn set_goal(&mut self, goal: Goal) {
+        if goal != self.here().goal {
+            self.edits.goals.insert(goal.id.clone());
+            self.here_mut().goal = goal;
+        }
+    }
+
+    pub fn edit(&mut self, id: TodoId) -> Result<&mut Todo, Refusal> {
+        let found = self.here().todos.binary_search_by_key(&id, |todo| todo.id);
+        let at = found.map_err(|_| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })?;
+        let goal = self.goal_id();
+        self.edits.todos.insert((goal, id));
+        Ok(&mut self.here_mut().todos[at])
+    }
+
+    pub fn insert(&mut self, todos: Vec<Todo>) {
+        let goal = self.goal_id();
+        self.edits.todos.extend(todos.iter().map(|todo| (goal.clone(), todo.id)));
+        self.edits.new_todos.extend(todos.iter().map(|todo| todo.id));
+        self.here_mut().todos.extend(todos);
+        self.here_mut().todos.sort_by_key(|todo| todo.id);
+    }
+
+    pub fn add(&mut self, record: impl Into<Addition>) -> Link {
+        let (goal, record) = (self.goal_id(), record.into());
+        let link = record.link();
+        self.here_mut().absorb(record.clone());
+        self.edits.additions.push((goal, record));
+        link
+    }
+
+    /// Keeps the dirty paths of `code`, so that it can be compared later.
+    pub fn add_code(&mut self, code: &Code) -> CodeRef {
+        if code.at.dirty {
+            self.add(code.clone());
+        }
+        self.edits.story.code_commit = code.at.head.clone();
+        code.at.clone()
+    }
+
+    pub fn permit(&mut self, allows: Allows) {
+        let permit = Permit { id: self.id(), allows, by: self.caller.agent.clone(), at: self.now };
+        self.add(permit);
+    }
+
+    pub fn add_notes(&mut self, todo: TodoId, kind: NoteKind, texts: &[Text]) -> Result<(), Refusal> {
+        let turn = self
+            .here()
+            .todo(todo)?
+            .claim
+            .as_ref()
+            .filter(|claim| claim.agent == self.caller.agent)
+            .map(|claim| claim.turn);
+        for (id, text) in self.ids(texts.len()).into_iter().zip(texts) {
+            let note = Note {
+                id,
+                kind,
+                text: text.clone(),
+                todo: Some(todo),
+                turn,
+                by: self.caller.agent.clone(),
+                at: self.now,
+            };
+            let link = self.add(note);
+            keep_link(&mut self.edit(todo)?.notes, link);
+        }
+        Ok(())
+    }
+
+    /// Sets the commit's subject. A later call replaces an earlier one, so the outermost transition speaks.
+    pub fn tell(&mut self, op: Op, summary: impl Into<String>) -> &mut Story {
+        let code_commit = self.edits.story.code_commit.take();
+        self.edits.story = Story { goal_id: Some(self.goal_id()), code_commit, ..Story::new(op, summary) };
+        &mut self.edits.story
+    }
+
+    /// `complete todo_3fa1c2d4 Survey the styles`.
+    pub fn tell_of(&mut self, op: Op, verb: &str, id: TodoId) -> Result<&mut Story, Refusal> {
+        let todo = self.here().todo(id)?;
+        let (summary, turn) =
+            (format!("{verb} {} {}", id.short(), todo.text), todo.claim.as_ref().map(|claim| claim.turn));
+        let story = self.tell(op, summary);
+        (story.todo_id, story.turn_id) = (Some(id), turn);
+        Ok(story)
+    }
+}
+
+pub(super) fn keep_link(links: &mut Vec<Link>, link: Link) {
+    links.push(link);
+    links.drain(..links.len().saturating_sub(Todo::MAX_LINKS));
+}

@@ -1,0 +1,163 @@
+//! The workspace guard: which of the changes in a worktree are a turn's, and whether it was allowed to make them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Board, GoalState, Refusal, State, Tx};
+use crate::model::*;
+
+const MAX_PATHS_SHOWN: usize = 50;
+
+/// What was seen of a turn's worktree.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub turn: TurnId,
+    pub code: Code,
+    /// Every difference from the code at the claim.
+    pub changes: Vec<Change>,
+    /// Contents that came with commits pulled or merged in, or that a neighbour's closed turn answered for.
+    pub foreign: Vec<Change>,
+    /// Those of `inherited` that were still in place at the claim.
+    pub standing: Vec<Change>,
+}
+
+#[derive(Debug, Default)]
+pub struct Judged {
+    pub own: Vec<Change>,
+    pub strays: Vec<Change>,
+}
+
+/// Strays that a turn must answer for: those of its todo, and those that its agent left in this worktree.
+pub fn inherited<'a>(state: &'a State, todo: &'a Todo, claim: &'a Claim) -> impl Iterator<Item = &'a Change> {
+    let everywhere = state.goals.iter().flat_map(|goal| &goal.todos).flat_map(|other| &other.strays);
+    let own = everywhere.filter(|stray| stray.agent == claim.agent && stray.worktree == claim.place.worktree);
+    todo.strays.iter().chain(own).map(|stray| &stray.change)
+}
+
+/// The turns that were closed in the claim's worktree while it was open.
+pub fn closed_neighbours<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = (&'a GoalState, &'a Receipt)> {
+    let receipts = state.goals.iter().flat_map(|goal| goal.receipts.iter().map(move |receipt| (goal, receipt)));
+    receipts.filter(|(_, receipt)| {
+        receipt.kind == ReceiptKind::Closed
+            && receipt.worktree == claim.place.worktree
+            && receipt.charged_at() > claim.opened_at
+    })
+}
+
+/// The declared scopes of the claims that overlapped this one in its worktree.
+fn neighbours_scopes<'a>(board: &Board<'a>, claim: &'a Claim) -> Vec<&'a Glob> {
+    let open = board.state.goals.iter().flat_map(|goal| {
+        let beside =
+            goal.claims().filter(|(_, other)| other.turn != claim.turn && other.place.worktree == claim.place.worktree);
+        beside.map(|(todo, _)| todo).filter(|todo| {
+            super::lease::Lease::of(goal, todo, board.now).is_some_and(|lease| lease.expires_at > claim.opened_at)
+        })
+    });
+    let closed = closed_neighbours(board.state, claim).flat_map(|(_, receipt)| &receipt.write_scope);
+    open.flat_map(|todo| &todo.write_scope).chain(closed).collect()
+}
+
+type Outcomes<'a> = BTreeSet<(&'a RepoPath, &'a Option<Content>)>;
+
+fn outcomes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Outcomes<'a> {
+    changes.into_iter().map(|change| (&change.path, &change.after)).collect()
+}
+
+fn accepted(state: &State) -> Outcomes<'_> {
+    outcomes(state.goals.iter().flat_map(|goal| &goal.permits).flat_map(|permit| match &permit.allows {
+        Allows::Paths { changes } => &changes[..],
+        _ => &[],
+    }))
+}
+
+/// `first`, then `second`, as one set of changes.
+pub fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
+    let mut by_path: BTreeMap<&RepoPath, Change> = first.iter().map(|change| (&change.path, change.clone())).collect();
+    for change in second {
+        by_path
+            .entry(&change.path)
+            .and_modify(|earlier| earlier.after = change.after.clone())
+            .or_insert_with(|| change.clone());
+    }
+    by_path.into_values().filter(|change| change.before != change.after).collect()
+}
+
+pub fn judge(board: &Board, todo: &Todo, sighting: &Sighting) -> Result<Judged, Refusal> {
+    let mut judged = Judged::default();
+    let changes = compose(&sighting.standing, &sighting.changes);
+    let Some(claim) = todo.claim.as_deref().filter(|_| !changes.is_empty()) else { return Ok(judged) };
+    let goal = &board.here.goal;
+    let (granted, protected) = (PathMatcher::new(&goal.write_scope)?, PathMatcher::new(&goal.protect)?);
+    let (declared, neighbours) =
+        (PathMatcher::new(&todo.write_scope)?, PathMatcher::new(neighbours_scopes(board, claim))?);
+    let (foreign, accepted, standing) =
+        (outcomes(&sighting.foreign), accepted(board.state), outcomes(&sighting.standing));
+    for change in changes {
+        let (path, outcome) = (&change.path, (&change.path, &change.after));
+        let allowed =
+            !todo.read_only && granted.matches(path) && (todo.write_scope.is_empty() || declared.matches(path));
+        if foreign.contains(&outcome) {
+            continue;
+        } else if accepted.contains(&outcome) {
+            // A stray that the owner accepted earlier is no longer anybody's news.
+            if !standing.contains(&outcome) || todo.strays.iter().any(|stray| stray.change.same_result(&change)) {
+                judged.own.push(change);
+            }
+        } else if protected.matches(path) {
+            judged.strays.push(change);
+        } else if claim.byproducts.contains(path) || (neighbours.matches(path) && !declared.matches(path)) {
+            continue;
+        } else if allowed {
+            judged.own.push(change);
+        } else {
+            judged.strays.push(change);
+        }
+    }
+    Ok(judged)
+}
+
+pub(super) fn refuse_strays(goal: &Goal, todo_id: Option<TodoId>, strays: &[Change]) -> Result<(), Refusal> {
+    if strays.is_empty() {
+        return Ok(());
+    }
+    let protected = PathMatcher::new(&goal.protect)?;
+    let (mut paths, others): (Vec<RepoPath>, Vec<RepoPath>) =
+        strays.iter().map(|change| change.path.clone()).partition(|path| protected.matches(path));
+    let protected_paths = paths.iter().take(MAX_PATHS_SHOWN).cloned().collect();
+    paths.extend(others);
+    paths.truncate(MAX_PATHS_SHOWN);
+    Err(Refusal::OutOfScope { todo_id, more: strays.len() - paths.len(), paths, protected_paths })
+}
+
+/// The owner accepts what a todo changed outside its scope: these contents, and no later ones.
+pub(super) fn accept(tx: &mut Tx, id: TodoId, sighting: Option<&Sighting>) -> Result<(), Refusal> {
+    tx.require_owner("accept paths outside the write scope")?;
+    let todo = tx.here().todo(id)?;
+    let changes = match sighting {
+        Some(sighting) => judge(&tx.board(), todo, sighting)?.strays,
+        None => todo.strays.iter().map(|stray| stray.change.clone()).collect(),
+    };
+    if !changes.is_empty() {
+        tx.permit(Allows::Paths { changes });
+    }
+    Ok(())
+}
+
+/// Strays that unsettled turns of the goal left, and that the owner has not accepted.
+pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change> {
+    let accepted = accepted(state);
+    let strays = goal.todos.iter().flat_map(|todo| &todo.strays).map(|stray| &stray.change);
+    strays.filter(|change| !accepted.contains(&(&change.path, &change.after))).collect()
+}
+
+/// Forgets the strays that a settled turn has undone or answered for.
+pub(super) fn clear(tx: &mut Tx, settled: TodoId, sighting: &Sighting) -> Result<(), Refusal> {
+    let worktree = tx.caller.place.worktree.clone();
+    let is_cleared = |todo: TodoId, stray: &Stray| {
+        (todo == settled && stray.worktree == worktree) || sighting.standing.contains(&stray.change)
+    };
+    let affected = tx.here().todos.iter().filter(|todo| todo.strays.iter().any(|stray| is_cleared(todo.id, stray)));
+    for id in affected.map(|todo| todo.id).collect::<Vec<_>>() {
+        tx.edit(id)?.strays.retain(|stray| !is_cleared(id, stray));
+    }
+    Ok(())
+}

@@ -1,0 +1,226 @@
+//! Changing a todo without settling it.
+
+use serde::{Deserialize, Serialize};
+
+use super::guard::{self, Sighting};
+use super::plan::{self, NewTodo};
+use super::turn::{self, Release, Strike};
+use super::{Refusal, Tx, authority};
+use crate::model::*;
+
+/// What is unset stays as it is.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Update {
+    pub notes: Vec<Text>,
+    pub decisions: Vec<Text>,
+    pub tried: Vec<Text>,
+    pub text: Option<Text>,
+    pub priority: Option<Priority>,
+    /// Open, blocked or deferred. Finishing a todo is settling it.
+    pub status: Option<Status>,
+    pub reason: Option<Text>,
+    /// Further dependencies.
+    pub after: Vec<Prefix<TodoId>>,
+    /// At most one; none removes it.
+    pub validation_command: Option<Vec<CommandLine>>,
+    pub write_scope: Option<Vec<Glob>>,
+    pub meant_for: Option<AgentId>,
+    pub max_turns: Option<u32>,
+    pub accept_paths: bool,
+}
+
+impl Update {
+    /// Notes are always welcome, also on a todo that is gated or closed.
+    fn only_notes(&self) -> bool {
+        Self { notes: vec![], decisions: vec![], tried: vec![], ..self.clone() } == Self::default()
+    }
+}
+
+pub fn update(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>) -> Result<(), Refusal> {
+    if *update == Update::default() {
+        return Err(Refusal::invalid("nothing to change: give a note, a text, a priority or a status"));
+    }
+    if update.accept_paths {
+        guard::accept(tx, id, sighting)?;
+    }
+    if !update.only_notes() {
+        change(tx, id, update, sighting)?;
+    }
+    for (kind, texts) in
+        [(NoteKind::Note, &update.notes), (NoteKind::Decision, &update.decisions), (NoteKind::Tried, &update.tried)]
+    {
+        tx.add_notes(id, kind, texts)?;
+    }
+    turn::renew_if_holder(tx, id)?;
+    let (op, verb) = match update.status {
+        Some(Status::Blocked) => (Op::Update, "block"),
+        Some(Status::Deferred) => (Op::Update, "defer"),
+        Some(_) => (Op::Update, "reopen"),
+        None if update.accept_paths => (Op::Update, "accept the paths changed by"),
+        None if update.only_notes() => (Op::Note, "note"),
+        None => (Op::Update, "update"),
+    };
+    let words = update.reason.iter().chain(&update.notes).chain(&update.decisions).chain(&update.tried);
+    tx.tell_of(op, verb, id)?.detail = words.map(|text| &**text).collect::<Vec<_>>().join("\n").parse().ok();
+    Ok(())
+}
+
+fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>) -> Result<(), Refusal> {
+    let old = tx.here().todo(id)?.clone();
+    if old.is_closed() {
+        if update.status != Some(Status::Open) {
+            return Err(Refusal::TodoClosed { todo_id: id, status: old.status });
+        }
+        tx.require_owner("reopen a todo that is closed")?;
+    } else if let Err(gated) = tx.board().refuse_if_gated(&old) {
+        tx.require_owner("change gated work").map_err(|_| gated)?;
+    }
+    if update.validation_command.is_some() {
+        tx.require_owner("change a todo's check")?;
+    }
+    if update.write_scope.is_some()
+        || update.max_turns.is_some()
+        || (update.meant_for.is_some() && old.meant_for.is_some())
+    {
+        tx.require_owner("change a todo's scope, turn limit or agent")?;
+    }
+    match update.status {
+        Some(Status::Done | Status::Superseded) => {
+            return Err(Refusal::invalid("a todo is closed by `todo complete` or `todo supersede`"));
+        }
+        Some(Status::Open) => lift_rejections(tx, &old),
+        Some(_) => {
+            turn::vacate(tx, id, &Release { reason: update.reason.clone(), tried: vec![], sighting }, Strike::Add)?
+        }
+        None => {}
+    }
+    let after = update.after.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
+    authority::admit(tx, update.validation_command.iter().flatten())?;
+
+    let update = update.clone();
+    let todo = tx.edit(id)?;
+    todo.text = update.text.unwrap_or(old.text);
+    todo.priority = update.priority.unwrap_or(old.priority);
+    todo.validation_command =
+        update.validation_command.map_or(old.validation_command, |commands| commands.into_iter().next());
+    todo.meant_for = update.meant_for.or(old.meant_for);
+    todo.max_turns = update.max_turns.or(old.max_turns);
+    todo.after.extend(after);
+    todo.after.sort();
+    todo.after.dedup();
+    if let Some(status) = update.status {
+        (todo.status, todo.reason, todo.closed_at, todo.not_before) = (status, None, None, None);
+        todo.replaced_by.clear();
+    }
+    if todo.status != Status::Open {
+        todo.reason = update.reason.or(todo.reason.take());
+    }
+    let rescoped = update.write_scope.map(|scope| (todo.read_only, todo.write_scope) = (false, scope)).is_some();
+    plan::validate(todo)?;
+    if rescoped {
+        plan::ask_for_scope(tx, &[id])?;
+    }
+    plan::refuse_cycles(tx.here(), &[id])
+}
+
+/// Only the owner gets here with a rejection in the way.
+fn lift_rejections(tx: &mut Tx, todo: &Todo) {
+    let gates: Vec<GateId> = tx.board().rejections_of(todo).map(|(gate, _)| gate.id).collect();
+    for gate in gates {
+        tx.permit(Allows::Reopen { todo: todo.id, gate });
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Superseded {
+    pub todo_id: TodoId,
+    pub replaced_by: Vec<TodoId>,
+}
+
+/// Drops a todo, in favour of existing todos, new ones, or none. What bound it binds its replacements.
+pub fn supersede(
+    tx: &mut Tx,
+    id: TodoId,
+    by: &[Prefix<TodoId>],
+    new: &[NewTodo],
+    release: &Release,
+) -> Result<Superseded, Refusal> {
+    let old = tx.here().todo(id)?.clone();
+    if old.is_closed() {
+        return Err(Refusal::TodoClosed { todo_id: id, status: old.status });
+    }
+    if let Err(gated) = tx.board().refuse_if_gated(&old) {
+        tx.require_owner("drop gated work").map_err(|_| gated)?;
+    }
+    let mut replacements = by.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
+    if let Some(unfit) = replacements
+        .iter()
+        .find(|new| **new == id || tx.here().todo(**new).is_ok_and(|new| new.is_closed() || new.claim.is_some()))
+    {
+        return Err(Refusal::invalid(format!(
+            "{} cannot be the replacement: that must be another todo, open and unclaimed",
+            unfit.short()
+        )));
+    }
+    let inheriting = |new: &NewTodo| NewTodo {
+        priority: old.priority,
+        write_scope: old.write_scope.clone(),
+        read_only: old.read_only,
+        ..new.clone()
+    };
+    replacements.extend(plan::add(tx, &new.iter().map(inheriting).collect::<Vec<_>>())?.todo_ids);
+
+    let owners_check = old.validation_command.as_ref().filter(|check| authority::of(tx.here(), check).is_granted());
+    let bound = owners_check.is_some() || old.not_by_author_of.is_some() || old.max_turns.is_some();
+    if (bound && replacements.is_empty()) || old.kind == TodoKind::Plan {
+        tx.require_owner(
+            "drop a planning todo, a review, or a todo with the owner's check or a turn limit, unless it is replaced",
+        )?;
+    }
+    // Replacing a todo that was tried is the replan that strikes ask for. Replacing one untried is more of the same.
+    let is_replan = !replacements.is_empty() && !old.turns.is_empty();
+    turn::vacate(tx, id, release, if is_replan { Strike::Keep } else { Strike::Add })?;
+    tx.add_notes(id, NoteKind::Tried, &release.tried)?;
+    let old = tx.here().todo(id)?.clone();
+    if !tx.caller.is_owner {
+        inherit(tx, &old, &replacements, owners_check)?;
+    }
+    let (now, by_owner) = (tx.now, tx.caller.is_owner);
+    let todo = tx.edit(id)?;
+    (todo.status, todo.reason, todo.closed_at) = (Status::Superseded, release.reason.clone(), Some(now));
+    todo.replaced_by = replacements.clone();
+    if by_owner {
+        todo.strikes = 0;
+    }
+    plan::refuse_cycles(tx.here(), &replacements)?;
+    tx.tell_of(Op::Supersede, "supersede", id)?.detail = release.reason.clone();
+    Ok(Superseded { todo_id: id, replaced_by: replacements })
+}
+
+fn inherit(tx: &mut Tx, old: &Todo, replacements: &[TodoId], check: Option<&CommandLine>) -> Result<(), Refusal> {
+    for id in replacements {
+        let own_check = tx.here().todo(*id)?.validation_command.as_ref().filter(|own| Some(*own) != check);
+        if check.is_some()
+            && Some(id) == replacements.last()
+            && own_check.is_some_and(|own| authority::of(tx.here(), own).is_granted())
+        {
+            return Err(Refusal::OwnerRequired { action: "replace one of the owner's checks with another" });
+        }
+        let new = tx.edit(*id)?;
+        new.strikes = new.strikes.max(old.strikes);
+        new.after.extend(old.after.iter().filter(|after| !replacements.contains(after)));
+        new.after.sort();
+        new.after.dedup();
+        new.strays.extend(old.strays.iter().cloned());
+        new.notes.splice(0..0, old.notes.iter().filter(|link| link.shelf == Shelf::Tried).copied());
+        new.not_by_author_of = old.not_by_author_of.or(new.not_by_author_of);
+        new.meant_for = old.meant_for.clone().or(new.meant_for.take());
+        let turns_left = old.max_turns.map(|limit| limit.saturating_sub(old.turns.len() as u32).max(1));
+        new.max_turns = turns_left.or(new.max_turns);
+        // The work may be split, and the check can only be expected to pass at its end.
+        if check.is_some() && Some(id) == replacements.last() {
+            new.validation_command = check.cloned();
+        }
+    }
+    Ok(())
+}
