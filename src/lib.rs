@@ -1,2 +1,4 @@
 mod model;
 mod kernel;
+mod store;
+mod sys;

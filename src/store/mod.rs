@@ -1,0 +1,49 @@
+//! The state ref: reading it, verifying it, and moving it by one signed commit at a time.
+
+mod cache;
+mod encode;
+mod error;
+mod history;
+pub mod keys;
+mod local;
+mod objects;
+mod read;
+mod refs;
+mod repair;
+pub mod repo;
+mod verify;
+mod write;
+pub mod yaml;
+
+use std::cell::RefCell;
+
+pub use error::StoreError;
+pub use local::Local;
+pub use read::{Snapshot, Version};
+pub use refs::STATE_REF;
+pub use repair::Redaction;
+pub use repo::Repo;
+pub use verify::Progress;
+pub use write::{Lock, Proposal};
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+pub struct Store {
+    pub repo: Repo,
+    pub local: Local,
+    cache: RefCell<cache::Cache>,
+    /// Whether reads may keep what they learn: the cache and the last verified tip.
+    remembers: bool,
+}
+
+impl Store {
+    pub fn new(repo: Repo) -> Self {
+        let local = Local::new(&repo);
+        Self { cache: RefCell::new(cache::Cache::open(local.cache_file())), repo, local, remembers: true }
+    }
+
+    /// A store that believes no cache and writes nothing, for checking the real thing.
+    pub fn untouched(repo: Repo) -> Self {
+        Self { local: Local::new(&repo), cache: RefCell::default(), repo, remembers: false }
+    }
+}

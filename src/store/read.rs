@@ -1,0 +1,325 @@
+//! From a commit to records. A read takes no lock, and its cost follows the answer's size, not the history's.
+
+use chrono::NaiveDate;
+use gix::ObjectId;
+use gix::objs::Kind;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::local::Pin;
+use super::{Result, Store, StoreError, yaml};
+use crate::kernel::{self, GoalState, State};
+use crate::model::*;
+
+pub(super) const MAX_FILE_BYTES: usize = 16 << 20;
+
+/// One commit of the state.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub(super) pin: Pin,
+    pub(super) tree: ObjectId,
+    /// What a dry run would have added, so that its result can be shown like a real one.
+    pub rehearsed: Vec<(GoalId, Addition)>,
+}
+
+impl std::ops::Deref for Version {
+    type Target = Pin;
+
+    fn deref(&self) -> &Pin {
+        &self.pin
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub version: Version,
+    pub state: State,
+}
+
+/// A file or folder of the state.
+#[derive(Clone)]
+struct Node {
+    path: String,
+    id: ObjectId,
+    is_folder: bool,
+}
+
+impl Node {
+    fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or("")
+    }
+}
+
+fn damaged(path: impl Into<String>, problem: impl ToString) -> StoreError {
+    StoreError::Damaged { path: path.into(), problem: problem.to_string() }
+}
+
+/// Read before anything else, since a newer format may have changed the rest.
+#[derive(Serialize, Deserialize)]
+struct Format {
+    format: u32,
+}
+
+impl Store {
+    /// The verified tip, with the receipts that matter at `now`.
+    pub fn read(&self, now: Time) -> Result<Snapshot> {
+        let snapshot = self.read_at(self.verified_tip()?, now)?;
+        self.remember(&snapshot.version);
+        Ok(snapshot)
+    }
+
+    /// The state of a repository that is not connected, for trying a first command on.
+    pub fn unborn(&self) -> Snapshot {
+        let none = super::repo::to_oid(&self.repo.gix.object_hash().null());
+        let version = Version::new(Pin { root: none.clone(), commit: none, length: 0 }, self.repo.empty_tree());
+        Snapshot { version, state: State { settings: Settings::default(), trust: Trust::default(), goals: vec![] } }
+    }
+
+    /// Only a commit that loads is pinned, so that `repair` can go back from one that does not.
+    fn remember(&self, pin: &Pin) {
+        if self.remembers {
+            self.cache.borrow_mut().save();
+            if self.local.pin().as_ref() != Some(pin) {
+                self.local.try_pin(pin);
+            }
+        }
+    }
+
+    /// Whether the ref still stands at this version.
+    pub fn is_current(&self, version: &Version) -> Result<bool> {
+        Ok(self.repo.read_ref(super::STATE_REF)?.as_ref() == Some(&version.commit))
+    }
+
+    pub(super) fn read_at(&self, pin: Pin, now: Time) -> Result<Snapshot> {
+        let tree = self.repo.commit(&pin.commit)?.tree;
+        let version = Version::new(pin, tree);
+        let top = version.top();
+        let required = |name: &str| self.find(&top, name)?.ok_or_else(|| damaged(name, "it is missing"));
+        let settings = required("loopx.yaml")?;
+        match self.parse::<Format>(&settings.id, || settings.path.clone())?.format {
+            FORMAT => {}
+            0 => return Err(damaged(settings.path, "there is no format 0")),
+            newer => return Err(StoreError::NewerFormat(newer)),
+        }
+        let (settings, trust) = (self.file(&settings)?, self.file(&required("trust.yaml")?)?);
+        let folders = self.find(&top, "goals")?.map(|goals| self.children(&goals)).transpose()?.unwrap_or_default();
+        let mut goals =
+            folders.iter().filter(|node| node.is_folder).map(|folder| self.goal(folder)).collect::<Result<Vec<_>>>()?;
+        // An open turn needs to know who worked beside it, in any goal.
+        let oldest_turn =
+            goals.iter().flat_map(GoalState::claims).map(|(_, claim)| claim.opened_at).fold(now, Time::min);
+        for goal in &mut goals {
+            let since = oldest_turn.min(now - goal.goal.quota.window());
+            for day in self.days(&version, &goal.goal.id, Shelf::Receipts, since.date()) {
+                self.shelved(&day?, Shelf::Receipts, &mut goal.receipts)?;
+            }
+        }
+        Ok(Snapshot { version, state: State { settings, trust, goals } })
+    }
+
+    fn goal(&self, folder: &Node) -> Result<GoalState> {
+        let id: GoalId = folder.name().parse().map_err(|invalid| damaged(&folder.path, invalid))?;
+        let gates: Vec<Gate> = self.shelf(folder, Shelf::Gates)?;
+        let goal: Goal = match self.find(folder, "goal.yaml")? {
+            Some(file) => self.file(&file)?,
+            None => kernel::goal::provisional(id, &gates)
+                .ok_or_else(|| damaged(format!("{}/goal.yaml", folder.path), "it is missing"))?,
+        };
+        if *goal.id != *folder.name() {
+            return Err(damaged(format!("{}/goal.yaml", folder.path), "its id is not its folder's name"));
+        }
+        let mut state = GoalState { todos: self.shelf(folder, Shelf::Todos)?, ..GoalState::new(goal) };
+        gates.into_iter().for_each(|gate| state.absorb(gate.into()));
+        for (shelf, relayed) in [(Shelf::Answers, false), (Shelf::Relays, true)] {
+            self.shelf(folder, shelf)?.into_iter().for_each(|answer| state.absorb(Answer { relayed, ..answer }.into()));
+        }
+        self.shelf::<Permit>(folder, Shelf::Permits)?.into_iter().for_each(|permit| state.absorb(permit.into()));
+        (state.effects, state.audits) = (self.shelf(folder, Shelf::Effects)?, self.shelf(folder, Shelf::Audits)?);
+        Ok(state)
+    }
+
+    fn with_tree<T>(&self, folder: &Node, each: impl FnOnce(Vec<gix::objs::tree::EntryRef>) -> Result<T>) -> Result<T> {
+        if !folder.is_folder {
+            return Err(damaged(&folder.path, "it is a file where a folder belongs"));
+        }
+        let cached = self.cache.borrow_mut().get(&folder.id).map(<[u8]>::to_vec);
+        let data = match cached {
+            Some(data) => data,
+            None => {
+                let data = self
+                    .repo
+                    .read_checked(&folder.id, Kind::Tree)
+                    .map_err(|error| damaged(format!("{}/", folder.path), error))?;
+                self.cache.borrow_mut().put(&folder.id, &data);
+                data
+            }
+        };
+        each(self.repo.entries(&folder.id, &data)?)
+    }
+
+    fn child(folder: &Node, entry: &gix::objs::tree::EntryRef) -> Node {
+        let path = if folder.path.is_empty() {
+            entry.filename.to_string()
+        } else {
+            format!("{}/{}", folder.path, entry.filename)
+        };
+        Node { path, id: entry.oid.to_owned(), is_folder: entry.mode.is_tree() }
+    }
+
+    fn children(&self, folder: &Node) -> Result<Vec<Node>> {
+        self.with_tree(folder, |entries| Ok(entries.iter().map(|entry| Self::child(folder, entry)).collect()))
+    }
+
+    fn find(&self, from: &Node, path: &str) -> Result<Option<Node>> {
+        path.split('/').try_fold(Some(from.clone()), |node, name| match node {
+            Some(folder) => self.with_tree(&folder, |entries| {
+                Ok(entries.iter().find(|entry| entry.filename == name).map(|entry| Self::child(&folder, entry)))
+            }),
+            None => Ok(None),
+        })
+    }
+
+    fn parse<T: DeserializeOwned>(&self, id: &gix::oid, path: impl Fn() -> String) -> Result<T> {
+        if self.repo.gix.find_header(id).is_ok_and(|header| header.size() > MAX_FILE_BYTES as u64) {
+            return Err(damaged(path(), format!("it is larger than {MAX_FILE_BYTES} bytes")));
+        }
+        let bytes = self.repo.read_checked(id, Kind::Blob).map_err(|error| damaged(path(), error))?;
+        yaml::from_bytes(&bytes).map_err(|invalid| damaged(path(), invalid))
+    }
+
+    fn decode<T: Serialize + DeserializeOwned>(&self, id: &gix::oid, path: impl Fn() -> String) -> Result<T> {
+        if let Some(record) = self.cache.borrow_mut().get(id).and_then(|data| rmp_serde::from_slice(data).ok()) {
+            return Ok(record);
+        }
+        let record = self.parse(id, path)?;
+        if let Ok(data) = rmp_serde::to_vec_named(&record) {
+            self.cache.borrow_mut().put(id, &data);
+        }
+        Ok(record)
+    }
+
+    fn file<T: Serialize + DeserializeOwned>(&self, file: &Node) -> Result<T> {
+        self.decode(&file.id, || file.path.clone())
+    }
+
+    /// Every record on an undated shelf, by id.
+    fn shelf<T: Record>(&self, goal: &Node, shelf: Shelf) -> Result<Vec<T>> {
+        let mut records = vec![];
+        self.find(goal, shelf.folder())?.map(|folder| self.shelved(&folder, shelf, &mut records)).transpose()?;
+        Ok(records)
+    }
+
+    /// The records in a folder's shards.
+    fn shelved<T: Record>(&self, folder: &Node, shelf: Shelf, records: &mut Vec<T>) -> Result<()> {
+        for shard in self.children(folder)? {
+            let (digits, start) = (shard.name().len() as u32, u64::from_str_radix(shard.name(), 16).ok());
+            self.with_tree(&shard, |entries| {
+                entries.iter().try_for_each(|entry| {
+                    let path = || format!("{}/{}", shard.path, entry.filename);
+                    let record: T = self.decode(entry.oid, path)?;
+                    let link = record.link();
+                    let named = std::str::from_utf8(entry.filename).ok().and_then(|name| shelf.bits_of(name));
+                    if named != Some(link.bits)
+                        || digits != link.shard_digits()
+                        || start != Some(link.bits >> (64 - 4 * digits))
+                    {
+                        return Err(damaged(path(), "its id does not match its place"));
+                    }
+                    records.push(record);
+                    Ok(())
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The day folders of a dated shelf, newest first, down to `since`.
+    fn days<'a>(
+        &'a self,
+        version: &Version,
+        goal: &GoalId,
+        shelf: Shelf,
+        since: NaiveDate,
+    ) -> impl Iterator<Item = Result<Node>> + use<'a> {
+        let start = self.find(&version.top(), &format!("goals/{goal}/{}", shelf.folder()));
+        let since = since.format("%Y/%m/%d").to_string();
+        let mut pending: Vec<Result<(Node, String)>> =
+            start.transpose().map(|node| Ok((node?, String::new()))).into_iter().collect();
+        std::iter::from_fn(move || {
+            loop {
+                let (node, date) = match pending.pop()? {
+                    Ok((node, date)) if date.len() > since.len() => return Some(Ok(node)),
+                    Ok(next) => next,
+                    Err(error) => return Some(Err(error)),
+                };
+                match self.children(&node) {
+                    Ok(children) => {
+                        let dated =
+                            children.into_iter().filter(|child| child.name().bytes().all(|byte| byte.is_ascii_digit()));
+                        let dated = dated.map(|child| (format!("{date}{}/", child.name()), child));
+                        pending.extend(
+                            dated
+                                .filter(|(date, _)| date[..] >= since[..since.len().min(date.len())])
+                                .map(|(date, child)| Ok((child, date))),
+                        );
+                    }
+                    Err(error) => return Some(Err(error)),
+                }
+            }
+        })
+    }
+
+    /// The latest records of a dated shelf, newest first. Whole days are read, and only as many as it takes.
+    pub fn latest<T: Dated>(&self, version: &Version, goal: &GoalId, shelf: Shelf, limit: usize) -> Result<Vec<T>> {
+        let mut records: Vec<T> = vec![];
+        for day in self.days(version, goal, shelf, Time::default().date()) {
+            self.shelved(&day?, shelf, &mut records)?;
+            if records.len() >= limit {
+                break;
+            }
+        }
+        records.sort_by_key(|record| std::cmp::Reverse((record.at(), record.link().bits)));
+        records.truncate(limit);
+        Ok(records)
+    }
+
+    pub fn find_record<T: Record>(&self, version: &Version, goal: &GoalId, link: Link) -> Result<Option<T>> {
+        if let Some((_, record)) = version.rehearsed.iter().find(|(of, record)| of == goal && record.link() == link) {
+            return Ok(serde_yaml::from_value(yaml::to_value(record)).ok());
+        }
+        self.find(&version.top(), &link.path_in(goal))?.map(|file| self.file(&file)).transpose()
+    }
+
+    /// A record that another one links to, and that therefore must be there.
+    pub fn record<T: Record>(&self, version: &Version, goal: &GoalId, link: Link) -> Result<T> {
+        self.find_record(version, goal, link)?.ok_or_else(|| damaged(link.path_in(goal), "it is missing"))
+    }
+
+    pub fn records<'a, T: Record>(
+        &self,
+        version: &Version,
+        goal: &GoalId,
+        links: impl IntoIterator<Item = &'a Link>,
+    ) -> Result<Vec<T>> {
+        links.into_iter().map(|link| self.record(version, goal, *link)).collect()
+    }
+
+    /// A state of the code with its dirty paths.
+    pub fn code(&self, version: &Version, goal: &GoalId, at: &CodeRef) -> Result<Code> {
+        if at.dirty {
+            self.record(version, goal, Link::new(Shelf::Codes, at.id()))
+        } else {
+            Ok(Code { at: at.clone(), changes: vec![] })
+        }
+    }
+}
+
+impl Version {
+    pub(super) fn new(pin: Pin, tree: ObjectId) -> Self {
+        Self { pin, tree, rehearsed: vec![] }
+    }
+
+    fn top(&self) -> Node {
+        Node { path: String::new(), id: self.tree, is_folder: true }
+    }
+}

@@ -1,0 +1,113 @@
+//! Reading the state ref, and swapping it.
+//!
+//! The swap is git's own. gix compares against a snapshot of `packed-refs` taken before its lock, which loses
+//! updates beside `git pack-refs`, and it cannot read reftable.
+
+use std::io::{Read, Seek, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::repo::to_oid;
+use super::{Lock, Repo, Result, StoreError};
+use crate::model::Oid;
+use crate::sys::git::GitError;
+use crate::sys::{fault, files};
+
+pub const STATE_REF: &str = "refs/loopx/state";
+
+/// How long to wait for a lock that git holds.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// No running git keeps a ref locked this long, so such a lock was left by a power cut.
+const ABANDONED: Duration = Duration::from_secs(600);
+
+impl Repo {
+    /// The loose file first, and a fresh `packed-refs` second: `git pack-refs` writes the one before it removes the other.
+    pub fn read_ref(&self, name: &str) -> Result<Option<Oid>> {
+        let damaged = |problem: String| StoreError::Damaged { path: name.to_owned(), problem };
+        if self.uses_reftable() {
+            let found = self.git(["for-each-ref", "--format=%(objectname)", name]).text()?;
+            return Ok(found.lines().next().and_then(|line| line.parse().ok()));
+        }
+        if let Some(loose) = files::read_if_present(&self.common_dir.join(name))? {
+            return String::from_utf8_lossy(&loose)
+                .trim()
+                .parse()
+                .map(Some)
+                .map_err(|_| damaged("it does not name a commit".to_owned()));
+        }
+        fault::point(&self.env, "between-ref-reads");
+        let Some(packed) = self.gix.refs.open_packed_buffer().map_err(|error| damaged(error.to_string()))? else {
+            return Ok(None);
+        };
+        Ok(packed.try_find(name).map_err(|error| damaged(error.to_string()))?.map(|found| to_oid(&found.target())))
+    }
+
+    /// Moves the state ref from `old` to `new`. False if it no longer stood at `old`.
+    pub(super) fn swap(&self, lock: &Lock, old: Option<&Oid>, new: &Oid) -> Result<bool> {
+        // The lock file says what its holder is swapping to, so that the next holder can tell a dead swap's leftovers.
+        let (mut file, mut unfinished) = (&lock.0, String::new());
+        file.rewind()?;
+        file.read_to_string(&mut unfinished).unwrap_or_default();
+        if !unfinished.is_empty() {
+            self.clear_dead_swap(&unfinished);
+        }
+        file.rewind()?;
+        file.write_all(new.as_bytes())?;
+        let swapped = self.update_ref(lock, old, new);
+        file.set_len(0)?;
+        swapped
+    }
+
+    fn update_ref(&self, lock: &Lock, old: Option<&Oid>, new: &Oid) -> Result<bool> {
+        let started = Instant::now();
+        loop {
+            fault::point(&self.env, "before-swap");
+            let args =
+                ["-c", "core.fsync=reference", "update-ref", "--no-deref", STATE_REF, new, old.map_or("", |old| old)];
+            let Err(error) = self.git(args).holding(&lock.0)?.output() else { return Ok(true) };
+            match self.read_ref(STATE_REF)? {
+                Some(tip) if tip == *new => return Ok(true),
+                tip if tip.as_ref() != old => return Ok(false),
+                _ => {}
+            }
+            // `git pack-refs` holds the lock for a moment, and removes the ref's empty folder.
+            let passing = ["File exists", "No such file", "cannot lock references", "data is locked"];
+            if !matches!(&error, GitError::Failed { stderr, .. } if passing.iter().any(|words| stderr.contains(words)))
+            {
+                return Err(error.into());
+            } else if self.git_lock_age().is_some_and(|age| age > ABANDONED) {
+                fs_err::remove_file(self.git_lock())?;
+            } else if started.elapsed() > PATIENCE {
+                return Err(StoreError::Busy(format!(
+                    "another git process holds {}; if none is running, remove that file",
+                    self.git_lock().display()
+                )));
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    fn git_lock(&self) -> PathBuf {
+        self.common_dir.join(if self.uses_reftable() {
+            "reftable/tables.list.lock".to_owned()
+        } else {
+            format!("{STATE_REF}.lock")
+        })
+    }
+
+    fn git_lock_age(&self) -> Option<Duration> {
+        self.git_lock().metadata().ok()?.modified().ok()?.elapsed().ok()
+    }
+
+    /// Removes git's lock if the swap to `target` died holding it. That git held our lock too, so it is not running.
+    fn clear_dead_swap(&self, target: &str) {
+        let started = Instant::now();
+        while let Ok(content) = std::fs::read_to_string(self.git_lock()) {
+            // An empty lock could be a live git's, so it gets a moment to go by itself.
+            if content.trim() == target || started.elapsed() > Duration::from_secs(1) {
+                return drop(std::fs::remove_file(self.git_lock()));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! One transition, one signed commit: build it, sign it, store it, swap the ref.
+
+use std::time::Duration;
+
+use gix::ObjectId;
+use gix::objs::{Kind, WriteTo};
+
+use super::encode::Files;
+use super::keys::{Keys, Signer};
+use super::local::Pin;
+use super::repo::{Object, to_gix, to_oid};
+use super::{Result, Store, StoreError, Version, verify};
+use crate::kernel::Draft;
+use crate::model::*;
+use crate::sys::{fault, files};
+
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+
+/// This clone's turn to write. It only saves wasted work: the swap is what keeps writers apart.
+pub struct Lock(pub(super) std::fs::File);
+
+/// A commit that is ready but for its signature.
+pub struct Proposal {
+    pub(super) parent: Option<Version>,
+    pub(super) tree: ObjectId,
+    pub(super) objects: Vec<Object>,
+    pub(super) story: Story,
+    pub(super) at: Time,
+    pub signer: Signer,
+}
+
+/// A signed commit whose objects are stored.
+pub struct Sealed {
+    pub(super) parent: Option<Oid>,
+    pub version: Version,
+}
+
+impl Store {
+    pub fn lock(&self) -> Result<Lock> {
+        let file = files::lock(&self.local.folder.join("lock"), LOCK_PATIENCE)?;
+        file.map(Lock).ok_or_else(|| {
+            StoreError::Busy(format!("another loopx has been writing for over {} s", LOCK_PATIENCE.as_secs()))
+        })
+    }
+
+    /// The first commit: the format, and this user's two keys.
+    pub fn propose_root(&self, author: &AgentId, at: Time) -> Result<Proposal> {
+        let keys = Keys(&self.repo.env);
+        let signer = keys.agent()?;
+        let mut files = Files::new(&self.repo, self.repo.empty_tree());
+        files.replace("loopx.yaml", &Settings::default())?;
+        files.replace("trust.yaml", &Trust::new(keys.owner_public()?, signer.public(), at))?;
+        let (tree, objects) = files.into_tree()?;
+        let story = Story { agent_id: Some(author.clone()), ..Story::new(Op::Connect, "connect: create the state") };
+        Ok(Proposal { parent: None, tree, objects, story, at, signer })
+    }
+
+    /// None if the edits change no file. `trust` is the parent's.
+    pub fn propose(&self, parent: &Version, trust: &Trust, draft: &Draft) -> Result<Option<Proposal>> {
+        let files = Files::of(&self.repo, parent.tree, &draft.state, &draft.edits)?;
+        if files.changes.is_empty() {
+            return Ok(None);
+        }
+        // What a verifier would refuse is never written.
+        let role = verify::role_needed(&files.changes)
+            .map_err(|fault| StoreError::BadCommit { commit: parent.commit.clone(), fault })?;
+        let role = if draft.edits.by_owner { Role::Owner } else { role };
+        let signer = Keys(&self.repo.env).signer(trust, role, draft.caller.is_owner)?;
+        let (tree, objects) = files.into_tree()?;
+        let story = Story { agent_id: Some(draft.caller.agent.clone()), ..draft.edits.story.clone() };
+        Ok(Some(Proposal { parent: Some(parent.clone()), tree, objects, story, at: draft.now, signer }))
+    }
+
+    pub fn seal(&self, proposal: Proposal) -> Result<Sealed> {
+        let Proposal { parent, tree, mut objects, story, at, signer } = proposal;
+        let env = &self.repo.env;
+        let person = |name: &str| gix::actor::Signature {
+            name: name.into(),
+            email: "loopx@localhost".into(),
+            time: gix::date::Time::new(at.seconds() as i64, 0),
+        };
+        let mut commit = gix::objs::Commit {
+            tree,
+            parents: parent.iter().map(|parent| to_gix(&parent.commit)).collect(),
+            author: person(story.agent_id.as_deref().unwrap_or("loopx")),
+            committer: person("loopx"),
+            encoding: None,
+            message: story.to_message(env.random()).into(),
+            extra_headers: vec![],
+        };
+        let encode = |commit: &gix::objs::Commit| {
+            let mut data = vec![];
+            commit.write_to(&mut data).map(|()| data)
+        };
+        let signature = signer.sign(env, &encode(&commit)?)?;
+        commit
+            .extra_headers
+            .push((gix::objs::commit::signature_field_name(tree.kind()).into(), signature.trim_end().into()));
+        let object = self.repo.object(Kind::Commit, encode(&commit)?)?;
+        let id = to_oid(&object.id);
+        objects.push(object);
+        fault::point(env, "signed");
+        self.repo.store(&objects)?;
+        let root = parent.as_ref().map_or(&id, |parent| &parent.root).clone();
+        let pin = Pin { root, commit: id, length: parent.as_ref().map_or(0, |parent| parent.length) + 1 };
+        Ok(Sealed { parent: parent.map(|parent| parent.pin.commit), version: Version::new(pin, tree) })
+    }
+
+    /// Makes the commit the state. False if the ref has moved, and the transition must be decided again.
+    pub fn publish(&self, lock: Lock, sealed: &Sealed) -> Result<bool> {
+        if !self.repo.swap(&lock, sealed.parent.as_ref(), &sealed.version.commit)? {
+            return Ok(false);
+        }
+        fault::point(&self.repo.env, "after-swap");
+        // The commit stands, so nothing after this may fail the command.
+        self.local.try_pin(&sealed.version);
+        drop(lock);
+        self.repo.pack_now_and_then(&self.local);
+        Ok(true)
+    }
+}

@@ -1,0 +1,27 @@
+//! Named points at which a test can kill or pause a debug build.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::process::{Signal, getpid, kill_process};
+
+use super::Env;
+
+/// `LOOPX_TEST_KILL_AT=NAME` ends the process here as `kill -9` would.
+/// `LOOPX_TEST_PAUSE_AT=NAME:FILE` creates the file, and waits until it is removed; once in a process.
+pub fn point(env: &Env, name: &str) {
+    static PAUSED: std::sync::Once = std::sync::Once::new();
+    if env.test_var("LOOPX_TEST_KILL_AT") == Some(name) {
+        let _ = kill_process(getpid(), Signal::KILL);
+    }
+    if let Some((_, file)) =
+        env.test_var("LOOPX_TEST_PAUSE_AT").and_then(|pause| pause.split_once(':')).filter(|(at, _)| *at == name)
+    {
+        PAUSED.call_once(|| {
+            let _ = fs_err::write(file, "");
+            while Path::new(file).exists() {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        });
+    }
+}

@@ -1,0 +1,116 @@
+//! Files that are written whole or not at all, locks that die with their holder, and paths as bytes.
+
+use std::ffi::OsStr;
+use std::fs::{File, Metadata, Permissions, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tempfile::NamedTempFile;
+
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+pub fn path_bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    metadata.permissions().mode() & 0o100 != 0
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+}
+
+/// Whether users other than its owner may read the file.
+pub fn is_exposed(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0)
+}
+
+/// Asks without writing, and sees read-only mounts too.
+pub fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+pub fn is_read_only(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied)
+}
+
+/// None if the file is not there.
+pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs_err::read(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// None if there is more than `limit`, which is then not read.
+pub fn read_bounded(source: impl Read, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = vec![];
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= limit).then_some(bytes))
+}
+
+/// A temporary file in `folder`, which is made if need be.
+pub fn staged(folder: &Path, prefix: &str, mode: u32, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let create =
+        || tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(mode)).tempfile_in(folder);
+    let mut file = create().or_else(|_| create_folder(folder).and_then(|()| create()))?;
+    file.write_all(bytes)?;
+    Ok(file)
+}
+
+/// With its parent's permissions, so that a repository shared by a group stays so.
+pub fn create_folder(folder: &Path) -> io::Result<()> {
+    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
+    create_folder(parent)?;
+    match fs_err::create_dir(folder) {
+        Ok(()) => drop(parent.metadata().and_then(|metadata| match metadata.permissions().mode() {
+            mode if mode & 0o2020 == 0o2020 => std::fs::set_permissions(folder, Permissions::from_mode(mode)),
+            _ => Ok(()),
+        })),
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+        Err(_) => {}
+    }
+    Ok(())
+}
+
+/// Readers see the old content or the new.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    staged(path.parent().unwrap_or(path), "tmp_", 0o666, bytes)?.persist(path)?;
+    Ok(())
+}
+
+/// Creates a file that only this user can read. If another process got there first, its file stands.
+pub fn create_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let file = staged(folder, "tmp_", 0o600, bytes)?;
+    file.as_file().sync_all()?;
+    match file.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+        _ => Ok(()),
+    }
+}
+
+/// Takes the system's lock on a file, or returns none after `patience`.
+///
+/// The lock lasts while any copy of the handle is open, so a child that is given it holds it too.
+pub fn lock(path: &Path, patience: Duration) -> io::Result<Option<File>> {
+    let open = || fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path);
+    let file: File = open().or_else(|_| create_folder(path.parent().unwrap_or(path)).and_then(|()| open()))?.into();
+    match file.try_lock() {
+        Ok(()) => return Ok(Some(file)),
+        Err(TryLockError::Error(error)) => return Err(error),
+        Err(TryLockError::WouldBlock) if patience.is_zero() => return Ok(None),
+        Err(TryLockError::WouldBlock) => {}
+    }
+    // Waiting in the kernel is fair and prompt, which polling is not; the thread only adds the time limit.
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
+    receiver.recv_timeout(patience).ok().transpose()
+}
