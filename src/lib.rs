@@ -2,3 +2,4 @@ mod model;
 mod kernel;
 mod store;
 mod sys;
+mod workspace;
