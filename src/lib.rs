@@ -3,3 +3,6 @@ mod kernel;
 mod store;
 mod sys;
 mod workspace;
+mod import;
+mod ops;
+mod view;

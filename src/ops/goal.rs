@@ -1,0 +1,64 @@
+//! Starting, changing and pausing a goal.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Result, Written, connect};
+use crate::kernel::plan::{self, NewTodo};
+use crate::kernel::{Draft, Refusal, goal};
+use crate::model::*;
+use crate::store::Snapshot;
+
+/// A goal as flags or a file give it.
+#[derive(Debug, Default)]
+pub struct NewGoal {
+    pub id: Option<GoalId>,
+    pub terms: Terms,
+    pub todos: Vec<NewTodo>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Started {
+    #[serde(flatten)]
+    pub goal: goal::Started,
+    pub todo_ids: Vec<TodoId>,
+}
+
+pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
+    let decide = |draft: &mut Draft, _: &()| -> std::result::Result<Started, Refusal> {
+        let goal = goal::start(draft, new.id.as_ref(), &new.terms)?;
+        let story = draft.edits.story.clone();
+        let added = plan::add(&mut draft.within(&goal.goal_id)?, if goal.created { &new.todos } else { &[] })?;
+        draft.edits.story = story;
+        Ok(Started { goal, todo_ids: added.todo_ids })
+    };
+    if connect::existing(ctx)?.is_none() {
+        // Tried first on nothing, so that bad input does not leave an empty store behind.
+        let Snapshot { version, state } = ctx.store.unborn();
+        let mut draft = ctx.draft(state);
+        let value = decide(&mut draft, &())?;
+        if ctx.options.dry_run {
+            return Ok(Written {
+                value,
+                commit: None,
+                replayed: false,
+                snapshot: Snapshot { version, state: draft.state },
+            });
+        }
+        connect::connect(ctx)?;
+    }
+    ctx.write(|_| Ok(()), decide)
+}
+
+pub fn configure(ctx: &Context, terms: &Terms) -> Result<Written<GoalId>> {
+    ctx.write_in(
+        |snapshot| Ok((ctx.goal(snapshot)?.goal.id.clone(), ())),
+        |tx, ()| goal::configure(tx, terms).map(|()| tx.goal_id()),
+    )
+}
+
+pub fn set_paused(ctx: &Context, paused: bool, reason: Option<&Text>) -> Result<Written<GoalId>> {
+    ctx.write_in(
+        |snapshot| Ok((ctx.goal(snapshot)?.goal.id.clone(), ())),
+        |tx, ()| goal::set_paused(tx, paused, reason).map(|()| tx.goal_id()),
+    )
+}

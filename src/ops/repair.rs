@@ -1,0 +1,75 @@
+//! `verify` and `repair`. Neither believes a cache.
+
+use serde::Serialize;
+
+use super::{Context, Result};
+use crate::model::*;
+use crate::store::{Progress, Redaction, Snapshot, Store};
+
+fn store(ctx: &Context) -> Store {
+    Store::untouched(ctx.store.repo.clone())
+}
+
+pub fn verify(ctx: &Context, progress: Progress) -> Result<Snapshot> {
+    Ok(store(ctx).verify(ctx.now(), progress)?)
+}
+
+#[derive(Serialize)]
+pub struct Repaired {
+    pub changed: bool,
+    pub commit: Oid,
+    pub commits: usize,
+    pub root: Oid,
+    /// The ref that keeps what was set aside.
+    pub backup_ref: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retired_root: Option<Oid>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redacted_files: Option<usize>,
+}
+
+impl Repaired {
+    fn at(version: &crate::store::Version, changed: bool, backup_ref: Option<String>) -> Self {
+        Self {
+            changed,
+            commit: version.commit.clone(),
+            commits: version.length,
+            root: version.root.clone(),
+            backup_ref,
+            retired_root: None,
+            redacted_files: None,
+        }
+    }
+}
+
+/// Anyone may set aside commits that were never valid. Dropping one that was acknowledged is the owner's decision.
+pub fn repair(ctx: &Context) -> Result<Repaired> {
+    let store = store(ctx);
+    let lock = (!ctx.options.dry_run).then(|| store.lock()).transpose()?;
+    let target = store.last_valid(ctx.now())?.version;
+    let changed = !store.is_current(&target).unwrap_or(false);
+    if store.would_lose(&target) {
+        ctx.caller.require_owner("go back past a commit that was valid")?;
+    }
+    let backup = lock.map(|lock| store.reset(&lock, &target, true)).transpose()?.flatten();
+    Ok(Repaired::at(&target, changed, backup))
+}
+
+/// The old history is kept under a backup ref, unless the point was to be rid of something in it.
+pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
+    ctx.caller.require_owner("give the state a new root")?;
+    let store = store(ctx);
+    let lock = (!ctx.options.dry_run).then(|| store.lock()).transpose()?;
+    let from = store.last_valid(ctx.now())?;
+    let (proposal, redacted) = store.propose_new_root(&from, redaction, &ctx.caller.agent, ctx.now())?;
+    let mut repaired = Repaired::at(&from.version, true, None);
+    if let Some(lock) = lock {
+        let version = store.seal_readable(proposal)?;
+        let keep = redacted == 0 && redaction.texts.is_empty();
+        repaired = Repaired::at(&version, true, store.reset(&lock, &version, keep)?);
+        if !keep {
+            store.forget_history()?;
+        }
+    }
+    Ok(Repaired { retired_root: Some(from.version.root.clone()), redacted_files: Some(redacted), ..repaired })
+}

@@ -1,0 +1,56 @@
+//! Adding, changing and dropping todos.
+
+use super::{Context, Result, Target, Written, sighting};
+use crate::kernel::plan::{self, Added, NewTodo};
+use crate::kernel::todo::{self, Superseded, Update};
+use crate::kernel::turn::Release;
+use crate::model::*;
+
+pub fn add(ctx: &Context, todos: &[NewTodo]) -> Result<Written<Added>> {
+    // A dependency's id says which goal is meant.
+    let mut named = todos
+        .iter()
+        .flat_map(|new| new.after.iter().chain(&new.not_by_author_of))
+        .filter(|name| name.starts_with("todo_"));
+    let dependency = named.find_map(|name| name.parse().ok());
+    ctx.write_in(
+        |snapshot| Ok((ctx.goal_of(snapshot, dependency).or_else(|_| ctx.goal(snapshot))?.goal.id.clone(), ())),
+        |tx, ()| plan::add(tx, todos),
+    )
+}
+
+pub fn update(ctx: &Context, target: Target, update: &Update) -> Result<Written<TodoId>> {
+    let ends_a_turn = update.accept_paths || update.status.is_some_and(|status| status != Status::Open);
+    ctx.write_in(
+        |snapshot| {
+            let (goal, todo) = ctx.todo(snapshot, target)?;
+            let sighting = if ends_a_turn { sighting::if_here(ctx, snapshot, goal, todo)? } else { None };
+            Ok((goal.goal.id.clone(), (todo.id, sighting)))
+        },
+        |tx, (id, sighting)| todo::update(tx, *id, update, sighting.as_ref()).map(|()| *id),
+    )
+}
+
+/// What takes a dropped todo's place, and why.
+pub struct Replacement {
+    pub by: Vec<Prefix<TodoId>>,
+    pub new: Vec<NewTodo>,
+    pub reason: Option<Text>,
+    pub tried: Vec<Text>,
+}
+
+pub fn supersede(ctx: &Context, target: Target, replacement: &Replacement) -> Result<Written<Superseded>> {
+    let Replacement { by, new, reason, tried } = replacement;
+    ctx.write_in(
+        |snapshot| sighting::of_target(ctx, snapshot, target),
+        |tx, (id, sighting)| {
+            todo::supersede(
+                tx,
+                *id,
+                by,
+                new,
+                &Release { reason: reason.clone(), tried: tried.clone(), sighting: sighting.as_ref() },
+            )
+        },
+    )
+}

@@ -1,0 +1,78 @@
+//! `history`: the log of the state ref, read only as far as it is shown.
+
+use serde::Serialize;
+
+use super::{Page, View};
+use crate::model::*;
+use crate::store::Result;
+
+/// How many commits past the page are read to count a filter's matches.
+const MAX_COUNTED: usize = 1000;
+
+#[derive(Debug, Default)]
+pub struct Filter<'a> {
+    pub goal: Option<&'a GoalId>,
+    pub todo: Option<&'a Todo>,
+    pub since: Option<Time>,
+    pub limit: usize,
+}
+
+#[derive(Serialize)]
+pub struct Event {
+    commit: Oid,
+    #[serde(flatten)]
+    story: Story,
+    at: Time,
+}
+
+#[derive(Serialize)]
+pub struct History {
+    events: Vec<Event>,
+    #[serde(flatten)]
+    page: Page,
+    /// A filter's `total` stops counting some way past the page.
+    #[serde(skip_serializing_if = "is_default")]
+    total_is_lower_bound: bool,
+}
+
+impl View<'_> {
+    pub fn history(&self, filter: &Filter) -> Result<History> {
+        let version = &self.snapshot.version;
+        let unfiltered = filter.goal.is_none() && filter.todo.is_none() && filter.since.is_none();
+        let is_full = |events: &[Event]| filter.limit > 0 && events.len() >= filter.limit;
+        let (mut events, mut total, mut past_page) = (vec![], 0, 0);
+        for commit in self.store.repo.log(&version.commit) {
+            let commit = commit?;
+            let story = &commit.story;
+            // A plan's commit names no single todo, and is known by its time.
+            let added = |todo: &Todo| {
+                matches!(story.op, Some(Op::Add | Op::StartGoal))
+                    && story.todo_id.is_none_or(|id| id == todo.id)
+                    && commit.at.seconds() == todo.created_at.seconds()
+            };
+            let is_origin = filter.todo.is_some_and(|todo| added(todo) && story.todo_id == Some(todo.id));
+            if filter.since.is_some_and(|since| commit.at.seconds() < since.seconds()) {
+                break;
+            }
+            past_page += usize::from(is_full(&events));
+            if filter.goal.is_none_or(|goal| story.goal_id.as_ref() == Some(goal))
+                && filter.todo.is_none_or(|todo| story.todo_id == Some(todo.id) || added(todo))
+            {
+                total += 1;
+                if !is_full(&events) {
+                    events.push(Event { commit: commit.id, story: commit.story, at: commit.at });
+                }
+            }
+            if is_origin || (unfiltered && is_full(&events)) || past_page >= MAX_COUNTED {
+                break;
+            }
+        }
+        let total = if unfiltered { version.length } else { total };
+        let total_is_lower_bound = past_page >= MAX_COUNTED;
+        Ok(History {
+            page: Page { total, truncated: total > events.len() || total_is_lower_bound },
+            events,
+            total_is_lower_bound,
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! Read models: what people and agents are shown. Their wording is in `templates/`.
+
+mod decision;
+mod evidence;
+mod gate;
+mod goal;
+pub mod history;
+mod packet;
+pub mod render;
+mod status;
+mod todo;
+pub mod trust;
+
+use std::cell::OnceCell;
+
+use serde::Serialize;
+
+pub use decision::ShouldRun;
+pub use evidence::EvidenceView;
+pub use todo::{LeaseView, TodoFilter};
+
+use crate::kernel::{Board, Caller, GoalState};
+use crate::model::*;
+use crate::store::{Result, Snapshot, Store};
+
+/// One snapshot, as one caller sees it at one moment.
+pub struct View<'a> {
+    store: &'a Store,
+    snapshot: &'a Snapshot,
+    caller: &'a Caller,
+    now: Time,
+    /// Today's code. Looking costs a `git status`, so it waits until some evidence needs it.
+    code: OnceCell<Option<Code>>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(store: &'a Store, snapshot: &'a Snapshot, caller: &'a Caller, now: Time) -> Self {
+        Self { store, snapshot, caller, now, code: OnceCell::new() }
+    }
+
+    fn board(&self, goal: &'a GoalState) -> Board<'a> {
+        Board::new(&self.snapshot.state, goal, self.caller, self.now)
+    }
+
+    fn records<'l, T: Record>(&self, goal: &GoalState, links: impl IntoIterator<Item = &'l Link>) -> Result<Vec<T>> {
+        self.store.records(&self.snapshot.version, &goal.goal.id, links)
+    }
+
+    fn latest<T: Dated>(&self, goal: &GoalState, shelf: Shelf, limit: usize) -> Result<Vec<T>> {
+        self.store.latest(&self.snapshot.version, &goal.goal.id, shelf, limit)
+    }
+}
+
+/// How much of a list is shown.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Page {
+    pub total: usize,
+    pub truncated: bool,
+}
+
+impl Page {
+    /// Cuts a list to `limit` items, where 0 means all.
+    pub fn cut<T>(items: &mut Vec<T>, limit: usize) -> Self {
+        let total = items.len();
+        items.truncate(if limit == 0 { total } else { limit });
+        Self { total, truncated: items.len() < total }
+    }
+}
+
+/// The last `count` items.
+fn last<T>(items: &[T], count: usize) -> &[T] {
+    &items[items.len().saturating_sub(count)..]
+}

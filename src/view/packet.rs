@@ -1,0 +1,197 @@
+//! The turn packet: all that an agent with no memory needs for one turn, most important first.
+
+use serde::Serialize;
+
+use super::render::{Screen, Template, render};
+use super::todo::TurnView;
+use super::{LeaseView, View, last};
+use crate::kernel::decide::Action;
+use crate::kernel::{GoalState, audit, effect, settle};
+use crate::model::*;
+use crate::store::Result;
+
+const MAX_CHARS: usize = 7900;
+/// Items in a list and characters in an item, tried in turn until the packet fits.
+const SIZES: [(usize, usize); 6] = [(12, 600), (8, 400), (6, 250), (4, 160), (2, 100), (1, 60)];
+const MAX_ITEMS_READ: usize = SIZES[0].0 + 1;
+
+#[derive(Serialize)]
+struct Packet<'a> {
+    items: usize,
+    chars: usize,
+    goal: &'a Goal,
+    todo: &'a Todo,
+    lease: Option<LeaseView<'a>>,
+    decision: Action,
+    /// What a command needs in order to be taken for this caller's.
+    identity: &'a str,
+    several_goals: bool,
+    write_scope: &'a [Glob],
+    checks: Vec<CommandLine>,
+    /// Left outside the scope by an earlier turn.
+    strays: Vec<&'a RepoPath>,
+    /// The last check or audit that failed.
+    failures: Vec<Run>,
+    missing: Vec<Missing>,
+    /// Lists of what happened are newest first.
+    answers: Vec<Answered<'a>>,
+    turns: Vec<TurnView>,
+    tried: Vec<Note>,
+    notes: Vec<Note>,
+    decisions: Vec<Note>,
+    findings: Vec<Finding<'a>>,
+}
+
+#[derive(Serialize)]
+struct Answered<'a> {
+    gate: &'a Gate,
+    answer: &'a Answer,
+    /// Its command was approved, and has not run.
+    to_exec: bool,
+}
+
+/// A dependency whose changes are not in this worktree.
+#[derive(Serialize)]
+struct Missing {
+    todo_id: TodoId,
+    code: String,
+    paths: String,
+}
+
+/// What a dependency's last turn had to say.
+#[derive(Serialize)]
+struct Finding<'a> {
+    text: &'a Text,
+    summary: Text,
+    asserted: bool,
+}
+
+fn newest_first<T>(mut items: Vec<T>) -> Vec<T> {
+    items.reverse();
+    items
+}
+
+impl<'a> View<'a> {
+    pub fn packet(&self, goal: &'a GoalState, todo: &'a Todo, identity: &str) -> Result<String> {
+        let of_shelf = |shelf| -> Result<Vec<Note>> {
+            self.records(goal, todo.notes.iter().rev().filter(|link| link.shelf == shelf).take(MAX_ITEMS_READ))
+        };
+        let mut tried = of_shelf(Shelf::Tried)?;
+        let elsewhere = self.latest::<Note>(goal, Shelf::Tried, MAX_ITEMS_READ)?;
+        tried.extend(elsewhere.into_iter().filter(|note| !todo.notes.contains(&note.link())));
+        let (missing, findings) = self.dependencies(goal, todo)?;
+        let mut packet = Packet {
+            items: 0,
+            chars: 0,
+            goal: &goal.goal,
+            todo,
+            lease: self.lease(goal, todo),
+            decision: Action::on(todo),
+            identity,
+            several_goals: self.snapshot.state.goals.len() > 1,
+            write_scope: goal.scope_of(todo),
+            checks: settle::checks(&goal.goal, todo),
+            strays: todo.strays.iter().map(|stray| &stray.change.path).collect(),
+            failures: self.failures(goal, todo)?,
+            missing,
+            answers: answers(goal, todo),
+            turns: newest_first(self.turns(goal, todo, 3)?),
+            tried,
+            notes: of_shelf(Shelf::Notes)?,
+            decisions: self.latest(goal, Shelf::Decisions, MAX_ITEMS_READ)?,
+            findings,
+        };
+        let mut text = String::new();
+        for size in SIZES {
+            (packet.items, packet.chars) = size;
+            text = render(Template::Packet, &packet, Screen::PLAIN);
+            if text.chars().count() <= MAX_CHARS {
+                break;
+            }
+        }
+        Ok(clip(&text, MAX_CHARS).into_owned())
+    }
+
+    fn failures(&self, goal: &GoalState, todo: &Todo) -> Result<Vec<Run>> {
+        if todo.kind == TodoKind::Plan {
+            return Ok(audit::failed(goal)
+                .iter()
+                .flat_map(|audit| &audit.checks)
+                .filter(|run| run.objects())
+                .cloned()
+                .collect());
+        }
+        let recent: Vec<Evidence> = self.records(goal, last(&todo.evidence, MAX_ITEMS_READ))?;
+        let last_run = recent
+            .into_iter()
+            .rev()
+            .find_map(|evidence| if let Fact::Check(run) = evidence.fact { Some(run) } else { None });
+        Ok(last_run.filter(Run::objects).into_iter().collect())
+    }
+
+    fn dependencies(&self, goal: &'a GoalState, todo: &Todo) -> Result<(Vec<Missing>, Vec<Finding<'a>>)> {
+        let (mut missing, mut findings) = (vec![], vec![]);
+        let board = self.board(goal);
+        let mut done: Vec<&Todo> =
+            todo.after.iter().flat_map(|id| board.lineage(*id)).filter(|other| other.status == Status::Done).collect();
+        done.sort_by_key(|other| std::cmp::Reverse(other.closed_at));
+        for other in done.into_iter().take(MAX_ITEMS_READ) {
+            let evidence: Vec<Evidence> = self.records(goal, last(&other.evidence, MAX_ITEMS_READ))?;
+            let asserted = evidence.iter().all(|evidence| evidence.grade == Grade::Asserted);
+            let summary = self.turns(goal, other, 1)?.pop().and_then(|turn| turn.summary);
+            findings.extend(summary.map(|summary| Finding { text: &other.text, summary, asserted }));
+            for evidence in evidence.iter().rev() {
+                let Fact::Diff { changes } = &evidence.fact else { continue };
+                let paths = self.absent(goal, todo, changes)?;
+                if !paths.is_empty() {
+                    missing.push(Missing {
+                        todo_id: other.id,
+                        code: evidence.code.describe(),
+                        paths: listed(paths, 5),
+                    });
+                    break;
+                }
+            }
+        }
+        Ok((missing, findings))
+    }
+
+    /// The paths that are still as they were before these changes. Any other content may be later work on top.
+    fn absent<'c>(&self, goal: &GoalState, todo: &Todo, changes: &'c [Change]) -> Result<Vec<&'c RepoPath>> {
+        let Ok(workspace) = crate::workspace::Workspace::of(&self.store.repo) else { return Ok(vec![]) };
+        let at_claim = todo
+            .claim
+            .as_ref()
+            .map(|claim| self.store.code(&self.snapshot.version, &goal.goal.id, &claim.code))
+            .transpose()?;
+        let Some(code) = at_claim.as_ref().or_else(|| self.today().map(|(_, code)| code)) else { return Ok(vec![]) };
+        let is_absent =
+            |change: &&Change| workspace.content(code, &change.path).is_ok_and(|content| content == change.before);
+        Ok(changes.iter().take(200).filter(is_absent).map(|change| &change.path).collect())
+    }
+}
+
+/// What the owner has said: about this todo first, then rejections, then the rest, each newest first.
+fn answers<'a>(goal: &'a GoalState, todo: &Todo) -> Vec<Answered<'a>> {
+    let to_exec: Vec<GateId> = effect::pending(goal).map(|gate| gate.id).collect();
+    let answered = goal
+        .gates
+        .iter()
+        .filter_map(|gate| Some(Answered { gate, answer: goal.answer(gate)?, to_exec: to_exec.contains(&gate.id) }));
+    let says_something = |item: &Answered| {
+        item.to_exec
+            || item.answer.verdict != Verdict::Approved
+            || item.answer.text.is_some()
+            || matches!(item.gate.stake, Stake::Question { .. })
+    };
+    let mut answers: Vec<Answered> = answered.filter(says_something).collect();
+    answers.sort_by_key(|item| {
+        (
+            !item.gate.blocks.contains(&todo.id),
+            item.answer.verdict != Verdict::Rejected,
+            std::cmp::Reverse(item.answer.at),
+        )
+    });
+    answers.truncate(MAX_ITEMS_READ);
+    answers
+}

@@ -1,0 +1,143 @@
+//! `status`: one screen that says what needs a person, and whether to go on.
+
+use serde::Serialize;
+
+use super::goal::Counts;
+use super::{EvidenceView, Page, ShouldRun, View};
+use crate::kernel::decide::RunState;
+use crate::kernel::{GoalState, Hold, effect};
+use crate::model::*;
+use crate::store::Result;
+
+const MAX_CLAIMS: usize = 5;
+
+#[derive(Serialize)]
+pub struct StatusView<'a> {
+    state_commit: &'a Oid,
+    goals: Vec<GoalStatus<'a>>,
+    #[serde(flatten)]
+    page: Page,
+    attention: Vec<Attention<'a>>,
+    attention_total: usize,
+}
+
+#[derive(Serialize)]
+struct GoalStatus<'a> {
+    objective: &'a Text,
+    #[serde(flatten)]
+    decision: ShouldRun,
+    read_only: bool,
+    provisional: bool,
+    todos: Counts,
+    claims: Vec<Working<'a>>,
+    claims_total: usize,
+    latest_evidence: Option<EvidenceView>,
+}
+
+#[derive(Serialize)]
+struct Working<'a> {
+    todo_id: TodoId,
+    text: &'a Text,
+    claimed_by: &'a AgentId,
+    expires_at: Time,
+}
+
+word_enum! {
+    /// Most urgent first.
+    Concern { Gate = "gate", Exec = "exec", Rejected = "rejected", Expired = "expired", Blocked = "blocked" }
+}
+
+#[derive(Serialize)]
+struct Attention<'a> {
+    kind: Concern,
+    goal_id: &'a GoalId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gate_id: Option<GateId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    todo_id: Option<TodoId>,
+    text: String,
+    command: String,
+}
+
+impl<'a> View<'a> {
+    fn attention(&self, goal: &'a GoalState) -> Vec<Attention<'a>> {
+        let (board, goal_id) = (self.board(goal), &goal.goal.id);
+        let of_gate = |kind, gate: &Gate, verb: &str| Attention {
+            kind,
+            goal_id,
+            gate_id: Some(gate.id),
+            todo_id: None,
+            text: excerpt(&gate.question, 300),
+            command: format!("loopx gate {verb} {}", gate.id.short()),
+        };
+        let of_todo = |todo: &'a Todo| {
+            let lapsed = board.lease(todo).filter(|lease| !lease.is_live());
+            let (kind, why, words) = match board.gate_on(todo) {
+                Some(hold @ Hold::Rejected(..)) => (Concern::Rejected, hold.to_string(), "show"),
+                Some(_) => return None,
+                None if todo.status == Status::Blocked => (Concern::Blocked, board.hold(todo)?.to_string(), "show"),
+                None => {
+                    (Concern::Expired, format!("was left by {}, whose lease ran out", lapsed?.claim.agent), "claim")
+                }
+            };
+            let text = format!("\"{}\" {why}", excerpt(&todo.text, 50));
+            Some(Attention {
+                kind,
+                goal_id,
+                gate_id: None,
+                todo_id: Some(todo.id),
+                text,
+                command: format!("loopx todo {words} {}", todo.id.short()),
+            })
+        };
+        let gates = board.open_gates.iter().map(|gate| of_gate(Concern::Gate, gate, "show"));
+        let approved = effect::pending(goal).map(|gate| of_gate(Concern::Exec, gate, "exec"));
+        let troubled = goal
+            .todos
+            .iter()
+            .filter(|todo| !todo.is_closed() && (todo.status == Status::Blocked || todo.claim.is_some()));
+        gates.chain(approved).chain(troubled.filter_map(of_todo)).collect()
+    }
+
+    fn goal_status(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalStatus<'a>> {
+        let working = |(todo, claim): (&'a Todo, &'a Claim)| {
+            let lease = self.lease(goal, todo).filter(|lease| lease.active)?;
+            Some(Working { todo_id: todo.id, text: &todo.text, claimed_by: &claim.agent, expires_at: lease.expires_at })
+        };
+        let mut claims: Vec<Working> = goal.claims().filter_map(working).collect();
+        // Of one settlement's evidence, the strongest speaks for it.
+        let recent: Vec<Evidence> = self.latest(goal, Shelf::Evidence, 10)?;
+        let latest = recent
+            .into_iter()
+            .max_by_key(|evidence| (evidence.at, evidence.grade, !matches!(&evidence.fact, Fact::Text { .. })));
+        Ok(GoalStatus {
+            objective: &goal.goal.objective,
+            decision,
+            read_only: goal.goal.write_scope.is_empty(),
+            provisional: goal.goal.provisional,
+            todos: Counts::of(goal),
+            claims_total: Page::cut(&mut claims, MAX_CLAIMS).total,
+            claims,
+            latest_evidence: self.evidence(goal, latest.into_iter().collect())?.pop(),
+        })
+    }
+
+    /// Finished goals come last.
+    pub fn status(&self, goals: &'a [GoalState], limit: usize) -> Result<StatusView<'a>> {
+        let mut attention: Vec<Attention> = goals.iter().flat_map(|goal| self.attention(goal)).collect();
+        attention.sort_by_key(|item| item.kind);
+        let mut decided: Vec<(&GoalState, ShouldRun)> =
+            goals.iter().map(|goal| (goal, self.should_run(goal))).collect();
+        decided.sort_by_key(|(goal, decision)| (decision.state == RunState::Terminal, goal.goal.created_at));
+        Ok(StatusView {
+            state_commit: &self.snapshot.version.commit,
+            page: Page::cut(&mut decided, limit),
+            goals: decided
+                .into_iter()
+                .map(|(goal, decision)| self.goal_status(goal, decision))
+                .collect::<Result<_>>()?,
+            attention_total: Page::cut(&mut attention, limit).total,
+            attention,
+        })
+    }
+}

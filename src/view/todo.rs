@@ -1,0 +1,195 @@
+//! Todos, in a list or one in full.
+
+use serde::Serialize;
+
+use super::{EvidenceView, Page, View, last};
+use crate::kernel::lease::Lease;
+use crate::kernel::{Board, GoalState, Hold, authority};
+use crate::model::*;
+use crate::store::Result;
+
+const MAX_RECORDS: usize = 20;
+
+word_enum! {
+    /// One word for where a todo stands for this caller.
+    Standing {
+        Ready = "ready",
+        Claimed = "claimed",
+        Gated = "gated",
+        Waiting = "waiting",
+        Blocked = "blocked",
+        Deferred = "deferred",
+        Done = "done",
+        Superseded = "superseded",
+    }
+}
+
+#[derive(Serialize)]
+pub struct TodoRow<'a> {
+    pub todo_id: TodoId,
+    pub text: &'a Text,
+    pub status: Status,
+    pub priority: Priority,
+    pub claimed_by: Option<&'a AgentId>,
+    pub standing: Standing,
+    /// Why it cannot be started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold: Option<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub after: &'a [TodoId],
+}
+
+#[derive(Serialize)]
+pub struct LeaseView<'a> {
+    pub owner: &'a AgentId,
+    pub turn_id: TurnId,
+    pub expires_at: Time,
+    pub active: bool,
+}
+
+impl<'a> From<Lease<'a>> for LeaseView<'a> {
+    fn from(lease: Lease<'a>) -> Self {
+        Self {
+            owner: &lease.claim.agent,
+            turn_id: lease.claim.turn,
+            expires_at: lease.expires_at,
+            active: lease.is_live(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct TodoView<'a> {
+    #[serde(flatten)]
+    row: TodoRow<'a>,
+    goal_id: &'a GoalId,
+    kind: TodoKind,
+    reason: Option<&'a Text>,
+    lease: Option<LeaseView<'a>>,
+    validation_command: Option<&'a CommandLine>,
+    validation_authorised: bool,
+    required_write_scopes: &'a [Glob],
+    required_capabilities: &'a [Capability],
+    read_only: bool,
+    r#for: Option<&'a AgentId>,
+    not_by_author_of: Option<TodoId>,
+    max_turns: Option<u32>,
+    strikes: u32,
+    replaced_by: &'a [TodoId],
+    created_by: &'a AgentId,
+    created_at: Time,
+    turns: Vec<TurnView>,
+    notes: Vec<Note>,
+    evidence: Vec<EvidenceView>,
+    /// Whether older turns, notes or evidence are left out.
+    truncated: bool,
+}
+
+#[derive(Serialize)]
+pub struct TurnView {
+    turn_id: TurnId,
+    agent_id: AgentId,
+    pub result_kind: Option<ResultKind>,
+    pub summary: Option<Text>,
+    slots: u64,
+    at: Time,
+}
+
+impl From<Receipt> for TurnView {
+    fn from(receipt: Receipt) -> Self {
+        Self {
+            turn_id: receipt.turn,
+            agent_id: receipt.agent,
+            result_kind: receipt.result,
+            summary: receipt.summary,
+            slots: receipt.slots,
+            at: receipt.at,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TodoFilter {
+    pub status: Option<Status>,
+    pub ready: bool,
+    pub limit: usize,
+}
+
+pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow<'a> {
+    let hold = board.hold(todo);
+    let standing = match (todo.status, hold) {
+        (Status::Done, _) => Standing::Done,
+        (Status::Superseded, _) => Standing::Superseded,
+        (Status::Blocked, _) => Standing::Blocked,
+        (Status::Deferred, _) => Standing::Deferred,
+        (_, None) => Standing::Ready,
+        (_, Some(Hold::Held(_))) => Standing::Claimed,
+        (_, Some(Hold::Gated(_) | Hold::Rejected(..))) => Standing::Gated,
+        (_, Some(_)) => Standing::Waiting,
+    };
+    TodoRow {
+        todo_id: todo.id,
+        text: &todo.text,
+        status: todo.status,
+        priority: todo.priority,
+        claimed_by: todo.claim.as_ref().map(|claim| &claim.agent),
+        standing,
+        hold: hold.filter(|_| !todo.is_closed()).map(|hold| hold.to_string()),
+        after: &todo.after,
+    }
+}
+
+impl<'a> View<'a> {
+    /// Unfinished todos in the order of work, then the closed in the order of creation.
+    pub fn todos(&self, goal: &'a GoalState, filter: TodoFilter) -> (Vec<TodoRow<'a>>, Page) {
+        let board = self.board(goal);
+        let mut closed: Vec<&Todo> = goal.work().filter(|todo| todo.is_closed() && !filter.ready).collect();
+        closed.sort_by_key(|todo| todo.rank);
+        let mut todos = if filter.ready { board.frontier().collect() } else { board.queue() };
+        todos.extend(closed);
+        todos.retain(|todo| filter.status.is_none_or(|status| todo.status == status));
+        let page = Page::cut(&mut todos, filter.limit);
+        (todos.into_iter().map(|todo| row(&board, todo)).collect(), page)
+    }
+
+    pub fn row(&self, goal: &'a GoalState, todo: &'a Todo) -> TodoRow<'a> {
+        row(&self.board(goal), todo)
+    }
+
+    pub fn lease(&self, goal: &GoalState, todo: &'a Todo) -> Option<LeaseView<'a>> {
+        Lease::of(goal, todo, self.now).map(Into::into)
+    }
+
+    pub(super) fn turns(&self, goal: &GoalState, todo: &Todo, count: usize) -> Result<Vec<TurnView>> {
+        Ok(self.records::<Receipt>(goal, last(&todo.turns, count))?.into_iter().map(Into::into).collect())
+    }
+
+    pub fn todo(&self, goal: &'a GoalState, todo: &'a Todo) -> Result<TodoView<'a>> {
+        Ok(TodoView {
+            row: self.row(goal, todo),
+            goal_id: &goal.goal.id,
+            kind: todo.kind,
+            reason: todo.reason.as_ref(),
+            lease: self.lease(goal, todo),
+            validation_command: todo.validation_command.as_ref(),
+            validation_authorised: todo
+                .validation_command
+                .as_ref()
+                .is_some_and(|check| authority::of(goal, check).is_granted()),
+            required_write_scopes: &todo.write_scope,
+            required_capabilities: &todo.capabilities,
+            read_only: todo.read_only,
+            r#for: todo.meant_for.as_ref(),
+            not_by_author_of: todo.not_by_author_of,
+            max_turns: todo.max_turns,
+            strikes: todo.strikes,
+            replaced_by: &todo.replaced_by,
+            created_by: &todo.created_by,
+            created_at: todo.created_at,
+            turns: self.turns(goal, todo, MAX_RECORDS)?,
+            notes: self.records(goal, &todo.notes)?,
+            evidence: self.evidence(goal, self.records(goal, last(&todo.evidence, MAX_RECORDS))?)?,
+            truncated: todo.turns.len().max(todo.evidence.len()) > MAX_RECORDS || todo.notes.len() >= Todo::MAX_LINKS,
+        })
+    }
+}

@@ -1,0 +1,2 @@
+#!/bin/sh
+grep -q 'prefers-color-scheme: dark' src/app.css
