@@ -1,8 +1,18 @@
-mod model;
+//! loopx keeps coding agents on course through work that lasts days.
+//!
+//! This crate is the `loopx` program. Its interface is the command line; `docs/architecture.md` maps the modules.
+
+mod cli;
+mod import;
 mod kernel;
+mod model;
+mod ops;
 mod store;
 mod sys;
-mod workspace;
-mod import;
-mod ops;
 mod view;
+mod workspace;
+
+/// Runs loopx with this process's arguments and environment.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,162 @@
+//! The top of the parser. Help, completions and `docs/cli.md` all come from these comments.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use super::{demo, gate, goal, lease, quota, status, store, todo};
+use crate::model::*;
+use crate::ops::Target;
+
+const AFTER_HELP: &str = "\
+A turn:
+  loopx todo claim                    may I run, and what? Prints the turn packet
+  loopx todo complete --summary '…'   checks, records and charges, in one commit
+
+Each option that takes TEXT has a twin that reads a file: --summary-file F, with - for stdin.
+New here? Run `loopx demo`.";
+
+/// Keeps coding agents on course through work that lasts days
+#[derive(Debug, Parser)]
+#[command(name = "loopx", version, after_help = AFTER_HELP, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Run as if started in this folder
+    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// The goal; by default that of the id given, or the only unfinished one
+    #[arg(short, long, global = true, value_name = "ID")]
+    pub goal_id: Option<GoalId>,
+    /// Act as this agent; by default LOOPX_AGENT_ID, the host's conversation id, or your user name
+    #[arg(long, global = true, value_name = "ID")]
+    pub agent_id: Option<AgentId>,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// How to print
+    #[arg(long, global = true, ignore_case = true)]
+    pub format: Option<Format>,
+    /// Show what would happen; write nothing and run no command
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+    /// Make a repeat of this command return its first result
+    #[arg(long, global = true, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    pub idempotency_key: Option<String>,
+    /// For the owner's own scripts, which have no terminal
+    #[arg(long, global = true)]
+    pub as_owner: bool,
+    /// Trace on stderr
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Format {
+    Text,
+    Markdown,
+    Json,
+}
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Create this repository's state; safe to repeat
+    Connect,
+    /// Start a goal, connecting first if need be
+    StartGoal(goal::StartArgs),
+    /// Change a goal's terms (owner). A list that is given replaces the old one; '' empties it
+    ConfigureGoal(goal::ConfigureArgs),
+    /// List, show, pause, resume and audit goals
+    #[command(subcommand)]
+    Goal(goal::GoalCommand),
+    /// Add, claim and settle todos
+    #[command(subcommand)]
+    Todo(todo::TodoCommand),
+    /// Inspect, renew, pass on or give back the lease of a claim
+    #[command(subcommand)]
+    TaskLease(lease::LeaseCommand),
+    /// Whether a turn may run, and what has been spent
+    #[command(subcommand)]
+    Quota(quota::QuotaCommand),
+    /// Ask the owner, answer, and run what was approved
+    #[command(subcommand)]
+    Gate(gate::GateCommand),
+    /// What needs a person, what is next, and whether to go on
+    Status(status::StatusArgs),
+    /// What happened, newest first
+    History(status::HistoryArgs),
+    /// Check git, the keys and the state; writes nothing
+    Doctor,
+    /// List, add and revoke the keys that may sign
+    #[command(subcommand)]
+    Trust(store::TrustCommand),
+    /// Check the signature and the authority of every commit
+    Verify,
+    /// Return to the last valid commit, keeping the rest under a backup ref
+    Repair(store::RepairArgs),
+    /// List every command; with --json or --format markdown, every option too
+    Commands,
+    /// Print a completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Play a three-day goal in a scratch repository
+    Demo(demo::DemoArgs),
+}
+
+// Flattened structs take plain comments: a doc comment would replace their command's description.
+
+#[derive(Debug, Args)]
+pub struct TodoArg {
+    /// The todo: any unique start of its id
+    #[arg(value_name = "ID")]
+    id: Option<Prefix<TodoId>>,
+    /// The same, as an option
+    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    todo_id: Option<Prefix<TodoId>>,
+}
+
+impl TodoArg {
+    pub fn get(&self) -> Option<Prefix<TodoId>> {
+        self.id.or(self.todo_id)
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct TurnArg {
+    #[command(flatten)]
+    todo: TodoArg,
+    /// The turn that you mean; refused if another has replaced it
+    #[arg(long, value_name = "ID")]
+    turn_id: Option<Prefix<TurnId>>,
+}
+
+impl TurnArg {
+    pub fn get(&self) -> Target {
+        Target { todo: self.todo.get(), turn: self.turn_id }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct CapabilityArg {
+    /// Something that you have and a todo may need
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub available_capability: Vec<Capability>,
+}
+
+#[derive(Debug, Args)]
+pub struct LimitArg {
+    /// Show at most this many; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub limit: usize,
+}

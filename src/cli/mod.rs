@@ -1,0 +1,126 @@
+//! The command line: arguments in, text or JSON out.
+
+mod args;
+mod argv;
+mod demo;
+mod failure;
+mod gate;
+mod goal;
+mod goal_flags;
+mod lease;
+mod quota;
+mod reference;
+mod status;
+mod store;
+mod todo;
+mod turn;
+mod ui;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, FromArgMatches};
+
+use self::args::{Cli, Command, Format};
+use self::failure::{Failure, Invocation};
+use self::ui::Ui;
+use crate::model::{Digest, Invalid};
+use crate::ops::{Context, Idempotency, Options};
+use crate::sys::Env;
+
+/// How a command that ran to its end turned out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    Usage = 2,
+}
+
+type Outcome = Result<Exit, Failure>;
+
+/// What a command is given beside its own arguments.
+struct Session<'a> {
+    env: Arc<Env>,
+    options: Options,
+    ui: Ui<'a>,
+}
+
+impl Session<'_> {
+    fn open(&self) -> Result<Context, Failure> {
+        Ok(Context::open(self.env.clone(), self.options.clone())?)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let args = std::env::args_os().skip(1).collect();
+    ExitCode::from(run(Env::from_process(), args, &mut std::io::stdout(), &mut std::io::stderr()) as u8)
+}
+
+fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) -> Exit {
+    let mut invocation = Invocation::new(&args);
+    let ui = Ui::new(&env, out, err, invocation.wants_json());
+    let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
+    let outcome = parse(&mut session, args, &mut invocation).and_then(|command| command.run(&mut session));
+    outcome.unwrap_or_else(|failure| failure.report(&invocation, &mut session.ui))
+}
+
+/// Reads the arguments, and applies the global ones to the session.
+fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation) -> Result<Command, Failure> {
+    let args = argv::prepare(args, &session.env)?;
+    let matches = Cli::command().try_get_matches_from(std::iter::once("loopx".into()).chain(args))?;
+    invocation.path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand())
+        .map(|(name, _)| name.to_owned())
+        .collect();
+    let Cli { global, command } = Cli::from_arg_matches(&matches)?;
+    if global.verbose {
+        let _ = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).try_init();
+    }
+    if let Some(folder) = &global.project {
+        let folder = session.env.cwd.join(folder);
+        if !folder.is_dir() {
+            return Err(Invalid(format!("{} is not a folder", folder.display())).into());
+        }
+        Arc::make_mut(&mut session.env).cwd = folder;
+    }
+    session.ui.set_format(if global.json { Some(Format::Json) } else { global.format }, global.dry_run);
+    let request = || Digest::of(format!("{command:?}").as_bytes());
+    invocation.goal = global.goal_id.clone();
+    invocation.agent = global.agent_id.clone();
+    session.options = Options {
+        goal: global.goal_id,
+        agent: global.agent_id,
+        as_owner: global.as_owner,
+        dry_run: global.dry_run,
+        idempotency: global
+            .idempotency_key
+            .map(|key| Idempotency { key: format!("{} {key}", invocation.path.join(" ")), request: request() }),
+        capabilities: vec![],
+    };
+    Ok(command)
+}
+
+impl Command {
+    fn run(self, session: &mut Session) -> Outcome {
+        match self {
+            Self::Connect => store::connect(session),
+            Self::StartGoal(args) => goal::start(session, args),
+            Self::ConfigureGoal(args) => goal::configure(session, args),
+            Self::Goal(command) => command.run(session),
+            Self::Todo(command) => command.run(session),
+            Self::TaskLease(command) => command.run(session),
+            Self::Quota(command) => command.run(session),
+            Self::Gate(command) => command.run(session),
+            Self::Status(args) => status::status(session, args),
+            Self::History(args) => status::history(session, args),
+            Self::Doctor => status::doctor(session),
+            Self::Trust(command) => command.run(session),
+            Self::Verify => store::verify(session),
+            Self::Repair(args) => store::repair(session, args),
+            Self::Commands => reference::commands(session),
+            Self::Completions { shell } => reference::completions(session, shell),
+            Self::Demo(args) => demo::demo(session, args),
+        }
+    }
+}
