@@ -150,14 +150,15 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
         tx.require_owner("answer this gate")?;
     }
     let relayed = !tx.edits.by_owner;
-    let overrules_relay = !relayed && tx.here().answer(&gate).is_some_and(|answer| answer.relayed);
+    let overruled = tx.here().answer(&gate).filter(|answer| answer.relayed && !relayed).map(|answer| answer.verdict);
     match tx.here().status(&gate) {
         GateStatus::Open => {}
-        _ if overrules_relay => {}
+        _ if overruled.is_some() => {}
         status => return Err(Refusal::AlreadyAnswered { gate_id: id, status }),
     }
     let code_commit = match &gate.stake {
         Stake::Command { code, .. } => reply.commit.clone().or(code.head.clone()),
+        _ if reply.commit.is_some() => return Err(Refusal::invalid("--commit is for a gate that carries a command")),
         _ => None,
     };
     let answer = Answer {
@@ -175,6 +176,9 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
     let words: Vec<&str> = answer.option.iter().chain(&answer.text).map(|text| &**text).collect();
     let detail = words.join("\n").parse().ok();
     tx.add(answer);
+    if overruled == Some(Verdict::Rejected) {
+        unblock(tx, &gate)?;
+    }
     match reply.verdict {
         Verdict::Rejected => reject(tx, &gate, reply.text.as_ref())?,
         Verdict::Approved => approve(tx, &gate, reply.text.as_ref())?,
@@ -273,6 +277,19 @@ fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal
     for id in blocked.map(|todo| todo.id).collect::<Vec<_>>() {
         let todo = tx.edit(id)?;
         (todo.status, todo.reason) = (Status::Blocked, reason.cloned());
+    }
+    Ok(())
+}
+
+/// Undoes what a rejection did to its todos' status, where no other rejection binds them.
+fn unblock(tx: &mut Tx, gate: &Gate) -> Result<(), Refusal> {
+    let board = tx.board();
+    let blocked = board.here.work().filter(|todo| todo.status == Status::Blocked && lease::blocks(gate, todo));
+    let freed: Vec<TodoId> =
+        blocked.filter(|todo| board.rejections_of(todo).next().is_none()).map(|todo| todo.id).collect();
+    for id in freed {
+        let todo = tx.edit(id)?;
+        (todo.status, todo.reason) = (Status::Open, None);
     }
     Ok(())
 }

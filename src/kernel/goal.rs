@@ -132,6 +132,10 @@ pub fn configure(tx: &mut Tx, terms: &Terms) -> Result<(), Refusal> {
 
 pub fn set_paused(tx: &mut Tx, paused: bool, reason: Option<&Text>) -> Result<(), Refusal> {
     tx.require_owner("pause or resume a goal")?;
+    if let Some(why) = tx.board().pause().filter(|_| !paused && !tx.here().goal.paused) {
+        let reason = format!("{why}. It is not paused; to run it, give it terms with configure-goal");
+        return Err(Refusal::Paused { goal_id: tx.goal_id(), reason });
+    }
     tx.set_goal(Goal { paused, ..tx.here().goal.clone() });
     let op = if paused { Op::Pause } else { Op::Resume };
     tx.tell(op, format!("{op} the goal")).detail = reason.cloned();

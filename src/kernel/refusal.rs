@@ -118,7 +118,7 @@ pub enum Refusal {
     CodeMoved { gate_id: GateId, approved: String, head: String },
     #[error("the command of {} did not take effect: {}.{}", gate_id.short(), run.describe(), quoted_tail(run))]
     EffectFailed { gate_id: GateId, run: Box<Run> },
-    #[error("the command was cut off and has no readback, so only the owner can say whether it took effect")]
+    #[error("nothing shows whether the command took effect, so the owner must say. It will not run again")]
     OutcomeUnknown { gate_id: GateId },
     #[error("the goal is not ready for its audit: {reason}")]
     AuditNotDue { reason: String },
