@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Context, Result};
+use super::{Context, Error, Result};
 use crate::model::*;
-use crate::store::{Progress, Redaction, Snapshot, Store};
+use crate::store::{Progress, Redaction, Snapshot, Store, StoreError};
 
 fn store(ctx: &Context) -> Store {
     Store::untouched(ctx.store.repo.clone())
@@ -61,10 +61,18 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
     let store = store(ctx);
     let lock = (!ctx.options.dry_run).then(|| store.lock()).transpose()?;
     let from = store.last_valid(ctx.now())?;
+    if from.state.goals.iter().any(|state| redaction.is_in(&state.goal.id)) {
+        return Err(Invalid::new("that text is part of a goal's id, which cannot be redacted").into());
+    }
     let (proposal, redacted) = store.propose_new_root(&from, redaction, &ctx.caller.agent, ctx.now())?;
     let mut repaired = Repaired::at(&from.version, true, None);
     if let Some(lock) = lock {
-        let version = store.seal_readable(proposal)?;
+        let version = store.seal_readable(proposal).map_err(|error| match error {
+            StoreError::Damaged { path, .. } => {
+                Invalid(format!("redacting that would damage {path}; give more of the text")).into()
+            }
+            other => Error::from(other),
+        })?;
         let keep = redacted == 0 && redaction.texts.is_empty();
         repaired = Repaired::at(&version, true, store.reset(&lock, &version, keep)?);
         if !keep {

@@ -8,6 +8,7 @@ use super::keys::Keys;
 use super::local::Pin;
 use super::repo::parse_content;
 use super::{Lock, Proposal, Result, STATE_REF, Snapshot, Store, StoreError, yaml};
+use crate::kernel::effect;
 use crate::model::*;
 
 /// What a new root leaves out, beside every known kind of secret.
@@ -17,6 +18,10 @@ pub struct Redaction {
 }
 
 impl Redaction {
+    pub fn is_in(&self, text: &str) -> bool {
+        self.texts.iter().any(|secret| text.contains(secret))
+    }
+
     fn apply(&self, value: &mut Value) {
         match value {
             Value::String(text) => {
@@ -95,6 +100,10 @@ impl Store {
     pub fn forget_history(&self) -> Result<()> {
         let deletions = self.repo.git(["for-each-ref", "--format=delete %(refname)", "refs/loopx/backup/"]).output()?;
         self.repo.git(["update-ref", "--stdin"]).output_for(&deletions)?;
+        // There is a reflog only where git is set to log every ref.
+        if self.repo.git(["reflog", "exists", STATE_REF]).output().is_ok() {
+            self.repo.git(["reflog", "expire", "--expire=all", STATE_REF]).output()?;
+        }
         for folder in [self.local.folder.join("cache"), self.local.logs()].iter().filter(|folder| folder.exists()) {
             fs_err::remove_dir_all(folder)?;
         }
@@ -149,10 +158,13 @@ impl Store {
             }
         }
         self.rebind_answers(from, redaction, &mut files)?;
-        let trust = match keys.owners(&from.state.trust).next() {
+        let mut trust = match keys.owners(&from.state.trust).next() {
             Some(_) => from.state.trust.clone(),
             None => Trust::new(keys.new_owner()?, keys.agent()?.public(), at),
         };
+        for key in trust.keys.iter_mut().filter(|key| redaction.is_in(&key.name)) {
+            key.name = AgentId::lossy(&key.role.to_string());
+        }
         let retired_roots = from.state.settings.retired_roots.iter().chain([&from.version.root]).cloned().collect();
         files.replace("loopx.yaml", &Settings { retired_roots, ..from.state.settings.clone() })?;
         files.replace("trust.yaml", &trust)?;
@@ -172,14 +184,17 @@ impl Store {
     }
 
     /// An answer is bound to its question's digest, which a redaction changes. Unbound, a rejection would lapse.
+    /// An approval does not pass to a command that the redaction altered: that gate opens again.
     fn rebind_answers(&self, from: &Snapshot, redaction: &Redaction, files: &mut Files) -> Result<()> {
         for goal in &from.state.goals {
             for (gate, answer) in goal.gates.iter().filter_map(|gate| Some((gate, goal.answer(gate)?))) {
                 let mut value = yaml::to_value(gate);
                 redaction.apply(&mut value);
-                if let Some(cleaned) =
-                    serde_yaml::from_value::<Gate>(value).ok().filter(|cleaned| cleaned.digest() != gate.digest())
-                {
+                let Ok(cleaned) = serde_yaml::from_value::<Gate>(value) else { continue };
+                let is_yet_to_run = matches!(gate.stake, Stake::Command { .. })
+                    && answer.verdict == Verdict::Approved
+                    && effect::latest(goal, gate.id).is_none();
+                if cleaned.digest() != gate.digest() && !(is_yet_to_run && cleaned.stake != gate.stake) {
                     let path = answer.link().path_in(&goal.goal.id);
                     let mut value = yaml::to_value(&Answer { question_digest: cleaned.digest(), ..answer.clone() });
                     redaction.apply(&mut value);
