@@ -16,9 +16,9 @@ pub enum StoreError {
     #[error("this repository has no loopx state yet")]
     NotConnected,
     #[error(
-        "the git folder is read-only here ({0}). Reads work; a write needs .git/objects, .git/refs/loopx and .git/loopx. \
-         Ask the owner to make those three writable in the sandbox (Codex: --add-dir; Claude Code: \
-         sandbox.filesystem.allowWrite), or to run loopx outside it"
+        "the git folder is read-only here ({0}). Reads work; a write needs .git/objects, .git/refs/loopx (or \
+         .git/reftable) and .git/loopx. Ask the owner to make those three writable in the sandbox (Codex: --add-dir; \
+         Claude Code: sandbox.filesystem.allowWrite), or to run loopx outside it"
     )]
     ReadOnly(String),
     #[error(transparent)]

@@ -65,26 +65,42 @@ impl Repo {
             let args =
                 ["-c", "core.fsync=reference", "update-ref", "--no-deref", STATE_REF, new, old.map_or("", |old| old)];
             let Err(error) = self.git(args).holding(&lock.0)?.output() else { return Ok(true) };
+            if matches!(error, GitError::Killed { .. }) {
+                self.clear_dead_swap(new);
+            }
             match self.read_ref(STATE_REF)? {
                 Some(tip) if tip == *new => return Ok(true),
                 tip if tip.as_ref() != old => return Ok(false),
                 _ => {}
             }
-            // `git pack-refs` holds the lock for a moment, and removes the ref's empty folder.
-            let passing = ["File exists", "No such file", "cannot lock references", "data is locked"];
-            if !matches!(&error, GitError::Failed { stderr, .. } if passing.iter().any(|words| stderr.contains(words)))
-            {
-                return Err(error.into());
-            } else if self.git_lock_age().is_some_and(|age| age > ABANDONED) {
-                fs_err::remove_file(self.git_lock())?;
-            } else if started.elapsed() > PATIENCE {
-                return Err(StoreError::Busy(format!(
-                    "another git process holds {}; if none is running, remove that file",
-                    self.git_lock().display()
-                )));
-            }
-            std::thread::sleep(Duration::from_millis(2));
+            self.wait_out(error, started)?;
         }
+    }
+
+    /// Returns when a failed swap is worth another try.
+    fn wait_out(&self, error: GitError, started: Instant) -> Result<()> {
+        // `git pack-refs` holds the lock for a moment, and removes the ref's empty folder.
+        let passing =
+            ["File exists", "No such file", "unable to create directory", "cannot lock references", "data is locked"];
+        let may_pass =
+            matches!(&error, GitError::Failed { stderr, .. } if passing.iter().any(|words| stderr.contains(words)));
+        let lock = self.git_lock();
+        // git's words for a folder that it may not write are those for one that is busy.
+        let folder = lock.ancestors().skip(1).find(|folder| folder.is_dir());
+        if let Some(folder) = folder.filter(|folder| files::denies_writes(folder)) {
+            return Err(StoreError::ReadOnly(format!("{} cannot be written", folder.display())));
+        } else if !may_pass || (!lock.exists() && started.elapsed() > PATIENCE) {
+            return Err(error.into());
+        } else if self.git_lock_age().is_some_and(|age| age > ABANDONED) {
+            fs_err::remove_file(lock)?;
+        } else if started.elapsed() > PATIENCE {
+            let lock = lock.display();
+            return Err(StoreError::Busy(format!(
+                "another git process holds {lock}; if none is running, remove that file"
+            )));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+        Ok(())
     }
 
     fn git_lock(&self) -> PathBuf {
@@ -103,6 +119,10 @@ impl Repo {
     fn clear_dead_swap(&self, target: &str) {
         let started = Instant::now();
         while let Ok(content) = std::fs::read_to_string(self.git_lock()) {
+            // A lock that names another commit is another writer's. Reftable's names no commit.
+            if !self.uses_reftable() && !target.starts_with(content.trim()) {
+                return;
+            }
             // An empty lock could be a live git's, so it gets a moment to go by itself.
             if content.trim() == target || started.elapsed() > Duration::from_secs(1) {
                 return drop(std::fs::remove_file(self.git_lock()));

@@ -14,6 +14,8 @@ pub enum GitError {
     Spawn(#[from] io::Error),
     #[error("git {verb} failed: {stderr}")]
     Failed { verb: String, stderr: Text },
+    #[error("git {verb} was killed")]
+    Killed { verb: String },
 }
 
 impl Explain for GitError {
@@ -89,6 +91,8 @@ impl Running {
         let output = self.child.wait_with_output()?;
         if output.status.success() {
             return Ok(output.stdout);
+        } else if output.status.code().is_none() {
+            return Err(GitError::Killed { verb: self.verb });
         }
         Err(GitError::Failed { verb: self.verb, stderr: Text::tail(&String::from_utf8_lossy(&output.stderr), 1000) })
     }
