@@ -41,10 +41,7 @@ fn standing(goal: &GoalState) -> Vec<&Audit> {
 pub fn passed(goal: &GoalState) -> Option<&Audit> {
     let approved = |audit: &Audit| {
         let gate = audit.gate.and_then(|id| goal.gate(id).ok());
-        gate.is_some_and(|gate| {
-            matches!(&gate.stake, Stake::Audit { basis, .. } if *basis == audit.basis)
-                && goal.status(gate) == GateStatus::Approved
-        })
+        gate.is_some_and(|gate| asks_about(gate, &audit.basis) && goal.status(gate) == GateStatus::Approved)
     };
     standing(goal).into_iter().find(|audit| audit.passed && (!needs_owner(&goal.goal) || approved(audit)))
 }
@@ -77,6 +74,9 @@ pub fn admit(board: &Board) -> Result<Basis, Refusal> {
     if let Some((todo, _)) = board.here.claims().find(|(todo, _)| todo.kind == TodoKind::Plan) {
         return Err(not_due(format!("the planning turn on {} is open", todo.id.short())));
     }
+    if !board.caller.is_owner && failed(board.here).is_some_and(|audit| audit.gate.is_some()) {
+        return Err(not_due("the owner judged it unfinished, and no work was done since".to_owned()));
+    }
     basis(board.here).ok_or_else(|| match board.here.work().filter(|todo| !todo.is_closed()).count() {
         0 => not_due("it has no todos yet".to_owned()),
         open => not_due(format!("{} unfinished", counted(open, "todo"))),
@@ -85,9 +85,12 @@ pub fn admit(board: &Board) -> Result<Basis, Refusal> {
 
 pub(super) fn is_due(board: &Board) -> bool {
     board.here.todos.iter().all(Todo::is_closed)
-        && admit(board).is_ok()
+        && admit(board).is_ok_and(|basis| !board.open_gates.iter().any(|gate| asks_about(gate, &basis)))
         && failed(board.here).is_none()
-        && !board.open_gates.iter().any(|gate| matches!(gate.stake, Stake::Audit { .. }))
+}
+
+fn asks_about(gate: &Gate, work: &Basis) -> bool {
+    matches!(&gate.stake, Stake::Audit { basis, .. } if basis == work)
 }
 
 /// What loopx saw for an audit.
@@ -130,7 +133,7 @@ pub fn record(tx: &mut Tx, findings: Option<&Findings>, accept_paths: bool) -> R
         .parse()
         .ok();
     if green && needs_owner(&tx.here().goal) {
-        let asked = tx.here().open_gates().find(|gate| matches!(gate.stake, Stake::Audit { .. })).map(|gate| gate.id);
+        let asked = tx.here().open_gates().find(|gate| asks_about(gate, &basis)).map(|gate| gate.id);
         let gate_id = asked.unwrap_or_else(|| {
             let code = tx.add_code(&findings.code);
             let question = if tx.here().goal.criteria.is_empty() {
