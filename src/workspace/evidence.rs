@@ -39,6 +39,11 @@ impl Workspace<'_> {
             return Some(Fact::Commit { commit });
         }
         let was_deleted = changes.iter().any(|change| names().any(|name| *change.path == *name));
-        (was_deleted || !names().any(looks_like_a_path)).then(|| Fact::Text { text: offer.clone() })
+        let in_a_folder = |name: &str| {
+            !name.contains(char::is_whitespace)
+                && name.split_once('/').is_some_and(|(first, _)| self.top.join(first).is_dir())
+        };
+        (was_deleted || !names().any(|name| looks_like_a_path(name) || in_a_folder(name)))
+            .then(|| Fact::Text { text: offer.clone() })
     }
 }
