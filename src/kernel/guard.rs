@@ -102,7 +102,7 @@ pub fn judge(board: &Board, todo: &Todo, sighting: &Sighting) -> Result<Judged, 
             if !standing.contains(&outcome) || todo.strays.iter().any(|stray| stray.change.same_result(&change)) {
                 judged.own.push(change);
             }
-        } else if protected.matches(path) {
+        } else if protected.is_touched_by(&change) {
             judged.strays.push(change);
         } else if claim.byproducts.contains(path) || (neighbours.matches(path) && !declared.matches(path)) {
             continue;
@@ -120,11 +120,11 @@ pub(super) fn refuse_strays(goal: &Goal, todo_id: Option<TodoId>, strays: &[Chan
         return Ok(());
     }
     let protected = PathMatcher::new(&goal.protect)?;
-    let (mut paths, others): (Vec<RepoPath>, Vec<RepoPath>) =
-        strays.iter().map(|change| change.path.clone()).partition(|path| protected.matches(path));
-    let protected_paths = paths.iter().take(MAX_PATHS_SHOWN).cloned().collect();
-    paths.extend(others);
-    paths.truncate(MAX_PATHS_SHOWN);
+    let (first, others): (Vec<&Change>, Vec<&Change>) =
+        strays.iter().partition(|change| protected.is_touched_by(change));
+    let paths: Vec<RepoPath> =
+        first.iter().chain(&others).take(MAX_PATHS_SHOWN).map(|change| change.path.clone()).collect();
+    let protected_paths = paths.iter().take(first.len()).cloned().collect();
     Err(Refusal::OutOfScope { todo_id, more: strays.len() - paths.len(), paths, protected_paths })
 }
 

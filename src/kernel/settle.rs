@@ -1,5 +1,7 @@
 //! Settling a turn: the guard, the checks and the evidence decide, and the agent's words do not.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::draft::keep_link;
@@ -198,14 +200,20 @@ fn require_evidence(tx: &Tx, id: TodoId, proven: bool, facts: &[(Grade, Fact)]) 
 }
 
 /// A check runs code that the agent wrote, so what it changes meets the guard too.
-/// Only new files from the owner's checks are let through, and returned.
+/// Only files that the owner's checks write and no commit holds are let through, and returned.
 fn byproducts(tx: &Tx, todo: &Todo, observed: &Observed) -> Result<Vec<RepoPath>, Refusal> {
     if observed.side_effects.is_empty() {
         return Ok(vec![]);
     }
     let (goal, protected) = (&tx.here().goal, PathMatcher::new(&tx.here().goal.protect)?);
     let all_authorised = observed.runs.iter().all(|run| authority::of(tx.here(), &run.command).is_granted());
-    let is_byproduct = |change: &Change| all_authorised && change.before.is_none() && !protected.matches(&change.path);
+    // What a check made in an earlier turn is still there, and it may write it again.
+    let uncommitted: BTreeSet<&RepoPath> =
+        observed.sighting.code.changes.iter().filter(|dirty| dirty.before.is_none()).map(|dirty| &dirty.path).collect();
+    let is_byproduct = |change: &Change| {
+        let is_output = change.before.is_none() || (change.after.is_some() && uncommitted.contains(&change.path));
+        all_authorised && is_output && !protected.is_touched_by(change)
+    };
     let sighting = Sighting { changes: observed.side_effects.clone(), standing: vec![], ..observed.sighting.clone() };
     let (made, strays): (Vec<Change>, Vec<Change>) =
         guard::judge(&tx.board(), todo, &sighting)?.strays.into_iter().partition(is_byproduct);

@@ -48,9 +48,17 @@ const RAW_BYTES: u32 = 0x10_ff00;
 impl RepoPath {
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let mut path = String::with_capacity(bytes.len());
+        let raw = |byte: u8| char::from_u32(RAW_BYTES + u32::from(byte));
         for chunk in bytes.utf8_chunks() {
-            path.push_str(chunk.valid());
-            path.extend(chunk.invalid().iter().filter_map(|byte| char::from_u32(RAW_BYTES + u32::from(*byte))));
+            for c in chunk.valid().chars() {
+                if u32::from(c) < RAW_BYTES {
+                    path.push(c);
+                } else {
+                    // Left as it is, it would be read back as one raw byte.
+                    path.extend(c.encode_utf8(&mut [0; 4]).bytes().filter_map(raw));
+                }
+            }
+            path.extend(chunk.invalid().iter().copied().filter_map(raw));
         }
         Self(path)
     }
@@ -72,6 +80,8 @@ impl RepoPath {
 }
 
 impl Content {
+    pub const SUBMODULE: &str = "160000";
+
     /// `None` for the zero mode, by which git means that nothing is there.
     pub fn new(mode: &str, object: &str) -> Option<Self> {
         mode.bytes().any(|b| b != b'0').then(|| Self(format!("{mode} {object}")))
@@ -93,6 +103,10 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn is_of_submodule(&self) -> bool {
+        self.before.iter().chain(&self.after).any(|content| content.mode_and_object().0 == Content::SUBMODULE)
+    }
+
     pub fn same_result(&self, other: &Change) -> bool {
         self.path == other.path && self.after == other.after
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::{Invalid, printable, serde_as_text, string_views};
+use super::{Change, Invalid, printable, serde_as_text, string_views};
 
 const MAX_GLOB_CHARS: usize = 500;
 
@@ -134,6 +134,12 @@ impl<'a> PathMatcher<'a> {
     pub fn matches(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
         folders.chain([path]).any(|part| self.set.is_match(part) || self.globs.iter().any(|glob| glob.stem() == part))
+    }
+
+    /// A submodule's new commit may change anything in it, so it also meets the globs that point into it.
+    pub fn is_touched_by(&self, change: &Change) -> bool {
+        let points_into = |glob: &&Glob| glob.strip_prefix(&*change.path).is_some_and(|rest| rest.starts_with('/'));
+        self.matches(&change.path) || (change.is_of_submodule() && self.globs.iter().any(points_into))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::store::{Repo, StoreError};
 use crate::sys::files;
 
 const MAX_CHANGES: usize = 20_000;
-const SUBMODULE: &str = "160000";
+const SUBMODULE: &str = Content::SUBMODULE;
 const SYMLINK: &str = "120000";
 
 /// A path that may differ from HEAD.

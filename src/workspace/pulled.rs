@@ -8,15 +8,32 @@ use super::{Result, Workspace};
 use crate::model::*;
 use crate::sys::files;
 
-/// Whether a reflog message is that of a commit made here, as opposed to a move to one that existed.
-fn made_a_commit(message: &str) -> bool {
-    let (action, detail) = message.split_once(": ").unwrap_or((message, ""));
-    let replayed = ["(pick)", "(continue)", "(reword)", "(edit)", "(squash)", "(fixup)", "(merge)"]
-        .iter()
-        .any(|step| action.ends_with(step));
-    action.starts_with("commit")
-        || matches!(action, "cherry-pick" | "revert" | "am")
-        || (replayed && detail != "fast-forward")
+/// How HEAD came to a commit.
+#[derive(PartialEq)]
+enum Step {
+    /// It was written here.
+    Wrote,
+    /// git made it here out of other commits, by a clean merge or replay.
+    Combined,
+    /// It existed already.
+    Moved,
+}
+
+impl Step {
+    fn of(reflog_message: &str) -> Self {
+        let (action, detail) = reflog_message.split_once(": ").unwrap_or((reflog_message, ""));
+        let is_any = |steps: &[&str]| detail != "fast-forward" && steps.iter().any(|step| action.ends_with(step));
+        if action.starts_with("commit")
+            || matches!(action, "cherry-pick" | "revert" | "am")
+            || is_any(&["(continue)", "(reword)", "(edit)", "(squash)", "(fixup)", "(merge)"])
+        {
+            Self::Wrote
+        } else if is_any(&["(pick)"]) || detail.starts_with("Merge made by") {
+            Self::Combined
+        } else {
+            Self::Moved
+        }
+    }
 }
 
 impl Workspace<'_> {
@@ -51,8 +68,10 @@ impl Workspace<'_> {
         let mut entries = self.reflog();
         // A reflog that has shrunk was expired, and then any of it may be this turn's.
         entries.truncate(self.reflog_length().checked_sub(claim.reflog).unwrap_or(usize::MAX));
-        let own: HashSet<&str> =
-            entries.iter().filter(|(_, message)| made_a_commit(message)).map(|(id, _)| &**id).collect();
+        let reached_by = |step: Step| -> HashSet<&str> {
+            entries.iter().filter(|(_, message)| Step::of(message) == step).map(|(id, _)| &**id).collect()
+        };
+        let (own, combined) = (reached_by(Step::Wrote), reached_by(Step::Combined));
 
         let known = claim.code.head.iter().filter(|old| self.repo.has(old)).map(|old| format!("^{old}"));
         let range: Vec<String> =
@@ -71,8 +90,21 @@ impl Workspace<'_> {
         };
         let own: HashSet<&str> = own.into_iter().chain(unpublished.lines()).collect();
         let commits = self.repo.git(["rev-list"].into_iter().chain(range.iter().map(String::as_str))).text()?;
-        let foreign: String = commits.lines().filter(|id| !own.contains(id)).flat_map(|id| [id, "\n"]).collect();
-        if foreign.is_empty() {
+        let (mixed, foreign): (Vec<&str>, Vec<&str>) =
+            commits.lines().filter(|id| !own.contains(id)).partition(|id| combined.contains(id));
+        let mut pulled = self.changes_in(foreign)?;
+        if !mixed.is_empty() {
+            // A file that git combined is somebody else's only if the turn had no hand in it.
+            let touched: HashSet<RepoPath> = self.changes_in(own)?.into_iter().map(|change| change.path).collect();
+            pulled.extend(self.changes_in(mixed)?.into_iter().filter(|change| !touched.contains(&change.path)));
+        }
+        Ok(pulled)
+    }
+
+    /// What each commit changed; for a merge, what differs from all its parents.
+    fn changes_in<'c>(&self, commits: impl IntoIterator<Item = &'c str>) -> Result<Vec<Change>> {
+        let lines: String = commits.into_iter().flat_map(|id| [id, "\n"]).collect();
+        if lines.is_empty() {
             return Ok(vec![]);
         }
         let diff_tree = [
@@ -87,7 +119,7 @@ impl Workspace<'_> {
             "--no-renames",
             "--no-commit-id",
         ];
-        Ok(parse_raw(&self.repo.git(diff_tree).output_for(foreign.as_bytes())?))
+        Ok(parse_raw(&self.repo.git(diff_tree).output_for(lines.as_bytes())?))
     }
 }
 
