@@ -124,16 +124,21 @@ impl<'a> Board<'a> {
         let lacks = |needed: &&Capability| {
             !ASSUMED_CAPABILITIES.contains(&&***needed) && !self.caller.capabilities.contains(needed)
         };
-        let clashes = |other: &&&Todo| {
-            other.id != todo.id
-                && other.write_scope.iter().any(|theirs| todo.write_scope.iter().any(|ours| ours.overlaps(theirs)))
-        };
         (todo.status != Status::Open)
             .then_some(Hold::Parked(todo.status, todo.reason.as_ref()))
             .or_else(|| self.pending_dependency(todo).map(Hold::Dependency))
             .or_else(|| self.barred(todo, &self.caller.agent))
             .or_else(|| todo.capabilities.iter().find(lacks).map(Hold::Capability))
-            .or_else(|| self.writers.iter().find(clashes).map(|other| Hold::ScopeBusy(other.id)))
+            .or_else(|| self.scope_busy(todo))
+    }
+
+    /// Whether another live claim has declared a scope that overlaps this todo's.
+    pub fn scope_busy(&self, todo: &Todo) -> Option<Hold<'a>> {
+        let clashes = |other: &&&Todo| {
+            other.id != todo.id
+                && other.write_scope.iter().any(|theirs| todo.write_scope.iter().any(|ours| ours.overlaps(theirs)))
+        };
+        self.writers.iter().find(clashes).map(|other| Hold::ScopeBusy(other.id))
     }
 
     /// Whether the todo is not this agent's to do.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::state::covered;
-use super::{GoalState, Refusal, Tx, audit, authority, gate};
+use super::{GoalState, Refusal, Tx, audit, authority, gate, turn};
 use crate::model::*;
 
 pub const MAX_PLAN_TODOS: usize = 100_000;
@@ -77,6 +77,7 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
         adopt_strikes(tx, &ids)?;
     }
     retire_planning(tx)?;
+    turn::renew_live(tx)?;
     let gate_id = ask_for_scope(tx, &ids)?;
     match ids[..] {
         [id] => tx.tell_of(Op::Add, "add", id)?.gate_id = gate_id,
@@ -166,9 +167,7 @@ pub(super) fn refuse_cycles(goal: &GoalState, starts: &[TodoId]) -> Result<(), R
     let waits_for = |id: TodoId| {
         let todo = goal.todo(id).ok();
         let own = todo.into_iter().filter(|todo| !todo.is_closed()).flat_map(|todo| &todo.after);
-        // A replacement that waits for the todo that it replaces does not wait for itself.
-        let replaced = todo.into_iter().flat_map(|todo| &todo.replaced_by);
-        own.chain(replaced.filter(move |new| goal.todo(**new).is_ok_and(|new| !new.after.contains(&id)))).copied()
+        own.chain(todo.into_iter().flat_map(|todo| &todo.replaced_by)).copied()
     };
     // True once a todo is known to lead to no cycle; false while it is on the path.
     let mut cleared: HashMap<TodoId, bool> = HashMap::new();

@@ -36,7 +36,14 @@ impl Update {
     }
 }
 
-pub fn update(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>) -> Result<(), Refusal> {
+pub fn update(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+    update: &Update,
+    sighting: Option<&Sighting>,
+) -> Result<(), Refusal> {
+    turn::fence(tx, id, turn)?;
     if *update == Update::default() {
         return Err(Refusal::invalid("nothing to change: give a note, a text, a priority or a status"));
     }
@@ -52,6 +59,7 @@ pub fn update(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighti
         tx.add_notes(id, kind, texts)?;
     }
     turn::renew_if_holder(tx, id)?;
+    turn::renew_live(tx)?;
     let (op, verb) = match update.status {
         Some(Status::Blocked) => (Op::Update, "block"),
         Some(Status::Deferred) => (Op::Update, "defer"),
@@ -88,7 +96,7 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
         Some(Status::Done | Status::Superseded) => {
             return Err(Refusal::invalid("a todo is closed by `todo complete` or `todo supersede`"));
         }
-        Some(Status::Open) => lift_rejections(tx, &old),
+        Some(Status::Open) => lift_rejections(tx, &old)?,
         Some(_) => {
             turn::vacate(tx, id, &Release { reason: update.reason.clone(), tried: vec![], sighting }, Strike::Add)?
         }
@@ -124,11 +132,15 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
 }
 
 /// Only the owner gets here with a rejection in the way.
-fn lift_rejections(tx: &mut Tx, todo: &Todo) {
-    let gates: Vec<GateId> = tx.board().rejections_of(todo).map(|(gate, _)| gate.id).collect();
-    for gate in gates {
+fn lift_rejections(tx: &mut Tx, todo: &Todo) -> Result<(), Refusal> {
+    let gates: Vec<_> = tx.board().rejections_of(todo).map(|(gate, _)| (gate.id, gate.stake == Stake::Stall)).collect();
+    for (gate, stalled) in gates {
         tx.permit(Allows::Reopen { todo: todo.id, gate });
+        if stalled {
+            turn::start_afresh(tx.edit(todo.id)?);
+        }
     }
+    Ok(())
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -141,10 +153,12 @@ pub struct Superseded {
 pub fn supersede(
     tx: &mut Tx,
     id: TodoId,
+    turn: Option<Prefix<TurnId>>,
     by: &[Prefix<TodoId>],
     new: &[NewTodo],
     release: &Release,
 ) -> Result<Superseded, Refusal> {
+    turn::fence(tx, id, turn)?;
     let old = tx.here().todo(id)?.clone();
     if old.is_closed() {
         return Err(Refusal::TodoClosed { todo_id: id, status: old.status });
@@ -161,6 +175,9 @@ pub fn supersede(
             "{} cannot be the replacement: that must be another todo, open and unclaimed",
             unfit.short()
         )));
+    }
+    if !tx.caller.is_owner {
+        replacements.iter().try_for_each(|new| tx.board().refuse_if_gated(tx.here().todo(*new)?))?;
     }
     let inheriting = |new: &NewTodo| NewTodo {
         priority: old.priority,
@@ -185,6 +202,10 @@ pub fn supersede(
     if !tx.caller.is_owner {
         inherit(tx, &old, &replacements, owners_check)?;
     }
+    // The old todo now stands for its replacements, so one that waited for it would wait for itself and the rest.
+    for new in &replacements {
+        tx.edit(*new)?.after.retain(|after| *after != id);
+    }
     let (now, by_owner) = (tx.now, tx.caller.is_owner);
     let todo = tx.edit(id)?;
     (todo.status, todo.reason, todo.closed_at) = (Status::Superseded, release.reason.clone(), Some(now));
@@ -207,6 +228,12 @@ fn inherit(tx: &mut Tx, old: &Todo, replacements: &[TodoId], check: Option<&Comm
             return Err(Refusal::OwnerRequired { action: "replace one of the owner's checks with another" });
         }
         let new = tx.edit(*id)?;
+        // A replacement keeps its own bounds, or a throwaway todo could be used to overwrite them.
+        let differs = new.meant_for.as_ref().zip(old.meant_for.as_ref()).is_some_and(|(own, old)| own != old)
+            || new.not_by_author_of.zip(old.not_by_author_of).is_some_and(|(own, old)| own != old);
+        if differs {
+            return Err(Refusal::OwnerRequired { action: "change who may do a todo" });
+        }
         new.strikes = new.strikes.max(old.strikes);
         new.after.extend(old.after.iter().filter(|after| !replacements.contains(after)));
         new.after.sort();
@@ -216,7 +243,7 @@ fn inherit(tx: &mut Tx, old: &Todo, replacements: &[TodoId], check: Option<&Comm
         new.not_by_author_of = old.not_by_author_of.or(new.not_by_author_of);
         new.meant_for = old.meant_for.clone().or(new.meant_for.take());
         let turns_left = old.max_turns.map(|limit| limit.saturating_sub(old.turns.len() as u32).max(1));
-        new.max_turns = turns_left.or(new.max_turns);
+        new.max_turns = turns_left.into_iter().chain(new.max_turns).min();
         // The work may be split, and the check can only be expected to pass at its end.
         if check.is_some() && Some(id) == replacements.last() {
             new.validation_command = check.cloned();

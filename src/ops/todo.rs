@@ -27,7 +27,7 @@ pub fn update(ctx: &Context, target: Target, update: &Update) -> Result<Written<
             let sighting = if ends_a_turn { sighting::if_here(ctx, snapshot, goal, todo)? } else { None };
             Ok((goal.goal.id.clone(), (todo.id, sighting)))
         },
-        |tx, (id, sighting)| todo::update(tx, *id, update, sighting.as_ref()).map(|()| *id),
+        |tx, (id, sighting)| todo::update(tx, *id, target.turn, update, sighting.as_ref()).map(|()| *id),
     )
 }
 
@@ -47,6 +47,7 @@ pub fn supersede(ctx: &Context, target: Target, replacement: &Replacement) -> Re
             todo::supersede(
                 tx,
                 *id,
+                target.turn,
                 by,
                 new,
                 &Release { reason: reason.clone(), tried: tried.clone(), sighting: sighting.as_ref() },

@@ -1,0 +1,213 @@
+//! How a turn is closed and charged, and when a todo has had its last.
+
+use serde::{Deserialize, Serialize};
+
+use super::take_hold;
+use crate::kernel::draft::keep_link;
+use crate::kernel::guard::{self, Sighting};
+use crate::kernel::{GoalState, Refusal, Tx, gate, lease, settle};
+use crate::model::*;
+
+/// Strikes in a row that ask for another approach.
+pub const REPLAN_AFTER: u32 = 2;
+/// Strikes in a row that put a todo behind a gate.
+const STALL_AFTER: u32 = 3;
+const FIRST_WAIT: Span = Span::minutes(5);
+const LONGEST_WAIT: Span = Span::hours(6);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::kernel) enum Strike {
+    Add,
+    Keep,
+    Clear,
+}
+
+pub(in crate::kernel) struct Ending {
+    pub result: ResultKind,
+    pub strike: Strike,
+    pub summary: Option<Text>,
+    pub usage: Usage,
+    pub evidence: Vec<Link>,
+    pub code: Option<CodeRef>,
+}
+
+impl Ending {
+    pub fn new(result: ResultKind, strike: Strike) -> Self {
+        Self { result, strike, summary: None, usage: Usage::default(), evidence: vec![], code: None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closed {
+    pub todo_id: TodoId,
+    pub turn_id: TurnId,
+    pub result_kind: ResultKind,
+    pub slots: u64,
+    pub strikes: u32,
+    /// The gate that this turn put the todo behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate_id: Option<GateId>,
+}
+
+pub(in crate::kernel) fn receipt(tx: &mut Tx, todo: TodoId, claim: &Claim, kind: ReceiptKind, slots: u64) -> Receipt {
+    Receipt {
+        id: tx.id(),
+        kind,
+        turn: claim.turn,
+        todo,
+        agent: claim.agent.clone(),
+        result: None,
+        summary: None,
+        slots,
+        usage: Usage::default(),
+        charged_at: None,
+        evidence: vec![],
+        write_scope: vec![],
+        worktree: claim.place.worktree.clone(),
+        code: None,
+        at: tx.now,
+    }
+}
+
+/// Ends the turn, however it went. Every turn is charged here.
+pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal> {
+    let (todo, now) = (tx.here().todo(id)?, tx.now);
+    let lease = lease::Lease::of(tx.here(), todo, now).ok_or(Refusal::Outdated {})?;
+    let (claim, slots) = (lease.claim.clone(), lease::slots(&tx.here().goal.quota, lease.used));
+    let receipt = Receipt {
+        result: Some(ending.result),
+        summary: ending.summary,
+        usage: ending.usage,
+        // A lapsed turn has counted since it lapsed, and closing it must not start its time in the window again.
+        charged_at: Some(lease.expires_at).filter(|at| *at < now && ending.result == ResultKind::LeaseLost),
+        evidence: ending.evidence,
+        write_scope: todo.write_scope.clone(),
+        code: ending.code,
+        ..receipt(tx, id, &claim, ReceiptKind::Closed, slots)
+    };
+    let link = tx.add(receipt);
+    let todo = tx.edit(id)?;
+    todo.claim = None;
+    keep_link(&mut todo.turns, link);
+    todo.strikes = match ending.strike {
+        Strike::Add => todo.strikes.saturating_add(1),
+        Strike::Keep => todo.strikes,
+        Strike::Clear => 0,
+    };
+    match ending.result {
+        ResultKind::ValidatedCompletion => {
+            (todo.status, todo.closed_at, todo.last_check) = (Status::Done, Some(now), None)
+        }
+        ResultKind::Wait => {
+            let doubled = Span::seconds(FIRST_WAIT.as_seconds() << (todo.turns.len() - 1).min(10));
+            (todo.not_before, todo.last_check) = (Some(now + doubled.min(LONGEST_WAIT)), None);
+        }
+        _ => {}
+    }
+    let strikes = todo.strikes;
+    let gate_id = stall(tx, id)?;
+    Ok(Closed { todo_id: id, turn_id: claim.turn, result_kind: ending.result, slots, strikes, gate_id })
+}
+
+/// Puts a todo that is going nowhere in front of the owner.
+pub(in crate::kernel) fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
+    let todo = tx.here().todo(id)?;
+    let why = match todo.max_turns {
+        _ if todo.is_closed() => return Ok(None),
+        _ if todo.strikes >= STALL_AFTER => format!("made no progress in {} turns in a row", todo.strikes),
+        Some(limit) if todo.turns.len() >= limit as usize => {
+            format!("has used its {}", counted(limit as usize, "turn"))
+        }
+        _ => return Ok(None),
+    };
+    let question = format!("\"{}\" {why}. Let it go on?", excerpt(&todo.text, 120));
+    Ok(Some(gate::raise(tx, &question, Stake::Stall, vec![id])))
+}
+
+/// Clears what stalled a todo, or its next claim would only stall it again.
+pub(in crate::kernel) fn start_afresh(todo: &mut Todo) {
+    todo.strikes = 0;
+    if todo.max_turns.is_some_and(|limit| todo.turns.len() >= limit as usize) {
+        todo.turns.clear();
+    }
+}
+
+pub(in crate::kernel) fn sighting_of<'a>(todo: &Todo, sightings: &'a [Sighting]) -> Option<&'a Sighting> {
+    sightings.iter().find(|sighting| todo.claim.as_ref().is_some_and(|claim| claim.turn == sighting.turn))
+}
+
+/// Whether a planning todo has led to a todo or a question.
+pub(in crate::kernel) fn has_planned(goal: &GoalState, todo: &Todo) -> bool {
+    let since = todo.claim.as_ref().map_or(todo.created_at, |claim| claim.opened_at);
+    let asked = |gate: &Gate| {
+        gate.at >= since && matches!(gate.stake, Stake::Question { .. } | Stake::Command { .. } | Stake::Scope { .. })
+    };
+    todo.kind == TodoKind::Plan && (goal.work().any(|new| new.rank > todo.rank) || goal.gates.iter().any(asked))
+}
+
+/// Closes a turn that was not settled. What it changed goes on record, so that starting again launders nothing.
+pub(in crate::kernel) fn abandon(
+    tx: &mut Tx,
+    id: TodoId,
+    mut ending: Ending,
+    sighting: Option<&Sighting>,
+) -> Result<Closed, Refusal> {
+    let todo = tx.here().todo(id)?;
+    if has_planned(tx.here(), todo) {
+        (ending.result, ending.strike) = (ResultKind::ValidatedCompletion, Strike::Clear);
+    }
+    if let (Some(sighting), Some(claim)) = (sighting, todo.claim.as_deref().cloned()) {
+        if sighting.turn != claim.turn {
+            return Err(Refusal::Outdated {});
+        }
+        let judged = guard::judge(&tx.board(), todo, sighting)?;
+        let code = tx.add_code(&sighting.code);
+        let diff = (!judged.own.is_empty()).then_some((Grade::Observed, Fact::Diff { changes: judged.own }));
+        ending.evidence.extend(settle::add_evidence(tx, id, &code, diff)?.iter().map(Record::link));
+        ending.code = Some(code);
+        let strays = &mut tx.edit(id)?.strays;
+        strays.retain(|stray| stray.worktree != claim.place.worktree);
+        strays.extend(judged.strays.into_iter().map(|change| Stray {
+            change,
+            agent: claim.agent.clone(),
+            worktree: claim.place.worktree.clone(),
+        }));
+    }
+    close(tx, id, ending)
+}
+
+pub struct Release<'a> {
+    pub reason: Option<Text>,
+    pub tried: Vec<Text>,
+    /// Absent when the turn's worktree is not the caller's.
+    pub sighting: Option<&'a Sighting>,
+}
+
+/// Gives a todo back. That is a strike, unless the holder was made to wait.
+pub fn release(tx: &mut Tx, id: TodoId, turn: Option<Prefix<TurnId>>, release: &Release) -> Result<Closed, Refusal> {
+    take_hold(tx, id, turn)?;
+    tx.add_notes(id, NoteKind::Tried, &release.tried)?;
+    tx.tell_of(Op::Release, "release", id)?.detail = release.reason.clone();
+    give_back(tx, id, release, Strike::Add)
+}
+
+fn give_back(tx: &mut Tx, id: TodoId, release: &Release, strike: Strike) -> Result<Closed, Refusal> {
+    let todo = tx.here().todo(id)?;
+    let by_holder = todo.claim.as_ref().is_some_and(|claim| claim.agent == tx.caller.agent);
+    let (result, strike) = match todo.last_check {
+        _ if tx.board().gate_on(todo).is_some() => (ResultKind::UserActionRequired, Strike::Keep),
+        Some(RunOutcome::NotYet) => (ResultKind::Wait, Strike::Keep),
+        _ if !by_holder && tx.caller.is_owner => (ResultKind::Released, Strike::Keep),
+        _ => (ResultKind::Released, strike),
+    };
+    abandon(tx, id, Ending { summary: release.reason.clone(), ..Ending::new(result, strike) }, release.sighting)
+}
+
+/// Ends any turn on a todo that is being parked or dropped. Another's live turn is not the caller's to end.
+pub(in crate::kernel) fn vacate(tx: &mut Tx, id: TodoId, release: &Release, strike: Strike) -> Result<(), Refusal> {
+    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else { return Ok(()) };
+    if lease.keeps_out(&tx.caller) {
+        take_hold(tx, id, None)?;
+    }
+    give_back(tx, id, release, strike).map(drop)
+}
