@@ -1,5 +1,7 @@
 //! A plan written as a Markdown list.
 
+use crate::model::Invalid;
+
 /// One item, with the lines indented under it.
 #[derive(Debug, PartialEq)]
 pub struct Item {
@@ -11,11 +13,15 @@ pub struct Item {
 
 /// The text after a list marker, if the line has one.
 fn after_marker(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(['>', ' ', '\u{200b}', '\u{feff}']);
+    if line.starts_with("[ ] ") || line.starts_with("[x] ") {
+        return Some(line);
+    }
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if numbered.len() < line.len() {
         numbered.strip_prefix(['.', ')'])
     } else {
-        line.strip_prefix(['-', '*', '+', '•'])
+        line.strip_prefix(['-', '*', '+', '•', '–', '—'])
     }?;
     (rest.starts_with(char::is_whitespace) || after_box(rest).is_some()).then(|| rest.trim_start())
 }
@@ -26,36 +32,36 @@ fn after_box(text: &str) -> Option<(bool, &str)> {
     ((ticked || mark.trim().is_empty()) && !rest.starts_with('(')).then(|| (ticked, rest.trim_start()))
 }
 
-/// The lines that are neither code nor comment, with their numbers.
-fn content(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    // A plan pasted from a chat is often one fenced block.
-    let all_fenced = text.trim().starts_with("```") && text.matches("```").count() == 2 && text.trim().ends_with("```");
-    let mut closer: Option<&str> = None;
-    (1..).zip(text.lines()).filter(move |(_, line)| {
-        let line = line.trim();
-        if let Some(mark) = closer {
-            closer = closer.filter(|_| !line.contains(mark));
-            return false;
+/// The lines that are neither code nor comment, with their numbers, and where a block opens that is never closed.
+fn content(text: &str) -> (Vec<(usize, &str)>, Option<usize>) {
+    let mut lines = vec![];
+    let mut block: Option<(usize, &str)> = None;
+    for (number, line) in (1..).zip(text.lines()) {
+        let marks = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
+        let opened = marks.into_iter().find_map(|(open, close)| Some((line.trim().strip_prefix(open)?, close)));
+        match (block, opened) {
+            (Some((_, close)), _) => block = block.filter(|_| !line.contains(close)),
+            (None, Some((rest, close))) => block = (!rest.contains(close)).then_some((number, close)),
+            (None, None) => lines.push((number, line)),
         }
-        let opened =
-            [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")].into_iter().find(|(open, _)| line.starts_with(open));
-        closer = opened
-            .filter(|(open, close)| !(line[open.len()..].contains(close) || (all_fenced && *open == "```")))
-            .map(|(_, close)| close);
-        opened.is_none()
-    })
+    }
+    (lines, block.map(|(number, _)| number))
 }
 
 pub fn has_boxes(text: &str) -> bool {
-    content(text)
-        .any(|(_, line)| after_marker(line.trim()).and_then(after_box).is_some_and(|(_, rest)| !rest.is_empty()))
+    let boxed = |line: &str| after_marker(line.trim()).and_then(after_box).is_some_and(|(_, rest)| !rest.is_empty());
+    content(text).0.into_iter().any(|(_, line)| boxed(line))
 }
 
 /// Every box is an item, however deep. Any other line that is indented under an item is a part of its text.
-pub fn items(text: &str) -> Vec<Item> {
+pub fn items(text: &str) -> Result<Vec<Item>, Invalid> {
+    let (lines, unclosed) = content(text);
+    if let Some(line) = unclosed {
+        return Err(Invalid(format!("line {line}: this block or comment is never closed, and would hide the rest")));
+    }
     let mut items: Vec<Item> = vec![];
     let mut open_at: Option<usize> = None;
-    for (number, line) in content(text).filter(|(_, line)| !line.trim().is_empty()) {
+    for (number, line) in lines.into_iter().filter(|(_, line)| !line.trim().is_empty()) {
         let indent = line.chars().take_while(|c| c.is_whitespace()).count();
         let is_rule = line.trim().chars().all(|c| "-*_ ".contains(c));
         let listed = after_marker(line.trim()).filter(|_| !is_rule);
@@ -71,9 +77,14 @@ pub fn items(text: &str) -> Vec<Item> {
                 items.push(Item { line: number, text: text.to_owned(), ticked: boxed.map(|(ticked, _)| ticked) });
                 open_at = Some(indent);
             }
+            (None, None) if line.contains("[ ] ") && !line.contains('`') => {
+                return Err(Invalid(format!(
+                    "line {number}: it has a box but is no list item; start it with `- [ ] `"
+                )));
+            }
             (None, None) => open_at = None,
         }
     }
     items.retain(|item| !item.text.trim().is_empty());
-    items
+    Ok(items)
 }

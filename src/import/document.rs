@@ -1,5 +1,6 @@
 //! Text and YAML as people save them. Scalars stay text until a field says what they are, so `true` can be a command.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::str::FromStr;
 
@@ -36,7 +37,37 @@ fn decode(bytes: &[u8]) -> Result<String, Invalid> {
     };
     let text =
         text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\x1a']).replace("\r\n", "\n").replace('\r', "\n");
-    if text.contains('\0') { Err(Invalid::new("it is not text; save it as UTF-8")) } else { Ok(text) }
+    if text.contains('\0') { Err(Invalid::new("it is not text; save it as UTF-8")) } else { Ok(without_colours(&text)) }
+}
+
+/// Text that was saved from a terminal has colour codes, which would hide a list's markers.
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let mut plain = parts.next().unwrap_or("").to_owned();
+    for part in parts {
+        match part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", part]),
+        }
+    }
+    plain
+}
+
+/// What is pasted from a chat is often one fenced block. The lines keep their numbers.
+pub(super) fn unfenced(text: &str) -> &str {
+    let inside = text.trim_end().strip_suffix("```").and_then(|rest| rest.strip_prefix("```"));
+    inside
+        .filter(|inside| !inside.contains("```"))
+        .and_then(|inside| Some(&inside[inside.find('\n')?..]))
+        .unwrap_or(text)
+}
+
+/// By line, what stands before the likes of ` #12`, which YAML takes for a comment and people do not.
+fn before_numbers(text: &str) -> HashMap<usize, &str> {
+    let cut = (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, line.split_once(" #")?)));
+    cut.filter(|(_, (_, rest))| rest.starts_with(|c: char| c.is_ascii_digit()))
+        .map(|(number, (before, _))| (number, before.trim_end()))
+        .collect()
 }
 
 #[derive(Debug)]
@@ -56,6 +87,8 @@ pub enum Value {
 
 /// Reads YAML, and so JSON.
 pub fn parse(text: &str) -> Result<Node, Invalid> {
+    // A web page's no-break spaces are not white space to YAML, or to a shell.
+    let text = &unfenced(text).replace('\u{a0}', " ");
     let mut open = vec![Node { line: 1, value: Value::List(vec![]) }];
     let mut count = 0;
     // JSON goes through its own parser first, which reads surrogate pairs and tabs.
@@ -63,7 +96,9 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
         && (text.contains("\\ud") || text.contains("\\uD") || text.contains('\t'));
     let plain =
         as_json.then(|| serde_json::from_str::<serde_json::Value>(text).ok()).flatten().map(|json| format!("{json:#}"));
-    yaml::events(plain.as_deref().unwrap_or(text), |event, line| {
+    let text = plain.as_deref().unwrap_or(text);
+    let cut_short = before_numbers(text);
+    yaml::events(text, |event, line| {
         let value = match event {
             Event::SequenceStart(..) | Event::MappingStart(..) => {
                 open.push(Node {
@@ -82,6 +117,13 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
             }
             Event::Scalar(text, ScalarStyle::Plain, ..) if matches!(&*text, "" | "~" | "null" | "Null" | "NULL") => {
                 Some(Node { line, value: Value::Empty })
+            }
+            Event::Scalar(text, ScalarStyle::Plain, ..)
+                if cut_short.get(&line).is_some_and(|before| before.ends_with(&*text)) =>
+            {
+                return Err(Invalid(format!(
+                    "line {line}: YAML takes ` #` for a comment; put the value in quotes, or a space after the `#`"
+                )));
             }
             Event::Scalar(text, ..) => Some(Node { line, value: Value::Scalar(text.into_owned()) }),
             _ => None,

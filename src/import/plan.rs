@@ -44,15 +44,19 @@ const FIELDS: &Names<Field> = &[
 /// `file_name` only breaks ties: people save YAML as `.txt`, and pipe it in.
 pub fn parse(text: &str, file_name: &str) -> Result<Plan, Invalid> {
     let named = |endings: [&str; 2]| endings.iter().any(|ending| file_name.to_lowercase().ends_with(ending));
-    let first_line = text
-        .lines()
-        .map(str::trim)
-        .find(|line| !line.is_empty() && !line.starts_with('#') && *line != "---")
-        .unwrap_or("");
-    let first_key = first_line.trim_start_matches(['-', ' ']).split_once(':').map(|(key, _)| key.to_lowercase());
-    let has_fields =
-        first_key.is_some_and(|key| ["text", "key", "todos"].contains(&&*key)) && !first_line.ends_with(':');
-    let as_list = (checklist::has_boxes(text) || named([".md", ".markdown"])) && !has_fields;
+    let text = document::unfenced(text);
+    let is_field = |line: &str| {
+        let field = line.trim_start_matches(['-', ' ']).split_once(": ");
+        field.is_some_and(|(key, _)| ["text", "key"].iter().any(|name| key.eq_ignore_ascii_case(name)))
+    };
+    let mut lines =
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#') && *line != "---");
+    // A todo's text in YAML may hold a checklist of its own.
+    let as_list = if named([".md", ".markdown"]) {
+        !lines.next().is_some_and(is_field)
+    } else {
+        checklist::has_boxes(text) && !lines.any(is_field)
+    };
     let plan =
         if as_list { from_list(text)? } else { Plan { todos: todos_in(&document::parse(text)?)?, skipped: vec![] } };
     match (&plan.todos[..], &plan.skipped[..]) {
@@ -64,7 +68,7 @@ pub fn parse(text: &str, file_name: &str) -> Result<Plan, Invalid> {
 
 fn from_list(text: &str) -> Result<Plan, Invalid> {
     let (mut plan, has_boxes) = (Plan::default(), checklist::has_boxes(text));
-    for item in checklist::items(text) {
+    for item in checklist::items(text)? {
         match item.ticked {
             Some(true) => plan.skipped.push(format!("line {}: ticked", item.line)),
             None if has_boxes => plan.skipped.push(format!("line {}: no box", item.line)),

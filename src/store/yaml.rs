@@ -187,3 +187,64 @@ fn quoted(text: &str) -> String {
     }
     out + "\""
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Strings made of the pieces that mean something to YAML.
+    fn text() -> impl Strategy<Value = String> {
+        const PIECES: &str = "a|no|null|1|.5| |  |\n|\n\n|\t|\r|:|: |#| #|- |---|...|'|\"|\\|*|&|!|[|{|>|%|深|\u{85}|\u{a0}|\u{2028}|\u{feff}";
+        let piece = prop_oneof![
+            12 => prop::sample::select(PIECES.split('|').map(str::to_owned).collect::<Vec<_>>()),
+            3 => Just("word".to_owned()),
+            1 => any::<char>().prop_map(String::from),
+        ];
+        prop::collection::vec(piece, 0..6).prop_flat_map(|pieces| {
+            let text = pieces.concat();
+            prop::sample::select(vec![format!("a{text}"), format!("a\n{text}b"), text])
+        })
+    }
+
+    fn value() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![
+            8 => text().prop_map(Value::from),
+            1 => Just(Value::Null),
+            1 => any::<bool>().prop_map(Value::from),
+            1 => any::<i64>().prop_map(Value::from),
+            1 => (-1e9..1e9).prop_map(|float: f64| Value::from(float)),
+        ];
+        leaf.prop_recursive(3, 16, 4, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::Sequence),
+                prop::collection::vec((text().prop_map(Value::from), inner), 0..4)
+                    .prop_map(|entries| Value::Mapping(entries.into_iter().collect())),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_is_written_reads_back_the_same(value in value()) {
+            let record = Value::Mapping([("field".into(), value)].into_iter().collect());
+            let text = to_text(&record);
+            prop_assert_eq!(from_bytes::<Value>(text.as_bytes()), Ok(record), "{}", text);
+        }
+    }
+
+    #[test]
+    fn strings_are_quoted_only_where_another_reader_would_see_another_type() {
+        for text in ["no", "On", "y", "12:30", "2026-01-01", "1e3", "0o7", "~", "=", "<<", ".inf"] {
+            assert_eq!(to_text(&text.into()), format!("\"{text}\"\n"));
+        }
+        for text in ["深色模式", "src/**", "nothing"] {
+            assert_eq!(to_text(&text.into()), format!("{text}\n"));
+        }
+        assert_eq!(to_text(&vec!["a\n\n  b"].into()), "- |-\n  a\n\n    b\n");
+    }
+}
