@@ -54,6 +54,11 @@ pub struct Global {
     /// For the owner's own scripts, which have no terminal
     #[arg(long, global = true)]
     pub as_owner: bool,
+    // These two only bear on a shared store. Scripts may pass them to any.
+    #[arg(long = "offline", global = true, hide = true)]
+    _offline: bool,
+    #[arg(long = "require-sync", global = true, hide = true)]
+    _require_sync: bool,
     /// Trace on stderr
     #[arg(short, long, global = true)]
     pub verbose: bool,

@@ -46,6 +46,8 @@ pub struct Invocation {
     pub path: Vec<String>,
     pub goal: Option<GoalId>,
     pub agent: Option<AgentId>,
+    /// The folder of `-C`, as it was typed.
+    pub project: Option<String>,
 }
 
 impl Invocation {
@@ -55,14 +57,17 @@ impl Invocation {
             path: vec![],
             goal: None,
             agent: None,
+            project: None,
         }
     }
 
     /// For failures that come before the parser's answer.
     pub fn wants_json(&self) -> bool {
         let words = || self.words.iter().map(String::as_str).take_while(|word| *word != "--");
-        words().any(|word| word == "--json" || word == "--format=json")
-            || words().zip(words().skip(1)).any(|pair| pair == ("--format", "json"))
+        words().any(|word| word == "--json" || word.eq_ignore_ascii_case("--format=json"))
+            || words()
+                .zip(words().skip(1))
+                .any(|(option, value)| option == "--format" && value.eq_ignore_ascii_case("json"))
     }
 
     /// The same line, less some options. A long text in it is cut, so that a hint stays small.
@@ -96,7 +101,7 @@ impl Invocation {
                 ("--format", true),
             ]),
             Hint::Run(mut command) => {
-                // The hint must mean the same goal and the same agent as the call did.
+                // The hint must mean the same goal, agent and folder as the call did.
                 let is_about_a_goal =
                     ["loopx todo", "loopx gate", "loopx quota"].iter().any(|start| command.starts_with(start));
                 if let Some(goal) = self
@@ -113,7 +118,12 @@ impl Invocation {
                 {
                     command += &format!(" --agent-id {agent}");
                 }
-                command
+                match (&self.project, command.split_once(' ')) {
+                    (Some(folder), Some((program @ ("loopx" | "git"), rest))) => {
+                        format!("{program} -C {} {rest}", shell_word(folder))
+                    }
+                    _ => command,
+                }
             }
         }
     }

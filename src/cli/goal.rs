@@ -85,7 +85,7 @@ pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
     let plan = goal
         .todos
         .is_empty()
-        .then(|| command("todo add 'The first step'") + "   # optional: with no todos, the first turn plans them");
+        .then(|| command("todo add 'The first step'") + "   # optional: else the first turn plans");
     let turn = [
         command("todo claim") + "   # an agent starts a turn",
         "loopx todo complete --summary 'What was done'".to_owned(),
@@ -132,11 +132,8 @@ fn interview(session: &mut Session, terms: &mut Terms) -> Result<(), Failure> {
             .map(|check| vec![check]);
     }
     if terms.quota.compute.is_none() {
-        terms.quota.compute = ask(
-            session,
-            "How much of each day may agents work? Such as: 40% (empty: all day, up to 100 turns)",
-            optional,
-        )?;
+        terms.quota.compute =
+            ask(session, "How much of each day may agents work? Such as: 40% (empty: all of it)", optional)?;
     }
     Ok(())
 }

@@ -87,6 +87,7 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
     session.ui.set_format(if global.json { Some(Format::Json) } else { global.format }, global.dry_run);
     let request = || Digest::of(format!("{command:?}").as_bytes());
     invocation.goal = global.goal_id.clone();
+    invocation.project = global.project.as_ref().map(|folder| folder.display().to_string());
     invocation.agent = global.agent_id.clone();
     session.options = Options {
         goal: global.goal_id,

@@ -39,9 +39,10 @@ pub fn status(session: &mut Session, args: StatusArgs) -> Outcome {
 pub fn history(session: &mut Session, args: HistoryArgs) -> Outcome {
     let ctx = session.open()?;
     let ago = |text: &str| text.trim_end_matches(" ago").parse().map(|span: Span| ctx.now() - span);
+    let expected = "a length of time, a date or a time with its zone, such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
     let since = args
         .since
-        .map(|text| ago(&text).or_else(|_| text.parse()).map_err(|invalid: Invalid| invalid.at("--since")))
+        .map(|text| ago(&text).or_else(|_| text.parse()).map_err(|_| Invalid::not(&text, expected).at("--since")))
         .transpose()?;
     let snapshot = ctx.read()?;
     let named = ctx.options.goal.as_ref();

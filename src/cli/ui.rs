@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::args::Format;
 use super::{Exit, Failure, Outcome};
-use crate::model::{Oid, printable};
+use crate::model::{Oid, is_harmful, printable};
 use crate::ops::Written;
 use crate::sys::Env;
 use crate::view::render::{Screen, Template, render};
@@ -57,6 +57,18 @@ struct WriteKeys<'a> {
     replayed: bool,
 }
 
+/// JSON lets some characters stand that a terminal would obey.
+fn escaped(json: &str) -> String {
+    json.chars().fold(String::with_capacity(json.len()), |mut out, c| {
+        if is_harmful(c) {
+            out += &format!("\\u{:04x}", u32::from(c))
+        } else {
+            out.push(c)
+        }
+        out
+    })
+}
+
 impl<'a> Ui<'a> {
     pub fn new(env: &Env, out: &'a mut dyn Write, err: &'a mut dyn Write, json: bool) -> Self {
         let colour = env.var("NO_COLOR").is_none()
@@ -93,8 +105,8 @@ impl<'a> Ui<'a> {
 
     fn emit<T: Serialize>(&mut self, envelope: Envelope<T>, words: Words) -> Outcome {
         if self.is_json() {
-            return self
-                .print(&(serde_json::to_string(&envelope).map_err(|error| Failure::Output(error.into()))? + "\n"));
+            let json = serde_json::to_string(&envelope).map_err(|error| Failure::Output(error.into()))?;
+            return self.print(&(escaped(&json) + "\n"));
         }
         let preface = match envelope.write {
             Some(_) if self.dry_run => "Dry run: nothing was written, and no check was run. Otherwise:\n",

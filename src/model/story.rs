@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{AgentId, GateId, GoalId, KeyId, Oid, Text, TodoId, TurnId, excerpt, printable, word_enum};
+use super::{AgentId, GateId, GoalId, KeyId, Oid, Text, TodoId, TurnId, excerpt, printable, scrub, word_enum};
 
 word_enum! {
     /// The `Loopx-Op` trailer: which transition a commit made.
@@ -66,7 +66,7 @@ impl Story {
     /// The nonce keeps two machines that do the same thing in the same second from making the same commit.
     pub fn to_message(&self, nonce: u64) -> String {
         let goal = self.goal_id.as_ref().map(|goal| format!("{goal}: ")).unwrap_or_default();
-        let mut message = format!("{goal}{}\n\n", excerpt(&self.summary, 100));
+        let mut message = format!("{goal}{}\n\n", excerpt(&scrub(&self.summary), 100));
         if let Some(detail) = &self.detail {
             // Indented, so that no line of a user's can pass for a trailer.
             printable(detail).lines().for_each(|line| message += &format!("{}\n", format!("  {line}").trim_end()));

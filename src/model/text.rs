@@ -68,12 +68,14 @@ pub fn excerpt(text: &str, max: usize) -> String {
     clip(&printable(&words.join(" ")), max).into_owned()
 }
 
-/// Replaces whatever could drive a terminal or reorder a line. Newlines and tabs stay.
+/// Whether a character could drive a terminal or reorder a line. Newlines and tabs cannot.
+pub fn is_harmful(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// With each harmful character replaced.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    fn harmful(c: char) -> bool {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    }
-    if text.contains(harmful) { Cow::Owned(text.replace(harmful, "\u{fffd}")) } else { Cow::Borrowed(text) }
+    if text.contains(is_harmful) { Cow::Owned(text.replace(is_harmful, "\u{fffd}")) } else { Cow::Borrowed(text) }
 }
 
 /// Quoted so that a shell takes it as one word.
