@@ -7,11 +7,12 @@ use gix::objs::Kind;
 
 use super::{Result, Workspace, WorkspaceError};
 use crate::model::*;
-use crate::store::repo::{content, to_oid};
+use crate::store::repo::{content, parse_content, to_oid};
 use crate::store::{Repo, StoreError};
 use crate::sys::files;
 
 const MAX_CHANGES: usize = 20_000;
+const MAX_TEXT_BYTES: u64 = 8 << 20;
 const SUBMODULE: &str = Content::SUBMODULE;
 const SYMLINK: &str = "120000";
 
@@ -120,11 +121,26 @@ impl Workspace<'_> {
             let ids =
                 self.repo.git(["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"]).output_for(&paths)?;
             for ((index, mode), id) in unhashed.iter().zip(String::from_utf8_lossy(&ids).lines()) {
-                changes[*index].after = Content::new(mode, id);
+                let change = &mut changes[*index];
+                change.after = Content::new(mode, id);
+                if let Some(id) = self.hash_keeping_crlf(change) {
+                    change.after = Content::new(mode, &id.to_string());
+                }
             }
         }
         changes.retain(|change| change.before != change.after);
         self.add_up(head, changes, inner)
+    }
+
+    /// `git add` leaves the line endings of a text that was committed with CRLF, and `hash-object` does not know that.
+    fn hash_keeping_crlf(&self, change: &Change) -> Option<gix::ObjectId> {
+        let is_crlf_text = |bytes: &[u8]| !bytes.contains(&0) && bytes.windows(2).any(|pair| pair == b"\r\n");
+        let (_, before) = parse_content(change.before.as_ref().filter(|_| change.before != change.after)?)?;
+        let file = self.top.join(files::path_from_bytes(&change.path.to_bytes()));
+        file.metadata().ok().filter(|metadata| metadata.len() <= MAX_TEXT_BYTES)?;
+        let text = std::fs::read(file).ok().filter(|text| is_crlf_text(text))?;
+        self.repo.read(&before, Kind::Blob).ok().filter(|committed| is_crlf_text(committed))?;
+        self.repo.hash(Kind::Blob, &text).ok()
     }
 
     /// The tree that the changes add up to. A dirty submodule stands in it by its own tree, since it has no commit.

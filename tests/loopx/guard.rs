@@ -101,6 +101,10 @@ fn the_recorded_tree_is_that_of_the_later_commit_and_nothing_is_stored() {
         ("", "rm src/app.css tests/old; mkdir src/app.css; echo x > 'src/app.css/\"深\n'"),
         ("", "git add src; echo more >> src/app.css; echo x > src/gone; git add src/gone; rm src/gone"),
         ("git config core.autocrlf true", r"printf 'a\r\nb\r\n' > src/dos; printf '# Site\r\n' > README.md"),
+        (
+            r"printf 'a\r\n' > src/dos; git add .; git commit -qm Dos; git config core.autocrlf true",
+            r"printf 'b\r\n' >> src/dos",
+        ),
         ("git config core.fileMode false", "touch src/new; chmod +x README.md src/new src/app.css"),
     ] {
         let (site, id) = turn_after(&format!("touch tests/old; git add .; git commit -qm Old; {before}"));
