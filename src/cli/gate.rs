@@ -36,7 +36,7 @@ pub enum GateCommand {
         #[arg(long, value_name = "REV")]
         commit: Option<String>,
     },
-    /// Say no. What the gate blocks stays blocked until you reopen or drop it (owner)
+    /// Say no, or take back the approval of a command that has not started. What the gate blocks stays blocked until you reopen or drop it (owner)
     Reject(ReplyArgs),
     /// Choose an option, or answer in words (owner)
     Answer(ReplyArgs),

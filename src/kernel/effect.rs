@@ -33,6 +33,13 @@ pub fn pending(goal: &GoalState) -> impl Iterator<Item = &Gate> {
     })
 }
 
+/// Whether a gate's command is approved, and nobody has begun it.
+pub fn is_yet_to_start(goal: &GoalState, gate: &Gate) -> bool {
+    matches!(gate.stake, Stake::Command { .. })
+        && goal.status(gate) == GateStatus::Approved
+        && latest(goal, gate.id).is_none()
+}
+
 /// The caller holds this clone's lock on the gate, so an intent from this clone is one that was cut off.
 pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, Refusal> {
     let gate = board.here.gate(id)?;

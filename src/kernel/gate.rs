@@ -154,6 +154,8 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
     match tx.here().status(&gate) {
         GateStatus::Open => {}
         _ if overruled.is_some() => {}
+        // The owner may take an approval back until its command starts.
+        _ if !relayed && reply.verdict == Verdict::Rejected && effect::is_yet_to_start(tx.here(), &gate) => {}
         status => return Err(Refusal::AlreadyAnswered { gate_id: id, status }),
     }
     let code_commit = match &gate.stake {

@@ -191,10 +191,8 @@ impl Store {
                 let mut value = yaml::to_value(gate);
                 redaction.apply(&mut value);
                 let Ok(cleaned) = serde_yaml::from_value::<Gate>(value) else { continue };
-                let is_yet_to_run = matches!(gate.stake, Stake::Command { .. })
-                    && answer.verdict == Verdict::Approved
-                    && effect::latest(goal, gate.id).is_none();
-                if cleaned.digest() != gate.digest() && !(is_yet_to_run && cleaned.stake != gate.stake) {
+                let needs_new_approval = effect::is_yet_to_start(goal, gate) && cleaned.stake != gate.stake;
+                if cleaned.digest() != gate.digest() && !needs_new_approval {
                     let path = answer.link().path_in(&goal.goal.id);
                     let mut value = yaml::to_value(&Answer { question_digest: cleaned.digest(), ..answer.clone() });
                     redaction.apply(&mut value);

@@ -44,6 +44,9 @@ pub struct GateView<'a> {
     /// For a command: today's HEAD, if the command would not run on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     moved_head: Option<Oid>,
+    /// For an outcome: the command in doubt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_doubt: Option<&'a Stake>,
     /// The owner's reason, if the same command was rejected before.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected_before: Option<&'a Answer>,
@@ -123,6 +126,7 @@ impl<'a> View<'a> {
             would_be: None,
             judged: None,
             moved_head: None,
+            in_doubt: None,
             rejected_before: None,
             receipt: effect::latest(goal, if let Stake::Outcome { of } = gate.stake { of } else { gate.id }),
             turns: vec![],
@@ -138,13 +142,15 @@ impl<'a> View<'a> {
                 });
             }
             Stake::Audit { .. } => view.judged = Some(goal.goal.clone().into()),
+            Stake::Outcome { of } => view.in_doubt = goal.gate(*of).ok().map(|gate| &gate.stake),
             Stake::Stall => {
                 view.turns = blocked.first().map(|todo| self.turns(goal, todo, 5)).transpose()?.unwrap_or_default()
             }
             Stake::Command { command, code, .. } => {
                 let bound = view.row.answer.map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
-                let depends_on_head =
-                    view.row.next_command.is_some() && !bound.is_some_and(|commit| effect::names(command, commit));
+                let depends_on_head = view.row.next_command.is_some()
+                    && view.receipt.is_none()
+                    && !bound.is_some_and(|commit| effect::names(command, commit));
                 view.moved_head = depends_on_head
                     .then(|| self.store.repo.resolve("HEAD"))
                     .flatten()

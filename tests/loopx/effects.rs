@@ -60,6 +60,7 @@ fn after_a_kill_with_no_readback_the_owner_decides() {
         kill_at(&site, &exec, "after-command");
         let outcome = string(&site.agent("ann", &exec).refused("outcome_unknown")["gate_id"]);
         assert_eq!(site.agent("ann", &exec).refused("outcome_unknown")["gate_id"], outcome);
+        assert!(site.text("owner", &format!("gate show {outcome}")).contains("Command    echo ran >> ../runs\n"));
         site.agent("ann", &format!("gate {verdict} {outcome}")).refused("owner_required");
         site.owner(&format!("gate {verdict} {outcome}")).ok();
         assert_eq!(shown(&site, &gate)["receipt"]["stage"], stage);
@@ -104,6 +105,7 @@ fn a_command_runs_only_for_the_commit_that_the_owner_approved() {
     let updated = ask(&site, &format!("Updated? {COUNTED}"));
     site.commit("Move on");
     assert_eq!(shown(&site, &gate)["moved_head"], site.git("rev-parse HEAD"));
+    assert!(!site.text("ann", &format!("gate show {gate}")).contains("gate exec"));
     for line in [&naming, &mentioning, &format!("{updated} --commit HEAD")] {
         site.owner(&format!("gate approve {line}")).ok();
     }
@@ -124,4 +126,18 @@ fn a_paused_goal_runs_no_command_and_a_retry_with_a_key_gets_the_first_receipt()
     let keyed = || site.agent("ann", &format!("{exec} --idempotency-key k")).ok()["receipt"].take();
     assert_eq!(keyed(), keyed());
     assert_eq!(runs(&site), 1);
+}
+
+#[test]
+fn the_owner_can_take_an_approval_back_until_the_command_starts() {
+    let (site, gate, exec) = approved(COUNTED);
+    site.owner("configure-goal --allow-relay").ok();
+    site.agent("ann", &format!("gate reject {gate} --relayed")).refused("already_answered");
+    assert_eq!(site.owner(&format!("gate reject {gate}")).ok()["gate"]["status"], "rejected");
+    site.agent("ann", &exec).refused("gated");
+    assert_eq!(runs(&site), 0);
+
+    let (site, gate, exec) = approved(COUNTED);
+    kill_at(&site, &exec, "after-intent");
+    site.owner(&format!("gate reject {gate}")).refused("already_answered");
 }

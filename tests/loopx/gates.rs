@@ -135,3 +135,31 @@ fn the_owner_overrules_a_relayed_answer_either_way() {
         assert_eq!(site.todo(&todo)["status"], status);
     }
 }
+
+#[test]
+fn a_command_cannot_hide_a_part_of_itself_from_the_owner() {
+    let site = Site::with_goal("");
+    for hiding in ["\r", "\u{1b}[2K", "\u{8}", "\u{202e}", "\u{2066}"] {
+        let asked = site.agent("ann", &format!("gate ask Run? --command 'touch x # {hiding}echo hello'")).json();
+        match asked["gate_id"].as_str() {
+            Some(gate) => assert!(!site.text("owner", &format!("gate show {gate}")).contains(hiding), "{hiding:?}"),
+            None => assert_eq!(asked["error_code"], "usage"),
+        }
+    }
+}
+
+#[test]
+fn a_relay_written_by_hand_is_labelled_and_grants_no_scope() {
+    for (stake, status, relayed) in [("", "approved", true), ("--write-scope 'docs/**'", "open", false)] {
+        let site = Site::with_goal("--allow-relay");
+        let gate = ask(&site, &format!("Docs? {stake}"));
+        site.owner(&format!("gate approve {gate}")).ok();
+        // The owner's answer is moved to where an agent may write, in a history in which it was never given.
+        let path = site.git("ls-tree -r --name-only refs/loopx/state goals/g/answers");
+        let answer = site.git(&format!("show refs/loopx/state:{path}"));
+        site.sh("git update-ref refs/loopx/state refs/loopx/state~; rm -r .git/loopx");
+        site.forge(Some(&site.key("agent")), &[(&path.replace("answers/gates", "records/relay"), Some(&answer))]);
+        let gate = shown(&site, &gate);
+        assert_eq!((&gate["status"], &gate["relayed"]), (&status.into(), &relayed.into()));
+    }
+}
