@@ -132,6 +132,11 @@ pub fn repair(session: &mut Session, args: RepairArgs) -> Outcome {
     }
     let repaired =
         if args.new_root { ops::repair::new_root(&ctx, &Redaction { texts })? } else { ops::repair::repair(&ctx)? };
+    if let Some(files) = repaired.redacted_files.filter(|_| ctx.options.dry_run) {
+        let (root, files) = (repaired.root.short(), counted(files, "file"));
+        let line = format!("Dry run: nothing was written. A new root would retire {root}, and redact {files}.");
+        return session.ui.show(&repaired, line);
+    }
     if ctx.options.dry_run && !session.ui.is_json() {
         session.ui.print("Dry run: nothing was written. Otherwise:\n")?;
     }

@@ -152,7 +152,10 @@ fn owner_key(env: &Env, trust: &Trust) -> Check {
         return Check::new("owner_key", Health::Warn, detail);
     }
     let detail = match signers.is_empty() {
-        true => "a hard boundary: no owner key can be used from here",
+        true => {
+            "a hard boundary: no owner key can be used from here. If every one is lost, the owner can start afresh \
+                 with `loopx repair --new-root`"
+        }
         false => "a hard boundary, provided that its passphrase, token or ssh-agent is out of the agent's reach",
     };
     Check::new("owner_key", Health::Ok, detail)

@@ -62,6 +62,9 @@ fn a_new_root_recovers_from_a_lost_owner_key() {
     let (old, root) = (site.tip(), site.owner("verify").ok()["root"].take());
     std::fs::remove_file(site.key("owner")).unwrap();
     site.owner("goal pause").refused("owner_required");
+    assert!(site.text("owner", "doctor").contains("repair --new-root"));
+    assert!(site.text("owner", "repair --new-root --dry-run").contains("would retire"));
+    assert_eq!(site.tip(), old);
     let repaired = site.owner("repair --new-root").ok();
     assert_eq!((&repaired["retired_root"], site.commits()), (&root, 1));
     assert_eq!(site.git(&format!("rev-parse {}", string(&repaired["backup_ref"]))), old);
