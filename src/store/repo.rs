@@ -60,7 +60,10 @@ impl Repo {
         let (found, _) = gix::discover::upwards_opts(&folder.canonicalize().map_err(|_| missing())?, search)
             .map_err(|_| missing())?;
         let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
-        let mut gix = options.open(found.as_ref()).map_err(|error| StoreError::Unopenable(error.to_string()))?;
+        // A git folder that lies elsewhere need not know its worktree, so the worktree is what is opened.
+        let (git_dir, top) = found.into_repository_and_work_tree_directories();
+        let mut gix =
+            options.open(top.unwrap_or(git_dir)).map_err(|error| StoreError::Unopenable(error.to_string()))?;
         gix.objects.ignore_replacements = true;
         Ok(Self {
             top: gix.workdir().map(fs_err::canonicalize).transpose()?,
