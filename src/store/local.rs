@@ -58,8 +58,7 @@ impl Local {
 
     /// Notes that a command was written from this clone. The state cannot say so: anyone could claim it there.
     pub fn own_command(&self, digest: &Digest) -> io::Result<()> {
-        files::create_folder(&self.folder.join("commands"))?;
-        fs_err::write(self.folder.join("commands").join(digest.hex()), "")
+        files::replace(&self.folder.join("commands").join(digest.hex()), b"")
     }
 
     pub fn wrote_command(&self, digest: &Digest) -> bool {

@@ -65,8 +65,23 @@ pub fn staged(folder: &Path, prefix: &str, mode: u32, bytes: &[u8]) -> io::Resul
     let create =
         || tempfile::Builder::new().prefix(prefix).permissions(Permissions::from_mode(mode)).tempfile_in(folder);
     let mut file = create().or_else(|_| create_folder(folder).and_then(|()| create()))?;
+    share_with_group(file.as_file(), folder, mode);
     file.write_all(bytes)?;
     Ok(file)
+}
+
+/// How git marks the folders of a repository that a group shares.
+fn is_shared(mode: u32) -> bool {
+    mode & 0o2020 == 0o2020
+}
+
+/// In a shared folder the group gets its part of `mode`, whatever the umask.
+fn share_with_group(file: &File, folder: &Path, mode: u32) {
+    if folder.metadata().is_ok_and(|folder| is_shared(folder.permissions().mode())) {
+        let shared = |file: Metadata| Permissions::from_mode(file.permissions().mode() | (mode & 0o060));
+        // Another member's file cannot be changed, and is shared already.
+        let _ = file.metadata().and_then(|metadata| file.set_permissions(shared(metadata)));
+    }
 }
 
 /// With its parent's permissions, so that a repository shared by a group stays so.
@@ -75,7 +90,7 @@ pub fn create_folder(folder: &Path) -> io::Result<()> {
     create_folder(parent)?;
     match fs_err::create_dir(folder) {
         Ok(()) => drop(parent.metadata().and_then(|metadata| match metadata.permissions().mode() {
-            mode if mode & 0o2020 == 0o2020 => std::fs::set_permissions(folder, Permissions::from_mode(mode)),
+            mode if is_shared(mode) => std::fs::set_permissions(folder, Permissions::from_mode(mode)),
             _ => Ok(()),
         })),
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
@@ -107,7 +122,9 @@ pub fn create_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// The lock lasts while any copy of the handle is open, so a child that is given it holds it too.
 pub fn lock(path: &Path, patience: Duration) -> io::Result<Option<File>> {
     let open = || fs_err::OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path);
-    let file: File = open().or_else(|_| create_folder(path.parent().unwrap_or(path)).and_then(|()| open()))?.into();
+    let folder = path.parent().unwrap_or(path);
+    let file: File = open().or_else(|_| create_folder(folder).and_then(|()| open()))?.into();
+    share_with_group(&file, folder, 0o666);
     match file.try_lock() {
         Ok(()) => return Ok(Some(file)),
         Err(TryLockError::Error(error)) => return Err(error),

@@ -1,6 +1,7 @@
 //! The same turn in every kind of repository, and what loopx does to the repository around it.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -115,6 +116,31 @@ fn a_turn_works_in_a_submodule_and_leaves_the_outer_repository_without_state() {
     outer.sh("git init -q; git submodule -q add ../site inner");
     whole_turn(&outer.at("outer/inner"));
     outer.owner("todo list").refused("not_connected");
+}
+
+#[test]
+fn a_turn_works_when_the_git_folder_lies_elsewhere() {
+    for git_dir in ["store", "other/.git"] {
+        let site = Site::new();
+        site.sh(&format!("mkdir ../other; git init -q --separate-git-dir ../{git_dir}"));
+        whole_turn_from(&site, &site.at("site/src"));
+    }
+}
+
+#[test]
+fn a_repository_that_a_group_shares_stays_open_to_the_group_whatever_the_umask() {
+    let site = Site::new();
+    site.git("init -q --shared=group ../shared");
+    let site = site.at("shared");
+    site.sh(
+        "umask 077; loopx start-goal -g g --goal-text Share --as-owner; loopx todo add A --validation-command true",
+    );
+    let mut pending = vec![site.dir.join(".git/objects"), site.dir.join(".git/loopx")];
+    while let Some(path) = pending.pop() {
+        let mode = path.metadata().unwrap().permissions().mode();
+        assert_eq!(mode >> 3 & 0o7, mode >> 6 & 0o7, "{}", path.display());
+        pending.extend(fs::read_dir(path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+    }
 }
 
 #[test]
