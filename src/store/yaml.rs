@@ -39,8 +39,7 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Invalid> {
 pub fn events(text: &str, mut each: impl FnMut(Event, usize) -> Result<(), Invalid>) -> Result<(), Invalid> {
     let mut depth = 0;
     for event in Parser::new_from_str(text) {
-        let (event, span) =
-            event.map_err(|error| Invalid::new(error.info()).at(format!("line {}", error.marker().line())))?;
+        let (event, span) = event.map_err(|error| syntax_fault(text, error.marker().line(), error.info()))?;
         let line = span.start.line();
         match event {
             Event::Alias(_) => {
@@ -59,6 +58,15 @@ pub fn events(text: &str, mut each: impl FnMut(Event, usize) -> Result<(), Inval
         each(event, line)?;
     }
     Ok(())
+}
+
+/// The parser may blame the line before a tab, in words that do not say what to do.
+fn syntax_fault(text: &str, line: usize, problem: &str) -> Invalid {
+    let mut near = (1..).zip(text.lines()).skip(line.saturating_sub(1)).take(2);
+    match near.find(|(_, text)| text.trim_start_matches(' ').starts_with('\t')) {
+        Some((line, _)) => Invalid(format!("line {line}: it is indented with a tab, and YAML needs spaces")),
+        None => Invalid(format!("line {line}: {problem}")),
+    }
 }
 
 /// Copies into `new` the fields of a stored file that this version did not understand.

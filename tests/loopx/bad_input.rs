@@ -24,6 +24,7 @@ fn a_bad_plan_is_refused_whole_with_its_cause() {
         ("- text: a\n  check: ! grep x y\n".into(), "line 2: YAML takes `!` for a tag"),
         ("- {key: a, text: a, after: b}\n".into(), "`b` is not a key"),
         ("- {key: a, text: a}\n- {key: A, text: b}\n".into(), "two todos have the key"),
+        ("- key: a\n\ttext: a\n".into(), "line 2: it is indented with a tab"),
         ("- &a x\n- *a\n".into(), "line 2: YAML aliases"),
         (("- ".repeat(100_000) + "a").into(), "deeper than 32"),
         ("[".repeat(100_000).into(), "line 1"),
