@@ -1,0 +1,21 @@
+//! Times whole processes of a release build beside plain git. `cargo bench -- NAME…` runs only those parts.
+
+mod core;
+mod rig;
+
+const PARTS: [(&str, fn()); 3] = [("everyday", core::everyday), ("guard", core::guard), ("verify", core::verify)];
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    // `cargo test --all-targets` runs this too, on a debug build whose times would mean nothing.
+    if !args.iter().any(|arg| arg == "--bench") {
+        return;
+    }
+    let named: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
+    for (name, run) in
+        PARTS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
+    {
+        println!("\n## {name}\n\n| | Measured | Against |\n|---|---|---|");
+        run();
+    }
+}
