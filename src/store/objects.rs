@@ -51,7 +51,7 @@ impl Repo {
             staged.push((stage().or_else(|_| stage())?, folder.join(&hex[2..])));
         }
         fault::point(&self.env, "objects-staged");
-        staged.iter().try_for_each(|(file, _)| file.as_file().sync_data())?;
+        files::sync_all(&staged.iter().map(|(file, _)| file.as_file()).collect::<Vec<_>>())?;
         for (file, path) in staged {
             file.persist(path).map_err(|failure| failure.error)?;
         }

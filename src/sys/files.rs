@@ -70,6 +70,19 @@ pub fn staged(folder: &Path, prefix: &str, mode: u32, bytes: &[u8]) -> io::Resul
     Ok(file)
 }
 
+/// Syncs side by side: each sync waits for the disk, which can serve several at once.
+pub fn sync_all(files: &[&File]) -> io::Result<()> {
+    let sync = |share: &[&File]| share.iter().try_for_each(|file| file.sync_data());
+    std::thread::scope(|scope| {
+        let spawn = |share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share)).map_err(|_| share);
+        let threads: Vec<_> = files.chunks(files.len().div_ceil(8).max(2)).map(spawn).collect();
+        threads.into_iter().try_for_each(|thread| match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(share) => sync(share),
+        })
+    })
+}
+
 /// How git marks the folders of a repository that a group shares.
 fn is_shared(mode: u32) -> bool {
     mode & 0o2020 == 0o2020
