@@ -74,6 +74,7 @@ impl GoalArg {
 
 pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
     let mut new = args.flags.read(&session.env)?;
+    session.request_includes(&new);
     new.id = session.options.goal.clone().or(new.id);
     let ctx = session.open()?;
     if args.guided && session.env.terminal && ctx.caller.is_owner {
@@ -145,6 +146,7 @@ fn report(session: &mut Session, ctx: &Context, written: &Written<GoalId>) -> Ou
 
 pub fn configure(session: &mut Session, args: ConfigureArgs) -> Outcome {
     let new = args.flags.read(&session.env)?;
+    session.request_includes(&new);
     if !new.todos.is_empty() {
         return Err(
             Invalid::new("configure-goal adds no todos; take them out of the file, and use `todo add --from`").into()

@@ -48,6 +48,13 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
+    /// Makes what a file held a part of the request, so that an idempotency key cannot swallow a changed file.
+    fn request_includes(&mut self, content: &impl std::fmt::Debug) {
+        if let Some(key) = &mut self.options.idempotency {
+            key.request = Digest::of(format!("{} {content:?}", key.request).as_bytes());
+        }
+    }
+
     fn open(&self) -> Result<Context, Failure> {
         Ok(Context::open(self.env.clone(), self.options.clone())?)
     }

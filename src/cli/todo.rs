@@ -204,6 +204,7 @@ impl AddArgs {
 fn add(session: &mut Session, args: AddArgs) -> Outcome {
     const SHOWN: usize = 20;
     let Plan { todos, mut skipped } = args.plan(session)?;
+    session.request_includes(&todos);
     let written = ops::todo::add(&session.open()?, &todos)?;
     let added = &written.value;
     let mut lines: Vec<String> = added

@@ -246,11 +246,7 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
         Stake::Stall => {
             for id in &gate.blocks {
                 tx.add_notes(*id, NoteKind::Note, advice.cloned().as_slice())?;
-                let todo = tx.edit(*id)?;
-                todo.strikes = 0;
-                if todo.max_turns.is_some_and(|limit| todo.turns.len() >= limit as usize) {
-                    todo.turns.clear();
-                }
+                turn::start_afresh(tx.edit(*id)?);
             }
         }
         Stake::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, true)?,

@@ -79,7 +79,9 @@ impl Store {
     fn remember(&self, pin: &Pin) {
         if self.remembers {
             self.cache.borrow_mut().save();
-            if self.local.pin().as_ref() != Some(pin) {
+            // A slow reader must not put the pin back behind a writer that has overtaken it.
+            let is_tip = || self.repo.read_ref(super::STATE_REF).is_ok_and(|tip| tip.as_ref() == Some(&pin.commit));
+            if self.local.pin().as_ref() != Some(pin) && is_tip() {
                 self.local.try_pin(pin);
             }
         }

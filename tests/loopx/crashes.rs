@@ -217,3 +217,12 @@ fn a_key_is_refused_with_other_arguments_and_is_each_agents_own() {
     site.agent("bob", "todo add Three --idempotency-key k").ok();
     assert_eq!(texts(&site), ["One", "Three"]);
 }
+
+#[test]
+fn a_key_does_not_swallow_a_plan_file_that_has_changed() {
+    let site = Site::with_goal("");
+    site.write("../plan.md", "- [ ] One\n");
+    site.owner("todo add --from ../plan.md --idempotency-key k").ok();
+    site.write("../plan.md", "- [ ] Two\n");
+    site.owner("todo add --from ../plan.md --idempotency-key k").refused("idempotency_conflict");
+}
