@@ -7,6 +7,7 @@ mod import;
 mod kernel;
 mod model;
 mod ops;
+mod runner;
 mod store;
 mod sys;
 mod view;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{demo, gate, goal, lease, quota, status, store, todo};
+use super::{demo, gate, goal, host_flags, hosted, lease, monitor, quota, setup, status, store, todo};
 use crate::model::*;
 use crate::ops::Target;
 
@@ -95,6 +95,19 @@ pub enum Command {
     /// Ask the owner, answer, and run what was approved
     #[command(subcommand)]
     Gate(gate::GateCommand),
+    /// Wait for the world without calling a model
+    #[command(subcommand)]
+    Monitor(monitor::MonitorCommand),
+    /// Plan or run one turn with a host
+    #[command(subcommand)]
+    Turn(hosted::TurnCommand),
+    /// Run turns unattended, within the budget, until the goals are finished
+    Heartbeat(Box<host_flags::HeartbeatFlags>),
+    /// Print the text for a host that brings its own timer
+    HeartbeatPrompt,
+    /// Set up what lies outside the state
+    #[command(subcommand)]
+    Setup(setup::SetupCommand),
     /// What needs a person, what is next, and whether to go on
     Status(status::StatusArgs),
     /// What happened, newest first

@@ -7,9 +7,13 @@ mod failure;
 mod gate;
 mod goal;
 mod goal_flags;
+mod host_flags;
+mod hosted;
 mod lease;
+mod monitor;
 mod quota;
 mod reference;
+mod setup;
 mod status;
 mod store;
 mod todo;
@@ -104,7 +108,7 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
         idempotency: global
             .idempotency_key
             .map(|key| Idempotency { key: format!("{} {key}", invocation.path.join(" ")), request: request() }),
-        capabilities: vec![],
+        ..Options::default()
     };
     Ok(command)
 }
@@ -120,6 +124,11 @@ impl Command {
             Self::TaskLease(command) => command.run(session),
             Self::Quota(command) => command.run(session),
             Self::Gate(command) => command.run(session),
+            Self::Monitor(command) => command.run(session),
+            Self::Turn(command) => command.run(session),
+            Self::Heartbeat(flags) => hosted::heartbeat(session, &flags),
+            Self::HeartbeatPrompt => hosted::prompt(session),
+            Self::Setup(command) => command.run(session),
             Self::Status(args) => status::status(session, args),
             Self::History(args) => status::history(session, args),
             Self::Doctor => status::doctor(session),

@@ -76,6 +76,12 @@ pub struct AddArgs {
     /// It waits for that todo, and is not for whoever worked on it
     #[arg(long, value_name = "ID")]
     not_by_author_of: Option<String>,
+    /// Wait for todo_done:ID, monitor_changed:ID or resume_at:TIME
+    #[arg(long, value_name = "COND")]
+    resume_when: Option<ResumeWhen>,
+    /// It recurs with this period, such as 24h
+    #[arg(long, value_name = "DURATION")]
+    every: Option<Span>,
     /// Ask the owner after this many turns
     #[arg(long, value_name = "N")]
     max_turns: Option<u32>,
@@ -124,6 +130,9 @@ pub struct UpdateArgs {
     /// Only this agent may claim it
     #[arg(long = "for", value_name = "AGENT")]
     meant_for: Option<AgentId>,
+    /// Wait for todo_done:ID, monitor_changed:ID or resume_at:TIME
+    #[arg(long, value_name = "COND")]
+    resume_when: Option<ResumeWhen>,
     /// Ask the owner after this many turns (owner)
     #[arg(long, value_name = "N")]
     max_turns: Option<u32>,
@@ -196,6 +205,8 @@ impl AddArgs {
             todo.meant_for = todo.meant_for.take().or(self.meant_for.clone());
             todo.not_by_author_of = todo.not_by_author_of.take().or(self.not_by_author_of.clone());
             todo.max_turns = todo.max_turns.or(self.max_turns);
+            todo.resume_when = todo.resume_when.or(self.resume_when);
+            todo.every = todo.every.or(self.every);
         }
         Ok(plan)
     }
@@ -235,6 +246,7 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
         write_scope: list("--required-write-scope", args.required_write_scope)?,
         meant_for: args.meant_for,
         max_turns: args.max_turns,
+        resume_when: args.resume_when,
         ..Update::default()
     };
     if done || (!settle.evidence.is_empty() && status.is_none_or(|status| status == Status::Open)) {

@@ -12,8 +12,8 @@ use crate::kernel::plan::NewTodo;
 use crate::kernel::settle::Report;
 use crate::model::*;
 use crate::ops::{self, Context, Written};
-use crate::view::LeaseView;
 use crate::view::render::Template;
+use crate::view::{Finish, LeaseView};
 
 #[derive(Debug, Args)]
 pub struct ClaimArgs {
@@ -99,7 +99,7 @@ fn turn<'a>(ctx: &'a Context, written: &'a Written<Claimed>) -> Result<Turn<'a>,
     // A replayed claim may be long over, and then it has no lease to show.
     let lease = view.lease(goal, todo).filter(|lease| lease.turn_id == written.value.turn_id);
     let packet = if lease.is_some() {
-        view.packet(goal, todo, &identity)?
+        view.packet(goal, todo, Finish::Command { identity: &identity })?
     } else {
         format!("That turn on {} is over.\n", todo.id.short())
     };
@@ -118,6 +118,7 @@ pub fn settle(session: &mut Session, args: CompleteArgs, complete: bool, notes: 
     let target = args.target.get();
     let report = Report {
         complete,
+        unattended: false,
         turn: target.turn,
         summary: args.summary,
         evidence: args.evidence,

@@ -25,6 +25,8 @@ enum Field {
     For,
     NotBy,
     MaxTurns,
+    ResumeWhen,
+    Every,
 }
 
 const FIELDS: &Names<Field> = &[
@@ -39,6 +41,8 @@ const FIELDS: &Names<Field> = &[
     (Field::For, &["for"]),
     (Field::NotBy, &["not_by_author_of"]),
     (Field::MaxTurns, &["max_turns"]),
+    (Field::ResumeWhen, &["resume_when"]),
+    (Field::Every, &["every"]),
 ];
 
 /// `file_name` only breaks ties: people save YAML as `.txt`, and pipe it in.
@@ -64,6 +68,12 @@ pub fn parse(text: &str, file_name: &str) -> Result<Plan, Invalid> {
         ([], _) => Err(Invalid::new("every todo in it is ticked already")),
         _ => Ok(plan),
     }
+}
+
+/// The texts of the unticked boxes in a program's output.
+pub fn boxes_in(output: &str) -> Vec<String> {
+    let items = checklist::items(document::unfenced(output)).unwrap_or_default();
+    items.into_iter().filter(|item| item.ticked == Some(false)).map(|item| item.text).collect()
 }
 
 fn from_list(text: &str) -> Result<Plan, Invalid> {
@@ -135,6 +145,8 @@ fn todo(node: &Node) -> Result<NewTodo, Invalid> {
             Field::For => todo.meant_for = Some(value.one()?),
             Field::NotBy => todo.not_by_author_of = Some(value.text()?.to_owned()),
             Field::MaxTurns => todo.max_turns = Some(value.number()?),
+            Field::ResumeWhen => todo.resume_when = Some(value.one()?),
+            Field::Every => todo.every = Some(value.one()?),
         }
     }
     Ok(todo)

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::lease::{self, Lease};
 use super::state::covered;
-use super::{Caller, GateStatus, GoalState, Refusal, State, audit};
+use super::{Caller, GateStatus, GoalState, Refusal, State, audit, monitor};
 use crate::model::*;
 
 /// Every agent is taken to have these.
@@ -37,6 +37,9 @@ pub enum Hold<'a> {
     Capability(&'a Capability),
     ScopeBusy(TodoId),
     NotBefore(Time),
+    Waits(Condition),
+    /// It is a monitor.
+    Watching,
 }
 
 impl<'a> Board<'a> {
@@ -100,7 +103,7 @@ impl<'a> Board<'a> {
         let mut direct = todo.after.iter().copied();
         while let Some(id) = direct.next().or_else(|| replacements.pop()) {
             match self.here.todo(id) {
-                Ok(other) if other.status == Status::Done => {}
+                Ok(other) if other.status == Status::Done || other.last_success.is_some() => {}
                 Ok(other) if other.status == Status::Superseded => {
                     replacements.extend(other.replaced_by.iter().filter(|id| **id != todo.id && seen.insert(**id)));
                 }
@@ -124,8 +127,13 @@ impl<'a> Board<'a> {
         let lacks = |needed: &&Capability| {
             !ASSUMED_CAPABILITIES.contains(&&***needed) && !self.caller.capabilities.contains(needed)
         };
-        (todo.status != Status::Open)
+        let awaited = todo.resume_when.filter(|condition| !monitor::has_come(self.here, *condition, self.now));
+        // A todo that was deferred until something comes is not parked for good.
+        let resumes = todo.status == Status::Deferred && todo.resume_when.is_some() && todo.every.is_none();
+        (todo.status != Status::Open && !resumes)
             .then_some(Hold::Parked(todo.status, todo.reason.as_ref()))
+            .or_else(|| todo.monitor.as_ref().map(|_| Hold::Watching))
+            .or_else(|| awaited.map(Hold::Waits))
             .or_else(|| self.pending_dependency(todo).map(Hold::Dependency))
             .or_else(|| self.barred(todo, &self.caller.agent))
             .or_else(|| todo.capabilities.iter().find(lacks).map(Hold::Capability))
@@ -226,7 +234,14 @@ impl fmt::Display for Hold<'_> {
             Self::Author(id) => write!(f, "is not for whoever worked on {}", id.short()),
             Self::Capability(name) => write!(f, "needs the capability {name}"),
             Self::ScopeBusy(id) => write!(f, "would write where {} is writing", id.short()),
-            Self::NotBefore(time) => write!(f, "is not due until {}", time.brief()),
+            Self::NotBefore(at) | Self::Waits(Condition::ResumeAt { at }) => {
+                write!(f, "is not due until {}", at.brief())
+            }
+            Self::Waits(Condition::TodoDone { todo }) => write!(f, "waits for {}", todo.short()),
+            Self::Waits(Condition::MonitorChanged { monitor, .. }) => {
+                write!(f, "waits for a change in {}", monitor.short())
+            }
+            Self::Watching => write!(f, "is a monitor, which loopx polls"),
         }
     }
 }
@@ -249,7 +264,9 @@ impl Hold<'_> {
             Self::MeantFor(_) | Self::Author(_) => Refusal::NotAssigned { todo_id, reason: self.to_string() },
             Self::Capability(name) => Refusal::CapabilityMissing { todo_id, capability: name.clone() },
             Self::ScopeBusy(held_todo_id) => Refusal::ScopeConflict { todo_id, held_todo_id },
-            Self::Parked(..) | Self::NotBefore(_) => Refusal::NotReady { todo_id, reason: self.to_string() },
+            Self::Parked(..) | Self::NotBefore(_) | Self::Waits(_) | Self::Watching => {
+                Refusal::NotReady { todo_id, reason: self.to_string() }
+            }
         }
     }
 
@@ -257,7 +274,7 @@ impl Hold<'_> {
     pub fn ends_at(&self, caller: &Caller) -> Option<Time> {
         match self {
             Self::Held(lease) => Some(lease.free_at(caller)),
-            Self::NotBefore(time) => Some(*time),
+            Self::NotBefore(at) | Self::Waits(Condition::ResumeAt { at }) => Some(*at),
             _ => None,
         }
     }

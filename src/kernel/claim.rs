@@ -153,6 +153,8 @@ fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &Start) -> Result<Claimed, Re
         place: tx.caller.place.clone(),
         code: tx.add_code(start.code),
         reflog: start.reflog,
+        hosted: tx.caller.is_runner,
+        orphaned: false,
         handed_over: false,
         byproducts: vec![],
     };
@@ -164,6 +166,8 @@ fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &Start) -> Result<Claimed, Re
     let todo = tx.edit(id)?;
     turn::credit(todo, &claim.agent);
     (todo.claim, todo.not_before) = (Some(Box::new(claim)), None);
+    // It may have been deferred until now.
+    (todo.status, todo.reason) = (Status::Open, None);
     tx.tell_of(Op::Claim, "claim", id)?;
     Ok(claimed)
 }

@@ -1,7 +1,7 @@
 //! May a turn run, and on what? The first row that matches wins.
 
 use super::quota::{self, Budget};
-use super::{Board, Hold, Refusal, audit, turn};
+use super::{Board, Hold, Refusal, audit, monitor, turn};
 use crate::model::*;
 
 word_enum! {
@@ -131,6 +131,7 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
                     ..base(RunState::OperatorGate, Action::Ask, reason, "")
                 };
             }
+            let next = if monitor::open(board.here).next().is_some() { "monitor poll --due" } else { "todo list" };
             // A dependency only points at another todo, whose hold is the cause.
             let cause = holds.iter().find(|(_, hold)| !matches!(hold, Hold::Dependency(_))).or(holds.first());
             let cause = cause
@@ -138,7 +139,7 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
                 .unwrap_or_default();
             return Decision {
                 wake_at,
-                ..base(RunState::Waiting, Action::Wait, format!("nothing can start{cause}"), "todo list")
+                ..base(RunState::Waiting, Action::Wait, format!("nothing can start{cause}"), next)
             };
         }
     }

@@ -10,6 +10,8 @@ use crate::model::*;
 pub struct Caller {
     pub agent: AgentId,
     pub is_owner: bool,
+    /// Whether it is a runner, acting for a host.
+    pub is_runner: bool,
     pub place: Place,
     pub capabilities: Vec<Capability>,
 }
@@ -21,7 +23,7 @@ impl Caller {
 }
 
 /// What a transition changed. It lands as one commit, or not at all.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Edits {
     pub story: Story,
     pub trust: bool,
@@ -126,6 +128,16 @@ impl Tx<'_> {
 
     pub fn board(&self) -> Board<'_> {
         Board::new(&self.state, self.here(), &self.caller, self.now)
+    }
+
+    /// Tries a part of a transition. If that is refused its edits are undone, unless they belong on record.
+    pub fn attempt<T>(&mut self, part: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let (goal, edits) = (self.here().clone(), self.edits.clone());
+        let result = part(self);
+        if result.is_err() && !self.edits.on_record {
+            (*self.here_mut(), self.edits) = (goal, edits);
+        }
+        result
     }
 
     pub fn set_goal(&mut self, goal: Goal) {

@@ -19,6 +19,20 @@ pub struct Question {
     pub write_scope: Vec<Glob>,
 }
 
+impl From<Text> for Question {
+    fn from(text: Text) -> Self {
+        Self {
+            text,
+            blocks: vec![],
+            blocks_all: false,
+            options: vec![],
+            command: None,
+            readback: None,
+            write_scope: vec![],
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Asked {
     pub gate_id: GateId,

@@ -57,7 +57,7 @@ impl<'a> Lease<'a> {
             return self.now < self.expires_at + CLOCK_SKEW;
         }
         let rebooted = matches!((&theirs.boot, &ours.boot), (Some(then), Some(now)) if then != now);
-        self.is_live() && !rebooted
+        self.is_live() && !rebooted && !self.claim.orphaned
     }
 
     /// When `caller` may replace the holder, if nothing renews the lease.

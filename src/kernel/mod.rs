@@ -13,7 +13,9 @@ pub mod effect;
 pub mod gate;
 pub mod goal;
 pub mod guard;
+pub mod hosted;
 pub mod lease;
+pub mod monitor;
 pub mod plan;
 #[cfg(test)]
 mod properties;

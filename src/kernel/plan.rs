@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::state::covered;
-use super::{GoalState, Refusal, Tx, audit, authority, gate, turn};
+use super::{GoalState, Refusal, Tx, audit, authority, gate, monitor, turn};
 use crate::model::*;
 
 pub const MAX_PLAN_TODOS: usize = 100_000;
@@ -27,6 +27,8 @@ pub struct NewTodo {
     /// A key or an id.
     pub not_by_author_of: Option<String>,
     pub max_turns: Option<u32>,
+    pub resume_when: Option<ResumeWhen>,
+    pub every: Option<Span>,
 }
 
 impl From<Text> for NewTodo {
@@ -43,6 +45,8 @@ impl From<Text> for NewTodo {
             meant_for: None,
             not_by_author_of: None,
             max_turns: None,
+            resume_when: None,
+            every: None,
         }
     }
 }
@@ -120,7 +124,7 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
         // A review waits for the work, since until then its author is not known.
         let after: BTreeSet<TodoId> =
             new.after.iter().map(resolve).chain(not_by_author_of.map(Ok)).collect::<Result<_, _>>()?;
-        let todo = Todo {
+        let mut todo = Todo {
             priority: new.priority,
             after: after.into_iter().collect(),
             validation_command: new.validation_command.clone(),
@@ -130,8 +134,12 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
             meant_for: new.meant_for.clone(),
             not_by_author_of,
             max_turns: new.max_turns,
+            every: new.every,
             ..Todo::new(*id, new.text.clone(), first_rank.saturating_add(offset), tx.caller.agent.clone(), tx.now)
         };
+        if let Some(when) = new.resume_when {
+            monitor::wait_for(&mut todo, monitor::condition(tx.here(), when)?);
+        }
         validate(&todo).map_err(|invalid| invalid.at(format!("`{}`", excerpt(&todo.text, 40))))?;
         todos.push(todo);
     }
@@ -141,6 +149,9 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
 pub(super) fn validate(todo: &Todo) -> Result<(), Invalid> {
     if todo.read_only && !todo.write_scope.is_empty() {
         return Err(Invalid::new("a read-only todo cannot have a write scope"));
+    }
+    if todo.every == Some(Span::default()) {
+        return Err(Invalid::new("a todo recurs at most every 1s"));
     }
     if todo.max_turns.is_some_and(|turns| !(1..=Todo::MAX_LINKS).contains(&(turns as usize))) {
         return Err(Invalid(format!("a todo's turn limit is from 1 to {}", Todo::MAX_LINKS)));

@@ -68,7 +68,13 @@ fn parsed<T: FromStr<Err: Debug>>(text: &str) -> T {
 /// `a` and `b` share a worktree.
 fn caller(who: usize) -> Caller {
     let place = Place { clone: Mark("clone".into()), worktree: Mark((who / 2).to_string()), boot: None };
-    Caller { agent: parsed(CALLERS[who]), is_owner: CALLERS[who] == "owner", place, capabilities: vec![] }
+    Caller {
+        is_runner: false,
+        agent: parsed(CALLERS[who]),
+        is_owner: CALLERS[who] == "owner",
+        place,
+        capabilities: vec![],
+    }
 }
 
 fn start() -> State {

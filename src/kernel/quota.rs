@@ -183,22 +183,26 @@ pub fn spend(
         appended: slots > Some(charged),
     };
     if spent.appended {
-        let raised = Receipt {
-            id: tx.id(),
-            kind: ReceiptKind::Raised,
-            slots: spent.slots,
-            charged_at: Some(settled.charged_at()),
-            at: tx.now,
-            result: None,
-            summary: None,
-            evidence: vec![],
-            write_scope: vec![],
-            code: None,
-            ..settled
-        };
+        let raised = Receipt { slots: spent.slots, ..raised(tx, &settled) };
         tx.add(raised);
         tx.tell_of(Op::Spend, &format!("charge {} slots for", spent.slots), spent.todo_id)?.turn_id =
             Some(spent.turn_id);
     }
     Ok(spent)
+}
+
+/// A further receipt for a closed turn. It stays at the first one's place in the window.
+pub(super) fn raised(tx: &mut Tx, closing: &Receipt) -> Receipt {
+    Receipt {
+        id: tx.id(),
+        kind: ReceiptKind::Raised,
+        charged_at: Some(closing.charged_at()),
+        at: tx.now,
+        result: None,
+        summary: None,
+        evidence: vec![],
+        write_scope: vec![],
+        code: None,
+        ..closing.clone()
+    }
 }

@@ -16,6 +16,8 @@ use crate::model::*;
 pub struct Report {
     /// Whether it asks for completion, or only records progress.
     pub complete: bool,
+    /// Nobody is watching, so what was true before the turn does not count as its work.
+    pub unattended: bool,
     pub turn: Option<Prefix<TurnId>>,
     pub summary: Option<Text>,
     /// Paths, commits or text.
@@ -40,6 +42,12 @@ pub struct Observed {
     pub side_effects: Vec<Change>,
     /// Changes from the todo's earlier turns that are still in the code.
     pub earlier_work: Vec<Change>,
+}
+
+impl Observed {
+    pub fn of(sighting: Sighting) -> Self {
+        Self { sighting, facts: vec![], runs: vec![], side_effects: vec![], earlier_work: vec![] }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,13 +157,19 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
             (if matches!(fact, Fact::Text { .. }) { Grade::Asserted } else { Grade::Observed }, fact.clone())
         }),
     );
-    let proven = facts.iter().any(|(grade, _)| *grade > Grade::Asserted);
+    let is_this_todos = |fact: &Fact| match fact {
+        Fact::Check(run) => todo.validation_command.as_ref() == Some(&run.command),
+        Fact::Diff { .. } | Fact::Effect { .. } => true,
+        Fact::File { .. } | Fact::Commit { .. } | Fact::Text { .. } => false,
+    };
+    let needs_work = report.unattended && !todo.read_only && todo.every.is_none();
+    let proven = facts.iter().any(|(grade, fact)| *grade > Grade::Asserted && (!needs_work || is_this_todos(fact)));
     if !proven && observed.facts.is_empty() && todo.kind != TodoKind::Plan {
         facts.extend(report.summary.clone().map(|text| (Grade::Asserted, Fact::Text { text })));
     }
 
     let next = plan::add(tx, &report.next_todos)?;
-    require_evidence(tx, id, proven, &facts)?;
+    require_evidence(tx, id, proven, needs_work, &facts)?;
     let skipped = observed.runs.iter().filter(|run| run.outcome == RunOutcome::Skipped);
     gate::offer(tx, skipped.map(|run| run.command.clone()).collect());
     let evidence_links: Vec<Link> = add_evidence(tx, id, &code, facts)?.iter().map(Record::link).collect();
@@ -183,7 +197,13 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
     Ok(Settled { closed: turn::close(tx, id, ending)?, evidence_links, next_todo_ids: next.todo_ids })
 }
 
-fn require_evidence(tx: &Tx, id: TodoId, proven: bool, facts: &[(Grade, Fact)]) -> Result<(), Refusal> {
+fn require_evidence(
+    tx: &Tx,
+    id: TodoId,
+    proven: bool,
+    needs_work: bool,
+    facts: &[(Grade, Fact)],
+) -> Result<(), Refusal> {
     let todo = tx.here().todo(id)?;
     let has_finding = facts.iter().any(|(_, fact)| matches!(fact, Fact::Text { .. }));
     let problem = match todo.kind {
@@ -191,6 +211,7 @@ fn require_evidence(tx: &Tx, id: TodoId, proven: bool, facts: &[(Grade, Fact)]) 
         TodoKind::Plan => "a planning turn ends by adding todos (`todo add`) or asking a question (`gate ask`)",
         _ if proven || (todo.read_only && has_finding) => return Ok(()),
         _ if todo.read_only => "a read-only todo needs its finding: give --summary",
+        _ if needs_work => "no file changed, and no check of this todo's own passed. Words alone settle nothing",
         _ => {
             "nothing shows that work was done: no file changed and no check passed. Words alone settle nothing; \
               do the work, or name a file or commit with --evidence"

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::guard::{self, Sighting};
 use super::plan::{self, NewTodo};
 use super::turn::{self, Release, Strike};
-use super::{Refusal, Tx, authority};
+use super::{Refusal, Tx, authority, monitor};
 use crate::model::*;
 
 /// What is unset stays as it is.
@@ -26,6 +26,7 @@ pub struct Update {
     pub write_scope: Option<Vec<Glob>>,
     pub meant_for: Option<AgentId>,
     pub max_turns: Option<u32>,
+    pub resume_when: Option<ResumeWhen>,
     pub accept_paths: bool,
 }
 
@@ -103,6 +104,11 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
         None => {}
     }
     let after = update.after.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
+    let condition = update.resume_when.map(|when| monitor::condition(tx.here(), when)).transpose()?;
+    if condition.is_some() {
+        let waiting = Release { reason: update.reason.clone(), tried: vec![], sighting };
+        turn::vacate(tx, id, &waiting, Strike::Add)?;
+    }
     authority::admit(tx, update.validation_command.iter().flatten())?;
 
     let update = update.clone();
@@ -113,6 +119,11 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
         update.validation_command.map_or(old.validation_command, |commands| commands.into_iter().next());
     todo.meant_for = update.meant_for.or(old.meant_for);
     todo.max_turns = update.max_turns.or(old.max_turns);
+    if update.status == Some(Status::Deferred) {
+        // Deferred with no condition is parked, whatever it once waited for.
+        todo.resume_when = todo.resume_when.filter(|_| todo.every.is_some());
+    }
+    condition.into_iter().for_each(|condition| monitor::wait_for(todo, condition));
     todo.after.extend(after);
     todo.after.sort();
     todo.after.dedup();

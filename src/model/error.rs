@@ -23,6 +23,7 @@ word_enum! {
         GoalExists = "goal_exists",
         GoalFinished = "goal_finished",
         GuardedCommand = "guarded_command",
+        HostFailure = "host_failure",
         IdempotencyConflict = "idempotency_conflict",
         Interrupted = "interrupted",
         InvalidInput = "invalid_input",
@@ -55,6 +56,7 @@ word_enum! {
         UntrustedKey = "untrusted_key",
         Usage = "usage",
         ValidationFailed = "validation_failed",
+        WritebackFailed = "writeback_failed",
     }
 }
 

@@ -20,6 +20,7 @@ mod text;
 mod time;
 mod todo;
 mod trust;
+mod wait;
 
 pub use code::*;
 pub use command::*;
@@ -39,6 +40,7 @@ pub use text::*;
 pub use time::*;
 pub use todo::*;
 pub use trust::*;
+pub use wait::*;
 
 /// For `skip_serializing_if`: stored files leave defaults out.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -23,6 +23,7 @@ word_enum! {
         Progress = "progress",
         Complete = "complete",
         Note = "note",
+        Poll = "poll",
         Spend = "spend",
         Ask = "ask",
         Approve = "approve",
@@ -64,7 +65,7 @@ impl Story {
     }
 
     /// The nonce keeps two machines that do the same thing in the same second from making the same commit.
-    pub fn to_message(&self, nonce: u64) -> String {
+    pub fn to_message(&self, nonce: Option<u64>) -> String {
         let goal = self.goal_id.as_ref().map(|goal| format!("{goal}: ")).unwrap_or_default();
         let mut message = format!("{goal}{}\n\n", excerpt(&scrub(&self.summary), 100));
         if let Some(detail) = &self.detail {
@@ -84,7 +85,7 @@ impl Story {
             ("Agent", text(&self.agent_id)),
             ("Code", text(&self.code_commit)),
             ("Key", text(&self.key)),
-            ("Nonce", Some(format!("{nonce:016x}"))),
+            ("Nonce", nonce.map(|nonce| format!("{nonce:016x}"))),
         ];
         for (name, value) in trailers {
             message.extend(value.map(|value| format!("Loopx-{name}: {value}\n")));

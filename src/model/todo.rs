@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Capability, Change, CodeRef, CommandLine, Glob, Link, RepoPath, RunOutcome, Span, Text, Time, TodoId,
-    TurnId, is_default, word_enum,
+    AgentId, Capability, Change, CodeRef, CommandLine, Condition, Glob, Link, Monitor, RepoPath, RunOutcome, Span,
+    Text, Time, TodoId, TurnId, is_default, word_enum,
 };
 
 word_enum! {
@@ -25,6 +25,8 @@ word_enum! {
         Work = "work",
         /// Made by loopx to carry a planning turn.
         Plan = "plan",
+        /// Polled by loopx, and never claimed.
+        Monitor = "monitor",
     }
 }
 
@@ -56,6 +58,13 @@ pub struct Todo {
     pub not_by_author_of: Option<TodoId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_turns: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub resume_when: Option<Condition>,
+    /// After each success it comes due again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub every: Option<Span>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub monitor: Option<Box<Monitor>>,
     /// Not handed out before this, after a check said "not yet".
     #[serde(default, skip_serializing_if = "is_default")]
     pub not_before: Option<Time>,
@@ -75,7 +84,12 @@ pub struct Todo {
     /// Who has held it, latest last.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub worked_by: Vec<AgentId>,
-    /// The closing receipts of its turns.
+    /// The closing receipts of a recurring todo's last success and last failure.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_success: Option<Link>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_failure: Option<Link>,
+    /// The closing receipts of its turns; for a recurring todo, of those since its last success.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<Link>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -110,6 +124,11 @@ impl Todo {
             meant_for: None,
             not_by_author_of: None,
             max_turns: None,
+            resume_when: None,
+            every: None,
+            monitor: None,
+            last_success: None,
+            last_failure: None,
             not_before: None,
             claim: None,
             strikes: 0,
@@ -150,6 +169,12 @@ pub struct Claim {
     /// The length of HEAD's reflog at the claim: later entries tell the turn's own commits from pulled ones.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reflog: usize,
+    /// Held by a runner, which is known to live for as long as it holds its worktree's lock.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hosted: bool,
+    /// Its runner is gone. This is observed on read, and never stored.
+    #[serde(skip)]
+    pub orphaned: bool,
     /// Passed on by its first holder, so the new one may be in another worktree.
     #[serde(default, skip_serializing_if = "is_default")]
     pub handed_over: bool,

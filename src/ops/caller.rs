@@ -1,6 +1,6 @@
 //! Who is calling. This stops mistakes and overreach; only a key that the agent cannot use stops more.
 
-use super::{Options, Result};
+use super::{Door, Options, Result};
 use crate::model::AgentId;
 use crate::sys::Env;
 
@@ -13,9 +13,8 @@ const CONVERSATIONS: [(&str, &str); 4] = [
 ];
 
 /// Other variables that only an agent's shell has.
-const MARKERS: [&str; 13] = [
+const MARKERS: [&str; 12] = [
     "LOOPX_AGENT_ID",
-    "LOOPX_CHILD",
     "AI_AGENT",
     "CLAUDECODE",
     "CLAUDE_CODE_ENTRYPOINT",
@@ -29,15 +28,20 @@ const MARKERS: [&str; 13] = [
     "SANDBOX_RUNTIME",
 ];
 
+/// The variables that mark a host's shell.
+pub fn host_variables() -> impl Iterator<Item = &'static str> {
+    MARKERS.into_iter().chain(CONVERSATIONS.map(|(name, _)| name))
+}
+
 /// What marks the caller as an agent, if anything does.
 pub fn agent_marker(env: &Env, options: &Options) -> Option<&'static str> {
-    let mut variables = MARKERS.into_iter().chain(CONVERSATIONS.map(|(name, _)| name));
+    let mut variables = host_variables().chain(["LOOPX_CHILD"]);
     options.agent.as_ref().map(|_| "--agent-id").or_else(|| variables.find(|name| env.var(name).is_some()))
 }
 
 pub fn is_owner(env: &Env, options: &Options) -> bool {
     let says_so = options.as_owner || matches!(env.var("LOOPX_AS_OWNER"), Some("1" | "true"));
-    (env.terminal || says_so) && agent_marker(env, options).is_none()
+    (env.terminal || says_so) && options.door == Door::Cli && agent_marker(env, options).is_none()
 }
 
 pub fn name(env: &Env, options: &Options) -> Result<AgentId> {

@@ -1,26 +1,33 @@
 //! Running a command from the state, if there is authority to.
 
-use super::{Context, Result};
+use super::{Context, Door, Result};
 use crate::kernel::GoalState;
 use crate::kernel::authority::{self, Authority};
 use crate::model::*;
 use crate::workspace::Launch;
 
-/// Whether a command that the owner has not authorised may run: only for the clone that wrote it.
+/// Whether a command that the owner has not authorised may run: only from the command line of the clone that wrote it.
 pub fn is_own(ctx: &Context, command: &CommandLine) -> bool {
-    ctx.store.local.wrote_command(&command.digest())
+    ctx.options.door == Door::Cli && ctx.store.local.wrote_command(&command.digest())
+}
+
+pub fn run(ctx: &Context, goal: &GoalState, command: &CommandLine) -> Result<Run> {
+    run_within(ctx, goal, command, goal.goal.time_limit())
 }
 
 /// A dry run runs nothing, and takes the check to pass.
-pub fn run(ctx: &Context, goal: &GoalState, command: &CommandLine) -> Result<Run> {
+pub fn run_within(ctx: &Context, goal: &GoalState, command: &CommandLine, limit: Span) -> Result<Run> {
     authority::refuse_guarded(&goal.goal, command)?;
-    let argv = match authority::of(goal, command) {
-        Authority::None if !is_own(ctx, command) => return Ok(Run::not_run(command.clone(), RunOutcome::Skipped)),
-        _ if ctx.options.dry_run => return Ok(Run::not_run(command.clone(), RunOutcome::Passed)),
-        Authority::Prefix(argv) => Some(argv),
-        Authority::Exact | Authority::None => None,
-    };
-    Ok(ctx
-        .workspace()?
-        .run(Launch { command, argv, limit: goal.goal.time_limit(), holding: None }, &ctx.store.local)?)
+    match authority::of(goal, command) {
+        Authority::None if !is_own(ctx, command) => Ok(Run::not_run(command.clone(), RunOutcome::Skipped)),
+        _ if ctx.options.dry_run => Ok(Run::not_run(command.clone(), RunOutcome::Passed)),
+        _ => launch(ctx, goal, command, limit),
+    }
+}
+
+/// Runs a command whose authority is settled.
+pub fn launch(ctx: &Context, goal: &GoalState, command: &CommandLine, limit: Span) -> Result<Run> {
+    let argv = if let Authority::Prefix(argv) = authority::of(goal, command) { Some(argv) } else { None };
+    let launch = Launch { argv, ..Launch::new(command, limit.min(goal.goal.time_limit())) };
+    Ok(ctx.workspace()?.run(launch, &ctx.store.local)?)
 }

@@ -16,8 +16,18 @@ use crate::workspace::{self, Workspace};
 /// Under the lock a race is lost only to something other than loopx, so few tries are needed.
 const MAX_ATTEMPTS: usize = 50;
 
+/// The way by which a request came in.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Door {
+    /// From the caller's own shell, and so inside whatever sandbox that has.
+    #[default]
+    Cli,
+    Runner,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub door: Door,
     pub goal: Option<GoalId>,
     pub agent: Option<AgentId>,
     pub as_owner: bool,
@@ -64,6 +74,7 @@ impl Context {
         let caller = Caller {
             agent,
             is_owner,
+            is_runner: options.door == Door::Runner,
             place: workspace::place(&store.repo),
             capabilities: options.capabilities.clone(),
         };
@@ -94,7 +105,13 @@ impl Context {
     }
 
     pub fn read(&self) -> Result<Snapshot> {
-        Ok(self.store.read(self.now())?)
+        let mut snapshot = self.store.read(self.now())?;
+        let claims =
+            snapshot.state.goals.iter_mut().flat_map(|goal| &mut goal.todos).filter_map(|todo| todo.claim.as_mut());
+        for claim in claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone) {
+            claim.orphaned = !self.store.local.has_runner(&claim.place.worktree);
+        }
+        Ok(snapshot)
     }
 
     pub fn view<'a>(&'a self, snapshot: &'a Snapshot) -> View<'a> {

@@ -48,7 +48,7 @@ fn perform(ctx: &Context, snapshot: &Snapshot, GoalState { goal, .. }: &GoalStat
         files::lock(&ctx.store.local.effect_lock(id), Duration::ZERO)?.ok_or(Refusal::EffectRunning { gate_id: id })?;
     let step = next_step(ctx, &ctx.read()?, &goal.id, id, head.as_ref())?;
     let launch = |command| {
-        workspace.run(Launch { command, argv: None, limit: goal.time_limit(), holding: Some(&lock) }, &ctx.store.local)
+        workspace.run(Launch { stdin: Some(&lock), ..Launch::new(command, goal.time_limit()) }, &ctx.store.local)
     };
     if step.command.is_some() {
         // With no key: a replayed intent would let the command run again.

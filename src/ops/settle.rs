@@ -11,7 +11,13 @@ pub fn settle(ctx: &Context, todo: Option<Prefix<TodoId>>, report: &Report) -> R
         |snapshot| {
             let (goal, todo) = ctx.todo(snapshot, Target { todo, turn: report.turn })?;
             let observed = match settle::admit(&ctx.board(snapshot, goal), todo, report) {
-                Ok(claim) => Some(observe(ctx, snapshot, goal, (todo, claim), report)?),
+                Ok(claim) => {
+                    let code = ctx.workspace()?.observe()?;
+                    let mut observed = Observed::of(sighting::take(ctx, snapshot, goal, (todo, claim), code)?);
+                    examine(ctx, snapshot, goal, todo, report, &mut observed)?;
+                    check(ctx, goal, todo, report, &mut observed)?;
+                    Some(observed)
+                }
                 Err(Refusal::LeaseLost { .. }) => None,
                 Err(refusal) => return Err(refusal.into()),
             };
@@ -25,32 +31,47 @@ pub fn settle(ctx: &Context, todo: Option<Prefix<TodoId>>, report: &Report) -> R
 }
 
 /// Whatever can refuse the turn does so before the checks, which may take long.
-fn observe(
+pub(super) fn examine(
     ctx: &Context,
     snapshot: &Snapshot,
     goal: &GoalState,
-    (todo, claim): (&Todo, &Claim),
+    todo: &Todo,
     report: &Report,
-) -> Result<Observed> {
-    let workspace = ctx.workspace()?;
-    let sighting = sighting::take(ctx, snapshot, goal, (todo, claim), workspace.observe()?)?;
-    settle::guarded(&ctx.board(snapshot, goal), todo, report, &sighting)?;
+    observed: &mut Observed,
+) -> Result<()> {
+    let (workspace, sighting) = (ctx.workspace()?, &observed.sighting);
+    settle::guarded(&ctx.board(snapshot, goal), todo, report, sighting)?;
     let find = |offer: &Text| {
         let problem = || format!("the evidence `{}` is not a file in the worktree", excerpt(offer, 200));
         workspace
             .find_evidence(offer, &sighting.changes)
             .ok_or_else(|| Refusal::EvidenceRequired { todo_id: todo.id, problem: problem() })
     };
-    let facts = report.evidence.iter().map(find).collect::<std::result::Result<Vec<Fact>, _>>()?;
-    let earlier_work = workspace.still_in(&sighting.code, &sighting::diffs(ctx, snapshot, goal, &todo.evidence)?)?;
+    observed.facts = report.evidence.iter().map(find).collect::<std::result::Result<_, _>>()?;
+    // What a recurring todo did at an earlier occurrence is not this one's work.
+    if todo.every.is_none() {
+        observed.earlier_work =
+            workspace.still_in(&sighting.code, &sighting::diffs(ctx, snapshot, goal, &todo.evidence)?)?;
+    }
+    Ok(())
+}
 
-    let mut runs: Vec<Run> = vec![];
+/// Runs the checks up to the first that objects, and sees what they changed.
+pub(super) fn check(
+    ctx: &Context,
+    goal: &GoalState,
+    todo: &Todo,
+    report: &Report,
+    observed: &mut Observed,
+) -> Result<()> {
     for command in settle::checks(&goal.goal, todo).iter().filter(|_| report.complete) {
-        if !runs.iter().any(Run::objects) {
-            runs.push(checks::run(ctx, goal, command)?);
+        if !observed.runs.iter().any(Run::objects) {
+            observed.runs.push(checks::run(ctx, goal, command)?);
         }
     }
-    let ran = runs.iter().any(|run| run.digest.is_some());
-    let side_effects = if ran { workspace.changes(&sighting.code, &workspace.observe()?)? } else { vec![] };
-    Ok(Observed { sighting, facts, runs, side_effects, earlier_work })
+    if observed.runs.iter().any(|run| run.digest.is_some()) {
+        let workspace = ctx.workspace()?;
+        observed.side_effects = workspace.changes(&observed.sighting.code, &workspace.observe()?)?;
+    }
+    Ok(())
 }

@@ -20,7 +20,9 @@ pub fn add(ctx: &Context, todos: &[NewTodo]) -> Result<Written<Added>> {
 }
 
 pub fn update(ctx: &Context, target: Target, update: &Update) -> Result<Written<TodoId>> {
-    let ends_a_turn = update.accept_paths || update.status.is_some_and(|status| status != Status::Open);
+    let ends_a_turn = update.accept_paths
+        || update.resume_when.is_some()
+        || update.status.is_some_and(|status| status != Status::Open);
     ctx.write_in(
         |snapshot| {
             let (goal, todo) = ctx.todo(snapshot, target)?;

@@ -3,8 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
 use super::Repo;
-use crate::model::{Digest, GateId, Oid};
+use crate::model::{Digest, GateId, Mark, Oid, Time, TurnId};
 use crate::sys::files;
 
 /// How many check logs are kept.
@@ -22,6 +25,15 @@ pub struct Pin {
     pub commit: Oid,
     /// How many commits lead up to it, itself included.
     pub length: usize,
+}
+
+/// What a heartbeat last noted of itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LastTick {
+    pub at: Time,
+    pub host: String,
+    pub turns: u64,
+    pub next_at: Time,
 }
 
 impl Local {
@@ -68,6 +80,49 @@ impl Local {
     /// Held while a gate's command runs.
     pub fn effect_lock(&self, gate: GateId) -> PathBuf {
         self.folder.join(format!("effects/{gate}"))
+    }
+
+    /// Held by the runner of a worktree.
+    pub fn runner_lock(&self, worktree: &Mark) -> PathBuf {
+        self.folder.join("runners").join(&Digest::of(worktree.0.as_bytes()).hex()[..16])
+    }
+
+    pub fn has_runner(&self, worktree: &Mark) -> bool {
+        files::is_locked(&self.runner_lock(worktree))
+    }
+
+    pub fn save_tick(&self, worktree: &Mark, tick: &LastTick) -> io::Result<()> {
+        self.save(&format!("ticks/{}", worktree.0), tick)
+    }
+
+    /// The latest tick in any worktree, and whether its heartbeat is running. One that runs comes first.
+    pub fn last_tick(&self) -> Option<(LastTick, bool)> {
+        let names = std::fs::read_dir(self.folder.join("ticks")).ok()?.flatten().map(|entry| entry.file_name());
+        let worktrees = names.filter_map(|name| Some(Mark(name.to_str()?.strip_suffix(".json")?.to_owned())));
+        let ticks = worktrees.filter_map(|worktree| {
+            Some((self.load::<LastTick>(&format!("ticks/{}", worktree.0))?, self.has_runner(&worktree)))
+        });
+        ticks.max_by_key(|(tick, running)| (*running, tick.at))
+    }
+
+    /// A small record of this clone's. One that is missing or torn is none.
+    pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.folder.join(format!("{name}.json"))).ok()?).ok()
+    }
+
+    pub fn save(&self, name: &str, record: &impl Serialize) -> io::Result<()> {
+        files::replace(&self.folder.join(format!("{name}.json")), &serde_json::to_vec(record)?)
+    }
+
+    pub fn remove(&self, name: &str) -> io::Result<()> {
+        match fs_err::remove_file(self.folder.join(format!("{name}.json"))) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn host_log(&self, turn: TurnId) -> PathBuf {
+        self.logs().join(format!("{turn}.log"))
     }
 
     pub fn logs(&self) -> PathBuf {

@@ -18,7 +18,7 @@ pub mod yaml;
 use std::cell::RefCell;
 
 pub use error::StoreError;
-pub use local::Local;
+pub use local::{LastTick, Local};
 pub use read::{Snapshot, Version};
 pub use refs::STATE_REF;
 pub use repair::Redaction;

@@ -85,7 +85,7 @@ impl Store {
             author: person(story.agent_id.as_deref().unwrap_or("loopx")),
             committer: person("loopx"),
             encoding: None,
-            message: story.to_message(env.random()).into(),
+            message: story.to_message(Some(env.random())).into(),
             extra_headers: vec![],
         };
         let encode = |commit: &gix::objs::Commit| {

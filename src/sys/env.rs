@@ -121,6 +121,12 @@ impl Env {
         command
     }
 
+    /// The program that a user's word names: on PATH, or by its path.
+    pub fn locate(&self, name: &str) -> Option<PathBuf> {
+        let found = if name.contains('/') { self.cwd.join(name) } else { self.find_program(name.as_ref()) };
+        Some(found).filter(|path| path.components().count() > 1 && super::files::is_program(path))
+    }
+
     /// With a full path the standard library can spawn without copying this process first.
     fn find_program(&self, name: &OsStr) -> PathBuf {
         let folders = self.vars.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);

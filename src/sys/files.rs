@@ -149,3 +149,20 @@ pub fn lock(path: &Path, patience: Duration) -> io::Result<Option<File>> {
     std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
     receiver.recv_timeout(patience).ok().transpose()
 }
+
+/// Whether some process holds the lock on a file. It writes nothing, so it works where `.git` is read-only.
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub fn link(target: &Path, link: &Path) -> io::Result<()> {
+    create_folder(link.parent().unwrap_or(link))?;
+    fs_err::os::unix::fs::symlink(target, link)
+}
+
+/// A file with no name that holds `text`, for a child's standard input. Unlike a pipe, it cannot block its writer.
+pub fn input(folder: &Path, text: &str) -> io::Result<File> {
+    let mut file = staged(folder, "input_", 0o600, text.as_bytes())?.into_file();
+    io::Seek::rewind(&mut file)?;
+    Ok(file)
+}

@@ -15,3 +15,11 @@ pub fn identity() -> String {
 pub fn boot() -> Option<String> {
     first_line("/proc/sys/kernel/random/boot_id")
 }
+
+pub fn is_mac() -> bool {
+    cfg!(target_os = "macos")
+}
+
+pub fn has_systemd() -> bool {
+    std::path::Path::new("/run/systemd/system").is_dir()
+}

@@ -22,6 +22,20 @@ pub enum Exit {
     TimedOut,
     /// loopx itself was asked to stop.
     Interrupted,
+    /// Its caller had seen enough.
+    Stopped,
+}
+
+/// When to end a child.
+pub struct Limits<'a> {
+    pub time: Duration,
+    pub stop: &'a dyn Fn() -> bool,
+}
+
+impl From<Duration> for Limits<'_> {
+    fn from(time: Duration) -> Self {
+        Self { time, stop: &|| false }
+    }
 }
 
 struct Signals {
@@ -99,11 +113,19 @@ pub struct Supervised {
 impl Supervised {
     /// In a process group of its own, with standard output and error as one stream.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let marker = format!("LOOPX_RUN_{:016X}", getrandom::u64().unwrap_or(std::process::id().into()));
+        let marker = marker_name(getrandom::u64().unwrap_or(std::process::id().into()));
         let (reader, writer) = io::pipe()?;
         own_group(&mut command).env(&marker, "1").stdout(writer.try_clone()?).stderr(writer);
         let interrupts = Interrupts::catch();
         Ok(Self { child: command.spawn()?, marker: Some(marker), pipes: vec![Some(reader)], interrupts })
+    }
+
+    /// As `spawn`, with a marker that `end_marked` can find it by later. Stream 0 is its output, and 1 its errors.
+    pub fn spawn_marked(mut command: Command, marker: u64) -> io::Result<Self> {
+        own_group(&mut command).env(marker_name(marker), "1");
+        let mut child = Self::spawn_in_foreground(command)?;
+        child.marker = Some(marker_name(marker));
+        Ok(child)
     }
 
     /// For a program that may prompt on the terminal. Stream 0 is its output, and 1 its errors.
@@ -114,9 +136,9 @@ impl Supervised {
         Ok(Self { child: command.spawn()?, marker: None, pipes: vec![Some(out), Some(err)], interrupts })
     }
 
-    /// Feeds each stream to `sink` until the child ends or `limit` passes.
-    pub fn wait(mut self, limit: Duration, mut sink: impl FnMut(usize, &[u8])) -> io::Result<Exit> {
-        let started = Instant::now();
+    /// Feeds each stream to `sink` until the child ends or a limit is reached.
+    pub fn wait<'a>(mut self, limits: impl Into<Limits<'a>>, mut sink: impl FnMut(usize, &[u8])) -> io::Result<Exit> {
+        let (limits, started) = (limits.into(), Instant::now());
         let mut buffer = vec![0; 64 * 1024];
         let mut nap = Duration::from_micros(50);
         let exit = loop {
@@ -130,11 +152,13 @@ impl Supervised {
                 break Exit::Interrupted;
             } else if let Some(status) = self.child.try_wait()? {
                 break status.code().map_or(Exit::Signal, Exit::Code);
-            } else if started.elapsed() >= limit {
+            } else if started.elapsed() >= limits.time {
                 break Exit::TimedOut;
+            } else if (limits.stop)() {
+                break Exit::Stopped;
             }
         };
-        if matches!(exit, Exit::TimedOut | Exit::Interrupted) {
+        if matches!(exit, Exit::TimedOut | Exit::Interrupted | Exit::Stopped) {
             self.signal_tree(Signal::TERM);
             let asked = Instant::now();
             while self.child.try_wait()?.is_none() && asked.elapsed() < GRACE {
@@ -189,6 +213,17 @@ impl Drop for Supervised {
         }
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+fn marker_name(marker: u64) -> String {
+    format!("LOOPX_RUN_{marker:016X}")
+}
+
+/// Ends whatever is left of a child that an earlier loopx started with this marker.
+pub fn end_marked(marker: u64) {
+    for process in marked(&marker_name(marker)) {
+        let _ = kill_process(process, Signal::KILL);
     }
 }
 

@@ -42,7 +42,7 @@ word_enum! {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct SchedulerHint {
     pub action: Pace,
     /// How long to sleep before asking again. None: until a person acts.
@@ -54,7 +54,7 @@ pub struct SchedulerHint {
 const LONGEST_SLEEP: Span = Span::minutes(30);
 
 impl SchedulerHint {
-    fn new(action: Action, wake_at: Option<Time>, now: Time) -> Self {
+    pub fn new(action: Action, wake_at: Option<Time>, now: Time) -> Self {
         let sleep =
             wake_at.map_or(LONGEST_SLEEP, |at| (at.since(now) + Span::seconds(1)).min(LONGEST_SLEEP)).as_seconds();
         let (action, wait_seconds) = match action {

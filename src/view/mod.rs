@@ -15,8 +15,9 @@ use std::cell::OnceCell;
 
 use serde::Serialize;
 
-pub use decision::ShouldRun;
+pub use decision::{SchedulerHint, ShouldRun};
 pub use evidence::EvidenceView;
+pub use packet::Finish;
 pub use todo::{LeaseView, TodoFilter};
 
 use crate::kernel::{Board, Caller, GoalState};

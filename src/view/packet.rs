@@ -15,6 +15,19 @@ const MAX_CHARS: usize = 7900;
 const SIZES: [(usize, usize); 6] = [(12, 600), (8, 400), (6, 250), (4, 160), (2, 100), (1, 60)];
 const MAX_ITEMS_READ: usize = SIZES[0].0 + 1;
 
+/// How the packet's reader is to end its turn.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "by", rename_all = "snake_case")]
+pub enum Finish<'a> {
+    /// By a loopx command, with these words to say whose it is.
+    Command {
+        identity: &'a str,
+    },
+    /// By a typed result, as a host.
+    Result,
+    ExitCode,
+}
+
 #[derive(Serialize)]
 struct Packet<'a> {
     items: usize,
@@ -23,8 +36,12 @@ struct Packet<'a> {
     todo: &'a Todo,
     lease: Option<LeaseView<'a>>,
     decision: Action,
-    /// What a command needs in order to be taken for this caller's.
-    identity: &'a str,
+    finish: Finish<'a>,
+    /// For a recurring todo.
+    last_success: Option<TurnView>,
+    last_failure: Option<TurnView>,
+    /// The monitor that it waited for.
+    watched: Option<&'a Todo>,
     several_goals: bool,
     write_scope: &'a [Glob],
     checks: Vec<CommandLine>,
@@ -72,7 +89,7 @@ fn newest_first<T>(mut items: Vec<T>) -> Vec<T> {
 }
 
 impl<'a> View<'a> {
-    pub fn packet(&self, goal: &'a GoalState, todo: &'a Todo, identity: &str) -> Result<String> {
+    pub fn packet(&self, goal: &'a GoalState, todo: &'a Todo, finish: Finish) -> Result<String> {
         let of_shelf = |shelf| -> Result<Vec<Note>> {
             self.records(goal, todo.notes.iter().rev().filter(|link| link.shelf == shelf).take(MAX_ITEMS_READ))
         };
@@ -87,7 +104,13 @@ impl<'a> View<'a> {
             todo,
             lease: self.lease(goal, todo),
             decision: Action::on(todo),
-            identity,
+            finish,
+            last_success: self.records::<Receipt>(goal, &todo.last_success)?.pop().map(Into::into),
+            last_failure: self.records::<Receipt>(goal, &todo.last_failure)?.pop().map(Into::into),
+            watched: match todo.resume_when {
+                Some(Condition::MonitorChanged { monitor, .. }) => goal.todo(monitor).ok(),
+                _ => None,
+            },
             several_goals: self.snapshot.state.goals.len() > 1,
             write_scope: goal.scope_of(todo),
             checks: settle::checks(&goal.goal, todo),

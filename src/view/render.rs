@@ -35,13 +35,18 @@ macro_rules! templates {
 
 templates! {
     Audit = "audit.txt",
+    Cron = "schedule/cron.txt",
     Doctor = "doctor.txt",
     Gate = "gate.txt",
     Gates = "gates.txt",
     Goal = "goal.txt",
     Goals = "goals.txt",
+    Heartbeat = "heartbeat.txt",
+    HeartbeatPrompt = "heartbeat-prompt.md",
     History = "history.txt",
     Keys = "keys.txt",
+    Launchd = "schedule/launchd.plist",
+    Monitors = "monitors.txt",
     Packet = "packet.md",
     Quota = "quota.txt",
     QuotaPlan = "quota-plan.txt",
@@ -50,6 +55,7 @@ templates! {
     ShouldRun = "should-run.txt",
     Started = "started.txt",
     Status = "status.txt",
+    Systemd = "schedule/systemd.service",
     Todo = "todo.txt",
     Todos = "todos.txt",
 }

@@ -7,7 +7,7 @@ use super::{EvidenceView, Page, ShouldRun, View};
 use crate::kernel::decide::RunState;
 use crate::kernel::{GoalState, Hold, effect};
 use crate::model::*;
-use crate::store::Result;
+use crate::store::{LastTick, Result};
 
 const MAX_CLAIMS: usize = 5;
 
@@ -19,6 +19,14 @@ pub struct StatusView<'a> {
     page: Page,
     attention: Vec<Attention<'a>>,
     attention_total: usize,
+    heartbeat: Option<Heartbeat>,
+}
+
+#[derive(Serialize)]
+struct Heartbeat {
+    #[serde(flatten)]
+    last_tick: LastTick,
+    running: bool,
 }
 
 #[derive(Serialize)]
@@ -138,6 +146,7 @@ impl<'a> View<'a> {
                 .collect::<Result<_>>()?,
             attention_total: Page::cut(&mut attention, limit).total,
             attention,
+            heartbeat: self.store.local.last_tick().map(|(last_tick, running)| Heartbeat { last_tick, running }),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The code in the worktree, and the commands that run on it. Nothing here touches the index or stores an object.
 
+mod commit;
 mod compare;
 mod evidence;
 mod observe;

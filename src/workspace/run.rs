@@ -26,25 +26,33 @@ pub struct Launch<'a> {
     /// Run these in its place, with no shell.
     pub argv: Option<Vec<String>>,
     pub limit: Span,
-    /// A lock that must stay held for as long as the command lives, even if loopx does not.
-    pub holding: Option<&'a std::fs::File>,
+    /// Its input, or a lock that must stay held for as long as it lives, even if loopx does not.
+    pub stdin: Option<&'a std::fs::File>,
+    pub variables: &'a [(&'static str, String)],
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(command: &'a CommandLine, limit: Span) -> Self {
+        Self { command, argv: None, limit, stdin: None, variables: &[] }
+    }
 }
 
 impl Workspace<'_> {
-    pub fn run(&self, launch: Launch, local: &Local) -> Result<Run> {
-        let argv = launch.argv.unwrap_or_else(|| ["sh", "-c", launch.command].map(str::to_owned).into());
-        let mut command = self.repo.env.command(argv.first().map_or("", String::as_str), self.top);
-        // Whatever it runs is an agent's code, and must not pass for the owner or see a key.
-        command.args(argv.iter().skip(1)).envs([("LOOPX_CHILD", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
+    /// A child at the top of the worktree. It runs an agent's code, so it must not pass for the owner or see a key.
+    pub fn child(&self, program: impl AsRef<std::ffi::OsStr>) -> std::process::Command {
+        let mut command = self.repo.env.command(program, self.top);
+        command.envs([("LOOPX_CHILD", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
         for name in ["LOOPX_AS_OWNER", "LOOPX_OWNER_KEY", "LOOPX_SIGNING_KEY"] {
             command.env_remove(name);
         }
-        command.stdin(
-            launch
-                .holding
-                .map_or(Ok(Stdio::null()), |lock| lock.try_clone().map(Stdio::from))
-                .map_err(StoreError::Io)?,
-        );
+        command
+    }
+
+    pub fn run(&self, launch: Launch, local: &Local) -> Result<Run> {
+        let argv = launch.argv.unwrap_or_else(|| ["sh", "-c", launch.command].map(str::to_owned).into());
+        let mut command = self.child(argv.first().map_or("", String::as_str));
+        let stdin = launch.stdin.map_or(Ok(Stdio::null()), |file| file.try_clone().map(Stdio::from));
+        command.args(argv.iter().skip(1)).envs(launch.variables.iter().cloned()).stdin(stdin.map_err(StoreError::Io)?);
 
         let mut log = files::staged(&local.logs(), "running_", 0o600, b"").map_err(StoreError::from)?;
         let (mut hasher, mut tail, mut length) = (Sha256::new(), Tail::new(TAIL_WINDOW), 0usize);
@@ -69,7 +77,7 @@ impl Workspace<'_> {
             Exit::Code(code) => (RunOutcome::Failed, Some(code)),
             Exit::Signal => (RunOutcome::Failed, None),
             Exit::TimedOut => (RunOutcome::TimedOut, None),
-            Exit::Interrupted => return Err(WorkspaceError::Interrupted),
+            Exit::Interrupted | Exit::Stopped => return Err(WorkspaceError::Interrupted),
         };
         let digest = Digest::from(hasher);
         if length > 0 && log.persist(local.log_file(&digest)).is_ok() {
@@ -87,7 +95,7 @@ impl Workspace<'_> {
     }
 
     /// Output as it is fit to commit: no colours, no paths of this machine, no secret from the environment.
-    fn tidy(&self, output: &str) -> String {
+    pub fn tidy(&self, output: &str) -> String {
         static ESCAPES: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is valid"));
         let mut text =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// Top to bottom, as in `docs/architecture.md`.
 const FLOORS: [&[&str]; 8] =
-    [&["cli"], &["import"], &["ops"], &["view"], &["store", "workspace"], &["sys"], &["kernel"], &["model"]];
+    [&["cli"], &["runner", "import"], &["ops"], &["view"], &["store", "workspace"], &["sys"], &["kernel"], &["model"]];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

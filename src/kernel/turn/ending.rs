@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::take_hold;
 use crate::kernel::draft::keep_link;
 use crate::kernel::guard::{self, Sighting};
-use crate::kernel::{GoalState, Refusal, Tx, gate, lease, settle};
+use crate::kernel::{GoalState, Refusal, Tx, gate, lease, monitor, settle};
 use crate::model::*;
 
 /// Strikes in a row that ask for another approach.
@@ -94,7 +94,15 @@ pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Resul
         Strike::Keep => todo.strikes,
         Strike::Clear => 0,
     };
+    if todo.every.is_some() && ending.strike == Strike::Add {
+        todo.last_failure = Some(link);
+    }
     match ending.result {
+        ResultKind::ValidatedCompletion if let Some(every) = todo.every => {
+            todo.resume_when = Some(Condition::ResumeAt { at: monitor::next_occurrence(todo, every, now) });
+            (todo.last_success, todo.last_check) = (Some(link), None);
+            todo.turns.clear();
+        }
         ResultKind::ValidatedCompletion => {
             (todo.status, todo.closed_at, todo.last_check) = (Status::Done, Some(now), None)
         }

@@ -158,7 +158,7 @@ pub fn transfer(
     let todo = tx.edit(id)?;
     credit(todo, to);
     if let Some(claim) = &mut todo.claim {
-        (claim.agent, claim.handed_over) = (to.clone(), true);
+        (claim.agent, claim.handed_over, claim.hosted) = (to.clone(), true, false);
     }
     tx.tell_of(Op::Transfer, &format!("pass to {to}"), id).map(drop)
 }

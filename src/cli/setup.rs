@@ -1,0 +1,97 @@
+//! `setup`: the few things that loopx changes outside its own state, and only on request.
+
+use clap::{Args, Subcommand};
+
+use super::host_flags::HeartbeatFlags;
+use super::ui::object;
+use super::{Outcome, Session};
+use crate::model::*;
+use crate::runner::schedule::{Entry, Scheduler};
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum SetupCommand {
+    /// Have systemd, launchd or cron keep this worktree's heartbeat running, with these options
+    Schedule(Box<ScheduleArgs>),
+}
+
+#[derive(Debug, Args)]
+pub struct Mode {
+    /// Undo it
+    #[arg(long)]
+    remove: bool,
+    /// Only say whether it is set up; exit 1 if not
+    #[arg(long, conflicts_with = "remove")]
+    check: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct ScheduleArgs {
+    #[command(flatten)]
+    mode: Mode,
+    /// systemd, launchd or cron; by default whichever this system has
+    #[arg(long)]
+    scheduler: Option<Scheduler>,
+    #[command(flatten)]
+    heartbeat: HeartbeatFlags,
+}
+
+impl SetupCommand {
+    pub(super) fn run(self, session: &mut Session) -> Outcome {
+        match self {
+            Self::Schedule(args) => schedule(session, &args),
+        }
+    }
+}
+
+/// The answer to `--check`.
+fn checked(session: &mut Session, installed: bool, what: &str) -> Outcome {
+    let missing = (!installed).then(|| object!({ "error_code": ErrorCode::NotFound, "error": format!("{what} is not set up"), "hint": "loopx setup --help" }));
+    session.ui.verdict(
+        installed,
+        &object!({ "installed": installed }, missing),
+        format!("{what} is {}set up.", if installed { "" } else { "not " }),
+    )
+}
+
+fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {
+    let ctx = session.open()?;
+    let mut entry = Entry::new(&ctx, args.scheduler.unwrap_or_else(Scheduler::native))?;
+    if args.scheduler.is_none() && (args.mode.remove || args.mode.check) {
+        for scheduler in [Scheduler::Systemd, Scheduler::Launchd, Scheduler::Cron] {
+            let other = Entry::new(&ctx, scheduler)?;
+            if other.is_installed()? {
+                entry = other;
+                break;
+            }
+        }
+    }
+    if args.mode.check || (args.mode.remove && !entry.is_installed()?) {
+        let installed = entry.is_installed()?;
+        return if args.mode.check {
+            checked(session, installed, "The schedule")
+        } else {
+            session.ui.show(&object!({ "changed": false }), "There was no schedule.".to_owned())
+        };
+    }
+    let mut text = None;
+    if !args.mode.remove {
+        args.heartbeat.host.setup()?;
+        ctx.read()?;
+        text = Some(entry.text(&args.heartbeat.words(session))?);
+    }
+    if !ctx.options.dry_run {
+        entry.set(text.as_deref())?;
+    }
+    let (file, next) = (entry.file()?, entry.activation(text.is_some())?);
+    let place = file.as_ref().map_or("your crontab".to_owned(), |file| file.display().to_string());
+    let now = next.as_ref().map(|command| format!("\nTo apply that now: {command}")).unwrap_or_default();
+    let words = match &text {
+        Some(text) if ctx.options.dry_run => format!("Would write to {place}:\n{text}"),
+        Some(_) => format!("Wrote the schedule to {place}{now}"),
+        None if ctx.options.dry_run => format!("Would remove the schedule from {place}"),
+        None => format!("Removed the schedule from {place}{now}"),
+    };
+    let value = object!({ "changed": !ctx.options.dry_run, "scheduler": entry.scheduler, "path": file, "content": text, "next_command": next });
+    session.ui.show(&value, words)
+}

@@ -1,0 +1,142 @@
+//! Waiting for the world: monitors, `--resume-when`, and todos that come due again.
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::{self, NewTodo};
+use super::{GoalState, Refusal, Tx, authority, gate};
+use crate::model::*;
+
+/// Unchanged polls after which the pause between them doubles, at most twice.
+const POLLS_PER_STEP: u32 = 3;
+
+pub(super) fn condition(goal: &GoalState, when: ResumeWhen) -> Result<Condition, Refusal> {
+    Ok(match when {
+        ResumeWhen::TodoDone(prefix) => Condition::TodoDone { todo: goal.resolve(prefix)? },
+        ResumeWhen::At(at) => Condition::ResumeAt { at },
+        ResumeWhen::MonitorChanged(prefix) => {
+            let todo = goal.todo(goal.resolve(prefix)?)?;
+            let monitor = todo
+                .monitor
+                .as_ref()
+                .ok_or_else(|| Refusal::invalid(format!("{} is not a monitor", todo.id.short())))?;
+            Condition::MonitorChanged { monitor: todo.id, seen: monitor.changes }
+        }
+    })
+}
+
+/// Sets what a todo waits for. Waiting for a todo is a dependency, and meets the same rules.
+pub(super) fn wait_for(todo: &mut Todo, condition: Condition) {
+    todo.resume_when = Some(condition);
+    if let Condition::TodoDone { todo: other } = condition
+        && !todo.after.contains(&other)
+    {
+        todo.after.push(other);
+    }
+}
+
+/// A monitor that ends releases whoever waits for it, so that nothing waits for ever.
+pub(super) fn has_come(goal: &GoalState, condition: Condition, now: Time) -> bool {
+    match condition {
+        Condition::TodoDone { .. } => true,
+        Condition::ResumeAt { at } => at <= now,
+        Condition::MonitorChanged { monitor, seen } => goal.todo(monitor).is_ok_and(|todo| {
+            todo.is_closed()
+                || todo.monitor.as_ref().is_none_or(|monitor| monitor.changes > seen || monitor.has_expired(now))
+        }),
+    }
+}
+
+/// The next occurrence after `now`. Those that were missed are skipped, and the rhythm is kept.
+pub(super) fn next_occurrence(todo: &Todo, every: Span, now: Time) -> Time {
+    let start = match todo.resume_when {
+        Some(Condition::ResumeAt { at }) => at,
+        _ => todo.created_at,
+    };
+    let period = every.as_seconds().max(1);
+    start + Span::seconds((now.since(start).as_seconds() / period + 1).saturating_mul(period))
+}
+
+/// The pause after a poll, given how many in a row have shown nothing new.
+pub fn pause(monitor: &Monitor, unchanged: u32) -> Span {
+    Span::seconds(monitor.cadence.as_seconds() << (unchanged / POLLS_PER_STEP).min(2))
+}
+
+pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
+    goal.todos.iter().filter(|todo| !todo.is_closed()).filter_map(|todo| Some((todo, todo.monitor.as_deref()?)))
+}
+
+/// Why a monitor has nothing more to watch for, if so.
+pub fn is_over(goal: &GoalState, todo: &Todo, monitor: &Monitor, now: Time) -> Option<&'static str> {
+    let waits = |other: &&Todo| matches!(other.resume_when, Some(Condition::MonitorChanged { monitor, .. }) if monitor == todo.id);
+    let mut waiters = goal.todos.iter().filter(waits).peekable();
+    let served = waiters.peek().is_some() && waiters.all(Todo::is_closed);
+    monitor.has_expired(now).then_some("it expired").or(served.then_some("everything that waited for it is closed"))
+}
+
+/// `monitor.last` is the first result, taken just now: a change is measured from when the monitor was added.
+pub fn add(tx: &mut Tx, text: &Text, monitor: &Monitor) -> Result<TodoId, Refusal> {
+    if monitor.cadence == Span::default() {
+        return Err(Refusal::invalid("the cadence is at least 1s"));
+    } else if monitor.has_expired(tx.now) {
+        return Err(Refusal::invalid("the monitor would have expired already"));
+    }
+    let added = plan::add(tx, &[NewTodo { read_only: true, ..text.clone().into() }])?;
+    let id = added.todo_ids.first().copied().ok_or(Refusal::Outdated {})?;
+    authority::admit(tx, [&monitor.probe])?;
+    let todo = tx.edit(id)?;
+    todo.kind = TodoKind::Monitor;
+    todo.monitor = Some(Box::new(Monitor { last: monitor.last.clone().filter(is_a_result), ..monitor.clone() }));
+    tx.tell_of(Op::Add, "watch", id)?;
+    Ok(id)
+}
+
+/// A probe that hung or was skipped says nothing about the world.
+fn is_a_result(run: &Run) -> bool {
+    run.exit_code.is_some()
+}
+
+/// "Not yet" is one result, whatever is printed with it.
+pub fn differs(monitor: &Monitor, run: &Run) -> bool {
+    let is_news = |last: &Run| {
+        run.outcome != RunOutcome::NotYet && (last.exit_code, &last.digest) != (run.exit_code, &run.digest)
+    };
+    is_a_result(run) && monitor.last.as_ref().is_none_or(is_news)
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Polled {
+    pub changed: Vec<TodoId>,
+    pub ended: Vec<TodoId>,
+    /// Not run, for want of the owner's authority.
+    pub skipped: Vec<TodoId>,
+}
+
+/// Records what is new. With nothing new it makes no edit, and so no commit.
+pub fn record(tx: &mut Tx, runs: &[(TodoId, Run)]) -> Result<Polled, Refusal> {
+    let mut polled = Polled::default();
+    let skipped = || runs.iter().filter(|(_, run)| run.outcome == RunOutcome::Skipped);
+    polled.skipped = skipped().map(|(id, _)| *id).collect();
+    gate::offer(tx, skipped().map(|(_, run)| run.command.clone()).collect());
+    tx.tell(Op::Ask, "ask the owner to authorise a probe");
+
+    let over =
+        open(tx.here()).filter_map(|(todo, monitor)| Some((todo.id, is_over(tx.here(), todo, monitor, tx.now)?)));
+    for (id, why) in over.collect::<Vec<_>>() {
+        let now = tx.now;
+        let todo = tx.edit(id)?;
+        (todo.status, todo.reason, todo.closed_at) = (Status::Done, Some(Text::clipped(why)), Some(now));
+        tx.tell_of(Op::Poll, "stop watching", id)?.detail = Some(Text::clipped(why));
+        polled.ended.push(id);
+    }
+    for (id, run) in runs {
+        let is_new = open(tx.here()).any(|(todo, monitor)| todo.id == *id && differs(monitor, run));
+        if is_new && let Some(monitor) = &mut tx.edit(*id)?.monitor {
+            let is_change = monitor.last.replace(run.clone()).is_some();
+            monitor.changes = monitor.changes.saturating_add(is_change.into());
+            polled.changed.extend(is_change.then_some(*id));
+            let verb = if is_change { "see a change in" } else { "take a first look at" };
+            tx.tell_of(Op::Poll, verb, *id)?.detail = Some(Text::clipped(&run.describe()));
+        }
+    }
+    Ok(polled)
+}

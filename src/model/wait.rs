@@ -1,0 +1,76 @@
+//! What a todo can wait for, beside other todos: a time, or a change in the world.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommandLine, Invalid, Prefix, Run, Span, Time, TodoId, is_default};
+
+/// `--resume-when`, as it is given.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ResumeWhen {
+    TodoDone(Prefix<TodoId>),
+    MonitorChanged(Prefix<TodoId>),
+    At(Time),
+}
+
+impl FromStr for ResumeWhen {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.trim().split_once(':').map(|(kind, value)| (kind.to_lowercase().replace('-', "_"), value)) {
+            Some((kind, id)) if kind == "todo_done" => id.parse().map(Self::TodoDone),
+            Some((kind, id)) if kind == "monitor_changed" => id.parse().map(Self::MonitorChanged),
+            Some((kind, time)) if kind == "resume_at" => time.parse().map(Self::At),
+            _ => Err(Invalid::not(text, "todo_done:ID, monitor_changed:ID or resume_at:TIME")),
+        }
+    }
+}
+
+/// What a todo waits for. Whether it has come is worked out on read.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Condition {
+    TodoDone {
+        todo: TodoId,
+    },
+    /// More changes than `seen`, or the monitor's end.
+    MonitorChanged {
+        monitor: TodoId,
+        seen: u32,
+    },
+    ResumeAt {
+        at: Time,
+    },
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TodoDone { todo } => write!(f, "todo_done:{todo}"),
+            Self::MonitorChanged { monitor, .. } => write!(f, "monitor_changed:{monitor}"),
+            Self::ResumeAt { at } => write!(f, "resume_at:{at}"),
+        }
+    }
+}
+
+/// The part of a todo that makes it a monitor. When it was last polled is not state: that would be a commit a poll.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Monitor {
+    pub probe: CommandLine,
+    pub cadence: Span,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expires_at: Option<Time>,
+    /// How often the result has changed since the first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changes: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last: Option<Run>,
+}
+
+impl Monitor {
+    pub fn has_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|at| at <= now)
+    }
+}

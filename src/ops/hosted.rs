@@ -1,0 +1,115 @@
+//! The state's side of a hosted turn: validating what the host did, and writing it back.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Error, Result, Written, settle, sighting};
+use crate::kernel::Refusal;
+use crate::kernel::hosted::{self, Concluded, HostFailure, Proposal};
+use crate::kernel::settle::Observed;
+use crate::model::*;
+
+/// The checks' results, good for as long as the code is as they left it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Validated {
+    code: Code,
+    runs: Vec<Run>,
+    side_effects: Vec<Change>,
+}
+
+/// A turn that is known to be open.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub todo: TodoId,
+    pub turn: TurnId,
+}
+
+/// `earlier` is what a run that was cut off had found, and `validated` is told of new findings before they are written.
+pub fn conclude(
+    ctx: &Context,
+    Turn { todo: id, turn }: Turn,
+    answer: std::result::Result<&Proposal, &HostFailure>,
+    usage: Usage,
+    earlier: Option<&Validated>,
+    validated: impl Fn(Validated) -> Result<()>,
+) -> Result<Written<Concluded>> {
+    ctx.write_in(
+        |snapshot| {
+            let (goal, todo) = snapshot.state.find_todo(None, id.into())?;
+            let Some(claim) = todo.claim.as_deref().filter(|claim| claim.turn == turn) else {
+                return Ok((goal.goal.id.clone(), None));
+            };
+            let workspace = ctx.workspace()?;
+            let now = workspace.observe()?;
+            let earlier = earlier.filter(|earlier| {
+                workspace.changes(&earlier.code, &now).is_ok_and(|changes| changes == earlier.side_effects)
+            });
+            let sighting = sighting::take(
+                ctx,
+                snapshot,
+                goal,
+                (todo, claim),
+                earlier.map_or(now, |earlier| earlier.code.clone()),
+            )?;
+            let mut observed = Observed::of(sighting);
+            let mut objection = None;
+            if let Some(Proposal { report, .. }) = answer.ok().filter(|proposal| proposal.settles()) {
+                let mut look = || {
+                    crate::kernel::settle::admit(&ctx.board(snapshot, goal), todo, report)?;
+                    settle::examine(ctx, snapshot, goal, todo, report, &mut observed)?;
+                    match earlier {
+                        Some(earlier) => {
+                            (observed.runs, observed.side_effects) =
+                                (earlier.runs.clone(), earlier.side_effects.clone())
+                        }
+                        None => settle::check(ctx, goal, todo, report, &mut observed)?,
+                    }
+                    Ok(())
+                };
+                match look() {
+                    Err(Error::Refused { refusal, .. }) => objection = Some(*refusal),
+                    looked => looked?,
+                }
+            }
+            validated(Validated {
+                code: observed.sighting.code.clone(),
+                runs: observed.runs.clone(),
+                side_effects: observed.side_effects.clone(),
+            })?;
+            Ok((goal.goal.id.clone(), Some((observed, objection))))
+        },
+        |tx, seen| match (seen, answer) {
+            (Some((observed, objection)), _) => hosted::conclude(tx, id, answer, usage, observed, objection.as_ref()),
+            (None, Ok(proposal)) => Err(crate::kernel::settle::refuse_late(tx, id, &proposal.report)),
+            (None, Err(_)) => Err(Refusal::LeaseLost { todo_id: id }),
+        },
+    )
+}
+
+pub fn charge_usage(ctx: &Context, Turn { todo, turn }: Turn, usage: Usage) -> Result<Written<()>> {
+    ctx.write_in(
+        |snapshot| Ok((ctx.goal_of(snapshot, Some(todo.into()))?.goal.id.clone(), ())),
+        |tx, ()| hosted::charge_usage(tx, turn, usage),
+    )
+}
+
+/// Commits a todo's changes on the current branch. None if they are all committed already.
+pub fn commit_work(ctx: &Context, Turn { todo, turn }: Turn, summary: Option<&Text>) -> Result<Option<Oid>> {
+    let snapshot = ctx.read()?;
+    let (goal, todo) = snapshot.state.find_todo(None, todo.into())?;
+    let workspace = ctx.workspace()?;
+    let (work, code) = (sighting::diffs(ctx, &snapshot, goal, &todo.evidence)?, workspace.observe()?);
+    let is_work = |change: &&Change| work.binary_search_by(|own| own.path.cmp(&change.path)).is_ok();
+    let paths: Vec<&RepoPath> = code.changes.iter().filter(is_work).map(|change| &change.path).collect();
+    let story = Story {
+        todo_id: Some(todo.id),
+        turn_id: Some(turn),
+        agent_id: Some(ctx.caller.agent.clone()),
+        summary: excerpt(&todo.text, 72),
+        detail: summary.cloned(),
+        ..Story::default()
+    };
+    Ok((!paths.is_empty())
+        .then(|| workspace.commit(&paths, &story.to_message(None), &ctx.caller.agent))
+        .transpose()?
+        .flatten())
+}

@@ -1,0 +1,55 @@
+//! The two hosts that any program can be: JSON in and JSON out, or text in and an exit code out.
+
+use serde_json::json;
+
+use super::{Answer, Call, Finished, Request, usage};
+use crate::import;
+use crate::kernel::decide::Action;
+use crate::model::*;
+use crate::runner::proposal;
+
+/// `EX_TEMPFAIL`.
+const NOT_YET: i32 = 75;
+const SUMMARY_CHARS: usize = 1000;
+
+pub fn generic_call(request: &Request, options: &[String], resume: bool) -> Call {
+    let (goal, todo) = (&request.goal.goal, request.todo);
+    let input = json!({
+        "turn_key": proposal::turn_key(request.turn),
+        "turn_id": request.turn,
+        "decision": Action::on(todo),
+        "read_only": request.is_read_only(),
+        "iteration_context": if resume { "resume" } else { "fresh" },
+        "goal": { "goal_id": goal.id, "objective": goal.objective, "non_goals": goal.non_goals, "protect": goal.protect },
+        "todo": {
+            "todo_id": todo.id,
+            "text": todo.text,
+            "kind": todo.kind,
+            "priority": todo.priority,
+            "write_scope": request.goal.scope_of(todo),
+            "checks": crate::kernel::settle::checks(goal, todo),
+        },
+        "packet": request.packet,
+    });
+    Call { arguments: options.to_vec(), input: format!("{input}\n") }
+}
+
+pub fn read_generic(finished: &Finished) -> Answer {
+    let found = proposal::find(&finished.stdout);
+    let usage = found
+        .as_ref()
+        .ok()
+        .map(|result| usage(result["usage"]["tokens"].as_u64().unwrap_or(0), result["usage"]["cost"].as_f64()));
+    Answer { usage, ..finished.crash().map_or(found, Err).into() }
+}
+
+/// The end of its output is its summary. In a planning turn, a checklist in it is its plan.
+pub fn read_shell(finished: &Finished, request: &Request) -> Answer {
+    let kind = match (finished.exit_code, finished.crash()) {
+        (Some(NOT_YET), _) => ResultKind::Wait,
+        (_, Some(failure)) => return Err(failure).into(),
+        (_, None) => ResultKind::ValidatedCompletion,
+    };
+    let plan = if request.todo.kind == TodoKind::Plan { import::plan::boxes_in(&finished.stdout) } else { vec![] };
+    Ok(json!({ "result_kind": kind, "summary": Text::tail(&finished.stdout, SUMMARY_CHARS), "new_todos": plan })).into()
+}

@@ -1,0 +1,37 @@
+//! What a runner has done of its turn, so that after a crash the next does only what is missing.
+
+use serde::{Deserialize, Serialize};
+
+use super::host::Reply;
+use crate::model::*;
+use crate::ops::hosted::Validated;
+use crate::ops::{Context, Result};
+
+/// A journal that is missing or torn means only that the host runs again: the claim is in the state.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Journal {
+    pub todo: TodoId,
+    pub turn: TurnId,
+    /// Marks the host's processes, which outlive a runner that is killed.
+    pub marker: u64,
+    pub reply: Option<Reply>,
+    pub validated: Option<Validated>,
+}
+
+fn name(ctx: &Context) -> String {
+    format!("journals/{}", ctx.caller.place.worktree.0)
+}
+
+impl Journal {
+    pub fn load(ctx: &Context) -> Option<Self> {
+        ctx.store.local.load(&name(ctx))
+    }
+
+    pub fn save(&self, ctx: &Context) -> Result<()> {
+        Ok(ctx.store.local.save(&name(ctx), self)?)
+    }
+
+    pub fn clear(ctx: &Context) -> Result<()> {
+        Ok(ctx.store.local.remove(&name(ctx))?)
+    }
+}
