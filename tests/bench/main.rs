@@ -1,9 +1,11 @@
 //! Times whole processes of a release build beside plain git. `cargo bench -- NAME…` runs only those parts.
 
 mod core;
+mod hosted;
 mod rig;
 
-const PARTS: [(&str, fn()); 3] = [("everyday", core::everyday), ("guard", core::guard), ("verify", core::verify)];
+const PARTS: [(&str, fn()); 4] =
+    [("everyday", core::everyday), ("guard", core::guard), ("verify", core::verify), ("hosted", hosted::hosted)];
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
