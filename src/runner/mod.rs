@@ -6,6 +6,7 @@ pub mod heartbeat;
 pub mod host;
 mod journal;
 mod notify;
+mod outcome;
 mod proposal;
 pub mod schedule;
 pub mod turn;

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 
-use serde::Serialize;
-
 use super::host::{self, Control, Reply, Request};
 use super::journal::Journal;
+pub use super::outcome::TurnResult;
+use super::outcome::{Phases, Planned, Route};
 use super::{Runner, proposal};
 use crate::kernel::decide::{Action, RunState};
 use crate::kernel::hosted::{Fault, HostFailure, Phase};
@@ -16,122 +16,7 @@ use crate::ops::hosted::{self, Turn};
 use crate::ops::{self, Context, Error, Result, Target};
 use crate::store::Snapshot;
 use crate::sys::{fault, process};
-use crate::view::ShouldRun;
 use crate::workspace::WorkspaceError;
-
-const PHASES: [Phase; 7] = [
-    Phase::HostExecute,
-    Phase::TypedResult,
-    Phase::Validation,
-    Phase::DurableWriteback,
-    Phase::QuotaSpend,
-    Phase::SchedulerApply,
-    Phase::SchedulerAck,
-];
-
-#[derive(Debug, Serialize)]
-pub struct TurnResult {
-    pub result_kind: ResultKind,
-    pub goal_id: Option<GoalId>,
-    /// None when no turn was opened.
-    pub todo_id: Option<TodoId>,
-    pub turn_id: Option<TurnId>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub todo_text: Option<Text>,
-    /// The host's summary, or why the turn ended otherwise.
-    pub reason: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub failure: Option<Fault>,
-    pub receipt: Phases,
-    pub host_invoked: bool,
-    /// It went on from a run that was cut off.
-    #[serde(skip_serializing_if = "is_default")]
-    pub resumed: bool,
-    pub slots: u64,
-    pub usage: Usage,
-    #[serde(skip_serializing_if = "is_default")]
-    pub gate_id: Option<GateId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub new_todo_ids: Vec<TodoId>,
-    pub commit: Option<Oid>,
-    /// The commit that `--commit-turns` made, or why it made none.
-    #[serde(skip_serializing_if = "is_default")]
-    pub code_commit: Option<Oid>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub warning: Option<String>,
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct Phases {
-    pub completed_phases: Vec<Phase>,
-    pub failed_phase: Option<Phase>,
-}
-
-impl Phases {
-    /// The phases before the one that failed. A failed turn is still written back and charged, which `commit` shows.
-    fn until(failed_phase: Option<Phase>) -> Self {
-        Self {
-            completed_phases: PHASES.into_iter().take_while(|phase| Some(*phase) != failed_phase).collect(),
-            failed_phase,
-        }
-    }
-}
-
-impl TurnResult {
-    fn new(result_kind: ResultKind, goal_id: Option<GoalId>, reason: impl ToString) -> Self {
-        Self {
-            result_kind,
-            goal_id,
-            todo_id: None,
-            turn_id: None,
-            todo_text: None,
-            reason: reason.to_string(),
-            failure: None,
-            receipt: Phases::default(),
-            host_invoked: false,
-            resumed: false,
-            slots: 0,
-            usage: Usage::default(),
-            gate_id: None,
-            new_todo_ids: vec![],
-            commit: None,
-            code_commit: None,
-            warning: None,
-        }
-    }
-
-    fn not_run(answer: ShouldRun) -> Self {
-        let kind = if answer.decision == Action::Ask { ResultKind::UserActionRequired } else { ResultKind::Wait };
-        Self { gate_id: answer.gate_id, ..Self::new(kind, answer.goal_id, answer.reason) }
-    }
-
-    pub fn failed(&self) -> bool {
-        self.receipt.failed_phase.is_some()
-    }
-}
-
-word_enum! {
-    Route {
-        Ready = "ready_for_host",
-        Repair = "repair_required",
-        Replan = "replan_required",
-        Audit = "audit_due",
-        UserAction = "user_action_required",
-        Wait = "wait",
-        Blocked = "blocked",
-    }
-}
-
-/// What `run-once` would do.
-#[derive(Serialize)]
-pub struct Planned {
-    pub route: Route,
-    pub would_invoke_host: bool,
-    pub todo_id: Option<TodoId>,
-    #[serde(flatten)]
-    pub answer: ShouldRun,
-    pub packet: Option<String>,
-}
 
 /// Told of a turn as its host starts.
 pub type Announce<'a> = &'a mut dyn FnMut(&GoalId, &Todo);
@@ -171,13 +56,7 @@ impl Runner {
     pub(super) fn unfinished(&self, ctx: &Context, snapshot: &Snapshot) -> Option<Journal> {
         let mut claims = snapshot.state.goals.iter().flat_map(|goal| goal.claims());
         let open = claims.find(|(_, claim)| claim.hosted && claim.place.worktree == ctx.caller.place.worktree);
-        let blank = open.map(|(todo, claim)| Journal {
-            todo: todo.id,
-            turn: claim.turn,
-            marker: ctx.env().random(),
-            reply: None,
-            validated: None,
-        });
+        let blank = open.map(|(todo, claim)| Journal::new(todo.id, claim.turn));
         let is_current = |journal: &Journal| match &blank {
             Some(open) => open.turn == journal.turn,
             None => snapshot.state.find_todo(None, journal.todo.into()).is_ok(),
@@ -225,13 +104,7 @@ impl Runner {
             Err(error) => return Err(error),
         };
         fault::point(ctx.env(), "claimed");
-        let journal = Journal {
-            todo: claimed.value.todo_id,
-            turn: claimed.value.turn_id,
-            marker: ctx.env().random(),
-            reply: None,
-            validated: None,
-        };
+        let journal = Journal::new(claimed.value.todo_id, claimed.value.turn_id);
         self.carry_out(&ctx, claimed.snapshot, journal, announce)
     }
 
@@ -311,13 +184,13 @@ impl Runner {
         };
         if let Err(error) = write_back(ctx, &journal, &answer, &mut result) {
             // The journal stays, so that the next run need not ask the host again.
-            let (kind, phase) = match error {
+            let phase = match error {
                 Error::Workspace(WorkspaceError::Interrupted) => return Err(error),
-                Error::Workspace(_) => (ResultKind::WritebackFailed, Phase::Validation),
-                _ => (ResultKind::WritebackFailed, Phase::DurableWriteback),
+                Error::Workspace(_) => Phase::Validation,
+                _ => Phase::DurableWriteback,
             };
             return Ok(TurnResult {
-                result_kind: kind,
+                result_kind: ResultKind::WritebackFailed,
                 reason: error.to_string(),
                 receipt: Phases::until(Some(phase)),
                 ..result

@@ -113,7 +113,7 @@ pub struct Supervised {
 impl Supervised {
     /// In a process group of its own, with standard output and error as one stream.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let marker = marker_name(getrandom::u64().unwrap_or(std::process::id().into()));
+        let marker = marker_name(new_marker());
         let (reader, writer) = io::pipe()?;
         own_group(&mut command).env(&marker, "1").stdout(writer.try_clone()?).stderr(writer);
         let interrupts = Interrupts::catch();
@@ -214,6 +214,11 @@ impl Drop for Supervised {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// It must differ from that of every other loopx on this machine, so it never comes from a seed.
+pub fn new_marker() -> u64 {
+    getrandom::u64().unwrap_or(std::process::id().into())
 }
 
 fn marker_name(marker: u64) -> String {
