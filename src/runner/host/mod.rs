@@ -174,7 +174,7 @@ fn classify(status: Option<u64>, message: &str) -> HostFailure {
 /// Runs the host once. Only a failure of loopx's own is an error.
 pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) -> Result<Reply> {
     let memory = format!("conversations/{}-{}-{}", ctx.caller.place.worktree.0, setup.host, request.goal.goal.id);
-    let earlier: Option<Conversation> = ctx.store.local.load(&memory).filter(|_| setup.resume);
+    let mut earlier: Option<Conversation> = ctx.store.local.load(&memory).filter(|_| setup.resume);
     let mut answer = attempt(ctx, setup, request, earlier.as_ref(), control)?;
     // A conversation that the host has forgotten fails before any model is asked. It is no reason to lose the turn.
     if earlier.is_some()
@@ -182,6 +182,7 @@ pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) 
         && answer.result.as_ref().is_err_and(|failure| failure.fault == Fault::Crashed)
     {
         ctx.store.local.remove(&memory)?;
+        earlier = None;
         answer = attempt(ctx, setup, request, None, control)?;
     }
     let before = earlier
