@@ -40,8 +40,10 @@ pub fn conclude(
             };
             let workspace = ctx.workspace()?;
             let now = workspace.observe()?;
+            // With no runs there is nothing to keep, and what held the checks back may be gone.
             let earlier = earlier.filter(|earlier| {
-                workspace.changes(&earlier.code, &now).is_ok_and(|changes| changes == earlier.side_effects)
+                !earlier.runs.is_empty()
+                    && workspace.changes(&earlier.code, &now).is_ok_and(|changes| changes == earlier.side_effects)
             });
             let sighting = sighting::take(
                 ctx,
