@@ -162,7 +162,9 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
         Fact::Diff { .. } | Fact::Effect { .. } => true,
         Fact::File { .. } | Fact::Commit { .. } | Fact::Text { .. } => false,
     };
-    let needs_work = report.unattended && !todo.read_only && todo.every.is_none();
+    // A host that settles its own turn is no more watched than one that leaves it to the runner.
+    let unattended = report.unattended || todo.claim.as_ref().is_some_and(|claim| claim.hosted);
+    let needs_work = unattended && !todo.read_only && todo.every.is_none();
     let proven = facts.iter().any(|(grade, fact)| *grade > Grade::Asserted && (!needs_work || is_this_todos(fact)));
     if !proven && observed.facts.is_empty() && todo.kind != TodoKind::Plan {
         facts.extend(report.summary.clone().map(|text| (Grade::Asserted, Fact::Text { text })));
