@@ -220,6 +220,11 @@ fn question_in(proposal: &Proposal) -> Option<Question> {
     proposal.gate.clone().or(implied)
 }
 
+/// The note that tells the next turn of a proposal that came to nothing.
+pub fn refusal_note(why: impl std::fmt::Display) -> Text {
+    Text::clipped(&format!("loopx refused a proposal: {why}"))
+}
+
 /// A proposal that the rules refuse does not cost the turn's work. The next turn is told why.
 fn optional<T>(
     tx: &mut Tx,
@@ -228,9 +233,7 @@ fn optional<T>(
 ) -> Result<Option<T>, Refusal> {
     match tx.attempt(part) {
         Ok(value) => Ok(Some(value)),
-        Err(refusal) => tx
-            .add_notes(id, NoteKind::Tried, &[Text::clipped(&format!("loopx refused a proposal: {refusal}"))])
-            .map(|()| None),
+        Err(refusal) => tx.add_notes(id, NoteKind::Tried, &[refusal_note(refusal)]).map(|()| None),
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::import;
 use crate::kernel::gate::Question;
-use crate::kernel::hosted::{Fault, HostFailure, Proposal};
+use crate::kernel::hosted::{Fault, HostFailure, Proposal, refusal_note};
 use crate::kernel::settle::Report;
 use crate::model::*;
 
@@ -103,7 +103,7 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
     let new_todos = written.new_todos.filter(|todos| todos.as_array().is_none_or(|todos| !todos.is_empty()));
     let new_todos = new_todos
         .map(|todos| import::plan::parse(&format!("{todos:#}"), ".json").map_err(|invalid| invalid.at("new_todos")));
-    let report = Report {
+    let mut report = Report {
         complete: kind == ResultKind::ValidatedCompletion,
         unattended: true,
         turn: Some(turn.into()),
@@ -114,8 +114,12 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
         tried: prose(written.tried),
         ..Report::default()
     };
-    let gate = written.gate.map(question).transpose().map_err(|invalid| invalid.at("gate"))?.flatten();
-    Ok(Proposal { kind, report, new_todos: new_todos.transpose()?.unwrap_or_default().todos, gate })
+    // A todo or a question that cannot be read is dropped, like one that the rules refuse, and the work still counts.
+    let mut refuse = |invalid: Invalid| report.tried.insert(0, refusal_note(invalid));
+    let gate = written.gate.and_then(|gate| question(gate).map_err(|invalid| refuse(invalid.at("gate"))).ok()?);
+    let new_todos = new_todos.and_then(|plan| plan.map_err(&mut refuse).ok()).unwrap_or_default().todos;
+    report.tried.truncate(MAX_ITEMS);
+    Ok(Proposal { kind, report, new_todos, gate })
 }
 
 fn question(gate: WrittenGate) -> Result<Option<Question>, Invalid> {
