@@ -358,3 +358,66 @@ fn tokens_and_cost_count_against_their_limits() {
         assert_eq!((states, times(&site, "calls")), (["eligible", "throttled", "throttled"].map(String::from), 2));
     }
 }
+
+#[test]
+fn a_signal_during_the_checks_keeps_the_hosts_answer() {
+    let site = Site::with_goal(
+        "--write-scope 'src/**' --validation-command 'test -e \"$HOME/checks\" || { echo > \"$HOME/checks\"; sleep 100; }'",
+    );
+    site.add("Colours");
+    let runner = hosted(&site, "--host shell", WORK).spawn().unwrap();
+    until(|| times(&site, "checks") == 1);
+    kill_process(Pid::from_child(&runner), Signal::INT).unwrap();
+    assert_eq!(Ran::from(runner.wait_with_output().unwrap()).json()["ok"], false);
+    assert_eq!(shell(&site, WORK).ok()["result_kind"], "validated_completion");
+    assert_eq!(times(&site, "calls"), 1);
+}
+
+#[test]
+fn what_the_owner_does_during_a_turn_stands_and_the_turn_is_still_charged() {
+    for (line, kind, status) in [
+        ("goal pause", "validated_completion", "done"),
+        ("todo supersede ID --reason Dropped", "released", "superseded"),
+        ("todo release ID", "released", "open"),
+        ("todo claim ID --take-over", "lease_lost", "open"),
+        ("gate ask Sure? --blocks ID", "user_action_required", "open"),
+    ] {
+        let (site, id) = ready("");
+        let result = json!({"result_kind": "validated_completion", "summary": "Mine", "usage": {"tokens": 9}});
+        let wait = "until [ -e \"$HOME/go\" ]; do sleep 0.02; done";
+        let runner =
+            hosted(&site, "--host generic-cli", &format!("{wait}; {WORK}\n{}", says(&result))).spawn().unwrap();
+        until(|| times(&site, "calls") == 1);
+        site.owner(&line.replace("ID", &id)).ok();
+        fs::write(site.home.join("go"), "").unwrap();
+        let result = Ran::from(runner.wait_with_output().unwrap()).json();
+        assert_eq!(
+            (&result["result_kind"], &site.todo(&id)["status"], &quota(&site)["spent_tokens"]),
+            (&json!(kind), &json!(status), &json!(9)),
+            "{line}"
+        );
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_a_host_leaves_running_ends_with_its_turn() {
+    let (site, _) = ready("");
+    let script =
+        "setsid sh -c 'echo $$ > \"$HOME/pids\"; exec sleep 100' & until [ -s \"$HOME/pids\" ]; do sleep 0.01; done";
+    shell(&site, &format!("{WORK}; {script}")).ok();
+    assert_all_end(&site);
+}
+
+#[test]
+fn a_writeback_that_fails_is_finished_later_without_the_host() {
+    let (site, _) = ready("");
+    let script =
+        format!("{WORK}; mv \"$HOME/.config/loopx/agent.key\" \"$HOME/key\"; mkdir \"$HOME/.config/loopx/agent.key\"");
+    let result = shell(&site, &script).refused("writeback_failed");
+    assert_eq!(result["receipt"]["failed_phase"], "durable_writeback");
+    fs::remove_dir(site.key("agent")).unwrap();
+    fs::rename(site.home.join("key"), site.key("agent")).unwrap();
+    assert_eq!(shell(&site, WORK).ok()["result_kind"], "validated_completion");
+    assert_eq!((times(&site, "calls"), times(&site, "checks")), (1, 1));
+}

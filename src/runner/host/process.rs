@@ -9,7 +9,7 @@ use crate::kernel::hosted::{Fault, HostFailure};
 use crate::model::*;
 use crate::ops::{Context, Result, caller};
 use crate::sys::files;
-use crate::sys::process::{Exit, Limits, Supervised, Tail};
+use crate::sys::process::{Exit, Limits, Supervised, Tail, end_marked};
 
 /// A host that prints more than this is stuck in a loop.
 const MAX_OUTPUT: usize = 64 << 20;
@@ -86,6 +86,8 @@ pub fn run(
         })?),
         Err(error) => Err(error),
     };
+    // Whatever the host left running could go on changing the code after it has been judged.
+    end_marked(control.marker);
     if length > 0 && log.persist(local.host_log(request.turn)).is_ok() {
         local.trim_logs();
     }
