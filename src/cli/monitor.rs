@@ -97,7 +97,13 @@ impl MonitorCommand {
                 let text = Some(lines.collect::<String>())
                     .filter(|text| !text.is_empty())
                     .unwrap_or_else(|| "Nothing has changed.".to_owned());
-                session.ui.wrote(&written, polled, text)
+                if !session.ui.is_json() {
+                    return session.ui.wrote(&written, polled, text);
+                }
+                // Here `changed` is a list of monitors, which a write's own key of that name would hide.
+                let tip = (!ctx.options.dry_run).then_some(&written.snapshot.version.commit);
+                let replayed = written.replayed.then(|| object!({ "replayed": true }));
+                session.ui.show(&object!({ "commit": written.commit.as_ref().or(tip) }, polled, replayed), text)
             }
         }
     }
