@@ -132,8 +132,10 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
                 };
             }
             let next = if monitor::open(board.here).next().is_some() { "monitor poll --due" } else { "todo list" };
-            // A dependency only points at another todo, whose hold is the cause.
-            let cause = holds.iter().find(|(_, hold)| !matches!(hold, Hold::Dependency(_))).or(holds.first());
+            // A dependency only points at another todo, whose hold is the cause. A monitor says less than its waiter.
+            let cause = holds
+                .iter()
+                .min_by_key(|(_, hold)| (matches!(hold, Hold::Dependency(_)), matches!(hold, Hold::Watching)));
             let cause = cause
                 .map(|(todo, hold)| format!(": {} {}", todo.id.short(), excerpt(&hold.to_string(), 120)))
                 .unwrap_or_default();
