@@ -77,7 +77,7 @@ fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {
     let mut text = None;
     if !args.mode.remove {
         args.heartbeat.host.setup()?;
-        ctx.read()?;
+        ctx.read()?.state.goals_within(ctx.options.goal.as_ref())?;
         text = Some(entry.text(&args.heartbeat.words(session))?);
     }
     if !ctx.options.dry_run {
