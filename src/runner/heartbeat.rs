@@ -24,8 +24,8 @@ const FIRST_PAUSE: Span = Span::minutes(1);
 const LONGEST_PAUSE: Span = Span::minutes(30);
 /// How often a sleeper looks at the ref.
 const GLANCE: Duration = Duration::from_millis(500);
-/// A host that cannot log in this often in a row needs a person. Each try costs a turn.
-const MAX_LOGIN_FAILURES: u32 = 5;
+/// A host that is missing or logged out this often in a row needs a person. A failed login costs a turn.
+const MAX_FAILED_STARTS: u32 = 5;
 
 #[derive(Debug, Default)]
 pub struct Limits {
@@ -78,18 +78,22 @@ pub struct Heartbeat<'a> {
     /// Failures in a row, and when to try again.
     setbacks: HashMap<Subject, (u32, Time)>,
     said: HashMap<Subject, String>,
+    /// Tries in a row at which the host was missing or not logged in.
+    failed_starts: u32,
 }
 
 impl<'a> Heartbeat<'a> {
     pub fn new(runner: Runner, limits: Limits, report: &'a mut dyn FnMut(Event)) -> Self {
         let summary = Summary { turns: 0, ticks: 0, state: RunState::Waiting, reason: String::new(), gave_up: None };
-        Self { runner, limits, report, summary, setbacks: HashMap::new(), said: HashMap::new() }
+        Self { runner, limits, report, summary, setbacks: HashMap::new(), said: HashMap::new(), failed_starts: 0 }
     }
 
     /// Runs until a limit is reached, every goal is finished, or it is interrupted. An error that it cannot record ends it.
     pub fn run(mut self) -> Result<Summary> {
         let interrupts = Interrupts::catch();
         let mut quiet_ticks = 0;
+        // The first tick may hold a long turn, and `status` must know of the heartbeat meanwhile.
+        self.note_tick(&self.runner.open(None)?, None)?;
         loop {
             self.summary.ticks += 1;
             let seen = self.runner.open(None)?.store.repo.read_ref(STATE_REF)?;
@@ -102,13 +106,7 @@ impl<'a> Heartbeat<'a> {
             quiet_ticks = if worked { 0 } else { quiet_ticks + 1 };
             let longest = self.limits.interval.unwrap_or_else(|| backoff(quiet_ticks.max(1) - 1));
             let wake_at = if worked { ctx.now() } else { wake_at.into_iter().fold(ctx.now() + longest, Time::min) };
-            let tick = LastTick {
-                at: ctx.now(),
-                host: self.runner.setup.host.to_string(),
-                turns: self.summary.turns,
-                next_at: wake_at,
-            };
-            ctx.store.local.save_tick(&ctx.caller.place.worktree, &tick)?;
+            self.note_tick(&ctx, (!worked).then_some(wake_at))?;
 
             let reached = |limit: Option<u64>, count| limit.is_some_and(|limit| count >= limit);
             if !worked && self.limits.until_idle && self.setbacks.contains_key(&Subject::Host) {
@@ -127,6 +125,13 @@ impl<'a> Heartbeat<'a> {
                 return Ok(self.summary);
             }
         }
+    }
+
+    /// For `status`. With no time to wake at, the next tick follows at once.
+    fn note_tick(&self, ctx: &Context, wake_at: Option<Time>) -> Result<()> {
+        let (at, host) = (ctx.now(), self.runner.setup.host.to_string());
+        let tick = LastTick { at, host, turns: self.summary.turns, next_at: wake_at.unwrap_or(at) };
+        Ok(ctx.store.local.save_tick(&ctx.caller.place.worktree, &tick)?)
     }
 
     /// Returns whether it did anything that could have made more work ready.
@@ -163,11 +168,11 @@ impl<'a> Heartbeat<'a> {
         self.setbacks.get(subject).is_none_or(|(_, retry_at)| *retry_at <= self.runner.env.now())
     }
 
-    /// Returns how often it has now failed in a row, and the pause.
-    fn set_back(&mut self, subject: Subject) -> (u32, Span) {
+    /// Returns the pause.
+    fn set_back(&mut self, subject: Subject) -> Span {
         let failures = self.setbacks.get(&subject).map_or(0, |(failures, _)| *failures);
         self.setbacks.insert(subject, (failures + 1, self.runner.env.now() + backoff(failures)));
-        (failures + 1, backoff(failures))
+        backoff(failures)
     }
 
     /// Says a thing once, however many ticks it stays true.
@@ -191,17 +196,18 @@ impl<'a> Heartbeat<'a> {
         }
         (self.report)(Event::TurnEnded(&result));
         self.said.retain(|subject, _| Some(subject) != result.goal_id.clone().map(Subject::Goal).as_ref());
+        let needs_a_person = matches!(result.failure, Some(Fault::Missing | Fault::NotLoggedIn));
+        self.failed_starts = if needs_a_person { self.failed_starts + 1 } else { 0 };
         match result.failure {
             _ if result.result_kind == ResultKind::WritebackFailed => self.summary.gave_up = Some(result.result_kind),
-            Some(fault) if fault.is_external() && fault != Fault::Interrupted => match self.set_back(Subject::Host) {
-                (failures, _) if failures >= MAX_LOGIN_FAILURES && fault != Fault::RateLimited => {
-                    self.summary.gave_up = Some(result.result_kind)
+            Some(fault) if fault.is_external() && fault != Fault::Interrupted => {
+                let pause = self.set_back(Subject::Host);
+                if self.failed_starts >= MAX_FAILED_STARTS {
+                    self.summary.gave_up = Some(result.result_kind);
+                } else if !self.limits.until_idle {
+                    (self.report)(Event::Remark(None, format!("trying the host again in {pause}")));
                 }
-                (_, pause) if !self.limits.until_idle => {
-                    (self.report)(Event::Remark(None, format!("trying the host again in {pause}")))
-                }
-                _ => {}
-            },
+            }
             _ => drop(self.setbacks.remove(&subject)),
         }
         if result.failure.is_some() || self.summary.gave_up.is_some() {
@@ -216,10 +222,11 @@ impl<'a> Heartbeat<'a> {
         }
         let written = ops::monitor::poll(&self.runner.open(Some(&goal.goal.id))?, Which::Due)?;
         for (ids, what) in [(&written.value.changed, "changed"), (&written.value.ended, "ended")] {
-            for todo in ids.iter().filter_map(|id| goal.todo(*id).ok()) {
+            for (_, todo) in ids.iter().filter_map(|id| written.snapshot.state.find_todo(None, (*id).into()).ok()) {
+                let why = todo.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
                 (self.report)(Event::Remark(
                     Some(&goal.goal.id),
-                    format!("the monitor {} {what}: {}", todo.id.short(), excerpt(&todo.text, 80)),
+                    format!("the monitor {} {what}{why}: {}", todo.id.short(), excerpt(&todo.text, 80)),
                 ));
             }
         }
