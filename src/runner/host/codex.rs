@@ -27,13 +27,20 @@ fn events(text: &str) -> impl DoubleEndedIterator<Item = Value> {
     text.lines().filter_map(|line| serde_json::from_str(line).ok())
 }
 
+/// Codex tells of an API's failure only in prose. An outage is not the todo's fault, so it is waited out like a rate limit.
+fn failure(message: &str) -> HostFailure {
+    let is_outage = ["high demand", "stream disconnected"].iter().any(|phrase| message.contains(phrase));
+    let status = message.strip_prefix("unexpected status ").and_then(|rest| rest.get(..3)?.parse().ok());
+    if is_outage { HostFailure::new(Fault::RateLimited, message) } else { classify(status, message) }
+}
+
 pub fn read(finished: &Finished) -> Answer {
     let last = |wanted: fn(&Value) -> bool| events(&finished.stdout).rfind(wanted);
-    let failure = last(|event| event["type"] == "turn.failed")
-        .map(|event| classify(None, event["error"]["message"].as_str().unwrap_or("the turn failed")));
+    let failed = last(|event| event["type"] == "turn.failed")
+        .map(|event| failure(event["error"]["message"].as_str().unwrap_or("the turn failed")));
     let message = last(|event| event["type"] == "item.completed" && event["item"]["type"] == "agent_message");
     // Codex does not check its answer against the schema.
-    let result = match (failure.or_else(|| finished.crash()), message) {
+    let result = match (failed.or_else(|| finished.crash()), message) {
         (Some(failure), _) => Err(failure),
         (None, Some(event)) => proposal::find(event["item"]["text"].as_str().unwrap_or("")),
         (None, None) => Err(HostFailure::new(Fault::NoResult, "the host ended without a message")),
