@@ -22,16 +22,46 @@ pub fn call(request: &Request, options: &[String], resume: Option<&str>) -> Call
         arguments.extend(["--max-budget-usd".to_owned(), format!("{:.2}", left.max(0.01))]);
     }
     if !request.is_read_only() {
-        // Claude Code judges each command of a chain by itself.
         let checks = request.own_checks();
-        let exact =
-            checks.iter().flat_map(|check| check.split("&&")).map(|command| format!("Bash({})", command.trim()));
-        let prefixes = request.goal.goal.allow_commands.iter().map(|prefix| format!("Bash({prefix} *)"));
-        let rules: Vec<String> = exact.chain(prefixes).collect();
+        let exact = checks.iter().flat_map(|check| commands(check)).map(escaped);
+        let prefixes = request.goal.goal.allow_commands.iter().map(|prefix| format!("{} *", escaped(prefix)));
+        let rules: Vec<String> = exact.chain(prefixes).filter_map(|pattern| rule(&pattern)).collect();
         arguments.extend((!rules.is_empty()).then(|| "--allowedTools".to_owned()).into_iter().chain(rules));
     }
     arguments.extend_from_slice(options);
     Call { arguments, input: request.packet.clone() }
+}
+
+/// The commands of a chain or pipeline, since Claude Code judges each by itself.
+fn commands(line: &str) -> impl Iterator<Item = &str> {
+    let (mut quote, mut previous) = (None, ' ');
+    let is_separator = move |c: char| {
+        let before = std::mem::replace(&mut previous, c);
+        match (quote, c) {
+            // An escaped backslash escapes nothing.
+            _ if before == '\\' && quote != Some('\'') => previous = ' ',
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            (None, '|' | ';' | '\n') => return true,
+            (None, '&') => return !matches!(before, '>' | '<'),
+            _ => {}
+        }
+        false
+    };
+    line.split(is_separator).map(str::trim).filter(|command| !command.is_empty())
+}
+
+/// A command as it is written in a rule. A `*` stays a wildcard, because an escaped one does not match itself.
+fn escaped(command: &str) -> String {
+    command.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)")
+}
+
+/// Past a `)`, even an escaped one, a space or comma starts another rule, which could allow any tool.
+/// Such a command gets no rule: the host cannot run it, and loopx still does.
+fn rule(pattern: &str) -> Option<String> {
+    let would_split =
+        pattern.split_once(')').is_some_and(|(_, rest)| rest.contains(|c: char| c == ',' || c.is_whitespace()));
+    (!would_split).then(|| format!("Bash({pattern})"))
 }
 
 /// With `--verbose` the result is the last of an array.
