@@ -1,0 +1,152 @@
+//! Pinned copies of the hosts, in a namespace where the mock model is all that they can reach.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Once;
+
+use serde_json::Value;
+
+use super::model::{Model, Step};
+use crate::support::{Ran, Site};
+
+const PACKAGES: [(&str, &str); 2] = [("@anthropic-ai/claude-code", "2.1.358"), ("@openai/codex", "0.177.3")];
+const FOLDER: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/real-hosts");
+/// Set for the copy of the test binary that runs in the namespace.
+const INSIDE: &str = "LOOPX_TEST_IN_NAMESPACE";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    ClaudeCode,
+    Codex,
+}
+
+impl Host {
+    /// The native program, since npm's launchers need node on PATH.
+    fn program(self) -> PathBuf {
+        let arch = std::env::consts::ARCH;
+        let cpu = if arch == "aarch64" { "arm64" } else { "x64" };
+        PathBuf::from(FOLDER).join("node_modules").join(match self {
+            Self::ClaudeCode => format!("@anthropic-ai/claude-code-linux-{cpu}/claude"),
+            Self::Codex => format!("@openai/codex-linux-{cpu}/vendor/{arch}-unknown-linux-musl/bin/codex"),
+        })
+    }
+}
+
+fn install() {
+    let is_pinned = |(name, version): &(&str, &str)| {
+        let manifest = fs::read(format!("{FOLDER}/node_modules/{name}/package.json")).unwrap_or_default();
+        serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["version"] == *version)
+    };
+    if PACKAGES.iter().all(is_pinned) && [Host::ClaudeCode, Host::Codex].iter().all(|host| host.program().is_file()) {
+        return;
+    }
+    fs::create_dir_all(FOLDER).unwrap();
+    let mut npm = Command::new("npm");
+    npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", FOLDER]);
+    Ran::of(npm.args(PACKAGES.map(|(name, version)| format!("{name}@{version}")))).succeeded();
+}
+
+/// Runs the calling test again in new network and process namespaces, and only there calls `scenario`.
+pub fn isolated(host: Host, scenario: fn(Rig)) {
+    if std::env::var_os(INSIDE).is_some() {
+        let routes = fs::read_to_string("/proc/net/route").unwrap();
+        assert_eq!(routes.lines().nth(1), None, "the namespace has a way out");
+        return scenario(Rig::new(host));
+    }
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(install);
+    let mut command = Command::new("unshare");
+    command.env_clear().env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").env(INSIDE, "1");
+    command.args(["-n", "-p", "-f", "--mount-proc", "--kill-child"]);
+    // The shell stays as process 1, to reap orphans.
+    command.args(["sh", "-c", "ip link set lo up && \"$@\"; exit", "sh"]).arg(std::env::current_exe().unwrap());
+    let ran = Ran::of(command.args([std::thread::current().name().unwrap(), "--exact", "--ignored"]));
+    assert!(ran.code == Some(0) && ran.stdout.contains(" 1 passed"), "{}{}", ran.stdout, ran.stderr);
+}
+
+/// A repository with a goal, and a host that is set up to ask the mock model.
+pub struct Rig {
+    pub host: Host,
+    pub site: Site,
+    pub model: Model,
+}
+
+impl Rig {
+    fn new(host: Host) -> Self {
+        let (site, model) = (Site::new(), Model::start());
+        // What it prints is in no command, so it can reach the model only by being run.
+        site.write("tests/check.sh", "grep -q dark src/dark.css && echo the-check-passed\n");
+        site.commit("Check for dark colours");
+        let flags = "--write-scope 'src/**' --validation-command 'sh tests/check.sh' --quota-cost 5";
+        site.owner(&format!("start-goal -g g --goal-text 'Add dark mode' {flags}")).ok();
+        site.at("home/.codex").write("config.toml", codex_config(&model.url));
+        Self { host, site, model }
+    }
+
+    /// One `turn run-once`, with these further flags, in which the model takes these steps.
+    pub fn turn(&self, flags: &str, steps: impl IntoIterator<Item = Step>) -> Ran {
+        self.model.will(steps);
+        let name = if self.host == Host::Codex { "codex" } else { "claude-code" };
+        let line = format!("--json turn run-once --host {name} --timeout-seconds 60 {flags} --");
+        let mut command = self.site.command("runner", &line);
+        command.arg(self.host.program()).env("TMPDIR", self.site.at("tmp").dir);
+        // A runner ends processes by a random mark, which a seed would share with tests outside the namespace.
+        command.env_remove("LOOPX_TEST_SEED");
+        match self.host {
+            Host::ClaudeCode => command.args(["--model", "claude-sonnet-4-5"]).envs([
+                ("ANTHROPIC_BASE_URL", &*self.model.url),
+                ("ANTHROPIC_API_KEY", "dummy"),
+                ("CLAUDE_CODE_MAX_RETRIES", "0"),
+                ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+                ("DISABLE_TELEMETRY", "1"),
+                ("DISABLE_ERROR_REPORTING", "1"),
+                ("DISABLE_AUTOUPDATER", "1"),
+            ]),
+            Host::Codex => command.env("MOCK_KEY", "dummy"),
+        };
+        let ran = Ran::of(&mut command);
+        // Shown only if the test fails.
+        println!("{}{}\nThe model was told: {:#?}", ran.stdout, ran.stderr, self.tool_results());
+        ran
+    }
+
+    /// What the host's tools answered, as of the model's last request.
+    pub fn tool_results(&self) -> Vec<String> {
+        let request = self.model.requests().pop().unwrap_or_default();
+        let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
+        let blocks = items(&request["messages"]).into_iter().flat_map(|message| items(&message["content"]));
+        let results = blocks.chain(items(&request["input"]));
+        results
+            .filter(|item| item["type"] == "tool_result" || item["type"] == "function_call_output")
+            .map(|item| item.to_string())
+            .collect()
+    }
+}
+
+/// An unknown model gets plain function tools. The sandbox would otherwise let it write all of `/tmp`.
+fn codex_config(url: &str) -> String {
+    format!(
+        r#"model = "mock-model"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+sandbox_workspace_write.exclude_slash_tmp = true
+
+[features]
+apps = false
+daemon_auto_start = false
+plugins = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+"#
+    )
+}
