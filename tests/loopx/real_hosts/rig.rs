@@ -91,8 +91,6 @@ impl Rig {
         let line = format!("--json turn run-once --host {name} --timeout-seconds 60 {flags} --");
         let mut command = self.site.command("runner", &line);
         command.arg(self.host.program()).env("TMPDIR", self.site.at("tmp").dir);
-        // A runner ends processes by a random mark, which a seed would share with tests outside the namespace.
-        command.env_remove("LOOPX_TEST_SEED");
         match self.host {
             Host::ClaudeCode => command.args(["--model", "claude-sonnet-4-5"]).envs([
                 ("ANTHROPIC_BASE_URL", &*self.model.url),
