@@ -51,7 +51,7 @@ pub struct HeartbeatFlags {
     #[arg(long)]
     until_idle: bool,
     /// Sleep at most this long between quiet ticks; by default from 1 to 30 minutes
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", requires_if("0", "max_ticks"))]
     interval_seconds: Option<u32>,
     /// Tells the owner of each new gate, stall or finished goal, in place of the goal's own
     #[arg(long, value_name = "CMD")]

@@ -118,7 +118,6 @@ pub fn settle(session: &mut Session, args: CompleteArgs, complete: bool, notes: 
     let target = args.target.get();
     let report = Report {
         complete,
-        unattended: false,
         turn: target.turn,
         summary: args.summary,
         evidence: args.evidence,

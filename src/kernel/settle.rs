@@ -16,8 +16,6 @@ use crate::model::*;
 pub struct Report {
     /// Whether it asks for completion, or only records progress.
     pub complete: bool,
-    /// Nobody is watching, so what was true before the turn does not count as its work.
-    pub unattended: bool,
     pub turn: Option<Prefix<TurnId>>,
     pub summary: Option<Text>,
     /// Paths, commits or text.
@@ -163,7 +161,8 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
         Fact::File { .. } | Fact::Commit { .. } | Fact::Text { .. } => false,
     };
     // A host that settles its own turn is no more watched than one that leaves it to the runner.
-    let unattended = report.unattended || todo.claim.as_ref().is_some_and(|claim| claim.hosted);
+    // Nobody watches a hosted turn, so what was true before it does not count as its work.
+    let unattended = todo.claim.as_ref().is_some_and(|claim| claim.hosted);
     let needs_work = unattended && !todo.read_only && todo.every.is_none();
     let proven = facts.iter().any(|(grade, fact)| *grade > Grade::Asserted && (!needs_work || is_this_todos(fact)));
     if !proven && observed.facts.is_empty() && todo.kind != TodoKind::Plan {

@@ -105,7 +105,6 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
         .map(|todos| import::plan::parse(&format!("{todos:#}"), ".json").map_err(|invalid| invalid.at("new_todos")));
     let mut report = Report {
         complete: kind == ResultKind::ValidatedCompletion,
-        unattended: true,
         turn: Some(turn.into()),
         summary: given(written.summary).map(|text| Text::clipped(&text)),
         evidence: prose(written.evidence),

@@ -279,7 +279,7 @@ fn a_notice_stays_text_and_one_that_failed_is_sent_again() {
 
 #[test]
 fn an_interval_of_nothing_is_refused() {
-    beat(&Site::with_goal(""), "--interval-seconds 0 --max-ticks 1 --host codex").refused("usage");
+    beat(&Site::with_goal(""), "--interval-seconds 0 --host codex").refused("usage");
 }
 
 #[test]
