@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{demo, gate, goal, host_flags, hosted, lease, monitor, quota, setup, status, store, todo};
+use super::{demo, gate, goal, host_flags, hosted, lease, monitor, quota, setup, share, status, store, todo};
 use crate::model::*;
 use crate::ops::Target;
 
@@ -54,11 +54,12 @@ pub struct Global {
     /// For the owner's own scripts, which have no terminal
     #[arg(long, global = true)]
     pub as_owner: bool,
-    // These two only bear on a shared store. Scripts may pass them to any.
-    #[arg(long = "offline", global = true, hide = true)]
-    _offline: bool,
-    #[arg(long = "require-sync", global = true, hide = true)]
-    _require_sync: bool,
+    /// In a shared store, do not ask the remote. A claim is then provisional
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// In a shared store, fail if a write cannot be pushed
+    #[arg(long, global = true)]
+    pub require_sync: bool,
     /// Trace on stderr
     #[arg(short, long, global = true)]
     pub verbose: bool,
@@ -74,8 +75,8 @@ pub enum Format {
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Create this repository's state; safe to repeat
-    Connect,
+    /// Adopt the state that a remote shares, or else create one; safe to repeat
+    Connect(store::ConnectArgs),
     /// Start a goal, connecting first if need be
     StartGoal(goal::StartArgs),
     /// Change a goal's terms (owner). A list that is given replaces the old one; '' empties it
@@ -114,6 +115,16 @@ pub enum Command {
     History(status::HistoryArgs),
     /// Check git, the keys and the state; writes nothing
     Doctor,
+    /// Publish the state to a git remote, so that other machines can work on it (owner). --dry-run previews
+    Share(share::ShareArgs),
+    /// Fetch, verify, merge and push the state
+    Sync(share::SyncArgs),
+    /// See and clear what merges have set aside
+    #[command(subcommand)]
+    Conflict(share::ConflictCommand),
+    /// Bring in goals from elsewhere
+    #[command(subcommand)]
+    Import(share::ImportCommand),
     /// List, add and revoke the keys that may sign
     #[command(subcommand)]
     Trust(store::TrustCommand),

@@ -185,9 +185,9 @@ impl Failure {
             Self::Op(ops::Error::Refused { refusal, commit }) => {
                 (refused.facts, refused.commit) = (Some(&**refusal), commit.as_ref())
             }
-            Self::Op(ops::Error::Store(fault)) if fault.blocks_health() => {
-                refused.state = Some(RunState::BlockedHealth);
-                refused.bad_commit = if let StoreError::BadCommit { commit, .. } = fault { Some(commit) } else { None };
+            Self::Op(ops::Error::Store(fault)) => {
+                refused.state = fault.blocks_health().then_some(RunState::BlockedHealth);
+                refused.bad_commit = fault.bad_commit();
             }
             _ => {}
         }

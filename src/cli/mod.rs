@@ -14,6 +14,7 @@ mod monitor;
 mod quota;
 mod reference;
 mod setup;
+mod share;
 mod status;
 mod store;
 mod todo;
@@ -105,6 +106,8 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
         agent: global.agent_id,
         as_owner: global.as_owner,
         dry_run: global.dry_run,
+        offline: global.offline,
+        require_sync: global.require_sync,
         idempotency: global
             .idempotency_key
             .map(|key| Idempotency { key: format!("{} {key}", invocation.path.join(" ")), request: request() }),
@@ -116,7 +119,11 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
 impl Command {
     fn run(self, session: &mut Session) -> Outcome {
         match self {
-            Self::Connect => store::connect(session),
+            Self::Connect(args) => store::connect(session, args),
+            Self::Share(args) => share::share(session, args),
+            Self::Sync(args) => share::sync(session, args),
+            Self::Conflict(command) => command.run(session),
+            Self::Import(command) => command.run(session),
             Self::StartGoal(args) => goal::start(session, args),
             Self::ConfigureGoal(args) => goal::configure(session, args),
             Self::Goal(command) => command.run(session),

@@ -91,7 +91,7 @@ fn should_run(session: &mut Session, exit_code: bool) -> Outcome {
         session.ui.format = Some(Format::Json);
     }
     let ctx = session.open()?;
-    let answer = match ctx.read() {
+    let answer = match ctx.read_fresh() {
         Ok(snapshot) => ctx.view(&snapshot).should_run(ctx.goal(&snapshot)?),
         Err(ops::Error::Store(fault)) if fault.blocks_health() => ShouldRun::blocked(&fault, ctx.now()),
         Err(error) => return Err(error.into()),

@@ -6,6 +6,7 @@ use super::host_flags::HeartbeatFlags;
 use super::ui::object;
 use super::{Outcome, Session};
 use crate::model::*;
+use crate::ops::setup_git;
 use crate::runner::schedule::{Entry, Scheduler};
 
 #[derive(Debug, Subcommand)]
@@ -13,6 +14,8 @@ use crate::runner::schedule::{Entry, Scheduler};
 pub enum SetupCommand {
     /// Have systemd, launchd or cron keep this worktree's heartbeat running, with these options
     Schedule(Box<ScheduleArgs>),
+    /// Have `git fetch` bring the shared state to a tracking ref, and `git log --show-signature` know its keys
+    Git(Mode),
 }
 
 #[derive(Debug, Args)]
@@ -40,6 +43,7 @@ impl SetupCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
             Self::Schedule(args) => schedule(session, &args),
+            Self::Git(mode) => git(session, &mode),
         }
     }
 }
@@ -52,6 +56,24 @@ fn checked(session: &mut Session, installed: bool, what: &str) -> Outcome {
         &object!({ "installed": installed }, missing),
         format!("{what} is {}set up.", if installed { "" } else { "not " }),
     )
+}
+
+fn git(session: &mut Session, mode: &Mode) -> Outcome {
+    let ctx = session.open()?;
+    let would = |done: &str, rehearsed: &str| if ctx.options.dry_run { rehearsed } else { done }.to_owned();
+    if mode.check {
+        return checked(session, setup_git::is_installed(&ctx), "git");
+    } else if mode.remove {
+        setup_git::remove(&ctx)?;
+        return session.ui.show(
+            &object!({ "installed": false }),
+            would("Removed", "Would remove") + " loopx's settings from this repository's git config.",
+        );
+    }
+    let setup = setup_git::install(&ctx)?;
+    let words =
+        format!("{} in this repository's git config:\n  {}", would("Set", "Would set"), setup.settings.join("\n  "));
+    session.ui.show(&object!({ "installed": !ctx.options.dry_run }, setup), words)
 }
 
 fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {

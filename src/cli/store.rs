@@ -55,8 +55,26 @@ pub struct RepairArgs {
     redact: Vec<String>,
 }
 
-pub fn connect(session: &mut Session) -> Outcome {
-    let written = ops::connect::connect(&session.open()?)?;
+#[derive(Debug, Args)]
+pub struct ConnectArgs {
+    /// The remote to look at, by name or URL; by default each, origin first
+    #[arg(long, value_name = "NAME")]
+    remote: Option<String>,
+    /// The ref there, if it is neither refs/loopx/state nor the branch loopx/state
+    #[arg(long = "ref", value_name = "REF")]
+    refname: Option<String>,
+    /// Adopt only a state with this root, in place of any that this clone has
+    #[arg(long, value_name = "COMMIT", value_parser = root_prefix)]
+    root: Option<String>,
+}
+
+fn root_prefix(text: &str) -> Result<String, Invalid> {
+    let fits = text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if fits { Ok(text.to_ascii_lowercase()) } else { Err(Invalid::not(text, "a commit id of at least 8 hex digits")) }
+}
+
+pub fn connect(session: &mut Session, ConnectArgs { remote, refname, root }: ConnectArgs) -> Outcome {
+    let written = ops::connect::connect(&session.open()?, &ops::connect::Source { remote, refname, root })?;
     let connected = &written.value;
     let next = match &connected.public_key {
         Some(key) if !connected.trusted => {
@@ -65,11 +83,17 @@ pub fn connect(session: &mut Session) -> Outcome {
         _ if written.snapshot.state.goals.is_empty() => "Next: loopx start-goal --guided".to_owned(),
         _ => "Next: loopx status".to_owned(),
     };
-    let line = format!(
-        "{} the state at refs/loopx/state (root {}).\n{next}",
-        if connected.created { "Created" } else { "Found" },
-        connected.root.short()
-    );
+    let search = &connected.search;
+    let what = match &search.remote {
+        Some(remote) if search.adopted => format!("Adopted the state of {remote}"),
+        _ => format!("{} the state at refs/loopx/state", if connected.created { "Created" } else { "Found" }),
+    };
+    let kept = search
+        .backup_ref
+        .iter()
+        .map(|backup| format!("\nThe old state is kept. To bring its goals over: loopx import store {backup}"));
+    let unasked = search.warning.iter().map(|why| format!("\nNo shared state was looked for, since {why}"));
+    let line = format!("{what} (root {}).{}\n{next}", connected.root.short(), kept.chain(unasked).collect::<String>());
     session.ui.wrote(&written, connected, line)
 }
 

@@ -89,6 +89,9 @@ struct Turn<'a> {
     #[serde(flatten)]
     claimed: &'a Claimed,
     lease: Option<LeaseView<'a>>,
+    /// The remote has not confirmed it, so another machine may hold the todo too.
+    #[serde(skip_serializing_if = "is_default")]
+    provisional: bool,
     packet: String,
 }
 
@@ -103,7 +106,7 @@ fn turn<'a>(ctx: &'a Context, written: &'a Written<Claimed>) -> Result<Turn<'a>,
     } else {
         format!("That turn on {} is over.\n", todo.id.short())
     };
-    Ok(Turn { goal_id: &goal.goal.id, claimed: &written.value, lease, packet })
+    Ok(Turn { goal_id: &goal.goal.id, claimed: &written.value, lease, provisional: written.unsynced.is_some(), packet })
 }
 
 pub fn claim(session: &mut Session, args: ClaimArgs) -> Outcome {

@@ -55,6 +55,11 @@ struct WriteKeys<'a> {
     changed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     replayed: bool,
+    /// In a shared store: whether the remote has it, and if not, why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    synced: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sync_error: Option<&'a str>,
 }
 
 /// JSON lets some characters stand that a terminal would obey.
@@ -117,7 +122,11 @@ impl<'a> Ui<'a> {
             Words::Template(template) => render(template, envelope.value, self.screen),
             Words::Line(line) => format!("{}\n", printable(line.trim_end())),
         };
-        self.print(&format!("{preface}{text}"))
+        let local = envelope
+            .write
+            .and_then(|write| write.sync_error)
+            .map(|why| format!("Only on this machine until `loopx sync`: {}\n", printable(why)));
+        self.print(&format!("{preface}{text}{}", local.unwrap_or_default()))
     }
 
     /// The result of a read.
@@ -144,8 +153,20 @@ impl<'a> Ui<'a> {
         words: impl Into<Words>,
     ) -> Outcome {
         let commit = written.commit.as_ref().or(Some(&written.snapshot.version.commit).filter(|_| !self.dry_run));
-        let write =
-            WriteKeys { commit, changed: written.commit.is_some() && !written.replayed, replayed: written.replayed };
+        let write = WriteKeys {
+            commit,
+            changed: written.commit.is_some() && !written.replayed,
+            replayed: written.replayed,
+            synced: written
+                .snapshot
+                .state
+                .settings
+                .sharing
+                .as_ref()
+                .filter(|_| written.commit.is_some() && !written.replayed)
+                .map(|_| written.unsynced.is_none()),
+            sync_error: written.unsynced.as_deref(),
+        };
         self.emit(Envelope { ok, value, write: Some(write), dry_run: self.dry_run }, words.into())?;
         Ok(if ok { Exit::Success } else { Exit::Failure })
     }

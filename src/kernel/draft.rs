@@ -26,6 +26,7 @@ impl Caller {
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
     pub story: Story,
+    pub settings: bool,
     pub trust: bool,
     pub goals: BTreeSet<GoalId>,
     pub todos: BTreeSet<(GoalId, TodoId)>,
@@ -42,7 +43,7 @@ pub struct Edits {
 
 impl Edits {
     pub fn is_empty(&self) -> bool {
-        !self.trust && self.goals.is_empty() && self.todos.is_empty() && self.additions.is_empty()
+        !(self.settings || self.trust) && self.goals.is_empty() && self.todos.is_empty() && self.additions.is_empty()
     }
 }
 

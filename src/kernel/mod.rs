@@ -15,6 +15,7 @@ pub mod goal;
 pub mod guard;
 pub mod hosted;
 pub mod lease;
+pub mod merge;
 pub mod monitor;
 pub mod plan;
 #[cfg(test)]

@@ -83,7 +83,7 @@ fn start() -> State {
         quota: Quota { window_hours: Some(1), turns: Some(TURNS_AN_HOUR), ..Quota::default() },
         ..Goal::new(parsed("g"), parsed("Add dark mode"), parsed("owner"), Time::default())
     };
-    let settings = Settings { format: 1, retired_roots: vec![] };
+    let settings = Settings::default();
     State { settings, trust: Trust::default(), goals: vec![GoalState::new(goal)] }
 }
 

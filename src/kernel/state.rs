@@ -25,6 +25,7 @@ pub struct GoalState {
     pub authorised: BTreeSet<Digest>,
     pub effects: Vec<Effect>,
     pub audits: Vec<Audit>,
+    pub conflicts: Vec<Conflict>,
     /// At least those in the quota window, and those since the oldest open turn began.
     pub receipts: Vec<Receipt>,
 }
@@ -107,6 +108,7 @@ impl GoalState {
             authorised: BTreeSet::new(),
             effects: vec![],
             audits: vec![],
+            conflicts: vec![],
             receipts: vec![],
         }
     }
@@ -116,6 +118,7 @@ impl GoalState {
         match record {
             Addition::Answer(answer) => self.answers.entry(answer.gate).or_default().push(*answer),
             Addition::Audit(audit) => self.audits.push(*audit),
+            Addition::Conflict(conflict) => self.conflicts.push(*conflict),
             Addition::Effect(effect) => self.effects.push(*effect),
             Addition::Gate(mut gate) => {
                 gate.blocks.sort();

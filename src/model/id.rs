@@ -75,6 +75,7 @@ ids! {
     AnswerId = "answer",
     AuditId = "audit",
     CodeId = "code",
+    ConflictId = "conflict",
     EffectId = "effect",
     EvidenceId = "ev",
     GateId = "gate",

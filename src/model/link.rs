@@ -21,6 +21,7 @@ pub enum Shelf {
     Audits,
     Codes,
     Keys,
+    Conflicts,
     Receipts,
     Evidence,
     Notes,
@@ -43,6 +44,7 @@ impl Shelf {
             Shelf::Effects => ("receipts/effects", EffectId::PREFIX),
             Shelf::Audits => ("receipts/audits", AuditId::PREFIX),
             Shelf::Codes => ("records/code", CodeId::PREFIX),
+            Shelf::Conflicts => ("records/conflict", ConflictId::PREFIX),
             Shelf::Keys => ("records/key", KeyId::PREFIX),
             Shelf::Receipts => ("receipts", ReceiptId::PREFIX),
             Shelf::Evidence => ("evidence", EvidenceId::PREFIX),
@@ -182,6 +184,7 @@ records! {
     Answer: |it| Link::new(if it.relayed { Shelf::Relays } else { Shelf::Answers }, it.id);
     Audit: |it| Link::new(Shelf::Audits, it.id);
     Code: |it| Link::new(Shelf::Codes, it.at.id());
+    Conflict: |it| Link::new(Shelf::Conflicts, it.id);
     Effect: |it| Link::new(Shelf::Effects, it.id);
     Evidence: |it| Link::dated(Shelf::Evidence, it.id, it.at);
     Gate: |it| Link::new(Shelf::Gates, it.id);

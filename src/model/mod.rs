@@ -4,6 +4,7 @@
 
 mod code;
 mod command;
+mod conflict;
 mod error;
 mod evidence;
 mod gate;
@@ -24,6 +25,7 @@ mod wait;
 
 pub use code::*;
 pub use command::*;
+pub use conflict::*;
 pub use error::*;
 pub use evidence::*;
 pub use gate::*;

@@ -34,6 +34,10 @@ word_enum! {
         Audit = "audit",
         Trust = "trust",
         Revoke = "revoke",
+        Share = "share",
+        Merge = "merge",
+        Clear = "clear",
+        Import = "import",
         NewRoot = "new-root",
     }
 }

@@ -11,14 +11,24 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub format: u32,
+    /// Set by the owner. Until then no state leaves the machine.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sharing: Option<Sharing>,
     /// The roots of the histories that this one replaced, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retired_roots: Vec<Oid>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sharing {
+    /// The ref on the remote.
+    #[serde(rename = "ref")]
+    pub refname: String,
+}
+
 impl Default for Settings {
     fn default() -> Self {
-        Self { format: FORMAT, retired_roots: vec![] }
+        Self { format: FORMAT, sharing: None, retired_roots: vec![] }
     }
 }
 

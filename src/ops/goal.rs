@@ -37,14 +37,9 @@ pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
         let mut draft = ctx.draft(state);
         let value = decide(&mut draft, &())?;
         if ctx.options.dry_run {
-            return Ok(Written {
-                value,
-                commit: None,
-                replayed: false,
-                snapshot: Snapshot { version, state: draft.state },
-            });
+            return Ok(Written::new(value, None, Snapshot { version, state: draft.state }));
         }
-        connect::connect(ctx)?;
+        connect::connect(ctx, &connect::Source::default())?;
     }
     ctx.write(|_| Ok(()), decide)
 }

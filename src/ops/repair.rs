@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
+use super::exchange::Exchange;
 use super::{Context, Error, Result};
 use crate::model::*;
-use crate::store::{Progress, Redaction, Snapshot, Store, StoreError};
+use crate::store::{Mend, Progress, Redaction, Snapshot, Store, StoreError};
 
 fn store(ctx: &Context) -> Store {
     Store::untouched(ctx.store.repo.clone())
@@ -60,6 +61,13 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
     ctx.caller.require_owner("give the state a new root")?;
     let store = store(ctx);
     let lock = (!ctx.options.dry_run).then(|| store.lock()).transpose()?;
+    // What other machines have validly added goes into the new root, if it can be had.
+    let mut exchange = ctx.read().ok().zip(lock.as_ref()).and_then(|(ours, lock)| {
+        let mut exchange = Exchange::of(ctx, &ours)?;
+        exchange.mend = Mend::Missing;
+        exchange.pull(lock, &ours.version, None);
+        Some(exchange)
+    });
     let from = store.last_valid(ctx.now())?;
     if from.state.goals.iter().any(|state| redaction.is_in(&state.goal.id)) {
         return Err(Invalid::new("that text is part of a goal's id, which cannot be redacted").into());
@@ -73,6 +81,12 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
             }
             other => Error::from(other),
         })?;
+        if let Some(contact) = exchange.as_mut().and_then(|exchange| exchange.contact.as_mut()) {
+            if ctx.options.offline {
+                return Err(StoreError::Offline.into());
+            }
+            store.replace_remote(contact, &version.commit, ctx.now())?;
+        }
         let keep = redacted == 0 && redaction.texts.is_empty();
         repaired = Repaired::at(&version, true, store.reset(&lock, &version, keep)?);
         if !keep {

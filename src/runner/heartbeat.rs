@@ -68,6 +68,7 @@ enum Subject {
     Audit(GoalId),
     Effect(GateId),
     Notice,
+    Remote,
 }
 
 pub struct Heartbeat<'a> {
@@ -136,6 +137,26 @@ impl<'a> Heartbeat<'a> {
 
     /// Returns whether it did anything that could have made more work ready.
     fn tick(&mut self) -> Result<bool> {
+        let synced = ops::share::keep_up(&self.runner.open(None)?).map(|synced| synced.is_some());
+        if self.unless_remote_is_away(synced)? {
+            self.said.remove(&Subject::Remote);
+        }
+        let worked = self.work();
+        self.unless_remote_is_away(worked)
+    }
+
+    /// A remote that cannot be used is said once and waited out, since nothing here is wrong.
+    fn unless_remote_is_away(&mut self, result: Result<bool>) -> Result<bool> {
+        match result {
+            Err(Error::Store(fault)) if fault.is_remotes() => {
+                self.remark(Subject::Remote, None, excerpt(&fault.to_string(), 300));
+                Ok(false)
+            }
+            result => result,
+        }
+    }
+
+    fn work(&mut self) -> Result<bool> {
         let ctx = self.runner.open(None)?;
         let snapshot = ctx.read()?;
         let mut worked = false;
@@ -298,7 +319,14 @@ impl<'a> Heartbeat<'a> {
             monitor::open(goal).map(move |(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor))
         });
         let retries = self.setbacks.values().map(|(_, retry_at)| *retry_at).filter(|at| *at > ctx.now());
-        Ok(answers.iter().filter_map(|answer| answer.scheduler_hint.wake_at).chain(polls).chain(retries).min())
+        let fetch = ops::share::next_fetch_at(ctx, &snapshot);
+        Ok(answers
+            .iter()
+            .filter_map(|answer| answer.scheduler_hint.wake_at)
+            .chain(fetch)
+            .chain(polls)
+            .chain(retries)
+            .min())
     }
 
     /// Until `wake_at`, or until the ref is no longer `seen`. False if it was interrupted.

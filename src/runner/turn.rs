@@ -67,7 +67,7 @@ impl Runner {
     /// Finishes a turn that was cut off; or else runs the next one, or the audit, if the goal allows.
     pub fn run_once(&self, goal: Option<&GoalId>, announce: Announce) -> Result<TurnResult> {
         let mut ctx = self.open(goal)?;
-        let snapshot = ctx.read()?;
+        let snapshot = ctx.read_fresh()?;
         if let Some(journal) = self.unfinished(&ctx, &snapshot) {
             let (_, todo) = snapshot.state.find_todo(None, journal.todo.into())?;
             // The turn is the worktree's, whatever this runner is called and whichever goal it was asked for.

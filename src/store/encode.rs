@@ -26,6 +26,9 @@ impl<'a> Files<'a> {
 
     pub fn of(repo: &'a Repo, base: ObjectId, state: &State, edits: &Edits) -> Result<Self> {
         let mut files = Self::new(repo, base);
+        if edits.settings {
+            files.replace("loopx.yaml", &state.settings)?;
+        }
         if edits.trust {
             files.replace("trust.yaml", &state.trust)?;
         }

@@ -49,6 +49,60 @@ pub enum StoreError {
     NoOwnerKey,
     #[error("{0}; nothing was changed")]
     Signing(String),
+
+    #[error("the remote {remote} cannot be reached: {problem}")]
+    RemoteUnavailable { remote: Text, problem: Text },
+    #[error(
+        "a claim needs the remote, and {remote} cannot be reached: {problem}. With --offline the claim is provisional"
+    )]
+    ClaimNeedsRemote { remote: Text, problem: Text },
+    #[error("the remote is not asked with --offline")]
+    Offline,
+    #[error(
+        "no remote that can be reached has this state; name it with `loopx connect --remote NAME`, or have the owner share it"
+    )]
+    NoRemote,
+    #[error(
+        "the remote {remote} refused the push: {problem}. Check that you may push there and what its hooks want. \
+         If it takes only branches, the owner runs `loopx share --branch`"
+    )]
+    RemoteRefused { remote: Text, problem: Text },
+    #[error(
+        "the push to {remote} may or may not have landed ({problem}), so nothing may be run on it; a sync will tell"
+    )]
+    OutcomeUnknown { remote: Text, problem: Text },
+    #[error("the state on the remote {0} was moved back. Everything here is kept, and a sync puts it back there")]
+    RemoteRewound(Text),
+    #[error(
+        "the state on the remote {0} was deleted. Everything here is kept; the owner can share it again, or run `loopx share --off`"
+    )]
+    RemoteDeleted(Text),
+    #[error("{}", other_root(remote, pinned, found, *retires_ours))]
+    RemoteRoot { remote: Text, pinned: Oid, found: Oid, retires_ours: bool },
+    #[error("the state on {remote} has the root {}, not {wanted}; nothing was adopted", found.short())]
+    UnexpectedRoot { remote: Text, wanted: String, found: Oid },
+    #[error(
+        "the remote {remote} has a state that is not valid, and it was not taken in: {fault}. The owner replaces it with this"
+    )]
+    RemoteInvalid { remote: Text, fault: Box<StoreError> },
+    #[error(
+        "the owner's files were changed both here and on the remote, so only an owner of both can merge them. Ask the owner to run this here"
+    )]
+    MergeNeedsOwner,
+    #[error("commit {} was signed by a key that has since been revoked, and is taken in only on the owner's say", .0.short())]
+    RevokedCommits(Oid),
+}
+
+fn other_root(remote: &str, pinned: &Oid, found: &Oid, retires_ours: bool) -> String {
+    let (ours, theirs) = (pinned.short(), found.short());
+    let (relation, advice) = match retires_ours {
+        true => ("which says that it replaces", "Ask the owner whether that is so, then adopt it"),
+        false => (
+            "and this clone has",
+            "Two roots never merge: adopt the remote's, then bring these goals over with `loopx import store`",
+        ),
+    };
+    format!("the state on {remote} has the root {theirs}, {relation} {ours}. {advice}")
 }
 
 impl From<io::Error> for StoreError {
@@ -74,6 +128,29 @@ impl From<GitError> for StoreError {
 }
 
 impl StoreError {
+    /// A fault in what a remote sent is not one of this clone's state.
+    pub(super) fn on(self, remote: &super::Remote) -> Self {
+        if self.blocks_health() { Self::RemoteInvalid { remote: remote.label(), fault: Box::new(self) } } else { self }
+    }
+
+    /// Whether it is about the remote, and leaves this clone's state as it was.
+    pub fn is_remotes(&self) -> bool {
+        use ErrorCode::*;
+        matches!(self.explain().0, RemoteUnavailable | RemoteRefused | RemoteRewound | RemoteDeleted | OutcomeUnknown)
+            || matches!(
+                self,
+                Self::RemoteRoot { .. } | Self::RemoteInvalid { .. } | Self::MergeNeedsOwner | Self::RevokedCommits(_)
+            )
+    }
+
+    pub fn bad_commit(&self) -> Option<&Oid> {
+        match self {
+            Self::BadCommit { commit, .. } => Some(commit),
+            Self::RemoteInvalid { fault, .. } => fault.bad_commit(),
+            _ => None,
+        }
+    }
+
     /// Whether the state itself is at fault, so that no turn may run until it is repaired.
     pub fn blocks_health(&self) -> bool {
         matches!(
@@ -100,12 +177,27 @@ impl Explain for StoreError {
             Self::Object { .. } | Self::Damaged { .. } | Self::BadCommit { .. } | Self::Rewound { .. } => {
                 (ErrorCode::StateDamaged, Hint::run("loopx repair"))
             }
-            Self::DifferentRoot { .. } => (ErrorCode::DifferentRoot, doctor),
+            Self::DifferentRoot { .. } | Self::UnexpectedRoot { .. } => (ErrorCode::DifferentRoot, doctor),
             Self::NewerFormat(_) => (ErrorCode::NewerFormat, Hint::run("cargo install loopx")),
             Self::TooLarge { .. } => (ErrorCode::LimitExceeded, Hint::Help),
             Self::Busy(_) => (ErrorCode::Busy, Hint::Retry),
             Self::UntrustedKey(key) => (ErrorCode::UntrustedKey, Hint::Run(format!("loopx trust add '{key}'"))),
             Self::NoOwnerKey => (ErrorCode::OwnerRequired, Hint::run("loopx trust list")),
+            Self::RemoteUnavailable { .. } | Self::ClaimNeedsRemote { .. } | Self::Offline => {
+                (ErrorCode::RemoteUnavailable, Hint::run("loopx sync"))
+            }
+            Self::NoRemote => (ErrorCode::RemoteUnavailable, Hint::run("git remote -v")),
+            Self::RemoteRefused { .. } => (ErrorCode::RemoteRefused, Hint::run("loopx share --help")),
+            Self::OutcomeUnknown { .. } => (ErrorCode::OutcomeUnknown, Hint::run("loopx sync")),
+            Self::RemoteRewound(_) => (ErrorCode::RemoteRewound, Hint::run("loopx sync")),
+            Self::RemoteDeleted(_) => (ErrorCode::RemoteDeleted, Hint::run("loopx share")),
+            Self::RemoteRoot { remote, found, .. } => (
+                ErrorCode::DifferentRoot,
+                Hint::Run(format!("loopx connect --remote {} --root {found}", shell_word(remote))),
+            ),
+            Self::RemoteInvalid { .. } => (ErrorCode::StateDamaged, Hint::run("loopx repair --new-root")),
+            Self::MergeNeedsOwner => (ErrorCode::OwnerRequired, Hint::run("loopx sync")),
+            Self::RevokedCommits(_) => (ErrorCode::OwnerRequired, Hint::run("loopx sync --accept-revoked")),
             Self::Signing(_) => (ErrorCode::SigningFailed, doctor),
         }
     }

@@ -94,7 +94,10 @@ impl Store {
 
     pub(super) fn read_at(&self, pin: Pin, now: Time) -> Result<Snapshot> {
         let tree = self.repo.commit(&pin.commit)?.tree;
-        let version = Version::new(pin, tree);
+        self.load(Version::new(pin, tree), now)
+    }
+
+    pub(super) fn load(&self, version: Version, now: Time) -> Result<Snapshot> {
         let top = version.top();
         let required = |name: &str| self.find(&top, name)?.ok_or_else(|| damaged(name, "it is missing"));
         let settings = required("loopx.yaml")?;
@@ -137,6 +140,7 @@ impl Store {
         }
         self.shelf::<Permit>(folder, Shelf::Permits)?.into_iter().for_each(|permit| state.absorb(permit.into()));
         (state.effects, state.audits) = (self.shelf(folder, Shelf::Effects)?, self.shelf(folder, Shelf::Audits)?);
+        state.conflicts = self.shelf(folder, Shelf::Conflicts)?;
         Ok(state)
     }
 

@@ -98,7 +98,10 @@ impl Store {
 
     /// Removes this clone's other copies of a retired history, so that `git gc` can drop it.
     pub fn forget_history(&self) -> Result<()> {
-        let deletions = self.repo.git(["for-each-ref", "--format=delete %(refname)", "refs/loopx/backup/"]).output()?;
+        let deletions = self
+            .repo
+            .git(["for-each-ref", "--format=delete %(refname)", "refs/loopx/backup/", "refs/loopx/remotes/"])
+            .output()?;
         self.repo.git(["update-ref", "--stdin"]).output_for(&deletions)?;
         // There is a reflog only where git is set to log every ref.
         if self.repo.git(["reflog", "exists", STATE_REF]).output().is_ok() {
@@ -174,13 +177,13 @@ impl Store {
             ..Story::new(Op::NewRoot, format!("new root: retire {}", from.version.root.short()))
         };
         let signer = keys.signer(&trust, Role::Owner, true)?;
-        Ok((Proposal { parent: None, tree, objects, story, at, signer }, redacted))
+        Ok((Proposal::after(None, tree, objects, story, at, signer), redacted))
     }
 
     /// Seals a commit and reads it back: a redaction that breaks an id or a path must not become the state.
     pub fn seal_readable(&self, proposal: Proposal) -> Result<super::Version> {
         let at = proposal.at;
-        Ok(self.read_at(self.seal(proposal)?.version.pin, at)?.version)
+        Ok(self.read_at(self.seal(proposal)?.pin, at)?.version)
     }
 
     /// An answer is bound to its question's digest, which a redaction changes. Unbound, a rejection would lapse.

@@ -34,6 +34,21 @@ pub(super) fn role_needed(changes: &[Change]) -> std::result::Result<Role, Strin
     })
 }
 
+/// The key that signed a commit, or what is wrong with its signature.
+fn key_of(id: &Oid, data: &[u8]) -> Result<std::result::Result<PublicKey, &'static str>> {
+    let id = to_gix(id);
+    let signature = CommitRefIter::signature(data, id.kind()).map_err(|error| unreadable(&id, error))?;
+    Ok(signature.ok_or("it is not signed").and_then(|(signature, signed)| {
+        keys::signed_by(&signed.to_bstring(), &signature).ok_or("its signature is not a valid SSH signature")
+    }))
+}
+
+impl Repo {
+    pub(super) fn signer_of(&self, id: &Oid) -> Result<Option<PublicKey>> {
+        Ok(key_of(id, &self.read_checked(&to_gix(id), Kind::Commit)?)?.ok())
+    }
+}
+
 impl Verifier {
     fn trust_in(&mut self, tree: ObjectId) -> Result<&Trust> {
         let damaged = |problem: String| StoreError::Damaged { path: "trust.yaml".to_owned(), problem };
@@ -46,6 +61,25 @@ impl Verifier {
         Ok(&self.trust_files[&id])
     }
 
+    /// An agent's key may sign a merge that keeps every record, and copies the owner's files from the side that has all
+    /// of the owner's changes. Anything more takes a key that is an owner's there, or on both sides if neither has all.
+    fn merge_fault(&mut self, parents: [&Oid; 2], tree: ObjectId, key: &PublicKey) -> Result<Option<String>> {
+        let join = self.repo.join(parents[0], parents[1])?;
+        let trusts = [self.trust_in(join.trees[0])?.clone(), self.trust_in(join.trees[1])?.clone()];
+        let needs_owner = match self.repo.merge_needs_owner(&join, tree)? {
+            Ok(needed) => needed || self.repo.revoked_signature(parents, [&trusts[0], &trusts[1]])?.is_some(),
+            Err(fault) => return Ok(Some(format!("it is a merge, and {fault}"))),
+        };
+        let allows = |role| (0..2).all(|side| join.authority == Some(1 - side) || trusts[side].allows(key, role));
+        Ok(match allows(Role::Owner) || (!needs_owner && allows(Role::Agent)) {
+            true => None,
+            false if needs_owner => {
+                Some("it is a merge that decides what is the owner's to decide, and no owner signed it".to_owned())
+            }
+            false => Some(format!("it is signed by a key that is not trusted ({})", keys::fingerprint(key))),
+        })
+    }
+
     /// `parents` are those that git's walk saw, which are fewer in a shallow history.
     fn check(&mut self, id: &Oid, parents: &[Oid]) -> Result<()> {
         let bad = |fault: String| StoreError::BadCommit { commit: id.clone(), fault };
@@ -54,11 +88,7 @@ impl Verifier {
         if commit.parents != parents {
             return Err(bad("the history before it is missing; fetch the state without a depth".to_owned()));
         }
-        let signature =
-            CommitRefIter::signature(&data, commit.tree.kind()).map_err(|error| unreadable(&to_gix(id), error))?;
-        let (signature, signed) = signature.ok_or_else(|| bad("it is not signed".to_owned()))?;
-        let key = keys::signed_by(&signed.to_bstring(), &signature)
-            .ok_or_else(|| bad("its signature is not a valid SSH signature".to_owned()))?;
+        let key = key_of(id, &data)?.map_err(|fault| bad(fault.to_owned()))?;
         let (before, changes) = match parents {
             // A root vouches for itself, and is pinned. Anyone may make an empty store.
             [] => {
@@ -70,7 +100,10 @@ impl Verifier {
                 let before = self.repo.tree_of(Some(parent))?;
                 (before, self.repo.diff(before, commit.tree)?)
             }
-            _ => return Err(bad("it is a merge".to_owned())),
+            [theirs, ours] => {
+                return self.merge_fault([ours, theirs], commit.tree, &key)?.map_or(Ok(()), |fault| Err(bad(fault)));
+            }
+            _ => return Err(bad("it has more than two parents".to_owned())),
         };
         let role = role_needed(&changes).map_err(bad)?;
         let trust = self.trust_in(before)?;
@@ -149,7 +182,7 @@ impl Store {
     }
 
     /// Checks what is new since `pin`, or everything. Returns the new pin.
-    fn verify_since(&self, pin: Option<&Pin>, tip: &Oid, progress: Progress) -> Result<Pin> {
+    pub(super) fn verify_since(&self, pin: Option<&Pin>, tip: &Oid, progress: Progress) -> Result<Pin> {
         let since = pin.map(|pin| &pin.commit).filter(|verified| self.repo.has(verified));
         let commits = self.commits_between(since, tip)?;
         let mut root = pin.map(|pin| pin.root.clone());

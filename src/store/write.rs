@@ -21,7 +21,11 @@ pub struct Lock(pub(super) std::fs::File);
 
 /// A commit that is ready but for its signature.
 pub struct Proposal {
-    pub(super) parent: Option<Version>,
+    pub(super) parents: Vec<Oid>,
+    /// None if it is itself the root.
+    pub(super) root: Option<Oid>,
+    /// The number of commits up to and with it.
+    pub(super) length: usize,
     pub(super) tree: ObjectId,
     pub(super) objects: Vec<Object>,
     pub(super) story: Story,
@@ -29,10 +33,19 @@ pub struct Proposal {
     pub signer: Signer,
 }
 
-/// A signed commit whose objects are stored.
-pub struct Sealed {
-    pub(super) parent: Option<Oid>,
-    pub version: Version,
+impl Proposal {
+    pub(super) fn after(
+        parent: Option<&Version>,
+        tree: ObjectId,
+        objects: Vec<Object>,
+        story: Story,
+        at: Time,
+        signer: Signer,
+    ) -> Self {
+        let (parents, root) =
+            (parent.iter().map(|parent| parent.commit.clone()).collect(), parent.map(|parent| parent.root.clone()));
+        Self { parents, root, length: parent.map_or(0, |parent| parent.length) + 1, tree, objects, story, at, signer }
+    }
 }
 
 impl Store {
@@ -41,6 +54,11 @@ impl Store {
         file.map(Lock).ok_or_else(|| {
             StoreError::Busy(format!("another loopx has been writing for over {} s", LOCK_PATIENCE.as_secs()))
         })
+    }
+
+    /// None if another process has it, or it cannot be had.
+    pub fn try_lock(&self) -> Option<Lock> {
+        files::lock(&self.local.folder.join("lock"), Duration::ZERO).ok().flatten().map(Lock)
     }
 
     /// The first commit: the format, and this user's two keys.
@@ -52,7 +70,7 @@ impl Store {
         files.replace("trust.yaml", &Trust::new(keys.owner_public()?, signer.public(), at))?;
         let (tree, objects) = files.into_tree()?;
         let story = Story { agent_id: Some(author.clone()), ..Story::new(Op::Connect, "connect: create the state") };
-        Ok(Proposal { parent: None, tree, objects, story, at, signer })
+        Ok(Proposal::after(None, tree, objects, story, at, signer))
     }
 
     /// None if the edits change no file. `trust` is the parent's.
@@ -68,11 +86,12 @@ impl Store {
         let signer = Keys(&self.repo.env).signer(trust, role, draft.caller.is_owner)?;
         let (tree, objects) = files.into_tree()?;
         let story = Story { agent_id: Some(draft.caller.agent.clone()), ..draft.edits.story.clone() };
-        Ok(Some(Proposal { parent: Some(parent.clone()), tree, objects, story, at: draft.now, signer }))
+        Ok(Some(Proposal::after(Some(parent), tree, objects, story, draft.now, signer)))
     }
 
-    pub fn seal(&self, proposal: Proposal) -> Result<Sealed> {
-        let Proposal { parent, tree, mut objects, story, at, signer } = proposal;
+    /// Signs a commit and stores its objects. The ref does not move.
+    pub fn seal(&self, proposal: Proposal) -> Result<Version> {
+        let Proposal { parents, root, length, tree, mut objects, story, at, signer } = proposal;
         let env = &self.repo.env;
         let person = |name: &str| gix::actor::Signature {
             name: name.into(),
@@ -81,7 +100,7 @@ impl Store {
         };
         let mut commit = gix::objs::Commit {
             tree,
-            parents: parent.iter().map(|parent| to_gix(&parent.commit)).collect(),
+            parents: parents.iter().map(to_gix).collect(),
             author: person(story.agent_id.as_deref().unwrap_or("loopx")),
             committer: person("loopx"),
             encoding: None,
@@ -101,20 +120,17 @@ impl Store {
         objects.push(object);
         fault::point(env, "signed");
         self.repo.store(&objects)?;
-        let root = parent.as_ref().map_or(&id, |parent| &parent.root).clone();
-        let pin = Pin { root, commit: id, length: parent.as_ref().map_or(0, |parent| parent.length) + 1 };
-        Ok(Sealed { parent: parent.map(|parent| parent.pin.commit), version: Version::new(pin, tree) })
+        Ok(Version::new(Pin { root: root.unwrap_or_else(|| id.clone()), commit: id, length }, tree))
     }
 
-    /// Makes the commit the state. False if the ref has moved, and the transition must be decided again.
-    pub fn publish(&self, lock: Lock, sealed: &Sealed) -> Result<bool> {
-        if !self.repo.swap(&lock, sealed.parent.as_ref(), &sealed.version.commit)? {
+    /// Makes a commit the state. False if the ref no longer stands at `old`.
+    pub fn publish(&self, lock: &Lock, old: Option<&Oid>, new: &Version) -> Result<bool> {
+        if !self.repo.swap(lock, old, &new.commit)? {
             return Ok(false);
         }
         fault::point(&self.repo.env, "after-swap");
         // The commit stands, so nothing after this may fail the command.
-        self.local.try_pin(&sealed.version);
-        drop(lock);
+        self.local.try_pin(new);
         self.repo.pack_now_and_then(&self.local);
         Ok(true)
     }

@@ -35,6 +35,7 @@ macro_rules! templates {
 
 templates! {
     Audit = "audit.txt",
+    Conflicts = "conflicts.txt",
     Cron = "schedule/cron.txt",
     Doctor = "doctor.txt",
     Gate = "gate.txt",
@@ -55,6 +56,7 @@ templates! {
     ShouldRun = "should-run.txt",
     Started = "started.txt",
     Status = "status.txt",
+    Sync = "sync.txt",
     Systemd = "schedule/systemd.service",
     Todo = "todo.txt",
     Todos = "todos.txt",

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::goal::Counts;
 use super::{EvidenceView, Page, ShouldRun, View};
 use crate::kernel::decide::RunState;
-use crate::kernel::{GoalState, Hold, effect};
+use crate::kernel::{GoalState, Hold, effect, merge};
 use crate::model::*;
 use crate::store::{LastTick, Result};
 
@@ -20,6 +20,17 @@ pub struct StatusView<'a> {
     attention: Vec<Attention<'a>>,
     attention_total: usize,
     heartbeat: Option<Heartbeat>,
+    sync: Option<Sync>,
+}
+
+/// As of the last contact: `status` asks no remote.
+#[derive(Serialize)]
+struct Sync {
+    remote: Text,
+    ahead: usize,
+    behind: usize,
+    last_sync_at: Option<Time>,
+    problem: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +63,7 @@ struct Working<'a> {
 
 word_enum! {
     /// Most urgent first.
-    Concern { Gate = "gate", Exec = "exec", Rejected = "rejected", Expired = "expired", Blocked = "blocked" }
+    Concern { Gate = "gate", Exec = "exec", Conflict = "conflict", Rejected = "rejected", Expired = "expired", Blocked = "blocked" }
 }
 
 #[derive(Serialize)]
@@ -104,7 +115,21 @@ impl<'a> View<'a> {
             .todos
             .iter()
             .filter(|todo| !todo.is_closed() && (todo.status == Status::Blocked || todo.claim.is_some()));
-        gates.chain(approved).chain(troubled.filter_map(of_todo)).collect()
+        let conflicts = merge::open_conflicts(goal).filter_map(|conflict| {
+            let About::Clash { todo, field, kept, lost } = &conflict.about else { return None };
+            let of = todo.map_or("the goal".to_owned(), |id| id.short());
+            let text =
+                format!("A merge kept \"{}\" over \"{}\" as the {field} of {of}", excerpt(kept, 40), excerpt(lost, 40));
+            Some(Attention {
+                kind: Concern::Conflict,
+                goal_id,
+                gate_id: None,
+                todo_id: *todo,
+                text,
+                command: "loopx conflict list".to_owned(),
+            })
+        });
+        gates.chain(approved).chain(conflicts).chain(troubled.filter_map(of_todo)).collect()
     }
 
     fn goal_status(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalStatus<'a>> {
@@ -130,6 +155,20 @@ impl<'a> View<'a> {
         })
     }
 
+    fn sync(&self) -> Result<Option<Sync>> {
+        let Some(contact) = self.snapshot.state.settings.sharing.as_ref().and_then(|_| self.store.contact()) else {
+            return Ok(None);
+        };
+        let (ahead, behind) = self.store.distance(&contact, &self.snapshot.version.commit)?;
+        Ok(Some(Sync {
+            remote: contact.remote.label(),
+            ahead,
+            behind,
+            last_sync_at: contact.synced_at,
+            problem: contact.problem,
+        }))
+    }
+
     /// Finished goals come last.
     pub fn status(&self, goals: &'a [GoalState], limit: usize) -> Result<StatusView<'a>> {
         let mut attention: Vec<Attention> = goals.iter().flat_map(|goal| self.attention(goal)).collect();
@@ -146,6 +185,7 @@ impl<'a> View<'a> {
                 .collect::<Result<_>>()?,
             attention_total: Page::cut(&mut attention, limit).total,
             attention,
+            sync: self.sync()?,
             heartbeat: self.store.local.last_tick().map(|(last_tick, running)| Heartbeat { last_tick, running }),
         })
     }

@@ -1,0 +1,126 @@
+//! `share`, `sync`, `conflict` and `import`.
+
+use clap::{Args, Subcommand};
+
+use super::args::LimitArg;
+use super::ui::object;
+use super::{Outcome, Session};
+use crate::kernel::merge;
+use crate::model::*;
+use crate::ops::share::{self, Preview};
+use crate::store::Remote;
+use crate::view::Page;
+use crate::view::render::Template;
+
+#[derive(Debug, Args)]
+pub struct ShareArgs {
+    /// A remote's name or a URL; by default origin. It need not be the code's
+    remote: Option<String>,
+    /// Use the branch loopx/state, for a forge that takes only branches, or to browse and protect it
+    #[arg(long)]
+    branch: bool,
+    /// Use this ref on the remote
+    #[arg(long = "ref", value_name = "REF", conflicts_with = "branch")]
+    refname: Option<String>,
+    /// Stop sharing, on every machine. What was published stays there
+    #[arg(long, conflicts_with_all = ["remote", "branch", "refname"])]
+    off: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct SyncArgs {
+    /// Keep commits that were signed by a key which has since been revoked (owner)
+    #[arg(long)]
+    accept_revoked: bool,
+}
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum ConflictCommand {
+    /// List what merges have set aside
+    List(LimitArg),
+    /// Mark a conflict as seen; with no id, all of the goal's (owner)
+    Clear {
+        /// The conflict: any unique start of its id
+        id: Option<Prefix<ConflictId>>,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum ImportCommand {
+    /// Copy the goals of a store with another root, in one commit (owner)
+    Store {
+        /// A repository, or a ref here such as one under refs/loopx/backup/
+        path: String,
+    },
+}
+
+pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
+    let ctx = session.open()?;
+    if args.off {
+        let (synced, untold) = share::stop_sharing(&ctx)?;
+        let others = untold.as_ref().map(|why| format!(" Other machines were not told: {why}")).unwrap_or_default();
+        let words = format!(
+            "The state {} no longer shared. What was published stays on the remote.{others}",
+            if ctx.options.dry_run { "would be" } else { "is" }
+        );
+        return session.ui.show(&object!({ "sync_error": untold }, synced), words);
+    }
+    let remote =
+        share::target(&ctx, args.remote.as_deref(), args.refname.as_deref().or(args.branch.then(Remote::branch_ref)))?;
+    let preview = Preview::of(&ctx.read()?);
+    let synced = share::share(&ctx, remote)?;
+    session.ui.show(&object!({ "publishes": preview, "rehearsal": ctx.options.dry_run }, synced), Template::Sync)
+}
+
+pub fn sync(session: &mut Session, args: SyncArgs) -> Outcome {
+    let ctx = session.open()?;
+    session
+        .ui
+        .show(&object!({ "rehearsal": ctx.options.dry_run }, share::sync(&ctx, args.accept_revoked)?), Template::Sync)
+}
+
+impl ConflictCommand {
+    pub(super) fn run(self, session: &mut Session) -> Outcome {
+        let ctx = session.open()?;
+        match self {
+            Self::List(LimitArg { limit }) => {
+                let snapshot = ctx.read()?;
+                let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?.iter();
+                let mut conflicts: Vec<_> = goals
+                    .flat_map(|goal| {
+                        merge::open_conflicts(goal).map(|conflict| object!({ "goal_id": goal.goal.id }, conflict))
+                    })
+                    .collect();
+                let page = Page::cut(&mut conflicts, limit);
+                session.ui.show(&object!({ "conflicts": conflicts }, page), Template::Conflicts)
+            }
+            Self::Clear { id } => {
+                let written = share::clear_conflicts(&ctx, id)?;
+                session.ui.wrote(
+                    &written,
+                    &object!({ "cleared": written.value }),
+                    format!("Cleared {}", counted(written.value.len(), "conflict")),
+                )
+            }
+        }
+    }
+}
+
+impl ImportCommand {
+    pub(super) fn run(self, session: &mut Session) -> Outcome {
+        let (Self::Store { path }, ctx) = (self, session.open()?);
+        let imported = share::import_store(&ctx, &path)?;
+        let skipped = if imported.skipped.is_empty() {
+            String::new()
+        } else {
+            format!("\nSkipped, since these ids are taken here: {}", listed(&imported.skipped, 20))
+        };
+        let verb = if ctx.options.dry_run { "Would import" } else { "Imported" };
+        session.ui.show(
+            &imported,
+            format!("{verb} {} with {}{skipped}", counted(imported.goals, "goal"), counted(imported.todos, "todo")),
+        )
+    }
+}

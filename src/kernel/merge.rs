@@ -1,0 +1,259 @@
+//! Joining two histories: fields merge three ways, and on a true conflict the published side wins.
+
+use serde_yaml::{Mapping, Value};
+
+use super::{GoalState, Refusal, Tx, lease, plan, turn};
+use crate::model::*;
+
+/// A todo's fields that move together: half of one side's turn and half of the other's would be neither.
+const STANDING: [&str; 7] = ["status", "claim", "reason", "closed_at", "replaced_by", "strikes", "last_check"];
+/// Lists that are sets, where both sides' additions and removals count.
+const SETS: [&str; 6] = ["after", "turns", "evidence", "notes", "worked_by", "strays"];
+/// Schedules that loopx works out. Either side's will do, and no person need hear of it.
+const DERIVED: [&str; 5] = ["not_before", "last_success", "last_failure", "monitor", "resume_when"];
+
+/// One file on both sides, and in each of their nearest common ancestors.
+pub struct Sides<'a> {
+    pub bases: &'a [Value],
+    pub ours: &'a Value,
+    /// The published side.
+    pub theirs: &'a Value,
+}
+
+/// A value that lost.
+#[derive(Debug, PartialEq)]
+pub struct Clash {
+    pub field: String,
+    pub kept: String,
+    pub lost: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Merged {
+    pub value: Value,
+    pub clashes: Vec<Clash>,
+    /// Open turns that the merge ends.
+    pub dropped: Vec<Claim>,
+    /// Whether it gains dependencies that the published side lacks.
+    pub gains_dependencies: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Winner {
+    Ours,
+    Theirs,
+    /// Both changed it.
+    Neither,
+}
+
+impl Sides<'_> {
+    /// A side has not changed a part if some ancestor has it so. With several ancestors both may look unchanged.
+    fn winner<T: PartialEq>(&self, part: impl Fn(&Value) -> T) -> Winner {
+        let (ours, theirs) = (part(self.ours), part(self.theirs));
+        let is_old = |side: &T| self.bases.iter().any(|base| part(base) == *side);
+        match (is_old(&ours), is_old(&theirs)) {
+            _ if ours == theirs => Winner::Theirs,
+            (true, false) => Winner::Theirs,
+            (false, true) => Winner::Ours,
+            _ => Winner::Neither,
+        }
+    }
+
+    fn keys(&self) -> Vec<&str> {
+        let mut keys: Vec<&str> = vec![];
+        for key in [self.theirs, self.ours]
+            .into_iter()
+            .filter_map(Value::as_mapping)
+            .flat_map(Mapping::keys)
+            .filter_map(Value::as_str)
+        {
+            if !keys.contains(&key) {
+                keys.push(key);
+            }
+        }
+        keys
+    }
+
+    fn set(&self, key: &str) -> Vec<Value> {
+        let items = |side: &Value| side[key].as_sequence().cloned().unwrap_or_default();
+        let (ours, theirs, old) =
+            (items(self.ours), items(self.theirs), self.bases.iter().map(items).collect::<Vec<_>>());
+        let was_there = |item: &Value| !old.is_empty() && old.iter().all(|base| base.contains(item));
+        let kept = theirs.iter().filter(|item| ours.contains(item) || !was_there(item));
+        kept.chain(ours.iter().filter(|item| !theirs.contains(item) && !was_there(item))).cloned().collect()
+    }
+
+    /// Field by field. `special` merges the fields that it knows.
+    fn fields(&self, mut special: impl FnMut(&str) -> Option<Value>) -> Merged {
+        let (mut fields, mut clashes) = (Mapping::new(), vec![]);
+        for key in self.keys() {
+            let value = special(key).unwrap_or_else(|| {
+                let winner = self.winner(|side| side[key].clone());
+                if winner == Winner::Neither && !DERIVED.contains(&key) {
+                    clashes.push(Clash {
+                        field: key.to_owned(),
+                        kept: show(&self.theirs[key]),
+                        lost: show(&self.ours[key]),
+                    });
+                }
+                if winner == Winner::Ours { &self.ours[key] } else { &self.theirs[key] }.clone()
+            });
+            if !value.is_null() && value.as_sequence().is_none_or(|items| !items.is_empty()) {
+                fields.insert(key.into(), value);
+            }
+        }
+        Merged { value: fields.into(), clashes, ..Merged::default() }
+    }
+}
+
+fn show(value: &Value) -> String {
+    match value {
+        Value::Null => "the default".to_owned(),
+        Value::String(text) => text.clone(),
+        other => serde_json::to_string(other).unwrap_or_default(),
+    }
+}
+
+/// `goal.yaml` or `loopx.yaml`, when owners changed it on both sides.
+pub fn settings(sides: &Sides) -> Merged {
+    sides.fields(|_| None)
+}
+
+/// Both sides' keys. A revocation holds, and of two roles for one key the lesser.
+pub fn trust(ours: &Trust, theirs: &Trust) -> Trust {
+    let mut keys = theirs.keys.clone();
+    for own in &ours.keys {
+        match keys.iter_mut().find(|key| key.key == own.key) {
+            Some(key) => (key.revoked_at, key.role) = (key.revoked_at.or(own.revoked_at), key.role.min(own.role)),
+            None => keys.push(own.clone()),
+        }
+    }
+    Trust { keys }
+}
+
+pub fn todo(sides: &Sides, now: Time) -> Result<Merged, Invalid> {
+    let typed = |side: &Value| serde_yaml::from_value::<Todo>(side.clone()).map_err(|error| Invalid(error.to_string()));
+    let (ours, theirs) = (typed(sides.ours)?, typed(sides.theirs)?);
+    // A renewal is no change of hands, so it conflicts with nothing.
+    let hands = |side: &Value| {
+        (
+            side["status"].clone(),
+            side["claim"]["turn"].clone(),
+            side["claim"]["agent"].clone(),
+            side["closed_at"].clone(),
+        )
+    };
+    let renewed_at = |todo: &Todo| todo.claim.as_ref().map(|claim| claim.renewed_at);
+    let by_hands = sides.winner(hands);
+    let is_held = theirs.claim.as_ref().is_some_and(|claim| claim.expires_at > now);
+    let ours_wins = match by_hands {
+        _ if hands(sides.ours) == hands(sides.theirs) => {
+            renewed_at(&ours) > renewed_at(&theirs)
+                || sides.winner(|side| STANDING.map(|key| side[key].clone())) == Winner::Ours
+        }
+        // Closed work stays closed, unless the published side has closed it too, or is at work on it.
+        Winner::Neither => ours.is_closed() && !theirs.is_closed() && !is_held,
+        winner => winner == Winner::Ours,
+    };
+    let (side, winner, loser) = if ours_wins { (sides.ours, &ours, &theirs) } else { (sides.theirs, &theirs, &ours) };
+    let mut merged = sides.fields(|key| {
+        let mut items = SETS.contains(&key).then(|| sides.set(key));
+        if let Some(items) = items.as_mut().filter(|_| key == "worked_by") {
+            items.sort_by_key(|agent| agent.as_str() == winner.worked_by.last().map(|agent| &**agent));
+        }
+        items.map(Value::Sequence).or_else(|| STANDING.contains(&key).then(|| side[key].clone()))
+    });
+    if by_hands == Winner::Neither {
+        merged.clashes.push(Clash { field: "status".to_owned(), kept: standing(winner), lost: standing(loser) });
+    }
+    let kept_turn = winner.claim.as_ref().map(|claim| claim.turn);
+    merged.dropped.extend(
+        loser.claim.as_deref().filter(|claim| by_hands == Winner::Neither && Some(claim.turn) != kept_turn).cloned(),
+    );
+    merged.gains_dependencies = ours.after != theirs.after || ours.replaced_by != theirs.replaced_by;
+    Ok(merged)
+}
+
+fn standing(todo: &Todo) -> String {
+    match (&todo.claim, todo.worked_by.last()) {
+        (Some(claim), _) => format!("claimed by {}", claim.agent),
+        (None, Some(agent)) if todo.status == Status::Done => format!("done by {agent}"),
+        _ => todo.status.to_string(),
+    }
+}
+
+/// Puts what a merge set aside on record. The loser of a claim keeps its charge.
+pub fn record(tx: &mut Tx, todo: Option<TodoId>, merged: &Merged) -> Result<(), Refusal> {
+    merged.clashes.iter().for_each(|clash| add_clash(tx, todo, clash));
+    for (id, claim) in todo.into_iter().flat_map(|id| merged.dropped.iter().map(move |claim| (id, claim))) {
+        let is_closed =
+            tx.here().receipts.iter().any(|receipt| receipt.turn == claim.turn && receipt.kind == ReceiptKind::Closed);
+        if !is_closed {
+            let slots =
+                lease::slots(&tx.here().goal.quota, claim.used + tx.now.since(claim.renewed_at).min(claim.ttl()));
+            let receipt = Receipt {
+                result: Some(ResultKind::LeaseLost),
+                ..turn::receipt(tx, id, claim, ReceiptKind::Closed, slots)
+            };
+            let link = tx.add(receipt);
+            super::draft::keep_link(&mut tx.edit(id)?.turns, link);
+        }
+    }
+    Ok(())
+}
+
+fn add_clash(tx: &mut Tx, todo: Option<TodoId>, clash: &Clash) {
+    let [field, kept, lost] = [&clash.field, &clash.kept, &clash.lost].map(|text| Text::clipped(text));
+    let conflict = Conflict {
+        id: tx.id(),
+        about: About::Clash { todo, field, kept, lost },
+        by: tx.caller.agent.clone(),
+        at: tx.now,
+    };
+    tx.add(conflict);
+}
+
+/// Each side may be free of cycles and their union not. Then the unpublished dependencies of a todo on it give way.
+pub fn break_cycles(tx: &mut Tx, published: &[Todo]) -> Result<(), Refusal> {
+    for theirs in published {
+        if plan::refuse_cycles(tx.here(), &[theirs.id]).is_err() {
+            let todo = tx.edit(theirs.id)?;
+            let names = |ids: &[TodoId]| format!("after [{}]", listed(ids.iter().map(|id| id.short()), 20));
+            let clash = Clash {
+                field: "after, which made a cycle".to_owned(),
+                kept: names(&theirs.after),
+                lost: names(&todo.after),
+            };
+            (todo.after, todo.replaced_by) = (theirs.after.clone(), theirs.replaced_by.clone());
+            add_clash(tx, Some(theirs.id), &clash);
+        }
+    }
+    Ok(())
+}
+
+/// The conflicts that nobody has cleared.
+pub fn open_conflicts(goal: &GoalState) -> impl Iterator<Item = &Conflict> {
+    let is_cleared = |id: ConflictId| goal.conflicts.iter().any(|other| other.about == About::Cleared { conflict: id });
+    goal.conflicts
+        .iter()
+        .filter(move |conflict| matches!(conflict.about, About::Clash { .. }) && !is_cleared(conflict.id))
+}
+
+/// Marks conflicts as seen: one, or all of the goal's. It changes nothing else.
+pub fn clear(tx: &mut Tx, which: Option<Prefix<ConflictId>>) -> Result<Vec<ConflictId>, Refusal> {
+    tx.require_owner("clear a conflict")?;
+    let ids: Vec<ConflictId> = open_conflicts(tx.here())
+        .map(|conflict| conflict.id)
+        .filter(|id| which.is_none_or(|prefix| prefix.matches(*id)))
+        .collect();
+    if let Some(prefix) = which.filter(|_| ids.is_empty()) {
+        return Err(Refusal::NotFound { kind: ConflictId::PREFIX, id: prefix.to_string() });
+    }
+    for id in &ids {
+        let cleared =
+            Conflict { id: tx.id(), about: About::Cleared { conflict: *id }, by: tx.caller.agent.clone(), at: tx.now };
+        tx.add(cleared);
+    }
+    tx.tell(Op::Clear, format!("clear {}", counted(ids.len(), "conflict")));
+    Ok(ids)
+}
