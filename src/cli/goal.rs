@@ -93,7 +93,17 @@ pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
         "loopx status".to_owned(),
     ];
     let next_steps: Vec<String> = plan.into_iter().chain(turn).collect();
-    let value = object!({ "goal": ctx.view(&written.snapshot).goal(goal), "next_steps": next_steps }, written.value);
+    let search = written.value.search.as_ref();
+    let (adopted, warning) =
+        (search.is_some_and(|search| search.adopted), search.and_then(|search| search.warning.as_ref()));
+    let mut value =
+        object!({ "goal": ctx.view(&written.snapshot).goal(goal), "next_steps": next_steps }, written.value);
+    if adopted || warning.is_some() {
+        value = object!({ "adopted": adopted, "warning": warning }, value);
+        if !session.ui.is_json() {
+            session.ui.aside(&format!("{}\n", warning.map_or("Adopted the shared state.", String::as_str)));
+        }
+    }
     session.ui.wrote(&written, &value, Template::Started)
 }
 

@@ -69,9 +69,21 @@ pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
     }
     let remote =
         share::target(&ctx, args.remote.as_deref(), args.refname.as_deref().or(args.branch.then(Remote::branch_ref)))?;
-    let preview = Preview::of(&ctx.read()?);
+    let was_shared = ctx.read()?.state.settings.sharing.is_some();
+    let left = ctx.store.contact().map(|contact| contact.remote).filter(|old| was_shared && *old != remote);
+    let moved_from = left.map(|old| format!("{} at {}", old.label(), old.refname));
+    let mut connect = "loopx connect".to_owned();
+    if let Some(address) = ctx.store.repo.address_elsewhere(&remote) {
+        connect += &format!(" --remote {}", shell_word(&address));
+    }
+    // A machine that is connected already stays where it is unless it is told.
+    if !remote.has_usual_ref() || moved_from.is_some() {
+        connect += &format!(" --ref {}", shell_word(&remote.refname));
+    }
     let synced = share::share(&ctx, remote)?;
-    session.ui.show(&object!({ "publishes": preview, "rehearsal": ctx.options.dry_run }, synced), Template::Sync)
+    let (preview, rehearsal) = (Preview::of(&ctx.read()?), ctx.options.dry_run);
+    let value = object!({ "publishes": preview, "connect_command": connect, "moved_from": moved_from, "rehearsal": rehearsal }, synced);
+    session.ui.show(&value, Template::Sync)
 }
 
 pub fn sync(session: &mut Session, args: SyncArgs) -> Outcome {

@@ -92,7 +92,7 @@ pub fn connect(session: &mut Session, ConnectArgs { remote, refname, root }: Con
         .backup_ref
         .iter()
         .map(|backup| format!("\nThe old state is kept. To bring its goals over: loopx import store {backup}"));
-    let unasked = search.warning.iter().map(|why| format!("\nNo shared state was looked for, since {why}"));
+    let unasked = search.warning.iter().map(|warning| format!("\n{warning}"));
     let line = format!("{what} (root {}).{}\n{next}", connected.root.short(), kept.chain(unasked).collect::<String>());
     session.ui.wrote(&written, connected, line)
 }

@@ -82,14 +82,24 @@ pub struct Search {
     /// A remote that could not be asked. It may have a state, which a new one would never merge with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// The root of the remote's state.
+    #[serde(skip)]
+    root: Option<Oid>,
+}
+
+fn unasked(error: &StoreError) -> String {
+    format!(
+        "No shared state was looked for, since {error}\nIf there is one, `loopx connect --remote NAME` says how to join it."
+    )
 }
 
 fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Search> {
     let is_wanted = |root: &Oid| source.root.as_ref().is_none_or(|start| root.starts_with(start));
-    let is_named = source.remote.is_some() || source.root.is_some();
+    let is_named = source.remote.is_some() || source.refname.is_some() || source.root.is_some();
     let is_settled = ours.is_some_and(|ours| {
         is_wanted(&ours.version.root)
             && source.remote.is_none()
+            && source.refname.is_none()
             && (ours.state.settings.sharing.is_none() || ctx.store.contact().is_some())
     });
     if is_settled || (ctx.options.offline && !is_named) {
@@ -104,15 +114,18 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
         .or(in_use);
     let refname = source.refname.as_deref().or(named.as_ref().map(|remote| &*remote.refname));
     let remote = match discover(ctx, named.as_ref().map(|remote| &*remote.name), refname) {
-        Err(error) if !is_named => return Ok(Search { warning: Some(error.to_string()), ..Search::default() }),
+        Err(error) if !is_named => return Ok(Search { warning: Some(unasked(&error)), ..Search::default() }),
         found => found?,
     };
+    // A state at one of the usual refs is no stand-in for the one that was asked for.
+    let remote = remote.filter(|remote| source.refname.as_ref().is_none_or(|wanted| *wanted == remote.refname));
     let theirs = remote.as_ref().map(|remote| ctx.store.fetch_whole(remote, ctx.now())).transpose()?.flatten();
     let (Some(remote), Some(theirs)) = (remote, theirs) else {
-        return if source.root.is_some() { Err(StoreError::NoRemote.into()) } else { Ok(Search::default()) };
+        let is_expected = source.root.is_some() || source.refname.is_some();
+        return if is_expected { Err(StoreError::NoRemote.into()) } else { Ok(Search::default()) };
     };
-    let (mut search, found) =
-        (Search { remote: Some(remote.label()), ..Search::default() }, theirs.version.root.clone());
+    let found = theirs.version.root.clone();
+    let mut search = Search { remote: Some(remote.label()), root: Some(found.clone()), ..Search::default() };
     match ours {
         _ if !is_wanted(&found) => {
             let wanted = source.root.clone().unwrap_or_default();
@@ -167,8 +180,8 @@ pub fn connect(ctx: &Context, source: &Source) -> Result<Written<Connected>> {
     let own_owner_key = keys.existing_owner().map(|signer| signer.public());
     let value = Connected {
         created,
+        root: search.root.clone().unwrap_or_else(|| snapshot.version.root.clone()),
         search,
-        root: snapshot.version.root.clone(),
         trusted: created || public_key.as_ref().is_some_and(|key| trust.allows(key, Role::Agent)),
         public_key,
         owner_public_key: own_owner_key

@@ -21,6 +21,9 @@ pub struct Started {
     #[serde(flatten)]
     pub goal: goal::Started,
     pub todo_ids: Vec<TodoId>,
+    /// Set if this call had to connect. It is no part of a result that is replayed.
+    #[serde(skip)]
+    pub search: Option<connect::Search>,
 }
 
 pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
@@ -29,8 +32,9 @@ pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
         let story = draft.edits.story.clone();
         let added = plan::add(&mut draft.within(&goal.goal_id)?, if goal.created { &new.todos } else { &[] })?;
         draft.edits.story = story;
-        Ok(Started { goal, todo_ids: added.todo_ids })
+        Ok(Started { goal, todo_ids: added.todo_ids, search: None })
     };
+    let mut search = None;
     if connect::existing(ctx)?.is_none() {
         // Tried first on nothing, so that bad input does not leave an empty store behind.
         let Snapshot { version, state } = ctx.store.unborn();
@@ -39,9 +43,11 @@ pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
         if ctx.options.dry_run {
             return Ok(Written::new(value, None, Snapshot { version, state: draft.state }));
         }
-        connect::connect(ctx, &connect::Source::default())?;
+        search = Some(connect::connect(ctx, &connect::Source::default())?.value.search);
     }
-    ctx.write(|_| Ok(()), decide)
+    let mut written = ctx.write(|_| Ok(()), decide)?;
+    written.value.search = search;
+    Ok(written)
 }
 
 pub fn configure(ctx: &Context, terms: &Terms) -> Result<Written<GoalId>> {

@@ -86,6 +86,7 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
                 return Err(StoreError::Offline.into());
             }
             store.replace_remote(contact, &version.commit, ctx.now())?;
+            store.repo.forget_fetched(&contact.remote)?;
         }
         let keep = redacted == 0 && redaction.texts.is_empty();
         repaired = Repaired::at(&version, true, store.reset(&lock, &version, keep)?);

@@ -48,8 +48,8 @@ struct Said {
 impl Said {
     /// git's own words, less its progress.
     fn complaint(&self) -> Text {
-        let is_progress =
-            |line: &&str| ["objects:", "deltas:", "Delta compression", "Total "].iter().any(|word| line.contains(word));
+        let noise = ["objects:", "deltas:", "Delta compression", "Total ", "--negotiation-tip"];
+        let is_progress = |line: &&str| noise.iter().any(|word| line.contains(word));
         let lines: Vec<&str> = self
             .stderr
             .split(['\n', '\r'])
@@ -77,6 +77,11 @@ impl Remote {
 
     pub fn branch_ref() -> &'static str {
         BRANCH_REF
+    }
+
+    /// Whether a clone finds the ref without being told.
+    pub fn has_usual_ref(&self) -> bool {
+        [STATE_REF, BRANCH_REF].contains(&&*self.refname)
     }
 
     /// Fit to show: a URL may hold a password.
@@ -169,16 +174,39 @@ impl Repo {
         // Only the state is offered as known: that is quicker, and tells the remote nothing of the code.
         args.push("--negotiation-tip=refs/loopx/*");
         if repair {
+            args.push("--refetch");
             // The largest depth that is not "unshallow", which would deepen the code's history too.
-            args.push(if self.gix.is_shallow().unwrap_or(false) { "--depth=2147483646" } else { "--refetch" });
+            args.extend(self.gix.is_shallow().unwrap_or(false).then_some("--depth=2147483646"));
         }
         let refspec = format!("+{}:{tracking}", remote.refname);
         let said = self.talk(&[&args[..], &["--end-of-options", &remote.name, &refspec]].concat())?;
         match said.succeeded {
+            true if !repair && self.lacks_files(remote)? => self.fetch(remote, true),
             true => self.read_ref(&tracking),
             false if said.stderr.contains("couldn't find remote ref") => Ok(None),
             false => Err(remote.unavailable(said.complaint())),
         }
+    }
+
+    /// In a partial clone, a plain `git fetch` brings commits without their files, and git then takes them as known.
+    fn lacks_files(&self, remote: &Remote) -> Result<bool> {
+        if self.gix.config_snapshot().boolean(&format!("remote.{}.promisor", remote.name)) != Some(true) {
+            return Ok(false);
+        }
+        let (tracking, known) = (remote.tracking_ref(), self.read_ref(STATE_REF)?.map(|tip| format!("^{tip}")));
+        let args = ["rev-list", "--objects", "--quiet", "--missing=print", &tracking];
+        Ok(!self.git(args.into_iter().chain(known.as_deref())).output()?.is_empty())
+    }
+
+    /// For when what was last fetched is no longer the remote's history.
+    pub fn forget_fetched(&self, remote: &Remote) -> Result<()> {
+        Ok(self.git(["update-ref", "-d", &remote.tracking_ref()]).output().map(drop)?)
+    }
+
+    /// What another clone would call the remote, unless that is `origin`. Fit to show.
+    pub fn address_elsewhere(&self, remote: &Remote) -> Option<Text> {
+        let url = || self.git(["config", "--get", &format!("remote.{}.url", remote.name)]).text();
+        (remote.name != "origin").then(|| url().map_or_else(|_| remote.label(), |url| Text::clipped(&url)))
     }
 
     /// Sets the remote's ref to `new` if it stands at `expected`. This is the compare-and-swap between machines.
@@ -211,7 +239,8 @@ impl Repo {
         let sent = said.stderr.contains("objects:");
         Ok(match () {
             () if said.succeeded => Push::Landed,
-            () if raced => Push::Raced,
+            // A hook may say anything, so its words are not read as git's.
+            () if raced && !verdict.contains("hook declined") => Push::Raced,
             () if verdict.contains("rejected") => Push::Refused(Text::clipped(&format!(
                 "{} {}",
                 verdict.rsplit('\t').next().unwrap_or(""),
