@@ -1,5 +1,7 @@
 //! What makes a merge valid. Whoever writes one and whoever verifies it ask the same questions here.
 
+use std::collections::HashSet;
+
 use gix::ObjectId;
 
 use super::{Repo, Result};
@@ -73,8 +75,19 @@ impl Repo {
         let disputed: Vec<&Change> =
             join.differences.iter().filter(|change| change.before.is_some() && change.after.is_some()).collect();
         let mut needs_owner = join.authority.is_none() || disputed.iter().any(|change| !may_differ(&change.path));
+        let differing: HashSet<&str> = join.differences.iter().map(|change| &*change.path).collect();
         for side in 0..2 {
             let mut changes = self.diff(join.trees[side], merged)?;
+            // An agent may edit a todo, but not in a merge, where the log would not show it.
+            let is_smuggled = |change: &&Change| {
+                change.before.is_some()
+                    && change.after.is_some()
+                    && !is_owners(change)
+                    && !differing.contains(&*change.path)
+            };
+            if let Some(change) = changes.iter().find(is_smuggled) {
+                return Ok(Err(format!("it rewrites {}, which both sides agree on", change.path)));
+            }
             needs_owner |= join.authority == Some(side) && changes.iter().any(is_owners);
             let is_a_sides = |change: &Change| {
                 change.after.is_some()
