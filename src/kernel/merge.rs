@@ -116,7 +116,13 @@ fn show(value: &Value) -> String {
 
 /// `goal.yaml` or `loopx.yaml`, when owners changed it on both sides.
 pub fn settings(sides: &Sides) -> Merged {
-    sides.fields(|_| None)
+    // Limits are set one by one, so they merge one by one.
+    let bases: Vec<Value> = sides.bases.iter().map(|base| base["quota"].clone()).collect();
+    let quota = Sides { bases: &bases, ours: &sides.ours["quota"], theirs: &sides.theirs["quota"] }.fields(|_| None);
+    let mut merged = sides.fields(|key| (key == "quota").then(|| quota.value.clone()));
+    let named = |clash: Clash| Clash { field: format!("quota.{}", clash.field), ..clash };
+    merged.clashes.extend(quota.clashes.into_iter().map(named));
+    merged
 }
 
 /// Both sides' keys. A revocation holds, and of two roles for one key the lesser.
