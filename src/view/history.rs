@@ -8,6 +8,8 @@ use crate::store::Result;
 
 /// How many commits past the page are read to count a filter's matches.
 const MAX_COUNTED: usize = 1000;
+/// How far the clocks of machines that share a state may differ before a filter misses commits.
+const MAX_SKEW: Span = Span::hours(24);
 
 #[derive(Debug, Default)]
 pub struct Filter<'a> {
@@ -41,6 +43,10 @@ impl View<'_> {
         let unfiltered = filter.goal.is_none() && filter.todo.is_none() && filter.since.is_none();
         let is_full = |events: &[Event]| filter.limit > 0 && events.len() >= filter.limit;
         let (mut events, mut total, mut past_page) = (vec![], 0, 0);
+        // With several clocks, a commit that looks too old may have newer ones behind it.
+        let is_shared = self.snapshot.state.settings.sharing.is_some();
+        let skew = if is_shared { MAX_SKEW } else { Span::default() };
+        let start = filter.since.max(filter.todo.filter(|_| is_shared).map(|todo| todo.created_at));
         for commit in self.store.repo.log(&version.commit) {
             let commit = commit?;
             let story = &commit.story;
@@ -51,8 +57,10 @@ impl View<'_> {
                     && commit.at.seconds() == todo.created_at.seconds()
             };
             let is_origin = filter.todo.is_some_and(|todo| added(todo) && story.todo_id == Some(todo.id));
-            if filter.since.is_some_and(|since| commit.at.seconds() < since.seconds()) {
+            if start.is_some_and(|start| (commit.at + skew).seconds() < start.seconds()) {
                 break;
+            } else if filter.since.is_some_and(|since| commit.at.seconds() < since.seconds()) {
+                continue;
             }
             past_page += usize::from(is_full(&events));
             if filter.goal.is_none_or(|goal| story.goal_id.as_ref() == Some(goal))
@@ -63,7 +71,7 @@ impl View<'_> {
                     events.push(Event { commit: commit.id, story: commit.story, at: commit.at });
                 }
             }
-            if is_origin || (unfiltered && is_full(&events)) || past_page >= MAX_COUNTED {
+            if (is_origin && !is_shared) || (unfiltered && is_full(&events)) || past_page >= MAX_COUNTED {
                 break;
             }
         }
