@@ -101,12 +101,16 @@ fn turn<'a>(ctx: &'a Context, written: &'a Written<Claimed>) -> Result<Turn<'a>,
     let identity = ctx.options.agent.as_ref().map(|agent| format!(" --agent-id {agent}")).unwrap_or_default();
     // A replayed claim may be long over, and then it has no lease to show.
     let lease = view.lease(goal, todo).filter(|lease| lease.turn_id == written.value.turn_id);
-    let packet = if lease.is_some() {
+    let mut packet = if lease.is_some() {
         view.packet(goal, todo, Finish::Command { identity: &identity })?
     } else {
         format!("That turn on {} is over.\n", todo.id.short())
     };
-    Ok(Turn { goal_id: &goal.goal.id, claimed: &written.value, lease, provisional: written.unsynced.is_some(), packet })
+    let provisional = written.unsynced.is_some();
+    if provisional && lease.is_some() {
+        packet += "\nThis claim is provisional: another machine may hold the todo too.\n";
+    }
+    Ok(Turn { goal_id: &goal.goal.id, claimed: &written.value, lease, provisional, packet })
 }
 
 pub fn claim(session: &mut Session, args: ClaimArgs) -> Outcome {

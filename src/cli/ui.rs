@@ -163,7 +163,7 @@ impl<'a> Ui<'a> {
                 .settings
                 .sharing
                 .as_ref()
-                .filter(|_| written.commit.is_some() && !written.replayed)
+                .filter(|_| written.commit.is_some() && !self.dry_run)
                 .map(|_| written.unsynced.is_none()),
             sync_error: written.unsynced.as_deref(),
         };

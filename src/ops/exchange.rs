@@ -96,6 +96,12 @@ impl<'a> Exchange<'a> {
         contact.is_some_and(|contact| contact.tip.as_ref() == Some(&ours.commit))
     }
 
+    /// Whether the remote is known to have this commit.
+    pub fn has_published(&self, commit: &Oid) -> Result<bool> {
+        let distance = self.contact.as_ref().map(|contact| self.ctx.store.distance(contact, commit)).transpose()?;
+        Ok(distance.is_some_and(|(ahead, _)| ahead == 0))
+    }
+
     /// Under the lock, learns what other processes of this clone have seen, and fetches if that is not enough.
     pub fn catch_up(&mut self, lock: &Lock, ours: &Version, has_waited: bool) {
         self.contact = self.ctx.store.contact().or(self.contact.take());

@@ -34,6 +34,10 @@ fn unasked<'a, 'b>(exchange: &'a mut Option<Exchange<'b>>) -> Option<&'a mut Exc
     exchange.as_mut().filter(|exchange| !exchange.fresh && exchange.away.is_none())
 }
 
+fn outrun() -> Error {
+    StoreError::Busy("other writers keep moving the state ref first".to_owned()).into()
+}
+
 impl Context {
     /// As `write`, for a transition within the goal that `observe` names.
     pub(super) fn write_in<Seen, T: Serialize + DeserializeOwned>(
@@ -52,10 +56,41 @@ impl Context {
         observe: impl Fn(&Snapshot) -> Result<Seen>,
         decide: impl Fn(&mut Draft, &Seen) -> std::result::Result<T, Refusal>,
     ) -> Result<Written<T>> {
+        let written = self.transact(observe, decide)?;
+        if written.replayed && !self.options.dry_run { self.confirm(written) } else { Ok(written) }
+    }
+
+    /// An earlier call's commit may have stayed local. It is then published, or answered for as a new write would be.
+    fn confirm<T>(&self, mut written: Written<T>) -> Result<Written<T>> {
+        let (Some(mut exchange), Some(commit)) = (Exchange::of(self, &written.snapshot), &written.commit) else {
+            return Ok(written);
+        };
+        for attempt in 0..MAX_ATTEMPTS {
+            if exchange.has_published(commit)? {
+                return Ok(written);
+            } else if exchange.away.is_some() {
+                let op = self.store.repo.log(commit).next().transpose()?.and_then(|commit| commit.story.op);
+                exchange.allow(Reach::of(op))?;
+                return Ok(Written { unsynced: exchange.away.map(|why| why.to_string()), ..written });
+            }
+            exchange::back_off(self, attempt);
+            let lock = self.store.lock()?;
+            exchange.catch_up(&lock, &self.read()?.version, true);
+            written.snapshot = self.read()?;
+            exchange.push(&lock, &written.snapshot.version, &written.snapshot.version.commit);
+        }
+        Err(outrun())
+    }
+
+    fn transact<Seen, T: Serialize + DeserializeOwned>(
+        &self,
+        observe: impl Fn(&Snapshot) -> Result<Seen>,
+        decide: impl Fn(&mut Draft, &Seen) -> std::result::Result<T, Refusal>,
+    ) -> Result<Written<T>> {
         let mut snapshot = self.read()?;
         let mut exchange = Exchange::of(self, &snapshot).filter(|_| !self.options.dry_run);
         let mut must_fetch = exchange.as_ref().is_some_and(|exchange| !exchange.may_skip_fetch(&snapshot.version));
-        let seen = loop {
+        let mut seen = loop {
             if let Some(exchange) = unasked(&mut exchange).filter(|_| must_fetch) {
                 let lock = self.store.lock()?;
                 snapshot = self.current(snapshot)?;
@@ -70,6 +105,7 @@ impl Context {
                 seen => break seen?,
             }
         };
+        let mut seen_unasked = unasked(&mut exchange).map(|_| snapshot.version.commit.clone());
         let mut unused = Some(snapshot);
         for attempt in 0..MAX_ATTEMPTS {
             if attempt > 1 && exchange.is_some() {
@@ -86,12 +122,18 @@ impl Context {
             }
             // Another machine may have turned sharing off.
             exchange = exchange.filter(|_| snapshot.state.settings.sharing.is_some());
-            if let Some(written) = self.attempt(lock, snapshot, &mut exchange, |draft| decide(draft, &seen))? {
-                return Ok(written);
+            let is_outdated = seen_unasked.as_ref().is_some_and(|commit| *commit != snapshot.version.commit);
+            match self.attempt(lock, snapshot, &mut exchange, |draft| decide(draft, &seen)) {
+                Ok(Some(written)) => return Ok(written),
+                Ok(None) => tracing::debug!("the ref moved; deciding again"),
+                // The refusal may be only for what was observed before the fetch.
+                Err(Error::Refused { commit: None, .. }) if is_outdated => {
+                    (seen, seen_unasked) = (observe(&self.read()?)?, None);
+                }
+                Err(error) => return Err(error),
             }
-            tracing::debug!("the ref moved; deciding again");
         }
-        Err(StoreError::Busy("other writers keep moving the state ref first".to_owned()).into())
+        Err(outrun())
     }
 
     /// None if the race was lost. With no lock it is a dry run.
