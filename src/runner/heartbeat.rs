@@ -68,7 +68,6 @@ enum Subject {
     Audit(GoalId),
     Effect(GateId),
     Notice,
-    Remote,
 }
 
 pub struct Heartbeat<'a> {
@@ -81,12 +80,23 @@ pub struct Heartbeat<'a> {
     said: HashMap<Subject, String>,
     /// Tries in a row at which the host was missing or not logged in.
     failed_starts: u32,
+    /// What has been wrong with the remote since the last sync.
+    remote_fault: Option<(ErrorCode, String)>,
 }
 
 impl<'a> Heartbeat<'a> {
     pub fn new(runner: Runner, limits: Limits, report: &'a mut dyn FnMut(Event)) -> Self {
         let summary = Summary { turns: 0, ticks: 0, state: RunState::Waiting, reason: String::new(), gave_up: None };
-        Self { runner, limits, report, summary, setbacks: HashMap::new(), said: HashMap::new(), failed_starts: 0 }
+        Self {
+            runner,
+            limits,
+            report,
+            summary,
+            setbacks: HashMap::new(),
+            said: HashMap::new(),
+            failed_starts: 0,
+            remote_fault: None,
+        }
     }
 
     /// Runs until a limit is reached, every goal is finished, or it is interrupted. An error that it cannot record ends it.
@@ -139,7 +149,7 @@ impl<'a> Heartbeat<'a> {
     fn tick(&mut self) -> Result<bool> {
         let synced = ops::share::keep_up(&self.runner.open(None)?).map(|synced| synced.is_some());
         if self.unless_remote_is_away(synced)? {
-            self.said.remove(&Subject::Remote);
+            self.remote_fault = None;
         }
         let worked = self.work();
         self.unless_remote_is_away(worked)
@@ -149,7 +159,12 @@ impl<'a> Heartbeat<'a> {
     fn unless_remote_is_away(&mut self, result: Result<bool>) -> Result<bool> {
         match result {
             Err(Error::Store(fault)) if fault.is_remotes() => {
-                self.remark(Subject::Remote, None, excerpt(&fault.to_string(), 300));
+                // A sync, a claim and a command each word the same fault in their own way.
+                let (code, words) = (fault.explain().0, excerpt(&fault.to_string(), 300));
+                if self.remote_fault.as_ref().is_none_or(|(known, _)| *known != code) {
+                    (self.report)(Event::Remark(None, words.clone()));
+                    self.remote_fault = Some((code, words));
+                }
                 Ok(false)
             }
             result => result,
@@ -162,7 +177,9 @@ impl<'a> Heartbeat<'a> {
         let mut worked = false;
         for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
             if ctx.board(&snapshot, goal).pause().is_none() {
-                worked |= self.poll(&ctx, goal)? | self.execute(goal)?;
+                worked |= self.poll(&ctx, goal)?;
+                let executed = self.execute(goal);
+                worked |= self.unless_remote_is_away(executed)?;
             }
         }
         self.notify_all()?;
@@ -304,7 +321,8 @@ impl<'a> Heartbeat<'a> {
         let trouble = self
             .said
             .get(&Subject::Host)
-            .filter(|_| self.summary.gave_up.is_some() || self.setbacks.contains_key(&Subject::Host));
+            .filter(|_| self.summary.gave_up.is_some() || self.setbacks.contains_key(&Subject::Host))
+            .or(self.remote_fault.as_ref().filter(|_| resting && liveliest.should_run).map(|(_, words)| words));
         (self.summary.state, self.summary.reason) = (liveliest.state, trouble.unwrap_or(&liveliest.reason).clone());
         for answer in
             answers.iter().filter(|answer| resting && !answer.should_run && answer.state != RunState::Terminal)

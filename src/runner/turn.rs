@@ -92,6 +92,10 @@ impl Runner {
         }
         let claimed = match ops::claim::claim(&ctx, None, self.setup.ttl, false) {
             Ok(claimed) => claimed,
+            // The fetch showed a claim of this worktree's, whose push had landed unseen.
+            Err(Error::Refused { .. }) if self.unfinished(&ctx, &ctx.read()?).is_some() => {
+                return self.run_once(goal_id.as_ref(), announce);
+            }
             // Another runner was quicker, or closing a lapsed turn raised a gate.
             Err(Error::Refused { refusal, commit }) if !matches!(*refusal, Refusal::Invalid { .. }) => {
                 let kind = if matches!(*refusal, Refusal::Gated { .. }) {
@@ -205,7 +209,10 @@ impl Runner {
                 answer.as_ref().ok().and_then(|proposal| proposal.report.summary.as_ref()),
             ) {
                 Ok(commit) => result.code_commit = commit,
-                Err(error) => result.warning = Some(format!("the turn's changes were not committed: {error}")),
+                Err(error) => {
+                    let earlier = result.warning.map(|warning| warning + "; ").unwrap_or_default();
+                    result.warning = Some(format!("{earlier}the turn's changes were not committed: {error}"));
+                }
             }
         }
         Journal::clear(ctx)?;
@@ -240,7 +247,8 @@ fn write_back(ctx: &Context, journal: &Journal, answer: &Answer, result: &mut Tu
         Ok(())
     };
     match hosted::conclude(ctx, turn, answer.as_ref(), result.usage, journal.validated.as_ref(), validated) {
-        Ok(ops::Written { value, commit, .. }) => {
+        Ok(ops::Written { value, commit, unsynced, .. }) => {
+            result.warning = unsynced.map(|why| format!("the turn is only on this machine until `loopx sync`: {why}"));
             let summary = answer.as_ref().ok().and_then(|proposal| proposal.report.summary.as_ref());
             result.reason = value.reason.as_ref().or(summary).map(Text::to_string).unwrap_or_default();
             (result.result_kind, result.slots, result.gate_id) =
