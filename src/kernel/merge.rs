@@ -1,8 +1,10 @@
 //! Joining two histories: fields merge three ways, and on a true conflict the published side wins.
 
+use std::collections::HashSet;
+
 use serde_yaml::{Mapping, Value};
 
-use super::{GoalState, Refusal, Tx, lease, plan, turn};
+use super::{GoalState, Refusal, Tx, lease, turn};
 use crate::model::*;
 
 /// A todo's fields that move together: half of one side's turn and half of the other's would be neither.
@@ -34,8 +36,6 @@ pub struct Merged {
     pub clashes: Vec<Clash>,
     /// Open turns that the merge ends.
     pub dropped: Vec<Claim>,
-    /// Whether it gains dependencies that the published side lacks.
-    pub gains_dependencies: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -176,7 +176,6 @@ pub fn todo(sides: &Sides, now: Time) -> Result<Merged, Invalid> {
     merged.dropped.extend(
         loser.claim.as_deref().filter(|claim| by_hands == Winner::Neither && Some(claim.turn) != kept_turn).cloned(),
     );
-    merged.gains_dependencies = ours.after != theirs.after || ours.replaced_by != theirs.replaced_by;
     Ok(merged)
 }
 
@@ -219,20 +218,33 @@ fn add_clash(tx: &mut Tx, todo: Option<TodoId>, clash: &Clash) {
     tx.add(conflict);
 }
 
-/// Each side may be free of cycles and their union not. Then the unpublished dependencies of a todo on it give way.
-pub fn break_cycles(tx: &mut Tx, published: &[Todo]) -> Result<(), Refusal> {
-    for theirs in published {
-        if plan::refuse_cycles(tx.here(), &[theirs.id]).is_err() {
-            let todo = tx.edit(theirs.id)?;
-            let names = |ids: &[TodoId]| format!("after [{}]", listed(ids.iter().map(|id| id.short()), 20));
-            let clash = Clash {
-                field: "after, which made a cycle".to_owned(),
-                kept: names(&theirs.after),
-                lost: names(&todo.after),
-            };
-            (todo.after, todo.replaced_by) = (theirs.after.clone(), theirs.replaced_by.clone());
-            add_clash(tx, Some(theirs.id), &clash);
-        }
+/// What a todo waits for. A closed one waits only for those that replace it.
+fn waits_for(todo: &Todo) -> impl Iterator<Item = TodoId> {
+    todo.after.iter().filter(|_| !todo.is_closed()).chain(&todo.replaced_by).copied()
+}
+
+fn leads_to(goal: &GoalState, from: TodoId, to: TodoId) -> bool {
+    let (mut unread, mut seen) = (vec![from], HashSet::from([from]));
+    while let Some(id) = unread.pop() {
+        unread.extend(goal.todo(id).into_iter().flat_map(waits_for).filter(|next| seen.insert(*next)));
+    }
+    seen.contains(&to)
+}
+
+/// Each side may be free of cycles and their union not. Then an unpublished dependency that closes one gives way.
+pub fn break_cycles(tx: &mut Tx, published: &Todo) -> Result<(), Refusal> {
+    let id = published.id;
+    let closing: Vec<TodoId> = waits_for(tx.here().todo(id)?)
+        .filter(|next| waits_for(published).all(|known| known != *next) && leads_to(tx.here(), *next, id))
+        .collect();
+    if !closing.is_empty() {
+        let todo = tx.edit(id)?;
+        todo.after.retain(|next| !closing.contains(next));
+        todo.replaced_by.retain(|next| !closing.contains(next));
+        let names = |ids: &[TodoId]| format!("after [{}]", listed(ids.iter().map(|id| id.short()), 20));
+        let clash =
+            Clash { field: "after, which made a cycle".to_owned(), kept: names(&todo.after), lost: names(&closing) };
+        add_clash(tx, Some(id), &clash);
     }
     Ok(())
 }
@@ -262,4 +274,56 @@ pub fn clear(tx: &mut Tx, which: Option<Prefix<ConflictId>>) -> Result<Vec<Confl
     }
     tx.tell(Op::Clear, format!("clear {}", counted(ids.len(), "conflict")));
     Ok(ids)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// One of the edits that a machine may make, chosen by `roll`.
+    fn edit(todo: &mut Todo, roll: u64) {
+        let choice = roll / 5 % 3;
+        match roll % 5 {
+            0 => todo.text = Text::clipped(&format!("Text {choice}")),
+            1 => todo.priority = [Priority::P0, Priority::P2, Priority::P3][choice as usize],
+            2 if !todo.after.contains(&TodoId::from_bits(choice)) => todo.after.push(TodoId::from_bits(choice)),
+            3 if !todo.is_closed() => todo.status = Status::Blocked,
+            4 => (todo.status, todo.closed_at) = (Status::Done, Some(Time::from_seconds(choice as i64))),
+            _ => {}
+        }
+    }
+
+    fn merged(base: &Todo, ours: &Todo, theirs: &Todo) -> (Todo, Vec<Clash>) {
+        let [base, ours, theirs] = [base, ours, theirs].map(|side| serde_yaml::to_value(side).unwrap());
+        let merged = todo(&Sides { bases: &[base], ours: &ours, theirs: &theirs }, Time::from_seconds(9)).unwrap();
+        (serde_yaml::from_value(merged.value).unwrap(), merged.clashes)
+    }
+
+    #[test]
+    fn an_edit_survives_a_merge_or_is_named_as_lost() {
+        let base =
+            Todo::new(TodoId::from_bits(9), Text::clipped("Base"), 1, "ann".parse().unwrap(), Time::from_seconds(0));
+        let mut random = 1u64;
+        for _ in 0..500 {
+            let [ours, theirs] = [(); 2].map(|()| {
+                let mut side = base.clone();
+                for _ in 0..3 {
+                    random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                    edit(&mut side, random >> 33);
+                }
+                side
+            });
+            for (left, right) in [(&ours, &base), (&base, &ours), (&ours, &ours)] {
+                assert_eq!(merged(&base, left, right), (ours.clone(), vec![]));
+            }
+            let (both, clashes) = merged(&base, &ours, &theirs);
+            let is_lost = |text: &str| clashes.iter().any(|clash| clash.lost == text);
+            assert_eq!(both.text, if theirs.text == base.text { &ours } else { &theirs }.text);
+            assert!([&base.text, &both.text].contains(&&ours.text) || is_lost(&ours.text));
+            assert!([base.priority, both.priority].contains(&ours.priority) || is_lost(&ours.priority.to_string()));
+            assert!(ours.after.iter().chain(&theirs.after).all(|id| both.after.contains(id)));
+            assert_eq!(both.is_closed(), ours.is_closed() || theirs.is_closed());
+            assert_eq!(clashes.len(), merged(&base, &theirs, &ours).1.len());
+        }
+    }
 }

@@ -176,7 +176,7 @@ fn record(draft: &mut Draft, outcomes: &[Outcome]) -> std::result::Result<(), Re
         let Some(goal) = goal else { continue };
         let tx = &mut draft.within(goal)?;
         merge::record(tx, todo.as_ref().map(|todo| todo.id), merged)?;
-        merge::break_cycles(tx, todo.as_slice().get(..usize::from(merged.gains_dependencies)).unwrap_or_default())?;
+        todo.iter().try_for_each(|published| merge::break_cycles(tx, published))?;
     }
     Ok(())
 }

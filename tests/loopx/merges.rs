@@ -133,13 +133,17 @@ fn unpublished_work_stays_closed_unless_the_published_side_holds_it() {
 }
 
 #[test]
-fn a_dependency_that_would_close_a_cycle_gives_way() {
+fn only_a_dependency_that_would_close_a_cycle_gives_way() {
     let (a, b, [one, two]) = pair();
+    let [free, beside] = ["Free", "Beside"].map(|text| a.add(text));
+    b.agent("bob", "sync").ok();
     apart(&a, "ann", &format!("todo update {one} --after {two}"));
-    apart(&b, "bob", &format!("todo update {two} --after {one}"));
+    apart(&b, "bob", &format!("todo update {beside} --after {one}"));
+    apart(&b, "bob", &format!("todo update {two} --after {one} --after {free}"));
     assert_eq!(each(&meet(&a, &b)["conflicts"], "todo"), [&*two]);
-    a.agent("ann", &format!("todo claim {one}")).refused("dependency_pending");
-    assert_eq!(a.agent("ann", "todo claim").ok()["todo_id"], two);
+    for (id, after) in [(&one, &two), (&two, &free), (&beside, &one)] {
+        assert_eq!(a.todo(id)["after"], json!([after]));
+    }
 }
 
 #[test]
