@@ -59,8 +59,7 @@ impl Repo {
             if !trusts[side].keys.iter().any(|known| is_revoked(&known.key)) || trusts[side] == trusts[other] {
                 continue;
             }
-            let listing = self.git(["rev-list", parents[side], &format!("^{}", parents[other])]).text()?;
-            for id in listing.lines().filter_map(|id| id.parse::<Oid>().ok()) {
+            for (id, _) in self.commits_between(Some(parents[other]), parents[side])? {
                 if self.signer_of(&id)?.is_some_and(|key| is_revoked(&key)) {
                     return Ok(Some(id));
                 }

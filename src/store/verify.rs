@@ -1,6 +1,6 @@
 //! A commit is valid if its parent's `trust.yaml` gives its key the role that its diff needs. No clock is read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gix::ObjectId;
@@ -44,6 +44,38 @@ fn key_of(id: &Oid, data: &[u8]) -> Result<std::result::Result<PublicKey, &'stat
 }
 
 impl Repo {
+    /// The commits after `since` up to `tip`, oldest first, each with its parents.
+    pub(super) fn commits_between(&self, since: Option<&Oid>, tip: &Oid) -> Result<Vec<(Oid, Vec<Oid>)>> {
+        // One new commit is the usual case, and needs no process.
+        let parents = self.commit(tip)?.parents;
+        if parents.as_slice() == since.map_or(&[][..], std::slice::from_ref) {
+            return Ok(vec![(tip.clone(), parents)]);
+        }
+        let range = [tip.to_string()].into_iter().chain(since.map(|since| format!("^{since}")));
+        let listing = self
+            .git(["rev-list", "--parents", "--topo-order", "--reverse"].map(String::from).into_iter().chain(range))
+            .text();
+        let listing = listing.map_err(|error| unreadable(&to_gix(tip), format!("its history is broken: {error}")))?;
+        let commit = |line: &str| {
+            let mut ids = line.split(' ').filter_map(|id| id.parse().ok());
+            Some((ids.next()?, ids.collect()))
+        };
+        let mut commits: Vec<(Oid, Vec<Oid>)> = listing.lines().filter_map(commit).collect();
+        // git ends its walk by dates, so after a slow clock it can list commits that `since` has. Then one of the
+        // oldest listed is among them.
+        if let Some(since) = since {
+            let listed: HashSet<&Oid> = commits.iter().map(|(id, _)| id).collect();
+            let mut oldest =
+                commits.iter().filter(|(_, parents)| parents.iter().all(|id| id != since && !listed.contains(id)));
+            if oldest.any(|(id, _)| self.git(["merge-base", "--is-ancestor", id, since]).text().is_ok()) {
+                let listing = self.git(["rev-list", since]).text()?;
+                let known: HashSet<&str> = listing.lines().collect();
+                commits.retain(|(id, _)| !known.contains(&**id));
+            }
+        }
+        Ok(commits)
+    }
+
     pub(super) fn signer_of(&self, id: &Oid) -> Result<Option<PublicKey>> {
         Ok(key_of(id, &self.read_checked(&to_gix(id), Kind::Commit)?)?.ok())
     }
@@ -124,24 +156,8 @@ impl Verifier {
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 impl Store {
-    /// The commits after `since` up to `tip`, oldest first, each with its parents.
     pub(super) fn commits_between(&self, since: Option<&Oid>, tip: &Oid) -> Result<Vec<(Oid, Vec<Oid>)>> {
-        // One new commit is the usual case, and needs no process.
-        let parents = self.repo.commit(tip)?.parents;
-        if parents.as_slice() == since.map_or(&[][..], std::slice::from_ref) {
-            return Ok(vec![(tip.clone(), parents)]);
-        }
-        let range = [tip.to_string()].into_iter().chain(since.map(|since| format!("^{since}")));
-        let listing = self
-            .repo
-            .git(["rev-list", "--parents", "--topo-order", "--reverse"].map(String::from).into_iter().chain(range))
-            .text();
-        let listing = listing.map_err(|error| unreadable(&to_gix(tip), format!("its history is broken: {error}")))?;
-        let commit = |line: &str| {
-            let mut ids = line.split(' ').filter_map(|id| id.parse().ok());
-            Some((ids.next()?, ids.collect()))
-        };
-        Ok(listing.lines().filter_map(commit).collect())
+        self.repo.commits_between(since, tip)
     }
 
     /// Fails with the oldest commit that is not valid.

@@ -298,3 +298,16 @@ fn history_lists_each_commit_once_even_from_a_slow_clock() {
     a.agent("ann", "sync").ok();
     assert_eq!(listed("--since 1h").len(), all.len() - 1);
 }
+
+#[test]
+fn a_long_run_of_commits_from_a_slow_clock_still_merges() {
+    let (a, b, _) = pair();
+    apart(&a, "ann", "todo add Here");
+    b.wait_minutes(-120);
+    for _ in 0..8 {
+        apart(&b, "bob", "todo add There");
+    }
+    b.wait_minutes(120);
+    assert_eq!(meet(&a, &b)["fetched"], 1);
+    assert_eq!(a.owner("history").ok()["total"], a.commits());
+}
