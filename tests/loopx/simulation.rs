@@ -11,7 +11,7 @@ const REMOTES: [&str; 2] = ["origin", "second"];
 const KILL_POINTS: [&str; 5] = ["objects-staged", "signed", "after-push", "before-swap", "after-swap"];
 /// What a healthy store may say to an agent that acts blindly.
 const REFUSALS: &str = "already_claimed lease_lost not_claimed todo_closed dependency_pending dependency_cycle gated \
-                        ambiguous_claim not_found remote_unavailable scope_busy";
+                        ambiguous_claim remote_unavailable scope_busy";
 /// The tokens of a turn that is not to be killed. One that is reports a single token, so the total tells them apart.
 const TOKENS: u64 = 10_000;
 
@@ -58,10 +58,11 @@ impl Simulation {
         (self.random >> 33) as usize % bound
     }
 
-    /// Mostly a recent one, so that machines collide.
-    fn todo(&mut self) -> String {
-        let back = self.below(self.todos.len().min(4));
-        self.todos[self.todos.len() - 1 - back].clone()
+    /// One of the latest that the machine knows, so that machines collide.
+    fn todo(&mut self, at: usize) -> String {
+        let files = self.machines[at].site.git("ls-tree -r --name-only refs/loopx/state goals/g/todos");
+        let back = self.below(3);
+        self.todos.iter().rev().filter(|id| files.contains(*id)).nth(back).unwrap().clone()
     }
 
     fn run(&self, at: usize, line: &str, variables: &[(&str, &str)]) -> Ran {
@@ -69,7 +70,7 @@ impl Simulation {
         site.wait_minutes(*skew_minutes);
         let ran = Ran::of(site.command(name, &format!("--json {line}")).envs(variables.iter().copied()));
         site.wait_minutes(-skew_minutes);
-        println!("{name} {variables:?} {line}: {:?}", ran.code);
+        println!("{name} {variables:?} {line}: {:?} {}", ran.code, if ran.code == Some(0) { "" } else { &ran.stdout });
         ran
     }
 
@@ -88,15 +89,13 @@ impl Simulation {
             None => assert!(kill.is_some(), "{ran:#?}"),
             _ => assert!(REFUSALS.split(' ').any(|code| ran.json()["error_code"] == code), "{ran:#?}"),
         }
-        let answer = ran.code.map(|_| ran.json());
-        answer.iter().for_each(|answer| println!("  {}", answer["error_code"]));
         None
     }
 
     fn step(&mut self, number: usize) {
         let at = self.below(self.machines.len());
         let kill = KILL_POINTS.get(self.below(KILL_POINTS.len() * 6)).copied();
-        let (todo, text) = (self.todo(), format!("Words {number}."));
+        let (todo, text) = (self.todo(at), format!("Words {number}."));
         match self.below(20) {
             0..=1 => {
                 let added = self.attempt(at, &format!("todo add '{text}' --read-only"), kill);
@@ -108,7 +107,7 @@ impl Simulation {
             }
             4 => drop(self.attempt(at, &format!("todo update {todo} --text '{text}'"), kill)),
             5 => {
-                let other = self.todo();
+                let other = self.todo(at);
                 self.attempt(at, &format!("todo update {todo} --after {other}"), kill);
             }
             6..=14 => self.work(at, &todo, text, kill),
@@ -206,8 +205,8 @@ impl Simulation {
 #[test]
 fn machines_agree_and_lose_nothing_whatever_happens_between_them() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse::<usize>().unwrap());
-    let steps = setting("LOOPX_SIM_STEPS", 50);
-    for seed in 0..setting("LOOPX_SIM_SEEDS", 2) {
+    let steps = setting("LOOPX_SIM_STEPS", 80);
+    for seed in 0..setting("LOOPX_SIM_SEEDS", 1) {
         println!("seed {seed}");
         let mut simulation = Simulation::new(seed as u64);
         (0..steps).for_each(|number| simulation.step(number));
