@@ -193,15 +193,15 @@ impl Repo {
         }
         let (old_data, new_data) = (self.read(&old, Kind::Tree)?, self.read(&new, Kind::Tree)?);
         let (olds, news) = (self.entries(&old, &old_data)?, self.entries(&new, &new_data)?);
-        // A second entry of one name would hide a change from whoever finds the first.
-        let shadows = |entry: &EntryRef| {
-            !entry.mode.is_tree() && news.binary_search(&EntryRef { mode: EntryKind::Tree.into(), ..*entry }).is_ok()
-        };
-        if !news.is_sorted_by(|a, b| a < b) || news.iter().any(|entry| entry.filename.contains(&b'/') || shadows(entry))
-        {
+        let same_start = olds.iter().zip(&news).take_while(|(old, new)| old == new).count();
+        let ends = olds[same_start..].iter().rev().zip(news[same_start..].iter().rev());
+        let same_end = ends.take_while(|(old, new)| old == new).count();
+        let changed = same_start..news.len() - same_end;
+        if !is_well_formed(&news, changed.clone()) {
             return Err(unreadable(&new, "its entries are malformed"));
         }
-        let (mut olds, mut news) = (olds.into_iter().peekable(), news.into_iter().peekable());
+        let mut olds = olds[same_start..olds.len() - same_end].iter().copied().peekable();
+        let mut news = news[changed].iter().copied().peekable();
         loop {
             let (before, after) = match (olds.peek(), news.peek()) {
                 (Some(old), Some(new)) if old == new => {
@@ -261,6 +261,17 @@ impl Repo {
     }
 }
 
+/// Whether a tree is sound where it differs from one that was. A second entry of one name, or one out of order,
+/// would hide a change from whoever finds the first.
+fn is_well_formed(entries: &[EntryRef], changed: std::ops::Range<usize>) -> bool {
+    let has_twin = |entry: &EntryRef| {
+        let other = if entry.mode.is_tree() { EntryKind::Blob } else { EntryKind::Tree };
+        entries.binary_search(&EntryRef { mode: other.into(), ..*entry }).is_ok()
+    };
+    entries[changed.start.saturating_sub(1)..entries.len().min(changed.end + 1)].is_sorted_by(|a, b| a < b)
+        && !entries[changed].iter().any(|entry| entry.filename.contains(&b'/') || has_twin(entry))
+}
+
 pub fn content(mode: EntryMode, id: &gix::oid) -> Option<Content> {
     Content::new(&mode.kind().as_octal_str().to_string(), &id.to_string())
 }
@@ -268,4 +279,28 @@ pub fn content(mode: EntryMode, id: &gix::oid) -> Option<Content> {
 pub fn parse_content(content: &Content) -> Option<(EntryKind, ObjectId)> {
     let (mode, object) = content.mode_and_object();
     Some((EntryMode::from_bytes(mode.as_bytes())?.kind(), ObjectId::from_hex(object.as_bytes()).ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_changed_entry_cannot_hide_another() {
+        let id = ObjectId::empty_tree(gix::hash::Kind::Sha1);
+        let entry = |name: &'static str| {
+            let kind = if name.ends_with('/') { EntryKind::Tree } else { EntryKind::Blob };
+            EntryRef { mode: kind.into(), filename: name.trim_end_matches('/').into(), oid: &id }
+        };
+        for (names, changed, expected) in [
+            (["a", "b/", "c"], 1..2, true),
+            (["a", "a.b", "a/"], 2..3, false),
+            (["a", "a.b", "a/"], 0..1, false),
+            (["a", "a", "c"], 1..2, false),
+            (["b", "c", "a"], 2..3, false),
+            (["a", "b/c", "d"], 1..2, false),
+        ] {
+            assert_eq!(is_well_formed(&names.map(entry), changed), expected, "{names:?}");
+        }
+    }
 }
