@@ -3,9 +3,15 @@
 mod core;
 mod hosted;
 mod rig;
+mod shared;
 
-const PARTS: [(&str, fn()); 4] =
-    [("everyday", core::everyday), ("guard", core::guard), ("verify", core::verify), ("hosted", hosted::hosted)];
+const PARTS: [(&str, fn()); 5] = [
+    ("everyday", core::everyday),
+    ("guard", core::guard),
+    ("verify", core::verify),
+    ("hosted", hosted::hosted),
+    ("shared", shared::shared),
+];
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
