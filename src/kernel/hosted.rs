@@ -30,6 +30,7 @@ word_enum! {
         NotLoggedIn = "not_logged_in",
         RateLimited = "rate_limited",
         Interrupted = "interrupted",
+        CostLimit = "cost_limit",
         TimedOut = "timed_out",
         TooMuchOutput = "too_much_output",
         Crashed = "crashed",
@@ -40,9 +41,9 @@ word_enum! {
 }
 
 impl Fault {
-    /// Whether the host never had its chance, so that the todo is not to blame.
+    /// Whether the host was denied its chance, so that the todo is not to blame.
     pub fn is_external(self) -> bool {
-        matches!(self, Self::Missing | Self::NotLoggedIn | Self::RateLimited | Self::Interrupted)
+        matches!(self, Self::Missing | Self::NotLoggedIn | Self::RateLimited | Self::Interrupted | Self::CostLimit)
     }
 
     pub fn phase(self) -> Phase {

@@ -224,6 +224,7 @@ fn claude_code_is_stopped_at_the_goals_cost_limit() {
         rig.site.owner("configure-goal --quota-cost 0.01").ok();
         rig.site.add("'Write the dark colours'");
         let turn = rig.turn("", (0..40).map(|_| Shell("cat src/app.css"))).json();
+        assert_eq!(turn["failure"], "cost_limit");
         // The seventeenth answer is the first to pass a cent.
         assert_eq!((&turn["result_kind"], &turn["usage"]), (&json!("host_failure"), &usage(&rig, 17)));
         assert_eq!(rig.site.should_run("runner")["should_run"], false);

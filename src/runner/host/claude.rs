@@ -86,6 +86,7 @@ pub fn read(finished: &Finished) -> Answer {
             event["errors"].as_array().into_iter().flatten().chain([&event["result"]]).filter_map(Value::as_str);
         let message = errors.collect::<Vec<_>>().join("; ");
         Err(match event["subtype"].as_str() {
+            Some("error_max_budget_usd") => HostFailure::new(Fault::CostLimit, message),
             Some("error_max_structured_output_retries") => HostFailure::new(Fault::InvalidResult, message),
             _ if event["terminal_reason"] == "api_error"
                 && event["api_error_status"].is_null()
