@@ -133,13 +133,9 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
         }
         Some(ours) if ours.version.root != found && source.root.is_none() => {
             let (pinned, retired) = (ours.version.root.clone(), &theirs.state.settings.retired_roots);
-            return Err(StoreError::RemoteRoot {
-                remote: remote.label(),
-                retires_ours: retired.contains(&pinned),
-                pinned,
-                found,
-            }
-            .into());
+            return Err(
+                StoreError::RemoteRoot { remote, retires_ours: retired.contains(&pinned), pinned, found }.into()
+            );
         }
         _ if ctx.options.dry_run => search.adopted = ours.is_none_or(|ours| ours.version.root != found),
         Some(ours) if ours.version.root == found => {

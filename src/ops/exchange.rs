@@ -20,6 +20,8 @@ pub fn fetch_interval(ctx: &Context) -> Span {
 /// How much a write depends on the remote.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
+    /// It tells of something that has happened, so it is kept here whatever the caller asked for.
+    Record,
     /// It stays local if the remote is away.
     Optional,
     /// Only the remote can say that no other machine has done it, unless the caller says `--offline`.
@@ -33,6 +35,7 @@ impl Reach {
         match op {
             Some(Op::Claim) => Self::Claim,
             Some(Op::Intent) => Self::Required,
+            Some(Op::Effect) => Self::Record,
             _ => Self::Optional,
         }
     }
@@ -181,8 +184,9 @@ impl<'a> Exchange<'a> {
     /// Refuses a write that may not stay local, if it would have to.
     pub fn allow(&mut self, reach: Reach) -> Result<()> {
         let options = &self.ctx.options;
-        let must_publish =
-            options.require_sync || reach == Reach::Required || (reach == Reach::Claim && !options.offline);
+        let must_publish = (options.require_sync && reach != Reach::Record)
+            || reach == Reach::Required
+            || (reach == Reach::Claim && !options.offline);
         match self.away.take_if(|_| must_publish) {
             Some(StoreError::RemoteUnavailable { remote, problem })
                 if reach == Reach::Claim && !options.require_sync =>

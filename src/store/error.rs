@@ -77,8 +77,8 @@ pub enum StoreError {
         "the state on the remote {0} was deleted. Everything here is kept; the owner can share it again, or run `loopx share --off`"
     )]
     RemoteDeleted(Text),
-    #[error("{}", other_root(remote, pinned, found, *retires_ours))]
-    RemoteRoot { remote: Text, pinned: Oid, found: Oid, retires_ours: bool },
+    #[error("{}", other_root(&remote.label(), pinned, found, *retires_ours))]
+    RemoteRoot { remote: super::Remote, pinned: Oid, found: Oid, retires_ours: bool },
     #[error("the state on {remote} has the root {}, not {wanted}; nothing was adopted", found.short())]
     UnexpectedRoot { remote: Text, wanted: String, found: Oid },
     #[error(
@@ -178,7 +178,7 @@ impl Explain for StoreError {
                 (ErrorCode::StateDamaged, Hint::run("loopx repair"))
             }
             Self::DifferentRoot { .. } | Self::UnexpectedRoot { .. } => (ErrorCode::DifferentRoot, doctor),
-            Self::NewerFormat(_) => (ErrorCode::NewerFormat, Hint::run("cargo install loopx")),
+            Self::NewerFormat(_) => (ErrorCode::NewerFormat, Hint::run("loopx --version")),
             Self::TooLarge { .. } => (ErrorCode::LimitExceeded, Hint::Help),
             Self::Busy(_) => (ErrorCode::Busy, Hint::Retry),
             Self::UntrustedKey(key) => (ErrorCode::UntrustedKey, Hint::Run(format!("loopx trust add '{key}'"))),
@@ -193,7 +193,7 @@ impl Explain for StoreError {
             Self::RemoteDeleted(_) => (ErrorCode::RemoteDeleted, Hint::run("loopx share")),
             Self::RemoteRoot { remote, found, .. } => (
                 ErrorCode::DifferentRoot,
-                Hint::Run(format!("loopx connect --remote {} --root {found}", shell_word(remote))),
+                Hint::Run(format!("loopx connect {} --root {found}", remote.connect_flags())),
             ),
             Self::RemoteInvalid { .. } => (ErrorCode::StateDamaged, Hint::run("loopx repair --new-root")),
             Self::MergeNeedsOwner => (ErrorCode::OwnerRequired, Hint::run("loopx sync")),

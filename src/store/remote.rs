@@ -89,6 +89,13 @@ impl Remote {
         Text::clipped(&self.name)
     }
 
+    /// What `connect` needs in order to find it.
+    pub(super) fn connect_flags(&self) -> String {
+        let unusual = Some(&*self.refname).filter(|name| ![STATE_REF, BRANCH_REF].contains(name));
+        let refname = unusual.map(|name| format!(" --ref {}", shell_word(name))).unwrap_or_default();
+        format!("--remote {}{refname}", shell_word(&self.label()))
+    }
+
     /// Where a fetch puts the remote's tip. Never the state ref: nothing gets there unverified.
     pub fn tracking_ref(&self) -> String {
         let is_plain = self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));

@@ -152,7 +152,7 @@ impl Store {
     fn other_root(&self, ours: &Version, root: &Oid, tip: &Oid, remote: &Remote, now: Time) -> StoreError {
         let theirs = self.read_at(Pin { root: root.clone(), commit: tip.clone(), length: 0 }, now);
         let retires_ours = theirs.is_ok_and(|theirs| theirs.state.settings.retired_roots.contains(&ours.root));
-        StoreError::RemoteRoot { remote: remote.label(), pinned: ours.root.clone(), found: root.clone(), retires_ours }
+        StoreError::RemoteRoot { remote: remote.clone(), pinned: ours.root.clone(), found: root.clone(), retires_ours }
     }
 
     /// Makes `new` the remote's tip, or a part of its history. Otherwise returns where the remote stands, fetched.
@@ -205,13 +205,17 @@ impl Store {
             if from.iter().all(|tip| not.contains(tip)) {
                 return Ok(0);
             }
-            let range = from.iter().map(ToString::to_string).chain(not.iter().map(|tip| format!("^{tip}")));
-            Ok(self
-                .repo
-                .git(["rev-list", "--count"].map(String::from).into_iter().chain(range))
-                .text()?
-                .parse()
-                .unwrap_or(0))
+            let mut new = std::collections::HashSet::new();
+            for tip in from {
+                let mut lists = not.iter().map(|old| self.commits_between(Some(old), tip));
+                let mut own = lists.next().unwrap_or_else(|| self.commits_between(None, tip))?;
+                for list in lists {
+                    let list: std::collections::HashSet<_> = list?.into_iter().collect();
+                    own.retain(|commit| list.contains(commit));
+                }
+                new.extend(own);
+            }
+            Ok(new.len())
         };
         Ok((count(&[ours], &known)?, count(&known, &[ours])?))
     }

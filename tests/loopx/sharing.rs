@@ -395,3 +395,12 @@ fn a_partial_clone_gets_all_of_the_state_and_no_more_of_the_code() {
         assert_eq!(code(), before, "{share} {flags}");
     }
 }
+
+#[test]
+fn the_way_out_of_another_root_names_an_unusual_ref() {
+    let (_, origin) = shared("--ref refs/loopx/team");
+    let other = clone(&origin, "other", "");
+    other.owner("connect").ok();
+    let refusal = other.owner("share --ref refs/loopx/team").refused("different_root");
+    assert_eq!(follow(&other, "owner", &refusal)["adopted"], true);
+}
