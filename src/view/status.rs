@@ -132,6 +132,19 @@ impl<'a> View<'a> {
         gates.chain(approved).chain(conflicts).chain(troubled.filter_map(of_todo)).collect()
     }
 
+    /// Through the todos of the latest turns, which is much less to read than a busy day's evidence.
+    fn recent_evidence(&self, goal: &GoalState) -> Result<Vec<Evidence>> {
+        let closed = goal.receipts.iter().filter(|receipt| receipt.kind == ReceiptKind::Closed);
+        let closed = closed.filter_map(|receipt| Some((receipt.at, goal.todo(receipt.todo).ok()?)));
+        let turns = closed.chain(goal.claims().map(|(todo, claim)| (claim.renewed_at, todo)));
+        let mut turns: Vec<(Time, &Todo)> = turns.filter(|(_, todo)| !todo.evidence.is_empty()).collect();
+        turns.sort_by_key(|(at, _)| *at);
+        match super::last(&turns, 3) {
+            [] => self.latest(goal, Shelf::Evidence, 10),
+            turns => self.records(goal, turns.iter().flat_map(|(_, todo)| super::last(&todo.evidence, 10))),
+        }
+    }
+
     fn goal_status(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalStatus<'a>> {
         let working = |(todo, claim): (&'a Todo, &'a Claim)| {
             let lease = self.lease(goal, todo).filter(|lease| lease.active)?;
@@ -139,7 +152,7 @@ impl<'a> View<'a> {
         };
         let mut claims: Vec<Working> = goal.claims().filter_map(working).collect();
         // Of one settlement's evidence, the strongest speaks for it.
-        let recent: Vec<Evidence> = self.latest(goal, Shelf::Evidence, 10)?;
+        let recent = self.recent_evidence(goal)?;
         let latest = recent
             .into_iter()
             .max_by_key(|evidence| (evidence.at, evidence.grade, !matches!(&evidence.fact, Fact::Text { .. })));
