@@ -132,6 +132,9 @@ pub enum Command {
     Verify,
     /// Return to the last valid commit, keeping the rest under a backup ref
     Repair(store::RepairArgs),
+    /// List and print the templates that a project can override
+    #[command(subcommand)]
+    Template(super::template::TemplateCommand),
     /// List every command; with --json or --format markdown, every option too
     Commands,
     /// Print a completion script

@@ -167,7 +167,7 @@ pub fn prompt(session: &mut Session) -> Outcome {
     let ctx = session.open()?;
     let snapshot = ctx.read()?;
     let goal = &ctx.goal(&snapshot)?.goal;
-    let task_body =
-        render(Template::HeartbeatPrompt, &object!({ "goal": goal, "agent": ctx.options.agent }), Screen::PLAIN);
+    let value = object!({ "goal": goal, "agent": ctx.options.agent });
+    let task_body = ctx.view(&snapshot).overrides().render(Template::HeartbeatPrompt, &value, Screen::PLAIN);
     session.ui.show(&object!({ "goal_id": goal.id, "task_body": task_body }), task_body)
 }

@@ -17,6 +17,7 @@ mod setup;
 mod share;
 mod status;
 mod store;
+mod template;
 mod todo;
 mod turn;
 mod ui;
@@ -34,6 +35,7 @@ use self::ui::Ui;
 use crate::model::{Digest, Invalid};
 use crate::ops::{Context, Idempotency, Options};
 use crate::sys::Env;
+use crate::view::overrides::Overrides;
 
 /// How a command that ran to its end turned out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +63,9 @@ impl Session<'_> {
     }
 
     fn open(&self) -> Result<Context, Failure> {
-        Ok(Context::open(self.env.clone(), self.options.clone())?)
+        let ctx = Context::open(self.env.clone(), self.options.clone())?;
+        self.ui.overrides.get_or_init(|| Overrides::of(&ctx.store.repo));
+        Ok(ctx)
     }
 }
 
@@ -142,6 +146,7 @@ impl Command {
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),
             Self::Repair(args) => store::repair(session, args),
+            Self::Template(command) => command.run(session),
             Self::Commands => reference::commands(session),
             Self::Completions { shell } => reference::completions(session, shell),
             Self::Demo(args) => demo::demo(session, args),

@@ -1,5 +1,6 @@
 //! Printing one result, as text or as one JSON object.
 
+use std::cell::OnceCell;
 use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
@@ -9,6 +10,7 @@ use super::{Exit, Failure, Outcome};
 use crate::model::{Oid, is_harmful, printable};
 use crate::ops::Written;
 use crate::sys::Env;
+use crate::view::overrides::Overrides;
 use crate::view::render::{Screen, Template, render};
 
 pub struct Ui<'a> {
@@ -16,6 +18,8 @@ pub struct Ui<'a> {
     err: &'a mut dyn Write,
     pub format: Option<Format>,
     pub screen: Screen,
+    /// Known once a command has found its repository.
+    pub overrides: OnceCell<Overrides>,
     dry_run: bool,
 }
 
@@ -81,7 +85,7 @@ impl<'a> Ui<'a> {
                 || env.var("CLICOLOR_FORCE").is_some_and(|on| on != "0"));
         let screen =
             Screen { colour, width: env.columns().map_or(Screen::PLAIN.width, |columns| columns.clamp(60, 200)) };
-        Self { out, err, format: json.then_some(Format::Json), screen, dry_run: false }
+        Self { out, err, format: json.then_some(Format::Json), screen, overrides: OnceCell::new(), dry_run: false }
     }
 
     pub fn set_format(&mut self, format: Option<Format>, dry_run: bool) {
@@ -108,6 +112,13 @@ impl<'a> Ui<'a> {
         let _ = self.err.write_all(text.as_bytes());
     }
 
+    /// A broken override fails no command, since the command's write may have landed.
+    fn word(&mut self, template: Template, value: &impl Serialize) -> String {
+        let own = self.overrides.get().map_or(Ok(None), |overrides| overrides.try_render(template, value, self.screen));
+        let own = own.map_err(|broken| self.aside(&broken.warning())).ok().flatten();
+        own.unwrap_or_else(|| render(template, value, self.screen))
+    }
+
     fn emit<T: Serialize>(&mut self, envelope: Envelope<T>, words: Words) -> Outcome {
         if self.is_json() {
             let json = serde_json::to_string(&envelope).map_err(|error| Failure::Output(error.into()))?;
@@ -119,7 +130,7 @@ impl<'a> Ui<'a> {
             _ => "",
         };
         let text = match words {
-            Words::Template(template) => render(template, envelope.value, self.screen),
+            Words::Template(template) => self.word(template, envelope.value),
             Words::Line(line) => format!("{}\n", printable(line.trim_end())),
         };
         let local = envelope

@@ -5,6 +5,7 @@
 mod code;
 mod command;
 mod conflict;
+mod encoding;
 mod error;
 mod evidence;
 mod gate;
@@ -26,6 +27,7 @@ mod wait;
 pub use code::*;
 pub use command::*;
 pub use conflict::*;
+pub use encoding::decode;
 pub use error::*;
 pub use evidence::*;
 pub use gate::*;

@@ -5,6 +5,7 @@ mod evidence;
 mod gate;
 mod goal;
 pub mod history;
+pub mod overrides;
 mod packet;
 pub mod render;
 mod status;
@@ -37,6 +38,10 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot, caller: &'a Caller, now: Time) -> Self {
         Self { store, snapshot, caller, now, code: OnceCell::new() }
+    }
+
+    pub fn overrides(&self) -> overrides::Overrides {
+        overrides::Overrides::of(&self.store.repo)
     }
 
     fn board(&self, goal: &'a GoalState) -> Board<'a> {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::render::{Screen, Template, render};
+use super::render::{Screen, Template};
 use super::todo::TurnView;
 use super::{LeaseView, View, last};
 use crate::kernel::decide::Action;
@@ -127,7 +127,7 @@ impl<'a> View<'a> {
         let mut text = String::new();
         for size in SIZES {
             (packet.items, packet.chars) = size;
-            text = render(Template::Packet, &packet, Screen::PLAIN);
+            text = self.overrides().render(Template::Packet, &packet, Screen::PLAIN);
             if text.chars().count() <= MAX_CHARS {
                 break;
             }

@@ -8,6 +8,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::model::{Time, clip, counted, excerpt, printable};
 
+/// No filter makes a line wider, whatever a project's template asks for.
+const MAX_COLUMNS: usize = 30_000;
+
 macro_rules! templates {
     ($($variant:ident = $file:literal),+ $(,)?) => {
         #[derive(Clone, Copy, Debug)]
@@ -16,12 +19,15 @@ macro_rules! templates {
         }
 
         impl Template {
-            fn name(self) -> &'static str {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $file),+ }
             }
         }
 
-        fn source(name: &str) -> Option<&'static str> {
+        /// The built-in text of a template, or of a part that templates include.
+        pub fn source(name: &str) -> Option<&'static str> {
             match name {
                 $($file => Some(include_str!(concat!("../../templates/", $file))),)+
                 "parts/evidence.txt" => Some(include_str!("../../templates/parts/evidence.txt")),
@@ -93,7 +99,7 @@ impl Screen {
 
 /// One line of at most `width` columns. A CJK character takes two.
 fn fit(text: &str, width: usize) -> String {
-    let line = excerpt(text, width * 2);
+    let line = excerpt(text, width.min(MAX_COLUMNS) * 2);
     if line.width() <= width {
         return line;
     }
@@ -107,7 +113,7 @@ fn fit(text: &str, width: usize) -> String {
 
 fn pad(text: &str, width: usize) -> String {
     let line = fit(text, width);
-    format!("{line}{:1$}", "", width.saturating_sub(line.width()))
+    format!("{line}{:1$}", "", width.min(MAX_COLUMNS).saturating_sub(line.width()))
 }
 
 /// An id or a commit, to 8 hex digits.
@@ -115,7 +121,7 @@ fn short(id: &str) -> String {
     id.chars().take(id.find('_').map_or(0, |at| at + 1) + 8).collect()
 }
 
-pub fn render(template: Template, value: &impl Serialize, screen: Screen) -> String {
+pub(super) fn environment(screen: Screen) -> Environment<'static> {
     let mut env = Environment::new();
     if let Ok(syntax) =
         SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()
@@ -137,11 +143,17 @@ pub fn render(template: Template, value: &impl Serialize, screen: Screen) -> Str
     env.add_filter("columns", |text: String| text.width());
     // Later lines are indented, so that a user's text cannot pass for a heading of ours.
     env.add_filter("block", |text: String, max: usize, indent: usize| {
-        clip(&text, max).replace('\n', &format!("\n{:indent$}", ""))
+        clip(&text, max).replace('\n', &format!("\n{:1$}", "", indent.min(80)))
     });
     env.add_filter("short", |id: String| short(&id));
     env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
     env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
+    env
+}
+
+/// In the built-in wording, whatever the worktree holds. `Overrides` has the project's.
+pub fn render(template: Template, value: &impl Serialize, screen: Screen) -> String {
+    let env = environment(screen);
     let rendered = env.get_template(template.name()).and_then(|template| template.render(Serde(value)));
     rendered.unwrap_or_else(|error| format!("The template {} failed: {error}\n", template.name()))
 }

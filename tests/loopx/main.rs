@@ -31,6 +31,7 @@ mod stall;
 mod state;
 mod story;
 mod support;
+mod templates;
 mod todos;
 mod trust;
 mod turn;
