@@ -112,7 +112,11 @@ pub enum Command {
     /// What needs a person, what is next, and whether to go on
     Status(status::StatusArgs),
     /// What happened, newest first
-    History(status::HistoryArgs),
+    History(super::history::HistoryArgs),
+    /// What changed between two versions of the state
+    Diff(super::history::DiffArgs),
+    /// Why the loop is not moving, and the command that mends it
+    Diagnose(status::Outlook),
     /// Check git, the keys and the state; writes nothing
     Doctor,
     /// Publish the state to a git remote, so that other machines can work on it (owner). --dry-run previews

@@ -7,6 +7,7 @@ mod failure;
 mod gate;
 mod goal;
 mod goal_flags;
+mod history;
 mod host_flags;
 mod hosted;
 mod lease;
@@ -141,7 +142,9 @@ impl Command {
             Self::HeartbeatPrompt => hosted::prompt(session),
             Self::Setup(command) => command.run(session),
             Self::Status(args) => status::status(session, args),
-            Self::History(args) => status::history(session, args),
+            Self::History(args) => history::history(session, args),
+            Self::Diff(args) => history::diff(session, args),
+            Self::Diagnose(args) => status::diagnose(session, args),
             Self::Doctor => status::doctor(session),
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),

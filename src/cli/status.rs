@@ -1,60 +1,68 @@
-//! `status`, `history` and `doctor`.
+//! `status`, `diagnose` and `doctor`.
 
 use clap::Args;
 
-use super::args::TodoArg;
 use super::ui::object;
 use super::{Outcome, Session};
 use crate::model::*;
 use crate::ops::doctor::{self, Health};
-use crate::view::history::Filter;
+use crate::ops::{self, fleet, past};
+use crate::view::diagnose::Diagnosis;
+use crate::view::fleet::Fleet;
 use crate::view::render::Template;
 
 #[derive(Debug, Args)]
-pub struct StatusArgs {
-    /// Show at most this many goals and items that need you; 0 for all
+pub struct Outlook {
+    /// As it was at a commit of the state, ~N commits back, a time, or a length of time ago such as 2h
+    #[arg(long, value_name = "REV-OR-TIME")]
+    at: Option<String>,
+    /// Show at most this many of each list; 0 for all
     #[arg(long, value_name = "N", default_value_t = 8)]
     limit: usize,
 }
 
 #[derive(Debug, Args)]
-pub struct HistoryArgs {
+pub struct StatusArgs {
     #[command(flatten)]
-    todo: TodoArg,
-    /// Only from this time on, or this long ago, such as 2027-01-31 or 2h
-    #[arg(long, value_name = "WHEN")]
-    since: Option<String>,
-    /// Show at most this many; 0 for all
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    limit: usize,
+    outlook: Outlook,
+    /// What needs you in every repository that you have connected
+    #[arg(long, conflicts_with_all = ["at", "public"])]
+    all: bool,
+    /// Fit for sharing: no logs, commands, or names of machines or agents
+    #[arg(long)]
+    public: bool,
 }
 
-pub fn status(session: &mut Session, args: StatusArgs) -> Outcome {
+pub fn status(session: &mut Session, StatusArgs { outlook, all, public }: StatusArgs) -> Outcome {
+    if all {
+        return status_of_all(session, outlook.limit);
+    }
     let ctx = session.open()?;
-    let snapshot = ctx.read()?;
-    let status = ctx.view(&snapshot).status(snapshot.state.goals_within(ctx.options.goal.as_ref())?, args.limit)?;
-    session.ui.show(&status, Template::Status)
+    past::view(&ctx, outlook.at.as_deref(), |view, goals| match public {
+        true => session.ui.show(&view.public_status(goals, outlook.limit), Template::StatusPublic),
+        false => session.ui.show(&view.status(goals, outlook.limit)?, Template::Status),
+    })?
 }
 
-pub fn history(session: &mut Session, args: HistoryArgs) -> Outcome {
-    let ctx = session.open()?;
-    let ago = |text: &str| text.trim_end_matches(" ago").parse().map(|span: Span| ctx.now() - span);
-    let expected = "a length of time, a date or a time with its zone, such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
-    let since = args
-        .since
-        .map(|text| ago(&text).or_else(|_| text.parse()).map_err(|_| Invalid::not(&text, expected).at("--since")))
-        .transpose()?;
-    let snapshot = ctx.read()?;
-    let named = ctx.options.goal.as_ref();
-    snapshot.state.goals_within(named)?;
-    let found = args.todo.get().map(|prefix| snapshot.state.find_todo(named, prefix)).transpose()?;
-    let filter = Filter {
-        goal: found.map(|(goal, _)| &goal.goal.id).or(named),
-        todo: found.map(|(_, todo)| todo),
-        since,
-        limit: args.limit,
+fn status_of_all(session: &mut Session, limit: usize) -> Outcome {
+    let mut fleet = Fleet::default();
+    for (home, ctx) in fleet::open_all(&session.env, &session.options) {
+        match ctx.and_then(|ctx| ctx.read().map(|snapshot| fleet.add(&home, &ctx.view(&snapshot)))) {
+            Err(error) if !matches!(error.explain().0, ErrorCode::NotConnected | ErrorCode::NotARepository) => {
+                fleet.add_unreadable(&home, &error);
+            }
+            _ => {}
+        }
+    }
+    session.ui.show(&fleet.cut(limit), Template::StatusAll)
+}
+
+pub fn diagnose(session: &mut Session, Outlook { at, limit }: Outlook) -> Outcome {
+    let diagnosis = match past::view(&session.open()?, at.as_deref(), |view, goals| view.diagnose(goals, limit)) {
+        Err(ops::Error::Store(fault)) if fault.blocks_health() => Diagnosis::of_damage(&fault),
+        diagnosis => diagnosis??,
     };
-    session.ui.show(&ctx.view(&snapshot).history(&filter)?, Template::History)
+    session.ui.show(&diagnosis, Template::Diagnose)
 }
 
 pub fn doctor(session: &mut Session) -> Outcome {

@@ -13,6 +13,8 @@ pub enum Refusal {
         kind: &'static str,
         id: String,
     },
+    #[error("`{revision}` is not a commit of the state, such as 3fa1c2d4 or ~3, nor a time, such as 2027-01-31 or 2h")]
+    UnknownRevision { revision: String },
     #[error("{id} could be any of {}; give more of the id", candidates.join(", "))]
     AmbiguousId {
         #[serde(skip)]
@@ -163,6 +165,7 @@ impl Explain for Refusal {
         let ready = || Hint::run("loopx todo list --ready");
         match self {
             Self::NotFound { kind, .. } => (Code::NotFound, list(if *kind == "key" { "trust" } else { kind })),
+            Self::UnknownRevision { .. } => (Code::NotFound, Hint::run("loopx history")),
             Self::AmbiguousId { kind, .. } => (Code::Ambiguous, list(kind)),
             Self::NoGoal {} => {
                 (Code::NotFound, Hint::run("loopx start-goal --guided --goal-text 'What you want done'"))

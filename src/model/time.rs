@@ -50,6 +50,14 @@ impl Time {
         Span(self.0.saturating_sub(earlier.0) / 1000)
     }
 
+    /// A time, or a length of time before `now`.
+    pub fn parse_at(text: &str, now: Time) -> Result<Self, Invalid> {
+        let expected =
+            "a length of time, a date or a time with its zone, such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
+        let ago = text.trim().trim_end_matches(" ago").parse().map(|span: Span| now - span);
+        ago.or_else(|_| text.parse()).map_err(|_| Invalid::not(text, expected))
+    }
+
     /// To the minute, for sentences.
     pub fn brief(self) -> String {
         self.utc().format("%Y-%m-%d %H:%M UTC").to_string()

@@ -169,6 +169,7 @@ pub fn connect(ctx: &Context, source: &Source) -> Result<Written<Connected>> {
         commit = ctx.store.publish(&lock, None, &root)?.then(|| root.commit.clone());
         found = Some(ctx.read()?);
     }
+    super::fleet::enrol(ctx);
     let created = commit.is_some() || (found.is_none() && !search.adopted);
     let snapshot = found.unwrap_or_else(|| ctx.store.unborn());
     let agent = if ctx.options.dry_run { keys.existing_agent().transpose()? } else { Some(keys.agent()?) };

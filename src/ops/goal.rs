@@ -47,6 +47,7 @@ pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
     }
     let mut written = ctx.write(|_| Ok(()), decide)?;
     written.value.search = search;
+    super::fleet::enrol(ctx);
     Ok(written)
 }
 

@@ -9,6 +9,7 @@ pub mod keys;
 mod local;
 mod merge;
 mod objects;
+mod past;
 mod read;
 mod refs;
 mod remote;
@@ -22,6 +23,7 @@ pub mod yaml;
 use std::cell::RefCell;
 
 pub use error::StoreError;
+pub use history::Commit;
 pub use local::{LastTick, Local};
 pub use merge::Merger;
 pub use read::{Snapshot, Version};

@@ -111,6 +111,16 @@ impl<'a> View<'a> {
         rows
     }
 
+    /// Today's HEAD, if the gate has a command that has not started and would not run on it.
+    pub(super) fn moved_head(&self, goal: &GoalState, gate: &Gate) -> Option<Oid> {
+        let Stake::Command { command, code, .. } = &gate.stake else { return None };
+        let bound = goal.answer(gate).map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
+        let depends_on_head = !self.is_past
+            && effect::latest(goal, gate.id).is_none()
+            && !bound.is_some_and(|commit| effect::names(command, commit));
+        depends_on_head.then(|| self.store.repo.resolve("HEAD")).flatten().filter(|head| Some(head) != bound)
+    }
+
     pub fn gate(&self, goal: &'a GoalState, gate: &'a Gate) -> Result<GateView<'a>> {
         let row = self.gate_row(goal, gate);
         let blocked: Vec<&Todo> = gate.blocks.iter().take(MAX_SHOWN).filter_map(|id| goal.todo(*id).ok()).collect();
@@ -146,15 +156,8 @@ impl<'a> View<'a> {
             Stake::Stall => {
                 view.turns = blocked.first().map(|todo| self.turns(goal, todo, 5)).transpose()?.unwrap_or_default()
             }
-            Stake::Command { command, code, .. } => {
-                let bound = view.row.answer.map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
-                let depends_on_head = view.row.next_command.is_some()
-                    && view.receipt.is_none()
-                    && !bound.is_some_and(|commit| effect::names(command, commit));
-                view.moved_head = depends_on_head
-                    .then(|| self.store.repo.resolve("HEAD"))
-                    .flatten()
-                    .filter(|head| Some(head) != bound);
+            Stake::Command { command, .. } => {
+                view.moved_head = view.row.next_command.as_ref().and_then(|_| self.moved_head(goal, gate));
                 let same = goal.gates.iter().filter(|other| {
                     other.id != gate.id
                         && matches!(&other.stake, Stake::Command { command: theirs, .. } if theirs == command)

@@ -1,12 +1,16 @@
 //! Read models: what people and agents are shown. Their wording is in `templates/`.
 
 mod decision;
+pub mod diagnose;
+mod diff;
 mod evidence;
+pub mod fleet;
 mod gate;
 mod goal;
 pub mod history;
 pub mod overrides;
 mod packet;
+mod public;
 pub mod render;
 mod status;
 mod todo;
@@ -33,11 +37,17 @@ pub struct View<'a> {
     now: Time,
     /// Today's code. Looking costs a `git status`, so it waits until some evidence needs it.
     code: OnceCell<Option<Code>>,
+    /// An earlier version, which today's code, remote and heartbeat say nothing about.
+    is_past: bool,
 }
 
 impl<'a> View<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot, caller: &'a Caller, now: Time) -> Self {
-        Self { store, snapshot, caller, now, code: OnceCell::new() }
+        Self { store, snapshot, caller, now, code: OnceCell::new(), is_past: false }
+    }
+
+    pub fn of_past(store: &'a Store, snapshot: &'a Snapshot, caller: &'a Caller, then: Time) -> Self {
+        Self { code: None.into(), is_past: true, ..Self::new(store, snapshot, caller, then) }
     }
 
     pub fn overrides(&self) -> overrides::Overrides {

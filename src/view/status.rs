@@ -21,16 +21,19 @@ pub struct StatusView<'a> {
     attention_total: usize,
     heartbeat: Option<Heartbeat>,
     sync: Option<Sync>,
+    /// The time that is shown, if it is not the present.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<Time>,
 }
 
 /// As of the last contact: `status` asks no remote.
 #[derive(Serialize)]
-struct Sync {
-    remote: Text,
-    ahead: usize,
+pub(super) struct Sync {
+    pub remote: Text,
+    pub ahead: usize,
     behind: usize,
     last_sync_at: Option<Time>,
-    problem: Option<String>,
+    pub problem: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -67,19 +70,19 @@ word_enum! {
 }
 
 #[derive(Serialize)]
-struct Attention<'a> {
-    kind: Concern,
-    goal_id: &'a GoalId,
+pub(super) struct Attention<'a> {
+    pub kind: Concern,
+    pub goal_id: &'a GoalId,
     #[serde(skip_serializing_if = "Option::is_none")]
-    gate_id: Option<GateId>,
+    pub gate_id: Option<GateId>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    todo_id: Option<TodoId>,
-    text: String,
-    command: String,
+    pub todo_id: Option<TodoId>,
+    pub text: String,
+    pub command: String,
 }
 
 impl<'a> View<'a> {
-    fn attention(&self, goal: &'a GoalState) -> Vec<Attention<'a>> {
+    pub(super) fn attention(&self, goal: &'a GoalState) -> Vec<Attention<'a>> {
         let (board, goal_id) = (self.board(goal), &goal.goal.id);
         let of_gate = |kind, gate: &Gate, verb: &str| Attention {
             kind,
@@ -90,13 +93,14 @@ impl<'a> View<'a> {
             command: format!("loopx gate {verb} {}", gate.id.short()),
         };
         let of_todo = |todo: &'a Todo| {
-            let lapsed = board.lease(todo).filter(|lease| !lease.is_live());
             let (kind, why, words) = match board.gate_on(todo) {
                 Some(hold @ Hold::Rejected(..)) => (Concern::Rejected, hold.to_string(), "show"),
                 Some(_) => return None,
                 None if todo.status == Status::Blocked => (Concern::Blocked, board.hold(todo)?.to_string(), "show"),
                 None => {
-                    (Concern::Expired, format!("was left by {}, whose lease ran out", lapsed?.claim.agent), "claim")
+                    let lease = board.lease(todo).filter(|lease| !lease.is_live() || !lease.keeps_out(self.caller))?;
+                    let why = if lease.is_live() { "who is no longer running" } else { "whose lease ran out" };
+                    (Concern::Expired, format!("was left by {}, {why}", lease.claim.agent), "claim")
                 }
             };
             let text = format!("\"{}\" {why}", excerpt(&todo.text, 50));
@@ -110,7 +114,13 @@ impl<'a> View<'a> {
             })
         };
         let gates = board.open_gates.iter().map(|gate| of_gate(Concern::Gate, gate, "show"));
-        let approved = effect::pending(goal).map(|gate| of_gate(Concern::Exec, gate, "exec"));
+        let approved = effect::pending(goal).map(|gate| match self.moved_head(goal, gate) {
+            Some(_) => Attention {
+                text: format!("{} HEAD has moved since, so it cannot run.", excerpt(&gate.question, 60)),
+                ..of_gate(Concern::Exec, gate, "show")
+            },
+            None => of_gate(Concern::Exec, gate, "exec"),
+        });
         let troubled = goal
             .todos
             .iter()
@@ -145,17 +155,20 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Of one settlement's evidence, the strongest speaks for it.
+    pub(super) fn latest_evidence(&self, goal: &GoalState) -> Result<Option<EvidenceView>> {
+        let strength =
+            |evidence: &Evidence| (evidence.at, evidence.grade, !matches!(&evidence.fact, Fact::Text { .. }));
+        let latest = self.recent_evidence(goal)?.into_iter().max_by_key(strength);
+        Ok(self.evidence(goal, latest.into_iter().collect())?.pop())
+    }
+
     fn goal_status(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalStatus<'a>> {
         let working = |(todo, claim): (&'a Todo, &'a Claim)| {
             let lease = self.lease(goal, todo).filter(|lease| lease.active)?;
             Some(Working { todo_id: todo.id, text: &todo.text, claimed_by: &claim.agent, expires_at: lease.expires_at })
         };
         let mut claims: Vec<Working> = goal.claims().filter_map(working).collect();
-        // Of one settlement's evidence, the strongest speaks for it.
-        let recent = self.recent_evidence(goal)?;
-        let latest = recent
-            .into_iter()
-            .max_by_key(|evidence| (evidence.at, evidence.grade, !matches!(&evidence.fact, Fact::Text { .. })));
         Ok(GoalStatus {
             objective: &goal.goal.objective,
             decision,
@@ -164,11 +177,11 @@ impl<'a> View<'a> {
             todos: Counts::of(goal),
             claims_total: Page::cut(&mut claims, MAX_CLAIMS).total,
             claims,
-            latest_evidence: self.evidence(goal, latest.into_iter().collect())?.pop(),
+            latest_evidence: self.latest_evidence(goal)?,
         })
     }
 
-    fn sync(&self) -> Result<Option<Sync>> {
+    pub(super) fn sync(&self) -> Result<Option<Sync>> {
         let Some(contact) = self.snapshot.state.settings.sharing.as_ref().and_then(|_| self.store.contact()) else {
             return Ok(None);
         };
@@ -198,8 +211,14 @@ impl<'a> View<'a> {
                 .collect::<Result<_>>()?,
             attention_total: Page::cut(&mut attention, limit).total,
             attention,
-            sync: self.sync()?,
-            heartbeat: self.store.local.last_tick().map(|(last_tick, running)| Heartbeat { last_tick, running }),
+            sync: if self.is_past { None } else { self.sync()? },
+            at: self.is_past.then_some(self.now),
+            heartbeat: self
+                .store
+                .local
+                .last_tick()
+                .filter(|_| !self.is_past)
+                .map(|(last_tick, running)| Heartbeat { last_tick, running }),
         })
     }
 }
