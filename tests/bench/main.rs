@@ -1,14 +1,17 @@
 //! Times whole processes of a release build beside plain git. `cargo bench -- NAME…` runs only those parts.
 
+mod aged;
 mod core;
+mod history;
 mod hosted;
 mod rig;
 mod shared;
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: &[(&str, fn())] = &[
     ("everyday", core::everyday),
     ("guard", core::guard),
     ("verify", core::verify),
+    ("history", history::history),
     ("hosted", hosted::hosted),
     ("shared", shared::shared),
 ];
@@ -20,9 +23,7 @@ fn main() {
         return;
     }
     let named: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    for (name, run) in
-        PARTS.into_iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| wanted == name))
-    {
+    for (name, run) in PARTS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| *wanted == name)) {
         println!("\n## {name}\n\n| | Measured | Against |\n|---|---|---|");
         run();
     }
