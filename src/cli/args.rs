@@ -90,6 +90,8 @@ pub enum Command {
     /// Inspect, renew, pass on or give back the lease of a claim
     #[command(subcommand)]
     TaskLease(lease::LeaseCommand),
+    /// What the next agent needs, in under 8,000 characters; prepare and adopt pass a turn on
+    Handoff(super::handoff::HandoffArgs),
     /// Whether a turn may run, and what has been spent
     #[command(subcommand)]
     Quota(quota::QuotaCommand),

@@ -7,6 +7,7 @@ mod failure;
 mod gate;
 mod goal;
 mod goal_flags;
+mod handoff;
 mod history;
 mod host_flags;
 mod hosted;
@@ -134,6 +135,7 @@ impl Command {
             Self::Goal(command) => command.run(session),
             Self::Todo(command) => command.run(session),
             Self::TaskLease(command) => command.run(session),
+            Self::Handoff(args) => handoff::handoff(session, args),
             Self::Quota(command) => command.run(session),
             Self::Gate(command) => command.run(session),
             Self::Monitor(command) => command.run(session),

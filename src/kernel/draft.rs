@@ -186,26 +186,22 @@ impl Tx<'_> {
         self.add(permit);
     }
 
-    pub fn add_notes(&mut self, todo: TodoId, kind: NoteKind, texts: &[Text]) -> Result<(), Refusal> {
-        let turn = self
-            .here()
-            .todo(todo)?
-            .claim
-            .as_ref()
-            .filter(|claim| claim.agent == self.caller.agent)
-            .map(|claim| claim.turn);
+    /// With no todo, they are about the goal as a whole.
+    pub fn add_notes(
+        &mut self,
+        todo: impl Into<Option<TodoId>>,
+        kind: NoteKind,
+        texts: &[Text],
+    ) -> Result<(), Refusal> {
+        let todo = todo.into();
+        let claim = todo.map(|id| self.here().todo(id)).transpose()?.and_then(|todo| todo.claim.as_ref());
+        let turn = claim.filter(|claim| claim.agent == self.caller.agent).map(|claim| claim.turn);
         for (id, text) in self.ids(texts.len()).into_iter().zip(texts) {
-            let note = Note {
-                id,
-                kind,
-                text: text.clone(),
-                todo: Some(todo),
-                turn,
-                by: self.caller.agent.clone(),
-                at: self.now,
-            };
+            let note = Note { id, kind, text: text.clone(), todo, turn, by: self.caller.agent.clone(), at: self.now };
             let link = self.add(note);
-            keep_link(&mut self.edit(todo)?.notes, link);
+            if let Some(todo) = todo {
+                keep_link(&mut self.edit(todo)?.notes, link);
+            }
         }
         Ok(())
     }

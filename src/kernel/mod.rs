@@ -13,6 +13,7 @@ pub mod effect;
 pub mod gate;
 pub mod goal;
 pub mod guard;
+pub mod handoff;
 pub mod hosted;
 pub mod lease;
 pub mod merge;

@@ -86,6 +86,15 @@ pub enum Refusal {
     LeaseLost { todo_id: TodoId },
     #[error("there is no settled turn to charge; a turn is charged when it settles")]
     NoSettledTurn {},
+    #[error("nobody has prepared a handoff in {goal_id}, so there is none to adopt. The goal can be read all the same")]
+    NoHandoff { goal_id: GoalId },
+    #[error("this worktree lacks code of {}:{}", handoff_id.short(), super::handoff::describe(lacking, by))]
+    CodeMissing {
+        handoff_id: HandoffId,
+        by: AgentId,
+        #[serde(flatten)]
+        lacking: Box<Lacking>,
+    },
 
     #[error("{}", out_of_scope(paths, protected_paths, *more))]
     OutOfScope {
@@ -195,6 +204,8 @@ impl Explain for Refusal {
             Self::NotClaimed { todo_id: None, .. } => (Code::NotClaimed, Hint::run("loopx todo claim")),
             Self::LeaseLost { todo_id } => (Code::LeaseLost, show(todo_id)),
             Self::NoSettledTurn {} => (Code::NoSettledTurn, Hint::run("loopx quota status")),
+            Self::NoHandoff { goal_id } => (Code::NotFound, Hint::Run(format!("loopx handoff -g {goal_id}"))),
+            Self::CodeMissing { lacking, .. } => (Code::CodeMissing, super::handoff::remedy(lacking)),
             Self::OutOfScope { todo_id, paths, protected_paths, .. } => {
                 let blocks = todo_id.map(|id| format!(" --blocks {}", id.short())).unwrap_or_default();
                 let asked = match (&protected_paths[..], todo_id) {

@@ -132,7 +132,11 @@ impl GoalState {
                 self.permits.push(*permit);
             }
             Addition::Receipt(receipt) => self.receipts.push(*receipt),
-            Addition::Code(_) | Addition::Evidence(_) | Addition::KeptResult(_) | Addition::Note(_) => {}
+            Addition::Code(_)
+            | Addition::Evidence(_)
+            | Addition::Handoff(_)
+            | Addition::KeptResult(_)
+            | Addition::Note(_) => {}
         }
     }
 

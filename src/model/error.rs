@@ -12,6 +12,7 @@ word_enum! {
         AuditNotDue = "audit_not_due",
         Busy = "busy",
         CapabilityMissing = "capability_missing",
+        CodeMissing = "code_missing",
         CodeMoved = "code_moved",
         DependencyCycle = "dependency_cycle",
         DependencyPending = "dependency_pending",

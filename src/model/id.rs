@@ -79,6 +79,7 @@ ids! {
     EffectId = "effect",
     EvidenceId = "ev",
     GateId = "gate",
+    HandoffId = "handoff",
     KeyId = "key",
     NoteId = "note",
     PermitId = "permit",

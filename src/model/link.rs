@@ -27,11 +27,13 @@ pub enum Shelf {
     Notes,
     Decisions,
     Tried,
+    Handoffs,
 }
 
 impl Shelf {
     /// The shelves that grow with every turn. They are filed by day, so that a reader can stop early.
-    const DATED: [Shelf; 5] = [Shelf::Receipts, Shelf::Evidence, Shelf::Notes, Shelf::Decisions, Shelf::Tried];
+    const DATED: [Shelf; 6] =
+        [Shelf::Receipts, Shelf::Evidence, Shelf::Notes, Shelf::Decisions, Shelf::Tried, Shelf::Handoffs];
 
     /// The folder, and the prefix of the ids in it.
     fn layout(self) -> (&'static str, &'static str) {
@@ -51,6 +53,7 @@ impl Shelf {
             Shelf::Notes => ("records/note", NoteId::PREFIX),
             Shelf::Decisions => ("records/decision", NoteId::PREFIX),
             Shelf::Tried => ("records/tried", NoteId::PREFIX),
+            Shelf::Handoffs => ("records/handoff", HandoffId::PREFIX),
         }
     }
 
@@ -188,6 +191,7 @@ records! {
     Effect: |it| Link::new(Shelf::Effects, it.id);
     Evidence: |it| Link::dated(Shelf::Evidence, it.id, it.at);
     Gate: |it| Link::new(Shelf::Gates, it.id);
+    Handoff: |it| Link::dated(Shelf::Handoffs, it.id, it.at);
     KeptResult: |it| Link::new(Shelf::Keys, it.id);
     Note: |it| Link::dated(it.kind.into(), it.id, it.at);
     Permit: |it| Link::new(Shelf::Permits, it.id);
@@ -209,7 +213,7 @@ macro_rules! dated {
     )+};
 }
 
-dated!(Evidence, Note, Receipt);
+dated!(Evidence, Handoff, Note, Receipt);
 
 impl Record for Todo {
     fn link(&self) -> Link {

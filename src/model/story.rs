@@ -18,6 +18,8 @@ word_enum! {
         Claim = "claim",
         Renew = "renew",
         Transfer = "transfer",
+        Handoff = "handoff",
+        Adopt = "adopt",
         Release = "release",
         Check = "check",
         Progress = "progress",

@@ -33,7 +33,7 @@ impl Reach {
     /// Starting a turn or a command is what two machines must not both do.
     pub fn of(op: Option<Op>) -> Self {
         match op {
-            Some(Op::Claim) => Self::Claim,
+            Some(Op::Claim | Op::Adopt) => Self::Claim,
             Some(Op::Intent) => Self::Required,
             Some(Op::Effect) => Self::Record,
             _ => Self::Optional,

@@ -13,6 +13,7 @@ mod exchange;
 pub mod fleet;
 pub mod gate;
 pub mod goal;
+pub mod handoff;
 pub mod hosted;
 pub mod lease;
 pub mod monitor;

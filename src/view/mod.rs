@@ -7,6 +7,7 @@ mod evidence;
 pub mod fleet;
 mod gate;
 mod goal;
+mod handoff;
 pub mod history;
 pub mod overrides;
 mod packet;
@@ -22,6 +23,7 @@ use serde::Serialize;
 
 pub use decision::{SchedulerHint, ShouldRun};
 pub use evidence::EvidenceView;
+pub use handoff::HandoffView;
 pub use packet::Finish;
 pub use todo::{LeaseView, TodoFilter};
 

@@ -17,8 +17,14 @@ use crate::sys::files;
 pub const FOLDER: &str = ".loopx/templates";
 
 /// Nothing that the owner reads in order to decide belongs here, and nothing that a machine runs.
-const OVERRIDABLE: &[Template] =
-    &[Template::HeartbeatPrompt, Template::Packet, Template::Settled, Template::ShouldRun, Template::Todos];
+const OVERRIDABLE: &[Template] = &[
+    Template::Handoff,
+    Template::HeartbeatPrompt,
+    Template::Packet,
+    Template::Settled,
+    Template::ShouldRun,
+    Template::Todos,
+];
 
 const MAX_FILE_BYTES: usize = 64 << 10;
 const MAX_OUTPUT_BYTES: usize = 8 << 20;

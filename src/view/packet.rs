@@ -29,14 +29,22 @@ pub enum Finish<'a> {
 }
 
 #[derive(Serialize)]
-struct Packet<'a> {
+struct AtSize<T> {
     items: usize,
     chars: usize,
+    #[serde(flatten)]
+    value: T,
+}
+
+#[derive(Serialize)]
+struct Packet<'a> {
     goal: &'a Goal,
     todo: &'a Todo,
     lease: Option<LeaseView<'a>>,
     decision: Action,
     finish: Finish<'a>,
+    /// What an earlier holder of this todo left for the next.
+    handoff: Option<Handoff>,
     /// For a recurring todo.
     last_success: Option<TurnView>,
     last_failure: Option<TurnView>,
@@ -60,7 +68,7 @@ struct Packet<'a> {
 }
 
 #[derive(Serialize)]
-struct Answered<'a> {
+pub(super) struct Answered<'a> {
     gate: &'a Gate,
     answer: &'a Answer,
     /// Its command was approved, and has not run.
@@ -69,7 +77,7 @@ struct Answered<'a> {
 
 /// A dependency whose changes are not in this worktree.
 #[derive(Serialize)]
-struct Missing {
+pub(super) struct Missing {
     todo_id: TodoId,
     code: String,
     paths: String,
@@ -77,7 +85,7 @@ struct Missing {
 
 /// What a dependency's last turn had to say.
 #[derive(Serialize)]
-struct Finding<'a> {
+pub(super) struct Finding<'a> {
     text: &'a Text,
     summary: Text,
     asserted: bool,
@@ -97,14 +105,14 @@ impl<'a> View<'a> {
         let elsewhere = self.latest::<Note>(goal, Shelf::Tried, MAX_ITEMS_READ)?;
         tried.extend(elsewhere.into_iter().filter(|note| !todo.notes.contains(&note.link())));
         let (missing, findings) = self.dependencies(goal, todo)?;
-        let mut packet = Packet {
-            items: 0,
-            chars: 0,
+        let handoffs = self.handoffs(goal)?.into_iter().filter(|handoff| handoff.todo == Some(todo.id));
+        let packet = Packet {
             goal: &goal.goal,
             todo,
             lease: self.lease(goal, todo),
             decision: Action::on(todo),
             finish,
+            handoff: handoffs.max_by_key(|handoff| handoff.rank),
             last_success: self.records::<Receipt>(goal, &todo.last_success)?.pop().map(Into::into),
             last_failure: self.records::<Receipt>(goal, &todo.last_failure)?.pop().map(Into::into),
             watched: match todo.resume_when {
@@ -117,25 +125,29 @@ impl<'a> View<'a> {
             strays: todo.strays.iter().map(|stray| &stray.change.path).collect(),
             failures: self.failures(goal, todo)?,
             missing,
-            answers: answers(goal, todo),
+            answers: answers(goal, Some(todo)).into_iter().take(MAX_ITEMS_READ).collect(),
             turns: newest_first(self.turns(goal, todo, 3)?),
             tried,
             notes: of_shelf(Shelf::Notes)?,
             decisions: self.latest(goal, Shelf::Decisions, MAX_ITEMS_READ)?,
             findings,
         };
+        Ok(self.fitted(Template::Packet, &packet, &SIZES))
+    }
+
+    /// The text at the first of the sizes that fits the limit.
+    pub(super) fn fitted(&self, template: Template, value: &impl Serialize, sizes: &[(usize, usize)]) -> String {
         let mut text = String::new();
-        for size in SIZES {
-            (packet.items, packet.chars) = size;
-            text = self.overrides().render(Template::Packet, &packet, Screen::PLAIN);
+        for &(items, chars) in sizes {
+            text = self.overrides().render(template, &AtSize { items, chars, value }, Screen::PLAIN);
             if text.chars().count() <= MAX_CHARS {
                 break;
             }
         }
-        Ok(clip(&text, MAX_CHARS).into_owned())
+        clip(&text, MAX_CHARS).into_owned()
     }
 
-    fn failures(&self, goal: &GoalState, todo: &Todo) -> Result<Vec<Run>> {
+    pub(super) fn failures(&self, goal: &GoalState, todo: &Todo) -> Result<Vec<Run>> {
         if todo.kind == TodoKind::Plan {
             return Ok(audit::failed(goal)
                 .iter()
@@ -152,7 +164,7 @@ impl<'a> View<'a> {
         Ok(last_run.filter(Run::objects).into_iter().collect())
     }
 
-    fn dependencies(&self, goal: &'a GoalState, todo: &Todo) -> Result<(Vec<Missing>, Vec<Finding<'a>>)> {
+    pub(super) fn dependencies(&self, goal: &'a GoalState, todo: &Todo) -> Result<(Vec<Missing>, Vec<Finding<'a>>)> {
         let (mut missing, mut findings) = (vec![], vec![]);
         let board = self.board(goal);
         let mut done: Vec<&Todo> =
@@ -195,7 +207,7 @@ impl<'a> View<'a> {
 }
 
 /// What the owner has said: about this todo first, then rejections, then the rest, each newest first.
-fn answers<'a>(goal: &'a GoalState, todo: &Todo) -> Vec<Answered<'a>> {
+pub(super) fn answers<'a>(goal: &'a GoalState, todo: Option<&Todo>) -> Vec<Answered<'a>> {
     let to_exec: Vec<GateId> = effect::pending(goal).map(|gate| gate.id).collect();
     let answered = goal
         .gates
@@ -210,11 +222,10 @@ fn answers<'a>(goal: &'a GoalState, todo: &Todo) -> Vec<Answered<'a>> {
     let mut answers: Vec<Answered> = answered.filter(says_something).collect();
     answers.sort_by_key(|item| {
         (
-            !item.gate.blocks.contains(&todo.id),
+            !todo.is_some_and(|todo| item.gate.blocks.contains(&todo.id)),
             item.answer.verdict != Verdict::Rejected,
             std::cmp::Reverse(item.answer.at),
         )
     });
-    answers.truncate(MAX_ITEMS_READ);
     answers
 }

@@ -50,6 +50,7 @@ templates! {
     Gates = "gates.txt",
     Goal = "goal.txt",
     Goals = "goals.txt",
+    Handoff = "handoff.md",
     Heartbeat = "heartbeat.txt",
     HeartbeatPrompt = "heartbeat-prompt.md",
     History = "history.txt",
@@ -120,6 +121,25 @@ fn pad(text: &str, width: usize) -> String {
     format!("{line}{:1$}", "", width.min(MAX_COLUMNS).saturating_sub(line.width()))
 }
 
+/// One line that Markdown shows as it is, provided that it does not start a line. Agents read it raw, so few marks are escaped.
+fn prose(line: &str) -> String {
+    let chars: Vec<char> = line.chars().collect();
+    let is_word = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());
+    let is_markup = |at: usize| match chars[at] {
+        '_' => !(is_word(at.wrapping_sub(1)) && is_word(at + 1)),
+        '&' => is_word(at + 1) || chars.get(at + 1) == Some(&'#'),
+        c => "\\`*~<[|".contains(c),
+    };
+    (0..chars.len()).flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]])).collect()
+}
+
+/// One line as a Markdown code span, which nothing in it can close.
+fn literal(line: &str) -> String {
+    let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{space}{line}{space}{fence}")
+}
+
 /// An id or a commit, to 8 hex digits.
 fn short(id: &str) -> String {
     id.chars().take(id.find('_').map_or(0, |at| at + 1) + 8).collect()
@@ -149,6 +169,8 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
     env.add_filter("block", |text: String, max: usize, indent: usize| {
         clip(&text, max).replace('\n', &format!("\n{:1$}", "", indent.min(80)))
     });
+    env.add_filter("prose", |text: String, max: usize| prose(&excerpt(&text, max.min(MAX_COLUMNS))));
+    env.add_filter("literal", |text: String, max: usize| literal(&excerpt(&text, max.min(MAX_COLUMNS))));
     env.add_filter("short", |id: String| short(&id));
     env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
     env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));

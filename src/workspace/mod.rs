@@ -3,6 +3,7 @@
 mod commit;
 mod compare;
 mod evidence;
+mod handed;
 mod observe;
 mod pulled;
 mod run;

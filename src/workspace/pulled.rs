@@ -102,7 +102,7 @@ impl Workspace<'_> {
     }
 
     /// What each commit changed; for a merge, what differs from all its parents.
-    fn changes_in<'c>(&self, commits: impl IntoIterator<Item = &'c str>) -> Result<Vec<Change>> {
+    pub(super) fn changes_in<'c>(&self, commits: impl IntoIterator<Item = &'c str>) -> Result<Vec<Change>> {
         let lines: String = commits.into_iter().flat_map(|id| [id, "\n"]).collect();
         if lines.is_empty() {
             return Ok(vec![]);

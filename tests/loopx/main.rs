@@ -12,6 +12,7 @@ mod forbidden;
 mod gates;
 mod goals;
 mod guard;
+mod handoff;
 mod heartbeat;
 mod history;
 mod hosted;

@@ -164,24 +164,30 @@ pub(in crate::kernel) fn abandon(
     if has_planned(tx.here(), todo) {
         (ending.result, ending.strike) = (ResultKind::ValidatedCompletion, Strike::Clear);
     }
-    if let (Some(sighting), Some(claim)) = (sighting, todo.claim.as_deref().cloned()) {
-        if sighting.turn != claim.turn {
-            return Err(Refusal::Outdated {});
-        }
-        let judged = guard::judge(&tx.board(), todo, sighting)?;
-        let code = tx.add_code(&sighting.code);
-        let diff = (!judged.own.is_empty()).then_some((Grade::Observed, Fact::Diff { changes: judged.own }));
-        ending.evidence.extend(settle::add_evidence(tx, id, &code, diff)?.iter().map(Record::link));
-        ending.code = Some(code);
-        let strays = &mut tx.edit(id)?.strays;
-        strays.retain(|stray| stray.worktree != claim.place.worktree);
-        strays.extend(judged.strays.into_iter().map(|change| Stray {
-            change,
-            agent: claim.agent.clone(),
-            worktree: claim.place.worktree.clone(),
-        }));
+    if let Some(sighting) = sighting.filter(|_| todo.claim.is_some()) {
+        ending.evidence.extend(put_on_record(tx, id, sighting)?);
+        ending.code = Some(sighting.code.at.clone());
     }
     close(tx, id, ending)
+}
+
+/// Keeps what an open turn has changed: its own work as evidence, and the rest as strays.
+pub(in crate::kernel) fn put_on_record(tx: &mut Tx, id: TodoId, sighting: &Sighting) -> Result<Vec<Link>, Refusal> {
+    let todo = tx.here().todo(id)?;
+    let claim =
+        todo.claim.as_deref().filter(|claim| claim.turn == sighting.turn).cloned().ok_or(Refusal::Outdated {})?;
+    let judged = guard::judge(&tx.board(), todo, sighting)?;
+    let code = tx.add_code(&sighting.code);
+    let diff = (!judged.own.is_empty()).then_some((Grade::Observed, Fact::Diff { changes: judged.own }));
+    let evidence = settle::add_evidence(tx, id, &code, diff)?.iter().map(Record::link).collect();
+    let strays = &mut tx.edit(id)?.strays;
+    strays.retain(|stray| stray.worktree != claim.place.worktree);
+    strays.extend(judged.strays.into_iter().map(|change| Stray {
+        change,
+        agent: claim.agent.clone(),
+        worktree: claim.place.worktree.clone(),
+    }));
+    Ok(evidence)
 }
 
 pub struct Release<'a> {
