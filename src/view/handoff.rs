@@ -165,9 +165,10 @@ impl<'a> View<'a> {
         let (board, run) = (self.board(goal), self.should_run(goal));
         let fresh = prepared.as_ref().filter(|handoff| !is_outdated(goal, handoff));
         let today = self.today().map(|(_, code)| &code.at);
-        // Once a turn has been settled or lost since, the handoff's code is no longer the latest.
+        // A turn that was settled or lost since has left the handoff behind too.
         let handed = fresh.filter(|handoff| handoff.todo.is_none() || handoff::open_turn(goal, handoff).is_some());
-        let code = handed.map(|handoff| &handoff.code).or(today);
+        let to_adopt = handed.is_some_and(|handoff| handoff::is_waiting(goal, handoff));
+        let code = handed.filter(|handoff| to_adopt || handoff.todo.is_none()).map(|handoff| &handoff.code).or(today);
         let focus = handed.and_then(|handoff| handoff.todo).or(run.selected_todo.as_ref().map(|todo| todo.todo_id));
         let focus = focus.and_then(|id| goal.todo(id).ok()).or_else(|| goal.claims().map(|(todo, _)| todo).next());
         let in_hand: Vec<TodoId> = focus.iter().flat_map(|todo| todo.after.iter().chain([&todo.id])).copied().collect();
@@ -184,7 +185,7 @@ impl<'a> View<'a> {
             here: today.filter(|today| code.is_some_and(|code| code.tree != today.tree)),
             handoff: prepared.as_ref(),
             outdated: prepared.is_some() && handed.is_none(),
-            to_adopt: handed.is_some_and(|handoff| handoff::is_waiting(goal, handoff)),
+            to_adopt,
             run,
             focus: focus.map(|todo| self.focus(goal, todo)).transpose()?,
             decisions: notes(Shelf::Decisions)?,
