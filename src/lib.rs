@@ -11,6 +11,7 @@ mod runner;
 mod store;
 mod sys;
 mod view;
+mod web;
 mod workspace;
 
 /// Runs loopx with this process's arguments and environment.

@@ -119,6 +119,8 @@ pub enum Command {
     Diff(super::history::DiffArgs),
     /// Why the loop is not moving, and the command that mends it
     Diagnose(status::Outlook),
+    /// Serve a live page of the state on this machine, or export a copy of it
+    Dashboard(super::dashboard::DashboardArgs),
     /// Check git, the keys and the state; writes nothing
     Doctor,
     /// Publish the state to a git remote, so that other machines can work on it (owner). --dry-run previews

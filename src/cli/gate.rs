@@ -173,7 +173,7 @@ fn answer(session: &mut Session, verdict: Verdict, args: ReplyArgs, commit: Opti
     let written = ops::gate::answer(
         &ctx,
         args.gate.get()?,
-        &Reply { verdict, option: args.option, text, relayed: args.relayed, commit },
+        &Reply { verdict, option: args.option, text, relayed: args.relayed, via: None, commit },
     )?;
     let (goal, gate) = written.snapshot.state.find_gate(None, written.value.into())?;
     let view = ctx.view(&written.snapshot).gate(goal, gate)?;

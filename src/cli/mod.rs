@@ -2,6 +2,7 @@
 
 mod args;
 mod argv;
+mod dashboard;
 mod demo;
 mod failure;
 mod gate;
@@ -147,6 +148,7 @@ impl Command {
             Self::History(args) => history::history(session, args),
             Self::Diff(args) => history::diff(session, args),
             Self::Diagnose(args) => status::diagnose(session, args),
+            Self::Dashboard(args) => dashboard::dashboard(session, args),
             Self::Doctor => status::doctor(session),
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),

@@ -154,6 +154,7 @@ pub struct Reply {
     pub option: Option<Text>,
     pub text: Option<Text>,
     pub relayed: bool,
+    pub via: Option<Via>,
     /// The commit to approve a command for, in place of the one at which it was asked.
     pub commit: Option<Oid>,
 }
@@ -184,6 +185,7 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
         option: chosen_option(&gate, reply)?,
         text: reply.text.clone(),
         relayed,
+        via: reply.via,
         question_digest: gate.digest(),
         code_commit,
         by: tx.caller.agent.clone(),

@@ -145,7 +145,11 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
         }
         Act::Answer(verdict) => {
             let id = tx.here().open_gates().next().ok_or(Refusal::Outdated {})?.id;
-            gate::answer(tx, id, &gate::Reply { verdict, option: None, text: None, relayed: false, commit: None })
+            gate::answer(
+                tx,
+                id,
+                &gate::Reply { verdict, option: None, text: None, relayed: false, via: None, commit: None },
+            )
         }
         Act::Spend => quota::spend(tx, None, None, Some(step.that as u64)).map(drop),
         Act::Pause(paused) => goal::set_paused(tx, paused, None),

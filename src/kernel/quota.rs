@@ -39,17 +39,17 @@ pub struct Budget {
 
 /// What one turn costs, and when that entered the window.
 #[derive(Clone, Copy, Debug)]
-struct Charge {
-    at: Time,
-    slots: u64,
-    usage: Usage,
+pub struct Charge {
+    pub at: Time,
+    pub slots: u64,
+    pub usage: Usage,
     closed: bool,
 }
 
-/// The charges inside the window, oldest first.
-fn charges(goal: &GoalState, now: Time) -> Vec<Charge> {
+/// One charge for each turn in the goal's own receipts or in `older` ones, in no order.
+pub fn ledger(goal: &GoalState, older: &[Receipt], now: Time) -> impl Iterator<Item = Charge> {
     let mut turns: HashMap<TurnId, Charge> = HashMap::with_capacity(goal.receipts.len());
-    for receipt in &goal.receipts {
+    for receipt in goal.receipts.iter().chain(older) {
         let closed = receipt.kind != ReceiptKind::Opened;
         let new =
             Charge { at: receipt.charged_at(), slots: receipt.slots.min(MAX_SLOTS), usage: receipt.usage, closed };
@@ -67,10 +67,15 @@ fn charges(goal: &GoalState, now: Time) -> Vec<Charge> {
             if lease.is_live() { (now, 1) } else { (lease.expires_at, lease::slots(&goal.goal.quota, lease.used)) };
         turns.insert(lease.claim.turn, Charge { at, slots, usage: Usage::default(), closed: false });
     }
+    turns.into_values()
+}
+
+/// The charges inside the window, oldest first.
+fn charges(goal: &GoalState, now: Time) -> Vec<Charge> {
     // A charge from a clock that runs ahead counts, but one from next year must not stop the goal until then.
     let window = goal.goal.quota.window();
     let mut charges: Vec<Charge> =
-        turns.into_values().filter(|charge| charge.at + window > now && charge.at <= now + window).collect();
+        ledger(goal, &[], now).filter(|charge| charge.at + window > now && charge.at <= now + window).collect();
     charges.sort_by_key(|charge| charge.at);
     charges
 }

@@ -66,6 +66,11 @@ word_enum! {
     Verdict { Approved = "approved", Answered = "answered", Rejected = "rejected" }
 }
 
+word_enum! {
+    /// Where an answer was given, if not on the command line.
+    Via { Dashboard = "dashboard" }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub id: AnswerId,
@@ -79,6 +84,8 @@ pub struct Answer {
     /// Recorded by an agent from the owner's words. This follows from the file's folder, whatever the file says.
     #[serde(default, skip_serializing_if = "is_default")]
     pub relayed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub via: Option<Via>,
     pub question_digest: Digest,
     /// The commit that a command was approved for.
     #[serde(default, skip_serializing_if = "is_default")]

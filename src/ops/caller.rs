@@ -41,7 +41,7 @@ pub fn agent_marker(env: &Env, options: &Options) -> Option<&'static str> {
 
 pub fn is_owner(env: &Env, options: &Options) -> bool {
     let says_so = options.as_owner || matches!(env.var("LOOPX_AS_OWNER"), Some("1" | "true"));
-    (env.terminal || says_so) && options.door == Door::Cli && agent_marker(env, options).is_none()
+    (env.terminal || says_so) && matches!(options.door, Door::Cli | Door::Web) && agent_marker(env, options).is_none()
 }
 
 pub fn name(env: &Env, options: &Options) -> Result<AgentId> {

@@ -17,6 +17,8 @@ pub enum Door {
     #[default]
     Cli,
     Runner,
+    /// From the page of a dashboard, on behalf of whoever started it.
+    Web,
 }
 
 #[derive(Clone, Debug, Default)]

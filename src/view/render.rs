@@ -141,7 +141,7 @@ fn literal(line: &str) -> String {
 }
 
 /// An id or a commit, to 8 hex digits.
-fn short(id: &str) -> String {
+pub(super) fn short(id: &str) -> String {
     id.chars().take(id.find('_').map_or(0, |at| at + 1) + 8).collect()
 }
 

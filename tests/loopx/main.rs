@@ -5,6 +5,7 @@ mod bad_input;
 mod checks;
 mod cli;
 mod crashes;
+mod dashboard;
 mod diagnose;
 mod effects;
 mod files;

@@ -4,8 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Top to bottom, as in `docs/architecture.md`.
-const FLOORS: [&[&str]; 8] =
-    [&["cli"], &["runner", "import"], &["ops"], &["view"], &["store", "workspace"], &["sys"], &["kernel"], &["model"]];
+const FLOORS: [&[&str]; 9] = [
+    &["cli"],
+    &["web"],
+    &["runner", "import"],
+    &["ops"],
+    &["view"],
+    &["store", "workspace"],
+    &["sys"],
+    &["kernel"],
+    &["model"],
+];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
