@@ -114,7 +114,13 @@ impl Overrides {
         let bytes = bytes.map_err(|error| Broken::new(template, error))?;
         let bytes =
             bytes.ok_or_else(|| Broken::new(template, format!("it is larger than {} KB", MAX_FILE_BYTES >> 10)))?;
-        decode(&bytes).map(Some).map_err(|invalid| Broken::new(template, invalid))
+        let text = decode(&bytes).map_err(|invalid| Broken::new(template, invalid))?;
+        if text.trim().is_empty() {
+            return Err(Broken::new(template, "it is empty"));
+        }
+        // Unseen spaces after a tag would keep its line in the output.
+        let lines = text.split('\n').map(|line| if line.trim_end().ends_with("%}") { line.trim_end() } else { line });
+        Ok(Some(lines.collect::<Vec<_>>().join("\n")))
     }
 
     /// The override goes by its path, so that it can include the built-in template by name.

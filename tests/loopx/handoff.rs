@@ -203,10 +203,12 @@ fn word(number: usize) -> String {
 }
 
 fn keeps_what_matters_after(turns: usize) {
-    let site = Site::with_goal("--quota-turns 5000");
-    site.write("../plan.md", (0..turns).map(|turn| format!("- [ ] Survey part {turn}\n")).collect::<String>());
+    // Turns past the surveys make progress on the last todo.
+    const SURVEYS: usize = 30;
+    let site = Site::with_goal("--write-scope 'src/**'");
+    site.write("../plan.md", (0..SURVEYS).map(|turn| format!("- [ ] Survey part {turn}\n")).collect::<String>());
     site.owner("todo add --from ../plan.md --read-only").ok();
-    site.add("'Write the report' --read-only --priority P4");
+    site.add("'Write the report' --priority P4");
     site.agent("ann", "todo claim").ok();
     for turn in 0..turns {
         let (name, filler) = (word(turn), "for reasons that take a while to tell ".repeat(8));
@@ -214,8 +216,14 @@ fn keeps_what_matters_after(turns: usize) {
             0 => "--decision 'Use CSS variables: no markup changes' --tried 'invert() ruins images'".to_owned(),
             _ => format!("--decision 'Keep {name} {filler}' --tried 'Dropping {name} {filler}'"),
         };
-        site.agent("ann", &format!("todo complete --summary 'Saw {name} {filler}' {words} --claim-next")).ok();
-        site.wait_minutes(turn as i64 % 2 * 2);
+        let verb = if turn < SURVEYS {
+            "complete"
+        } else {
+            site.write("src/report.md", &name);
+            "update --evidence src/report.md"
+        };
+        site.agent("ann", &format!("todo {verb} --summary 'Saw {name} {filler}' {words} --claim-next")).ok();
+        site.wait_minutes(if turn % 20 == 0 { 25 * 60 } else { 0 });
     }
     site.agent("ann", "handoff prepare --to bob --next 'Start with the tables'").ok();
     let text = packet(&site, "bob");

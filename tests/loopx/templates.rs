@@ -22,7 +22,11 @@ fn a_copy_of_the_built_in_text_reads_the_same_however_it_is_saved() {
     let site = with_todo();
     let (before, text) = (site.text("ann", "todo list"), site.text("ann", "template show todos.txt") + "Ours\n");
     let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in [text.clone().into_bytes(), format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(), utf16] {
+    for saved in [
+        text.clone().into_bytes(),
+        format!("\u{feff}{}", text.replace("%}\n", "%}  \n").replace('\n', "\r\n")).into_bytes(),
+        utf16,
+    ] {
         set(&site, "todos.txt", saved);
         assert_eq!(site.at("site/src").text("ann", "todo list"), format!("{before}Ours\n"));
     }
@@ -90,6 +94,7 @@ fn runaway_and_odd_files_give_way_to_the_built_in_wording() {
         ("{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}", "recursion"),
         ("{% include '../../README.md' %}", "not found"),
         (&"x".repeat(70_000), "larger than"),
+        ("", "it is empty"),
     ] {
         set(&site, "todos.txt", text);
         gives_way(problem);
