@@ -42,7 +42,7 @@ pub struct Global {
     /// Print one JSON object
     #[arg(long, global = true)]
     pub json: bool,
-    /// How to print
+    /// How to print; html is for review-packet
     #[arg(long, global = true, ignore_case = true)]
     pub format: Option<Format>,
     /// Show what would happen; write nothing and run no command
@@ -70,6 +70,7 @@ pub enum Format {
     Text,
     Markdown,
     Json,
+    Html,
 }
 
 #[derive(Debug, Subcommand)]
@@ -121,6 +122,8 @@ pub enum Command {
     Diagnose(status::Outlook),
     /// Serve a live page of the state on this machine, or export a copy of it
     Dashboard(super::dashboard::DashboardArgs),
+    /// What turns did to a goal or a pull request, led by what a reviewer should doubt
+    ReviewPacket(super::review::ReviewArgs),
     /// Check git, the keys and the state; writes nothing
     Doctor,
     /// Publish the state to a git remote, so that other machines can work on it (owner). --dry-run previews

@@ -16,6 +16,7 @@ mod lease;
 mod monitor;
 mod quota;
 mod reference;
+mod review;
 mod setup;
 mod share;
 mod status;
@@ -93,6 +94,10 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
         .map(|(name, _)| name.to_owned())
         .collect();
     let Cli { global, command } = Cli::from_arg_matches(&matches)?;
+    if global.format == Some(Format::Html) && !matches!(command, Command::ReviewPacket(_)) {
+        let message = "--format html is only for review-packet; use text, markdown or json";
+        return Err(clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).into());
+    }
     if global.verbose {
         let _ = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).try_init();
     }
@@ -149,6 +154,7 @@ impl Command {
             Self::Diff(args) => history::diff(session, args),
             Self::Diagnose(args) => status::diagnose(session, args),
             Self::Dashboard(args) => dashboard::dashboard(session, args),
+            Self::ReviewPacket(args) => review::review(session, args),
             Self::Doctor => status::doctor(session),
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),

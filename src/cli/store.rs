@@ -68,7 +68,7 @@ pub struct ConnectArgs {
     root: Option<String>,
 }
 
-fn root_prefix(text: &str) -> Result<String, Invalid> {
+pub(super) fn root_prefix(text: &str) -> Result<String, Invalid> {
     let fits = text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     if fits { Ok(text.to_ascii_lowercase()) } else { Err(Invalid::not(text, "a commit id of at least 8 hex digits")) }
 }

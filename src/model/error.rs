@@ -57,6 +57,7 @@ word_enum! {
         Throttled = "throttled",
         TodoClosed = "todo_closed",
         UnauthorisedCommand = "unauthorised_command",
+        UncoveredChanges = "uncovered_changes",
         Unhealthy = "unhealthy",
         UntrustedKey = "untrusted_key",
         Usage = "usage",

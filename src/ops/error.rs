@@ -16,6 +16,8 @@ pub enum Error {
     Store(#[from] StoreError),
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    Review(#[from] super::review::ReviewError),
     #[error("that idempotency key was used for a different request; use a new key for each")]
     KeyReused,
 }
@@ -44,6 +46,7 @@ impl Explain for Error {
             Self::Refused { refusal, .. } => refusal.explain(),
             Self::Store(error) => error.explain(),
             Self::Workspace(error) => error.explain(),
+            Self::Review(error) => error.explain(),
             Self::KeyReused => (ErrorCode::IdempotencyConflict, Hint::run("loopx history")),
         }
     }

@@ -19,6 +19,7 @@ pub mod lease;
 pub mod monitor;
 pub mod past;
 pub mod repair;
+pub mod review;
 pub mod settle;
 pub mod setup_git;
 pub mod share;

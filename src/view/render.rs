@@ -32,6 +32,7 @@ macro_rules! templates {
                 $($file => Some(include_str!(concat!("../../templates/", $file))),)+
                 "parts/evidence.txt" => Some(include_str!("../../templates/parts/evidence.txt")),
                 "parts/budget.txt" => Some(include_str!("../../templates/parts/budget.txt")),
+                "parts/review.txt" => Some(include_str!("../../templates/parts/review.txt")),
                 "parts/terms.txt" => Some(include_str!("../../templates/parts/terms.txt")),
                 _ => None,
             }
@@ -61,6 +62,8 @@ templates! {
     Quota = "quota.txt",
     QuotaPlan = "quota-plan.txt",
     Repair = "repair.txt",
+    ReviewHtml = "review.html",
+    ReviewMarkdown = "review.md",
     Settled = "settled.txt",
     ShouldRun = "should-run.txt",
     Started = "started.txt",
@@ -171,6 +174,7 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
     });
     env.add_filter("prose", |text: String, max: usize| prose(&excerpt(&text, max.min(MAX_COLUMNS))));
     env.add_filter("literal", |text: String, max: usize| literal(&excerpt(&text, max.min(MAX_COLUMNS))));
+    super::escape::add_filters(&mut env);
     env.add_filter("short", |id: String| short(&id));
     env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
     env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));

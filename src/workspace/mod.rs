@@ -6,10 +6,12 @@ mod evidence;
 mod handed;
 mod observe;
 mod pulled;
+mod range;
 mod run;
 
 use std::path::Path;
 
+pub use range::{CodeCommit, Lines};
 pub use run::Launch;
 
 use crate::model::*;

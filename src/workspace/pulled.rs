@@ -124,7 +124,7 @@ impl Workspace<'_> {
 }
 
 /// Reads raw diffs, of merges too. An entry is its modes, its objects and a status, each list ending with the result's.
-fn parse_raw(output: &[u8]) -> Vec<Change> {
+pub(super) fn parse_raw(output: &[u8]) -> Vec<Change> {
     let mut changes = vec![];
     let mut parts = output.split(|byte| *byte == 0);
     while let Some(header) = parts.by_ref().find(|part| part.starts_with(b":")) {

@@ -4,6 +4,7 @@ mod aged;
 mod core;
 mod history;
 mod hosted;
+mod review;
 mod rig;
 mod shared;
 
@@ -14,6 +15,7 @@ const PARTS: &[(&str, fn())] = &[
     ("history", history::history),
     ("hosted", hosted::hosted),
     ("shared", shared::shared),
+    ("review", review::review),
 ];
 
 fn main() {

@@ -27,6 +27,7 @@ mod real_hosts;
 mod remote_races;
 mod repair;
 mod repo_kinds;
+mod review;
 mod rooms;
 mod schedule;
 mod sharing;
