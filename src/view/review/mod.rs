@@ -220,7 +220,7 @@ impl Review<'_> {
     pub fn markdown(&self) -> String {
         let mut tries = [200, 100, 50, 20, 5, 1].into_iter().map(|rows| self.fill(Template::ReviewMarkdown, rows));
         tries.find(|text| text.len() <= MAX_MARKDOWN).unwrap_or_else(|| {
-            // Only a project's own template can be this long.
+            // Escapes make a text up to ten times longer, so even one of everything may be too much.
             let text = self.fill(Template::ReviewMarkdown, 1);
             format!("{}\n\nThe rest is left out.\n", &text[..text.floor_char_boundary(MAX_MARKDOWN - 30)])
         })
