@@ -40,7 +40,7 @@ fn markdown(line: &str) -> String {
 }
 
 /// A code span, with a fence that the text cannot close. Not for table cells, which end at any `|`.
-fn code_span(line: &str) -> String {
+pub(super) fn code_span(line: &str) -> String {
     let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, space) = ("`".repeat(longest + 1), if longest > 0 || line.is_empty() { " " } else { "" });
     format!("{fence}{space}{line}{space}{fence}")

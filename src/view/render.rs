@@ -6,6 +6,7 @@ use minijinja::{Environment, Value};
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::escape::code_span;
 use crate::model::{Time, clip, counted, excerpt, printable};
 
 /// No filter makes a line wider, whatever a project's template asks for.
@@ -136,13 +137,6 @@ fn prose(line: &str) -> String {
     (0..chars.len()).flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]])).collect()
 }
 
-/// One line as a Markdown code span, which nothing in it can close.
-fn literal(line: &str) -> String {
-    let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{space}{line}{space}{fence}")
-}
-
 /// An id or a commit, to 8 hex digits.
 pub(super) fn short(id: &str) -> String {
     id.chars().take(id.find('_').map_or(0, |at| at + 1) + 8).collect()
@@ -173,7 +167,7 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
         clip(&text, max).replace('\n', &format!("\n{:1$}", "", indent.min(80)))
     });
     env.add_filter("prose", |text: String, max: usize| prose(&excerpt(&text, max.min(MAX_COLUMNS))));
-    env.add_filter("literal", |text: String, max: usize| literal(&excerpt(&text, max.min(MAX_COLUMNS))));
+    env.add_filter("literal", |text: String, max: usize| code_span(&excerpt(&text, max.min(MAX_COLUMNS))));
     super::escape::add_filters(&mut env);
     env.add_filter("short", |id: String| short(&id));
     env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));

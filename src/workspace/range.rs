@@ -65,7 +65,7 @@ impl Workspace<'_> {
     }
 
     /// The commits that `head` has and `base` lacks, oldest first.
-    pub fn commits(&self, base: Option<&Oid>, head: &Oid) -> Result<Vec<CodeCommit>> {
+    pub fn commits_in(&self, base: Option<&Oid>, head: &Oid) -> Result<Vec<CodeCommit>> {
         let range = base.map_or(head.to_string(), |base| format!("{base}..{head}"));
         let args = [&["log", "--topo-order", "--reverse", "--format=%H %P"], &RAW[..], &[&range, "--"]].concat();
         let output = self.repo.git(args).output()?;
@@ -85,7 +85,7 @@ impl Workspace<'_> {
     }
 
     /// How many of a range's commits no remote is known to have.
-    pub fn unpushed(&self, base: Option<&Oid>, head: &Oid) -> Result<usize> {
+    pub fn unpushed_in(&self, base: Option<&Oid>, head: &Oid) -> Result<usize> {
         let args = ["rev-list", "--count", head, "--not", "--remotes"].into_iter().chain(base.map(|base| &**base));
         Ok(self.repo.git(args).text()?.parse().unwrap_or(0))
     }

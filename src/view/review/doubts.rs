@@ -131,7 +131,7 @@ impl Case<'_, '_> {
             relayed_gates: relayed.map(|(_, gate)| gate.id).collect(),
             missing_paths: self.missing()?,
             uncommitted_paths: head.changes.iter().map(|change| change.path.clone()).collect(),
-            unpushed_commits: local_head.map_or(Ok(0), |head| self.workspace.unpushed(self.base, head))?,
+            unpushed_commits: local_head.map_or(Ok(0), |head| self.workspace.unpushed_in(self.base, head))?,
             uncovered_paths: uncovered.iter().map(|item| item.path.clone()).collect(),
             uncovered,
         })

@@ -157,7 +157,7 @@ impl<'a> View<'a> {
         let (mut changes, mut commits) = (vec![], vec![]);
         if unknown_base.is_none() {
             changes = workspace.changes(&workspace.committed(base.as_ref())?, &subject.head)?;
-            commits = head.map(|head| workspace.commits(base.as_ref(), head)).transpose()?.unwrap_or_default();
+            commits = head.map(|head| workspace.commits_in(base.as_ref(), head)).transpose()?.unwrap_or_default();
         }
 
         let in_range: HashSet<&Oid> = commits.iter().map(|commit| &commit.id).collect();
