@@ -25,6 +25,7 @@ word_enum! {
         Gate = "gate",
         Effect = "effect",
         Conflict = "conflict",
+        Handoff = "handoff",
         Status = "todo_status",
         Edited = "todo_edited",
         Decision = "decision",
@@ -215,6 +216,13 @@ impl<'a> View<'a> {
                     Grade::Observed => work.observed += 1,
                     Grade::Asserted => work.asserted += 1,
                 },
+                Shelf::Handoffs => {
+                    let Handoff { todo, summary, by, to: heir, .. } = self.store.record(to, &goal, link)?;
+                    let about =
+                        Difference::new(What::Handoff, todo.map(|id| id.to_string()), summary.as_deref().unwrap_or(""));
+                    let (from, to) = (Some(by.to_string()), heir.map(|agent| agent.to_string()));
+                    changes.push(Difference { goal_id: Some(goal), from, to, ..about });
+                }
                 Shelf::Notes | Shelf::Decisions | Shelf::Tried => {
                     notes.push((self.store.record::<Note>(to, &goal, link)?, goal));
                 }

@@ -57,6 +57,8 @@ fn diff_says_in_words_what_changed() {
     assert_eq!((&diff["commits"], &diff["turns"]), (&json!(4), &json!(0)));
     assert_eq!(site.owner(&format!("diff loopx/state {evening}")).ok(), diff, "the earlier is the start");
     assert_eq!(each(&site.owner("diff").ok()["changes"], "kind"), ["goal_changed"]);
+    site.agent("a", "handoff prepare --summary 'Half done'").ok();
+    assert!(site.text("owner", "diff").contains("from a to whoever is next: Half done"));
     assert!(site.text("owner", "diff ~0").contains("Nothing changed."));
 }
 
