@@ -5,6 +5,7 @@
 mod cli;
 mod import;
 mod kernel;
+mod mcp;
 mod model;
 mod ops;
 mod runner;

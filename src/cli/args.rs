@@ -124,6 +124,8 @@ pub enum Command {
     Dashboard(super::dashboard::DashboardArgs),
     /// What turns did to a goal or a pull request, led by what a reviewer should doubt
     ReviewPacket(super::review::ReviewArgs),
+    /// Serve an agent's commands as MCP tools, on stdin and stdout
+    Mcp,
     /// Check git, the keys and the state; writes nothing
     Doctor,
     /// Publish the state to a git remote, so that other machines can work on it (owner). --dry-run previews

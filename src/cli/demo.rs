@@ -243,6 +243,7 @@ pub fn demo(session: &mut Session, args: DemoArgs) -> Outcome {
         terminal: false,
         screen: false,
         clock: Clock::Fixed(morning),
+        input: None,
     };
     env.vars.extend(
         session.env.vars.get_key_value(std::ffi::OsStr::new("PATH")).map(|(name, path)| (name.clone(), path.clone())),

@@ -13,6 +13,7 @@ mod history;
 mod host_flags;
 mod hosted;
 mod lease;
+mod mcp;
 mod monitor;
 mod quota;
 mod reference;
@@ -155,6 +156,7 @@ impl Command {
             Self::Diagnose(args) => status::diagnose(session, args),
             Self::Dashboard(args) => dashboard::dashboard(session, args),
             Self::ReviewPacket(args) => review::review(session, args),
+            Self::Mcp => mcp::serve(session),
             Self::Doctor => status::doctor(session),
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),

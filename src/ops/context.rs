@@ -16,6 +16,8 @@ pub enum Door {
     /// From the caller's own shell, and so inside whatever sandbox that has.
     #[default]
     Cli,
+    /// From a tool call, and so outside the host's sandbox.
+    Mcp,
     Runner,
     /// From the page of a dashboard, on behalf of whoever started it.
     Web,

@@ -19,6 +19,7 @@ mod history;
 mod hosted;
 mod hosts;
 mod leases;
+mod mcp;
 mod merges;
 mod monitors;
 mod quota;

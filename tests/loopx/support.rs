@@ -287,6 +287,20 @@ pub fn each(list: &Value, field: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| string(&item[field])).collect()
 }
 
+/// Installs packages at exact versions, unless they are there. None of their scripts is run.
+pub fn npm_install(folder: &str, packages: &[(&str, &str)]) {
+    let is_pinned = |(name, version): &(&str, &str)| {
+        let manifest = fs::read(format!("{folder}/node_modules/{name}/package.json")).unwrap_or_default();
+        serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["version"] == *version)
+    };
+    if !packages.iter().all(is_pinned) {
+        fs::create_dir_all(folder).unwrap();
+        let mut npm = Command::new("npm");
+        npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder]);
+        Ran::of(npm.args(packages.iter().map(|(name, version)| format!("{name}@{version}")))).succeeded();
+    }
+}
+
 /// Waits for another process to get somewhere. The limit is only there to end a test that hangs.
 #[track_caller]
 pub fn until(mut happened: impl FnMut() -> bool) {

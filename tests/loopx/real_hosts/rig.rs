@@ -8,7 +8,7 @@ use std::sync::Once;
 use serde_json::Value;
 
 use super::model::{Model, Step};
-use crate::support::{Ran, Site};
+use crate::support::{Ran, Site, npm_install};
 
 const PACKAGES: [(&str, &str); 2] = [("@anthropic-ai/claude-code", "2.1.358"), ("@openai/codex", "0.177.3")];
 const FOLDER: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/real-hosts");
@@ -33,20 +33,6 @@ impl Host {
     }
 }
 
-fn install() {
-    let is_pinned = |(name, version): &(&str, &str)| {
-        let manifest = fs::read(format!("{FOLDER}/node_modules/{name}/package.json")).unwrap_or_default();
-        serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["version"] == *version)
-    };
-    if PACKAGES.iter().all(is_pinned) && [Host::ClaudeCode, Host::Codex].iter().all(|host| host.program().is_file()) {
-        return;
-    }
-    fs::create_dir_all(FOLDER).unwrap();
-    let mut npm = Command::new("npm");
-    npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", FOLDER]);
-    Ran::of(npm.args(PACKAGES.map(|(name, version)| format!("{name}@{version}")))).succeeded();
-}
-
 /// Runs the calling test again in new network and process namespaces, and only there calls `scenario`.
 pub fn isolated(host: Host, scenario: fn(Rig)) {
     if std::env::var_os(INSIDE).is_some() {
@@ -55,7 +41,8 @@ pub fn isolated(host: Host, scenario: fn(Rig)) {
         return scenario(Rig::new(host));
     }
     static INSTALL: Once = Once::new();
-    INSTALL.call_once(install);
+    INSTALL.call_once(|| npm_install(FOLDER, &PACKAGES));
+    assert!(host.program().is_file(), "npm left out the program for this platform; remove {FOLDER} and try again");
     let mut command = Command::new("unshare");
     command.env_clear().env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").env(INSIDE, "1");
     command.args(["-n", "-p", "-f", "--mount-proc", "--kill-child"]);
