@@ -7,11 +7,18 @@ use super::ui::object;
 use super::{Outcome, Session};
 use crate::model::*;
 use crate::ops::setup_git;
+use crate::ops::setup_host::{self, Edit, Host, Status};
 use crate::runner::schedule::{Entry, Scheduler};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum SetupCommand {
+    /// Give Claude Code loopx's skill, instructions, hooks, MCP server and sandbox rules, in this project (owner)
+    ClaudeCode(Mode),
+    /// The same for Codex (owner)
+    Codex(Mode),
+    /// The same for Cursor (owner)
+    Cursor(Mode),
     /// Have systemd, launchd or cron keep this worktree's heartbeat running, with these options
     Schedule(Box<ScheduleArgs>),
     /// Have `git fetch` bring the shared state to a tracking ref, and `git log --show-signature` know its keys
@@ -42,6 +49,9 @@ pub struct ScheduleArgs {
 impl SetupCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
+            Self::ClaudeCode(mode) => host(session, Host::ClaudeCode, &mode),
+            Self::Codex(mode) => host(session, Host::Codex, &mode),
+            Self::Cursor(mode) => host(session, Host::Cursor, &mode),
             Self::Schedule(args) => schedule(session, &args),
             Self::Git(mode) => git(session, &mode),
         }
@@ -56,6 +66,54 @@ fn checked(session: &mut Session, installed: bool, what: &str) -> Outcome {
         &object!({ "installed": installed }, missing),
         format!("{what} is {}set up.", if installed { "" } else { "not " }),
     )
+}
+
+/// The lines with which `connect` names the hosts that it sees.
+pub(super) fn offer(hosts: &[Host]) -> String {
+    hosts.iter().map(|host| format!("\nTo work inside {host}: loopx setup {host}")).collect()
+}
+
+fn edit_lines(edits: &[Edit]) -> String {
+    let line = |Edit { action, path, holds, diff, .. }: &Edit| {
+        format!("  {action} {} ({holds})\n{}", path.display(), diff.as_deref().unwrap_or("").replace("\r\n", "\n"))
+    };
+    edits.iter().map(line).collect()
+}
+
+fn status_lines(status: &Status) -> String {
+    let gaps = status.pending.iter().map(|gap| format!("Not live yet: {}.\n  Next: {}\n", gap.problem, gap.fix));
+    gaps.chain(status.notes.iter().map(|note| format!("Note: {note}.\n"))).collect()
+}
+
+fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
+    let ctx = session.open()?;
+    if mode.check {
+        let status = setup_host::status(&ctx.store, host)?;
+        let live = status.pending.is_empty();
+        let code = if status.installed { ErrorCode::NotReady } else { ErrorCode::NotFound };
+        let first = status.pending.first();
+        let refusal = first.map(|gap| object!({ "error_code": code, "error": gap.problem, "hint": gap.fix }));
+        let words = if live { format!("loopx is live in {host}.\n") } else { String::new() } + &status_lines(&status);
+        return session.ui.verdict(live, &object!({ "host": host, "live": live }, status, refusal), words);
+    }
+    let edits = if mode.remove { setup_host::remove(&ctx, host)? } else { setup_host::install(&ctx, host)? };
+    let is_done = !ctx.options.dry_run;
+    let mut words = match (edits.is_empty(), mode.remove) {
+        (true, true) => format!("There is no setup of {host} to remove.\n"),
+        (true, false) => format!("{host} is set up already.\n"),
+        _ if !is_done => "Dry run: nothing was written. Otherwise:\n".to_owned(),
+        (false, true) => format!("Removed loopx from {host}:\n"),
+        (false, false) => format!("Set up {host} for this project, from its next start:\n"),
+    } + &edit_lines(&edits);
+    let status = setup_host::status(&ctx.store, host)?;
+    let shown = (is_done && !mode.remove).then_some(&status);
+    if shown.is_some() && !edits.is_empty() {
+        words += &format!("Do not commit {}: it names this machine's folders.\n", host.sandbox_file());
+    }
+    words.extend(shown.map(status_lines));
+    let changed = is_done && !edits.is_empty();
+    let value = object!({ "host": host, "installed": status.installed, "changed": changed, "files": edits }, shown);
+    session.ui.show(&value, words)
 }
 
 fn git(session: &mut Session, mode: &Mode) -> Outcome {

@@ -94,7 +94,8 @@ pub fn connect(session: &mut Session, ConnectArgs { remote, refname, root }: Con
         .map(|backup| format!("\nThe old state is kept. To bring its goals over: loopx import store {backup}"));
     let unasked = search.warning.iter().map(|warning| format!("\n{warning}"));
     let line = format!("{what} (root {}).{}\n{next}", connected.root.short(), kept.chain(unasked).collect::<String>());
-    session.ui.wrote(&written, connected, line)
+    let hosts = ops::setup_host::on_offer(&session.open()?.store);
+    session.ui.wrote(&written, &object!({ "hosts": hosts }, connected), line + &super::setup::offer(&hosts))
 }
 
 impl TrustCommand {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::setup_host::{self, Host, Status};
 use super::{Options, caller};
 use crate::model::*;
 use crate::store::keys::Keys;
@@ -75,7 +76,15 @@ pub fn doctor(env: &Arc<Env>, options: &Options) -> Vec<Check> {
         Err(error @ StoreError::NotConnected) => checks.push(Check::failed("state", Health::Warn, &error)),
         Err(error) => checks.push(Check::failed("state", Health::Fail, &error)),
     }
+    checks.extend(setup_host::statuses(&store).into_iter().flat_map(|(host, status)| setup(host, status)));
     checks
+}
+
+fn setup(host: Host, Status { pending, notes, .. }: Status) -> Vec<Check> {
+    let check = |status, detail: &str| Check::new("setup", status, format!("{host}: {detail}"));
+    let live = pending.is_empty().then(|| check(Health::Ok, "live"));
+    let gaps = pending.into_iter().map(|gap| check(Health::Warn, &gap.problem).hint(gap.fix));
+    live.into_iter().chain(gaps).chain(notes.iter().map(|note| check(Health::Warn, note))).collect()
 }
 
 fn git(env: &Env) -> Check {

@@ -22,6 +22,7 @@ pub mod repair;
 pub mod review;
 pub mod settle;
 pub mod setup_git;
+pub mod setup_host;
 pub mod share;
 mod sighting;
 pub mod todo;

@@ -253,6 +253,11 @@ impl Keys<'_> {
         Ok(())
     }
 
+    pub fn remembered_owner_files(&self) -> Vec<PathBuf> {
+        let list = self.file("owner-keys").ok().and_then(|list| std::fs::read(list).ok()).unwrap_or_default();
+        list.split(|byte| *byte == b'\n').map(files::path_from_bytes).collect()
+    }
+
     /// Every way in which this user can sign as an owner of the store, most convenient first.
     pub fn owners<'a>(&'a self, trust: &'a Trust) -> impl Iterator<Item = Signer> + 'a {
         let named = Signer::from_variable(self.0, "LOOPX_OWNER_KEY")
@@ -263,8 +268,7 @@ impl Keys<'_> {
         let in_agent = std::iter::once(())
             .flat_map(|()| self.in_ssh_agent())
             .map(|key| Ok(Signer::External { key, file: None, guarded: true }));
-        let list = self.file("owner-keys").ok().and_then(|list| std::fs::read(list).ok()).unwrap_or_default();
-        let remembered: Vec<PathBuf> = list.split(|byte| *byte == b'\n').map(files::path_from_bytes).collect();
+        let remembered = self.remembered_owner_files();
         let all = named.chain(default).chain(in_agent).chain(remembered.into_iter().map(Ok).map(in_file));
         all.flatten().filter(|signer| trust.allows(&signer.public(), Role::Owner))
     }
