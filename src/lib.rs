@@ -3,6 +3,7 @@
 //! This crate is the `loopx` program. Its interface is the command line; `docs/architecture.md` maps the modules.
 
 mod cli;
+mod hook;
 mod import;
 mod kernel;
 mod mcp;

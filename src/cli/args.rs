@@ -112,6 +112,8 @@ pub enum Command {
     /// Set up what lies outside the state
     #[command(subcommand)]
     Setup(setup::SetupCommand),
+    /// Answer a host's hook, given its event on stdin
+    Hook(super::hook::HookArgs),
     /// What needs a person, what is next, and whether to go on
     Status(status::StatusArgs),
     /// What happened, newest first

@@ -84,7 +84,7 @@ impl Invocation {
         kept.join(" ")
     }
 
-    fn help(&self) -> String {
+    pub fn help(&self) -> String {
         let path = if self.path.is_empty() { super::reference::known_path(&self.words) } else { self.path.clone() };
         ["loopx".to_owned()].into_iter().chain(path).chain(["--help".to_owned()]).collect::<Vec<_>>().join(" ")
     }

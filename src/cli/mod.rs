@@ -10,6 +10,7 @@ mod goal;
 mod goal_flags;
 mod handoff;
 mod history;
+mod hook;
 mod host_flags;
 mod hosted;
 mod lease;
@@ -84,7 +85,11 @@ fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) 
     let ui = Ui::new(&env, out, err, invocation.wants_json());
     let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
     let outcome = parse(&mut session, args, &mut invocation).and_then(|command| command.run(&mut session));
-    outcome.unwrap_or_else(|failure| failure.report(&invocation, &mut session.ui))
+    match outcome.unwrap_or_else(|failure| failure.report(&invocation, &mut session.ui)) {
+        // A host takes 2 from a hook as an order: to block the tool, or never to stop.
+        Exit::Usage if invocation.help().starts_with("loopx hook ") => Exit::Failure,
+        exit => exit,
+    }
 }
 
 /// Reads the arguments, and applies the global ones to the session.
@@ -150,6 +155,7 @@ impl Command {
             Self::Heartbeat(flags) => hosted::heartbeat(session, &flags),
             Self::HeartbeatPrompt => hosted::prompt(session),
             Self::Setup(command) => command.run(session),
+            Self::Hook(args) => hook::hook(session, args),
             Self::Status(args) => status::status(session, args),
             Self::History(args) => history::history(session, args),
             Self::Diff(args) => history::diff(session, args),

@@ -7,6 +7,7 @@ pub mod audit;
 pub mod authority;
 mod board;
 pub mod claim;
+pub mod conversation;
 pub mod coverage;
 pub mod decide;
 mod draft;

@@ -55,3 +55,8 @@ pub fn name(env: &Env, options: &Options) -> Result<AgentId> {
         CONVERSATIONS.into_iter().find_map(|(variable, host)| Some(format!("{host}:{}", env.var(variable)?)));
     Ok(AgentId::lossy(conversation.as_deref().or(env.var("USER")).or(env.var("LOGNAME")).unwrap_or("")))
 }
+
+/// For a door that is told the conversation's id: the caller then has the name that its shell has.
+pub fn set_conversation(env: &mut Env, host: &str, id: &str) {
+    CONVERSATIONS.into_iter().filter(|(_, name)| *name == host).for_each(|(variable, _)| env.set(variable, id));
+}

@@ -19,6 +19,7 @@ pub enum Door {
     /// From a tool call, and so outside the host's sandbox.
     Mcp,
     Runner,
+    Hook,
     /// From the page of a dashboard, on behalf of whoever started it.
     Web,
 }
@@ -59,7 +60,11 @@ pub struct Context {
 
 impl Context {
     pub fn open(env: Arc<Env>, options: Options) -> Result<Self> {
-        let store = Store::new(Repo::discover(env.clone(), &env.cwd)?);
+        Self::of(Repo::discover(env.clone(), &env.cwd)?, options)
+    }
+
+    pub fn of(repo: Repo, options: Options) -> Result<Self> {
+        let (env, store) = (repo.env.clone(), Store::new(repo));
         let (agent, is_owner) = (caller::name(&env, &options)?, caller::is_owner(&env, &options));
         let caller = Caller {
             agent,

@@ -6,6 +6,7 @@ mod checks;
 pub mod claim;
 pub mod connect;
 mod context;
+pub mod conversation;
 pub mod doctor;
 pub mod effect;
 mod error;

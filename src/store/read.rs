@@ -107,9 +107,7 @@ impl Store {
             newer => return Err(StoreError::NewerFormat(newer)),
         }
         let (settings, trust) = (self.file(&settings)?, self.file(&required("trust.yaml")?)?);
-        let folders = self.find(&top, "goals")?.map(|goals| self.children(&goals)).transpose()?.unwrap_or_default();
-        let mut goals =
-            folders.iter().filter(|node| node.is_folder).map(|folder| self.goal(folder)).collect::<Result<Vec<_>>>()?;
+        let mut goals = self.each_goal(&top, Self::goal)?;
         // An open turn needs to know who worked beside it, in any goal.
         let oldest_turn =
             goals.iter().flat_map(GoalState::claims).map(|(_, claim)| claim.opened_at).fold(now, Time::min);
@@ -122,17 +120,33 @@ impl Store {
         Ok(Snapshot { version, state: State { settings, trust, goals } })
     }
 
-    fn goal(&self, folder: &Node) -> Result<GoalState> {
+    /// The goals at the verified tip, without their work.
+    pub fn goals(&self) -> Result<Vec<Goal>> {
+        let pin = self.verified_tip()?;
+        let tree = self.repo.commit(&pin.commit)?.tree;
+        self.each_goal(&Version::new(pin, tree).top(), Self::terms)
+    }
+
+    fn each_goal<T>(&self, top: &Node, read: fn(&Self, &Node) -> Result<T>) -> Result<Vec<T>> {
+        let folders = self.find(top, "goals")?.map(|goals| self.children(&goals)).transpose()?.unwrap_or_default();
+        folders.iter().filter(|node| node.is_folder).map(|folder| read(self, folder)).collect()
+    }
+
+    fn terms(&self, folder: &Node) -> Result<Goal> {
         let id: GoalId = folder.name().parse().map_err(|invalid| damaged(&folder.path, invalid))?;
-        let gates: Vec<Gate> = self.shelf(folder, Shelf::Gates)?;
         let goal: Goal = match self.find(folder, "goal.yaml")? {
             Some(file) => self.file(&file)?,
-            None => kernel::goal::provisional(id, &gates)
+            None => kernel::goal::provisional(id, &self.shelf::<Gate>(folder, Shelf::Gates)?)
                 .ok_or_else(|| damaged(format!("{}/goal.yaml", folder.path), "it is missing"))?,
         };
         if *goal.id != *folder.name() {
             return Err(damaged(format!("{}/goal.yaml", folder.path), "its id is not its folder's name"));
         }
+        Ok(goal)
+    }
+
+    fn goal(&self, folder: &Node) -> Result<GoalState> {
+        let (goal, gates) = (self.terms(folder)?, self.shelf::<Gate>(folder, Shelf::Gates)?);
         let mut state = GoalState { todos: self.shelf(folder, Shelf::Todos)?, ..GoalState::new(goal) };
         gates.into_iter().for_each(|gate| state.absorb(gate.into()));
         for (shelf, relayed) in [(Shelf::Answers, false), (Shelf::Relays, true)] {

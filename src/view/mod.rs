@@ -1,5 +1,6 @@
 //! Read models: what people and agents are shown. Their wording is in `templates/`.
 
+mod briefing;
 pub mod dashboard;
 mod decision;
 pub mod diagnose;

@@ -18,6 +18,7 @@ pub const FOLDER: &str = ".loopx/templates";
 
 /// Nothing that the owner reads in order to decide belongs here, and nothing that a machine runs.
 const OVERRIDABLE: &[Template] = &[
+    Template::Briefing,
     Template::Handoff,
     Template::HeartbeatPrompt,
     Template::Packet,

@@ -43,8 +43,11 @@ macro_rules! templates {
 
 templates! {
     Audit = "audit.txt",
+    Briefing = "briefing.md",
     Conflicts = "conflicts.txt",
+    Continue = "continue.md",
     Cron = "schedule/cron.txt",
+    Denial = "denial.md",
     Diagnose = "diagnose.txt",
     Diff = "diff.txt",
     Doctor = "doctor.txt",

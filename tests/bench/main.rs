@@ -3,6 +3,7 @@
 mod aged;
 mod core;
 mod history;
+mod hook;
 mod hosted;
 mod review;
 mod rig;
@@ -13,6 +14,7 @@ const PARTS: &[(&str, fn())] = &[
     ("guard", core::guard),
     ("verify", core::verify),
     ("history", history::history),
+    ("hook", hook::hook),
     ("hosted", hosted::hosted),
     ("shared", shared::shared),
     ("review", review::review),

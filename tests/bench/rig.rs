@@ -65,12 +65,7 @@ impl Rig {
 
     /// Milliseconds.
     pub fn time(&self, line: &str) -> f64 {
-        let mut command = self.command(line);
-        let started = Instant::now();
-        let output = command.output().unwrap();
-        let elapsed = started.elapsed();
-        assert!(output.status.success(), "{line}: {output:?}");
-        elapsed.as_secs_f64() * 1000.0
+        time(&mut self.command(line))
     }
 
     /// The peak resident memory, if GNU time is there to tell.
@@ -80,6 +75,15 @@ impl Rig {
             output.and_then(|output| String::from_utf8_lossy(&output.stderr).lines().last()?.parse::<f64>().ok());
         kilobytes.map_or("skipped: no GNU time".to_owned(), |kilobytes| format!("{:.1} MB", kilobytes / 1024.0))
     }
+}
+
+/// Milliseconds.
+pub fn time(command: &mut Command) -> f64 {
+    let started = Instant::now();
+    let output = command.output().unwrap();
+    let elapsed = started.elapsed();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+    elapsed.as_secs_f64() * 1000.0
 }
 
 /// The median of each of a round's times. Rounds interleave the commands, so that noise falls on all alike.

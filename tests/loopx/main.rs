@@ -16,6 +16,7 @@ mod guard;
 mod handoff;
 mod heartbeat;
 mod history;
+mod hooks;
 mod hosted;
 mod hosts;
 mod leases;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// Top to bottom, as in `docs/architecture.md`.
 const FLOORS: [&[&str]; 9] = [
     &["cli"],
-    &["mcp", "web"],
+    &["hook", "mcp", "web"],
     &["runner", "import"],
     &["ops"],
     &["view"],

@@ -3,6 +3,7 @@
 //! It sees what the line spells out, through `cd`, wrappers, `sh -c` and substitutions. It cannot see inside a
 //! script or an alias: it stops mistakes, not someone who means to hide.
 
+pub mod deny;
 mod parse;
 
 use crate::model::CommandLine;
@@ -83,15 +84,24 @@ pub struct Invocation {
     pub arguments: Vec<String>,
     /// Where it would run, as in `Site::folder`.
     pub folder: String,
+    /// The wrappers and variables before the program.
+    preamble: Vec<String>,
+    /// The files that its output is sent to.
+    writes: Vec<String>,
+    input: String,
 }
 
 impl Invocation {
     /// The arguments that are neither options nor the values of well-known ones.
     pub fn operands(&self) -> impl Iterator<Item = &str> {
+        self.operands_beside(&VALUE_OPTIONS)
+    }
+
+    fn operands_beside(&self, value_options: &[&str]) -> impl Iterator<Item = &str> {
         let mut is_value = false;
         self.arguments.iter().map(String::as_str).filter(move |word| {
             let skip = is_value || word.starts_with(['-', '+']);
-            is_value = !is_value && VALUE_OPTIONS.contains(word);
+            is_value = !is_value && value_options.contains(word);
             !skip
         })
     }
@@ -132,20 +142,23 @@ fn join(folder: &str, path: &str) -> String {
     if folder.is_empty() || path.starts_with(['/', '~', '$']) { path.to_owned() } else { format!("{folder}/{path}") }
 }
 
-/// A path that starts with a variable could be anywhere, and counts as outside.
-fn is_inside(path: &str, site: &Site) -> bool {
-    let top = site.top.as_deref().unwrap_or("/\0");
-    let absolute = if path.starts_with('/') { path.to_owned() } else { format!("{top}/{path}") };
+/// The names in a path, with `.` and `..` worked out.
+fn parts(path: &str) -> Vec<&str> {
     let mut parts: Vec<&str> = vec![];
-    for part in absolute.split('/') {
+    for part in path.split('/') {
         match part {
             "" | "." => {}
             ".." => drop(parts.pop()),
             _ => parts.push(part),
         }
     }
-    !path.starts_with(['~', '$'])
-        && parts.starts_with(&top.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>())
+    parts
+}
+
+/// A path that starts with a variable could be anywhere, and counts as outside.
+fn is_inside(path: &str, site: &Site) -> bool {
+    let top = site.top.as_deref().unwrap_or("/\0");
+    !path.starts_with(['~', '$']) && parts(&join(top, path)).starts_with(&parts(top))
 }
 
 fn is_assignment(word: &str) -> bool {
@@ -175,8 +188,10 @@ fn unwrap(mut words: &[String]) -> &[String] {
 
 fn collect(line: &str, mut folder: String, depth: usize, found: &mut Vec<Invocation>) {
     for simple in parse::commands(line) {
-        let [program, arguments @ ..] = unwrap(&simple.words) else { continue };
-        let program = base_name(program);
+        let (preamble, command) = simple.words.split_at(simple.words.len() - unwrap(&simple.words).len());
+        // A line may only set a variable, or empty a file.
+        let (program, arguments) =
+            command.split_first().map_or(("", command), |(first, rest)| (base_name(first), rest));
         let script = match program {
             "cd" | "pushd" => {
                 folder =
@@ -195,7 +210,14 @@ fn collect(line: &str, mut folder: String, depth: usize, found: &mut Vec<Invocat
         if let Some(script) = script.filter(|_| depth < MAX_SCRIPT_DEPTH) {
             collect(&script, folder.clone(), depth + 1, found);
         }
-        found.push(Invocation { program: program.to_owned(), arguments: arguments.to_vec(), folder: folder.clone() });
+        found.push(Invocation {
+            program: program.to_owned(),
+            arguments: arguments.to_vec(),
+            folder: folder.clone(),
+            preamble: preamble.to_vec(),
+            writes: simple.writes,
+            input: simple.input,
+        });
     }
 }
 
@@ -207,8 +229,12 @@ pub fn invocations(line: &str, site: &Site) -> Vec<Invocation> {
 
 /// The rule that a line runs into, if any: one of the defaults, or one of the goal's prefixes.
 pub fn guarded(line: &str, extra: &[CommandLine], site: &Site) -> Option<String> {
+    guarded_among(&invocations(line, site), extra, site)
+}
+
+fn guarded_among(invocations: &[Invocation], extra: &[CommandLine], site: &Site) -> Option<String> {
     let words = |prefix: &str| shlex::split(prefix).unwrap_or_default();
-    invocations(line, site).iter().find_map(|invocation| {
+    invocations.iter().find_map(|invocation| {
         let default = || {
             GUARDED.into_iter().find(|prefix| {
                 prefix.starts_with(&invocation.program)
