@@ -3,8 +3,9 @@
 use clap::Args;
 
 use super::{Exit, Outcome, Session};
-use crate::hook::{self, Event, Host};
+use crate::hook::{self, Event};
 use crate::model::{Invalid, printable};
+use crate::ops::setup_host::Host;
 
 #[derive(Debug, Args)]
 pub struct HookArgs {

@@ -5,8 +5,9 @@ mod protocol;
 use std::io::Read;
 use std::sync::Arc;
 
+pub use self::protocol::Event;
 use self::protocol::Payload;
-pub use self::protocol::{Event, Host};
+use crate::ops::setup_host::Host;
 use crate::ops::{Context, Door, Options, Result, caller, conversation};
 use crate::store::{Repo, StoreError};
 use crate::sys::Env;
@@ -18,7 +19,7 @@ pub fn answer(env: &Env, host: Host, event: Event, input: impl Read) -> Result<O
     // A runner gives its host the packet, and decides for itself about the next turn.
     let stands_down = env.var("LOOPX_TURN_ID").is_some() || payload.is_an_echo(host);
     if let Some(id) = payload.conversation() {
-        caller::set_conversation(&mut env, host.family(), id);
+        caller::set_conversation(&mut env, protocol::family(host), id);
     }
     let env = Arc::new(env);
     let repo = match Repo::discover(env.clone(), &env.cwd) {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::model::*;
 use crate::ops::conversation::Action;
+use crate::ops::setup_host::Host;
 use crate::sys::files;
 
 /// An edit's payload holds the whole file.
@@ -15,21 +16,15 @@ const MAX_INPUT_BYTES: usize = 32 << 20;
 const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 word_enum! {
-    Host { ClaudeCode = "claude-code", Codex = "codex", Cursor = "cursor" }
-}
-
-word_enum! {
     Event { SessionStart = "session-start", PreTool = "pre-tool", Stop = "stop" }
 }
 
-impl Host {
-    /// What its agents' names start with.
-    pub(super) fn family(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude",
-            Self::Codex => "codex",
-            Self::Cursor => "cursor",
-        }
+/// What the names of a host's agents start with.
+pub fn family(host: Host) -> &'static str {
+    match host {
+        Host::ClaudeCode => "claude",
+        Host::Codex => "codex",
+        Host::Cursor => "cursor",
     }
 }
 

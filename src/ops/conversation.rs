@@ -43,7 +43,7 @@ pub fn denial(repo: Repo, folder: &Path, action: &Action) -> Result<Option<Strin
 /// What to tell an agent that would stop, if it should not. A continuation that cannot be remembered is not given.
 pub fn continuation(ctx: &Context) -> Result<Option<String>> {
     let Some(snapshot) = connect::existing(ctx)? else { return Ok(None) };
-    let name = format!("conversations/{}", &Digest::of(ctx.caller.agent.as_bytes()).hex()[..16]);
+    let name = format!("continued/{}", &Digest::of(ctx.caller.agent.as_bytes()).hex()[..16]);
     let last = ctx.store.local.load::<Progress>(&name);
     let Some((goal, progress)) = conversation::go_on(&snapshot.state, &ctx.caller, ctx.now(), last) else {
         return Ok(None);

@@ -173,9 +173,9 @@ fn any_error_lets_the_agent_stop_and_none_exits_2() {
         assert_eq!((ran.code, &*ran.stdout), (Some(1), ""), "{line}");
     }
     let stop = || feed(&mut site.loopx("hook claude-code stop"), br#"{"session_id": "s"}"#).succeeded();
-    site.write(".git/loopx/conversations", "a file where the folder belongs");
+    site.write(".git/loopx/continued", "a file where the folder belongs");
     assert_eq!(stop(), "", "a continuation that cannot be remembered has no bound");
-    site.sh("rm .git/loopx/conversations");
+    site.sh("rm .git/loopx/continued");
     site.forge(None, &[("x", Some("y"))]);
     assert_eq!(stop(), "");
 }
