@@ -6,7 +6,8 @@ use clap::error::{ContextKind, ErrorKind};
 use serde::Serialize;
 
 use super::Exit;
-use super::ui::Ui;
+use super::original::Pointer;
+use super::ui::{Ui, object};
 use crate::kernel::Refusal;
 use crate::kernel::decide::RunState;
 use crate::model::*;
@@ -19,6 +20,8 @@ pub enum Failure {
     /// Also `--help` and `--version`, which clap reports this way.
     Usage(clap::Error),
     Output(std::io::Error),
+    /// A command or an option of the original LoopX.
+    NotOffered(String, Pointer),
 }
 
 macro_rules! from_op_errors {
@@ -48,6 +51,8 @@ pub struct Invocation {
     pub agent: Option<AgentId>,
     /// The folder of `-C`, as it was typed.
     pub project: Option<String>,
+    /// Whether the line showed itself as the original LoopX's.
+    pub is_original: bool,
 }
 
 impl Invocation {
@@ -58,6 +63,7 @@ impl Invocation {
             goal: None,
             agent: None,
             project: None,
+            is_original: false,
         }
     }
 
@@ -144,6 +150,8 @@ struct Refused<'a> {
     bad_commit: Option<&'a Oid>,
 }
 
+const MIGRATING: &str = "see docs/migrating.md";
+
 /// clap's message without its usage block. A value is not repeated in full: it may be huge, or a secret.
 fn usage_message(error: &clap::Error) -> String {
     if let (Some(cause), Some(option)) = (std::error::Error::source(error), error.get(ContextKind::InvalidArg)) {
@@ -154,7 +162,11 @@ fn usage_message(error: &clap::Error) -> String {
         .lines()
         .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"))
         .filter(|line| !line.trim().is_empty());
-    clip(lines.collect::<Vec<_>>().join("\n").trim_start_matches("error: "), 600).into_owned()
+    let message = clip(lines.collect::<Vec<_>>().join("\n").trim_start_matches("error: "), 600).into_owned();
+    if error.kind() == ErrorKind::InvalidSubcommand {
+        return format!("{message}\nIf it is a command of the original LoopX, it is not offered: {MIGRATING}");
+    }
+    message
 }
 
 impl Failure {
@@ -174,6 +186,10 @@ impl Failure {
             }
             Self::Usage(error) => (ErrorCode::Usage, Hint::Help, usage_message(error), Exit::Usage),
             Self::Op(error) => (error.explain().0, error.explain().1, error.to_string(), Exit::Failure),
+            Self::NotOffered(what, Pointer(advice, next)) => {
+                let error = format!("{what} is not offered: {advice}; {MIGRATING}");
+                (ErrorCode::NotOffered, Hint::run(*next), error, Exit::Failure)
+            }
             Self::Output(error) => {
                 ui.aside(&format!("error: the output could not be written: {error}\n"));
                 return Exit::Failure;
@@ -191,7 +207,12 @@ impl Failure {
             }
             _ => {}
         }
-        if ui.is_json() {
+        if ui.is_json() && invocation.is_original {
+            let failed =
+                (error_code == ErrorCode::ValidationFailed).then(|| object!({ "validation_blocked_completion": true }));
+            let theirs = object!({ "reason": refused.error, "reason_code": error_code }, failed);
+            let _ = ui.verdict(false, &object!({}, theirs, refused), String::new());
+        } else if ui.is_json() {
             let _ = ui.verdict(false, &refused, String::new());
         } else {
             let (label, next) =

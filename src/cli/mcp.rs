@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::args::Format;
 use super::failure::Invocation;
 use super::ui::Ui;
-use super::{Exit, Failure, Outcome, Session, parse};
+use super::{Exit, Failure, Outcome, Session, argv, parse};
 use crate::mcp::{self, Answer, Call};
 use crate::ops::{Door, Options};
 use crate::sys::Env;
@@ -29,7 +29,8 @@ fn answer(mut env: Env, defaults: &Options, call: Call) -> Answer {
     let mut ui = Ui::new(&env, &mut out, &mut err, false);
     ui.screen = Screen::PLAIN;
     let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
-    let outcome = parse(&mut session, args, &mut invocation).and_then(|command| {
+    let args = argv::prepare(args, &session.env).map_err(Failure::from);
+    let outcome = args.and_then(|args| parse(&mut session, args, &mut invocation)).and_then(|command| {
         session.options = Options {
             door: Door::Mcp,
             goal: session.options.goal.take().or_else(|| defaults.goal.clone()),

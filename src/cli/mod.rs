@@ -16,6 +16,7 @@ mod hosted;
 mod lease;
 mod mcp;
 mod monitor;
+mod original;
 mod quota;
 mod reference;
 mod review;
@@ -84,7 +85,7 @@ fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) 
     let mut invocation = Invocation::new(&args);
     let ui = Ui::new(&env, out, err, invocation.wants_json());
     let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
-    let outcome = parse(&mut session, args, &mut invocation).and_then(|command| command.run(&mut session));
+    let outcome = respond(&mut session, args, &mut invocation);
     match outcome.unwrap_or_else(|failure| failure.report(&invocation, &mut session.ui)) {
         // A host takes 2 from a hook as an order: to block the tool, or never to stop.
         Exit::Usage if invocation.help().starts_with("loopx hook ") => Exit::Failure,
@@ -92,9 +93,18 @@ fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) 
     }
 }
 
-/// Reads the arguments, and applies the global ones to the session.
+fn respond(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation) -> Outcome {
+    let (args, original) = original::translate(argv::prepare(args, &session.env)?, &session.env)?;
+    invocation.is_original = original.is_some();
+    let command = parse(session, args, invocation)?;
+    match original {
+        Some(original) => original.run(session, command),
+        None => command.run(session),
+    }
+}
+
+/// Reads the prepared arguments, and applies the global ones to the session.
 fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation) -> Result<Command, Failure> {
-    let args = argv::prepare(args, &session.env)?;
     let matches = Cli::command().try_get_matches_from(std::iter::once("loopx".into()).chain(args))?;
     invocation.path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand())
         .map(|(name, _)| name.to_owned())

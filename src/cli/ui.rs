@@ -21,6 +21,8 @@ pub struct Ui<'a> {
     /// Known once a command has found its repository.
     pub overrides: OnceCell<Overrides>,
     dry_run: bool,
+    /// Null until the result comes, if it is to be kept.
+    kept: Option<serde_json::Value>,
 }
 
 /// The text form of a result.
@@ -85,7 +87,15 @@ impl<'a> Ui<'a> {
                 || env.var("CLICOLOR_FORCE").is_some_and(|on| on != "0"));
         let screen =
             Screen { colour, width: env.columns().map_or(Screen::PLAIN.width, |columns| columns.clamp(60, 200)) };
-        Self { out, err, format: json.then_some(Format::Json), screen, overrides: OnceCell::new(), dry_run: false }
+        Self {
+            out,
+            err,
+            format: json.then_some(Format::Json),
+            screen,
+            overrides: OnceCell::new(),
+            dry_run: false,
+            kept: None,
+        }
     }
 
     pub fn set_format(&mut self, format: Option<Format>, dry_run: bool) {
@@ -119,10 +129,26 @@ impl<'a> Ui<'a> {
         own.unwrap_or_else(|| render(template, value, self.screen))
     }
 
+    /// Keeps the result for `take_result`. As JSON it is then not printed, so that keys can be added.
+    pub fn keep_result(&mut self) {
+        self.kept = Some(serde_json::Value::Null);
+    }
+
+    pub fn take_result(&mut self) -> Option<serde_json::Value> {
+        self.kept.take().filter(|result| !result.is_null())
+    }
+
+    pub fn print_json(&mut self, value: &impl Serialize) -> Outcome {
+        let json = serde_json::to_string(value).map_err(|error| Failure::Output(error.into()))?;
+        self.print(&(escaped(&json) + "\n"))
+    }
+
     fn emit<T: Serialize>(&mut self, envelope: Envelope<T>, words: Words) -> Outcome {
+        if let Some(kept) = &mut self.kept {
+            *kept = serde_json::to_value(&envelope).map_err(|error| Failure::Output(error.into()))?;
+        }
         if self.is_json() {
-            let json = serde_json::to_string(&envelope).map_err(|error| Failure::Output(error.into()))?;
-            return self.print(&(escaped(&json) + "\n"));
+            return if self.kept.is_some() { Ok(Exit::Success) } else { self.print_json(&envelope) };
         }
         let preface = match envelope.write {
             Some(_) if self.dry_run => "Dry run: nothing was written, and no check was run. Otherwise:\n",

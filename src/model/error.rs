@@ -39,6 +39,7 @@ word_enum! {
         NotClaimed = "not_claimed",
         NotConnected = "not_connected",
         NotFound = "not_found",
+        NotOffered = "not_offered",
         NotReady = "not_ready",
         NotYet = "not_yet",
         NothingToClaim = "nothing_to_claim",

@@ -35,6 +35,8 @@ pub struct Options {
     pub require_sync: bool,
     pub idempotency: Option<Idempotency>,
     pub capabilities: Vec<Capability>,
+    /// The caller's own judge of a hosted turn. It reads the host's result, and can only object.
+    pub validator: Option<CommandLine>,
 }
 
 #[derive(Clone, Debug)]

@@ -7,6 +7,7 @@ use crate::kernel::Refusal;
 use crate::kernel::hosted::{self, Concluded, HostFailure, Proposal};
 use crate::kernel::settle::Observed;
 use crate::model::*;
+use crate::workspace::Launch;
 
 /// The checks' results, good for as long as the code is as they left it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,12 +24,22 @@ pub struct Turn {
     pub turn: TurnId,
 }
 
+/// The objection of the caller's validator, if it has one. What the validator changes counts as the turn's.
+pub fn veto(ctx: &Context, Turn { todo, turn }: Turn, result: &str, limit: Span) -> Result<Option<Refusal>> {
+    let Some(command) = &ctx.options.validator else { return Ok(None) };
+    let input = crate::sys::files::input(&ctx.store.local.logs(), result)?;
+    let run = ctx.workspace()?.run(Launch { stdin: Some(&input), ..Launch::new(command, limit) }, &ctx.store.local)?;
+    let result_kind = if run.outcome == RunOutcome::NotYet { ResultKind::Wait } else { ResultKind::RepairRequired };
+    Ok(run.objects().then(|| Refusal::CheckFailed { todo_id: todo, turn_id: turn, result_kind, check: Box::new(run) }))
+}
+
 /// `earlier` is what a run that was cut off had found, and `validated` is told of new findings before they are written.
 pub fn conclude(
     ctx: &Context,
     Turn { todo: id, turn }: Turn,
     answer: std::result::Result<&Proposal, &HostFailure>,
     usage: Usage,
+    veto: Option<&Refusal>,
     earlier: Option<&Validated>,
     validated: impl Fn(Validated) -> Result<()>,
 ) -> Result<Written<Concluded>> {
@@ -53,8 +64,8 @@ pub fn conclude(
                 earlier.map_or(now, |earlier| earlier.code.clone()),
             )?;
             let mut observed = Observed::of(sighting);
-            let mut objection = None;
-            if let Some(Proposal { report, .. }) = answer.ok().filter(|proposal| proposal.settles()) {
+            let mut objection = veto.cloned();
+            if let Some(Proposal { report, .. }) = answer.ok().filter(|proposal| proposal.settles() && veto.is_none()) {
                 let mut look = || {
                     crate::kernel::settle::admit(&ctx.board(snapshot, goal), todo, report)?;
                     settle::examine(ctx, snapshot, goal, todo, report, &mut observed)?;

@@ -12,7 +12,7 @@ use crate::model::*;
 /// What hosts that take a schema are given. It is strict, as Codex requires: every key, and no others.
 pub const SCHEMA: &str = include_str!("../../templates/result.schema.json");
 
-const HOST_KINDS: [ResultKind; 6] = [
+pub const HOST_KINDS: [ResultKind; 6] = [
     ResultKind::ValidatedCompletion,
     ResultKind::ValidatedProgress,
     ResultKind::RepairRequired,
@@ -32,6 +32,10 @@ struct Written {
     tried: Option<Texts>,
     new_todos: Option<Value>,
     gate: Option<WrittenGate>,
+    // The original LoopX's keys. Its evidence is prose that nothing checked, so it is kept as notes.
+    classification: Option<String>,
+    work_evidence: Option<Texts>,
+    validation_evidence: Option<Texts>,
 }
 
 #[derive(Deserialize)]
@@ -96,7 +100,10 @@ pub fn parse(result: &Value, turn: TurnId) -> Result<Proposal, HostFailure> {
 }
 
 fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
-    let kind = written.result_kind.parse().ok().filter(|kind| HOST_KINDS.contains(kind));
+    let kind = match &*written.result_kind {
+        "iteration_failed" => Some(ResultKind::RepairRequired),
+        kind => kind.parse().ok().filter(|kind| HOST_KINDS.contains(kind)),
+    };
     let kind = kind.ok_or_else(|| {
         Invalid::not(&written.result_kind, &format!("one of {}", listed(HOST_KINDS, 6))).at("result_kind")
     })?;
@@ -106,13 +113,15 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
     let mut report = Report {
         complete: kind == ResultKind::ValidatedCompletion,
         turn: Some(turn.into()),
-        summary: given(written.summary).map(|text| Text::clipped(&text)),
+        summary: given(written.summary).or(given(written.classification)).map(|text| Text::clipped(&text)),
         evidence: prose(written.evidence),
         notes: given(written.next_action).map(|text| Text::clipped(&format!("Next: {text}"))).into_iter().collect(),
         decisions: prose(written.decisions),
         tried: prose(written.tried),
         ..Report::default()
     };
+    report.notes.extend(prose(written.work_evidence).into_iter().chain(prose(written.validation_evidence)));
+    report.notes.truncate(MAX_ITEMS);
     // A todo or a question that cannot be read is dropped, like one that the rules refuse, and the work still counts.
     let mut refuse = |invalid: Invalid| report.tried.insert(0, refusal_note(invalid));
     let gate = written.gate.and_then(|gate| question(gate).map_err(|invalid| refuse(invalid.at("gate"))).ok()?);

@@ -246,7 +246,18 @@ fn write_back(ctx: &Context, journal: &Journal, answer: &Answer, result: &mut Tu
         fault::point(ctx.env(), "validation");
         Ok(())
     };
-    match hosted::conclude(ctx, turn, answer.as_ref(), result.usage, journal.validated.as_ref(), validated) {
+    let said = journal.reply.as_ref().and_then(|reply| reply.result.as_ref().ok());
+    let judged = said.filter(|_| answer.as_ref().is_ok_and(|proposal| proposal.settles()));
+    let veto = judged.map_or(Ok(None), |said| hosted::veto(ctx, turn, &format!("{said}\n"), goal.goal.time_limit()))?;
+    match hosted::conclude(
+        ctx,
+        turn,
+        answer.as_ref(),
+        result.usage,
+        veto.as_ref(),
+        journal.validated.as_ref(),
+        validated,
+    ) {
         Ok(ops::Written { value, commit, unsynced, .. }) => {
             result.warning = unsynced.map(|why| format!("the turn is only on this machine until `loopx sync`: {why}"));
             let summary = answer.as_ref().ok().and_then(|proposal| proposal.report.summary.as_ref());

@@ -23,6 +23,7 @@ mod leases;
 mod mcp;
 mod merges;
 mod monitors;
+mod original;
 mod quota;
 mod races;
 mod real_hosts;

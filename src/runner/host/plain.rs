@@ -30,6 +30,23 @@ pub fn generic_call(request: &Request, options: &[String], resume: bool) -> Call
             "checks": crate::kernel::settle::checks(goal, todo),
         },
         "packet": request.packet,
+        // For a host that was written for the original LoopX.
+        "schema_version": "loopx_turn_host_request_v0",
+        "route": "ready_for_host",
+        "session": { "action": if resume { "resume" } else { "start_new" } },
+        "result_contract": {
+            "schema_version": "loopx_turn_result_v0",
+            "result_kinds": proposal::HOST_KINDS,
+            "completed_phases": ["host_execute", "typed_result"],
+        },
+        "turn_envelope": {
+            "goal_id": goal.id,
+            "action": {
+                "selected_todo": { "todo_id": todo.id, "text": todo.text, "priority": todo.priority },
+                "recommended_action": todo.text,
+            },
+            "required_reads": [],
+        },
     });
     Call { arguments: options.to_vec(), input: format!("{input}\n") }
 }
