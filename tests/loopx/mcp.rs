@@ -133,7 +133,7 @@ fn the_tool_list_is_small_annotated_and_true_to_the_command_line() {
     let mut client = Client::of(&site, "a");
     let tools = client.ask("tools/list", json!({}))["result"]["tools"].take();
     // Compact JSON takes well over three bytes to a token.
-    assert!(tools.to_string().len() < 6400, "{} bytes", tools.to_string().len());
+    assert!(tools.to_string().len() < 6000, "{} bytes", tools.to_string().len());
     for tool in tools.as_array().unwrap() {
         let (name, hints) = (string(&tool["name"]), &tool["annotations"]);
         assert!(hints["readOnlyHint"] == true || hints["destructiveHint"] == false, "{name}");

@@ -2,11 +2,13 @@
 //! `cargo test --test loopx real_hosts -- --ignored`.
 #![cfg(target_os = "linux")]
 
+mod inside;
 mod model;
 mod rig;
 
 use serde_json::{Value, json};
 
+use self::inside::*;
 use self::model::Step::{self, Create, Finish, HangUp, Refuse, Shell};
 use self::model::TOKENS_PER_ANSWER;
 use self::rig::{Host, Rig, isolated};
@@ -40,6 +42,13 @@ on_both_hosts!(
     a_forgotten_conversation_is_started_afresh,
     a_model_that_only_talks_finishes_nothing,
     refusals_by_the_api_are_typed_failures,
+    setup_gives_the_model_the_briefing_the_skill_and_the_tools,
+    a_push_is_denied,
+    the_stop_hook_continues_a_loop_and_ends_it,
+    the_stop_hook_lets_go_of_a_model_that_records_nothing,
+    a_turn_claimed_through_mcp_is_the_sandboxed_shells,
+    the_sandbox_lets_the_state_be_written_and_hides_the_owner_key,
+    a_hosted_turn_is_not_disturbed_by_the_setup,
 );
 
 const RESUME: &str = "--iteration-context resume";
@@ -229,4 +238,10 @@ fn claude_code_is_stopped_at_the_goals_cost_limit() {
         assert_eq!((&turn["result_kind"], &turn["usage"]), (&json!("host_failure"), &usage(&rig, 17)));
         assert_eq!(rig.site.should_run("runner")["should_run"], false);
     });
+}
+
+#[test]
+#[ignore = "installs the host with npm, and needs root for a network namespace"]
+fn mcp_writes_the_state_where_the_shell_of_codex_cannot() {
+    isolated(Host::Codex, mcp_claims_from_a_sandbox_that_locks_git);
 }

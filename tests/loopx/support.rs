@@ -92,6 +92,10 @@ impl Site {
         self.clock.fetch_add(minutes * 60, Ordering::SeqCst);
     }
 
+    pub fn set_clock(&self, time: std::time::SystemTime) {
+        self.clock.store(chrono::DateTime::<chrono::Utc>::from(time).timestamp(), Ordering::SeqCst);
+    }
+
     /// Any program, sealed.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let now = self.clock.load(Ordering::SeqCst);

@@ -14,6 +14,10 @@ pub enum Step {
     Shell(&'static str),
     /// Creates a file with the host's own editing tool.
     Create(&'static str, &'static str),
+    /// One of loopx's MCP tools.
+    Tool(&'static str, Value),
+    /// Says that it is done, so that the host wants to stop.
+    Talk,
     /// The typed result.
     Finish(Value),
     Refuse(u16),
@@ -103,6 +107,7 @@ fn messages(step: Option<Step>, number: usize, model: &Value) -> String {
     let (block, delta, stop_reason) = match step {
         Some(Step::Shell(command)) => tool("Bash", json!({"command": command})),
         Some(Step::Create(path, line)) => tool("Write", json!({"file_path": path, "content": format!("{line}\n")})),
+        Some(Step::Tool(name, input)) => tool(&format!("mcp__loopx__{name}"), input),
         Some(Step::Finish(result)) => tool("StructuredOutput", result),
         _ => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "All done."}), "end_turn"),
     };
@@ -135,6 +140,10 @@ fn responses(step: Option<Step>, number: usize) -> String {
         Some(Step::Create(path, line)) => {
             shell(&format!("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\nEOF"))
         }
+        Some(Step::Tool(name, input)) => json!({
+            "type": "function_call", "call_id": format!("call_{number}"), "namespace": "mcp__loopx", "name": name,
+            "arguments": input.to_string(),
+        }),
         Some(Step::Finish(result)) => say(&result.to_string()),
         _ => say("All done."),
     };

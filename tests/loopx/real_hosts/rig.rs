@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Once;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -22,8 +23,12 @@ pub enum Host {
 }
 
 impl Host {
+    pub fn name(self) -> &'static str {
+        if self == Self::Codex { "codex" } else { "claude-code" }
+    }
+
     /// The native program, since npm's launchers need node on PATH.
-    fn program(self) -> PathBuf {
+    pub fn program(self) -> PathBuf {
         let arch = std::env::consts::ARCH;
         let cpu = if arch == "aarch64" { "arm64" } else { "x64" };
         PathBuf::from(FOLDER).join("node_modules").join(match self {
@@ -62,6 +67,8 @@ pub struct Rig {
 impl Rig {
     fn new(host: Host) -> Self {
         let (site, model) = (Site::new(), Model::start());
+        // Codex does not pass the test's clock on to an MCP server, so the state must lie in the real past.
+        site.set_clock(SystemTime::now() - Duration::from_secs(600));
         // What it prints is in no command, so it can reach the model only by being run.
         site.write("tests/check.sh", "grep -q dark src/dark.css && echo the-check-passed\n");
         site.commit("Check for dark colours");
@@ -74,10 +81,15 @@ impl Rig {
     /// One `turn run-once`, with these further flags, in which the model takes these steps.
     pub fn turn(&self, flags: &str, steps: impl IntoIterator<Item = Step>) -> Ran {
         self.model.will(steps);
-        let name = if self.host == Host::Codex { "codex" } else { "claude-code" };
+        let name = self.host.name();
         let line = format!("--json turn run-once --host {name} --timeout-seconds 60 {flags} --");
         let mut command = self.site.command("runner", &line);
-        command.arg(self.host.program()).env("TMPDIR", self.site.at("tmp").dir);
+        self.run(command.arg(self.host.program()))
+    }
+
+    /// Runs a command whose last words are the host's, with the mock as its model.
+    pub fn run(&self, command: &mut Command) -> Ran {
+        command.env("TMPDIR", self.site.at("tmp").dir);
         match self.host {
             Host::ClaudeCode => command.args(["--model", "claude-sonnet-4-5"]).envs([
                 ("ANTHROPIC_BASE_URL", &*self.model.url),
@@ -90,7 +102,7 @@ impl Rig {
             ]),
             Host::Codex => command.env("MOCK_KEY", "dummy"),
         };
-        let ran = Ran::of(&mut command);
+        let ran = Ran::of(command);
         // Shown only if the test fails.
         println!("{}{}\nThe model was told: {:#?}", ran.stdout, ran.stderr, self.tool_results());
         ran
