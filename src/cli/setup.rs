@@ -92,7 +92,8 @@ fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
         let live = status.pending.is_empty();
         let code = if status.installed { ErrorCode::NotReady } else { ErrorCode::NotFound };
         let first = status.pending.first();
-        let refusal = first.map(|gap| object!({ "error_code": code, "error": gap.problem, "hint": gap.fix }));
+        let hint = format!("loopx setup {host}");
+        let refusal = first.map(|gap| object!({ "error_code": code, "error": gap.problem, "hint": hint }));
         let words = if live { format!("loopx is live in {host}.\n") } else { String::new() } + &status_lines(&status);
         return session.ui.verdict(live, &object!({ "host": host, "live": live }, status, refusal), words);
     }

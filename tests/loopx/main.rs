@@ -33,6 +33,7 @@ mod repo_kinds;
 mod review;
 mod rooms;
 mod schedule;
+mod setup;
 mod sharing;
 mod simulation;
 mod stall;

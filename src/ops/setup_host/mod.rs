@@ -172,7 +172,8 @@ pub fn remove(ctx: &Context, host: Host) -> Result<Vec<Edit>> {
     let others = Host::ALL.into_iter().filter(|other| *other != host && other.is_set_up(&project));
     let shared = others.flat_map(|other| other.pieces(&project)).filter_map(|piece| project.resolve(piece.path).ok());
     let (mut settled, mut edits, mut record): (Vec<_>, _, _) = (shared.collect(), vec![], Record::load(&project));
-    for piece in host.pieces(&project).into_iter().chain(host.former_pieces()) {
+    let former = host.former_pieces().into_iter().filter(|piece| project.read(Path::new(piece.path)).is_ok());
+    for piece in host.pieces(&project).into_iter().chain(former) {
         // Setup never wrote through a link that leaves the project.
         let Some(path) = project.resolve(piece.path).ok().filter(|path| !settled.contains(path)) else { continue };
         settled.push(path.clone());

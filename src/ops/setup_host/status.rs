@@ -51,8 +51,10 @@ impl Host {
         if !self.is_set_up(project) {
             return Status { pending: vec![Gap::new("it is not set up", again)], ..Status::default() };
         }
-        let mut pending: Vec<Gap> = self.pieces(project).iter().filter_map(|piece| self.gap(project, piece)).collect();
+        let pieces = self.pieces(project);
+        let mut pending: Vec<Gap> = pieces.iter().filter_map(|piece| self.missing(project, piece)).collect();
         let installed = pending.is_empty();
+        pending.extend(pieces.iter().filter_map(|piece| self.loose_json(project, piece)));
         if let Some(folder) = project.state_folders().iter().find(|folder| !folder.is_dir()) {
             pending.push(Gap::new(format!("the sandbox cannot start without {}", folder.display()), again));
         }
@@ -90,22 +92,25 @@ impl Host {
         Status { installed, pending, notes }
     }
 
-    fn gap(self, project: &Project, Piece { path, holds, content }: &Piece) -> Option<Gap> {
-        let text = project.read(Path::new(path));
-        let found = text.clone().and_then(|text| text.map_or(Ok(false), |text| content.is_in(&text)));
-        let is_strict = |text: &str| serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_ok();
-        let needs_strict = self != Self::Cursor && matches!(content, Content::Json(_));
-        match found {
-            Err(problem) => Some(Gap::new(problem.at(path).0, format!("mend it, then run `loopx setup {self}`"))),
-            Ok(false) => {
-                Some(Gap::new(format!("{path} lacks some of loopx's part ({holds})"), format!("loopx setup {self}")))
-            }
-            Ok(true) if needs_strict && !is_strict(&text.ok()??) => {
-                let problem = format!("{path} has comments or trailing commas, which {self} may not read");
-                Some(Gap::new(problem, "make it plain JSON"))
-            }
+    fn missing(self, project: &Project, Piece { path, holds, content }: &Piece) -> Option<Gap> {
+        let again = format!("loopx setup {self}");
+        match project.read(Path::new(path)).and_then(|text| text.map_or(Ok(false), |text| content.is_in(&text))) {
+            Err(problem) => Some(Gap::new(problem.at(path).0, format!("mend it, then run `{again}`"))),
+            Ok(false) => Some(Gap::new(format!("{path} lacks some of loopx's part ({holds})"), again)),
             Ok(true) => None,
         }
+    }
+
+    /// We keep comments in JSON, but only an editor can be relied on to read them.
+    fn loose_json(self, project: &Project, Piece { path, content, .. }: &Piece) -> Option<Gap> {
+        let needs_strict = self != Self::Cursor && matches!(content, Content::Json(_));
+        let text = project.read(Path::new(path)).ok()?.filter(|text| needs_strict && content.value(text).is_ok())?;
+        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_err().then(|| {
+            Gap::new(
+                format!("{path} is not strict JSON, so {self} may not read it"),
+                "take out comments and trailing commas",
+            )
+        })
     }
 }
 
