@@ -231,6 +231,7 @@ fn the_reading_commands_have_its_keys() {
         ("doctor --deep", "/ok", json!(true)),
         ("todo list --goal-id g --role agent", "/agent_todos/open_count", json!(1)),
         (&format!("todo list --goal-id g --todo-id {todo}"), "/todo/title", json!("Dark colours")),
+        (&format!("todo list --todo-id {}0123456789abcdef", &todo[..13]), "/todo/todo_id", json!(todo)),
         ("history --goal-id g --limit 1", "/runs/0/classification", json!("add")),
         ("diagnose --goal-id g --limit 5", "/selected/waiting_on", json!("codex")),
         ("review-packet --goal-id g", "/goal_id", json!("g")),
@@ -250,6 +251,7 @@ fn what_we_lack_gets_a_pointer_that_works_and_a_typo_a_suggestion() {
         "quota monitor-poll --goal-id g --result-hash h",
         "todo archive-completed --goal-id g",
         "turn run-once --host dsh",
+        "refresh-state --help",
     ] {
         let refused = run(&site, line).refused("not_offered");
         assert!(string(&refused["error"]).contains("docs/migrating.md"));

@@ -26,6 +26,14 @@ pub fn rewrite(line: &mut Line, env: &Env, original: &mut Original) -> Result<()
             line.put("--project", home);
         }
     }
+    // The original's ids have 24 digits, of which an imported todo keeps the first 8.
+    for name in ["--todo-id", "--unblocks-todo-id"] {
+        let digits = line.get(name).and_then(|id| id.strip_prefix("todo_")).filter(|digits| digits.len() == 24);
+        if let Some(start) = digits.and_then(|digits| digits.get(..8)).map(|digits| format!("todo_{digits}")) {
+            line.take(name);
+            line.put(name, &start);
+        }
+    }
     reshape(line, env, original)?;
     let group = line.command.split(' ').next().unwrap_or("").to_owned();
     for (commands, names, fate) in table::OPTIONS {
