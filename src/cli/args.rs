@@ -139,7 +139,7 @@ pub enum Command {
     Conflict(share::ConflictCommand),
     /// Bring in goals from elsewhere
     #[command(subcommand)]
-    Import(share::ImportCommand),
+    Import(super::import::ImportCommand),
     /// List, add and revoke the keys that may sign
     #[command(subcommand)]
     Trust(store::TrustCommand),

@@ -104,6 +104,13 @@ pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
             session.ui.aside(&format!("{}\n", warning.map_or("Adopted the shared state.", String::as_str)));
         }
     }
+    let imports = search.map(|_| crate::import::offer::commands(&ctx, &written.snapshot.state)).unwrap_or_default();
+    if let Some(offer) = super::import::offer(&imports) {
+        value = object!({ "import_commands": imports }, value);
+        if !session.ui.is_json() {
+            session.ui.aside(&format!("{}\n", printable(&offer)));
+        }
+    }
     session.ui.wrote(&written, &value, Template::Started)
 }
 

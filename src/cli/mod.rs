@@ -13,6 +13,7 @@ mod history;
 mod hook;
 mod host_flags;
 mod hosted;
+mod import;
 mod lease;
 mod mcp;
 mod monitor;

@@ -1,4 +1,4 @@
-//! `share`, `sync`, `conflict` and `import`.
+//! `share`, `sync` and `conflict`.
 
 use clap::{Args, Subcommand};
 
@@ -43,16 +43,6 @@ pub enum ConflictCommand {
     Clear {
         /// The conflict: any unique start of its id
         id: Option<Prefix<ConflictId>>,
-    },
-}
-
-#[derive(Debug, Subcommand)]
-#[command(defer = true)]
-pub enum ImportCommand {
-    /// Copy the goals of a store with another root, in one commit (owner)
-    Store {
-        /// A repository, or a ref here such as one under refs/loopx/backup/
-        path: String,
     },
 }
 
@@ -117,22 +107,5 @@ impl ConflictCommand {
                 )
             }
         }
-    }
-}
-
-impl ImportCommand {
-    pub(super) fn run(self, session: &mut Session) -> Outcome {
-        let (Self::Store { path }, ctx) = (self, session.open()?);
-        let imported = share::import_store(&ctx, &path)?;
-        let skipped = if imported.skipped.is_empty() {
-            String::new()
-        } else {
-            format!("\nSkipped, since these ids are taken here: {}", listed(&imported.skipped, 20))
-        };
-        let verb = if ctx.options.dry_run { "Would import" } else { "Imported" };
-        session.ui.show(
-            &imported,
-            format!("{verb} {} with {}{skipped}", counted(imported.goals, "goal"), counted(imported.todos, "todo")),
-        )
     }
 }

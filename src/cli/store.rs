@@ -76,10 +76,12 @@ pub(super) fn root_prefix(text: &str) -> Result<String, Invalid> {
 pub fn connect(session: &mut Session, ConnectArgs { remote, refname, root }: ConnectArgs) -> Outcome {
     let written = ops::connect::connect(&session.open()?, &ops::connect::Source { remote, refname, root })?;
     let connected = &written.value;
+    let imports = crate::import::offer::commands(&session.open()?, &written.snapshot.state);
     let next = match &connected.public_key {
         Some(key) if !connected.trusted => {
             format!("This machine can read it. To let it write, the owner runs:\n  loopx trust add '{key}'")
         }
+        _ if let Some(offer) = super::import::offer(&imports) => offer,
         _ if written.snapshot.state.goals.is_empty() => "Next: loopx start-goal --guided".to_owned(),
         _ => "Next: loopx status".to_owned(),
     };
@@ -95,7 +97,11 @@ pub fn connect(session: &mut Session, ConnectArgs { remote, refname, root }: Con
     let unasked = search.warning.iter().map(|warning| format!("\n{warning}"));
     let line = format!("{what} (root {}).{}\n{next}", connected.root.short(), kept.chain(unasked).collect::<String>());
     let hosts = ops::setup_host::on_offer(&session.open()?.store);
-    session.ui.wrote(&written, &object!({ "hosts": hosts }, connected), line + &super::setup::offer(&hosts))
+    session.ui.wrote(
+        &written,
+        &object!({ "hosts": hosts, "import_commands": imports }, connected),
+        line + &super::setup::offer(&hosts),
+    )
 }
 
 impl TrustCommand {

@@ -17,6 +17,7 @@ pub mod goal;
 pub mod guard;
 pub mod handoff;
 pub mod hosted;
+pub mod import;
 pub mod lease;
 pub mod merge;
 pub mod monitor;

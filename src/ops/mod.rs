@@ -16,6 +16,7 @@ pub mod gate;
 pub mod goal;
 pub mod handoff;
 pub mod hosted;
+pub mod import;
 pub mod lease;
 pub mod monitor;
 pub mod past;

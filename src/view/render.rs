@@ -59,6 +59,7 @@ templates! {
     Heartbeat = "heartbeat.txt",
     HeartbeatPrompt = "heartbeat-prompt.md",
     History = "history.txt",
+    Imported = "imported.txt",
     Keys = "keys.txt",
     Launchd = "schedule/launchd.plist",
     Monitors = "monitors.txt",
