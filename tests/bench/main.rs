@@ -5,6 +5,7 @@ mod core;
 mod history;
 mod hook;
 mod hosted;
+mod import;
 mod review;
 mod rig;
 mod shared;
@@ -18,6 +19,7 @@ const PARTS: &[(&str, fn())] = &[
     ("hosted", hosted::hosted),
     ("shared", shared::shared),
     ("review", review::review),
+    ("import", import::import),
 ];
 
 fn main() {

@@ -19,6 +19,7 @@ mod history;
 mod hooks;
 mod hosted;
 mod hosts;
+mod import;
 mod leases;
 mod mcp;
 mod merges;
