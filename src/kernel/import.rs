@@ -108,8 +108,7 @@ pub fn has_news(state: &State, old: &Old) -> bool {
     })
 }
 
-/// `no_code` is what old evidence is tied to, since nobody knows which code it was about.
-pub fn import(draft: &mut Draft, old: &Old, tool: &str, no_code: &CodeRef) -> Result<Imported, Refusal> {
+pub fn import(draft: &mut Draft, old: &Old, tool: &str) -> Result<Imported, Refusal> {
     draft.require_owner("import another tool's state")?;
     let mut done = Imported::default();
     for old in &old.goals {
@@ -130,7 +129,7 @@ pub fn import(draft: &mut Draft, old: &Old, tool: &str, no_code: &CodeRef) -> Re
         }
         let tx = &mut draft.within(&old.id)?;
         add_todos(tx, old, &mut done)?;
-        old.todos.iter().try_for_each(|item| add_words(tx, item, no_code, &mut done))?;
+        old.todos.iter().try_for_each(|item| add_words(tx, item, &mut done))?;
         add_gates(tx, old, &mut done);
         add_spends(tx, old, &mut done);
         done.goal_ids.push(old.id.clone());
@@ -196,7 +195,7 @@ fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refu
 }
 
 /// A todo's links say which words it has already, for as long as none has been dropped from them.
-fn add_words(tx: &mut Tx, item: &OldTodo, no_code: &CodeRef, done: &mut Imported) -> Result<(), Refusal> {
+fn add_words(tx: &mut Tx, item: &OldTodo, done: &mut Imported) -> Result<(), Refusal> {
     let (id, todo, turn) = (item.todo.id, Some(item.todo.id), None);
     let bits = |said: &Said, when: &str| Digest::of_fields([&*id.to_string(), &said.text, when]).bits();
     let is_new = |links: &[Link], bits| links.len() < Todo::MAX_LINKS && links.iter().all(|link| link.bits != bits);
@@ -217,7 +216,7 @@ fn add_words(tx: &mut Tx, item: &OldTodo, no_code: &CodeRef, done: &mut Imported
         && is_new(&tx.here().todo(id)?.evidence, bits(said, ""))
     {
         let (evidence, Said { text, by, at }) = (EvidenceId::from_bits(bits(said, "")), said.clone());
-        let (grade, fact, code) = (Grade::Asserted, Fact::Text { text }, no_code.clone());
+        let (grade, fact, code) = (Grade::Asserted, Fact::Text { text }, CodeRef::unknown());
         let link = tx.add(Evidence { id: evidence, grade, fact, todo, turn, code, by, at });
         tx.edit(id)?.evidence.push(link);
     }
@@ -285,7 +284,7 @@ fn add_spends(tx: &mut Tx, old: &OldGoal, done: &mut Imported) {
                 turn: id_of(&old.id, key),
                 todo: todo.filter(|id| tx.here().todo(*id).is_ok()).unwrap_or_else(|| catch_all(tx)),
                 agent: agent.clone(),
-                result: None,
+                result: Some(ResultKind::Released),
                 summary: Some(Text::clipped("Charged before the import")),
                 slots: *slots,
                 usage: Usage::default(),

@@ -125,6 +125,11 @@ pub struct CodeRef {
 }
 
 impl CodeRef {
+    /// For imported evidence: nobody knows which code that was about.
+    pub fn unknown() -> Self {
+        Self { head: None, tree: Oid::from_bytes(&[0; 20]), dirty: false }
+    }
+
     pub fn id(&self) -> CodeId {
         CodeId::from_bits(Digest::of_fields([self.head.as_deref().unwrap_or(""), &self.tree]).bits())
     }

@@ -3,7 +3,6 @@
 use super::{Context, Result, Written, connect};
 use crate::kernel::import::{self, Imported, Old};
 use crate::kernel::{Draft, State};
-use crate::model::*;
 use crate::store::Snapshot;
 
 /// The state that an import would add to: an empty one if there is none yet.
@@ -13,8 +12,7 @@ pub fn destination(ctx: &Context) -> Result<State> {
 
 /// Connects if need be.
 pub fn import(ctx: &Context, old: &Old, tool: &str) -> Result<Written<Imported>> {
-    let no_code = CodeRef { head: None, tree: Oid::from_bytes(ctx.store.repo.empty_tree().as_bytes()), dirty: false };
-    let decide = |draft: &mut Draft, _: &()| import::import(draft, old, tool, &no_code);
+    let decide = |draft: &mut Draft, _: &()| import::import(draft, old, tool);
     if connect::existing(ctx)?.is_none() {
         // Tried first on nothing, so that a refusal does not leave an empty store behind.
         let Snapshot { version, state } = ctx.store.unborn();

@@ -8,7 +8,7 @@ use crate::store::repo::{content, to_oid};
 impl Workspace<'_> {
     /// Whether this clone has the commit that a state of the code stands on.
     pub fn knows(&self, code: &CodeRef) -> bool {
-        code.head.as_ref().is_none_or(|head| self.repo.has(head))
+        *code != CodeRef::unknown() && code.head.as_ref().is_none_or(|head| self.repo.has(head))
     }
 
     /// A commit's code, with nothing dirty.
