@@ -27,6 +27,7 @@ pub fn read(path: &Path, named: Option<&GoalId>, state: &State, now: Time) -> Re
     }
     let positions = record::index(&issues, "id")?;
     if issues.is_empty() {
+        skipped.push(Skipped::new(file.display(), "it has no issues; if beads has some, run `bd export` again"));
         return Ok(Old { goals: vec![], skipped });
     }
     let keys = issues.iter().map(|issue| issue.required("id")).collect::<Result<Vec<_>, _>>()?;
