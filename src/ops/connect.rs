@@ -1,8 +1,10 @@
 //! `connect`: make sure that this repository has a state.
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Context, Error, Result, Written};
+use crate::kernel::{Draft, Refusal};
 use crate::model::*;
 use crate::store::keys::Keys;
 use crate::store::{Contact, Remote, Snapshot, StoreError};
@@ -185,4 +187,23 @@ pub fn connect(ctx: &Context, source: &Source) -> Result<Written<Connected>> {
             .or_else(|| trust.active().find(|key| key.role == Role::Owner).map(|key| key.key.clone())),
     };
     Ok(Written::new(value, commit, snapshot))
+}
+
+/// A write that connects if need be, and then says what that found.
+pub(super) fn and_write<T: Serialize + DeserializeOwned>(
+    ctx: &Context,
+    decide: impl Fn(&mut Draft) -> std::result::Result<T, Refusal>,
+) -> Result<(Written<T>, Option<Search>)> {
+    let mut search = None;
+    if existing(ctx)?.is_none() {
+        // Tried first on nothing, so that bad input does not leave an empty store behind.
+        let Snapshot { version, state } = ctx.store.unborn();
+        let mut draft = ctx.draft(state);
+        let value = decide(&mut draft)?;
+        if ctx.options.dry_run {
+            return Ok((Written::new(value, None, Snapshot { version, state: draft.state }), None));
+        }
+        search = Some(connect(ctx, &Source::default())?.value.search);
+    }
+    Ok((ctx.write(|_| Ok(()), |draft, ()| decide(draft))?, search))
 }

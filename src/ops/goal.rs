@@ -6,7 +6,6 @@ use super::{Context, Result, Written, connect};
 use crate::kernel::plan::{self, NewTodo};
 use crate::kernel::{Draft, Refusal, goal};
 use crate::model::*;
-use crate::store::Snapshot;
 
 /// A goal as flags or a file give it.
 #[derive(Debug, Default)]
@@ -27,25 +26,14 @@ pub struct Started {
 }
 
 pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
-    let decide = |draft: &mut Draft, _: &()| -> std::result::Result<Started, Refusal> {
+    let decide = |draft: &mut Draft| -> std::result::Result<Started, Refusal> {
         let goal = goal::start(draft, new.id.as_ref(), &new.terms)?;
         let story = draft.edits.story.clone();
         let added = plan::add(&mut draft.within(&goal.goal_id)?, if goal.created { &new.todos } else { &[] })?;
         draft.edits.story = story;
         Ok(Started { goal, todo_ids: added.todo_ids, search: None })
     };
-    let mut search = None;
-    if connect::existing(ctx)?.is_none() {
-        // Tried first on nothing, so that bad input does not leave an empty store behind.
-        let Snapshot { version, state } = ctx.store.unborn();
-        let mut draft = ctx.draft(state);
-        let value = decide(&mut draft, &())?;
-        if ctx.options.dry_run {
-            return Ok(Written::new(value, None, Snapshot { version, state: draft.state }));
-        }
-        search = Some(connect::connect(ctx, &connect::Source::default())?.value.search);
-    }
-    let mut written = ctx.write(|_| Ok(()), decide)?;
+    let (mut written, search) = connect::and_write(ctx, decide)?;
     written.value.search = search;
     super::fleet::enrol(ctx);
     Ok(written)
