@@ -63,7 +63,12 @@ fn holds_state(folder: &str, path: &str) -> bool {
     let Some(git) = parts.iter().rposition(|part| *part == ".git") else { return false };
     matches!(
         parts[git + 1..],
-        [] | ["refs"] | ["packed-refs"] | ["reftable" | "loopx", ..] | ["refs", "loopx", ..] | ["refs" | "*", "*"]
+        [] | ["refs"]
+            | ["packed-refs"]
+            | [.., "loopx-setup.json"]
+            | ["reftable" | "loopx", ..]
+            | ["refs", "loopx", ..]
+            | ["refs" | "*", "*"]
     ) && parts.get(git + 2) != Some(&"cache")
 }
 
@@ -177,6 +182,7 @@ mod tests {
             "cp x src/../.git/refs/loopx/state",
             "sed -i /loopx/d .git/packed-refs",
             "rm -rf .git",
+            "echo {} > .git/worktrees/w/loopx-setup.json",
         ] {
             assert_eq!(denial(line), Some(Denial::StateWrite), "{line}");
         }
