@@ -2,6 +2,7 @@
 //!
 //! This crate is the `loopx` program. Its interface is the command line; `docs/architecture.md` maps the modules.
 
+mod capability;
 mod cli;
 mod hook;
 mod import;

@@ -102,6 +102,12 @@ pub enum Command {
     /// Wait for the world without calling a model
     #[command(subcommand)]
     Monitor(monitor::MonitorCommand),
+    /// Fix an issue, review a pull request or improve a benchmark, as a goal
+    #[command(subcommand)]
+    Capability(super::capability::CapabilityCommand),
+    /// Write, install and pin capabilities of your own
+    #[command(subcommand)]
+    Extension(super::extension::ExtensionCommand),
     /// Plan or run one turn with a host
     #[command(subcommand)]
     Turn(hosted::TurnCommand),

@@ -80,13 +80,21 @@ pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
     if args.guided && session.env.terminal && ctx.caller.is_owner {
         interview(session, &mut new.terms)?;
     }
-    let written = ops::goal::start(&ctx, &new)?;
+    start_with(session, &ctx, &new)
+}
+
+pub(super) fn start_with(session: &mut Session, ctx: &Context, new: &ops::goal::NewGoal) -> Outcome {
+    let written = ops::goal::start(ctx, new)?;
     let goal = written.snapshot.state.goal(&written.value.goal.goal_id)?;
     let command = |words: &str| crate::kernel::decide::command(&ctx.board(&written.snapshot, goal), words);
     let plan = goal
         .todos
         .is_empty()
         .then(|| command("todo add 'The first step'") + "   # optional: else the first turn plans");
+    let plan = plan.or_else(|| {
+        let is_bare = goal.helm().is_some() && goal.todos.len() == 1;
+        is_bare.then(|| command("monitor poll") + "   # the capability takes its first step; a heartbeat does this too")
+    });
     let turn = [
         command("todo claim") + "   # an agent starts a turn",
         "loopx todo complete --summary 'What was done'".to_owned(),
@@ -104,7 +112,7 @@ pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
             session.ui.aside(&format!("{}\n", warning.map_or("Adopted the shared state.", String::as_str)));
         }
     }
-    let imports = search.map(|_| crate::import::offer::commands(&ctx, &written.snapshot.state)).unwrap_or_default();
+    let imports = search.map(|_| crate::import::offer::commands(ctx, &written.snapshot.state)).unwrap_or_default();
     if let Some(offer) = super::import::offer(&imports) {
         value = object!({ "import_commands": imports }, value);
         if !session.ui.is_json() {

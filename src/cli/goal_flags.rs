@@ -121,6 +121,7 @@ impl GoalFlags {
                 cost: self.quota_cost,
             }
             .or(file.quota),
+            charter: None,
         };
         Ok(NewGoal { id, terms, todos })
     }

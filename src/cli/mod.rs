@@ -2,8 +2,10 @@
 
 mod args;
 mod argv;
+mod capability;
 mod dashboard;
 mod demo;
+mod extension;
 mod failure;
 mod gate;
 mod goal;
@@ -162,6 +164,8 @@ impl Command {
             Self::Quota(command) => command.run(session),
             Self::Gate(command) => command.run(session),
             Self::Monitor(command) => command.run(session),
+            Self::Capability(command) => command.run(session),
+            Self::Extension(command) => command.run(session),
             Self::Turn(command) => command.run(session),
             Self::Heartbeat(flags) => hosted::heartbeat(session, &flags),
             Self::HeartbeatPrompt => hosted::prompt(session),

@@ -57,8 +57,11 @@ impl MonitorCommand {
                 let when = |text: String| text.parse().map(|span: Span| ctx.now() + span).or_else(|_| text.parse());
                 let expires_at =
                     expires_at.map(when).transpose().map_err(|invalid: Invalid| invalid.at("--expires-at"))?;
-                let written =
-                    monitor::add(&ctx, &text, &Monitor { probe, cadence, expires_at, changes: 0, last: None })?;
+                let written = monitor::add(
+                    &ctx,
+                    &text,
+                    &Monitor { probe, builtin: false, cadence, expires_at, changes: 0, last: None },
+                )?;
                 let id = written.value.short();
                 let line = format!(
                     "Watching {id} every {cadence}. To wait for a change: loopx todo add '…' --resume-when monitor_changed:{id}"
@@ -74,7 +77,7 @@ impl MonitorCommand {
                 let page = Page::cut(&mut all, limit);
                 let row = |(todo, watch): (&Todo, &Monitor)| {
                     let next = (!todo.is_closed()).then(|| monitor::due_at(&ctx, goal, todo, watch));
-                    object!({ "todo_id": todo.id, "text": todo.text, "status": todo.status, "reason": todo.reason, "changes": watch.changes, "next_due_at": next }, watch)
+                    object!({ "todo_id": todo.id, "text": todo.text, "status": todo.status, "reason": todo.reason, "changes": watch.changes, "next_due_at": next, "fault": monitor::last_fault(&ctx, todo) }, watch)
                 };
                 session.ui.show(
                     &object!({ "monitors": all.into_iter().map(row).collect::<Vec<_>>() }, page),
@@ -82,8 +85,10 @@ impl MonitorCommand {
                 )
             }
             Self::Poll { todo, due } => {
-                let written =
-                    monitor::poll(&ctx, todo.get().map_or(if due { Which::Due } else { Which::All }, Which::Only))?;
+                let written = crate::capability::poll(
+                    &ctx,
+                    todo.get().map_or(if due { Which::Due } else { Which::All }, Which::Only),
+                )?;
                 let polled = &written.value;
                 let groups = [
                     ("Changed", &polled.changed),
@@ -94,6 +99,12 @@ impl MonitorCommand {
                     .iter()
                     .filter(|(_, ids)| !ids.is_empty())
                     .map(|(what, ids)| format!("{what}: {}\n", listed(ids.iter().map(|id| id.short()), 20)));
+                let seen = polled.observed.iter().map(|summary| format!("  {summary}\n"));
+                let faults = polled
+                    .faults
+                    .iter()
+                    .map(|it| format!("No answer for {} ({}): {}\n", it.todo_id.short(), it.fault.kind, it.fault));
+                let lines = lines.chain(seen).chain(faults);
                 let text = Some(lines.collect::<String>())
                     .filter(|text| !text.is_empty())
                     .unwrap_or_else(|| "Nothing has changed.".to_owned());

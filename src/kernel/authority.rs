@@ -49,7 +49,8 @@ impl Authority {
 
 pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
     let goal = &state.goal;
-    let mut in_goal = goal.validation_command.iter().chain(&goal.accept).chain(&goal.notify_command);
+    let chartered = goal.charter.iter().flat_map(|charter| &charter.commands);
+    let mut in_goal = goal.validation_command.iter().chain(&goal.accept).chain(&goal.notify_command).chain(chartered);
     if (!goal.provisional && in_goal.any(|own| own == command)) || state.authorised.contains(&command.digest()) {
         return Authority::Exact;
     }

@@ -69,7 +69,12 @@ fn validate(goal: &Goal) -> Result<(), Refusal> {
         return Err(Invalid::not(prefix, "the start of a command: check its quotes").into());
     }
     PathMatcher::new(goal.write_scope.iter().chain(&goal.protect))?;
-    goal.validation_command.iter().chain(&goal.accept).try_for_each(|check| authority::refuse_guarded(goal, check))
+    let chartered = goal.charter.iter().flat_map(|charter| &charter.commands);
+    goal.validation_command
+        .iter()
+        .chain(&goal.accept)
+        .chain(chartered)
+        .try_for_each(|check| authority::refuse_guarded(goal, check))
 }
 
 pub fn start(draft: &mut Draft, id: Option<&GoalId>, terms: &Terms) -> Result<Started, Refusal> {

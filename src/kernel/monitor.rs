@@ -7,7 +7,7 @@ use super::{GoalState, Refusal, Tx, authority, gate};
 use crate::model::*;
 
 /// Unchanged polls after which the pause between them doubles, at most twice.
-const POLLS_PER_STEP: u32 = 3;
+pub const POLLS_PER_STEP: u32 = 3;
 
 pub(super) fn condition(goal: &GoalState, when: ResumeWhen) -> Result<Condition, Refusal> {
     Ok(match when {
@@ -69,7 +69,7 @@ pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
 pub fn is_over(goal: &GoalState, todo: &Todo, monitor: &Monitor, now: Time) -> Option<&'static str> {
     let waits = |other: &&Todo| matches!(other.resume_when, Some(Condition::MonitorChanged { monitor, .. }) if monitor == todo.id);
     let mut waiters = goal.todos.iter().filter(waits).peekable();
-    let served = waiters.peek().is_some() && waiters.all(Todo::is_closed);
+    let served = !monitor.steers() && waiters.peek().is_some() && waiters.all(Todo::is_closed);
     monitor.has_expired(now).then_some("it expired").or(served.then_some("everything that waited for it is closed"))
 }
 
@@ -82,7 +82,7 @@ pub fn add(tx: &mut Tx, text: &Text, monitor: &Monitor) -> Result<TodoId, Refusa
     }
     let added = plan::add(tx, &[NewTodo { read_only: true, ..text.clone().into() }])?;
     let id = added.todo_ids.first().copied().ok_or(Refusal::Outdated {})?;
-    authority::admit(tx, [&monitor.probe])?;
+    authority::admit(tx, (!monitor.builtin).then_some(&monitor.probe))?;
     let todo = tx.edit(id)?;
     todo.kind = TodoKind::Monitor;
     todo.monitor = Some(Box::new(Monitor { last: monitor.last.clone().filter(is_a_result), ..monitor.clone() }));
@@ -109,6 +109,25 @@ pub struct Polled {
     pub ended: Vec<TodoId>,
     /// Not run, for want of the owner's authority.
     pub skipped: Vec<TodoId>,
+    /// What the goal's capability made of the world.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub observed: Vec<Text>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Unanswered>,
+}
+
+/// A monitor whose provider could not say.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unanswered {
+    pub todo_id: TodoId,
+    #[serde(flatten)]
+    pub fault: ProviderFault,
+}
+
+impl From<(TodoId, ProviderFault)> for Unanswered {
+    fn from((todo_id, fault): (TodoId, ProviderFault)) -> Self {
+        Self { todo_id, fault }
+    }
 }
 
 /// Records what is new. With nothing new it makes no edit, and so no commit.

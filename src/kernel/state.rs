@@ -26,6 +26,8 @@ pub struct GoalState {
     pub effects: Vec<Effect>,
     pub audits: Vec<Audit>,
     pub conflicts: Vec<Conflict>,
+    /// Oldest first.
+    pub observations: Vec<Observation>,
     /// At least those in the quota window, and those since the oldest open turn began.
     pub receipts: Vec<Receipt>,
 }
@@ -109,6 +111,7 @@ impl GoalState {
             effects: vec![],
             audits: vec![],
             conflicts: vec![],
+            observations: vec![],
             receipts: vec![],
         }
     }
@@ -125,6 +128,7 @@ impl GoalState {
                 let at = self.gates.partition_point(|other| (other.at, other.id) < (gate.at, gate.id));
                 self.gates.insert(at, *gate);
             }
+            Addition::Observation(observation) => self.observations.push(*observation),
             Addition::Permit(permit) => {
                 if let Allows::Commands { digests } = &permit.allows {
                     self.authorised.extend(digests.iter().cloned());

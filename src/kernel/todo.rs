@@ -177,6 +177,9 @@ pub fn supersede(
     if let Err(gated) = tx.board().refuse_if_gated(&old) {
         tx.require_owner("drop gated work").map_err(|_| gated)?;
     }
+    if old.monitor.as_ref().is_some_and(|monitor| monitor.steers()) {
+        tx.require_owner("take a goal away from its capability")?;
+    }
     let mut replacements = by.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
     if let Some(unfit) = replacements
         .iter()

@@ -47,6 +47,7 @@ word_enum! {
         OutcomeUnknown = "outcome_unknown",
         OwnerRequired = "owner_required",
         Paused = "paused",
+        ProviderUnavailable = "provider_unavailable",
         ReadOnlyGitDir = "read_only_git_dir",
         RemoteDeleted = "remote_deleted",
         RemoteRefused = "remote_refused",

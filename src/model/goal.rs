@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, CommandLine, Glob, GoalId, Invalid, Span, Text, Time, is_default};
+use super::{AgentId, Charter, CommandLine, Glob, GoalId, Invalid, Span, Text, Time, is_default};
 
 const DEFAULT_CHECK_TIMEOUT: Span = Span::minutes(30);
 
@@ -46,6 +46,8 @@ pub struct Goal {
     pub commit_turns: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub quota: Quota,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub charter: Option<Box<Charter>>,
     pub created_by: AgentId,
     pub created_at: Time,
 }
@@ -70,6 +72,7 @@ impl Goal {
             allow_relay: false,
             commit_turns: false,
             quota: Quota::default(),
+            charter: None,
             created_by,
             created_at,
         }
@@ -209,6 +212,8 @@ pub struct Terms {
     pub commit_turns: Option<bool>,
     #[serde(skip_serializing_if = "is_default")]
     pub quota: Quota,
+    #[serde(skip_serializing_if = "is_default")]
+    pub charter: Option<Box<Charter>>,
 }
 
 impl Terms {
@@ -230,6 +235,7 @@ impl Terms {
             allow_relay: terms.allow_relay.unwrap_or(goal.allow_relay),
             commit_turns: terms.commit_turns.unwrap_or(goal.commit_turns),
             quota: terms.quota.or(goal.quota),
+            charter: terms.charter.or(goal.charter),
             ..goal
         }
     }

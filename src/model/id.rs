@@ -80,6 +80,7 @@ ids! {
     EvidenceId = "ev",
     GateId = "gate",
     HandoffId = "handoff",
+    ObservationId = "seen",
     KeyId = "key",
     NoteId = "note",
     PermitId = "permit",

@@ -28,6 +28,7 @@ pub enum Shelf {
     Decisions,
     Tried,
     Handoffs,
+    Observations,
 }
 
 impl Shelf {
@@ -53,6 +54,7 @@ impl Shelf {
             Shelf::Notes => ("records/note", NoteId::PREFIX),
             Shelf::Decisions => ("records/decision", NoteId::PREFIX),
             Shelf::Tried => ("records/tried", NoteId::PREFIX),
+            Shelf::Observations => ("records/observation", ObservationId::PREFIX),
             Shelf::Handoffs => ("records/handoff", HandoffId::PREFIX),
         }
     }
@@ -194,6 +196,7 @@ records! {
     Handoff: |it| Link::dated(Shelf::Handoffs, it.id, it.at);
     KeptResult: |it| Link::new(Shelf::Keys, it.id);
     Note: |it| Link::dated(it.kind.into(), it.id, it.at);
+    Observation: |it| Link::new(Shelf::Observations, it.id);
     Permit: |it| Link::new(Shelf::Permits, it.id);
     Receipt: |it| Link::dated(Shelf::Receipts, it.id, it.at);
 }

@@ -2,6 +2,7 @@
 //!
 //! `FromStr` is the door for users' input, and validates. The serde forms are the stored format.
 
+mod charter;
 mod code;
 mod command;
 mod conflict;
@@ -26,6 +27,7 @@ mod todo;
 mod trust;
 mod wait;
 
+pub use charter::*;
 pub use code::*;
 pub use command::*;
 pub use conflict::*;

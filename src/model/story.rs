@@ -26,6 +26,8 @@ word_enum! {
         Complete = "complete",
         Note = "note",
         Poll = "poll",
+        Observe = "observe",
+        Extension = "extension",
         Spend = "spend",
         Ask = "ask",
         Approve = "approve",

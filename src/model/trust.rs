@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, Oid, Time, is_default, string_views, word_enum};
+use super::{AgentId, Extension, Oid, Time, is_default, string_views, word_enum};
 
 /// The format that this version writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -17,6 +17,8 @@ pub struct Settings {
     /// The roots of the histories that this one replaced, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retired_roots: Vec<Oid>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<Extension>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,7 +30,7 @@ pub struct Sharing {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { format: FORMAT, sharing: None, retired_roots: vec![] }
+        Self { format: FORMAT, sharing: None, retired_roots: vec![], extensions: vec![] }
     }
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandLine, Invalid, Prefix, Run, Span, Time, TodoId, is_default};
+use super::{Charter, CommandLine, Invalid, Prefix, Run, Span, Time, TodoId, is_default};
 
 /// `--resume-when`, as it is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +59,9 @@ impl fmt::Display for Condition {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Monitor {
     pub probe: CommandLine,
+    /// loopx answers the probe itself. It is never given to a shell, and so needs no authority.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub builtin: bool,
     pub cadence: Span,
     #[serde(default, skip_serializing_if = "is_default")]
     pub expires_at: Option<Time>,
@@ -70,6 +73,18 @@ pub struct Monitor {
 }
 
 impl Monitor {
+    const STEERING: &str = "capability ";
+
+    /// The monitor through which a goal's capability acts.
+    pub fn steering(charter: &Charter) -> Result<Self, Invalid> {
+        let probe = format!("{}{}", Self::STEERING, charter.capability).parse()?;
+        Ok(Self { probe, builtin: true, cadence: charter.cadence, expires_at: None, changes: 0, last: None })
+    }
+
+    pub fn steers(&self) -> bool {
+        self.builtin && self.probe.starts_with(Self::STEERING)
+    }
+
     pub fn has_expired(&self, now: Time) -> bool {
         self.expires_at.is_some_and(|at| at <= now)
     }

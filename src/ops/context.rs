@@ -111,6 +111,11 @@ impl Context {
         Ok(snapshot)
     }
 
+    /// For what can be answered before there is a state.
+    pub fn read_or_unborn(&self) -> Result<Snapshot> {
+        Ok(super::connect::existing(self)?.unwrap_or_else(|| self.store.unborn()))
+    }
+
     pub fn view<'a>(&'a self, snapshot: &'a Snapshot) -> View<'a> {
         View::new(&self.store, snapshot, &self.caller, self.now())
     }

@@ -18,6 +18,8 @@ pub enum Error {
     Workspace(#[from] WorkspaceError),
     #[error(transparent)]
     Review(#[from] super::review::ReviewError),
+    #[error(transparent)]
+    Provider(#[from] ProviderFault),
     #[error("that idempotency key was used for a different request; use a new key for each")]
     KeyReused,
 }
@@ -47,6 +49,7 @@ impl Explain for Error {
             Self::Store(error) => error.explain(),
             Self::Workspace(error) => error.explain(),
             Self::Review(error) => error.explain(),
+            Self::Provider(_) => (ErrorCode::ProviderUnavailable, Hint::run("loopx capability list")),
             Self::KeyReused => (ErrorCode::IdempotencyConflict, Hint::run("loopx history")),
         }
     }

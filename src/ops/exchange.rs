@@ -30,11 +30,11 @@ pub enum Reach {
 }
 
 impl Reach {
-    /// Starting a turn or a command is what two machines must not both do.
+    /// Starting a turn or a command, or acting on an observation, is what two machines must not both do.
     pub fn of(op: Option<Op>) -> Self {
         match op {
             Some(Op::Claim | Op::Adopt) => Self::Claim,
-            Some(Op::Intent) => Self::Required,
+            Some(Op::Intent | Op::Observe) => Self::Required,
             Some(Op::Effect) => Self::Record,
             _ => Self::Optional,
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, Result, Written, connect};
 use crate::kernel::plan::{self, NewTodo};
-use crate::kernel::{Draft, Refusal, goal};
+use crate::kernel::{Draft, Refusal, goal, steer};
 use crate::model::*;
 
 /// A goal as flags or a file give it.
@@ -30,6 +30,9 @@ pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
         let goal = goal::start(draft, new.id.as_ref(), &new.terms)?;
         let story = draft.edits.story.clone();
         let added = plan::add(&mut draft.within(&goal.goal_id)?, if goal.created { &new.todos } else { &[] })?;
+        if let Some(charter) = new.terms.charter.as_ref().filter(|_| goal.created) {
+            steer::take_helm(&mut draft.within(&goal.goal_id)?, charter)?;
+        }
         draft.edits.story = story;
         Ok(Started { goal, todo_ids: added.todo_ids, search: None })
     };

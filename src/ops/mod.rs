@@ -2,7 +2,7 @@
 
 pub mod audit;
 pub mod caller;
-mod checks;
+pub mod checks;
 pub mod claim;
 pub mod connect;
 mod context;
@@ -27,6 +27,7 @@ pub mod setup_git;
 pub mod setup_host;
 pub mod share;
 mod sighting;
+pub mod steer;
 pub mod todo;
 mod transaction;
 pub mod trust;

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Result, Written, checks};
+use super::{Context, Error, Result, Written, checks};
 use crate::kernel::monitor::{self, Polled};
-use crate::kernel::{GoalState, authority};
+use crate::kernel::{GoalState, authority, steer};
 use crate::model::*;
+use crate::store::Snapshot;
 
 /// A probe only looks, so it gets less time than a check.
 const PROBE_LIMIT: Span = Span::minutes(2);
@@ -15,20 +16,48 @@ const PROBE_LIMIT: Span = Span::minutes(2);
 struct Schedule {
     polled_at: Time,
     unchanged: u32,
+    /// How far the goal had come, for a monitor that steers it.
+    #[serde(default)]
+    progress: Option<usize>,
+    #[serde(default)]
+    fault: Option<ProviderFault>,
 }
 
 fn schedule(ctx: &Context, todo: &Todo) -> Schedule {
-    ctx.store
-        .local
-        .load(&format!("monitors/{}", todo.id))
-        .unwrap_or(Schedule { polled_at: todo.created_at, unchanged: 0 })
+    let unpolled = || Schedule { polled_at: todo.created_at, ..Schedule::default() };
+    ctx.store.local.load(&format!("monitors/{}", todo.id)).unwrap_or_else(unpolled)
+}
+
+/// Why this clone's last poll learnt nothing, if so.
+pub fn last_fault(ctx: &Context, todo: &Todo) -> Option<ProviderFault> {
+    schedule(ctx, todo).fault
+}
+
+/// A fault lengthens the pause at once.
+pub fn note_poll(
+    ctx: &Context,
+    goal: &GoalState,
+    id: TodoId,
+    is_news: bool,
+    fault: Option<&ProviderFault>,
+) -> Result<()> {
+    let before = schedule(ctx, goal.todo(id)?).unchanged;
+    let unchanged = match fault {
+        Some(_) => before.saturating_add(monitor::POLLS_PER_STEP),
+        None if is_news => 0,
+        None => before.saturating_add(1),
+    };
+    let schedule =
+        Schedule { polled_at: ctx.now(), unchanged, progress: Some(steer::progress(goal)), fault: fault.cloned() };
+    Ok(ctx.store.local.save(&format!("monitors/{id}"), &schedule)?)
 }
 
 /// When the monitor next needs looking at.
 pub fn due_at(ctx: &Context, goal: &GoalState, todo: &Todo, monitor: &Monitor) -> Time {
-    let (Schedule { polled_at, unchanged }, now) = (schedule(ctx, todo), ctx.now());
+    let (Schedule { polled_at, unchanged, progress, fault }, now) = (schedule(ctx, todo), ctx.now());
+    let has_more_to_go_on = monitor.steers() && fault.is_none() && progress != Some(steer::progress(goal));
     // A poll that lies in the future was made by a clock that has since been put back.
-    if polled_at > now + monitor.cadence || monitor::is_over(goal, todo, monitor, now).is_some() {
+    if polled_at > now + monitor.cadence || has_more_to_go_on || monitor::is_over(goal, todo, monitor, now).is_some() {
         return now;
     }
     monitor.expires_at.into_iter().fold(polled_at + monitor::pause(monitor, unchanged), Time::min)
@@ -56,32 +85,49 @@ pub enum Which {
     Only(Prefix<TodoId>),
 }
 
-pub fn poll(ctx: &Context, which: Which) -> Result<Written<Polled>> {
+impl Which {
+    pub fn goal<'a>(self, ctx: &Context, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
+        ctx.goal_of(snapshot, if let Self::Only(prefix) = self { Some(prefix) } else { None })
+    }
+
+    pub fn includes(self, ctx: &Context, goal: &GoalState, todo: &Todo) -> bool {
+        match self {
+            Self::All => true,
+            Self::Due => todo.monitor.as_ref().is_some_and(|monitor| due_at(ctx, goal, todo, monitor) <= ctx.now()),
+            Self::Only(prefix) => prefix.matches(todo.id),
+        }
+    }
+}
+
+/// Polls all but the monitor that steers. `answer` gives the result of a built-in probe.
+pub fn poll(ctx: &Context, which: Which, answer: fn(&Context, &CommandLine) -> Result<Run>) -> Result<Written<Polled>> {
     ctx.write_in(
         |snapshot| {
-            let goal = ctx.goal_of(snapshot, if let Which::Only(prefix) = which { Some(prefix) } else { None })?;
-            let mut runs = vec![];
-            for (todo, monitor) in monitor::open(goal).filter(|_| !ctx.options.dry_run) {
-                let wanted = match which {
-                    Which::All => true,
-                    Which::Due => due_at(ctx, goal, todo, monitor) <= ctx.now(),
-                    Which::Only(prefix) => prefix.matches(todo.id),
+            let goal = which.goal(ctx, snapshot)?;
+            let (mut runs, mut faults) = (vec![], vec![]);
+            for (todo, monitor) in monitor::open(goal).filter(|(_, monitor)| !ctx.options.dry_run && !monitor.steers())
+            {
+                if !which.includes(ctx, goal, todo) || monitor::is_over(goal, todo, monitor, ctx.now()).is_some() {
+                    continue;
+                }
+                let result = match monitor.builtin {
+                    true => answer(ctx, &monitor.probe),
+                    false => checks::run_within(ctx, goal, &monitor.probe, PROBE_LIMIT),
                 };
-                if wanted && monitor::is_over(goal, todo, monitor, ctx.now()).is_none() {
-                    let run = checks::run_within(ctx, goal, &monitor.probe, PROBE_LIMIT)?;
-                    let unchanged = if monitor::differs(monitor, &run) {
-                        0
-                    } else {
-                        schedule(ctx, todo).unchanged.saturating_add(1)
-                    };
-                    ctx.store
-                        .local
-                        .save(&format!("monitors/{}", todo.id), &Schedule { polled_at: ctx.now(), unchanged })?;
-                    runs.push((todo.id, run));
+                match result {
+                    Ok(run) => {
+                        note_poll(ctx, goal, todo.id, monitor::differs(monitor, &run), None)?;
+                        runs.push((todo.id, run));
+                    }
+                    Err(Error::Provider(fault)) => {
+                        note_poll(ctx, goal, todo.id, false, Some(&fault))?;
+                        faults.push((todo.id, fault).into());
+                    }
+                    Err(error) => return Err(error),
                 }
             }
-            Ok((goal.goal.id.clone(), runs))
+            Ok((goal.goal.id.clone(), (runs, faults)))
         },
-        |tx, runs| monitor::record(tx, runs),
+        |tx, (runs, faults)| Ok(Polled { faults: faults.clone(), ..monitor::record(tx, runs)? }),
     )
 }

@@ -67,6 +67,7 @@ enum Subject {
     Goal(GoalId),
     Audit(GoalId),
     Effect(GateId),
+    Provider(GoalId),
     Notice,
 }
 
@@ -258,9 +259,24 @@ impl<'a> Heartbeat<'a> {
         if !monitor::open(goal).any(|(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor) <= ctx.now()) {
             return Ok(false);
         }
-        let written = ops::monitor::poll(&self.runner.open(Some(&goal.goal.id))?, Which::Due)?;
+        let written = crate::capability::poll(&self.runner.open(Some(&goal.goal.id))?, Which::Due)?;
+        let subject = Subject::Provider(goal.goal.id.clone());
+        match written.value.faults.first() {
+            Some(it) => {
+                self.remark(subject, Some(&goal.goal.id), format!("backing off ({}): {}", it.fault.kind, it.fault))
+            }
+            None => drop(self.said.remove(&subject)),
+        }
+        for summary in &written.value.observed {
+            (self.report)(Event::Remark(Some(&goal.goal.id), summary.to_string()));
+        }
+        let helm = goal.helm().map(|todo| todo.id);
         for (ids, what) in [(&written.value.changed, "changed"), (&written.value.ended, "ended")] {
-            for (_, todo) in ids.iter().filter_map(|id| written.snapshot.state.find_todo(None, (*id).into()).ok()) {
+            for (_, todo) in ids
+                .iter()
+                .filter(|id| Some(**id) != helm)
+                .filter_map(|id| written.snapshot.state.find_todo(None, (*id).into()).ok())
+            {
                 let why = todo.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
                 (self.report)(Event::Remark(
                     Some(&goal.goal.id),

@@ -155,6 +155,8 @@ impl Store {
         self.shelf::<Permit>(folder, Shelf::Permits)?.into_iter().for_each(|permit| state.absorb(permit.into()));
         (state.effects, state.audits) = (self.shelf(folder, Shelf::Effects)?, self.shelf(folder, Shelf::Audits)?);
         state.conflicts = self.shelf(folder, Shelf::Conflicts)?;
+        state.observations = self.shelf(folder, Shelf::Observations)?;
+        state.observations.sort_by_key(|observation| observation.rank);
         Ok(state)
     }
 

@@ -155,6 +155,12 @@ pub fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
+/// A new file with exactly this mode, and its folder if need be.
+pub fn create(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
+    staged(path.parent().unwrap_or(path), "tmp_", mode, bytes)?.persist_noclobber(path)?;
+    Ok(())
+}
+
 pub fn link(target: &Path, link: &Path) -> io::Result<()> {
     create_folder(link.parent().unwrap_or(link))?;
     fs_err::os::unix::fs::symlink(target, link)

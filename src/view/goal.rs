@@ -39,6 +39,8 @@ pub struct TermsView {
     notify_command: Option<CommandLine>,
     allow_relay: bool,
     commit_turns: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    charter: Option<Box<Charter>>,
 }
 
 impl From<Goal> for TermsView {
@@ -57,6 +59,7 @@ impl From<Goal> for TermsView {
             notify_command: goal.notify_command,
             allow_relay: goal.allow_relay,
             commit_turns: goal.commit_turns,
+            charter: goal.charter,
         }
     }
 }

@@ -44,6 +44,8 @@ macro_rules! templates {
 templates! {
     Audit = "audit.txt",
     Briefing = "briefing.md",
+    Capabilities = "capabilities.txt",
+    Capability = "capability.txt",
     Conflicts = "conflicts.txt",
     Continue = "continue.md",
     Cron = "schedule/cron.txt",
@@ -173,6 +175,8 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
     env.add_filter("prose", |text: String, max: usize| prose(&excerpt(&text, max.min(MAX_COLUMNS))));
     env.add_filter("literal", |text: String, max: usize| code_span(&excerpt(&text, max.min(MAX_COLUMNS))));
     super::escape::add_filters(&mut env);
+    // For templates of YAML, which reads a JSON string as it is.
+    env.add_filter("json", |text: String| serde_json::Value::from(printable(&text)).to_string());
     env.add_filter("short", |id: String| short(&id));
     env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
     env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 const FLOORS: [&[&str]; 9] = [
     &["cli"],
     &["hook", "mcp", "web"],
-    &["runner", "import"],
+    &["runner", "capability", "import"],
     &["ops"],
     &["view"],
     &["store", "workspace"],

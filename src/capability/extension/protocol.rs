@@ -1,0 +1,153 @@
+//! One JSON object in and one out. An answer can say only what an agent could, and any other key refuses it whole.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::PROTOCOL;
+use crate::capability::Step;
+use crate::import;
+use crate::kernel::gate::Question;
+use crate::kernel::steer::Proposal;
+use crate::kernel::{GateStatus, effect};
+use crate::model::*;
+
+/// Of each list, the latest.
+const MAX_SENT: usize = 500;
+
+#[derive(Serialize)]
+pub struct Request<'a> {
+    protocol: u32,
+    goal_id: &'a GoalId,
+    objective: &'a Text,
+    settings: &'a BTreeMap<String, Text>,
+    unfinished_todos: usize,
+    todos: Vec<SentTodo<'a>>,
+    gates: Vec<SentGate<'a>>,
+    observations: &'a [Observation],
+}
+
+#[derive(Serialize)]
+struct SentTodo<'a> {
+    todo_id: TodoId,
+    text: &'a Text,
+    status: Status,
+}
+
+#[derive(Serialize)]
+struct SentGate<'a> {
+    gate_id: GateId,
+    status: GateStatus,
+    option: Option<&'a Text>,
+    text: Option<&'a Text>,
+    effect: Option<EffectStage>,
+}
+
+fn latest<T>(all: &[T]) -> &[T] {
+    &all[all.len().saturating_sub(MAX_SENT)..]
+}
+
+impl<'a> Request<'a> {
+    pub fn of(Step { goal, charter, .. }: Step<'a>) -> Self {
+        let mut todos: Vec<&Todo> = goal.work().filter(|todo| todo.monitor.is_none()).collect();
+        todos.sort_by_key(|todo| todo.rank);
+        let gate = |gate: &'a Gate| SentGate {
+            gate_id: gate.id,
+            status: goal.status(gate),
+            option: goal.answer(gate).and_then(|answer| answer.option.as_ref()),
+            text: goal.answer(gate).and_then(|answer| answer.text.as_ref()),
+            effect: effect::latest(goal, gate.id).map(|effect| effect.stage),
+        };
+        Self {
+            protocol: PROTOCOL,
+            goal_id: &goal.goal.id,
+            objective: &goal.goal.objective,
+            settings: &charter.settings,
+            unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
+            todos: latest(&todos)
+                .iter()
+                .map(|it| SentTodo { todo_id: it.id, text: &it.text, status: it.status })
+                .collect(),
+            gates: latest(&goal.gates).iter().map(gate).collect(),
+            observations: latest(&goal.observations),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    protocol: u32,
+    #[serde(default)]
+    proposals: Vec<Proposed>,
+    fault: Option<ProviderFault>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Proposed {
+    key: String,
+    summary: String,
+    data: Value,
+    todos: Vec<Value>,
+    gate: Option<Asked>,
+    decisions: Vec<String>,
+    tried: Vec<String>,
+    drop: Vec<TodoId>,
+    finish: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Asked {
+    question: String,
+    options: Vec<String>,
+    command: Option<String>,
+    readback: Option<String>,
+}
+
+fn texts(all: &[String]) -> Result<Vec<Text>, Invalid> {
+    all.iter().map(|text| text.parse()).collect()
+}
+
+impl Asked {
+    fn checked(self) -> Result<Question, Invalid> {
+        let command = |line: Option<String>| line.map(|line| line.parse()).transpose();
+        let question = Question::from(self.question.parse::<Text>()?);
+        Ok(Question {
+            options: texts(&self.options)?,
+            command: command(self.command)?,
+            readback: command(self.readback)?,
+            ..question
+        })
+    }
+}
+
+impl Proposed {
+    fn checked(self) -> Result<Proposal, Invalid> {
+        let [key, summary] = [("key", self.key), ("summary", self.summary)]
+            .map(|(name, text)| text.parse::<Text>().map_err(|invalid| invalid.at(name)));
+        let plan = (!self.todos.is_empty()).then(|| import::plan::parse(&Value::from(self.todos).to_string(), ".json"));
+        let notes = |kind, all| texts(all).map(|all| all.into_iter().map(move |text| (kind, text)));
+        Ok(Proposal {
+            data: self.data,
+            todos: plan.transpose().map_err(|invalid| invalid.at("todos"))?.unwrap_or_default().todos,
+            gate: self.gate.map(Asked::checked).transpose().map_err(|invalid| invalid.at("gate"))?,
+            notes: notes(NoteKind::Decision, &self.decisions)?.chain(notes(NoteKind::Tried, &self.tried)?).collect(),
+            drop: self.drop,
+            finish: self.finish,
+            ..Proposal::new(&key?, &summary?)
+        })
+    }
+}
+
+pub fn read_answer(bytes: &[u8]) -> Result<Vec<Proposal>, ProviderFault> {
+    let malformed = |problem: Invalid| ProviderFault::new(FaultKind::Malformed, problem.at("the extension's answer"));
+    let answer: Answer = serde_json::from_slice(bytes).map_err(|error| malformed(Invalid(error.to_string())))?;
+    match answer.fault {
+        _ if answer.protocol != PROTOCOL => Err(malformed(Invalid(format!("its protocol is not {PROTOCOL}")))),
+        Some(ProviderFault { kind, detail }) => Err(ProviderFault::new(kind, detail)),
+        None => answer.proposals.into_iter().map(|proposed| proposed.checked().map_err(malformed)).collect(),
+    }
+}

@@ -1,0 +1,78 @@
+//! `capability`.
+
+use clap::{Args, Subcommand};
+
+use super::goal_flags::GoalFlags;
+use super::{Failure, Outcome, Session, goal};
+use crate::capability::{extension, registry};
+use crate::model::*;
+use crate::ops::Context;
+use crate::ops::goal::NewGoal;
+use crate::view::render::Template;
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum CapabilityCommand {
+    /// List the capabilities and providers, and whether each is ready
+    List,
+    /// Show a capability, and what it has seen for each of its goals
+    Show {
+        /// The capability
+        name: Capability,
+    },
+    /// Start a goal that a capability or an extension steers
+    Start(Box<StartArgs>),
+}
+
+#[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct StartArgs {
+    #[command(subcommand)]
+    built_in: Option<BuiltIn>,
+    /// An installed extension
+    #[arg(required = true)]
+    name: Option<Capability>,
+    /// A setting for the extension
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
+    set: Vec<(String, Text)>,
+    #[command(flatten)]
+    flags: GoalFlags,
+}
+
+#[derive(Debug, Subcommand)]
+enum BuiltIn {}
+
+fn setting(text: &str) -> Result<(String, Text), Invalid> {
+    let (name, value) = text.split_once('=').ok_or_else(|| Invalid::not(text, "NAME=VALUE"))?;
+    Ok((name.parse::<Capability>()?.to_string(), value.parse()?))
+}
+
+impl StartArgs {
+    fn goal(self, ctx: &Context) -> Result<NewGoal, Failure> {
+        match (self.built_in, self.name) {
+            (Some(built_in), _) => match built_in {},
+            (_, Some(name)) if !registry::is_built_in(&name) => {
+                Ok(extension::goal(ctx, &name, self.set.into_iter().collect(), self.flags.read(ctx.env())?)?)
+            }
+            _ => {
+                Err(Invalid::new("put the capability's name right after `capability start`, before any option").into())
+            }
+        }
+    }
+}
+
+impl CapabilityCommand {
+    pub(super) fn run(self, session: &mut Session) -> Outcome {
+        let ctx = session.open()?;
+        match self {
+            Self::List => session.ui.show(&registry::list(&ctx, &ctx.read_or_unborn()?.state), Template::Capabilities),
+            Self::Show { name } => {
+                session.ui.show(&registry::show(&ctx, &ctx.read_or_unborn()?.state, &name)?, Template::Capability)
+            }
+            Self::Start(args) => {
+                let new = args.goal(&ctx)?;
+                goal::start_with(session, &ctx, &NewGoal { id: ctx.options.goal.clone().or(new.id), ..new })
+            }
+        }
+    }
+}
