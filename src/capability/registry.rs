@@ -6,7 +6,7 @@ use super::provider::PROVIDERS;
 use super::{BUILT_IN, extension};
 use crate::kernel::{GoalState, Refusal, State};
 use crate::model::*;
-use crate::ops::{Context, Error, Result, monitor};
+use crate::ops::{Context, Error, Result};
 
 const MAX_OBSERVATIONS: usize = 20;
 
@@ -95,7 +95,7 @@ pub fn show<'a>(ctx: &Context, state: &'a State, name: &Capability) -> Result<De
             goal_id: &goal.goal.id,
             charter: goal.goal.charter.as_deref().filter(|charter| charter.capability == *name)?,
             steering: goal.helm().is_some(),
-            fault: goal.helm().and_then(|helm| monitor::last_fault(ctx, helm)),
+            fault: goal.helm().and_then(|helm| ctx.store.local.schedule(helm).fault),
             observations: &all[all.len().saturating_sub(MAX_OBSERVATIONS)..],
             observations_total: all.len(),
         })

@@ -77,7 +77,7 @@ impl MonitorCommand {
                 let page = Page::cut(&mut all, limit);
                 let row = |(todo, watch): (&Todo, &Monitor)| {
                     let next = (!todo.is_closed()).then(|| monitor::due_at(&ctx, goal, todo, watch));
-                    object!({ "todo_id": todo.id, "text": todo.text, "status": todo.status, "reason": todo.reason, "changes": watch.changes, "next_due_at": next, "fault": monitor::last_fault(&ctx, todo) }, watch)
+                    object!({ "todo_id": todo.id, "text": todo.text, "status": todo.status, "reason": todo.reason, "changes": watch.changes, "next_due_at": next, "fault": ctx.store.local.schedule(todo).fault }, watch)
                 };
                 session.ui.show(
                     &object!({ "monitors": all.into_iter().map(row).collect::<Vec<_>>() }, page),

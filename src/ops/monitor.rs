@@ -1,37 +1,13 @@
 //! Adding and polling monitors.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Context, Error, Result, Written, checks};
 use crate::kernel::monitor::{self, Polled};
 use crate::kernel::{GoalState, authority, steer};
 use crate::model::*;
-use crate::store::Snapshot;
+use crate::store::{Schedule, Snapshot};
 
 /// A probe only looks, so it gets less time than a check.
 const PROBE_LIMIT: Span = Span::minutes(2);
-
-/// This clone's memory of a monitor. Losing it costs one early poll.
-#[derive(Default, Serialize, Deserialize)]
-struct Schedule {
-    polled_at: Time,
-    unchanged: u32,
-    /// How far the goal had come, for a monitor that steers it.
-    #[serde(default)]
-    progress: Option<usize>,
-    #[serde(default)]
-    fault: Option<ProviderFault>,
-}
-
-fn schedule(ctx: &Context, todo: &Todo) -> Schedule {
-    let unpolled = || Schedule { polled_at: todo.created_at, ..Schedule::default() };
-    ctx.store.local.load(&format!("monitors/{}", todo.id)).unwrap_or_else(unpolled)
-}
-
-/// Why this clone's last poll learnt nothing, if so.
-pub fn last_fault(ctx: &Context, todo: &Todo) -> Option<ProviderFault> {
-    schedule(ctx, todo).fault
-}
 
 /// A fault lengthens the pause at once.
 pub fn note_poll(
@@ -41,7 +17,7 @@ pub fn note_poll(
     is_news: bool,
     fault: Option<&ProviderFault>,
 ) -> Result<()> {
-    let before = schedule(ctx, goal.todo(id)?).unchanged;
+    let before = ctx.store.local.schedule(goal.todo(id)?).unchanged;
     let unchanged = match fault {
         Some(_) => before.saturating_add(monitor::POLLS_PER_STEP),
         None if is_news => 0,
@@ -49,12 +25,12 @@ pub fn note_poll(
     };
     let schedule =
         Schedule { polled_at: ctx.now(), unchanged, progress: Some(steer::progress(goal)), fault: fault.cloned() };
-    Ok(ctx.store.local.save(&format!("monitors/{id}"), &schedule)?)
+    Ok(ctx.store.local.save_schedule(id, &schedule)?)
 }
 
 /// When the monitor next needs looking at.
 pub fn due_at(ctx: &Context, goal: &GoalState, todo: &Todo, monitor: &Monitor) -> Time {
-    let (Schedule { polled_at, unchanged, progress, fault }, now) = (schedule(ctx, todo), ctx.now());
+    let (Schedule { polled_at, unchanged, progress, fault }, now) = (ctx.store.local.schedule(todo), ctx.now());
     let has_more_to_go_on = monitor.steers() && fault.is_none() && progress != Some(steer::progress(goal));
     // A poll that lies in the future was made by a clock that has since been put back.
     if polled_at > now + monitor.cadence || has_more_to_go_on || monitor::is_over(goal, todo, monitor, now).is_some() {

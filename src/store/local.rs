@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::model::{Digest, GateId, Mark, Oid, Time, TurnId};
+use crate::model::{Digest, GateId, Mark, Oid, ProviderFault, Time, Todo, TodoId, TurnId};
 use crate::sys::files;
 
 /// How many check logs are kept.
@@ -34,6 +34,18 @@ pub struct LastTick {
     pub host: String,
     pub turns: u64,
     pub next_at: Time,
+}
+
+/// This clone's memory of a monitor. Losing it costs one early poll.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Schedule {
+    pub polled_at: Time,
+    pub unchanged: u32,
+    /// How far the goal had come, for a monitor that steers it.
+    pub progress: Option<usize>,
+    /// Why the last poll learnt nothing, if so.
+    pub fault: Option<ProviderFault>,
 }
 
 impl Local {
@@ -103,6 +115,15 @@ impl Local {
             Some((self.load::<LastTick>(&format!("ticks/{}", worktree.0))?, self.has_runner(&worktree)))
         });
         ticks.max_by_key(|(tick, running)| (*running, tick.at))
+    }
+
+    pub fn schedule(&self, monitor: &Todo) -> Schedule {
+        let unpolled = || Schedule { polled_at: monitor.created_at, ..Schedule::default() };
+        self.load(&format!("monitors/{}", monitor.id)).unwrap_or_else(unpolled)
+    }
+
+    pub fn save_schedule(&self, monitor: TodoId, schedule: &Schedule) -> io::Result<()> {
+        self.save(&format!("monitors/{monitor}"), schedule)
     }
 
     /// A small record of this clone's. One that is missing or torn is none.

@@ -24,7 +24,7 @@ use std::cell::RefCell;
 
 pub use error::StoreError;
 pub use history::Commit;
-pub use local::{LastTick, Local};
+pub use local::{LastTick, Local, Schedule};
 pub use merge::Merger;
 pub use read::{Snapshot, Version};
 pub use refs::STATE_REF;

@@ -9,7 +9,7 @@ use super::status::{Attention, Concern};
 use super::{Page, View};
 use crate::kernel::decide::{self, Action, RunState};
 use crate::kernel::quota::{Budget, Limit};
-use crate::kernel::{Board, GoalState, Hold, audit};
+use crate::kernel::{Board, GoalState, Hold, audit, monitor};
 use crate::model::*;
 use crate::store::keys::Keys;
 use crate::store::{Result, StoreError};
@@ -29,6 +29,7 @@ word_enum! {
         Blocked = "blocked",
         Expired = "expired",
         Conflict = "conflict",
+        Provider = "provider",
         Failing = "failing",
         Waiting = "waiting",
         Idle = "idle",
@@ -182,6 +183,11 @@ impl<'a> View<'a> {
         let is_worked_on = queue.iter().any(|todo| matches!(board.hold(todo), Some(Hold::Held(_))));
         let mut found: Vec<Finding> = self.attention(goal).into_iter().map(|item| self.mend(goal, item)).collect();
         found.extend(queue.iter().filter(|todo| board.gate_on(todo).is_none()).filter_map(|todo| failing(todo)));
+        for (todo, _) in monitor::open(goal).filter(|_| !self.is_past) {
+            let finding =
+                |fault| Finding::new(Cause::Provider, fault, format!("loopx monitor poll {}", todo.id.short()));
+            found.extend(self.store.local.schedule(todo).fault.map(finding));
+        }
         let is_driven = self.is_past || self.store.local.last_tick().is_some_and(|(_, running)| running);
         match (decision.state, decision.budget.throttle().zip(raise(&board, &decision.budget))) {
             (RunState::Terminal, _) => {}

@@ -26,6 +26,7 @@ word_enum! {
         Effect = "effect",
         Conflict = "conflict",
         Handoff = "handoff",
+        Observed = "observed",
         Status = "todo_status",
         Edited = "todo_edited",
         Decision = "decision",
@@ -181,6 +182,8 @@ fn of_goal(old: Option<&GoalState>, new: &GoalState) -> Vec<Difference> {
             found.extend(about.moved(Some(excerpt(lost, 60)), Some(excerpt(kept, 60))));
         }
     }
+    let seen = new.observations.iter().filter(|observation| old.observed(&observation.key).is_none());
+    found.extend(seen.map(|observation| Difference::new(What::Observed, None, &observation.summary)));
     of_todos(old, new, &mut found);
     found.into_iter().map(|it| Difference { goal_id: Some(new.goal.id.clone()), ..it }).collect()
 }

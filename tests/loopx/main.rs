@@ -8,6 +8,7 @@ mod crashes;
 mod dashboard;
 mod diagnose;
 mod effects;
+mod extensions;
 mod files;
 mod forbidden;
 mod gates;
