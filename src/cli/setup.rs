@@ -4,10 +4,11 @@ use clap::{Args, Subcommand};
 
 use super::host_flags::HeartbeatFlags;
 use super::ui::object;
-use super::{Outcome, Session};
+use super::{Outcome, Session, argv};
+use crate::capability::provider::webhook::{self, Form, Notice, Topic, Webhook};
 use crate::model::*;
-use crate::ops::setup_git;
 use crate::ops::setup_host::{self, Edit, Host, Status};
+use crate::ops::{self, setup_git};
 use crate::runner::schedule::{Entry, Scheduler};
 
 #[derive(Debug, Subcommand)]
@@ -23,6 +24,8 @@ pub enum SetupCommand {
     Schedule(Box<ScheduleArgs>),
     /// Have `git fetch` bring the shared state to a tracking ref, and `git log --show-signature` know its keys
     Git(Mode),
+    /// Have your heartbeats post gates, stalls and finished goals to Lark, Slack or any address, read from stdin (owner)
+    Webhook(WebhookArgs),
 }
 
 #[derive(Debug, Args)]
@@ -46,6 +49,18 @@ pub struct ScheduleArgs {
     heartbeat: HeartbeatFlags,
 }
 
+#[derive(Debug, Args)]
+pub struct WebhookArgs {
+    #[command(flatten)]
+    mode: Mode,
+    /// lark (also for Feishu), slack or json; by default it follows from the address
+    #[arg(long, conflicts_with_all = ["remove", "check", "test"])]
+    form: Option<Form>,
+    /// Send a test message to the address that is set
+    #[arg(long, conflicts_with_all = ["remove", "check"])]
+    test: bool,
+}
+
 impl SetupCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
@@ -54,6 +69,7 @@ impl SetupCommand {
             Self::Cursor(mode) => host(session, Host::Cursor, &mode),
             Self::Schedule(args) => schedule(session, &args),
             Self::Git(mode) => git(session, &mode),
+            Self::Webhook(args) => webhook(session, &args),
         }
     }
 }
@@ -175,4 +191,78 @@ fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {
     };
     let value = object!({ "changed": !ctx.options.dry_run, "scheduler": entry.scheduler, "path": file, "content": text, "next_command": next });
     session.ui.show(&value, words)
+}
+
+fn webhook(session: &mut Session, args: &WebhookArgs) -> Outcome {
+    let ctx = session.open()?;
+    let (env, is_done) = (ctx.env(), !ctx.options.dry_run);
+    let file = webhook::file(env).ok_or_else(|| Invalid::new("HOME is not set"))?;
+    if args.mode.check {
+        let ready = webhook::readiness(env).map(|form| format!("The webhook is set up, in {form} form."));
+        return tried(session, file.exists(), ready.map_err(Into::into));
+    }
+    ctx.caller.require_owner("change or try the webhook")?;
+    if args.test {
+        let words = Text::clipped("This is a test. Gates, stalls and finished goals will be told here.");
+        let notice =
+            Notice { topic: Topic::Test, id: format!("test_{:016x}", env.random()), goal: None, gate: None, words };
+        let sent = Webhook::required(env).map_err(Into::into).and_then(|webhook| match is_done {
+            true => webhook.send(&ctx, &notice).map(|()| "The webhook took a test message.".to_owned()),
+            false => Ok("Would send a test message.".to_owned()),
+        });
+        return tried(session, file.exists(), sent);
+    } else if args.mode.remove {
+        let (changed, words) = match (file.exists(), is_done) {
+            (false, _) => (false, "There was no webhook."),
+            (true, false) => (false, "Would remove the webhook."),
+            (true, true) => (true, "Removed the webhook."),
+        };
+        if changed {
+            fs_err::remove_file(&file).map_err(ops::Error::from)?;
+        }
+        return session.ui.show(&object!({ "installed": file.exists(), "changed": changed }), words.to_owned());
+    }
+    let webhook = read_webhook(session, args.form)?;
+    if is_done {
+        webhook.save(&file).map_err(ops::Error::from)?;
+    }
+    let (form, next) = (webhook.form, "loopx setup webhook --test");
+    let words = match is_done {
+        true => format!(
+            "Saved the webhook to {}, in {form} form, for all your repositories.\nTry it: {next}",
+            file.display()
+        ),
+        false => format!("Would save the webhook to {}, in {form} form.", file.display()),
+    };
+    let value =
+        object!({ "installed": file.exists(), "changed": is_done, "form": form, "path": file, "next_command": next });
+    session.ui.show(&value, words)
+}
+
+/// Never from an argument, which other users and the shell's history would see.
+fn read_webhook(session: &mut Session, form: Option<Form>) -> Result<Webhook, Invalid> {
+    if !session.env.terminal {
+        return Webhook::parse(&argv::read_file(&session.env, "-".as_ref())?, form);
+    }
+    let mut ask = |question: &str| {
+        session.ui.aside(&format!("{question}\n> "));
+        std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
+    };
+    let address = ask("The webhook's address");
+    let is_lark = Webhook::parse(&address, form)?.form == Form::Lark;
+    let secret = if is_lark { ask("Its signing secret, or nothing if it checks no signature") } else { String::new() };
+    Webhook::parse(&format!("{address}\n{secret}"), form)
+}
+
+fn tried(session: &mut Session, installed: bool, result: ops::Result<String>) -> Outcome {
+    let result = match result {
+        Err(ops::Error::Provider(fault)) => Err(fault),
+        other => Ok(other?),
+    };
+    let code = if installed { ErrorCode::ProviderUnavailable } else { ErrorCode::NotFound };
+    let refusal = result.as_ref().err().map(|fault| {
+        object!({ "error_code": code, "error": fault.detail, "fault": fault.kind, "hint": "loopx setup webhook --help" })
+    });
+    let words = result.unwrap_or_else(|fault| format!("The webhook does not work: {}.", fault.detail));
+    session.ui.verdict(refusal.is_none(), &object!({ "installed": installed }, refusal), words)
 }

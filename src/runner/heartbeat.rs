@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::Runner;
+use super::notify::{self, Channel};
 use super::turn::TurnResult;
-use super::{Runner, notify};
 use crate::kernel::decide::{Action, RunState};
 use crate::kernel::hosted::Fault;
 use crate::kernel::{GoalState, effect, monitor};
@@ -69,6 +70,7 @@ enum Subject {
     Effect(GateId),
     Provider(GoalId),
     Notice,
+    Webhook,
 }
 
 pub struct Heartbeat<'a> {
@@ -307,19 +309,20 @@ impl<'a> Heartbeat<'a> {
         let ctx = self.runner.open(None)?;
         let snapshot = ctx.read()?;
         for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
-            let Some(command) = self.limits.notify_command.clone().or(goal.goal.notify_command.clone()) else {
-                continue;
-            };
-            for news in notify::untold(&ctx, goal) {
-                if !self.may_try(&Subject::Notice) || Interrupts::catch().seen() {
-                    return Ok(());
-                }
-                match notify::tell(&ctx, &goal.goal.id, &command, &news)? {
-                    Some(run) if !run.passed() => {
-                        self.set_back(Subject::Notice);
-                        self.remark(Subject::Notice, None, format!("the owner was not told: {}", run.describe()));
+            let command = self.limits.notify_command.clone().or(goal.goal.notify_command.clone());
+            for channel in notify::channels(&ctx, command) {
+                let subject = if let Channel::Webhook = channel { Subject::Webhook } else { Subject::Notice };
+                for notice in notify::untold(&ctx, goal, &channel) {
+                    if !self.may_try(&subject) || Interrupts::catch().seen() {
+                        break;
                     }
-                    _ => drop(self.setbacks.remove(&Subject::Notice)),
+                    match notify::tell(&ctx, &channel, &notice)? {
+                        Some(why) => {
+                            self.set_back(subject.clone());
+                            self.remark(subject.clone(), None, format!("the owner was not told: {why}"));
+                        }
+                        None => drop((self.setbacks.remove(&subject), self.said.remove(&subject))),
+                    }
                 }
             }
         }

@@ -1,64 +1,98 @@
-//! Telling the owner, once, of each new gate, stall and finished goal.
+//! Telling the owner, once by each channel, of each new gate, stall and finished goal.
 
+use std::time::Duration;
+
+use crate::capability::provider::webhook::{self, Notice, Topic, Webhook};
 use crate::kernel::{GoalState, audit};
 use crate::model::*;
-use crate::ops::{Context, Result};
+use crate::ops::{Context, Error, Result};
+use crate::sys::{Clock, files};
 use crate::workspace::Launch;
 
 const TIME_LIMIT: Span = Span::minutes(1);
 /// A goal that finished longer ago than this is not news to a heartbeat that starts now.
 const FRESH: Span = Span::hours(24);
+/// Slack takes one message a second.
+const PACE: Span = Span::seconds(1);
+const LAST_POST: &str = "posted/last";
 
-word_enum! {
-    Topic { Gate = "gate", Stall = "stall", Finished = "finished" }
+pub enum Channel {
+    Command(CommandLine),
+    Webhook,
 }
 
-pub struct News {
-    /// What it is remembered by.
-    name: String,
-    topic: Topic,
-    gate: Option<GateId>,
-    pub message: String,
+impl Channel {
+    /// Where this clone remembers what went this way.
+    fn entry(&self, name: &str) -> String {
+        format!("{}/{name}", if let Self::Webhook = self { "posted" } else { "told" })
+    }
 }
 
-/// What this clone has not yet told.
-pub fn untold(ctx: &Context, goal: &GoalState) -> Vec<News> {
-    let id = &goal.goal.id;
-    let gates = goal.open_gates().map(|gate| News {
-        name: format!("told/{}", gate.id),
+pub fn channels(ctx: &Context, command: Option<CommandLine>) -> impl Iterator<Item = Channel> + use<> {
+    let has_webhook = webhook::file(ctx.env()).is_some_and(|file| file.exists());
+    command.map(Channel::Command).into_iter().chain(has_webhook.then_some(Channel::Webhook))
+}
+
+/// What this clone has not yet told by this channel.
+pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice> {
+    let gates = goal.open_gates().map(|gate| Notice {
         topic: if gate.stake == Stake::Stall { Topic::Stall } else { Topic::Gate },
+        id: gate.id.to_string(),
+        goal: Some(goal.goal.id.clone()),
         gate: Some(gate.id),
-        message: format!("{id} needs you: {} Run: loopx gate show {}", excerpt(&gate.question, 300), gate.id.short()),
+        words: gate.question.clone(),
     });
-    let finished = audit::passed(goal).filter(|audit| audit.at + FRESH > ctx.now()).map(|audit| News {
-        name: format!("told/{}", audit.id),
+    let finished = audit::passed(goal).filter(|audit| audit.at + FRESH > ctx.now()).map(|audit| Notice {
         topic: Topic::Finished,
+        id: audit.id.to_string(),
+        goal: Some(goal.goal.id.clone()),
         gate: None,
-        message: format!("{id} is finished: {}", excerpt(&goal.goal.objective, 300)),
+        words: goal.goal.objective.clone(),
     });
-    gates.chain(finished).filter(|news| ctx.store.local.load::<bool>(&news.name).is_none()).collect()
+    gates.chain(finished).filter(|notice| ctx.store.local.load::<bool>(&channel.entry(&notice.id)).is_none()).collect()
+}
+
+/// Returns why it failed, which leaves it untold. A heartbeat in another worktree may be telling it instead.
+pub fn tell(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Option<String>> {
+    let (local, entry) = (&ctx.store.local, channel.entry(&notice.id));
+    let lock = files::lock(&local.folder.join(channel.entry("lock")), Duration::ZERO)?;
+    if lock.is_none() || local.load::<bool>(&entry).is_some() {
+        return Ok(None);
+    }
+    let failure = match channel {
+        Channel::Command(command) => run(ctx, command, notice)?,
+        Channel::Webhook => post(ctx, notice)?,
+    };
+    if failure.is_none() {
+        local.save(&entry, &true)?;
+    }
+    Ok(failure)
 }
 
 /// The message goes to the command's standard input and environment, and never into its line.
-/// None if a heartbeat in another worktree is telling it. A failure leaves it untold.
-pub fn tell(ctx: &Context, goal: &GoalId, command: &CommandLine, news: &News) -> Result<Option<Run>> {
-    let local = &ctx.store.local;
-    let lock = crate::sys::files::lock(&local.folder.join("told/lock"), std::time::Duration::ZERO)?;
-    if lock.is_none() || local.load::<bool>(&news.name).is_some() {
-        return Ok(None);
-    }
-    let input = crate::sys::files::input(&local.logs(), &format!("{}\n", news.message))?;
+fn run(ctx: &Context, command: &CommandLine, notice: &Notice) -> Result<Option<String>> {
+    let (local, message) = (&ctx.store.local, notice.message(excerpt));
+    let input = files::input(&local.logs(), &format!("{message}\n"))?;
     let variables = [
-        ("LOOPX_EVENT", news.topic.to_string()),
-        ("LOOPX_GOAL_ID", goal.to_string()),
-        ("LOOPX_GATE_ID", news.gate.map(|id| id.to_string()).unwrap_or_default()),
-        ("LOOPX_MESSAGE", news.message.clone()),
+        ("LOOPX_EVENT", notice.topic.to_string()),
+        ("LOOPX_GOAL_ID", notice.goal.as_ref().map(ToString::to_string).unwrap_or_default()),
+        ("LOOPX_GATE_ID", notice.gate.map(|id| id.to_string()).unwrap_or_default()),
+        ("LOOPX_MESSAGE", message),
     ];
-    let run = ctx
-        .workspace()?
-        .run(Launch { stdin: Some(&input), variables: &variables, ..Launch::new(command, TIME_LIMIT) }, local)?;
-    if run.passed() {
-        local.save(&news.name, &true)?;
+    let launch = Launch { stdin: Some(&input), variables: &variables, ..Launch::new(command, TIME_LIMIT) };
+    let run = ctx.workspace()?.run(launch, local)?;
+    Ok((!run.passed()).then(|| run.describe()))
+}
+
+fn post(ctx: &Context, notice: &Notice) -> Result<Option<String>> {
+    if let (Clock::System, Some(last)) = (ctx.env().clock, ctx.store.local.load::<Time>(LAST_POST)) {
+        let early = Duration::from_millis((last + PACE).millis().saturating_sub(ctx.now().millis()));
+        std::thread::sleep(early.min(PACE.duration()));
     }
-    Ok(Some(run))
+    let sent = Webhook::required(ctx.env()).map_err(Error::from).and_then(|webhook| webhook.send(ctx, notice));
+    ctx.store.local.save(LAST_POST, &ctx.now())?;
+    match sent {
+        Err(Error::Provider(fault)) => Ok(Some(format!("{fault} ({})", fault.kind))),
+        sent => sent.map(|()| None),
+    }
 }

@@ -11,6 +11,8 @@ use crate::model::{Invalid, PublicKey, Role, Trust, excerpt};
 use crate::sys::process::{Exit, Supervised, Tail};
 use crate::sys::{Env, files};
 
+/// The one secret in the key folder that is not a key.
+pub const WEBHOOK_FILE: &str = "webhook.json";
 const NAMESPACE: &str = "git";
 /// Time to type a passphrase or touch a token, unless `LOOPX_SIGN_TIMEOUT` gives other seconds.
 const SIGN_TIMEOUT: Duration = Duration::from_secs(60);

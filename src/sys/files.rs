@@ -120,14 +120,24 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Creates a file that only this user can read. If another process got there first, its file stands.
 pub fn create_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    match staged_secret(path, bytes)?.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+        _ => Ok(()),
+    }
+}
+
+/// As `replace`, for a file that only this user can read.
+pub fn replace_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    staged_secret(path, bytes)?.persist(path)?;
+    Ok(())
+}
+
+fn staged_secret(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let file = staged(folder, "tmp_", 0o600, bytes)?;
     file.as_file().sync_all()?;
-    match file.persist_noclobber(path) {
-        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
-        _ => Ok(()),
-    }
+    Ok(file)
 }
 
 /// Takes the system's lock on a file, or returns none after `patience`.

@@ -46,3 +46,4 @@ mod templates;
 mod todos;
 mod trust;
 mod turn;
+mod webhook;

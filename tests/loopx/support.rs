@@ -17,7 +17,7 @@ const START: i64 = 1_894_006_800;
 
 /// All that a test's PATH holds, so that no agent host can be found on it.
 const TOOLS: &str = "git sh bash env cat cp mv rm ln ls mkdir touch chmod echo printf test true false sleep kill head \
-                     tail grep sed tr wc yes seq dd cut sort date basename dirname uname setsid ssh-keygen ssh-agent ssh-add";
+                     tail grep sed tr wc yes seq dd cut sort date basename dirname uname setsid ssh-keygen ssh-agent ssh-add curl";
 
 static BIN: LazyLock<PathBuf> = LazyLock::new(|| {
     let path = std::env::var_os("PATH").unwrap();

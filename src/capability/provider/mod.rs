@@ -1,5 +1,7 @@
 //! Providers talk to the outside, and return a bounded observation or a typed fault.
 
+pub mod webhook;
+
 use std::cell::Cell;
 use std::process::Command;
 
@@ -19,7 +21,7 @@ pub struct Provider {
     pub check: fn(&Context) -> Result<()>,
 }
 
-pub const PROVIDERS: &[Provider] = &[];
+pub const PROVIDERS: &[Provider] = &[webhook::PROVIDER];
 
 /// A child that ran to its end.
 pub struct Output {

@@ -158,7 +158,7 @@ impl Host {
 /// The MCP tools are allowed, since they run only what the owner authorised. `Bash(loopx *)` is not: it would let
 /// any command run unasked, as a todo's check.
 fn claude(project: &Project) -> Vec<Setting> {
-    let keys = project.owner_keys();
+    let keys = project.owner_secrets();
     let settings = [
         members(&["enabledMcpjsonServers"], ["loopx"]),
         members(&["permissions", "allow"], ["mcp__loopx"]),
@@ -180,7 +180,7 @@ fn codex(project: &Project) -> Vec<Setting> {
         settings.push(Setting::new(Key, &["default_permissions"], "loopx"));
         settings.push(Setting::new(Key, &["permissions", "loopx"], json!({ "extends": ":workspace" })));
         settings.extend(texts(&project.state_folders()).map(|folder| rule(folder, "write")));
-        settings.extend(texts(&project.owner_keys()).map(|key| rule(key, "deny")));
+        settings.extend(texts(&project.owner_secrets()).map(|key| rule(key, "deny")));
     }
     settings
 }

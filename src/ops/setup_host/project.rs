@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::content::Content;
 use crate::model::Invalid;
-use crate::store::keys::Keys;
+use crate::store::keys::{Keys, WEBHOOK_FILE};
 use crate::store::{STATE_REF, Store};
 use crate::sys::{Env, files};
 use crate::workspace::WorkspaceError;
@@ -81,8 +81,8 @@ impl<'a> Project<'a> {
         [repo.common_dir.join("objects"), repo.common_dir.join(refs), self.store.local.folder.clone()]
     }
 
-    /// Single files, since the agent key lies in the same folder.
-    pub fn owner_keys(&self) -> Vec<PathBuf> {
+    /// The owner's keys and webhook. Single files, since the agent key lies in the same folder.
+    pub fn owner_secrets(&self) -> Vec<PathBuf> {
         let keys = Keys(self.env());
         let will_be_made = matches!(self.store.repo.read_ref(STATE_REF), Ok(None));
         // Inside a sandbox, asking about a hidden file may itself be refused.
@@ -92,6 +92,8 @@ impl<'a> Project<'a> {
         let agents = keys.file("agent.key").ok().and_then(|file| file.canonicalize().ok());
         let is_secret =
             |file: &PathBuf| file.extension().is_none_or(|end| end != "pub") && Some(file) != agents.as_ref();
-        default.and_then(|file| follow(&file, MAX_LINKS)).into_iter().chain(others.filter(is_secret)).collect()
+        let webhook = keys.file(WEBHOOK_FILE).ok().filter(|file| file.try_exists().unwrap_or(true));
+        let own = default.into_iter().chain(webhook).filter_map(|file| follow(&file, MAX_LINKS));
+        own.chain(others.filter(is_secret)).collect()
     }
 }
