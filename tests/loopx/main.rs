@@ -12,6 +12,7 @@ mod extensions;
 mod files;
 mod forbidden;
 mod gates;
+mod github;
 mod goals;
 mod guard;
 mod handoff;

@@ -41,6 +41,8 @@ pub struct Site {
     pub root: Arc<TempDir>,
     pub dir: PathBuf,
     pub home: PathBuf,
+    /// Set for every command, over the usual ones.
+    pub vars: Vec<(&'static str, String)>,
     clock: Arc<AtomicI64>,
     seed: Arc<AtomicU64>,
 }
@@ -50,7 +52,9 @@ impl Site {
     pub fn empty() -> Self {
         let root = Arc::new(tempfile::Builder::new().prefix("loopx-test-").tempdir().unwrap());
         let (dir, home) = (root.path().join("site"), root.path().join("home"));
-        Self { root, dir, home, clock: Arc::new(START.into()), seed: Arc::default() }.at("site").with_home("home")
+        Self { root, dir, home, vars: vec![], clock: Arc::new(START.into()), seed: Arc::default() }
+            .at("site")
+            .with_home("home")
     }
 
     /// A repository with one commit: `README.md`, `src/app.css` and `tests/check.sh`.
@@ -105,6 +109,7 @@ impl Site {
         command.env("GIT_CEILING_DIRECTORIES", self.root.path());
         command.env("GIT_AUTHOR_DATE", format!("{now} +0000")).env("GIT_COMMITTER_DATE", format!("{now} +0000"));
         command.env("LOOPX_TEST_NOW", chrono::DateTime::from_timestamp(now, 0).unwrap().to_rfc3339());
+        command.envs(self.vars.iter().cloned());
         command
     }
 

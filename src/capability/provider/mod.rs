@@ -1,5 +1,8 @@
 //! Providers talk to the outside, and return a bounded observation or a typed fault.
 
+// Until every capability that reads it is in.
+#[allow(dead_code)]
+pub mod github;
 pub mod webhook;
 
 use std::cell::Cell;
@@ -21,7 +24,7 @@ pub struct Provider {
     pub check: fn(&Context) -> Result<()>,
 }
 
-pub const PROVIDERS: &[Provider] = &[webhook::PROVIDER];
+pub const PROVIDERS: &[Provider] = &[github::PROVIDER, webhook::PROVIDER];
 
 /// A child that ran to its end.
 pub struct Output {
