@@ -1,5 +1,6 @@
 //! Workflows of a domain. A provider observes, a capability proposes, and only the kernel changes state.
 
+pub mod benchmark;
 pub mod extension;
 mod poll;
 pub mod provider;
@@ -34,7 +35,7 @@ pub struct BuiltIn {
     pub step: fn(Step) -> Result<Vec<Proposal>>,
 }
 
-const BUILT_IN: &[BuiltIn] = &[];
+const BUILT_IN: &[BuiltIn] = &[benchmark::CAPABILITY];
 
 /// Answers the probe of a built-in monitor. Only a change of its exit code or digest makes a commit.
 fn probe(_ctx: &Context, probe: &CommandLine) -> Result<Run> {
@@ -42,7 +43,6 @@ fn probe(_ctx: &Context, probe: &CommandLine) -> Result<Run> {
 }
 
 /// The goal in a template, under what the user gave. Lists that only restrain are added up.
-#[allow(dead_code)]
 pub fn goal(template: Template, value: &impl Serialize, charter: Charter, given: NewGoal) -> Result<NewGoal> {
     fn both<T>(ours: Option<Vec<T>>, given: Option<Vec<T>>) -> Option<Vec<T>> {
         [ours, given].into_iter().flatten().reduce(|ours, given| ours.into_iter().chain(given).collect())
@@ -67,7 +67,6 @@ pub fn goal(template: Template, value: &impl Serialize, charter: Charter, given:
 }
 
 /// Text from outside, for an agent to read. Every line is marked, so none can pass for ours.
-#[allow(dead_code)]
 pub fn quoted(source: &str, text: &str, max: usize) -> String {
     let text = printable(&text.replace("\r\n", "\n")).replace(['\u{2028}', '\u{2029}'], "\n");
     let lines: String = clip(&scrub(text.trim()), max).lines().map(|line| format!("\n> {line}")).collect();

@@ -23,6 +23,8 @@ pub struct Proposal {
     pub data: Value,
     /// The code that it is about. A gate with a command needs it.
     pub code: Option<Code>,
+    /// A commit that holds `code`, if the goal is to end on that code.
+    pub pin: Option<Oid>,
     pub todos: Vec<NewTodo>,
     /// It also blocks this proposal's todos.
     pub gate: Option<Question>,
@@ -40,6 +42,7 @@ impl Proposal {
             summary: Text::clipped(&excerpt(summary, 300)),
             data: Value::Null,
             code: None,
+            pin: None,
             todos: vec![],
             gate: None,
             notes: vec![],
@@ -144,6 +147,7 @@ fn accept_one(tx: &mut Tx, helm: TodoId, proposal: &Proposal) -> Result<(), Refu
         todos,
         gate,
         code: proposal.code.as_ref().map(|code| tx.add_code(code)),
+        pin: proposal.pin.clone(),
         rank: rank as u64,
         at: tx.now,
     };

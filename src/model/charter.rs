@@ -42,6 +42,9 @@ pub struct Observation {
     pub gate: Option<GateId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub code: Option<CodeRef>,
+    /// A commit that holds `code`. The audit fails unless the worktree holds the latest code that was pinned.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pin: Option<Oid>,
     /// Its place among the goal's observations, which a clock could get wrong.
     pub rank: u64,
     pub at: Time,

@@ -20,6 +20,7 @@ pub mod import;
 pub mod lease;
 pub mod monitor;
 pub mod past;
+pub mod pin;
 pub mod repair;
 pub mod review;
 pub mod settle;

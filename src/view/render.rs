@@ -7,7 +7,7 @@ use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::escape::code_span;
-use crate::model::{Time, clip, counted, excerpt, printable};
+use crate::model::{Time, clip, counted, excerpt, figure, printable};
 
 /// No filter makes a line wider, whatever a project's template asks for.
 const MAX_COLUMNS: usize = 30_000;
@@ -43,6 +43,8 @@ macro_rules! templates {
 
 templates! {
     Audit = "audit.txt",
+    BenchmarkGoal = "capability/benchmark.yaml",
+    BenchmarkTodo = "capability/benchmark-todo.md",
     Briefing = "briefing.md",
     Capabilities = "capabilities.txt",
     Capability = "capability.txt",
@@ -179,6 +181,7 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
     env.add_filter("json", |text: String| serde_json::Value::from(printable(&text)).to_string());
     env.add_filter("short", |id: String| short(&id));
     env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
+    env.add_filter("figure", figure);
     env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
     env
 }

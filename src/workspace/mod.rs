@@ -1,9 +1,11 @@
-//! The code in the worktree, and the commands that run on it. Nothing here touches the index or stores an object.
+//! The code in the worktree, and the commands that run on it. Only `commit` touches the index, and only it and `keep`
+//! store an object.
 
 mod commit;
 mod compare;
 mod evidence;
 mod handed;
+mod keep;
 mod observe;
 mod pulled;
 mod range;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod bad_input;
+mod benchmark;
 mod checks;
 mod cli;
 mod crashes;

@@ -1,5 +1,7 @@
 //! `capability`.
 
+mod benchmark;
+
 use clap::{Args, Subcommand};
 
 use super::goal_flags::GoalFlags;
@@ -40,7 +42,10 @@ pub struct StartArgs {
 }
 
 #[derive(Debug, Subcommand)]
-enum BuiltIn {}
+enum BuiltIn {
+    /// Improve a metric by experiments, up to a target or a plateau
+    Benchmark(benchmark::BenchmarkArgs),
+}
 
 fn setting(text: &str) -> Result<(String, Text), Invalid> {
     let (name, value) = text.split_once('=').ok_or_else(|| Invalid::not(text, "NAME=VALUE"))?;
@@ -50,7 +55,9 @@ fn setting(text: &str) -> Result<(String, Text), Invalid> {
 impl StartArgs {
     fn goal(self, ctx: &Context) -> Result<NewGoal, Failure> {
         match (self.built_in, self.name) {
-            (Some(built_in), _) => match built_in {},
+            (Some(built_in), _) => match built_in {
+                BuiltIn::Benchmark(args) => args.goal(ctx),
+            },
             (_, Some(name)) if !registry::is_built_in(&name) => {
                 Ok(extension::goal(ctx, &name, self.set.into_iter().collect(), self.flags.read(ctx.env())?)?)
             }

@@ -6,6 +6,7 @@ use crate::model::Time;
 
 /// Paths are drawn in a box of this width and 100 high, which the page stretches. It also bounds their length.
 const WIDTH: u64 = 500;
+const MAX_TICKS: usize = 8;
 
 pub struct Series {
     pub name: String,
@@ -32,10 +33,17 @@ struct Curve {
 }
 
 #[derive(Serialize)]
-struct Level {
+pub struct Level {
     value: f64,
     /// In percent, from the top.
-    y: f64,
+    pub y: f64,
+}
+
+/// The vertical axis, from `bottom` to `top` in steps of a round size.
+pub struct Scale {
+    step: f64,
+    bottom: f64,
+    top: f64,
 }
 
 /// The least of 1, 2 and 5 times a power of ten that is at least `span`.
@@ -44,17 +52,32 @@ fn round_step(span: f64) -> f64 {
     [1.0, 2.0, 5.0].into_iter().map(|step| step * power).find(|step| *step >= span).unwrap_or(10.0 * power)
 }
 
+impl Scale {
+    pub fn over(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let (low, high) = (values.clone().reduce(f64::min).unwrap_or(0.0), values.reduce(f64::max).unwrap_or(0.0));
+        // Steps that vanish beside the values could not be counted.
+        let span = (high - low).max(high.abs() / 1e4);
+        let step = if span.is_normal() { round_step(span / 4.0) } else { 1.0 };
+        Self { step, bottom: (low / step).floor(), top: (high / step).floor() + 1.0 }
+    }
+
+    pub fn level(&self, value: f64) -> Level {
+        Level { value, y: ((self.top - value / self.step) / (self.top - self.bottom) * 1000.0).round() / 10.0 }
+    }
+
+    pub fn ticks(&self) -> Vec<Level> {
+        (self.bottom as i64..=self.top as i64).take(MAX_TICKS).map(|tick| self.level(tick as f64 * self.step)).collect()
+    }
+}
+
 impl Chart {
     pub fn new(series: &[Series], mark: Option<f64>, from: Time, to: Time) -> Self {
         let visible = |series: &Series| {
             let upto = |time: Time| series.points.partition_point(|(at, _)| *at <= time);
             series.points[upto(from).saturating_sub(1)..upto(to.max(from))].to_vec()
         };
-        let values = || series.iter().flat_map(visible).map(|(_, value)| value).chain(mark);
-        let (low, high) = (values().fold(0.0, f64::min), values().fold(0.0, f64::max));
-        let step = if high > low { round_step((high - low) / 4.0) } else { 1.0 };
-        let (bottom, top) = ((low / step).floor(), (high / step).floor() + 1.0);
-        let level = |value: f64| Level { value, y: ((top - value / step) / (top - bottom) * 1000.0).round() / 10.0 };
+        let scale = Scale::over(series.iter().flat_map(visible).map(|(_, value)| value).chain(mark).chain([0.0]));
+        let level = |value: f64| scale.level(value);
         let elapsed = |at: Time| at.millis().saturating_sub(from.millis());
         let x = |at: Time| elapsed(at) * (WIDTH - 5) / elapsed(to).max(1);
         let curve = |series: &Series| {
@@ -77,7 +100,7 @@ impl Chart {
             from,
             to,
             curves: series.iter().map(curve).collect(),
-            ticks: (bottom as i64..=top as i64).map(|tick| level(tick as f64 * step)).collect(),
+            ticks: scale.ticks(),
             mark: mark.map(level),
         }
     }

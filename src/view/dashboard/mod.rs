@@ -1,6 +1,7 @@
 //! The dashboard: what needs a person, then each goal's board, graph, turns and spend. Every part is bounded.
 
 mod chart;
+mod curve;
 mod graph;
 mod layout;
 pub mod page;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use self::curve::Curve;
 use self::graph::Graph;
 use self::spend::Spend;
 use self::timeline::Timeline;
@@ -45,6 +47,7 @@ struct GoalPanel<'a> {
     goal: GoalView<'a>,
     decision: ShouldRun,
     columns: Vec<Column<'a>>,
+    curves: Vec<Curve>,
     graph: Graph<'a>,
     timeline: Timeline<'a>,
     spend: Spend,
@@ -112,6 +115,7 @@ impl<'a> View<'a> {
         Ok(GoalPanel {
             decision: self.should_run(goal),
             columns: columns(&board, &todos),
+            curves: Curve::all(goal),
             graph: Graph::of(&board, &todos),
             timeline: self.timeline(goal, &receipts)?,
             spend: Spend::of(goal, &summary.quota, &receipts, self.now),

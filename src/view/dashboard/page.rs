@@ -6,7 +6,7 @@ use minijinja::{AutoEscape, Environment, Value};
 use serde::Serialize;
 
 use super::Dashboard;
-use crate::model::{Time, clip, counted, printable};
+use crate::model::{Time, clip, counted, figure, printable};
 use crate::view::render::short;
 
 pub const STYLE: &str = include_str!("../../../templates/dashboard/page.css");
@@ -68,6 +68,7 @@ impl Page<'_> {
         env.add_filter("amount", amount);
         env.add_filter("clip", |text: String, max: usize| clip(&text, max).into_owned());
         env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
+        env.add_filter("figure", figure);
         env.add_filter("short", |id: String| short(&id));
         env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
         TEMPLATES.into_iter().try_for_each(|(name, source)| env.add_template(name, source))?;
