@@ -74,7 +74,8 @@ pub(super) fn command(charter: &Charter) -> std::result::Result<&CommandLine, In
 
 /// The files and folders that a command names, and what they link to. A folder that holds a write scope is left out.
 fn named_in(command: &str, top: &Path, scope: &[Glob]) -> BTreeSet<Glob> {
-    let pieces = command.split(|c: char| c.is_whitespace() || ";&|()<>='\"`".contains(c)).map(str::to_owned);
+    let pieces = command.split(|c: char| c.is_whitespace() || ";&|()<>='\"`".contains(c));
+    let pieces = pieces.chain(command.split(['\'', '"'])).map(str::to_owned);
     let words = shlex::split(command).into_iter().flatten().chain(pieces).filter(|word| !word.is_empty());
     let top = top.canonicalize().unwrap_or_else(|_| top.to_owned());
     let paths = words.map(|word| top.join(word)).filter_map(|path| Some([path.canonicalize().ok()?, path])).flatten();
