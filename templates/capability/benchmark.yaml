@@ -1,4 +1,4 @@
-{% set aim = ("Lower " if settings.better == "lower" else "Raise ") ~ settings.metric %}
+{% set aim = ("Lower " if settings.better == "lower" else "Raise ") ~ settings.metric ~ " by experiment" %}
 {% set end = " as far as it goes" if settings.target is none else " to " ~ settings.target|figure %}
 objective: {{ (aim ~ end ~ ", as measured by `" ~ command ~ "`")|json }}
 non_goals:

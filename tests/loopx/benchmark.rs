@@ -91,7 +91,7 @@ fn it_reaches_a_target_past_noise_and_a_setback() {
     let rejected = string(&shown(&site)["observations"][3]["data"]["commit"]);
     assert_eq!(site.git(&format!("show {rejected}:src/cost")), "120");
     let text = site.text("owner", "capability show benchmark");
-    assert!(text.contains("ms  ▅▅▄█▁  now 72, target 75") && text.contains("ends at the target"), "{text}");
+    assert!(text.contains("ms  ▅▅▄█▁  now 72, target 75") && text.contains("target reached"), "{text}");
     site.owner("dashboard --export ../page.html").ok();
     let page = site.read("../page.html");
     assert_eq!(["kept", "rejected"].map(|class| page.matches(&format!("<circle class=\"{class}\"")).count()), [3, 2]);

@@ -88,7 +88,7 @@ impl<'a> Bench<'a> {
             let (protected, changes) =
                 (PathMatcher::new(&goal.goal.protect)?, workspace.changes(&code(baseline)?, &now)?);
             if let Some(paths) = named(changes.iter().filter(|change| protected.is_touched_by(change))) {
-                let advice = "so no figure would compare: undo that, or start a new goal";
+                let advice = "so no figure would compare: undo that, or start a new goal with -g";
                 return Err(fault(
                     FaultKind::Changed,
                     format!("the protected {paths} changed since the baseline, {advice}"),

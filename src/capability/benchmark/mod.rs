@@ -139,7 +139,7 @@ fn propose(step: Step, settings: &Settings, mut history: History, key: &str, fin
     };
     let headline = verdict.lines().next().unwrap_or_default();
     let end = stop.filter(|_| way_back.is_none());
-    let summary = end.map_or(headline.to_owned(), |stop| format!("{headline}; ends at the {stop}"));
+    let summary = end.map_or(headline.to_owned(), |stop| format!("{stop} reached; {headline}"));
     let mut proposal = Proposal { data, finish: end.is_some(), ..Proposal::new(key, &summary) };
     if let Some(idea) = idea.or(outcome.is_rejected().then(|| Text::clipped("no summary"))) {
         // The figures come first, where the agent's words cannot pass for them.
