@@ -194,7 +194,7 @@ fn neither_dropping_todos_nor_words_nor_retries_end_the_loop() {
     site.agent("ann", "todo claim").ok();
     site.agent("ann", "todo supersede --next-agent-todo 'A smaller idea'").ok();
     poll(&site);
-    let stall = string(&site.should_run("ann")["gate_id"]);
+    let stall = string(&site.agent("ann", "todo claim").refused("gated")["gate_id"]);
     site.owner(&format!("gate approve {stall}")).ok();
     for script in ["echo 99 > src/cost", "git commit -qam Again", "echo 100 > src/cost"] {
         turn(&site, script);
