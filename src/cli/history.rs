@@ -58,8 +58,9 @@ pub fn history(session: &mut Session, args: HistoryArgs) -> Outcome {
         text.map(|text| Time::parse_at(&text, ctx.now()).map_err(|invalid| invalid.at(flag))).transpose()
     };
     let (since, until) = (time(args.since, "--since")?, time(args.until, "--until")?);
-    let snapshot = ctx.read()?;
     let named = ctx.options.goal.as_ref();
+    let names_a_record = named.is_some() || args.todo.get().is_some() || args.gate_id.is_some();
+    let snapshot = if names_a_record { ctx.read()? } else { ctx.store.read_bare()? };
     snapshot.state.goals_within(named)?;
     let found = args.todo.get().map(|prefix| snapshot.state.find_todo(named, prefix)).transpose()?;
     let filter = Filter {

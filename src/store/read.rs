@@ -97,7 +97,19 @@ impl Store {
         self.load(Version::new(pin, tree), now)
     }
 
-    pub(super) fn load(&self, version: Version, now: Time) -> Result<Snapshot> {
+    /// The verified tip with no goal in it, for a reader of the log.
+    pub fn read_bare(&self) -> Result<Snapshot> {
+        // The cache holds every todo, and costs more to open than these two files do.
+        Self::untouched(self.repo.clone()).load_bare(self.tip()?)
+    }
+
+    fn tip(&self) -> Result<Version> {
+        let pin = self.verified_tip()?;
+        let tree = self.repo.commit(&pin.commit)?.tree;
+        Ok(Version::new(pin, tree))
+    }
+
+    fn load_bare(&self, version: Version) -> Result<Snapshot> {
         let top = version.top();
         let required = |name: &str| self.find(&top, name)?.ok_or_else(|| damaged(name, "it is missing"));
         let settings = required("loopx.yaml")?;
@@ -107,7 +119,12 @@ impl Store {
             newer => return Err(StoreError::NewerFormat(newer)),
         }
         let (settings, trust) = (self.file(&settings)?, self.file(&required("trust.yaml")?)?);
-        let mut goals = self.each_goal(&top, Self::goal)?;
+        Ok(Snapshot { version, state: State { settings, trust, goals: vec![] } })
+    }
+
+    pub(super) fn load(&self, version: Version, now: Time) -> Result<Snapshot> {
+        let Snapshot { version, state } = self.load_bare(version)?;
+        let mut goals = self.each_goal(&version.top(), Self::goal)?;
         // An open turn needs to know who worked beside it, in any goal.
         let oldest_turn =
             goals.iter().flat_map(GoalState::claims).map(|(_, claim)| claim.opened_at).fold(now, Time::min);
@@ -117,14 +134,12 @@ impl Store {
                 self.shelved(&day?, Shelf::Receipts, &mut goal.receipts)?;
             }
         }
-        Ok(Snapshot { version, state: State { settings, trust, goals } })
+        Ok(Snapshot { version, state: State { goals, ..state } })
     }
 
     /// The goals at the verified tip, without their work.
     pub fn goals(&self) -> Result<Vec<Goal>> {
-        let pin = self.verified_tip()?;
-        let tree = self.repo.commit(&pin.commit)?.tree;
-        self.each_goal(&Version::new(pin, tree).top(), Self::terms)
+        self.each_goal(&self.tip()?.top(), Self::terms)
     }
 
     fn each_goal<T>(&self, top: &Node, read: fn(&Self, &Node) -> Result<T>) -> Result<Vec<T>> {
