@@ -2,6 +2,7 @@
 
 pub mod benchmark;
 pub mod extension;
+mod milestone;
 mod poll;
 pub mod provider;
 pub mod registry;
@@ -36,11 +37,6 @@ pub struct BuiltIn {
 }
 
 const BUILT_IN: &[BuiltIn] = &[benchmark::CAPABILITY];
-
-/// Answers the probe of a built-in monitor. Only a change of its exit code or digest makes a commit.
-fn probe(_ctx: &Context, probe: &CommandLine) -> Result<Run> {
-    Err(ProviderFault::new(FaultKind::Missing, format!("this loopx does not know the probe `{probe}`")).into())
-}
 
 /// The goal in a template, under what the user gave. Lists that only restrain are added up.
 pub fn goal(template: Template, value: &impl Serialize, charter: Charter, given: NewGoal) -> Result<NewGoal> {

@@ -10,7 +10,7 @@ use crate::ops::{Context, Error, Result, Written, steer};
 const MAX_ROUNDS: usize = 3;
 
 pub fn poll(ctx: &Context, which: Which) -> Result<Written<Polled>> {
-    let mut written = monitor::poll(ctx, which, super::probe)?;
+    let mut written = monitor::poll(ctx, which, super::milestone::probe)?;
     let goal = which.goal(ctx, &written.snapshot)?;
     let helm = goal.helm().filter(|todo| which.includes(ctx, goal, todo) && !ctx.options.dry_run && !written.replayed);
     let (goal_id, Some(helm)) = (goal.goal.id.clone(), helm.map(|todo| todo.id)) else { return Ok(written) };

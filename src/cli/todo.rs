@@ -76,7 +76,7 @@ pub struct AddArgs {
     /// It waits for that todo, and is not for whoever worked on it
     #[arg(long, value_name = "ID")]
     not_by_author_of: Option<String>,
-    /// Wait for todo_done:ID, monitor_changed:ID or resume_at:TIME
+    /// Wait for todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N
     #[arg(long, value_name = "COND")]
     resume_when: Option<ResumeWhen>,
     /// It recurs with this period, such as 24h
@@ -130,7 +130,7 @@ pub struct UpdateArgs {
     /// Only this agent may claim it
     #[arg(long = "for", value_name = "AGENT")]
     meant_for: Option<AgentId>,
-    /// Wait for todo_done:ID, monitor_changed:ID or resume_at:TIME
+    /// Wait for todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N
     #[arg(long, value_name = "COND")]
     resume_when: Option<ResumeWhen>,
     /// Ask the owner after this many turns (owner)

@@ -100,7 +100,7 @@ fn todo(goal: &GoalId, issue: &Fields, now: Time, skipped: &mut Vec<Skipped>) ->
             comment.text("text")?.map(|text| (NoteKind::Note, Said { text: prose(&key, &text, skipped), by, at })),
         );
     }
-    Ok(OldTodo { key, todo, notes, evidence })
+    Ok(OldTodo { key, todo, awaits: None, notes, evidence })
 }
 
 /// All that a todo has no field for.

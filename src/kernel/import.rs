@@ -27,6 +27,8 @@ pub struct OldTodo {
     pub key: String,
     /// With no rank or links yet.
     pub todo: Todo,
+    /// What it waits for, if that needs a monitor.
+    pub awaits: Option<Milestone>,
     pub notes: Vec<(NoteKind, Said)>,
     pub evidence: Option<Said>,
 }
@@ -146,7 +148,7 @@ fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refu
     let (mut new, mut waits) = (vec![], vec![]);
     let fresh: HashSet<TodoId> =
         old.todos.iter().map(|item| item.todo.id).filter(|id| tx.here().todo(*id).is_err()).collect();
-    for (OldTodo { key, todo, .. }, offset) in old.todos.iter().zip(0..) {
+    for (OldTodo { key, todo, awaits, .. }, offset) in old.todos.iter().zip(0..) {
         if let Ok(here) = tx.here().todo(todo.id) {
             done.existing += 1;
             if (todo.is_closed() && !here.is_closed()) || (todo.text != here.text) {
@@ -170,7 +172,8 @@ fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refu
             todo.validation_command = None;
             done.skipped.push(Skipped::new(key, format!("its check is left out: {guarded}")));
         }
-        if let Some(condition) = todo.resume_when {
+        let awaited = awaits.map(|milestone| monitor::condition(tx, ResumeWhen::Happened(milestone))).transpose()?;
+        if let Some(condition) = awaited.or(todo.resume_when) {
             monitor::wait_for(&mut todo, condition);
         }
         plan::validate(&todo).map_err(|invalid| invalid.at(excerpt(key, 60)))?;

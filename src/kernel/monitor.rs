@@ -8,9 +8,13 @@ use crate::model::*;
 
 /// Unchanged polls after which the pause between them doubles, at most twice.
 pub const POLLS_PER_STEP: u32 = 3;
+/// Each is a call to a provider at every poll.
+const MAX_MILESTONES: usize = 100;
 
-pub(super) fn condition(goal: &GoalState, when: ResumeWhen) -> Result<Condition, Refusal> {
+pub(super) fn condition(tx: &mut Tx, when: ResumeWhen) -> Result<Condition, Refusal> {
+    let goal = tx.here();
     Ok(match when {
+        ResumeWhen::Happened(milestone) => Condition::MonitorChanged { monitor: watch_for(tx, milestone)?, seen: 0 },
         ResumeWhen::TodoDone(prefix) => Condition::TodoDone { todo: goal.resolve(prefix)? },
         ResumeWhen::At(at) => Condition::ResumeAt { at },
         ResumeWhen::MonitorChanged(prefix) => {
@@ -22,6 +26,22 @@ pub(super) fn condition(goal: &GoalState, when: ResumeWhen) -> Result<Condition,
             Condition::MonitorChanged { monitor: todo.id, seen: monitor.changes }
         }
     })
+}
+
+/// The monitor of a milestone, which all who wait for it share.
+fn watch_for(tx: &mut Tx, milestone: Milestone) -> Result<TodoId, Refusal> {
+    let wanted = milestone.monitor()?;
+    let watched: Vec<_> = open(tx.here()).filter(|(_, monitor)| monitor.awaits()).collect();
+    if let Some((todo, _)) = watched.iter().find(|(_, monitor)| monitor.probe == wanted.probe) {
+        return Ok(todo.id);
+    } else if watched.len() >= MAX_MILESTONES {
+        let problem = format!("a goal waits for at most {MAX_MILESTONES} things outside at a time");
+        return Err(Refusal::LimitExceeded { problem });
+    }
+    let id = tx.id();
+    let todo = Todo::new(id, milestone.describe(), plan::next_rank(tx.here()), tx.caller.agent.clone(), tx.now);
+    tx.insert(vec![Todo { kind: TodoKind::Monitor, read_only: true, monitor: Some(Box::new(wanted)), ..todo }]);
+    Ok(id)
 }
 
 /// Sets what a todo waits for. Waiting for a todo is a dependency, and meets the same rules.
@@ -69,7 +89,7 @@ pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
 pub fn is_over(goal: &GoalState, todo: &Todo, monitor: &Monitor, now: Time) -> Option<&'static str> {
     let waits = |other: &&Todo| matches!(other.resume_when, Some(Condition::MonitorChanged { monitor, .. }) if monitor == todo.id);
     let mut waiters = goal.todos.iter().filter(waits).peekable();
-    let served = !monitor.steers() && waiters.peek().is_some() && waiters.all(Todo::is_closed);
+    let served = !monitor.steers() && (monitor.awaits() || waiters.peek().is_some()) && waiters.all(Todo::is_closed);
     monitor.has_expired(now).then_some("it expired").or(served.then_some("everything that waited for it is closed"))
 }
 
@@ -97,8 +117,9 @@ fn is_a_result(run: &Run) -> bool {
 
 /// "Not yet" is one result, whatever is printed with it.
 pub fn differs(monitor: &Monitor, run: &Run) -> bool {
-    let is_news = |last: &Run| {
-        run.outcome != RunOutcome::NotYet && (last.exit_code, &last.digest) != (run.exit_code, &run.digest)
+    let is_news = |last: &Run| match monitor.awaits() {
+        true => last.outcome != run.outcome,
+        false => run.outcome != RunOutcome::NotYet && (last.exit_code, &last.digest) != (run.exit_code, &run.digest),
     };
     is_a_result(run) && monitor.last.as_ref().is_none_or(is_news)
 }
@@ -141,15 +162,18 @@ pub fn record(tx: &mut Tx, runs: &[(TodoId, Run)]) -> Result<Polled, Refusal> {
     let over =
         open(tx.here()).filter_map(|(todo, monitor)| Some((todo.id, is_over(tx.here(), todo, monitor, tx.now)?)));
     for (id, why) in over.collect::<Vec<_>>() {
-        let now = tx.now;
-        let todo = tx.edit(id)?;
-        (todo.status, todo.reason, todo.closed_at) = (Status::Done, Some(Text::clipped(why)), Some(now));
-        tx.tell_of(Op::Poll, "stop watching", id)?.detail = Some(Text::clipped(why));
+        end(tx, id, why)?;
         polled.ended.push(id);
     }
     for (id, run) in runs {
         let is_new = open(tx.here()).any(|(todo, monitor)| todo.id == *id && differs(monitor, run));
         if is_new && let Some(monitor) = &mut tx.edit(*id)?.monitor {
+            if monitor.awaits() {
+                monitor.last = Some(run.clone());
+                follow_milestone(tx, *id, run)?;
+                if run.passed() { &mut polled.ended } else { &mut polled.changed }.push(*id);
+                continue;
+            }
             let is_change = monitor.last.replace(run.clone()).is_some();
             monitor.changes = monitor.changes.saturating_add(is_change.into());
             polled.changed.extend(is_change.then_some(*id));
@@ -158,4 +182,29 @@ pub fn record(tx: &mut Tx, runs: &[(TodoId, Run)]) -> Result<Polled, Refusal> {
         }
     }
     Ok(polled)
+}
+
+fn end(tx: &mut Tx, id: TodoId, why: &str) -> Result<(), Refusal> {
+    let now = tx.now;
+    let todo = tx.edit(id)?;
+    (todo.status, todo.reason, todo.closed_at) = (Status::Done, Some(Text::clipped(why)), Some(now));
+    tx.tell_of(Op::Poll, "stop watching", id)?.detail = Some(Text::clipped(why));
+    Ok(())
+}
+
+/// Only a pass releases those who wait. A failure says that it may never come, which is for the owner to hear.
+fn follow_milestone(tx: &mut Tx, id: TodoId, run: &Run) -> Result<(), Refusal> {
+    let seen = run.tail.as_ref().map_or_else(|| run.describe(), ToString::to_string);
+    if run.passed() {
+        return end(tx, id, &seen);
+    }
+    if run.outcome == RunOutcome::Failed && !tx.here().open_gates().any(|gate| gate.blocks == [id]) {
+        let question = format!(
+            "Work waits for what may never come: {seen}. Wait on? Else drop that work, or release it: loopx todo supersede {}",
+            id.short()
+        );
+        gate::raise(tx, &question, Stake::Stall, vec![id]);
+    }
+    tx.tell_of(Op::Poll, "see a change in", id)?.detail = Some(Text::clipped(&seen));
+    Ok(())
 }

@@ -102,6 +102,8 @@ pub(super) fn next_rank(goal: &GoalState) -> u64 {
 
 fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
     let ids: Vec<TodoId> = plan.iter().map(|_| tx.id()).collect();
+    let conditions = plan.iter().map(|new| new.resume_when.map(|when| monitor::condition(tx, when)).transpose());
+    let conditions: Vec<Option<Condition>> = conditions.collect::<Result<_, _>>()?;
     let mut keys: HashMap<String, TodoId> = HashMap::new();
     for (key, id) in plan.iter().zip(&ids).filter_map(|(new, id)| Some((new.key.as_ref()?, id))) {
         if keys.insert(key.to_lowercase(), *id).is_some() {
@@ -119,7 +121,7 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
     };
     let first_rank = next_rank(tx.here());
     let mut todos = Vec::with_capacity(plan.len());
-    for ((new, id), offset) in plan.iter().zip(&ids).zip(0..) {
+    for (((new, id), condition), offset) in plan.iter().zip(&ids).zip(conditions).zip(0..) {
         let not_by_author_of = new.not_by_author_of.as_ref().map(resolve).transpose()?;
         // A review waits for the work, since until then its author is not known.
         let after: BTreeSet<TodoId> =
@@ -137,9 +139,7 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
             every: new.every,
             ..Todo::new(*id, new.text.clone(), first_rank.saturating_add(offset), tx.caller.agent.clone(), tx.now)
         };
-        if let Some(when) = new.resume_when {
-            monitor::wait_for(&mut todo, monitor::condition(tx.here(), when)?);
-        }
+        condition.into_iter().for_each(|condition| monitor::wait_for(&mut todo, condition));
         validate(&todo).map_err(|invalid| invalid.at(format!("`{}`", excerpt(&todo.text, 40))))?;
         todos.push(todo);
     }

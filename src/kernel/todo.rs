@@ -104,7 +104,7 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
         None => {}
     }
     let after = update.after.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
-    let condition = update.resume_when.map(|when| monitor::condition(tx.here(), when)).transpose()?;
+    let condition = update.resume_when.map(|when| monitor::condition(tx, when)).transpose()?;
     if condition.is_some() {
         let waiting = Release { reason: update.reason.clone(), tried: vec![], sighting };
         turn::vacate(tx, id, &waiting, Strike::Add)?;

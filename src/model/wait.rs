@@ -1,11 +1,12 @@
 //! What a todo can wait for, beside other todos: a time, or a change in the world.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Charter, CommandLine, Invalid, Prefix, Run, Span, Time, TodoId, is_default};
+use super::{Charter, CommandLine, Invalid, Prefix, Run, RunOutcome, Span, Text, Time, TodoId, is_default};
 
 /// `--resume-when`, as it is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +14,30 @@ pub enum ResumeWhen {
     TodoDone(Prefix<TodoId>),
     MonitorChanged(Prefix<TodoId>),
     At(Time),
+    Happened(Milestone),
+}
+
+/// Something outside that happens once, and that a built-in probe can see.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Milestone {
+    PrMerged(NonZeroU32),
+}
+
+impl Milestone {
+    const CADENCE: Span = Span::minutes(5);
+
+    pub fn describe(self) -> Text {
+        let Self::PrMerged(number) = self;
+        Text::clipped(&format!("Pull request #{number} is merged"))
+    }
+
+    /// Its first result is "not yet", so that what has happened already is a change too.
+    pub fn monitor(self) -> Result<Monitor, Invalid> {
+        let Self::PrMerged(number) = self;
+        let probe: CommandLine = format!("pr_merged:#{number}").parse()?;
+        let last = Some(Run::not_run(probe.clone(), RunOutcome::NotYet));
+        Ok(Monitor { probe, builtin: true, cadence: Self::CADENCE, expires_at: None, changes: 0, last })
+    }
 }
 
 impl FromStr for ResumeWhen {
@@ -23,7 +48,10 @@ impl FromStr for ResumeWhen {
             Some((kind, id)) if kind == "todo_done" => id.parse().map(Self::TodoDone),
             Some((kind, id)) if kind == "monitor_changed" => id.parse().map(Self::MonitorChanged),
             Some((kind, time)) if kind == "resume_at" => time.parse().map(Self::At),
-            _ => Err(Invalid::not(text, "todo_done:ID, monitor_changed:ID or resume_at:TIME")),
+            Some((kind, number)) if kind == "pr_merged" => (number.trim().trim_start_matches('#').parse())
+                .map(|number| Self::Happened(Milestone::PrMerged(number)))
+                .map_err(|_| Invalid::not(text, "pr_merged:#N, with the number of a pull request of this repository")),
+            _ => Err(Invalid::not(text, "todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N")),
         }
     }
 }
@@ -83,6 +111,11 @@ impl Monitor {
 
     pub fn steers(&self) -> bool {
         self.builtin && self.probe.starts_with(Self::STEERING)
+    }
+
+    /// Whether it waits for a milestone, and so only for its probe to pass.
+    pub fn awaits(&self) -> bool {
+        self.builtin && !self.steers()
     }
 
     pub fn has_expired(&self, now: Time) -> bool {

@@ -84,6 +84,17 @@ fn assert_skipped(imported: &Value, item: &str, reason: &str) {
 }
 
 #[test]
+fn a_wait_for_a_merge_gets_its_monitor_once() {
+    let site = shop();
+    site.write(STATE, PAGE.replace("todo_done:todo_b2000000bbbb", "pr_merged:%237"));
+    for _ in 0..2 {
+        site.owner(IMPORT).ok();
+        assert_eq!(each(&site.owner("monitor list").ok()["monitors"], "probe"), ["pr_merged:#7"]);
+    }
+    assert!(string(&site.todo("todo_b5000000")["resume_when"]).starts_with("monitor_changed:"));
+}
+
+#[test]
 fn the_originals_state_becomes_ordinary_records_in_one_commit() {
     let site = shop();
     site.owner("connect").ok();

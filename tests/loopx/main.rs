@@ -28,6 +28,7 @@ mod mcp;
 mod merges;
 mod monitors;
 mod original;
+mod pr_merged;
 mod quota;
 mod races;
 mod real_hosts;

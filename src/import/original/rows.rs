@@ -102,8 +102,12 @@ impl Reader<'_> {
         if class == "continuous_monitor" && !todo.is_closed() {
             self.watch(row, &key, &mut todo)?;
         }
+        let mut awaits = None;
         if let Some(condition) = row.text("resume_when")? {
-            self.wait(&key, &condition, &mut todo);
+            match condition.parse() {
+                Ok(ResumeWhen::Happened(milestone)) if !todo.is_closed() => awaits = Some(milestone),
+                _ => self.wait(&key, &condition, &mut todo),
+            }
         }
         todo.closed_at = todo.is_closed().then_some(at);
         if let Some(holder) = row.text("claimed_by")?.filter(|_| !todo.is_closed()) {
@@ -123,7 +127,7 @@ impl Reader<'_> {
             notes.push((kind, self.said(row, &text)?));
         }
         let evidence = row.text("evidence")?.map(|text| self.said(row, &text)).transpose()?;
-        Ok(OldTodo { key, todo, notes, evidence })
+        Ok(OldTodo { key, todo, awaits, notes, evidence })
     }
 
     /// The original runs a check without a shell, so its words are quoted to mean the same in one.

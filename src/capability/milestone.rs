@@ -1,0 +1,19 @@
+//! The probes behind `--resume-when`: passed once it has happened, failed if it may never, and otherwise not yet.
+
+use super::provider::Fault;
+use super::provider::github::{Github, PullState};
+use crate::model::*;
+use crate::ops::{Context, Result};
+
+pub fn probe(ctx: &Context, probe: &CommandLine) -> Result<Run> {
+    let Ok(ResumeWhen::Happened(Milestone::PrMerged(number))) = probe.parse() else {
+        return Err(Fault::new(FaultKind::Missing, format!("this loopx does not know the probe `{probe}`")).into());
+    };
+    let (outcome, code, words) = match Github::new(ctx, None).pull(number.get().into())?.state() {
+        PullState::Merged => (RunOutcome::Passed, 0, "was merged"),
+        PullState::Closed => (RunOutcome::Failed, 1, "was closed without a merge"),
+        PullState::Open => (RunOutcome::NotYet, 75, "is open"),
+    };
+    let tail = Some(Text::clipped(&format!("#{number} {words}")));
+    Ok(Run { exit_code: Some(code), tail, ..Run::not_run(probe.clone(), outcome) })
+}
