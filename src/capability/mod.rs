@@ -4,6 +4,7 @@ pub mod benchmark;
 pub mod extension;
 mod milestone;
 mod poll;
+pub mod pr_review;
 pub mod provider;
 pub mod registry;
 
@@ -36,7 +37,7 @@ pub struct BuiltIn {
     pub step: fn(Step) -> Result<Vec<Proposal>>,
 }
 
-const BUILT_IN: &[BuiltIn] = &[benchmark::CAPABILITY];
+const BUILT_IN: &[BuiltIn] = &[benchmark::CAPABILITY, pr_review::CAPABILITY];
 
 /// The goal in a template, under what the user gave. Lists that only restrain are added up.
 pub fn goal(template: Template, value: &impl Serialize, charter: Charter, given: NewGoal) -> Result<NewGoal> {

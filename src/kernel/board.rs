@@ -34,6 +34,7 @@ pub enum Hold<'a> {
     Dependency(TodoId),
     MeantFor(&'a AgentId),
     Author(TodoId),
+    NotFor(&'a AgentId),
     Capability(&'a Capability),
     ScopeBusy(TodoId),
     NotBefore(Time),
@@ -153,7 +154,8 @@ impl<'a> Board<'a> {
     pub fn barred(&self, todo: &'a Todo, agent: &AgentId) -> Option<Hold<'a>> {
         let wrote = |id: &TodoId| self.lineage(*id).iter().any(|work| work.worked_by.contains(agent));
         let for_another = todo.meant_for.as_ref().filter(|name| *name != agent).map(Hold::MeantFor);
-        for_another.or_else(|| todo.not_by_author_of.filter(wrote).map(Hold::Author))
+        let named = || todo.not_for.iter().find(|name| *name == agent).map(Hold::NotFor);
+        for_another.or_else(named).or_else(|| todo.not_by_author_of.filter(wrote).map(Hold::Author))
     }
 
     /// A todo and whatever replaced it.
@@ -232,6 +234,7 @@ impl fmt::Display for Hold<'_> {
             Self::Dependency(id) => write!(f, "waits for {}", id.short()),
             Self::MeantFor(agent) => write!(f, "is meant for {agent}"),
             Self::Author(id) => write!(f, "is not for whoever worked on {}", id.short()),
+            Self::NotFor(agent) => write!(f, "is not for {agent}, who worked on what it judges"),
             Self::Capability(name) => write!(f, "needs the capability {name}"),
             Self::ScopeBusy(id) => write!(f, "would write where {} is writing", id.short()),
             Self::NotBefore(at) | Self::Waits(Condition::ResumeAt { at }) => {
@@ -261,7 +264,9 @@ impl Hold<'_> {
                 elsewhere: lease.claim.place.worktree != caller.place.worktree,
             },
             Self::Dependency(waits_for) => Refusal::DependencyPending { todo_id, waits_for },
-            Self::MeantFor(_) | Self::Author(_) => Refusal::NotAssigned { todo_id, reason: self.to_string() },
+            Self::MeantFor(_) | Self::Author(_) | Self::NotFor(_) => {
+                Refusal::NotAssigned { todo_id, reason: self.to_string() }
+            }
             Self::Capability(name) => Refusal::CapabilityMissing { todo_id, capability: name.clone() },
             Self::ScopeBusy(held_todo_id) => Refusal::ScopeConflict { todo_id, held_todo_id },
             Self::Parked(..) | Self::NotBefore(_) | Self::Waits(_) | Self::Watching => {

@@ -26,6 +26,7 @@ pub struct NewTodo {
     pub meant_for: Option<AgentId>,
     /// A key or an id.
     pub not_by_author_of: Option<String>,
+    pub not_for: Vec<AgentId>,
     pub max_turns: Option<u32>,
     pub resume_when: Option<ResumeWhen>,
     pub every: Option<Span>,
@@ -44,6 +45,7 @@ impl From<Text> for NewTodo {
             capabilities: vec![],
             meant_for: None,
             not_by_author_of: None,
+            not_for: vec![],
             max_turns: None,
             resume_when: None,
             every: None,
@@ -135,6 +137,7 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
             capabilities: new.capabilities.clone(),
             meant_for: new.meant_for.clone(),
             not_by_author_of,
+            not_for: new.not_for.clone(),
             max_turns: new.max_turns,
             every: new.every,
             ..Todo::new(*id, new.text.clone(), first_rank.saturating_add(offset), tx.caller.agent.clone(), tx.now)

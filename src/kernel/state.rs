@@ -210,7 +210,12 @@ impl GoalState {
             Stake::Outcome { of } => {
                 self.effects.iter().any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent)
             }
-            Stake::Question { .. } | Stake::Command { .. } | Stake::Grant { .. } => false,
+            // One that blocks work stays, or withdrawing it would be a way round it.
+            Stake::Question { .. } | Stake::Command { .. } => {
+                let is_its_own = self.observations.iter().any(|seen| seen.gate == Some(gate.id));
+                is_its_own && gate.blocks.is_empty() && !gate.blocks_all && self.observed(&gate.withdrawal()).is_some()
+            }
+            Stake::Grant { .. } => false,
         }
     }
 

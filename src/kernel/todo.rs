@@ -255,6 +255,7 @@ fn inherit(tx: &mut Tx, old: &Todo, replacements: &[TodoId], check: Option<&Comm
         new.strays.extend(old.strays.iter().cloned());
         new.notes.splice(0..0, old.notes.iter().filter(|link| link.shelf == Shelf::Tried).copied());
         new.not_by_author_of = old.not_by_author_of.or(new.not_by_author_of);
+        new.not_for.extend(old.not_for.iter().cloned());
         new.meant_for = old.meant_for.clone().or(new.meant_for.take());
         let turns_left = old.max_turns.map(|limit| limit.saturating_sub(old.turns.len() as u32).max(1));
         new.max_turns = turns_left.into_iter().chain(new.max_turns).min();

@@ -56,6 +56,9 @@ pub struct Todo {
     pub meant_for: Option<AgentId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub not_by_author_of: Option<TodoId>,
+    /// The authors of work that is not a todo of this goal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_for: Vec<AgentId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_turns: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -123,6 +126,7 @@ impl Todo {
             capabilities: vec![],
             meant_for: None,
             not_by_author_of: None,
+            not_for: vec![],
             max_turns: None,
             resume_when: None,
             every: None,

@@ -117,7 +117,7 @@ fn waiting(board: &Board, todo: &Todo, hold: Hold) -> Option<Finding> {
     let command = match hold {
         Hold::Parked(Status::Deferred, _) => format!("loopx todo update {id} --status open"),
         Hold::MeantFor(agent) => format!("loopx todo claim {id} --agent-id {}", shell_word(agent)),
-        Hold::Author(_) => format!("loopx todo claim {id} --agent-id reviewer"),
+        Hold::Author(_) | Hold::NotFor(_) => format!("loopx todo claim {id} --agent-id reviewer"),
         Hold::Capability(name) => format!("loopx todo claim {id} --available-capability {}", shell_word(name)),
         Hold::Watching | Hold::Waits(Condition::MonitorChanged { .. }) => decide::command(board, "monitor poll"),
         Hold::NotBefore(_) | Hold::Waits(_) => format!("loopx todo show {id}"),

@@ -68,6 +68,8 @@ templates! {
     Launchd = "schedule/launchd.plist",
     Monitors = "monitors.txt",
     Packet = "packet.md",
+    PrReview = "capability/pr-review.yaml",
+    PrReviewTodo = "capability/pr-review-todo.txt",
     Quota = "quota.txt",
     QuotaPlan = "quota-plan.txt",
     Repair = "repair.txt",

@@ -73,6 +73,8 @@ pub struct TodoView<'a> {
     read_only: bool,
     r#for: Option<&'a AgentId>,
     not_by_author_of: Option<TodoId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_for: Vec<AgentId>,
     max_turns: Option<u32>,
     resume_when: Option<String>,
     every: Option<Span>,
@@ -184,6 +186,7 @@ impl<'a> View<'a> {
             read_only: todo.read_only,
             r#for: todo.meant_for.as_ref(),
             not_by_author_of: todo.not_by_author_of,
+            not_for: todo.not_for.clone(),
             max_turns: todo.max_turns,
             resume_when: todo.resume_when.map(|condition| condition.to_string()),
             every: todo.every,

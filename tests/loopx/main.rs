@@ -29,6 +29,7 @@ mod merges;
 mod monitors;
 mod original;
 mod pr_merged;
+mod pr_review;
 mod quota;
 mod races;
 mod real_hosts;

@@ -1,6 +1,7 @@
 //! `capability`.
 
 mod benchmark;
+mod pr_review;
 
 use clap::{Args, Subcommand};
 
@@ -24,6 +25,12 @@ pub enum CapabilityCommand {
     },
     /// Start a goal that a capability or an extension steers
     Start(Box<StartArgs>),
+    /// Print the review that a gate is to post, unless it is stale
+    #[command(hide = true)]
+    ReviewText {
+        /// Of the text
+        digest: Digest,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -45,6 +52,8 @@ pub struct StartArgs {
 enum BuiltIn {
     /// Improve a metric by experiments, up to a target or a plateau
     Benchmark(benchmark::BenchmarkArgs),
+    /// Review a pull request, read-only, and post the findings through a gate
+    PrReview(pr_review::PrReviewArgs),
 }
 
 fn setting(text: &str) -> Result<(String, Text), Invalid> {
@@ -57,6 +66,7 @@ impl StartArgs {
         match (self.built_in, self.name) {
             (Some(built_in), _) => match built_in {
                 BuiltIn::Benchmark(args) => args.goal(ctx),
+                BuiltIn::PrReview(args) => args.goal(ctx),
             },
             (_, Some(name)) if !registry::is_built_in(&name) => {
                 Ok(extension::goal(ctx, &name, self.set.into_iter().collect(), self.flags.read(ctx.env())?)?)
@@ -76,6 +86,7 @@ impl CapabilityCommand {
             Self::Show { name } => {
                 session.ui.show(&registry::show(&ctx, &ctx.read_or_unborn()?.state, &name)?, Template::Capability)
             }
+            Self::ReviewText { digest } => pr_review::text(session, &ctx, &digest),
             Self::Start(args) => {
                 let new = args.goal(&ctx)?;
                 goal::start_with(session, &ctx, &NewGoal { id: ctx.options.goal.clone().or(new.id), ..new })
