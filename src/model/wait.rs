@@ -28,7 +28,7 @@ impl Milestone {
 
     pub fn describe(self) -> Text {
         let Self::PrMerged(number) = self;
-        Text::clipped(&format!("Pull request #{number} is merged"))
+        Text::clipped(&format!("Watch for the merge of pull request #{number}"))
     }
 
     /// Its first result is "not yet", so that what has happened already is a change too.

@@ -32,8 +32,10 @@ pub fn note_poll(
 pub fn due_at(ctx: &Context, goal: &GoalState, todo: &Todo, monitor: &Monitor) -> Time {
     let (Schedule { polled_at, unchanged, progress, fault }, now) = (ctx.store.local.schedule(todo), ctx.now());
     let has_more_to_go_on = monitor.steers() && fault.is_none() && progress != Some(steer::progress(goal));
+    // Only a poll notes the progress. What is awaited may have happened long ago.
+    let needs_a_look = has_more_to_go_on || (monitor.awaits() && progress.is_none());
     // A poll that lies in the future was made by a clock that has since been put back.
-    if polled_at > now + monitor.cadence || has_more_to_go_on || monitor::is_over(goal, todo, monitor, now).is_some() {
+    if polled_at > now + monitor.cadence || needs_a_look || monitor::is_over(goal, todo, monitor, now).is_some() {
         return now;
     }
     monitor.expires_at.into_iter().fold(polled_at + monitor::pause(monitor, unchanged), Time::min)
