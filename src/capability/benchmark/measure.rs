@@ -60,7 +60,7 @@ impl<'a> Bench<'a> {
         let runs = self.runs()?.map_err(|Broken { fault: broken, stderr }| {
             fault(broken.kind, format!("no baseline: {broken}. {}", Text::tail(&stderr, 160)))
         })?;
-        match self.moved(&code)? {
+        match self.moved(&code, &ctx.workspace()?.observe()?)? {
             Some(paths) => Err(fault(
                 FaultKind::Changed,
                 format!(
@@ -95,12 +95,15 @@ impl<'a> Bench<'a> {
                 ));
             }
         }
-        if let Some(paths) = self.moved(&code(left)?)? {
+        if let Some(paths) = self.moved(&code(left)?, &now)? {
             return void(Outcome::Moved, &format!("{paths} changed after its turn"));
-        } else if is_best || history.measured().any(|earlier| earlier.tree == now.at.tree) {
-            return void(Outcome::Repeated, "that code was measured before");
         }
-        match (self.runs()?, self.moved(&now)?) {
+        for earlier in history.measured() {
+            if is_best || (workspace.knows(earlier) && self.moved(&code(earlier)?, &now)?.is_none()) {
+                return void(Outcome::Repeated, "that code was measured before");
+            }
+        }
+        match (self.runs()?, self.moved(&now, &workspace.observe()?)?) {
             (_, Some(paths)) => void(Outcome::Moved, &format!("{paths} changed during the runs")),
             (Ok(runs), _) => Ok(Ok(self.save(now, runs)?)),
             (Err(Broken { fault, stderr }), _) if stderr.is_empty() => void(Outcome::Failed, &fault.detail),
@@ -123,13 +126,13 @@ impl<'a> Bench<'a> {
     }
 
     /// The paths that are no longer as in `code`. An untracked file that the goal says nothing of is some command's output.
-    fn moved(&self, code: &Code) -> Result<Option<String>> {
+    fn moved(&self, code: &Code, now: &Code) -> Result<Option<String>> {
         let (workspace, goal) = (self.step.ctx.workspace()?, &self.step.goal.goal);
-        let (now, watched) = (workspace.observe()?, PathMatcher::new(goal.write_scope.iter().chain(&goal.protect))?);
+        let watched = PathMatcher::new(goal.write_scope.iter().chain(&goal.protect))?;
         let is_untracked = |path: &RepoPath| {
             code.changes.iter().chain(&now.changes).any(|dirty| dirty.path == *path && dirty.before.is_none())
         };
-        let changes = workspace.changes(code, &now)?;
+        let changes = workspace.changes(code, now)?;
         Ok(named(changes.iter().filter(|change| watched.is_touched_by(change) || !is_untracked(&change.path))))
     }
 
