@@ -2,6 +2,7 @@
 
 pub mod benchmark;
 pub mod extension;
+pub mod issue_fix;
 mod milestone;
 mod poll;
 pub mod pr_review;
@@ -37,7 +38,7 @@ pub struct BuiltIn {
     pub step: fn(Step) -> Result<Vec<Proposal>>,
 }
 
-const BUILT_IN: &[BuiltIn] = &[benchmark::CAPABILITY, pr_review::CAPABILITY];
+const BUILT_IN: &[BuiltIn] = &[benchmark::CAPABILITY, issue_fix::CAPABILITY, pr_review::CAPABILITY];
 
 /// The goal in a template, under what the user gave. Lists that only restrain are added up.
 pub fn goal(template: Template, value: &impl Serialize, charter: Charter, given: NewGoal) -> Result<NewGoal> {

@@ -27,7 +27,7 @@ pub mod settle;
 pub mod setup_git;
 pub mod setup_host;
 pub mod share;
-mod sighting;
+pub mod sighting;
 pub mod steer;
 pub mod todo;
 mod transaction;

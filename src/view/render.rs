@@ -64,6 +64,7 @@ templates! {
     HeartbeatPrompt = "heartbeat-prompt.md",
     History = "history.txt",
     Imported = "imported.txt",
+    IssueFix = "capability/issue-fix.yaml",
     Keys = "keys.txt",
     Launchd = "schedule/launchd.plist",
     Monitors = "monitors.txt",

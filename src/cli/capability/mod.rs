@@ -1,6 +1,7 @@
 //! `capability`.
 
 mod benchmark;
+mod issue_fix;
 mod pr_review;
 
 use clap::{Args, Subcommand};
@@ -54,6 +55,8 @@ enum BuiltIn {
     Benchmark(benchmark::BenchmarkArgs),
     /// Review a pull request, read-only, and post the findings through a gate
     PrReview(pr_review::PrReviewArgs),
+    /// Reproduce and fix a GitHub issue, and follow its pull request until it is merged
+    IssueFix(issue_fix::IssueFixArgs),
 }
 
 fn setting(text: &str) -> Result<(String, Text), Invalid> {
@@ -67,6 +70,7 @@ impl StartArgs {
             (Some(built_in), _) => match built_in {
                 BuiltIn::Benchmark(args) => args.goal(ctx),
                 BuiltIn::PrReview(args) => args.goal(ctx),
+                BuiltIn::IssueFix(args) => args.goal(ctx),
             },
             (_, Some(name)) if !registry::is_built_in(&name) => {
                 Ok(extension::goal(ctx, &name, self.set.into_iter().collect(), self.flags.read(ctx.env())?)?)

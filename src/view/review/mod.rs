@@ -24,7 +24,8 @@ use crate::workspace::{CodeCommit, Workspace, WorkspaceError};
 type Result<T> = std::result::Result<T, WorkspaceError>;
 
 /// GitHub's limit for a pull request's description. It is kept in bytes, which fits however characters are counted.
-const MAX_MARKDOWN: usize = 65_536;
+/// Less a line, for the one that `issue-fix` puts before it.
+const MAX_MARKDOWN: usize = 65_536 - 100;
 
 /// What to review.
 pub struct Subject<'a> {
