@@ -1,8 +1,6 @@
 //! The real `gh` against a mock API: `cargo test --test loopx github:: -- --ignored`.
 
 mod issue_fix;
-// Until each capability has its tests.
-#[allow(dead_code)]
 pub mod mock;
 
 use serde_json::Value;

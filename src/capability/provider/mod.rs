@@ -1,7 +1,5 @@
 //! Providers talk to the outside, and return a bounded observation or a typed fault.
 
-// Until every capability that reads it is in.
-#[allow(dead_code)]
 pub mod github;
 pub mod webhook;
 

@@ -54,8 +54,6 @@ word_enum! {
 /// One end of a pull request.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Tip {
-    #[serde(rename = "ref")]
-    pub branch: String,
     pub sha: Oid,
 }
 
