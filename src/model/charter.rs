@@ -21,7 +21,6 @@ pub struct Charter {
 }
 
 impl Charter {
-    #[allow(dead_code)]
     pub fn setting<T: FromStr>(&self, name: &str) -> Result<T, Invalid> {
         let value = self.settings.get(name).and_then(|text| text.parse().ok());
         value.ok_or_else(|| Invalid(format!("the goal's setting `{name}` is missing or not valid")))
