@@ -18,12 +18,12 @@ pub struct Audited {
 pub fn basis(state: &GoalState) -> Option<Basis> {
     let goal = &state.goal;
     let mut work = Vec::new();
-    for todo in state.work() {
+    for todo in state.todos.heads().filter(|head| head.is_work()) {
         if !todo.is_closed() {
             return None;
         }
         work.extend(todo.id.bits().to_be_bytes());
-        work.extend(todo.closed_at.unwrap_or_default().millis().to_be_bytes());
+        work.extend(todo.closed_at.millis().to_be_bytes());
     }
     let acceptance = [&*goal.objective]
         .into_iter()
@@ -77,14 +77,16 @@ pub fn admit(board: &Board) -> Result<Basis, Refusal> {
     if !board.caller.is_owner && failed(board.here).is_some_and(|audit| audit.gate.is_some()) {
         return Err(not_due("the owner judged it unfinished, and no work was done since".to_owned()));
     }
-    basis(board.here).ok_or_else(|| match board.here.work().filter(|todo| !todo.is_closed()).count() {
-        0 => not_due("it has no todos yet".to_owned()),
-        open => not_due(format!("{} unfinished", counted(open, "todo"))),
+    basis(board.here).ok_or_else(|| {
+        match board.here.todos.heads().filter(|head| head.is_work() && !head.is_closed()).count() {
+            0 => not_due("it has no todos yet".to_owned()),
+            open => not_due(format!("{} unfinished", counted(open, "todo"))),
+        }
     })
 }
 
 pub(super) fn is_due(board: &Board) -> bool {
-    board.here.todos.iter().all(Todo::is_closed)
+    board.here.todos.are_closed()
         && admit(board).is_ok_and(|basis| !board.open_gates.iter().any(|gate| asks_about(gate, &basis)))
         && failed(board.here).is_none()
 }

@@ -1,10 +1,12 @@
 //! The frontier: which todos a caller can start now, and what holds each of the others.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::fmt;
 
 use super::lease::{self, Lease};
 use super::state::covered;
+use super::todos::{Entry, Head};
 use super::{Caller, GateStatus, GoalState, Refusal, State, audit, monitor};
 use crate::model::*;
 
@@ -173,15 +175,23 @@ impl<'a> Board<'a> {
 
     /// Unfinished todos in the order of work: priority, the caller's own continuation, creation.
     pub fn queue(&self) -> Vec<&'a Todo> {
-        let mut todos: Vec<&Todo> = self.here.todos.iter().filter(|todo| !todo.is_closed()).collect();
-        todos.sort_by_cached_key(|todo| {
-            (todo.priority, todo.worked_by.last() != Some(&self.caller.agent), todo.rank, todo.id)
-        });
-        todos
+        self.in_order().map(Entry::todo).collect()
+    }
+
+    /// The queue, sorted only as far as it is read.
+    pub fn in_order(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        let entries = self.here.todos.entries();
+        let key = |(at, entry): (usize, &Entry)| {
+            let head = entry.head();
+            let is_own = entry.active().is_some_and(|todo| todo.worked_by.last() == Some(&self.caller.agent));
+            (!head.is_closed()).then_some(Reverse((head.priority, !is_own, head.rank, at)))
+        };
+        let mut heap: BinaryHeap<_> = entries.iter().enumerate().filter_map(key).collect();
+        std::iter::from_fn(move || heap.pop().map(|Reverse((.., at))| &entries[at]))
     }
 
     pub fn frontier(&self) -> impl Iterator<Item = &'a Todo> {
-        self.queue().into_iter().filter(|todo| self.hold(todo).is_none())
+        self.in_order().map(Entry::todo).filter(|todo| self.hold(todo).is_none())
     }
 
     /// The caller's claims in this worktree, expired ones included.
@@ -213,9 +223,9 @@ impl<'a> Board<'a> {
     /// Whether there is nothing to do but plan, and no planning todo yet.
     pub fn needs_plan(&self) -> bool {
         let asked = |gate: &&Gate| !matches!(gate.stake, Stake::Grant { .. } | Stake::Authorise { .. });
-        self.here.todos.iter().all(Todo::is_closed)
+        self.here.todos.are_closed()
             && !self.open_gates.iter().any(asked)
-            && (self.here.work().next().is_none() || audit::failed(self.here).is_some())
+            && (!self.here.todos.heads().any(Head::is_work) || audit::failed(self.here).is_some())
     }
 }
 

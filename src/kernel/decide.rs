@@ -1,6 +1,7 @@
 //! May a turn run, and on what? The first row that matches wins.
 
 use super::quota::{self, Budget};
+use super::todos::{Entry, Head};
 use super::{Board, Hold, Refusal, audit, monitor, turn};
 use crate::model::*;
 
@@ -172,7 +173,13 @@ fn blocking_gate<'a>(board: &Board<'a>) -> Option<&'a Gate> {
     if board.open_gates.is_empty() {
         return None;
     }
-    board.here.todos.iter().filter(|todo| !todo.is_closed()).find_map(|todo| match board.gate_on(todo) {
+    // Only these two kinds of gate hold a todo that they do not name.
+    let is_wide = board.open_gates.iter().any(|gate| gate.blocks_all || matches!(gate.stake, Stake::Grant { .. }));
+    let may_be_held =
+        |head: Head| is_wide || board.open_gates.iter().any(|gate| gate.blocks.binary_search(&head.id).is_ok());
+    let suspects =
+        board.here.todos.entries().iter().filter(|entry| !entry.head().is_closed() && may_be_held(entry.head()));
+    suspects.map(Entry::todo).find_map(|todo| match board.gate_on(todo) {
         Some(Hold::Gated(gate)) => Some(gate),
         _ => None,
     })

@@ -149,19 +149,18 @@ impl Tx<'_> {
     }
 
     pub fn edit(&mut self, id: TodoId) -> Result<&mut Todo, Refusal> {
-        let found = self.here().todos.binary_search_by_key(&id, |todo| todo.id);
-        let at = found.map_err(|_| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })?;
-        let goal = self.goal_id();
-        self.edits.todos.insert((goal, id));
-        Ok(&mut self.here_mut().todos[at])
+        let Draft { state, edits, .. } = &mut *self.draft;
+        let here = &mut state.goals[self.index];
+        let todo = here.todos.edit(id).ok_or_else(|| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })?;
+        edits.todos.insert((here.goal.id.clone(), id));
+        Ok(todo)
     }
 
     pub fn insert(&mut self, todos: Vec<Todo>) {
         let goal = self.goal_id();
         self.edits.todos.extend(todos.iter().map(|todo| (goal.clone(), todo.id)));
         self.edits.new_todos.extend(todos.iter().map(|todo| todo.id));
-        self.here_mut().todos.extend(todos);
-        self.here_mut().todos.sort_by_key(|todo| todo.id);
+        self.here_mut().todos.insert(todos);
     }
 
     pub fn add(&mut self, record: impl Into<Addition>) -> Link {

@@ -287,7 +287,7 @@ fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal
         Stake::Outcome { of } => return effect::conclude(tx, *of, EffectStage::Failed, None, None).map(drop),
         _ => {}
     }
-    let blocked = tx.here().work().filter(|todo| !todo.is_closed() && lease::blocks(gate, todo));
+    let blocked = tx.here().todos.unfinished().filter(|todo| todo.kind != TodoKind::Plan && lease::blocks(gate, todo));
     for id in blocked.map(|todo| todo.id).collect::<Vec<_>>() {
         let todo = tx.edit(id)?;
         (todo.status, todo.reason) = (Status::Blocked, reason.cloned());

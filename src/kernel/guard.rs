@@ -28,7 +28,7 @@ pub struct Judged {
 
 /// Strays that a turn must answer for: those of its todo, and those that its agent left in this worktree.
 pub fn inherited<'a>(state: &'a State, todo: &'a Todo, claim: &'a Claim) -> impl Iterator<Item = &'a Change> {
-    let everywhere = state.goals.iter().flat_map(|goal| &goal.todos).flat_map(|other| &other.strays);
+    let everywhere = state.goals.iter().flat_map(|goal| goal.todos.active()).flat_map(|other| &other.strays);
     let own = everywhere.filter(|stray| stray.agent == claim.agent && stray.worktree == claim.place.worktree);
     todo.strays.iter().chain(own).map(|stray| &stray.change)
 }
@@ -145,7 +145,7 @@ pub(super) fn accept(tx: &mut Tx, id: TodoId, sighting: Option<&Sighting>) -> Re
 /// Strays that unsettled turns of the goal left, and that the owner has not accepted.
 pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change> {
     let accepted = accepted(state);
-    let strays = goal.todos.iter().flat_map(|todo| &todo.strays).map(|stray| &stray.change);
+    let strays = goal.todos.active().flat_map(|todo| &todo.strays).map(|stray| &stray.change);
     strays.filter(|change| !accepted.contains(&(&change.path, &change.after))).collect()
 }
 
@@ -155,7 +155,7 @@ pub(super) fn clear(tx: &mut Tx, settled: TodoId, sighting: &Sighting) -> Result
     let is_cleared = |todo: TodoId, stray: &Stray| {
         (todo == settled && stray.worktree == worktree) || sighting.standing.contains(&stray.change)
     };
-    let affected = tx.here().todos.iter().filter(|todo| todo.strays.iter().any(|stray| is_cleared(todo.id, stray)));
+    let affected = tx.here().todos.active().filter(|todo| todo.strays.iter().any(|stray| is_cleared(todo.id, stray)));
     for id in affected.map(|todo| todo.id).collect::<Vec<_>>() {
         tx.edit(id)?.strays.retain(|stray| !is_cleared(id, stray));
     }

@@ -32,6 +32,7 @@ pub mod shell;
 mod state;
 pub mod steer;
 pub mod todo;
+pub mod todos;
 pub mod trust;
 pub mod turn;
 

@@ -82,13 +82,13 @@ pub fn pause(monitor: &Monitor, unchanged: u32) -> Span {
 }
 
 pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
-    goal.todos.iter().filter(|todo| !todo.is_closed()).filter_map(|todo| Some((todo, todo.monitor.as_deref()?)))
+    goal.todos.active().filter(|todo| !todo.is_closed()).filter_map(|todo| Some((todo, todo.monitor.as_deref()?)))
 }
 
 /// Why a monitor has nothing more to watch for, if so.
 pub fn is_over(goal: &GoalState, todo: &Todo, monitor: &Monitor, now: Time) -> Option<&'static str> {
     let waits = |other: &&Todo| matches!(other.resume_when, Some(Condition::MonitorChanged { monitor, .. }) if monitor == todo.id);
-    let mut waiters = goal.todos.iter().filter(waits).peekable();
+    let mut waiters = goal.todos.active().filter(waits).peekable();
     let served = !monitor.steers() && (monitor.awaits() || waiters.peek().is_some()) && waiters.all(Todo::is_closed);
     monitor.has_expired(now).then_some("it expired").or(served.then_some("everything that waited for it is closed"))
 }

@@ -99,7 +99,7 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
 }
 
 pub(super) fn next_rank(goal: &GoalState) -> u64 {
-    goal.todos.iter().map(|todo| todo.rank.saturating_add(1)).max().unwrap_or(1)
+    goal.todos.heads().map(|head| head.rank.saturating_add(1)).max().unwrap_or(1)
 }
 
 fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
@@ -171,7 +171,9 @@ fn refuse_copies_of_gated_work(tx: &Tx, plan: &[NewTodo]) -> Result<(), Refusal>
     if board.here.gates.is_empty() {
         return Ok(());
     }
-    let gated = board.here.work().filter(|todo| todo.status != Status::Done && board.gate_on(todo).is_some());
+    let gated =
+        board.here.todos.entries().iter().filter(|entry| entry.head().is_work() && entry.head().status != Status::Done);
+    let gated = gated.map(|entry| entry.todo()).filter(|todo| board.gate_on(todo).is_some());
     let gated: HashMap<String, &Todo> = gated.map(|todo| (todo.text.gist(), todo)).collect();
     plan.iter().filter_map(|new| gated.get(&new.text.gist())).try_for_each(|todo| board.refuse_if_gated(todo))
 }
@@ -215,10 +217,12 @@ pub(super) fn refuse_cycles(goal: &GoalState, starts: &[TodoId]) -> Result<(), R
 
 /// A stuck todo that was dropped is replaced by the next that an agent adds, so that dropping it clears no strikes.
 fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
-    let dropped = tx
-        .here()
-        .work()
-        .filter(|todo| todo.status == Status::Superseded && todo.strikes > 0 && todo.replaced_by.is_empty());
+    let dropped = tx.here().todos.active().filter(|todo| {
+        todo.kind != TodoKind::Plan
+            && todo.status == Status::Superseded
+            && todo.strikes > 0
+            && todo.replaced_by.is_empty()
+    });
     for (old, strikes) in dropped.map(|todo| (todo.id, todo.strikes)).collect::<Vec<_>>() {
         tx.edit(old)?.strikes = 0;
         for id in ids {
@@ -231,8 +235,11 @@ fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
 
 /// Closes planning todos that nobody holds, once they have nothing left to plan.
 pub(super) fn retire_planning(tx: &mut Tx) -> Result<(), Refusal> {
-    let idle =
-        tx.here().todos.iter().filter(|todo| todo.kind == TodoKind::Plan && !todo.is_closed() && todo.claim.is_none());
+    let idle = tx
+        .here()
+        .todos
+        .active()
+        .filter(|todo| todo.kind == TodoKind::Plan && !todo.is_closed() && todo.claim.is_none());
     let now = tx.now;
     for id in idle.map(|todo| todo.id).collect::<Vec<_>>() {
         let todo = tx.edit(id)?;

@@ -89,7 +89,7 @@ fn start() -> State {
 
 fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
     let pick = |number: usize| {
-        let todos = &tx.here().todos;
+        let todos: Vec<&Todo> = tx.here().todos.iter().collect();
         todos.get(number % todos.len().max(1)).map(|todo| todo.id).ok_or(Refusal::Outdated {})
     };
     let (this, that) = (pick(step.this), pick(step.that));
@@ -202,7 +202,7 @@ fn assert_step_was_allowed(before: &Board, step: Step, draft: &Draft) {
         assert!(budget.spent_turns < TURNS_AN_HOUR && budget.spent_slots < budget.allowed_slots, "{budget:?}");
         assert!(!before.here.goal.paused);
     }
-    for old in &before.here.todos {
+    for old in before.here.todos.iter() {
         let new = after.todo(old.id).unwrap();
         assert!(new == old || draft.edits.todos.contains(&(parsed("g"), old.id)), "a change would not be written");
         assert!(!(by_agent && old.is_closed()) || new.status == old.status, "an agent reopened closed work");

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::todos::Todos;
 use super::{Refusal, audit, authority};
 use crate::model::*;
 
@@ -15,8 +16,7 @@ pub struct State {
 #[derive(Clone, Debug)]
 pub struct GoalState {
     pub goal: Goal,
-    /// Sorted by id.
-    pub todos: Vec<Todo>,
+    pub todos: Todos,
     /// Oldest first, each with its `blocks` sorted.
     pub gates: Vec<Gate>,
     pub answers: BTreeMap<GateId, Vec<Answer>>,
@@ -87,7 +87,7 @@ impl State {
 
     pub fn find_todo(&self, named: Option<&GoalId>, prefix: Prefix<TodoId>) -> Result<(&GoalState, &Todo), Refusal> {
         let goals = self.goals_within(named)?.iter();
-        only(prefix, goals.flat_map(|goal| goal.todos_like(prefix).map(move |todo| (todo.id, (goal, todo)))).collect())
+        only(prefix, goals.flat_map(|goal| goal.todos.like(prefix).map(move |todo| (todo.id, (goal, todo)))).collect())
     }
 
     pub fn find_gate(&self, named: Option<&GoalId>, prefix: Prefix<GateId>) -> Result<(&GoalState, &Gate), Refusal> {
@@ -103,7 +103,7 @@ impl GoalState {
     pub fn new(goal: Goal) -> Self {
         Self {
             goal,
-            todos: vec![],
+            todos: Todos::default(),
             gates: vec![],
             answers: BTreeMap::new(),
             permits: vec![],
@@ -145,16 +145,11 @@ impl GoalState {
     }
 
     pub fn todo(&self, id: TodoId) -> Result<&Todo, Refusal> {
-        self.todos_like(id.into()).next().ok_or_else(|| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })
-    }
-
-    fn todos_like(&self, prefix: Prefix<TodoId>) -> impl Iterator<Item = &Todo> {
-        let start = self.todos.partition_point(|todo| todo.id < prefix.lowest());
-        self.todos[start..].iter().take_while(move |todo| prefix.matches(todo.id))
+        self.todos.like(id.into()).next().ok_or_else(|| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })
     }
 
     pub fn resolve(&self, prefix: Prefix<TodoId>) -> Result<TodoId, Refusal> {
-        only(prefix, self.todos_like(prefix).map(|todo| (todo.id, todo.id)).collect())
+        only(prefix, self.todos.like(prefix).map(|todo| (todo.id, todo.id)).collect())
     }
 
     /// The todos that people and agents added, as opposed to loopx's planning todos.
@@ -163,7 +158,7 @@ impl GoalState {
     }
 
     pub fn claims(&self) -> impl Iterator<Item = (&Todo, &Claim)> {
-        self.todos.iter().filter_map(|todo| Some((todo, todo.claim.as_deref()?)))
+        self.todos.active().filter_map(|todo| Some((todo, todo.claim.as_deref()?)))
     }
 
     pub fn gate(&self, id: GateId) -> Result<&Gate, Refusal> {

@@ -65,7 +65,7 @@ impl GoalState {
 
 /// Changes whenever a capability may have something new to say of the goal's own work.
 pub fn progress(goal: &GoalState) -> usize {
-    let closed = goal.todos.iter().filter(|todo| todo.is_closed()).count();
+    let closed = goal.todos.heads().filter(|head| head.is_closed()).count();
     closed + goal.answers.values().map(Vec::len).sum::<usize>() + goal.effects.len()
 }
 

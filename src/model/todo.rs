@@ -18,6 +18,12 @@ word_enum! {
     Status { #[default] Open = "open", Blocked = "blocked", Deferred = "deferred", Done = "done", Superseded = "superseded" }
 }
 
+impl Status {
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Done | Self::Superseded)
+    }
+}
+
 word_enum! {
     #[derive(Default)]
     TodoKind {
@@ -151,7 +157,7 @@ impl Todo {
     }
 
     pub fn is_closed(&self) -> bool {
-        matches!(self.status, Status::Done | Status::Superseded)
+        self.status.is_closed()
     }
 }
 

@@ -103,8 +103,12 @@ impl Context {
 
     pub fn read(&self) -> Result<Snapshot> {
         let mut snapshot = self.store.read(self.now())?;
-        let claims =
-            snapshot.state.goals.iter_mut().flat_map(|goal| &mut goal.todos).filter_map(|todo| todo.claim.as_mut());
+        let claims = snapshot
+            .state
+            .goals
+            .iter_mut()
+            .flat_map(|goal| goal.todos.active_mut())
+            .filter_map(|todo| todo.claim.as_mut());
         for claim in claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone) {
             claim.orphaned = !self.store.local.has_runner(&claim.place.worktree);
         }

@@ -71,7 +71,8 @@ pub(super) fn check(
     }
     if observed.runs.iter().any(|run| run.digest.is_some()) {
         let workspace = ctx.workspace()?;
-        observed.side_effects = workspace.changes(&observed.sighting.code, &workspace.observe()?)?;
+        let before = &observed.sighting.code;
+        observed.side_effects = workspace.changes(before, &workspace.observe_since(&before.changes)?)?;
     }
     Ok(())
 }

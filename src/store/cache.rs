@@ -1,27 +1,33 @@
-//! Objects already read, by id: trees as they are, and records in a form that decodes fast.
+//! Objects already read: trees as they are, and records in a form that decodes fast.
 //!
-//! An id names its content, so an entry is never stale. A torn or foreign file is an empty cache.
+//! An entry names the object that it was made from, so it is never stale. The file is a log, of which a reader takes
+//! as much as is whole. It is written anew when it is torn, foreign, or a third waste.
 
-use std::ops::Range;
+use std::io::Write;
 use std::path::PathBuf;
 
 use gix::ObjectId;
 
+use crate::kernel::todos::Bytes;
 use crate::sys::files;
 
-#[derive(Default)]
+/// Waste that is never worth a rewrite.
+const SLACK_BYTES: usize = 64 << 10;
+
 pub struct Cache {
     file: Option<PathBuf>,
     loaded: bool,
-    /// The file, then what was added since. An entry is an id's length, the id, a length and the data.
-    bytes: Vec<u8>,
+    /// The file's length, if all of it was good.
+    whole: Option<usize>,
     entries: gix::hashtable::HashMap<ObjectId, Entry>,
-    misses: usize,
+    /// Set once a whole state has been read, so that what was not used can be told for waste.
+    pub is_worth_saving: bool,
 }
 
 struct Entry {
-    data: Range<usize>,
+    data: Bytes,
     used: bool,
+    is_new: bool,
 }
 
 /// Ties the file to the program that wrote it, whose records may have had other fields.
@@ -30,58 +36,77 @@ fn stamp() -> Vec<u8> {
     format!("loopx {} {:?}\n", env!("CARGO_PKG_VERSION"), program.ok()).into_bytes()
 }
 
+/// A length and a checksum, and under those the key's length, the key and the data.
+fn encode(key: &gix::oid, data: &[u8], out: &mut Vec<u8>) {
+    let body = [&[key.as_bytes().len() as u8], key.as_bytes(), data].concat();
+    out.extend([body.len() as u32, crc32fast::hash(&body)].map(u32::to_le_bytes).concat());
+    out.extend(body);
+}
+
+/// The entry at `start`, and where it ends.
+fn decode(file: &Bytes, start: usize) -> Option<(ObjectId, Bytes, usize)> {
+    let (length, rest) = file.get(start..)?.split_first_chunk()?;
+    let (checksum, rest) = rest.split_first_chunk()?;
+    let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
+    let (key_length, rest) = body.split_first().filter(|_| crc32fast::hash(body) == u32::from_le_bytes(*checksum))?;
+    let (key, data) = rest.split_at_checked(usize::from(*key_length))?;
+    let end = start + 8 + body.len();
+    Some((ObjectId::try_from(key).ok()?, file.part(end - data.len()..end)?, end))
+}
+
 impl Cache {
-    pub fn open(file: PathBuf) -> Self {
-        Self { file: Some(file), ..Self::default() }
+    pub fn open(file: Option<PathBuf>) -> Self {
+        Self { file, loaded: false, whole: None, entries: Default::default(), is_worth_saving: false }
     }
 
     fn load(&mut self) -> Option<()> {
-        let bytes = std::fs::read(self.file.as_ref()?).ok()?;
-        let (body, checksum) = bytes.split_last_chunk()?;
-        let mut rest =
-            body.strip_prefix(&stamp()[..]).filter(|_| crc32fast::hash(body) == u32::from_le_bytes(*checksum))?;
-        let mut entries = gix::hashtable::HashMap::with_capacity_and_hasher(rest.len() / 128, Default::default());
-        while let Some((id_length, after)) = rest.split_first() {
-            let (id, after) = after.split_at_checked(usize::from(*id_length))?;
-            let (length, after) = after.split_first_chunk()?;
-            let (start, length) = (body.len() - after.len(), u32::from_le_bytes(*length) as usize);
-            rest = after.get(length..)?;
-            entries.insert(ObjectId::try_from(id).ok()?, Entry { data: start..start + length, used: false });
+        let (file, stamp) = (Bytes::from(std::fs::read(self.file.as_ref()?).ok()?), stamp());
+        let mut at = file.starts_with(&stamp).then_some(stamp.len())?;
+        while let Some((key, data, end)) = decode(&file, at) {
+            self.entries.insert(key, Entry { data, used: false, is_new: false });
+            at = end;
         }
-        (self.bytes, self.entries) = (bytes, entries);
+        self.whole = (at == file.len()).then_some(at);
         Some(())
     }
 
-    pub fn get(&mut self, id: &gix::oid) -> Option<&[u8]> {
+    pub fn get(&mut self, key: &gix::oid) -> Option<Bytes> {
         if !std::mem::replace(&mut self.loaded, true) {
             self.load();
         }
-        let entry = self.entries.get_mut(&id.to_owned())?;
+        let entry = self.entries.get_mut(&key.to_owned())?;
         entry.used = true;
-        self.bytes.get(entry.data.clone())
+        Some(entry.data.clone())
     }
 
-    pub fn put(&mut self, id: &gix::oid, data: &[u8]) {
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(data);
-        self.entries.insert(id.to_owned(), Entry { data: start..self.bytes.len(), used: true });
-        self.misses += 1;
+    pub fn put(&mut self, key: &gix::oid, data: Vec<u8>) -> Bytes {
+        let data = Bytes::from(data);
+        self.entries.insert(key.to_owned(), Entry { data: data.clone(), used: true, is_new: true });
+        data
     }
 
-    /// Keeps what was used, once the misses cost more than writing would. Failing to is no error.
-    pub fn save(&mut self) {
-        let Some(file) = self.file.as_ref().filter(|_| self.misses >= 24 + self.entries.len() / 250) else { return };
-        let mut bytes = stamp();
-        for (id, entry) in self.entries.iter().filter(|(_, entry)| entry.used) {
-            bytes.push(id.as_bytes().len() as u8);
-            bytes.extend_from_slice(id.as_bytes());
-            bytes.extend_from_slice(&(entry.data.len() as u32).to_le_bytes());
-            bytes.extend_from_slice(&self.bytes[entry.data.clone()]);
+    fn encoded(&self, mut bytes: Vec<u8>, such: fn(&Entry) -> bool) -> Vec<u8> {
+        let entries = self.entries.iter().filter(|(_, entry)| such(entry));
+        entries.for_each(|(key, entry)| encode(key, &entry.data, &mut bytes));
+        bytes
+    }
+
+    fn save(&self) -> std::io::Result<()> {
+        let has_news = self.is_worth_saving && self.entries.values().any(|entry| entry.is_new);
+        let Some(file) = self.file.as_ref().filter(|_| has_news) else { return Ok(()) };
+        let used: usize = self.entries.values().filter(|entry| entry.used).map(|entry| entry.data.len() + 32).sum();
+        if self.whole.is_none_or(|length| length > used + used / 2 + SLACK_BYTES) {
+            return files::replace(file, &self.encoded(stamp(), |entry| entry.used));
         }
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        if let Err(error) = files::replace(file, &bytes) {
-            tracing::debug!(%error, "the cache was not saved");
-        }
-        self.misses = 0;
+        // Another version of loopx may have taken the file since it was read.
+        let (mut log, mut start) = (std::fs::File::options().read(true).append(true).open(file)?, stamp());
+        std::io::Read::read_exact(&mut log, &mut start)?;
+        if start == stamp() { log.write_all(&self.encoded(vec![], |entry| entry.is_new)) } else { Ok(()) }
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        self.save().unwrap_or_else(|error| tracing::debug!(%error, "the cache was not saved"));
     }
 }

@@ -1,5 +1,7 @@
 //! From a commit to records. A read takes no lock, and its cost follows the answer's size, not the history's.
 
+use std::collections::HashMap;
+
 use chrono::NaiveDate;
 use gix::ObjectId;
 use gix::objs::Kind;
@@ -7,7 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::local::Pin;
-use super::{Result, Store, StoreError, yaml};
+use super::{Result, Store, StoreError, shard, yaml};
+use crate::kernel::todos::{Bytes, Todos};
 use crate::kernel::{self, GoalState, State};
 use crate::model::*;
 
@@ -48,6 +51,20 @@ impl Node {
     fn name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or("")
     }
+
+    /// Refuses a file of this shard that is not where its record's id would put it.
+    fn require_place(&self, file: &gix::objs::tree::EntryRef, link: Link) -> Result<()> {
+        let named = std::str::from_utf8(file.filename).ok().and_then(|name| link.shelf.bits_of(name));
+        let digits = link.shard_digits();
+        let fits = named == Some(link.bits)
+            && self.name().len() == digits as usize
+            && u64::from_str_radix(self.name(), 16) == Ok(link.bits >> (64 - 4 * digits));
+        if fits {
+            Ok(())
+        } else {
+            Err(damaged(format!("{}/{}", self.path, file.filename), "its id does not match its place"))
+        }
+    }
 }
 
 fn damaged(path: impl Into<String>, problem: impl ToString) -> StoreError {
@@ -78,7 +95,7 @@ impl Store {
     /// Only a commit that loads is pinned, so that `repair` can go back from one that does not.
     fn remember(&self, pin: &Pin) {
         if self.remembers {
-            self.cache.borrow_mut().save();
+            self.cache.borrow_mut().is_worth_saving = true;
             // A slow reader must not put the pin back behind a writer that has overtaken it.
             let is_tip = || self.repo.read_ref(super::STATE_REF).is_ok_and(|tip| tip.as_ref() == Some(&pin.commit));
             if self.local.pin().as_ref() != Some(pin) && is_tip() {
@@ -162,7 +179,7 @@ impl Store {
 
     fn goal(&self, folder: &Node) -> Result<GoalState> {
         let (goal, gates) = (self.terms(folder)?, self.shelf::<Gate>(folder, Shelf::Gates)?);
-        let mut state = GoalState { todos: self.shelf(folder, Shelf::Todos)?, ..GoalState::new(goal) };
+        let mut state = GoalState { todos: self.todos(folder)?, ..GoalState::new(goal) };
         gates.into_iter().for_each(|gate| state.absorb(gate.into()));
         for (shelf, relayed) in [(Shelf::Answers, false), (Shelf::Relays, true)] {
             self.shelf(folder, shelf)?.into_iter().for_each(|answer| state.absorb(Answer { relayed, ..answer }.into()));
@@ -179,19 +196,45 @@ impl Store {
         if !folder.is_folder {
             return Err(damaged(&folder.path, "it is a file where a folder belongs"));
         }
-        let cached = self.cache.borrow_mut().get(&folder.id).map(<[u8]>::to_vec);
-        let data = match cached {
-            Some(data) => data,
-            None => {
-                let data = self
-                    .repo
-                    .read_checked(&folder.id, Kind::Tree)
-                    .map_err(|error| damaged(format!("{}/", folder.path), error))?;
-                self.cache.borrow_mut().put(&folder.id, &data);
-                data
-            }
-        };
-        each(self.repo.entries(&folder.id, &data)?)
+        let cached = self.cache.borrow_mut().get(&folder.id);
+        let read = || self.read_tree(folder).map(|data| self.cache.borrow_mut().put(&folder.id, data));
+        each(self.repo.entries(&folder.id, &cached.map_or_else(read, Ok)?)?)
+    }
+
+    fn read_tree(&self, folder: &Node) -> Result<Vec<u8>> {
+        self.repo.read_checked(&folder.id, Kind::Tree).map_err(|error| damaged(format!("{}/", folder.path), error))
+    }
+
+    fn todos(&self, goal: &Node) -> Result<Todos> {
+        let folder = self.find(goal, Shelf::Todos.folder())?;
+        let (mut entries, id_length) = (vec![], goal.id.as_bytes().len());
+        for folder in folder.map(|folder| self.children(&folder)).transpose()?.unwrap_or_default() {
+            let unpacked: Option<()> = shard::rows(&self.todo_shard(&folder)?, id_length)
+                .try_for_each(|row| row.entry().map(|it| entries.push(it)));
+            unpacked.ok_or_else(|| damaged(&folder.path, "its cache cannot be read; delete .git/loopx/cache"))?;
+        }
+        Ok(Todos::new(entries))
+    }
+
+    /// It is kept under its path, so that after a write only the todos that changed are parsed again.
+    fn todo_shard(&self, folder: &Node) -> Result<Bytes> {
+        let key = self.repo.hash(Kind::Tag, folder.path.as_bytes())?;
+        let (known, mut rows) = (self.cache.borrow_mut().get(&key).unwrap_or_default(), folder.id.as_bytes().to_vec());
+        if known.starts_with(&rows) {
+            return Ok(known);
+        }
+        let known: Vec<shard::Row> = shard::rows(&known, rows.len()).collect();
+        let known: HashMap<&[u8], &[u8]> = known.iter().map(|row| (row.blob(), row.bytes())).collect();
+        for entry in self.repo.entries(&folder.id, &self.read_tree(folder)?)? {
+            let path = || format!("{}/{}", folder.path, entry.filename);
+            let row = match known.get(entry.oid.as_bytes()) {
+                Some(row) => row.to_vec(),
+                None => shard::row_of(entry.oid, &self.parse(entry.oid, path)?).map_err(|it| damaged(path(), it))?,
+            };
+            folder.require_place(&entry, Link::new(Shelf::Todos, shard::id_in(&row, entry.oid)))?;
+            rows.extend(row);
+        }
+        Ok(self.cache.borrow_mut().put(&key, rows))
     }
 
     fn child(folder: &Node, entry: &gix::objs::tree::EntryRef) -> Node {
@@ -225,12 +268,12 @@ impl Store {
     }
 
     fn decode<T: Serialize + DeserializeOwned>(&self, id: &gix::oid, path: impl Fn() -> String) -> Result<T> {
-        if let Some(record) = self.cache.borrow_mut().get(id).and_then(|data| rmp_serde::from_slice(data).ok()) {
+        if let Some(record) = self.cache.borrow_mut().get(id).and_then(|data| rmp_serde::from_slice(&data).ok()) {
             return Ok(record);
         }
         let record = self.parse(id, path)?;
         if let Ok(data) = rmp_serde::to_vec_named(&record) {
-            self.cache.borrow_mut().put(id, &data);
+            self.cache.borrow_mut().put(id, data);
         }
         Ok(record)
     }
@@ -249,19 +292,13 @@ impl Store {
     /// The records in a folder's shards.
     fn shelved<T: Record>(&self, folder: &Node, shelf: Shelf, records: &mut Vec<T>) -> Result<()> {
         for shard in self.children(folder)? {
-            let (digits, start) = (shard.name().len() as u32, u64::from_str_radix(shard.name(), 16).ok());
             self.with_tree(&shard, |entries| {
                 entries.iter().try_for_each(|entry| {
                     let path = || format!("{}/{}", shard.path, entry.filename);
                     let record: T = self.decode(entry.oid, path)?;
-                    let link = record.link();
-                    let named = std::str::from_utf8(entry.filename).ok().and_then(|name| shelf.bits_of(name));
-                    if named != Some(link.bits)
-                        || digits != link.shard_digits()
-                        || start != Some(link.bits >> (64 - 4 * digits))
-                    {
-                        return Err(damaged(path(), "its id does not match its place"));
-                    }
+                    let mut link = record.link();
+                    link.shelf = shelf;
+                    shard.require_place(entry, link)?;
                     records.push(record);
                     Ok(())
                 })

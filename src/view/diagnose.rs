@@ -9,7 +9,7 @@ use super::status::{Attention, Concern};
 use super::{Page, View};
 use crate::kernel::decide::{self, Action, RunState};
 use crate::kernel::quota::{Budget, Limit};
-use crate::kernel::{Board, GoalState, Hold, audit, monitor};
+use crate::kernel::{Board, GoalState, Hold, audit};
 use crate::model::*;
 use crate::store::keys::Keys;
 use crate::store::{Result, StoreError};
@@ -93,7 +93,7 @@ struct Dependents(HashMap<TodoId, Vec<TodoId>>);
 impl Dependents {
     fn of(goal: &GoalState) -> Self {
         let mut map: HashMap<TodoId, Vec<TodoId>> = HashMap::new();
-        for todo in &goal.todos {
+        for todo in goal.todos.iter() {
             // Whoever waits for a superseded todo waits for its replacements.
             let awaited = if todo.is_closed() { &todo.replaced_by } else { &todo.after };
             awaited.iter().for_each(|id| map.entry(*id).or_default().push(todo.id));
@@ -163,6 +163,7 @@ impl<'a> View<'a> {
             }
             (Concern::Gate, gate) => (Cause::Gate, gate.and_then(|gate| self.gate_row(goal, gate).next_command)),
             (Concern::Exec, _) => (Cause::Exec, None),
+            (Concern::Provider, _) => (Cause::Provider, None),
             (Concern::Conflict, _) => (Cause::Conflict, None),
             (Concern::Expired, _) => (Cause::Expired, None),
             (Concern::Rejected, _) => (Cause::Rejected, reopen),
@@ -183,11 +184,6 @@ impl<'a> View<'a> {
         let is_worked_on = queue.iter().any(|todo| matches!(board.hold(todo), Some(Hold::Held(_))));
         let mut found: Vec<Finding> = self.attention(goal).into_iter().map(|item| self.mend(goal, item)).collect();
         found.extend(queue.iter().filter(|todo| board.gate_on(todo).is_none()).filter_map(|todo| failing(todo)));
-        for (todo, _) in monitor::open(goal).filter(|_| !self.is_past) {
-            let finding =
-                |fault| Finding::new(Cause::Provider, fault, format!("loopx monitor poll {}", todo.id.short()));
-            found.extend(self.store.local.schedule(todo).fault.map(finding));
-        }
         let is_driven = self.is_past || self.store.local.last_tick().is_some_and(|(_, running)| running);
         match (decision.state, decision.budget.throttle().zip(raise(&board, &decision.budget))) {
             (RunState::Terminal, _) => {}

@@ -78,8 +78,8 @@ pub struct Counts {
 impl Counts {
     pub(super) fn of(goal: &GoalState) -> Self {
         let mut counts = Self::default();
-        for todo in goal.work() {
-            *match todo.status {
+        for head in goal.todos.heads().filter(|head| head.is_work()) {
+            *match head.status {
                 Status::Open => &mut counts.open,
                 Status::Blocked => &mut counts.blocked,
                 Status::Deferred => &mut counts.deferred,

@@ -137,7 +137,7 @@ fn by_need(notes: Vec<Note>, in_hand: &[TodoId]) -> Listing<Placed> {
 fn is_outdated(goal: &GoalState, handoff: &Handoff) -> bool {
     match handoff.todo {
         Some(id) => goal.todo(id).is_ok_and(Todo::is_closed),
-        None => goal.todos.iter().any(|todo| todo.closed_at.is_some_and(|at| at > handoff.at)),
+        None => goal.todos.heads().any(|head| head.closed_at > handoff.at),
     }
 }
 
@@ -222,10 +222,11 @@ impl<'a> View<'a> {
 
     /// Newest first.
     fn done(&self, goal: &'a GoalState, today: Option<&CodeRef>) -> Result<Listing<Done<'a>>> {
-        let mut todos: Vec<&Todo> = goal.work().filter(|todo| todo.status == Status::Done).collect();
-        todos.sort_by_key(|todo| Reverse((todo.closed_at, todo.rank)));
+        let mut todos: Vec<_> =
+            goal.todos.heads().filter(|head| head.is_work() && head.status == Status::Done).collect();
+        todos.sort_unstable_by_key(|head| Reverse((head.closed_at, head.rank)));
         let mut first = vec![];
-        for todo in todos.iter().take(SIZES[0].0) {
+        for todo in todos.iter().take(SIZES[0].0).filter_map(|head| goal.todo(head.id).ok()) {
             let receipt: Option<Receipt> = self.records(goal, last(&todo.turns, 1))?.pop();
             let evidence: Vec<Evidence> = self.records(goal, receipt.iter().flat_map(|receipt| &receipt.evidence))?;
             let evidence = evidence.into_iter().min_by_key(|evidence| Reverse(evidence.grade)).map(|evidence| Proof {

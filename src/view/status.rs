@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::goal::Counts;
 use super::{EvidenceView, Page, ShouldRun, View};
 use crate::kernel::decide::RunState;
-use crate::kernel::{GoalState, Hold, effect, merge};
+use crate::kernel::{GoalState, Hold, effect, merge, monitor};
 use crate::model::*;
 use crate::store::{LastTick, Result};
 
@@ -66,7 +66,7 @@ struct Working<'a> {
 
 word_enum! {
     /// Most urgent first.
-    Concern { Gate = "gate", Exec = "exec", Conflict = "conflict", Rejected = "rejected", Expired = "expired", Blocked = "blocked" }
+    Concern { Gate = "gate", Exec = "exec", Conflict = "conflict", Rejected = "rejected", Expired = "expired", Blocked = "blocked", Provider = "provider" }
 }
 
 #[derive(Serialize)]
@@ -123,7 +123,7 @@ impl<'a> View<'a> {
         });
         let troubled = goal
             .todos
-            .iter()
+            .active()
             .filter(|todo| !todo.is_closed() && (todo.status == Status::Blocked || todo.claim.is_some()));
         let conflicts = merge::open_conflicts(goal).filter_map(|conflict| {
             let About::Clash { todo, field, kept, lost } = &conflict.about else { return None };
@@ -139,19 +139,29 @@ impl<'a> View<'a> {
                 command: "loopx conflict list".to_owned(),
             })
         });
-        gates.chain(approved).chain(conflicts).chain(troubled.filter_map(of_todo)).collect()
+        let unanswered = monitor::open(goal).filter(|_| !self.is_past).filter_map(|(todo, _)| {
+            Some(Attention {
+                kind: Concern::Provider,
+                goal_id,
+                gate_id: None,
+                todo_id: Some(todo.id),
+                text: self.store.local.schedule(todo).fault?.detail,
+                command: format!("loopx monitor poll {}", todo.id.short()),
+            })
+        });
+        gates.chain(approved).chain(conflicts).chain(troubled.filter_map(of_todo)).chain(unanswered).collect()
     }
 
     /// Through the todos of the latest turns, which is much less to read than a busy day's evidence.
     fn recent_evidence(&self, goal: &GoalState) -> Result<Vec<Evidence>> {
         let closed = goal.receipts.iter().filter(|receipt| receipt.kind == ReceiptKind::Closed);
-        let closed = closed.filter_map(|receipt| Some((receipt.at, goal.todo(receipt.todo).ok()?)));
-        let turns = closed.chain(goal.claims().map(|(todo, claim)| (claim.renewed_at, todo)));
-        let mut turns: Vec<(Time, &Todo)> = turns.filter(|(_, todo)| !todo.evidence.is_empty()).collect();
+        let open = goal.claims().map(|(todo, claim)| (claim.renewed_at, todo.id));
+        let mut turns: Vec<(Time, TodoId)> = closed.map(|receipt| (receipt.at, receipt.todo)).chain(open).collect();
         turns.sort_by_key(|(at, _)| *at);
-        match super::last(&turns, 3) {
+        let todos = turns.iter().rev().filter_map(|(_, id)| goal.todo(*id).ok());
+        match &todos.filter(|todo| !todo.evidence.is_empty()).take(3).collect::<Vec<_>>()[..] {
             [] => self.latest(goal, Shelf::Evidence, 10),
-            turns => self.records(goal, turns.iter().flat_map(|(_, todo)| super::last(&todo.evidence, 10))),
+            todos => self.records(goal, todos.iter().rev().flat_map(|todo| super::last(&todo.evidence, 10))),
         }
     }
 

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{EvidenceView, Page, View, last};
 use crate::kernel::lease::Lease;
+use crate::kernel::todos::Entry;
 use crate::kernel::{Board, GoalState, Hold, authority};
 use crate::model::*;
 use crate::store::Result;
@@ -148,13 +149,17 @@ impl<'a> View<'a> {
     /// Unfinished todos in the order of work, then the closed in the order of creation.
     pub fn todos(&self, goal: &'a GoalState, filter: TodoFilter) -> (Vec<TodoRow<'a>>, Page) {
         let board = self.board(goal);
-        let mut closed: Vec<&Todo> = goal.work().filter(|todo| todo.is_closed() && !filter.ready).collect();
-        closed.sort_by_key(|todo| todo.rank);
-        let mut todos = if filter.ready { board.frontier().collect() } else { board.queue() };
+        let is_wanted = |entry: &&Entry| filter.status.is_none_or(|status| entry.head().status == status);
+        let is_open = |entry: &&Entry| !filter.ready || board.hold(entry.todo()).is_none();
+        let is_closed = |entry: &&Entry| entry.head().is_work() && entry.head().is_closed() && !filter.ready;
+        let mut todos: Vec<&Entry> = board.in_order().filter(is_wanted).filter(is_open).collect();
+        let mut closed: Vec<&Entry> = goal.todos.entries().iter().filter(is_closed).filter(is_wanted).collect();
+        if filter.limit == 0 || todos.len() < filter.limit {
+            closed.sort_by_cached_key(|entry| entry.head().rank);
+        }
         todos.extend(closed);
-        todos.retain(|todo| filter.status.is_none_or(|status| todo.status == status));
         let page = Page::cut(&mut todos, filter.limit);
-        (todos.into_iter().map(|todo| row(&board, todo)).collect(), page)
+        (todos.into_iter().map(|entry| row(&board, entry.todo())).collect(), page)
     }
 
     pub fn row(&self, goal: &'a GoalState, todo: &'a Todo) -> TodoRow<'a> {

@@ -63,14 +63,28 @@ fn quoted_line(path: &RepoPath) -> Vec<u8> {
 
 impl Workspace<'_> {
     pub fn observe(&self) -> Result<Code> {
+        self.observe_since(&[])
+    }
+
+    /// `known` are the changes of an earlier look. A file that still hashes to one of those needs no git to hash it.
+    pub fn observe_since(&self, known: &[Change]) -> Result<Code> {
+        let once = || self.observe_once(known);
         // A neighbour may remove a file between the listing and the hashing.
-        match self.observe_once() {
-            Err(WorkspaceError::Store(StoreError::Git(_))) => self.observe_once().or_else(|_| self.observe_once()),
+        match once() {
+            Err(WorkspaceError::Store(StoreError::Git(_))) => once().or_else(|_| once()),
             result => result,
         }
     }
 
-    fn observe_once(&self) -> Result<Code> {
+    /// What a file held before, if its very bytes are that blob's.
+    fn unchanged(&self, known: &[Change], path: &RepoPath, mode: &str) -> Option<Content> {
+        let before = known[known.binary_search_by(|change| change.path.cmp(path)).ok()?].after.as_ref()?;
+        let file = std::fs::File::open(self.top.join(files::path_from_bytes(&path.to_bytes()))).ok()?;
+        let id = self.repo.hash(Kind::Blob, &files::read_bounded(file, MAX_TEXT_BYTES as usize).ok()??).ok()?;
+        Content::new(mode, &id.to_string()).filter(|now| now == before)
+    }
+
+    fn observe_once(&self, known: &[Change]) -> Result<Code> {
         let options = [
             "--porcelain=v2",
             "-z",
@@ -97,11 +111,10 @@ impl Workspace<'_> {
             let after = match file.symlink_metadata().ok().filter(|_| mode.is_some() || !behind_link()) {
                 Some(metadata) if metadata.is_file() => {
                     let executable = files::is_executable(&metadata) && self.repo.flag("core.fileMode") != Some(false);
-                    unhashed.push((
-                        changes.len(),
-                        mode.unwrap_or_else(|| if executable { "100755" } else { "100644" }.to_owned()),
-                    ));
-                    None
+                    let mode = mode.unwrap_or_else(|| if executable { "100755" } else { "100644" }.to_owned());
+                    let content = self.unchanged(known, &path, &mode);
+                    unhashed.extend(content.is_none().then_some((changes.len(), mode)));
+                    content
                 }
                 Some(metadata) if metadata.is_symlink() => {
                     let target = fs_err::read_link(&file).map_err(StoreError::Io)?;

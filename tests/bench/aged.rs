@@ -11,6 +11,8 @@ use ssh_key::{HashAlg, LineEnding, PrivateKey};
 use crate::rig::*;
 
 const DRAFT: &str = "refs/bench/draft";
+/// Past this many, and a turn for each todo, the oldest commits are signed but change nothing.
+const MAX_TURN_COMMITS: usize = 100_000;
 /// About as many turns as the default budget allows.
 const SECONDS_PER_COMMIT: i64 = 450;
 
@@ -116,7 +118,8 @@ fn signed(rig: &Rig, past: &Past, mut parent: String, trees: &[&str]) -> (Vec<u8
         PrivateKey::from_openssh(std::fs::read(rig.root.path().join(".config/loopx/agent.key")).unwrap()).unwrap();
     let mut pack = [&b"PACK"[..], &2u32.to_be_bytes(), &(trees.len() as u32).to_be_bytes()].concat();
     let mut deflater = flate2::write::ZlibEncoder::new(vec![], flate2::Compression::fast());
-    for (commit, tree) in trees.iter().enumerate() {
+    for (number, tree) in trees.iter().enumerate() {
+        let commit = (number + past.commits).saturating_sub(trees.len());
         let (who, message) = (format!("<loopx@localhost> {} +0000", past.at(commit).timestamp()), past.message(commit));
         let header = format!("tree {tree}\nparent {parent}\nauthor bench {who}\ncommitter loopx {who}\n");
         let signature = key.sign("git", HashAlg::Sha512, format!("{header}\n{message}").as_bytes()).unwrap();
@@ -138,6 +141,7 @@ impl Rig {
     pub fn aged(self, todos: usize, commits: usize) -> Self {
         let parse = |revision: &str| self.run(&format!("git rev-parse {revision}")).trim().to_owned();
         let code = format!("code:\n  head: \"{}\"\n  tree: \"{}\"\n", parse("HEAD"), parse("HEAD^{tree}"));
+        let (length, commits) = (commits, commits.min(MAX_TURN_COMMITS.max(2 * todos)));
         let (past, start) = (Past { todos, commits, end: Utc::now(), code }, parse("refs/loopx/state"));
         feed(&self, "git fast-import --quiet", |out| {
             writeln!(out, "reset {DRAFT}\nfrom {start}")?;
@@ -150,7 +154,9 @@ impl Rig {
             Ok(())
         });
         let trees = self.run(&format!("git log --first-parent --reverse --format=%T -n {commits} {DRAFT}"));
-        let (pack, tip) = signed(&self, &past, start, &trees.lines().collect::<Vec<_>>());
+        let first = parse("refs/loopx/state^{tree}");
+        let trees: Vec<&str> = std::iter::repeat_n(&*first, length - commits).chain(trees.lines()).collect();
+        let (pack, tip) = signed(&self, &past, start, &trees);
         feed(&self, "git index-pack --stdin", |out| out.write_all(&pack));
         self.run(&format!("git update-ref -d {DRAFT}"));
         self.run(&format!("git update-ref refs/loopx/state {tip}"));

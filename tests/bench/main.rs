@@ -2,19 +2,20 @@
 
 mod aged;
 mod core;
-mod history;
 mod hook;
 mod hosted;
 mod import;
 mod review;
 mod rig;
+mod scale;
 mod shared;
 
 const PARTS: &[(&str, fn())] = &[
     ("everyday", core::everyday),
     ("guard", core::guard),
     ("verify", core::verify),
-    ("history", history::history),
+    ("scale", scale::scale),
+    ("tenfold", scale::tenfold),
     ("hook", hook::hook),
     ("hosted", hosted::hosted),
     ("shared", shared::shared),

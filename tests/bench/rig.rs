@@ -35,6 +35,17 @@ impl Rig {
         rig
     }
 
+    /// A copy of a rig that takes minutes to build. It is built once a day, since its quota window moves on.
+    pub fn kept(name: &str, build: impl FnOnce() -> Self) -> Self {
+        let kept = format!("{}/kept-{}-{name}", env!("CARGO_TARGET_TMPDIR"), chrono::Utc::now().date_naive());
+        if !fs::exists(&kept).unwrap() {
+            fs::rename(build().root.path(), &kept).unwrap();
+        }
+        let root = Arc::new(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        assert!(Command::new("cp").args(["-Rp", &format!("{kept}/.")]).arg(root.path()).status().unwrap().success());
+        Self { dir: root.path().join("site"), root }
+    }
+
     pub fn write(&self, path: &str, content: &str) {
         let file = self.dir.join(path);
         fs::create_dir_all(file.parent().unwrap()).unwrap();

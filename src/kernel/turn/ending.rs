@@ -150,7 +150,8 @@ pub(in crate::kernel) fn has_planned(goal: &GoalState, todo: &Todo) -> bool {
     let asked = |gate: &Gate| {
         gate.at >= since && matches!(gate.stake, Stake::Question { .. } | Stake::Command { .. } | Stake::Scope { .. })
     };
-    todo.kind == TodoKind::Plan && (goal.work().any(|new| new.rank > todo.rank) || goal.gates.iter().any(asked))
+    todo.kind == TodoKind::Plan
+        && (goal.todos.heads().any(|new| new.is_work() && new.rank > todo.rank) || goal.gates.iter().any(asked))
 }
 
 /// Closes a turn that was not settled. What it changed goes on record, so that starting again launders nothing.
