@@ -34,7 +34,10 @@ impl Head {
 
 /// Whether no rule goes looking for this todo by anything but its head. `Todos::active` has all the others.
 pub fn is_quiet(todo: &Todo) -> bool {
-    let is_untouched = todo.worked_by.is_empty() && todo.status != Status::Blocked && todo.kind == TodoKind::Work;
+    let is_untouched = todo.worked_by.is_empty()
+        && todo.status != Status::Blocked
+        && todo.kind == TodoKind::Work
+        && todo.monitor.is_none();
     let awaits_a_monitor = matches!(todo.resume_when, Some(Condition::MonitorChanged { .. }));
     (todo.is_closed() || is_untouched)
         && todo.claim.is_none()
