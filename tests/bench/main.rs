@@ -2,13 +2,16 @@
 
 mod aged;
 mod core;
+mod disk;
 mod hook;
 mod hosted;
 mod import;
+mod peers;
 mod review;
 mod rig;
 mod scale;
 mod shared;
+mod writers;
 
 const PARTS: &[(&str, fn())] = &[
     ("everyday", core::everyday),
@@ -21,6 +24,9 @@ const PARTS: &[(&str, fn())] = &[
     ("shared", shared::shared),
     ("review", review::review),
     ("import", import::import),
+    ("peers", peers::peers),
+    ("writers", writers::writers),
+    ("disk", disk::disk),
 ];
 
 fn main() {
