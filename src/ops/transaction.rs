@@ -206,6 +206,9 @@ impl Context {
                 return Ok(None);
             }
         } else {
+            if exchange.is_none() {
+                self.store.expect_swap(&lock);
+            }
             new = self.store.seal(proposal)?;
         }
         let mut is_published = false;

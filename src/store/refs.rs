@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::repo::to_oid;
 use super::{Lock, Repo, Result, StoreError};
 use crate::model::Oid;
-use crate::sys::git::GitError;
+use crate::sys::git::{GitError, Running};
 use crate::sys::{fault, files};
 
 pub const STATE_REF: &str = "refs/loopx/state";
@@ -45,7 +45,7 @@ impl Repo {
     /// Moves the state ref from `old` to `new`. False if it no longer stood at `old`.
     pub(super) fn swap(&self, lock: &Lock, old: Option<&Oid>, new: &Oid) -> Result<bool> {
         // The lock file says what its holder is swapping to, so that the next holder can tell a dead swap's leftovers.
-        let (mut file, mut unfinished) = (&lock.0, String::new());
+        let (mut file, mut unfinished) = (&lock.file, String::new());
         file.rewind()?;
         file.read_to_string(&mut unfinished).unwrap_or_default();
         if !unfinished.is_empty() {
@@ -58,13 +58,20 @@ impl Repo {
         swapped
     }
 
+    pub(super) fn start_swapper(&self, lock: &Lock) -> std::result::Result<Running, GitError> {
+        self.git(["-c", "core.fsync=reference", "update-ref", "--no-deref", "--stdin"]).spawn_holding(&lock.file)
+    }
+
     fn update_ref(&self, lock: &Lock, old: Option<&Oid>, new: &Oid) -> Result<bool> {
+        let order = match old {
+            Some(old) => format!("update {STATE_REF} {new} {old}\n"),
+            None => format!("create {STATE_REF} {new}\n"),
+        };
         let started = Instant::now();
         loop {
             fault::point(&self.env, "before-swap");
-            let args =
-                ["-c", "core.fsync=reference", "update-ref", "--no-deref", STATE_REF, new, old.map_or("", |old| old)];
-            let Err(error) = self.git(args).holding(&lock.0)?.output() else { return Ok(true) };
+            let git = lock.swapper.take().map_or_else(|| self.start_swapper(lock), Ok);
+            let Err(error) = git.and_then(|git| git.finish_with(&order)) else { return Ok(true) };
             if matches!(error, GitError::Killed { .. }) {
                 self.clear_dead_swap(new);
             }

@@ -1,5 +1,6 @@
 //! One transition, one signed commit: build it, sign it, store it, swap the ref.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use gix::ObjectId;
@@ -12,12 +13,29 @@ use super::repo::{Object, to_gix, to_oid};
 use super::{Result, Store, StoreError, Version, verify};
 use crate::kernel::Draft;
 use crate::model::*;
+use crate::sys::git::Running;
 use crate::sys::{fault, files};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// This clone's turn to write. It only saves wasted work: the swap is what keeps writers apart.
-pub struct Lock(pub(super) std::fs::File);
+pub struct Lock {
+    pub(super) file: std::fs::File,
+    /// A git that was started ahead of the swap. It holds the lock too.
+    pub(super) swapper: Cell<Option<Running>>,
+}
+
+impl Lock {
+    fn new(file: std::fs::File) -> Self {
+        Self { file, swapper: Cell::new(None) }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.swapper.take().map(|unused| unused.finish_with(""));
+    }
+}
 
 /// A commit that is ready but for its signature.
 pub struct Proposal {
@@ -51,14 +69,14 @@ impl Proposal {
 impl Store {
     pub fn lock(&self) -> Result<Lock> {
         let file = files::lock(&self.local.folder.join("lock"), LOCK_PATIENCE)?;
-        file.map(Lock).ok_or_else(|| {
+        file.map(Lock::new).ok_or_else(|| {
             StoreError::Busy(format!("another loopx has been writing for over {} s", LOCK_PATIENCE.as_secs()))
         })
     }
 
     /// None if another process has it, or it cannot be had.
     pub fn try_lock(&self) -> Option<Lock> {
-        files::lock(&self.local.folder.join("lock"), Duration::ZERO).ok().flatten().map(Lock)
+        files::lock(&self.local.folder.join("lock"), Duration::ZERO).ok().flatten().map(Lock::new)
     }
 
     /// The first commit: the format, and this user's two keys.
@@ -121,6 +139,11 @@ impl Store {
         fault::point(env, "signed");
         self.repo.store(&objects)?;
         Ok(Version::new(Pin { root: root.unwrap_or_else(|| id.clone()), commit: id, length }, tree))
+    }
+
+    /// Lets git start up while the objects go to disk. If it cannot, the swap tries again and says why.
+    pub fn expect_swap(&self, lock: &Lock) {
+        lock.swapper.set(self.repo.start_swapper(lock).ok());
     }
 
     /// Makes a commit the state. False if the ref no longer stands at `old`.

@@ -55,10 +55,11 @@ impl Git {
         Self { command, verb }
     }
 
-    /// Lets git finish even if loopx's process group is killed, and keeps `lock` held until it has.
-    pub fn holding(mut self, lock: &std::fs::File) -> io::Result<Self> {
-        process::own_group(&mut self.command).stdin(lock.try_clone()?);
-        Ok(self)
+    /// Starts a git that prints nothing and waits for its input. It finishes even if loopx's process group is killed,
+    /// and keeps `lock` held until it has.
+    pub fn spawn_holding(mut self, lock: &std::fs::File) -> Result<Running, GitError> {
+        process::own_group(&mut self.command).stdin(Stdio::piped()).stdout(lock.try_clone()?);
+        self.spawn()
     }
 
     pub fn spawn(mut self) -> Result<Running, GitError> {
@@ -87,6 +88,13 @@ impl Git {
 }
 
 impl Running {
+    /// For one short line, which a pipe takes whole or not at all.
+    pub fn finish_with(mut self, line: &str) -> Result<(), GitError> {
+        // If git has stopped reading, its exit says why.
+        let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(line.as_bytes()));
+        self.output().map(drop)
+    }
+
     pub fn output(self) -> Result<Vec<u8>, GitError> {
         let output = self.child.wait_with_output()?;
         if output.status.success() {

@@ -57,14 +57,7 @@ pub fn guard() {
 }
 
 pub fn verify() {
-    const COMMITS: usize = 10_000;
-    let rig = Rig::new(1, COMMITS / 2);
-    for _ in 0..COMMITS / 2 {
-        rig.run("loopx todo claim");
-        rig.run("loopx todo complete");
-    }
-    // Lets a repack in the background finish.
-    std::thread::sleep(std::time::Duration::from_secs(10));
+    let rig = Rig::new(1, 1).aged(5000, 10_000);
     let [time] = medians(3, |_| [rig.time("loopx verify")]);
     row("`verify`, 10,000 commits of turns", &format!("{:.2} s", time / 1000.0), "");
 }
