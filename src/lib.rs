@@ -4,6 +4,8 @@
 
 mod capability;
 mod cli;
+#[cfg(test)]
+mod fuzz;
 mod hook;
 mod import;
 mod kernel;

@@ -4,7 +4,11 @@
 //! script or an alias: it stops mistakes, not someone who means to hide.
 
 pub mod deny;
+#[cfg(test)]
+mod fuzz;
 mod parse;
+
+use std::rc::Rc;
 
 use crate::model::CommandLine;
 
@@ -66,6 +70,8 @@ const VALUE_OPTIONS: [&str; 12] = [
     "--config",
 ];
 const MAX_SCRIPT_DEPTH: usize = 8;
+/// A longer folder counts as unknown, or each `cd` of a long line would cost more than the last.
+const MAX_FOLDER_BYTES: usize = 4096;
 
 /// Where a line runs. The default is the top of a worktree whose path is not known.
 #[derive(Clone, Debug, Default)]
@@ -83,7 +89,7 @@ pub struct Invocation {
     pub program: String,
     pub arguments: Vec<String>,
     /// Where it would run, as in `Site::folder`.
-    pub folder: String,
+    pub folder: Rc<str>,
     /// The wrappers and variables before the program.
     preamble: Vec<String>,
     /// The files that its output is sent to.
@@ -186,7 +192,7 @@ fn unwrap(mut words: &[String]) -> &[String] {
     words
 }
 
-fn collect(line: &str, mut folder: String, depth: usize, found: &mut Vec<Invocation>) {
+fn collect(line: &str, mut folder: Rc<str>, depth: usize, found: &mut Vec<Invocation>) {
     for simple in parse::commands(line) {
         let (preamble, command) = simple.words.split_at(simple.words.len() - unwrap(&simple.words).len());
         // A line may only set a variable, or empty a file.
@@ -194,8 +200,9 @@ fn collect(line: &str, mut folder: String, depth: usize, found: &mut Vec<Invocat
             command.split_first().map_or(("", command), |(first, rest)| (base_name(first), rest));
         let script = match program {
             "cd" | "pushd" => {
-                folder =
+                let next =
                     join(&folder, arguments.iter().find(|word| !word.starts_with('-')).map_or("~", String::as_str));
+                folder = if next.len() > MAX_FOLDER_BYTES { "$" } else { &next }.into();
                 None
             }
             "eval" => Some(arguments.join(" ")),
@@ -223,7 +230,7 @@ fn collect(line: &str, mut folder: String, depth: usize, found: &mut Vec<Invocat
 
 pub fn invocations(line: &str, site: &Site) -> Vec<Invocation> {
     let mut found = vec![];
-    collect(line, site.folder.clone(), 0, &mut found);
+    collect(line, site.folder.as_str().into(), 0, &mut found);
     found
 }
 

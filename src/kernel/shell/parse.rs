@@ -1,9 +1,11 @@
 //! Splits a shell line into the simple commands that it would run. It expands nothing and never fails.
 
+use super::KEYWORDS;
+
 const MAX_DEPTH: usize = 32;
 
 /// The words of each simple command, in order, with those inside `$(…)`, backticks and subshells.
-/// Redirections and here-documents are dropped, but for a here-document's text, which ends its command as `input`.
+/// Redirections and here-documents are dropped, but for a here-document's text, which is its command's `input`.
 pub fn commands(line: &str) -> Vec<Simple> {
     let mut parser = Parser { rest: line, found: vec![] };
     parser.list(None, 0);
@@ -59,11 +61,13 @@ impl Parser<'_> {
     fn list(&mut self, close: Option<char>, depth: usize) {
         let mut simple = Simple::default();
         let mut target = Target::Argument;
-        // The delimiter of each here-document that starts on the next line, and the words of its command.
-        let mut documents: Vec<(String, Vec<String>)> = vec![];
+        // The delimiters of this command's here-documents; then of all that start on the next line, with their commands.
+        let (mut ends, mut documents) = (vec![], vec![]);
+        // Inside `case`, a `)` ends a pattern.
+        let mut cases = 0usize;
         while let Some(c) = self.peek() {
             match c {
-                _ if Some(c) == close => break,
+                _ if Some(c) == close && (c != ')' || cases == 0) => break,
                 ' ' | '\t' | '\r' => drop(self.next()),
                 '#' => self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..],
                 _ if self.eat("\\\n") => {}
@@ -74,24 +78,30 @@ impl Parser<'_> {
                 _ if self.eat("&>") || self.eat(">|") || self.eat(">") => target = Target::Write,
                 ';' | '&' | '|' | '\n' | '(' | ')' => {
                     self.next();
-                    self.finish(&mut simple);
+                    let command = self.finish(&mut simple);
+                    documents.extend(ends.drain(..).map(|end: String| (end, command)));
                     target = Target::Argument;
                     match c {
                         '(' => self.nested(')', depth),
-                        '\n' => std::mem::take(&mut documents)
-                            .into_iter()
-                            .for_each(|(end, words)| self.document(&end, words)),
+                        '\n' => documents.drain(..).for_each(|(end, command)| self.document(&end, command)),
                         _ => {}
                     }
                 }
                 _ => {
                     let word = self.word(close, depth);
                     let is_descriptor = word.bytes().all(|b| b.is_ascii_digit()) && self.rest.starts_with(['<', '>']);
+                    let is_first =
+                        || simple.words.len() < 8 && simple.words.iter().all(|word| KEYWORDS.contains(&&**word));
+                    match &*word {
+                        "case" if is_first() => cases += 1,
+                        "esac" if is_first() => cases = cases.saturating_sub(1),
+                        _ => {}
+                    }
                     match std::mem::replace(&mut target, Target::Argument) {
                         Target::Argument if !is_descriptor => simple.words.push(word),
                         Target::Write => simple.writes.push(word),
                         Target::HereString => simple.input = word,
-                        Target::HereDocument => documents.push((word, simple.words.iter().take(8).cloned().collect())),
+                        Target::HereDocument => ends.push(word),
                         Target::Argument | Target::Read => {}
                     }
                 }
@@ -101,10 +111,12 @@ impl Parser<'_> {
         self.finish(&mut simple);
     }
 
-    fn finish(&mut self, simple: &mut Simple) {
-        if *simple != Simple::default() {
+    /// Returns its place in `found`, unless it is empty.
+    fn finish(&mut self, simple: &mut Simple) -> Option<usize> {
+        (*simple != Simple::default()).then(|| {
             self.found.push(std::mem::take(simple));
-        }
+            self.found.len() - 1
+        })
     }
 
     /// Past the depth limit the opener is a mere separator, so that what is inside is still seen.
@@ -114,7 +126,7 @@ impl Parser<'_> {
         }
     }
 
-    fn document(&mut self, end: &str, words: Vec<String>) {
+    fn document(&mut self, end: &str, command: Option<usize>) {
         let mut input = String::new();
         while !self.rest.is_empty() {
             let line = self.line();
@@ -123,7 +135,23 @@ impl Parser<'_> {
             }
             input.extend([line, "\n"]);
         }
-        self.found.push(Simple { words, writes: vec![], input });
+        if let Some(command) = command {
+            self.found[command].input += &input;
+        }
+    }
+
+    /// The rest of `$'…'`, in which a backslash can escape the quote.
+    fn escaped_text(&mut self, word: &mut String) {
+        while let Some(c) = self.next().filter(|c| *c != '\'') {
+            word.extend(match c {
+                '\\' => self.next().map(|c| match c {
+                    'n' => '\n',
+                    't' => '\t',
+                    _ => c,
+                }),
+                _ => Some(c),
+            });
+        }
     }
 
     /// Reads one word, of at least one character. A substitution leaves a `$` in it.
@@ -138,7 +166,8 @@ impl Parser<'_> {
             match c {
                 '"' => quoted = !quoted,
                 '\\' => word.extend(self.next().filter(|c| *c != '\n')),
-                '$' if !quoted && self.rest.starts_with(['\'', '"']) => {}
+                '$' if !quoted && self.eat("'") => self.escaped_text(&mut word),
+                '$' if !quoted && self.rest.starts_with('"') => {}
                 '\'' if !quoted => {
                     let (text, rest) = self.rest.split_once('\'').unwrap_or((self.rest, ""));
                     word += text;
