@@ -67,6 +67,11 @@ impl Store {
 
     /// A remote's whole state, verified and read. Nothing here moves. None if it has none.
     pub fn fetch_whole(&self, remote: &Remote, now: Time) -> Result<Option<Snapshot>> {
+        // git would report this as a failed transfer, which would put the blame on the remote.
+        let objects = self.repo.common_dir.join("objects");
+        if crate::sys::files::denies_writes(&objects) {
+            return Err(StoreError::ReadOnly(format!("{} cannot be written", objects.display())));
+        }
         let whole = |tip: Oid| self.read_at(self.verify_since(None, &tip, &|_, _| ())?, now);
         match self.repo.fetch(remote, false)?.map(whole).transpose() {
             // A clone that is shallow or partial may have had a part of the state already.
