@@ -3,6 +3,8 @@
 pub mod beads;
 mod checklist;
 pub mod document;
+#[cfg(test)]
+mod fuzz;
 pub mod goal;
 pub mod offer;
 pub mod original;

@@ -127,3 +127,35 @@ impl Story {
         }
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fuzz::{config, mutant};
+
+    const MESSAGES: &[&str] = &["g: complete todo_8d28de93 Style\n\n  Done\n\nLoopx-Op: complete\nLoopx-Goal: g\n\
+        Loopx-Todo: todo_8d28de93a1b04c57\nLoopx-Turn: turn_a6cc38805d19e4b2\nLoopx-Gate: gate_a6cc38805d19e4b2\n\
+        Loopx-Agent: ann\nLoopx-Code: 4f95186f12594f95186f12594f95186f12594f95\n"];
+
+    fn trailers(story: Story) -> Story {
+        Story { summary: String::new(), detail: None, ..story }
+    }
+
+    proptest! {
+        #![proptest_config(config())]
+
+        #[test]
+        fn trailers_that_were_read_are_written_and_read_the_same(message in mutant(MESSAGES)) {
+            let story = Story::from_message(&message);
+            prop_assert_eq!(trailers(Story::from_message(&story.to_message(Some(1)))), trailers(story));
+        }
+
+        #[test]
+        fn no_text_becomes_a_trailer(summary in mutant(MESSAGES), detail in mutant(MESSAGES)) {
+            let story = Story { detail: detail.parse().ok(), ..Story::new(Op::Note, summary) };
+            prop_assert_eq!(trailers(Story::from_message(&story.to_message(None))), Story::new(Op::Note, ""));
+        }
+    }
+}

@@ -151,3 +151,39 @@ pub fn read_answer(bytes: &[u8]) -> Result<Vec<Proposal>, ProviderFault> {
         None => answer.proposals.into_iter().map(|proposed| proposed.checked().map_err(malformed)).collect(),
     }
 }
+
+#[cfg(test)]
+mod fuzz {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fuzz::{config, mutant};
+
+    const ANSWERS: &[&str] = &[
+        r#"{"protocol": 1, "proposals": [{"key": "k", "summary": "s", "data": {"n": 1}, "tried": ["That"], "finish": false,
+        "todos": ["Do it", {"text": "More", "every": "24h", "write_scope": "src/**"}], "drop": ["todo_8d28de93a1b04c57"],
+        "gate": {"question": "Ship?", "options": ["a"], "command": "git push", "readback": "true"}}]}"#,
+        r#"{"protocol": 1, "fault": {"kind": "malformed", "detail": "No"}}"#,
+    ];
+
+    #[test]
+    fn the_samples_are_valid() {
+        assert_eq!(read_answer(ANSWERS[0].as_bytes()).unwrap()[0].todos.len(), 2);
+        assert_eq!(&*read_answer(ANSWERS[1].as_bytes()).unwrap_err().detail, "No");
+    }
+
+    proptest! {
+        #![proptest_config(config())]
+
+        #[test]
+        fn any_answer_is_read_whole_or_is_a_short_fault(text in mutant(ANSWERS)) {
+            match read_answer(text.as_bytes()) {
+                Ok(proposals) => {
+                    let answer: Value = serde_json::from_str(&text).unwrap();
+                    prop_assert_eq!(proposals.len(), answer["proposals"].as_array().map_or(0, Vec::len));
+                }
+                Err(fault) => prop_assert!(fault.detail.chars().count() <= 2000),
+            }
+        }
+    }
+}

@@ -2,6 +2,8 @@
 //!
 //! Nothing here has a rule of its own: a rewritten line meets the same kernel as any other.
 
+#[cfg(test)]
+mod fuzz;
 mod keys;
 mod line;
 mod rewrite;

@@ -3,6 +3,8 @@
 mod claude;
 mod codex;
 mod cursor;
+#[cfg(test)]
+mod fuzz;
 mod plain;
 mod process;
 

@@ -1,0 +1,127 @@
+//! Plans, goal files and other tools' state, damaged at random.
+
+use proptest::prelude::*;
+
+use super::{beads, goal, original, plan};
+use crate::fuzz::{config, mutant};
+use crate::kernel::State;
+use crate::model::*;
+use crate::sys::{Env, files};
+
+const PLANS: &[&str] = &[
+    "# Plan\n\n- [ ] [P0] Survey\n  the styles\n  - [x] Done\n1. [ ] Next\n* plain\n\n```\n- [ ] code\n```\n<!-- - [ ] no -->\n",
+    "```yaml\ntodos:\n  - text: Survey\n    key: a\n    priority: P0\n    read_only: yes\n  - Style\n```\n",
+    "- text: |\n    Style\n  after: [a, todo_12ab]\n  check: sh check.sh\n  write_scope: ['src/{a,b}/**']\n  max_turns: 3\n  \
+     every: 24h\n  for: ann\n  resume_when: resume_at:2030-01-07T09:00:00Z\n  capabilities: gpu\n",
+    r#"[{"title": "Survey \ud83d\ude42", "id": "a"}, {"text": "Style", "depends_on": ["a"], "resume_when": "pr_merged:#7"}]"#,
+];
+const GOALS: &[&str] = &[
+    "objective: Add dark mode\nwrite_scope: [src/**]\nprotect:\n  - tests/**\nnon_goals: No fonts\naccept: sh check.sh\n\
+     check_timeout: 30m\nquota:\n  compute: 40%\n  window_hours: 24\n  turns: 9\n  cost: 1.5\ntodos:\n  - Survey\n",
+    r#"{"objective": "Add dark mode", "allow_relay": true, "quota": {"compute": 0.4, "slot_minutes": 5, "tokens": 9}}"#,
+];
+const BEADS: &[&str] = &[concat!(
+    r#"{"id":"a","title":"Epic","status":"open","priority":0,"created_at":"2030-01-07T09:00:00Z","description":"Why","#,
+    r#""dependencies":[{"type":"blocks","depends_on_id":"c"}],"comments":[{"author":"ann","text":"Hm"}]}"#,
+    "\n",
+    r#"{"id":"b","title":"Child","status":"deferred","defer_until":"2031-01-01T00:00:00+02:00","assignee":"ann","#,
+    r#""dependencies":[{"type":"parent-child","depends_on_id":"a"}],"labels":["ui"]}"#,
+    "\n",
+    r#"{"id":"c","title":"Survey","status":"closed","priority":4,"close_reason":"Fixed","issue_type":"task"}"#,
+)];
+const PAGE: &[&str] = &[r#"---
+objective: "Open the \"shop\""
+---
+## Non-Goals
+- No payments
+## User Todo / Owner Review Reading Queue
+- [x] [P0] May we launch?
+  <!-- loopx:todo todo_id=todo_a2000000aaaa status=done task_class=user_gate decision_outcome=approve unblocks_todo_id=todo_b1000000bbbb -->
+## Agent Todo
+<!-- loopx:todo-region-v0 role=agent begin -->
+<!-- loopx:todo-section-projection-v0 role=agent provider_revision=sqlite:abc:7 -->
+- [ ] [P2] Price the goods
+  <!-- loopx:todo todo_id=todo_b1000000bbbb status=open claimed_by=ann validation_command=touch%20ran note=%E8%B4%A7 -->
+- [-] Count the till
+  <!-- loopx:todo todo_id=todo_b5000000bbbb status=deferred resume_when=todo_done:todo_b1000000bbbb -->
+- [ ] Watch the door
+  <!-- loopx:todo todo_id=todo_b6000000bbbb status=open task_class=continuous_monitor cadence=2h next_due_at=2030-01-07T11:00:00Z -->
+<!-- loopx:todo-region-v0 role=agent end -->
+"#];
+const REGISTRY: &[&str] = &[r#"{"goals": [{"id": "shop", "status": "active", "repo": "/gone",
+    "coordination": {"write_scope": ["src/**"]}, "quota": {"compute": 0.5, "window_hours": 24.0, "slot_minutes": 1}}]}"#];
+const RUNS: &[&str] = &[concat!(
+    r#"{"generated_at":"2030-01-07T08:00:00+00:00","classification":"quota_slot_spent","agent_id":"ann","json_path":"/gone/run.json"}"#,
+    "\n",
+    r#"{"generated_at":"2030-01-07T08:01:00+00:00","classification":"quota_slot_voided","json_path":"/gone/run.json"}"#,
+)];
+const RUN: &[&str] = &[r#"{"quota_event": {"slots": 3, "voided_run_generated_at": "2030-01-07T07:00:00+00:00"}}"#];
+const ORIGINAL: [(&str, &[&str]); 4] = [
+    (".loopx/goals/shop/ACTIVE_GOAL_STATE.md", PAGE),
+    (".loopx/registry.json", REGISTRY),
+    ("goals/shop/runs/index.jsonl", RUNS),
+    ("goals/shop/runs/run.json", RUN),
+];
+
+fn read_beads(text: &str) -> Result<usize, Invalid> {
+    let folder = tempfile::tempdir().unwrap();
+    files::replace(&folder.path().join("issues.jsonl"), text.as_bytes()).unwrap();
+    let state = State { settings: Settings::default(), trust: Trust::default(), goals: vec![] };
+    let old = beads::read(folder.path(), None, &state, Time::default())?;
+    Ok(old.goals.iter().map(|goal| goal.todos.len()).sum())
+}
+
+/// The sample project, with one file replaced.
+fn read_original(name: &str, text: &str) -> Result<usize, Invalid> {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| files::replace(&folder.path().join(name), text.as_bytes()).unwrap();
+    ORIGINAL.iter().for_each(|(name, samples)| write(name, samples[0]));
+    write(name, text);
+    let env = Env { vars: Default::default(), ..Env::from_process() };
+    let old = original::read(&env, folder.path(), Some(folder.path()), None)?;
+    Ok(old.goals.iter().map(|goal| goal.todos.len()).sum())
+}
+
+#[test]
+fn the_samples_are_valid() {
+    PLANS.iter().for_each(|text| drop(plan::parse(text, "-").unwrap()));
+    GOALS.iter().for_each(|text| drop(goal::parse(text).unwrap()));
+    assert_eq!((read_beads(BEADS[0]).unwrap(), read_original("other", "").unwrap()), (3, 3));
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn a_plan_has_todos_or_is_refused(text in mutant(PLANS), name in prop::sample::select(&["-", "a.md", "a.json"])) {
+        if let Ok(plan) = plan::parse(&text, name) {
+            prop_assert!(!plan.todos.is_empty() && plan.todos.iter().all(|todo| !todo.text.trim().is_empty()));
+        }
+        prop_assert!(plan::boxes_in(&text).len() <= text.matches('[').count());
+    }
+
+    #[test]
+    fn a_plan_in_json_keeps_any_text(text in mutant(PLANS)) {
+        // Unusual spaces are read as plain ones.
+        let text = text.replace(|c: char| !c.is_ascii() && !c.is_alphanumeric(), " ");
+        let plan = plan::parse(&serde_json::json!([{ "text": format!("Do {text}") }]).to_string(), ".json");
+        prop_assert_eq!(plan.ok().map(|plan| plan.todos[0].text.clone()), format!("Do {text}").parse::<Text>().ok());
+    }
+
+    #[test]
+    fn a_goal_file_is_read_or_refused_briefly(text in mutant(GOALS)) {
+        prop_assert!(goal::parse(&text).err().is_none_or(|invalid| invalid.0.len() < 2000));
+    }
+
+    #[test]
+    fn beads_gives_at_most_a_todo_a_line(text in mutant(BEADS)) {
+        prop_assert!(read_beads(&text).unwrap_or(0) <= text.split(['\n', '\r']).count());
+    }
+
+    #[test]
+    fn the_originals_files_give_at_most_a_todo_a_box(
+        (name, text) in prop::sample::select(&[0, 0, 0, 1, 2, 3]).prop_flat_map(|file: usize| (Just(ORIGINAL[file].0), mutant(ORIGINAL[file].1)))
+    ) {
+        prop_assert!(read_original(name, &text).unwrap_or(0) <= text.matches('[').count().max(3));
+    }
+}
