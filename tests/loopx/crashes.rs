@@ -12,14 +12,14 @@ use crate::repo_kinds::{reftable, script, with_git_wrapper};
 use crate::support::*;
 
 /// Each fault point of a write, and whether the commit has landed by then.
-const POINTS: [(&str, bool); 4] =
+pub const POINTS: [(&str, bool); 4] =
     [("signed", false), ("objects-staged", false), ("before-swap", false), ("after-swap", true)];
 
 fn goal() -> Site {
     Site::with_goal("--write-scope 'src/**' --validation-command 'sh tests/check.sh'")
 }
 
-fn kill(child: &Child, whole_group: bool) {
+pub fn kill(child: &Child, whole_group: bool) {
     let id = Pid::from_child(child);
     // It may have finished already. It has not been waited for, so the id is still its own.
     let _ = if whole_group { kill_process_group(id, Signal::KILL) } else { kill_process(id, Signal::KILL) };

@@ -1,0 +1,193 @@
+//! One store's life through every writing command, to be played under each kind of fault.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+/// Each line is a caller and a command, or `$` and a script. `TODO` and `GATE` are the ids that were last printed.
+/// A step marked `~` runs other programs between its commits, so a fault may change which commits it makes.
+const TOUR: &str = r#"
+owner connect
+owner start-goal -g g --goal-text 'Add dark mode' --write-scope '**' --validation-command true --accept true
+owner configure-goal --allow-relay
+owner goal pause
+owner goal resume
+ann todo add Style
+ann todo update TODO --note 'The colours are in app.css'
+ann todo claim TODO
+ann task-lease renew --ttl-seconds 3000
+ann task-lease transfer --new-owner bob
+bob task-lease release
+ann todo claim TODO
+ann todo release --tried 'Filters, which blur the text'
+ann todo claim TODO
+$ echo dark >> src/app.css
+ann handoff prepare --summary 'Half done' --decision 'Use variables' --next 'Check the contrast'
+bob handoff adopt
+bob todo complete --summary 深色 --evidence src/app.css
+bob quota spend-slot --slots 90
+ann todo add Polish
+ann todo supersede TODO --reason 'Not needed'
+ann gate ask Publish? --command 'touch ../published' --readback 'test -e ../published'
+owner gate approve GATE
+~ann gate exec GATE
+ann gate ask Rename?
+owner gate reject GATE --reason 'The name is fine'
+ann gate ask Which? --option Grey --option Black
+ann gate answer GATE --option 2 --relayed
+owner goal audit
+owner start-goal -g h --goal-text 'Survey the site'
+ann todo add -g h --from ../plan.md --read-only
+~runner turn run-once -g h --host shell -- echo 'It has one page'
+~runner heartbeat -g h --max-ticks 1 --host shell -- echo 'It has one style'
+owner monitor add -g h Weather --probe 'cat ../weather'
+$ echo rain > ../weather
+ann monitor poll TODO
+$ loopx extension new tools/survey
+owner extension install tools/survey
+owner extension disable survey
+owner extension enable survey
+owner capability start survey
+ann monitor poll -g survey
+owner extension remove survey
+owner capability start benchmark 'echo ms: 1' -g fast --metric ms --better lower --write-scope 'src/**' --validation-command true
+owner trust add 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAINdamAGCsQq31Uv+08lkBzoO4XLz2qYjJa8CGmj3B1Ea' --name guest
+owner trust revoke guest
+~owner trust new-key
+owner import beads ../issues.jsonl
+owner import loopx ../original
+$ git init -q ../other; loopx -C ../other --as-owner start-goal -g other --goal-text 'From elsewhere'
+owner import store ../other
+$ git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -q origin main
+owner share
+ann todo add -g h Name
+$ git clone -q ../origin.git ../far; cd ../far; loopx connect; loopx --as-owner todo update TODO --text Far
+owner todo update TODO --text Near --offline
+ann sync
+owner conflict clear -g h
+owner share --off
+owner setup git
+owner setup claude-code
+owner setup codex
+owner setup cursor
+$ git update-ref refs/loopx/state $(git commit-tree -p refs/loopx/state -m Unsigned refs/loopx/state^{tree})
+owner repair
+~owner repair --new-root
+"#;
+
+/// The commands that write no state.
+const READERS: &str = "goal list,goal show,todo list,todo show,task-lease inspect,handoff,quota should-run,\
+    quota status,quota plan,gate list,gate show,monitor list,turn plan,heartbeat-prompt,setup schedule,setup webhook,status,history,\
+    diff,diagnose,review-packet,doctor,conflict list,trust list,trust signers,verify,template list,template show,\
+    commands,completions,man,capability list,capability show,extension new,extension list";
+/// These write only by way of a command of the tour.
+const DOORS: &str = "hook,mcp,dashboard,demo,capability start pr-review,capability start issue-fix";
+
+/// A step's first try, which a fault is to meet.
+pub struct Step<'a> {
+    pub number: usize,
+    pub line: &'a str,
+    pub command: Command,
+}
+
+/// What a step did.
+pub struct Played {
+    /// The transitions that it committed.
+    ops: Vec<String>,
+    pub took: Duration,
+}
+
+pub static UNHARMED: LazyLock<Vec<Played>> =
+    LazyLock::new(|| play_until(&Site::new(), None, &[], |mut step| succeeds(&mut step.command)));
+
+#[track_caller]
+pub fn succeeds(command: &mut Command) -> Ran {
+    let ran = Ran::of(command);
+    ran.ok();
+    ran
+}
+
+/// Each commit and its transition, newest first.
+fn log(site: &Site) -> Vec<String> {
+    let log = site.git("log --ignore-missing --topo-order --format='%H %(trailers:key=Loopx-Op,valueonly,separator=)' refs/loopx/state");
+    log.lines().map(str::to_owned).collect()
+}
+
+/// Gives each step to `harm`, and repeats it under the same key if it did not succeed. With no clean-up between, that
+/// must leave the commits of an unharmed tour, and every commit that was there or was acknowledged.
+pub fn play(site: &Site, harm: impl FnMut(Step) -> Ran) {
+    play_until(site, None, &UNHARMED, harm);
+}
+
+/// Stops before the first line that has `end`.
+pub fn play_until(
+    site: &Site,
+    end: Option<&str>,
+    expected: &[Played],
+    mut harm: impl FnMut(Step) -> Ran,
+) -> Vec<Played> {
+    site.write("../plan.md", (1..=6).map(|n| format!("- [ ] Read part {n}\n")).collect::<String>());
+    site.write("../weather", "sun\n");
+    site.write("../issues.jsonl", r#"{"id": "b-1", "title": "From beads", "status": "open"}"#);
+    site.write("../original/.loopx/goals/old/ACTIVE_GOAL_STATE.md", "## Agent Todo\n- [ ] From the original\n");
+    let (mut todo, mut gate, mut played, mut before) = (String::new(), String::new(), vec![], vec![]);
+    for row in TOUR.trim().lines().take_while(|row| end.is_none_or(|end| !row.contains(end))) {
+        let row = row.replace("TODO", &todo).replace("GATE", &gate);
+        let (who, line) = row.trim_start_matches('~').split_once(' ').unwrap();
+        if who == "$" {
+            site.sh(line);
+            continue;
+        }
+        let number = played.len();
+        let command = || site.command(who, &format!("--json --idempotency-key step-{number} {line}"));
+        let started = Instant::now();
+        let first = harm(Step { number, line, command: command() });
+        let took = started.elapsed();
+        let retry = (first.code != Some(0)).then(|| Ran::of(&mut command()));
+        let context = format!("{row}\nfirst: {first:#?}\nretry: {retry:#?}");
+        for ran in retry.iter().chain(first.code.map(|_| &first)) {
+            assert!(matches!(ran.code, Some(0 | 1)) && ran.json()["ok"].is_boolean(), "{context}");
+        }
+
+        let (after, result) = (log(site), retry.as_ref().unwrap_or(&first).json());
+        let is_kept = |commit: &str| after.iter().any(|kept| kept.starts_with(commit));
+        assert!(result["commit"].as_str().is_none_or(is_kept), "acknowledged and lost: {context}");
+        assert!(line.contains("--new-root") || before.iter().all(|old: &String| is_kept(old)), "lost: {context}");
+        let new = after.iter().filter(|commit| !before.contains(commit));
+        let mut ops: Vec<String> = new.map(|commit| commit.split_once(' ').map_or("", |it| it.1).to_owned()).collect();
+        ops.sort();
+        if let Some(expected) = expected.get(number).filter(|_| !row.starts_with('~')) {
+            assert_eq!(ops, expected.ops, "{context}");
+        }
+        // A command that takes no key may answer that it has been done.
+        assert!(result["ok"] == true || !ops.is_empty(), "{context}");
+
+        for (id, key) in [(&mut todo, "todo_id"), (&mut gate, "gate_id")] {
+            result[key].as_str().inspect(|printed| *id = (*printed).to_owned());
+        }
+        if line == "share --off" {
+            site.assert_sound();
+        }
+        played.push(Played { ops, took });
+        before = after;
+    }
+    site.assert_sound();
+    played
+}
+
+#[test]
+fn the_tour_has_every_writing_command() {
+    let commands = each(&Site::empty().owner("commands").ok()["commands"], "name");
+    let steps = TOUR.trim().lines().filter(|row| !row.starts_with('$')).map(|row| row.split_once(' ').unwrap().1);
+    let mut known: BTreeSet<&str> = READERS.split(',').chain(DOORS.split(',')).collect();
+    for (line, played) in steps.zip(&*UNHARMED) {
+        let named = commands.iter().filter(|name| format!("{line} ").starts_with(&format!("{name} ")));
+        known.insert(named.max_by_key(|name| name.len()).unwrap());
+        assert!(!played.ops.is_empty() || line.starts_with("setup") || line == "repair", "{line} wrote nothing");
+    }
+    let missing: Vec<_> = commands.iter().filter(|name| !known.contains(name.as_str())).collect();
+    assert!(missing.is_empty(), "add {missing:?} to the tour, or to the readers");
+}
