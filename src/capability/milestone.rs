@@ -12,7 +12,7 @@ pub fn probe(ctx: &Context, probe: &CommandLine) -> Result<Run> {
     let (outcome, code, words) = match Github::new(ctx, None).pull(number.get().into())?.state() {
         PullState::Merged => (RunOutcome::Passed, 0, "was merged"),
         PullState::Closed => (RunOutcome::Failed, 1, "was closed without a merge"),
-        PullState::Open => (RunOutcome::NotYet, 75, "is open"),
+        PullState::Open => (RunOutcome::NotYet, NOT_YET, "is open"),
     };
     let tail = Some(Text::clipped(&format!("#{number} {words}")));
     Ok(Run { exit_code: Some(code), tail, ..Run::not_run(probe.clone(), outcome) })

@@ -96,7 +96,7 @@ pub fn show<'a>(ctx: &Context, state: &'a State, name: &Capability) -> Result<De
             charter: goal.goal.charter.as_deref().filter(|charter| charter.capability == *name)?,
             steering: goal.helm().is_some(),
             fault: goal.helm().and_then(|helm| ctx.store.local.schedule(helm).fault),
-            observations: &all[all.len().saturating_sub(MAX_OBSERVATIONS)..],
+            observations: last(all, MAX_OBSERVATIONS),
             observations_total: all.len(),
         })
     };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::args::{CapabilityArg, LimitArg, TodoArg, TurnArg};
+use super::args::{CapabilityArg, LimitArg, TodoArg};
 use super::argv::{self, TEXT};
 use super::goal_flags::list;
 use super::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
@@ -143,13 +143,7 @@ pub struct UpdateArgs {
 #[derive(Debug, Args)]
 pub struct SupersedeArgs {
     #[command(flatten)]
-    target: TurnArg,
-    /// Why
-    #[arg(long, value_name = TEXT)]
-    reason: Option<Text>,
-    /// An approach that failed
-    #[arg(long, value_name = TEXT)]
-    tried: Vec<Text>,
+    release: ReleaseArgs,
     /// A new todo in its place
     #[arg(long, value_name = TEXT)]
     next_agent_todo: Vec<Text>,
@@ -275,8 +269,9 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
 
 fn supersede(session: &mut Session, args: SupersedeArgs) -> Outcome {
     let new = args.next_agent_todo.into_iter().map(NewTodo::from).collect();
-    let replacement = Replacement { by: args.by, new, reason: args.reason, tried: args.tried };
-    let written = ops::todo::supersede(&session.open()?, args.target.get(), &replacement)?;
+    let ReleaseArgs { target, reason, tried } = args.release;
+    let replacement = Replacement { by: args.by, new, reason, tried };
+    let written = ops::todo::supersede(&session.open()?, target.get(), &replacement)?;
     let (id, by) = (written.value.todo_id.short(), &written.value.replaced_by);
     let line = if by.is_empty() {
         format!("Dropped {id}")

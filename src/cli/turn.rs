@@ -74,13 +74,13 @@ impl CompleteArgs {
 #[derive(Debug, Args)]
 pub struct ReleaseArgs {
     #[command(flatten)]
-    target: TurnArg,
+    pub target: TurnArg,
     /// Why
     #[arg(long, value_name = TEXT)]
-    reason: Option<Text>,
+    pub reason: Option<Text>,
     /// An approach that failed
     #[arg(long, value_name = TEXT)]
-    tried: Vec<Text>,
+    pub tried: Vec<Text>,
 }
 
 #[derive(Serialize)]

@@ -95,6 +95,9 @@ word_enum! {
     }
 }
 
+/// `EX_TEMPFAIL`: the exit code by which a check, a probe or a host says "not yet".
+pub const NOT_YET: i32 = 75;
+
 /// One run of a command, as loopx saw it. The full log stays on the machine that ran it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {

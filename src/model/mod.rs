@@ -59,6 +59,11 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// The last `count` items.
+pub fn last<T>(items: &[T], count: usize) -> &[T] {
+    &items[items.len().saturating_sub(count)..]
+}
+
 /// Defines an enum whose variants have one spelling in YAML, JSON and text, and are read in any case.
 macro_rules! word_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$attr:meta])* $variant:ident = $word:literal),+ $(,)? }) => {

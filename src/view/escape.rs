@@ -2,13 +2,14 @@
 
 use minijinja::Environment;
 
+use super::render::MAX_COLUMNS;
 use crate::model::excerpt;
 
 const DEFAULT_CHARS: usize = 300;
 /// A zero-width space. Forges find mentions, references and links after Markdown's escapes are undone.
 const BREAK: &str = "&#8203;";
 
-/// Safe in a paragraph, a list item, a table cell or a link's text.
+/// For a forge: safe in a paragraph, a list item, a table cell or a link's text, and mentions nobody.
 fn markdown(line: &str) -> String {
     let mut out = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
@@ -39,8 +40,20 @@ fn markdown(line: &str) -> String {
     out
 }
 
+/// One line that Markdown shows as it is, provided that it does not start a line. Agents read it raw, so few marks are escaped.
+fn prose(line: &str) -> String {
+    let chars: Vec<char> = line.chars().collect();
+    let is_word = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());
+    let is_markup = |at: usize| match chars[at] {
+        '_' => !(is_word(at.wrapping_sub(1)) && is_word(at + 1)),
+        '&' => is_word(at + 1) || chars.get(at + 1) == Some(&'#'),
+        c => "\\`*~<[|".contains(c),
+    };
+    (0..chars.len()).flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]])).collect()
+}
+
 /// A code span, with a fence that the text cannot close. Not for table cells, which end at any `|`.
-pub(super) fn code_span(line: &str) -> String {
+fn code_span(line: &str) -> String {
     let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, space) = ("`".repeat(longest + 1), if longest > 0 || line.is_empty() { " " } else { "" });
     format!("{fence}{space}{line}{space}{fence}")
@@ -52,9 +65,17 @@ fn html(line: &str) -> String {
 }
 
 pub(super) fn add_filters(env: &mut Environment) {
-    for (name, escape) in [("md", markdown as fn(&str) -> String), ("code", code_span), ("html", html)] {
+    // `literal` is `code` under the name that a project's own templates know.
+    let filters = [
+        ("md", markdown as fn(&str) -> String),
+        ("prose", prose),
+        ("code", code_span),
+        ("literal", code_span),
+        ("html", html),
+    ];
+    for (name, escape) in filters {
         env.add_filter(name, move |text: String, max: Option<usize>| {
-            escape(&excerpt(&text, max.unwrap_or(DEFAULT_CHARS)))
+            escape(&excerpt(&text, max.unwrap_or(DEFAULT_CHARS).min(MAX_COLUMNS)))
         });
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::goal::TermsView;
 use super::todo::TurnView;
-use super::{EvidenceView, View, last};
+use super::{EvidenceView, View};
 use crate::kernel::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState, effect};
 use crate::model::*;

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::packet::{Answered, Missing, answers};
 use super::render::Template;
 use super::todo::{TodoRow, TurnView};
-use super::{LeaseView, ShouldRun, View, last};
+use super::{LeaseView, ShouldRun, View};
 use crate::kernel::{GoalState, effect, handoff, settle};
 use crate::model::*;
 use crate::store::Result;

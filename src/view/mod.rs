@@ -88,8 +88,3 @@ impl Page {
         Self { total, truncated: items.len() < total }
     }
 }
-
-/// The last `count` items.
-fn last<T>(items: &[T], count: usize) -> &[T] {
-    &items[items.len().saturating_sub(count)..]
-}

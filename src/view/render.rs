@@ -6,11 +6,10 @@ use minijinja::{Environment, Value};
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::escape::code_span;
 use crate::model::{Time, clip, counted, excerpt, figure, printable};
 
 /// No filter makes a line wider, whatever a project's template asks for.
-const MAX_COLUMNS: usize = 30_000;
+pub(super) const MAX_COLUMNS: usize = 30_000;
 
 macro_rules! templates {
     ($($variant:ident = $file:literal),+ $(,)?) => {
@@ -136,21 +135,17 @@ fn pad(text: &str, width: usize) -> String {
     format!("{line}{:1$}", "", width.min(MAX_COLUMNS).saturating_sub(line.width()))
 }
 
-/// One line that Markdown shows as it is, provided that it does not start a line. Agents read it raw, so few marks are escaped.
-fn prose(line: &str) -> String {
-    let chars: Vec<char> = line.chars().collect();
-    let is_word = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());
-    let is_markup = |at: usize| match chars[at] {
-        '_' => !(is_word(at.wrapping_sub(1)) && is_word(at + 1)),
-        '&' => is_word(at + 1) || chars.get(at + 1) == Some(&'#'),
-        c => "\\`*~<[|".contains(c),
-    };
-    (0..chars.len()).flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]])).collect()
-}
-
 /// An id or a commit, to 8 hex digits.
 pub(super) fn short(id: &str) -> String {
     id.chars().take(id.find('_').map_or(0, |at| at + 1) + 8).collect()
+}
+
+/// The filters that text and the dashboard have in common.
+pub(super) fn add_wording_filters(env: &mut Environment) {
+    env.add_filter("short", |id: String| short(&id));
+    env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
+    env.add_filter("figure", figure);
+    env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
 }
 
 pub(super) fn environment(screen: Screen) -> Environment<'static> {
@@ -177,15 +172,10 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
     env.add_filter("block", |text: String, max: usize, indent: usize| {
         clip(&text, max).replace('\n', &format!("\n{:1$}", "", indent.min(80)))
     });
-    env.add_filter("prose", |text: String, max: usize| prose(&excerpt(&text, max.min(MAX_COLUMNS))));
-    env.add_filter("literal", |text: String, max: usize| code_span(&excerpt(&text, max.min(MAX_COLUMNS))));
     super::escape::add_filters(&mut env);
     // For templates of YAML, which reads a JSON string as it is.
     env.add_filter("json", |text: String| serde_json::Value::from(printable(&text)).to_string());
-    env.add_filter("short", |id: String| short(&id));
-    env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
-    env.add_filter("figure", figure);
-    env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
+    add_wording_filters(&mut env);
     env
 }
 

@@ -14,8 +14,6 @@ use crate::store::{Local, StoreError};
 use crate::sys::files;
 use crate::sys::process::{Exit, Supervised, Tail};
 
-/// `EX_TEMPFAIL`.
-const NOT_YET: i32 = 75;
 const MAX_LOG_BYTES: usize = 16 << 20;
 /// More than the tail that is kept, so that a secret which starts before the tail is still recognised.
 const TAIL_WINDOW: usize = 16 << 10;

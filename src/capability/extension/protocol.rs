@@ -44,10 +44,6 @@ struct SentGate<'a> {
     effect: Option<EffectStage>,
 }
 
-fn latest<T>(all: &[T]) -> &[T] {
-    &all[all.len().saturating_sub(MAX_SENT)..]
-}
-
 impl<'a> Request<'a> {
     pub fn of(Step { goal, charter, .. }: Step<'a>) -> Self {
         let mut todos: Vec<&Todo> = goal.work().filter(|todo| todo.monitor.is_none()).collect();
@@ -65,12 +61,12 @@ impl<'a> Request<'a> {
             objective: &goal.goal.objective,
             settings: &charter.settings,
             unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
-            todos: latest(&todos)
+            todos: last(&todos, MAX_SENT)
                 .iter()
                 .map(|it| SentTodo { todo_id: it.id, text: &it.text, status: it.status })
                 .collect(),
-            gates: latest(&goal.gates).iter().map(gate).collect(),
-            observations: latest(&goal.observations),
+            gates: last(&goal.gates, MAX_SENT).iter().map(gate).collect(),
+            observations: last(&goal.observations, MAX_SENT),
         }
     }
 }

@@ -8,8 +8,6 @@ use crate::kernel::decide::Action;
 use crate::model::*;
 use crate::runner::proposal;
 
-/// `EX_TEMPFAIL`.
-const NOT_YET: i32 = 75;
 const SUMMARY_CHARS: usize = 1000;
 
 pub fn generic_call(request: &Request, options: &[String], resume: bool) -> Call {

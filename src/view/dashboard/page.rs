@@ -6,8 +6,8 @@ use minijinja::{AutoEscape, Environment, Value};
 use serde::Serialize;
 
 use super::Dashboard;
-use crate::model::{Time, clip, counted, figure, printable};
-use crate::view::render::short;
+use crate::model::{Time, clip, printable};
+use crate::view::render::add_wording_filters;
 
 pub const STYLE: &str = include_str!("../../../templates/dashboard/page.css");
 pub const SCRIPT: &str = include_str!("../../../templates/dashboard/live.js");
@@ -67,10 +67,7 @@ impl Page<'_> {
         env.add_global("style", Value::from_safe_string(STYLE.to_owned()));
         env.add_filter("amount", amount);
         env.add_filter("clip", |text: String, max: usize| clip(&text, max).into_owned());
-        env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
-        env.add_filter("figure", figure);
-        env.add_filter("short", |id: String| short(&id));
-        env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
+        add_wording_filters(&mut env);
         TEMPLATES.into_iter().try_for_each(|(name, source)| env.add_template(name, source))?;
         env.get_template("page.html")?.render(Serde(self))
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::model::*;
 use crate::store::Result;
-use crate::view::{EvidenceView, Page, View, last};
+use crate::view::{EvidenceView, Page, View};
 
 const MAX_TURNS: usize = 30;
 const MAX_EVIDENCE: usize = 8;
