@@ -1,4 +1,4 @@
-//! The top of the parser. Help, completions and `docs/cli.md` all come from these comments.
+//! The top of the parser. Help, completions, the man page and `docs/cli.md` all come from these comments.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ A turn:
   loopx todo complete --summary '…'   checks, records and charges, in one commit
 
 Each option that takes TEXT has a twin that reads a file: --summary-file F, with - for stdin.
-New here? Run `loopx demo`.";
+`loopx COMMAND --help` has a command's options. New here? Run `loopx demo`.";
 
 /// Keeps coding agents on course through work that lasts days
 #[derive(Debug, Parser)]
@@ -80,7 +80,7 @@ pub enum Command {
     Connect(store::ConnectArgs),
     /// Start a goal, connecting first if need be
     StartGoal(goal::StartArgs),
-    /// Change a goal's terms (owner). A list that is given replaces the old one; '' empties it
+    /// Change a goal's terms (owner). A list replaces the old one; '' empties it
     ConfigureGoal(goal::ConfigureArgs),
     /// List, show, pause, resume and audit goals
     #[command(subcommand)]
@@ -91,7 +91,7 @@ pub enum Command {
     /// Inspect, renew, pass on or give back the lease of a claim
     #[command(subcommand)]
     TaskLease(lease::LeaseCommand),
-    /// What the next agent needs, in under 8,000 characters; prepare and adopt pass a turn on
+    /// Tell the next agent what it needs, or pass a turn on
     Handoff(super::handoff::HandoffArgs),
     /// Whether a turn may run, and what has been spent
     #[command(subcommand)]
@@ -115,7 +115,7 @@ pub enum Command {
     Heartbeat(Box<host_flags::HeartbeatFlags>),
     /// Print the text for a host that brings its own timer
     HeartbeatPrompt,
-    /// Set up what lies outside the state
+    /// Set up an agent host, git, a schedule or a chat webhook
     #[command(subcommand)]
     Setup(setup::SetupCommand),
     /// Answer a host's hook, given its event on stdin
@@ -130,20 +130,20 @@ pub enum Command {
     Diagnose(status::Outlook),
     /// Serve a live page of the state on this machine, or export a copy of it
     Dashboard(super::dashboard::DashboardArgs),
-    /// What turns did to a goal or a pull request, led by what a reviewer should doubt
+    /// What a reviewer should doubt in a goal or a pull request
     ReviewPacket(super::review::ReviewArgs),
     /// Serve an agent's commands as MCP tools, on stdin and stdout
     Mcp,
     /// Check git, the keys and the state; writes nothing
     Doctor,
-    /// Publish the state to a git remote, so that other machines can work on it (owner). --dry-run previews
+    /// Publish the state to a git remote, for other machines (owner)
     Share(share::ShareArgs),
     /// Fetch, verify, merge and push the state
     Sync(share::SyncArgs),
     /// See and clear what merges have set aside
     #[command(subcommand)]
     Conflict(share::ConflictCommand),
-    /// Bring in goals from elsewhere
+    /// Bring in goals from the original LoopX, beads or another store
     #[command(subcommand)]
     Import(super::import::ImportCommand),
     /// List, add and revoke the keys that may sign
@@ -163,6 +163,8 @@ pub enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+    /// Print the manual page, as roff
+    Man,
     /// Play a three-day goal in a scratch repository
     Demo(demo::DemoArgs),
 }

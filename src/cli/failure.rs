@@ -53,6 +53,8 @@ pub struct Invocation {
     pub project: Option<String>,
     /// Whether the line showed itself as the original LoopX's.
     pub is_original: bool,
+    /// There are several goals and the line named none, so a hint to list one goal's todos would be refused.
+    pub goal_is_unclear: bool,
 }
 
 impl Invocation {
@@ -64,6 +66,7 @@ impl Invocation {
             agent: None,
             project: None,
             is_original: false,
+            goal_is_unclear: false,
         }
     }
 
@@ -107,6 +110,9 @@ impl Invocation {
                 ("--format", true),
             ]),
             Hint::Run(mut command) => {
+                if self.goal_is_unclear {
+                    command = "loopx status".to_owned();
+                }
                 // The hint must mean the same goal, agent and folder as the call did.
                 let is_about_a_goal =
                     ["loopx todo", "loopx gate", "loopx quota"].iter().any(|start| command.starts_with(start));
@@ -170,6 +176,11 @@ fn usage_message(error: &clap::Error) -> String {
 }
 
 impl Failure {
+    pub fn hints_at_a_goals_list(&self) -> bool {
+        let Self::Op(error) = self else { return false };
+        matches!(error.explain().1, Hint::Run(line) if line.starts_with("loopx todo list") && !line.contains(" -g "))
+    }
+
     pub fn report(self, invocation: &Invocation, ui: &mut Ui) -> Exit {
         let (error_code, hint, error, exit) = match &self {
             Self::Usage(shown)

@@ -41,7 +41,7 @@ fn answer(mut env: Env, defaults: &Options, call: Call) -> Answer {
         session.ui.set_format(Some(Format::Text), defaults.dry_run);
         command.run(&mut session)
     });
-    let exit = outcome.unwrap_or_else(|failure| failure.report(&invocation, &mut session.ui));
+    let exit = session.finish(outcome, &mut invocation);
     drop(session);
     let text = String::from_utf8_lossy(&[out, err].concat()).into_owned();
     if exit == Exit::Success { Answer::Done(text) } else { Answer::Refused(text) }

@@ -11,12 +11,14 @@ mod gate;
 mod goal;
 mod goal_flags;
 mod handoff;
+mod help;
 mod history;
 mod hook;
 mod host_flags;
 mod hosted;
 mod import;
 mod lease;
+mod man;
 mod mcp;
 mod monitor;
 mod original;
@@ -42,7 +44,7 @@ use clap::{CommandFactory, FromArgMatches};
 use self::args::{Cli, Command, Format};
 use self::failure::{Failure, Invocation};
 use self::ui::Ui;
-use crate::model::{Digest, Invalid};
+use crate::model::{Digest, ErrorCode, Explain, Invalid};
 use crate::ops::{Context, Idempotency, Options};
 use crate::sys::Env;
 use crate::view::overrides::Overrides;
@@ -77,6 +79,21 @@ impl Session<'_> {
         self.ui.overrides.get_or_init(|| Overrides::of(&ctx.store.repo));
         Ok(ctx)
     }
+
+    /// Reports a failure, if that is how it ended.
+    fn finish(&mut self, outcome: Outcome, invocation: &mut Invocation) -> Exit {
+        outcome.unwrap_or_else(|failure| {
+            invocation.goal_is_unclear = failure.hints_at_a_goals_list() && self.goal_is_unclear();
+            failure.report(invocation, &mut self.ui)
+        })
+    }
+
+    /// Whether a command that needs a goal would ask for `-g`.
+    fn goal_is_unclear(&self) -> bool {
+        let Ok(ctx) = self.open() else { return false };
+        ctx.read()
+            .is_ok_and(|snapshot| ctx.goal(&snapshot).is_err_and(|error| error.explain().0 == ErrorCode::Ambiguous))
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -89,7 +106,7 @@ fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) 
     let ui = Ui::new(&env, out, err, invocation.wants_json());
     let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
     let outcome = respond(&mut session, args, &mut invocation);
-    match outcome.unwrap_or_else(|failure| failure.report(&invocation, &mut session.ui)) {
+    match session.finish(outcome, &mut invocation) {
         // A host takes 2 from a hook as an order: to block the tool, or never to stop.
         Exit::Usage if invocation.help().starts_with("loopx hook ") => Exit::Failure,
         exit => exit,
@@ -108,7 +125,9 @@ fn respond(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocati
 
 /// Reads the prepared arguments, and applies the global ones to the session.
 fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation) -> Result<Command, Failure> {
-    let matches = Cli::command().try_get_matches_from(std::iter::once("loopx".into()).chain(args))?;
+    let line = || std::iter::once(std::ffi::OsStr::new("loopx")).chain(args.iter().map(OsString::as_os_str));
+    let matches =
+        Cli::command().try_get_matches_from(line()).or_else(|_| help::parser().try_get_matches_from(line()))?;
     invocation.path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand())
         .map(|(name, _)| name.to_owned())
         .collect();
@@ -185,6 +204,7 @@ impl Command {
             Self::Template(command) => command.run(session),
             Self::Commands => reference::commands(session),
             Self::Completions { shell } => reference::completions(session, shell),
+            Self::Man => man::man(session),
             Self::Demo(args) => demo::demo(session, args),
         }
     }

@@ -29,7 +29,7 @@ struct Flag {
     file_twin: Option<String>,
 }
 
-fn parser() -> clap::Command {
+pub fn parser() -> clap::Command {
     let mut parser = Cli::command();
     parser.build();
     parser
@@ -72,18 +72,17 @@ fn flags(command: &clap::Command, global: bool) -> Vec<Flag> {
     command.get_arguments().filter(shown).map(flag).collect()
 }
 
-fn leaves(command: &clap::Command, path: &str, found: &mut Vec<Command>) {
+/// Every command that can be run, by its full name.
+pub fn leaves(command: &clap::Command) -> Vec<(String, &clap::Command)> {
+    let mut found = vec![];
     for inner in command.get_subcommands().filter(|inner| inner.get_name() != "help" && !inner.is_hide_set()) {
-        let name = format!("{path}{}", inner.get_name());
+        let name = inner.get_name();
         if !inner.is_subcommand_required_set() {
-            found.push(Command {
-                name: name.clone(),
-                about: inner.get_about().unwrap_or_default().to_string(),
-                flags: flags(inner, false),
-            });
+            found.push((name.to_owned(), inner));
         }
-        leaves(inner, &format!("{name} "), found);
+        found.extend(leaves(inner).into_iter().map(|(rest, leaf)| (format!("{name} {rest}"), leaf)));
     }
+    found
 }
 
 fn table(flags: &[Flag]) -> String {
@@ -100,8 +99,13 @@ fn table(flags: &[Flag]) -> String {
 }
 
 pub fn commands(session: &mut Session) -> Outcome {
-    let (parser, mut commands) = (parser(), vec![]);
-    leaves(&parser, "", &mut commands);
+    let parser = parser();
+    let describe = |(name, leaf): (String, &clap::Command)| Command {
+        name,
+        about: leaf.get_about().unwrap_or_default().to_string(),
+        flags: flags(leaf, false),
+    };
+    let commands: Vec<Command> = leaves(&parser).into_iter().map(describe).collect();
     let global = flags(&parser, true);
     let text = if session.ui.format == Some(Format::Markdown) {
         let sections = commands

@@ -246,7 +246,8 @@ impl<'a> Heartbeat<'a> {
                 if self.failed_starts >= MAX_FAILED_STARTS {
                     self.summary.gave_up = Some(result.result_kind);
                 } else if !self.limits.until_idle {
-                    (self.report)(Event::Remark(None, format!("trying the host again in {pause}")));
+                    let advice = if needs_a_person { "install it and log in, or stop with Ctrl-C; " } else { "" };
+                    (self.report)(Event::Remark(None, format!("{advice}trying the host again in {pause}")));
                 }
             }
             _ => drop(self.setbacks.remove(&subject)),

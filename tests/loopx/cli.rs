@@ -62,6 +62,8 @@ fn hints_run_as_they_are_printed() {
     }
     assert!(follow("todo list", "ambiguous").starts_with("g  active"));
     follow("todo show ffff -g h", "not_found");
+    follow("todo show ffff", "not_found");
+    follow("gate show ffff", "not_found");
     assert!(follow("todo add --nonsense", "usage").starts_with("Add a todo"));
 }
 
@@ -143,6 +145,35 @@ fn every_command_and_option_is_described_and_completed() {
     }
     for shell in ["bash", "zsh", "fish"] {
         assert!(site.text("a", &format!("completions {shell}")).contains("required-write-scope"), "{shell}");
+    }
+}
+
+#[test]
+fn the_first_help_page_and_the_man_page_have_every_command() {
+    let site = Site::empty();
+    let (help, man) = (site.text("a", "--help"), site.text("a", "man").replace("\\-", "-"));
+    assert_eq!(Ran::of(&mut site.loopx("")).stderr.trim_end(), help.trim_end());
+    assert!(help.contains("\nTake turns:\n  todo ") && man.contains("\n.TH LOOPX 1 "), "{help}");
+    for command in site.owner("commands").ok()["commands"].as_array().unwrap() {
+        let name = string(&command["name"]);
+        assert!(help.contains(&format!("\n  {} ", name.split(' ').next().unwrap())), "{name} is in no group");
+        let section = man.split(".SS ").find(|section| section.starts_with(&format!("\"loopx {name}\"\n"))).unwrap();
+        for flag in each(&command["flags"], "name").iter().filter(|flag| flag.starts_with("--")) {
+            assert!(section.contains(flag), "{name} {flag}");
+        }
+        assert!(!section.contains("\\fB--idempotency-key"), "{name} repeats the global options");
+    }
+}
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let site = Site::empty();
+    site.write("try", r#"eval "$(loopx completions bash)"
+        COMP_WORDS=(loopx "$@"); COMP_CWORD=$#; _loopx loopx "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[*]}""#);
+    for (typed, completed) in
+        [("dash", "dashboard"), ("todo cl", "claim"), ("task-lease ren", "renew"), ("todo claim --take", "--take-over")]
+    {
+        assert_eq!(site.sh(&format!("bash try {typed}")), completed);
     }
 }
 
