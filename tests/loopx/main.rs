@@ -8,6 +8,7 @@ mod cli;
 mod crashes;
 mod dashboard;
 mod diagnose;
+mod docs;
 mod effects;
 mod extensions;
 mod faults;

@@ -70,6 +70,12 @@ fn gix_stays_in_its_rooms_and_only_doors_print() {
 }
 
 #[test]
+fn platform_code_stays_in_sys() {
+    let outside: Vec<&str> = FLOORS.concat().into_iter().filter(|room| *room != "sys").collect();
+    assert_unused(&outside, &["std::os::", "rustix", "signal_hook"]);
+}
+
+#[test]
 fn every_test_file_is_linked() {
     let main = fs::read_to_string(in_crate("tests/loopx/main.rs")).unwrap();
     for entry in fs::read_dir(in_crate("tests/loopx")).unwrap() {
