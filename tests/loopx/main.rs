@@ -19,6 +19,7 @@ mod gates;
 mod github;
 mod goals;
 mod guard;
+mod guards;
 mod handoff;
 mod heartbeat;
 mod history;
