@@ -33,7 +33,7 @@ fn site() -> Site {
         let seed = format!("{:.<32}", format!("public loopx test key: {role}"));
         let key = PrivateKey::new(Ed25519Keypair::from_seed(seed.as_bytes().try_into().unwrap()).into(), role).unwrap();
         fs::create_dir_all(site.key(role).parent().unwrap()).unwrap();
-        key.write_openssh_file(&site.key(role), LineEnding::LF).unwrap();
+        key.write_openssh_file(site.key(role), LineEnding::LF).unwrap();
     }
     site
 }
