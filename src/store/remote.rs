@@ -186,7 +186,15 @@ impl Repo {
             args.extend(self.gix.is_shallow().unwrap_or(false).then_some("--depth=2147483646"));
         }
         let refspec = format!("+{}:{tracking}", remote.refname);
-        let said = self.talk(&[&args[..], &["--end-of-options", &remote.name, &refspec]].concat())?;
+        args.extend(["--end-of-options", &remote.name, &refspec]);
+        let mut said = self.talk(&args)?;
+        // The fetch of a loopx that was killed may still be running, and move the tracking ref first.
+        for pause in [0, 50, 500].map(std::time::Duration::from_millis) {
+            if !said.succeeded && said.stderr.contains("cannot lock ref") {
+                std::thread::sleep(pause);
+                said = self.talk(&args)?;
+            }
+        }
         match said.succeeded {
             true if !repair && self.lacks_files(remote)? => self.fetch(remote, true),
             true => self.read_ref(&tracking),

@@ -412,3 +412,21 @@ fn a_heartbeat_pushes_what_stayed_local_when_the_remote_is_back() {
     until(|| published(&site) == local["commit"]);
     assert_eq!(running.0.try_wait().unwrap(), None);
 }
+
+#[test]
+fn a_fetch_that_loses_its_tracking_ref_to_another_is_made_again() {
+    let site = Site::with_goal("");
+    site.sh("git init -q --bare ../hub.git; git remote add origin ../hub.git");
+    site.owner("share").ok();
+    site.git("clone -q ../hub.git ../other");
+    let other = site.at("other");
+    other.owner("connect").ok();
+    let id = site.add("Theirs");
+    let (git_dir, flag) = (other.dir.join(".git"), site.home.join("raced"));
+    let race = format!("git --git-dir={} update-ref -d refs/loopx/remotes/origin/state", git_dir.display());
+    site.write("../home/race.sh", format!("test -e {0} || {race}\ntouch {0}\nexec \"$@\"\n", flag.display()));
+    site.sh("git config --global uploadpack.packObjectsHook \"sh $HOME/race.sh\"");
+    other.owner("sync").ok();
+    assert!(flag.exists());
+    assert_eq!(other.todo(&id)["text"], "Theirs");
+}
