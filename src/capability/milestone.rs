@@ -7,7 +7,11 @@ use crate::ops::{Context, Result};
 
 pub fn probe(ctx: &Context, probe: &CommandLine) -> Result<Run> {
     let Ok(ResumeWhen::Happened(Milestone::PrMerged(number))) = probe.parse() else {
-        return Err(Fault::new(FaultKind::Missing, format!("this loopx does not know the probe `{probe}`")).into());
+        return Err(Fault::new(
+            FaultKind::Missing,
+            format!("this loopx does not know the probe `{probe}`"),
+        )
+        .into());
     };
     let (outcome, code, words) = match Github::new(ctx, None).pull(number.get().into())?.state() {
         PullState::Merged => (RunOutcome::Passed, 0, "was merged"),
@@ -15,5 +19,9 @@ pub fn probe(ctx: &Context, probe: &CommandLine) -> Result<Run> {
         PullState::Open => (RunOutcome::NotYet, NOT_YET, "is open"),
     };
     let tail = Some(Text::clipped(&format!("#{number} {words}")));
-    Ok(Run { exit_code: Some(code), tail, ..Run::not_run(probe.clone(), outcome) })
+    Ok(Run {
+        exit_code: Some(code),
+        tail,
+        ..Run::not_run(probe.clone(), outcome)
+    })
 }

@@ -50,7 +50,14 @@ struct Steered<'a> {
 
 impl Entry {
     fn new(name: &str, about: &str, origin: Origin, fault: Option<ProviderFault>) -> Self {
-        Self { name: name.to_owned(), about: about.to_owned(), origin, providers: &[], ready: fault.is_none(), fault }
+        Self {
+            name: name.to_owned(),
+            about: about.to_owned(),
+            origin,
+            providers: &[],
+            ready: fault.is_none(),
+            fault,
+        }
     }
 }
 
@@ -68,40 +75,84 @@ pub fn is_built_in(name: &str) -> bool {
 pub fn extensions(ctx: &Context, state: &State) -> Vec<Entry> {
     let entry = |installed: &Extension| {
         let package = extension::open(ctx, installed);
-        let about = package.as_ref().map(|package| package.manifest.description.to_string()).unwrap_or_default();
-        Entry::new(&installed.name, &about, Origin::Extension, fault_of(package))
+        let about = package
+            .as_ref()
+            .map(|package| package.manifest.description.to_string())
+            .unwrap_or_default();
+        Entry::new(
+            &installed.name,
+            &about,
+            Origin::Extension,
+            fault_of(package),
+        )
     };
     state.settings.extensions.iter().map(entry).collect()
 }
 
 /// A capability is ready when its providers are.
 pub fn list(ctx: &Context, state: &State) -> Registry {
-    let providers: Vec<Entry> =
-        PROVIDERS.iter().map(|it| Entry::new(it.name, it.about, Origin::BuiltIn, fault_of((it.check)(ctx)))).collect();
+    let providers: Vec<Entry> = PROVIDERS
+        .iter()
+        .map(|it| {
+            Entry::new(
+                it.name,
+                it.about,
+                Origin::BuiltIn,
+                fault_of((it.check)(ctx)),
+            )
+        })
+        .collect();
     let built_in = BUILT_IN.iter().map(|it| {
-        let mut needed = providers.iter().filter(|provider| it.providers.contains(&&*provider.name));
+        let mut needed = providers
+            .iter()
+            .filter(|provider| it.providers.contains(&&*provider.name));
         let fault = needed.find_map(|provider| provider.fault.clone());
-        Entry { providers: it.providers, ..Entry::new(it.name, it.about, Origin::BuiltIn, fault) }
+        Entry {
+            providers: it.providers,
+            ..Entry::new(it.name, it.about, Origin::BuiltIn, fault)
+        }
     });
-    Registry { capabilities: built_in.chain(extensions(ctx, state)).collect(), providers }
+    Registry {
+        capabilities: built_in.chain(extensions(ctx, state)).collect(),
+        providers,
+    }
 }
 
 pub fn show<'a>(ctx: &Context, state: &'a State, name: &Capability) -> Result<Detail<'a>> {
-    let Registry { capabilities, providers } = list(ctx, state);
-    let found = capabilities.into_iter().chain(providers).find(|entry| entry.name == **name);
+    let Registry {
+        capabilities,
+        providers,
+    } = list(ctx, state);
+    let found = capabilities
+        .into_iter()
+        .chain(providers)
+        .find(|entry| entry.name == **name);
     let steered = |goal: &'a GoalState| {
         let all = &goal.observations;
         Some(Steered {
             goal_id: &goal.goal.id,
-            charter: goal.goal.charter.as_deref().filter(|charter| charter.capability == *name)?,
+            charter: goal
+                .goal
+                .charter
+                .as_deref()
+                .filter(|charter| charter.capability == *name)?,
             steering: goal.helm().is_some(),
-            fault: goal.helm().and_then(|helm| ctx.store.local.schedule(helm).fault),
+            fault: goal
+                .helm()
+                .and_then(|helm| ctx.store.local.schedule(helm).fault),
             observations: last(all, MAX_OBSERVATIONS),
             observations_total: all.len(),
         })
     };
     Ok(Detail {
-        capability: found.ok_or_else(|| Refusal::NotFound { kind: "capability", id: name.to_string() })?,
-        goals: state.goals_within(ctx.options.goal.as_ref())?.iter().filter_map(steered).collect(),
+        capability: found.ok_or_else(|| Refusal::NotFound {
+            kind: "capability",
+            id: name.to_string(),
+        })?,
+        goals: state
+            .goals_within(ctx.options.goal.as_ref())?
+            .iter()
+            .filter_map(steered)
+            .collect(),
     })
 }

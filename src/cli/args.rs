@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{demo, gate, goal, host_flags, hosted, lease, monitor, quota, setup, share, status, store, todo};
+use super::{
+    demo, gate, goal, host_flags, hosted, lease, monitor, quota, setup, share, status, store, todo,
+};
 use crate::model::*;
 use crate::ops::Target;
 
@@ -198,7 +200,10 @@ pub struct TurnArg {
 
 impl TurnArg {
     pub fn get(&self) -> Target {
-        Target { todo: self.todo.get(), turn: self.turn_id }
+        Target {
+            todo: self.todo.get(),
+            turn: self.turn_id,
+        }
     }
 }
 

@@ -46,16 +46,31 @@ impl ExtensionCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let (pinned, written) = match &self {
             Self::New { dir } => {
-                let name = extension::scaffold(&session.env.cwd.join(dir), session.options.dry_run)?;
-                let (dir, verb) =
-                    (dir.to_string_lossy(), if session.options.dry_run { "Would write" } else { "Wrote" });
-                let line = format!("{verb} {dir}. Next, as the owner: loopx extension install {}", shell_word(&dir));
-                return session.ui.show(&object!({ "name": name, "path": dir }), line);
+                let name =
+                    extension::scaffold(&session.env.cwd.join(dir), session.options.dry_run)?;
+                let (dir, verb) = (
+                    dir.to_string_lossy(),
+                    if session.options.dry_run {
+                        "Would write"
+                    } else {
+                        "Wrote"
+                    },
+                );
+                let line = format!(
+                    "{verb} {dir}. Next, as the owner: loopx extension install {}",
+                    shell_word(&dir)
+                );
+                return session
+                    .ui
+                    .show(&object!({ "name": name, "path": dir }), line);
             }
             Self::List => {
                 let ctx = session.open()?;
                 let extensions = registry::extensions(&ctx, &ctx.read_or_unborn()?.state);
-                return session.ui.show(&object!({ "extensions": extensions }), Template::Capabilities);
+                return session.ui.show(
+                    &object!({ "extensions": extensions }),
+                    Template::Capabilities,
+                );
             }
             Self::Disable { name } | Self::Remove { name } => {
                 let remove = matches!(self, Self::Remove { .. });
@@ -63,7 +78,9 @@ impl ExtensionCommand {
                 let line = format!("{} {name}.", if remove { "Removed" } else { "Disabled" });
                 return session.ui.wrote(&written, &object!({ "name": name }), line);
             }
-            Self::Install { dir } => extension::install(&session.open()?, &session.env.cwd.join(dir))?,
+            Self::Install { dir } => {
+                extension::install(&session.open()?, &session.env.cwd.join(dir))?
+            }
             Self::Enable { name } => extension::enable(&session.open()?, name)?,
         };
         let Extension { name, digest, .. } = &pinned;

@@ -60,7 +60,10 @@ pub struct Invocation {
 impl Invocation {
     pub fn new(args: &[OsString]) -> Self {
         Self {
-            words: args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
+            words: args
+                .iter()
+                .map(|arg| arg.to_string_lossy().into_owned())
+                .collect(),
             path: vec![],
             goal: None,
             agent: None,
@@ -72,7 +75,12 @@ impl Invocation {
 
     /// For failures that come before the parser's answer.
     pub fn wants_json(&self) -> bool {
-        let words = || self.words.iter().map(String::as_str).take_while(|word| *word != "--");
+        let words = || {
+            self.words
+                .iter()
+                .map(String::as_str)
+                .take_while(|word| *word != "--")
+        };
         words().any(|word| word == "--json" || word.eq_ignore_ascii_case("--format=json"))
             || words()
                 .zip(words().skip(1))
@@ -84,7 +92,10 @@ impl Invocation {
         let mut kept = vec!["loopx".to_owned()];
         let mut words = self.words.iter();
         while let Some(word) = words.next() {
-            match without.iter().find(|(name, _)| word.split('=').next() == Some(name)) {
+            match without
+                .iter()
+                .find(|(name, _)| word.split('=').next() == Some(name))
+            {
                 Some((_, true)) if !word.contains('=') => drop(words.next()),
                 Some(_) => {}
                 None => kept.push(shell_word(&clip(&scrub(word), 1000))),
@@ -94,8 +105,17 @@ impl Invocation {
     }
 
     pub fn help(&self) -> String {
-        let path = if self.path.is_empty() { super::reference::known_path(&self.words) } else { self.path.clone() };
-        ["loopx".to_owned()].into_iter().chain(path).chain(["--help".to_owned()]).collect::<Vec<_>>().join(" ")
+        let path = if self.path.is_empty() {
+            super::reference::known_path(&self.words)
+        } else {
+            self.path.clone()
+        };
+        ["loopx".to_owned()]
+            .into_iter()
+            .chain(path)
+            .chain(["--help".to_owned()])
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn spell(&self, hint: Hint) -> String {
@@ -114,20 +134,19 @@ impl Invocation {
                     command = "loopx status".to_owned();
                 }
                 // The hint must mean the same goal, agent and folder as the call did.
-                let is_about_a_goal =
-                    ["loopx todo", "loopx gate", "loopx quota"].iter().any(|start| command.starts_with(start));
-                if let Some(goal) = self
-                    .goal
-                    .as_ref()
-                    .filter(|_| is_about_a_goal && !command.contains(" -g ") && !command.contains(" show "))
-                {
+                let is_about_a_goal = ["loopx todo", "loopx gate", "loopx quota"]
+                    .iter()
+                    .any(|start| command.starts_with(start));
+                if let Some(goal) = self.goal.as_ref().filter(|_| {
+                    is_about_a_goal && !command.contains(" -g ") && !command.contains(" show ")
+                }) {
                     command += &format!(" -g {goal}");
                 }
-                if let Some(agent) = self
-                    .agent
-                    .as_ref()
-                    .filter(|_| [" claim", " ask ", " --ready"].iter().any(|verb| command.contains(verb)))
-                {
+                if let Some(agent) = self.agent.as_ref().filter(|_| {
+                    [" claim", " ask ", " --ready"]
+                        .iter()
+                        .any(|verb| command.contains(verb))
+                }) {
                     command += &format!(" --agent-id {agent}");
                 }
                 match (&self.project, command.split_once(' ')) {
@@ -160,7 +179,10 @@ const MIGRATING: &str = "see docs/migrating.md";
 
 /// clap's message without its usage block. A value is not repeated in full: it may be huge, or a secret.
 fn usage_message(error: &clap::Error) -> String {
-    if let (Some(cause), Some(option)) = (std::error::Error::source(error), error.get(ContextKind::InvalidArg)) {
+    if let (Some(cause), Some(option)) = (
+        std::error::Error::source(error),
+        error.get(ContextKind::InvalidArg),
+    ) {
         return format!("{option}: {cause}");
     }
     let text = error.render().to_string();
@@ -168,9 +190,18 @@ fn usage_message(error: &clap::Error) -> String {
         .lines()
         .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"))
         .filter(|line| !line.trim().is_empty());
-    let message = clip(lines.collect::<Vec<_>>().join("\n").trim_start_matches("error: "), 600).into_owned();
+    let message = clip(
+        lines
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim_start_matches("error: "),
+        600,
+    )
+    .into_owned();
     if error.kind() == ErrorKind::InvalidSubcommand {
-        return format!("{message}\nIf it is a command of the original LoopX, it is not offered: {MIGRATING}");
+        return format!(
+            "{message}\nIf it is a command of the original LoopX, it is not offered: {MIGRATING}"
+        );
     }
     message
 }
@@ -185,29 +216,58 @@ impl Failure {
         let (error_code, hint, error, exit) = match &self {
             Self::Usage(shown)
                 if !shown.use_stderr()
-                    || (shown.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand && !ui.is_json()) =>
+                    || (shown.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+                        && !ui.is_json()) =>
             {
-                let text =
-                    if ui.screen.colour { shown.render().ansi().to_string() } else { shown.render().to_string() };
+                let text = if ui.screen.colour {
+                    shown.render().ansi().to_string()
+                } else {
+                    shown.render().to_string()
+                };
                 if shown.use_stderr() {
                     ui.aside(&text);
                     return Exit::Usage;
                 }
                 return ui.print(&text).unwrap_or(Exit::Failure);
             }
-            Self::Usage(error) => (ErrorCode::Usage, Hint::Help, usage_message(error), Exit::Usage),
-            Self::Op(error) => (error.explain().0, error.explain().1, error.to_string(), Exit::Failure),
+            Self::Usage(error) => (
+                ErrorCode::Usage,
+                Hint::Help,
+                usage_message(error),
+                Exit::Usage,
+            ),
+            Self::Op(error) => (
+                error.explain().0,
+                error.explain().1,
+                error.to_string(),
+                Exit::Failure,
+            ),
             Self::NotOffered(what, Pointer(advice, next)) => {
                 let error = format!("{what} is not offered: {advice}; {MIGRATING}");
-                (ErrorCode::NotOffered, Hint::run(*next), error, Exit::Failure)
+                (
+                    ErrorCode::NotOffered,
+                    Hint::run(*next),
+                    error,
+                    Exit::Failure,
+                )
             }
             Self::Output(error) => {
-                ui.aside(&format!("error: the output could not be written: {error}\n"));
+                ui.aside(&format!(
+                    "error: the output could not be written: {error}\n"
+                ));
                 return Exit::Failure;
             }
         };
         let (error, hint) = (scrub(&error).into_owned(), invocation.spell(hint));
-        let mut refused = Refused { error_code, error, hint, facts: None, commit: None, state: None, bad_commit: None };
+        let mut refused = Refused {
+            error_code,
+            error,
+            hint,
+            facts: None,
+            commit: None,
+            state: None,
+            bad_commit: None,
+        };
         match &self {
             Self::Op(ops::Error::Refused { refusal, commit }) => {
                 (refused.facts, refused.commit) = (Some(&**refusal), commit.as_ref())
@@ -219,16 +279,21 @@ impl Failure {
             _ => {}
         }
         if ui.is_json() && invocation.is_original {
-            let failed =
-                (error_code == ErrorCode::ValidationFailed).then(|| object!({ "validation_blocked_completion": true }));
+            let failed = (error_code == ErrorCode::ValidationFailed)
+                .then(|| object!({ "validation_blocked_completion": true }));
             let theirs = object!({ "reason": refused.error, "reason_code": error_code }, failed);
             let _ = ui.verdict(false, &object!({}, theirs, refused), String::new());
         } else if ui.is_json() {
             let _ = ui.verdict(false, &refused, String::new());
         } else {
-            let (label, next) =
-                (ui.screen.paint(&format!("error[{error_code}]:"), "red"), ui.screen.paint(&refused.hint, "cyan"));
-            ui.aside(&format!("{label} {}\nnext: {next}\n", printable(&refused.error)));
+            let (label, next) = (
+                ui.screen.paint(&format!("error[{error_code}]:"), "red"),
+                ui.screen.paint(&refused.hint, "cyan"),
+            );
+            ui.aside(&format!(
+                "{label} {}\nnext: {next}\n",
+                printable(&refused.error)
+            ));
         }
         exit
     }

@@ -86,7 +86,9 @@ pub struct GateArg {
 
 impl GateArg {
     fn get(&self) -> Result<Prefix<GateId>, Invalid> {
-        self.id.or(self.gate_id).ok_or_else(|| Invalid::new("name the gate"))
+        self.id
+            .or(self.gate_id)
+            .ok_or_else(|| Invalid::new("name the gate"))
     }
 }
 
@@ -115,16 +117,23 @@ impl GateCommand {
             Self::List { status, limit } => {
                 let ctx = session.open()?;
                 let snapshot = ctx.read()?;
-                let mut gates =
-                    ctx.view(&snapshot).gates(snapshot.state.goals_within(ctx.options.goal.as_ref())?, status);
+                let mut gates = ctx.view(&snapshot).gates(
+                    snapshot.state.goals_within(ctx.options.goal.as_ref())?,
+                    status,
+                );
                 let page = Page::cut(&mut gates, limit.limit);
-                session.ui.show(&object!({ "gates": gates }, page), Template::Gates)
+                session
+                    .ui
+                    .show(&object!({ "gates": gates }, page), Template::Gates)
             }
             Self::Show(gate) => {
                 let ctx = session.open()?;
                 let snapshot = ctx.read()?;
                 let (goal, gate) = ops::gate::find(&ctx, &snapshot, gate.get()?)?;
-                session.ui.show(&object!({ "gate": ctx.view(&snapshot).gate(goal, gate)? }), Template::Gate)
+                session.ui.show(
+                    &object!({ "gate": ctx.view(&snapshot).gate(goal, gate)? }),
+                    Template::Gate,
+                )
             }
             Self::Approve { reply, commit } => answer(session, Verdict::Approved, reply, commit),
             Self::Reject(reply) => answer(session, Verdict::Rejected, reply, None),
@@ -135,47 +144,106 @@ impl GateCommand {
                 let runs = [("Command", &receipt.run), ("Readback", &receipt.readback)];
                 let lines: String = runs
                     .iter()
-                    .filter_map(|(name, run)| Some(format!("\n  {name:<9} {}", run.as_ref()?.describe())))
+                    .filter_map(|(name, run)| {
+                        Some(format!("\n  {name:<9} {}", run.as_ref()?.describe()))
+                    })
                     .collect();
-                let how =
-                    if receipt.run.is_some() { "took effect" } else { "was cut off earlier, and had taken effect" };
+                let how = if receipt.run.is_some() {
+                    "took effect"
+                } else {
+                    "was cut off earlier, and had taken effect"
+                };
                 let value = object!({ "gate_id": receipt.gate, "receipt": receipt });
-                session.ui.wrote(&written, &value, format!("The command of {} {how}{lines}", receipt.gate.short()))
+                session.ui.wrote(
+                    &written,
+                    &value,
+                    format!("The command of {} {how}{lines}", receipt.gate.short()),
+                )
             }
         }
     }
 }
 
 fn ask(session: &mut Session, args: AskArgs) -> Outcome {
-    let AskArgs { words, question, blocks, blocks_all, option: options, command, readback, write_scope } = args;
-    let text = words.or(question).ok_or_else(|| Invalid::new("give the question"))?;
+    let AskArgs {
+        words,
+        question,
+        blocks,
+        blocks_all,
+        option: options,
+        command,
+        readback,
+        write_scope,
+    } = args;
+    let text = words
+        .or(question)
+        .ok_or_else(|| Invalid::new("give the question"))?;
     let written = ops::gate::ask(
         &session.open()?,
-        &Question { text, blocks, blocks_all, options, command, readback, write_scope },
+        &Question {
+            text,
+            blocks,
+            blocks_all,
+            options,
+            command,
+            readback,
+            write_scope,
+        },
     )?;
     let id = written.value.gate_id.short();
     let line = format!(
         "{} {id}. Tell the owner to run: loopx gate show {id}",
-        if written.value.created { "Asked" } else { "Already asked:" }
+        if written.value.created {
+            "Asked"
+        } else {
+            "Already asked:"
+        }
     );
     session.ui.wrote(&written, &written.value, line)
 }
 
-fn answer(session: &mut Session, verdict: Verdict, args: ReplyArgs, commit: Option<String>) -> Outcome {
+fn answer(
+    session: &mut Session,
+    verdict: Verdict,
+    args: ReplyArgs,
+    commit: Option<String>,
+) -> Outcome {
     let ctx = session.open()?;
     let commit = commit
         .map(|revision| {
-            ctx.store.repo.resolve(&revision).ok_or_else(|| Invalid::not(&revision, "a commit in this repository"))
+            ctx.store
+                .repo
+                .resolve(&revision)
+                .ok_or_else(|| Invalid::not(&revision, "a commit in this repository"))
         })
         .transpose()?;
-    let words: Vec<&str> = args.text.iter().chain(&args.reason).map(|text| &**text).collect();
+    let words: Vec<&str> = args
+        .text
+        .iter()
+        .chain(&args.reason)
+        .map(|text| &**text)
+        .collect();
     let text = (!words.is_empty()).then(|| Text::clipped(&words.join("\n")));
     let written = ops::gate::answer(
         &ctx,
         args.gate.get()?,
-        &Reply { verdict, option: args.option, text, relayed: args.relayed, via: None, commit },
+        &Reply {
+            verdict,
+            option: args.option,
+            text,
+            relayed: args.relayed,
+            via: None,
+            commit,
+        },
     )?;
-    let (goal, gate) = written.snapshot.state.find_gate(None, written.value.into())?;
+    let (goal, gate) = written
+        .snapshot
+        .state
+        .find_gate(None, written.value.into())?;
     let view = ctx.view(&written.snapshot).gate(goal, gate)?;
-    session.ui.wrote(&written, &object!({ "gate_id": gate.id, "gate": view }), Template::Gate)
+    session.ui.wrote(
+        &written,
+        &object!({ "gate_id": gate.id, "gate": view }),
+        Template::Gate,
+    )
 }

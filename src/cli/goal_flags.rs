@@ -76,7 +76,9 @@ pub struct GoalFlags {
 }
 
 fn seconds_or_span(text: &str) -> Result<Span, Invalid> {
-    text.parse::<u32>().map(|seconds| Span::seconds(seconds.into())).or_else(|_| text.parse())
+    text.parse::<u32>()
+        .map(|seconds| Span::seconds(seconds.into()))
+        .or_else(|_| text.parse())
 }
 
 /// None if the flag was not given. An empty value gives an empty list.
@@ -95,15 +97,26 @@ pub fn list<T: FromStr<Err = Invalid>>(
 impl GoalFlags {
     pub fn read(self, env: &Env) -> Result<NewGoal, Invalid> {
         let from_file = |name: &PathBuf| {
-            import::goal::parse(&argv::read_file(env, name)?).map_err(|invalid| invalid.at(name.display()))
+            import::goal::parse(&argv::read_file(env, name)?)
+                .map_err(|invalid| invalid.at(name.display()))
         };
-        let NewGoal { id, terms: file, todos } = self.from.as_ref().map(from_file).transpose()?.unwrap_or_default();
+        let NewGoal {
+            id,
+            terms: file,
+            todos,
+        } = self
+            .from
+            .as_ref()
+            .map(from_file)
+            .transpose()?
+            .unwrap_or_default();
         let terms = Terms {
             objective: self.goal_text.or(file.objective),
             non_goals: list("--non-goal", self.non_goal)?.or(file.non_goals),
             write_scope: list("--write-scope", self.write_scope)?.or(file.write_scope),
             protect: list("--protect", self.protect)?.or(file.protect),
-            validation_command: list("--validation-command", self.validation_command)?.or(file.validation_command),
+            validation_command: list("--validation-command", self.validation_command)?
+                .or(file.validation_command),
             accept: list("--accept", self.accept)?.or(file.accept),
             criteria: list("--criterion", self.criterion)?.or(file.criteria),
             check_timeout: self.check_timeout.or(file.check_timeout),

@@ -52,7 +52,11 @@ struct PrepareArgs {
 }
 
 fn identity(ctx: &Context) -> String {
-    ctx.options.agent.as_ref().map(|agent| format!(" --agent-id {agent}")).unwrap_or_default()
+    ctx.options
+        .agent
+        .as_ref()
+        .map(|agent| format!(" --agent-id {agent}"))
+        .unwrap_or_default()
 }
 
 fn after<'a>(
@@ -61,8 +65,13 @@ fn after<'a>(
     handed: &Handed,
 ) -> Result<(HandoffView, Option<LeaseView<'a>>), Failure> {
     let (view, goal) = (ctx.view(snapshot), snapshot.state.goal(&handed.goal_id)?);
-    let lease = handed.todo_id.and_then(|id| view.lease(goal, goal.todo(id).ok()?));
-    Ok((view.handoff_of(goal, handed.handoff_id, &identity(ctx))?, lease))
+    let lease = handed
+        .todo_id
+        .and_then(|id| view.lease(goal, goal.todo(id).ok()?));
+    Ok((
+        view.handoff_of(goal, handed.handoff_id, &identity(ctx))?,
+        lease,
+    ))
 }
 
 pub fn handoff(session: &mut Session, args: HandoffArgs) -> Outcome {
@@ -72,35 +81,80 @@ pub fn handoff(session: &mut Session, args: HandoffArgs) -> Outcome {
         None => {
             let ctx = session.open()?;
             let snapshot = ctx.read_fresh()?;
-            let shown = ctx.view(&snapshot).handoff(ops::handoff::goal_of(&ctx, &snapshot)?, &identity(&ctx))?;
+            let shown = ctx
+                .view(&snapshot)
+                .handoff(ops::handoff::goal_of(&ctx, &snapshot)?, &identity(&ctx))?;
             session.ui.show(&shown, shown.packet.clone())
         }
     }
 }
 
 fn prepare(session: &mut Session, args: PrepareArgs) -> Outcome {
-    let PrepareArgs { target, to, summary, decision, tried, next } = args;
-    let (ctx, parting) = (session.open()?, Parting { to, summary, decisions: decision, tried, next });
+    let PrepareArgs {
+        target,
+        to,
+        summary,
+        decision,
+        tried,
+        next,
+    } = args;
+    let (ctx, parting) = (
+        session.open()?,
+        Parting {
+            to,
+            summary,
+            decisions: decision,
+            tried,
+            next,
+        },
+    );
     let written = ops::handoff::prepare(&ctx, target.get(), &parting)?;
     let handed = &written.value;
     let (shown, lease) = after(&ctx, &written.snapshot, handed)?;
     let mut lines = vec![format!("Recorded {}.", handed.handoff_id.short())];
     lines.push(match (handed.todo_id.zip(lease.as_ref()), &parting.to) {
         (Some((todo, lease)), Some(to)) => {
-            format!("{to} now holds {}, until {}.", todo.short(), lease.expires_at.brief())
+            format!(
+                "{to} now holds {}, until {}.",
+                todo.short(),
+                lease.expires_at.brief()
+            )
         }
-        (Some((todo, _)), None) => format!("Whoever adopts it gets {}, unless you go on with that.", todo.short()),
+        (Some((todo, _)), None) => format!(
+            "Whoever adopts it gets {}, unless you go on with that.",
+            todo.short()
+        ),
         (None, _) => "You hold no turn here, so no lease was passed.".to_owned(),
     });
     if shown.code_dirty {
-        lines.push("Some changes are uncommitted: another worktree needs them committed or copied.".to_owned());
+        lines.push(
+            "Some changes are uncommitted: another worktree needs them committed or copied."
+                .to_owned(),
+        );
     }
-    if shown.handoff.as_ref().is_some_and(|handoff| !handoff.unpushed.is_empty()) {
-        lines.push("Some commits are not pushed: another clone cannot get them until they are.".to_owned());
+    if shown
+        .handoff
+        .as_ref()
+        .is_some_and(|handoff| !handoff.unpushed.is_empty())
+    {
+        lines.push(
+            "Some commits are not pushed: another clone cannot get them until they are.".to_owned(),
+        );
     }
-    let taker = parting.to.as_ref().map(|to| format!(" --agent-id {to}")).unwrap_or_default();
-    lines.push(format!("The next agent runs: loopx handoff adopt -g {}{taker}", handed.goal_id));
-    session.ui.wrote(&written, &object!({ "lease": lease }, shown, handed), lines.join("\n"))
+    let taker = parting
+        .to
+        .as_ref()
+        .map(|to| format!(" --agent-id {to}"))
+        .unwrap_or_default();
+    lines.push(format!(
+        "The next agent runs: loopx handoff adopt -g {}{taker}",
+        handed.goal_id
+    ));
+    session.ui.wrote(
+        &written,
+        &object!({ "lease": lease }, shown, handed),
+        lines.join("\n"),
+    )
 }
 
 fn adopt(session: &mut Session, accept_missing: bool) -> Outcome {
@@ -108,8 +162,18 @@ fn adopt(session: &mut Session, accept_missing: bool) -> Outcome {
     let written = ops::handoff::adopt(&ctx, accept_missing)?;
     let adopted = &written.value;
     let (shown, lease) = after(&ctx, &written.snapshot, &adopted.handed)?;
-    let code = if adopted.lacking.is_empty() { "has the code" } else { "goes on without some of the code" };
-    let turn = adopted.handed.todo_id.map(|todo| format!(" {} is yours.", todo.short())).unwrap_or_default();
+    let code = if adopted.lacking.is_empty() {
+        "has the code"
+    } else {
+        "goes on without some of the code"
+    };
+    let turn = adopted
+        .handed
+        .todo_id
+        .map(|todo| format!(" {} is yours.", todo.short()))
+        .unwrap_or_default();
     let text = format!("This worktree {code}.{turn}\n\n{}", shown.packet);
-    session.ui.wrote(&written, &object!({ "lease": lease }, shown, adopted), text)
+    session
+        .ui
+        .wrote(&written, &object!({ "lease": lease }, shown, adopted), text)
 }

@@ -55,27 +55,45 @@ pub struct DiffArgs {
 pub fn history(session: &mut Session, args: HistoryArgs) -> Outcome {
     let ctx = session.open()?;
     let time = |text: Option<String>, flag: &str| {
-        text.map(|text| Time::parse_at(&text, ctx.now()).map_err(|invalid| invalid.at(flag))).transpose()
+        text.map(|text| Time::parse_at(&text, ctx.now()).map_err(|invalid| invalid.at(flag)))
+            .transpose()
     };
     let (since, until) = (time(args.since, "--since")?, time(args.until, "--until")?);
     let named = ctx.options.goal.as_ref();
     let names_a_record = named.is_some() || args.todo.get().is_some() || args.gate_id.is_some();
-    let snapshot = if names_a_record { ctx.read()? } else { ctx.store.read_bare()? };
+    let snapshot = if names_a_record {
+        ctx.read()?
+    } else {
+        ctx.store.read_bare()?
+    };
     snapshot.state.goals_within(named)?;
-    let found = args.todo.get().map(|prefix| snapshot.state.find_todo(named, prefix)).transpose()?;
+    let found = args
+        .todo
+        .get()
+        .map(|prefix| snapshot.state.find_todo(named, prefix))
+        .transpose()?;
     let filter = Filter {
         goal: found.map(|(goal, _)| &goal.goal.id).or(named),
         todo: found.map(|(_, todo)| todo),
-        gate: args.gate_id.map(|id| snapshot.state.find_gate(named, id)).transpose()?.map(|(_, gate)| gate.id),
+        gate: args
+            .gate_id
+            .map(|id| snapshot.state.find_gate(named, id))
+            .transpose()?
+            .map(|(_, gate)| gate.id),
         ops: args.op,
         by: args.by,
         words: args.grep.map(|words| words.to_lowercase()),
         since,
         until,
-        before: args.before.map(|revision| past::commit(&ctx, &snapshot, &revision)).transpose()?,
+        before: args
+            .before
+            .map(|revision| past::commit(&ctx, &snapshot, &revision))
+            .transpose()?,
         limit: args.limit,
     };
-    session.ui.show(&ctx.view(&snapshot).history(&filter)?, Template::History)
+    session
+        .ui
+        .show(&ctx.view(&snapshot).history(&filter)?, Template::History)
 }
 
 /// The earlier of the two is the start, whichever was named first.
@@ -84,9 +102,21 @@ pub fn diff(session: &mut Session, args: DiffArgs) -> Outcome {
     let tip = ctx.read()?;
     let named = ctx.options.goal.as_ref();
     tip.state.goals_within(named)?;
-    let from = if args.from == "~1" && tip.version.length == 1 { "~0" } else { &args.from };
-    let mut sides = [past::read(&ctx, &tip, from)?, past::read(&ctx, &tip, args.to.as_deref().unwrap_or("~0"))?];
+    let from = if args.from == "~1" && tip.version.length == 1 {
+        "~0"
+    } else {
+        &args.from
+    };
+    let mut sides = [
+        past::read(&ctx, &tip, from)?,
+        past::read(&ctx, &tip, args.to.as_deref().unwrap_or("~0"))?,
+    ];
     sides.sort_by_key(|side| side.snapshot.version.length);
     let [earlier, later] = &sides;
-    session.ui.show(&later.view(&ctx).diff(&earlier.snapshot, named, args.limit)?, Template::Diff)
+    session.ui.show(
+        &later
+            .view(&ctx)
+            .diff(&earlier.snapshot, named, args.limit)?,
+        Template::Diff,
+    )
 }

@@ -17,14 +17,17 @@ pub struct HookArgs {
 
 pub fn hook(session: &mut Session, HookArgs { host, event }: HookArgs) -> Outcome {
     if session.env.terminal {
-        return Err(
-            Invalid(format!("a host runs this, with its event on stdin; `loopx setup {host}` installs it")).into()
-        );
+        return Err(Invalid(format!(
+            "a host runs this, with its event on stdin; `loopx setup {host}` installs it"
+        ))
+        .into());
     }
     match hook::answer(&session.env, host, event, std::io::stdin()) {
         Ok(answer) => session.ui.print(&answer.unwrap_or_default()),
         Err(error) => {
-            session.ui.aside(&format!("loopx hook: {}\n", printable(&error.to_string())));
+            session
+                .ui
+                .aside(&format!("loopx hook: {}\n", printable(&error.to_string())));
             Ok(Exit::Success)
         }
     }

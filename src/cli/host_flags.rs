@@ -69,7 +69,9 @@ impl HostFlags {
             )
         };
         let setup = self.setup_for(self.host.ok_or_else(missing)?);
-        setup.check().map_err(|invalid| clap::Error::raw(clap::error::ErrorKind::InvalidValue, invalid))?;
+        setup
+            .check()
+            .map_err(|invalid| clap::Error::raw(clap::error::ErrorKind::InvalidValue, invalid))?;
         Ok(setup)
     }
 
@@ -86,7 +88,11 @@ impl HostFlags {
 
     pub fn start(&self, session: &mut Session, setup: Setup) -> Result<Runner, Failure> {
         session.options.capabilities = self.capabilities.available_capability.clone();
-        Ok(Runner::start(session.env.clone(), session.options.clone(), setup)?)
+        Ok(Runner::start(
+            session.env.clone(),
+            session.options.clone(),
+            setup,
+        )?)
     }
 }
 
@@ -96,7 +102,9 @@ impl HeartbeatFlags {
             max_turns: self.max_turns,
             max_ticks: self.max_ticks,
             until_idle: self.until_idle,
-            interval: self.interval_seconds.map(|seconds| Span::seconds(seconds.into())),
+            interval: self
+                .interval_seconds
+                .map(|seconds| Span::seconds(seconds.into())),
             notify_command: self.notify_command.clone(),
         }
     }
@@ -113,22 +121,37 @@ impl HeartbeatFlags {
             ("agent-id", text(session.options.agent.as_ref())),
             ("host", text(host.host)),
             ("timeout-seconds", text(Some(host.timeout_seconds))),
-            ("iteration-context", text((host.iteration_context == IterationContext::Resume).then_some("resume"))),
+            (
+                "iteration-context",
+                text((host.iteration_context == IterationContext::Resume).then_some("resume")),
+            ),
             ("ttl-seconds", text(host.ttl_seconds)),
             (
                 "available-capability",
-                (!capabilities.is_empty()).then(|| listed(capabilities, usize::MAX).replace(' ', "")),
+                (!capabilities.is_empty())
+                    .then(|| listed(capabilities, usize::MAX).replace(' ', "")),
             ),
             ("max-turns", text(self.max_turns)),
             ("max-ticks", text(self.max_ticks)),
             ("interval-seconds", text(self.interval_seconds)),
             ("notify-command", text(self.notify_command.as_ref())),
         ];
-        let switches =
-            [("--until-idle", self.until_idle), ("--commit-turns", host.commit_turns), ("--", !host.argv.is_empty())];
-        let valued = valued.into_iter().filter_map(|(name, value)| Some([format!("--{name}"), value?])).flatten();
+        let switches = [
+            ("--until-idle", self.until_idle),
+            ("--commit-turns", host.commit_turns),
+            ("--", !host.argv.is_empty()),
+        ];
+        let valued = valued
+            .into_iter()
+            .filter_map(|(name, value)| Some([format!("--{name}"), value?]))
+            .flatten();
         valued
-            .chain(switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| name.to_owned()))
+            .chain(
+                switches
+                    .into_iter()
+                    .filter(|(_, on)| *on)
+                    .map(|(name, _)| name.to_owned()),
+            )
             .chain(host.argv.iter().cloned())
             .collect()
     }

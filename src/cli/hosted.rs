@@ -36,11 +36,23 @@ impl TurnCommand {
 
 fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
     session.options.dry_run = true;
-    let planned = flags.start(session, flags.setup_for(flags.host.unwrap_or(Host::Generic)))?.plan()?;
-    let text =
-        format!("Route: {} ({})\n\n{}", planned.route, planned.answer.reason, planned.packet.as_deref().unwrap_or(""));
+    let planned = flags
+        .start(
+            session,
+            flags.setup_for(flags.host.unwrap_or(Host::Generic)),
+        )?
+        .plan()?;
+    let text = format!(
+        "Route: {} ({})\n\n{}",
+        planned.route,
+        planned.answer.reason,
+        planned.packet.as_deref().unwrap_or("")
+    );
     let route = object!({ "kind": planned.route, "would_invoke_host": planned.would_invoke_host, "selected_todo": planned.answer.selected_todo });
-    session.ui.show(&object!({ "route": route, "result_kind": null, "turn_id": null }, planned), text)
+    session.ui.show(
+        &object!({ "route": route, "result_kind": null, "turn_id": null }, planned),
+        text,
+    )
 }
 
 /// It draws on a terminal only.
@@ -67,8 +79,12 @@ fn describe(result: &TurnResult) -> String {
         Some(counted(result.slots as usize, "slot")),
         (result.usage.tokens > 0).then(|| format!("{} tokens", result.usage.tokens)),
         (result.usage.cost.0 > 0.0).then(|| format!("cost {:.2}", result.usage.cost.0)),
-        (!result.new_todo_ids.is_empty()).then(|| format!("added {}", counted(result.new_todo_ids.len(), "todo"))),
-        result.code_commit.as_ref().map(|commit| format!("commit {}", commit.short())),
+        (!result.new_todo_ids.is_empty())
+            .then(|| format!("added {}", counted(result.new_todo_ids.len(), "todo"))),
+        result
+            .code_commit
+            .as_ref()
+            .map(|commit| format!("commit {}", commit.short())),
     ];
     let reason = excerpt(&result.reason, 200);
     let what = match result.todo_id {
@@ -81,11 +97,20 @@ fn describe(result: &TurnResult) -> String {
         None if result.result_kind == ResultKind::HostFailure => format!("{kind}: {reason}"),
         None => reason,
     };
-    let gate = result.gate_id.map(|gate| format!(" [loopx gate show {}]", gate.short()));
-    [Some(what), gate, result.warning.as_ref().map(|warning| format!(" [{}]", excerpt(warning, 200)))]
-        .into_iter()
-        .flatten()
-        .collect()
+    let gate = result
+        .gate_id
+        .map(|gate| format!(" [loopx gate show {}]", gate.short()));
+    [
+        Some(what),
+        gate,
+        result
+            .warning
+            .as_ref()
+            .map(|warning| format!(" [{}]", excerpt(warning, 200))),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// The keys of a refusal, for a result that is one.
@@ -106,22 +131,44 @@ fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
     drop(spinning);
     let result = result?;
     let ctx = runner.open(result.goal_id.as_ref())?;
-    let after = ctx.read().ok().and_then(|snapshot| Some(ctx.view(&snapshot).should_run(ctx.goal(&snapshot).ok()?)));
+    let after = ctx
+        .read()
+        .ok()
+        .and_then(|snapshot| Some(ctx.view(&snapshot).should_run(ctx.goal(&snapshot).ok()?)));
     let mut hint = after.as_ref().map(|after| after.scheduler_hint);
-    if let Some(hint) = hint.as_mut().filter(|_| result.failure.is_some_and(|fault| fault.is_external())) {
-        *hint = crate::view::SchedulerHint::new(Action::Wait, Some(ctx.now() + Span::minutes(5)), ctx.now());
+    if let Some(hint) = hint
+        .as_mut()
+        .filter(|_| result.failure.is_some_and(|fault| fault.is_external()))
+    {
+        *hint = crate::view::SchedulerHint::new(
+            Action::Wait,
+            Some(ctx.now() + Span::minutes(5)),
+            ctx.now(),
+        );
     }
-    let failure = result.failed().then(|| refusal(result.result_kind, &result.reason));
+    let failure = result
+        .failed()
+        .then(|| refusal(result.result_kind, &result.reason));
     let value = object!({ "state": after.as_ref().map(|after| after.state), "scheduler_hint": hint }, result, failure);
-    session.ui.verdict(!result.failed(), &value, describe(&result))
+    session
+        .ui
+        .verdict(!result.failed(), &value, describe(&result))
 }
 
 /// With `--json` the events go to stderr, and stdout keeps its one object.
 fn log(ui: &mut Ui, env: &Env, goal: Option<&GoalId>, words: &str) {
     let time = env.now().brief();
     let goal = goal.map(|goal| format!("{goal}: ")).unwrap_or_default();
-    let line = format!("{} {goal}{}\n", ui.screen.paint(time.trim_end_matches(" UTC"), "dim"), printable(words));
-    if ui.is_json() { ui.aside(&line) } else { drop(ui.print(&line)) }
+    let line = format!(
+        "{} {goal}{}\n",
+        ui.screen.paint(time.trim_end_matches(" UTC"), "dim"),
+        printable(words)
+    );
+    if ui.is_json() {
+        ui.aside(&line)
+    } else {
+        drop(ui.print(&line))
+    }
 }
 
 pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
@@ -140,7 +187,12 @@ pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
         "until_idle": limits.until_idle,
         "goals": ctx.view(&snapshot).by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?),
     });
-    log(ui, env, None, render(Template::Heartbeat, &opening, Screen::PLAIN).trim_end());
+    log(
+        ui,
+        env,
+        None,
+        render(Template::Heartbeat, &opening, Screen::PLAIN).trim_end(),
+    );
     drop((snapshot, ctx));
 
     let mut spinning = None;
@@ -148,7 +200,12 @@ pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
         spinning = None;
         match event {
             Event::TurnStarted(goal, todo) => {
-                log(ui, env, Some(goal), &format!("start {} {}", todo.id.short(), excerpt(&todo.text, 80)));
+                log(
+                    ui,
+                    env,
+                    Some(goal),
+                    &format!("start {} {}", todo.id.short(), excerpt(&todo.text, 80)),
+                );
                 spinning = Some(spinner(todo));
             }
             Event::TurnEnded(result) => log(ui, env, result.goal_id.as_ref(), &describe(result)),
@@ -159,7 +216,11 @@ pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
     drop(spinning);
     let summary = summary?;
     let failure = summary.gave_up.map(|kind| refusal(kind, &summary.reason));
-    let line = format!("Stopped after {}: {}", counted(summary.turns as usize, "turn"), summary.reason);
+    let line = format!(
+        "Stopped after {}: {}",
+        counted(summary.turns as usize, "turn"),
+        summary.reason
+    );
     ui.verdict(failure.is_none(), &object!({}, summary, failure), line)
 }
 
@@ -168,6 +229,12 @@ pub fn prompt(session: &mut Session) -> Outcome {
     let snapshot = ctx.read()?;
     let goal = &ctx.goal(&snapshot)?.goal;
     let value = object!({ "goal": goal, "agent": ctx.options.agent });
-    let task_body = ctx.view(&snapshot).overrides().render(Template::HeartbeatPrompt, &value, Screen::PLAIN);
-    session.ui.show(&object!({ "goal_id": goal.id, "task_body": task_body }), task_body)
+    let task_body =
+        ctx.view(&snapshot)
+            .overrides()
+            .render(Template::HeartbeatPrompt, &value, Screen::PLAIN);
+    session.ui.show(
+        &object!({ "goal_id": goal.id, "task_body": task_body }),
+        task_body,
+    )
 }

@@ -49,26 +49,61 @@ impl ImportCommand {
         let (env, goal) = (ctx.env(), ctx.options.goal.as_ref());
         let (tool, old, limit) = match self {
             Self::Store { path } => return store(session, &ctx, &path),
-            Self::Loopx { path, runtime_root, limit } => {
+            Self::Loopx {
+                path,
+                runtime_root,
+                limit,
+            } => {
                 let root = runtime_root.map(|root| env.cwd.join(root));
-                ("LoopX", original::read(env, &env.cwd.join(path), root.as_deref(), goal), limit)
+                (
+                    "LoopX",
+                    original::read(env, &env.cwd.join(path), root.as_deref(), goal),
+                    limit,
+                )
             }
-            Self::Beads { path, limit } => {
-                ("beads", beads::read(&env.cwd.join(path), goal, &ops::import::destination(&ctx)?, ctx.now()), limit)
-            }
+            Self::Beads { path, limit } => (
+                "beads",
+                beads::read(
+                    &env.cwd.join(path),
+                    goal,
+                    &ops::import::destination(&ctx)?,
+                    ctx.now(),
+                ),
+                limit,
+            ),
         };
-        bring(session, &ctx, &old.map_err(|fault| Invalid(format!("{fault}\nNothing was imported.")))?, tool, limit)
+        bring(
+            session,
+            &ctx,
+            &old.map_err(|fault| Invalid(format!("{fault}\nNothing was imported.")))?,
+            tool,
+            limit,
+        )
     }
 }
 
-fn bring(session: &mut Session, ctx: &Context, old: &Old, tool: &str, LimitArg { limit }: LimitArg) -> Outcome {
+fn bring(
+    session: &mut Session,
+    ctx: &Context,
+    old: &Old,
+    tool: &str,
+    LimitArg { limit }: LimitArg,
+) -> Outcome {
     let mut written = ops::import::import(ctx, old, tool)?;
     let page = Page::cut(&mut written.value.skipped, limit);
-    let goals = written.value.goal_ids.iter().filter_map(|id| written.snapshot.state.goal(id).ok());
+    let goals = written
+        .value
+        .goal_ids
+        .iter()
+        .filter_map(|id| written.snapshot.state.goal(id).ok());
     let terms: Vec<_> = goals
         .map(|goal| object!({ "open_gates": goal.open_gates().count() }, ctx.view(&written.snapshot).goal(goal)))
         .collect();
-    session.ui.wrote(&written, &object!({ "tool": tool, "terms": terms }, written.value, page), Template::Imported)
+    session.ui.wrote(
+        &written,
+        &object!({ "tool": tool, "terms": terms }, written.value, page),
+        Template::Imported,
+    )
 }
 
 fn store(session: &mut Session, ctx: &Context, path: &str) -> Outcome {
@@ -76,12 +111,23 @@ fn store(session: &mut Session, ctx: &Context, path: &str) -> Outcome {
     let skipped = if imported.skipped.is_empty() {
         String::new()
     } else {
-        format!("\nSkipped, since these ids are taken here: {}", listed(&imported.skipped, 20))
+        format!(
+            "\nSkipped, since these ids are taken here: {}",
+            listed(&imported.skipped, 20)
+        )
     };
-    let verb = if ctx.options.dry_run { "Would import" } else { "Imported" };
+    let verb = if ctx.options.dry_run {
+        "Would import"
+    } else {
+        "Imported"
+    };
     session.ui.show(
         &imported,
-        format!("{verb} {} with {}{skipped}", counted(imported.goals, "goal"), counted(imported.todos, "todo")),
+        format!(
+            "{verb} {} with {}{skipped}",
+            counted(imported.goals, "goal"),
+            counted(imported.todos, "todo")
+        ),
     )
 }
 

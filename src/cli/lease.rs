@@ -39,7 +39,9 @@ pub struct RenewArgs {
 }
 
 fn describe(id: TodoId, lease: Option<&LeaseView>) -> String {
-    let Some(lease) = lease else { return format!("Nobody holds {}", id.short()) };
+    let Some(lease) = lease else {
+        return format!("Nobody holds {}", id.short());
+    };
     let until = if lease.active { "until" } else { "expired" };
     format!(
         "{} is held by {} in {}, {until} {}",
@@ -65,7 +67,10 @@ impl LeaseCommand {
                 )
             }
             Self::Renew(args) => renew(session, args, None),
-            Self::Transfer { renew: args, new_owner } => renew(session, args, Some(&new_owner)),
+            Self::Transfer {
+                renew: args,
+                new_owner,
+            } => renew(session, args, Some(&new_owner)),
             Self::Release(args) => turn::release(session, args),
         }
     }
@@ -73,8 +78,20 @@ impl LeaseCommand {
 
 fn renew(session: &mut Session, args: RenewArgs, to: Option<&AgentId>) -> Outcome {
     let ctx = session.open()?;
-    let written = ops::lease::renew(&ctx, args.target.get(), to, args.ttl_seconds.map(Span::seconds))?;
-    let (goal, todo) = written.snapshot.state.find_todo(None, written.value.into())?;
+    let written = ops::lease::renew(
+        &ctx,
+        args.target.get(),
+        to,
+        args.ttl_seconds.map(Span::seconds),
+    )?;
+    let (goal, todo) = written
+        .snapshot
+        .state
+        .find_todo(None, written.value.into())?;
     let lease = ctx.view(&written.snapshot).lease(goal, todo);
-    session.ui.wrote(&written, &object!({ "todo_id": todo.id, "lease": lease }), describe(todo.id, lease.as_ref()))
+    session.ui.wrote(
+        &written,
+        &object!({ "todo_id": todo.id, "lease": lease }),
+        describe(todo.id, lease.as_ref()),
+    )
 }

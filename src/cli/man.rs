@@ -15,7 +15,10 @@ fn body(man: &Man, section: Section) -> std::io::Result<String> {
     let mut roff = vec![];
     section(man, &mut roff)?;
     let roff = String::from_utf8_lossy(&roff);
-    let lines = roff.lines().skip_while(|line| !line.starts_with(".SH ")).filter(|line| !line.starts_with(".SH "));
+    let lines = roff
+        .lines()
+        .skip_while(|line| !line.starts_with(".SH "))
+        .filter(|line| !line.starts_with(".SH "));
     Ok(lines.flat_map(|line| [line, "\n"]).collect())
 }
 
@@ -32,7 +35,11 @@ fn page() -> std::io::Result<String> {
     );
     for (name, command) in reference::leaves(&parser) {
         let is_common = |arg: &clap::Arg| arg.is_global_set() || arg.get_id() == "help";
-        let man = Man::new(command.clone().mut_args(|arg| if is_common(&arg) { arg.hide(true) } else { arg }));
+        let man = Man::new(
+            command
+                .clone()
+                .mut_args(|arg| if is_common(&arg) { arg.hide(true) } else { arg }),
+        );
         page += &format!(".SS \"loopx {}\"\n", name.replace('-', "\\-"));
         page += &body(&man, Man::render_description_section)?;
         page += &body(&man, Man::render_options_section)?;

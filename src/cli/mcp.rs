@@ -28,21 +28,39 @@ fn answer(mut env: Env, defaults: &Options, call: Call) -> Answer {
     let (mut out, mut err, mut invocation) = (vec![], vec![], Invocation::new(&args));
     let mut ui = Ui::new(&env, &mut out, &mut err, false);
     ui.screen = Screen::PLAIN;
-    let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
+    let mut session = Session {
+        env: Arc::new(env),
+        options: Options::default(),
+        ui,
+    };
     let args = argv::prepare(args, &session.env).map_err(Failure::from);
-    let outcome = args.and_then(|args| parse(&mut session, args, &mut invocation)).and_then(|command| {
-        session.options = Options {
-            door: Door::Mcp,
-            goal: session.options.goal.take().or_else(|| defaults.goal.clone()),
-            agent: session.options.agent.take().or_else(|| defaults.agent.clone()),
-            idempotency: None,
-            ..defaults.clone()
-        };
-        session.ui.set_format(Some(Format::Text), defaults.dry_run);
-        command.run(&mut session)
-    });
+    let outcome = args
+        .and_then(|args| parse(&mut session, args, &mut invocation))
+        .and_then(|command| {
+            session.options = Options {
+                door: Door::Mcp,
+                goal: session
+                    .options
+                    .goal
+                    .take()
+                    .or_else(|| defaults.goal.clone()),
+                agent: session
+                    .options
+                    .agent
+                    .take()
+                    .or_else(|| defaults.agent.clone()),
+                idempotency: None,
+                ..defaults.clone()
+            };
+            session.ui.set_format(Some(Format::Text), defaults.dry_run);
+            command.run(&mut session)
+        });
     let exit = session.finish(outcome, &mut invocation);
     drop(session);
     let text = String::from_utf8_lossy(&[out, err].concat()).into_owned();
-    if exit == Exit::Success { Answer::Done(text) } else { Answer::Refused(text) }
+    if exit == Exit::Success {
+        Answer::Done(text)
+    } else {
+        Answer::Refused(text)
+    }
 }

@@ -76,7 +76,9 @@ impl Session<'_> {
 
     fn open(&self) -> Result<Context, Failure> {
         let ctx = Context::open(self.env.clone(), self.options.clone())?;
-        self.ui.overrides.get_or_init(|| Overrides::of(&ctx.store.repo));
+        self.ui
+            .overrides
+            .get_or_init(|| Overrides::of(&ctx.store.repo));
         Ok(ctx)
     }
 
@@ -91,20 +93,31 @@ impl Session<'_> {
     /// Whether a command that needs a goal would ask for `-g`.
     fn goal_is_unclear(&self) -> bool {
         let Ok(ctx) = self.open() else { return false };
-        ctx.read()
-            .is_ok_and(|snapshot| ctx.goal(&snapshot).is_err_and(|error| error.explain().0 == ErrorCode::Ambiguous))
+        ctx.read().is_ok_and(|snapshot| {
+            ctx.goal(&snapshot)
+                .is_err_and(|error| error.explain().0 == ErrorCode::Ambiguous)
+        })
     }
 }
 
 pub fn main() -> ExitCode {
     let args = std::env::args_os().skip(1).collect();
-    ExitCode::from(run(Env::from_process(), args, &mut std::io::stdout(), &mut std::io::stderr()) as u8)
+    ExitCode::from(run(
+        Env::from_process(),
+        args,
+        &mut std::io::stdout(),
+        &mut std::io::stderr(),
+    ) as u8)
 }
 
 fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) -> Exit {
     let mut invocation = Invocation::new(&args);
     let ui = Ui::new(&env, out, err, invocation.wants_json());
-    let mut session = Session { env: Arc::new(env), options: Options::default(), ui };
+    let mut session = Session {
+        env: Arc::new(env),
+        options: Options::default(),
+        ui,
+    };
     let outcome = respond(&mut session, args, &mut invocation);
     match session.finish(outcome, &mut invocation) {
         // A host takes 2 from a hook as an order: to block the tool, or never to stop.
@@ -124,10 +137,17 @@ fn respond(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocati
 }
 
 /// Reads the prepared arguments, and applies the global ones to the session.
-fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation) -> Result<Command, Failure> {
-    let line = || std::iter::once(std::ffi::OsStr::new("loopx")).chain(args.iter().map(OsString::as_os_str));
-    let matches =
-        Cli::command().try_get_matches_from(line()).or_else(|_| help::parser().try_get_matches_from(line()))?;
+fn parse(
+    session: &mut Session,
+    args: Vec<OsString>,
+    invocation: &mut Invocation,
+) -> Result<Command, Failure> {
+    let line = || {
+        std::iter::once(std::ffi::OsStr::new("loopx")).chain(args.iter().map(OsString::as_os_str))
+    };
+    let matches = Cli::command()
+        .try_get_matches_from(line())
+        .or_else(|_| help::parser().try_get_matches_from(line()))?;
     invocation.path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand())
         .map(|(name, _)| name.to_owned())
         .collect();
@@ -137,7 +157,10 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
         return Err(clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).into());
     }
     if global.verbose {
-        let _ = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(std::io::stderr).try_init();
+        let _ = tracing_subscriber::fmt()
+            .with_max_level(tracing::Level::DEBUG)
+            .with_writer(std::io::stderr)
+            .try_init();
     }
     if let Some(folder) = &global.project {
         let folder = session.env.cwd.join(folder);
@@ -146,10 +169,20 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
         }
         Arc::make_mut(&mut session.env).cwd = folder;
     }
-    session.ui.set_format(if global.json { Some(Format::Json) } else { global.format }, global.dry_run);
+    session.ui.set_format(
+        if global.json {
+            Some(Format::Json)
+        } else {
+            global.format
+        },
+        global.dry_run,
+    );
     let request = || Digest::of(format!("{command:?}").as_bytes());
     invocation.goal = global.goal_id.clone();
-    invocation.project = global.project.as_ref().map(|folder| folder.display().to_string());
+    invocation.project = global
+        .project
+        .as_ref()
+        .map(|folder| folder.display().to_string());
     invocation.agent = global.agent_id.clone();
     session.options = Options {
         goal: global.goal_id,
@@ -158,9 +191,10 @@ fn parse(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation
         dry_run: global.dry_run,
         offline: global.offline,
         require_sync: global.require_sync,
-        idempotency: global
-            .idempotency_key
-            .map(|key| Idempotency { key: format!("{} {key}", invocation.path.join(" ")), request: request() }),
+        idempotency: global.idempotency_key.map(|key| Idempotency {
+            key: format!("{} {key}", invocation.path.join(" ")),
+            request: request(),
+        }),
         ..Options::default()
     };
     Ok(command)

@@ -52,31 +52,58 @@ impl MonitorCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let ctx = session.open()?;
         match self {
-            Self::Add(AddArgs { words, text, probe, cadence, expires_at }) => {
-                let text = words.or(text).ok_or_else(|| Invalid::new("say what is being watched"))?;
-                let when = |text: String| text.parse().map(|span: Span| ctx.now() + span).or_else(|_| text.parse());
-                let expires_at =
-                    expires_at.map(when).transpose().map_err(|invalid: Invalid| invalid.at("--expires-at"))?;
+            Self::Add(AddArgs {
+                words,
+                text,
+                probe,
+                cadence,
+                expires_at,
+            }) => {
+                let text = words
+                    .or(text)
+                    .ok_or_else(|| Invalid::new("say what is being watched"))?;
+                let when = |text: String| {
+                    text.parse()
+                        .map(|span: Span| ctx.now() + span)
+                        .or_else(|_| text.parse())
+                };
+                let expires_at = expires_at
+                    .map(when)
+                    .transpose()
+                    .map_err(|invalid: Invalid| invalid.at("--expires-at"))?;
                 let written = monitor::add(
                     &ctx,
                     &text,
-                    &Monitor { probe, builtin: false, cadence, expires_at, changes: 0, last: None },
+                    &Monitor {
+                        probe,
+                        builtin: false,
+                        cadence,
+                        expires_at,
+                        changes: 0,
+                        last: None,
+                    },
                 )?;
                 let id = written.value.short();
                 let line = format!(
                     "Watching {id} every {cadence}. To wait for a change: loopx todo add '…' --resume-when monitor_changed:{id}"
                 );
-                session.ui.wrote(&written, &object!({ "todo_id": written.value }), line)
+                session
+                    .ui
+                    .wrote(&written, &object!({ "todo_id": written.value }), line)
             }
             Self::List(LimitArg { limit }) => {
                 let snapshot = ctx.read()?;
                 let goal = ctx.goal(&snapshot)?;
-                let mut all: Vec<(&Todo, &Monitor)> =
-                    goal.todos.iter().filter_map(|todo| Some((todo, todo.monitor.as_deref()?))).collect();
+                let mut all: Vec<(&Todo, &Monitor)> = goal
+                    .todos
+                    .iter()
+                    .filter_map(|todo| Some((todo, todo.monitor.as_deref()?)))
+                    .collect();
                 all.sort_by_key(|(todo, _)| (todo.is_closed(), todo.rank));
                 let page = Page::cut(&mut all, limit);
                 let row = |(todo, watch): (&Todo, &Monitor)| {
-                    let next = (!todo.is_closed()).then(|| monitor::due_at(&ctx, goal, todo, watch));
+                    let next =
+                        (!todo.is_closed()).then(|| monitor::due_at(&ctx, goal, todo, watch));
                     object!({ "todo_id": todo.id, "text": todo.text, "status": todo.status, "reason": todo.reason, "changes": watch.changes, "next_due_at": next, "fault": ctx.store.local.schedule(todo).fault }, watch)
                 };
                 session.ui.show(
@@ -87,23 +114,36 @@ impl MonitorCommand {
             Self::Poll { todo, due } => {
                 let written = crate::capability::poll(
                     &ctx,
-                    todo.get().map_or(if due { Which::Due } else { Which::All }, Which::Only),
+                    todo.get()
+                        .map_or(if due { Which::Due } else { Which::All }, Which::Only),
                 )?;
                 let polled = &written.value;
                 let groups = [
                     ("Changed", &polled.changed),
                     ("Ended", &polled.ended),
-                    ("Skipped, since the owner has not authorised the probe", &polled.skipped),
+                    (
+                        "Skipped, since the owner has not authorised the probe",
+                        &polled.skipped,
+                    ),
                 ];
                 let lines = groups
                     .iter()
                     .filter(|(_, ids)| !ids.is_empty())
-                    .map(|(what, ids)| format!("{what}: {}\n", listed(ids.iter().map(|id| id.short()), 20)));
-                let seen = polled.observed.iter().map(|summary| format!("  {summary}\n"));
-                let faults = polled
-                    .faults
+                    .map(|(what, ids)| {
+                        format!("{what}: {}\n", listed(ids.iter().map(|id| id.short()), 20))
+                    });
+                let seen = polled
+                    .observed
                     .iter()
-                    .map(|it| format!("No answer for {} ({}): {}\n", it.todo_id.short(), it.fault.kind, it.fault));
+                    .map(|summary| format!("  {summary}\n"));
+                let faults = polled.faults.iter().map(|it| {
+                    format!(
+                        "No answer for {} ({}): {}\n",
+                        it.todo_id.short(),
+                        it.fault.kind,
+                        it.fault
+                    )
+                });
                 let lines = lines.chain(seen).chain(faults);
                 let text = Some(lines.collect::<String>())
                     .filter(|text| !text.is_empty())
@@ -114,7 +154,10 @@ impl MonitorCommand {
                 // Here `changed` is a list of monitors, which a write's own key of that name would hide.
                 let tip = (!ctx.options.dry_run).then_some(&written.snapshot.version.commit);
                 let replayed = written.replayed.then(|| object!({ "replayed": true }));
-                session.ui.show(&object!({ "commit": written.commit.as_ref().or(tip) }, polled, replayed), text)
+                session.ui.show(
+                    &object!({ "commit": written.commit.as_ref().or(tip) }, polled, replayed),
+                    text,
+                )
             }
         }
     }

@@ -38,7 +38,10 @@ pub enum QuotaCommand {
 impl QuotaCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
-            Self::ShouldRun { exit_code, capabilities } => {
+            Self::ShouldRun {
+                exit_code,
+                capabilities,
+            } => {
                 session.options.capabilities = capabilities.available_capability;
                 should_run(session, exit_code)
             }
@@ -46,8 +49,15 @@ impl QuotaCommand {
                 let ctx = session.open()?;
                 let written = ops::lease::spend(&ctx, target.get(), slots)?;
                 let spent = &written.value;
-                let (goal, _) = written.snapshot.state.find_todo(None, spent.todo_id.into())?;
-                let verb = if spent.appended { "is now charged" } else { "was already charged" };
+                let (goal, _) = written
+                    .snapshot
+                    .state
+                    .find_todo(None, spent.todo_id.into())?;
+                let verb = if spent.appended {
+                    "is now charged"
+                } else {
+                    "was already charged"
+                };
                 let line = format!(
                     "{} on {} {verb} {}",
                     spent.turn_id.short(),
@@ -73,7 +83,9 @@ impl QuotaCommand {
             Self::Plan(LimitArg { limit }) => {
                 let ctx = session.open()?;
                 let snapshot = ctx.read()?;
-                let mut goals = ctx.view(&snapshot).by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?);
+                let mut goals = ctx
+                    .view(&snapshot)
+                    .by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?);
                 let page = Page::cut(&mut goals, limit);
                 let first = goals.first().ok_or(crate::kernel::Refusal::NoGoal {})?;
                 let next = first.goal_id.as_ref().filter(|_| first.should_run);
@@ -93,9 +105,15 @@ fn should_run(session: &mut Session, exit_code: bool) -> Outcome {
     let ctx = session.open()?;
     let answer = match ctx.read_fresh() {
         Ok(snapshot) => ctx.view(&snapshot).should_run(ctx.goal(&snapshot)?),
-        Err(ops::Error::Store(fault)) if fault.blocks_health() => ShouldRun::blocked(&fault, ctx.now()),
+        Err(ops::Error::Store(fault)) if fault.blocks_health() => {
+            ShouldRun::blocked(&fault, ctx.now())
+        }
         Err(error) => return Err(error.into()),
     };
     session.ui.show(&answer, Template::ShouldRun)?;
-    Ok(if exit_code && !answer.should_run { Exit::Failure } else { Exit::Success })
+    Ok(if exit_code && !answer.should_run {
+        Exit::Failure
+    } else {
+        Exit::Success
+    })
 }

@@ -38,30 +38,85 @@ pub struct ReviewArgs {
 
 /// Why `--check` fails, and where to look.
 fn objection(review: &Review) -> (String, String) {
-    let (paths, head) = (&review.doubts.uncovered_paths, review.head.head.as_ref().map_or("HEAD", Oid::short));
+    let (paths, head) = (
+        &review.doubts.uncovered_paths,
+        review.head.head.as_ref().map_or("HEAD", Oid::short),
+    );
     if let Some(start) = &review.unknown_base {
-        let error = format!("the goal began on {}, which the head cannot be compared with; give --base", start.short());
+        let error = format!(
+            "the goal began on {}, which the head cannot be compared with; give --base",
+            start.short()
+        );
         return (error, "loopx review-packet --help".to_owned());
     }
-    let range = review.base.as_ref().map_or(head.to_owned(), |base| format!("{}..{head}", base.short()));
-    let hint = if review.head.dirty { "git status --short".to_owned() } else { format!("git log --stat {range}") };
-    (format!("no settled turn accounts for {}", excerpt(&listed(paths, 5), 600)), hint)
+    let range = review
+        .base
+        .as_ref()
+        .map_or(head.to_owned(), |base| format!("{}..{head}", base.short()));
+    let hint = if review.head.dirty {
+        "git status --short".to_owned()
+    } else {
+        format!("git log --stat {range}")
+    };
+    (
+        format!(
+            "no settled turn accounts for {}",
+            excerpt(&listed(paths, 5), 600)
+        ),
+        hint,
+    )
 }
 
 pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
-    let ReviewArgs { base, head, remote, refname, root, check, limit } = args;
-    let (ctx, request) = (session.open()?, Request { source: Source { remote, refname, root }, base, head, limit });
+    let ReviewArgs {
+        base,
+        head,
+        remote,
+        refname,
+        root,
+        check,
+        limit,
+    } = args;
+    let (ctx, request) = (
+        session.open()?,
+        Request {
+            source: Source {
+                remote,
+                refname,
+                root,
+            },
+            base,
+            head,
+            limit,
+        },
+    );
     let snapshot = review::state(&ctx, &request.source)?;
     let review = review::review(&ctx, &snapshot, &request)?;
-    let (error_code, objection) = (ErrorCode::UncoveredChanges, (check && !review.passed).then(|| objection(&review)));
-    let packet = if session.ui.format == Some(Format::Html) { review.html() } else { review.markdown() };
+    let (error_code, objection) = (
+        ErrorCode::UncoveredChanges,
+        (check && !review.passed).then(|| objection(&review)),
+    );
+    let packet = if session.ui.format == Some(Format::Html) {
+        review.html()
+    } else {
+        review.markdown()
+    };
     if session.ui.is_json() {
-        let refusal =
-            objection.as_ref().map(|(error, hint)| object!({ "error_code": error_code, "error": error, "hint": hint }));
-        return session.ui.verdict(refusal.is_none(), &object!({ "packet": packet }, refusal, review), String::new());
+        let refusal = objection.as_ref().map(
+            |(error, hint)| object!({ "error_code": error_code, "error": error, "hint": hint }),
+        );
+        return session.ui.verdict(
+            refusal.is_none(),
+            &object!({ "packet": packet }, refusal, review),
+            String::new(),
+        );
     }
     session.ui.print(&packet)?;
-    let Some((error, hint)) = objection else { return Ok(Exit::Success) };
-    session.ui.aside(&format!("error[{error_code}]: {error}\nnext: {hint}\n"));
+    let Some((error, hint)) = objection else {
+        return Ok(Exit::Success);
+    };
+    session
+        .ui
+        .aside(&format!("error[{error_code}]: {error}\nnext: {hint}\n"));
     Ok(Exit::Failure)
 }

@@ -86,19 +86,36 @@ fn checked(session: &mut Session, installed: bool, what: &str) -> Outcome {
 
 /// The lines with which `connect` names the hosts that it sees.
 pub(super) fn offer(hosts: &[Host]) -> String {
-    hosts.iter().map(|host| format!("\nTo work inside {host}: loopx setup {host}")).collect()
+    hosts
+        .iter()
+        .map(|host| format!("\nTo work inside {host}: loopx setup {host}"))
+        .collect()
 }
 
 fn edit_lines(edits: &[Edit]) -> String {
-    let line = |Edit { action, path, holds, diff, .. }: &Edit| {
-        format!("  {action} {} ({holds})\n{}", path.display(), diff.as_deref().unwrap_or("").replace("\r\n", "\n"))
+    let line = |Edit {
+                    action,
+                    path,
+                    holds,
+                    diff,
+                    ..
+                }: &Edit| {
+        format!(
+            "  {action} {} ({holds})\n{}",
+            path.display(),
+            diff.as_deref().unwrap_or("").replace("\r\n", "\n")
+        )
     };
     edits.iter().map(line).collect()
 }
 
 fn status_lines(status: &Status) -> String {
-    let gaps = status.pending.iter().map(|gap| format!("Not live yet: {}.\n  Next: {}\n", gap.problem, gap.fix));
-    gaps.chain(status.notes.iter().map(|note| format!("Note: {note}.\n"))).collect()
+    let gaps = status
+        .pending
+        .iter()
+        .map(|gap| format!("Not live yet: {}.\n  Next: {}\n", gap.problem, gap.fix));
+    gaps.chain(status.notes.iter().map(|note| format!("Note: {note}.\n")))
+        .collect()
 }
 
 fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
@@ -106,14 +123,31 @@ fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
     if mode.check {
         let status = setup_host::status(&ctx.store, host)?;
         let live = status.pending.is_empty();
-        let code = if status.installed { ErrorCode::NotReady } else { ErrorCode::NotFound };
+        let code = if status.installed {
+            ErrorCode::NotReady
+        } else {
+            ErrorCode::NotFound
+        };
         let first = status.pending.first();
         let hint = format!("loopx setup {host}");
-        let refusal = first.map(|gap| object!({ "error_code": code, "error": gap.problem, "hint": hint }));
-        let words = if live { format!("loopx is live in {host}.\n") } else { String::new() } + &status_lines(&status);
-        return session.ui.verdict(live, &object!({ "host": host, "live": live }, status, refusal), words);
+        let refusal =
+            first.map(|gap| object!({ "error_code": code, "error": gap.problem, "hint": hint }));
+        let words = if live {
+            format!("loopx is live in {host}.\n")
+        } else {
+            String::new()
+        } + &status_lines(&status);
+        return session.ui.verdict(
+            live,
+            &object!({ "host": host, "live": live }, status, refusal),
+            words,
+        );
     }
-    let edits = if mode.remove { setup_host::remove(&ctx, host)? } else { setup_host::install(&ctx, host)? };
+    let edits = if mode.remove {
+        setup_host::remove(&ctx, host)?
+    } else {
+        setup_host::install(&ctx, host)?
+    };
     let is_done = !ctx.options.dry_run;
     let mut words = match (edits.is_empty(), mode.remove) {
         (true, true) => format!("There is no setup of {host} to remove.\n"),
@@ -125,7 +159,10 @@ fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
     let status = setup_host::status(&ctx.store, host)?;
     let shown = (is_done && !mode.remove).then_some(&status);
     if shown.is_some() && !edits.is_empty() {
-        words += &format!("Do not commit {}: it names this machine's folders.\n", host.sandbox_file());
+        words += &format!(
+            "Do not commit {}: it names this machine's folders.\n",
+            host.sandbox_file()
+        );
     }
     words.extend(shown.map(status_lines));
     let changed = is_done && !edits.is_empty();
@@ -135,20 +172,28 @@ fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
 
 fn git(session: &mut Session, mode: &Mode) -> Outcome {
     let ctx = session.open()?;
-    let would = |done: &str, rehearsed: &str| if ctx.options.dry_run { rehearsed } else { done }.to_owned();
+    let would =
+        |done: &str, rehearsed: &str| if ctx.options.dry_run { rehearsed } else { done }.to_owned();
     if mode.check {
         return checked(session, setup_git::is_installed(&ctx), "git");
     } else if mode.remove {
         setup_git::remove(&ctx)?;
         return session.ui.show(
             &object!({ "installed": false }),
-            would("Removed", "Would remove") + " loopx's settings from this repository's git config.",
+            would("Removed", "Would remove")
+                + " loopx's settings from this repository's git config.",
         );
     }
     let setup = setup_git::install(&ctx)?;
-    let words =
-        format!("{} in this repository's git config:\n  {}", would("Set", "Would set"), setup.settings.join("\n  "));
-    session.ui.show(&object!({ "installed": !ctx.options.dry_run }, setup), words)
+    let words = format!(
+        "{} in this repository's git config:\n  {}",
+        would("Set", "Would set"),
+        setup.settings.join("\n  ")
+    );
+    session.ui.show(
+        &object!({ "installed": !ctx.options.dry_run }, setup),
+        words,
+    )
 }
 
 fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {
@@ -168,7 +213,10 @@ fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {
         return if args.mode.check {
             checked(session, installed, "The schedule")
         } else {
-            session.ui.show(&object!({ "changed": false }), "There was no schedule.".to_owned())
+            session.ui.show(
+                &object!({ "changed": false }),
+                "There was no schedule.".to_owned(),
+            )
         };
     }
     let mut text = None;
@@ -181,8 +229,13 @@ fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {
         entry.set(text.as_deref())?;
     }
     let (file, next) = (entry.file()?, entry.activation(text.is_some())?);
-    let place = file.as_ref().map_or("your crontab".to_owned(), |file| file.display().to_string());
-    let now = next.as_ref().map(|command| format!("\nTo apply that now: {command}")).unwrap_or_default();
+    let place = file
+        .as_ref()
+        .map_or("your crontab".to_owned(), |file| file.display().to_string());
+    let now = next
+        .as_ref()
+        .map(|command| format!("\nTo apply that now: {command}"))
+        .unwrap_or_default();
     let words = match &text {
         Some(text) if ctx.options.dry_run => format!("Would write to {place}:\n{text}"),
         Some(_) => format!("Wrote the schedule to {place}{now}"),
@@ -198,18 +251,29 @@ fn webhook(session: &mut Session, args: &WebhookArgs) -> Outcome {
     let (env, is_done) = (ctx.env(), !ctx.options.dry_run);
     let file = webhook::file(env).ok_or_else(|| Invalid::new("HOME is not set"))?;
     if args.mode.check {
-        let ready = webhook::readiness(env).map(|form| format!("The webhook is set up, in {form} form."));
+        let ready =
+            webhook::readiness(env).map(|form| format!("The webhook is set up, in {form} form."));
         return tried(session, file.exists(), ready.map_err(Into::into));
     }
     ctx.caller.require_owner("change or try the webhook")?;
     if args.test {
-        let words = Text::clipped("This is a test. Gates, stalls and finished goals will be told here.");
-        let notice =
-            Notice { topic: Topic::Test, id: format!("test_{:016x}", env.random()), goal: None, gate: None, words };
-        let sent = Webhook::required(env).map_err(Into::into).and_then(|webhook| match is_done {
-            true => webhook.send(&ctx, &notice).map(|()| "The webhook took a test message.".to_owned()),
-            false => Ok("Would send a test message.".to_owned()),
-        });
+        let words =
+            Text::clipped("This is a test. Gates, stalls and finished goals will be told here.");
+        let notice = Notice {
+            topic: Topic::Test,
+            id: format!("test_{:016x}", env.random()),
+            goal: None,
+            gate: None,
+            words,
+        };
+        let sent = Webhook::required(env)
+            .map_err(Into::into)
+            .and_then(|webhook| match is_done {
+                true => webhook
+                    .send(&ctx, &notice)
+                    .map(|()| "The webhook took a test message.".to_owned()),
+                false => Ok("Would send a test message.".to_owned()),
+            });
         return tried(session, file.exists(), sent);
     } else if args.mode.remove {
         let (changed, words) = match (file.exists(), is_done) {
@@ -220,7 +284,10 @@ fn webhook(session: &mut Session, args: &WebhookArgs) -> Outcome {
         if changed {
             fs_err::remove_file(&file).map_err(ops::Error::from)?;
         }
-        return session.ui.show(&object!({ "installed": file.exists(), "changed": changed }), words.to_owned());
+        return session.ui.show(
+            &object!({ "installed": file.exists(), "changed": changed }),
+            words.to_owned(),
+        );
     }
     let webhook = read_webhook(session, args.form)?;
     if is_done {
@@ -232,10 +299,12 @@ fn webhook(session: &mut Session, args: &WebhookArgs) -> Outcome {
             "Saved the webhook to {}, in {form} form, for all your repositories.\nTry it: {next}",
             file.display()
         ),
-        false => format!("Would save the webhook to {}, in {form} form.", file.display()),
+        false => format!(
+            "Would save the webhook to {}, in {form} form.",
+            file.display()
+        ),
     };
-    let value =
-        object!({ "installed": file.exists(), "changed": is_done, "form": form, "path": file, "next_command": next });
+    let value = object!({ "installed": file.exists(), "changed": is_done, "form": form, "path": file, "next_command": next });
     session.ui.show(&value, words)
 }
 
@@ -246,11 +315,19 @@ fn read_webhook(session: &mut Session, form: Option<Form>) -> Result<Webhook, In
     }
     let mut ask = |question: &str| {
         session.ui.aside(&format!("{question}\n> "));
-        std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
+        std::io::stdin()
+            .lines()
+            .next()
+            .and_then(Result::ok)
+            .unwrap_or_default()
     };
     let address = ask("The webhook's address");
     let is_lark = Webhook::parse(&address, form)?.form == Form::Lark;
-    let secret = if is_lark { ask("Its signing secret, or nothing if it checks no signature") } else { String::new() };
+    let secret = if is_lark {
+        ask("Its signing secret, or nothing if it checks no signature")
+    } else {
+        String::new()
+    };
     Webhook::parse(&format!("{address}\n{secret}"), form)
 }
 
@@ -259,10 +336,19 @@ fn tried(session: &mut Session, installed: bool, result: ops::Result<String>) ->
         Err(ops::Error::Provider(fault)) => Err(fault),
         other => Ok(other?),
     };
-    let code = if installed { ErrorCode::ProviderUnavailable } else { ErrorCode::NotFound };
+    let code = if installed {
+        ErrorCode::ProviderUnavailable
+    } else {
+        ErrorCode::NotFound
+    };
     let refusal = result.as_ref().err().map(|fault| {
         object!({ "error_code": code, "error": fault.detail, "fault": fault.kind, "hint": "loopx setup webhook --help" })
     });
-    let words = result.unwrap_or_else(|fault| format!("The webhook does not work: {}.", fault.detail));
-    session.ui.verdict(refusal.is_none(), &object!({ "installed": installed }, refusal), words)
+    let words =
+        result.unwrap_or_else(|fault| format!("The webhook does not work: {}.", fault.detail));
+    session.ui.verdict(
+        refusal.is_none(),
+        &object!({ "installed": installed }, refusal),
+        words,
+    )
 }

@@ -50,17 +50,35 @@ pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
     let ctx = session.open()?;
     if args.off {
         let (synced, untold) = share::stop_sharing(&ctx)?;
-        let others = untold.as_ref().map(|why| format!(" Other machines were not told: {why}")).unwrap_or_default();
+        let others = untold
+            .as_ref()
+            .map(|why| format!(" Other machines were not told: {why}"))
+            .unwrap_or_default();
         let words = format!(
             "The state {} no longer shared. What was published stays on the remote.{others}",
-            if ctx.options.dry_run { "would be" } else { "is" }
+            if ctx.options.dry_run {
+                "would be"
+            } else {
+                "is"
+            }
         );
-        return session.ui.show(&object!({ "sync_error": untold }, synced), words);
+        return session
+            .ui
+            .show(&object!({ "sync_error": untold }, synced), words);
     }
-    let remote =
-        share::target(&ctx, args.remote.as_deref(), args.refname.as_deref().or(args.branch.then(Remote::branch_ref)))?;
+    let remote = share::target(
+        &ctx,
+        args.remote.as_deref(),
+        args.refname
+            .as_deref()
+            .or(args.branch.then(Remote::branch_ref)),
+    )?;
     let was_shared = ctx.read()?.state.settings.sharing.is_some();
-    let left = ctx.store.contact().map(|contact| contact.remote).filter(|old| was_shared && *old != remote);
+    let left = ctx
+        .store
+        .contact()
+        .map(|contact| contact.remote)
+        .filter(|old| was_shared && *old != remote);
     let moved_from = left.map(|old| format!("{} at {}", old.label(), old.refname));
     let mut connect = "loopx connect".to_owned();
     if let Some(address) = ctx.store.repo.address_elsewhere(&remote) {
@@ -78,9 +96,10 @@ pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
 
 pub fn sync(session: &mut Session, args: SyncArgs) -> Outcome {
     let ctx = session.open()?;
-    session
-        .ui
-        .show(&object!({ "rehearsal": ctx.options.dry_run }, share::sync(&ctx, args.accept_revoked)?), Template::Sync)
+    session.ui.show(
+        &object!({ "rehearsal": ctx.options.dry_run }, share::sync(&ctx, args.accept_revoked)?),
+        Template::Sync,
+    )
 }
 
 impl ConflictCommand {
@@ -89,14 +108,21 @@ impl ConflictCommand {
         match self {
             Self::List(LimitArg { limit }) => {
                 let snapshot = ctx.read()?;
-                let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?.iter();
+                let goals = snapshot
+                    .state
+                    .goals_within(ctx.options.goal.as_ref())?
+                    .iter();
                 let mut conflicts: Vec<_> = goals
                     .flat_map(|goal| {
-                        merge::open_conflicts(goal).map(|conflict| object!({ "goal_id": goal.goal.id }, conflict))
+                        merge::open_conflicts(goal)
+                            .map(|conflict| object!({ "goal_id": goal.goal.id }, conflict))
                     })
                     .collect();
                 let page = Page::cut(&mut conflicts, limit);
-                session.ui.show(&object!({ "conflicts": conflicts }, page), Template::Conflicts)
+                session.ui.show(
+                    &object!({ "conflicts": conflicts }, page),
+                    Template::Conflicts,
+                )
             }
             Self::Clear { id } => {
                 let written = share::clear_conflicts(&ctx, id)?;

@@ -33,22 +33,42 @@ pub struct StatusArgs {
     public: bool,
 }
 
-pub fn status(session: &mut Session, StatusArgs { outlook, all, public }: StatusArgs) -> Outcome {
+pub fn status(
+    session: &mut Session,
+    StatusArgs {
+        outlook,
+        all,
+        public,
+    }: StatusArgs,
+) -> Outcome {
     if all {
         return status_of_all(session, outlook.limit);
     }
     let ctx = session.open()?;
     past::view(&ctx, outlook.at.as_deref(), |view, goals| match public {
-        true => session.ui.show(&view.public_status(goals, outlook.limit), Template::StatusPublic),
-        false => session.ui.show(&view.status(goals, outlook.limit)?, Template::Status),
+        true => session.ui.show(
+            &view.public_status(goals, outlook.limit),
+            Template::StatusPublic,
+        ),
+        false => session
+            .ui
+            .show(&view.status(goals, outlook.limit)?, Template::Status),
     })?
 }
 
 fn status_of_all(session: &mut Session, limit: usize) -> Outcome {
     let mut fleet = Fleet::default();
     for (home, ctx) in fleet::open_all(&session.env, &session.options) {
-        match ctx.and_then(|ctx| ctx.read().map(|snapshot| fleet.add(&home, &ctx.view(&snapshot)))) {
-            Err(error) if !matches!(error.explain().0, ErrorCode::NotConnected | ErrorCode::NotARepository) => {
+        match ctx.and_then(|ctx| {
+            ctx.read()
+                .map(|snapshot| fleet.add(&home, &ctx.view(&snapshot)))
+        }) {
+            Err(error)
+                if !matches!(
+                    error.explain().0,
+                    ErrorCode::NotConnected | ErrorCode::NotARepository
+                ) =>
+            {
                 fleet.add_unreadable(&home, &error);
             }
             _ => {}
@@ -58,7 +78,9 @@ fn status_of_all(session: &mut Session, limit: usize) -> Outcome {
 }
 
 pub fn diagnose(session: &mut Session, Outlook { at, limit }: Outlook) -> Outcome {
-    let diagnosis = match past::view(&session.open()?, at.as_deref(), |view, goals| view.diagnose(goals, limit)) {
+    let diagnosis = match past::view(&session.open()?, at.as_deref(), |view, goals| {
+        view.diagnose(goals, limit)
+    }) {
         Err(ops::Error::Store(fault)) if fault.blocks_health() => Diagnosis::of_damage(&fault),
         diagnosis => diagnosis??,
     };
@@ -69,5 +91,9 @@ pub fn doctor(session: &mut Session) -> Outcome {
     let checks = doctor::doctor(&session.env, &session.options);
     let failed = checks.iter().find(|check| check.status == Health::Fail);
     let refusal = failed.map(|check| object!({ "error_code": ErrorCode::Unhealthy, "error": check.detail, "hint": check.hint.as_deref().unwrap_or("loopx doctor") }));
-    session.ui.verdict(failed.is_none(), &object!({ "checks": checks }, refusal), Template::Doctor)
+    session.ui.verdict(
+        failed.is_none(),
+        &object!({ "checks": checks }, refusal),
+        Template::Doctor,
+    )
 }

@@ -70,32 +70,64 @@ pub struct ConnectArgs {
 
 pub(super) fn root_prefix(text: &str) -> Result<String, Invalid> {
     let fits = text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if fits { Ok(text.to_ascii_lowercase()) } else { Err(Invalid::not(text, "a commit id of at least 8 hex digits")) }
+    if fits {
+        Ok(text.to_ascii_lowercase())
+    } else {
+        Err(Invalid::not(text, "a commit id of at least 8 hex digits"))
+    }
 }
 
-pub fn connect(session: &mut Session, ConnectArgs { remote, refname, root }: ConnectArgs) -> Outcome {
-    let written = ops::connect::connect(&session.open()?, &ops::connect::Source { remote, refname, root })?;
+pub fn connect(
+    session: &mut Session,
+    ConnectArgs {
+        remote,
+        refname,
+        root,
+    }: ConnectArgs,
+) -> Outcome {
+    let written = ops::connect::connect(
+        &session.open()?,
+        &ops::connect::Source {
+            remote,
+            refname,
+            root,
+        },
+    )?;
     let connected = &written.value;
     let imports = crate::import::offer::commands(&session.open()?, &written.snapshot.state);
     let next = match &connected.public_key {
         Some(key) if !connected.trusted => {
-            format!("This machine can read it. To let it write, the owner runs:\n  loopx trust add '{key}'")
+            format!(
+                "This machine can read it. To let it write, the owner runs:\n  loopx trust add '{key}'"
+            )
         }
         _ if let Some(offer) = super::import::offer(&imports) => offer,
-        _ if written.snapshot.state.goals.is_empty() => "Next: loopx start-goal --guided".to_owned(),
+        _ if written.snapshot.state.goals.is_empty() => {
+            "Next: loopx start-goal --guided".to_owned()
+        }
         _ => "Next: loopx status".to_owned(),
     };
     let search = &connected.search;
     let what = match &search.remote {
         Some(remote) if search.adopted => format!("Adopted the state of {remote}"),
-        _ => format!("{} the state at refs/loopx/state", if connected.created { "Created" } else { "Found" }),
+        _ => format!(
+            "{} the state at refs/loopx/state",
+            if connected.created {
+                "Created"
+            } else {
+                "Found"
+            }
+        ),
     };
-    let kept = search
-        .backup_ref
-        .iter()
-        .map(|backup| format!("\nThe old state is kept. To bring its goals over: loopx import store {backup}"));
+    let kept = search.backup_ref.iter().map(|backup| {
+        format!("\nThe old state is kept. To bring its goals over: loopx import store {backup}")
+    });
     let unasked = search.warning.iter().map(|warning| format!("\n{warning}"));
-    let line = format!("{what} (root {}).{}\n{next}", connected.root.short(), kept.chain(unasked).collect::<String>());
+    let line = format!(
+        "{what} (root {}).{}\n{next}",
+        connected.root.short(),
+        kept.chain(unasked).collect::<String>()
+    );
     let hosts = ops::setup_host::on_offer(&session.open()?.store);
     session.ui.wrote(
         &written,
@@ -108,19 +140,34 @@ impl TrustCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let ctx = session.open()?;
         let mut changed = |written: Written<()>| {
-            session.ui.wrote(&written, &trust::keys(&written.snapshot.state.trust), Template::Keys)
+            session.ui.wrote(
+                &written,
+                &trust::keys(&written.snapshot.state.trust),
+                Template::Keys,
+            )
         };
         match self {
-            Self::Add { key, grant } => changed(ops::trust::add(&ctx, &key, grant.role, grant.name.as_ref())?),
+            Self::Add { key, grant } => changed(ops::trust::add(
+                &ctx,
+                &key,
+                grant.role,
+                grant.name.as_ref(),
+            )?),
             Self::Revoke { key } => changed(ops::trust::revoke(&ctx, &key)?),
-            Self::List => session.ui.show(&trust::keys(&ctx.read()?.state.trust), Template::Keys),
+            Self::List => session
+                .ui
+                .show(&trust::keys(&ctx.read()?.state.trust), Template::Keys),
             Self::Signers => {
                 let trust = ctx.read()?.state.trust;
                 let signers = trust::allowed_signers(&trust);
-                session.ui.show(&object!({ "signers": signers }, trust::keys(&trust)), signers)
+                session.ui.show(
+                    &object!({ "signers": signers }, trust::keys(&trust)),
+                    signers,
+                )
             }
             Self::NewKey(grant) => {
-                let (written, public_key, secret) = ops::trust::new_key(&ctx, grant.role, grant.name.as_ref())?;
+                let (written, public_key, secret) =
+                    ops::trust::new_key(&ctx, grant.role, grant.name.as_ref())?;
                 if !session.ui.is_json() {
                     session.ui.aside(
                         "Keep this key as the secret LOOPX_SIGNING_KEY. It is not stored, and cannot be shown again.\n",
@@ -157,19 +204,33 @@ pub fn verify(session: &mut Session) -> Outcome {
 
 pub fn repair(session: &mut Session, args: RepairArgs) -> Outcome {
     let ctx = session.open()?;
-    let texts: Vec<String> = args.redact.iter().map(|text| text.trim().to_owned()).collect();
+    let texts: Vec<String> = args
+        .redact
+        .iter()
+        .map(|text| text.trim().to_owned())
+        .collect();
     if texts.iter().any(|text| text.chars().count() < 4) {
-        return Err(Invalid::new("--redact needs at least 4 characters, or it would take out too much").into());
+        return Err(Invalid::new(
+            "--redact needs at least 4 characters, or it would take out too much",
+        )
+        .into());
     }
-    let repaired =
-        if args.new_root { ops::repair::new_root(&ctx, &Redaction { texts })? } else { ops::repair::repair(&ctx)? };
+    let repaired = if args.new_root {
+        ops::repair::new_root(&ctx, &Redaction { texts })?
+    } else {
+        ops::repair::repair(&ctx)?
+    };
     if let Some(files) = repaired.redacted_files.filter(|_| ctx.options.dry_run) {
         let (root, files) = (repaired.root.short(), counted(files, "file"));
-        let line = format!("Dry run: nothing was written. A new root would retire {root}, and redact {files}.");
+        let line = format!(
+            "Dry run: nothing was written. A new root would retire {root}, and redact {files}."
+        );
         return session.ui.show(&repaired, line);
     }
     if ctx.options.dry_run && !session.ui.is_json() {
-        session.ui.print("Dry run: nothing was written. Otherwise:\n")?;
+        session
+            .ui
+            .print("Dry run: nothing was written. Otherwise:\n")?;
     }
     session.ui.show(&repaired, Template::Repair)
 }

@@ -156,19 +156,43 @@ impl TodoCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
             Self::Add(args) => add(session, *args),
-            Self::List(ListArgs { status, ready, capabilities, limit }) => {
+            Self::List(ListArgs {
+                status,
+                ready,
+                capabilities,
+                limit,
+            }) => {
                 session.options.capabilities = capabilities.available_capability;
                 let ctx = session.open()?;
                 let snapshot = ctx.read()?;
                 let goal = ctx.goal(&snapshot)?;
-                let (todos, page) = ctx.view(&snapshot).todos(goal, TodoFilter { status, ready, limit: limit.limit });
-                session.ui.show(&object!({ "goal_id": goal.goal.id, "todos": todos }, page), Template::Todos)
+                let (todos, page) = ctx.view(&snapshot).todos(
+                    goal,
+                    TodoFilter {
+                        status,
+                        ready,
+                        limit: limit.limit,
+                    },
+                );
+                session.ui.show(
+                    &object!({ "goal_id": goal.goal.id, "todos": todos }, page),
+                    Template::Todos,
+                )
             }
             Self::Show(todo) => {
                 let ctx = session.open()?;
                 let snapshot = ctx.read()?;
-                let (goal, todo) = ctx.todo(&snapshot, Target { todo: todo.get(), turn: None })?;
-                session.ui.show(&object!({ "todo": ctx.view(&snapshot).todo(goal, todo)? }), Template::Todo)
+                let (goal, todo) = ctx.todo(
+                    &snapshot,
+                    Target {
+                        todo: todo.get(),
+                        turn: None,
+                    },
+                )?;
+                session.ui.show(
+                    &object!({ "todo": ctx.view(&snapshot).todo(goal, todo)? }),
+                    Template::Todo,
+                )
             }
             Self::Claim(args) => turn::claim(session, args),
             Self::Complete(args) => turn::settle(session, *args, true, vec![]),
@@ -182,22 +206,38 @@ impl TodoCommand {
 impl AddArgs {
     fn plan(&self, session: &Session) -> Result<Plan, Invalid> {
         let mut plan = match &self.from {
-            Some(file) => plan::parse(&argv::read_file(&session.env, file)?, &file.to_string_lossy())
-                .map_err(|invalid| invalid.at(file.display()))?,
+            Some(file) => plan::parse(
+                &argv::read_file(&session.env, file)?,
+                &file.to_string_lossy(),
+            )
+            .map_err(|invalid| invalid.at(file.display()))?,
             None => Plan {
-                todos: vec![plan::from_text(self.words.as_ref().or(self.text.as_ref()).map_or("", String::as_str))?],
+                todos: vec![plan::from_text(
+                    self.words
+                        .as_ref()
+                        .or(self.text.as_ref())
+                        .map_or("", String::as_str),
+                )?],
                 skipped: vec![],
             },
         };
         for todo in &mut plan.todos {
             todo.priority = self.priority.unwrap_or(todo.priority);
             todo.after.extend(self.after.iter().cloned());
-            todo.write_scope.extend(self.required_write_scope.iter().cloned());
-            todo.capabilities.extend(self.required_capability.iter().cloned());
+            todo.write_scope
+                .extend(self.required_write_scope.iter().cloned());
+            todo.capabilities
+                .extend(self.required_capability.iter().cloned());
             todo.read_only |= self.read_only;
-            todo.validation_command = todo.validation_command.take().or(self.validation_command.clone());
+            todo.validation_command = todo
+                .validation_command
+                .take()
+                .or(self.validation_command.clone());
             todo.meant_for = todo.meant_for.take().or(self.meant_for.clone());
-            todo.not_by_author_of = todo.not_by_author_of.take().or(self.not_by_author_of.clone());
+            todo.not_by_author_of = todo
+                .not_by_author_of
+                .take()
+                .or(self.not_by_author_of.clone());
             todo.max_turns = todo.max_turns.or(self.max_turns);
             todo.resume_when = todo.resume_when.or(self.resume_when);
             todo.every = todo.every.or(self.every);
@@ -226,11 +266,17 @@ fn add(session: &mut Session, args: AddArgs) -> Outcome {
     }));
     skipped.truncate(100);
     let only = added.todo_ids.first().filter(|_| todos.len() == 1);
-    session.ui.wrote(&written, &object!({ "todo_id": only, "skipped": skipped }, added), lines.join("\n"))
+    session.ui.wrote(
+        &written,
+        &object!({ "todo_id": only, "skipped": skipped }, added),
+        lines.join("\n"),
+    )
 }
 
 fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
-    let UpdateArgs { mut settle, status, .. } = args;
+    let UpdateArgs {
+        mut settle, status, ..
+    } = args;
     let done = status == Some(Status::Done);
     let mut update = Update {
         text: args.text,
@@ -245,7 +291,9 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
     };
     if done || (!settle.evidence.is_empty() && status.is_none_or(|status| status == Status::Open)) {
         if update != Update::default() {
-            return Err(Invalid::new("change the todo first, and settle it in a second command").into());
+            return Err(
+                Invalid::new("change the todo first, and settle it in a second command").into(),
+            );
         }
         settle.summary = settle.summary.or(args.reason);
         return turn::settle(session, settle, done, args.note);
@@ -256,27 +304,62 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
         )
         .into());
     }
-    (update.status, update.reason, update.accept_paths) = (status, args.reason, settle.accept_paths);
-    update.notes = args.note.into_iter().chain(settle.summary).chain(settle.evidence).collect();
+    (update.status, update.reason, update.accept_paths) =
+        (status, args.reason, settle.accept_paths);
+    update.notes = args
+        .note
+        .into_iter()
+        .chain(settle.summary)
+        .chain(settle.evidence)
+        .collect();
     (update.decisions, update.tried) = (settle.decision, settle.tried);
     let ctx = session.open()?;
     let written = ops::todo::update(&ctx, settle.target.get(), &update)?;
-    let (goal, todo) = written.snapshot.state.find_todo(None, written.value.into())?;
+    let (goal, todo) = written
+        .snapshot
+        .state
+        .find_todo(None, written.value.into())?;
     let row = ctx.view(&written.snapshot).row(goal, todo);
-    let line = format!("Updated {} ({}, {}) {}", todo.id.short(), row.priority, row.standing, excerpt(&todo.text, 80));
-    session.ui.wrote(&written, &object!({ "todo_id": todo.id, "todo": row }), line)
+    let line = format!(
+        "Updated {} ({}, {}) {}",
+        todo.id.short(),
+        row.priority,
+        row.standing,
+        excerpt(&todo.text, 80)
+    );
+    session.ui.wrote(
+        &written,
+        &object!({ "todo_id": todo.id, "todo": row }),
+        line,
+    )
 }
 
 fn supersede(session: &mut Session, args: SupersedeArgs) -> Outcome {
-    let new = args.next_agent_todo.into_iter().map(NewTodo::from).collect();
-    let ReleaseArgs { target, reason, tried } = args.release;
-    let replacement = Replacement { by: args.by, new, reason, tried };
+    let new = args
+        .next_agent_todo
+        .into_iter()
+        .map(NewTodo::from)
+        .collect();
+    let ReleaseArgs {
+        target,
+        reason,
+        tried,
+    } = args.release;
+    let replacement = Replacement {
+        by: args.by,
+        new,
+        reason,
+        tried,
+    };
     let written = ops::todo::supersede(&session.open()?, target.get(), &replacement)?;
     let (id, by) = (written.value.todo_id.short(), &written.value.replaced_by);
     let line = if by.is_empty() {
         format!("Dropped {id}")
     } else {
-        format!("Replaced {id} with {}", listed(by.iter().map(|id| id.short()), 20))
+        format!(
+            "Replaced {id} with {}",
+            listed(by.iter().map(|id| id.short()), 20)
+        )
     };
     session.ui.wrote(&written, &written.value, line)
 }

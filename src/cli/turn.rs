@@ -67,7 +67,10 @@ pub struct CompleteArgs {
 impl CompleteArgs {
     /// Whether all that was given makes sense without settling.
     pub fn only_words(&self) -> bool {
-        self.next_agent_todo.is_empty() && self.tokens.is_none() && self.cost.is_none() && !self.claim_next
+        self.next_agent_todo.is_empty()
+            && self.tokens.is_none()
+            && self.cost.is_none()
+            && !self.claim_next
     }
 }
 
@@ -96,13 +99,29 @@ struct Turn<'a> {
 }
 
 fn turn<'a>(ctx: &'a Context, written: &'a Written<Claimed>) -> Result<Turn<'a>, Failure> {
-    let (goal, todo) = written.snapshot.state.find_todo(None, written.value.todo_id.into())?;
+    let (goal, todo) = written
+        .snapshot
+        .state
+        .find_todo(None, written.value.todo_id.into())?;
     let view = ctx.view(&written.snapshot);
-    let identity = ctx.options.agent.as_ref().map(|agent| format!(" --agent-id {agent}")).unwrap_or_default();
+    let identity = ctx
+        .options
+        .agent
+        .as_ref()
+        .map(|agent| format!(" --agent-id {agent}"))
+        .unwrap_or_default();
     // A replayed claim may be long over, and then it has no lease to show.
-    let lease = view.lease(goal, todo).filter(|lease| lease.turn_id == written.value.turn_id);
+    let lease = view
+        .lease(goal, todo)
+        .filter(|lease| lease.turn_id == written.value.turn_id);
     let mut packet = if lease.is_some() {
-        view.packet(goal, todo, Finish::Command { identity: &identity })?
+        view.packet(
+            goal,
+            todo,
+            Finish::Command {
+                identity: &identity,
+            },
+        )?
     } else {
         format!("That turn on {} is over.\n", todo.id.short())
     };
@@ -110,18 +129,34 @@ fn turn<'a>(ctx: &'a Context, written: &'a Written<Claimed>) -> Result<Turn<'a>,
     if provisional && lease.is_some() {
         packet += "\nThis claim is provisional: another machine may hold the todo too.\n";
     }
-    Ok(Turn { goal_id: &goal.goal.id, claimed: &written.value, lease, provisional, packet })
+    Ok(Turn {
+        goal_id: &goal.goal.id,
+        claimed: &written.value,
+        lease,
+        provisional,
+        packet,
+    })
 }
 
 pub fn claim(session: &mut Session, args: ClaimArgs) -> Outcome {
     session.options.capabilities = args.capabilities.available_capability;
     let ctx = session.open()?;
-    let written = ops::claim::claim(&ctx, args.todo.get(), args.ttl_seconds.map(Span::seconds), args.take_over)?;
+    let written = ops::claim::claim(
+        &ctx,
+        args.todo.get(),
+        args.ttl_seconds.map(Span::seconds),
+        args.take_over,
+    )?;
     let turn = turn(&ctx, &written)?;
     session.ui.wrote(&written, &turn, turn.packet.clone())
 }
 
-pub fn settle(session: &mut Session, args: CompleteArgs, complete: bool, notes: Vec<Text>) -> Outcome {
+pub fn settle(
+    session: &mut Session,
+    args: CompleteArgs,
+    complete: bool,
+    notes: Vec<Text>,
+) -> Outcome {
     let target = args.target.get();
     let report = Report {
         complete,
@@ -131,15 +166,25 @@ pub fn settle(session: &mut Session, args: CompleteArgs, complete: bool, notes: 
         notes,
         decisions: args.decision,
         tried: args.tried,
-        next_todos: args.next_agent_todo.into_iter().map(NewTodo::from).collect(),
-        usage: Usage { tokens: args.tokens.unwrap_or(0), cost: args.cost.unwrap_or_default() },
+        next_todos: args
+            .next_agent_todo
+            .into_iter()
+            .map(NewTodo::from)
+            .collect(),
+        usage: Usage {
+            tokens: args.tokens.unwrap_or(0),
+            cost: args.cost.unwrap_or_default(),
+        },
         accept_paths: args.accept_paths,
     };
     session.options.capabilities = args.capabilities.available_capability;
     let ctx = session.open()?;
     let written = ops::settle::settle(&ctx, target.todo, &report)?;
     let (settled, view) = (&written.value, ctx.view(&written.snapshot));
-    let (goal, _) = written.snapshot.state.find_todo(None, settled.closed.todo_id.into())?;
+    let (goal, _) = written
+        .snapshot
+        .state
+        .find_todo(None, settled.closed.todo_id.into())?;
     let mut after = view.should_run(goal);
 
     // The settlement stands whatever becomes of the next claim, so that one's failure is only reported.
@@ -163,14 +208,30 @@ pub fn settle(session: &mut Session, args: CompleteArgs, complete: bool, notes: 
 }
 
 pub fn release(session: &mut Session, args: ReleaseArgs) -> Outcome {
-    let written = ops::lease::release(&session.open()?, args.target.get(), args.reason.as_ref(), &args.tried)?;
+    let written = ops::lease::release(
+        &session.open()?,
+        args.target.get(),
+        args.reason.as_ref(),
+        &args.tried,
+    )?;
     let closed = &written.value;
     let after = match closed.gate_id {
-        Some(gate) => format!(". It now waits for the owner: loopx gate show {}", gate.short()),
-        None if closed.strikes > 0 => format!("; it has {} of 3", counted(closed.strikes as usize, "strike")),
+        Some(gate) => format!(
+            ". It now waits for the owner: loopx gate show {}",
+            gate.short()
+        ),
+        None if closed.strikes > 0 => format!(
+            "; it has {} of 3",
+            counted(closed.strikes as usize, "strike")
+        ),
         None => String::new(),
     };
-    let line =
-        format!("Released {}, charged {}{after}", closed.todo_id.short(), counted(closed.slots as usize, "slot"));
-    session.ui.wrote(&written, &object!({ "lease": null }, closed), line)
+    let line = format!(
+        "Released {}, charged {}{after}",
+        closed.todo_id.short(),
+        counted(closed.slots as usize, "slot")
+    );
+    session
+        .ui
+        .wrote(&written, &object!({ "lease": null }, closed), line)
 }

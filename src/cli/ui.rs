@@ -70,14 +70,15 @@ struct WriteKeys<'a> {
 
 /// JSON lets some characters stand that a terminal would obey.
 fn escaped(json: &str) -> String {
-    json.chars().fold(String::with_capacity(json.len()), |mut out, c| {
-        if is_harmful(c) {
-            out += &format!("\\u{:04x}", u32::from(c))
-        } else {
-            out.push(c)
-        }
-        out
-    })
+    json.chars()
+        .fold(String::with_capacity(json.len()), |mut out, c| {
+            if is_harmful(c) {
+                out += &format!("\\u{:04x}", u32::from(c))
+            } else {
+                out.push(c)
+            }
+            out
+        })
 }
 
 impl<'a> Ui<'a> {
@@ -85,8 +86,12 @@ impl<'a> Ui<'a> {
         let colour = env.var("NO_COLOR").is_none()
             && ((env.screen && env.var("TERM") != Some("dumb"))
                 || env.var("CLICOLOR_FORCE").is_some_and(|on| on != "0"));
-        let screen =
-            Screen { colour, width: env.columns().map_or(Screen::PLAIN.width, |columns| columns.clamp(60, 200)) };
+        let screen = Screen {
+            colour,
+            width: env
+                .columns()
+                .map_or(Screen::PLAIN.width, |columns| columns.clamp(60, 200)),
+        };
         Self {
             out,
             err,
@@ -111,7 +116,11 @@ impl<'a> Ui<'a> {
 
     /// A reader that has gone away is not an error.
     pub fn print(&mut self, text: &str) -> Outcome {
-        match self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()) {
+        match self
+            .out
+            .write_all(text.as_bytes())
+            .and_then(|()| self.out.flush())
+        {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::Output(error)),
             _ => Ok(Exit::Success),
         }
@@ -124,8 +133,13 @@ impl<'a> Ui<'a> {
 
     /// A broken override fails no command, since the command's write may have landed.
     fn word(&mut self, template: Template, value: &impl Serialize) -> String {
-        let own = self.overrides.get().map_or(Ok(None), |overrides| overrides.try_render(template, value, self.screen));
-        let own = own.map_err(|broken| self.aside(&broken.warning())).ok().flatten();
+        let own = self.overrides.get().map_or(Ok(None), |overrides| {
+            overrides.try_render(template, value, self.screen)
+        });
+        let own = own
+            .map_err(|broken| self.aside(&broken.warning()))
+            .ok()
+            .flatten();
         own.unwrap_or_else(|| render(template, value, self.screen))
     }
 
@@ -145,13 +159,20 @@ impl<'a> Ui<'a> {
 
     fn emit<T: Serialize>(&mut self, envelope: Envelope<T>, words: Words) -> Outcome {
         if let Some(kept) = &mut self.kept {
-            *kept = serde_json::to_value(&envelope).map_err(|error| Failure::Output(error.into()))?;
+            *kept =
+                serde_json::to_value(&envelope).map_err(|error| Failure::Output(error.into()))?;
         }
         if self.is_json() {
-            return if self.kept.is_some() { Ok(Exit::Success) } else { self.print_json(&envelope) };
+            return if self.kept.is_some() {
+                Ok(Exit::Success)
+            } else {
+                self.print_json(&envelope)
+            };
         }
         let preface = match envelope.write {
-            Some(_) if self.dry_run => "Dry run: nothing was written, and no check was run. Otherwise:\n",
+            Some(_) if self.dry_run => {
+                "Dry run: nothing was written, and no check was run. Otherwise:\n"
+            }
             Some(WriteKeys { replayed: true, .. }) => "Done before, under this idempotency key:\n",
             _ => "",
         };
@@ -162,7 +183,12 @@ impl<'a> Ui<'a> {
         let local = envelope
             .write
             .and_then(|write| write.sync_error)
-            .map(|why| format!("Only on this machine until `loopx sync`: {}\n", printable(why)));
+            .map(|why| {
+                format!(
+                    "Only on this machine until `loopx sync`: {}\n",
+                    printable(why)
+                )
+            });
         self.print(&format!("{preface}{text}{}", local.unwrap_or_default()))
     }
 
@@ -172,13 +198,31 @@ impl<'a> Ui<'a> {
     }
 
     /// A result that is shown in full whether or not it is good.
-    pub fn verdict(&mut self, ok: bool, value: &impl Serialize, words: impl Into<Words>) -> Outcome {
-        self.emit(Envelope { ok, value, write: None, dry_run: self.dry_run }, words.into())?;
+    pub fn verdict(
+        &mut self,
+        ok: bool,
+        value: &impl Serialize,
+        words: impl Into<Words>,
+    ) -> Outcome {
+        self.emit(
+            Envelope {
+                ok,
+                value,
+                write: None,
+                dry_run: self.dry_run,
+            },
+            words.into(),
+        )?;
         Ok(if ok { Exit::Success } else { Exit::Failure })
     }
 
     /// The result of a write.
-    pub fn wrote<T>(&mut self, written: &Written<T>, value: &impl Serialize, words: impl Into<Words>) -> Outcome {
+    pub fn wrote<T>(
+        &mut self,
+        written: &Written<T>,
+        value: &impl Serialize,
+        words: impl Into<Words>,
+    ) -> Outcome {
         self.wrote_verdict(true, written, value, words)
     }
 
@@ -189,7 +233,10 @@ impl<'a> Ui<'a> {
         value: &impl Serialize,
         words: impl Into<Words>,
     ) -> Outcome {
-        let commit = written.commit.as_ref().or(Some(&written.snapshot.version.commit).filter(|_| !self.dry_run));
+        let commit = written
+            .commit
+            .as_ref()
+            .or(Some(&written.snapshot.version.commit).filter(|_| !self.dry_run));
         let write = WriteKeys {
             commit,
             changed: written.commit.is_some() && !written.replayed,
@@ -204,7 +251,15 @@ impl<'a> Ui<'a> {
                 .map(|_| written.unsynced.is_none()),
             sync_error: written.unsynced.as_deref(),
         };
-        self.emit(Envelope { ok, value, write: Some(write), dry_run: self.dry_run }, words.into())?;
+        self.emit(
+            Envelope {
+                ok,
+                value,
+                write: Some(write),
+                dry_run: self.dry_run,
+            },
+            words.into(),
+        )?;
         Ok(if ok { Exit::Success } else { Exit::Failure })
     }
 }

@@ -15,7 +15,12 @@ use crate::sys::Env;
 /// What to print. The caller turns an error into no answer, which lets the tool run and the agent stop.
 pub fn answer(env: &Env, host: Host, event: Event, input: impl Read) -> Result<Option<String>> {
     let payload = Payload::read(input)?;
-    let mut env = Env { cwd: payload.folder().map_or(env.cwd.clone(), |folder| env.cwd.join(folder)), ..env.clone() };
+    let mut env = Env {
+        cwd: payload
+            .folder()
+            .map_or(env.cwd.clone(), |folder| env.cwd.join(folder)),
+        ..env.clone()
+    };
     // A runner gives its host the packet, and decides for itself about the next turn.
     let stands_down = env.var("LOOPX_TURN_ID").is_some() || payload.is_an_echo(host);
     if let Some(id) = payload.conversation() {
@@ -26,7 +31,15 @@ pub fn answer(env: &Env, host: Host, event: Event, input: impl Read) -> Result<O
         Err(StoreError::NotARepository(_)) => return Ok(None),
         repo => repo?,
     };
-    let open = |repo| Context::of(repo, Options { door: Door::Hook, ..Options::default() });
+    let open = |repo| {
+        Context::of(
+            repo,
+            Options {
+                door: Door::Hook,
+                ..Options::default()
+            },
+        )
+    };
     let text = match event {
         Event::PreTool => match payload.action() {
             Some(action) => conversation::denial(repo, &env.cwd, &action)?,

@@ -13,7 +13,12 @@ use crate::sys::files;
 
 /// An edit's payload holds the whole file.
 const MAX_INPUT_BYTES: usize = 32 << 20;
-const PATCH_HEADS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const PATCH_HEADS: [&str; 4] = [
+    "*** Add File: ",
+    "*** Update File: ",
+    "*** Delete File: ",
+    "*** Move to: ",
+];
 
 word_enum! {
     Event { SessionStart = "session-start", PreTool = "pre-tool", Stop = "stop" }
@@ -46,17 +51,27 @@ pub struct Payload {
 
 impl Payload {
     pub fn read(input: impl Read) -> Result<Self, Invalid> {
-        let bytes = files::read_bounded(input, MAX_INPUT_BYTES).map_err(|error| Invalid(error.to_string()))?;
-        let text = decode(&bytes.ok_or_else(|| Invalid(format!("it is over {} MB", MAX_INPUT_BYTES >> 20)))?)?;
-        serde_json::from_str(&text).map_err(|error| Invalid(error.to_string()).at("the host's event on stdin"))
+        let bytes = files::read_bounded(input, MAX_INPUT_BYTES)
+            .map_err(|error| Invalid(error.to_string()))?;
+        let text = decode(
+            &bytes.ok_or_else(|| Invalid(format!("it is over {} MB", MAX_INPUT_BYTES >> 20)))?,
+        )?;
+        serde_json::from_str(&text)
+            .map_err(|error| Invalid(error.to_string()).at("the host's event on stdin"))
     }
 
     pub fn folder(&self) -> Option<&PathBuf> {
-        self.cwd.iter().chain(&self.workspace_roots).find(|folder| folder.is_dir())
+        self.cwd
+            .iter()
+            .chain(&self.workspace_roots)
+            .find(|folder| folder.is_dir())
     }
 
     pub fn conversation(&self) -> Option<&str> {
-        self.conversation_id.as_deref().or(self.session_id.as_deref()).filter(|id| !id.is_empty())
+        self.conversation_id
+            .as_deref()
+            .or(self.session_id.as_deref())
+            .filter(|id| !id.is_empty())
     }
 
     /// Whether Cursor is running another host's hook, beside its own.
@@ -66,7 +81,11 @@ impl Payload {
 
     /// A conversation that a person broke off, or that has no id to count its turns by, is not continued.
     pub fn may_be_continued(&self) -> bool {
-        self.conversation().is_some() && self.status.as_deref().is_none_or(|status| status == "completed")
+        self.conversation().is_some()
+            && self
+                .status
+                .as_deref()
+                .is_none_or(|status| status == "completed")
     }
 
     pub fn action(&self) -> Option<Action> {
@@ -74,13 +93,25 @@ impl Payload {
         match self.tool_name.as_deref() {
             None => self.command.clone().map(Action::Shell),
             Some("Bash" | "Shell") => field("command").map(Action::Shell),
-            Some("Edit" | "Write" | "MultiEdit" | "NotebookEdit") => {
-                Some(Action::Edit(["file_path", "notebook_path"].into_iter().filter_map(field).collect()))
-            }
+            Some("Edit" | "Write" | "MultiEdit" | "NotebookEdit") => Some(Action::Edit(
+                ["file_path", "notebook_path"]
+                    .into_iter()
+                    .filter_map(field)
+                    .collect(),
+            )),
             Some("apply_patch") => {
-                let path =
-                    |line: &str| Some(PATCH_HEADS.iter().find_map(|head| line.strip_prefix(head))?.trim().to_owned());
-                Some(Action::Edit(field("command")?.lines().filter_map(path).collect()))
+                let path = |line: &str| {
+                    Some(
+                        PATCH_HEADS
+                            .iter()
+                            .find_map(|head| line.strip_prefix(head))?
+                            .trim()
+                            .to_owned(),
+                    )
+                };
+                Some(Action::Edit(
+                    field("command")?.lines().filter_map(path).collect(),
+                ))
             }
             Some(_) => None,
         }
@@ -91,7 +122,9 @@ impl Payload {
 pub fn answer(host: Host, event: Event, text: &str) -> String {
     let answer = match (host, event) {
         (Host::Cursor, Event::SessionStart) => json!({ "additional_context": text }),
-        (Host::Cursor, Event::PreTool) => json!({ "permission": "deny", "user_message": text, "agent_message": text }),
+        (Host::Cursor, Event::PreTool) => {
+            json!({ "permission": "deny", "user_message": text, "agent_message": text })
+        }
         (Host::Cursor, Event::Stop) => json!({ "followup_message": text }),
         (_, Event::SessionStart) => {
             json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": text } })

@@ -14,8 +14,12 @@ const MAX_DEPTH: usize = 50;
 
 /// `path` is the file, its folder or the project. With no goal named, a repeat goes where the first import went.
 pub fn read(path: &Path, named: Option<&GoalId>, state: &State, now: Time) -> Result<Old, Invalid> {
-    let file = [path.join(FILE), path.join("issues.jsonl"), path.to_owned()].into_iter().find(|file| file.is_file());
-    let absent = || Invalid::new("there is no issues.jsonl; write one with `bd export -o .beads/issues.jsonl`");
+    let file = [path.join(FILE), path.join("issues.jsonl"), path.to_owned()]
+        .into_iter()
+        .find(|file| file.is_file());
+    let absent = || {
+        Invalid::new("there is no issues.jsonl; write one with `bd export -o .beads/issues.jsonl`")
+    };
     let file = file.ok_or_else(|| absent().at(path.display()))?;
     let (mut issues, mut skipped) = (vec![], vec![]);
     for issue in Fields::lines(&record::read(&file)?.unwrap_or_default(), &file) {
@@ -27,24 +31,60 @@ pub fn read(path: &Path, named: Option<&GoalId>, state: &State, now: Time) -> Re
     }
     let positions = record::index(&issues, "id")?;
     if issues.is_empty() {
-        skipped.push(Skipped::new(file.display(), "it has no issues; if beads has some, run `bd export` again"));
-        return Ok(Old { goals: vec![], skipped });
+        skipped.push(Skipped::new(
+            file.display(),
+            "it has no issues; if beads has some, run `bd export` again",
+        ));
+        return Ok(Old {
+            goals: vec![],
+            skipped,
+        });
     }
-    let keys = issues.iter().map(|issue| issue.required("id")).collect::<Result<Vec<_>, _>>()?;
+    let keys = issues
+        .iter()
+        .map(|issue| issue.required("id"))
+        .collect::<Result<Vec<_>, _>>()?;
     let earlier = || {
         let mut goals = state.goals.iter();
-        goals.find(|here| keys.iter().take(100).any(|key| here.todo(id_of(&here.goal.id, key)).is_ok()))
+        goals.find(|here| {
+            keys.iter()
+                .take(100)
+                .any(|key| here.todo(id_of(&here.goal.id, key)).is_ok())
+        })
     };
-    let id = named.or_else(|| earlier().map(|here| &here.goal.id)).cloned().map_or_else(|| "beads".parse(), Ok)?;
-    let mut todos = issues.iter().map(|issue| todo(&id, issue, now, &mut skipped)).collect::<Result<Vec<_>, _>>()?;
+    let id = named
+        .or_else(|| earlier().map(|here| &here.goal.id))
+        .cloned()
+        .map_or_else(|| "beads".parse(), Ok)?;
+    let mut todos = issues
+        .iter()
+        .map(|issue| todo(&id, issue, now, &mut skipped))
+        .collect::<Result<Vec<_>, _>>()?;
     link(&issues, &positions, &mut todos, &mut skipped)?;
     todos.sort_by_key(|item| item.todo.created_at);
-    let terms = Terms { objective: Some(Text::clipped("Finish the issues imported from beads")), ..Terms::default() };
-    Ok(Old { goals: vec![OldGoal { id, terms, paused: false, todos, gates: vec![], spends: vec![] }], skipped })
+    let terms = Terms {
+        objective: Some(Text::clipped("Finish the issues imported from beads")),
+        ..Terms::default()
+    };
+    Ok(Old {
+        goals: vec![OldGoal {
+            id,
+            terms,
+            paused: false,
+            todos,
+            gates: vec![],
+            spends: vec![],
+        }],
+        skipped,
+    })
 }
 
 fn not_work(issue: &Fields) -> Result<Option<String>, Invalid> {
-    let (record, kind, status) = (issue.word("_type")?, issue.word("issue_type")?, issue.word("status")?);
+    let (record, kind, status) = (
+        issue.word("_type")?,
+        issue.word("issue_type")?,
+        issue.word("status")?,
+    );
     let what = match () {
         () if !matches!(&*record, "" | "issue") => &record,
         () if issue.map.contains_key("_schema") && !issue.map.contains_key("id") => "header",
@@ -58,56 +98,124 @@ fn not_work(issue: &Fields) -> Result<Option<String>, Invalid> {
     Ok(Some(format!("it is not work ({what})")))
 }
 
-fn todo(goal: &GoalId, issue: &Fields, now: Time, skipped: &mut Vec<Skipped>) -> Result<OldTodo, Invalid> {
+fn todo(
+    goal: &GoalId,
+    issue: &Fields,
+    now: Time,
+    skipped: &mut Vec<Skipped>,
+) -> Result<OldTodo, Invalid> {
     let key = issue.required("id")?;
-    let by = issue.agent("created_by")?.unwrap_or_else(|| AgentId::lossy("beads"));
+    let by = issue
+        .agent("created_by")?
+        .unwrap_or_else(|| AgentId::lossy("beads"));
     let at = issue.get("created_at")?.unwrap_or(now);
-    let mut todo = Todo::new(id_of(goal, &key), prose(&key, &issue.required("title")?, skipped), 0, by.clone(), at);
+    let mut todo = Todo::new(
+        id_of(goal, &key),
+        prose(&key, &issue.required("title")?, skipped),
+        0,
+        by.clone(),
+        at,
+    );
     // Some versions leave out a priority of 0, as Go does with any zero.
     let priority = issue.text("priority")?.unwrap_or("0".to_owned());
     todo.priority = format!("P{}", priority.trim_start_matches(['p', 'P']))
         .parse()
         .map_err(|_| issue.fault(Invalid::not(&priority, "a priority from 0 to 4")))?;
-    todo.resume_when = issue.get("defer_until")?.map(|at| Condition::ResumeAt { at });
-    let (status, assignee) = (issue.word("status")?.replace(['-', ' '], "_"), issue.agent("assignee")?);
+    todo.resume_when = issue
+        .get("defer_until")?
+        .map(|at| Condition::ResumeAt { at });
+    let (status, assignee) = (
+        issue.word("status")?.replace(['-', ' '], "_"),
+        issue.agent("assignee")?,
+    );
     (todo.status, todo.reason) = match &*status {
         "closed" => (Status::Done, None),
-        _ if issue.word("issue_type")? == "gate" => (Status::Blocked, Some(Text::clipped("a gate in beads"))),
+        _ if issue.word("issue_type")? == "gate" => {
+            (Status::Blocked, Some(Text::clipped("a gate in beads")))
+        }
         "" | "open" | "in_progress" | "hooked" => (Status::Open, None),
         "blocked" => (Status::Blocked, Some(Text::clipped("blocked in beads"))),
         "deferred" => (Status::Deferred, None),
         custom => {
-            skipped.push(Skipped::new(&key, format!("its status `{custom}`: it is blocked until someone opens it")));
-            (Status::Blocked, Some(Text::clipped(&format!("`{custom}` in beads"))))
+            skipped.push(Skipped::new(
+                &key,
+                format!("its status `{custom}`: it is blocked until someone opens it"),
+            ));
+            (
+                Status::Blocked,
+                Some(Text::clipped(&format!("`{custom}` in beads"))),
+            )
         }
     };
     if matches!(&*status, "in_progress" | "hooked") {
-        skipped.push(Skipped::new(&key, "its claim: it is open, to be claimed again"));
+        skipped.push(Skipped::new(
+            &key,
+            "its claim: it is open, to be claimed again",
+        ));
     }
-    todo.worked_by.extend(assignee.clone().filter(|_| matches!(&*status, "in_progress" | "hooked" | "closed")));
+    todo.worked_by.extend(
+        assignee
+            .clone()
+            .filter(|_| matches!(&*status, "in_progress" | "hooked" | "closed")),
+    );
     let mut evidence = None;
     if todo.is_closed() {
-        let at = issue.get("closed_at")?.or(issue.get("updated_at")?).unwrap_or(at);
+        let at = issue
+            .get("closed_at")?
+            .or(issue.get("updated_at")?)
+            .unwrap_or(at);
         let by = assignee.unwrap_or(by.clone());
-        evidence = issue.text("close_reason")?.map(|reason| Said { text: prose(&key, &reason, skipped), by, at });
+        evidence = issue.text("close_reason")?.map(|reason| Said {
+            text: prose(&key, &reason, skipped),
+            by,
+            at,
+        });
         todo.closed_at = Some(at);
     }
-    let mut notes = vec![(NoteKind::Note, Said { text: prose(&key, &details(&key, issue)?, skipped), by, at })];
+    let mut notes = vec![(
+        NoteKind::Note,
+        Said {
+            text: prose(&key, &details(&key, issue)?, skipped),
+            by,
+            at,
+        },
+    )];
     for comment in issue.children("comments")? {
-        let (by, at) = (comment.agent("author")?, comment.get("created_at")?.unwrap_or(at));
-        let by = by.unwrap_or(todo.created_by.clone());
-        notes.extend(
-            comment.text("text")?.map(|text| (NoteKind::Note, Said { text: prose(&key, &text, skipped), by, at })),
+        let (by, at) = (
+            comment.agent("author")?,
+            comment.get("created_at")?.unwrap_or(at),
         );
+        let by = by.unwrap_or(todo.created_by.clone());
+        notes.extend(comment.text("text")?.map(|text| {
+            (
+                NoteKind::Note,
+                Said {
+                    text: prose(&key, &text, skipped),
+                    by,
+                    at,
+                },
+            )
+        }));
     }
-    Ok(OldTodo { key, todo, awaits: None, notes, evidence })
+    Ok(OldTodo {
+        key,
+        todo,
+        awaits: None,
+        notes,
+        evidence,
+    })
 }
 
 /// All that a todo has no field for.
 fn details(key: &str, issue: &Fields) -> Result<String, Invalid> {
     let mut facts = vec![format!("beads {key}")];
     facts.extend(issue.text("issue_type")?);
-    facts.extend(issue.list("labels")?.iter().map(|label| format!("#{label}")));
+    facts.extend(
+        issue
+            .list("labels")?
+            .iter()
+            .map(|label| format!("#{label}")),
+    );
     for name in ["assignee", "external_ref", "due_at", "estimated_minutes"] {
         facts.extend(issue.text(name)?.map(|value| format!("{name} {value}")));
     }
@@ -118,9 +226,12 @@ fn details(key: &str, issue: &Fields) -> Result<String, Invalid> {
         }
     }
     let mut parts = vec![facts.join(", ")];
-    for (name, title) in
-        [("description", ""), ("acceptance_criteria", "Acceptance: "), ("design", "Design: "), ("notes", "Notes: ")]
-    {
+    for (name, title) in [
+        ("description", ""),
+        ("acceptance_criteria", "Acceptance: "),
+        ("design", "Design: "),
+        ("notes", "Notes: "),
+    ] {
         parts.extend(issue.text(name)?.map(|text| format!("{title}{text}")));
     }
     Ok(parts.join("\n\n"))
@@ -133,26 +244,38 @@ fn link(
     todos: &mut [OldTodo],
     skipped: &mut Vec<Skipped>,
 ) -> Result<(), Invalid> {
-    let (mut blockers, mut parents) = (vec![BTreeSet::new(); issues.len()], vec![vec![]; issues.len()]);
+    let (mut blockers, mut parents) = (
+        vec![BTreeSet::new(); issues.len()],
+        vec![vec![]; issues.len()],
+    );
     for (own, issue) in issues.iter().enumerate() {
         for dependency in issue.children("dependencies")? {
-            let (kind, other) = (dependency.word("type")?, dependency.required("depends_on_id")?);
+            let (kind, other) = (
+                dependency.word("type")?,
+                dependency.required("depends_on_id")?,
+            );
             let mut skip = |reason: String| skipped.push(Skipped::new(&todos[own].key, reason));
             match (&*kind, positions.get(&other)) {
                 ("parent-child", Some(parent)) => parents[own].push(*parent),
                 ("" | "blocks", Some(blocker)) => _ = blockers[own].insert(*blocker),
                 ("conditional-blocks" | "waits-for", Some(blocker)) => {
-                    skip(format!("the condition of `{kind}`: it simply waits for {other}"));
+                    skip(format!(
+                        "the condition of `{kind}`: it simply waits for {other}"
+                    ));
                     blockers[own].insert(*blocker);
                 }
                 ("" | "blocks" | "parent-child" | "conditional-blocks" | "waits-for", None) => {
-                    skip(format!("its dependency on {other}, which is not among the imported issues"));
+                    skip(format!(
+                        "its dependency on {other}, which is not among the imported issues"
+                    ));
                 }
                 _ => {}
             }
         }
     }
-    let lineage = |own: usize| std::iter::successors(Some(own), |at| parents[*at].first().copied()).take(MAX_DEPTH);
+    let lineage = |own: usize| {
+        std::iter::successors(Some(own), |at| parents[*at].first().copied()).take(MAX_DEPTH)
+    };
     let mut after = vec![BTreeSet::new(); issues.len()];
     for own in 0..issues.len() {
         for ancestor in lineage(own) {
@@ -161,12 +284,20 @@ fn link(
                 lineage(own).skip(1).any(|at| at == other)
                     || (ancestor != own && lineage(other).any(|at| at == ancestor))
             };
-            after[own].extend(blockers[ancestor].iter().filter(|other| !is_kin(**other)).map(|at| todos[*at].todo.id));
+            after[own].extend(
+                blockers[ancestor]
+                    .iter()
+                    .filter(|other| !is_kin(**other))
+                    .map(|at| todos[*at].todo.id),
+            );
         }
         for parent in &parents[own] {
             after[*parent].insert(todos[own].todo.id);
             if blockers[own].contains(parent) {
-                skipped.push(Skipped::new(&todos[own].key, "its wait for its own parent, which waits for it"));
+                skipped.push(Skipped::new(
+                    &todos[own].key,
+                    "its wait for its own parent, which waits for it",
+                ));
             }
         }
     }

@@ -29,7 +29,8 @@ fn after_marker(line: &str) -> Option<&str> {
 fn after_box(text: &str) -> Option<(bool, &str)> {
     let (mark, rest) = text.strip_prefix('[')?.split_once(']')?;
     let ticked = matches!(mark.trim(), "x" | "X" | "✓" | "✔");
-    ((ticked || mark.trim().is_empty()) && !rest.starts_with('(')).then(|| (ticked, rest.trim_start()))
+    ((ticked || mark.trim().is_empty()) && !rest.starts_with('('))
+        .then(|| (ticked, rest.trim_start()))
 }
 
 /// The lines that are neither code nor comment, with their numbers, and where a block opens that is never closed.
@@ -38,10 +39,14 @@ fn content(text: &str) -> (Vec<(usize, &str)>, Option<usize>) {
     let mut block: Option<(usize, &str)> = None;
     for (number, line) in (1..).zip(text.lines()) {
         let marks = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
-        let opened = marks.into_iter().find_map(|(open, close)| Some((line.trim().strip_prefix(open)?, close)));
+        let opened = marks
+            .into_iter()
+            .find_map(|(open, close)| Some((line.trim().strip_prefix(open)?, close)));
         match (block, opened) {
             (Some((_, close)), _) => block = block.filter(|_| !line.contains(close)),
-            (None, Some((rest, close))) => block = (!rest.contains(close)).then_some((number, close)),
+            (None, Some((rest, close))) => {
+                block = (!rest.contains(close)).then_some((number, close))
+            }
             (None, None) => lines.push((number, line)),
         }
     }
@@ -49,7 +54,11 @@ fn content(text: &str) -> (Vec<(usize, &str)>, Option<usize>) {
 }
 
 pub fn has_boxes(text: &str) -> bool {
-    let boxed = |line: &str| after_marker(line.trim()).and_then(after_box).is_some_and(|(_, rest)| !rest.is_empty());
+    let boxed = |line: &str| {
+        after_marker(line.trim())
+            .and_then(after_box)
+            .is_some_and(|(_, rest)| !rest.is_empty())
+    };
     content(text).0.into_iter().any(|(_, line)| boxed(line))
 }
 
@@ -57,16 +66,26 @@ pub fn has_boxes(text: &str) -> bool {
 pub fn items(text: &str) -> Result<Vec<Item>, Invalid> {
     let (lines, unclosed) = content(text);
     if let Some(line) = unclosed {
-        return Err(Invalid(format!("line {line}: this block or comment is never closed, and would hide the rest")));
+        return Err(Invalid(format!(
+            "line {line}: this block or comment is never closed, and would hide the rest"
+        )));
     }
     let mut items: Vec<Item> = vec![];
     let mut open_at: Option<usize> = None;
-    for (number, line) in lines.into_iter().filter(|(_, line)| !line.trim().is_empty()) {
+    for (number, line) in lines
+        .into_iter()
+        .filter(|(_, line)| !line.trim().is_empty())
+    {
         let indent = line.chars().take_while(|c| c.is_whitespace()).count();
         let is_rule = line.trim().chars().all(|c| "-*_ ".contains(c));
         let listed = after_marker(line.trim()).filter(|_| !is_rule);
         let boxed = listed.and_then(after_box);
-        match (items.last_mut().filter(|_| boxed.is_none() && open_at.is_some_and(|at| indent > at)), listed) {
+        match (
+            items
+                .last_mut()
+                .filter(|_| boxed.is_none() && open_at.is_some_and(|at| indent > at)),
+            listed,
+        ) {
             (Some(item), _) => item.text.extend(["\n", line.trim()]),
             (None, Some(rest)) => {
                 let text = boxed.map_or(rest, |(_, rest)| rest);
@@ -74,7 +93,11 @@ pub fn items(text: &str) -> Result<Vec<Item>, Invalid> {
                     .split_once("<!--")
                     .filter(|(_, comment)| comment.trim_end().ends_with("-->"))
                     .map_or(text, |(text, _)| text);
-                items.push(Item { line: number, text: text.to_owned(), ticked: boxed.map(|(ticked, _)| ticked) });
+                items.push(Item {
+                    line: number,
+                    text: text.to_owned(),
+                    ticked: boxed.map(|(ticked, _)| ticked),
+                });
                 open_at = Some(indent);
             }
             (None, None) if line.contains("[ ] ") && !line.contains('`') => {

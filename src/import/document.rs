@@ -15,13 +15,22 @@ pub const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_VALUES: usize = 2_000_000;
 
 pub fn read_text(source: impl Read) -> Result<String, Invalid> {
-    let bytes = files::read_bounded(source, MAX_FILE_BYTES).map_err(|error| Invalid(error.to_string()))?;
-    decode(&bytes.ok_or_else(|| Invalid(format!("it is larger than {} MB; split it", MAX_FILE_BYTES >> 20)))?)
+    let bytes =
+        files::read_bounded(source, MAX_FILE_BYTES).map_err(|error| Invalid(error.to_string()))?;
+    decode(&bytes.ok_or_else(|| {
+        Invalid(format!(
+            "it is larger than {} MB; split it",
+            MAX_FILE_BYTES >> 20
+        ))
+    })?)
 }
 
 /// What is pasted from a chat is often one fenced block. The lines keep their numbers.
 pub(super) fn unfenced(text: &str) -> &str {
-    let inside = text.trim_end().strip_suffix("```").and_then(|rest| rest.strip_prefix("```"));
+    let inside = text
+        .trim_end()
+        .strip_suffix("```")
+        .and_then(|rest| rest.strip_prefix("```"));
     inside
         .filter(|inside| !inside.contains("```"))
         .and_then(|inside| Some(&inside[inside.find('\n')?..]))
@@ -30,7 +39,9 @@ pub(super) fn unfenced(text: &str) -> &str {
 
 /// By line, what stands before the likes of ` #12`, which YAML takes for a comment and people do not.
 fn before_numbers(text: &str) -> HashMap<usize, &str> {
-    let cut = (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, line.split_once(" #")?)));
+    let cut = (1..)
+        .zip(text.lines())
+        .filter_map(|(number, line)| Some((number, line.split_once(" #")?)));
     cut.filter(|(_, (_, rest))| rest.starts_with(|c: char| c.is_ascii_digit()))
         .map(|(number, (before, _))| (number, before.trim_end()))
         .collect()
@@ -55,13 +66,18 @@ pub enum Value {
 pub fn parse(text: &str) -> Result<Node, Invalid> {
     // A web page's no-break spaces are not white space to YAML, or to a shell.
     let text = &unfenced(text).replace('\u{a0}', " ");
-    let mut open = vec![Node { line: 1, value: Value::List(vec![]) }];
+    let mut open = vec![Node {
+        line: 1,
+        value: Value::List(vec![]),
+    }];
     let mut count = 0;
     // JSON goes through its own parser first, which reads surrogate pairs and tabs.
     let as_json = text.trim_start().starts_with(['[', '{'])
         && (text.contains("\\ud") || text.contains("\\uD") || text.contains('\t'));
-    let plain =
-        as_json.then(|| serde_json::from_str::<serde_json::Value>(text).ok()).flatten().map(|json| format!("{json:#}"));
+    let plain = as_json
+        .then(|| serde_json::from_str::<serde_json::Value>(text).ok())
+        .flatten()
+        .map(|json| format!("{json:#}"));
     let text = plain.as_deref().unwrap_or(text);
     let cut_short = before_numbers(text);
     yaml::events(text, |event, line| {
@@ -79,33 +95,57 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
             }
             Event::SequenceEnd | Event::MappingEnd => open.pop(),
             Event::Scalar(_, _, _, Some(tag)) if !tag.is_yaml_core_schema() => {
-                return Err(Invalid(format!("line {line}: YAML takes `!` for a tag; put the value in quotes")));
-            }
-            Event::Scalar(text, ScalarStyle::Plain, ..) if matches!(&*text, "" | "~" | "null" | "Null" | "NULL") => {
-                Some(Node { line, value: Value::Empty })
+                return Err(Invalid(format!(
+                    "line {line}: YAML takes `!` for a tag; put the value in quotes"
+                )));
             }
             Event::Scalar(text, ScalarStyle::Plain, ..)
-                if cut_short.get(&line).is_some_and(|before| before.ends_with(&*text)) =>
+                if matches!(&*text, "" | "~" | "null" | "Null" | "NULL") =>
+            {
+                Some(Node {
+                    line,
+                    value: Value::Empty,
+                })
+            }
+            Event::Scalar(text, ScalarStyle::Plain, ..)
+                if cut_short
+                    .get(&line)
+                    .is_some_and(|before| before.ends_with(&*text)) =>
             {
                 return Err(Invalid(format!(
                     "line {line}: YAML takes ` #` for a comment; put the value in quotes, or a space after the `#`"
                 )));
             }
-            Event::Scalar(text, ..) => Some(Node { line, value: Value::Scalar(text.into_owned()) }),
+            Event::Scalar(text, ..) => Some(Node {
+                line,
+                value: Value::Scalar(text.into_owned()),
+            }),
             _ => None,
         };
-        if let (Some(node), Some(Node { value: Value::List(items) | Value::Map(items), .. })) = (value, open.last_mut())
+        if let (
+            Some(node),
+            Some(Node {
+                value: Value::List(items) | Value::Map(items),
+                ..
+            }),
+        ) = (value, open.last_mut())
         {
             items.push(node);
             count += 1;
         }
         if count > MAX_VALUES {
-            Err(Invalid(format!("it has more than {MAX_VALUES} values; split it")))
+            Err(Invalid(format!(
+                "it has more than {MAX_VALUES} values; split it"
+            )))
         } else {
             Ok(())
         }
     })?;
-    let Some(Node { value: Value::List(mut documents), .. }) = open.pop() else {
+    let Some(Node {
+        value: Value::List(mut documents),
+        ..
+    }) = open.pop()
+    else {
         return Err(Invalid::new("it is empty"));
     };
     documents.retain(|document| !matches!(document.value, Value::Empty));
@@ -119,7 +159,10 @@ pub fn parse(text: &str) -> Result<Node, Invalid> {
 pub type Names<F> = [(F, &'static [&'static str])];
 
 fn bare(key: &str) -> String {
-    key.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    key.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 impl Node {
@@ -131,20 +174,28 @@ impl Node {
         match &self.value {
             Value::Scalar(text) => Ok(text.trim()),
             Value::Empty => Err(self.fault("a value is missing")),
-            Value::List(_) => {
-                Err(self.fault("one value belongs here, not a list; if it starts with `[`, put it in quotes"))
+            Value::List(_) => Err(self.fault(
+                "one value belongs here, not a list; if it starts with `[`, put it in quotes",
+            )),
+            Value::Map(_) => {
+                Err(self.fault("one value belongs here; if it has `: ` in it, put it in quotes"))
             }
-            Value::Map(_) => Err(self.fault("one value belongs here; if it has `: ` in it, put it in quotes")),
         }
     }
 
     pub fn one<T: FromStr<Err = Invalid>>(&self) -> Result<T, Invalid> {
-        self.text()?.parse().map_err(|invalid: Invalid| self.fault(invalid.0))
+        self.text()?
+            .parse()
+            .map_err(|invalid: Invalid| self.fault(invalid.0))
     }
 
     /// A list's items. A single value is a list of one.
     pub fn items(&self) -> impl Iterator<Item = &Node> {
-        let items = if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) };
+        let items = if let Value::List(items) = &self.value {
+            items
+        } else {
+            std::slice::from_ref(self)
+        };
         items.iter().filter(|item| !item.is_blank())
     }
 
@@ -168,13 +219,16 @@ impl Node {
     pub fn number<T: FromStr>(&self) -> Result<T, Invalid> {
         let text = self.text()?;
         let digits = text.strip_suffix(".0").unwrap_or(text).replace('_', "");
-        digits
-            .parse()
-            .map_err(|_| self.fault(Invalid::not(text, "a whole number in range, written with digits only").0))
+        digits.parse().map_err(|_| {
+            self.fault(Invalid::not(text, "a whole number in range, written with digits only").0)
+        })
     }
 
     /// The fields that have a value. A key is matched whatever its case and its word separators.
-    pub fn fields<F: Copy + PartialEq>(&self, names: &Names<F>) -> Result<Vec<(F, &Node)>, Invalid> {
+    pub fn fields<F: Copy + PartialEq>(
+        &self,
+        names: &Names<F>,
+    ) -> Result<Vec<(F, &Node)>, Invalid> {
         let Value::Map(entries) = &self.value else {
             return Err(self.fault(format!("fields such as `{}: …` belong here", names[0].1[0])));
         };
@@ -182,7 +236,10 @@ impl Node {
         for [key, value] in entries.as_chunks().0 {
             let given = bare(key.text()?);
             let spelt = |name: &&str| name.bytes().filter(|byte| *byte != b'_').eq(given.bytes());
-            let Some((field, _)) = names.iter().find(|(_, spellings)| spellings.iter().any(spelt)) else {
+            let Some((field, _)) = names
+                .iter()
+                .find(|(_, spellings)| spellings.iter().any(spelt))
+            else {
                 return Err(key.unknown(&given, names));
             };
             if fields.iter().any(|(seen, _)| seen == field) {
@@ -197,15 +254,24 @@ impl Node {
     fn unknown<F>(&self, given: &str, names: &Names<F>) -> Invalid {
         let given: String = given.chars().take(60).collect();
         let scored = names.iter().flat_map(|(_, spellings)| {
-            spellings.iter().map(|name| (strsim::jaro_winkler(&given, &bare(name)), spellings[0]))
+            spellings
+                .iter()
+                .map(|name| (strsim::jaro_winkler(&given, &bare(name)), spellings[0]))
         });
         let advice = match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((score, name)) if score > 0.8 => format!("did you mean `{name}`?"),
             _ => format!(
                 "the keys are {}",
-                names.iter().map(|(_, spellings)| spellings[0]).collect::<Vec<_>>().join(", ")
+                names
+                    .iter()
+                    .map(|(_, spellings)| spellings[0])
+                    .collect::<Vec<_>>()
+                    .join(", ")
             ),
         };
-        self.fault(format!("unknown key `{}`; {advice}", excerpt(self.text().unwrap_or(""), 40)))
+        self.fault(format!(
+            "unknown key `{}`; {advice}",
+            excerpt(self.text().unwrap_or(""), 40)
+        ))
     }
 }

@@ -48,14 +48,17 @@ objective: "Open the \"shop\""
   <!-- loopx:todo todo_id=todo_b6000000bbbb status=open task_class=continuous_monitor cadence=2h next_due_at=2030-01-07T11:00:00Z -->
 <!-- loopx:todo-region-v0 role=agent end -->
 "#];
-const REGISTRY: &[&str] = &[r#"{"goals": [{"id": "shop", "status": "active", "repo": "/gone",
-    "coordination": {"write_scope": ["src/**"]}, "quota": {"compute": 0.5, "window_hours": 24.0, "slot_minutes": 1}}]}"#];
+const REGISTRY: &[&str] = &[
+    r#"{"goals": [{"id": "shop", "status": "active", "repo": "/gone",
+    "coordination": {"write_scope": ["src/**"]}, "quota": {"compute": 0.5, "window_hours": 24.0, "slot_minutes": 1}}]}"#,
+];
 const RUNS: &[&str] = &[concat!(
     r#"{"generated_at":"2030-01-07T08:00:00+00:00","classification":"quota_slot_spent","agent_id":"ann","json_path":"/gone/run.json"}"#,
     "\n",
     r#"{"generated_at":"2030-01-07T08:01:00+00:00","classification":"quota_slot_voided","json_path":"/gone/run.json"}"#,
 )];
-const RUN: &[&str] = &[r#"{"quota_event": {"slots": 3, "voided_run_generated_at": "2030-01-07T07:00:00+00:00"}}"#];
+const RUN: &[&str] =
+    &[r#"{"quota_event": {"slots": 3, "voided_run_generated_at": "2030-01-07T07:00:00+00:00"}}"#];
 const ORIGINAL: [(&str, &[&str]); 4] = [
     (".loopx/goals/shop/ACTIVE_GOAL_STATE.md", PAGE),
     (".loopx/registry.json", REGISTRY),
@@ -66,7 +69,11 @@ const ORIGINAL: [(&str, &[&str]); 4] = [
 fn read_beads(text: &str) -> Result<usize, Invalid> {
     let folder = tempfile::tempdir().unwrap();
     files::replace(&folder.path().join("issues.jsonl"), text.as_bytes()).unwrap();
-    let state = State { settings: Settings::default(), trust: Trust::default(), goals: vec![] };
+    let state = State {
+        settings: Settings::default(),
+        trust: Trust::default(),
+        goals: vec![],
+    };
     let old = beads::read(folder.path(), None, &state, Time::default())?;
     Ok(old.goals.iter().map(|goal| goal.todos.len()).sum())
 }
@@ -74,19 +81,36 @@ fn read_beads(text: &str) -> Result<usize, Invalid> {
 /// The sample project, with one file replaced.
 fn read_original(name: &str, text: &str) -> Result<usize, Invalid> {
     let folder = tempfile::tempdir().unwrap();
-    let write = |name: &str, text: &str| files::replace(&folder.path().join(name), text.as_bytes()).unwrap();
-    ORIGINAL.iter().for_each(|(name, samples)| write(name, samples[0]));
+    let write = |name: &str, text: &str| {
+        files::replace(&folder.path().join(name), text.as_bytes()).unwrap()
+    };
+    ORIGINAL
+        .iter()
+        .for_each(|(name, samples)| write(name, samples[0]));
     write(name, text);
-    let env = Env { vars: Default::default(), ..Env::from_process() };
+    let env = Env {
+        vars: Default::default(),
+        ..Env::from_process()
+    };
     let old = original::read(&env, folder.path(), Some(folder.path()), None)?;
     Ok(old.goals.iter().map(|goal| goal.todos.len()).sum())
 }
 
 #[test]
 fn the_samples_are_valid() {
-    PLANS.iter().for_each(|text| drop(plan::parse(text, "-").unwrap()));
-    GOALS.iter().for_each(|text| drop(goal::parse(text).unwrap()));
-    assert_eq!((read_beads(BEADS[0]).unwrap(), read_original("other", "").unwrap()), (3, 3));
+    PLANS
+        .iter()
+        .for_each(|text| drop(plan::parse(text, "-").unwrap()));
+    GOALS
+        .iter()
+        .for_each(|text| drop(goal::parse(text).unwrap()));
+    assert_eq!(
+        (
+            read_beads(BEADS[0]).unwrap(),
+            read_original("other", "").unwrap()
+        ),
+        (3, 3)
+    );
 }
 
 proptest! {

@@ -35,7 +35,10 @@ enum Field {
 
 /// The budget's keys come last, and may also stand under `quota:`.
 const FIELDS: &Names<Field> = &[
-    (Field::Objective, &["objective", "goal_text", "goal", "text"]),
+    (
+        Field::Objective,
+        &["objective", "goal_text", "goal", "text"],
+    ),
     (Field::Id, &["goal_id", "id"]),
     (Field::NonGoals, &["non_goals", "non_goal"]),
     (Field::Scope, &["write_scope", "write_scopes"]),

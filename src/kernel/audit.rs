@@ -29,21 +29,35 @@ pub fn basis(state: &GoalState) -> Option<Basis> {
         .into_iter()
         .chain(goal.accept.iter().map(|check| &**check))
         .chain(goal.criteria.iter().map(|text| &**text));
-    (!work.is_empty()).then(|| Basis { acceptance: Digest::of_fields(acceptance), work: Digest::of(&work) })
+    (!work.is_empty()).then(|| Basis {
+        acceptance: Digest::of_fields(acceptance),
+        work: Digest::of(&work),
+    })
 }
 
 fn standing(goal: &GoalState) -> Vec<&Audit> {
-    let basis = if goal.audits.is_empty() { None } else { basis(goal) };
-    goal.audits.iter().filter(|audit| Some(&audit.basis) == basis.as_ref()).collect()
+    let basis = if goal.audits.is_empty() {
+        None
+    } else {
+        basis(goal)
+    };
+    goal.audits
+        .iter()
+        .filter(|audit| Some(&audit.basis) == basis.as_ref())
+        .collect()
 }
 
 /// The audit that finished the goal. Where the owner must judge, a receipt without the owner's answer is nothing.
 pub fn passed(goal: &GoalState) -> Option<&Audit> {
     let approved = |audit: &Audit| {
         let gate = audit.gate.and_then(|id| goal.gate(id).ok());
-        gate.is_some_and(|gate| asks_about(gate, &audit.basis) && goal.status(gate) == GateStatus::Approved)
+        gate.is_some_and(|gate| {
+            asks_about(gate, &audit.basis) && goal.status(gate) == GateStatus::Approved
+        })
     };
-    standing(goal).into_iter().find(|audit| audit.passed && (!needs_owner(&goal.goal) || approved(audit)))
+    standing(goal)
+        .into_iter()
+        .find(|audit| audit.passed && (!needs_owner(&goal.goal) || approved(audit)))
 }
 
 pub fn finished(goal: &GoalState) -> bool {
@@ -52,7 +66,11 @@ pub fn finished(goal: &GoalState) -> bool {
 
 /// The latest audit of the work as it stands, if that failed.
 pub fn failed(goal: &GoalState) -> Option<&Audit> {
-    standing(goal).into_iter().filter(|audit| !audit.passed).max_by_key(|audit| audit.at).filter(|_| !finished(goal))
+    standing(goal)
+        .into_iter()
+        .filter(|audit| !audit.passed)
+        .max_by_key(|audit| audit.at)
+        .filter(|_| !finished(goal))
 }
 
 fn needs_owner(goal: &Goal) -> bool {
@@ -63,7 +81,10 @@ fn needs_owner(goal: &Goal) -> bool {
 pub fn admit(board: &Board) -> Result<Basis, Refusal> {
     let not_due = |reason: String| Refusal::AuditNotDue { reason };
     if let Some(reason) = board.pause() {
-        return Err(Refusal::Paused { goal_id: board.here.goal.id.clone(), reason });
+        return Err(Refusal::Paused {
+            goal_id: board.here.goal.id.clone(),
+            reason,
+        });
     }
     if let Some(gate) = board.open_gates.iter().find(|gate| gate.blocks_all) {
         return Err(Refusal::Gated {
@@ -71,14 +92,29 @@ pub fn admit(board: &Board) -> Result<Basis, Refusal> {
             reason: format!("the audit waits for the owner at {}", gate.id.short()),
         });
     }
-    if let Some((todo, _)) = board.here.claims().find(|(todo, _)| todo.kind == TodoKind::Plan) {
-        return Err(not_due(format!("the planning turn on {} is open", todo.id.short())));
+    if let Some((todo, _)) = board
+        .here
+        .claims()
+        .find(|(todo, _)| todo.kind == TodoKind::Plan)
+    {
+        return Err(not_due(format!(
+            "the planning turn on {} is open",
+            todo.id.short()
+        )));
     }
     if !board.caller.is_owner && failed(board.here).is_some_and(|audit| audit.gate.is_some()) {
-        return Err(not_due("the owner judged it unfinished, and no work was done since".to_owned()));
+        return Err(not_due(
+            "the owner judged it unfinished, and no work was done since".to_owned(),
+        ));
     }
     basis(board.here).ok_or_else(|| {
-        match board.here.todos.heads().filter(|head| head.is_work() && !head.is_closed()).count() {
+        match board
+            .here
+            .todos
+            .heads()
+            .filter(|head| head.is_work() && !head.is_closed())
+            .count()
+        {
             0 => not_due("it has no todos yet".to_owned()),
             open => not_due(format!("{} unfinished", counted(open, "todo"))),
         }
@@ -87,7 +123,8 @@ pub fn admit(board: &Board) -> Result<Basis, Refusal> {
 
 pub(super) fn is_due(board: &Board) -> bool {
     board.here.todos.are_closed()
-        && admit(board).is_ok_and(|basis| !board.open_gates.iter().any(|gate| asks_about(gate, &basis)))
+        && admit(board)
+            .is_ok_and(|basis| !board.open_gates.iter().any(|gate| asks_about(gate, &basis)))
         && failed(board.here).is_none()
 }
 
@@ -105,25 +142,47 @@ pub struct Findings {
 }
 
 /// A finished goal needs no findings, and is left as it is.
-pub fn record(tx: &mut Tx, findings: Option<&Findings>, accept_paths: bool) -> Result<Audited, Refusal> {
+pub fn record(
+    tx: &mut Tx,
+    findings: Option<&Findings>,
+    accept_paths: bool,
+) -> Result<Audited, Refusal> {
     if let Some(audit) = passed(tx.here()) {
-        return Ok(Audited { passed: true, checks: audit.checks.clone(), gate_id: audit.gate });
+        return Ok(Audited {
+            passed: true,
+            checks: audit.checks.clone(),
+            gate_id: audit.gate,
+        });
     }
     let basis = admit(&tx.board())?;
-    let findings = findings.filter(|findings| findings.basis == basis).ok_or(Refusal::Outdated {})?;
+    let findings = findings
+        .filter(|findings| findings.basis == basis)
+        .ok_or(Refusal::Outdated {})?;
     if accept_paths {
         tx.require_owner("accept paths outside the write scope")?;
-        tx.permit(Allows::Paths { changes: findings.strays.clone() });
+        tx.permit(Allows::Paths {
+            changes: findings.strays.clone(),
+        });
     }
     // Strays fail the audit like a check does, so that an unattended loop plans a repair and does not spin.
-    let strays = guard::refuse_strays(&tx.here().goal, None, if accept_paths { &[] } else { &findings.strays });
+    let strays = guard::refuse_strays(
+        &tx.here().goal,
+        None,
+        if accept_paths { &[] } else { &findings.strays },
+    );
     let checks = findings.checks.clone();
     if let Some(run) = checks
         .iter()
         .find(|run| run.outcome == RunOutcome::NotYet)
-        .filter(|_| checks.iter().all(|run| run.passed() || run.outcome == RunOutcome::NotYet))
+        .filter(|_| {
+            checks
+                .iter()
+                .all(|run| run.passed() || run.outcome == RunOutcome::NotYet)
+        })
     {
-        return Err(Refusal::AuditWaits { check: Box::new(run.clone()) });
+        return Err(Refusal::AuditWaits {
+            check: Box::new(run.clone()),
+        });
     }
     let green = checks.iter().all(Run::passed) && strays.is_ok();
     let detail = checks
@@ -135,7 +194,11 @@ pub fn record(tx: &mut Tx, findings: Option<&Findings>, accept_paths: bool) -> R
         .parse()
         .ok();
     if green && needs_owner(&tx.here().goal) {
-        let asked = tx.here().open_gates().find(|gate| asks_about(gate, &basis)).map(|gate| gate.id);
+        let asked = tx
+            .here()
+            .open_gates()
+            .find(|gate| asks_about(gate, &basis))
+            .map(|gate| gate.id);
         let gate_id = asked.unwrap_or_else(|| {
             let code = tx.add_code(&findings.code);
             let question = if tx.here().goal.criteria.is_empty() {
@@ -148,17 +211,39 @@ pub fn record(tx: &mut Tx, findings: Option<&Findings>, accept_paths: bool) -> R
         plan::retire_planning(tx)?;
         let story = tx.tell(Op::Audit, "audit asks the owner whether the goal is done");
         (story.gate_id, story.detail) = (Some(gate_id), detail);
-        return Ok(Audited { passed: false, checks, gate_id: Some(gate_id) });
+        return Ok(Audited {
+            passed: false,
+            checks,
+            gate_id: Some(gate_id),
+        });
     }
     let code = tx.add_code(&findings.code);
     add(tx, green, basis, checks.clone(), None, code)?;
-    tx.tell(Op::Audit, if green { "audit passed: the goal is finished" } else { "audit failed" }).detail = detail;
+    tx.tell(
+        Op::Audit,
+        if green {
+            "audit passed: the goal is finished"
+        } else {
+            "audit failed"
+        },
+    )
+    .detail = detail;
     strays.map_err(|refusal| tx.on_record(refusal))?;
-    Ok(Audited { passed: green, checks, gate_id: None })
+    Ok(Audited {
+        passed: green,
+        checks,
+        gate_id: None,
+    })
 }
 
 /// The owner's answer decides an audit whose checks passed on `code`.
-pub(super) fn conclude(tx: &mut Tx, gate: GateId, basis: &Basis, code: &CodeRef, passed: bool) -> Result<(), Refusal> {
+pub(super) fn conclude(
+    tx: &mut Tx,
+    gate: GateId,
+    basis: &Basis,
+    code: &CodeRef,
+    passed: bool,
+) -> Result<(), Refusal> {
     add(tx, passed, basis.clone(), vec![], Some(gate), code.clone())
 }
 
@@ -170,7 +255,20 @@ fn add(
     gate: Option<GateId>,
     code: CodeRef,
 ) -> Result<(), Refusal> {
-    let audit = Audit { id: tx.id(), passed, basis, checks, gate, code, by: tx.caller.agent.clone(), at: tx.now };
+    let audit = Audit {
+        id: tx.id(),
+        passed,
+        basis,
+        checks,
+        gate,
+        code,
+        by: tx.caller.agent.clone(),
+        at: tx.now,
+    };
     tx.add(audit);
-    if passed { plan::retire_planning(tx) } else { Ok(()) }
+    if passed {
+        plan::retire_planning(tx)
+    } else {
+        Ok(())
+    }
 }

@@ -17,7 +17,10 @@ pub fn path_rule(path: &str) -> PathRule {
         let (goal, rest) = path.strip_prefix("goals/")?.split_once('/')?;
         let plain = goal.parse::<GoalId>().is_ok_and(|id| *id == *goal) && rest.ends_with(".yaml");
         let tame = rest.split('/').all(|part| {
-            !part.starts_with('.') && part.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
+            !part.starts_with('.')
+                && part
+                    .bytes()
+                    .all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
         });
         (plain && tame).then_some(rest.split_once('/')?.0)
     };
@@ -27,7 +30,11 @@ pub fn path_rule(path: &str) -> PathRule {
         Some("answers") => (Role::Owner, false, false),
         _ => (Role::Owner, true, true),
     };
-    PathRule { role, may_edit, may_delete }
+    PathRule {
+        role,
+        may_edit,
+        may_delete,
+    }
 }
 
 /// On whose word a command from the state would run.
@@ -50,12 +57,22 @@ impl Authority {
 pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
     let goal = &state.goal;
     let chartered = goal.charter.iter().flat_map(|charter| &charter.commands);
-    let mut in_goal = goal.validation_command.iter().chain(&goal.accept).chain(&goal.notify_command).chain(chartered);
-    if (!goal.provisional && in_goal.any(|own| own == command)) || state.authorised.contains(&command.digest()) {
+    let mut in_goal = goal
+        .validation_command
+        .iter()
+        .chain(&goal.accept)
+        .chain(&goal.notify_command)
+        .chain(chartered);
+    if (!goal.provisional && in_goal.any(|own| own == command))
+        || state.authorised.contains(&command.digest())
+    {
         return Authority::Exact;
     }
-    let mut prefixes =
-        goal.allow_commands.iter().filter_map(|prefix| shlex::split(prefix)).filter(|prefix| !prefix.is_empty());
+    let mut prefixes = goal
+        .allow_commands
+        .iter()
+        .filter_map(|prefix| shlex::split(prefix))
+        .filter(|prefix| !prefix.is_empty());
     match shlex::split(command) {
         Some(argv) if prefixes.any(|prefix| argv.starts_with(&prefix)) => Authority::Prefix(argv),
         _ => Authority::None,
@@ -65,17 +82,25 @@ pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
 /// Guarded commands go through a gate. They are never checks, even the owner's, since a check runs many times.
 pub fn refuse_guarded(goal: &Goal, command: &CommandLine) -> Result<(), Refusal> {
     match shell::guarded(command, &goal.guard_commands, &shell::Site::default()) {
-        Some(rule) => Err(Refusal::GuardedCommand { command: command.clone(), rule }),
+        Some(rule) => Err(Refusal::GuardedCommand {
+            command: command.clone(),
+            rule,
+        }),
         None => Ok(()),
     }
 }
 
 /// Lets commands into the state: authorised if they are the owner's, and in any case known to this clone.
-pub(super) fn admit<'a>(tx: &mut Tx, commands: impl IntoIterator<Item = &'a CommandLine>) -> Result<(), Refusal> {
+pub(super) fn admit<'a>(
+    tx: &mut Tx,
+    commands: impl IntoIterator<Item = &'a CommandLine>,
+) -> Result<(), Refusal> {
     let mut commands: Vec<&CommandLine> = commands.into_iter().collect();
     commands.sort();
     commands.dedup();
-    commands.iter().try_for_each(|command| refuse_guarded(&tx.here().goal, command))?;
+    commands
+        .iter()
+        .try_for_each(|command| refuse_guarded(&tx.here().goal, command))?;
     let digests: Vec<Digest> = commands
         .iter()
         .map(|command| command.digest())

@@ -47,10 +47,18 @@ pub enum Hold<'a> {
 
 impl<'a> Board<'a> {
     pub fn new(state: &'a State, here: &'a GoalState, caller: &'a Caller, now: Time) -> Self {
-        let answered = here.gates.iter().filter_map(|gate| Some((gate, here.answer(gate)?)));
+        let answered = here
+            .gates
+            .iter()
+            .filter_map(|gate| Some((gate, here.answer(gate)?)));
         let writers = state.goals.iter().flat_map(|goal| {
-            let declared = goal.claims().map(|(todo, _)| todo).filter(|todo| !todo.write_scope.is_empty());
-            declared.filter(move |todo| Lease::of(goal, todo, now).is_some_and(|lease| lease.keeps_out(caller)))
+            let declared = goal
+                .claims()
+                .map(|(todo, _)| todo)
+                .filter(|todo| !todo.write_scope.is_empty());
+            declared.filter(move |todo| {
+                Lease::of(goal, todo, now).is_some_and(|lease| lease.keeps_out(caller))
+            })
         });
         Self {
             state,
@@ -58,7 +66,9 @@ impl<'a> Board<'a> {
             caller,
             now,
             open_gates: here.open_gates().collect(),
-            rejected: answered.filter(|(_, answer)| answer.verdict == Verdict::Rejected).collect(),
+            rejected: answered
+                .filter(|(_, answer)| answer.verdict == Verdict::Rejected)
+                .collect(),
             writers: writers.collect(),
         }
     }
@@ -69,34 +79,62 @@ impl<'a> Board<'a> {
 
     /// The gate in a todo's way. No path lets an agent change or settle such a todo.
     pub fn gate_on(&self, todo: &Todo) -> Option<Hold<'a>> {
-        let rejected = self.rejections_of(todo).next().map(|(gate, answer)| Hold::Rejected(gate, answer));
-        let open = || self.open_gates.iter().copied().find(|gate| lease::blocks(gate, todo));
-        rejected.or_else(|| open().or_else(|| self.grant_for(&todo.write_scope)).map(Hold::Gated))
+        let rejected = self
+            .rejections_of(todo)
+            .next()
+            .map(|(gate, answer)| Hold::Rejected(gate, answer));
+        let open = || {
+            self.open_gates
+                .iter()
+                .copied()
+                .find(|gate| lease::blocks(gate, todo))
+        };
+        rejected.or_else(|| {
+            open()
+                .or_else(|| self.grant_for(&todo.write_scope))
+                .map(Hold::Gated)
+        })
     }
 
     /// The rejections that bind a todo until the owner reopens it.
     pub fn rejections_of(&self, todo: &Todo) -> impl Iterator<Item = (&'a Gate, &'a Answer)> {
         self.rejected.iter().copied().filter(move |(gate, answer)| {
-            let reopen = Allows::Reopen { todo: todo.id, gate: gate.id };
+            let reopen = Allows::Reopen {
+                todo: todo.id,
+                gate: gate.id,
+            };
             // A no to everything leaves room for new work that takes it into account.
-            let binds = if gate.blocks_all { todo.created_at <= answer.at } else { lease::blocks(gate, todo) };
-            binds && !self.here.permits.iter().any(|permit| permit.allows == reopen)
+            let binds = if gate.blocks_all {
+                todo.created_at <= answer.at
+            } else {
+                lease::blocks(gate, todo)
+            };
+            binds
+                && !self
+                    .here
+                    .permits
+                    .iter()
+                    .any(|permit| permit.allows == reopen)
         })
     }
 
     /// The open grant that would give a scope which the goal lacks.
     pub fn grant_for(&self, scope: &[Glob]) -> Option<&'a Gate> {
-        self.open_gates.iter().copied().find(|gate| match &gate.stake {
-            Stake::Grant { proposal } => {
-                !covered(&self.here.goal.write_scope, scope)
-                    && covered(proposal.write_scope.as_deref().unwrap_or(&[]), scope)
-            }
-            _ => false,
-        })
+        self.open_gates
+            .iter()
+            .copied()
+            .find(|gate| match &gate.stake {
+                Stake::Grant { proposal } => {
+                    !covered(&self.here.goal.write_scope, scope)
+                        && covered(proposal.write_scope.as_deref().unwrap_or(&[]), scope)
+                }
+                _ => false,
+            })
     }
 
     pub fn refuse_if_gated(&self, todo: &Todo) -> Result<(), Refusal> {
-        self.gate_on(todo).map_or(Ok(()), |hold| Err(hold.refusal(todo, self.caller)))
+        self.gate_on(todo)
+            .map_or(Ok(()), |hold| Err(hold.refusal(todo, self.caller)))
     }
 
     /// An unfinished todo that this one waits for. A superseded todo stands for its replacements.
@@ -108,7 +146,12 @@ impl<'a> Board<'a> {
             match self.here.todo(id) {
                 Ok(other) if other.status == Status::Done || other.last_success.is_some() => {}
                 Ok(other) if other.status == Status::Superseded => {
-                    replacements.extend(other.replaced_by.iter().filter(|id| **id != todo.id && seen.insert(**id)));
+                    replacements.extend(
+                        other
+                            .replaced_by
+                            .iter()
+                            .filter(|id| **id != todo.id && seen.insert(**id)),
+                    );
                 }
                 _ => return Some(id),
             }
@@ -120,19 +163,34 @@ impl<'a> Board<'a> {
         if todo.is_closed() {
             return Some(Hold::Closed(todo.status));
         }
-        let held = || self.lease(todo).filter(|lease| lease.keeps_out(self.caller)).map(Hold::Held);
-        let early = || todo.not_before.filter(|time| *time > self.now).map(Hold::NotBefore);
-        self.gate_on(todo).or_else(held).or_else(|| self.unfit(todo)).or_else(early)
+        let held = || {
+            self.lease(todo)
+                .filter(|lease| lease.keeps_out(self.caller))
+                .map(Hold::Held)
+        };
+        let early = || {
+            todo.not_before
+                .filter(|time| *time > self.now)
+                .map(Hold::NotBefore)
+        };
+        self.gate_on(todo)
+            .or_else(held)
+            .or_else(|| self.unfit(todo))
+            .or_else(early)
     }
 
     /// What would hold a todo even if it were free.
     pub fn unfit(&self, todo: &'a Todo) -> Option<Hold<'a>> {
         let lacks = |needed: &&Capability| {
-            !ASSUMED_CAPABILITIES.contains(&&***needed) && !self.caller.capabilities.contains(needed)
+            !ASSUMED_CAPABILITIES.contains(&&***needed)
+                && !self.caller.capabilities.contains(needed)
         };
-        let awaited = todo.resume_when.filter(|condition| !monitor::has_come(self.here, *condition, self.now));
+        let awaited = todo
+            .resume_when
+            .filter(|condition| !monitor::has_come(self.here, *condition, self.now));
         // A todo that was deferred until something comes is not parked for good.
-        let resumes = todo.status == Status::Deferred && todo.resume_when.is_some() && todo.every.is_none();
+        let resumes =
+            todo.status == Status::Deferred && todo.resume_when.is_some() && todo.every.is_none();
         (todo.status != Status::Open && !resumes)
             .then_some(Hold::Parked(todo.status, todo.reason.as_ref()))
             .or_else(|| todo.monitor.as_ref().map(|_| Hold::Watching))
@@ -147,17 +205,38 @@ impl<'a> Board<'a> {
     pub fn scope_busy(&self, todo: &Todo) -> Option<Hold<'a>> {
         let clashes = |other: &&&Todo| {
             other.id != todo.id
-                && other.write_scope.iter().any(|theirs| todo.write_scope.iter().any(|ours| ours.overlaps(theirs)))
+                && other
+                    .write_scope
+                    .iter()
+                    .any(|theirs| todo.write_scope.iter().any(|ours| ours.overlaps(theirs)))
         };
-        self.writers.iter().find(clashes).map(|other| Hold::ScopeBusy(other.id))
+        self.writers
+            .iter()
+            .find(clashes)
+            .map(|other| Hold::ScopeBusy(other.id))
     }
 
     /// Whether the todo is not this agent's to do.
     pub fn barred(&self, todo: &'a Todo, agent: &AgentId) -> Option<Hold<'a>> {
-        let wrote = |id: &TodoId| self.lineage(*id).iter().any(|work| work.worked_by.contains(agent));
-        let for_another = todo.meant_for.as_ref().filter(|name| *name != agent).map(Hold::MeantFor);
-        let named = || todo.not_for.iter().find(|name| *name == agent).map(Hold::NotFor);
-        for_another.or_else(named).or_else(|| todo.not_by_author_of.filter(wrote).map(Hold::Author))
+        let wrote = |id: &TodoId| {
+            self.lineage(*id)
+                .iter()
+                .any(|work| work.worked_by.contains(agent))
+        };
+        let for_another = todo
+            .meant_for
+            .as_ref()
+            .filter(|name| *name != agent)
+            .map(Hold::MeantFor);
+        let named = || {
+            todo.not_for
+                .iter()
+                .find(|name| *name == agent)
+                .map(Hold::NotFor)
+        };
+        for_another
+            .or_else(named)
+            .or_else(|| todo.not_by_author_of.filter(wrote).map(Hold::Author))
     }
 
     /// A todo and whatever replaced it.
@@ -183,7 +262,9 @@ impl<'a> Board<'a> {
         let entries = self.here.todos.entries();
         let key = |(at, entry): (usize, &Entry)| {
             let head = entry.head();
-            let is_own = entry.active().is_some_and(|todo| todo.worked_by.last() == Some(&self.caller.agent));
+            let is_own = entry
+                .active()
+                .is_some_and(|todo| todo.worked_by.last() == Some(&self.caller.agent));
             (!head.is_closed()).then_some(Reverse((head.priority, !is_own, head.rank, at)))
         };
         let mut heap: BinaryHeap<_> = entries.iter().enumerate().filter_map(key).collect();
@@ -191,7 +272,9 @@ impl<'a> Board<'a> {
     }
 
     pub fn frontier(&self) -> impl Iterator<Item = &'a Todo> {
-        self.in_order().map(Entry::todo).filter(|todo| self.hold(todo).is_none())
+        self.in_order()
+            .map(Entry::todo)
+            .filter(|todo| self.hold(todo).is_none())
     }
 
     /// The caller's claims in this worktree, expired ones included.
@@ -200,14 +283,19 @@ impl<'a> Board<'a> {
             claim.agent == self.caller.agent
                 && (claim.place.worktree == self.caller.place.worktree || claim.handed_over)
         };
-        self.here.claims().filter(move |(_, claim)| is_own(claim)).map(|(todo, _)| todo)
+        self.here
+            .claims()
+            .filter(move |(_, claim)| is_own(claim))
+            .map(|(todo, _)| todo)
     }
 
     /// Why the goal is stopped, if the owner stopped it.
     pub fn pause(&self) -> Option<String> {
         let goal = &self.here.goal;
-        let turned_down =
-            |gate: &Gate| matches!(gate.stake, Stake::Grant { .. }) && self.here.status(gate) == GateStatus::Rejected;
+        let turned_down = |gate: &Gate| {
+            matches!(gate.stake, Stake::Grant { .. })
+                && self.here.status(gate) == GateStatus::Rejected
+        };
         let why = if goal.paused {
             "the owner paused it"
         } else if goal.quota.compute() == 0.0 {
@@ -222,7 +310,8 @@ impl<'a> Board<'a> {
 
     /// Whether there is nothing to do but plan, and no planning todo yet.
     pub fn needs_plan(&self) -> bool {
-        let asked = |gate: &&Gate| !matches!(gate.stake, Stake::Grant { .. } | Stake::Authorise { .. });
+        let asked =
+            |gate: &&Gate| !matches!(gate.stake, Stake::Grant { .. } | Stake::Authorise { .. });
         self.here.todos.are_closed()
             && !self.open_gates.iter().any(asked)
             && (!self.here.todos.heads().any(Head::is_work) || audit::failed(self.here).is_some())
@@ -231,13 +320,21 @@ impl<'a> Board<'a> {
 
 impl fmt::Display for Hold<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let because =
-            |reason: Option<&Text>| reason.map(|text| format!(": {}", excerpt(text, 200))).unwrap_or_default();
+        let because = |reason: Option<&Text>| {
+            reason
+                .map(|text| format!(": {}", excerpt(text, 200)))
+                .unwrap_or_default()
+        };
         match self {
             Self::Closed(status) => write!(f, "is {status}"),
             Self::Gated(gate) => write!(f, "waits for the owner at {}", gate.id.short()),
             Self::Rejected(gate, answer) => {
-                write!(f, "was rejected by the owner at {}{}", gate.id.short(), because(answer.text.as_ref()))
+                write!(
+                    f,
+                    "was rejected by the owner at {}{}",
+                    gate.id.short(),
+                    because(answer.text.as_ref())
+                )
             }
             Self::Held(lease) => write!(f, "is held by {}", lease.claim.agent),
             Self::Parked(status, reason) => write!(f, "is {status}{}", because(*reason)),
@@ -264,9 +361,10 @@ impl Hold<'_> {
         let todo_id = todo.id;
         match *self {
             Self::Closed(status) => Refusal::TodoClosed { todo_id, status },
-            Self::Gated(gate) | Self::Rejected(gate, _) => {
-                Refusal::Gated { gate_id: gate.id, reason: format!("{} {self}", todo_id.short()) }
-            }
+            Self::Gated(gate) | Self::Rejected(gate, _) => Refusal::Gated {
+                gate_id: gate.id,
+                reason: format!("{} {self}", todo_id.short()),
+            },
             Self::Held(lease) => Refusal::AlreadyClaimed {
                 todo_id,
                 claimed_by: lease.claim.agent.clone(),
@@ -274,13 +372,23 @@ impl Hold<'_> {
                 elsewhere: lease.claim.place.worktree != caller.place.worktree,
             },
             Self::Dependency(waits_for) => Refusal::DependencyPending { todo_id, waits_for },
-            Self::MeantFor(_) | Self::Author(_) | Self::NotFor(_) => {
-                Refusal::NotAssigned { todo_id, reason: self.to_string() }
-            }
-            Self::Capability(name) => Refusal::CapabilityMissing { todo_id, capability: name.clone() },
-            Self::ScopeBusy(held_todo_id) => Refusal::ScopeConflict { todo_id, held_todo_id },
+            Self::MeantFor(_) | Self::Author(_) | Self::NotFor(_) => Refusal::NotAssigned {
+                todo_id,
+                reason: self.to_string(),
+            },
+            Self::Capability(name) => Refusal::CapabilityMissing {
+                todo_id,
+                capability: name.clone(),
+            },
+            Self::ScopeBusy(held_todo_id) => Refusal::ScopeConflict {
+                todo_id,
+                held_todo_id,
+            },
             Self::Parked(..) | Self::NotBefore(_) | Self::Waits(_) | Self::Watching => {
-                Refusal::NotReady { todo_id, reason: self.to_string() }
+                Refusal::NotReady {
+                    todo_id,
+                    reason: self.to_string(),
+                }
             }
         }
     }

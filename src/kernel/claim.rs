@@ -34,10 +34,16 @@ pub struct Claimed {
 
 /// The turns in this worktree that the claim might close.
 pub fn replaceable<'a>(board: &Board<'a>, request: &Request) -> Vec<(&'a Todo, &'a Claim)> {
-    let here = board.here.claims().filter(|(_, claim)| claim.place.worktree == board.caller.place.worktree);
+    let here = board
+        .here
+        .claims()
+        .filter(|(_, claim)| claim.place.worktree == board.caller.place.worktree);
     let may_close = |(todo, _): &(&'a Todo, &Claim)| {
-        let lapsed = board.lease(todo).is_some_and(|lease| !lease.keeps_out(board.caller));
-        todo.kind == TodoKind::Plan || (request.todo.is_none_or(|id| id == todo.id) && (lapsed || request.take_over))
+        let lapsed = board
+            .lease(todo)
+            .is_some_and(|lease| !lease.keeps_out(board.caller));
+        todo.kind == TodoKind::Plan
+            || (request.todo.is_none_or(|id| id == todo.id) && (lapsed || request.take_over))
     };
     here.filter(may_close).collect()
 }
@@ -52,7 +58,9 @@ pub fn claim(tx: &mut Tx, request: &Request, start: &Start) -> Result<Claimed, R
             None => add_planning_todo(tx),
         };
         let stalled = replace_holder(tx, id, start)?;
-        let Some(gate_id) = stalled.map_or_else(|| plan::ask_for_scope(tx, &[id]), |gate| Ok(Some(gate)))? else {
+        let Some(gate_id) =
+            stalled.map_or_else(|| plan::ask_for_scope(tx, &[id]), |gate| Ok(Some(gate)))?
+        else {
             return open(tx, id, ttl, start);
         };
         tx.tell_of(Op::Ask, "ask the owner about", id)?.gate_id = Some(gate_id);
@@ -65,18 +73,23 @@ fn select(tx: &mut Tx, request: &Request) -> Result<Option<TodoId>, Refusal> {
     let board = tx.board();
     let in_this_worktree = |claim: &Claim| claim.place.worktree == board.caller.place.worktree;
     let left_behind = || {
-        board
-            .here
-            .claims()
-            .find(|(todo, claim)| request.take_over && in_this_worktree(claim) && board.gate_on(todo).is_none())
+        board.here.claims().find(|(todo, claim)| {
+            request.take_over && in_this_worktree(claim) && board.gate_on(todo).is_none()
+        })
     };
-    let named = request.todo.or_else(|| left_behind().map(|(todo, _)| todo.id));
-    let todo = named.map(|id| board.here.todo(id)).transpose()?.or_else(|| board.frontier().next());
+    let named = request
+        .todo
+        .or_else(|| left_behind().map(|(todo, _)| todo.id));
+    let todo = named
+        .map(|id| board.here.todo(id))
+        .transpose()?
+        .or_else(|| board.frontier().next());
     let mut needs_owner = false;
     if let Some(todo) = todo.filter(|_| board.pause().is_none()) {
         let hold = match board.hold(todo) {
             Some(Hold::Held(lease)) if request.take_over => {
-                let handed_to_us = lease.claim.handed_over && lease.claim.agent == board.caller.agent;
+                let handed_to_us =
+                    lease.claim.handed_over && lease.claim.agent == board.caller.agent;
                 needs_owner = !(in_this_worktree(lease.claim) || handed_to_us);
                 board.unfit(todo)
             }
@@ -89,7 +102,10 @@ fn select(tx: &mut Tx, request: &Request) -> Result<Option<TodoId>, Refusal> {
     let refusal = decide::decide_on(&board, todo).refusal(&board.here.goal);
     let held = || {
         board.queue().into_iter().find_map(|todo| {
-            board.hold(todo).filter(|hold| matches!(hold, Hold::Held(_))).map(|hold| hold.refusal(todo, board.caller))
+            board
+                .hold(todo)
+                .filter(|hold| matches!(hold, Hold::Held(_)))
+                .map(|hold| hold.refusal(todo, board.caller))
         })
     };
     match refusal {
@@ -107,11 +123,21 @@ fn select(tx: &mut Tx, request: &Request) -> Result<Option<TodoId>, Refusal> {
 /// A planning turn ends by adding todos, so its holder need not settle it before claiming one of them.
 fn end_own_planning(tx: &mut Tx, start: &Start) -> Result<(), Refusal> {
     let board = tx.board();
-    let Some(id) = board.own_claims().find(|todo| turn::has_planned(board.here, todo)).map(|todo| todo.id) else {
+    let Some(id) = board
+        .own_claims()
+        .find(|todo| turn::has_planned(board.here, todo))
+        .map(|todo| todo.id)
+    else {
         return Ok(());
     };
     let sighting = turn::sighting_of(tx.here().todo(id)?, start.sightings);
-    turn::abandon(tx, id, Ending::new(ResultKind::ValidatedCompletion, Strike::Clear), sighting).map(drop)
+    turn::abandon(
+        tx,
+        id,
+        Ending::new(ResultKind::ValidatedCompletion, Strike::Clear),
+        sighting,
+    )
+    .map(drop)
 }
 
 fn add_planning_todo(tx: &mut Tx) -> TodoId {
@@ -119,9 +145,19 @@ fn add_planning_todo(tx: &mut Tx) -> TodoId {
         Some(_) => "Plan the work that the failed audit calls for",
         None => "Plan the work: break the objective into todos",
     };
-    let blank = Todo::new(tx.id(), Text::clipped(text), plan::next_rank(tx.here()), tx.caller.agent.clone(), tx.now);
+    let blank = Todo::new(
+        tx.id(),
+        Text::clipped(text),
+        plan::next_rank(tx.here()),
+        tx.caller.agent.clone(),
+        tx.now,
+    );
     let id = blank.id;
-    tx.insert(vec![Todo { kind: TodoKind::Plan, read_only: true, ..blank }]);
+    tx.insert(vec![Todo {
+        kind: TodoKind::Plan,
+        read_only: true,
+        ..blank
+    }]);
     id
 }
 
@@ -133,14 +169,28 @@ fn replace_holder(tx: &mut Tx, id: TodoId, start: &Start) -> Result<Option<GateI
         return turn::stall(tx, id);
     }
     let sighting = turn::sighting_of(todo, start.sightings);
-    Ok(turn::abandon(tx, id, Ending::new(ResultKind::LeaseLost, Strike::Add), sighting)?.gate_id)
+    Ok(turn::abandon(
+        tx,
+        id,
+        Ending::new(ResultKind::LeaseLost, Strike::Add),
+        sighting,
+    )?
+    .gate_id)
 }
 
 fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &Start) -> Result<Claimed, Refusal> {
     let todo = tx.here().todo(id)?;
     if todo.is_closed() {
         // The lapsed turn was a planning turn that had done its job.
-        return claim(tx, &Request { todo: None, ttl: Some(ttl), take_over: false }, start);
+        return claim(
+            tx,
+            &Request {
+                todo: None,
+                ttl: Some(ttl),
+                take_over: false,
+            },
+            start,
+        );
     }
     let decision = Action::on(todo);
     let claim = Claim {
@@ -158,10 +208,17 @@ fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &Start) -> Result<Claimed, Re
         handed_over: false,
         byproducts: vec![],
     };
-    let claimed = Claimed { todo_id: id, turn_id: claim.turn, claimed_by: claim.agent.clone(), decision };
+    let claimed = Claimed {
+        todo_id: id,
+        turn_id: claim.turn,
+        claimed_by: claim.agent.clone(),
+        decision,
+    };
     let slots = lease::slots(&tx.here().goal.quota, ttl);
-    let receipt =
-        Receipt { code: Some(claim.code.clone()), ..turn::receipt(tx, id, &claim, ReceiptKind::Opened, slots) };
+    let receipt = Receipt {
+        code: Some(claim.code.clone()),
+        ..turn::receipt(tx, id, &claim, ReceiptKind::Opened, slots)
+    };
     tx.add(receipt);
     let todo = tx.edit(id)?;
     turn::credit(todo, &claim.agent);

@@ -43,7 +43,10 @@ pub struct Account {
 
 /// Whether a turn of the range changed this content, and no turn has brought it back since.
 pub fn is_undone(content: &Option<Content>, edits: &[Edit]) -> bool {
-    let mut since_left = edits.iter().rev().take_while(|edit| edit.change.after != *content);
+    let mut since_left = edits
+        .iter()
+        .rev()
+        .take_while(|edit| edit.change.after != *content);
     since_left.any(|edit| edit.landed && edit.settled && edit.change.before == *content)
 }
 
@@ -56,9 +59,15 @@ pub fn account(
     transplant: impl Fn(&Content, &Content, &Content) -> Option<Content>,
 ) -> Account {
     let mut leading_to: BTreeMap<&Option<Content>, Vec<&Edit>> = BTreeMap::new();
-    edits.iter().for_each(|edit| leading_to.entry(&edit.change.after).or_default().push(edit));
+    edits
+        .iter()
+        .for_each(|edit| leading_to.entry(&edit.change.after).or_default().push(edit));
     // Going back to an old version must not pass for the work that first made it.
-    let earlier = if earlier.contains(&change.after) { &[] } else { earlier };
+    let earlier = if earlier.contains(&change.after) {
+        &[]
+    } else {
+        earlier
+    };
 
     let (mut turns, mut is_joined, mut left_by) = (BTreeSet::new(), false, vec![]);
     let (mut pending, mut seen) = (vec![(&change.before, &change.after, true)], BTreeSet::new());
@@ -73,12 +82,24 @@ pub fn account(
             pending.extend(steps.iter().map(|edit| (base, &edit.change.before, false)));
         } else if let (Some(from), Some(content)) = (base, content) {
             // Perhaps a rebase made it: then the same change, made to an earlier version, gives what a turn left.
-            let mut versions: Vec<&Option<Content>> = earlier.iter().filter(|version| *version != base).collect();
-            versions.sort_by_cached_key(|version| !edits.iter().any(|edit| edit.change.before == **version));
-            pending.extend(versions.into_iter().take(MAX_REBASE_TRIES).filter_map(|version| {
-                let original = transplant(content, from, version.as_ref()?)?;
-                Some((version, *leading_to.get_key_value(&Some(original))?.0, is_last))
-            }));
+            let mut versions: Vec<&Option<Content>> =
+                earlier.iter().filter(|version| *version != base).collect();
+            versions.sort_by_cached_key(|version| {
+                !edits.iter().any(|edit| edit.change.before == **version)
+            });
+            pending.extend(
+                versions
+                    .into_iter()
+                    .take(MAX_REBASE_TRIES)
+                    .filter_map(|version| {
+                        let original = transplant(content, from, version.as_ref()?)?;
+                        Some((
+                            version,
+                            *leading_to.get_key_value(&Some(original))?.0,
+                            is_last,
+                        ))
+                    }),
+            );
         }
     }
 
@@ -108,8 +129,13 @@ word_enum! {
 
 /// The words of a command that could be paths.
 pub fn named_paths(command: &CommandLine) -> impl Iterator<Item = String> {
-    let pieces = command.split(|c: char| c.is_whitespace() || "'\"`;&|<>()=:".contains(c)).map(str::to_owned);
-    let words = shlex::split(command).unwrap_or_default().into_iter().chain(pieces);
+    let pieces = command
+        .split(|c: char| c.is_whitespace() || "'\"`;&|<>()=:".contains(c))
+        .map(str::to_owned);
+    let words = shlex::split(command)
+        .unwrap_or_default()
+        .into_iter()
+        .chain(pieces);
     words.map(|word| word.trim_start_matches("./").to_owned())
 }
 
@@ -117,13 +143,23 @@ pub fn named_paths(command: &CommandLine) -> impl Iterator<Item = String> {
 pub fn looks_like_a_test(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let is_test = |word: &str| {
-        ["test", "tests", "spec", "specs", "testdata", "conftest", "snapshots"]
-            .contains(&&*word.trim_matches('_').to_ascii_lowercase())
+        [
+            "test",
+            "tests",
+            "spec",
+            "specs",
+            "testdata",
+            "conftest",
+            "snapshots",
+        ]
+        .contains(&&*word.trim_matches('_').to_ascii_lowercase())
     };
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     folders.split('/').any(is_test)
         || (!name.ends_with(".md") && stem.split(['.', '_', '-']).any(is_test))
-        || ["Test", "Tests", "Spec"].iter().any(|ending| stem.ends_with(ending))
+        || ["Test", "Tests", "Spec"]
+            .iter()
+            .any(|ending| stem.ends_with(ending))
 }
 
 #[cfg(test)]
@@ -132,8 +168,13 @@ mod tests {
 
     /// `ab` changes the content `a` to `b`, and `-` is no file.
     fn change(text: &str) -> Change {
-        let side = |at: usize| Content::new("100644", &text[at..=at]).filter(|_| &text[at..=at] != "-");
-        Change { path: RepoPath::from_bytes(b"f"), before: side(0), after: side(1) }
+        let side =
+            |at: usize| Content::new("100644", &text[at..=at]).filter(|_| &text[at..=at] != "-");
+        Change {
+            path: RepoPath::from_bytes(b"f"),
+            before: side(0),
+            after: side(1),
+        }
     }
 
     #[test]
@@ -152,22 +193,50 @@ mod tests {
             ("ab", "ab! bc", "", None),
             ("cb", "ab bc", "cba", Some(Gap::BuiltUpon)),
         ] {
-            let changes: Vec<(Change, &str)> = edits.split(' ').map(|edit| (change(edit), &edit[2..])).collect();
+            let changes: Vec<(Change, &str)> = edits
+                .split(' ')
+                .map(|edit| (change(edit), &edit[2..]))
+                .collect();
             let recorded: Vec<Edit> = changes
                 .iter()
-                .map(|(change, mark)| Edit { change, turn: None, settled: *mark != "?", landed: *mark == "!" })
+                .map(|(change, mark)| Edit {
+                    change,
+                    turn: None,
+                    settled: *mark != "?",
+                    landed: *mark == "!",
+                })
                 .collect();
-            let earlier: Vec<_> = earlier.chars().map(|name| Content::new("100644", &name.to_string())).collect();
-            assert_eq!(account(&change(range), &recorded, &earlier, |_, _, _| None).gap, expected, "{range}: {edits}");
+            let earlier: Vec<_> = earlier
+                .chars()
+                .map(|name| Content::new("100644", &name.to_string()))
+                .collect();
+            assert_eq!(
+                account(&change(range), &recorded, &earlier, |_, _, _| None).gap,
+                expected,
+                "{range}: {edits}"
+            );
         }
     }
 
     #[test]
     fn tests_are_known_by_their_names() {
-        for path in ["tests/a.rs", "a/__tests__/b.js", "a_test.go", "test_a.py", "a.spec.ts", "ATest.java", "test.sh"] {
+        for path in [
+            "tests/a.rs",
+            "a/__tests__/b.js",
+            "a_test.go",
+            "test_a.py",
+            "a.spec.ts",
+            "ATest.java",
+            "test.sh",
+        ] {
             assert!(looks_like_a_test(path), "{path}");
         }
-        for path in ["src/latest.rs", "contest/a.py", "docs/test-plan.md", "src/inspect.rs"] {
+        for path in [
+            "src/latest.rs",
+            "contest/a.py",
+            "docs/test-plan.md",
+            "src/inspect.rs",
+        ] {
             assert!(!looks_like_a_test(path), "{path}");
         }
     }

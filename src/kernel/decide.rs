@@ -71,13 +71,24 @@ pub fn command(board: &Board, words: &str) -> String {
 
 /// The decision for a caller, who is sent back to its own open turn before any other.
 pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
-    let can_go_on = |todo: &&Todo| board.gate_on(todo).is_none() && matches!(board.hold(todo), Some(Hold::Held(_)));
+    let can_go_on = |todo: &&Todo| {
+        board.gate_on(todo).is_none() && matches!(board.hold(todo), Some(Hold::Held(_)))
+    };
     let own = board.own_claims().find(can_go_on);
     let mut decision = decide_on(board, own.or_else(|| board.frontier().next()));
-    if let Some(todo) = own.filter(|_| decision.action.runs() || decision.state == RunState::Throttled) {
-        decision.next_command = format!("loopx todo complete {} --summary 'What you did'", todo.id.short());
+    if let Some(todo) =
+        own.filter(|_| decision.action.runs() || decision.state == RunState::Throttled)
+    {
+        decision.next_command = format!(
+            "loopx todo complete {} --summary 'What you did'",
+            todo.id.short()
+        );
         decision.reason = match decision.state {
-            RunState::Throttled => format!("{}. You may still settle {}", decision.reason, todo.id.short()),
+            RunState::Throttled => format!(
+                "{}. You may still settle {}",
+                decision.reason,
+                todo.id.short()
+            ),
             _ => format!("you hold {}; settle it or release it", todo.id.short()),
         };
     }
@@ -119,11 +130,21 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
             );
         }
         if !board.needs_plan() {
-            let holds: Vec<(&Todo, Hold)> =
-                board.queue().into_iter().filter_map(|todo| Some((todo, board.hold(todo)?))).collect();
-            let wake_at = holds.iter().filter_map(|(_, hold)| hold.ends_at(board.caller)).min();
+            let holds: Vec<(&Todo, Hold)> = board
+                .queue()
+                .into_iter()
+                .filter_map(|todo| Some((todo, board.hold(todo)?)))
+                .collect();
+            let wake_at = holds
+                .iter()
+                .filter_map(|(_, hold)| hold.ends_at(board.caller))
+                .min();
             if let Some(gate) = blocking_gate(board).or(board.open_gates.first().copied()) {
-                let reason = format!("the owner must answer {}: {}", gate.id.short(), excerpt(&gate.question, 120));
+                let reason = format!(
+                    "the owner must answer {}: {}",
+                    gate.id.short(),
+                    excerpt(&gate.question, 120)
+                );
                 let next_command = format!("loopx gate show {}", gate.id.short());
                 return Decision {
                     gate: Some(gate),
@@ -132,17 +153,31 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
                     ..base(RunState::OperatorGate, Action::Ask, reason, "")
                 };
             }
-            let next = if monitor::open(board.here).next().is_some() { "monitor poll --due" } else { "todo list" };
+            let next = if monitor::open(board.here).next().is_some() {
+                "monitor poll --due"
+            } else {
+                "todo list"
+            };
             // A dependency only points at another todo, whose hold is the cause. A monitor says less than its waiter.
-            let cause = holds
-                .iter()
-                .min_by_key(|(_, hold)| (matches!(hold, Hold::Dependency(_)), matches!(hold, Hold::Watching)));
+            let cause = holds.iter().min_by_key(|(_, hold)| {
+                (
+                    matches!(hold, Hold::Dependency(_)),
+                    matches!(hold, Hold::Watching),
+                )
+            });
             let cause = cause
-                .map(|(todo, hold)| format!(": {} {}", todo.id.short(), excerpt(&hold.to_string(), 120)))
+                .map(|(todo, hold)| {
+                    format!(": {} {}", todo.id.short(), excerpt(&hold.to_string(), 120))
+                })
                 .unwrap_or_default();
             return Decision {
                 wake_at,
-                ..base(RunState::Waiting, Action::Wait, format!("nothing can start{cause}"), next)
+                ..base(
+                    RunState::Waiting,
+                    Action::Wait,
+                    format!("nothing can start{cause}"),
+                    next,
+                )
             };
         }
     }
@@ -162,10 +197,17 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
     };
     let gate = blocking_gate(board);
     let (state, reason) = match gate {
-        Some(gate) => (RunState::OperatorGate, format!("{} blocks some work; otherwise {reason}", gate.id.short())),
+        Some(gate) => (
+            RunState::OperatorGate,
+            format!("{} blocks some work; otherwise {reason}", gate.id.short()),
+        ),
         None => (RunState::Eligible, reason.to_owned()),
     };
-    Decision { todo, gate, ..base(state, action, reason, "todo claim") }
+    Decision {
+        todo,
+        gate,
+        ..base(state, action, reason, "todo claim")
+    }
 }
 
 /// An open gate that holds some unfinished todo.
@@ -174,15 +216,29 @@ fn blocking_gate<'a>(board: &Board<'a>) -> Option<&'a Gate> {
         return None;
     }
     // Only these two kinds of gate hold a todo that they do not name.
-    let is_wide = board.open_gates.iter().any(|gate| gate.blocks_all || matches!(gate.stake, Stake::Grant { .. }));
-    let may_be_held =
-        |head: Head| is_wide || board.open_gates.iter().any(|gate| gate.blocks.binary_search(&head.id).is_ok());
-    let suspects =
-        board.here.todos.entries().iter().filter(|entry| !entry.head().is_closed() && may_be_held(entry.head()));
-    suspects.map(Entry::todo).find_map(|todo| match board.gate_on(todo) {
-        Some(Hold::Gated(gate)) => Some(gate),
-        _ => None,
-    })
+    let is_wide = board
+        .open_gates
+        .iter()
+        .any(|gate| gate.blocks_all || matches!(gate.stake, Stake::Grant { .. }));
+    let may_be_held = |head: Head| {
+        is_wide
+            || board
+                .open_gates
+                .iter()
+                .any(|gate| gate.blocks.binary_search(&head.id).is_ok())
+    };
+    let suspects = board
+        .here
+        .todos
+        .entries()
+        .iter()
+        .filter(|entry| !entry.head().is_closed() && may_be_held(entry.head()));
+    suspects
+        .map(Entry::todo)
+        .find_map(|todo| match board.gate_on(todo) {
+            Some(Hold::Gated(gate)) => Some(gate),
+            _ => None,
+        })
 }
 
 impl Decision<'_> {
@@ -193,11 +249,19 @@ impl Decision<'_> {
             _ if self.action.runs() && self.action != Action::Audit => return None,
             (RunState::Paused, _) => Refusal::Paused { goal_id, reason },
             (RunState::Terminal, _) => Refusal::GoalFinished { goal_id },
-            (RunState::Throttled, _) => {
-                Refusal::Throttled { goal_id, reason, next_eligible_at: self.budget.next_eligible_at }
-            }
-            (_, Some(gate)) => Refusal::Gated { gate_id: gate.id, reason },
-            _ => Refusal::NothingToClaim { reason, next_command: self.next_command.clone() },
+            (RunState::Throttled, _) => Refusal::Throttled {
+                goal_id,
+                reason,
+                next_eligible_at: self.budget.next_eligible_at,
+            },
+            (_, Some(gate)) => Refusal::Gated {
+                gate_id: gate.id,
+                reason,
+            },
+            _ => Refusal::NothingToClaim {
+                reason,
+                next_command: self.next_command.clone(),
+            },
         })
     }
 }

@@ -18,7 +18,11 @@ pub struct Caller {
 
 impl Caller {
     pub fn require_owner(&self, action: &'static str) -> Result<(), Refusal> {
-        if self.is_owner { Ok(()) } else { Err(Refusal::OwnerRequired { action }) }
+        if self.is_owner {
+            Ok(())
+        } else {
+            Err(Refusal::OwnerRequired { action })
+        }
     }
 }
 
@@ -43,7 +47,10 @@ pub struct Edits {
 
 impl Edits {
     pub fn is_empty(&self) -> bool {
-        !(self.settings || self.trust) && self.goals.is_empty() && self.todos.is_empty() && self.additions.is_empty()
+        !(self.settings || self.trust)
+            && self.goals.is_empty()
+            && self.todos.is_empty()
+            && self.additions.is_empty()
     }
 }
 
@@ -57,7 +64,13 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(state: State, caller: Caller, now: Time, seed: u64) -> Self {
-        Self { state, caller, now, edits: Edits::default(), seed }
+        Self {
+            state,
+            caller,
+            now,
+            edits: Edits::default(),
+            seed,
+        }
     }
 
     /// The next id from the seed, by SplitMix64.
@@ -88,8 +101,15 @@ impl Draft {
     }
 
     pub fn within(&mut self, goal: &GoalId) -> Result<Tx<'_>, Refusal> {
-        let index = self.state.goals.iter().position(|state| state.goal.id == *goal);
-        let index = index.ok_or_else(|| Refusal::NotFound { kind: "goal", id: goal.to_string() })?;
+        let index = self
+            .state
+            .goals
+            .iter()
+            .position(|state| state.goal.id == *goal);
+        let index = index.ok_or_else(|| Refusal::NotFound {
+            kind: "goal",
+            id: goal.to_string(),
+        })?;
         Ok(Tx { draft: self, index })
     }
 }
@@ -132,7 +152,10 @@ impl Tx<'_> {
     }
 
     /// Tries a part of a transition. If that is refused its edits are undone, unless they belong on record.
-    pub fn attempt<T>(&mut self, part: impl FnOnce(&mut Self) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    pub fn attempt<T>(
+        &mut self,
+        part: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         let (goal, edits) = (self.here().clone(), self.edits.clone());
         let result = part(self);
         if result.is_err() && !self.edits.on_record {
@@ -151,15 +174,22 @@ impl Tx<'_> {
     pub fn edit(&mut self, id: TodoId) -> Result<&mut Todo, Refusal> {
         let Draft { state, edits, .. } = &mut *self.draft;
         let here = &mut state.goals[self.index];
-        let todo = here.todos.edit(id).ok_or_else(|| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })?;
+        let todo = here.todos.edit(id).ok_or_else(|| Refusal::NotFound {
+            kind: TodoId::PREFIX,
+            id: id.to_string(),
+        })?;
         edits.todos.insert((here.goal.id.clone(), id));
         Ok(todo)
     }
 
     pub fn insert(&mut self, todos: Vec<Todo>) {
         let goal = self.goal_id();
-        self.edits.todos.extend(todos.iter().map(|todo| (goal.clone(), todo.id)));
-        self.edits.new_todos.extend(todos.iter().map(|todo| todo.id));
+        self.edits
+            .todos
+            .extend(todos.iter().map(|todo| (goal.clone(), todo.id)));
+        self.edits
+            .new_todos
+            .extend(todos.iter().map(|todo| todo.id));
         self.here_mut().todos.insert(todos);
     }
 
@@ -181,7 +211,12 @@ impl Tx<'_> {
     }
 
     pub fn permit(&mut self, allows: Allows) {
-        let permit = Permit { id: self.id(), allows, by: self.caller.agent.clone(), at: self.now };
+        let permit = Permit {
+            id: self.id(),
+            allows,
+            by: self.caller.agent.clone(),
+            at: self.now,
+        };
         self.add(permit);
     }
 
@@ -193,10 +228,23 @@ impl Tx<'_> {
         texts: &[Text],
     ) -> Result<(), Refusal> {
         let todo = todo.into();
-        let claim = todo.map(|id| self.here().todo(id)).transpose()?.and_then(|todo| todo.claim.as_ref());
-        let turn = claim.filter(|claim| claim.agent == self.caller.agent).map(|claim| claim.turn);
+        let claim = todo
+            .map(|id| self.here().todo(id))
+            .transpose()?
+            .and_then(|todo| todo.claim.as_ref());
+        let turn = claim
+            .filter(|claim| claim.agent == self.caller.agent)
+            .map(|claim| claim.turn);
         for (id, text) in self.ids(texts.len()).into_iter().zip(texts) {
-            let note = Note { id, kind, text: text.clone(), todo, turn, by: self.caller.agent.clone(), at: self.now };
+            let note = Note {
+                id,
+                kind,
+                text: text.clone(),
+                todo,
+                turn,
+                by: self.caller.agent.clone(),
+                at: self.now,
+            };
             let link = self.add(note);
             if let Some(todo) = todo {
                 keep_link(&mut self.edit(todo)?.notes, link);
@@ -208,15 +256,21 @@ impl Tx<'_> {
     /// Sets the commit's subject. A later call replaces an earlier one, so the outermost transition speaks.
     pub fn tell(&mut self, op: Op, summary: impl Into<String>) -> &mut Story {
         let code_commit = self.edits.story.code_commit.take();
-        self.edits.story = Story { goal_id: Some(self.goal_id()), code_commit, ..Story::new(op, summary) };
+        self.edits.story = Story {
+            goal_id: Some(self.goal_id()),
+            code_commit,
+            ..Story::new(op, summary)
+        };
         &mut self.edits.story
     }
 
     /// `complete todo_3fa1c2d4 Survey the styles`.
     pub fn tell_of(&mut self, op: Op, verb: &str, id: TodoId) -> Result<&mut Story, Refusal> {
         let todo = self.here().todo(id)?;
-        let (summary, turn) =
-            (format!("{verb} {} {}", id.short(), todo.text), todo.claim.as_ref().map(|claim| claim.turn));
+        let (summary, turn) = (
+            format!("{verb} {} {}", id.short(), todo.text),
+            todo.claim.as_ref().map(|claim| claim.turn),
+        );
         let story = self.tell(op, summary);
         (story.todo_id, story.turn_id) = (Some(id), turn);
         Ok(story)

@@ -43,14 +43,27 @@ pub fn is_yet_to_start(goal: &GoalState, gate: &Gate) -> bool {
 /// The caller holds this clone's lock on the gate, so an intent from this clone is one that was cut off.
 pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, Refusal> {
     let gate = board.here.gate(id)?;
-    let Stake::Command { command, readback, .. } = &gate.stake else {
-        return Err(Refusal::invalid(format!("{} carries no command", id.short())));
+    let Stake::Command {
+        command, readback, ..
+    } = &gate.stake
+    else {
+        return Err(Refusal::invalid(format!(
+            "{} carries no command",
+            id.short()
+        )));
     };
     let answer = board.here.answer(gate);
-    let step = Step { command: None, readback: readback.clone(), relayed: answer.is_some_and(|answer| answer.relayed) };
+    let step = Step {
+        command: None,
+        readback: readback.clone(),
+        relayed: answer.is_some_and(|answer| answer.relayed),
+    };
     match latest(board.here, id) {
         Some(effect) if effect.stage != EffectStage::Intent => {
-            return Err(Refusal::AlreadyExecuted { gate_id: id, stage: effect.stage });
+            return Err(Refusal::AlreadyExecuted {
+                gate_id: id,
+                stage: effect.stage,
+            });
         }
         Some(intent)
             if intent.place.clone != board.caller.place.clone
@@ -62,18 +75,35 @@ pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, 
         None => {}
     }
     let Some(answer) = answer.filter(|answer| answer.verdict == Verdict::Approved) else {
-        let reason = if answer.is_some() { "the owner rejected" } else { "the owner has not yet approved" };
-        return Err(Refusal::Gated { gate_id: id, reason: format!("{reason} {}", id.short()) });
+        let reason = if answer.is_some() {
+            "the owner rejected"
+        } else {
+            "the owner has not yet approved"
+        };
+        return Err(Refusal::Gated {
+            gate_id: id,
+            reason: format!("{reason} {}", id.short()),
+        });
     };
     if let Some(reason) = board.pause() {
-        return Err(Refusal::Paused { goal_id: board.here.goal.id.clone(), reason });
+        return Err(Refusal::Paused {
+            goal_id: board.here.goal.id.clone(),
+            reason,
+        });
     }
     let approved = answer.code_commit.as_ref();
     if approved != head && !approved.is_some_and(|commit| names(command, commit)) {
         let name = |commit: Option<&Oid>| commit.map_or("none", Oid::short).to_owned();
-        return Err(Refusal::CodeMoved { gate_id: id, approved: name(approved), head: name(head) });
+        return Err(Refusal::CodeMoved {
+            gate_id: id,
+            approved: name(approved),
+            head: name(head),
+        });
     }
-    Ok(Step { command: Some(command.clone()), ..step })
+    Ok(Step {
+        command: Some(command.clone()),
+        ..step
+    })
 }
 
 /// Whether a command names a commit itself, and so does not depend on HEAD. A mention in a comment does not count.
@@ -96,29 +126,51 @@ pub fn begin(tx: &mut Tx, id: GateId, head: Option<&Oid>) -> Result<(), Refusal>
 }
 
 /// Records the result. The readback decides; without one, the command's exit; without that, the owner.
-pub fn finish(tx: &mut Tx, id: GateId, run: Option<&Run>, readback: Option<&Run>) -> Result<Effect, Refusal> {
+pub fn finish(
+    tx: &mut Tx,
+    id: GateId,
+    run: Option<&Run>,
+    readback: Option<&Run>,
+) -> Result<Effect, Refusal> {
     let gate = tx.here().gate(id)?.clone();
-    if let Some(effect) = latest(tx.here(), id).filter(|effect| effect.stage != EffectStage::Intent) {
-        return Err(Refusal::AlreadyExecuted { gate_id: id, stage: effect.stage });
+    if let Some(effect) = latest(tx.here(), id).filter(|effect| effect.stage != EffectStage::Intent)
+    {
+        return Err(Refusal::AlreadyExecuted {
+            gate_id: id,
+            stage: effect.stage,
+        });
     }
-    let is_conclusive = |run: &&Run| run.passed() || (run.outcome == RunOutcome::Failed && run.exit_code.is_some());
+    let is_conclusive =
+        |run: &&Run| run.passed() || (run.outcome == RunOutcome::Failed && run.exit_code.is_some());
     let Some(decisive) = readback.or(run).filter(is_conclusive) else {
         let stake = Stake::Outcome { of: id };
-        let asked = tx.here().open_gates().find(|open| open.stake == stake).map(|open| open.id);
-        let question =
-            format!("The command of {} was cut off, or could not be read back. Did it take effect?", id.short());
+        let asked = tx
+            .here()
+            .open_gates()
+            .find(|open| open.stake == stake)
+            .map(|open| open.id);
+        let question = format!(
+            "The command of {} was cut off, or could not be read back. Did it take effect?",
+            id.short()
+        );
         let gate_id = asked.unwrap_or_else(|| gate::raise(tx, &question, stake, vec![]));
         gate::tell(tx, Op::Ask, "ask for the outcome of", &gate);
         return Err(tx.on_record(Refusal::OutcomeUnknown { gate_id }));
     };
-    let stage = if decisive.passed() { EffectStage::Succeeded } else { EffectStage::Failed };
+    let stage = if decisive.passed() {
+        EffectStage::Succeeded
+    } else {
+        EffectStage::Failed
+    };
     let effect = conclude(tx, id, stage, run.cloned(), readback.cloned())?;
     let lines: Vec<String> = run.into_iter().chain(readback).map(Run::describe).collect();
-    gate::tell(tx, Op::Effect, &format!("command {stage} for"), &gate).detail = Some(Text::clipped(&lines.join("\n")));
+    gate::tell(tx, Op::Effect, &format!("command {stage} for"), &gate).detail =
+        Some(Text::clipped(&lines.join("\n")));
     match run.filter(|run| !run.passed()).unwrap_or(decisive) {
-        cause if stage == EffectStage::Failed => {
-            Err(tx.on_record(Refusal::EffectFailed { gate_id: id, run: Box::new(cause.clone()) }))
-        }
+        cause if stage == EffectStage::Failed => Err(tx.on_record(Refusal::EffectFailed {
+            gate_id: id,
+            run: Box::new(cause.clone()),
+        })),
         _ => Ok(effect),
     }
 }

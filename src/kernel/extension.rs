@@ -11,7 +11,9 @@ pub fn set(draft: &mut Draft, name: &Capability, new: Option<&Extension>) -> Res
     all.extend(new.cloned());
     all.sort_by(|a, b| a.name.cmp(&b.name));
     let summary = match new {
-        Some(new) if new.enabled => format!("pin the extension {name} at {}", &new.digest.hex()[..12]),
+        Some(new) if new.enabled => {
+            format!("pin the extension {name} at {}", &new.digest.hex()[..12])
+        }
         Some(_) => format!("disable the extension {name}"),
         None => format!("remove the extension {name}"),
     };

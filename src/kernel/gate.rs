@@ -60,33 +60,69 @@ pub(super) fn raise(tx: &mut Tx, question: &str, stake: Stake, blocks: Vec<TodoI
 pub(super) fn offer(tx: &mut Tx, mut commands: Vec<CommandLine>) {
     for gate in &tx.here().gates {
         match &gate.stake {
-            Stake::Authorise { commands: offered } => commands.retain(|command| !offered.contains(command)),
-            Stake::Grant { proposal } => {
-                commands.retain(|command| !proposal.validation_command.iter().flatten().any(|own| own == command))
+            Stake::Authorise { commands: offered } => {
+                commands.retain(|command| !offered.contains(command))
             }
+            Stake::Grant { proposal } => commands.retain(|command| {
+                !proposal
+                    .validation_command
+                    .iter()
+                    .flatten()
+                    .any(|own| own == command)
+            }),
             _ => {}
         }
     }
     if !commands.is_empty() {
-        raise(tx, "May these commands, which an agent wrote, run unattended?", Stake::Authorise { commands }, vec![]);
+        raise(
+            tx,
+            "May these commands, which an agent wrote, run unattended?",
+            Stake::Authorise { commands },
+            vec![],
+        );
     }
 }
 
 /// `code` is the asker's, and is needed for a command.
 pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
-    let Question { text, options, command, readback, write_scope, .. } = question.clone();
-    if [!options.is_empty(), command.is_some(), !write_scope.is_empty()].into_iter().filter(|given| *given).count() > 1
+    let Question {
+        text,
+        options,
+        command,
+        readback,
+        write_scope,
+        ..
+    } = question.clone();
+    if [
+        !options.is_empty(),
+        command.is_some(),
+        !write_scope.is_empty(),
+    ]
+    .into_iter()
+    .filter(|given| *given)
+    .count()
+        > 1
     {
-        return Err(Refusal::invalid("a gate carries one thing: options, a command or a scope"));
+        return Err(Refusal::invalid(
+            "a gate carries one thing: options, a command or a scope",
+        ));
     }
     if options.len().max(write_scope.len()) > MAX_ITEMS {
-        return Err(Refusal::LimitExceeded { problem: format!("a gate has at most {MAX_ITEMS} options or scopes") });
+        return Err(Refusal::LimitExceeded {
+            problem: format!("a gate has at most {MAX_ITEMS} options or scopes"),
+        });
     }
     let stake = match (command, code) {
-        (Some(command), Some(code)) => Stake::Command { command, readback, code: code.at.clone() },
+        (Some(command), Some(code)) => Stake::Command {
+            command,
+            readback,
+            code: code.at.clone(),
+        },
         (Some(_), None) => return Err(Refusal::Outdated {}),
         (None, _) if readback.is_some() => {
-            return Err(Refusal::invalid("a readback needs the --command that it reads back"));
+            return Err(Refusal::invalid(
+                "a readback needs the --command that it reads back",
+            ));
         }
         (None, _) if write_scope.is_empty() => Stake::Question { options },
         (None, _) => Stake::Scope { write_scope },
@@ -95,7 +131,10 @@ pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Aske
     for prefix in &question.blocks {
         let todo = tx.here().todo(tx.here().resolve(*prefix)?)?;
         if todo.is_closed() {
-            return Err(Refusal::TodoClosed { todo_id: todo.id, status: todo.status });
+            return Err(Refusal::TodoClosed {
+                todo_id: todo.id,
+                status: todo.status,
+            });
         }
         blocks.push(todo.id);
     }
@@ -112,11 +151,18 @@ pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Aske
         at: tx.now,
     };
     let open: Vec<&Gate> = tx.here().open_gates().collect();
-    if let Some(same) = open
-        .iter()
-        .find(|open| Gate { id: open.id, asked_by: open.asked_by.clone(), at: open.at, ..gate.clone() } == ***open)
-    {
-        return Ok(Asked { gate_id: same.id, created: false });
+    if let Some(same) = open.iter().find(|open| {
+        Gate {
+            id: open.id,
+            asked_by: open.asked_by.clone(),
+            at: open.at,
+            ..gate.clone()
+        } == ***open
+    }) {
+        return Ok(Asked {
+            gate_id: same.id,
+            created: false,
+        });
     }
     if open.len() >= MAX_OPEN_GATES {
         return Err(Refusal::LimitExceeded {
@@ -124,27 +170,48 @@ pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Aske
         });
     }
     if tx.here().status(&gate) == GateStatus::Withdrawn {
-        return Err(Refusal::invalid("that scope is granted already. A protected path stays protected inside it"));
+        return Err(Refusal::invalid(
+            "that scope is granted already. A protected path stays protected inside it",
+        ));
     }
-    if let (Stake::Command { command, readback, .. }, Some(code)) = (&gate.stake, code) {
-        readback.iter().try_for_each(|readback| authority::refuse_guarded(&tx.here().goal, readback))?;
-        tx.edits.commands.extend(readback.iter().chain([command]).map(CommandLine::digest));
+    if let (
+        Stake::Command {
+            command, readback, ..
+        },
+        Some(code),
+    ) = (&gate.stake, code)
+    {
+        readback
+            .iter()
+            .try_for_each(|readback| authority::refuse_guarded(&tx.here().goal, readback))?;
+        tx.edits
+            .commands
+            .extend(readback.iter().chain([command]).map(CommandLine::digest));
         tx.add_code(code);
     }
-    gate.blocks.iter().try_for_each(|id| turn::renew_if_holder(tx, *id))?;
+    gate.blocks
+        .iter()
+        .try_for_each(|id| turn::renew_if_holder(tx, *id))?;
     tell(tx, Op::Ask, "ask", &gate).detail = match &gate.stake {
         Stake::Command { command, .. } => Some(Text::clipped(command)),
         _ => None,
     };
     let gate_id = gate.id;
     tx.add(gate);
-    Ok(Asked { gate_id, created: true })
+    Ok(Asked {
+        gate_id,
+        created: true,
+    })
 }
 
 pub(super) fn tell<'a>(tx: &'a mut Tx, op: Op, verb: &str, gate: &Gate) -> &'a mut Story {
     let story = tx.tell(op, format!("{verb} {} {}", gate.id.short(), gate.question));
     story.gate_id = Some(gate.id);
-    story.todo_id = gate.blocks.first().copied().filter(|_| gate.blocks.len() == 1);
+    story.todo_id = gate
+        .blocks
+        .first()
+        .copied()
+        .filter(|_| gate.blocks.len() == 1);
     story
 }
 
@@ -165,17 +232,32 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
         tx.require_owner("answer this gate")?;
     }
     let relayed = !tx.edits.by_owner;
-    let overruled = tx.here().answer(&gate).filter(|answer| answer.relayed && !relayed).map(|answer| answer.verdict);
+    let overruled = tx
+        .here()
+        .answer(&gate)
+        .filter(|answer| answer.relayed && !relayed)
+        .map(|answer| answer.verdict);
     match tx.here().status(&gate) {
         GateStatus::Open => {}
         _ if overruled.is_some() => {}
         // The owner may take an approval back until its command starts.
-        _ if !relayed && reply.verdict == Verdict::Rejected && effect::is_yet_to_start(tx.here(), &gate) => {}
-        status => return Err(Refusal::AlreadyAnswered { gate_id: id, status }),
+        _ if !relayed
+            && reply.verdict == Verdict::Rejected
+            && effect::is_yet_to_start(tx.here(), &gate) => {}
+        status => {
+            return Err(Refusal::AlreadyAnswered {
+                gate_id: id,
+                status,
+            });
+        }
     }
     let code_commit = match &gate.stake {
         Stake::Command { code, .. } => reply.commit.clone().or(code.head.clone()),
-        _ if reply.commit.is_some() => return Err(Refusal::invalid("--commit is for a gate that carries a command")),
+        _ if reply.commit.is_some() => {
+            return Err(Refusal::invalid(
+                "--commit is for a gate that carries a command",
+            ));
+        }
         _ => None,
     };
     let answer = Answer {
@@ -191,7 +273,12 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
         by: tx.caller.agent.clone(),
         at: tx.now,
     };
-    let words: Vec<&str> = answer.option.iter().chain(&answer.text).map(|text| &**text).collect();
+    let words: Vec<&str> = answer
+        .option
+        .iter()
+        .chain(&answer.text)
+        .map(|text| &**text)
+        .collect();
     let detail = words.join("\n").parse().ok();
     tx.add(answer);
     if overruled == Some(Verdict::Rejected) {
@@ -207,7 +294,13 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
         Verdict::Answered => Op::Answer,
         Verdict::Rejected => Op::Reject,
     };
-    tell(tx, op, &format!("{op}{}", if relayed { " (relayed)" } else { "" }), &gate).detail = detail;
+    tell(
+        tx,
+        op,
+        &format!("{op}{}", if relayed { " (relayed)" } else { "" }),
+        &gate,
+    )
+    .detail = detail;
     Ok(())
 }
 
@@ -215,24 +308,47 @@ fn chosen_option(gate: &Gate, reply: &Reply) -> Result<Option<Text>, Refusal> {
     let options = match &gate.stake {
         Stake::Question { options } => &options[..],
         _ if reply.verdict == Verdict::Answered => {
-            return Err(Refusal::invalid("this gate needs a yes or a no: use `gate approve` or `gate reject`"));
+            return Err(Refusal::invalid(
+                "this gate needs a yes or a no: use `gate approve` or `gate reject`",
+            ));
         }
         _ => &[],
     };
-    let choices = || listed(options.iter().map(|option| format!("`{}`", excerpt(option, 60))), 20);
+    let choices = || {
+        listed(
+            options
+                .iter()
+                .map(|option| format!("`{}`", excerpt(option, 60))),
+            20,
+        )
+    };
     match &reply.option {
-        Some(_) if options.is_empty() => Err(Refusal::invalid("this gate has no options; give --text")),
+        Some(_) if options.is_empty() => {
+            Err(Refusal::invalid("this gate has no options; give --text"))
+        }
         Some(wanted) => {
-            let by_number = || wanted.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
-            let found = options.iter().find(|option| option.to_lowercase() == wanted.to_lowercase()).or_else(by_number);
-            found
-                .cloned()
-                .map(Some)
-                .ok_or_else(|| Invalid::not(wanted, &format!("one of the options: {}", choices())).into())
+            let by_number = || {
+                wanted
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|number| options.get(number.checked_sub(1)?))
+            };
+            let found = options
+                .iter()
+                .find(|option| option.to_lowercase() == wanted.to_lowercase())
+                .or_else(by_number);
+            found.cloned().map(Some).ok_or_else(|| {
+                Invalid::not(wanted, &format!("one of the options: {}", choices())).into()
+            })
         }
         None if reply.verdict == Verdict::Rejected || reply.text.is_some() => Ok(None),
-        None if !options.is_empty() => Err(Refusal::invalid(format!("choose with --option: {}", choices()))),
-        None if reply.verdict == Verdict::Answered => Err(Refusal::invalid("give the answer with --text")),
+        None if !options.is_empty() => Err(Refusal::invalid(format!(
+            "choose with --option: {}",
+            choices()
+        ))),
+        None if reply.verdict == Verdict::Answered => {
+            Err(Refusal::invalid("give the answer with --text"))
+        }
         None => Ok(None),
     }
 }
@@ -243,9 +359,9 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
         // Approval lets the command run once, through `gate exec`. It does not authorise it as a check.
         Stake::Command { .. } => {}
         Stake::Grant { proposal } => tx.set_goal(goal::granted(proposal, &tx.here().goal)?),
-        Stake::Authorise { commands } => {
-            tx.permit(Allows::Commands { digests: commands.iter().map(CommandLine::digest).collect() })
-        }
+        Stake::Authorise { commands } => tx.permit(Allows::Commands {
+            digests: commands.iter().map(CommandLine::digest).collect(),
+        }),
         Stake::Scope { write_scope } => {
             let mut goal = tx.here().goal.clone();
             widen(&mut goal.write_scope, write_scope);
@@ -266,7 +382,9 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
             }
         }
         Stake::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, true)?,
-        Stake::Outcome { of } => effect::conclude(tx, *of, EffectStage::Succeeded, None, None).map(drop)?,
+        Stake::Outcome { of } => {
+            effect::conclude(tx, *of, EffectStage::Succeeded, None, None).map(drop)?
+        }
     }
     Ok(())
 }
@@ -284,10 +402,16 @@ fn widen(scope: &mut Vec<Glob>, by: &[Glob]) {
 fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal> {
     match &gate.stake {
         Stake::Audit { basis, code } => return audit::conclude(tx, gate.id, basis, code, false),
-        Stake::Outcome { of } => return effect::conclude(tx, *of, EffectStage::Failed, None, None).map(drop),
+        Stake::Outcome { of } => {
+            return effect::conclude(tx, *of, EffectStage::Failed, None, None).map(drop);
+        }
         _ => {}
     }
-    let blocked = tx.here().todos.unfinished().filter(|todo| todo.kind != TodoKind::Plan && lease::blocks(gate, todo));
+    let blocked = tx
+        .here()
+        .todos
+        .unfinished()
+        .filter(|todo| todo.kind != TodoKind::Plan && lease::blocks(gate, todo));
     for id in blocked.map(|todo| todo.id).collect::<Vec<_>>() {
         let todo = tx.edit(id)?;
         (todo.status, todo.reason) = (Status::Blocked, reason.cloned());
@@ -298,9 +422,14 @@ fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal
 /// Undoes what a rejection did to its todos' status, where no other rejection binds them.
 fn unblock(tx: &mut Tx, gate: &Gate) -> Result<(), Refusal> {
     let board = tx.board();
-    let blocked = board.here.work().filter(|todo| todo.status == Status::Blocked && lease::blocks(gate, todo));
-    let freed: Vec<TodoId> =
-        blocked.filter(|todo| board.rejections_of(todo).next().is_none()).map(|todo| todo.id).collect();
+    let blocked = board
+        .here
+        .work()
+        .filter(|todo| todo.status == Status::Blocked && lease::blocks(gate, todo));
+    let freed: Vec<TodoId> = blocked
+        .filter(|todo| board.rejections_of(todo).next().is_none())
+        .map(|todo| todo.id)
+        .collect();
     for id in freed {
         let todo = tx.edit(id)?;
         (todo.status, todo.reason) = (Status::Open, None);

@@ -27,15 +27,30 @@ pub struct Judged {
 }
 
 /// Strays that a turn must answer for: those of its todo, and those that its agent left in this worktree.
-pub fn inherited<'a>(state: &'a State, todo: &'a Todo, claim: &'a Claim) -> impl Iterator<Item = &'a Change> {
-    let everywhere = state.goals.iter().flat_map(|goal| goal.todos.active()).flat_map(|other| &other.strays);
-    let own = everywhere.filter(|stray| stray.agent == claim.agent && stray.worktree == claim.place.worktree);
+pub fn inherited<'a>(
+    state: &'a State,
+    todo: &'a Todo,
+    claim: &'a Claim,
+) -> impl Iterator<Item = &'a Change> {
+    let everywhere = state
+        .goals
+        .iter()
+        .flat_map(|goal| goal.todos.active())
+        .flat_map(|other| &other.strays);
+    let own = everywhere
+        .filter(|stray| stray.agent == claim.agent && stray.worktree == claim.place.worktree);
     todo.strays.iter().chain(own).map(|stray| &stray.change)
 }
 
 /// The turns that were closed in the claim's worktree while it was open.
-pub fn closed_neighbours<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = (&'a GoalState, &'a Receipt)> {
-    let receipts = state.goals.iter().flat_map(|goal| goal.receipts.iter().map(move |receipt| (goal, receipt)));
+pub fn closed_neighbours<'a>(
+    state: &'a State,
+    claim: &'a Claim,
+) -> impl Iterator<Item = (&'a GoalState, &'a Receipt)> {
+    let receipts = state
+        .goals
+        .iter()
+        .flat_map(|goal| goal.receipts.iter().map(move |receipt| (goal, receipt)));
     receipts.filter(|(_, receipt)| {
         receipt.kind == ReceiptKind::Closed
             && receipt.worktree == claim.place.worktree
@@ -46,65 +61,103 @@ pub fn closed_neighbours<'a>(state: &'a State, claim: &'a Claim) -> impl Iterato
 /// The declared scopes of the claims that overlapped this one in its worktree.
 fn neighbours_scopes<'a>(board: &Board<'a>, claim: &'a Claim) -> Vec<&'a Glob> {
     let open = board.state.goals.iter().flat_map(|goal| {
-        let beside =
-            goal.claims().filter(|(_, other)| other.turn != claim.turn && other.place.worktree == claim.place.worktree);
+        let beside = goal.claims().filter(|(_, other)| {
+            other.turn != claim.turn && other.place.worktree == claim.place.worktree
+        });
         beside.map(|(todo, _)| todo).filter(|todo| {
-            super::lease::Lease::of(goal, todo, board.now).is_some_and(|lease| lease.expires_at > claim.opened_at)
+            super::lease::Lease::of(goal, todo, board.now)
+                .is_some_and(|lease| lease.expires_at > claim.opened_at)
         })
     });
-    let closed = closed_neighbours(board.state, claim).flat_map(|(_, receipt)| &receipt.write_scope);
-    open.flat_map(|todo| &todo.write_scope).chain(closed).collect()
+    let closed =
+        closed_neighbours(board.state, claim).flat_map(|(_, receipt)| &receipt.write_scope);
+    open.flat_map(|todo| &todo.write_scope)
+        .chain(closed)
+        .collect()
 }
 
 type Outcomes<'a> = BTreeSet<(&'a RepoPath, &'a Option<Content>)>;
 
 fn outcomes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Outcomes<'a> {
-    changes.into_iter().map(|change| (&change.path, &change.after)).collect()
+    changes
+        .into_iter()
+        .map(|change| (&change.path, &change.after))
+        .collect()
 }
 
 fn accepted(state: &State) -> Outcomes<'_> {
-    outcomes(state.goals.iter().flat_map(|goal| &goal.permits).flat_map(|permit| match &permit.allows {
-        Allows::Paths { changes } => &changes[..],
-        _ => &[],
-    }))
+    outcomes(
+        state
+            .goals
+            .iter()
+            .flat_map(|goal| &goal.permits)
+            .flat_map(|permit| match &permit.allows {
+                Allows::Paths { changes } => &changes[..],
+                _ => &[],
+            }),
+    )
 }
 
 /// `first`, then `second`, as one set of changes.
 pub fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
-    let mut by_path: BTreeMap<&RepoPath, Change> = first.iter().map(|change| (&change.path, change.clone())).collect();
+    let mut by_path: BTreeMap<&RepoPath, Change> = first
+        .iter()
+        .map(|change| (&change.path, change.clone()))
+        .collect();
     for change in second {
         by_path
             .entry(&change.path)
             .and_modify(|earlier| earlier.after = change.after.clone())
             .or_insert_with(|| change.clone());
     }
-    by_path.into_values().filter(|change| change.before != change.after).collect()
+    by_path
+        .into_values()
+        .filter(|change| change.before != change.after)
+        .collect()
 }
 
 pub fn judge(board: &Board, todo: &Todo, sighting: &Sighting) -> Result<Judged, Refusal> {
     let mut judged = Judged::default();
     let changes = compose(&sighting.standing, &sighting.changes);
-    let Some(claim) = todo.claim.as_deref().filter(|_| !changes.is_empty()) else { return Ok(judged) };
+    let Some(claim) = todo.claim.as_deref().filter(|_| !changes.is_empty()) else {
+        return Ok(judged);
+    };
     let goal = &board.here.goal;
-    let (granted, protected) = (PathMatcher::new(&goal.write_scope)?, PathMatcher::new(&goal.protect)?);
-    let (declared, neighbours) =
-        (PathMatcher::new(&todo.write_scope)?, PathMatcher::new(neighbours_scopes(board, claim))?);
-    let (foreign, accepted, standing) =
-        (outcomes(&sighting.foreign), accepted(board.state), outcomes(&sighting.standing));
+    let (granted, protected) = (
+        PathMatcher::new(&goal.write_scope)?,
+        PathMatcher::new(&goal.protect)?,
+    );
+    let (declared, neighbours) = (
+        PathMatcher::new(&todo.write_scope)?,
+        PathMatcher::new(neighbours_scopes(board, claim))?,
+    );
+    let (foreign, accepted, standing) = (
+        outcomes(&sighting.foreign),
+        accepted(board.state),
+        outcomes(&sighting.standing),
+    );
     for change in changes {
         let (path, outcome) = (&change.path, (&change.path, &change.after));
-        let allowed =
-            !todo.read_only && granted.matches(path) && (todo.write_scope.is_empty() || declared.matches(path));
+        let allowed = !todo.read_only
+            && granted.matches(path)
+            && (todo.write_scope.is_empty() || declared.matches(path));
         if foreign.contains(&outcome) {
             continue;
         } else if accepted.contains(&outcome) {
             // A stray that the owner accepted earlier is no longer anybody's news.
-            if !standing.contains(&outcome) || todo.strays.iter().any(|stray| stray.change.same_result(&change)) {
+            if !standing.contains(&outcome)
+                || todo
+                    .strays
+                    .iter()
+                    .any(|stray| stray.change.same_result(&change))
+            {
                 judged.own.push(change);
             }
         } else if protected.is_touched_by(&change) {
             judged.strays.push(change);
-        } else if claim.byproducts.contains(path) || (neighbours.matches(path) && !declared.matches(path)) {
+        } else if claim.byproducts.contains(path)
+            || (neighbours.matches(path) && !declared.matches(path))
+        {
             continue;
         } else if allowed {
             judged.own.push(change);
@@ -115,17 +168,31 @@ pub fn judge(board: &Board, todo: &Todo, sighting: &Sighting) -> Result<Judged, 
     Ok(judged)
 }
 
-pub(super) fn refuse_strays(goal: &Goal, todo_id: Option<TodoId>, strays: &[Change]) -> Result<(), Refusal> {
+pub(super) fn refuse_strays(
+    goal: &Goal,
+    todo_id: Option<TodoId>,
+    strays: &[Change],
+) -> Result<(), Refusal> {
     if strays.is_empty() {
         return Ok(());
     }
     let protected = PathMatcher::new(&goal.protect)?;
-    let (first, others): (Vec<&Change>, Vec<&Change>) =
-        strays.iter().partition(|change| protected.is_touched_by(change));
-    let paths: Vec<RepoPath> =
-        first.iter().chain(&others).take(MAX_PATHS_SHOWN).map(|change| change.path.clone()).collect();
+    let (first, others): (Vec<&Change>, Vec<&Change>) = strays
+        .iter()
+        .partition(|change| protected.is_touched_by(change));
+    let paths: Vec<RepoPath> = first
+        .iter()
+        .chain(&others)
+        .take(MAX_PATHS_SHOWN)
+        .map(|change| change.path.clone())
+        .collect();
     let protected_paths = paths.iter().take(first.len()).cloned().collect();
-    Err(Refusal::OutOfScope { todo_id, more: strays.len() - paths.len(), paths, protected_paths })
+    Err(Refusal::OutOfScope {
+        todo_id,
+        more: strays.len() - paths.len(),
+        paths,
+        protected_paths,
+    })
 }
 
 /// The owner accepts what a todo changed outside its scope: these contents, and no later ones.
@@ -134,7 +201,11 @@ pub(super) fn accept(tx: &mut Tx, id: TodoId, sighting: Option<&Sighting>) -> Re
     let todo = tx.here().todo(id)?;
     let changes = match sighting {
         Some(sighting) => judge(&tx.board(), todo, sighting)?.strays,
-        None => todo.strays.iter().map(|stray| stray.change.clone()).collect(),
+        None => todo
+            .strays
+            .iter()
+            .map(|stray| stray.change.clone())
+            .collect(),
     };
     if !changes.is_empty() {
         tx.permit(Allows::Paths { changes });
@@ -145,8 +216,14 @@ pub(super) fn accept(tx: &mut Tx, id: TodoId, sighting: Option<&Sighting>) -> Re
 /// Strays that unsettled turns of the goal left, and that the owner has not accepted.
 pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change> {
     let accepted = accepted(state);
-    let strays = goal.todos.active().flat_map(|todo| &todo.strays).map(|stray| &stray.change);
-    strays.filter(|change| !accepted.contains(&(&change.path, &change.after))).collect()
+    let strays = goal
+        .todos
+        .active()
+        .flat_map(|todo| &todo.strays)
+        .map(|stray| &stray.change);
+    strays
+        .filter(|change| !accepted.contains(&(&change.path, &change.after)))
+        .collect()
 }
 
 /// Forgets the strays that a settled turn has undone or answered for.
@@ -155,7 +232,11 @@ pub(super) fn clear(tx: &mut Tx, settled: TodoId, sighting: &Sighting) -> Result
     let is_cleared = |todo: TodoId, stray: &Stray| {
         (todo == settled && stray.worktree == worktree) || sighting.standing.contains(&stray.change)
     };
-    let affected = tx.here().todos.active().filter(|todo| todo.strays.iter().any(|stray| is_cleared(todo.id, stray)));
+    let affected = tx
+        .here()
+        .todos
+        .active()
+        .filter(|todo| todo.strays.iter().any(|stray| is_cleared(todo.id, stray)));
     for id in affected.map(|todo| todo.id).collect::<Vec<_>>() {
         tx.edit(id)?.strays.retain(|stray| !is_cleared(id, stray));
     }

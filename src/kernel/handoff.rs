@@ -54,7 +54,12 @@ pub struct Adopted {
 /// The handoff's turn, while that is open.
 pub fn open_turn<'a>(goal: &'a GoalState, handoff: &Handoff) -> Option<(&'a Todo, &'a Claim)> {
     let todo = goal.todo(handoff.todo?).ok()?;
-    Some((todo, todo.claim.as_deref().filter(|claim| Some(claim.turn) == handoff.turn)?))
+    Some((
+        todo,
+        todo.claim
+            .as_deref()
+            .filter(|claim| Some(claim.turn) == handoff.turn)?,
+    ))
 }
 
 /// Whether its turn is yet to be taken up. One that names nobody is anybody's, until its holder writes again.
@@ -68,17 +73,35 @@ pub fn is_waiting(goal: &GoalState, handoff: &Handoff) -> bool {
 /// The handoff that concerns the caller: one whose turn it holds or may take, else the latest.
 pub fn current(board: &Board, handoffs: Vec<Handoff>) -> Option<Handoff> {
     handoffs.into_iter().max_by_key(|handoff| {
-        let is_held = open_turn(board.here, handoff).is_some_and(|(_, claim)| claim.agent == board.caller.agent);
-        (is_held, handoff.to.is_none() && is_waiting(board.here, handoff), handoff.rank, handoff.at, handoff.id)
+        let is_held = open_turn(board.here, handoff)
+            .is_some_and(|(_, claim)| claim.agent == board.caller.agent);
+        (
+            is_held,
+            handoff.to.is_none() && is_waiting(board.here, handoff),
+            handoff.rank,
+            handoff.at,
+            handoff.id,
+        )
     })
 }
 
 pub fn prepare(tx: &mut Tx, parting: &Parting, leaving: &Leaving) -> Result<Handed, Refusal> {
-    if parting.next.len().max(parting.decisions.len()).max(parting.tried.len()) > MAX_ITEMS {
-        return Err(Refusal::LimitExceeded { problem: format!("a handoff takes at most {MAX_ITEMS} items of a kind") });
+    if parting
+        .next
+        .len()
+        .max(parting.decisions.len())
+        .max(parting.tried.len())
+        > MAX_ITEMS
+    {
+        return Err(Refusal::LimitExceeded {
+            problem: format!("a handoff takes at most {MAX_ITEMS} items of a kind"),
+        });
     }
     let (todo, turn) = leaving.turn.unzip();
-    for (kind, texts) in [(NoteKind::Decision, &parting.decisions), (NoteKind::Tried, &parting.tried)] {
+    for (kind, texts) in [
+        (NoteKind::Decision, &parting.decisions),
+        (NoteKind::Tried, &parting.tried),
+    ] {
         tx.add_notes(todo, kind, texts)?;
     }
     let mut evidence = vec![];
@@ -106,13 +129,21 @@ pub fn prepare(tx: &mut Tx, parting: &Parting, leaving: &Leaving) -> Result<Hand
         by: tx.caller.agent.clone(),
         at: tx.now,
     };
-    let verb = parting.to.as_ref().map_or("hand off".to_owned(), |to| format!("hand off to {to}"));
+    let verb = parting
+        .to
+        .as_ref()
+        .map_or("hand off".to_owned(), |to| format!("hand off to {to}"));
     let story = match todo {
         Some(id) => tx.tell_of(Op::Handoff, &verb, id)?,
         None => tx.tell(Op::Handoff, verb),
     };
     story.detail = parting.summary.clone();
-    let handed = Handed { goal_id: tx.goal_id(), handoff_id: handoff.id, todo_id: todo, turn_id: turn };
+    let handed = Handed {
+        goal_id: tx.goal_id(),
+        handoff_id: handoff.id,
+        todo_id: todo,
+        turn_id: turn,
+    };
     tx.add(handoff);
     Ok(handed)
 }
@@ -121,16 +152,26 @@ pub fn prepare(tx: &mut Tx, parting: &Parting, leaving: &Leaving) -> Result<Hand
 pub fn adopt(tx: &mut Tx, arrival: &Arrival, accept_missing: bool) -> Result<Adopted, Refusal> {
     let (handoff, board) = (&arrival.handoff, tx.board());
     let open = open_turn(board.here, handoff).map(|(todo, _)| todo);
-    let is_ours = handoff.to.as_ref().is_none_or(|to| *to == board.caller.agent);
+    let is_ours = handoff
+        .to
+        .as_ref()
+        .is_none_or(|to| *to == board.caller.agent);
     let to_take = open.filter(|_| is_ours && is_waiting(board.here, handoff));
-    let taken = open.filter(|todo| to_take.is_none() && board.own_claims().any(|own| own.id == todo.id));
+    let taken =
+        open.filter(|todo| to_take.is_none() && board.own_claims().any(|own| own.id == todo.id));
     if let Some(todo) = open.filter(|_| to_take.or(taken).is_none())
-        && let Some(lease) = board.lease(todo).filter(|lease| lease.keeps_out(board.caller))
+        && let Some(lease) = board
+            .lease(todo)
+            .filter(|lease| lease.keeps_out(board.caller))
     {
         return Err(Hold::Held(lease).refusal(todo, board.caller));
     }
     // Whoever has taken the turn up has gone on from its code since.
-    let lacking = if taken.is_some() { Lacking::default() } else { arrival.lacking.clone() };
+    let lacking = if taken.is_some() {
+        Lacking::default()
+    } else {
+        arrival.lacking.clone()
+    };
     if !lacking.is_empty() && !accept_missing {
         return Err(Refusal::CodeMissing {
             handoff_id: handoff.id,
@@ -140,10 +181,17 @@ pub fn adopt(tx: &mut Tx, arrival: &Arrival, accept_missing: bool) -> Result<Ado
     }
     let todo_id = to_take.or(taken).map(|todo| todo.id);
     if let Some(todo) = to_take {
-        board.barred(todo, &board.caller.agent).map_or(Ok(()), |hold| Err(hold.refusal(todo, board.caller)))?;
+        board
+            .barred(todo, &board.caller.agent)
+            .map_or(Ok(()), |hold| Err(hold.refusal(todo, board.caller)))?;
         take_up(tx, todo.id, arrival)?;
     }
-    let handed = Handed { goal_id: tx.goal_id(), handoff_id: handoff.id, todo_id, turn_id: todo_id.and(handoff.turn) };
+    let handed = Handed {
+        goal_id: tx.goal_id(),
+        handoff_id: handoff.id,
+        todo_id,
+        turn_id: todo_id.and(handoff.turn),
+    };
     Ok(Adopted { handed, lacking })
 }
 
@@ -169,15 +217,23 @@ const MAX_NAMED: usize = 20;
 pub(super) fn describe(lacking: &Lacking, by: &AgentId) -> String {
     let mut text = String::new();
     if let Some(head) = lacking.missing_commits.first().map(Oid::short) {
-        text += &format!("\n  Commits: {}", listed(lacking.missing_commits.iter().map(Oid::short), MAX_NAMED));
+        text += &format!(
+            "\n  Commits: {}",
+            listed(lacking.missing_commits.iter().map(Oid::short), MAX_NAMED)
+        );
         text += &match lacking.needs_fetch {
-            true => format!("\n    Not in this clone. Once {by} has pushed them: git fetch --all && git merge {head}"),
+            true => format!(
+                "\n    Not in this clone. Once {by} has pushed them: git fetch --all && git merge {head}"
+            ),
             false => format!("\n    In this clone, but not under HEAD: git merge {head}"),
         };
     }
-    let named = |paths: Vec<&RepoPath>| listed(paths.into_iter().map(|path| excerpt(path, 200)), MAX_NAMED);
-    let (uncommitted, committed): (Vec<_>, Vec<_>) =
-        lacking.missing_paths.iter().partition(|path| lacking.uncommitted_paths.binary_search(path).is_ok());
+    let named =
+        |paths: Vec<&RepoPath>| listed(paths.into_iter().map(|path| excerpt(path, 200)), MAX_NAMED);
+    let (uncommitted, committed): (Vec<_>, Vec<_>) = lacking
+        .missing_paths
+        .iter()
+        .partition(|path| lacking.uncommitted_paths.binary_search(path).is_ok());
     if !committed.is_empty() {
         text += &format!("\n  Paths that come with them: {}", named(committed));
     }

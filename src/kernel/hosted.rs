@@ -43,7 +43,14 @@ word_enum! {
 impl Fault {
     /// Whether the host was denied its chance, so that the todo is not to blame.
     pub fn is_external(self) -> bool {
-        matches!(self, Self::Missing | Self::NotLoggedIn | Self::RateLimited | Self::Interrupted | Self::CostLimit)
+        matches!(
+            self,
+            Self::Missing
+                | Self::NotLoggedIn
+                | Self::RateLimited
+                | Self::Interrupted
+                | Self::CostLimit
+        )
     }
 
     pub fn phase(self) -> Phase {
@@ -63,7 +70,10 @@ pub struct HostFailure {
 
 impl HostFailure {
     pub fn new(fault: Fault, detail: impl ToString) -> Self {
-        Self { fault, detail: Text::clipped(&excerpt(&detail.to_string(), 400)) }
+        Self {
+            fault,
+            detail: Text::clipped(&excerpt(&detail.to_string(), 400)),
+        }
     }
 }
 
@@ -79,7 +89,10 @@ pub struct Proposal {
 impl Proposal {
     /// Whether it asks for the turn to be settled, and so for the guard and the checks.
     pub fn settles(&self) -> bool {
-        matches!(self.kind, ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress)
+        matches!(
+            self.kind,
+            ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress
+        )
     }
 }
 
@@ -105,7 +118,9 @@ pub fn conclude(
     let report = Report {
         usage,
         turn: Some(observed.sighting.turn.into()),
-        ..answer.map(|proposal| proposal.report.clone()).unwrap_or_default()
+        ..answer
+            .map(|proposal| proposal.report.clone())
+            .unwrap_or_default()
     };
     match turn::held(&tx.board(), tx.here().todo(id)?, report.turn) {
         Err(Refusal::LeaseLost { .. }) => return Err(settle::refuse_late(tx, id, &report)),
@@ -115,14 +130,32 @@ pub fn conclude(
         tx.add_notes(id, NoteKind::Decision, &report.decisions)?;
         tx.add_notes(id, NoteKind::Tried, &report.tried)?;
         tx.add_notes(id, NoteKind::Note, &report.notes)?;
-        tx.tell_of(Op::Release, &format!("{} on", result.to_string().replace('_', " ")), id)?.detail = summary.clone();
-        turn::abandon(tx, id, Ending { summary, usage, ..Ending::new(result, strike) }, Some(&observed.sighting))
+        tx.tell_of(
+            Op::Release,
+            &format!("{} on", result.to_string().replace('_', " ")),
+            id,
+        )?
+        .detail = summary.clone();
+        turn::abandon(
+            tx,
+            id,
+            Ending {
+                summary,
+                usage,
+                ..Ending::new(result, strike)
+            },
+            Some(&observed.sighting),
+        )
     };
     let proposal = match answer {
         Ok(proposal) => proposal,
         Err(failure) => {
             let (strike, reason) = (
-                if failure.fault.is_external() { Strike::Keep } else { Strike::Add },
+                if failure.fault.is_external() {
+                    Strike::Keep
+                } else {
+                    Strike::Add
+                },
                 Text::clipped(&failure.to_string()),
             );
             let closed = unsettled(tx, ResultKind::HostFailure, strike, Some(reason.clone()))?;
@@ -136,19 +169,30 @@ pub fn conclude(
     };
 
     let todo = tx.here().todo(id)?.clone();
-    let is_replan =
-        proposal.kind == ResultKind::ReplanRequired && todo.kind == TodoKind::Work && !proposal.new_todos.is_empty();
+    let is_replan = proposal.kind == ResultKind::ReplanRequired
+        && todo.kind == TodoKind::Work
+        && !proposal.new_todos.is_empty();
     let add = |tx: &mut Tx| Ok(plan::add(tx, &proposal.new_todos)?.todo_ids);
-    let new_todo_ids = if proposal.new_todos.is_empty() { vec![] } else { optional(tx, id, add)?.unwrap_or_default() };
+    let new_todo_ids = if proposal.new_todos.is_empty() {
+        vec![]
+    } else {
+        optional(tx, id, add)?.unwrap_or_default()
+    };
     let question = question_in(proposal);
     // A question blocks its todo, unless that todo is ending: then it is about what comes next.
-    let is_last_word = todo.kind == TodoKind::Plan || proposal.kind == ResultKind::ValidatedCompletion;
+    let is_last_word =
+        todo.kind == TodoKind::Plan || proposal.kind == ResultKind::ValidatedCompletion;
     let ask = |tx: &mut Tx, blocks: &[TodoId]| {
-        let question = question
-            .clone()
-            .map(|question| Question { blocks: blocks.iter().copied().map(Into::into).collect(), ..question });
+        let question = question.clone().map(|question| Question {
+            blocks: blocks.iter().copied().map(Into::into).collect(),
+            ..question
+        });
         let asked = question
-            .map(|question| optional(tx, id, |tx| gate::ask(tx, &question, Some(&observed.sighting.code))))
+            .map(|question| {
+                optional(tx, id, |tx| {
+                    gate::ask(tx, &question, Some(&observed.sighting.code))
+                })
+            })
             .transpose()?;
         Ok::<_, Refusal>(asked.flatten().map(|asked| asked.gate_id))
     };
@@ -156,25 +200,41 @@ pub fn conclude(
 
     let (mut failed_phase, mut reason) = (None, None);
     let mut closed = if proposal.settles() {
-        match objection.cloned().map_or_else(|| tx.attempt(|tx| settle::settle(tx, id, &report, observed)), Err) {
+        match objection.cloned().map_or_else(
+            || tx.attempt(|tx| settle::settle(tx, id, &report, observed)),
+            Err,
+        ) {
             Ok(settled) => settled.closed,
             Err(refusal) => {
                 let (result, strike) = match refusal {
-                    Refusal::CheckFailed { result_kind: ResultKind::Wait, .. } => (ResultKind::Wait, Strike::Keep),
+                    Refusal::CheckFailed {
+                        result_kind: ResultKind::Wait,
+                        ..
+                    } => (ResultKind::Wait, Strike::Keep),
                     Refusal::Gated { .. } => (ResultKind::UserActionRequired, Strike::Keep),
                     _ => (ResultKind::ValidationFailed, Strike::Add),
                 };
-                failed_phase = (result == ResultKind::ValidationFailed).then_some(Phase::Validation);
+                failed_phase =
+                    (result == ResultKind::ValidationFailed).then_some(Phase::Validation);
                 reason = Some(Text::clipped(&match &refusal {
                     Refusal::CheckFailed { check, .. } => format!("the check {}", check.describe()),
                     other => other.to_string(),
                 }));
-                let said = report.summary.iter().map(|summary| format!("\nThe host said: {summary}"));
+                let said = report
+                    .summary
+                    .iter()
+                    .map(|summary| format!("\nThe host said: {summary}"));
                 unsettled(
                     tx,
                     result,
                     strike,
-                    Some(Text::clipped(&reason.iter().map(Text::to_string).chain(said).collect::<String>())),
+                    Some(Text::clipped(
+                        &reason
+                            .iter()
+                            .map(Text::to_string)
+                            .chain(said)
+                            .collect::<String>(),
+                    )),
                 )?
             }
         }
@@ -183,7 +243,12 @@ pub fn conclude(
             gate_id = ask(tx, &[id])?;
         }
         let excused = tx.board().gate_on(&todo).is_some() || (is_replan && !todo.turns.is_empty());
-        unsettled(tx, proposal.kind, if excused { Strike::Keep } else { Strike::Add }, report.summary.clone())?
+        unsettled(
+            tx,
+            proposal.kind,
+            if excused { Strike::Keep } else { Strike::Add },
+            report.summary.clone(),
+        )?
     };
 
     let story = tx.edits.story.clone();
@@ -199,23 +264,30 @@ pub fn conclude(
                 None,
                 &by,
                 &[],
-                &Release { reason: report.summary.clone(), tried: vec![], sighting: None },
+                &Release {
+                    reason: report.summary.clone(),
+                    tried: vec![],
+                    sighting: None,
+                },
             )
         })?;
     }
     tx.edits.story = story;
     closed.gate_id = closed.gate_id.or(gate_id);
-    Ok(Concluded { closed, failed_phase, reason, new_todo_ids })
+    Ok(Concluded {
+        closed,
+        failed_phase,
+        reason,
+        new_todo_ids,
+    })
 }
 
 /// A host that needs a person and names no question asks with its summary.
 fn question_in(proposal: &Proposal) -> Option<Question> {
     let text = || {
-        proposal
-            .report
-            .summary
-            .clone()
-            .unwrap_or_else(|| Text::clipped("The host needs you, and did not say why. Let it go on?"))
+        proposal.report.summary.clone().unwrap_or_else(|| {
+            Text::clipped("The host needs you, and did not say why. Let it go on?")
+        })
     };
     let implied = (proposal.kind == ResultKind::UserActionRequired).then(|| Question::from(text()));
     proposal.gate.clone().or(implied)
@@ -234,7 +306,9 @@ fn optional<T>(
 ) -> Result<Option<T>, Refusal> {
     match tx.attempt(part) {
         Ok(value) => Ok(Some(value)),
-        Err(refusal) => tx.add_notes(id, NoteKind::Tried, &[refusal_note(refusal)]).map(|()| None),
+        Err(refusal) => tx
+            .add_notes(id, NoteKind::Tried, &[refusal_note(refusal)])
+            .map(|()| None),
     }
 }
 
@@ -246,11 +320,22 @@ pub fn charge_usage(tx: &mut Tx, turn: TurnId, usage: Usage) -> Result<(), Refus
         .iter()
         .filter(|receipt| receipt.turn == turn && receipt.kind != ReceiptKind::Opened)
         .max_by_key(|receipt| receipt.at);
-    let Some(closing) = closing.filter(|closing| usage != Usage::default() && closing.usage != usage).cloned() else {
+    let Some(closing) = closing
+        .filter(|closing| usage != Usage::default() && closing.usage != usage)
+        .cloned()
+    else {
         return Ok(());
     };
-    let raised = Receipt { usage, ..super::quota::raised(tx, &closing) };
+    let raised = Receipt {
+        usage,
+        ..super::quota::raised(tx, &closing)
+    };
     tx.add(raised);
-    tx.tell_of(Op::Spend, &format!("charge {} tokens for", usage.tokens), closing.todo)?.turn_id = Some(turn);
+    tx.tell_of(
+        Op::Spend,
+        &format!("charge {} tokens for", usage.tokens),
+        closing.todo,
+    )?
+    .turn_id = Some(turn);
     Ok(())
 }

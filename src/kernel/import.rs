@@ -67,7 +67,10 @@ pub struct Skipped {
 
 impl Skipped {
     pub fn new(item: impl ToString, reason: impl ToString) -> Self {
-        Self { item: excerpt(&scrub(&item.to_string()), 200), reason: excerpt(&scrub(&reason.to_string()), 300) }
+        Self {
+            item: excerpt(&scrub(&item.to_string()), 200),
+            reason: excerpt(&scrub(&reason.to_string()), 300),
+        }
     }
 }
 
@@ -95,7 +98,9 @@ pub struct Imported {
 /// The id of a source's item. The short form of a random `todo_…` id is kept, so that people know it again.
 pub fn id_of<I: Id>(goal: &GoalId, key: &str) -> I {
     let bits = Digest::of_fields([goal, key]).bits();
-    let start = key.strip_prefix("todo_").and_then(|hex| u32::from_str_radix(hex.get(..8)?, 16).ok());
+    let start = key
+        .strip_prefix("todo_")
+        .and_then(|hex| u32::from_str_radix(hex.get(..8)?, 16).ok());
     let random = start.filter(|start| *start > 0xffff);
     I::from_bits(random.map_or(bits, |start| (u64::from(start) << 32) | (bits >> 32)))
 }
@@ -103,10 +108,17 @@ pub fn id_of<I: Id>(goal: &GoalId, key: &str) -> I {
 /// Whether the source has a goal, a todo or a gate that is not here.
 pub fn has_news(state: &State, old: &Old) -> bool {
     old.goals.iter().any(|old| {
-        let Ok(here) = state.goal(&old.id) else { return true };
+        let Ok(here) = state.goal(&old.id) else {
+            return true;
+        };
         let gates: HashSet<GateId> = here.gates.iter().map(|gate| gate.id).collect();
-        old.todos.iter().any(|item| here.todo(item.todo.id).is_err())
-            || old.gates.iter().any(|gate| !gates.contains(&id_of(&old.id, &gate.key)))
+        old.todos
+            .iter()
+            .any(|item| here.todo(item.todo.id).is_err())
+            || old
+                .gates
+                .iter()
+                .any(|gate| !gates.contains(&id_of(&old.id, &gate.key)))
     })
 }
 
@@ -115,40 +127,71 @@ pub fn import(draft: &mut Draft, old: &Old, tool: &str) -> Result<Imported, Refu
     let mut done = Imported::default();
     for old in &old.goals {
         if old.todos.len() + old.gates.len() > plan::MAX_PLAN_TODOS {
-            let problem = format!("an import brings at most {} items to a goal", plan::MAX_PLAN_TODOS);
+            let problem = format!(
+                "an import brings at most {} items to a goal",
+                plan::MAX_PLAN_TODOS
+            );
             return Err(Refusal::LimitExceeded { problem });
         }
         if let Ok(here) = draft.state.goal(&old.id) {
-            let terms = Terms { objective: None, ..old.terms.clone() };
+            let terms = Terms {
+                objective: None,
+                ..old.terms.clone()
+            };
             if terms.applied_to(&here.goal) != here.goal {
-                done.skipped.push(Skipped::new(&old.id, "the goal is here already, and keeps its own terms"));
+                done.skipped.push(Skipped::new(
+                    &old.id,
+                    "the goal is here already, and keeps its own terms",
+                ));
             }
         } else {
             goal::start(draft, Some(&old.id), &old.terms)?;
             let mut tx = draft.within(&old.id)?;
-            tx.set_goal(Goal { paused: old.paused, ..tx.here().goal.clone() });
+            tx.set_goal(Goal {
+                paused: old.paused,
+                ..tx.here().goal.clone()
+            });
             done.goals += 1;
         }
         let tx = &mut draft.within(&old.id)?;
         add_todos(tx, old, &mut done)?;
-        old.todos.iter().try_for_each(|item| add_words(tx, item, &mut done))?;
+        old.todos
+            .iter()
+            .try_for_each(|item| add_words(tx, item, &mut done))?;
         add_gates(tx, old, &mut done);
         add_spends(tx, old, &mut done);
         done.goal_ids.push(old.id.clone());
     }
     done.skipped.extend(old.skipped.iter().cloned());
-    let summary = format!("import {} and {} from {tool}", counted(done.todos, "todo"), counted(done.gates, "gate"));
+    let summary = format!(
+        "import {} and {} from {tool}",
+        counted(done.todos, "todo"),
+        counted(done.gates, "gate")
+    );
     let only = done.goal_ids.first().filter(|_| done.goal_ids.len() == 1);
-    draft.edits.story = Story { goal_id: only.cloned(), ..Story::new(Op::Import, summary) };
+    draft.edits.story = Story {
+        goal_id: only.cloned(),
+        ..Story::new(Op::Import, summary)
+    };
     Ok(done)
 }
 
 fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refusal> {
     let first_rank = plan::next_rank(tx.here());
     let (mut new, mut waits) = (vec![], vec![]);
-    let fresh: HashSet<TodoId> =
-        old.todos.iter().map(|item| item.todo.id).filter(|id| tx.here().todo(*id).is_err()).collect();
-    for (OldTodo { key, todo, awaits, .. }, offset) in old.todos.iter().zip(0..) {
+    let fresh: HashSet<TodoId> = old
+        .todos
+        .iter()
+        .map(|item| item.todo.id)
+        .filter(|id| tx.here().todo(*id).is_err())
+        .collect();
+    for (
+        OldTodo {
+            key, todo, awaits, ..
+        },
+        offset,
+    ) in old.todos.iter().zip(0..)
+    {
         if let Ok(here) = tx.here().todo(todo.id) {
             done.existing += 1;
             if (todo.is_closed() && !here.is_closed()) || (todo.text != here.text) {
@@ -162,17 +205,34 @@ fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refu
             }
             // Only a wait for a new todo is known to be new, and not one that was taken away here.
             if !here.is_closed() {
-                waits.extend(todo.after.iter().filter(|id| fresh.contains(id)).map(|id| (todo.id, *id)));
+                waits.extend(
+                    todo.after
+                        .iter()
+                        .filter(|id| fresh.contains(id))
+                        .map(|id| (todo.id, *id)),
+                );
             }
             continue;
         }
-        let mut todo = Todo { rank: first_rank.saturating_add(offset), claim: None, ..todo.clone() };
-        let refusal = todo.validation_command.as_ref().map(|check| authority::refuse_guarded(&tx.here().goal, check));
+        let mut todo = Todo {
+            rank: first_rank.saturating_add(offset),
+            claim: None,
+            ..todo.clone()
+        };
+        let refusal = todo
+            .validation_command
+            .as_ref()
+            .map(|check| authority::refuse_guarded(&tx.here().goal, check));
         if let Some(Err(guarded)) = refusal {
             todo.validation_command = None;
-            done.skipped.push(Skipped::new(key, format!("its check is left out: {guarded}")));
+            done.skipped.push(Skipped::new(
+                key,
+                format!("its check is left out: {guarded}"),
+            ));
         }
-        let awaited = awaits.map(|milestone| monitor::condition(tx, ResumeWhen::Happened(milestone))).transpose()?;
+        let awaited = awaits
+            .map(|milestone| monitor::condition(tx, ResumeWhen::Happened(milestone)))
+            .transpose()?;
         if let Some(condition) = awaited.or(todo.resume_when) {
             monitor::wait_for(&mut todo, condition);
         }
@@ -182,7 +242,9 @@ fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refu
     let unfinished = || new.iter().filter(|todo| !todo.is_closed());
     let open: Vec<TodoId> = unfinished().map(|todo| todo.id).collect();
     let checks = unfinished().filter_map(|todo| todo.validation_command.clone());
-    let checks: BTreeSet<CommandLine> = checks.filter(|check| !authority::of(tx.here(), check).is_granted()).collect();
+    let checks: BTreeSet<CommandLine> = checks
+        .filter(|check| !authority::of(tx.here(), check).is_granted())
+        .collect();
     done.todos += new.len();
     tx.insert(new);
     for (id, other) in waits {
@@ -200,17 +262,33 @@ fn add_todos(tx: &mut Tx, old: &OldGoal, done: &mut Imported) -> Result<(), Refu
 /// A todo's links say which words it has already, for as long as none has been dropped from them.
 fn add_words(tx: &mut Tx, item: &OldTodo, done: &mut Imported) -> Result<(), Refusal> {
     let (id, todo, turn) = (item.todo.id, Some(item.todo.id), None);
-    let bits = |said: &Said, when: &str| Digest::of_fields([&*id.to_string(), &said.text, when]).bits();
-    let is_new = |links: &[Link], bits| links.len() < Todo::MAX_LINKS && links.iter().all(|link| link.bits != bits);
-    let (older, latest) = item.notes.split_at(item.notes.len().saturating_sub(Todo::MAX_LINKS));
+    let bits =
+        |said: &Said, when: &str| Digest::of_fields([&*id.to_string(), &said.text, when]).bits();
+    let is_new = |links: &[Link], bits| {
+        links.len() < Todo::MAX_LINKS && links.iter().all(|link| link.bits != bits)
+    };
+    let (older, latest) = item
+        .notes
+        .split_at(item.notes.len().saturating_sub(Todo::MAX_LINKS));
     if !older.is_empty() {
-        done.skipped.push(Skipped::new(&item.key, format!("the oldest {}", counted(older.len(), "note"))));
+        done.skipped.push(Skipped::new(
+            &item.key,
+            format!("the oldest {}", counted(older.len(), "note")),
+        ));
     }
     for (kind, said) in latest {
         let bits = bits(said, &kind.to_string());
         if is_new(&tx.here().todo(id)?.notes, bits) {
             let Said { text, by, at } = said.clone();
-            let link = tx.add(Note { id: NoteId::from_bits(bits), kind: *kind, text, todo, turn, by, at });
+            let link = tx.add(Note {
+                id: NoteId::from_bits(bits),
+                kind: *kind,
+                text,
+                todo,
+                turn,
+                by,
+                at,
+            });
             tx.edit(id)?.notes.push(link);
             done.notes += 1;
         }
@@ -218,9 +296,19 @@ fn add_words(tx: &mut Tx, item: &OldTodo, done: &mut Imported) -> Result<(), Ref
     if let Some(said) = &item.evidence
         && is_new(&tx.here().todo(id)?.evidence, bits(said, ""))
     {
-        let (evidence, Said { text, by, at }) = (EvidenceId::from_bits(bits(said, "")), said.clone());
+        let (evidence, Said { text, by, at }) =
+            (EvidenceId::from_bits(bits(said, "")), said.clone());
         let (grade, fact, code) = (Grade::Asserted, Fact::Text { text }, CodeRef::unknown());
-        let link = tx.add(Evidence { id: evidence, grade, fact, todo, turn, code, by, at });
+        let link = tx.add(Evidence {
+            id: evidence,
+            grade,
+            fact,
+            todo,
+            turn,
+            code,
+            by,
+            at,
+        });
         tx.edit(id)?.evidence.push(link);
     }
     Ok(())
@@ -228,24 +316,55 @@ fn add_words(tx: &mut Tx, item: &OldTodo, done: &mut Imported) -> Result<(), Ref
 
 /// Every gate is a plain question, so that no answer to one can run a command or widen a scope.
 fn add_gates(tx: &mut Tx, old: &OldGoal, done: &mut Imported) {
-    let known: HashMap<GateId, bool> =
-        tx.here().gates.iter().map(|gate| (gate.id, tx.here().answer(gate).is_some())).collect();
-    for OldGate { key, question, blocks, blocks_all, answer } in &old.gates {
+    let known: HashMap<GateId, bool> = tx
+        .here()
+        .gates
+        .iter()
+        .map(|gate| (gate.id, tx.here().answer(gate).is_some()))
+        .collect();
+    for OldGate {
+        key,
+        question,
+        blocks,
+        blocks_all,
+        answer,
+    } in &old.gates
+    {
         let id = id_of(&old.id, key);
         if let Some(answered) = known.get(&id) {
             done.existing += 1;
             if answer.is_some() && !answered {
-                done.skipped.push(Skipped::new(key, format!("its answer: {} waits for the owner's own", id.short())));
+                done.skipped.push(Skipped::new(
+                    key,
+                    format!("its answer: {} waits for the owner's own", id.short()),
+                ));
             }
             continue;
         }
-        let Said { text: question, by: asked_by, at } = question.clone();
+        let Said {
+            text: question,
+            by: asked_by,
+            at,
+        } = question.clone();
         let stake = Stake::Question { options: vec![] };
-        let gate = Gate { id, question, stake, blocks: blocks.clone(), blocks_all: *blocks_all, asked_by, at };
-        let guards_work = blocks.iter().any(|id| tx.here().todo(*id).is_ok_and(|todo| !todo.is_closed()));
+        let gate = Gate {
+            id,
+            question,
+            stake,
+            blocks: blocks.clone(),
+            blocks_all: *blocks_all,
+            asked_by,
+            at,
+        };
+        let guards_work = blocks
+            .iter()
+            .any(|id| tx.here().todo(*id).is_ok_and(|todo| !todo.is_closed()));
         match answer {
             Some((verdict, _)) if *verdict != Verdict::Rejected && guards_work => {
-                let reason = format!("its answer, which an agent could have given: {} asks again", id.short());
+                let reason = format!(
+                    "its answer, which an agent could have given: {} asks again",
+                    id.short()
+                );
                 done.skipped.push(Skipped::new(key, reason));
             }
             Some((verdict, said)) => {
@@ -254,9 +373,16 @@ fn add_gates(tx: &mut Tx, old: &OldGoal, done: &mut Imported) {
                 tx.add(Answer {
                     id: id_of(&old.id, key),
                     gate: id,
-                    verdict: if is_open_ended { Verdict::Answered } else { *verdict },
+                    verdict: if is_open_ended {
+                        Verdict::Answered
+                    } else {
+                        *verdict
+                    },
                     option: None,
-                    text: Some(Text::clipped(&format!("(Imported: asserted, and grants nothing) {}", said.text))),
+                    text: Some(Text::clipped(&format!(
+                        "(Imported: asserted, and grants nothing) {}",
+                        said.text
+                    ))),
                     relayed: false,
                     via: None,
                     question_digest: gate.digest(),
@@ -275,17 +401,34 @@ fn add_gates(tx: &mut Tx, old: &OldGoal, done: &mut Imported) {
 /// Only those inside the window: the state holds no older receipts that a repeat could compare with.
 fn add_spends(tx: &mut Tx, old: &OldGoal, done: &mut Imported) {
     let (window, now) = (tx.here().goal.quota.window(), tx.now);
-    let mut known: HashSet<ReceiptId> = tx.here().receipts.iter().map(|receipt| receipt.id).collect();
-    for Spend { key, todo, agent, slots, at } in &old.spends {
+    let mut known: HashSet<ReceiptId> = tx
+        .here()
+        .receipts
+        .iter()
+        .map(|receipt| receipt.id)
+        .collect();
+    for Spend {
+        key,
+        todo,
+        agent,
+        slots,
+        at,
+    } in &old.spends
+    {
         let id = id_of(&old.id, key);
         if *at + window <= now {
-            done.skipped.push(Skipped::new(key, "a spend from before this goal's quota window"));
+            done.skipped.push(Skipped::new(
+                key,
+                "a spend from before this goal's quota window",
+            ));
         } else if known.insert(id) {
             let receipt = Receipt {
                 id,
                 kind: ReceiptKind::Closed,
                 turn: id_of(&old.id, key),
-                todo: todo.filter(|id| tx.here().todo(*id).is_ok()).unwrap_or_else(|| catch_all(tx)),
+                todo: todo
+                    .filter(|id| tx.here().todo(*id).is_ok())
+                    .unwrap_or_else(|| catch_all(tx)),
                 agent: agent.clone(),
                 result: Some(ResultKind::Released),
                 summary: Some(Text::clipped("Charged before the import")),
@@ -308,8 +451,19 @@ fn add_spends(tx: &mut Tx, old: &OldGoal, done: &mut Imported) {
 fn catch_all(tx: &mut Tx) -> TodoId {
     let id = id_of(&tx.goal_id(), "turns with no todo");
     if tx.here().todo(id).is_err() {
-        let blank = Todo::new(id, Text::clipped("Turns from before the import"), 0, tx.caller.agent.clone(), tx.now);
-        let todo = Todo { kind: TodoKind::Plan, status: Status::Superseded, closed_at: Some(tx.now), ..blank };
+        let blank = Todo::new(
+            id,
+            Text::clipped("Turns from before the import"),
+            0,
+            tx.caller.agent.clone(),
+            tx.now,
+        );
+        let todo = Todo {
+            kind: TodoKind::Plan,
+            status: Status::Superseded,
+            closed_at: Some(tx.now),
+            ..blank
+        };
         tx.insert(vec![todo]);
     }
     id

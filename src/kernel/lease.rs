@@ -12,7 +12,10 @@ pub fn checked_ttl(ttl: Span) -> Result<Span, Refusal> {
     if (Span::seconds(1)..=MAX_TTL).contains(&ttl) {
         return Ok(ttl);
     }
-    Err(Refusal::invalid(format!("a lease lasts from 1 to {} seconds", MAX_TTL.as_seconds())))
+    Err(Refusal::invalid(format!(
+        "a lease lasts from 1 to {} seconds",
+        MAX_TTL.as_seconds()
+    )))
 }
 
 /// A claim as it stands at one moment.
@@ -43,7 +46,12 @@ impl<'a> Lease<'a> {
             }
         }
         let working = (now.since(claim.renewed_at) - waited).min(claim.ttl());
-        Some(Self { claim, expires_at: claim.expires_at + waited, used: claim.used + working, now })
+        Some(Self {
+            claim,
+            expires_at: claim.expires_at + waited,
+            used: claim.used + working,
+            now,
+        })
     }
 
     pub fn is_live(&self) -> bool {
@@ -62,7 +70,11 @@ impl<'a> Lease<'a> {
 
     /// When `caller` may replace the holder, if nothing renews the lease.
     pub fn free_at(&self, caller: &Caller) -> Time {
-        if self.claim.place.clone == caller.place.clone { self.expires_at } else { self.expires_at + CLOCK_SKEW }
+        if self.claim.place.clone == caller.place.clone {
+            self.expires_at
+        } else {
+            self.expires_at + CLOCK_SKEW
+        }
     }
 }
 
@@ -72,5 +84,7 @@ pub(super) fn blocks(gate: &Gate, todo: &Todo) -> bool {
 
 /// Whole slots, and at least one.
 pub fn slots(quota: &Quota, time: Span) -> u64 {
-    time.as_seconds().div_ceil(u64::from(quota.slot_minutes()) * 60).max(1)
+    time.as_seconds()
+        .div_ceil(u64::from(quota.slot_minutes()) * 60)
+        .max(1)
 }

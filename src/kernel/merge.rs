@@ -8,11 +8,25 @@ use super::{GoalState, Refusal, Tx, lease, turn};
 use crate::model::*;
 
 /// A todo's fields that move together: half of one side's turn and half of the other's would be neither.
-const STANDING: [&str; 7] = ["status", "claim", "reason", "closed_at", "replaced_by", "strikes", "last_check"];
+const STANDING: [&str; 7] = [
+    "status",
+    "claim",
+    "reason",
+    "closed_at",
+    "replaced_by",
+    "strikes",
+    "last_check",
+];
 /// Lists that are sets, where both sides' additions and removals count.
 const SETS: [&str; 6] = ["after", "turns", "evidence", "notes", "worked_by", "strays"];
 /// Schedules that loopx works out. Either side's will do, and no person need hear of it.
-const DERIVED: [&str; 5] = ["not_before", "last_success", "last_failure", "monitor", "resume_when"];
+const DERIVED: [&str; 5] = [
+    "not_before",
+    "last_success",
+    "last_failure",
+    "monitor",
+    "resume_when",
+];
 
 /// One file on both sides, and in each of their nearest common ancestors.
 pub struct Sides<'a> {
@@ -76,11 +90,22 @@ impl Sides<'_> {
 
     fn set(&self, key: &str) -> Vec<Value> {
         let items = |side: &Value| side[key].as_sequence().cloned().unwrap_or_default();
-        let (ours, theirs, old) =
-            (items(self.ours), items(self.theirs), self.bases.iter().map(items).collect::<Vec<_>>());
-        let was_there = |item: &Value| !old.is_empty() && old.iter().all(|base| base.contains(item));
-        let kept = theirs.iter().filter(|item| ours.contains(item) || !was_there(item));
-        kept.chain(ours.iter().filter(|item| !theirs.contains(item) && !was_there(item))).cloned().collect()
+        let (ours, theirs, old) = (
+            items(self.ours),
+            items(self.theirs),
+            self.bases.iter().map(items).collect::<Vec<_>>(),
+        );
+        let was_there =
+            |item: &Value| !old.is_empty() && old.iter().all(|base| base.contains(item));
+        let kept = theirs
+            .iter()
+            .filter(|item| ours.contains(item) || !was_there(item));
+        kept.chain(
+            ours.iter()
+                .filter(|item| !theirs.contains(item) && !was_there(item)),
+        )
+        .cloned()
+        .collect()
     }
 
     /// Field by field. `special` merges the fields that it knows.
@@ -96,13 +121,22 @@ impl Sides<'_> {
                         lost: show(&self.ours[key]),
                     });
                 }
-                if winner == Winner::Ours { &self.ours[key] } else { &self.theirs[key] }.clone()
+                if winner == Winner::Ours {
+                    &self.ours[key]
+                } else {
+                    &self.theirs[key]
+                }
+                .clone()
             });
             if !value.is_null() && value.as_sequence().is_none_or(|items| !items.is_empty()) {
                 fields.insert(key.into(), value);
             }
         }
-        Merged { value: fields.into(), clashes, ..Merged::default() }
+        Merged {
+            value: fields.into(),
+            clashes,
+            ..Merged::default()
+        }
     }
 }
 
@@ -117,10 +151,22 @@ fn show(value: &Value) -> String {
 /// `goal.yaml` or `loopx.yaml`, when owners changed it on both sides.
 pub fn settings(sides: &Sides) -> Merged {
     // Limits are set one by one, so they merge one by one.
-    let bases: Vec<Value> = sides.bases.iter().map(|base| base["quota"].clone()).collect();
-    let quota = Sides { bases: &bases, ours: &sides.ours["quota"], theirs: &sides.theirs["quota"] }.fields(|_| None);
+    let bases: Vec<Value> = sides
+        .bases
+        .iter()
+        .map(|base| base["quota"].clone())
+        .collect();
+    let quota = Sides {
+        bases: &bases,
+        ours: &sides.ours["quota"],
+        theirs: &sides.theirs["quota"],
+    }
+    .fields(|_| None);
     let mut merged = sides.fields(|key| (key == "quota").then(|| quota.value.clone()));
-    let named = |clash: Clash| Clash { field: format!("quota.{}", clash.field), ..clash };
+    let named = |clash: Clash| Clash {
+        field: format!("quota.{}", clash.field),
+        ..clash
+    };
     merged.clashes.extend(quota.clashes.into_iter().map(named));
     merged
 }
@@ -130,7 +176,10 @@ pub fn trust(ours: &Trust, theirs: &Trust) -> Trust {
     let mut keys = theirs.keys.clone();
     for own in &ours.keys {
         match keys.iter_mut().find(|key| key.key == own.key) {
-            Some(key) => (key.revoked_at, key.role) = (key.revoked_at.or(own.revoked_at), key.role.min(own.role)),
+            Some(key) => {
+                (key.revoked_at, key.role) =
+                    (key.revoked_at.or(own.revoked_at), key.role.min(own.role))
+            }
             None => keys.push(own.clone()),
         }
     }
@@ -138,7 +187,9 @@ pub fn trust(ours: &Trust, theirs: &Trust) -> Trust {
 }
 
 pub fn todo(sides: &Sides, now: Time) -> Result<Merged, Invalid> {
-    let typed = |side: &Value| serde_yaml::from_value::<Todo>(side.clone()).map_err(|error| Invalid(error.to_string()));
+    let typed = |side: &Value| {
+        serde_yaml::from_value::<Todo>(side.clone()).map_err(|error| Invalid(error.to_string()))
+    };
     let (ours, theirs) = (typed(sides.ours)?, typed(sides.theirs)?);
     // A renewal is no change of hands, so it conflicts with nothing.
     let hands = |side: &Value| {
@@ -151,7 +202,10 @@ pub fn todo(sides: &Sides, now: Time) -> Result<Merged, Invalid> {
     };
     let renewed_at = |todo: &Todo| todo.claim.as_ref().map(|claim| claim.renewed_at);
     let by_hands = sides.winner(hands);
-    let is_held = theirs.claim.as_ref().is_some_and(|claim| claim.expires_at > now);
+    let is_held = theirs
+        .claim
+        .as_ref()
+        .is_some_and(|claim| claim.expires_at > now);
     let ours_wins = match by_hands {
         _ if hands(sides.ours) == hands(sides.theirs) => {
             renewed_at(&ours) > renewed_at(&theirs)
@@ -161,20 +215,36 @@ pub fn todo(sides: &Sides, now: Time) -> Result<Merged, Invalid> {
         Winner::Neither => ours.is_closed() && !theirs.is_closed() && !is_held,
         winner => winner == Winner::Ours,
     };
-    let (side, winner, loser) = if ours_wins { (sides.ours, &ours, &theirs) } else { (sides.theirs, &theirs, &ours) };
+    let (side, winner, loser) = if ours_wins {
+        (sides.ours, &ours, &theirs)
+    } else {
+        (sides.theirs, &theirs, &ours)
+    };
     let mut merged = sides.fields(|key| {
         let mut items = SETS.contains(&key).then(|| sides.set(key));
         if let Some(items) = items.as_mut().filter(|_| key == "worked_by") {
-            items.sort_by_key(|agent| agent.as_str() == winner.worked_by.last().map(|agent| &**agent));
+            items.sort_by_key(|agent| {
+                agent.as_str() == winner.worked_by.last().map(|agent| &**agent)
+            });
         }
-        items.map(Value::Sequence).or_else(|| STANDING.contains(&key).then(|| side[key].clone()))
+        items
+            .map(Value::Sequence)
+            .or_else(|| STANDING.contains(&key).then(|| side[key].clone()))
     });
     if by_hands == Winner::Neither {
-        merged.clashes.push(Clash { field: "status".to_owned(), kept: standing(winner), lost: standing(loser) });
+        merged.clashes.push(Clash {
+            field: "status".to_owned(),
+            kept: standing(winner),
+            lost: standing(loser),
+        });
     }
     let kept_turn = winner.claim.as_ref().map(|claim| claim.turn);
     merged.dropped.extend(
-        loser.claim.as_deref().filter(|claim| by_hands == Winner::Neither && Some(claim.turn) != kept_turn).cloned(),
+        loser
+            .claim
+            .as_deref()
+            .filter(|claim| by_hands == Winner::Neither && Some(claim.turn) != kept_turn)
+            .cloned(),
     );
     Ok(merged)
 }
@@ -189,13 +259,24 @@ fn standing(todo: &Todo) -> String {
 
 /// Puts what a merge set aside on record. The loser of a claim keeps its charge.
 pub fn record(tx: &mut Tx, todo: Option<TodoId>, merged: &Merged) -> Result<(), Refusal> {
-    merged.clashes.iter().for_each(|clash| add_clash(tx, todo, clash));
-    for (id, claim) in todo.into_iter().flat_map(|id| merged.dropped.iter().map(move |claim| (id, claim))) {
-        let is_closed =
-            tx.here().receipts.iter().any(|receipt| receipt.turn == claim.turn && receipt.kind == ReceiptKind::Closed);
+    merged
+        .clashes
+        .iter()
+        .for_each(|clash| add_clash(tx, todo, clash));
+    for (id, claim) in todo
+        .into_iter()
+        .flat_map(|id| merged.dropped.iter().map(move |claim| (id, claim)))
+    {
+        let is_closed = tx
+            .here()
+            .receipts
+            .iter()
+            .any(|receipt| receipt.turn == claim.turn && receipt.kind == ReceiptKind::Closed);
         if !is_closed {
-            let slots =
-                lease::slots(&tx.here().goal.quota, claim.used + tx.now.since(claim.renewed_at).min(claim.ttl()));
+            let slots = lease::slots(
+                &tx.here().goal.quota,
+                claim.used + tx.now.since(claim.renewed_at).min(claim.ttl()),
+            );
             let receipt = Receipt {
                 result: Some(ResultKind::LeaseLost),
                 ..turn::receipt(tx, id, claim, ReceiptKind::Closed, slots)
@@ -208,10 +289,16 @@ pub fn record(tx: &mut Tx, todo: Option<TodoId>, merged: &Merged) -> Result<(), 
 }
 
 fn add_clash(tx: &mut Tx, todo: Option<TodoId>, clash: &Clash) {
-    let [field, kept, lost] = [&clash.field, &clash.kept, &clash.lost].map(|text| Text::clipped(text));
+    let [field, kept, lost] =
+        [&clash.field, &clash.kept, &clash.lost].map(|text| Text::clipped(text));
     let conflict = Conflict {
         id: tx.id(),
-        about: About::Clash { todo, field, kept, lost },
+        about: About::Clash {
+            todo,
+            field,
+            kept,
+            lost,
+        },
         by: tx.caller.agent.clone(),
         at: tx.now,
     };
@@ -220,13 +307,22 @@ fn add_clash(tx: &mut Tx, todo: Option<TodoId>, clash: &Clash) {
 
 /// What a todo waits for. A closed one waits only for those that replace it.
 fn waits_for(todo: &Todo) -> impl Iterator<Item = TodoId> {
-    todo.after.iter().filter(|_| !todo.is_closed()).chain(&todo.replaced_by).copied()
+    todo.after
+        .iter()
+        .filter(|_| !todo.is_closed())
+        .chain(&todo.replaced_by)
+        .copied()
 }
 
 fn leads_to(goal: &GoalState, from: TodoId, to: TodoId) -> bool {
     let (mut unread, mut seen) = (vec![from], HashSet::from([from]));
     while let Some(id) = unread.pop() {
-        unread.extend(goal.todo(id).into_iter().flat_map(waits_for).filter(|next| seen.insert(*next)));
+        unread.extend(
+            goal.todo(id)
+                .into_iter()
+                .flat_map(waits_for)
+                .filter(|next| seen.insert(*next)),
+        );
     }
     seen.contains(&to)
 }
@@ -235,15 +331,21 @@ fn leads_to(goal: &GoalState, from: TodoId, to: TodoId) -> bool {
 pub fn break_cycles(tx: &mut Tx, published: &Todo) -> Result<(), Refusal> {
     let id = published.id;
     let closing: Vec<TodoId> = waits_for(tx.here().todo(id)?)
-        .filter(|next| waits_for(published).all(|known| known != *next) && leads_to(tx.here(), *next, id))
+        .filter(|next| {
+            waits_for(published).all(|known| known != *next) && leads_to(tx.here(), *next, id)
+        })
         .collect();
     if !closing.is_empty() {
         let todo = tx.edit(id)?;
         todo.after.retain(|next| !closing.contains(next));
         todo.replaced_by.retain(|next| !closing.contains(next));
-        let names = |ids: &[TodoId]| format!("after [{}]", listed(ids.iter().map(|id| id.short()), 20));
-        let clash =
-            Clash { field: "after, which made a cycle".to_owned(), kept: names(&todo.after), lost: names(&closing) };
+        let names =
+            |ids: &[TodoId]| format!("after [{}]", listed(ids.iter().map(|id| id.short()), 20));
+        let clash = Clash {
+            field: "after, which made a cycle".to_owned(),
+            kept: names(&todo.after),
+            lost: names(&closing),
+        };
         add_clash(tx, Some(id), &clash);
     }
     Ok(())
@@ -251,10 +353,14 @@ pub fn break_cycles(tx: &mut Tx, published: &Todo) -> Result<(), Refusal> {
 
 /// The conflicts that nobody has cleared.
 pub fn open_conflicts(goal: &GoalState) -> impl Iterator<Item = &Conflict> {
-    let is_cleared = |id: ConflictId| goal.conflicts.iter().any(|other| other.about == About::Cleared { conflict: id });
-    goal.conflicts
-        .iter()
-        .filter(move |conflict| matches!(conflict.about, About::Clash { .. }) && !is_cleared(conflict.id))
+    let is_cleared = |id: ConflictId| {
+        goal.conflicts
+            .iter()
+            .any(|other| other.about == About::Cleared { conflict: id })
+    };
+    goal.conflicts.iter().filter(move |conflict| {
+        matches!(conflict.about, About::Clash { .. }) && !is_cleared(conflict.id)
+    })
 }
 
 /// Marks conflicts as seen: one, or all of the goal's. It changes nothing else.
@@ -265,14 +371,24 @@ pub fn clear(tx: &mut Tx, which: Option<Prefix<ConflictId>>) -> Result<Vec<Confl
         .filter(|id| which.is_none_or(|prefix| prefix.matches(*id)))
         .collect();
     if let Some(prefix) = which.filter(|_| ids.is_empty()) {
-        return Err(Refusal::NotFound { kind: ConflictId::PREFIX, id: prefix.to_string() });
+        return Err(Refusal::NotFound {
+            kind: ConflictId::PREFIX,
+            id: prefix.to_string(),
+        });
     }
     for id in &ids {
-        let cleared =
-            Conflict { id: tx.id(), about: About::Cleared { conflict: *id }, by: tx.caller.agent.clone(), at: tx.now };
+        let cleared = Conflict {
+            id: tx.id(),
+            about: About::Cleared { conflict: *id },
+            by: tx.caller.agent.clone(),
+            at: tx.now,
+        };
         tx.add(cleared);
     }
-    tx.tell(Op::Clear, format!("clear {}", counted(ids.len(), "conflict")));
+    tx.tell(
+        Op::Clear,
+        format!("clear {}", counted(ids.len(), "conflict")),
+    );
     Ok(ids)
 }
 
@@ -286,29 +402,53 @@ mod tests {
         match roll % 5 {
             0 => todo.text = Text::clipped(&format!("Text {choice}")),
             1 => todo.priority = [Priority::P0, Priority::P2, Priority::P3][choice as usize],
-            2 if !todo.after.contains(&TodoId::from_bits(choice)) => todo.after.push(TodoId::from_bits(choice)),
+            2 if !todo.after.contains(&TodoId::from_bits(choice)) => {
+                todo.after.push(TodoId::from_bits(choice))
+            }
             3 if !todo.is_closed() => todo.status = Status::Blocked,
-            4 => (todo.status, todo.closed_at) = (Status::Done, Some(Time::from_seconds(choice as i64))),
+            4 => {
+                (todo.status, todo.closed_at) =
+                    (Status::Done, Some(Time::from_seconds(choice as i64)))
+            }
             _ => {}
         }
     }
 
     fn merged(base: &Todo, ours: &Todo, theirs: &Todo) -> (Todo, Vec<Clash>) {
-        let [base, ours, theirs] = [base, ours, theirs].map(|side| serde_yaml::to_value(side).unwrap());
-        let merged = todo(&Sides { bases: &[base], ours: &ours, theirs: &theirs }, Time::from_seconds(9)).unwrap();
-        (serde_yaml::from_value(merged.value).unwrap(), merged.clashes)
+        let [base, ours, theirs] =
+            [base, ours, theirs].map(|side| serde_yaml::to_value(side).unwrap());
+        let merged = todo(
+            &Sides {
+                bases: &[base],
+                ours: &ours,
+                theirs: &theirs,
+            },
+            Time::from_seconds(9),
+        )
+        .unwrap();
+        (
+            serde_yaml::from_value(merged.value).unwrap(),
+            merged.clashes,
+        )
     }
 
     #[test]
     fn an_edit_survives_a_merge_or_is_named_as_lost() {
-        let base =
-            Todo::new(TodoId::from_bits(9), Text::clipped("Base"), 1, "ann".parse().unwrap(), Time::from_seconds(0));
+        let base = Todo::new(
+            TodoId::from_bits(9),
+            Text::clipped("Base"),
+            1,
+            "ann".parse().unwrap(),
+            Time::from_seconds(0),
+        );
         let mut random = 1u64;
         for _ in 0..500 {
             let [ours, theirs] = [(); 2].map(|()| {
                 let mut side = base.clone();
                 for _ in 0..3 {
-                    random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                    random = random
+                        .wrapping_mul(6_364_136_223_846_793_005)
+                        .wrapping_add(1);
                     edit(&mut side, random >> 33);
                 }
                 side
@@ -318,10 +458,26 @@ mod tests {
             }
             let (both, clashes) = merged(&base, &ours, &theirs);
             let is_lost = |text: &str| clashes.iter().any(|clash| clash.lost == text);
-            assert_eq!(both.text, if theirs.text == base.text { &ours } else { &theirs }.text);
+            assert_eq!(
+                both.text,
+                if theirs.text == base.text {
+                    &ours
+                } else {
+                    &theirs
+                }
+                .text
+            );
             assert!([&base.text, &both.text].contains(&&ours.text) || is_lost(&ours.text));
-            assert!([base.priority, both.priority].contains(&ours.priority) || is_lost(&ours.priority.to_string()));
-            assert!(ours.after.iter().chain(&theirs.after).all(|id| both.after.contains(id)));
+            assert!(
+                [base.priority, both.priority].contains(&ours.priority)
+                    || is_lost(&ours.priority.to_string())
+            );
+            assert!(
+                ours.after
+                    .iter()
+                    .chain(&theirs.after)
+                    .all(|id| both.after.contains(id))
+            );
             assert_eq!(both.is_closed(), ours.is_closed() || theirs.is_closed());
             assert_eq!(clashes.len(), merged(&base, &theirs, &ours).1.len());
         }

@@ -14,8 +14,13 @@ const MAX_MILESTONES: usize = 100;
 pub(super) fn condition(tx: &mut Tx, when: ResumeWhen) -> Result<Condition, Refusal> {
     let goal = tx.here();
     Ok(match when {
-        ResumeWhen::Happened(milestone) => Condition::MonitorChanged { monitor: watch_for(tx, milestone)?, seen: 0 },
-        ResumeWhen::TodoDone(prefix) => Condition::TodoDone { todo: goal.resolve(prefix)? },
+        ResumeWhen::Happened(milestone) => Condition::MonitorChanged {
+            monitor: watch_for(tx, milestone)?,
+            seen: 0,
+        },
+        ResumeWhen::TodoDone(prefix) => Condition::TodoDone {
+            todo: goal.resolve(prefix)?,
+        },
         ResumeWhen::At(at) => Condition::ResumeAt { at },
         ResumeWhen::MonitorChanged(prefix) => {
             let todo = goal.todo(goal.resolve(prefix)?)?;
@@ -23,7 +28,10 @@ pub(super) fn condition(tx: &mut Tx, when: ResumeWhen) -> Result<Condition, Refu
                 .monitor
                 .as_ref()
                 .ok_or_else(|| Refusal::invalid(format!("{} is not a monitor", todo.id.short())))?;
-            Condition::MonitorChanged { monitor: todo.id, seen: monitor.changes }
+            Condition::MonitorChanged {
+                monitor: todo.id,
+                seen: monitor.changes,
+            }
         }
     })
 }
@@ -31,16 +39,32 @@ pub(super) fn condition(tx: &mut Tx, when: ResumeWhen) -> Result<Condition, Refu
 /// The monitor of a milestone, which all who wait for it share.
 fn watch_for(tx: &mut Tx, milestone: Milestone) -> Result<TodoId, Refusal> {
     let wanted = milestone.monitor()?;
-    let watched: Vec<_> = open(tx.here()).filter(|(_, monitor)| monitor.awaits()).collect();
-    if let Some((todo, _)) = watched.iter().find(|(_, monitor)| monitor.probe == wanted.probe) {
+    let watched: Vec<_> = open(tx.here())
+        .filter(|(_, monitor)| monitor.awaits())
+        .collect();
+    if let Some((todo, _)) = watched
+        .iter()
+        .find(|(_, monitor)| monitor.probe == wanted.probe)
+    {
         return Ok(todo.id);
     } else if watched.len() >= MAX_MILESTONES {
         let problem = format!("a goal waits for at most {MAX_MILESTONES} things outside at a time");
         return Err(Refusal::LimitExceeded { problem });
     }
     let id = tx.id();
-    let todo = Todo::new(id, milestone.describe(), plan::next_rank(tx.here()), tx.caller.agent.clone(), tx.now);
-    tx.insert(vec![Todo { kind: TodoKind::Monitor, read_only: true, monitor: Some(Box::new(wanted)), ..todo }]);
+    let todo = Todo::new(
+        id,
+        milestone.describe(),
+        plan::next_rank(tx.here()),
+        tx.caller.agent.clone(),
+        tx.now,
+    );
+    tx.insert(vec![Todo {
+        kind: TodoKind::Monitor,
+        read_only: true,
+        monitor: Some(Box::new(wanted)),
+        ..todo
+    }]);
     Ok(id)
 }
 
@@ -61,7 +85,10 @@ pub(super) fn has_come(goal: &GoalState, condition: Condition, now: Time) -> boo
         Condition::ResumeAt { at } => at <= now,
         Condition::MonitorChanged { monitor, seen } => goal.todo(monitor).is_ok_and(|todo| {
             todo.is_closed()
-                || todo.monitor.as_ref().is_none_or(|monitor| monitor.changes > seen || monitor.has_expired(now))
+                || todo
+                    .monitor
+                    .as_ref()
+                    .is_none_or(|monitor| monitor.changes > seen || monitor.has_expired(now))
         }),
     }
 }
@@ -82,15 +109,28 @@ pub fn pause(monitor: &Monitor, unchanged: u32) -> Span {
 }
 
 pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
-    goal.todos.active().filter(|todo| !todo.is_closed()).filter_map(|todo| Some((todo, todo.monitor.as_deref()?)))
+    goal.todos
+        .active()
+        .filter(|todo| !todo.is_closed())
+        .filter_map(|todo| Some((todo, todo.monitor.as_deref()?)))
 }
 
 /// Why a monitor has nothing more to watch for, if so.
-pub fn is_over(goal: &GoalState, todo: &Todo, monitor: &Monitor, now: Time) -> Option<&'static str> {
+pub fn is_over(
+    goal: &GoalState,
+    todo: &Todo,
+    monitor: &Monitor,
+    now: Time,
+) -> Option<&'static str> {
     let waits = |other: &&Todo| matches!(other.resume_when, Some(Condition::MonitorChanged { monitor, .. }) if monitor == todo.id);
     let mut waiters = goal.todos.active().filter(waits).peekable();
-    let served = !monitor.steers() && (monitor.awaits() || waiters.peek().is_some()) && waiters.all(Todo::is_closed);
-    monitor.has_expired(now).then_some("it expired").or(served.then_some("everything that waited for it is closed"))
+    let served = !monitor.steers()
+        && (monitor.awaits() || waiters.peek().is_some())
+        && waiters.all(Todo::is_closed);
+    monitor
+        .has_expired(now)
+        .then_some("it expired")
+        .or(served.then_some("everything that waited for it is closed"))
 }
 
 /// `monitor.last` is the first result, taken just now: a change is measured from when the monitor was added.
@@ -100,12 +140,25 @@ pub fn add(tx: &mut Tx, text: &Text, monitor: &Monitor) -> Result<TodoId, Refusa
     } else if monitor.has_expired(tx.now) {
         return Err(Refusal::invalid("the monitor would have expired already"));
     }
-    let added = plan::add(tx, &[NewTodo { read_only: true, ..text.clone().into() }])?;
-    let id = added.todo_ids.first().copied().ok_or(Refusal::Outdated {})?;
+    let added = plan::add(
+        tx,
+        &[NewTodo {
+            read_only: true,
+            ..text.clone().into()
+        }],
+    )?;
+    let id = added
+        .todo_ids
+        .first()
+        .copied()
+        .ok_or(Refusal::Outdated {})?;
     authority::admit(tx, (!monitor.builtin).then_some(&monitor.probe))?;
     let todo = tx.edit(id)?;
     todo.kind = TodoKind::Monitor;
-    todo.monitor = Some(Box::new(Monitor { last: monitor.last.clone().filter(is_a_result), ..monitor.clone() }));
+    todo.monitor = Some(Box::new(Monitor {
+        last: monitor.last.clone().filter(is_a_result),
+        ..monitor.clone()
+    }));
     tx.tell_of(Op::Add, "watch", id)?;
     Ok(id)
 }
@@ -119,7 +172,10 @@ fn is_a_result(run: &Run) -> bool {
 pub fn differs(monitor: &Monitor, run: &Run) -> bool {
     let is_news = |last: &Run| match monitor.awaits() {
         true => last.outcome != run.outcome,
-        false => run.outcome != RunOutcome::NotYet && (last.exit_code, &last.digest) != (run.exit_code, &run.digest),
+        false => {
+            run.outcome != RunOutcome::NotYet
+                && (last.exit_code, &last.digest) != (run.exit_code, &run.digest)
+        }
     };
     is_a_result(run) && monitor.last.as_ref().is_none_or(is_news)
 }
@@ -154,13 +210,16 @@ impl From<(TodoId, ProviderFault)> for Unanswered {
 /// Records what is new. With nothing new it makes no edit, and so no commit.
 pub fn record(tx: &mut Tx, runs: &[(TodoId, Run)]) -> Result<Polled, Refusal> {
     let mut polled = Polled::default();
-    let skipped = || runs.iter().filter(|(_, run)| run.outcome == RunOutcome::Skipped);
+    let skipped = || {
+        runs.iter()
+            .filter(|(_, run)| run.outcome == RunOutcome::Skipped)
+    };
     polled.skipped = skipped().map(|(id, _)| *id).collect();
     gate::offer(tx, skipped().map(|(_, run)| run.command.clone()).collect());
     tx.tell(Op::Ask, "ask the owner to authorise a probe");
 
-    let over =
-        open(tx.here()).filter_map(|(todo, monitor)| Some((todo.id, is_over(tx.here(), todo, monitor, tx.now)?)));
+    let over = open(tx.here())
+        .filter_map(|(todo, monitor)| Some((todo.id, is_over(tx.here(), todo, monitor, tx.now)?)));
     for (id, why) in over.collect::<Vec<_>>() {
         end(tx, id, why)?;
         polled.ended.push(id);
@@ -171,13 +230,22 @@ pub fn record(tx: &mut Tx, runs: &[(TodoId, Run)]) -> Result<Polled, Refusal> {
             if monitor.awaits() {
                 monitor.last = Some(run.clone());
                 follow_milestone(tx, *id, run)?;
-                if run.passed() { &mut polled.ended } else { &mut polled.changed }.push(*id);
+                if run.passed() {
+                    &mut polled.ended
+                } else {
+                    &mut polled.changed
+                }
+                .push(*id);
                 continue;
             }
             let is_change = monitor.last.replace(run.clone()).is_some();
             monitor.changes = monitor.changes.saturating_add(is_change.into());
             polled.changed.extend(is_change.then_some(*id));
-            let verb = if is_change { "see a change in" } else { "take a first look at" };
+            let verb = if is_change {
+                "see a change in"
+            } else {
+                "take a first look at"
+            };
             tx.tell_of(Op::Poll, verb, *id)?.detail = Some(Text::clipped(&run.describe()));
         }
     }
@@ -187,18 +255,23 @@ pub fn record(tx: &mut Tx, runs: &[(TodoId, Run)]) -> Result<Polled, Refusal> {
 fn end(tx: &mut Tx, id: TodoId, why: &str) -> Result<(), Refusal> {
     let now = tx.now;
     let todo = tx.edit(id)?;
-    (todo.status, todo.reason, todo.closed_at) = (Status::Done, Some(Text::clipped(why)), Some(now));
+    (todo.status, todo.reason, todo.closed_at) =
+        (Status::Done, Some(Text::clipped(why)), Some(now));
     tx.tell_of(Op::Poll, "stop watching", id)?.detail = Some(Text::clipped(why));
     Ok(())
 }
 
 /// Only a pass releases those who wait. A failure says that it may never come, which is for the owner to hear.
 fn follow_milestone(tx: &mut Tx, id: TodoId, run: &Run) -> Result<(), Refusal> {
-    let seen = run.tail.as_ref().map_or_else(|| run.describe(), ToString::to_string);
+    let seen = run
+        .tail
+        .as_ref()
+        .map_or_else(|| run.describe(), ToString::to_string);
     if run.passed() {
         return end(tx, id, &seen);
     }
-    if run.outcome == RunOutcome::Failed && !tx.here().open_gates().any(|gate| gate.blocks == [id]) {
+    if run.outcome == RunOutcome::Failed && !tx.here().open_gates().any(|gate| gate.blocks == [id])
+    {
         let question = format!(
             "Work waits for what may never come: {seen}. Wait on? Else drop that work, or release it: loopx todo supersede {}",
             id.short()

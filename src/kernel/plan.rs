@@ -66,7 +66,9 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
         return Ok(Added::default());
     }
     if plan.len() > MAX_PLAN_TODOS {
-        return Err(Refusal::LimitExceeded { problem: format!("a plan holds at most {MAX_PLAN_TODOS} todos") });
+        return Err(Refusal::LimitExceeded {
+            problem: format!("a plan holds at most {MAX_PLAN_TODOS} todos"),
+        });
     }
     if audit::finished(tx.here()) {
         tx.require_owner("add work to a finished goal")?;
@@ -78,7 +80,11 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
     let ids: Vec<TodoId> = todos.iter().map(|todo| todo.id).collect();
     tx.insert(todos);
     refuse_cycles(tx.here(), &ids)?;
-    authority::admit(tx, plan.iter().filter_map(|new| new.validation_command.as_ref()))?;
+    authority::admit(
+        tx,
+        plan.iter()
+            .filter_map(|new| new.validation_command.as_ref()),
+    )?;
     if !tx.caller.is_owner {
         adopt_strikes(tx, &ids)?;
     }
@@ -88,35 +94,60 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
     match ids[..] {
         [id] => tx.tell_of(Op::Add, "add", id)?.gate_id = gate_id,
         _ => {
-            let lines =
-                ids.iter().zip(plan).take(20).map(|(id, new)| format!("{} {}\n", id.short(), excerpt(&new.text, 80)));
-            let detail =
-                lines.chain((ids.len() > 20).then(|| format!("and {} more", ids.len() - 20))).collect::<String>();
-            tx.tell(Op::Add, format!("add {} todos", ids.len())).detail = Some(Text::clipped(&detail));
+            let lines = ids
+                .iter()
+                .zip(plan)
+                .take(20)
+                .map(|(id, new)| format!("{} {}\n", id.short(), excerpt(&new.text, 80)));
+            let detail = lines
+                .chain((ids.len() > 20).then(|| format!("and {} more", ids.len() - 20)))
+                .collect::<String>();
+            tx.tell(Op::Add, format!("add {} todos", ids.len())).detail =
+                Some(Text::clipped(&detail));
         }
     }
-    Ok(Added { todo_ids: ids, gate_id })
+    Ok(Added {
+        todo_ids: ids,
+        gate_id,
+    })
 }
 
 pub(super) fn next_rank(goal: &GoalState) -> u64 {
-    goal.todos.heads().map(|head| head.rank.saturating_add(1)).max().unwrap_or(1)
+    goal.todos
+        .heads()
+        .map(|head| head.rank.saturating_add(1))
+        .max()
+        .unwrap_or(1)
 }
 
 fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
     let ids: Vec<TodoId> = plan.iter().map(|_| tx.id()).collect();
-    let conditions = plan.iter().map(|new| new.resume_when.map(|when| monitor::condition(tx, when)).transpose());
+    let conditions = plan.iter().map(|new| {
+        new.resume_when
+            .map(|when| monitor::condition(tx, when))
+            .transpose()
+    });
     let conditions: Vec<Option<Condition>> = conditions.collect::<Result<_, _>>()?;
     let mut keys: HashMap<String, TodoId> = HashMap::new();
-    for (key, id) in plan.iter().zip(&ids).filter_map(|(new, id)| Some((new.key.as_ref()?, id))) {
+    for (key, id) in plan
+        .iter()
+        .zip(&ids)
+        .filter_map(|(new, id)| Some((new.key.as_ref()?, id)))
+    {
         if keys.insert(key.to_lowercase(), *id).is_some() {
-            return Err(Refusal::invalid(format!("two todos have the key `{}`", excerpt(key, 60))));
+            return Err(Refusal::invalid(format!(
+                "two todos have the key `{}`",
+                excerpt(key, 60)
+            )));
         }
     }
     let resolve = |name: &String| match keys.get(&name.to_lowercase()) {
         Some(id) => Ok(*id),
         None if keys.is_empty() => tx.here().resolve(name.parse()?),
         // Among keys, an id must look like one: a mistyped `a` must not find todo_a….
-        None if name.starts_with("todo_") || name.len() >= 8 && name.parse::<Prefix<TodoId>>().is_ok() => {
+        None if name.starts_with("todo_")
+            || name.len() >= 8 && name.parse::<Prefix<TodoId>>().is_ok() =>
+        {
             tx.here().resolve(name.parse()?)
         }
         None => Err(Invalid::not(name, "a key in this plan or a todo id").into()),
@@ -126,8 +157,12 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
     for (((new, id), condition), offset) in plan.iter().zip(&ids).zip(conditions).zip(0..) {
         let not_by_author_of = new.not_by_author_of.as_ref().map(resolve).transpose()?;
         // A review waits for the work, since until then its author is not known.
-        let after: BTreeSet<TodoId> =
-            new.after.iter().map(resolve).chain(not_by_author_of.map(Ok)).collect::<Result<_, _>>()?;
+        let after: BTreeSet<TodoId> = new
+            .after
+            .iter()
+            .map(resolve)
+            .chain(not_by_author_of.map(Ok))
+            .collect::<Result<_, _>>()?;
         let mut todo = Todo {
             priority: new.priority,
             after: after.into_iter().collect(),
@@ -140,9 +175,17 @@ fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
             not_for: new.not_for.clone(),
             max_turns: new.max_turns,
             every: new.every,
-            ..Todo::new(*id, new.text.clone(), first_rank.saturating_add(offset), tx.caller.agent.clone(), tx.now)
+            ..Todo::new(
+                *id,
+                new.text.clone(),
+                first_rank.saturating_add(offset),
+                tx.caller.agent.clone(),
+                tx.now,
+            )
         };
-        condition.into_iter().for_each(|condition| monitor::wait_for(&mut todo, condition));
+        condition
+            .into_iter()
+            .for_each(|condition| monitor::wait_for(&mut todo, condition));
         validate(&todo).map_err(|invalid| invalid.at(format!("`{}`", excerpt(&todo.text, 40))))?;
         todos.push(todo);
     }
@@ -156,11 +199,19 @@ pub(super) fn validate(todo: &Todo) -> Result<(), Invalid> {
     if todo.every == Some(Span::default()) {
         return Err(Invalid::new("a todo recurs at most every 1s"));
     }
-    if todo.max_turns.is_some_and(|turns| !(1..=Todo::MAX_LINKS).contains(&(turns as usize))) {
-        return Err(Invalid(format!("a todo's turn limit is from 1 to {}", Todo::MAX_LINKS)));
+    if todo
+        .max_turns
+        .is_some_and(|turns| !(1..=Todo::MAX_LINKS).contains(&(turns as usize)))
+    {
+        return Err(Invalid(format!(
+            "a todo's turn limit is from 1 to {}",
+            Todo::MAX_LINKS
+        )));
     }
     if todo.write_scope.len().max(todo.capabilities.len()) > MAX_ITEMS {
-        return Err(Invalid(format!("a todo has at most {MAX_ITEMS} scopes and {MAX_ITEMS} capabilities")));
+        return Err(Invalid(format!(
+            "a todo has at most {MAX_ITEMS} scopes and {MAX_ITEMS} capabilities"
+        )));
     }
     Ok(())
 }
@@ -171,19 +222,31 @@ fn refuse_copies_of_gated_work(tx: &Tx, plan: &[NewTodo]) -> Result<(), Refusal>
     if board.here.gates.is_empty() {
         return Ok(());
     }
-    let gated =
-        board.here.todos.entries().iter().filter(|entry| entry.head().is_work() && entry.head().status != Status::Done);
-    let gated = gated.map(|entry| entry.todo()).filter(|todo| board.gate_on(todo).is_some());
+    let gated = board
+        .here
+        .todos
+        .entries()
+        .iter()
+        .filter(|entry| entry.head().is_work() && entry.head().status != Status::Done);
+    let gated = gated
+        .map(|entry| entry.todo())
+        .filter(|todo| board.gate_on(todo).is_some());
     let gated: HashMap<String, &Todo> = gated.map(|todo| (todo.text.gist(), todo)).collect();
-    plan.iter().filter_map(|new| gated.get(&new.text.gist())).try_for_each(|todo| board.refuse_if_gated(todo))
+    plan.iter()
+        .filter_map(|new| gated.get(&new.text.gist()))
+        .try_for_each(|todo| board.refuse_if_gated(todo))
 }
 
 /// Refuses if any todo that is reachable from `starts` waits for itself.
 pub(super) fn refuse_cycles(goal: &GoalState, starts: &[TodoId]) -> Result<(), Refusal> {
     let waits_for = |id: TodoId| {
         let todo = goal.todo(id).ok();
-        let own = todo.into_iter().filter(|todo| !todo.is_closed()).flat_map(|todo| &todo.after);
-        own.chain(todo.into_iter().flat_map(|todo| &todo.replaced_by)).copied()
+        let own = todo
+            .into_iter()
+            .filter(|todo| !todo.is_closed())
+            .flat_map(|todo| &todo.after);
+        own.chain(todo.into_iter().flat_map(|todo| &todo.replaced_by))
+            .copied()
     };
     // True once a todo is known to lead to no cycle; false while it is on the path.
     let mut cleared: HashMap<TodoId, bool> = HashMap::new();
@@ -199,10 +262,16 @@ pub(super) fn refuse_cycles(goal: &GoalState, starts: &[TodoId]) -> Result<(), R
             match cleared.get(&next) {
                 Some(true) => {}
                 Some(false) => {
-                    let ring =
-                        path.iter().map(|(id, _)| *id).skip_while(|id| *id != next).filter_map(|id| goal.todo(id).ok());
+                    let ring = path
+                        .iter()
+                        .map(|(id, _)| *id)
+                        .skip_while(|id| *id != next)
+                        .filter_map(|id| goal.todo(id).ok());
                     return Err(Refusal::DependencyCycle {
-                        cycle: ring.take(20).map(|todo| format!("`{}`", excerpt(&todo.text, 40))).collect(),
+                        cycle: ring
+                            .take(20)
+                            .map(|todo| format!("`{}`", excerpt(&todo.text, 40)))
+                            .collect(),
                     });
                 }
                 None => {
@@ -223,7 +292,10 @@ fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
             && todo.strikes > 0
             && todo.replaced_by.is_empty()
     });
-    for (old, strikes) in dropped.map(|todo| (todo.id, todo.strikes)).collect::<Vec<_>>() {
+    for (old, strikes) in dropped
+        .map(|todo| (todo.id, todo.strikes))
+        .collect::<Vec<_>>()
+    {
         tx.edit(old)?.strikes = 0;
         for id in ids {
             let new = tx.edit(*id)?;
@@ -235,11 +307,10 @@ fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
 
 /// Closes planning todos that nobody holds, once they have nothing left to plan.
 pub(super) fn retire_planning(tx: &mut Tx) -> Result<(), Refusal> {
-    let idle = tx
-        .here()
-        .todos
-        .active()
-        .filter(|todo| todo.kind == TodoKind::Plan && !todo.is_closed() && todo.claim.is_none());
+    let idle =
+        tx.here().todos.active().filter(|todo| {
+            todo.kind == TodoKind::Plan && !todo.is_closed() && todo.claim.is_none()
+        });
     let now = tx.now;
     for id in idle.map(|todo| todo.id).collect::<Vec<_>>() {
         let todo = tx.edit(id)?;
@@ -270,6 +341,14 @@ pub(super) fn ask_for_scope(tx: &mut Tx, ids: &[TodoId]) -> Result<Option<GateId
         });
     }
     let question = format!("May the goal write to {}?", listed(&missing, 5));
-    Ok((!blocks.is_empty())
-        .then(|| gate::raise(tx, &question, Stake::Scope { write_scope: missing.into_iter().collect() }, blocks)))
+    Ok((!blocks.is_empty()).then(|| {
+        gate::raise(
+            tx,
+            &question,
+            Stake::Scope {
+                write_scope: missing.into_iter().collect(),
+            },
+            blocks,
+        )
+    }))
 }

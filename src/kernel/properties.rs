@@ -45,7 +45,14 @@ struct Step {
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     use prop::sample::select;
-    let rare = vec![Act::Renew, Act::Transfer, Act::Spend, Act::Pause(false), Act::Pause(true), Act::Configure];
+    let rare = vec![
+        Act::Renew,
+        Act::Transfer,
+        Act::Spend,
+        Act::Pause(false),
+        Act::Pause(true),
+        Act::Configure,
+    ];
     let act = prop_oneof![
         3 => select(vec![Act::Add, Act::Add, Act::Depend]),
         6 => (any::<bool>(), prop::bool::weighted(0.2)).prop_map(|(named, take_over)| Act::Claim { named, take_over }),
@@ -56,8 +63,20 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         3 => select(vec![Act::Ask, Act::Answer(Verdict::Approved), Act::Answer(Verdict::Rejected)]),
         2 => select(rare),
     ];
-    let step = (act, 0..CALLERS.len(), 0..60usize, 0..60usize, select(vec![0, 0, 0, 1, 1, 2, 5, 50]))
-        .prop_map(|(act, who, this, that, minutes_later)| Step { act, who, this, that, minutes_later });
+    let step = (
+        act,
+        0..CALLERS.len(),
+        0..60usize,
+        0..60usize,
+        select(vec![0, 0, 0, 1, 1, 2, 5, 50]),
+    )
+        .prop_map(|(act, who, this, that, minutes_later)| Step {
+            act,
+            who,
+            this,
+            that,
+            minutes_later,
+        });
     prop::collection::vec(step, 1..100)
 }
 
@@ -67,7 +86,11 @@ fn parsed<T: FromStr<Err: Debug>>(text: &str) -> T {
 
 /// `a` and `b` share a worktree.
 fn caller(who: usize) -> Caller {
-    let place = Place { clone: Mark("clone".into()), worktree: Mark((who / 2).to_string()), boot: None };
+    let place = Place {
+        clone: Mark("clone".into()),
+        worktree: Mark((who / 2).to_string()),
+        boot: None,
+    };
     Caller {
         is_runner: false,
         agent: parsed(CALLERS[who]),
@@ -80,57 +103,153 @@ fn caller(who: usize) -> Caller {
 fn start() -> State {
     let goal = Goal {
         write_scope: vec![parsed("**")],
-        quota: Quota { window_hours: Some(1), turns: Some(TURNS_AN_HOUR), ..Quota::default() },
-        ..Goal::new(parsed("g"), parsed("Add dark mode"), parsed("owner"), Time::default())
+        quota: Quota {
+            window_hours: Some(1),
+            turns: Some(TURNS_AN_HOUR),
+            ..Quota::default()
+        },
+        ..Goal::new(
+            parsed("g"),
+            parsed("Add dark mode"),
+            parsed("owner"),
+            Time::default(),
+        )
     };
     let settings = Settings::default();
-    State { settings, trust: Trust::default(), goals: vec![GoalState::new(goal)] }
+    State {
+        settings,
+        trust: Trust::default(),
+        goals: vec![GoalState::new(goal)],
+    }
 }
 
 fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
     let pick = |number: usize| {
         let todos: Vec<&Todo> = tx.here().todos.iter().collect();
-        todos.get(number % todos.len().max(1)).map(|todo| todo.id).ok_or(Refusal::Outdated {})
+        todos
+            .get(number % todos.len().max(1))
+            .map(|todo| todo.id)
+            .ok_or(Refusal::Outdated {})
     };
     let (this, that) = (pick(step.this), pick(step.that));
     // Mostly the caller's own turn, or few turns would ever be settled.
-    let own = tx.board().own_claims().next().filter(|_| !step.this.is_multiple_of(5)).map(|todo| todo.id);
+    let own = tx
+        .board()
+        .own_claims()
+        .next()
+        .filter(|_| !step.this.is_multiple_of(5))
+        .map(|todo| todo.id);
     let own = own.map_or(this.clone(), Ok);
-    let code = Code { at: CodeRef { head: None, tree: Oid::from_bytes(&[0; 20]), dirty: false }, changes: vec![] };
-    let new = [NewTodo::from(parsed::<Text>(&format!("Step {}", step.this)))];
-    let release = turn::Release { reason: None, tried: vec![], sighting: None };
+    let code = Code {
+        at: CodeRef {
+            head: None,
+            tree: Oid::from_bytes(&[0; 20]),
+            dirty: false,
+        },
+        changes: vec![],
+    };
+    let new = [NewTodo::from(parsed::<Text>(&format!(
+        "Step {}",
+        step.this
+    )))];
+    let release = turn::Release {
+        reason: None,
+        tried: vec![],
+        sighting: None,
+    };
     match step.act {
         Act::Add => plan::add(tx, &new).map(drop),
         Act::Claim { named, take_over } => {
-            let request = claim::Request { todo: this.ok().filter(|_| named), ttl: None, take_over };
-            claim::claim(tx, &request, &claim::Start { code: &code, reflog: 0, sightings: &[] }).map(drop)
+            let request = claim::Request {
+                todo: this.ok().filter(|_| named),
+                ttl: None,
+                take_over,
+            };
+            claim::claim(
+                tx,
+                &request,
+                &claim::Start {
+                    code: &code,
+                    reflog: 0,
+                    sightings: &[],
+                },
+            )
+            .map(drop)
         }
         Act::Settle { complete, changed } => {
             let id = own?;
-            let turn = tx.here().todo(id)?.claim.as_ref().map_or(TurnId::from_bits(0), |claim| claim.turn);
+            let turn = tx
+                .here()
+                .todo(id)?
+                .claim
+                .as_ref()
+                .map_or(TurnId::from_bits(0), |claim| claim.turn);
             let path = RepoPath::from_bytes(b"app.css");
-            let change = Change { path: path.clone(), before: None, after: Content::new("100644", "1") };
+            let change = Change {
+                path: path.clone(),
+                before: None,
+                after: Content::new("100644", "1"),
+            };
             let changes = changed.then_some(change).into_iter().collect();
             let observed = settle::Observed {
-                sighting: Sighting { turn, code, changes, foreign: vec![], standing: vec![] },
+                sighting: Sighting {
+                    turn,
+                    code,
+                    changes,
+                    foreign: vec![],
+                    standing: vec![],
+                },
                 facts: vec![Fact::File { path }],
                 runs: vec![],
                 side_effects: vec![],
                 earlier_work: vec![],
             };
-            settle::settle(tx, id, &settle::Report { complete, ..Default::default() }, &observed).map(drop)
+            settle::settle(
+                tx,
+                id,
+                &settle::Report {
+                    complete,
+                    ..Default::default()
+                },
+                &observed,
+            )
+            .map(drop)
         }
         Act::Release => turn::release(tx, own?, None, &release).map(drop),
         Act::Renew => turn::renew(tx, own?, None, None),
-        Act::Transfer => turn::transfer(tx, own?, None, &caller(step.that % CALLERS.len()).agent, None),
-        Act::Depend => {
-            todo::update(tx, this?, None, &todo::Update { after: vec![that?.into()], ..Default::default() }, None)
+        Act::Transfer => turn::transfer(
+            tx,
+            own?,
+            None,
+            &caller(step.that % CALLERS.len()).agent,
+            None,
+        ),
+        Act::Depend => todo::update(
+            tx,
+            this?,
+            None,
+            &todo::Update {
+                after: vec![that?.into()],
+                ..Default::default()
+            },
+            None,
+        ),
+        Act::SetStatus(status) => todo::update(
+            tx,
+            this?,
+            None,
+            &todo::Update {
+                status: Some(status),
+                ..Default::default()
+            },
+            None,
+        ),
+        Act::Supersede { by_new: true } => {
+            todo::supersede(tx, this?, None, &[], &new, &release).map(drop)
         }
-        Act::SetStatus(status) => {
-            todo::update(tx, this?, None, &todo::Update { status: Some(status), ..Default::default() }, None)
+        Act::Supersede { by_new: false } => {
+            todo::supersede(tx, this?, None, &[that?.into()], &[], &release).map(drop)
         }
-        Act::Supersede { by_new: true } => todo::supersede(tx, this?, None, &[], &new, &release).map(drop),
-        Act::Supersede { by_new: false } => todo::supersede(tx, this?, None, &[that?.into()], &[], &release).map(drop),
         Act::Ask => {
             let question = gate::Question {
                 text: parsed("May I?"),
@@ -144,39 +263,78 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             gate::ask(tx, &question, None).map(drop)
         }
         Act::Answer(verdict) => {
-            let id = tx.here().open_gates().next().ok_or(Refusal::Outdated {})?.id;
+            let id = tx
+                .here()
+                .open_gates()
+                .next()
+                .ok_or(Refusal::Outdated {})?
+                .id;
             gate::answer(
                 tx,
                 id,
-                &gate::Reply { verdict, option: None, text: None, relayed: false, via: None, commit: None },
+                &gate::Reply {
+                    verdict,
+                    option: None,
+                    text: None,
+                    relayed: false,
+                    via: None,
+                    commit: None,
+                },
             )
         }
         Act::Spend => quota::spend(tx, None, None, Some(step.that as u64)).map(drop),
         Act::Pause(paused) => goal::set_paused(tx, paused, None),
-        Act::Configure => goal::configure(tx, &Terms { objective: Some(new[0].text.clone()), ..Terms::default() }),
+        Act::Configure => goal::configure(
+            tx,
+            &Terms {
+                objective: Some(new[0].text.clone()),
+                ..Terms::default()
+            },
+        ),
     }
 }
 
 fn receipts(goal: &GoalState, kind: ReceiptKind) -> impl Iterator<Item = &Receipt> {
-    goal.receipts.iter().filter(move |receipt| receipt.kind == kind)
+    goal.receipts
+        .iter()
+        .filter(move |receipt| receipt.kind == kind)
 }
 
 fn assert_each_turn_is_held_or_charged_once(goal: &GoalState) {
-    let mut opened: Vec<TurnId> = receipts(goal, ReceiptKind::Opened).map(|receipt| receipt.turn).collect();
-    let charged = receipts(goal, ReceiptKind::Closed).filter(|receipt| receipt.slots >= 1).map(|receipt| receipt.turn);
-    let mut accounted: Vec<TurnId> = charged.chain(goal.claims().map(|(_, claim)| claim.turn)).collect();
+    let mut opened: Vec<TurnId> = receipts(goal, ReceiptKind::Opened)
+        .map(|receipt| receipt.turn)
+        .collect();
+    let charged = receipts(goal, ReceiptKind::Closed)
+        .filter(|receipt| receipt.slots >= 1)
+        .map(|receipt| receipt.turn);
+    let mut accounted: Vec<TurnId> = charged
+        .chain(goal.claims().map(|(_, claim)| claim.turn))
+        .collect();
     opened.sort();
     accounted.sort();
     assert_eq!(opened, accounted);
-    assert!(goal.claims().all(|(todo, _)| !todo.is_closed()), "a closed todo is held");
+    assert!(
+        goal.claims().all(|(todo, _)| !todo.is_closed()),
+        "a closed todo is held"
+    );
 }
 
 fn assert_no_cycle(goal: &GoalState) {
     let mut left: BTreeSet<TodoId> = goal.todos.iter().map(|todo| todo.id).collect();
     let waits = |todo: &Todo, left: &BTreeSet<TodoId>| {
-        (if todo.is_closed() { &todo.replaced_by } else { &todo.after }).iter().any(|id| left.contains(id))
+        (if todo.is_closed() {
+            &todo.replaced_by
+        } else {
+            &todo.after
+        })
+        .iter()
+        .any(|id| left.contains(id))
     };
-    while let Some(free) = goal.todos.iter().find(|todo| left.contains(&todo.id) && !waits(todo, &left)) {
+    while let Some(free) = goal
+        .todos
+        .iter()
+        .find(|todo| left.contains(&todo.id) && !waits(todo, &left))
+    {
         left.remove(&free.id);
     }
     assert!(left.is_empty(), "these wait for each other: {left:?}");
@@ -186,32 +344,60 @@ fn assert_no_cycle(goal: &GoalState) {
 fn assert_step_was_allowed(before: &Board, step: Step, draft: &Draft) {
     let (after, by_agent) = (&draft.state.goals[0], !before.caller.is_owner);
     for receipt in &after.receipts[before.here.receipts.len()..] {
-        let Ok(todo) = before.here.todo(receipt.todo) else { continue };
-        let settles = matches!(receipt.result, Some(ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress));
+        let Ok(todo) = before.here.todo(receipt.todo) else {
+            continue;
+        };
+        let settles = matches!(
+            receipt.result,
+            Some(ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress)
+        );
         if (settles || receipt.kind == ReceiptKind::Opened) && todo.kind == TodoKind::Work {
             assert!(before.gate_on(todo).is_none(), "gated work went on");
         }
         let is_live = before.lease(todo).is_some_and(|lease| lease.is_live());
-        let takes_over = matches!(step.act, Act::Claim { take_over: true, .. });
+        let takes_over = matches!(
+            step.act,
+            Act::Claim {
+                take_over: true,
+                ..
+            }
+        );
         if receipt.kind == ReceiptKind::Closed && by_agent && is_live && !takes_over {
-            assert_eq!(receipt.agent, before.caller.agent, "another's live turn was ended");
+            assert_eq!(
+                receipt.agent, before.caller.agent,
+                "another's live turn was ended"
+            );
         }
     }
-    if receipts(after, ReceiptKind::Opened).count() > receipts(before.here, ReceiptKind::Opened).count() {
+    if receipts(after, ReceiptKind::Opened).count()
+        > receipts(before.here, ReceiptKind::Opened).count()
+    {
         let budget = quota::budget(before.state, before.here, before.now);
-        assert!(budget.spent_turns < TURNS_AN_HOUR && budget.spent_slots < budget.allowed_slots, "{budget:?}");
+        assert!(
+            budget.spent_turns < TURNS_AN_HOUR && budget.spent_slots < budget.allowed_slots,
+            "{budget:?}"
+        );
         assert!(!before.here.goal.paused);
     }
     for old in before.here.todos.iter() {
         let new = after.todo(old.id).unwrap();
-        assert!(new == old || draft.edits.todos.contains(&(parsed("g"), old.id)), "a change would not be written");
-        assert!(!(by_agent && old.is_closed()) || new.status == old.status, "an agent reopened closed work");
+        assert!(
+            new == old || draft.edits.todos.contains(&(parsed("g"), old.id)),
+            "a change would not be written"
+        );
+        assert!(
+            !(by_agent && old.is_closed()) || new.status == old.status,
+            "an agent reopened closed work"
+        );
     }
     if by_agent {
         assert_eq!(after.goal, before.here.goal);
         assert!(!draft.edits.by_owner && !draft.edits.trust && draft.edits.goals.is_empty());
         for (goal, record) in &draft.edits.additions {
-            assert_eq!(authority::path_rule(&record.link().path_in(goal)).role, Role::Agent);
+            assert_eq!(
+                authority::path_rule(&record.link().path_in(goal)).role,
+                Role::Agent
+            );
         }
     }
 }
@@ -222,9 +408,18 @@ fn play(steps: &[Step], seed: u64) -> State {
     for (step, number) in steps.iter().zip(0..) {
         now = now + Span::minutes(step.minutes_later) + Span::seconds(1);
         let caller = caller(step.who);
-        let mut draft = Draft::new(state.clone(), caller.clone(), now, seed.wrapping_add(number));
+        let mut draft = Draft::new(
+            state.clone(),
+            caller.clone(),
+            now,
+            seed.wrapping_add(number),
+        );
         if apply(&mut draft.within(&parsed("g")).unwrap(), *step).is_ok() || draft.edits.on_record {
-            assert_step_was_allowed(&Board::new(&state, &state.goals[0], &caller, now), *step, &draft);
+            assert_step_was_allowed(
+                &Board::new(&state, &state.goals[0], &caller, now),
+                *step,
+                &draft,
+            );
             state = draft.state;
             assert_each_turn_is_held_or_charged_once(&state.goals[0]);
             assert_no_cycle(&state.goals[0]);

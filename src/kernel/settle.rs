@@ -44,7 +44,13 @@ pub struct Observed {
 
 impl Observed {
     pub fn of(sighting: Sighting) -> Self {
-        Self { sighting, facts: vec![], runs: vec![], side_effects: vec![], earlier_work: vec![] }
+        Self {
+            sighting,
+            facts: vec![],
+            runs: vec![],
+            side_effects: vec![],
+            earlier_work: vec![],
+        }
     }
 }
 
@@ -75,21 +81,37 @@ pub fn checks(goal: &Goal, todo: &Todo) -> Vec<CommandLine> {
 /// Whether the caller may settle this todo at all. Asked before the checks run, and again when settling.
 pub fn admit<'a>(board: &Board<'a>, todo: &'a Todo, report: &Report) -> Result<&'a Claim, Refusal> {
     if report.accept_paths {
-        board.caller.require_owner("accept paths outside the write scope")?;
+        board
+            .caller
+            .require_owner("accept paths outside the write scope")?;
     }
     let held = turn::held(board, todo, report.turn);
     // A planning turn may end on a question that blocks everything, itself included.
-    if !todo.is_closed() && !matches!(held, Err(Refusal::LeaseLost { .. })) && !turn::has_planned(board.here, todo) {
+    if !todo.is_closed()
+        && !matches!(held, Err(Refusal::LeaseLost { .. }))
+        && !turn::has_planned(board.here, todo)
+    {
         board.refuse_if_gated(todo)?;
-        if let Some(waits_for) = board.pending_dependency(todo).filter(|_| report.complete || held.is_err()) {
-            return Err(Refusal::DependencyPending { todo_id: todo.id, waits_for });
+        if let Some(waits_for) = board
+            .pending_dependency(todo)
+            .filter(|_| report.complete || held.is_err())
+        {
+            return Err(Refusal::DependencyPending {
+                todo_id: todo.id,
+                waits_for,
+            });
         }
     }
     held
 }
 
 /// The turn's own changes, or a refusal that names those which were not its to make.
-pub fn guarded(board: &Board, todo: &Todo, report: &Report, sighting: &Sighting) -> Result<Vec<Change>, Refusal> {
+pub fn guarded(
+    board: &Board,
+    todo: &Todo,
+    report: &Report,
+    sighting: &Sighting,
+) -> Result<Vec<Change>, Refusal> {
     let Judged { own, strays } = guard::judge(board, todo, sighting)?;
     if !report.accept_paths {
         guard::refuse_strays(&board.here.goal, Some(todo.id), &strays)?;
@@ -99,8 +121,14 @@ pub fn guarded(board: &Board, todo: &Todo, report: &Report, sighting: &Sighting)
 
 /// Refuses a holder that was replaced, and keeps what it had to say.
 pub fn refuse_late(tx: &mut Tx, id: TodoId, report: &Report) -> Refusal {
-    let words: Vec<Text> =
-        report.summary.iter().chain(&report.notes).chain(&report.evidence).chain(&report.decisions).cloned().collect();
+    let words: Vec<Text> = report
+        .summary
+        .iter()
+        .chain(&report.notes)
+        .chain(&report.evidence)
+        .chain(&report.decisions)
+        .cloned()
+        .collect();
     let kept = tx
         .add_notes(id, NoteKind::Note, &words)
         .and_then(|()| tx.add_notes(id, NoteKind::Tried, &report.tried))
@@ -109,10 +137,16 @@ pub fn refuse_late(tx: &mut Tx, id: TodoId, report: &Report) -> Refusal {
             (story.turn_id, story.detail) = (None, report.summary.clone());
             Ok(())
         });
-    kept.err().unwrap_or_else(|| tx.on_record(Refusal::LeaseLost { todo_id: id }))
+    kept.err()
+        .unwrap_or_else(|| tx.on_record(Refusal::LeaseLost { todo_id: id }))
 }
 
-pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> Result<Settled, Refusal> {
+pub fn settle(
+    tx: &mut Tx,
+    id: TodoId,
+    report: &Report,
+    observed: &Observed,
+) -> Result<Settled, Refusal> {
     let todo = tx.here().todo(id)?.clone();
     let admitted = admit(&tx.board(), &todo, report).map(|claim| claim.turn);
     let turn_id = match admitted {
@@ -127,7 +161,11 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
     let own = guarded(&tx.board(), &todo, report, &observed.sighting)?;
     let byproducts = byproducts(tx, &todo, observed)?;
     let objection = observed.runs.iter().find(|run| run.objects());
-    let required = if report.complete { checks(&tx.here().goal, &todo) } else { vec![] };
+    let required = if report.complete {
+        checks(&tx.here().goal, &todo)
+    } else {
+        vec![]
+    };
     if objection.is_none() && !observed.runs.iter().map(|run| &run.command).eq(&required) {
         return Err(Refusal::Outdated {});
     }
@@ -138,23 +176,40 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
         _ if run.outcome == RunOutcome::Skipped => Grade::Asserted,
         _ => Grade::Observed,
     };
-    let mut facts: Vec<(Grade, Fact)> =
-        observed.runs.iter().map(|run| (grade(run), Fact::Check(run.clone()))).collect();
+    let mut facts: Vec<(Grade, Fact)> = observed
+        .runs
+        .iter()
+        .map(|run| (grade(run), Fact::Check(run.clone())))
+        .collect();
     if let Some(run) = objection {
         add_evidence(tx, id, &code, facts)?;
         return Err(refuse_unchecked(tx, id, turn_id, run, byproducts)?);
     }
     let changed = !own.is_empty();
-    let diff = if changed { own } else { observed.earlier_work.clone() };
+    let diff = if changed {
+        own
+    } else {
+        observed.earlier_work.clone()
+    };
     facts.extend(
-        (changed || (report.complete && !diff.is_empty())).then_some((Grade::Observed, Fact::Diff { changes: diff })),
+        (changed || (report.complete && !diff.is_empty()))
+            .then_some((Grade::Observed, Fact::Diff { changes: diff })),
     );
-    facts.extend(effects_for(tx, &todo).into_iter().map(|gate| (Grade::Observed, Fact::Effect { gate })));
     facts.extend(
-        observed.facts.iter().map(|fact| {
-            (if matches!(fact, Fact::Text { .. }) { Grade::Asserted } else { Grade::Observed }, fact.clone())
-        }),
+        effects_for(tx, &todo)
+            .into_iter()
+            .map(|gate| (Grade::Observed, Fact::Effect { gate })),
     );
+    facts.extend(observed.facts.iter().map(|fact| {
+        (
+            if matches!(fact, Fact::Text { .. }) {
+                Grade::Asserted
+            } else {
+                Grade::Observed
+            },
+            fact.clone(),
+        )
+    }));
     let is_this_todos = |fact: &Fact| match fact {
         Fact::Check(run) => todo.validation_command.as_ref() == Some(&run.command),
         Fact::Diff { .. } | Fact::Effect { .. } => true,
@@ -164,19 +219,34 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
     // Nobody watches a hosted turn, so what was true before it does not count as its work.
     let unattended = todo.claim.as_ref().is_some_and(|claim| claim.hosted);
     let needs_work = unattended && !todo.read_only && todo.every.is_none();
-    let proven = facts.iter().any(|(grade, fact)| *grade > Grade::Asserted && (!needs_work || is_this_todos(fact)));
+    let proven = facts
+        .iter()
+        .any(|(grade, fact)| *grade > Grade::Asserted && (!needs_work || is_this_todos(fact)));
     if !proven && observed.facts.is_empty() && todo.kind != TodoKind::Plan {
-        facts.extend(report.summary.clone().map(|text| (Grade::Asserted, Fact::Text { text })));
+        facts.extend(
+            report
+                .summary
+                .clone()
+                .map(|text| (Grade::Asserted, Fact::Text { text })),
+        );
     }
 
     let next = plan::add(tx, &report.next_todos)?;
     require_evidence(tx, id, proven, needs_work, &facts)?;
-    let skipped = observed.runs.iter().filter(|run| run.outcome == RunOutcome::Skipped);
+    let skipped = observed
+        .runs
+        .iter()
+        .filter(|run| run.outcome == RunOutcome::Skipped);
     gate::offer(tx, skipped.map(|run| run.command.clone()).collect());
-    let evidence_links: Vec<Link> = add_evidence(tx, id, &code, facts)?.iter().map(Record::link).collect();
-    for (kind, texts) in
-        [(NoteKind::Note, &report.notes), (NoteKind::Decision, &report.decisions), (NoteKind::Tried, &report.tried)]
-    {
+    let evidence_links: Vec<Link> = add_evidence(tx, id, &code, facts)?
+        .iter()
+        .map(Record::link)
+        .collect();
+    for (kind, texts) in [
+        (NoteKind::Note, &report.notes),
+        (NoteKind::Decision, &report.decisions),
+        (NoteKind::Tried, &report.tried),
+    ] {
         tx.add_notes(id, kind, texts)?;
     }
     guard::clear(tx, id, &observed.sighting)?;
@@ -195,7 +265,11 @@ pub fn settle(tx: &mut Tx, id: TodoId, report: &Report, observed: &Observed) -> 
         result,
         strike,
     };
-    Ok(Settled { closed: turn::close(tx, id, ending)?, evidence_links, next_todo_ids: next.todo_ids })
+    Ok(Settled {
+        closed: turn::close(tx, id, ending)?,
+        evidence_links,
+        next_todo_ids: next.todo_ids,
+    })
 }
 
 fn require_evidence(
@@ -206,19 +280,28 @@ fn require_evidence(
     facts: &[(Grade, Fact)],
 ) -> Result<(), Refusal> {
     let todo = tx.here().todo(id)?;
-    let has_finding = facts.iter().any(|(_, fact)| matches!(fact, Fact::Text { .. }));
+    let has_finding = facts
+        .iter()
+        .any(|(_, fact)| matches!(fact, Fact::Text { .. }));
     let problem = match todo.kind {
         TodoKind::Plan if turn::has_planned(tx.here(), todo) => return Ok(()),
-        TodoKind::Plan => "a planning turn ends by adding todos (`todo add`) or asking a question (`gate ask`)",
+        TodoKind::Plan => {
+            "a planning turn ends by adding todos (`todo add`) or asking a question (`gate ask`)"
+        }
         _ if proven || (todo.read_only && has_finding) => return Ok(()),
         _ if todo.read_only => "a read-only todo needs its finding: give --summary",
-        _ if needs_work => "no file changed, and no check of this todo's own passed. Words alone settle nothing",
+        _ if needs_work => {
+            "no file changed, and no check of this todo's own passed. Words alone settle nothing"
+        }
         _ => {
             "nothing shows that work was done: no file changed and no check passed. Words alone settle nothing; \
               do the work, or name a file or commit with --evidence"
         }
     };
-    Err(Refusal::EvidenceRequired { todo_id: id, problem: problem.to_owned() })
+    Err(Refusal::EvidenceRequired {
+        todo_id: id,
+        problem: problem.to_owned(),
+    })
 }
 
 /// A check runs code that the agent wrote, so what it changes meets the guard too.
@@ -228,17 +311,33 @@ fn byproducts(tx: &Tx, todo: &Todo, observed: &Observed) -> Result<Vec<RepoPath>
         return Ok(vec![]);
     }
     let (goal, protected) = (&tx.here().goal, PathMatcher::new(&tx.here().goal.protect)?);
-    let all_authorised = observed.runs.iter().all(|run| authority::of(tx.here(), &run.command).is_granted());
+    let all_authorised = observed
+        .runs
+        .iter()
+        .all(|run| authority::of(tx.here(), &run.command).is_granted());
     // What a check made in an earlier turn is still there, and it may write it again.
-    let uncommitted: BTreeSet<&RepoPath> =
-        observed.sighting.code.changes.iter().filter(|dirty| dirty.before.is_none()).map(|dirty| &dirty.path).collect();
+    let uncommitted: BTreeSet<&RepoPath> = observed
+        .sighting
+        .code
+        .changes
+        .iter()
+        .filter(|dirty| dirty.before.is_none())
+        .map(|dirty| &dirty.path)
+        .collect();
     let is_byproduct = |change: &Change| {
-        let is_output = change.before.is_none() || (change.after.is_some() && uncommitted.contains(&change.path));
+        let is_output = change.before.is_none()
+            || (change.after.is_some() && uncommitted.contains(&change.path));
         all_authorised && is_output && !protected.is_touched_by(change)
     };
-    let sighting = Sighting { changes: observed.side_effects.clone(), standing: vec![], ..observed.sighting.clone() };
-    let (made, strays): (Vec<Change>, Vec<Change>) =
-        guard::judge(&tx.board(), todo, &sighting)?.strays.into_iter().partition(is_byproduct);
+    let sighting = Sighting {
+        changes: observed.side_effects.clone(),
+        standing: vec![],
+        ..observed.sighting.clone()
+    };
+    let (made, strays): (Vec<Change>, Vec<Change>) = guard::judge(&tx.board(), todo, &sighting)?
+        .strays
+        .into_iter()
+        .partition(is_byproduct);
     guard::refuse_strays(goal, Some(todo.id), &strays)?;
     Ok(made.into_iter().map(|change| change.path).collect())
 }
@@ -262,14 +361,28 @@ fn refuse_unchecked(
         _ => ("check failed on", ResultKind::RepairRequired),
     };
     tx.tell_of(Op::Check, verb, id)?.detail = Some(Text::clipped(&run.describe()));
-    Ok(tx.on_record(Refusal::CheckFailed { todo_id: id, turn_id, result_kind, check: Box::new(run.clone()) }))
+    Ok(tx.on_record(Refusal::CheckFailed {
+        todo_id: id,
+        turn_id,
+        result_kind,
+        check: Box::new(run.clone()),
+    }))
 }
 
 /// The gates on this todo whose commands took effect.
 fn effects_for(tx: &Tx, todo: &Todo) -> Vec<GateId> {
-    let done =
-        tx.here().effects.iter().filter(|effect| effect.stage == EffectStage::Succeeded).map(|effect| effect.gate);
-    done.filter(|id| tx.here().gate(*id).is_ok_and(|gate| gate.blocks.contains(&todo.id))).collect()
+    let done = tx
+        .here()
+        .effects
+        .iter()
+        .filter(|effect| effect.stage == EffectStage::Succeeded)
+        .map(|effect| effect.gate);
+    done.filter(|id| {
+        tx.here()
+            .gate(*id)
+            .is_ok_and(|gate| gate.blocks.contains(&todo.id))
+    })
+    .collect()
 }
 
 pub(super) fn add_evidence(

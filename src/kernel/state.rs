@@ -46,10 +46,24 @@ word_enum! {
 /// The only candidate, or a refusal that lists them.
 fn only<I: Id, T>(prefix: Prefix<I>, mut found: Vec<(I, T)>) -> Result<T, Refusal> {
     if found.len() > 1 {
-        let candidates = found.iter().take(10).map(|(id, _)| id.to_string()).collect();
-        return Err(Refusal::AmbiguousId { kind: I::PREFIX, id: prefix.to_string(), candidates });
+        let candidates = found
+            .iter()
+            .take(10)
+            .map(|(id, _)| id.to_string())
+            .collect();
+        return Err(Refusal::AmbiguousId {
+            kind: I::PREFIX,
+            id: prefix.to_string(),
+            candidates,
+        });
     }
-    found.pop().map(|(_, found)| found).ok_or_else(|| Refusal::NotFound { kind: I::PREFIX, id: prefix.to_string() })
+    found
+        .pop()
+        .map(|(_, found)| found)
+        .ok_or_else(|| Refusal::NotFound {
+            kind: I::PREFIX,
+            id: prefix.to_string(),
+        })
 }
 
 impl State {
@@ -57,7 +71,10 @@ impl State {
         self.goals
             .iter()
             .find(|state| state.goal.id == *id)
-            .ok_or_else(|| Refusal::NotFound { kind: "goal", id: id.to_string() })
+            .ok_or_else(|| Refusal::NotFound {
+                kind: "goal",
+                id: id.to_string(),
+            })
     }
 
     /// The goal named, else the only unfinished one, else the only one.
@@ -67,14 +84,18 @@ impl State {
             (None, []) => Err(Refusal::NoGoal {}),
             (None, [only]) => Ok(only),
             (None, all) => {
-                let unfinished: Vec<&GoalState> = all.iter().filter(|goal| !audit::finished(goal)).collect();
+                let unfinished: Vec<&GoalState> =
+                    all.iter().filter(|goal| !audit::finished(goal)).collect();
                 let candidates = match &unfinished[..] {
                     [only] => return Ok(only),
                     [] => all.iter().collect(),
                     _ => unfinished,
                 };
                 Err(Refusal::AmbiguousGoal {
-                    candidates: candidates.iter().map(|state| state.goal.id.clone()).collect(),
+                    candidates: candidates
+                        .iter()
+                        .map(|state| state.goal.id.clone())
+                        .collect(),
                 })
             }
         }
@@ -82,20 +103,42 @@ impl State {
 
     /// The goal named, else all of them.
     pub fn goals_within(&self, named: Option<&GoalId>) -> Result<&[GoalState], Refusal> {
-        named.map_or(Ok(&self.goals), |id| self.goal(id).map(std::slice::from_ref))
+        named.map_or(Ok(&self.goals), |id| {
+            self.goal(id).map(std::slice::from_ref)
+        })
     }
 
-    pub fn find_todo(&self, named: Option<&GoalId>, prefix: Prefix<TodoId>) -> Result<(&GoalState, &Todo), Refusal> {
+    pub fn find_todo(
+        &self,
+        named: Option<&GoalId>,
+        prefix: Prefix<TodoId>,
+    ) -> Result<(&GoalState, &Todo), Refusal> {
         let goals = self.goals_within(named)?.iter();
-        only(prefix, goals.flat_map(|goal| goal.todos.like(prefix).map(move |todo| (todo.id, (goal, todo)))).collect())
+        only(
+            prefix,
+            goals
+                .flat_map(|goal| {
+                    goal.todos
+                        .like(prefix)
+                        .map(move |todo| (todo.id, (goal, todo)))
+                })
+                .collect(),
+        )
     }
 
-    pub fn find_gate(&self, named: Option<&GoalId>, prefix: Prefix<GateId>) -> Result<(&GoalState, &Gate), Refusal> {
+    pub fn find_gate(
+        &self,
+        named: Option<&GoalId>,
+        prefix: Prefix<GateId>,
+    ) -> Result<(&GoalState, &Gate), Refusal> {
         let gates = self
             .goals_within(named)?
             .iter()
             .flat_map(|goal| goal.gates.iter().map(move |gate| (gate.id, (goal, gate))));
-        only(prefix, gates.filter(|(id, _)| prefix.matches(*id)).collect())
+        only(
+            prefix,
+            gates.filter(|(id, _)| prefix.matches(*id)).collect(),
+        )
     }
 }
 
@@ -125,7 +168,9 @@ impl GoalState {
             Addition::Effect(effect) => self.effects.push(*effect),
             Addition::Gate(mut gate) => {
                 gate.blocks.sort();
-                let at = self.gates.partition_point(|other| (other.at, other.id) < (gate.at, gate.id));
+                let at = self
+                    .gates
+                    .partition_point(|other| (other.at, other.id) < (gate.at, gate.id));
                 self.gates.insert(at, *gate);
             }
             Addition::Observation(observation) => self.observations.push(*observation),
@@ -145,11 +190,23 @@ impl GoalState {
     }
 
     pub fn todo(&self, id: TodoId) -> Result<&Todo, Refusal> {
-        self.todos.like(id.into()).next().ok_or_else(|| Refusal::NotFound { kind: TodoId::PREFIX, id: id.to_string() })
+        self.todos
+            .like(id.into())
+            .next()
+            .ok_or_else(|| Refusal::NotFound {
+                kind: TodoId::PREFIX,
+                id: id.to_string(),
+            })
     }
 
     pub fn resolve(&self, prefix: Prefix<TodoId>) -> Result<TodoId, Refusal> {
-        only(prefix, self.todos.like(prefix).map(|todo| (todo.id, todo.id)).collect())
+        only(
+            prefix,
+            self.todos
+                .like(prefix)
+                .map(|todo| (todo.id, todo.id))
+                .collect(),
+        )
     }
 
     /// The todos that people and agents added, as opposed to loopx's planning todos.
@@ -158,14 +215,19 @@ impl GoalState {
     }
 
     pub fn claims(&self) -> impl Iterator<Item = (&Todo, &Claim)> {
-        self.todos.active().filter_map(|todo| Some((todo, todo.claim.as_deref()?)))
+        self.todos
+            .active()
+            .filter_map(|todo| Some((todo, todo.claim.as_deref()?)))
     }
 
     pub fn gate(&self, id: GateId) -> Result<&Gate, Refusal> {
         self.gates
             .iter()
             .find(|gate| gate.id == id)
-            .ok_or_else(|| Refusal::NotFound { kind: GateId::PREFIX, id: id.to_string() })
+            .ok_or_else(|| Refusal::NotFound {
+                kind: GateId::PREFIX,
+                id: id.to_string(),
+            })
     }
 
     /// The answer that counts: the owner's own before a relayed one, and a rejection before the rest.
@@ -173,12 +235,17 @@ impl GoalState {
         let answers = self.answers.get(&gate.id)?;
         let digest = gate.digest();
         let valid = |answer: &&Answer| {
-            answer.question_digest == digest && (!answer.relayed || authority::may_relay(&self.goal, gate))
+            answer.question_digest == digest
+                && (!answer.relayed || authority::may_relay(&self.goal, gate))
         };
-        answers
-            .iter()
-            .filter(valid)
-            .min_by_key(|answer| (answer.relayed, answer.verdict != Verdict::Rejected, answer.at, answer.id))
+        answers.iter().filter(valid).min_by_key(|answer| {
+            (
+                answer.relayed,
+                answer.verdict != Verdict::Rejected,
+                answer.at,
+                answer.id,
+            )
+        })
     }
 
     pub fn status(&self, gate: &Gate) -> GateStatus {
@@ -196,26 +263,42 @@ impl GoalState {
         let work_is_gone = || !gate.blocks.is_empty() && gate.blocks.iter().all(closed);
         match &gate.stake {
             Stake::Scope { write_scope } => {
-                let has_it = |id: &TodoId| self.todo(*id).is_ok_and(|todo| self.has_share_of(todo, write_scope));
-                work_is_gone() || (covered(&self.goal.write_scope, write_scope) && gate.blocks.iter().all(has_it))
+                let has_it = |id: &TodoId| {
+                    self.todo(*id)
+                        .is_ok_and(|todo| self.has_share_of(todo, write_scope))
+                };
+                work_is_gone()
+                    || (covered(&self.goal.write_scope, write_scope)
+                        && gate.blocks.iter().all(has_it))
             }
             Stake::Stall => work_is_gone(),
-            Stake::Authorise { commands } => commands.iter().all(|command| authority::of(self, command).is_granted()),
+            Stake::Authorise { commands } => commands
+                .iter()
+                .all(|command| authority::of(self, command).is_granted()),
             Stake::Audit { basis, .. } => audit::basis(self).as_ref() != Some(basis),
-            Stake::Outcome { of } => {
-                self.effects.iter().any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent)
-            }
+            Stake::Outcome { of } => self
+                .effects
+                .iter()
+                .any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent),
             // One that blocks work stays, or withdrawing it would be a way round it.
             Stake::Question { .. } | Stake::Command { .. } => {
-                let is_its_own = self.observations.iter().any(|seen| seen.gate == Some(gate.id));
-                is_its_own && gate.blocks.is_empty() && !gate.blocks_all && self.observed(&gate.withdrawal()).is_some()
+                let is_its_own = self
+                    .observations
+                    .iter()
+                    .any(|seen| seen.gate == Some(gate.id));
+                is_its_own
+                    && gate.blocks.is_empty()
+                    && !gate.blocks_all
+                    && self.observed(&gate.withdrawal()).is_some()
             }
             Stake::Grant { .. } => false,
         }
     }
 
     pub fn open_gates(&self) -> impl Iterator<Item = &Gate> {
-        self.gates.iter().filter(|gate| self.status(gate) == GateStatus::Open)
+        self.gates
+            .iter()
+            .filter(|gate| self.status(gate) == GateStatus::Open)
     }
 
     /// Where a todo may write, provided that the goal's scope covers it.
@@ -237,5 +320,7 @@ impl GoalState {
 }
 
 pub(super) fn covered(granted: &[Glob], needed: &[Glob]) -> bool {
-    needed.iter().all(|needed| granted.iter().any(|granted| granted.covers(needed)))
+    needed
+        .iter()
+        .all(|needed| granted.iter().any(|granted| granted.covers(needed)))
 }

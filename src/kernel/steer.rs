@@ -54,12 +54,16 @@ impl Proposal {
 
 impl GoalState {
     pub fn observed(&self, key: &str) -> Option<&Observation> {
-        self.observations.iter().find(|observation| *observation.key == *key)
+        self.observations
+            .iter()
+            .find(|observation| *observation.key == *key)
     }
 
     /// The open monitor through which the goal's capability acts.
     pub fn helm(&self) -> Option<&Todo> {
-        monitor::open(self).find(|(_, monitor)| monitor.steers()).map(|(todo, _)| todo)
+        monitor::open(self)
+            .find(|(_, monitor)| monitor.steers())
+            .map(|(todo, _)| todo)
     }
 }
 
@@ -71,7 +75,10 @@ pub fn progress(goal: &GoalState) -> usize {
 
 /// Adds the monitor that keeps a goal from its audit until the capability has finished.
 pub fn take_helm(tx: &mut Tx, charter: &Charter) -> Result<TodoId, Refusal> {
-    let text = Text::clipped(&format!("Let {} follow the work, and add what comes next", charter.capability));
+    let text = Text::clipped(&format!(
+        "Let {} follow the work, and add what comes next",
+        charter.capability
+    ));
     monitor::add(tx, &text, &Monitor::steering(charter)?)
 }
 
@@ -80,7 +87,10 @@ fn scrubbed(data: &Value) -> Value {
     match data {
         Value::String(text) => scrub(text).into(),
         Value::Array(items) => items.iter().map(scrubbed).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, value)| (scrub(name), scrubbed(value))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| (scrub(name), scrubbed(value)))
+            .collect(),
         other => other.clone(),
     }
 }
@@ -90,9 +100,13 @@ pub fn accept(tx: &mut Tx, proposals: &[Proposal]) -> Result<Vec<Text>, Refusal>
     if tx.caller.is_owner {
         return Err(Refusal::invalid("a capability never acts as the owner"));
     } else if proposals.len() > MAX_PROPOSALS
-        || proposals.iter().any(|it| it.todos.len().max(it.notes.len()) > MAX_TODOS)
+        || proposals
+            .iter()
+            .any(|it| it.todos.len().max(it.notes.len()) > MAX_TODOS)
     {
-        let problem = format!("a step makes at most {MAX_PROPOSALS} proposals, each of {MAX_TODOS} todos and notes");
+        let problem = format!(
+            "a step makes at most {MAX_PROPOSALS} proposals, each of {MAX_TODOS} todos and notes"
+        );
         return Err(Refusal::LimitExceeded { problem });
     }
     let mut accepted: Vec<Text> = vec![];
@@ -108,7 +122,11 @@ pub fn accept(tx: &mut Tx, proposals: &[Proposal]) -> Result<Vec<Text>, Refusal>
     }
     if let [earlier @ .., last] = &accepted[..] {
         let lines: Vec<&str> = earlier.iter().map(|text| &**text).collect();
-        let gate_id = tx.here().observations.last().and_then(|observation| observation.gate);
+        let gate_id = tx
+            .here()
+            .observations
+            .last()
+            .and_then(|observation| observation.gate);
         let story = tx.tell(Op::Observe, &**last);
         (story.detail, story.gate_id) = (lines.join("\n").parse().ok(), gate_id);
     }
@@ -118,16 +136,24 @@ pub fn accept(tx: &mut Tx, proposals: &[Proposal]) -> Result<Vec<Text>, Refusal>
 fn accept_one(tx: &mut Tx, helm: TodoId, proposal: &Proposal) -> Result<(), Refusal> {
     let rank = tx.here().observations.len();
     if proposal.data.to_string().len() > MAX_DATA_BYTES || rank >= MAX_OBSERVATIONS {
-        let problem = format!("a goal keeps {MAX_OBSERVATIONS} observations, each with {MAX_DATA_BYTES} bytes of data");
+        let problem = format!(
+            "a goal keeps {MAX_OBSERVATIONS} observations, each with {MAX_DATA_BYTES} bytes of data"
+        );
         return Err(Refusal::LimitExceeded { problem });
     }
     for id in &proposal.drop {
-        let release = Release { reason: Some(proposal.summary.clone()), tried: vec![], sighting: None };
+        let release = Release {
+            reason: Some(proposal.summary.clone()),
+            tried: vec![],
+            sighting: None,
+        };
         let _ = tx.attempt(|tx| todo::supersede(tx, *id, None, &[], &[], &release));
     }
     let todos = plan::add(tx, &proposal.todos)?.todo_ids;
     let gate = proposal.gate.clone().map(|mut question| {
-        question.blocks.extend(todos.iter().map(|id| Prefix::from(*id)));
+        question
+            .blocks
+            .extend(todos.iter().map(|id| Prefix::from(*id)));
         gate::ask(tx, &question, proposal.code.as_ref()).map(|asked| asked.gate_id)
     });
     let gate = gate.transpose()?;
@@ -137,7 +163,8 @@ fn accept_one(tx: &mut Tx, helm: TodoId, proposal: &Proposal) -> Result<(), Refu
     if proposal.finish {
         let now = tx.now;
         let todo = tx.edit(helm)?;
-        (todo.status, todo.reason, todo.closed_at) = (Status::Done, Some(proposal.summary.clone()), Some(now));
+        (todo.status, todo.reason, todo.closed_at) =
+            (Status::Done, Some(proposal.summary.clone()), Some(now));
     }
     let observation = Observation {
         id: ObservationId::from_bits(Digest::of(proposal.key.as_bytes()).bits()),

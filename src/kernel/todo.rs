@@ -33,7 +33,12 @@ pub struct Update {
 impl Update {
     /// Notes are always welcome, also on a todo that is gated or closed.
     fn only_notes(&self) -> bool {
-        Self { notes: vec![], decisions: vec![], tried: vec![], ..self.clone() } == Self::default()
+        Self {
+            notes: vec![],
+            decisions: vec![],
+            tried: vec![],
+            ..self.clone()
+        } == Self::default()
     }
 }
 
@@ -46,7 +51,9 @@ pub fn update(
 ) -> Result<(), Refusal> {
     turn::fence(tx, id, turn)?;
     if *update == Update::default() {
-        return Err(Refusal::invalid("nothing to change: give a note, a text, a priority or a status"));
+        return Err(Refusal::invalid(
+            "nothing to change: give a note, a text, a priority or a status",
+        ));
     }
     if update.accept_paths {
         guard::accept(tx, id, sighting)?;
@@ -54,9 +61,11 @@ pub fn update(
     if !update.only_notes() {
         change(tx, id, update, sighting)?;
     }
-    for (kind, texts) in
-        [(NoteKind::Note, &update.notes), (NoteKind::Decision, &update.decisions), (NoteKind::Tried, &update.tried)]
-    {
+    for (kind, texts) in [
+        (NoteKind::Note, &update.notes),
+        (NoteKind::Decision, &update.decisions),
+        (NoteKind::Tried, &update.tried),
+    ] {
         tx.add_notes(id, kind, texts)?;
     }
     turn::renew_if_holder(tx, id)?;
@@ -69,16 +78,34 @@ pub fn update(
         None if update.only_notes() => (Op::Note, "note"),
         None => (Op::Update, "update"),
     };
-    let words = update.reason.iter().chain(&update.notes).chain(&update.decisions).chain(&update.tried);
-    tx.tell_of(op, verb, id)?.detail = words.map(|text| &**text).collect::<Vec<_>>().join("\n").parse().ok();
+    let words = update
+        .reason
+        .iter()
+        .chain(&update.notes)
+        .chain(&update.decisions)
+        .chain(&update.tried);
+    tx.tell_of(op, verb, id)?.detail = words
+        .map(|text| &**text)
+        .collect::<Vec<_>>()
+        .join("\n")
+        .parse()
+        .ok();
     Ok(())
 }
 
-fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>) -> Result<(), Refusal> {
+fn change(
+    tx: &mut Tx,
+    id: TodoId,
+    update: &Update,
+    sighting: Option<&Sighting>,
+) -> Result<(), Refusal> {
     let old = tx.here().todo(id)?.clone();
     if old.is_closed() {
         if update.status != Some(Status::Open) {
-            return Err(Refusal::TodoClosed { todo_id: id, status: old.status });
+            return Err(Refusal::TodoClosed {
+                todo_id: id,
+                status: old.status,
+            });
         }
         tx.require_owner("reopen a todo that is closed")?;
     } else if let Err(gated) = tx.board().refuse_if_gated(&old) {
@@ -95,18 +122,38 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
     }
     match update.status {
         Some(Status::Done | Status::Superseded) => {
-            return Err(Refusal::invalid("a todo is closed by `todo complete` or `todo supersede`"));
+            return Err(Refusal::invalid(
+                "a todo is closed by `todo complete` or `todo supersede`",
+            ));
         }
         Some(Status::Open) => lift_rejections(tx, &old)?,
-        Some(_) => {
-            turn::vacate(tx, id, &Release { reason: update.reason.clone(), tried: vec![], sighting }, Strike::Add)?
-        }
+        Some(_) => turn::vacate(
+            tx,
+            id,
+            &Release {
+                reason: update.reason.clone(),
+                tried: vec![],
+                sighting,
+            },
+            Strike::Add,
+        )?,
         None => {}
     }
-    let after = update.after.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
-    let condition = update.resume_when.map(|when| monitor::condition(tx, when)).transpose()?;
+    let after = update
+        .after
+        .iter()
+        .map(|prefix| tx.here().resolve(*prefix))
+        .collect::<Result<Vec<_>, _>>()?;
+    let condition = update
+        .resume_when
+        .map(|when| monitor::condition(tx, when))
+        .transpose()?;
     if condition.is_some() {
-        let waiting = Release { reason: update.reason.clone(), tried: vec![], sighting };
+        let waiting = Release {
+            reason: update.reason.clone(),
+            tried: vec![],
+            sighting,
+        };
         turn::vacate(tx, id, &waiting, Strike::Add)?;
     }
     authority::admit(tx, update.validation_command.iter().flatten())?;
@@ -115,15 +162,20 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
     let todo = tx.edit(id)?;
     todo.text = update.text.unwrap_or(old.text);
     todo.priority = update.priority.unwrap_or(old.priority);
-    todo.validation_command =
-        update.validation_command.map_or(old.validation_command, |commands| commands.into_iter().next());
+    todo.validation_command = update
+        .validation_command
+        .map_or(old.validation_command, |commands| {
+            commands.into_iter().next()
+        });
     todo.meant_for = update.meant_for.or(old.meant_for);
     todo.max_turns = update.max_turns.or(old.max_turns);
     if update.status == Some(Status::Deferred) {
         // Deferred with no condition is parked, whatever it once waited for.
         todo.resume_when = todo.resume_when.filter(|_| todo.every.is_some());
     }
-    condition.into_iter().for_each(|condition| monitor::wait_for(todo, condition));
+    condition
+        .into_iter()
+        .for_each(|condition| monitor::wait_for(todo, condition));
     todo.after.extend(after);
     todo.after.sort();
     todo.after.dedup();
@@ -134,7 +186,10 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
     if todo.status != Status::Open {
         todo.reason = update.reason.or(todo.reason.take());
     }
-    let rescoped = update.write_scope.map(|scope| (todo.read_only, todo.write_scope) = (false, scope)).is_some();
+    let rescoped = update
+        .write_scope
+        .map(|scope| (todo.read_only, todo.write_scope) = (false, scope))
+        .is_some();
     plan::validate(todo)?;
     if rescoped {
         plan::ask_for_scope(tx, &[id])?;
@@ -144,9 +199,16 @@ fn change(tx: &mut Tx, id: TodoId, update: &Update, sighting: Option<&Sighting>)
 
 /// Only the owner gets here with a rejection in the way.
 fn lift_rejections(tx: &mut Tx, todo: &Todo) -> Result<(), Refusal> {
-    let gates: Vec<_> = tx.board().rejections_of(todo).map(|(gate, _)| (gate.id, gate.stake == Stake::Stall)).collect();
+    let gates: Vec<_> = tx
+        .board()
+        .rejections_of(todo)
+        .map(|(gate, _)| (gate.id, gate.stake == Stake::Stall))
+        .collect();
     for (gate, stalled) in gates {
-        tx.permit(Allows::Reopen { todo: todo.id, gate });
+        tx.permit(Allows::Reopen {
+            todo: todo.id,
+            gate,
+        });
         if stalled {
             turn::start_afresh(tx.edit(todo.id)?);
         }
@@ -172,7 +234,10 @@ pub fn supersede(
     turn::fence(tx, id, turn)?;
     let old = tx.here().todo(id)?.clone();
     if old.is_closed() {
-        return Err(Refusal::TodoClosed { todo_id: id, status: old.status });
+        return Err(Refusal::TodoClosed {
+            todo_id: id,
+            status: old.status,
+        });
     }
     if let Err(gated) = tx.board().refuse_if_gated(&old) {
         tx.require_owner("drop gated work").map_err(|_| gated)?;
@@ -180,18 +245,26 @@ pub fn supersede(
     if old.monitor.as_ref().is_some_and(|monitor| monitor.steers()) {
         tx.require_owner("take a goal away from its capability")?;
     }
-    let mut replacements = by.iter().map(|prefix| tx.here().resolve(*prefix)).collect::<Result<Vec<_>, _>>()?;
-    if let Some(unfit) = replacements
+    let mut replacements = by
         .iter()
-        .find(|new| **new == id || tx.here().todo(**new).is_ok_and(|new| new.is_closed() || new.claim.is_some()))
-    {
+        .map(|prefix| tx.here().resolve(*prefix))
+        .collect::<Result<Vec<_>, _>>()?;
+    if let Some(unfit) = replacements.iter().find(|new| {
+        **new == id
+            || tx
+                .here()
+                .todo(**new)
+                .is_ok_and(|new| new.is_closed() || new.claim.is_some())
+    }) {
         return Err(Refusal::invalid(format!(
             "{} cannot be the replacement: that must be another todo, open and unclaimed",
             unfit.short()
         )));
     }
     if !tx.caller.is_owner {
-        replacements.iter().try_for_each(|new| tx.board().refuse_if_gated(tx.here().todo(*new)?))?;
+        replacements
+            .iter()
+            .try_for_each(|new| tx.board().refuse_if_gated(tx.here().todo(*new)?))?;
     }
     let inheriting = |new: &NewTodo| NewTodo {
         priority: old.priority,
@@ -201,7 +274,10 @@ pub fn supersede(
     };
     replacements.extend(plan::add(tx, &new.iter().map(inheriting).collect::<Vec<_>>())?.todo_ids);
 
-    let owners_check = old.validation_command.as_ref().filter(|check| authority::of(tx.here(), check).is_granted());
+    let owners_check = old
+        .validation_command
+        .as_ref()
+        .filter(|check| authority::of(tx.here(), check).is_granted());
     let bound = owners_check.is_some() || old.not_by_author_of.is_some() || old.max_turns.is_some();
     if (bound && replacements.is_empty()) || old.kind == TodoKind::Plan {
         tx.require_owner(
@@ -210,7 +286,12 @@ pub fn supersede(
     }
     // Replacing a todo that was tried is the replan that strikes ask for. Replacing one untried is more of the same.
     let is_replan = !replacements.is_empty() && !old.turns.is_empty();
-    turn::vacate(tx, id, release, if is_replan { Strike::Keep } else { Strike::Add })?;
+    turn::vacate(
+        tx,
+        id,
+        release,
+        if is_replan { Strike::Keep } else { Strike::Add },
+    )?;
     tx.add_notes(id, NoteKind::Tried, &release.tried)?;
     let old = tx.here().todo(id)?.clone();
     if !tx.caller.is_owner {
@@ -222,42 +303,79 @@ pub fn supersede(
     }
     let (now, by_owner) = (tx.now, tx.caller.is_owner);
     let todo = tx.edit(id)?;
-    (todo.status, todo.reason, todo.closed_at) = (Status::Superseded, release.reason.clone(), Some(now));
+    (todo.status, todo.reason, todo.closed_at) =
+        (Status::Superseded, release.reason.clone(), Some(now));
     todo.replaced_by = replacements.clone();
     if by_owner {
         todo.strikes = 0;
     }
     plan::refuse_cycles(tx.here(), &replacements)?;
     tx.tell_of(Op::Supersede, "supersede", id)?.detail = release.reason.clone();
-    Ok(Superseded { todo_id: id, replaced_by: replacements })
+    Ok(Superseded {
+        todo_id: id,
+        replaced_by: replacements,
+    })
 }
 
-fn inherit(tx: &mut Tx, old: &Todo, replacements: &[TodoId], check: Option<&CommandLine>) -> Result<(), Refusal> {
+fn inherit(
+    tx: &mut Tx,
+    old: &Todo,
+    replacements: &[TodoId],
+    check: Option<&CommandLine>,
+) -> Result<(), Refusal> {
     for id in replacements {
-        let own_check = tx.here().todo(*id)?.validation_command.as_ref().filter(|own| Some(*own) != check);
+        let own_check = tx
+            .here()
+            .todo(*id)?
+            .validation_command
+            .as_ref()
+            .filter(|own| Some(*own) != check);
         if check.is_some()
             && Some(id) == replacements.last()
             && own_check.is_some_and(|own| authority::of(tx.here(), own).is_granted())
         {
-            return Err(Refusal::OwnerRequired { action: "replace one of the owner's checks with another" });
+            return Err(Refusal::OwnerRequired {
+                action: "replace one of the owner's checks with another",
+            });
         }
         let new = tx.edit(*id)?;
         // A replacement keeps its own bounds, or a throwaway todo could be used to overwrite them.
-        let differs = new.meant_for.as_ref().zip(old.meant_for.as_ref()).is_some_and(|(own, old)| own != old)
-            || new.not_by_author_of.zip(old.not_by_author_of).is_some_and(|(own, old)| own != old);
+        let differs = new
+            .meant_for
+            .as_ref()
+            .zip(old.meant_for.as_ref())
+            .is_some_and(|(own, old)| own != old)
+            || new
+                .not_by_author_of
+                .zip(old.not_by_author_of)
+                .is_some_and(|(own, old)| own != old);
         if differs {
-            return Err(Refusal::OwnerRequired { action: "change who may do a todo" });
+            return Err(Refusal::OwnerRequired {
+                action: "change who may do a todo",
+            });
         }
         new.strikes = new.strikes.max(old.strikes);
-        new.after.extend(old.after.iter().filter(|after| !replacements.contains(after)));
+        new.after.extend(
+            old.after
+                .iter()
+                .filter(|after| !replacements.contains(after)),
+        );
         new.after.sort();
         new.after.dedup();
         new.strays.extend(old.strays.iter().cloned());
-        new.notes.splice(0..0, old.notes.iter().filter(|link| link.shelf == Shelf::Tried).copied());
+        new.notes.splice(
+            0..0,
+            old.notes
+                .iter()
+                .filter(|link| link.shelf == Shelf::Tried)
+                .copied(),
+        );
         new.not_by_author_of = old.not_by_author_of.or(new.not_by_author_of);
         new.not_for.extend(old.not_for.iter().cloned());
         new.meant_for = old.meant_for.clone().or(new.meant_for.take());
-        let turns_left = old.max_turns.map(|limit| limit.saturating_sub(old.turns.len() as u32).max(1));
+        let turns_left = old
+            .max_turns
+            .map(|limit| limit.saturating_sub(old.turns.len() as u32).max(1));
         new.max_turns = turns_left.into_iter().chain(new.max_turns).min();
         // The work may be split, and the check can only be expected to pass at its end.
         if check.is_some() && Some(id) == replacements.last() {

@@ -18,8 +18,22 @@ pub struct Head {
 
 impl Head {
     pub fn of(todo: &Todo) -> Self {
-        let Todo { id, rank, status, kind, priority, .. } = *todo;
-        Self { id, rank, closed_at: todo.closed_at.unwrap_or_default(), status, kind, priority }
+        let Todo {
+            id,
+            rank,
+            status,
+            kind,
+            priority,
+            ..
+        } = *todo;
+        Self {
+            id,
+            rank,
+            closed_at: todo.closed_at.unwrap_or_default(),
+            status,
+            kind,
+            priority,
+        }
     }
 
     pub fn is_closed(self) -> bool {
@@ -57,14 +71,19 @@ impl Bytes {
     /// None if it is not that long.
     pub fn part(&self, range: Range<usize>) -> Option<Self> {
         let start = self.range.start;
-        self.get(range.clone())
-            .map(|_| Self { buffer: self.buffer.clone(), range: start + range.start..start + range.end })
+        self.get(range.clone()).map(|_| Self {
+            buffer: self.buffer.clone(),
+            range: start + range.start..start + range.end,
+        })
     }
 }
 
 impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { range: 0..bytes.len(), buffer: bytes.into() }
+        Self {
+            range: 0..bytes.len(),
+            buffer: bytes.into(),
+        }
     }
 }
 
@@ -98,14 +117,18 @@ impl Entry {
     pub fn todo(&self) -> &Todo {
         match self {
             Self::Active(todo) => todo,
-            Self::Quiet { packed, todo, .. } => {
-                todo.get_or_init(|| rmp_serde::from_slice(packed).expect("a checksum covers what was packed"))
-            }
+            Self::Quiet { packed, todo, .. } => todo.get_or_init(|| {
+                rmp_serde::from_slice(packed).expect("a checksum covers what was packed")
+            }),
         }
     }
 
     pub fn active(&self) -> Option<&Todo> {
-        if let Self::Active(todo) = self { Some(todo) } else { None }
+        if let Self::Active(todo) = self {
+            Some(todo)
+        } else {
+            None
+        }
     }
 }
 
@@ -125,7 +148,12 @@ impl std::fmt::Debug for Todos {
 impl Todos {
     /// `entries` are sorted by id.
     pub fn new(entries: Vec<Entry>) -> Self {
-        Self { active: (0..entries.len()).filter(|at| entries[*at].active().is_some()).collect(), entries }
+        Self {
+            active: (0..entries.len())
+                .filter(|at| entries[*at].active().is_some())
+                .collect(),
+            entries,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -155,13 +183,20 @@ impl Todos {
     }
 
     pub fn active_mut(&mut self) -> impl Iterator<Item = &mut Todo> {
-        self.entries
-            .iter_mut()
-            .filter_map(|entry| if let Entry::Active(todo) = entry { Some(&mut **todo) } else { None })
+        self.entries.iter_mut().filter_map(|entry| {
+            if let Entry::Active(todo) = entry {
+                Some(&mut **todo)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Todo> {
-        self.entries.iter().filter(|entry| !entry.head().is_closed()).map(Entry::todo)
+        self.entries
+            .iter()
+            .filter(|entry| !entry.head().is_closed())
+            .map(Entry::todo)
     }
 
     pub fn are_closed(&self) -> bool {
@@ -169,18 +204,30 @@ impl Todos {
     }
 
     pub fn like(&self, prefix: Prefix<TodoId>) -> impl Iterator<Item = &Todo> {
-        let start = self.entries.partition_point(|entry| entry.head().id < prefix.lowest());
-        self.entries[start..].iter().take_while(move |entry| prefix.matches(entry.head().id)).map(Entry::todo)
+        let start = self
+            .entries
+            .partition_point(|entry| entry.head().id < prefix.lowest());
+        self.entries[start..]
+            .iter()
+            .take_while(move |entry| prefix.matches(entry.head().id))
+            .map(Entry::todo)
     }
 
     /// Whatever is edited becomes active.
     pub(super) fn edit(&mut self, id: TodoId) -> Option<&mut Todo> {
-        let at = self.entries.binary_search_by_key(&id, |entry| entry.head().id).ok()?;
+        let at = self
+            .entries
+            .binary_search_by_key(&id, |entry| entry.head().id)
+            .ok()?;
         if let Err(place) = self.active.binary_search(&at) {
             self.active.insert(place, at);
             self.entries[at] = Entry::Active(Box::new(self.entries[at].todo().clone()));
         }
-        if let Entry::Active(todo) = &mut self.entries[at] { Some(todo) } else { None }
+        if let Entry::Active(todo) = &mut self.entries[at] {
+            Some(todo)
+        } else {
+            None
+        }
     }
 
     pub(super) fn insert(&mut self, todos: Vec<Todo>) {

@@ -6,33 +6,63 @@ use crate::model::*;
 pub fn add(draft: &mut Draft, key: &PublicKey, role: Role, name: &AgentId) -> Result<(), Refusal> {
     draft.require_owner("trust a key")?;
     let trust = &mut draft.state.trust;
-    if trust.active().any(|trusted| trusted.key == *key && trusted.role == role) {
+    if trust
+        .active()
+        .any(|trusted| trusted.key == *key && trusted.role == role)
+    {
         return Ok(());
     }
     if trust.keys.len() >= MAX_KEYS {
-        return Err(Refusal::LimitExceeded { problem: format!("a store lists at most {MAX_KEYS} keys") });
+        return Err(Refusal::LimitExceeded {
+            problem: format!("a store lists at most {MAX_KEYS} keys"),
+        });
     }
     trust.keys.retain(|trusted| trusted.key != *key);
-    trust.keys.push(TrustedKey { name: name.clone(), role, key: key.clone(), added_at: draft.now, revoked_at: None });
-    finish(draft, Story::new(Op::Trust, format!("trust {name} as {role}")))
+    trust.keys.push(TrustedKey {
+        name: name.clone(),
+        role,
+        key: key.clone(),
+        added_at: draft.now,
+        revoked_at: None,
+    });
+    finish(
+        draft,
+        Story::new(Op::Trust, format!("trust {name} as {role}")),
+    )
 }
 
 const MAX_KEYS: usize = 10_000;
 
 pub fn revoke(draft: &mut Draft, key: &PublicKey) -> Result<(), Refusal> {
     draft.require_owner("revoke a key")?;
-    let found = draft.state.trust.keys.iter_mut().find(|trusted| trusted.key == *key);
-    let trusted = found.ok_or_else(|| Refusal::NotFound { kind: "key", id: key.to_string() })?;
+    let found = draft
+        .state
+        .trust
+        .keys
+        .iter_mut()
+        .find(|trusted| trusted.key == *key);
+    let trusted = found.ok_or_else(|| Refusal::NotFound {
+        kind: "key",
+        id: key.to_string(),
+    })?;
     if trusted.revoked_at.is_some() {
         return Ok(());
     }
     trusted.revoked_at = Some(draft.now);
-    let story = Story::new(Op::Revoke, format!("revoke the {} key {}", trusted.role, trusted.name));
+    let story = Story::new(
+        Op::Revoke,
+        format!("revoke the {} key {}", trusted.role, trusted.name),
+    );
     finish(draft, story)
 }
 
 fn finish(draft: &mut Draft, story: Story) -> Result<(), Refusal> {
-    if !draft.state.trust.active().any(|trusted| trusted.role == Role::Owner) {
+    if !draft
+        .state
+        .trust
+        .active()
+        .any(|trusted| trusted.role == Role::Owner)
+    {
         return Err(Refusal::LastOwner {});
     }
     (draft.edits.trust, draft.edits.story) = (true, story);

@@ -6,8 +6,8 @@ mod tools;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -34,15 +34,24 @@ struct Server<F> {
 
 /// Answers a client until it closes standard input. `run` carries out each call, and may block.
 pub fn serve(run: impl Fn(Call) -> Answer + Send + 'static) -> std::io::Result<()> {
-    let server = Server { run: Arc::new(Mutex::new(run)) };
+    let server = Server {
+        run: Arc::new(Mutex::new(run)),
+    };
     // Dropping the runtime waits for a call in progress, so a client that leaves loses no turn.
-    tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
-            Ok(running) => running.waiting().await.map(drop).map_err(std::io::Error::other),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(std::io::Error::other(error)),
-        }
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?
+        .block_on(async {
+            match server.serve(rmcp::transport::stdio()).await {
+                Ok(running) => running
+                    .waiting()
+                    .await
+                    .map(drop)
+                    .map_err(std::io::Error::other),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(std::io::Error::other(error)),
+            }
+        })
 }
 
 impl<F: Fn(Call) -> Answer + Send + 'static> ServerHandler for Server<F> {
@@ -57,7 +66,9 @@ impl<F: Fn(Call) -> Answer + Send + 'static> ServerHandler for Server<F> {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(tools::Tool::listing).collect()))
+        Ok(ListToolsResult::with_all_items(
+            TOOLS.iter().map(tools::Tool::listing).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -65,14 +76,31 @@ impl<F: Fn(Call) -> Answer + Send + 'static> ServerHandler for Server<F> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let unknown = || ErrorData::invalid_params(format!("there is no tool `{}`", excerpt(&request.name, 60)), None);
-        let tool = TOOLS.iter().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
-        let thread = context.meta.get("threadId").and_then(|id| id.as_str()).map(str::to_owned);
+        let unknown = || {
+            ErrorData::invalid_params(
+                format!("there is no tool `{}`", excerpt(&request.name, 60)),
+                None,
+            )
+        };
+        let tool = TOOLS
+            .iter()
+            .find(|tool| tool.name == request.name)
+            .ok_or_else(unknown)?;
+        let thread = context
+            .meta
+            .get("threadId")
+            .and_then(|id| id.as_str())
+            .map(str::to_owned);
         let answer = match Call::new(tool, request.arguments.unwrap_or_default(), thread) {
-            Ok(call) => self.carry_out(call, move || context.ct.is_cancelled()).await?,
-            Err(Invalid(why)) => {
-                Answer::Refused(format!("error[{}]: {why}\nnext: call {} again\n", ErrorCode::Usage, tool.name))
+            Ok(call) => {
+                self.carry_out(call, move || context.ct.is_cancelled())
+                    .await?
             }
+            Err(Invalid(why)) => Answer::Refused(format!(
+                "error[{}]: {why}\nnext: call {} again\n",
+                ErrorCode::Usage,
+                tool.name
+            )),
         };
         // Text alone: given structured content too, hosts show the model only that, at more tokens.
         Ok(match answer {
@@ -99,6 +127,10 @@ impl<F: Fn(Call) -> Answer + Send + 'static> Server<F> {
             }
             answer
         });
-        answer.await.ok().flatten().ok_or_else(|| ErrorData::internal_error("the call did not finish", None))
+        answer
+            .await
+            .ok()
+            .flatten()
+            .ok_or_else(|| ErrorData::internal_error("the call did not finish", None))
     }
 }

@@ -36,7 +36,10 @@ const fn param(name: &'static str, kind: Kind, about: &'static str) -> Param {
     Param { name, kind, about }
 }
 
-const GLOBAL: &[Param] = &[param("goal_id", Text, ""), param("agent_id", Text, "Omit unless given one")];
+const GLOBAL: &[Param] = &[
+    param("goal_id", Text, ""),
+    param("agent_id", Text, "Omit unless given one"),
+];
 const TODO: Param = param("todo_id", Text, "");
 const TURN: Param = param("turn_id", Text, "");
 const DECISION: Param = param("decision", List, "With reasons, for later turns");
@@ -90,7 +93,14 @@ pub const TOOLS: &[Tool] = &[
         name: "todo_update",
         about: "Leave a note on a todo, by default yours. With evidence, end the turn as partial progress",
         writes: true,
-        own: &[TODO, TURN, param("note", List, ""), param("evidence", List, "Files or commits"), DECISION, TRIED],
+        own: &[
+            TODO,
+            TURN,
+            param("note", List, ""),
+            param("evidence", List, "Files or commits"),
+            DECISION,
+            TRIED,
+        ],
         required: &[],
     },
     Tool {
@@ -115,7 +125,11 @@ pub const TOOLS: &[Tool] = &[
             param("question", Text, ""),
             param("blocks", List, "Ids of todos that must wait"),
             param("option", List, "Answers to choose from"),
-            param("command", Text, "An exact command to approve, such as a push"),
+            param(
+                "command",
+                Text,
+                "An exact command to approve, such as a push",
+            ),
             param("readback", Text, "Exits 0 if the command took effect"),
             param("write_scope", List, "Globs to be granted"),
         ],
@@ -132,14 +146,23 @@ pub const TOOLS: &[Tool] = &[
         name: "handoff_prepare",
         about: "Record where the work stands, and pass your turn to the next agent",
         writes: true,
-        own: &[param("summary", Text, ""), param("next", List, "Steps, in order"), DECISION, TRIED],
+        own: &[
+            param("summary", Text, ""),
+            param("next", List, "Steps, in order"),
+            DECISION,
+            TRIED,
+        ],
         required: &[],
     },
     Tool {
         name: "handoff_adopt",
         about: "Take up a prepared handoff and its turn",
         writes: true,
-        own: &[param("accept_missing", Flag, "Go on without some of its code")],
+        own: &[param(
+            "accept_missing",
+            Flag,
+            "Go on without some of its code",
+        )],
         required: &[],
     },
 ];
@@ -152,15 +175,24 @@ impl Tool {
     /// The state only grows, so no write is destructive. Headless Codex cancels a tool that does not say so.
     pub fn listing(&self) -> rmcp::model::Tool {
         let hints = ToolAnnotations::new().open_world(false);
-        let hints = if self.writes { hints.destructive(false) } else { hints.read_only(true) };
-        rmcp::model::Tool::new(self.name, self.about, object(self.params(), self.required)).annotate(hints)
+        let hints = if self.writes {
+            hints.destructive(false)
+        } else {
+            hints.read_only(true)
+        };
+        rmcp::model::Tool::new(self.name, self.about, object(self.params(), self.required))
+            .annotate(hints)
     }
 }
 
 fn object<'a>(params: impl Iterator<Item = &'a Param>, required: &[&str]) -> JsonObject {
-    let properties: JsonObject = params.map(|param| (param.name.to_owned(), param.schema())).collect();
+    let properties: JsonObject = params
+        .map(|param| (param.name.to_owned(), param.schema()))
+        .collect();
     let required = (!required.is_empty()).then(|| ("required", json!(required)));
-    let fields = [("type", json!("object")), ("properties", properties.into())].into_iter().chain(required);
+    let fields = [("type", json!("object")), ("properties", properties.into())]
+        .into_iter()
+        .chain(required);
     fields.map(|(key, value)| (key.to_owned(), value)).collect()
 }
 

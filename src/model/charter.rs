@@ -23,7 +23,11 @@ pub struct Charter {
 impl Charter {
     pub fn setting<T: FromStr>(&self, name: &str) -> Result<T, Invalid> {
         let value = self.settings.get(name).and_then(|text| text.parse().ok());
-        value.ok_or_else(|| Invalid(format!("the goal's setting `{name}` is missing or not valid")))
+        value.ok_or_else(|| {
+            Invalid(format!(
+                "the goal's setting `{name}` is missing or not valid"
+            ))
+        })
     }
 }
 
@@ -90,6 +94,9 @@ pub struct ProviderFault {
 
 impl ProviderFault {
     pub fn new(kind: FaultKind, detail: impl ToString) -> Self {
-        Self { kind, detail: excerpt(&scrub(&detail.to_string()), 300) }
+        Self {
+            kind,
+            detail: excerpt(&scrub(&detail.to_string()), 300),
+        }
     }
 }

@@ -26,7 +26,11 @@ serde_as_text!(Oid);
 impl Oid {
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        Self(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect())
+        Self(
+            digits
+                .filter_map(|digit| char::from_digit(digit.into(), 16))
+                .collect(),
+        )
     }
 
     pub fn short(&self) -> &str {
@@ -39,7 +43,11 @@ impl FromStr for Oid {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let fits = matches!(text.len(), 40 | 64) && text.bytes().all(|b| b.is_ascii_hexdigit());
-        if fits { Ok(Self(text.to_ascii_lowercase())) } else { Err(Invalid::not(text, "a full git object id")) }
+        if fits {
+            Ok(Self(text.to_ascii_lowercase()))
+        } else {
+            Err(Invalid::not(text, "a full git object id"))
+        }
     }
 }
 
@@ -84,7 +92,9 @@ impl Content {
 
     /// `None` for the zero mode, by which git means that nothing is there.
     pub fn new(mode: &str, object: &str) -> Option<Self> {
-        mode.bytes().any(|b| b != b'0').then(|| Self(format!("{mode} {object}")))
+        mode.bytes()
+            .any(|b| b != b'0')
+            .then(|| Self(format!("{mode} {object}")))
     }
 
     pub fn mode_and_object(&self) -> (&str, &str) {
@@ -104,7 +114,10 @@ pub struct Change {
 
 impl Change {
     pub fn is_of_submodule(&self) -> bool {
-        self.before.iter().chain(&self.after).any(|content| content.mode_and_object().0 == Content::SUBMODULE)
+        self.before
+            .iter()
+            .chain(&self.after)
+            .any(|content| content.mode_and_object().0 == Content::SUBMODULE)
     }
 
     pub fn same_result(&self, other: &Change) -> bool {
@@ -127,17 +140,30 @@ pub struct CodeRef {
 impl CodeRef {
     /// For imported evidence: nobody knows which code that was about.
     pub fn unknown() -> Self {
-        Self { head: None, tree: Oid::from_bytes(&[0; 20]), dirty: false }
+        Self {
+            head: None,
+            tree: Oid::from_bytes(&[0; 20]),
+            dirty: false,
+        }
     }
 
     pub fn id(&self) -> CodeId {
-        CodeId::from_bits(Digest::of_fields([self.head.as_deref().unwrap_or(""), &self.tree]).bits())
+        CodeId::from_bits(
+            Digest::of_fields([self.head.as_deref().unwrap_or(""), &self.tree]).bits(),
+        )
     }
 
     /// `3fa1c2d4`, or `3fa1c2d4 with uncommitted changes`.
     pub fn describe(&self) -> String {
         let head = self.head.as_ref().map_or("no commit yet", Oid::short);
-        format!("{head}{}", if self.dirty { " with uncommitted changes" } else { "" })
+        format!(
+            "{head}{}",
+            if self.dirty {
+                " with uncommitted changes"
+            } else {
+                ""
+            }
+        )
     }
 }
 

@@ -5,7 +5,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::{Invalid, Text, is_default, printable, secrets, serde_as_text, string_views, word_enum};
+use super::{
+    Invalid, Text, is_default, printable, secrets, serde_as_text, string_views, word_enum,
+};
 
 const MAX_COMMAND_CHARS: usize = 4000;
 
@@ -54,7 +56,9 @@ impl Digest {
 
     /// Of several fields, each followed by a NUL.
     pub fn of_fields<'a>(fields: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::from(fields.into_iter().fold(Sha256::new(), |hasher, field| hasher.chain_update(field).chain_update([0])))
+        Self::from(fields.into_iter().fold(Sha256::new(), |hasher, field| {
+            hasher.chain_update(field).chain_update([0])
+        }))
     }
 
     pub fn hex(&self) -> &str {
@@ -69,7 +73,14 @@ impl Digest {
 
 impl From<Sha256> for Digest {
     fn from(hasher: Sha256) -> Self {
-        Self(hasher.finalize().iter().fold("sha256:".to_owned(), |hex, byte| hex + &format!("{byte:02x}")))
+        Self(
+            hasher
+                .finalize()
+                .iter()
+                .fold("sha256:".to_owned(), |hex, byte| {
+                    hex + &format!("{byte:02x}")
+                }),
+        )
     }
 }
 
@@ -77,9 +88,11 @@ impl FromStr for Digest {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let hex =
-            text.strip_prefix("sha256:").filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
-        hex.map(|_| Self(text.to_owned())).ok_or_else(|| Invalid::not(text, "a SHA-256 digest"))
+        let hex = text
+            .strip_prefix("sha256:")
+            .filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
+        hex.map(|_| Self(text.to_owned()))
+            .ok_or_else(|| Invalid::not(text, "a SHA-256 digest"))
     }
 }
 
@@ -116,7 +129,14 @@ pub struct Run {
 
 impl Run {
     pub fn not_run(command: CommandLine, outcome: RunOutcome) -> Self {
-        Self { command, outcome, exit_code: None, duration_ms: 0, digest: None, tail: None }
+        Self {
+            command,
+            outcome,
+            exit_code: None,
+            duration_ms: 0,
+            digest: None,
+            tail: None,
+        }
     }
 
     pub fn passed(&self) -> bool {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Change, CodeRef, EvidenceId, GateId, Id, Oid, RepoPath, Run, Text, Time, TodoId, TurnId, counted, excerpt,
-    is_default, listed, word_enum,
+    AgentId, Change, CodeRef, EvidenceId, GateId, Id, Oid, RepoPath, Run, Text, Time, TodoId,
+    TurnId, counted, excerpt, is_default, listed, word_enum,
 };
 
 word_enum! {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, AnswerId, Basis, Change, CodeRef, CommandLine, Digest, GateId, Glob, Oid, PermitId, Terms, Text, Time,
-    TodoId, is_default, word_enum,
+    AgentId, AnswerId, Basis, Change, CodeRef, CommandLine, Digest, GateId, Glob, Oid, PermitId,
+    Terms, Text, Time, TodoId, is_default, word_enum,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +60,9 @@ impl Gate {
     /// What an answer is bound to.
     pub fn digest(&self) -> Digest {
         let (command, readback) = match &self.stake {
-            Stake::Command { command, readback, .. } => (&**command, readback.as_deref().unwrap_or("")),
+            Stake::Command {
+                command, readback, ..
+            } => (&**command, readback.as_deref().unwrap_or("")),
             _ => ("", ""),
         };
         Digest::of_fields([&*self.id.to_string(), &self.question, command, readback])

@@ -17,7 +17,10 @@ string_views!(Glob);
 serde_as_text!(Glob);
 
 fn compile(pattern: &str) -> Result<globset::Glob, globset::Error> {
-    GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build()
+    GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .backslash_escape(true)
+        .build()
 }
 
 const WILDCARDS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
@@ -29,13 +32,17 @@ fn is_literal(segment: &str) -> bool {
 fn segment_matches(pattern: &str, name: &str) -> bool {
     // Brackets keep a literal meaning too: `app/[slug]` is a common folder name.
     pattern == name
-        || (!is_literal(pattern) && compile(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
+        || (!is_literal(pattern)
+            && compile(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
 }
 
 /// Whether some name could match both. When unsure it says yes.
 fn segments_meet(a: &str, b: &str) -> bool {
     fn ends(segment: &str) -> (&str, &str) {
-        (segment.split(WILDCARDS).next().unwrap_or(""), segment.rsplit(WILDCARDS).next().unwrap_or(""))
+        (
+            segment.split(WILDCARDS).next().unwrap_or(""),
+            segment.rsplit(WILDCARDS).next().unwrap_or(""),
+        )
     }
     match (is_literal(a), is_literal(b)) {
         (true, _) => segment_matches(b, a),
@@ -56,8 +63,10 @@ impl Glob {
 
     /// Whether every path of `other` is one of ours. When unsure it says no.
     pub fn covers(&self, other: &Glob) -> bool {
-        let (ours, theirs): (Vec<&str>, Vec<&str>) =
-            (self.stem().split('/').collect(), other.stem().split('/').collect());
+        let (ours, theirs): (Vec<&str>, Vec<&str>) = (
+            self.stem().split('/').collect(),
+            other.stem().split('/').collect(),
+        );
         // `reached[n]`: our segments so far can account for their first n.
         let mut reached: Vec<bool> = (0..=theirs.len()).map(|n| n == 0).collect();
         for segment in ours {
@@ -81,7 +90,8 @@ impl Glob {
 
     /// Whether some path could be in both. When unsure it says yes.
     pub fn overlaps(&self, other: &Glob) -> bool {
-        let spans_folders = |segment: &str| segment == "**" || segment.contains('{') != segment.contains('}');
+        let spans_folders =
+            |segment: &str| segment == "**" || segment.contains('{') != segment.contains('}');
         self.stem()
             .split('/')
             .zip(other.stem().split('/'))
@@ -95,18 +105,30 @@ impl FromStr for Glob {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim();
-        let segments: Vec<&str> = text.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
-        let pattern = if segments.is_empty() { "**".to_owned() } else { segments.join("/") };
+        let segments: Vec<&str> = text
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "."))
+            .collect();
+        let pattern = if segments.is_empty() {
+            "**".to_owned()
+        } else {
+            segments.join("/")
+        };
         if text.is_empty()
             || text.starts_with(['/', '~', '!'])
             || segments.contains(&"..")
             || printable(text) != text
             || text.contains('\n')
         {
-            return Err(Invalid::not(text, "a pattern inside the worktree, such as src/** or docs/*.md"));
+            return Err(Invalid::not(
+                text,
+                "a pattern inside the worktree, such as src/** or docs/*.md",
+            ));
         }
         if pattern.chars().count() > MAX_GLOB_CHARS {
-            return Err(Invalid(format!("the pattern is longer than {MAX_GLOB_CHARS} characters")));
+            return Err(Invalid(format!(
+                "the pattern is longer than {MAX_GLOB_CHARS} characters"
+            )));
         }
         match compile(&pattern) {
             Ok(_) => Ok(Self(pattern)),
@@ -133,13 +155,19 @@ impl<'a> PathMatcher<'a> {
 
     pub fn matches(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        folders.chain([path]).any(|part| self.set.is_match(part) || self.globs.iter().any(|glob| glob.stem() == part))
+        folders.chain([path]).any(|part| {
+            self.set.is_match(part) || self.globs.iter().any(|glob| glob.stem() == part)
+        })
     }
 
     /// A submodule's new commit may change anything in it, so it also meets the globs that point into it.
     pub fn is_touched_by(&self, change: &Change) -> bool {
-        let points_into = |glob: &&Glob| glob.strip_prefix(&*change.path).is_some_and(|rest| rest.starts_with('/'));
-        self.matches(&change.path) || (change.is_of_submodule() && self.globs.iter().any(points_into))
+        let points_into = |glob: &&Glob| {
+            glob.strip_prefix(&*change.path)
+                .is_some_and(|rest| rest.starts_with('/'))
+        };
+        self.matches(&change.path)
+            || (change.is_of_submodule() && self.globs.iter().any(points_into))
     }
 }
 
@@ -163,7 +191,11 @@ mod tests {
             ("app/[slug]/**", "app/[slug]/page.tsx", true),
             ("{src,docs}/**", "docs/a", true),
         ] {
-            assert_eq!(PathMatcher::new([&glob(pattern)]).unwrap().matches(path), expected, "{pattern} on {path}");
+            assert_eq!(
+                PathMatcher::new([&glob(pattern)]).unwrap().matches(path),
+                expected,
+                "{pattern} on {path}"
+            );
         }
     }
 
@@ -181,12 +213,20 @@ mod tests {
             ("**/*.md", "docs/*.md", true, true),
             ("src/a?", "src/a*", false, true),
         ] {
-            assert_eq!((glob(a).covers(&glob(b)), glob(a).overlaps(&glob(b))), (covers, overlaps), "{a} and {b}");
+            assert_eq!(
+                (glob(a).covers(&glob(b)), glob(a).overlaps(&glob(b))),
+                (covers, overlaps),
+                "{a} and {b}"
+            );
         }
     }
 
     #[test]
     fn a_glob_cannot_leave_the_worktree() {
-        assert!(["../x", "/etc/**", "src/../..", "~/x", "", "a{b"].iter().all(|text| text.parse::<Glob>().is_err()));
+        assert!(
+            ["../x", "/etc/**", "src/../..", "~/x", "", "a{b"]
+                .iter()
+                .all(|text| text.parse::<Glob>().is_err())
+        );
     }
 }

@@ -165,7 +165,12 @@ impl FromStr for Compute {
             None => text.trim().parse(),
         };
         let share = share.ok().filter(|share| (0.0..=1000.0).contains(share));
-        share.map(Self).ok_or_else(|| Invalid::not(text, "a share of the time from 0 to 1000, such as 0.4 or 40%"))
+        share.map(Self).ok_or_else(|| {
+            Invalid::not(
+                text,
+                "a share of the time from 0 to 1000, such as 0.4 or 40%",
+            )
+        })
     }
 }
 
@@ -173,8 +178,15 @@ impl FromStr for Cost {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let amount = text.trim().trim_start_matches('$').parse().ok().filter(|amount| (0.0..=1e9).contains(amount));
-        amount.map(Self).ok_or_else(|| Invalid::not(text, "an amount of money, such as 12.50"))
+        let amount = text
+            .trim()
+            .trim_start_matches('$')
+            .parse()
+            .ok()
+            .filter(|amount| (0.0..=1e9).contains(amount));
+        amount
+            .map(Self)
+            .ok_or_else(|| Invalid::not(text, "an amount of money, such as 12.50"))
     }
 }
 
@@ -225,7 +237,9 @@ impl Terms {
             non_goals: terms.non_goals.unwrap_or(goal.non_goals),
             write_scope: terms.write_scope.unwrap_or(goal.write_scope),
             protect: terms.protect.unwrap_or(goal.protect),
-            validation_command: terms.validation_command.map_or(goal.validation_command, first),
+            validation_command: terms
+                .validation_command
+                .map_or(goal.validation_command, first),
             accept: terms.accept.unwrap_or(goal.accept),
             criteria: terms.criteria.unwrap_or(goal.criteria),
             check_timeout: terms.check_timeout.or(goal.check_timeout),

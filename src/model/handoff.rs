@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentId, CodeRef, HandoffId, Link, Oid, RepoPath, Text, Time, TodoId, TurnId, is_default};
+use super::{
+    AgentId, CodeRef, HandoffId, Link, Oid, RepoPath, Text, Time, TodoId, TurnId, is_default,
+};
 
 /// Its decisions and failed approaches are ordinary notes, so that every later turn sees them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

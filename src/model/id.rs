@@ -21,7 +21,8 @@ pub trait Id: Copy + Ord + fmt::Display {
 
 /// Reads exactly 16 hex digits.
 pub fn parse_bits(hex: &str) -> Option<u64> {
-    let well_formed = hex.len() == 16 && hex.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+    let well_formed =
+        hex.len() == 16 && hex.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
     u64::from_str_radix(hex, 16).ok().filter(|_| well_formed)
 }
 
@@ -109,7 +110,10 @@ impl<I: Id> Prefix<I> {
 
 impl<I: Id> From<I> for Prefix<I> {
     fn from(id: I) -> Self {
-        Self { lowest: id, digits: 16 }
+        Self {
+            lowest: id,
+            digits: 16,
+        }
     }
 }
 
@@ -118,16 +122,30 @@ impl<I: Id> FromStr for Prefix<I> {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let lower = text.trim().to_ascii_lowercase();
-        let hex = lower.strip_prefix(I::PREFIX).and_then(|rest| rest.strip_prefix('_')).unwrap_or(&lower);
+        let hex = lower
+            .strip_prefix(I::PREFIX)
+            .and_then(|rest| rest.strip_prefix('_'))
+            .unwrap_or(&lower);
         match parse_bits(&format!("{hex:0<16}")) {
-            Some(bits) if !hex.is_empty() => Ok(Self { lowest: I::from_bits(bits), digits: hex.len() as u32 }),
-            _ => Err(Invalid::not(text, &format!("a {0} id, such as {0}_3fa1c2d4", I::PREFIX))),
+            Some(bits) if !hex.is_empty() => Ok(Self {
+                lowest: I::from_bits(bits),
+                digits: hex.len() as u32,
+            }),
+            _ => Err(Invalid::not(
+                text,
+                &format!("a {0} id, such as {0}_3fa1c2d4", I::PREFIX),
+            )),
         }
     }
 }
 
 impl<I: Id> fmt::Display for Prefix<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}_{}", I::PREFIX, &format!("{:016x}", self.lowest.bits())[..self.digits as usize])
+        write!(
+            f,
+            "{}_{}",
+            I::PREFIX,
+            &format!("{:016x}", self.lowest.bits())[..self.digits as usize]
+        )
     }
 }

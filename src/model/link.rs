@@ -33,8 +33,14 @@ pub enum Shelf {
 
 impl Shelf {
     /// The shelves that grow with every turn. They are filed by day, so that a reader can stop early.
-    const DATED: [Shelf; 6] =
-        [Shelf::Receipts, Shelf::Evidence, Shelf::Notes, Shelf::Decisions, Shelf::Tried, Shelf::Handoffs];
+    const DATED: [Shelf; 6] = [
+        Shelf::Receipts,
+        Shelf::Evidence,
+        Shelf::Notes,
+        Shelf::Decisions,
+        Shelf::Tried,
+        Shelf::Handoffs,
+    ];
 
     /// The folder, and the prefix of the ids in it.
     fn layout(self) -> (&'static str, &'static str) {
@@ -65,7 +71,12 @@ impl Shelf {
 
     /// The id in a file name on this shelf.
     pub fn bits_of(self, file_name: &str) -> Option<u64> {
-        parse_bits(file_name.strip_prefix(self.layout().1)?.strip_prefix('_')?.strip_suffix(".yaml")?)
+        parse_bits(
+            file_name
+                .strip_prefix(self.layout().1)?
+                .strip_prefix('_')?
+                .strip_suffix(".yaml")?,
+        )
     }
 }
 
@@ -79,11 +90,19 @@ pub struct Link {
 
 impl Link {
     pub fn new(shelf: Shelf, id: impl Id) -> Self {
-        Self { shelf, day: None, bits: id.bits() }
+        Self {
+            shelf,
+            day: None,
+            bits: id.bits(),
+        }
     }
 
     fn dated(shelf: Shelf, id: impl Id, at: Time) -> Self {
-        Self { shelf, day: Some(at.date()), bits: id.bits() }
+        Self {
+            shelf,
+            day: Some(at.date()),
+            bits: id.bits(),
+        }
     }
 
     /// How many of the id's digits name its folder.
@@ -100,9 +119,14 @@ impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (folder, prefix) = self.shelf.layout();
         match self.day {
-            Some(day) => {
-                write!(f, "{folder}/{:04}/{:02}/{:02}/{:x}", day.year(), day.month(), day.day(), self.bits >> 60)?
-            }
+            Some(day) => write!(
+                f,
+                "{folder}/{:04}/{:02}/{:02}/{:x}",
+                day.year(),
+                day.month(),
+                day.day(),
+                self.bits >> 60
+            )?,
             None => write!(f, "{folder}/{:02x}", self.bits >> 56)?,
         }
         write!(f, "/{prefix}_{:016x}.yaml", self.bits)
@@ -115,15 +139,25 @@ impl FromStr for Link {
     /// Only dated records are linked to: the others are found by id.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let on = |shelf: Shelf| {
-            let mut parts = text.strip_prefix(shelf.folder())?.strip_prefix('/')?.split('/');
+            let mut parts = text
+                .strip_prefix(shelf.folder())?
+                .strip_prefix('/')?
+                .split('/');
             let day = NaiveDate::from_ymd_opt(
                 parts.next()?.parse().ok()?,
                 parts.next()?.parse().ok()?,
                 parts.next()?.parse().ok()?,
             )?;
-            Some(Self { shelf, day: Some(day), bits: shelf.bits_of(parts.nth(1)?)? })
+            Some(Self {
+                shelf,
+                day: Some(day),
+                bits: shelf.bits_of(parts.nth(1)?)?,
+            })
         };
-        Shelf::DATED.into_iter().find_map(on).ok_or_else(|| Invalid::not(text, "the path of a record"))
+        Shelf::DATED
+            .into_iter()
+            .find_map(on)
+            .ok_or_else(|| Invalid::not(text, "the path of a record"))
     }
 }
 
@@ -132,7 +166,12 @@ impl Serialize for Link {
         if serializer.is_human_readable() {
             return serializer.collect_str(self);
         }
-        (self.shelf, self.day.map(|day| day.num_days_from_ce()), self.bits).serialize(serializer)
+        (
+            self.shelf,
+            self.day.map(|day| day.num_days_from_ce()),
+            self.bits,
+        )
+            .serialize(serializer)
     }
 }
 
@@ -142,7 +181,11 @@ impl<'de> Deserialize<'de> for Link {
             return deserializer.deserialize_str(TextOrNumber(|_| None));
         }
         let (shelf, day, bits): (Shelf, Option<i32>, u64) = Deserialize::deserialize(deserializer)?;
-        Ok(Self { shelf, day: day.and_then(NaiveDate::from_num_days_from_ce_opt), bits })
+        Ok(Self {
+            shelf,
+            day: day.and_then(NaiveDate::from_num_days_from_ce_opt),
+            bits,
+        })
     }
 }
 

@@ -24,11 +24,25 @@ serde_as_text!(GoalId);
 impl GoalId {
     /// An id made of the objective's first words. `attempt` counts from 1, and tells equal ones apart.
     pub fn from_objective(objective: &str, attempt: usize) -> Self {
-        let words = objective.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut slug = words.take(4).collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        let words = objective
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty());
+        let mut slug = words
+            .take(4)
+            .collect::<Vec<_>>()
+            .join("-")
+            .to_ascii_lowercase();
         slug.truncate(40);
-        let slug = if slug.is_empty() { "goal" } else { slug.trim_end_matches('-') };
-        Self(if attempt > 1 { format!("{slug}-{attempt}") } else { slug.to_owned() })
+        let slug = if slug.is_empty() {
+            "goal"
+        } else {
+            slug.trim_end_matches('-')
+        };
+        Self(if attempt > 1 {
+            format!("{slug}-{attempt}")
+        } else {
+            slug.to_owned()
+        })
     }
 }
 
@@ -39,12 +53,19 @@ impl FromStr for GoalId {
         let id = text.trim().to_ascii_lowercase();
         let fits = id.len() <= 64
             && id.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && id.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+            && id
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
             && !id.contains("..")
             && !id.ends_with('.')
             && !secrets::found_in(&id);
-        let expected = "a goal id: up to 64 ASCII letters, digits, `-`, `_` and `.`, such as dark-mode";
-        if fits { Ok(Self(id)) } else { Err(Invalid::not(text, expected)) }
+        let expected =
+            "a goal id: up to 64 ASCII letters, digits, `-`, `_` and `.`, such as dark-mode";
+        if fits {
+            Ok(Self(id))
+        } else {
+            Err(Invalid::not(text, expected))
+        }
     }
 }
 
@@ -58,15 +79,25 @@ fn parse_name(text: &str, what: &str) -> Result<String, Invalid> {
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(is_name_char)
         && !secrets::found_in(name);
-    let expected = || format!("{what}: up to 80 letters, digits and `-_.:@/+`, starting with a letter or digit");
-    if fits { Ok(name.to_owned()) } else { Err(Invalid::not(text, &expected())) }
+    let expected = || {
+        format!("{what}: up to 80 letters, digits and `-_.:@/+`, starting with a letter or digit")
+    };
+    if fits {
+        Ok(name.to_owned())
+    } else {
+        Err(Invalid::not(text, &expected()))
+    }
 }
 
 impl AgentId {
     /// The nearest valid id to a name that the user did not choose for loopx, such as a login.
     pub fn lossy(name: &str) -> Self {
         let name = name.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let name: String = name.chars().take(80).map(|c| if is_name_char(c) { c } else { '-' }).collect();
+        let name: String = name
+            .chars()
+            .take(80)
+            .map(|c| if is_name_char(c) { c } else { '-' })
+            .collect();
         name.parse().unwrap_or_else(|_| Self("user".to_owned()))
     }
 }

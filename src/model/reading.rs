@@ -32,7 +32,26 @@ pub fn figure(value: f64) -> String {
 mod tests {
     #[test]
     fn a_figure_is_short_at_any_scale() {
-        let values = [0.1 + 0.2, -0.0, 0.001234567, 12345678.9, -98.5, 2.5e-9, 1e300];
-        assert_eq!(values.map(super::figure), ["0.3", "0", "0.00123457", "12345679", "-98.5", "2.5e-9", "1e300"]);
+        let values = [
+            0.1 + 0.2,
+            -0.0,
+            0.001234567,
+            12345678.9,
+            -98.5,
+            2.5e-9,
+            1e300,
+        ];
+        assert_eq!(
+            values.map(super::figure),
+            [
+                "0.3",
+                "0",
+                "0.00123457",
+                "12345679",
+                "-98.5",
+                "2.5e-9",
+                "1e300"
+            ]
+        );
     }
 }

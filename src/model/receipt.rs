@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, AuditId, CodeRef, Cost, Digest, EffectId, GateId, Glob, Link, Mark, Place, ReceiptId, Run, Text, Time,
-    TodoId, TurnId, is_default, word_enum,
+    AgentId, AuditId, CodeRef, Cost, Digest, EffectId, GateId, Glob, Link, Mark, Place, ReceiptId,
+    Run, Text, Time, TodoId, TurnId, is_default, word_enum,
 };
 
 word_enum! {

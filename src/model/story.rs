@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::{AgentId, GateId, GoalId, KeyId, Oid, Text, TodoId, TurnId, excerpt, printable, scrub, word_enum};
+use super::{
+    AgentId, GateId, GoalId, KeyId, Oid, Text, TodoId, TurnId, excerpt, printable, scrub, word_enum,
+};
 
 word_enum! {
     /// The `Loopx-Op` trailer: which transition a commit made.
@@ -69,16 +71,26 @@ pub struct Story {
 
 impl Story {
     pub fn new(op: Op, summary: impl Into<String>) -> Self {
-        Self { op: Some(op), summary: summary.into(), ..Self::default() }
+        Self {
+            op: Some(op),
+            summary: summary.into(),
+            ..Self::default()
+        }
     }
 
     /// The nonce keeps two machines that do the same thing in the same second from making the same commit.
     pub fn to_message(&self, nonce: Option<u64>) -> String {
-        let goal = self.goal_id.as_ref().map(|goal| format!("{goal}: ")).unwrap_or_default();
+        let goal = self
+            .goal_id
+            .as_ref()
+            .map(|goal| format!("{goal}: "))
+            .unwrap_or_default();
         let mut message = format!("{goal}{}\n\n", excerpt(&scrub(&self.summary), 100));
         if let Some(detail) = &self.detail {
             // Indented, so that no line of a user's can pass for a trailer.
-            printable(detail).lines().for_each(|line| message += &format!("{}\n", format!("  {line}").trim_end()));
+            printable(detail)
+                .lines()
+                .for_each(|line| message += &format!("{}\n", format!("  {line}").trim_end()));
             message.push('\n');
         }
         fn text(value: &Option<impl ToString>) -> Option<String> {
@@ -103,16 +115,29 @@ impl Story {
 
     /// Reads any message. Trailers count only in the last paragraph, as they do for git.
     pub fn from_message(message: &str) -> Self {
-        let (subject, rest) = message.trim_end().split_once("\n\n").unwrap_or((message.trim_end(), ""));
+        let (subject, rest) = message
+            .trim_end()
+            .split_once("\n\n")
+            .unwrap_or((message.trim_end(), ""));
         let (body, trailers) = rest.rsplit_once("\n\n").unwrap_or(("", rest));
         fn trailer<T: std::str::FromStr>(trailers: &str, name: &str) -> Option<T> {
-            trailers
-                .lines()
-                .find_map(|line| line.strip_prefix("Loopx-")?.strip_prefix(name)?.strip_prefix(": ")?.parse().ok())
+            trailers.lines().find_map(|line| {
+                line.strip_prefix("Loopx-")?
+                    .strip_prefix(name)?
+                    .strip_prefix(": ")?
+                    .parse()
+                    .ok()
+            })
         }
         let goal_id: Option<GoalId> = trailer(trailers, "Goal");
-        let summary = goal_id.as_ref().and_then(|goal| subject.strip_prefix(&format!("{goal}: "))).unwrap_or(subject);
-        let detail: Vec<&str> = body.lines().map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
+        let summary = goal_id
+            .as_ref()
+            .and_then(|goal| subject.strip_prefix(&format!("{goal}: ")))
+            .unwrap_or(subject);
+        let detail: Vec<&str> = body
+            .lines()
+            .map(|line| line.strip_prefix("  ").unwrap_or(line))
+            .collect();
         Self {
             op: trailer(trailers, "Op"),
             agent_id: trailer(trailers, "Agent"),
@@ -135,12 +160,18 @@ mod fuzz {
     use super::*;
     use crate::fuzz::{config, mutant};
 
-    const MESSAGES: &[&str] = &["g: complete todo_8d28de93 Style\n\n  Done\n\nLoopx-Op: complete\nLoopx-Goal: g\n\
+    const MESSAGES: &[&str] = &[
+        "g: complete todo_8d28de93 Style\n\n  Done\n\nLoopx-Op: complete\nLoopx-Goal: g\n\
         Loopx-Todo: todo_8d28de93a1b04c57\nLoopx-Turn: turn_a6cc38805d19e4b2\nLoopx-Gate: gate_a6cc38805d19e4b2\n\
-        Loopx-Agent: ann\nLoopx-Code: 4f95186f12594f95186f12594f95186f12594f95\n"];
+        Loopx-Agent: ann\nLoopx-Code: 4f95186f12594f95186f12594f95186f12594f95\n",
+    ];
 
     fn trailers(story: Story) -> Story {
-        Story { summary: String::new(), detail: None, ..story }
+        Story {
+            summary: String::new(),
+            detail: None,
+            ..story
+        }
     }
 
     proptest! {

@@ -34,7 +34,11 @@ impl Text {
 
     /// Equal for texts that differ only in case, spacing and punctuation.
     pub fn gist(&self) -> String {
-        self.0.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+        self.0
+            .chars()
+            .filter(|c| c.is_alphanumeric())
+            .flat_map(char::to_lowercase)
+            .collect()
     }
 }
 
@@ -55,7 +59,10 @@ impl FromStr for Text {
 
 /// At most `max` characters, with `…` where some were cut.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
-    let mut starts = text.char_indices().map(|(at, _)| at).skip(max.saturating_sub(1));
+    let mut starts = text
+        .char_indices()
+        .map(|(at, _)| at)
+        .skip(max.saturating_sub(1));
     match (starts.next(), starts.next()) {
         (Some(cut), Some(_)) => Cow::Owned(format!("{}…", text[..cut].trim_end())),
         _ => Cow::Borrowed(text),
@@ -70,24 +77,40 @@ pub fn excerpt(text: &str, max: usize) -> String {
 
 /// Whether a character could drive a terminal or reorder a line. Newlines and tabs cannot.
 pub fn is_harmful(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    (c.is_control() && c != '\n' && c != '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// With each harmful character replaced.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.contains(is_harmful) { Cow::Owned(text.replace(is_harmful, "\u{fffd}")) } else { Cow::Borrowed(text) }
+    if text.contains(is_harmful) {
+        Cow::Owned(text.replace(is_harmful, "\u{fffd}"))
+    } else {
+        Cow::Borrowed(text)
+    }
 }
 
 /// Quoted so that a shell takes it as one word.
 pub fn shell_word(text: &str) -> String {
-    let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@+,".contains(c));
-    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    let plain = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./:=@+,".contains(c));
+    if plain {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 /// `a, b, c and 4 more`.
 pub fn listed<T: std::fmt::Display>(items: impl IntoIterator<Item = T>, max: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(max).map(|item| item.to_string()).collect();
+    let shown: Vec<String> = items
+        .by_ref()
+        .take(max)
+        .map(|item| item.to_string())
+        .collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -52,10 +52,14 @@ impl Time {
 
     /// A time, or a length of time before `now`.
     pub fn parse_at(text: &str, now: Time) -> Result<Self, Invalid> {
-        let expected =
-            "a length of time, a date or a time with its zone, such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
-        let ago = text.trim().trim_end_matches(" ago").parse().map(|span: Span| now - span);
-        ago.or_else(|_| text.parse()).map_err(|_| Invalid::not(text, expected))
+        let expected = "a length of time, a date or a time with its zone, such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
+        let ago = text
+            .trim()
+            .trim_end_matches(" ago")
+            .parse()
+            .map(|span: Span| now - span);
+        ago.or_else(|_| text.parse())
+            .map_err(|_| Invalid::not(text, expected))
     }
 
     /// To the minute, for sentences.
@@ -94,17 +98,31 @@ impl FromStr for Time {
         let text = text.trim();
         let instant = DateTime::parse_from_rfc3339(text)
             .or_else(|_| DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")))
-            .or_else(|_| DateTime::parse_from_str(&text.replace('T', " ").replace(" UTC", "Z"), "%Y-%m-%d %H:%M%#z"))
+            .or_else(|_| {
+                DateTime::parse_from_str(
+                    &text.replace('T', " ").replace(" UTC", "Z"),
+                    "%Y-%m-%d %H:%M%#z",
+                )
+            })
             .map_err(|_| {
-                Invalid::not(text, "a date or a time with its zone, such as 2027-01-31 or 2027-01-31T09:00:00Z")
+                Invalid::not(
+                    text,
+                    "a date or a time with its zone, such as 2027-01-31 or 2027-01-31T09:00:00Z",
+                )
             })?;
-        Ok(Self::from_millis(u64::try_from(instant.timestamp_millis()).unwrap_or(0)))
+        Ok(Self::from_millis(
+            u64::try_from(instant.timestamp_millis()).unwrap_or(0),
+        ))
     }
 }
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_u64(self.0) }
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_u64(self.0)
+        }
     }
 }
 
@@ -154,11 +172,19 @@ impl Sub for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = [(self.0 / 86_400, 'd'), (self.0 / 3600 % 24, 'h'), (self.0 / 60 % 60, 'm'), (self.0 % 60, 's')];
+        let parts = [
+            (self.0 / 86_400, 'd'),
+            (self.0 / 3600 % 24, 'h'),
+            (self.0 / 60 % 60, 'm'),
+            (self.0 % 60, 's'),
+        ];
         if self.0 == 0 {
             return f.write_str("0s");
         }
-        parts.iter().filter(|(count, _)| *count > 0).try_for_each(|(count, unit)| write!(f, "{count}{unit}"))
+        parts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, unit)| write!(f, "{count}{unit}"))
     }
 }
 
@@ -171,7 +197,12 @@ impl FromStr for Span {
             .ok()
             .map(|duration| Span(duration.as_secs()))
             .filter(|span| *span <= LONGEST_SPAN)
-            .ok_or_else(|| Invalid::not(text, "a length of time up to ten years, such as 90s, 30m, 24h or 7d"))
+            .ok_or_else(|| {
+                Invalid::not(
+                    text,
+                    "a length of time up to ten years, such as 90s, 30m, 24h or 7d",
+                )
+            })
     }
 }
 

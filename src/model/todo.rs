@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentId, Capability, Change, CodeRef, CommandLine, Condition, Glob, Link, Monitor, RepoPath, RunOutcome, Span,
-    Text, Time, TodoId, TurnId, is_default, word_enum,
+    AgentId, Capability, Change, CodeRef, CommandLine, Condition, Glob, Link, Monitor, RepoPath,
+    RunOutcome, Span, Text, Time, TodoId, TurnId, is_default, word_enum,
 };
 
 word_enum! {

@@ -30,7 +30,12 @@ pub struct Sharing {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { format: FORMAT, sharing: None, retired_roots: vec![], extensions: vec![] }
+        Self {
+            format: FORMAT,
+            sharing: None,
+            retired_roots: vec![],
+            extensions: vec![],
+        }
     }
 }
 
@@ -71,7 +76,9 @@ impl Trust {
             added_at: at,
             revoked_at: None,
         };
-        Self { keys: vec![trusted(Role::Owner, owner), trusted(Role::Agent, agent)] }
+        Self {
+            keys: vec![trusted(Role::Owner, owner), trusted(Role::Agent, agent)],
+        }
     }
 
     pub fn active(&self) -> impl Iterator<Item = &TrustedKey> {
@@ -79,6 +86,7 @@ impl Trust {
     }
 
     pub fn allows(&self, key: &PublicKey, role: Role) -> bool {
-        self.active().any(|trusted| trusted.key == *key && trusted.role >= role)
+        self.active()
+            .any(|trusted| trusted.key == *key && trusted.role >= role)
     }
 }

@@ -6,7 +6,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Charter, CommandLine, Invalid, Prefix, Run, RunOutcome, Span, Text, Time, TodoId, is_default};
+use super::{
+    Charter, CommandLine, Invalid, Prefix, Run, RunOutcome, Span, Text, Time, TodoId, is_default,
+};
 
 /// `--resume-when`, as it is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +38,14 @@ impl Milestone {
         let Self::PrMerged(number) = self;
         let probe: CommandLine = format!("pr_merged:#{number}").parse()?;
         let last = Some(Run::not_run(probe.clone(), RunOutcome::NotYet));
-        Ok(Monitor { probe, builtin: true, cadence: Self::CADENCE, expires_at: None, changes: 0, last })
+        Ok(Monitor {
+            probe,
+            builtin: true,
+            cadence: Self::CADENCE,
+            expires_at: None,
+            changes: 0,
+            last,
+        })
     }
 }
 
@@ -44,14 +53,28 @@ impl FromStr for ResumeWhen {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        match text.trim().split_once(':').map(|(kind, value)| (kind.to_lowercase().replace('-', "_"), value)) {
+        match text
+            .trim()
+            .split_once(':')
+            .map(|(kind, value)| (kind.to_lowercase().replace('-', "_"), value))
+        {
             Some((kind, id)) if kind == "todo_done" => id.parse().map(Self::TodoDone),
             Some((kind, id)) if kind == "monitor_changed" => id.parse().map(Self::MonitorChanged),
             Some((kind, time)) if kind == "resume_at" => time.parse().map(Self::At),
-            Some((kind, number)) if kind == "pr_merged" => (number.trim().trim_start_matches('#').parse())
-                .map(|number| Self::Happened(Milestone::PrMerged(number)))
-                .map_err(|_| Invalid::not(text, "pr_merged:#N, with the number of a pull request of this repository")),
-            _ => Err(Invalid::not(text, "todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N")),
+            Some((kind, number)) if kind == "pr_merged" => {
+                (number.trim().trim_start_matches('#').parse())
+                    .map(|number| Self::Happened(Milestone::PrMerged(number)))
+                    .map_err(|_| {
+                        Invalid::not(
+                            text,
+                            "pr_merged:#N, with the number of a pull request of this repository",
+                        )
+                    })
+            }
+            _ => Err(Invalid::not(
+                text,
+                "todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N",
+            )),
         }
     }
 }
@@ -106,7 +129,14 @@ impl Monitor {
     /// The monitor through which a goal's capability acts.
     pub fn steering(charter: &Charter) -> Result<Self, Invalid> {
         let probe = format!("{}{}", Self::STEERING, charter.capability).parse()?;
-        Ok(Self { probe, builtin: true, cadence: charter.cadence, expires_at: None, changes: 0, last: None })
+        Ok(Self {
+            probe,
+            builtin: true,
+            cadence: charter.cadence,
+            expires_at: None,
+            changes: 0,
+            last: None,
+        })
     }
 
     pub fn steers(&self) -> bool {

@@ -9,21 +9,42 @@ pub fn audit(ctx: &Context, accept_paths: bool) -> Result<Written<Audited>> {
     ctx.write_in(
         |snapshot| {
             let goal = ctx.goal(snapshot)?;
-            let findings = if audit::finished(goal) { None } else { Some(examine(ctx, snapshot, goal, accept_paths)?) };
+            let findings = if audit::finished(goal) {
+                None
+            } else {
+                Some(examine(ctx, snapshot, goal, accept_paths)?)
+            };
             Ok((goal.goal.id.clone(), findings))
         },
         |tx, findings| audit::record(tx, findings.as_ref(), accept_paths),
     )
 }
 
-fn examine(ctx: &Context, snapshot: &Snapshot, goal: &GoalState, accept_paths: bool) -> Result<Findings> {
+fn examine(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    goal: &GoalState,
+    accept_paths: bool,
+) -> Result<Findings> {
     let basis = audit::admit(&ctx.board(snapshot, goal))?;
     let workspace = ctx.workspace()?;
     let code = workspace.observe()?;
     let strays = workspace.still_in(&code, guard::outstanding(&snapshot.state, goal))?;
-    let departure =
-        if accept_paths || ctx.options.dry_run { None } else { pin::objection(ctx, snapshot, goal, &code)? };
-    let checks = goal.goal.accept.iter().map(|command| checks::run(ctx, goal, command));
+    let departure = if accept_paths || ctx.options.dry_run {
+        None
+    } else {
+        pin::objection(ctx, snapshot, goal, &code)?
+    };
+    let checks = goal
+        .goal
+        .accept
+        .iter()
+        .map(|command| checks::run(ctx, goal, command));
     let checks = checks.chain(departure.map(Ok)).collect::<Result<_>>()?;
-    Ok(Findings { basis, code, checks, strays })
+    Ok(Findings {
+        basis,
+        code,
+        checks,
+        strays,
+    })
 }

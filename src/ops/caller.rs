@@ -30,18 +30,26 @@ const MARKERS: [&str; 12] = [
 
 /// The variables that mark a host's shell.
 pub fn host_variables() -> impl Iterator<Item = &'static str> {
-    MARKERS.into_iter().chain(CONVERSATIONS.map(|(name, _)| name))
+    MARKERS
+        .into_iter()
+        .chain(CONVERSATIONS.map(|(name, _)| name))
 }
 
 /// What marks the caller as an agent, if anything does.
 pub fn agent_marker(env: &Env, options: &Options) -> Option<&'static str> {
     let mut variables = host_variables().chain(["LOOPX_CHILD"]);
-    options.agent.as_ref().map(|_| "--agent-id").or_else(|| variables.find(|name| env.var(name).is_some()))
+    options
+        .agent
+        .as_ref()
+        .map(|_| "--agent-id")
+        .or_else(|| variables.find(|name| env.var(name).is_some()))
 }
 
 pub fn is_owner(env: &Env, options: &Options) -> bool {
     let says_so = options.as_owner || matches!(env.var("LOOPX_AS_OWNER"), Some("1" | "true"));
-    (env.terminal || says_so) && matches!(options.door, Door::Cli | Door::Web) && agent_marker(env, options).is_none()
+    (env.terminal || says_so)
+        && matches!(options.door, Door::Cli | Door::Web)
+        && agent_marker(env, options).is_none()
 }
 
 pub fn name(env: &Env, options: &Options) -> Result<AgentId> {
@@ -49,14 +57,26 @@ pub fn name(env: &Env, options: &Options) -> Result<AgentId> {
         return Ok(agent.clone());
     }
     if let Some(agent) = env.var("LOOPX_AGENT_ID") {
-        return Ok(agent.parse::<AgentId>().map_err(|invalid| invalid.at("LOOPX_AGENT_ID"))?);
+        return Ok(agent
+            .parse::<AgentId>()
+            .map_err(|invalid| invalid.at("LOOPX_AGENT_ID"))?);
     }
-    let conversation =
-        CONVERSATIONS.into_iter().find_map(|(variable, host)| Some(format!("{host}:{}", env.var(variable)?)));
-    Ok(AgentId::lossy(conversation.as_deref().or(env.var("USER")).or(env.var("LOGNAME")).unwrap_or("")))
+    let conversation = CONVERSATIONS
+        .into_iter()
+        .find_map(|(variable, host)| Some(format!("{host}:{}", env.var(variable)?)));
+    Ok(AgentId::lossy(
+        conversation
+            .as_deref()
+            .or(env.var("USER"))
+            .or(env.var("LOGNAME"))
+            .unwrap_or(""),
+    ))
 }
 
 /// For a door that is told the conversation's id: the caller then has the name that its shell has.
 pub fn set_conversation(env: &mut Env, host: &str, id: &str) {
-    CONVERSATIONS.into_iter().filter(|(_, name)| *name == host).for_each(|(variable, _)| env.set(variable, id));
+    CONVERSATIONS
+        .into_iter()
+        .filter(|(_, name)| *name == host)
+        .for_each(|(variable, _)| env.set(variable, id));
 }

@@ -16,10 +16,17 @@ pub fn run(ctx: &Context, goal: &GoalState, command: &CommandLine) -> Result<Run
 }
 
 /// A dry run runs nothing, and takes the check to pass.
-pub fn run_within(ctx: &Context, goal: &GoalState, command: &CommandLine, limit: Span) -> Result<Run> {
+pub fn run_within(
+    ctx: &Context,
+    goal: &GoalState,
+    command: &CommandLine,
+    limit: Span,
+) -> Result<Run> {
     authority::refuse_guarded(&goal.goal, command)?;
     match authority::of(goal, command) {
-        Authority::None if !is_own(ctx, command) => Ok(Run::not_run(command.clone(), RunOutcome::Skipped)),
+        Authority::None if !is_own(ctx, command) => {
+            Ok(Run::not_run(command.clone(), RunOutcome::Skipped))
+        }
         _ if ctx.options.dry_run => Ok(Run::not_run(command.clone(), RunOutcome::Passed)),
         _ => launch(ctx, goal, command, limit),
     }
@@ -27,7 +34,14 @@ pub fn run_within(ctx: &Context, goal: &GoalState, command: &CommandLine, limit:
 
 /// Runs a command whose authority is settled.
 pub fn launch(ctx: &Context, goal: &GoalState, command: &CommandLine, limit: Span) -> Result<Run> {
-    let argv = if let Authority::Prefix(argv) = authority::of(goal, command) { Some(argv) } else { None };
-    let launch = Launch { argv, ..Launch::new(command, limit.min(goal.goal.time_limit())) };
+    let argv = if let Authority::Prefix(argv) = authority::of(goal, command) {
+        Some(argv)
+    } else {
+        None
+    };
+    let launch = Launch {
+        argv,
+        ..Launch::new(command, limit.min(goal.goal.time_limit()))
+    };
     Ok(ctx.workspace()?.run(launch, &ctx.store.local)?)
 }

@@ -13,7 +13,11 @@ pub fn claim(
     ctx.write_in(
         |snapshot| {
             let goal = ctx.goal_of(snapshot, todo)?;
-            let request = Request { todo: todo.map(|prefix| goal.resolve(prefix)).transpose()?, ttl, take_over };
+            let request = Request {
+                todo: todo.map(|prefix| goal.resolve(prefix)).transpose()?,
+                ttl,
+                take_over,
+            };
             let workspace = ctx.workspace()?;
             let (reflog, code) = (workspace.reflog_length(), workspace.observe()?);
             let replaceable = claim::replaceable(&ctx.board(snapshot, goal), &request);
@@ -23,6 +27,16 @@ pub fn claim(
                 .collect::<Result<Vec<_>>>()?;
             Ok((goal.goal.id.clone(), (request, code, reflog, sightings)))
         },
-        |tx, (request, code, reflog, sightings)| claim::claim(tx, request, &Start { code, reflog: *reflog, sightings }),
+        |tx, (request, code, reflog, sightings)| {
+            claim::claim(
+                tx,
+                request,
+                &Start {
+                    code,
+                    reflog: *reflog,
+                    sightings,
+                },
+            )
+        },
     )
 }

@@ -45,7 +45,10 @@ pub(super) fn discover(
     refname: Option<&str>,
 ) -> std::result::Result<Option<Remote>, StoreError> {
     let mut failure = None;
-    for name in name.map_or_else(|| ctx.store.repo.remote_names(), |name| Ok(vec![name.to_owned()]))? {
+    for name in name.map_or_else(
+        || ctx.store.repo.remote_names(),
+        |name| Ok(vec![name.to_owned()]),
+    )? {
         match ctx.store.repo.find_state(&name, refname) {
             Ok(None) => {}
             Err(error) => failure = failure.or(Some(error)),
@@ -56,20 +59,40 @@ pub(super) fn discover(
 }
 
 /// Makes the remote's state this clone's. Returns the ref that keeps the one that it replaces, if it does.
-fn adopt(ctx: &Context, remote: Remote, theirs: &Snapshot, ours: Option<&Snapshot>) -> Result<Option<String>> {
+fn adopt(
+    ctx: &Context,
+    remote: Remote,
+    theirs: &Snapshot,
+    ours: Option<&Snapshot>,
+) -> Result<Option<String>> {
     let is_successor = |ours: &Snapshot| {
-        theirs.state.settings.retired_roots.contains(&ours.version.root)
-            && ctx.store.contact().is_some_and(|known| known.remote == remote)
+        theirs
+            .state
+            .settings
+            .retired_roots
+            .contains(&ours.version.root)
+            && ctx
+                .store
+                .contact()
+                .is_some_and(|known| known.remote == remote)
     };
     if ours.is_some_and(|ours| !is_successor(ours)) {
-        ctx.caller.require_owner("replace this clone's state with another")?;
+        ctx.caller
+            .require_owner("replace this clone's state with another")?;
     }
     let lock = ctx.store.lock()?;
     let backup = match ours {
         Some(_) => ctx.store.reset(&lock, &theirs.version, true)?,
-        None => ctx.store.publish(&lock, None, &theirs.version).map(|_| None)?,
+        None => ctx
+            .store
+            .publish(&lock, None, &theirs.version)
+            .map(|_| None)?,
     };
-    ctx.store.note_synced(&mut Contact::new(remote), Some(theirs.version.commit.clone()), ctx.now());
+    ctx.store.note_synced(
+        &mut Contact::new(remote),
+        Some(theirs.version.commit.clone()),
+        ctx.now(),
+    );
     Ok(backup)
 }
 
@@ -96,7 +119,12 @@ fn unasked(error: &StoreError) -> String {
 }
 
 fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Search> {
-    let is_wanted = |root: &Oid| source.root.as_ref().is_none_or(|start| root.starts_with(start));
+    let is_wanted = |root: &Oid| {
+        source
+            .root
+            .as_ref()
+            .is_none_or(|start| root.starts_with(start))
+    };
     let is_named = source.remote.is_some() || source.refname.is_some() || source.root.is_some();
     let is_settled = ours.is_some_and(|ours| {
         is_wanted(&ours.version.root)
@@ -114,36 +142,79 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
         .map(|name| super::share::target(ctx, Some(name), source.refname.as_deref()))
         .transpose()?
         .or(in_use);
-    let refname = source.refname.as_deref().or(named.as_ref().map(|remote| &*remote.refname));
+    let refname = source
+        .refname
+        .as_deref()
+        .or(named.as_ref().map(|remote| &*remote.refname));
     let remote = match discover(ctx, named.as_ref().map(|remote| &*remote.name), refname) {
-        Err(error) if !is_named => return Ok(Search { warning: Some(unasked(&error)), ..Search::default() }),
+        Err(error) if !is_named => {
+            return Ok(Search {
+                warning: Some(unasked(&error)),
+                ..Search::default()
+            });
+        }
         found => found?,
     };
     // A state at one of the usual refs is no stand-in for the one that was asked for.
-    let remote = remote.filter(|remote| source.refname.as_ref().is_none_or(|wanted| *wanted == remote.refname));
-    let theirs = remote.as_ref().map(|remote| ctx.store.fetch_whole(remote, ctx.now())).transpose()?.flatten();
+    let remote = remote.filter(|remote| {
+        source
+            .refname
+            .as_ref()
+            .is_none_or(|wanted| *wanted == remote.refname)
+    });
+    let theirs = remote
+        .as_ref()
+        .map(|remote| ctx.store.fetch_whole(remote, ctx.now()))
+        .transpose()?
+        .flatten();
     let (Some(remote), Some(theirs)) = (remote, theirs) else {
         let is_expected = source.root.is_some() || source.refname.is_some();
-        return if is_expected { Err(StoreError::NoRemote.into()) } else { Ok(Search::default()) };
+        return if is_expected {
+            Err(StoreError::NoRemote.into())
+        } else {
+            Ok(Search::default())
+        };
     };
     let found = theirs.version.root.clone();
-    let mut search = Search { remote: Some(remote.label()), root: Some(found.clone()), ..Search::default() };
+    let mut search = Search {
+        remote: Some(remote.label()),
+        root: Some(found.clone()),
+        ..Search::default()
+    };
     match ours {
         _ if !is_wanted(&found) => {
             let wanted = source.root.clone().unwrap_or_default();
-            return Err(StoreError::UnexpectedRoot { remote: remote.label(), wanted, found }.into());
+            return Err(StoreError::UnexpectedRoot {
+                remote: remote.label(),
+                wanted,
+                found,
+            }
+            .into());
         }
         Some(ours) if ours.version.root != found && source.root.is_none() => {
-            let (pinned, retired) = (ours.version.root.clone(), &theirs.state.settings.retired_roots);
-            return Err(
-                StoreError::RemoteRoot { remote, retires_ours: retired.contains(&pinned), pinned, found }.into()
+            let (pinned, retired) = (
+                ours.version.root.clone(),
+                &theirs.state.settings.retired_roots,
             );
+            return Err(StoreError::RemoteRoot {
+                remote,
+                retires_ours: retired.contains(&pinned),
+                pinned,
+                found,
+            }
+            .into());
         }
-        _ if ctx.options.dry_run => search.adopted = ours.is_none_or(|ours| ours.version.root != found),
+        _ if ctx.options.dry_run => {
+            search.adopted = ours.is_none_or(|ours| ours.version.root != found)
+        }
         Some(ours) if ours.version.root == found => {
             let (mut exchange, lock) = (super::exchange::Exchange::new(ctx), ctx.store.lock()?);
             exchange.contact = Some(Contact::new(remote));
-            exchange.pull(&lock, &ctx.read()?.version, Some(Some(theirs.version.commit.clone())));
+            exchange.pull(
+                &lock,
+                &ctx.read()?.version,
+                Some(Some(theirs.version.commit.clone())),
+            );
             exchange.away.map_or(Ok(()), Err)?;
         }
         _ => (search.adopted, search.backup_ref) = (true, adopt(ctx, remote, &theirs, ours)?),
@@ -166,25 +237,44 @@ pub fn connect(ctx: &Context, source: &Source) -> Result<Written<Connected>> {
     let mut commit = None;
     if found.is_none() && !ctx.options.dry_run {
         let lock = ctx.store.lock()?;
-        let root = ctx.store.seal(ctx.store.propose_root(&ctx.caller.agent, ctx.now())?)?;
+        let root = ctx
+            .store
+            .seal(ctx.store.propose_root(&ctx.caller.agent, ctx.now())?)?;
         // Whoever loses this race is connected all the same.
-        commit = ctx.store.publish(&lock, None, &root)?.then(|| root.commit.clone());
+        commit = ctx
+            .store
+            .publish(&lock, None, &root)?
+            .then(|| root.commit.clone());
         found = Some(ctx.read()?);
     }
     super::fleet::enrol(ctx);
     let created = commit.is_some() || (found.is_none() && !search.adopted);
     let snapshot = found.unwrap_or_else(|| ctx.store.unborn());
-    let agent = if ctx.options.dry_run { keys.existing_agent().transpose()? } else { Some(keys.agent()?) };
+    let agent = if ctx.options.dry_run {
+        keys.existing_agent().transpose()?
+    } else {
+        Some(keys.agent()?)
+    };
     let (trust, public_key) = (&snapshot.state.trust, agent.map(|agent| agent.public()));
     let own_owner_key = keys.existing_owner().map(|signer| signer.public());
     let value = Connected {
         created,
-        root: search.root.clone().unwrap_or_else(|| snapshot.version.root.clone()),
+        root: search
+            .root
+            .clone()
+            .unwrap_or_else(|| snapshot.version.root.clone()),
         search,
-        trusted: created || public_key.as_ref().is_some_and(|key| trust.allows(key, Role::Agent)),
+        trusted: created
+            || public_key
+                .as_ref()
+                .is_some_and(|key| trust.allows(key, Role::Agent)),
         public_key,
-        owner_public_key: own_owner_key
-            .or_else(|| trust.active().find(|key| key.role == Role::Owner).map(|key| key.key.clone())),
+        owner_public_key: own_owner_key.or_else(|| {
+            trust
+                .active()
+                .find(|key| key.role == Role::Owner)
+                .map(|key| key.key.clone())
+        }),
     };
     Ok(Written::new(value, commit, snapshot))
 }
@@ -201,7 +291,17 @@ pub(super) fn and_write<T: Serialize + DeserializeOwned>(
         let mut draft = ctx.draft(state);
         let value = decide(&mut draft)?;
         if ctx.options.dry_run {
-            return Ok((Written::new(value, None, Snapshot { version, state: draft.state }), None));
+            return Ok((
+                Written::new(
+                    value,
+                    None,
+                    Snapshot {
+                        version,
+                        state: draft.state,
+                    },
+                ),
+                None,
+            ));
         }
         search = Some(connect(ctx, &Source::default())?.value.search);
     }

@@ -67,7 +67,10 @@ impl Context {
 
     pub fn of(repo: Repo, options: Options) -> Result<Self> {
         let (env, store) = (repo.env.clone(), Store::new(repo));
-        let (agent, is_owner) = (caller::name(&env, &options)?, caller::is_owner(&env, &options));
+        let (agent, is_owner) = (
+            caller::name(&env, &options)?,
+            caller::is_owner(&env, &options),
+        );
         let caller = Caller {
             agent,
             is_owner,
@@ -75,17 +78,26 @@ impl Context {
             place: workspace::place(&store.repo),
             capabilities: options.capabilities.clone(),
         };
-        Ok(Self { store, caller, options })
+        Ok(Self {
+            store,
+            caller,
+            options,
+        })
     }
 
     /// The same caller, for a further step that must not share this one's idempotency key.
     pub fn step(&self, name: &str) -> Self {
-        let idempotency =
-            self.options.idempotency.clone().map(|first| Idempotency { key: format!("{} {name}", first.key), ..first });
+        let idempotency = self.options.idempotency.clone().map(|first| Idempotency {
+            key: format!("{} {name}", first.key),
+            ..first
+        });
         Self {
             store: Store::new(self.store.repo.clone()),
             caller: self.caller.clone(),
-            options: Options { idempotency, ..self.options.clone() },
+            options: Options {
+                idempotency,
+                ..self.options.clone()
+            },
         }
     }
 
@@ -109,7 +121,9 @@ impl Context {
             .iter_mut()
             .flat_map(|goal| goal.todos.active_mut())
             .filter_map(|todo| todo.claim.as_mut());
-        for claim in claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone) {
+        for claim in
+            claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone)
+        {
             claim.orphaned = !self.store.local.has_runner(&claim.place.worktree);
         }
         Ok(snapshot)
@@ -133,18 +147,37 @@ impl Context {
     }
 
     /// The goal of the todo given, else the default one.
-    pub fn goal_of<'a>(&self, snapshot: &'a Snapshot, todo: Option<Prefix<TodoId>>) -> Result<&'a GoalState> {
+    pub fn goal_of<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        todo: Option<Prefix<TodoId>>,
+    ) -> Result<&'a GoalState> {
         todo.map_or_else(
             || self.goal(snapshot),
-            |todo| Ok(snapshot.state.find_todo(self.options.goal.as_ref(), todo)?.0),
+            |todo| {
+                Ok(snapshot
+                    .state
+                    .find_todo(self.options.goal.as_ref(), todo)?
+                    .0)
+            },
         )
     }
 
     /// The todo named, else that of the caller's claim.
-    pub fn todo<'a>(&'a self, snapshot: &'a Snapshot, target: Target) -> Result<(&'a GoalState, &'a Todo)> {
+    pub fn todo<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+        target: Target,
+    ) -> Result<(&'a GoalState, &'a Todo)> {
         let named = self.options.goal.as_ref();
         let Some(prefix) = target.todo else {
-            let (goal, id) = kernel::turn::implied(&snapshot.state, named, &self.caller, self.now(), target.turn)?;
+            let (goal, id) = kernel::turn::implied(
+                &snapshot.state,
+                named,
+                &self.caller,
+                self.now(),
+                target.turn,
+            )?;
             return Ok((goal, goal.todo(id)?));
         };
         Ok(snapshot.state.find_todo(named, prefix)?)
@@ -156,6 +189,10 @@ impl Context {
 
     /// The same snapshot, unless the ref has moved.
     pub(super) fn current(&self, snapshot: Snapshot) -> Result<Snapshot> {
-        if self.store.is_current(&snapshot.version)? { Ok(snapshot) } else { self.read() }
+        if self.store.is_current(&snapshot.version)? {
+            Ok(snapshot)
+        } else {
+            self.read()
+        }
     }
 }

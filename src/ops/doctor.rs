@@ -28,11 +28,19 @@ pub struct Check {
 
 impl Check {
     fn new(name: &'static str, status: Health, detail: impl ToString) -> Self {
-        Self { name, status, detail: detail.to_string(), hint: None }
+        Self {
+            name,
+            status,
+            detail: detail.to_string(),
+            hint: None,
+        }
     }
 
     fn hint(self, command: impl Into<String>) -> Self {
-        Self { hint: Some(command.into()), ..self }
+        Self {
+            hint: Some(command.into()),
+            ..self
+        }
     }
 
     fn failed(name: &'static str, status: Health, error: &StoreError) -> Self {
@@ -40,7 +48,10 @@ impl Check {
             Hint::Run(command) if command != "loopx doctor" => Some(command),
             _ => None,
         };
-        Self { hint, ..Self::new(name, status, error) }
+        Self {
+            hint,
+            ..Self::new(name, status, error)
+        }
     }
 }
 
@@ -51,7 +62,11 @@ pub fn doctor(env: &Arc<Env>, options: &Options) -> Vec<Check> {
         Err(error) => {
             checks.push(Check::failed(
                 "repository",
-                if matches!(error, StoreError::NotARepository(_)) { Health::Warn } else { Health::Fail },
+                if matches!(error, StoreError::NotARepository(_)) {
+                    Health::Warn
+                } else {
+                    Health::Fail
+                },
                 &error,
             ));
             return checks;
@@ -73,18 +88,29 @@ pub fn doctor(env: &Arc<Env>, options: &Options) -> Vec<Check> {
                 owner_key(env, &state.trust),
             ]);
         }
-        Err(error @ StoreError::NotConnected) => checks.push(Check::failed("state", Health::Warn, &error)),
+        Err(error @ StoreError::NotConnected) => {
+            checks.push(Check::failed("state", Health::Warn, &error))
+        }
         Err(error) => checks.push(Check::failed("state", Health::Fail, &error)),
     }
-    checks.extend(setup_host::statuses(&store).into_iter().flat_map(|(host, status)| setup(host, status)));
+    checks.extend(
+        setup_host::statuses(&store)
+            .into_iter()
+            .flat_map(|(host, status)| setup(host, status)),
+    );
     checks
 }
 
 fn setup(host: Host, Status { pending, notes, .. }: Status) -> Vec<Check> {
     let check = |status, detail: &str| Check::new("setup", status, format!("{host}: {detail}"));
     let live = pending.is_empty().then(|| check(Health::Ok, "live"));
-    let gaps = pending.into_iter().map(|gap| check(Health::Warn, &gap.problem).hint(gap.fix));
-    live.into_iter().chain(gaps).chain(notes.iter().map(|note| check(Health::Warn, note))).collect()
+    let gaps = pending
+        .into_iter()
+        .map(|gap| check(Health::Warn, &gap.problem).hint(gap.fix));
+    live.into_iter()
+        .chain(gaps)
+        .chain(notes.iter().map(|note| check(Health::Warn, note)))
+        .collect()
 }
 
 fn git(env: &Env) -> Check {
@@ -92,10 +118,19 @@ fn git(env: &Env) -> Check {
         Ok(text) => text,
         Err(error) => return Check::new("git", Health::Fail, error),
     };
-    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    let mut numbers = text
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|number| number.parse().ok());
     match numbers.next().zip(numbers.next()) {
         Some(version) if version >= OLDEST_GIT => Check::new("git", Health::Ok, text),
-        _ => Check::new("git", Health::Fail, format!("{text}; loopx needs {}.{} or later", OLDEST_GIT.0, OLDEST_GIT.1)),
+        _ => Check::new(
+            "git",
+            Health::Fail,
+            format!(
+                "{text}; loopx needs {}.{} or later",
+                OLDEST_GIT.0, OLDEST_GIT.1
+            ),
+        ),
     }
 }
 
@@ -118,13 +153,25 @@ fn key_files(env: &Env) -> Check {
         .filter_map(|name| keys.file(name).ok())
         .find(|file| files::is_exposed(file));
     match (keys.file(""), keys.existing_agent(), exposed) {
-        (_, Some(Err(error)), _) | (Err(error), None, _) => Check::failed("keys", Health::Fail, &error),
-        (_, _, Some(file)) => Check::new("keys", Health::Warn, "other users can read a private key")
-            .hint(format!("chmod 600 {}", file.display())),
+        (_, Some(Err(error)), _) | (Err(error), None, _) => {
+            Check::failed("keys", Health::Fail, &error)
+        }
+        (_, _, Some(file)) => {
+            Check::new("keys", Health::Warn, "other users can read a private key")
+                .hint(format!("chmod 600 {}", file.display()))
+        }
         (Ok(folder), found, _) => Check::new(
             "keys",
             Health::Ok,
-            format!("{} {}", if found.is_some() { "in" } else { "will be made in" }, folder.display()),
+            format!(
+                "{} {}",
+                if found.is_some() {
+                    "in"
+                } else {
+                    "will be made in"
+                },
+                folder.display()
+            ),
         ),
         (Err(_), Some(Ok(_)), _) => Check::new("keys", Health::Ok, "from LOOPX_SIGNING_KEY"),
     }
@@ -132,22 +179,45 @@ fn key_files(env: &Env) -> Check {
 
 fn repository(store: &Store) -> Check {
     let repo = &store.repo;
-    let needed = [repo.common_dir.join("objects"), repo.common_dir.join("refs/loopx"), store.local.folder.clone()];
+    let needed = [
+        repo.common_dir.join("objects"),
+        repo.common_dir.join("refs/loopx"),
+        store.local.folder.clone(),
+    ];
     let existing = needed
         .iter()
         .filter(|_| !repo.uses_reftable())
         .filter_map(|folder| folder.ancestors().find(|folder| folder.is_dir()));
-    match existing.chain([needed[0].as_path()]).find(|folder| !files::is_writable(folder)) {
-        Some(folder) => Check::failed("repository", Health::Warn, &StoreError::ReadOnly(folder.display().to_string())),
-        None => Check::new("repository", Health::Ok, repo.top.as_ref().unwrap_or(&repo.git_dir).display()),
+    match existing
+        .chain([needed[0].as_path()])
+        .find(|folder| !files::is_writable(folder))
+    {
+        Some(folder) => Check::failed(
+            "repository",
+            Health::Warn,
+            &StoreError::ReadOnly(folder.display().to_string()),
+        ),
+        None => Check::new(
+            "repository",
+            Health::Ok,
+            repo.top.as_ref().unwrap_or(&repo.git_dir).display(),
+        ),
     }
 }
 
 fn agent_key(env: &Env, trust: &Trust) -> Check {
-    match Keys(env).existing_agent().and_then(Result::ok).map(|signer| signer.public()) {
-        Some(key) if trust.allows(&key, Role::Agent) => Check::new("agent_key", Health::Ok, "trusted"),
+    match Keys(env)
+        .existing_agent()
+        .and_then(Result::ok)
+        .map(|signer| signer.public())
+    {
+        Some(key) if trust.allows(&key, Role::Agent) => {
+            Check::new("agent_key", Health::Ok, "trusted")
+        }
         Some(key) => Check::failed("agent_key", Health::Warn, &StoreError::UntrustedKey(key)),
-        None => Check::new("agent_key", Health::Warn, "this machine has none yet").hint("loopx connect"),
+        None => {
+            Check::new("agent_key", Health::Warn, "this machine has none yet").hint("loopx connect")
+        }
     }
 }
 
@@ -165,7 +235,9 @@ fn owner_key(env: &Env, trust: &Trust) -> Check {
             "a hard boundary: no owner key can be used from here. If every one is lost, the owner can start afresh \
                  with `loopx repair --new-root`"
         }
-        false => "a hard boundary, provided that its passphrase, token or ssh-agent is out of the agent's reach",
+        false => {
+            "a hard boundary, provided that its passphrase, token or ssh-agent is out of the agent's reach"
+        }
     };
     Check::new("owner_key", Health::Ok, detail)
 }

@@ -11,7 +11,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     /// `commit` is there when the refusal went on record, as a failed check does.
     #[error("{refusal}")]
-    Refused { refusal: Box<Refusal>, commit: Option<Oid> },
+    Refused {
+        refusal: Box<Refusal>,
+        commit: Option<Oid>,
+    },
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -26,7 +29,10 @@ pub enum Error {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        Self::Refused { refusal: Box::new(refusal), commit: None }
+        Self::Refused {
+            refusal: Box::new(refusal),
+            commit: None,
+        }
     }
 }
 
@@ -49,7 +55,10 @@ impl Explain for Error {
             Self::Store(error) => error.explain(),
             Self::Workspace(error) => error.explain(),
             Self::Review(error) => error.explain(),
-            Self::Provider(_) => (ErrorCode::ProviderUnavailable, Hint::run("loopx capability list")),
+            Self::Provider(_) => (
+                ErrorCode::ProviderUnavailable,
+                Hint::run("loopx capability list"),
+            ),
             Self::KeyReused => (ErrorCode::IdempotencyConflict, Hint::run("loopx history")),
         }
     }

@@ -87,21 +87,27 @@ impl<'a> Exchange<'a> {
             .settings
             .sharing
             .as_ref()
-            .map(|sharing| Self { refname: Some(sharing.refname.clone()), ..Self::new(ctx) })
+            .map(|sharing| Self {
+                refname: Some(sharing.refname.clone()),
+                ..Self::new(ctx)
+            })
     }
 
     /// Whether a push may be tried on what is known: the push itself will say if that is out of date.
     pub fn may_skip_fetch(&self, ours: &Version) -> bool {
-        let contact = self
-            .contact
-            .as_ref()
-            .filter(|contact| contact.problem.is_none() && is_recent(contact.synced_at, self.ctx.now()));
+        let contact = self.contact.as_ref().filter(|contact| {
+            contact.problem.is_none() && is_recent(contact.synced_at, self.ctx.now())
+        });
         contact.is_some_and(|contact| contact.tip.as_ref() == Some(&ours.commit))
     }
 
     /// Whether the remote is known to have this commit.
     pub fn has_published(&self, commit: &Oid) -> Result<bool> {
-        let distance = self.contact.as_ref().map(|contact| self.ctx.store.distance(contact, commit)).transpose()?;
+        let distance = self
+            .contact
+            .as_ref()
+            .map(|contact| self.ctx.store.distance(contact, commit))
+            .transpose()?;
         Ok(distance.is_some_and(|(ahead, _)| ahead == 0))
     }
 
@@ -115,7 +121,9 @@ impl<'a> Exchange<'a> {
 
     /// A state that came by plain git does not say which remote is its own: it is the one that has it.
     fn find_remote(&self) -> std::result::Result<Contact, StoreError> {
-        super::connect::discover(self.ctx, None, self.refname.as_deref())?.map(Contact::new).ok_or(StoreError::NoRemote)
+        super::connect::discover(self.ctx, None, self.refname.as_deref())?
+            .map(Contact::new)
+            .ok_or(StoreError::NoRemote)
     }
 
     /// Takes in the remote's commits, or a tip that was just fetched. A failure is kept in `away`.
@@ -124,16 +132,29 @@ impl<'a> Exchange<'a> {
             return;
         }
         let (store, now) = (&self.ctx.store, self.ctx.now());
-        let merger = Merger { caller: &self.ctx.caller, now, accept_revoked: self.accept_revoked };
-        let pulled = self.contact.take().map_or_else(|| self.find_remote(), Ok).and_then(|contact| {
-            let contact = self.contact.insert(contact);
-            match fetched {
-                Some(tip) => store.take_in(lock, contact, tip, ours, &merger, self.mend),
-                None => store.pull(lock, contact, ours, &merger, self.mend),
-            }
-        });
+        let merger = Merger {
+            caller: &self.ctx.caller,
+            now,
+            accept_revoked: self.accept_revoked,
+        };
+        let pulled = self
+            .contact
+            .take()
+            .map_or_else(|| self.find_remote(), Ok)
+            .and_then(|contact| {
+                let contact = self.contact.insert(contact);
+                match fetched {
+                    Some(tip) => store.take_in(lock, contact, tip, ours, &merger, self.mend),
+                    None => store.pull(lock, contact, ours, &merger, self.mend),
+                }
+            });
         match pulled {
-            Ok(Pulled { fetched, merged, conflicts, rewound }) => {
+            Ok(Pulled {
+                fetched,
+                merged,
+                conflicts,
+                rewound,
+            }) => {
                 self.fresh = true;
                 self.pulled.fetched += fetched;
                 self.pulled.merged |= merged;
@@ -146,16 +167,28 @@ impl<'a> Exchange<'a> {
 
     /// When the remote was last asked, whatever came of it.
     pub fn tried_at(&self) -> Option<Time> {
-        self.contact.as_ref().map_or_else(|| self.ctx.store.local.load("looked"), |contact| contact.tried_at)
+        self.contact.as_ref().map_or_else(
+            || self.ctx.store.local.load("looked"),
+            |contact| contact.tried_at,
+        )
     }
 
     fn give_up(&mut self, error: StoreError) {
-        if self.contact.as_ref().is_none_or(|contact| contact.synced_at.is_none()) {
+        if self
+            .contact
+            .as_ref()
+            .is_none_or(|contact| contact.synced_at.is_none())
+        {
             // A remote that never answered is not noted as this clone's, but the time of the try is.
             let _ = self.ctx.store.local.save("looked", &self.ctx.now());
         }
-        if let Some(contact) = self.contact.as_mut().filter(|contact| contact.synced_at.is_some()) {
-            (contact.tried_at, contact.problem) = (Some(self.ctx.now()), Some(excerpt(&error.to_string(), 400)));
+        if let Some(contact) = self
+            .contact
+            .as_mut()
+            .filter(|contact| contact.synced_at.is_some())
+        {
+            (contact.tried_at, contact.problem) =
+                (Some(self.ctx.now()), Some(excerpt(&error.to_string(), 400)));
             self.ctx
                 .store
                 .save_contact(contact)
@@ -167,7 +200,9 @@ impl<'a> Exchange<'a> {
     /// Pushes a commit that follows the local tip. False if the race was lost; the winner's commits are then taken in.
     /// If the remote cannot be used it returns true, with the reason in `away`.
     pub fn push(&mut self, lock: &Lock, ours: &Version, new: &Oid) -> bool {
-        let Some(contact) = self.contact.as_mut().filter(|_| self.away.is_none()) else { return true };
+        let Some(contact) = self.contact.as_mut().filter(|_| self.away.is_none()) else {
+            return true;
+        };
         match self.ctx.store.offer(contact, new, self.ctx.now()) {
             Ok(Ok(())) => true,
             Ok(Err(tip)) => {
@@ -202,12 +237,17 @@ impl Context {
     /// As `read`, after a fetch if the store is shared and the last is not recent. A fetch that fails is no error here.
     pub fn read_fresh(&self) -> Result<Snapshot> {
         let snapshot = self.read()?;
-        let is_due = super::share::next_fetch_at(self, &snapshot).is_some_and(|at| at <= self.now());
-        let Some(mut exchange) = Exchange::of(self, &snapshot).filter(|_| is_due && !self.options.dry_run) else {
+        let is_due =
+            super::share::next_fetch_at(self, &snapshot).is_some_and(|at| at <= self.now());
+        let Some(mut exchange) =
+            Exchange::of(self, &snapshot).filter(|_| is_due && !self.options.dry_run)
+        else {
             return Ok(snapshot);
         };
         // A writer that holds the lock is talking to the remote already, and a read-only folder cannot take a fetch.
-        let Some(lock) = self.store.try_lock() else { return Ok(snapshot) };
+        let Some(lock) = self.store.try_lock() else {
+            return Ok(snapshot);
+        };
         let snapshot = self.current(snapshot)?;
         exchange.pull(&lock, &snapshot.version, None);
         self.current(snapshot)

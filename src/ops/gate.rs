@@ -10,8 +10,11 @@ pub fn ask(ctx: &Context, question: &Question) -> Result<Written<Asked>> {
     ctx.write_in(
         |snapshot| {
             let goal = ctx.goal_of(snapshot, question.blocks.first().copied())?;
-            let code =
-                question.command.as_ref().map(|_| Ok::<_, super::Error>(ctx.workspace()?.observe()?)).transpose()?;
+            let code = question
+                .command
+                .as_ref()
+                .map(|_| Ok::<_, super::Error>(ctx.workspace()?.observe()?))
+                .transpose()?;
             Ok((goal.goal.id.clone(), code))
         },
         |tx, code| gate::ask(tx, question, code.as_ref()),
@@ -29,7 +32,9 @@ pub fn find<'a>(
 
 pub fn answer(ctx: &Context, gate: Prefix<GateId>, reply: &Reply) -> Result<Written<GateId>> {
     ctx.write_in(
-        |snapshot| Ok(find(ctx, snapshot, gate).map(|(goal, gate)| (goal.goal.id.clone(), gate.id))?),
+        |snapshot| {
+            Ok(find(ctx, snapshot, gate).map(|(goal, gate)| (goal.goal.id.clone(), gate.id))?)
+        },
         |tx, id| gate::answer(tx, *id, reply).map(|()| *id),
     )
 }

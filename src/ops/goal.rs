@@ -29,12 +29,19 @@ pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {
     let decide = |draft: &mut Draft| -> std::result::Result<Started, Refusal> {
         let goal = goal::start(draft, new.id.as_ref(), &new.terms)?;
         let story = draft.edits.story.clone();
-        let added = plan::add(&mut draft.within(&goal.goal_id)?, if goal.created { &new.todos } else { &[] })?;
+        let added = plan::add(
+            &mut draft.within(&goal.goal_id)?,
+            if goal.created { &new.todos } else { &[] },
+        )?;
         if let Some(charter) = new.terms.charter.as_ref().filter(|_| goal.created) {
             steer::take_helm(&mut draft.within(&goal.goal_id)?, charter)?;
         }
         draft.edits.story = story;
-        Ok(Started { goal, todo_ids: added.todo_ids, search: None })
+        Ok(Started {
+            goal,
+            todo_ids: added.todo_ids,
+            search: None,
+        })
     };
     let (mut written, search) = connect::and_write(ctx, decide)?;
     written.value.search = search;

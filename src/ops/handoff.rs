@@ -13,12 +13,18 @@ fn turn_of<'a>(
     snapshot: &'a Snapshot,
     target: Target,
 ) -> Result<Option<(&'a GoalState, &'a Todo, &'a Claim)>> {
-    let held = ctx
-        .todo(snapshot, target)
-        .and_then(|(goal, todo)| Ok((goal, todo, turn::held(&ctx.board(snapshot, goal), todo, target.turn)?)));
+    let held = ctx.todo(snapshot, target).and_then(|(goal, todo)| {
+        Ok((
+            goal,
+            todo,
+            turn::held(&ctx.board(snapshot, goal), todo, target.turn)?,
+        ))
+    });
     let is_named = target.todo.is_some() || target.turn.is_some();
     match held {
-        Err(Error::Refused { refusal, .. }) if !is_named && !matches!(*refusal, Refusal::AmbiguousClaim { .. }) => {
+        Err(Error::Refused { refusal, .. })
+            if !is_named && !matches!(*refusal, Refusal::AmbiguousClaim { .. }) =>
+        {
             Ok(None)
         }
         held => held.map(Some),
@@ -40,9 +46,17 @@ pub fn prepare(ctx: &Context, target: Target, parting: &Parting) -> Result<Writt
                 unpushed: workspace.unpushed(&code.at)?,
                 turn: held.map(|(_, todo, claim)| (todo.id, claim.turn)),
                 sighting: seen
-                    .map(|(goal, todo, claim)| sighting::take(ctx, snapshot, goal, (todo, claim), code.clone()))
+                    .map(|(goal, todo, claim)| {
+                        sighting::take(ctx, snapshot, goal, (todo, claim), code.clone())
+                    })
                     .transpose()?,
-                last_rank: ctx.view(snapshot).handoffs(goal)?.iter().map(|handoff| handoff.rank).max().unwrap_or(0),
+                last_rank: ctx
+                    .view(snapshot)
+                    .handoffs(goal)?
+                    .iter()
+                    .map(|handoff| handoff.rank)
+                    .max()
+                    .unwrap_or(0),
                 code,
             };
             Ok((goal.goal.id.clone(), leaving))
@@ -54,7 +68,9 @@ pub fn prepare(ctx: &Context, target: Target, parting: &Parting) -> Result<Writt
 pub fn adopt(ctx: &Context, accept_missing: bool) -> Result<Written<Adopted>> {
     // However recent the last fetch, the handoff may be more so, and an older one would pass for it.
     let snapshot = ctx.read()?;
-    if let Some(mut exchange) = Exchange::of(ctx, &snapshot).filter(|it| it.away.is_none() && !ctx.options.dry_run) {
+    if let Some(mut exchange) =
+        Exchange::of(ctx, &snapshot).filter(|it| it.away.is_none() && !ctx.options.dry_run)
+    {
         let lock = ctx.store.lock()?;
         exchange.pull(&lock, &ctx.current(snapshot)?.version, None);
     }
@@ -62,14 +78,27 @@ pub fn adopt(ctx: &Context, accept_missing: bool) -> Result<Written<Adopted>> {
         |snapshot| {
             let goal = goal_of(ctx, snapshot)?;
             let goal_id = goal.goal.id.clone();
-            let handoff = handoff::current(&ctx.board(snapshot, goal), ctx.view(snapshot).handoffs(goal)?)
-                .ok_or_else(|| Refusal::NoHandoff { goal_id: goal_id.clone() })?;
+            let handoff = handoff::current(
+                &ctx.board(snapshot, goal),
+                ctx.view(snapshot).handoffs(goal)?,
+            )
+            .ok_or_else(|| Refusal::NoHandoff {
+                goal_id: goal_id.clone(),
+            })?;
             let workspace = ctx.workspace()?;
             let (reflog, code) = (workspace.reflog_length(), workspace.observe()?);
             let theirs = ctx.store.code(&snapshot.version, &goal_id, &handoff.code)?;
             let work = sighting::diffs(ctx, snapshot, goal, &handoff.evidence)?;
             let lacking = workspace.lacking(&code, &handoff, &theirs, &work)?;
-            Ok((goal_id, Arrival { handoff, code, reflog, lacking }))
+            Ok((
+                goal_id,
+                Arrival {
+                    handoff,
+                    code,
+                    reflog,
+                    lacking,
+                },
+            ))
         },
         |tx, arrival| handoff::adopt(tx, arrival, accept_missing),
     )
@@ -77,5 +106,9 @@ pub fn adopt(ctx: &Context, accept_missing: bool) -> Result<Written<Adopted>> {
 
 /// The goal in which the caller holds a turn, else the default one.
 pub fn goal_of<'a>(ctx: &'a Context, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
-    ctx.goal(snapshot).or_else(|error| ctx.todo(snapshot, Target::default()).map(|(goal, _)| goal).map_err(|_| error))
+    ctx.goal(snapshot).or_else(|error| {
+        ctx.todo(snapshot, Target::default())
+            .map(|(goal, _)| goal)
+            .map_err(|_| error)
+    })
 }

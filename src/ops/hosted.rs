@@ -25,12 +25,34 @@ pub struct Turn {
 }
 
 /// The objection of the caller's validator, if it has one. What the validator changes counts as the turn's.
-pub fn veto(ctx: &Context, Turn { todo, turn }: Turn, result: &str, limit: Span) -> Result<Option<Refusal>> {
-    let Some(command) = &ctx.options.validator else { return Ok(None) };
+pub fn veto(
+    ctx: &Context,
+    Turn { todo, turn }: Turn,
+    result: &str,
+    limit: Span,
+) -> Result<Option<Refusal>> {
+    let Some(command) = &ctx.options.validator else {
+        return Ok(None);
+    };
     let input = crate::sys::files::input(&ctx.store.local.logs(), result)?;
-    let run = ctx.workspace()?.run(Launch { stdin: Some(&input), ..Launch::new(command, limit) }, &ctx.store.local)?;
-    let result_kind = if run.outcome == RunOutcome::NotYet { ResultKind::Wait } else { ResultKind::RepairRequired };
-    Ok(run.objects().then(|| Refusal::CheckFailed { todo_id: todo, turn_id: turn, result_kind, check: Box::new(run) }))
+    let run = ctx.workspace()?.run(
+        Launch {
+            stdin: Some(&input),
+            ..Launch::new(command, limit)
+        },
+        &ctx.store.local,
+    )?;
+    let result_kind = if run.outcome == RunOutcome::NotYet {
+        ResultKind::Wait
+    } else {
+        ResultKind::RepairRequired
+    };
+    Ok(run.objects().then(|| Refusal::CheckFailed {
+        todo_id: todo,
+        turn_id: turn,
+        result_kind,
+        check: Box::new(run),
+    }))
 }
 
 /// `earlier` is what a run that was cut off had found, and `validated` is told of new findings before they are written.
@@ -54,7 +76,9 @@ pub fn conclude(
             // With no runs there is nothing to keep, and what held the checks back may be gone.
             let earlier = earlier.filter(|earlier| {
                 !earlier.runs.is_empty()
-                    && workspace.changes(&earlier.code, &now).is_ok_and(|changes| changes == earlier.side_effects)
+                    && workspace
+                        .changes(&earlier.code, &now)
+                        .is_ok_and(|changes| changes == earlier.side_effects)
             });
             let sighting = sighting::take(
                 ctx,
@@ -65,7 +89,10 @@ pub fn conclude(
             )?;
             let mut observed = Observed::of(sighting);
             let mut objection = veto.cloned();
-            if let Some(Proposal { report, .. }) = answer.ok().filter(|proposal| proposal.settles() && veto.is_none()) {
+            if let Some(Proposal { report, .. }) = answer
+                .ok()
+                .filter(|proposal| proposal.settles() && veto.is_none())
+            {
                 let mut look = || {
                     crate::kernel::settle::admit(&ctx.board(snapshot, goal), todo, report)?;
                     settle::examine(ctx, snapshot, goal, todo, report, &mut observed)?;
@@ -91,8 +118,12 @@ pub fn conclude(
             Ok((goal.goal.id.clone(), Some((observed, objection))))
         },
         |tx, seen| match (seen, answer) {
-            (Some((observed, objection)), _) => hosted::conclude(tx, id, answer, usage, observed, objection.as_ref()),
-            (None, Ok(proposal)) => Err(crate::kernel::settle::refuse_late(tx, id, &proposal.report)),
+            (Some((observed, objection)), _) => {
+                hosted::conclude(tx, id, answer, usage, observed, objection.as_ref())
+            }
+            (None, Ok(proposal)) => {
+                Err(crate::kernel::settle::refuse_late(tx, id, &proposal.report))
+            }
             (None, Err(_)) => Err(Refusal::LeaseLost { todo_id: id }),
         },
     )
@@ -100,19 +131,39 @@ pub fn conclude(
 
 pub fn charge_usage(ctx: &Context, Turn { todo, turn }: Turn, usage: Usage) -> Result<Written<()>> {
     ctx.write_in(
-        |snapshot| Ok((ctx.goal_of(snapshot, Some(todo.into()))?.goal.id.clone(), ())),
+        |snapshot| {
+            Ok((
+                ctx.goal_of(snapshot, Some(todo.into()))?.goal.id.clone(),
+                (),
+            ))
+        },
         |tx, ()| hosted::charge_usage(tx, turn, usage),
     )
 }
 
 /// Commits a todo's changes on the current branch. None if they are all committed already.
-pub fn commit_work(ctx: &Context, Turn { todo, turn }: Turn, summary: Option<&Text>) -> Result<Option<Oid>> {
+pub fn commit_work(
+    ctx: &Context,
+    Turn { todo, turn }: Turn,
+    summary: Option<&Text>,
+) -> Result<Option<Oid>> {
     let snapshot = ctx.read()?;
     let (goal, todo) = snapshot.state.find_todo(None, todo.into())?;
     let workspace = ctx.workspace()?;
-    let (work, code) = (sighting::diffs(ctx, &snapshot, goal, &todo.evidence)?, workspace.observe()?);
-    let is_work = |change: &&Change| work.binary_search_by(|own| own.path.cmp(&change.path)).is_ok();
-    let paths: Vec<&RepoPath> = code.changes.iter().filter(is_work).map(|change| &change.path).collect();
+    let (work, code) = (
+        sighting::diffs(ctx, &snapshot, goal, &todo.evidence)?,
+        workspace.observe()?,
+    );
+    let is_work = |change: &&Change| {
+        work.binary_search_by(|own| own.path.cmp(&change.path))
+            .is_ok()
+    };
+    let paths: Vec<&RepoPath> = code
+        .changes
+        .iter()
+        .filter(is_work)
+        .map(|change| &change.path)
+        .collect();
     let story = Story {
         todo_id: Some(todo.id),
         turn_id: Some(turn),

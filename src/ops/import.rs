@@ -6,7 +6,9 @@ use crate::kernel::import::{self, Imported, Old};
 
 /// The state that an import would add to: an empty one if there is none yet.
 pub fn destination(ctx: &Context) -> Result<State> {
-    Ok(connect::existing(ctx)?.unwrap_or_else(|| ctx.store.unborn()).state)
+    Ok(connect::existing(ctx)?
+        .unwrap_or_else(|| ctx.store.unborn())
+        .state)
 }
 
 /// Connects if need be.

@@ -6,9 +6,17 @@ use crate::kernel::turn::{self, Closed, Release};
 use crate::model::*;
 
 /// Renews the lease, and passes it on if there is a new holder.
-pub fn renew(ctx: &Context, target: Target, to: Option<&AgentId>, ttl: Option<Span>) -> Result<Written<TodoId>> {
+pub fn renew(
+    ctx: &Context,
+    target: Target,
+    to: Option<&AgentId>,
+    ttl: Option<Span>,
+) -> Result<Written<TodoId>> {
     ctx.write_in(
-        |snapshot| ctx.todo(snapshot, target).map(|(goal, todo)| (goal.goal.id.clone(), todo.id)),
+        |snapshot| {
+            ctx.todo(snapshot, target)
+                .map(|(goal, todo)| (goal.goal.id.clone(), todo.id))
+        },
         |tx, id| {
             match to {
                 Some(to) => turn::transfer(tx, *id, target.turn, to, ttl)?,
@@ -19,7 +27,12 @@ pub fn renew(ctx: &Context, target: Target, to: Option<&AgentId>, ttl: Option<Sp
     )
 }
 
-pub fn release(ctx: &Context, target: Target, reason: Option<&Text>, tried: &[Text]) -> Result<Written<Closed>> {
+pub fn release(
+    ctx: &Context,
+    target: Target,
+    reason: Option<&Text>,
+    tried: &[Text],
+) -> Result<Written<Closed>> {
     ctx.write_in(
         |snapshot| sighting::of_target(ctx, snapshot, target),
         |tx, (id, sighting)| {
@@ -27,7 +40,11 @@ pub fn release(ctx: &Context, target: Target, reason: Option<&Text>, tried: &[Te
                 tx,
                 *id,
                 target.turn,
-                &Release { reason: reason.cloned(), tried: tried.to_vec(), sighting: sighting.as_ref() },
+                &Release {
+                    reason: reason.cloned(),
+                    tried: tried.to_vec(),
+                    sighting: sighting.as_ref(),
+                },
             )
         },
     )
@@ -37,11 +54,20 @@ pub fn spend(ctx: &Context, target: Target, slots: Option<u64>) -> Result<Writte
     ctx.write_in(
         |snapshot| {
             let has_turn = |goal: &&crate::kernel::GoalState| {
-                goal.receipts.iter().any(|receipt| target.turn.is_some_and(|turn| turn.matches(receipt.turn)))
+                goal.receipts
+                    .iter()
+                    .any(|receipt| target.turn.is_some_and(|turn| turn.matches(receipt.turn)))
             };
-            let goal =
-                snapshot.state.goals.iter().find(has_turn).map_or_else(|| ctx.goal_of(snapshot, target.todo), Ok)?;
-            Ok((goal.goal.id.clone(), target.todo.map(|prefix| goal.resolve(prefix)).transpose()?))
+            let goal = snapshot
+                .state
+                .goals
+                .iter()
+                .find(has_turn)
+                .map_or_else(|| ctx.goal_of(snapshot, target.todo), Ok)?;
+            Ok((
+                goal.goal.id.clone(),
+                target.todo.map(|prefix| goal.resolve(prefix)).transpose()?,
+            ))
         },
         |tx, todo| quota::spend(tx, *todo, target.turn, slots),
     )

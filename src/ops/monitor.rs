@@ -23,22 +23,41 @@ pub fn note_poll(
         None if is_news => 0,
         None => before.saturating_add(1),
     };
-    let schedule =
-        Schedule { polled_at: ctx.now(), unchanged, progress: Some(steer::progress(goal)), fault: fault.cloned() };
+    let schedule = Schedule {
+        polled_at: ctx.now(),
+        unchanged,
+        progress: Some(steer::progress(goal)),
+        fault: fault.cloned(),
+    };
     Ok(ctx.store.local.save_schedule(id, &schedule)?)
 }
 
 /// When the monitor next needs looking at.
 pub fn due_at(ctx: &Context, goal: &GoalState, todo: &Todo, monitor: &Monitor) -> Time {
-    let (Schedule { polled_at, unchanged, progress, fault }, now) = (ctx.store.local.schedule(todo), ctx.now());
-    let has_more_to_go_on = monitor.steers() && fault.is_none() && progress != Some(steer::progress(goal));
+    let (
+        Schedule {
+            polled_at,
+            unchanged,
+            progress,
+            fault,
+        },
+        now,
+    ) = (ctx.store.local.schedule(todo), ctx.now());
+    let has_more_to_go_on =
+        monitor.steers() && fault.is_none() && progress != Some(steer::progress(goal));
     // Only a poll notes the progress. What is awaited may have happened long ago.
     let needs_a_look = has_more_to_go_on || (monitor.awaits() && progress.is_none());
     // A poll that lies in the future was made by a clock that has since been put back.
-    if polled_at > now + monitor.cadence || needs_a_look || monitor::is_over(goal, todo, monitor, now).is_some() {
+    if polled_at > now + monitor.cadence
+        || needs_a_look
+        || monitor::is_over(goal, todo, monitor, now).is_some()
+    {
         return now;
     }
-    monitor.expires_at.into_iter().fold(polled_at + monitor::pause(monitor, unchanged), Time::min)
+    monitor
+        .expires_at
+        .into_iter()
+        .fold(polled_at + monitor::pause(monitor, unchanged), Time::min)
 }
 
 pub fn add(ctx: &Context, text: &Text, monitor: &Monitor) -> Result<Written<TodoId>> {
@@ -47,9 +66,16 @@ pub fn add(ctx: &Context, text: &Text, monitor: &Monitor) -> Result<Written<Todo
             let goal = ctx.goal(snapshot)?;
             authority::refuse_guarded(&goal.goal, &monitor.probe)?;
             // The caller has just written this command, so it needs no other authority.
-            let first =
-                (!ctx.options.dry_run).then(|| checks::launch(ctx, goal, &monitor.probe, PROBE_LIMIT)).transpose()?;
-            Ok((goal.goal.id.clone(), Monitor { last: first, ..monitor.clone() }))
+            let first = (!ctx.options.dry_run)
+                .then(|| checks::launch(ctx, goal, &monitor.probe, PROBE_LIMIT))
+                .transpose()?;
+            Ok((
+                goal.goal.id.clone(),
+                Monitor {
+                    last: first,
+                    ..monitor.clone()
+                },
+            ))
         },
         |tx, monitor| monitor::add(tx, text, monitor),
     )
@@ -65,27 +91,44 @@ pub enum Which {
 
 impl Which {
     pub fn goal<'a>(self, ctx: &Context, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
-        ctx.goal_of(snapshot, if let Self::Only(prefix) = self { Some(prefix) } else { None })
+        ctx.goal_of(
+            snapshot,
+            if let Self::Only(prefix) = self {
+                Some(prefix)
+            } else {
+                None
+            },
+        )
     }
 
     pub fn includes(self, ctx: &Context, goal: &GoalState, todo: &Todo) -> bool {
         match self {
             Self::All => true,
-            Self::Due => todo.monitor.as_ref().is_some_and(|monitor| due_at(ctx, goal, todo, monitor) <= ctx.now()),
+            Self::Due => todo
+                .monitor
+                .as_ref()
+                .is_some_and(|monitor| due_at(ctx, goal, todo, monitor) <= ctx.now()),
             Self::Only(prefix) => prefix.matches(todo.id),
         }
     }
 }
 
 /// Polls all but the monitor that steers. `answer` gives the result of a built-in probe.
-pub fn poll(ctx: &Context, which: Which, answer: fn(&Context, &CommandLine) -> Result<Run>) -> Result<Written<Polled>> {
+pub fn poll(
+    ctx: &Context,
+    which: Which,
+    answer: fn(&Context, &CommandLine) -> Result<Run>,
+) -> Result<Written<Polled>> {
     ctx.write_in(
         |snapshot| {
             let goal = which.goal(ctx, snapshot)?;
             let (mut runs, mut faults) = (vec![], vec![]);
-            for (todo, monitor) in monitor::open(goal).filter(|(_, monitor)| !ctx.options.dry_run && !monitor.steers())
+            for (todo, monitor) in
+                monitor::open(goal).filter(|(_, monitor)| !ctx.options.dry_run && !monitor.steers())
             {
-                if !which.includes(ctx, goal, todo) || monitor::is_over(goal, todo, monitor, ctx.now()).is_some() {
+                if !which.includes(ctx, goal, todo)
+                    || monitor::is_over(goal, todo, monitor, ctx.now()).is_some()
+                {
                     continue;
                 }
                 let result = match monitor.builtin {
@@ -106,6 +149,11 @@ pub fn poll(ctx: &Context, which: Which, answer: fn(&Context, &CommandLine) -> R
             }
             Ok((goal.goal.id.clone(), (runs, faults)))
         },
-        |tx, (runs, faults)| Ok(Polled { faults: faults.clone(), ..monitor::record(tx, runs)? }),
+        |tx, (runs, faults)| {
+            Ok(Polled {
+                faults: faults.clone(),
+                ..monitor::record(tx, runs)?
+            })
+        },
     )
 }

@@ -19,18 +19,31 @@ impl Past {
 }
 
 pub fn commit(ctx: &Context, tip: &Snapshot, revision: &str) -> Result<Oid> {
-    let unknown = || Refusal::UnknownRevision { revision: excerpt(revision, 80) };
-    Ok(ctx.store.find_commit(&tip.version, revision.trim()).ok_or_else(unknown)?)
+    let unknown = || Refusal::UnknownRevision {
+        revision: excerpt(revision, 80),
+    };
+    Ok(ctx
+        .store
+        .find_commit(&tip.version, revision.trim())
+        .ok_or_else(unknown)?)
 }
 
 /// A time before the state began gives its first commit.
 pub fn read(ctx: &Context, tip: &Snapshot, moment: &str) -> Result<Past> {
     let (commit, at) = match (commit(ctx, tip, moment), Time::parse_at(moment, ctx.now())) {
         (Ok(commit), _) => (commit.clone(), ctx.store.repo.commit(&commit)?.at),
-        (_, Ok(at)) => (ctx.store.commit_at(&tip.version, at)?.unwrap_or_else(|| tip.version.root.clone()), at),
+        (_, Ok(at)) => (
+            ctx.store
+                .commit_at(&tip.version, at)?
+                .unwrap_or_else(|| tip.version.root.clone()),
+            at,
+        ),
         (Err(unknown), _) => return Err(unknown),
     };
-    Ok(Past { snapshot: ctx.store.read_earlier(&tip.version, commit, at)?, at })
+    Ok(Past {
+        snapshot: ctx.store.read_earlier(&tip.version, commit, at)?,
+        at,
+    })
 }
 
 /// Shows the goals that the caller means, as they were at `moment` if there is one.
@@ -41,7 +54,12 @@ pub fn view<T>(
 ) -> Result<T> {
     let (tip, named) = (ctx.read()?, ctx.options.goal.as_ref());
     let goals = tip.state.goals_within(named)?;
-    let Some(moment) = moment else { return Ok(show(ctx.view(&tip), goals)) };
+    let Some(moment) = moment else {
+        return Ok(show(ctx.view(&tip), goals));
+    };
     let past = read(ctx, &tip, moment)?;
-    Ok(show(past.view(ctx), past.snapshot.state.goals_within(named).unwrap_or_default()))
+    Ok(show(
+        past.view(ctx),
+        past.snapshot.state.goals_within(named).unwrap_or_default(),
+    ))
 }

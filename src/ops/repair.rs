@@ -50,9 +50,13 @@ pub fn repair(ctx: &Context) -> Result<Repaired> {
     let target = store.last_valid(ctx.now())?.version;
     let changed = !store.is_current(&target).unwrap_or(false);
     if store.would_lose(&target) {
-        ctx.caller.require_owner("go back past a commit that was valid")?;
+        ctx.caller
+            .require_owner("go back past a commit that was valid")?;
     }
-    let backup = lock.map(|lock| store.reset(&lock, &target, true)).transpose()?.flatten();
+    let backup = lock
+        .map(|lock| store.reset(&lock, &target, true))
+        .transpose()?
+        .flatten();
     Ok(Repaired::at(&target, changed, backup))
 }
 
@@ -69,19 +73,31 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
         Some(exchange)
     });
     let from = store.last_valid(ctx.now())?;
-    if from.state.goals.iter().any(|state| redaction.is_in(&state.goal.id)) {
-        return Err(Invalid::new("that text is part of a goal's id, which cannot be redacted").into());
+    if from
+        .state
+        .goals
+        .iter()
+        .any(|state| redaction.is_in(&state.goal.id))
+    {
+        return Err(
+            Invalid::new("that text is part of a goal's id, which cannot be redacted").into(),
+        );
     }
-    let (proposal, redacted) = store.propose_new_root(&from, redaction, &ctx.caller.agent, ctx.now())?;
+    let (proposal, redacted) =
+        store.propose_new_root(&from, redaction, &ctx.caller.agent, ctx.now())?;
     let mut repaired = Repaired::at(&from.version, true, None);
     if let Some(lock) = lock {
         let version = store.seal_readable(proposal).map_err(|error| match error {
-            StoreError::Damaged { path, .. } => {
-                Invalid(format!("redacting that would damage {path}; give more of the text")).into()
-            }
+            StoreError::Damaged { path, .. } => Invalid(format!(
+                "redacting that would damage {path}; give more of the text"
+            ))
+            .into(),
             other => Error::from(other),
         })?;
-        if let Some(contact) = exchange.as_mut().and_then(|exchange| exchange.contact.as_mut()) {
+        if let Some(contact) = exchange
+            .as_mut()
+            .and_then(|exchange| exchange.contact.as_mut())
+        {
             if ctx.options.offline {
                 return Err(StoreError::Offline.into());
             }
@@ -94,5 +110,9 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
             store.forget_history()?;
         }
     }
-    Ok(Repaired { retired_root: Some(from.version.root.clone()), redacted_files: Some(redacted), ..repaired })
+    Ok(Repaired {
+        retired_root: Some(from.version.root.clone()),
+        redacted_files: Some(redacted),
+        ..repaired
+    })
 }

@@ -24,7 +24,10 @@ pub enum ReviewError {
     NotShared(Text),
     #[error("the state has the root {found}, not {wanted}, so it is not the one that you trust")]
     OtherRoot { wanted: String, found: Oid },
-    #[error("{option}: `{}` names no commit in this clone; check its spelling, or fetch it", excerpt(name, 100))]
+    #[error(
+        "{option}: `{}` names no commit in this clone; check its spelling, or fetch it",
+        excerpt(name, 100)
+    )]
     UnknownRevision { option: &'static str, name: String },
     #[error("{} and {} have no commit in common here; a shallow clone needs `git fetch --unshallow`", .0.short(), .1.short())]
     Unrelated(Oid, Oid),
@@ -33,11 +36,17 @@ pub enum ReviewError {
 impl Explain for ReviewError {
     fn explain(&self) -> (ErrorCode, Hint) {
         match self {
-            Self::NoState => (ErrorCode::NotConnected, Hint::run("loopx review-packet --remote origin")),
+            Self::NoState => (
+                ErrorCode::NotConnected,
+                Hint::run("loopx review-packet --remote origin"),
+            ),
             Self::NotShared(_) => (ErrorCode::NotConnected, Hint::run("git remote -v")),
             Self::OtherRoot { .. } => (ErrorCode::DifferentRoot, Hint::Help),
             Self::UnknownRevision { .. } => (ErrorCode::NotFound, Hint::run("git branch --all")),
-            Self::Unrelated(..) => (ErrorCode::NotFound, Hint::run("git rev-parse --is-shallow-repository")),
+            Self::Unrelated(..) => (
+                ErrorCode::NotFound,
+                Hint::run("git rev-parse --is-shallow-repository"),
+            ),
         }
     }
 }
@@ -53,24 +62,55 @@ pub fn state(ctx: &Context, source: &Source) -> Result<Snapshot> {
                 Some(_) => Some(named.clone()),
                 None => connect::discover(ctx, Some(&named.name), Some(&named.refname))?,
             };
-            let fetched = remote.map(|remote| ctx.store.fetch_whole(&remote, ctx.now())).transpose()?;
-            fetched.flatten().ok_or_else(|| ReviewError::NotShared(named.label()))?
+            let fetched = remote
+                .map(|remote| ctx.store.fetch_whole(&remote, ctx.now()))
+                .transpose()?;
+            fetched
+                .flatten()
+                .ok_or_else(|| ReviewError::NotShared(named.label()))?
         }
     };
-    match source.root.clone().filter(|wanted| !snapshot.version.root.starts_with(wanted)) {
-        Some(wanted) => Err(ReviewError::OtherRoot { wanted, found: snapshot.version.root.clone() }.into()),
+    match source
+        .root
+        .clone()
+        .filter(|wanted| !snapshot.version.root.starts_with(wanted))
+    {
+        Some(wanted) => Err(ReviewError::OtherRoot {
+            wanted,
+            found: snapshot.version.root.clone(),
+        }
+        .into()),
         None => Ok(snapshot),
     }
 }
 
 /// A fresh clone has most branches only as `origin`'s.
 fn revision(ctx: &Context, option: &'static str, name: &str) -> Result<Oid> {
-    let found = ctx.store.repo.resolve(name).or_else(|| ctx.store.repo.resolve(&format!("refs/remotes/origin/{name}")));
-    Ok(found.ok_or_else(|| ReviewError::UnknownRevision { option, name: name.to_owned() })?)
+    let found = ctx.store.repo.resolve(name).or_else(|| {
+        ctx.store
+            .repo
+            .resolve(&format!("refs/remotes/origin/{name}"))
+    });
+    Ok(found.ok_or_else(|| ReviewError::UnknownRevision {
+        option,
+        name: name.to_owned(),
+    })?)
 }
 
-pub fn review<'a>(ctx: &'a Context, snapshot: &'a Snapshot, request: &Request) -> Result<Review<'a>> {
-    let (workspace, Request { source, base, head, limit }) = (ctx.workspace()?, request);
+pub fn review<'a>(
+    ctx: &'a Context,
+    snapshot: &'a Snapshot,
+    request: &Request,
+) -> Result<Review<'a>> {
+    let (
+        workspace,
+        Request {
+            source,
+            base,
+            head,
+            limit,
+        },
+    ) = (ctx.workspace()?, request);
     if snapshot.state.goals.is_empty() {
         return Err(Refusal::NoGoal {}.into());
     }
@@ -80,14 +120,23 @@ pub fn review<'a>(ctx: &'a Context, snapshot: &'a Snapshot, request: &Request) -
         let head = revision(ctx, "--head", head.as_deref().unwrap_or("HEAD"))?;
         if let Some(base) = base {
             let base = revision(ctx, "--base", base)?;
-            fork = Some(workspace.merge_base(&base, &head).ok_or_else(|| ReviewError::Unrelated(base, head.clone()))?);
+            fork = Some(
+                workspace
+                    .merge_base(&base, &head)
+                    .ok_or_else(|| ReviewError::Unrelated(base, head.clone()))?,
+            );
         }
         tip = Some(head);
     }
     let subject = Subject {
-        goal: (base.is_none() || ctx.options.goal.is_some()).then(|| ctx.goal(snapshot)).transpose()?,
+        goal: (base.is_none() || ctx.options.goal.is_some())
+            .then(|| ctx.goal(snapshot))
+            .transpose()?,
         base: fork,
-        head: tip.map_or_else(|| workspace.observe(), |tip| workspace.committed(Some(&tip)))?,
+        head: tip.map_or_else(
+            || workspace.observe(),
+            |tip| workspace.committed(Some(&tip)),
+        )?,
         remote: source.remote.as_deref().map(Text::clipped),
         root_pinned: source.root.is_some(),
         limit: *limit,

@@ -6,14 +6,25 @@ use crate::kernel::{GoalState, Refusal};
 use crate::model::*;
 use crate::store::Snapshot;
 
-pub fn settle(ctx: &Context, todo: Option<Prefix<TodoId>>, report: &Report) -> Result<Written<Settled>> {
+pub fn settle(
+    ctx: &Context,
+    todo: Option<Prefix<TodoId>>,
+    report: &Report,
+) -> Result<Written<Settled>> {
     ctx.write_in(
         |snapshot| {
-            let (goal, todo) = ctx.todo(snapshot, Target { todo, turn: report.turn })?;
+            let (goal, todo) = ctx.todo(
+                snapshot,
+                Target {
+                    todo,
+                    turn: report.turn,
+                },
+            )?;
             let observed = match settle::admit(&ctx.board(snapshot, goal), todo, report) {
                 Ok(claim) => {
                     let code = ctx.workspace()?.observe()?;
-                    let mut observed = Observed::of(sighting::take(ctx, snapshot, goal, (todo, claim), code)?);
+                    let mut observed =
+                        Observed::of(sighting::take(ctx, snapshot, goal, (todo, claim), code)?);
                     examine(ctx, snapshot, goal, todo, report, &mut observed)?;
                     check(ctx, goal, todo, report, &mut observed)?;
                     Some(observed)
@@ -42,16 +53,30 @@ pub(super) fn examine(
     let (workspace, sighting) = (ctx.workspace()?, &observed.sighting);
     settle::guarded(&ctx.board(snapshot, goal), todo, report, sighting)?;
     let find = |offer: &Text| {
-        let problem = || format!("the evidence `{}` is not a file in the worktree", excerpt(offer, 200));
+        let problem = || {
+            format!(
+                "the evidence `{}` is not a file in the worktree",
+                excerpt(offer, 200)
+            )
+        };
         workspace
             .find_evidence(offer, &sighting.changes)
-            .ok_or_else(|| Refusal::EvidenceRequired { todo_id: todo.id, problem: problem() })
+            .ok_or_else(|| Refusal::EvidenceRequired {
+                todo_id: todo.id,
+                problem: problem(),
+            })
     };
-    observed.facts = report.evidence.iter().map(find).collect::<std::result::Result<_, _>>()?;
+    observed.facts = report
+        .evidence
+        .iter()
+        .map(find)
+        .collect::<std::result::Result<_, _>>()?;
     // What a recurring todo did at an earlier occurrence is not this one's work.
     if todo.every.is_none() {
-        observed.earlier_work =
-            workspace.still_in(&sighting.code, &sighting::diffs(ctx, snapshot, goal, &todo.evidence)?)?;
+        observed.earlier_work = workspace.still_in(
+            &sighting.code,
+            &sighting::diffs(ctx, snapshot, goal, &todo.evidence)?,
+        )?;
     }
     Ok(())
 }
@@ -64,7 +89,10 @@ pub(super) fn check(
     report: &Report,
     observed: &mut Observed,
 ) -> Result<()> {
-    for command in settle::checks(&goal.goal, todo).iter().filter(|_| report.complete) {
+    for command in settle::checks(&goal.goal, todo)
+        .iter()
+        .filter(|_| report.complete)
+    {
         if !observed.runs.iter().any(Run::objects) {
             observed.runs.push(checks::run(ctx, goal, command)?);
         }
@@ -72,7 +100,8 @@ pub(super) fn check(
     if observed.runs.iter().any(|run| run.digest.is_some()) {
         let workspace = ctx.workspace()?;
         let before = &observed.sighting.code;
-        observed.side_effects = workspace.changes(before, &workspace.observe_since(&before.changes)?)?;
+        observed.side_effects =
+            workspace.changes(before, &workspace.observe_since(&before.changes)?)?;
     }
     Ok(())
 }

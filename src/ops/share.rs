@@ -35,7 +35,11 @@ impl Preview {
     pub fn of(snapshot: &Snapshot) -> Self {
         let goals = &snapshot.state.goals;
         let todos = goals.iter().map(|goal| goal.todos.len()).sum();
-        Self { commits: snapshot.version.length, goals: goals.iter().map(|goal| goal.goal.id.clone()).collect(), todos }
+        Self {
+            commits: snapshot.version.length,
+            goals: goals.iter().map(|goal| goal.goal.id.clone()).collect(),
+            todos,
+        }
     }
 }
 
@@ -44,15 +48,29 @@ fn exchange(ctx: &Context, mut exchange: Exchange, publish: bool) -> Result<Sync
     for attempt in 0..MAX_ATTEMPTS {
         let lock = ctx.store.lock()?;
         let snapshot = ctx.read()?;
-        exchange.refname = snapshot.state.settings.sharing.as_ref().map(|sharing| sharing.refname.clone());
+        exchange.refname = snapshot
+            .state
+            .settings
+            .sharing
+            .as_ref()
+            .map(|sharing| sharing.refname.clone());
         exchange.pull(&lock, &snapshot.version, None);
         let snapshot = ctx.current(snapshot)?;
-        let (tip, shared) = (&snapshot.version.commit, snapshot.state.settings.sharing.is_some());
+        let (tip, shared) = (
+            &snapshot.version.commit,
+            snapshot.state.settings.sharing.is_some(),
+        );
         let mut pushed = 0;
-        if let Some(contact) =
-            exchange.contact.as_ref().filter(|contact| contact.tip.as_ref() != Some(tip) && (shared || publish))
+        if let Some(contact) = exchange
+            .contact
+            .as_ref()
+            .filter(|contact| contact.tip.as_ref() != Some(tip) && (shared || publish))
         {
-            pushed = if contact.tip.is_some() { ctx.store.distance(contact, tip)?.0 } else { snapshot.version.length };
+            pushed = if contact.tip.is_some() {
+                ctx.store.distance(contact, tip)?.0
+            } else {
+                snapshot.version.length
+            };
             if !exchange.push(&lock, &snapshot.version, tip) && exchange.away.is_none() {
                 drop(lock);
                 exchange::back_off(ctx, attempt);
@@ -61,8 +79,17 @@ fn exchange(ctx: &Context, mut exchange: Exchange, publish: bool) -> Result<Sync
         }
         exchange.away.map_or(Ok(()), Err)?;
         let remote = exchange.contact.map(|contact| contact.remote);
-        let (name, refname) = remote.map(|remote| (remote.label(), remote.refname)).unzip();
-        return Ok(Synced { remote: name, refname, shared, pulled: exchange.pulled, pushed, commit: tip.clone() });
+        let (name, refname) = remote
+            .map(|remote| (remote.label(), remote.refname))
+            .unzip();
+        return Ok(Synced {
+            remote: name,
+            refname,
+            shared,
+            pulled: exchange.pulled,
+            pushed,
+            commit: tip.clone(),
+        });
     }
     Err(StoreError::Busy("other machines keep winning the race for the remote".to_owned()).into())
 }
@@ -83,10 +110,18 @@ pub fn sync(ctx: &Context, accept_revoked: bool) -> Result<Synced> {
 /// What a dry run can say without asking the remote.
 fn rehearse(ctx: &Context, contact: Option<Contact>) -> Result<Synced> {
     let Snapshot { version, state } = ctx.read()?;
-    let (pushed, fetched) =
-        contact.as_ref().map(|contact| ctx.store.distance(contact, &version.commit)).transpose()?.unwrap_or_default();
-    let (remote, refname) = contact.map(|contact| (contact.remote.label(), contact.remote.refname)).unzip();
-    let pulled = Pulled { fetched, ..Pulled::default() };
+    let (pushed, fetched) = contact
+        .as_ref()
+        .map(|contact| ctx.store.distance(contact, &version.commit))
+        .transpose()?
+        .unwrap_or_default();
+    let (remote, refname) = contact
+        .map(|contact| (contact.remote.label(), contact.remote.refname))
+        .unzip();
+    let pulled = Pulled {
+        fetched,
+        ..Pulled::default()
+    };
     Ok(Synced {
         remote,
         refname,
@@ -99,7 +134,10 @@ fn rehearse(ctx: &Context, contact: Option<Contact>) -> Result<Synced> {
 
 /// When a heartbeat should next ask the remote. None unless the store is shared.
 pub fn next_fetch_at(ctx: &Context, snapshot: &Snapshot) -> Option<Time> {
-    let (exchange, now) = (Exchange::of(ctx, snapshot).filter(|exchange| exchange.away.is_none())?, ctx.now());
+    let (exchange, now) = (
+        Exchange::of(ctx, snapshot).filter(|exchange| exchange.away.is_none())?,
+        ctx.now(),
+    );
     let tried_at = exchange.tried_at().filter(|at| *at <= now);
     Some(tried_at.map_or(now, |at| at + exchange::fetch_interval(ctx)))
 }
@@ -107,11 +145,17 @@ pub fn next_fetch_at(ctx: &Context, snapshot: &Snapshot) -> Option<Time> {
 /// The heartbeat's sync, if one is due. It mends nothing.
 pub fn keep_up(ctx: &Context) -> Result<Option<Synced>> {
     let is_due = next_fetch_at(ctx, &ctx.read()?).is_some_and(|at| at <= ctx.now());
-    is_due.then(|| exchange(ctx, Exchange::new(ctx), false)).transpose()
+    is_due
+        .then(|| exchange(ctx, Exchange::new(ctx), false))
+        .transpose()
 }
 
 fn set_sharing(ctx: &Context, sharing: Option<Sharing>) -> Result<()> {
-    let summary = if sharing.is_some() { "share the state" } else { "stop sharing the state" };
+    let summary = if sharing.is_some() {
+        "share the state"
+    } else {
+        "stop sharing the state"
+    };
     let mut local = ctx.step("share");
     (local.options.offline, local.options.require_sync) = (true, false);
     let decide = |draft: &mut crate::kernel::Draft, (): &()| {
@@ -127,20 +171,40 @@ fn set_sharing(ctx: &Context, sharing: Option<Sharing>) -> Result<()> {
 pub fn target(ctx: &Context, name: Option<&str>, refname: Option<&str>) -> Result<Remote> {
     let in_use = ctx.store.contact().map(|contact| contact.remote);
     let names = ctx.store.repo.remote_names()?;
-    let usual = names.first().filter(|first| *first == "origin" || names.len() == 1);
-    let name = name.or(in_use.as_ref().map(|remote| &*remote.name)).or(usual.map(String::as_str));
-    let name = name.ok_or_else(|| Invalid::new("name the remote to share with: a remote's name, or a URL"))?;
+    let usual = names
+        .first()
+        .filter(|first| *first == "origin" || names.len() == 1);
+    let name = name
+        .or(in_use.as_ref().map(|remote| &*remote.name))
+        .or(usual.map(String::as_str));
+    let name = name
+        .ok_or_else(|| Invalid::new("name the remote to share with: a remote's name, or a URL"))?;
     let refname = refname.or(in_use.as_ref().map(|remote| &*remote.refname));
     // A path must mean the same from every worktree.
-    let path = ctx.env().cwd.join(name).canonicalize().ok().filter(|_| !names.iter().any(|known| known == name));
-    Ok(Remote::new(&path.map_or(name.to_owned(), |path| path.to_string_lossy().into_owned()), refname)?)
+    let path = ctx
+        .env()
+        .cwd
+        .join(name)
+        .canonicalize()
+        .ok()
+        .filter(|_| !names.iter().any(|known| known == name));
+    Ok(Remote::new(
+        &path.map_or(name.to_owned(), |path| path.to_string_lossy().into_owned()),
+        refname,
+    )?)
 }
 
 /// The history goes first, and only then the mark: a remote that refuses leaves the store as it was.
 pub fn share(ctx: &Context, remote: Remote) -> Result<Synced> {
     ctx.caller.require_owner("share the state")?;
-    let sharing = Sharing { refname: remote.refname.clone() };
-    let contact = ctx.store.contact().filter(|known| known.remote == remote).unwrap_or_else(|| Contact::new(remote));
+    let sharing = Sharing {
+        refname: remote.refname.clone(),
+    };
+    let contact = ctx
+        .store
+        .contact()
+        .filter(|known| known.remote == remote)
+        .unwrap_or_else(|| Contact::new(remote));
     if ctx.options.dry_run {
         return rehearse(ctx, Some(contact));
     }
@@ -150,7 +214,11 @@ pub fn share(ctx: &Context, remote: Remote) -> Result<Synced> {
     let first = exchange(ctx, first, true)?;
     set_sharing(ctx, Some(sharing))?;
     let second = exchange(ctx, Exchange::new(ctx), true)?;
-    Ok(Synced { pushed: first.pushed + second.pushed, pulled: first.pulled, ..second })
+    Ok(Synced {
+        pushed: first.pushed + second.pushed,
+        pulled: first.pulled,
+        ..second
+    })
 }
 
 /// The last thing to be pushed is the news that sharing is off, so that the other machines stop too.
@@ -166,13 +234,28 @@ pub fn stop_sharing(ctx: &Context) -> Result<(Synced, Option<String>)> {
     }
 }
 
-pub fn clear_conflicts(ctx: &Context, which: Option<Prefix<ConflictId>>) -> Result<Written<Vec<ConflictId>>> {
+pub fn clear_conflicts(
+    ctx: &Context,
+    which: Option<Prefix<ConflictId>>,
+) -> Result<Written<Vec<ConflictId>>> {
     ctx.write_in(
         |snapshot| {
             let has_it = |goal: &&crate::kernel::GoalState| {
-                merge::open_conflicts(goal).any(|conflict| which.is_some_and(|prefix| prefix.matches(conflict.id)))
+                merge::open_conflicts(goal)
+                    .any(|conflict| which.is_some_and(|prefix| prefix.matches(conflict.id)))
             };
-            Ok((snapshot.state.goals.iter().find(has_it).map_or_else(|| ctx.goal(snapshot), Ok)?.goal.id.clone(), ()))
+            Ok((
+                snapshot
+                    .state
+                    .goals
+                    .iter()
+                    .find(has_it)
+                    .map_or_else(|| ctx.goal(snapshot), Ok)?
+                    .goal
+                    .id
+                    .clone(),
+                (),
+            ))
         },
         |tx, ()| merge::clear(tx, which),
     )
@@ -190,9 +273,14 @@ pub struct Imported {
 
 /// `source` is another repository, or a ref of this one such as a backup. It is verified, and never changed.
 pub fn import_store(ctx: &Context, source: &str) -> Result<Imported> {
-    ctx.caller.require_owner("import goals from another store")?;
+    ctx.caller
+        .require_owner("import goals from another store")?;
     let (store, now) = (&ctx.store, ctx.now());
-    let from = match store.repo.resolve(source).filter(|_| !ctx.env().cwd.join(source).exists()) {
+    let from = match store
+        .repo
+        .resolve(source)
+        .filter(|_| !ctx.env().cwd.join(source).exists())
+    {
         Some(tip) => Some(store.read_whole(&tip, now)?),
         None => store
             .repo
@@ -201,18 +289,32 @@ pub fn import_store(ctx: &Context, source: &str) -> Result<Imported> {
             .transpose()?
             .flatten(),
     };
-    let from = from.ok_or_else(|| Invalid::not(source, "a repository with a loopx state, or a ref to one"))?;
+    let from = from
+        .ok_or_else(|| Invalid::not(source, "a repository with a loopx state, or a ref to one"))?;
     let lock = (!ctx.options.dry_run).then(|| store.lock()).transpose()?;
     let into = ctx.read()?;
     let wanted = from.state.goals_within(ctx.options.goal.as_ref())?.iter();
-    let (new, taken): (Vec<_>, Vec<_>) = wanted.partition(|goal| into.state.goal(&goal.goal.id).is_err());
-    let ids = |goals: &[&crate::kernel::GoalState]| goals.iter().map(|goal| goal.goal.id.clone()).collect::<Vec<_>>();
+    let (new, taken): (Vec<_>, Vec<_>) =
+        wanted.partition(|goal| into.state.goal(&goal.goal.id).is_err());
+    let ids = |goals: &[&crate::kernel::GoalState]| {
+        goals
+            .iter()
+            .map(|goal| goal.goal.id.clone())
+            .collect::<Vec<_>>()
+    };
     let mut commit = into.version.commit.clone();
     if let Some(lock) = lock.filter(|_| !new.is_empty()) {
-        let version =
-            store.seal_readable(store.propose_import(&into, &from.version, &ids(&new), &ctx.caller.agent, now)?)?;
+        let version = store.seal_readable(store.propose_import(
+            &into,
+            &from.version,
+            &ids(&new),
+            &ctx.caller.agent,
+            now,
+        )?)?;
         if !store.publish(&lock, Some(&commit), &version)? {
-            return Err(StoreError::Busy("the state ref moved during the import".to_owned()).into());
+            return Err(
+                StoreError::Busy("the state ref moved during the import".to_owned()).into(),
+            );
         }
         commit = version.commit.clone();
         drop(lock);

@@ -18,7 +18,12 @@ pub fn take(
     let mut start = ctx.store.code(version, &goal.goal.id, &claim.code)?;
     if claim.place.worktree != ctx.caller.place.worktree {
         // What was dirty in another worktree was never here, and its absence is no change.
-        let head = claim.code.head.as_ref().filter(|head| ctx.store.repo.has(head)).or(code.at.head.as_ref());
+        let head = claim
+            .code
+            .head
+            .as_ref()
+            .filter(|head| ctx.store.repo.has(head))
+            .or(code.at.head.as_ref());
         start = workspace.committed(head)?;
     }
     let changes = workspace.changes(&start, &code)?;
@@ -30,26 +35,64 @@ pub fn take(
             foreign.extend(diffs(ctx, snapshot, goal, &receipt.evidence)?);
         }
     }
-    Ok(Sighting { turn: claim.turn, code, changes, foreign, standing })
+    Ok(Sighting {
+        turn: claim.turn,
+        code,
+        changes,
+        foreign,
+        standing,
+    })
 }
 
 /// The changes that some evidence records.
-pub fn diffs(ctx: &Context, snapshot: &Snapshot, goal: &GoalState, links: &[Link]) -> Result<Vec<Change>> {
+pub fn diffs(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    goal: &GoalState,
+    links: &[Link],
+) -> Result<Vec<Change>> {
     let evidence: Vec<Evidence> = ctx.store.records(&snapshot.version, &goal.goal.id, links)?;
-    Ok(evidence.into_iter().fold(vec![], |all, evidence| match evidence.fact {
-        Fact::Diff { changes } => guard::compose(&all, &changes),
-        _ => all,
-    }))
+    Ok(evidence
+        .into_iter()
+        .fold(vec![], |all, evidence| match evidence.fact {
+            Fact::Diff { changes } => guard::compose(&all, &changes),
+            _ => all,
+        }))
 }
 
 /// None unless the todo is claimed in this worktree.
-pub fn if_here(ctx: &Context, snapshot: &Snapshot, goal: &GoalState, todo: &Todo) -> Result<Option<Sighting>> {
-    let claim = todo.claim.as_deref().filter(|claim| claim.place.worktree == ctx.caller.place.worktree);
-    claim.map(|claim| take(ctx, snapshot, goal, (todo, claim), ctx.workspace()?.observe()?)).transpose()
+pub fn if_here(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    goal: &GoalState,
+    todo: &Todo,
+) -> Result<Option<Sighting>> {
+    let claim = todo
+        .claim
+        .as_deref()
+        .filter(|claim| claim.place.worktree == ctx.caller.place.worktree);
+    claim
+        .map(|claim| {
+            take(
+                ctx,
+                snapshot,
+                goal,
+                (todo, claim),
+                ctx.workspace()?.observe()?,
+            )
+        })
+        .transpose()
 }
 
 /// The observation for a transition that may end the target's turn.
-pub fn of_target(ctx: &Context, snapshot: &Snapshot, target: Target) -> Result<(GoalId, (TodoId, Option<Sighting>))> {
+pub fn of_target(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    target: Target,
+) -> Result<(GoalId, (TodoId, Option<Sighting>))> {
     let (goal, todo) = ctx.todo(snapshot, target)?;
-    Ok((goal.goal.id.clone(), (todo.id, if_here(ctx, snapshot, goal, todo)?)))
+    Ok((
+        goal.goal.id.clone(),
+        (todo.id, if_here(ctx, snapshot, goal, todo)?),
+    ))
 }

@@ -14,7 +14,16 @@ pub fn add(ctx: &Context, todos: &[NewTodo]) -> Result<Written<Added>> {
         .filter(|name| name.starts_with("todo_"));
     let dependency = named.find_map(|name| name.parse().ok());
     ctx.write_in(
-        |snapshot| Ok((ctx.goal_of(snapshot, dependency).or_else(|_| ctx.goal(snapshot))?.goal.id.clone(), ())),
+        |snapshot| {
+            Ok((
+                ctx.goal_of(snapshot, dependency)
+                    .or_else(|_| ctx.goal(snapshot))?
+                    .goal
+                    .id
+                    .clone(),
+                (),
+            ))
+        },
         |tx, ()| plan::add(tx, todos),
     )
 }
@@ -26,10 +35,16 @@ pub fn update(ctx: &Context, target: Target, update: &Update) -> Result<Written<
     ctx.write_in(
         |snapshot| {
             let (goal, todo) = ctx.todo(snapshot, target)?;
-            let sighting = if ends_a_turn { sighting::if_here(ctx, snapshot, goal, todo)? } else { None };
+            let sighting = if ends_a_turn {
+                sighting::if_here(ctx, snapshot, goal, todo)?
+            } else {
+                None
+            };
             Ok((goal.goal.id.clone(), (todo.id, sighting)))
         },
-        |tx, (id, sighting)| todo::update(tx, *id, target.turn, update, sighting.as_ref()).map(|()| *id),
+        |tx, (id, sighting)| {
+            todo::update(tx, *id, target.turn, update, sighting.as_ref()).map(|()| *id)
+        },
     )
 }
 
@@ -41,8 +56,17 @@ pub struct Replacement {
     pub tried: Vec<Text>,
 }
 
-pub fn supersede(ctx: &Context, target: Target, replacement: &Replacement) -> Result<Written<Superseded>> {
-    let Replacement { by, new, reason, tried } = replacement;
+pub fn supersede(
+    ctx: &Context,
+    target: Target,
+    replacement: &Replacement,
+) -> Result<Written<Superseded>> {
+    let Replacement {
+        by,
+        new,
+        reason,
+        tried,
+    } = replacement;
     ctx.write_in(
         |snapshot| sighting::of_target(ctx, snapshot, target),
         |tx, (id, sighting)| {
@@ -52,7 +76,11 @@ pub fn supersede(ctx: &Context, target: Target, replacement: &Replacement) -> Re
                 target.turn,
                 by,
                 new,
-                &Release { reason: reason.clone(), tried: tried.clone(), sighting: sighting.as_ref() },
+                &Release {
+                    reason: reason.clone(),
+                    tried: tried.clone(),
+                    sighting: sighting.as_ref(),
+                },
             )
         },
     )

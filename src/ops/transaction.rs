@@ -25,13 +25,21 @@ pub struct Written<T> {
 
 impl<T> Written<T> {
     pub(super) fn new(value: T, commit: Option<Oid>, snapshot: Snapshot) -> Self {
-        Self { value, commit, replayed: false, unsynced: None, snapshot }
+        Self {
+            value,
+            commit,
+            replayed: false,
+            unsynced: None,
+            snapshot,
+        }
     }
 }
 
 /// A remote that this command has not heard from, and could.
 fn unasked<'a, 'b>(exchange: &'a mut Option<Exchange<'b>>) -> Option<&'a mut Exchange<'b>> {
-    exchange.as_mut().filter(|exchange| !exchange.fresh && exchange.away.is_none())
+    exchange
+        .as_mut()
+        .filter(|exchange| !exchange.fresh && exchange.away.is_none())
 }
 
 fn outrun() -> Error {
@@ -45,7 +53,9 @@ impl Context {
         observe: impl Fn(&Snapshot) -> Result<(GoalId, Seen)>,
         decide: impl Fn(&mut Tx, &Seen) -> std::result::Result<T, Refusal>,
     ) -> Result<Written<T>> {
-        self.write(observe, |draft, (goal, seen)| decide(&mut draft.within(goal)?, seen))
+        self.write(observe, |draft, (goal, seen)| {
+            decide(&mut draft.within(goal)?, seen)
+        })
     }
 
     /// Observes outside the lock. Then decides and commits; after a lost race it decides again.
@@ -57,27 +67,46 @@ impl Context {
         decide: impl Fn(&mut Draft, &Seen) -> std::result::Result<T, Refusal>,
     ) -> Result<Written<T>> {
         let written = self.transact(observe, decide)?;
-        if written.replayed && !self.options.dry_run { self.confirm(written) } else { Ok(written) }
+        if written.replayed && !self.options.dry_run {
+            self.confirm(written)
+        } else {
+            Ok(written)
+        }
     }
 
     /// An earlier call's commit may have stayed local. It is then published, or answered for as a new write would be.
     fn confirm<T>(&self, mut written: Written<T>) -> Result<Written<T>> {
-        let (Some(mut exchange), Some(commit)) = (Exchange::of(self, &written.snapshot), &written.commit) else {
+        let (Some(mut exchange), Some(commit)) =
+            (Exchange::of(self, &written.snapshot), &written.commit)
+        else {
             return Ok(written);
         };
         for attempt in 0..MAX_ATTEMPTS {
             if exchange.has_published(commit)? {
                 return Ok(written);
             } else if exchange.away.is_some() {
-                let op = self.store.repo.log(commit).next().transpose()?.and_then(|commit| commit.story.op);
+                let op = self
+                    .store
+                    .repo
+                    .log(commit)
+                    .next()
+                    .transpose()?
+                    .and_then(|commit| commit.story.op);
                 exchange.allow(Reach::of(op))?;
-                return Ok(Written { unsynced: exchange.away.map(|why| why.to_string()), ..written });
+                return Ok(Written {
+                    unsynced: exchange.away.map(|why| why.to_string()),
+                    ..written
+                });
             }
             exchange::back_off(self, attempt);
             let lock = self.store.lock()?;
             exchange.catch_up(&lock, &self.read()?.version, true);
             written.snapshot = self.read()?;
-            exchange.push(&lock, &written.snapshot.version, &written.snapshot.version.commit);
+            exchange.push(
+                &lock,
+                &written.snapshot.version,
+                &written.snapshot.version.commit,
+            );
         }
         Err(outrun())
     }
@@ -89,7 +118,9 @@ impl Context {
     ) -> Result<Written<T>> {
         let mut snapshot = self.read()?;
         let mut exchange = Exchange::of(self, &snapshot).filter(|_| !self.options.dry_run);
-        let mut must_fetch = exchange.as_ref().is_some_and(|exchange| !exchange.may_skip_fetch(&snapshot.version));
+        let mut must_fetch = exchange
+            .as_ref()
+            .is_some_and(|exchange| !exchange.may_skip_fetch(&snapshot.version));
         let mut seen = loop {
             if let Some(exchange) = unasked(&mut exchange).filter(|_| must_fetch) {
                 let lock = self.store.lock()?;
@@ -98,10 +129,15 @@ impl Context {
                 snapshot = self.current(snapshot)?;
             }
             if let Some((value, commit)) = self.replay(&snapshot)? {
-                return Ok(Written { replayed: true, ..Written::new(value, commit, snapshot) });
+                return Ok(Written {
+                    replayed: true,
+                    ..Written::new(value, commit, snapshot)
+                });
             }
             match observe(&snapshot) {
-                Err(Error::Refused { commit: None, .. }) if unasked(&mut exchange).is_some() => must_fetch = true,
+                Err(Error::Refused { commit: None, .. }) if unasked(&mut exchange).is_some() => {
+                    must_fetch = true
+                }
                 seen => break seen?,
             }
         };
@@ -111,18 +147,29 @@ impl Context {
             if attempt > 1 && exchange.is_some() {
                 exchange::back_off(self, attempt - 2);
             }
-            let lock = if self.options.dry_run { None } else { Some(self.store.lock()?) };
-            let mut snapshot = unused.take().map_or_else(|| self.read(), |snapshot| self.current(snapshot))?;
+            let lock = if self.options.dry_run {
+                None
+            } else {
+                Some(self.store.lock()?)
+            };
+            let mut snapshot = unused
+                .take()
+                .map_or_else(|| self.read(), |snapshot| self.current(snapshot))?;
             if let (Some(exchange), Some(lock)) = (&mut exchange, &lock) {
                 exchange.catch_up(lock, &snapshot.version, attempt > 1);
                 snapshot = self.current(snapshot)?;
             }
             if let Some((value, commit)) = self.replay(&snapshot)? {
-                return Ok(Written { replayed: true, ..Written::new(value, commit, snapshot) });
+                return Ok(Written {
+                    replayed: true,
+                    ..Written::new(value, commit, snapshot)
+                });
             }
             // Another machine may have turned sharing off.
             exchange = exchange.filter(|_| snapshot.state.settings.sharing.is_some());
-            let is_outdated = seen_unasked.as_ref().is_some_and(|commit| *commit != snapshot.version.commit);
+            let is_outdated = seen_unasked
+                .as_ref()
+                .is_some_and(|commit| *commit != snapshot.version.commit);
             match self.attempt(lock, snapshot, &mut exchange, |draft| decide(draft, &seen)) {
                 Ok(Some(written)) => return Ok(written),
                 Ok(None) => tracing::debug!("the ref moved; deciding again"),
@@ -149,7 +196,9 @@ impl Context {
         let decided = decide(&mut draft);
         let mut proposal = None;
         if lock.is_some() && !draft.edits.is_empty() && (decided.is_ok() || draft.edits.on_record) {
-            decided.iter().for_each(|value| self.keep_result(&mut draft, value));
+            decided
+                .iter()
+                .for_each(|value| self.keep_result(&mut draft, value));
             proposal = match self.store.propose(&version, &trust, &draft) {
                 // The owner may have trusted this key a moment ago.
                 Err(StoreError::UntrustedKey(_)) if unasked(exchange).is_some() => None,
@@ -159,9 +208,14 @@ impl Context {
         let mut commit = None;
         match (lock, proposal) {
             (Some(lock), Some(proposal)) => {
-                draft.edits.commands.iter().try_for_each(|digest| self.store.local.own_command(digest))?;
+                draft
+                    .edits
+                    .commands
+                    .iter()
+                    .try_for_each(|digest| self.store.local.own_command(digest))?;
                 let reach = Reach::of(draft.edits.story.op);
-                let Some(new) = self.commit(lock, proposal, &version, exchange.as_mut(), reach)? else {
+                let Some(new) = self.commit(lock, proposal, &version, exchange.as_mut(), reach)?
+                else {
                     return Ok(None);
                 };
                 (commit, version) = (Some(new.commit.clone()), new);
@@ -179,10 +233,21 @@ impl Context {
             .filter(|_| commit.is_some())
             .map(ToString::to_string);
         match decided {
-            Ok(value) => {
-                Ok(Some(Written { unsynced, ..Written::new(value, commit, Snapshot { version, state: draft.state }) }))
-            }
-            Err(refusal) => Err(Error::Refused { refusal: Box::new(refusal), commit }),
+            Ok(value) => Ok(Some(Written {
+                unsynced,
+                ..Written::new(
+                    value,
+                    commit,
+                    Snapshot {
+                        version,
+                        state: draft.state,
+                    },
+                )
+            })),
+            Err(refusal) => Err(Error::Refused {
+                refusal: Box::new(refusal),
+                commit,
+            }),
         }
     }
 
@@ -195,7 +260,10 @@ impl Context {
         mut exchange: Option<&mut Exchange>,
         reach: Reach,
     ) -> Result<Option<Version>> {
-        exchange.as_mut().map(|exchange| exchange.allow(reach)).transpose()?;
+        exchange
+            .as_mut()
+            .map(|exchange| exchange.allow(reach))
+            .transpose()?;
         let new;
         if proposal.signer.is_slow() {
             // Agents must not wait while a person looks for a token.
@@ -226,33 +294,58 @@ impl Context {
 
     fn key(&self) -> Option<(KeyId, &Digest)> {
         let Idempotency { key, request } = self.options.idempotency.as_ref()?;
-        Some((KeyId::from_bits(Digest::of_fields([&*self.caller.agent, key]).bits()), request))
+        Some((
+            KeyId::from_bits(Digest::of_fields([&*self.caller.agent, key]).bits()),
+            request,
+        ))
     }
 
     /// Transitions outside a goal need no record: repeating one changes nothing.
     fn keep_result(&self, draft: &mut Draft, value: &impl Serialize) {
-        if let (Some((id, request)), Some(goal), Ok(result)) =
-            (self.key(), draft.edits.story.goal_id.clone(), serde_json::to_value(value))
-        {
-            draft.edits.additions.push((goal, KeptResult { id, request: request.clone(), result }.into()));
+        if let (Some((id, request)), Some(goal), Ok(result)) = (
+            self.key(),
+            draft.edits.story.goal_id.clone(),
+            serde_json::to_value(value),
+        ) {
+            draft.edits.additions.push((
+                goal,
+                KeptResult {
+                    id,
+                    request: request.clone(),
+                    result,
+                }
+                .into(),
+            ));
             draft.edits.story.key = Some(id);
         }
     }
 
     /// The first result under this call's idempotency key, and its commit.
     fn replay<T: DeserializeOwned>(&self, snapshot: &Snapshot) -> Result<Option<(T, Option<Oid>)>> {
-        let Some((id, request)) = self.key() else { return Ok(None) };
-        for goal in snapshot.state.goals_within(self.options.goal.as_ref()).unwrap_or_default() {
-            if let Some(kept) =
-                self.store.find_record::<KeptResult>(&snapshot.version, &goal.goal.id, Link::new(Shelf::Keys, id))?
-            {
+        let Some((id, request)) = self.key() else {
+            return Ok(None);
+        };
+        for goal in snapshot
+            .state
+            .goals_within(self.options.goal.as_ref())
+            .unwrap_or_default()
+        {
+            if let Some(kept) = self.store.find_record::<KeptResult>(
+                &snapshot.version,
+                &goal.goal.id,
+                Link::new(Shelf::Keys, id),
+            )? {
                 let value = serde_json::from_value(kept.result)
                     .ok()
                     .filter(|_| kept.request == *request)
                     .ok_or(Error::KeyReused)?;
                 let mut log = self.store.repo.log(&snapshot.version.commit);
                 let commit = log
-                    .find(|commit| commit.as_ref().map_or(true, |commit| commit.story.key == Some(id)))
+                    .find(|commit| {
+                        commit
+                            .as_ref()
+                            .map_or(true, |commit| commit.story.key == Some(id))
+                    })
                     .transpose()?;
                 return Ok(Some((value, commit.map(|commit| commit.id))));
             }

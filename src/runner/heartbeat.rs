@@ -89,7 +89,13 @@ pub struct Heartbeat<'a> {
 
 impl<'a> Heartbeat<'a> {
     pub fn new(runner: Runner, limits: Limits, report: &'a mut dyn FnMut(Event)) -> Self {
-        let summary = Summary { turns: 0, ticks: 0, state: RunState::Waiting, reason: String::new(), gave_up: None };
+        let summary = Summary {
+            turns: 0,
+            ticks: 0,
+            state: RunState::Waiting,
+            reason: String::new(),
+            gave_up: None,
+        };
         Self {
             runner,
             limits,
@@ -118,15 +124,23 @@ impl<'a> Heartbeat<'a> {
             let ctx = self.runner.open(None)?;
             let wake_at = self.take_stock(&ctx, !worked)?;
             quiet_ticks = if worked { 0 } else { quiet_ticks + 1 };
-            let longest = self.limits.interval.unwrap_or_else(|| backoff(quiet_ticks.max(1) - 1));
-            let wake_at = if worked { ctx.now() } else { wake_at.into_iter().fold(ctx.now() + longest, Time::min) };
+            let longest = self
+                .limits
+                .interval
+                .unwrap_or_else(|| backoff(quiet_ticks.max(1) - 1));
+            let wake_at = if worked {
+                ctx.now()
+            } else {
+                wake_at.into_iter().fold(ctx.now() + longest, Time::min)
+            };
             self.note_tick(&ctx, (!worked).then_some(wake_at))?;
 
             let reached = |limit: Option<u64>, count| limit.is_some_and(|limit| count >= limit);
             if !worked && self.limits.until_idle && self.setbacks.contains_key(&Subject::Host) {
                 self.summary.gave_up = Some(ResultKind::HostFailure);
             }
-            let is_idle = !worked && (self.limits.until_idle || self.summary.state == RunState::Terminal);
+            let is_idle =
+                !worked && (self.limits.until_idle || self.summary.state == RunState::Terminal);
             let is_spent = reached(self.limits.max_turns, self.summary.turns)
                 || reached(self.limits.max_ticks, self.summary.ticks);
             if is_idle
@@ -144,8 +158,16 @@ impl<'a> Heartbeat<'a> {
     /// For `status`. With no time to wake at, the next tick follows at once.
     fn note_tick(&self, ctx: &Context, wake_at: Option<Time>) -> Result<()> {
         let (at, host) = (ctx.now(), self.runner.setup.host.to_string());
-        let tick = LastTick { at, host, turns: self.summary.turns, next_at: wake_at.unwrap_or(at) };
-        Ok(ctx.store.local.save_tick(&ctx.caller.place.worktree, &tick)?)
+        let tick = LastTick {
+            at,
+            host,
+            turns: self.summary.turns,
+            next_at: wake_at.unwrap_or(at),
+        };
+        Ok(ctx
+            .store
+            .local
+            .save_tick(&ctx.caller.place.worktree, &tick)?)
     }
 
     /// Returns whether it did anything that could have made more work ready.
@@ -164,7 +186,11 @@ impl<'a> Heartbeat<'a> {
             Err(Error::Store(fault)) if fault.is_remotes() => {
                 // A sync, a claim and a command each word the same fault in their own way.
                 let (code, words) = (fault.explain().0, excerpt(&fault.to_string(), 300));
-                if self.remote_fault.as_ref().is_none_or(|(known, _)| *known != code) {
+                if self
+                    .remote_fault
+                    .as_ref()
+                    .is_none_or(|(known, _)| *known != code)
+                {
                     (self.report)(Event::Remark(None, words.clone()));
                     self.remote_fault = Some((code, words));
                 }
@@ -193,26 +219,38 @@ impl<'a> Heartbeat<'a> {
             Some(goal) if answer.decision == Action::Audit => Subject::Audit(goal.clone()),
             _ => Subject::Host,
         };
-        let answers = ctx.view(&snapshot).by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?);
+        let answers = ctx
+            .view(&snapshot)
+            .by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?);
         let next = answers
             .iter()
             .filter(|answer| answer.should_run && self.may_try(&subject(answer)))
             .min_by_key(|answer| answer.decision != Action::Audit);
         match next {
             Some(answer) => self.turn(answer.goal_id.as_ref(), subject(answer)),
-            None if self.runner.unfinished(&ctx, &snapshot).is_some() => self.turn(None, Subject::Host),
+            None if self.runner.unfinished(&ctx, &snapshot).is_some() => {
+                self.turn(None, Subject::Host)
+            }
             None => Ok(false),
         }
     }
 
     fn may_try(&self, subject: &Subject) -> bool {
-        self.setbacks.get(subject).is_none_or(|(_, retry_at)| *retry_at <= self.runner.env.now())
+        self.setbacks
+            .get(subject)
+            .is_none_or(|(_, retry_at)| *retry_at <= self.runner.env.now())
     }
 
     /// Returns the pause.
     fn set_back(&mut self, subject: Subject) -> Span {
-        let failures = self.setbacks.get(&subject).map_or(0, |(failures, _)| *failures);
-        self.setbacks.insert(subject, (failures + 1, self.runner.env.now() + backoff(failures)));
+        let failures = self
+            .setbacks
+            .get(&subject)
+            .map_or(0, |(failures, _)| *failures);
+        self.setbacks.insert(
+            subject,
+            (failures + 1, self.runner.env.now() + backoff(failures)),
+        );
         backoff(failures)
     }
 
@@ -225,7 +263,9 @@ impl<'a> Heartbeat<'a> {
 
     fn turn(&mut self, goal: Option<&GoalId>, subject: Subject) -> Result<bool> {
         let report = &mut *self.report;
-        let result = self.runner.run_once(goal, &mut |goal, todo| report(Event::TurnStarted(goal, todo)))?;
+        let result = self.runner.run_once(goal, &mut |goal, todo| {
+            report(Event::TurnStarted(goal, todo))
+        })?;
         self.summary.turns += u64::from(result.turn_id.is_some());
         if result.commit.is_none() && !result.failed() {
             // Nothing was done: another runner was quicker, or the audit says not yet.
@@ -236,18 +276,33 @@ impl<'a> Heartbeat<'a> {
             return Ok(false);
         }
         (self.report)(Event::TurnEnded(&result));
-        self.said.retain(|subject, _| Some(subject) != result.goal_id.clone().map(Subject::Goal).as_ref());
+        self.said.retain(|subject, _| {
+            Some(subject) != result.goal_id.clone().map(Subject::Goal).as_ref()
+        });
         let needs_a_person = matches!(result.failure, Some(Fault::Missing | Fault::NotLoggedIn));
-        self.failed_starts = if needs_a_person { self.failed_starts + 1 } else { 0 };
+        self.failed_starts = if needs_a_person {
+            self.failed_starts + 1
+        } else {
+            0
+        };
         match result.failure {
-            _ if result.result_kind == ResultKind::WritebackFailed => self.summary.gave_up = Some(result.result_kind),
+            _ if result.result_kind == ResultKind::WritebackFailed => {
+                self.summary.gave_up = Some(result.result_kind)
+            }
             Some(fault) if fault.is_external() && fault != Fault::Interrupted => {
                 let pause = self.set_back(Subject::Host);
                 if self.failed_starts >= MAX_FAILED_STARTS {
                     self.summary.gave_up = Some(result.result_kind);
                 } else if !self.limits.until_idle {
-                    let advice = if needs_a_person { "install it and log in, or stop with Ctrl-C; " } else { "" };
-                    (self.report)(Event::Remark(None, format!("{advice}trying the host again in {pause}")));
+                    let advice = if needs_a_person {
+                        "install it and log in, or stop with Ctrl-C; "
+                    } else {
+                        ""
+                    };
+                    (self.report)(Event::Remark(
+                        None,
+                        format!("{advice}trying the host again in {pause}"),
+                    ));
                 }
             }
             _ => drop(self.setbacks.remove(&subject)),
@@ -259,31 +314,46 @@ impl<'a> Heartbeat<'a> {
     }
 
     fn poll(&mut self, ctx: &Context, goal: &GoalState) -> Result<bool> {
-        if !monitor::open(goal).any(|(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor) <= ctx.now()) {
+        if !monitor::open(goal)
+            .any(|(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor) <= ctx.now())
+        {
             return Ok(false);
         }
         let written = crate::capability::poll(&self.runner.open(Some(&goal.goal.id))?, Which::Due)?;
         let subject = Subject::Provider(goal.goal.id.clone());
         match written.value.faults.first() {
-            Some(it) => {
-                self.remark(subject, Some(&goal.goal.id), format!("backing off ({}): {}", it.fault.kind, it.fault))
-            }
+            Some(it) => self.remark(
+                subject,
+                Some(&goal.goal.id),
+                format!("backing off ({}): {}", it.fault.kind, it.fault),
+            ),
             None => drop(self.said.remove(&subject)),
         }
         for summary in &written.value.observed {
             (self.report)(Event::Remark(Some(&goal.goal.id), summary.to_string()));
         }
         let helm = goal.helm().map(|todo| todo.id);
-        for (ids, what) in [(&written.value.changed, "changed"), (&written.value.ended, "ended")] {
+        for (ids, what) in [
+            (&written.value.changed, "changed"),
+            (&written.value.ended, "ended"),
+        ] {
             for (_, todo) in ids
                 .iter()
                 .filter(|id| Some(**id) != helm)
                 .filter_map(|id| written.snapshot.state.find_todo(None, (*id).into()).ok())
             {
-                let why = todo.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+                let why = todo
+                    .reason
+                    .as_ref()
+                    .map(|reason| format!(" ({reason})"))
+                    .unwrap_or_default();
                 (self.report)(Event::Remark(
                     Some(&goal.goal.id),
-                    format!("the monitor {} {what}{why}: {}", todo.id.short(), excerpt(&todo.text, 80)),
+                    format!(
+                        "the monitor {} {what}{why}: {}",
+                        todo.id.short(),
+                        excerpt(&todo.text, 80)
+                    ),
                 ));
             }
         }
@@ -293,13 +363,22 @@ impl<'a> Heartbeat<'a> {
     /// A command that cannot run here may be another worktree's to run, so it is mentioned once and left.
     fn execute(&mut self, goal: &GoalState) -> Result<bool> {
         let mut worked = false;
-        let owner_must_say = |gate: &Gate| goal.open_gates().any(|open| open.stake == Stake::Outcome { of: gate.id });
+        let owner_must_say = |gate: &Gate| {
+            goal.open_gates()
+                .any(|open| open.stake == Stake::Outcome { of: gate.id })
+        };
         for gate in effect::pending(goal).filter(|gate| !owner_must_say(gate)) {
-            let (words, commit) = match ops::effect::exec(&self.runner.open(Some(&goal.goal.id))?, gate.id.into()) {
-                Ok(written) => (format!("the command of {} took effect", gate.id.short()), written.commit),
-                Err(Error::Refused { refusal, commit }) => (excerpt(&refusal.to_string(), 300), commit),
-                Err(error) => return Err(error),
-            };
+            let (words, commit) =
+                match ops::effect::exec(&self.runner.open(Some(&goal.goal.id))?, gate.id.into()) {
+                    Ok(written) => (
+                        format!("the command of {} took effect", gate.id.short()),
+                        written.commit,
+                    ),
+                    Err(Error::Refused { refusal, commit }) => {
+                        (excerpt(&refusal.to_string(), 300), commit)
+                    }
+                    Err(error) => return Err(error),
+                };
             self.remark(Subject::Effect(gate.id), Some(&goal.goal.id), words);
             worked |= commit.is_some();
         }
@@ -310,9 +389,17 @@ impl<'a> Heartbeat<'a> {
         let ctx = self.runner.open(None)?;
         let snapshot = ctx.read()?;
         for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
-            let command = self.limits.notify_command.clone().or(goal.goal.notify_command.clone());
+            let command = self
+                .limits
+                .notify_command
+                .clone()
+                .or(goal.goal.notify_command.clone());
             for channel in notify::channels(&ctx, command) {
-                let subject = if let Channel::Webhook = channel { Subject::Webhook } else { Subject::Notice };
+                let subject = if let Channel::Webhook = channel {
+                    Subject::Webhook
+                } else {
+                    Subject::Notice
+                };
                 for notice in notify::untold(&ctx, goal, &channel) {
                     if !self.may_try(&subject) || Interrupts::catch().seen() {
                         break;
@@ -320,7 +407,11 @@ impl<'a> Heartbeat<'a> {
                     match notify::tell(&ctx, &channel, &notice)? {
                         Some(why) => {
                             self.set_back(subject.clone());
-                            self.remark(subject.clone(), None, format!("the owner was not told: {why}"));
+                            self.remark(
+                                subject.clone(),
+                                None,
+                                format!("the owner was not told: {why}"),
+                            );
                         }
                         None => drop((self.setbacks.remove(&subject), self.said.remove(&subject))),
                     }
@@ -335,28 +426,56 @@ impl<'a> Heartbeat<'a> {
         let snapshot = ctx.read()?;
         let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
         let answers = ctx.view(&snapshot).by_turn(goals);
-        let liveliest =
-            answers.iter().min_by_key(|answer| (answer.state == RunState::Terminal, answer.state == RunState::Paused));
+        let liveliest = answers.iter().min_by_key(|answer| {
+            (
+                answer.state == RunState::Terminal,
+                answer.state == RunState::Paused,
+            )
+        });
         let liveliest = liveliest.ok_or(crate::kernel::Refusal::NoGoal {})?;
         let trouble = self
             .said
             .get(&Subject::Host)
-            .filter(|_| self.summary.gave_up.is_some() || self.setbacks.contains_key(&Subject::Host))
-            .or(self.remote_fault.as_ref().filter(|_| resting && liveliest.should_run).map(|(_, words)| words));
-        (self.summary.state, self.summary.reason) = (liveliest.state, trouble.unwrap_or(&liveliest.reason).clone());
-        for answer in
-            answers.iter().filter(|answer| resting && !answer.should_run && answer.state != RunState::Terminal)
+            .filter(|_| {
+                self.summary.gave_up.is_some() || self.setbacks.contains_key(&Subject::Host)
+            })
+            .or(self
+                .remote_fault
+                .as_ref()
+                .filter(|_| resting && liveliest.should_run)
+                .map(|(_, words)| words));
+        (self.summary.state, self.summary.reason) = (
+            liveliest.state,
+            trouble.unwrap_or(&liveliest.reason).clone(),
+        );
+        for answer in answers
+            .iter()
+            .filter(|answer| resting && !answer.should_run && answer.state != RunState::Terminal)
         {
-            let next = answer.gate_id.map(|_| format!(" ({})", answer.next_command)).unwrap_or_default();
+            let next = answer
+                .gate_id
+                .map(|_| format!(" ({})", answer.next_command))
+                .unwrap_or_default();
             answer.goal_id.iter().for_each(|goal| {
-                self.remark(Subject::Goal(goal.clone()), Some(goal), format!("{}{next}", answer.reason))
+                self.remark(
+                    Subject::Goal(goal.clone()),
+                    Some(goal),
+                    format!("{}{next}", answer.reason),
+                )
             });
         }
-        let running = goals.iter().filter(|goal| ctx.board(&snapshot, goal).pause().is_none());
+        let running = goals
+            .iter()
+            .filter(|goal| ctx.board(&snapshot, goal).pause().is_none());
         let polls = running.flat_map(|goal| {
-            monitor::open(goal).map(move |(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor))
+            monitor::open(goal)
+                .map(move |(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor))
         });
-        let retries = self.setbacks.values().map(|(_, retry_at)| *retry_at).filter(|at| *at > ctx.now());
+        let retries = self
+            .setbacks
+            .values()
+            .map(|(_, retry_at)| *retry_at)
+            .filter(|at| *at > ctx.now());
         let fetch = ops::share::next_fetch_at(ctx, &snapshot);
         Ok(answers
             .iter()
@@ -368,15 +487,27 @@ impl<'a> Heartbeat<'a> {
     }
 
     /// Until `wake_at`, or until the ref is no longer `seen`. False if it was interrupted.
-    fn sleep(&mut self, ctx: &Context, wake_at: Time, seen: Option<&Oid>, interrupts: &Interrupts) -> Result<bool> {
+    fn sleep(
+        &mut self,
+        ctx: &Context,
+        wake_at: Time,
+        seen: Option<&Oid>,
+        interrupts: &Interrupts,
+    ) -> Result<bool> {
         if let Clock::Fixed(now) = self.runner.env.clock {
             Arc::make_mut(&mut self.runner.env).clock = Clock::Fixed(wake_at.max(now));
             return Ok(!interrupts.seen());
         }
         // Both clocks count: the wall's goes on while a laptop sleeps, and the other cannot be put back.
-        let (started, length) =
-            (Instant::now(), Duration::from_millis(wake_at.millis().saturating_sub(ctx.now().millis())));
-        let glance = if ctx.store.repo.uses_reftable() { GLANCE * 4 } else { GLANCE };
+        let (started, length) = (
+            Instant::now(),
+            Duration::from_millis(wake_at.millis().saturating_sub(ctx.now().millis())),
+        );
+        let glance = if ctx.store.repo.uses_reftable() {
+            GLANCE * 4
+        } else {
+            GLANCE
+        };
         while started.elapsed() < length
             && ctx.now() < wake_at
             && !interrupts.seen()

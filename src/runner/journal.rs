@@ -24,7 +24,13 @@ fn name(ctx: &Context) -> String {
 
 impl Journal {
     pub fn new(todo: TodoId, turn: TurnId) -> Self {
-        Self { todo, turn, marker: crate::sys::process::new_marker(), reply: None, validated: None }
+        Self {
+            todo,
+            turn,
+            marker: crate::sys::process::new_marker(),
+            reply: None,
+            validated: None,
+        }
     }
 
     pub fn load(ctx: &Context) -> Option<Self> {

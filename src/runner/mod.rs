@@ -44,10 +44,19 @@ impl Runner {
     /// A dry run takes no lock, and may only plan.
     pub fn start(env: Arc<Env>, options: Options, setup: Setup) -> Result<Self> {
         let named = options.agent.is_some() || env.var("LOOPX_AGENT_ID").is_some();
-        let agent = if named { options.agent } else { Some(AgentId::lossy(&setup.host.to_string())) };
+        let agent = if named {
+            options.agent
+        } else {
+            Some(AgentId::lossy(&setup.host.to_string()))
+        };
         let mut runner = Self {
             env,
-            options: Options { agent, door: Door::Runner, idempotency: None, ..options },
+            options: Options {
+                agent,
+                door: Door::Runner,
+                idempotency: None,
+                ..options
+            },
             setup,
             _lock: None,
         };
@@ -56,8 +65,10 @@ impl Runner {
         if !runner.options.dry_run {
             ctx.read()?;
             // A reader that asks whether a runner lives holds the lock for an instant.
-            let lock =
-                files::lock(&ctx.store.local.runner_lock(&ctx.caller.place.worktree), Duration::from_millis(500))?;
+            let lock = files::lock(
+                &ctx.store.local.runner_lock(&ctx.caller.place.worktree),
+                Duration::from_millis(500),
+            )?;
             let busy = "a heartbeat or a hosted turn is running in this worktree already; use another worktree for a second one";
             runner._lock = Some(lock.ok_or_else(|| StoreError::Busy(busy.to_owned()))?);
         }
@@ -68,7 +79,10 @@ impl Runner {
     pub fn open(&self, goal: Option<&GoalId>) -> Result<Context> {
         Context::open(
             self.env.clone(),
-            Options { goal: goal.or(self.options.goal.as_ref()).cloned(), ..self.options.clone() },
+            Options {
+                goal: goal.or(self.options.goal.as_ref()).cloned(),
+                ..self.options.clone()
+            },
         )
     }
 }

@@ -24,32 +24,59 @@ pub enum Channel {
 impl Channel {
     /// Where this clone remembers what went this way.
     fn entry(&self, name: &str) -> String {
-        format!("{}/{name}", if let Self::Webhook = self { "posted" } else { "told" })
+        format!(
+            "{}/{name}",
+            if let Self::Webhook = self {
+                "posted"
+            } else {
+                "told"
+            }
+        )
     }
 }
 
-pub fn channels(ctx: &Context, command: Option<CommandLine>) -> impl Iterator<Item = Channel> + use<> {
+pub fn channels(
+    ctx: &Context,
+    command: Option<CommandLine>,
+) -> impl Iterator<Item = Channel> + use<> {
     let has_webhook = webhook::file(ctx.env()).is_some_and(|file| file.exists());
-    command.map(Channel::Command).into_iter().chain(has_webhook.then_some(Channel::Webhook))
+    command
+        .map(Channel::Command)
+        .into_iter()
+        .chain(has_webhook.then_some(Channel::Webhook))
 }
 
 /// What this clone has not yet told by this channel.
 pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice> {
     let gates = goal.open_gates().map(|gate| Notice {
-        topic: if gate.stake == Stake::Stall { Topic::Stall } else { Topic::Gate },
+        topic: if gate.stake == Stake::Stall {
+            Topic::Stall
+        } else {
+            Topic::Gate
+        },
         id: gate.id.to_string(),
         goal: Some(goal.goal.id.clone()),
         gate: Some(gate.id),
         words: gate.question.clone(),
     });
-    let finished = audit::passed(goal).filter(|audit| audit.at + FRESH > ctx.now()).map(|audit| Notice {
-        topic: Topic::Finished,
-        id: audit.id.to_string(),
-        goal: Some(goal.goal.id.clone()),
-        gate: None,
-        words: goal.goal.objective.clone(),
-    });
-    gates.chain(finished).filter(|notice| ctx.store.local.load::<bool>(&channel.entry(&notice.id)).is_none()).collect()
+    let finished = audit::passed(goal)
+        .filter(|audit| audit.at + FRESH > ctx.now())
+        .map(|audit| Notice {
+            topic: Topic::Finished,
+            id: audit.id.to_string(),
+            goal: Some(goal.goal.id.clone()),
+            gate: None,
+            words: goal.goal.objective.clone(),
+        });
+    gates
+        .chain(finished)
+        .filter(|notice| {
+            ctx.store
+                .local
+                .load::<bool>(&channel.entry(&notice.id))
+                .is_none()
+        })
+        .collect()
 }
 
 /// Returns why it failed, which leaves it untold. A heartbeat in another worktree may be telling it instead.
@@ -75,21 +102,39 @@ fn run(ctx: &Context, command: &CommandLine, notice: &Notice) -> Result<Option<S
     let input = files::input(&local.logs(), &format!("{message}\n"))?;
     let variables = [
         ("LOOPX_EVENT", notice.topic.to_string()),
-        ("LOOPX_GOAL_ID", notice.goal.as_ref().map(ToString::to_string).unwrap_or_default()),
-        ("LOOPX_GATE_ID", notice.gate.map(|id| id.to_string()).unwrap_or_default()),
+        (
+            "LOOPX_GOAL_ID",
+            notice
+                .goal
+                .as_ref()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        ),
+        (
+            "LOOPX_GATE_ID",
+            notice.gate.map(|id| id.to_string()).unwrap_or_default(),
+        ),
         ("LOOPX_MESSAGE", message),
     ];
-    let launch = Launch { stdin: Some(&input), variables: &variables, ..Launch::new(command, TIME_LIMIT) };
+    let launch = Launch {
+        stdin: Some(&input),
+        variables: &variables,
+        ..Launch::new(command, TIME_LIMIT)
+    };
     let run = ctx.workspace()?.run(launch, local)?;
     Ok((!run.passed()).then(|| run.describe()))
 }
 
 fn post(ctx: &Context, notice: &Notice) -> Result<Option<String>> {
-    if let (Clock::System, Some(last)) = (ctx.env().clock, ctx.store.local.load::<Time>(LAST_POST)) {
-        let early = Duration::from_millis((last + PACE).millis().saturating_sub(ctx.now().millis()));
+    if let (Clock::System, Some(last)) = (ctx.env().clock, ctx.store.local.load::<Time>(LAST_POST))
+    {
+        let early =
+            Duration::from_millis((last + PACE).millis().saturating_sub(ctx.now().millis()));
         std::thread::sleep(early.min(PACE.duration()));
     }
-    let sent = Webhook::required(ctx.env()).map_err(Error::from).and_then(|webhook| webhook.send(ctx, notice));
+    let sent = Webhook::required(ctx.env())
+        .map_err(Error::from)
+        .and_then(|webhook| webhook.send(ctx, notice));
     ctx.store.local.save(LAST_POST, &ctx.now())?;
     match sent {
         Err(Error::Provider(fault)) => Ok(Some(format!("{fault} ({})", fault.kind))),

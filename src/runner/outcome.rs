@@ -59,14 +59,21 @@ impl Phases {
     /// The phases before the one that failed. A failed turn is still written back and charged, which `commit` shows.
     pub(super) fn until(failed_phase: Option<Phase>) -> Self {
         Self {
-            completed_phases: PHASES.into_iter().take_while(|phase| Some(*phase) != failed_phase).collect(),
+            completed_phases: PHASES
+                .into_iter()
+                .take_while(|phase| Some(*phase) != failed_phase)
+                .collect(),
             failed_phase,
         }
     }
 }
 
 impl TurnResult {
-    pub(super) fn new(result_kind: ResultKind, goal_id: Option<GoalId>, reason: impl ToString) -> Self {
+    pub(super) fn new(
+        result_kind: ResultKind,
+        goal_id: Option<GoalId>,
+        reason: impl ToString,
+    ) -> Self {
         Self {
             result_kind,
             goal_id,
@@ -89,8 +96,15 @@ impl TurnResult {
     }
 
     pub(super) fn not_run(answer: ShouldRun) -> Self {
-        let kind = if answer.decision == Action::Ask { ResultKind::UserActionRequired } else { ResultKind::Wait };
-        Self { gate_id: answer.gate_id, ..Self::new(kind, answer.goal_id, answer.reason) }
+        let kind = if answer.decision == Action::Ask {
+            ResultKind::UserActionRequired
+        } else {
+            ResultKind::Wait
+        };
+        Self {
+            gate_id: answer.gate_id,
+            ..Self::new(kind, answer.goal_id, answer.reason)
+        }
     }
 
     pub fn failed(&self) -> bool {

@@ -32,14 +32,20 @@ struct Entry {
 
 /// Ties the file to the program that wrote it, whose records may have had other fields.
 fn stamp() -> Vec<u8> {
-    let program = std::env::current_exe().and_then(std::fs::metadata).map(|file| (file.len(), file.modified().ok()));
+    let program = std::env::current_exe()
+        .and_then(std::fs::metadata)
+        .map(|file| (file.len(), file.modified().ok()));
     format!("loopx {} {:?}\n", env!("CARGO_PKG_VERSION"), program.ok()).into_bytes()
 }
 
 /// A length and a checksum, and under those the key's length, the key and the data.
 fn encode(key: &gix::oid, data: &[u8], out: &mut Vec<u8>) {
     let body = [&[key.as_bytes().len() as u8], key.as_bytes(), data].concat();
-    out.extend([body.len() as u32, crc32fast::hash(&body)].map(u32::to_le_bytes).concat());
+    out.extend(
+        [body.len() as u32, crc32fast::hash(&body)]
+            .map(u32::to_le_bytes)
+            .concat(),
+    );
     out.extend(body);
 }
 
@@ -48,22 +54,44 @@ fn decode(file: &Bytes, start: usize) -> Option<(ObjectId, Bytes, usize)> {
     let (length, rest) = file.get(start..)?.split_first_chunk()?;
     let (checksum, rest) = rest.split_first_chunk()?;
     let body = rest.get(..u32::from_le_bytes(*length) as usize)?;
-    let (key_length, rest) = body.split_first().filter(|_| crc32fast::hash(body) == u32::from_le_bytes(*checksum))?;
+    let (key_length, rest) = body
+        .split_first()
+        .filter(|_| crc32fast::hash(body) == u32::from_le_bytes(*checksum))?;
     let (key, data) = rest.split_at_checked(usize::from(*key_length))?;
     let end = start + 8 + body.len();
-    Some((ObjectId::try_from(key).ok()?, file.part(end - data.len()..end)?, end))
+    Some((
+        ObjectId::try_from(key).ok()?,
+        file.part(end - data.len()..end)?,
+        end,
+    ))
 }
 
 impl Cache {
     pub fn open(file: Option<PathBuf>) -> Self {
-        Self { file, loaded: false, whole: None, entries: Default::default(), is_worth_saving: false }
+        Self {
+            file,
+            loaded: false,
+            whole: None,
+            entries: Default::default(),
+            is_worth_saving: false,
+        }
     }
 
     fn load(&mut self) -> Option<()> {
-        let (file, stamp) = (Bytes::from(std::fs::read(self.file.as_ref()?).ok()?), stamp());
+        let (file, stamp) = (
+            Bytes::from(std::fs::read(self.file.as_ref()?).ok()?),
+            stamp(),
+        );
         let mut at = file.starts_with(&stamp).then_some(stamp.len())?;
         while let Some((key, data, end)) = decode(&file, at) {
-            self.entries.insert(key, Entry { data, used: false, is_new: false });
+            self.entries.insert(
+                key,
+                Entry {
+                    data,
+                    used: false,
+                    is_new: false,
+                },
+            );
             at = end;
         }
         self.whole = (at == file.len()).then_some(at);
@@ -81,7 +109,14 @@ impl Cache {
 
     pub fn put(&mut self, key: &gix::oid, data: Vec<u8>) -> Bytes {
         let data = Bytes::from(data);
-        self.entries.insert(key.to_owned(), Entry { data: data.clone(), used: true, is_new: true });
+        self.entries.insert(
+            key.to_owned(),
+            Entry {
+                data: data.clone(),
+                used: true,
+                is_new: true,
+            },
+        );
         data
     }
 
@@ -93,20 +128,41 @@ impl Cache {
 
     fn save(&self) -> std::io::Result<()> {
         let has_news = self.is_worth_saving && self.entries.values().any(|entry| entry.is_new);
-        let Some(file) = self.file.as_ref().filter(|_| has_news) else { return Ok(()) };
-        let used: usize = self.entries.values().filter(|entry| entry.used).map(|entry| entry.data.len() + 32).sum();
-        if self.whole.is_none_or(|length| length > used + used / 2 + SLACK_BYTES) {
+        let Some(file) = self.file.as_ref().filter(|_| has_news) else {
+            return Ok(());
+        };
+        let used: usize = self
+            .entries
+            .values()
+            .filter(|entry| entry.used)
+            .map(|entry| entry.data.len() + 32)
+            .sum();
+        if self
+            .whole
+            .is_none_or(|length| length > used + used / 2 + SLACK_BYTES)
+        {
             return files::replace(file, &self.encoded(stamp(), |entry| entry.used));
         }
         // Another version of loopx may have taken the file since it was read.
-        let (mut log, mut start) = (std::fs::File::options().read(true).append(true).open(file)?, stamp());
+        let (mut log, mut start) = (
+            std::fs::File::options()
+                .read(true)
+                .append(true)
+                .open(file)?,
+            stamp(),
+        );
         std::io::Read::read_exact(&mut log, &mut start)?;
-        if start == stamp() { log.write_all(&self.encoded(vec![], |entry| entry.is_new)) } else { Ok(()) }
+        if start == stamp() {
+            log.write_all(&self.encoded(vec![], |entry| entry.is_new))
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        self.save().unwrap_or_else(|error| tracing::debug!(%error, "the cache was not saved"));
+        self.save()
+            .unwrap_or_else(|error| tracing::debug!(%error, "the cache was not saved"));
     }
 }

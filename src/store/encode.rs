@@ -21,7 +21,12 @@ pub(super) struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn new(repo: &'a Repo, base: ObjectId) -> Self {
-        Self { repo, base, changes: vec![], blobs: vec![] }
+        Self {
+            repo,
+            base,
+            changes: vec![],
+            blobs: vec![],
+        }
     }
 
     pub fn of(repo: &'a Repo, base: ObjectId, state: &State, edits: &Edits) -> Result<Self> {
@@ -37,7 +42,12 @@ impl<'a> Files<'a> {
             if edits.goals.contains(id) {
                 files.replace(&format!("goals/{id}/goal.yaml"), &goal.goal)?;
             }
-            for todo in edits.todos.iter().filter(|(of, _)| of == id).filter_map(|(_, todo)| goal.todo(*todo).ok()) {
+            for todo in edits
+                .todos
+                .iter()
+                .filter(|(of, _)| of == id)
+                .filter_map(|(_, todo)| goal.todo(*todo).ok())
+            {
                 let path = todo.link().path_in(id);
                 if edits.new_todos.contains(&todo.id) {
                     files.set(&path, None, &yaml::to_value(todo))?
@@ -63,25 +73,44 @@ impl<'a> Files<'a> {
     }
 
     /// Writes a file that may exist, and keeps whatever a newer version put into it.
-    pub fn replace<T: Serialize + DeserializeOwned>(&mut self, path: &str, record: &T) -> Result<()> {
+    pub fn replace<T: Serialize + DeserializeOwned>(
+        &mut self,
+        path: &str,
+        record: &T,
+    ) -> Result<()> {
         let mut value = yaml::to_value(record);
         let stored = self.repo.lookup(self.base, path.as_bytes())?;
         if let Some((_, id)) = stored {
             let bytes = self.repo.read(&id, Kind::Blob)?;
-            let damaged = |invalid: Invalid| StoreError::Damaged { path: path.to_owned(), problem: invalid.0 };
+            let damaged = |invalid: Invalid| StoreError::Damaged {
+                path: path.to_owned(),
+                problem: invalid.0,
+            };
             let known = yaml::to_value(&yaml::from_bytes::<T>(&bytes).map_err(damaged)?);
             if known == value {
                 return Ok(());
             }
-            yaml::keep_unknown(&yaml::from_bytes(&bytes).map_err(damaged)?, &known, &mut value);
+            yaml::keep_unknown(
+                &yaml::from_bytes(&bytes).map_err(damaged)?,
+                &known,
+                &mut value,
+            );
         }
-        self.set(path, stored.and_then(|(mode, id)| repo::content(mode, &id)), &value)
+        self.set(
+            path,
+            stored.and_then(|(mode, id)| repo::content(mode, &id)),
+            &value,
+        )
     }
 
     pub fn set(&mut self, path: &str, before: Option<Content>, value: &Value) -> Result<()> {
         let text = yaml::to_text(value);
         if text.len() > read::MAX_FILE_BYTES {
-            return Err(StoreError::TooLarge { path: path.to_owned(), size: text.len(), limit: read::MAX_FILE_BYTES });
+            return Err(StoreError::TooLarge {
+                path: path.to_owned(),
+                size: text.len(),
+                limit: read::MAX_FILE_BYTES,
+            });
         }
         let blob = self.repo.object(Kind::Blob, text.into_bytes())?;
         self.changes.push(Change {
@@ -95,8 +124,12 @@ impl<'a> Files<'a> {
 
     /// The new tree, and every object that it needs.
     pub fn into_tree(mut self) -> Result<(ObjectId, Vec<Object>)> {
-        let (tree, trees) =
-            self.repo.edit_tree(self.base, self.changes.iter().map(|change| (&change.path, change.after.as_ref())))?;
+        let (tree, trees) = self.repo.edit_tree(
+            self.base,
+            self.changes
+                .iter()
+                .map(|change| (&change.path, change.after.as_ref())),
+        )?;
         self.blobs.extend(trees);
         Ok((tree, self.blobs))
     }

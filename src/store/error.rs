@@ -38,7 +38,11 @@ pub enum StoreError {
     #[error("the state has format {0}, and this loopx reads formats up to {FORMAT}; upgrade loopx")]
     NewerFormat(u32),
     #[error("{path} would be {size} bytes, and a file in the state holds at most {limit}")]
-    TooLarge { path: String, size: usize, limit: usize },
+    TooLarge {
+        path: String,
+        size: usize,
+        limit: usize,
+    },
     #[error("{0}")]
     Busy(String),
     #[error("this state does not trust this machine's agent key. Ask the owner to run this")]
@@ -71,20 +75,34 @@ pub enum StoreError {
         "the push to {remote} may or may not have landed ({problem}), so nothing may be run on it; a sync will tell"
     )]
     OutcomeUnknown { remote: Text, problem: Text },
-    #[error("the state on the remote {0} was moved back. Everything here is kept, and a sync puts it back there")]
+    #[error(
+        "the state on the remote {0} was moved back. Everything here is kept, and a sync puts it back there"
+    )]
     RemoteRewound(Text),
     #[error(
         "the state on the remote {0} was deleted. Everything here is kept; the owner can share it again, or run `loopx share --off`"
     )]
     RemoteDeleted(Text),
     #[error("{}", other_root(&remote.label(), pinned, found, *retires_ours))]
-    RemoteRoot { remote: super::Remote, pinned: Oid, found: Oid, retires_ours: bool },
+    RemoteRoot {
+        remote: super::Remote,
+        pinned: Oid,
+        found: Oid,
+        retires_ours: bool,
+    },
     #[error("the state on {remote} has the root {}, not {wanted}; nothing was adopted", found.short())]
-    UnexpectedRoot { remote: Text, wanted: String, found: Oid },
+    UnexpectedRoot {
+        remote: Text,
+        wanted: String,
+        found: Oid,
+    },
     #[error(
         "the remote {remote} has a state that is not valid, and it was not taken in: {fault}. The owner replaces it with this"
     )]
-    RemoteInvalid { remote: Text, fault: Box<StoreError> },
+    RemoteInvalid {
+        remote: Text,
+        fault: Box<StoreError>,
+    },
     #[error(
         "the owner's files were changed both here and on the remote, so only an owner of both can merge them. Ask the owner to run this here"
     )]
@@ -96,7 +114,10 @@ pub enum StoreError {
 fn other_root(remote: &str, pinned: &Oid, found: &Oid, retires_ours: bool) -> String {
     let (ours, theirs) = (pinned.short(), found.short());
     let (relation, advice) = match retires_ours {
-        true => ("which says that it replaces", "Ask the owner whether that is so, then adopt it"),
+        true => (
+            "which says that it replaces",
+            "Ask the owner whether that is so, then adopt it",
+        ),
         false => (
             "and this clone has",
             "Two roots never merge: adopt the remote's, then bring these goals over with `loopx import store`",
@@ -107,7 +128,11 @@ fn other_root(remote: &str, pinned: &Oid, found: &Oid, retires_ours: bool) -> St
 
 impl From<io::Error> for StoreError {
     fn from(error: io::Error) -> Self {
-        if files::is_read_only(&error) { Self::ReadOnly(error.to_string()) } else { Self::Io(error) }
+        if files::is_read_only(&error) {
+            Self::ReadOnly(error.to_string())
+        } else {
+            Self::Io(error)
+        }
     }
 }
 
@@ -116,9 +141,13 @@ impl From<GitError> for StoreError {
         match &error {
             GitError::Failed { verb, stderr }
                 if matches!(&**verb, "update-ref" | "index-pack")
-                    && ["Read-only file system", "Permission denied", "unable to create directory"]
-                        .iter()
-                        .any(|words| stderr.contains(words)) =>
+                    && [
+                        "Read-only file system",
+                        "Permission denied",
+                        "unable to create directory",
+                    ]
+                    .iter()
+                    .any(|words| stderr.contains(words)) =>
             {
                 Self::ReadOnly(excerpt(stderr, 200))
             }
@@ -130,17 +159,29 @@ impl From<GitError> for StoreError {
 impl StoreError {
     /// A fault in what a remote sent is not one of this clone's state.
     pub(super) fn on(self, remote: &super::Remote) -> Self {
-        if self.blocks_health() { Self::RemoteInvalid { remote: remote.label(), fault: Box::new(self) } } else { self }
+        if self.blocks_health() {
+            Self::RemoteInvalid {
+                remote: remote.label(),
+                fault: Box::new(self),
+            }
+        } else {
+            self
+        }
     }
 
     /// Whether it is about the remote, and leaves this clone's state as it was.
     pub fn is_remotes(&self) -> bool {
         use ErrorCode::*;
-        matches!(self.explain().0, RemoteUnavailable | RemoteRefused | RemoteRewound | RemoteDeleted | OutcomeUnknown)
-            || matches!(
-                self,
-                Self::RemoteRoot { .. } | Self::RemoteInvalid { .. } | Self::MergeNeedsOwner | Self::RevokedCommits(_)
-            )
+        matches!(
+            self.explain().0,
+            RemoteUnavailable | RemoteRefused | RemoteRewound | RemoteDeleted | OutcomeUnknown
+        ) || matches!(
+            self,
+            Self::RemoteRoot { .. }
+                | Self::RemoteInvalid { .. }
+                | Self::MergeNeedsOwner
+                | Self::RevokedCommits(_)
+        )
     }
 
     pub fn bad_commit(&self) -> Option<&Oid> {
@@ -174,30 +215,47 @@ impl Explain for StoreError {
             Self::ReadOnly(_) => (ErrorCode::ReadOnlyGitDir, doctor),
             Self::Io(_) => (ErrorCode::Io, doctor),
             Self::Git(error) => error.explain(),
-            Self::Object { .. } | Self::Damaged { .. } | Self::BadCommit { .. } | Self::Rewound { .. } => {
-                (ErrorCode::StateDamaged, Hint::run("loopx repair"))
+            Self::Object { .. }
+            | Self::Damaged { .. }
+            | Self::BadCommit { .. }
+            | Self::Rewound { .. } => (ErrorCode::StateDamaged, Hint::run("loopx repair")),
+            Self::DifferentRoot { .. } | Self::UnexpectedRoot { .. } => {
+                (ErrorCode::DifferentRoot, doctor)
             }
-            Self::DifferentRoot { .. } | Self::UnexpectedRoot { .. } => (ErrorCode::DifferentRoot, doctor),
             Self::NewerFormat(_) => (ErrorCode::NewerFormat, Hint::run("loopx --version")),
             Self::TooLarge { .. } => (ErrorCode::LimitExceeded, Hint::Help),
             Self::Busy(_) => (ErrorCode::Busy, Hint::Retry),
-            Self::UntrustedKey(key) => (ErrorCode::UntrustedKey, Hint::Run(format!("loopx trust add '{key}'"))),
+            Self::UntrustedKey(key) => (
+                ErrorCode::UntrustedKey,
+                Hint::Run(format!("loopx trust add '{key}'")),
+            ),
             Self::NoOwnerKey => (ErrorCode::OwnerRequired, Hint::run("loopx trust list")),
             Self::RemoteUnavailable { .. } | Self::ClaimNeedsRemote { .. } | Self::Offline => {
                 (ErrorCode::RemoteUnavailable, Hint::run("loopx sync"))
             }
             Self::NoRemote => (ErrorCode::RemoteUnavailable, Hint::run("git remote -v")),
-            Self::RemoteRefused { .. } => (ErrorCode::RemoteRefused, Hint::run("loopx share --help")),
+            Self::RemoteRefused { .. } => {
+                (ErrorCode::RemoteRefused, Hint::run("loopx share --help"))
+            }
             Self::OutcomeUnknown { .. } => (ErrorCode::OutcomeUnknown, Hint::run("loopx sync")),
             Self::RemoteRewound(_) => (ErrorCode::RemoteRewound, Hint::run("loopx sync")),
             Self::RemoteDeleted(_) => (ErrorCode::RemoteDeleted, Hint::run("loopx share")),
             Self::RemoteRoot { remote, found, .. } => (
                 ErrorCode::DifferentRoot,
-                Hint::Run(format!("loopx connect {} --root {found}", remote.connect_flags())),
+                Hint::Run(format!(
+                    "loopx connect {} --root {found}",
+                    remote.connect_flags()
+                )),
             ),
-            Self::RemoteInvalid { .. } => (ErrorCode::StateDamaged, Hint::run("loopx repair --new-root")),
+            Self::RemoteInvalid { .. } => (
+                ErrorCode::StateDamaged,
+                Hint::run("loopx repair --new-root"),
+            ),
             Self::MergeNeedsOwner => (ErrorCode::OwnerRequired, Hint::run("loopx sync")),
-            Self::RevokedCommits(_) => (ErrorCode::OwnerRequired, Hint::run("loopx sync --accept-revoked")),
+            Self::RevokedCommits(_) => (
+                ErrorCode::OwnerRequired,
+                Hint::run("loopx sync --accept-revoked"),
+            ),
             Self::Signing(_) => (ErrorCode::SigningFailed, doctor),
         }
     }

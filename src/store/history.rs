@@ -24,8 +24,8 @@ impl Repo {
     }
 
     pub(super) fn parse_commit(&self, id: &Oid, data: &[u8]) -> Result<Commit> {
-        let commit =
-            CommitRef::from_bytes(data, self.gix.object_hash()).map_err(|error| unreadable(&to_gix(id), error))?;
+        let commit = CommitRef::from_bytes(data, self.gix.object_hash())
+            .map_err(|error| unreadable(&to_gix(id), error))?;
         Ok(Commit {
             id: id.clone(),
             parents: commit.parents().map(|parent| to_oid(&parent)).collect(),
@@ -53,9 +53,21 @@ impl Repo {
             let commit = read[ready.pop()?.1].take()?;
             if ready.is_empty() && commit.parents.len() < 2 {
                 read.clear();
-                unread.extend(commit.parents.iter().filter(|parent| !seen.contains(*parent)).cloned());
+                unread.extend(
+                    commit
+                        .parents
+                        .iter()
+                        .filter(|parent| !seen.contains(*parent))
+                        .cloned(),
+                );
             } else {
-                unread.extend(commit.parents.iter().filter(|parent| seen.insert((*parent).clone())).cloned());
+                unread.extend(
+                    commit
+                        .parents
+                        .iter()
+                        .filter(|parent| seen.insert((*parent).clone()))
+                        .cloned(),
+                );
             }
             Some(Ok(commit))
         })

@@ -43,20 +43,35 @@ impl Repo {
             // A side has no owner change of its own if its owner files are exactly a common ancestor's.
             let mut unchanged = [false; 2];
             for (side, base) in (0..2).flat_map(|side| bases.iter().map(move |base| (side, base))) {
-                unchanged[side] = unchanged[side] || !self.diff(*base, trees[side])?.iter().any(is_owners);
+                unchanged[side] =
+                    unchanged[side] || !self.diff(*base, trees[side])?.iter().any(is_owners);
             }
             authority = (unchanged[0] != unchanged[1]).then_some(usize::from(unchanged[0]));
         }
-        Ok(Join { trees, bases, differences, authority })
+        Ok(Join {
+            trees,
+            bases,
+            differences,
+            authority,
+        })
     }
 
     /// A commit on one side that was signed by a key which the other side has revoked.
-    pub(super) fn revoked_signature(&self, parents: [&Oid; 2], trusts: [&Trust; 2]) -> Result<Option<Oid>> {
+    pub(super) fn revoked_signature(
+        &self,
+        parents: [&Oid; 2],
+        trusts: [&Trust; 2],
+    ) -> Result<Option<Oid>> {
         for (side, other) in [(0, 1), (1, 0)] {
             let is_revoked = |key: &PublicKey| {
-                trusts[other].keys.iter().any(|known| known.key == *key && known.revoked_at.is_some())
+                trusts[other]
+                    .keys
+                    .iter()
+                    .any(|known| known.key == *key && known.revoked_at.is_some())
             };
-            if !trusts[side].keys.iter().any(|known| is_revoked(&known.key)) || trusts[side] == trusts[other] {
+            if !trusts[side].keys.iter().any(|known| is_revoked(&known.key))
+                || trusts[side] == trusts[other]
+            {
                 continue;
             }
             for (id, _) in self.commits_between(Some(parents[other]), parents[side])? {
@@ -69,12 +84,24 @@ impl Repo {
     }
 
     /// Whether the merged tree takes an owner's signature, or why nobody may sign it.
-    pub(super) fn merge_needs_owner(&self, join: &Join, merged: ObjectId) -> Result<std::result::Result<bool, String>> {
+    pub(super) fn merge_needs_owner(
+        &self,
+        join: &Join,
+        merged: ObjectId,
+    ) -> Result<std::result::Result<bool, String>> {
         // A record that the sides disagree on may be either side's, and only an owner may choose.
-        let disputed: Vec<&Change> =
-            join.differences.iter().filter(|change| change.before.is_some() && change.after.is_some()).collect();
-        let mut needs_owner = join.authority.is_none() || disputed.iter().any(|change| !may_differ(&change.path));
-        let differing: HashSet<&str> = join.differences.iter().map(|change| &*change.path).collect();
+        let disputed: Vec<&Change> = join
+            .differences
+            .iter()
+            .filter(|change| change.before.is_some() && change.after.is_some())
+            .collect();
+        let mut needs_owner =
+            join.authority.is_none() || disputed.iter().any(|change| !may_differ(&change.path));
+        let differing: HashSet<&str> = join
+            .differences
+            .iter()
+            .map(|change| &*change.path)
+            .collect();
         for side in 0..2 {
             let mut changes = self.diff(join.trees[side], merged)?;
             // An agent may edit a todo, but not in a merge, where the log would not show it.
@@ -85,14 +112,18 @@ impl Repo {
                     && !differing.contains(&*change.path)
             };
             if let Some(change) = changes.iter().find(is_smuggled) {
-                return Ok(Err(format!("it rewrites {}, which both sides agree on", change.path)));
+                return Ok(Err(format!(
+                    "it rewrites {}, which both sides agree on",
+                    change.path
+                )));
             }
             needs_owner |= join.authority == Some(side) && changes.iter().any(is_owners);
             let is_a_sides = |change: &Change| {
                 change.after.is_some()
-                    && disputed
-                        .iter()
-                        .any(|both| both.path == change.path && [&both.before, &both.after].contains(&&change.after))
+                    && disputed.iter().any(|both| {
+                        both.path == change.path
+                            && [&both.before, &both.after].contains(&&change.after)
+                    })
             };
             changes.retain(|change| !is_a_sides(change));
             if let Err(fault) = super::verify::role_needed(&changes) {

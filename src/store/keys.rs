@@ -22,7 +22,11 @@ pub enum Signer {
     /// A plain Ed25519 key, which signs in this process.
     Plain(Box<PrivateKey>),
     /// Any other key, which signs through `ssh-keygen`. `guarded`: by a passphrase, a token or ssh-agent.
-    External { key: PublicKey, file: Option<PathBuf>, guarded: bool },
+    External {
+        key: PublicKey,
+        file: Option<PathBuf>,
+        guarded: bool,
+    },
 }
 
 fn failed(doing: &str, problem: impl std::fmt::Display) -> StoreError {
@@ -30,13 +34,19 @@ fn failed(doing: &str, problem: impl std::fmt::Display) -> StoreError {
 }
 
 fn public_of(key: &ssh_key::public::KeyData) -> PublicKey {
-    PublicKey(ssh_key::PublicKey::new(key.clone(), "").to_openssh().unwrap_or_default())
+    PublicKey(
+        ssh_key::PublicKey::new(key.clone(), "")
+            .to_openssh()
+            .unwrap_or_default(),
+    )
 }
 
 /// The key in a line of a `.pub` file.
 pub fn parse_public(text: &str) -> std::result::Result<PublicKey, Invalid> {
     if text.contains("PRIVATE KEY") {
-        return Err(Invalid::new("that is a private key; give the .pub file beside it"));
+        return Err(Invalid::new(
+            "that is a private key; give the .pub file beside it",
+        ));
     }
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let key = ssh_key::PublicKey::from_openssh(&line)
@@ -45,7 +55,9 @@ pub fn parse_public(text: &str) -> std::result::Result<PublicKey, Invalid> {
         key.algorithm(),
         ssh_key::Algorithm::Dsa
             | ssh_key::Algorithm::Other(_)
-            | ssh_key::Algorithm::Ecdsa { curve: ssh_key::EcdsaCurve::NistP521 }
+            | ssh_key::Algorithm::Ecdsa {
+                curve: ssh_key::EcdsaCurve::NistP521
+            }
     ) {
         return Err(Invalid(format!(
             "{} keys are not supported; use Ed25519, RSA, or ECDSA with 256 or 384 bits",
@@ -56,13 +68,17 @@ pub fn parse_public(text: &str) -> std::result::Result<PublicKey, Invalid> {
 }
 
 pub fn fingerprint(key: &PublicKey) -> String {
-    ssh_key::PublicKey::from_openssh(key).map(|key| key.fingerprint(HashAlg::Sha256).to_string()).unwrap_or_default()
+    ssh_key::PublicKey::from_openssh(key)
+        .map(|key| key.fingerprint(HashAlg::Sha256).to_string())
+        .unwrap_or_default()
 }
 
 /// The key that made a signature, if it is good for this message.
 pub(super) fn signed_by(message: &[u8], signature: &[u8]) -> Option<PublicKey> {
     let signature = SshSig::from_pem(signature).ok()?;
-    ssh_key::PublicKey::from(signature.public_key().clone()).verify(NAMESPACE, message, &signature).ok()?;
+    ssh_key::PublicKey::from(signature.public_key().clone())
+        .verify(NAMESPACE, message, &signature)
+        .ok()?;
     Some(public_of(signature.public_key()))
 }
 
@@ -72,7 +88,9 @@ pub fn generate(comment: &str) -> Result<(String, PublicKey)> {
     getrandom::fill(&mut seed).map_err(|error| failed("make a key", error))?;
     let key = PrivateKey::new(Ed25519Keypair::from_seed(&seed).into(), comment)
         .map_err(|error| failed("make a key", error))?;
-    let text = key.to_openssh(LineEnding::LF).map_err(|error| failed("make a key", error))?;
+    let text = key
+        .to_openssh(LineEnding::LF)
+        .map_err(|error| failed("make a key", error))?;
     Ok((text.to_string(), public_of(key.public_key().key_data())))
 }
 
@@ -90,10 +108,18 @@ impl Signer {
             }
             Ok(key) => {
                 let guarded = key.is_encrypted() || key.algorithm().as_str().starts_with("sk-");
-                Ok(Self::External { key: public_of(key.public_key().key_data()), file: Some(file.to_owned()), guarded })
+                Ok(Self::External {
+                    key: public_of(key.public_key().key_data()),
+                    file: Some(file.to_owned()),
+                    guarded,
+                })
             }
             Err(_) => parse_public(&text)
-                .map(|key| Self::External { key, file: Some(file.to_owned()), guarded: true })
+                .map(|key| Self::External {
+                    key,
+                    file: Some(file.to_owned()),
+                    guarded: true,
+                })
                 .map_err(|_| failed(&doing, "it is not an OpenSSH key")),
         }
     }
@@ -104,7 +130,10 @@ impl Signer {
         let Some((_, body)) = value.split_once("-----BEGIN OPENSSH PRIVATE KEY-----") else {
             // The value may be a mangled secret, so it is not repeated.
             return Some(Self::from_file(&env.cwd.join(value)).map_err(|_| {
-                failed(&format!("use {name}"), "it is neither an OpenSSH key nor a file that holds one")
+                failed(
+                    &format!("use {name}"),
+                    "it is neither an OpenSSH key nor a file that holds one",
+                )
             }));
         };
         // Secret stores turn line breaks into spaces or `\n`.
@@ -116,15 +145,22 @@ impl Signer {
             .chars()
             .filter(|c| !c.is_whitespace())
             .collect();
-        let lines: String = body.chunks(70).flat_map(|line| line.iter().chain(&['\n'])).collect();
+        let lines: String = body
+            .chunks(70)
+            .flat_map(|line| line.iter().chain(&['\n']))
+            .collect();
         let key = PrivateKey::from_openssh(format!(
             "-----BEGIN OPENSSH PRIVATE KEY-----\n{lines}-----END OPENSSH PRIVATE KEY-----\n"
         ));
-        let key = key.ok().filter(|key| !key.is_encrypted() && key.algorithm() == ssh_key::Algorithm::Ed25519);
-        Some(
-            key.map(|key| Self::Plain(Box::new(key)))
-                .ok_or_else(|| failed(&format!("use {name}"), "it is not an Ed25519 key without a passphrase")),
-        )
+        let key = key
+            .ok()
+            .filter(|key| !key.is_encrypted() && key.algorithm() == ssh_key::Algorithm::Ed25519);
+        Some(key.map(|key| Self::Plain(Box::new(key))).ok_or_else(|| {
+            failed(
+                &format!("use {name}"),
+                "it is not an Ed25519 key without a passphrase",
+            )
+        }))
     }
 
     pub fn public(&self) -> PublicKey {
@@ -154,8 +190,8 @@ impl Signer {
             }
             Self::External { key, file, .. } => (key, file),
         };
-        let signature =
-            sign_outside(env, key, file.as_deref(), message).map_err(|error| failed("sign with ssh-keygen", error))?;
+        let signature = sign_outside(env, key, file.as_deref(), message)
+            .map_err(|error| failed("sign with ssh-keygen", error))?;
         if signed_by(message, signature.as_bytes()).as_ref() == Some(key) {
             Ok(signature)
         } else {
@@ -164,13 +200,24 @@ impl Signer {
     }
 }
 
-fn sign_outside(env: &Env, key: &PublicKey, file: Option<&Path>, message: &[u8]) -> std::io::Result<String> {
+fn sign_outside(
+    env: &Env,
+    key: &PublicKey,
+    file: Option<&Path>,
+    message: &[u8],
+) -> std::io::Result<String> {
     let scratch = tempfile::tempdir()?;
-    let (public, payload) = (scratch.path().join("key.pub"), scratch.path().join("commit"));
+    let (public, payload) = (
+        scratch.path().join("key.pub"),
+        scratch.path().join("commit"),
+    );
     fs_err::write(&public, format!("{key}\n"))?;
     fs_err::write(&payload, message)?;
     let mut command = env.command("ssh-keygen", scratch.path());
-    command.args(["-Y", "sign", "-n", NAMESPACE, "-f"]).arg(file.unwrap_or(&public)).arg(&payload);
+    command
+        .args(["-Y", "sign", "-n", NAMESPACE, "-f"])
+        .arg(file.unwrap_or(&public))
+        .arg(&payload);
     if !env.terminal {
         command.stdin(std::process::Stdio::null());
     }
@@ -188,7 +235,10 @@ fn sign_outside(env: &Env, key: &PublicKey, file: Option<&Path>, message: &[u8])
     })?;
     match exit {
         Exit::Code(0) => fs_err::read_to_string(scratch.path().join("commit.sig")),
-        Exit::TimedOut => Err(std::io::Error::other(format!("it did not answer within {} s", limit.as_secs()))),
+        Exit::TimedOut => Err(std::io::Error::other(format!(
+            "it did not answer within {} s",
+            limit.as_secs()
+        ))),
         _ => Err(std::io::Error::other(excerpt(&errors.text(), 300))),
     }
 }
@@ -198,22 +248,30 @@ pub struct Keys<'a>(pub &'a Env);
 
 impl Keys<'_> {
     pub fn file(&self, name: &str) -> Result<PathBuf> {
-        let folder = self
-            .0
-            .config_dir()
-            .ok_or_else(|| failed("find the key folder", "neither XDG_CONFIG_HOME nor HOME is set"))?;
+        let folder = self.0.config_dir().ok_or_else(|| {
+            failed(
+                "find the key folder",
+                "neither XDG_CONFIG_HOME nor HOME is set",
+            )
+        })?;
         Ok(folder.join(name))
     }
 
     /// The default key for a role, made on first use.
     fn own(&self, role: Role) -> Result<Signer> {
-        let (private, public) = (self.file(&format!("{role}.key"))?, self.file(&format!("{role}.key.pub"))?);
+        let (private, public) = (
+            self.file(&format!("{role}.key"))?,
+            self.file(&format!("{role}.key.pub"))?,
+        );
         if !private.exists() {
             let (secret, _) = generate(&format!("loopx {role}"))?;
             let cannot = |error| failed(&format!("create {}", private.display()), error);
             files::create_secret(&private, secret.as_bytes()).map_err(cannot)?;
-            files::replace(&public, format!("{} loopx {role}\n", Signer::from_file(&private)?.public()).as_bytes())
-                .map_err(cannot)?;
+            files::replace(
+                &public,
+                format!("{} loopx {role}\n", Signer::from_file(&private)?.public()).as_bytes(),
+            )
+            .map_err(cannot)?;
         }
         Signer::from_file(&private)
     }
@@ -225,39 +283,59 @@ impl Keys<'_> {
     /// The agent key, if there is one. Nothing is made.
     pub fn existing_agent(&self) -> Option<Result<Signer>> {
         let file = || self.file("agent.key").ok().filter(|file| file.exists());
-        Signer::from_variable(self.0, "LOOPX_SIGNING_KEY").or_else(|| file().map(|file| Signer::from_file(&file)))
+        Signer::from_variable(self.0, "LOOPX_SIGNING_KEY")
+            .or_else(|| file().map(|file| Signer::from_file(&file)))
     }
 
     /// The default owner key, if there is one. Its public half will do, since a sandbox may hide the other.
     pub fn existing_owner(&self) -> Option<Signer> {
-        ["owner.key", "owner.key.pub"].into_iter().find_map(|name| Signer::from_file(&self.file(name).ok()?).ok())
+        ["owner.key", "owner.key.pub"]
+            .into_iter()
+            .find_map(|name| Signer::from_file(&self.file(name).ok()?).ok())
     }
 
     /// The owner key for a new store.
     pub(super) fn owner_public(&self) -> Result<PublicKey> {
-        let existing = self.existing_owner().filter(|_| self.0.var("LOOPX_OWNER_KEY").is_none());
+        let existing = self
+            .existing_owner()
+            .filter(|_| self.0.var("LOOPX_OWNER_KEY").is_none());
         existing.map_or_else(|| self.new_owner(), |signer| Ok(signer.public()))
     }
 
     /// An owner key that this user can sign with, made anew if the private half was lost.
     pub(super) fn new_owner(&self) -> Result<PublicKey> {
-        Ok(Signer::from_variable(self.0, "LOOPX_OWNER_KEY").unwrap_or_else(|| self.own(Role::Owner))?.public())
+        Ok(Signer::from_variable(self.0, "LOOPX_OWNER_KEY")
+            .unwrap_or_else(|| self.own(Role::Owner))?
+            .public())
     }
 
     /// Notes where the private half of an owner key is, for when ssh-agent does not hold it.
     pub fn remember_owner_file(&self, file: &Path) -> Result<()> {
         let list = self.file("owner-keys")?;
-        let mut lines = files::read_if_present(&list).ok().flatten().unwrap_or_default();
-        if !lines.split(|byte| *byte == b'\n').any(|line| line == files::path_bytes(file)) {
+        let mut lines = files::read_if_present(&list)
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        if !lines
+            .split(|byte| *byte == b'\n')
+            .any(|line| line == files::path_bytes(file))
+        {
             lines.extend([files::path_bytes(file), b"\n"].concat());
-            files::replace(&list, &lines).map_err(|error| failed("note where the key is", error))?;
+            files::replace(&list, &lines)
+                .map_err(|error| failed("note where the key is", error))?;
         }
         Ok(())
     }
 
     pub fn remembered_owner_files(&self) -> Vec<PathBuf> {
-        let list = self.file("owner-keys").ok().and_then(|list| std::fs::read(list).ok()).unwrap_or_default();
-        list.split(|byte| *byte == b'\n').map(files::path_from_bytes).collect()
+        let list = self
+            .file("owner-keys")
+            .ok()
+            .and_then(|list| std::fs::read(list).ok())
+            .unwrap_or_default();
+        list.split(|byte| *byte == b'\n')
+            .map(files::path_from_bytes)
+            .collect()
     }
 
     /// Every way in which this user can sign as an owner of the store, most convenient first.
@@ -266,13 +344,25 @@ impl Keys<'_> {
             .into_iter()
             .chain(Signer::from_variable(self.0, "LOOPX_SIGNING_KEY"));
         let in_file = |file: Result<PathBuf>| Signer::from_file(&file?);
-        let default = ["owner.key", "agent.key"].into_iter().map(move |name| in_file(self.file(name)));
+        let default = ["owner.key", "agent.key"]
+            .into_iter()
+            .map(move |name| in_file(self.file(name)));
         let in_agent = std::iter::once(())
             .flat_map(|()| self.in_ssh_agent())
-            .map(|key| Ok(Signer::External { key, file: None, guarded: true }));
+            .map(|key| {
+                Ok(Signer::External {
+                    key,
+                    file: None,
+                    guarded: true,
+                })
+            });
         let remembered = self.remembered_owner_files();
-        let all = named.chain(default).chain(in_agent).chain(remembered.into_iter().map(Ok).map(in_file));
-        all.flatten().filter(|signer| trust.allows(&signer.public(), Role::Owner))
+        let all = named
+            .chain(default)
+            .chain(in_agent)
+            .chain(remembered.into_iter().map(Ok).map(in_file));
+        all.flatten()
+            .filter(|signer| trust.allows(&signer.public(), Role::Owner))
     }
 
     fn in_ssh_agent(&self) -> Vec<PublicKey> {
@@ -280,11 +370,16 @@ impl Keys<'_> {
         if self.0.var("SSH_AUTH_SOCK").is_some() {
             let mut command = self.0.command("ssh-add", Path::new("/"));
             command.arg("-L").stdin(std::process::Stdio::null());
-            let listed = Supervised::spawn(command)
-                .and_then(|child| child.wait(Duration::from_secs(5), |_, chunk| listing.push(chunk)));
+            let listed = Supervised::spawn(command).and_then(|child| {
+                child.wait(Duration::from_secs(5), |_, chunk| listing.push(chunk))
+            });
             tracing::debug!(?listed, "ssh-add -L");
         }
-        listing.text().lines().filter_map(|line| parse_public(line).ok()).collect()
+        listing
+            .text()
+            .lines()
+            .filter_map(|line| parse_public(line).ok())
+            .collect()
     }
 
     /// The key to sign with. Only the owner is ever given an owner key.

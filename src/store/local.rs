@@ -50,7 +50,9 @@ pub struct Schedule {
 
 impl Local {
     pub(super) fn new(repo: &Repo) -> Self {
-        Self { folder: repo.common_dir.join("loopx") }
+        Self {
+            folder: repo.common_dir.join("loopx"),
+        }
     }
 
     pub(super) fn cache_file(&self) -> PathBuf {
@@ -77,7 +79,8 @@ impl Local {
 
     /// As `set_pin`, where failing only costs the next command some verifying.
     pub(super) fn try_pin(&self, pin: &Pin) {
-        self.set_pin(pin).unwrap_or_else(|error| tracing::debug!(%error, "the verified tip was not noted"));
+        self.set_pin(pin)
+            .unwrap_or_else(|error| tracing::debug!(%error, "the verified tip was not noted"));
     }
 
     /// Notes that a command was written from this clone. The state cannot say so: anyone could claim it there.
@@ -96,7 +99,9 @@ impl Local {
 
     /// Held by the runner of a worktree.
     pub fn runner_lock(&self, worktree: &Mark) -> PathBuf {
-        self.folder.join("runners").join(&Digest::of(worktree.0.as_bytes()).hex()[..16])
+        self.folder
+            .join("runners")
+            .join(&Digest::of(worktree.0.as_bytes()).hex()[..16])
     }
 
     pub fn has_runner(&self, worktree: &Mark) -> bool {
@@ -109,17 +114,28 @@ impl Local {
 
     /// The latest tick in any worktree, and whether its heartbeat is running. One that runs comes first.
     pub fn last_tick(&self) -> Option<(LastTick, bool)> {
-        let names = std::fs::read_dir(self.folder.join("ticks")).ok()?.flatten().map(|entry| entry.file_name());
-        let worktrees = names.filter_map(|name| Some(Mark(name.to_str()?.strip_suffix(".json")?.to_owned())));
+        let names = std::fs::read_dir(self.folder.join("ticks"))
+            .ok()?
+            .flatten()
+            .map(|entry| entry.file_name());
+        let worktrees =
+            names.filter_map(|name| Some(Mark(name.to_str()?.strip_suffix(".json")?.to_owned())));
         let ticks = worktrees.filter_map(|worktree| {
-            Some((self.load::<LastTick>(&format!("ticks/{}", worktree.0))?, self.has_runner(&worktree)))
+            Some((
+                self.load::<LastTick>(&format!("ticks/{}", worktree.0))?,
+                self.has_runner(&worktree),
+            ))
         });
         ticks.max_by_key(|(tick, running)| (*running, tick.at))
     }
 
     pub fn schedule(&self, monitor: &Todo) -> Schedule {
-        let unpolled = || Schedule { polled_at: monitor.created_at, ..Schedule::default() };
-        self.load(&format!("monitors/{}", monitor.id)).unwrap_or_else(unpolled)
+        let unpolled = || Schedule {
+            polled_at: monitor.created_at,
+            ..Schedule::default()
+        };
+        self.load(&format!("monitors/{}", monitor.id))
+            .unwrap_or_else(unpolled)
     }
 
     pub fn save_schedule(&self, monitor: TodoId, schedule: &Schedule) -> io::Result<()> {
@@ -132,7 +148,10 @@ impl Local {
     }
 
     pub fn save(&self, name: &str, record: &impl Serialize) -> io::Result<()> {
-        files::replace(&self.folder.join(format!("{name}.json")), &serde_json::to_vec(record)?)
+        files::replace(
+            &self.folder.join(format!("{name}.json")),
+            &serde_json::to_vec(record)?,
+        )
     }
 
     pub fn remove(&self, name: &str) -> io::Result<()> {
@@ -157,14 +176,26 @@ impl Local {
 
     /// Removes the older half of the logs once there are too many.
     pub fn trim_logs(&self) {
-        let entries: Vec<_> = std::fs::read_dir(self.logs()).into_iter().flatten().flatten().collect();
+        let entries: Vec<_> = std::fs::read_dir(self.logs())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
         if entries.len() > MAX_LOGS {
             let mut by_age: Vec<_> = entries
                 .iter()
-                .map(|entry| (entry.metadata().and_then(|file| file.modified()).ok(), entry.path()))
+                .map(|entry| {
+                    (
+                        entry.metadata().and_then(|file| file.modified()).ok(),
+                        entry.path(),
+                    )
+                })
                 .collect();
             by_age.sort();
-            by_age.iter().take(MAX_LOGS / 2).for_each(|(_, path)| drop(std::fs::remove_file(path)));
+            by_age
+                .iter()
+                .take(MAX_LOGS / 2)
+                .for_each(|(_, path)| drop(std::fs::remove_file(path)));
         }
     }
 }

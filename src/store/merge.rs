@@ -30,7 +30,10 @@ struct Outcome {
 }
 
 fn damaged(path: &str) -> impl Fn(Invalid) -> StoreError {
-    move |invalid| StoreError::Damaged { path: path.to_owned(), problem: invalid.0 }
+    move |invalid| StoreError::Damaged {
+        path: path.to_owned(),
+        problem: invalid.0,
+    }
 }
 
 impl Store {
@@ -47,13 +50,21 @@ impl Store {
     }
 
     /// Starts from their tree, and takes in what ours has to add. Its cost follows the differences.
-    fn union(&self, join: &Join, trusts: &[Trust; 2], now: Time) -> Result<(Files<'_>, Vec<Outcome>)> {
+    fn union(
+        &self,
+        join: &Join,
+        trusts: &[Trust; 2],
+        now: Time,
+    ) -> Result<(Files<'_>, Vec<Outcome>)> {
         let (mut files, mut outcomes) = (Files::new(&self.repo, join.trees[1]), vec![]);
         for change in &join.differences {
             let path = &*change.path;
-            let blob = |side: &Option<Content>| side.as_ref().and_then(parse_content).map(|(_, id)| id);
+            let blob =
+                |side: &Option<Content>| side.as_ref().and_then(parse_content).map(|(_, id)| id);
             let take_ours = match (blob(&change.before), blob(&change.after)) {
-                _ if join::is_owners(change) && join.authority.is_some() => join.authority == Some(0),
+                _ if join::is_owners(change) && join.authority.is_some() => {
+                    join.authority == Some(0)
+                }
                 (None, _) => true,
                 (Some(theirs), Some(ours)) if path_rule(path).may_edit => {
                     let bases = join
@@ -62,8 +73,9 @@ impl Store {
                         .map(|base| self.repo.lookup(*base, path.as_bytes()))
                         .collect::<Result<Vec<_>>>()?;
                     let bases: Vec<_> = bases.into_iter().flatten().map(|(_, id)| id).collect();
-                    let goal: Option<GoalId> =
-                        path.strip_prefix("goals/").and_then(|rest| rest.split('/').next()?.parse().ok());
+                    let goal: Option<GoalId> = path
+                        .strip_prefix("goals/")
+                        .and_then(|rest| rest.split('/').next()?.parse().ok());
                     let is_todo = !join::is_owners(change);
                     if bases.iter().all(|base| *base == ours) && !bases.is_empty() {
                         continue;
@@ -71,9 +83,15 @@ impl Store {
                         files.replace(path, &merge::trust(&trusts[0], &trusts[1]))?;
                         continue;
                     }
-                    let bases = bases.into_iter().map(|id| self.value(path, id)).collect::<Result<Vec<Value>>>()?;
-                    let sides =
-                        Sides { bases: &bases, ours: &self.value(path, ours)?, theirs: &self.value(path, theirs)? };
+                    let bases = bases
+                        .into_iter()
+                        .map(|id| self.value(path, id))
+                        .collect::<Result<Vec<Value>>>()?;
+                    let sides = Sides {
+                        bases: &bases,
+                        ours: &self.value(path, ours)?,
+                        theirs: &self.value(path, theirs)?,
+                    };
                     let merged = if is_todo {
                         merge::todo(&sides, now).map_err(damaged(path))?
                     } else {
@@ -106,31 +124,51 @@ impl Store {
     ) -> Result<(Proposal, Vec<Conflict>)> {
         let join = self.repo.join(&ours.commit, &theirs.commit)?;
         let trusts = [self.trust_at(join.trees[0])?, self.trust_at(join.trees[1])?];
-        let revoked = self.repo.revoked_signature([&ours.commit, &theirs.commit], [&trusts[0], &trusts[1]])?;
-        if let Some(commit) = revoked.clone().filter(|_| !(merger.accept_revoked && merger.caller.is_owner)) {
+        let revoked = self
+            .repo
+            .revoked_signature([&ours.commit, &theirs.commit], [&trusts[0], &trusts[1]])?;
+        if let Some(commit) = revoked
+            .clone()
+            .filter(|_| !(merger.accept_revoked && merger.caller.is_owner))
+        {
             return Err(StoreError::RevokedCommits(commit));
         }
         let (files, outcomes) = self.union(&join, &trusts, merger.now)?;
         let (union, objects) = files.into_tree()?;
         self.repo.store(&objects)?;
 
-        let state = self.load(Version::new(ours.pin.clone(), union), merger.now)?.state;
-        let mut draft = Draft::new(state, merger.caller.clone(), merger.now, self.repo.env.random());
-        record(&mut draft, &outcomes)
-            .map_err(|refusal| StoreError::Damaged { path: "the merge".to_owned(), problem: refusal.to_string() })?;
-        let (tree, objects) = Files::of(&self.repo, union, &draft.state, &draft.edits)?.into_tree()?;
+        let state = self
+            .load(Version::new(ours.pin.clone(), union), merger.now)?
+            .state;
+        let mut draft = Draft::new(
+            state,
+            merger.caller.clone(),
+            merger.now,
+            self.repo.env.random(),
+        );
+        record(&mut draft, &outcomes).map_err(|refusal| StoreError::Damaged {
+            path: "the merge".to_owned(),
+            problem: refusal.to_string(),
+        })?;
+        let (tree, objects) =
+            Files::of(&self.repo, union, &draft.state, &draft.edits)?.into_tree()?;
         self.repo.store(&objects)?;
-        let needs_owner = self
-            .repo
-            .merge_needs_owner(&join, tree)?
-            .map_err(|fault| StoreError::BadCommit { commit: theirs.commit.clone(), fault })?;
+        let needs_owner =
+            self.repo
+                .merge_needs_owner(&join, tree)?
+                .map_err(|fault| StoreError::BadCommit {
+                    commit: theirs.commit.clone(),
+                    fault,
+                })?;
 
         let keys = Keys(&self.repo.env);
         let signer = match join.authority.filter(|_| !needs_owner && revoked.is_none()) {
             Some(side) => keys.signer(&trusts[side], Role::Agent, merger.caller.is_owner)?,
             None => {
                 let may_sign = |key: &PublicKey| {
-                    (0..2).all(|side| join.authority == Some(1 - side) || trusts[side].allows(key, Role::Owner))
+                    (0..2).all(|side| {
+                        join.authority == Some(1 - side) || trusts[side].allows(key, Role::Owner)
+                    })
                 };
                 let mut owners = keys
                     .owners(&trusts[join.authority.unwrap_or(1)])
@@ -142,7 +180,13 @@ impl Store {
             .edits
             .additions
             .into_iter()
-            .filter_map(|(_, record)| if let Addition::Conflict(conflict) = record { Some(*conflict) } else { None })
+            .filter_map(|(_, record)| {
+                if let Addition::Conflict(conflict) = record {
+                    Some(*conflict)
+                } else {
+                    None
+                }
+            })
             .collect();
         let with = if conflicts.is_empty() {
             String::new()
@@ -176,7 +220,8 @@ fn record(draft: &mut Draft, outcomes: &[Outcome]) -> std::result::Result<(), Re
         let Some(goal) = goal else { continue };
         let tx = &mut draft.within(goal)?;
         merge::record(tx, todo.as_ref().map(|todo| todo.id), merged)?;
-        todo.iter().try_for_each(|published| merge::break_cycles(tx, published))?;
+        todo.iter()
+            .try_for_each(|published| merge::break_cycles(tx, published))?;
     }
     Ok(())
 }

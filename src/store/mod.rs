@@ -49,11 +49,21 @@ pub struct Store {
 impl Store {
     pub fn new(repo: Repo) -> Self {
         let local = Local::new(&repo);
-        Self { cache: RefCell::new(cache::Cache::open(Some(local.cache_file()))), repo, local, remembers: true }
+        Self {
+            cache: RefCell::new(cache::Cache::open(Some(local.cache_file()))),
+            repo,
+            local,
+            remembers: true,
+        }
     }
 
     /// A store that believes no cache and writes nothing, for checking the real thing.
     pub fn untouched(repo: Repo) -> Self {
-        Self { local: Local::new(&repo), cache: RefCell::new(cache::Cache::open(None)), repo, remembers: false }
+        Self {
+            local: Local::new(&repo),
+            cache: RefCell::new(cache::Cache::open(None)),
+            repo,
+            remembers: false,
+        }
     }
 }

@@ -14,19 +14,37 @@ pub struct Growth {
 impl Store {
     /// The commit that a revision names, if the state has it. `~N` counts back from the tip.
     pub fn find_commit(&self, tip: &Version, revision: &str) -> Option<Oid> {
-        let start = if revision.starts_with(['~', '^']) { STATE_REF } else { "" };
-        self.repo.resolve(&format!("{start}{revision}")).filter(|commit| self.is_ancestor(commit, &tip.commit))
+        let start = if revision.starts_with(['~', '^']) {
+            STATE_REF
+        } else {
+            ""
+        };
+        self.repo
+            .resolve(&format!("{start}{revision}"))
+            .filter(|commit| self.is_ancestor(commit, &tip.commit))
     }
 
     /// The newest commit that is not later than `at`.
     pub fn commit_at(&self, tip: &Version, at: Time) -> Result<Option<Oid>> {
-        let found = self.repo.log(&tip.commit).find(|commit| commit.as_ref().map_or(true, |commit| commit.at <= at));
+        let found = self
+            .repo
+            .log(&tip.commit)
+            .find(|commit| commit.as_ref().map_or(true, |commit| commit.at <= at));
         Ok(found.transpose()?.map(|commit| commit.id))
     }
 
     pub fn read_earlier(&self, tip: &Version, commit: Oid, now: Time) -> Result<Snapshot> {
-        let length = tip.length.saturating_sub(self.commits_between(Some(&commit), &tip.commit)?.len());
-        self.read_at(Pin { root: tip.root.clone(), commit, length }, now)
+        let length = tip
+            .length
+            .saturating_sub(self.commits_between(Some(&commit), &tip.commit)?.len());
+        self.read_at(
+            Pin {
+                root: tip.root.clone(),
+                commit,
+                length,
+            },
+            now,
+        )
     }
 
     pub fn growth(&self, from: &Version, to: &Version) -> Result<Growth> {
@@ -36,8 +54,15 @@ impl Store {
             Some((goal.parse().ok()?, link.parse().ok()?))
         };
         Ok(Growth {
-            added: changes.iter().filter(|change| change.before.is_none()).filter_map(link).collect(),
-            dropped: changes.iter().filter(|change| change.after.is_none()).count(),
+            added: changes
+                .iter()
+                .filter(|change| change.before.is_none())
+                .filter_map(link)
+                .collect(),
+            dropped: changes
+                .iter()
+                .filter(|change| change.after.is_none())
+                .count(),
         })
     }
 }

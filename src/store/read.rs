@@ -54,7 +54,9 @@ impl Node {
 
     /// Refuses a file of this shard that is not where its record's id would put it.
     fn require_place(&self, file: &gix::objs::tree::EntryRef, link: Link) -> Result<()> {
-        let named = std::str::from_utf8(file.filename).ok().and_then(|name| link.shelf.bits_of(name));
+        let named = std::str::from_utf8(file.filename)
+            .ok()
+            .and_then(|name| link.shelf.bits_of(name));
         let digits = link.shard_digits();
         let fits = named == Some(link.bits)
             && self.name().len() == digits as usize
@@ -62,13 +64,19 @@ impl Node {
         if fits {
             Ok(())
         } else {
-            Err(damaged(format!("{}/{}", self.path, file.filename), "its id does not match its place"))
+            Err(damaged(
+                format!("{}/{}", self.path, file.filename),
+                "its id does not match its place",
+            ))
         }
     }
 }
 
 fn damaged(path: impl Into<String>, problem: impl ToString) -> StoreError {
-    StoreError::Damaged { path: path.into(), problem: problem.to_string() }
+    StoreError::Damaged {
+        path: path.into(),
+        problem: problem.to_string(),
+    }
 }
 
 /// Read before anything else, since a newer format may have changed the rest.
@@ -88,8 +96,22 @@ impl Store {
     /// The state of a repository that is not connected, for trying a first command on.
     pub fn unborn(&self) -> Snapshot {
         let none = super::repo::to_oid(&self.repo.gix.object_hash().null());
-        let version = Version::new(Pin { root: none.clone(), commit: none, length: 0 }, self.repo.empty_tree());
-        Snapshot { version, state: State { settings: Settings::default(), trust: Trust::default(), goals: vec![] } }
+        let version = Version::new(
+            Pin {
+                root: none.clone(),
+                commit: none,
+                length: 0,
+            },
+            self.repo.empty_tree(),
+        );
+        Snapshot {
+            version,
+            state: State {
+                settings: Settings::default(),
+                trust: Trust::default(),
+                goals: vec![],
+            },
+        }
     }
 
     /// Only a commit that loads is pinned, so that `repair` can go back from one that does not.
@@ -97,7 +119,11 @@ impl Store {
         if self.remembers {
             self.cache.borrow_mut().is_worth_saving = true;
             // A slow reader must not put the pin back behind a writer that has overtaken it.
-            let is_tip = || self.repo.read_ref(super::STATE_REF).is_ok_and(|tip| tip.as_ref() == Some(&pin.commit));
+            let is_tip = || {
+                self.repo
+                    .read_ref(super::STATE_REF)
+                    .is_ok_and(|tip| tip.as_ref() == Some(&pin.commit))
+            };
             if self.local.pin().as_ref() != Some(pin) && is_tip() {
                 self.local.try_pin(pin);
             }
@@ -128,30 +154,49 @@ impl Store {
 
     fn load_bare(&self, version: Version) -> Result<Snapshot> {
         let top = version.top();
-        let required = |name: &str| self.find(&top, name)?.ok_or_else(|| damaged(name, "it is missing"));
+        let required = |name: &str| {
+            self.find(&top, name)?
+                .ok_or_else(|| damaged(name, "it is missing"))
+        };
         let settings = required("loopx.yaml")?;
-        match self.parse::<Format>(&settings.id, || settings.path.clone())?.format {
+        match self
+            .parse::<Format>(&settings.id, || settings.path.clone())?
+            .format
+        {
             FORMAT => {}
             0 => return Err(damaged(settings.path, "there is no format 0")),
             newer => return Err(StoreError::NewerFormat(newer)),
         }
         let (settings, trust) = (self.file(&settings)?, self.file(&required("trust.yaml")?)?);
-        Ok(Snapshot { version, state: State { settings, trust, goals: vec![] } })
+        Ok(Snapshot {
+            version,
+            state: State {
+                settings,
+                trust,
+                goals: vec![],
+            },
+        })
     }
 
     pub(super) fn load(&self, version: Version, now: Time) -> Result<Snapshot> {
         let Snapshot { version, state } = self.load_bare(version)?;
         let mut goals = self.each_goal(&version.top(), Self::goal)?;
         // An open turn needs to know who worked beside it, in any goal.
-        let oldest_turn =
-            goals.iter().flat_map(GoalState::claims).map(|(_, claim)| claim.opened_at).fold(now, Time::min);
+        let oldest_turn = goals
+            .iter()
+            .flat_map(GoalState::claims)
+            .map(|(_, claim)| claim.opened_at)
+            .fold(now, Time::min);
         for goal in &mut goals {
             let since = oldest_turn.min(now - goal.goal.quota.window());
             for day in self.days(&version, &goal.goal.id, Shelf::Receipts, since.date()) {
                 self.shelved(&day?, Shelf::Receipts, &mut goal.receipts)?;
             }
         }
-        Ok(Snapshot { version, state: State { goals, ..state } })
+        Ok(Snapshot {
+            version,
+            state: State { goals, ..state },
+        })
     }
 
     /// The goals at the verified tip, without their work.
@@ -160,58 +205,108 @@ impl Store {
     }
 
     fn each_goal<T>(&self, top: &Node, read: fn(&Self, &Node) -> Result<T>) -> Result<Vec<T>> {
-        let folders = self.find(top, "goals")?.map(|goals| self.children(&goals)).transpose()?.unwrap_or_default();
-        folders.iter().filter(|node| node.is_folder).map(|folder| read(self, folder)).collect()
+        let folders = self
+            .find(top, "goals")?
+            .map(|goals| self.children(&goals))
+            .transpose()?
+            .unwrap_or_default();
+        folders
+            .iter()
+            .filter(|node| node.is_folder)
+            .map(|folder| read(self, folder))
+            .collect()
     }
 
     fn terms(&self, folder: &Node) -> Result<Goal> {
-        let id: GoalId = folder.name().parse().map_err(|invalid| damaged(&folder.path, invalid))?;
+        let id: GoalId = folder
+            .name()
+            .parse()
+            .map_err(|invalid| damaged(&folder.path, invalid))?;
         let goal: Goal = match self.find(folder, "goal.yaml")? {
             Some(file) => self.file(&file)?,
             None => kernel::goal::provisional(id, &self.shelf::<Gate>(folder, Shelf::Gates)?)
                 .ok_or_else(|| damaged(format!("{}/goal.yaml", folder.path), "it is missing"))?,
         };
         if *goal.id != *folder.name() {
-            return Err(damaged(format!("{}/goal.yaml", folder.path), "its id is not its folder's name"));
+            return Err(damaged(
+                format!("{}/goal.yaml", folder.path),
+                "its id is not its folder's name",
+            ));
         }
         Ok(goal)
     }
 
     fn goal(&self, folder: &Node) -> Result<GoalState> {
-        let (goal, gates) = (self.terms(folder)?, self.shelf::<Gate>(folder, Shelf::Gates)?);
-        let mut state = GoalState { todos: self.todos(folder)?, ..GoalState::new(goal) };
+        let (goal, gates) = (
+            self.terms(folder)?,
+            self.shelf::<Gate>(folder, Shelf::Gates)?,
+        );
+        let mut state = GoalState {
+            todos: self.todos(folder)?,
+            ..GoalState::new(goal)
+        };
         gates.into_iter().for_each(|gate| state.absorb(gate.into()));
         for (shelf, relayed) in [(Shelf::Answers, false), (Shelf::Relays, true)] {
-            self.shelf(folder, shelf)?.into_iter().for_each(|answer| state.absorb(Answer { relayed, ..answer }.into()));
+            self.shelf(folder, shelf)?
+                .into_iter()
+                .for_each(|answer| state.absorb(Answer { relayed, ..answer }.into()));
         }
-        self.shelf::<Permit>(folder, Shelf::Permits)?.into_iter().for_each(|permit| state.absorb(permit.into()));
-        (state.effects, state.audits) = (self.shelf(folder, Shelf::Effects)?, self.shelf(folder, Shelf::Audits)?);
+        self.shelf::<Permit>(folder, Shelf::Permits)?
+            .into_iter()
+            .for_each(|permit| state.absorb(permit.into()));
+        (state.effects, state.audits) = (
+            self.shelf(folder, Shelf::Effects)?,
+            self.shelf(folder, Shelf::Audits)?,
+        );
         state.conflicts = self.shelf(folder, Shelf::Conflicts)?;
         state.observations = self.shelf(folder, Shelf::Observations)?;
-        state.observations.sort_by_key(|observation| observation.rank);
+        state
+            .observations
+            .sort_by_key(|observation| observation.rank);
         Ok(state)
     }
 
-    fn with_tree<T>(&self, folder: &Node, each: impl FnOnce(Vec<gix::objs::tree::EntryRef>) -> Result<T>) -> Result<T> {
+    fn with_tree<T>(
+        &self,
+        folder: &Node,
+        each: impl FnOnce(Vec<gix::objs::tree::EntryRef>) -> Result<T>,
+    ) -> Result<T> {
         if !folder.is_folder {
             return Err(damaged(&folder.path, "it is a file where a folder belongs"));
         }
         let cached = self.cache.borrow_mut().get(&folder.id);
-        let read = || self.read_tree(folder).map(|data| self.cache.borrow_mut().put(&folder.id, data));
-        each(self.repo.entries(&folder.id, &cached.map_or_else(read, Ok)?)?)
+        let read = || {
+            self.read_tree(folder)
+                .map(|data| self.cache.borrow_mut().put(&folder.id, data))
+        };
+        each(
+            self.repo
+                .entries(&folder.id, &cached.map_or_else(read, Ok)?)?,
+        )
     }
 
     fn read_tree(&self, folder: &Node) -> Result<Vec<u8>> {
-        self.repo.read_checked(&folder.id, Kind::Tree).map_err(|error| damaged(format!("{}/", folder.path), error))
+        self.repo
+            .read_checked(&folder.id, Kind::Tree)
+            .map_err(|error| damaged(format!("{}/", folder.path), error))
     }
 
     fn todos(&self, goal: &Node) -> Result<Todos> {
         let folder = self.find(goal, Shelf::Todos.folder())?;
         let (mut entries, id_length) = (vec![], goal.id.as_bytes().len());
-        for folder in folder.map(|folder| self.children(&folder)).transpose()?.unwrap_or_default() {
+        for folder in folder
+            .map(|folder| self.children(&folder))
+            .transpose()?
+            .unwrap_or_default()
+        {
             let unpacked: Option<()> = shard::rows(&self.todo_shard(&folder)?, id_length)
                 .try_for_each(|row| row.entry().map(|it| entries.push(it)));
-            unpacked.ok_or_else(|| damaged(&folder.path, "its cache cannot be read; delete .git/loopx/cache"))?;
+            unpacked.ok_or_else(|| {
+                damaged(
+                    &folder.path,
+                    "its cache cannot be read; delete .git/loopx/cache",
+                )
+            })?;
         }
         Ok(Todos::new(entries))
     }
@@ -219,19 +314,27 @@ impl Store {
     /// It is kept under its path, so that after a write only the todos that changed are parsed again.
     fn todo_shard(&self, folder: &Node) -> Result<Bytes> {
         let key = self.repo.hash(Kind::Tag, folder.path.as_bytes())?;
-        let (known, mut rows) = (self.cache.borrow_mut().get(&key).unwrap_or_default(), folder.id.as_bytes().to_vec());
+        let (known, mut rows) = (
+            self.cache.borrow_mut().get(&key).unwrap_or_default(),
+            folder.id.as_bytes().to_vec(),
+        );
         if known.starts_with(&rows) {
             return Ok(known);
         }
         let known: Vec<shard::Row> = shard::rows(&known, rows.len()).collect();
-        let known: HashMap<&[u8], &[u8]> = known.iter().map(|row| (row.blob(), row.bytes())).collect();
+        let known: HashMap<&[u8], &[u8]> =
+            known.iter().map(|row| (row.blob(), row.bytes())).collect();
         for entry in self.repo.entries(&folder.id, &self.read_tree(folder)?)? {
             let path = || format!("{}/{}", folder.path, entry.filename);
             let row = match known.get(entry.oid.as_bytes()) {
                 Some(row) => row.to_vec(),
-                None => shard::row_of(entry.oid, &self.parse(entry.oid, path)?).map_err(|it| damaged(path(), it))?,
+                None => shard::row_of(entry.oid, &self.parse(entry.oid, path)?)
+                    .map_err(|it| damaged(path(), it))?,
             };
-            folder.require_place(&entry, Link::new(Shelf::Todos, shard::id_in(&row, entry.oid)))?;
+            folder.require_place(
+                &entry,
+                Link::new(Shelf::Todos, shard::id_in(&row, entry.oid)),
+            )?;
             rows.extend(row);
         }
         Ok(self.cache.borrow_mut().put(&key, rows))
@@ -243,32 +346,65 @@ impl Store {
         } else {
             format!("{}/{}", folder.path, entry.filename)
         };
-        Node { path, id: entry.oid.to_owned(), is_folder: entry.mode.is_tree() }
+        Node {
+            path,
+            id: entry.oid.to_owned(),
+            is_folder: entry.mode.is_tree(),
+        }
     }
 
     fn children(&self, folder: &Node) -> Result<Vec<Node>> {
-        self.with_tree(folder, |entries| Ok(entries.iter().map(|entry| Self::child(folder, entry)).collect()))
-    }
-
-    fn find(&self, from: &Node, path: &str) -> Result<Option<Node>> {
-        path.split('/').try_fold(Some(from.clone()), |node, name| match node {
-            Some(folder) => self.with_tree(&folder, |entries| {
-                Ok(entries.iter().find(|entry| entry.filename == name).map(|entry| Self::child(&folder, entry)))
-            }),
-            None => Ok(None),
+        self.with_tree(folder, |entries| {
+            Ok(entries
+                .iter()
+                .map(|entry| Self::child(folder, entry))
+                .collect())
         })
     }
 
+    fn find(&self, from: &Node, path: &str) -> Result<Option<Node>> {
+        path.split('/')
+            .try_fold(Some(from.clone()), |node, name| match node {
+                Some(folder) => self.with_tree(&folder, |entries| {
+                    Ok(entries
+                        .iter()
+                        .find(|entry| entry.filename == name)
+                        .map(|entry| Self::child(&folder, entry)))
+                }),
+                None => Ok(None),
+            })
+    }
+
     fn parse<T: DeserializeOwned>(&self, id: &gix::oid, path: impl Fn() -> String) -> Result<T> {
-        if self.repo.gix.find_header(id).is_ok_and(|header| header.size() > MAX_FILE_BYTES as u64) {
-            return Err(damaged(path(), format!("it is larger than {MAX_FILE_BYTES} bytes")));
+        if self
+            .repo
+            .gix
+            .find_header(id)
+            .is_ok_and(|header| header.size() > MAX_FILE_BYTES as u64)
+        {
+            return Err(damaged(
+                path(),
+                format!("it is larger than {MAX_FILE_BYTES} bytes"),
+            ));
         }
-        let bytes = self.repo.read_checked(id, Kind::Blob).map_err(|error| damaged(path(), error))?;
+        let bytes = self
+            .repo
+            .read_checked(id, Kind::Blob)
+            .map_err(|error| damaged(path(), error))?;
         yaml::from_bytes(&bytes).map_err(|invalid| damaged(path(), invalid))
     }
 
-    fn decode<T: Serialize + DeserializeOwned>(&self, id: &gix::oid, path: impl Fn() -> String) -> Result<T> {
-        if let Some(record) = self.cache.borrow_mut().get(id).and_then(|data| rmp_serde::from_slice(&data).ok()) {
+    fn decode<T: Serialize + DeserializeOwned>(
+        &self,
+        id: &gix::oid,
+        path: impl Fn() -> String,
+    ) -> Result<T> {
+        if let Some(record) = self
+            .cache
+            .borrow_mut()
+            .get(id)
+            .and_then(|data| rmp_serde::from_slice(&data).ok())
+        {
             return Ok(record);
         }
         let record = self.parse(id, path)?;
@@ -285,7 +421,9 @@ impl Store {
     /// Every record on an undated shelf, by id.
     fn shelf<T: Record>(&self, goal: &Node, shelf: Shelf) -> Result<Vec<T>> {
         let mut records = vec![];
-        self.find(goal, shelf.folder())?.map(|folder| self.shelved(&folder, shelf, &mut records)).transpose()?;
+        self.find(goal, shelf.folder())?
+            .map(|folder| self.shelved(&folder, shelf, &mut records))
+            .transpose()?;
         Ok(records)
     }
 
@@ -317,8 +455,11 @@ impl Store {
     ) -> impl Iterator<Item = Result<Node>> + use<'a> {
         let start = self.find(&version.top(), &format!("goals/{goal}/{}", shelf.folder()));
         let since = since.format("%Y/%m/%d").to_string();
-        let mut pending: Vec<Result<(Node, String)>> =
-            start.transpose().map(|node| Ok((node?, String::new()))).into_iter().collect();
+        let mut pending: Vec<Result<(Node, String)>> = start
+            .transpose()
+            .map(|node| Ok((node?, String::new())))
+            .into_iter()
+            .collect();
         std::iter::from_fn(move || {
             loop {
                 let (node, date) = match pending.pop()? {
@@ -328,12 +469,15 @@ impl Store {
                 };
                 match self.children(&node) {
                     Ok(children) => {
-                        let dated =
-                            children.into_iter().filter(|child| child.name().bytes().all(|byte| byte.is_ascii_digit()));
+                        let dated = children
+                            .into_iter()
+                            .filter(|child| child.name().bytes().all(|byte| byte.is_ascii_digit()));
                         let dated = dated.map(|child| (format!("{date}{}/", child.name()), child));
                         pending.extend(
                             dated
-                                .filter(|(date, _)| date[..] >= since[..since.len().min(date.len())])
+                                .filter(|(date, _)| {
+                                    date[..] >= since[..since.len().min(date.len())]
+                                })
                                 .map(|(date, child)| Ok((child, date))),
                         );
                     }
@@ -344,7 +488,13 @@ impl Store {
     }
 
     /// The latest records of a dated shelf, newest first. Whole days are read, and only as many as it takes.
-    pub fn latest<T: Dated>(&self, version: &Version, goal: &GoalId, shelf: Shelf, limit: usize) -> Result<Vec<T>> {
+    pub fn latest<T: Dated>(
+        &self,
+        version: &Version,
+        goal: &GoalId,
+        shelf: Shelf,
+        limit: usize,
+    ) -> Result<Vec<T>> {
         let mut records: Vec<T> = vec![];
         for day in self.days(version, goal, shelf, Time::default().date()) {
             self.shelved(&day?, shelf, &mut records)?;
@@ -357,16 +507,28 @@ impl Store {
         Ok(records)
     }
 
-    pub fn find_record<T: Record>(&self, version: &Version, goal: &GoalId, link: Link) -> Result<Option<T>> {
-        if let Some((_, record)) = version.rehearsed.iter().find(|(of, record)| of == goal && record.link() == link) {
+    pub fn find_record<T: Record>(
+        &self,
+        version: &Version,
+        goal: &GoalId,
+        link: Link,
+    ) -> Result<Option<T>> {
+        if let Some((_, record)) = version
+            .rehearsed
+            .iter()
+            .find(|(of, record)| of == goal && record.link() == link)
+        {
             return Ok(serde_yaml::from_value(yaml::to_value(record)).ok());
         }
-        self.find(&version.top(), &link.path_in(goal))?.map(|file| self.file(&file)).transpose()
+        self.find(&version.top(), &link.path_in(goal))?
+            .map(|file| self.file(&file))
+            .transpose()
     }
 
     /// A record that another one links to, and that therefore must be there.
     pub fn record<T: Record>(&self, version: &Version, goal: &GoalId, link: Link) -> Result<T> {
-        self.find_record(version, goal, link)?.ok_or_else(|| damaged(link.path_in(goal), "it is missing"))
+        self.find_record(version, goal, link)?
+            .ok_or_else(|| damaged(link.path_in(goal), "it is missing"))
     }
 
     pub fn records<'a, T: Record>(
@@ -375,7 +537,10 @@ impl Store {
         goal: &GoalId,
         links: impl IntoIterator<Item = &'a Link>,
     ) -> Result<Vec<T>> {
-        links.into_iter().map(|link| self.record(version, goal, *link)).collect()
+        links
+            .into_iter()
+            .map(|link| self.record(version, goal, *link))
+            .collect()
     }
 
     /// A state of the code with its dirty paths.
@@ -383,17 +548,28 @@ impl Store {
         if at.dirty {
             self.record(version, goal, Link::new(Shelf::Codes, at.id()))
         } else {
-            Ok(Code { at: at.clone(), changes: vec![] })
+            Ok(Code {
+                at: at.clone(),
+                changes: vec![],
+            })
         }
     }
 }
 
 impl Version {
     pub(super) fn new(pin: Pin, tree: ObjectId) -> Self {
-        Self { pin, tree, rehearsed: vec![] }
+        Self {
+            pin,
+            tree,
+            rehearsed: vec![],
+        }
     }
 
     fn top(&self) -> Node {
-        Node { path: String::new(), id: self.tree, is_folder: true }
+        Node {
+            path: String::new(),
+            id: self.tree,
+            is_folder: true,
+        }
     }
 }

@@ -23,9 +23,14 @@ const ABANDONED: Duration = Duration::from_secs(600);
 impl Repo {
     /// The loose file first, and a fresh `packed-refs` second: `git pack-refs` writes the one before it removes the other.
     pub fn read_ref(&self, name: &str) -> Result<Option<Oid>> {
-        let damaged = |problem: String| StoreError::Damaged { path: name.to_owned(), problem };
+        let damaged = |problem: String| StoreError::Damaged {
+            path: name.to_owned(),
+            problem,
+        };
         if self.uses_reftable() {
-            let found = self.git(["for-each-ref", "--format=%(objectname)", name]).text()?;
+            let found = self
+                .git(["for-each-ref", "--format=%(objectname)", name])
+                .text()?;
             return Ok(found.lines().next().and_then(|line| line.parse().ok()));
         }
         if let Some(loose) = files::read_if_present(&self.common_dir.join(name))? {
@@ -36,10 +41,18 @@ impl Repo {
                 .map_err(|_| damaged("it does not name a commit".to_owned()));
         }
         fault::point(&self.env, "between-ref-reads");
-        let Some(packed) = self.gix.refs.open_packed_buffer().map_err(|error| damaged(error.to_string()))? else {
+        let Some(packed) = self
+            .gix
+            .refs
+            .open_packed_buffer()
+            .map_err(|error| damaged(error.to_string()))?
+        else {
             return Ok(None);
         };
-        Ok(packed.try_find(name).map_err(|error| damaged(error.to_string()))?.map(|found| to_oid(&found.target())))
+        Ok(packed
+            .try_find(name)
+            .map_err(|error| damaged(error.to_string()))?
+            .map(|found| to_oid(&found.target())))
     }
 
     /// Moves the state ref from `old` to `new`. False if it no longer stood at `old`.
@@ -59,7 +72,14 @@ impl Repo {
     }
 
     pub(super) fn start_swapper(&self, lock: &Lock) -> std::result::Result<Running, GitError> {
-        self.git(["-c", "core.fsync=reference", "update-ref", "--no-deref", "--stdin"]).spawn_holding(&lock.file)
+        self.git([
+            "-c",
+            "core.fsync=reference",
+            "update-ref",
+            "--no-deref",
+            "--stdin",
+        ])
+        .spawn_holding(&lock.file)
     }
 
     fn update_ref(&self, lock: &Lock, old: Option<&Oid>, new: &Oid) -> Result<bool> {
@@ -70,8 +90,13 @@ impl Repo {
         let started = Instant::now();
         loop {
             fault::point(&self.env, "before-swap");
-            let git = lock.swapper.take().map_or_else(|| self.start_swapper(lock), Ok);
-            let Err(error) = git.and_then(|git| git.finish_with(&order)) else { return Ok(true) };
+            let git = lock
+                .swapper
+                .take()
+                .map_or_else(|| self.start_swapper(lock), Ok);
+            let Err(error) = git.and_then(|git| git.finish_with(&order)) else {
+                return Ok(true);
+            };
             if matches!(error, GitError::Killed { .. }) {
                 self.clear_dead_swap(new);
             }
@@ -87,15 +112,22 @@ impl Repo {
     /// Returns when a failed swap is worth another try.
     fn wait_out(&self, error: GitError, started: Instant) -> Result<()> {
         // `git pack-refs` holds the lock for a moment, and removes the ref's empty folder.
-        let passing =
-            ["File exists", "No such file", "unable to create directory", "cannot lock references", "data is locked"];
-        let may_pass =
-            matches!(&error, GitError::Failed { stderr, .. } if passing.iter().any(|words| stderr.contains(words)));
+        let passing = [
+            "File exists",
+            "No such file",
+            "unable to create directory",
+            "cannot lock references",
+            "data is locked",
+        ];
+        let may_pass = matches!(&error, GitError::Failed { stderr, .. } if passing.iter().any(|words| stderr.contains(words)));
         let lock = self.git_lock();
         // git's words for a folder that it may not write are those for one that is busy.
         let folder = lock.ancestors().skip(1).find(|folder| folder.is_dir());
         if let Some(folder) = folder.filter(|folder| files::denies_writes(folder)) {
-            return Err(StoreError::ReadOnly(format!("{} cannot be written", folder.display())));
+            return Err(StoreError::ReadOnly(format!(
+                "{} cannot be written",
+                folder.display()
+            )));
         } else if !may_pass || (!lock.exists() && started.elapsed() > PATIENCE) {
             return Err(error.into());
         } else if self.git_lock_age().is_some_and(|age| age > ABANDONED) {
@@ -119,7 +151,13 @@ impl Repo {
     }
 
     fn git_lock_age(&self) -> Option<Duration> {
-        self.git_lock().metadata().ok()?.modified().ok()?.elapsed().ok()
+        self.git_lock()
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()?
+            .elapsed()
+            .ok()
     }
 
     /// Removes git's lock if the swap to `target` died holding it. That git held our lock too, so it is not running.

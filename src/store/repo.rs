@@ -44,26 +44,36 @@ pub fn to_gix(id: &Oid) -> ObjectId {
 }
 
 pub(super) fn unreadable(id: &gix::oid, problem: impl ToString) -> StoreError {
-    StoreError::Object { id: to_oid(id), problem: problem.to_string() }
+    StoreError::Object {
+        id: to_oid(id),
+        problem: problem.to_string(),
+    }
 }
 
 impl Repo {
     /// Finds the repository from a folder alone: `GIT_DIR` and its kin, as a hook inherits them, are not consulted.
     pub fn discover(env: Arc<Env>, folder: &Path) -> Result<Self> {
         let missing = || StoreError::NotARepository(folder.to_owned());
-        let ceilings = env.vars.get(OsStr::new("GIT_CEILING_DIRECTORIES")).into_iter().flat_map(std::env::split_paths);
+        let ceilings = env
+            .vars
+            .get(OsStr::new("GIT_CEILING_DIRECTORIES"))
+            .into_iter()
+            .flat_map(std::env::split_paths);
         let search = gix::discover::upwards::Options {
             ceiling_dirs: ceilings.collect(),
             match_ceiling_dir_or_error: false,
             ..Default::default()
         };
-        let (found, _) = gix::discover::upwards_opts(&folder.canonicalize().map_err(|_| missing())?, search)
-            .map_err(|_| missing())?;
-        let options = gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
+        let (found, _) =
+            gix::discover::upwards_opts(&folder.canonicalize().map_err(|_| missing())?, search)
+                .map_err(|_| missing())?;
+        let options =
+            gix::open::Options::isolated().config_overrides(["core.useReplaceRefs=false"]);
         // A git folder that lies elsewhere need not know its worktree, so the worktree is what is opened.
         let (git_dir, top) = found.into_repository_and_work_tree_directories();
-        let mut gix =
-            options.open(top.unwrap_or(git_dir)).map_err(|error| StoreError::Unopenable(error.to_string()))?;
+        let mut gix = options
+            .open(top.unwrap_or(git_dir))
+            .map_err(|error| StoreError::Unopenable(error.to_string()))?;
         gix.objects.ignore_replacements = true;
         Ok(Self {
             top: gix.workdir().map(fs_err::canonicalize).transpose()?,
@@ -92,11 +102,17 @@ impl Repo {
 
     /// The commit that a user's revision names.
     pub fn resolve(&self, revision: &str) -> Option<Oid> {
-        self.git(["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
-            .text()
-            .ok()?
-            .parse()
-            .ok()
+        self.git([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+        .text()
+        .ok()?
+        .parse()
+        .ok()
     }
 
     pub fn hash(&self, kind: Kind, data: &[u8]) -> Result<ObjectId> {
@@ -105,7 +121,11 @@ impl Repo {
     }
 
     pub fn object(&self, kind: Kind, data: Vec<u8>) -> Result<Object> {
-        Ok(Object { id: self.hash(kind, &data)?, kind, data })
+        Ok(Object {
+            id: self.hash(kind, &data)?,
+            kind,
+            data,
+        })
     }
 
     pub fn empty_tree(&self) -> ObjectId {
@@ -124,16 +144,24 @@ impl Repo {
         } else if kind == Kind::Tree && id == self.empty_tree() {
             return Ok(buffer);
         }
-        let mut result =
-            self.gix.objects.try_find(id, &mut buffer).map(|found| found.map(|data| (data.kind, data.data.len())));
+        let mut result = self
+            .gix
+            .objects
+            .try_find(id, &mut buffer)
+            .map(|found| found.map(|data| (data.kind, data.data.len())));
         if result.is_err() {
             // A repack may have taken the file away just as it was being opened.
-            result =
-                self.gix.objects.try_find(id, &mut buffer).map(|found| found.map(|data| (data.kind, data.data.len())));
+            result = self
+                .gix
+                .objects
+                .try_find(id, &mut buffer)
+                .map(|found| found.map(|data| (data.kind, data.data.len())));
         }
         match result.map_err(|error| unreadable(id, error))? {
             Some((found, length)) if found == kind => buffer.truncate(length),
-            Some((found, _)) => return Err(unreadable(id, format!("it is a {found}, not a {kind}"))),
+            Some((found, _)) => {
+                return Err(unreadable(id, format!("it is a {found}, not a {kind}")));
+            }
             None => return Err(unreadable(id, "it is missing")),
         }
         Ok(buffer)
@@ -142,16 +170,24 @@ impl Repo {
     /// As `read`, and the content must hash to its name: a signature covers names only.
     pub fn read_checked(&self, id: &gix::oid, kind: Kind) -> Result<Vec<u8>> {
         let data = self.read(id, kind)?;
-        if self.hash(kind, &data)? == id { Ok(data) } else { Err(unreadable(id, "its content does not match its id")) }
+        if self.hash(kind, &data)? == id {
+            Ok(data)
+        } else {
+            Err(unreadable(id, "its content does not match its id"))
+        }
     }
 
     pub fn entries<'a>(&self, id: &gix::oid, tree: &'a [u8]) -> Result<Vec<EntryRef<'a>>> {
-        TreeRefIter::from_bytes(tree, self.gix.object_hash()).entries().map_err(|error| unreadable(id, error))
+        TreeRefIter::from_bytes(tree, self.gix.object_hash())
+            .entries()
+            .map_err(|error| unreadable(id, error))
     }
 
     /// The tree of a commit, or the empty tree.
     pub fn tree_of(&self, commit: Option<&Oid>) -> Result<ObjectId> {
-        let Some(id) = commit.map(to_gix) else { return Ok(self.empty_tree()) };
+        let Some(id) = commit.map(to_gix) else {
+            return Ok(self.empty_tree());
+        };
         gix::objs::CommitRefIter::from_bytes(&self.read(&id, Kind::Commit)?, id.kind())
             .tree_id()
             .map_err(|error| unreadable(&id, error))
@@ -164,7 +200,11 @@ impl Repo {
                 return Ok(None);
             }
             let data = self.read(&found.1, Kind::Tree)?;
-            let Some(entry) = self.entries(&found.1, &data)?.into_iter().find(|entry| entry.filename == name) else {
+            let Some(entry) = self
+                .entries(&found.1, &data)?
+                .into_iter()
+                .find(|entry| entry.filename == name)
+            else {
                 return Ok(None);
             };
             found = (entry.mode, entry.oid.to_owned());
@@ -192,15 +232,28 @@ impl Repo {
             return Err(unreadable(&new, "its folders nest too deeply"));
         }
         let (old_data, new_data) = (self.read(&old, Kind::Tree)?, self.read(&new, Kind::Tree)?);
-        let (olds, news) = (self.entries(&old, &old_data)?, self.entries(&new, &new_data)?);
-        let same_start = olds.iter().zip(&news).take_while(|(old, new)| old == new).count();
-        let ends = olds[same_start..].iter().rev().zip(news[same_start..].iter().rev());
+        let (olds, news) = (
+            self.entries(&old, &old_data)?,
+            self.entries(&new, &new_data)?,
+        );
+        let same_start = olds
+            .iter()
+            .zip(&news)
+            .take_while(|(old, new)| old == new)
+            .count();
+        let ends = olds[same_start..]
+            .iter()
+            .rev()
+            .zip(news[same_start..].iter().rev());
         let same_end = ends.take_while(|(old, new)| old == new).count();
         let changed = same_start..news.len() - same_end;
         if !is_well_formed(&news, changed.clone()) {
             return Err(unreadable(&new, "its entries are malformed"));
         }
-        let mut olds = olds[same_start..olds.len() - same_end].iter().copied().peekable();
+        let mut olds = olds[same_start..olds.len() - same_end]
+            .iter()
+            .copied()
+            .peekable();
         let mut news = news[changed].iter().copied().peekable();
         loop {
             let (before, after) = match (olds.peek(), news.peek()) {
@@ -212,16 +265,25 @@ impl Repo {
                 (Some(old), new) if new.is_none_or(|new| old < new) => (olds.next(), None),
                 _ => (None, news.next()),
             };
-            let Some(entry) = before.or(after) else { return Ok(()) };
+            let Some(entry) = before.or(after) else {
+                return Ok(());
+            };
             let length = path.len();
             path.extend_from_slice(entry.filename);
             if entry.mode.is_tree() {
                 path.push(b'/');
-                let subtree = |side: Option<EntryRef>| side.map_or(self.empty_tree(), |entry| entry.oid.to_owned());
+                let subtree = |side: Option<EntryRef>| {
+                    side.map_or(self.empty_tree(), |entry| entry.oid.to_owned())
+                };
                 self.diff_below(path, depth + 1, (subtree(before), subtree(after)), changes)?;
             } else {
-                let side = |side: Option<EntryRef>| side.and_then(|entry| content(entry.mode, entry.oid));
-                changes.push(Change { path: RepoPath::from_bytes(path), before: side(before), after: side(after) });
+                let side =
+                    |side: Option<EntryRef>| side.and_then(|entry| content(entry.mode, entry.oid));
+                changes.push(Change {
+                    path: RepoPath::from_bytes(path),
+                    before: side(before),
+                    after: side(after),
+                });
             }
             path.truncate(length);
         }
@@ -234,7 +296,13 @@ impl Repo {
         files: impl IntoIterator<Item = (&'a RepoPath, Option<&'a Content>)>,
     ) -> Result<(ObjectId, Vec<Object>)> {
         let data = self.read(&base, Kind::Tree)?;
-        let root = gix::objs::Tree { entries: self.entries(&base, &data)?.into_iter().map(Into::into).collect() };
+        let root = gix::objs::Tree {
+            entries: self
+                .entries(&base, &data)?
+                .into_iter()
+                .map(Into::into)
+                .collect(),
+        };
         let mut editor = gix::objs::tree::Editor::new(root, &self.gix.objects, base.kind());
         // Removals go first, since a file may give way to a folder of its name, or the other way round.
         let mut files: Vec<_> = files.into_iter().collect();
@@ -265,11 +333,23 @@ impl Repo {
 /// would hide a change from whoever finds the first.
 fn is_well_formed(entries: &[EntryRef], changed: std::ops::Range<usize>) -> bool {
     let has_twin = |entry: &EntryRef| {
-        let other = if entry.mode.is_tree() { EntryKind::Blob } else { EntryKind::Tree };
-        entries.binary_search(&EntryRef { mode: other.into(), ..*entry }).is_ok()
+        let other = if entry.mode.is_tree() {
+            EntryKind::Blob
+        } else {
+            EntryKind::Tree
+        };
+        entries
+            .binary_search(&EntryRef {
+                mode: other.into(),
+                ..*entry
+            })
+            .is_ok()
     };
-    entries[changed.start.saturating_sub(1)..entries.len().min(changed.end + 1)].is_sorted_by(|a, b| a < b)
-        && !entries[changed].iter().any(|entry| entry.filename.contains(&b'/') || has_twin(entry))
+    entries[changed.start.saturating_sub(1)..entries.len().min(changed.end + 1)]
+        .is_sorted_by(|a, b| a < b)
+        && !entries[changed]
+            .iter()
+            .any(|entry| entry.filename.contains(&b'/') || has_twin(entry))
 }
 
 pub fn content(mode: EntryMode, id: &gix::oid) -> Option<Content> {
@@ -278,7 +358,10 @@ pub fn content(mode: EntryMode, id: &gix::oid) -> Option<Content> {
 
 pub fn parse_content(content: &Content) -> Option<(EntryKind, ObjectId)> {
     let (mode, object) = content.mode_and_object();
-    Some((EntryMode::from_bytes(mode.as_bytes())?.kind(), ObjectId::from_hex(object.as_bytes()).ok()?))
+    Some((
+        EntryMode::from_bytes(mode.as_bytes())?.kind(),
+        ObjectId::from_hex(object.as_bytes()).ok()?,
+    ))
 }
 
 #[cfg(test)]
@@ -289,8 +372,16 @@ mod tests {
     fn a_changed_entry_cannot_hide_another() {
         let id = ObjectId::empty_tree(gix::hash::Kind::Sha1);
         let entry = |name: &'static str| {
-            let kind = if name.ends_with('/') { EntryKind::Tree } else { EntryKind::Blob };
-            EntryRef { mode: kind.into(), filename: name.trim_end_matches('/').into(), oid: &id }
+            let kind = if name.ends_with('/') {
+                EntryKind::Tree
+            } else {
+                EntryKind::Blob
+            };
+            EntryRef {
+                mode: kind.into(),
+                filename: name.trim_end_matches('/').into(),
+                oid: &id,
+            }
         };
         for (names, changed, expected) in [
             (["a", "b/", "c"], 1..2, true),
@@ -300,7 +391,11 @@ mod tests {
             (["b", "c", "a"], 2..3, false),
             (["a", "b/c", "d"], 1..2, false),
         ] {
-            assert_eq!(is_well_formed(&names.map(entry), changed), expected, "{names:?}");
+            assert_eq!(
+                is_well_formed(&names.map(entry), changed),
+                expected,
+                "{names:?}"
+            );
         }
     }
 }

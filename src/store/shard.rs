@@ -5,9 +5,21 @@ use std::sync::OnceLock;
 use crate::kernel::todos::{Bytes, Entry, Head, is_quiet};
 use crate::model::*;
 
-const STATUSES: [Status; 5] = [Status::Open, Status::Blocked, Status::Deferred, Status::Done, Status::Superseded];
+const STATUSES: [Status; 5] = [
+    Status::Open,
+    Status::Blocked,
+    Status::Deferred,
+    Status::Done,
+    Status::Superseded,
+];
 const KINDS: [TodoKind; 3] = [TodoKind::Work, TodoKind::Plan, TodoKind::Monitor];
-const PRIORITIES: [Priority; 5] = [Priority::P0, Priority::P1, Priority::P2, Priority::P3, Priority::P4];
+const PRIORITIES: [Priority; 5] = [
+    Priority::P0,
+    Priority::P1,
+    Priority::P2,
+    Priority::P3,
+    Priority::P4,
+];
 /// Four numbers and four marks, after the blob's id.
 const HEAD_BYTES: usize = 4 * 8 + 4;
 
@@ -16,7 +28,13 @@ pub fn row_of(blob: &gix::oid, todo: &Todo) -> Result<Vec<u8>, rmp_serde::encode
         all.iter().take_while(|other| **other != value).count() as u8
     }
     let (head, packed) = (Head::of(todo), rmp_serde::to_vec_named(todo)?);
-    let numbers = [packed.len() as u64, head.id.bits(), head.rank, head.closed_at.millis()].map(u64::to_le_bytes);
+    let numbers = [
+        packed.len() as u64,
+        head.id.bits(),
+        head.rank,
+        head.closed_at.millis(),
+    ]
+    .map(u64::to_le_bytes);
     let marks = [
         mark(&STATUSES, head.status),
         mark(&KINDS, head.kind),
@@ -28,7 +46,10 @@ pub fn row_of(blob: &gix::oid, todo: &Todo) -> Result<Vec<u8>, rmp_serde::encode
 
 /// The id of the todo in the row that was made from this blob.
 pub fn id_in(row: &[u8], blob: &gix::oid) -> TodoId {
-    let bits = row.get(blob.as_bytes().len() + 8..).and_then(<[u8]>::first_chunk).copied();
+    let bits = row
+        .get(blob.as_bytes().len() + 8..)
+        .and_then(<[u8]>::first_chunk)
+        .copied();
     TodoId::from_bits(u64::from_le_bytes(bits.unwrap_or_default()))
 }
 
@@ -41,7 +62,10 @@ pub struct Row {
 pub fn rows(shard: &Bytes, id_length: usize) -> impl Iterator<Item = Row> {
     let mut at = id_length;
     std::iter::from_fn(move || {
-        let packed = usize::try_from(u64::from_le_bytes(*shard.get(at + id_length..)?.first_chunk()?)).ok()?;
+        let packed = usize::try_from(u64::from_le_bytes(
+            *shard.get(at + id_length..)?.first_chunk()?,
+        ))
+        .ok()?;
         let bytes = shard.part(at..(at + id_length + HEAD_BYTES).checked_add(packed)?)?;
         at += bytes.len();
         Some(Row { bytes, id_length })
@@ -64,7 +88,9 @@ impl Row {
         else {
             return None;
         };
-        let packed = self.bytes.part(self.id_length + HEAD_BYTES..self.bytes.len())?;
+        let packed = self
+            .bytes
+            .part(self.id_length + HEAD_BYTES..self.bytes.len())?;
         if is_quiet == 0 {
             return rmp_serde::from_slice(&packed).ok().map(Entry::Active);
         }
@@ -76,6 +102,10 @@ impl Row {
             kind: *KINDS.get(usize::from(kind))?,
             priority: *PRIORITIES.get(usize::from(priority))?,
         };
-        Some(Entry::Quiet { head, packed, todo: OnceLock::new() })
+        Some(Entry::Quiet {
+            head,
+            packed,
+            todo: OnceLock::new(),
+        })
     }
 }

@@ -46,7 +46,13 @@ pub enum Mend {
 
 impl Contact {
     pub fn new(remote: Remote) -> Self {
-        Self { remote, tip: None, synced_at: None, tried_at: None, problem: None }
+        Self {
+            remote,
+            tip: None,
+            synced_at: None,
+            tried_at: None,
+            problem: None,
+        }
     }
 }
 
@@ -61,8 +67,14 @@ impl Store {
 
     /// Notes that the remote stands at `tip`. Failing to only costs a lost race.
     pub fn note_synced(&self, contact: &mut Contact, tip: Option<Oid>, now: Time) {
-        (contact.tip, contact.synced_at, contact.tried_at, contact.problem) = (tip, Some(now), Some(now), None);
-        self.save_contact(contact).unwrap_or_else(|error| tracing::debug!(%error, "the remote's tip was not noted"));
+        (
+            contact.tip,
+            contact.synced_at,
+            contact.tried_at,
+            contact.problem,
+        ) = (tip, Some(now), Some(now), None);
+        self.save_contact(contact)
+            .unwrap_or_else(|error| tracing::debug!(%error, "the remote's tip was not noted"));
     }
 
     /// A remote's whole state, verified and read. Nothing here moves. None if it has none.
@@ -70,7 +82,10 @@ impl Store {
         // git would report this as a failed transfer, which would put the blame on the remote.
         let objects = self.repo.common_dir.join("objects");
         if crate::sys::files::denies_writes(&objects) {
-            return Err(StoreError::ReadOnly(format!("{} cannot be written", objects.display())));
+            return Err(StoreError::ReadOnly(format!(
+                "{} cannot be written",
+                objects.display()
+            )));
         }
         let whole = |tip: Oid| self.read_at(self.verify_since(None, &tip, &|_, _| ())?, now);
         match self.repo.fetch(remote, false)?.map(whole).transpose() {
@@ -84,9 +99,16 @@ impl Store {
     }
 
     fn is_incomplete(&self) -> bool {
-        let packs = std::fs::read_dir(self.repo.common_dir.join("objects/pack")).into_iter().flatten().flatten();
+        let packs = std::fs::read_dir(self.repo.common_dir.join("objects/pack"))
+            .into_iter()
+            .flatten()
+            .flatten();
         self.repo.gix.is_shallow().unwrap_or(false)
-            || packs.into_iter().any(|pack| pack.path().extension().is_some_and(|ending| ending == "promisor"))
+            || packs.into_iter().any(|pack| {
+                pack.path()
+                    .extension()
+                    .is_some_and(|ending| ending == "promisor")
+            })
     }
 
     /// Fetches, verifies, and then moves the local ref: forward, or to a merge.
@@ -123,25 +145,36 @@ impl Store {
         let commits = if tip == ours.commit {
             vec![]
         } else {
-            self.commits_between(Some(&ours.commit), &tip).map_err(|error| error.on(&remote))?
+            self.commits_between(Some(&ours.commit), &tip)
+                .map_err(|error| error.on(&remote))?
         };
         if let Some((root, _)) = commits.iter().find(|(_, parents)| parents.is_empty()) {
             return Err(self.other_root(ours, root, &tip, &remote, merger.now));
         }
-        let follows = |old: &Oid| *old == tip || commits.iter().any(|(_, parents)| parents.contains(old));
-        pulled.rewound =
-            contact.tip.as_ref().is_some_and(|old| !follows(old) && self.repo.has(old) && !self.is_ancestor(old, &tip));
+        let follows =
+            |old: &Oid| *old == tip || commits.iter().any(|(_, parents)| parents.contains(old));
+        pulled.rewound = contact
+            .tip
+            .as_ref()
+            .is_some_and(|old| !follows(old) && self.repo.has(old) && !self.is_ancestor(old, &tip));
         if pulled.rewound && mend == Mend::Nothing {
             return Err(StoreError::RemoteRewound(remote.label()));
         }
         if !commits.is_empty() {
-            let pin = Pin { root: ours.root.clone(), commit: tip.clone(), length: ours.length + commits.len() };
-            let theirs = self.check_all(&commits, &|_, _| ()).and_then(|()| self.read_at(pin, merger.now));
+            let pin = Pin {
+                root: ours.root.clone(),
+                commit: tip.clone(),
+                length: ours.length + commits.len(),
+            };
+            let theirs = self
+                .check_all(&commits, &|_, _| ())
+                .and_then(|()| self.read_at(pin, merger.now));
             let mut target = theirs.map_err(|error| error.on(&remote))?.version;
             (pulled.fetched, pulled.merged) = (commits.len(), !follows(&ours.commit));
             if pulled.merged {
                 let proposal;
-                (proposal, pulled.conflicts) = self.propose_merge(ours, &target, target.length + 1, merger)?;
+                (proposal, pulled.conflicts) =
+                    self.propose_merge(ours, &target, target.length + 1, merger)?;
                 target = self.seal_readable(proposal)?;
             }
             if !self.publish(lock, Some(&ours.commit), &target)? {
@@ -154,22 +187,50 @@ impl Store {
         Ok(pulled)
     }
 
-    fn other_root(&self, ours: &Version, root: &Oid, tip: &Oid, remote: &Remote, now: Time) -> StoreError {
-        let theirs = self.read_at(Pin { root: root.clone(), commit: tip.clone(), length: 0 }, now);
-        let retires_ours = theirs.is_ok_and(|theirs| theirs.state.settings.retired_roots.contains(&ours.root));
-        StoreError::RemoteRoot { remote: remote.clone(), pinned: ours.root.clone(), found: root.clone(), retires_ours }
+    fn other_root(
+        &self,
+        ours: &Version,
+        root: &Oid,
+        tip: &Oid,
+        remote: &Remote,
+        now: Time,
+    ) -> StoreError {
+        let theirs = self.read_at(
+            Pin {
+                root: root.clone(),
+                commit: tip.clone(),
+                length: 0,
+            },
+            now,
+        );
+        let retires_ours =
+            theirs.is_ok_and(|theirs| theirs.state.settings.retired_roots.contains(&ours.root));
+        StoreError::RemoteRoot {
+            remote: remote.clone(),
+            pinned: ours.root.clone(),
+            found: root.clone(),
+            retires_ours,
+        }
     }
 
     /// Makes `new` the remote's tip, or a part of its history. Otherwise returns where the remote stands, fetched.
     ///
     /// A push can land and still report failure, so every failure is followed by a look.
-    pub fn offer(&self, contact: &mut Contact, new: &Oid, now: Time) -> Result<std::result::Result<(), Option<Oid>>> {
+    pub fn offer(
+        &self,
+        contact: &mut Contact,
+        new: &Oid,
+        now: Time,
+    ) -> Result<std::result::Result<(), Option<Oid>>> {
         let remote = contact.remote.clone();
         let mut doubt = None;
         for attempt in 1..=PUSH_ATTEMPTS {
             let said = self.repo.push(&remote, contact.tip.as_ref(), new)?;
             if let Push::Unknown(problem) = &said {
-                doubt = Some(StoreError::OutcomeUnknown { remote: remote.label(), problem: problem.clone() });
+                doubt = Some(StoreError::OutcomeUnknown {
+                    remote: remote.label(),
+                    problem: problem.clone(),
+                });
             }
             let tip = match &said {
                 Push::Landed => Some(new.clone()),
@@ -178,7 +239,11 @@ impl Store {
                     Err(error) => return Err(doubt.unwrap_or(error)),
                 },
             };
-            if tip != contact.tip && tip.as_ref().is_some_and(|tip| tip == new || self.is_ancestor(new, tip)) {
+            if tip != contact.tip
+                && tip
+                    .as_ref()
+                    .is_some_and(|tip| tip == new || self.is_ancestor(new, tip))
+            {
                 self.note_synced(contact, Some(new.clone()), now);
                 return Ok(Ok(()));
             } else if tip != contact.tip {
@@ -186,9 +251,14 @@ impl Store {
             }
             match said {
                 Push::Refused(problem) => {
-                    return Err(doubt.unwrap_or(StoreError::RemoteRefused { remote: remote.label(), problem }));
+                    return Err(doubt.unwrap_or(StoreError::RemoteRefused {
+                        remote: remote.label(),
+                        problem,
+                    }));
                 }
-                Push::Unreachable(problem) => return Err(doubt.unwrap_or(remote.unavailable(problem))),
+                Push::Unreachable(problem) => {
+                    return Err(doubt.unwrap_or(remote.unavailable(problem)));
+                }
                 // The same commit again: should the first push land late, nothing is done twice.
                 _ => std::thread::sleep(std::time::Duration::from_millis(20 * attempt as u64)),
             }
@@ -199,13 +269,19 @@ impl Store {
     /// The one forced push: a new root in place of whatever the remote has.
     pub fn replace_remote(&self, contact: &mut Contact, new: &Oid, now: Time) -> Result<()> {
         contact.tip = self.repo.fetch(&contact.remote, false)?;
-        self.offer(contact, new, now)?.map_err(|_| StoreError::Busy("the remote moved meanwhile".to_owned()))
+        self.offer(contact, new, now)?
+            .map_err(|_| StoreError::Busy("the remote moved meanwhile".to_owned()))
     }
 
     /// Commits here that the remote lacks, and fetched ones that are not taken in, as far as this clone knows.
     pub fn distance(&self, contact: &Contact, ours: &Oid) -> Result<(usize, usize)> {
         let tracked = self.repo.read_ref(&contact.remote.tracking_ref())?;
-        let known: Vec<&Oid> = contact.tip.iter().chain(&tracked).filter(|tip| self.repo.has(tip)).collect();
+        let known: Vec<&Oid> = contact
+            .tip
+            .iter()
+            .chain(&tracked)
+            .filter(|tip| self.repo.has(tip))
+            .collect();
         let count = |from: &[&Oid], not: &[&Oid]| -> Result<usize> {
             if from.iter().all(|tip| not.contains(tip)) {
                 return Ok(0);
@@ -213,7 +289,9 @@ impl Store {
             let mut new = std::collections::HashSet::new();
             for tip in from {
                 let mut lists = not.iter().map(|old| self.commits_between(Some(old), tip));
-                let mut own = lists.next().unwrap_or_else(|| self.commits_between(None, tip))?;
+                let mut own = lists
+                    .next()
+                    .unwrap_or_else(|| self.commits_between(None, tip))?;
                 for list in lists {
                     let list: std::collections::HashSet<_> = list?.into_iter().collect();
                     own.retain(|commit| list.contains(commit));
@@ -249,9 +327,24 @@ impl Store {
                 .is_some_and(|id| goals.iter().any(|goal| **goal == *id))
         });
         let (tree, objects) = files.into_tree()?;
-        let summary = format!("import {} from the store {}", listed(goals, 5), from.root.short());
-        let story = Story { agent_id: Some(author.clone()), ..Story::new(Op::Import, summary) };
-        let signer = super::keys::Keys(&self.repo.env).signer(&into.state.trust, Role::Owner, true)?;
-        Ok(super::Proposal::after(Some(&into.version), tree, objects, story, at, signer))
+        let summary = format!(
+            "import {} from the store {}",
+            listed(goals, 5),
+            from.root.short()
+        );
+        let story = Story {
+            agent_id: Some(author.clone()),
+            ..Story::new(Op::Import, summary)
+        };
+        let signer =
+            super::keys::Keys(&self.repo.env).signer(&into.state.trust, Role::Owner, true)?;
+        Ok(super::Proposal::after(
+            Some(&into.version),
+            tree,
+            objects,
+            story,
+            at,
+            signer,
+        ))
     }
 }

@@ -27,7 +27,10 @@ pub struct Lock {
 
 impl Lock {
     fn new(file: std::fs::File) -> Self {
-        Self { file, swapper: Cell::new(None) }
+        Self {
+            file,
+            swapper: Cell::new(None),
+        }
     }
 }
 
@@ -60,9 +63,20 @@ impl Proposal {
         at: Time,
         signer: Signer,
     ) -> Self {
-        let (parents, root) =
-            (parent.iter().map(|parent| parent.commit.clone()).collect(), parent.map(|parent| parent.root.clone()));
-        Self { parents, root, length: parent.map_or(0, |parent| parent.length) + 1, tree, objects, story, at, signer }
+        let (parents, root) = (
+            parent.iter().map(|parent| parent.commit.clone()).collect(),
+            parent.map(|parent| parent.root.clone()),
+        );
+        Self {
+            parents,
+            root,
+            length: parent.map_or(0, |parent| parent.length) + 1,
+            tree,
+            objects,
+            story,
+            at,
+            signer,
+        }
     }
 }
 
@@ -70,13 +84,19 @@ impl Store {
     pub fn lock(&self) -> Result<Lock> {
         let file = files::lock(&self.local.folder.join("lock"), LOCK_PATIENCE)?;
         file.map(Lock::new).ok_or_else(|| {
-            StoreError::Busy(format!("another loopx has been writing for over {} s", LOCK_PATIENCE.as_secs()))
+            StoreError::Busy(format!(
+                "another loopx has been writing for over {} s",
+                LOCK_PATIENCE.as_secs()
+            ))
         })
     }
 
     /// None if another process has it, or it cannot be had.
     pub fn try_lock(&self) -> Option<Lock> {
-        files::lock(&self.local.folder.join("lock"), Duration::ZERO).ok().flatten().map(Lock::new)
+        files::lock(&self.local.folder.join("lock"), Duration::ZERO)
+            .ok()
+            .flatten()
+            .map(Lock::new)
     }
 
     /// The first commit: the format, and this user's two keys.
@@ -85,31 +105,67 @@ impl Store {
         let signer = keys.agent()?;
         let mut files = Files::new(&self.repo, self.repo.empty_tree());
         files.replace("loopx.yaml", &Settings::default())?;
-        files.replace("trust.yaml", &Trust::new(keys.owner_public()?, signer.public(), at))?;
+        files.replace(
+            "trust.yaml",
+            &Trust::new(keys.owner_public()?, signer.public(), at),
+        )?;
         let (tree, objects) = files.into_tree()?;
-        let story = Story { agent_id: Some(author.clone()), ..Story::new(Op::Connect, "connect: create the state") };
+        let story = Story {
+            agent_id: Some(author.clone()),
+            ..Story::new(Op::Connect, "connect: create the state")
+        };
         Ok(Proposal::after(None, tree, objects, story, at, signer))
     }
 
     /// None if the edits change no file. `trust` is the parent's.
-    pub fn propose(&self, parent: &Version, trust: &Trust, draft: &Draft) -> Result<Option<Proposal>> {
+    pub fn propose(
+        &self,
+        parent: &Version,
+        trust: &Trust,
+        draft: &Draft,
+    ) -> Result<Option<Proposal>> {
         let files = Files::of(&self.repo, parent.tree, &draft.state, &draft.edits)?;
         if files.changes.is_empty() {
             return Ok(None);
         }
         // What a verifier would refuse is never written.
-        let role = verify::role_needed(&files.changes)
-            .map_err(|fault| StoreError::BadCommit { commit: parent.commit.clone(), fault })?;
-        let role = if draft.edits.by_owner { Role::Owner } else { role };
+        let role = verify::role_needed(&files.changes).map_err(|fault| StoreError::BadCommit {
+            commit: parent.commit.clone(),
+            fault,
+        })?;
+        let role = if draft.edits.by_owner {
+            Role::Owner
+        } else {
+            role
+        };
         let signer = Keys(&self.repo.env).signer(trust, role, draft.caller.is_owner)?;
         let (tree, objects) = files.into_tree()?;
-        let story = Story { agent_id: Some(draft.caller.agent.clone()), ..draft.edits.story.clone() };
-        Ok(Some(Proposal::after(Some(parent), tree, objects, story, draft.now, signer)))
+        let story = Story {
+            agent_id: Some(draft.caller.agent.clone()),
+            ..draft.edits.story.clone()
+        };
+        Ok(Some(Proposal::after(
+            Some(parent),
+            tree,
+            objects,
+            story,
+            draft.now,
+            signer,
+        )))
     }
 
     /// Signs a commit and stores its objects. The ref does not move.
     pub fn seal(&self, proposal: Proposal) -> Result<Version> {
-        let Proposal { parents, root, length, tree, mut objects, story, at, signer } = proposal;
+        let Proposal {
+            parents,
+            root,
+            length,
+            tree,
+            mut objects,
+            story,
+            at,
+            signer,
+        } = proposal;
         let env = &self.repo.env;
         let person = |name: &str| gix::actor::Signature {
             name: name.into(),
@@ -130,15 +186,23 @@ impl Store {
             commit.write_to(&mut data).map(|()| data)
         };
         let signature = signer.sign(env, &encode(&commit)?)?;
-        commit
-            .extra_headers
-            .push((gix::objs::commit::signature_field_name(tree.kind()).into(), signature.trim_end().into()));
+        commit.extra_headers.push((
+            gix::objs::commit::signature_field_name(tree.kind()).into(),
+            signature.trim_end().into(),
+        ));
         let object = self.repo.object(Kind::Commit, encode(&commit)?)?;
         let id = to_oid(&object.id);
         objects.push(object);
         fault::point(env, "signed");
         self.repo.store(&objects)?;
-        Ok(Version::new(Pin { root: root.unwrap_or_else(|| id.clone()), commit: id, length }, tree))
+        Ok(Version::new(
+            Pin {
+                root: root.unwrap_or_else(|| id.clone()),
+                commit: id,
+                length,
+            },
+            tree,
+        ))
     }
 
     /// Lets git start up while the objects go to disk. If it cannot, the swap tries again and says why.

@@ -36,10 +36,14 @@ pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Invalid> {
 }
 
 /// Passes each event on with its line. Aliases and deep nesting, which can blow up a small file, are refused.
-pub fn events(text: &str, mut each: impl FnMut(Event, usize) -> Result<(), Invalid>) -> Result<(), Invalid> {
+pub fn events(
+    text: &str,
+    mut each: impl FnMut(Event, usize) -> Result<(), Invalid>,
+) -> Result<(), Invalid> {
     let mut depth = 0;
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| syntax_fault(text, error.marker().line(), error.info()))?;
+        let (event, span) =
+            event.map_err(|error| syntax_fault(text, error.marker().line(), error.info()))?;
         let line = span.start.line();
         match event {
             Event::Alias(_) => {
@@ -49,7 +53,9 @@ pub fn events(text: &str, mut each: impl FnMut(Event, usize) -> Result<(), Inval
                 .at(format!("line {line}")));
             }
             Event::SequenceStart(..) | Event::MappingStart(..) if depth == MAX_DEPTH => {
-                return Err(Invalid(format!("line {line}: it nests deeper than {MAX_DEPTH} levels")));
+                return Err(Invalid(format!(
+                    "line {line}: it nests deeper than {MAX_DEPTH} levels"
+                )));
             }
             Event::SequenceStart(..) | Event::MappingStart(..) => depth += 1,
             Event::SequenceEnd | Event::MappingEnd => depth -= 1,
@@ -64,7 +70,9 @@ pub fn events(text: &str, mut each: impl FnMut(Event, usize) -> Result<(), Inval
 fn syntax_fault(text: &str, line: usize, problem: &str) -> Invalid {
     let mut near = (1..).zip(text.lines()).skip(line.saturating_sub(1)).take(2);
     match near.find(|(_, text)| text.trim_start_matches(' ').starts_with('\t')) {
-        Some((line, _)) => Invalid(format!("line {line}: it is indented with a tab, and YAML needs spaces")),
+        Some((line, _)) => Invalid(format!(
+            "line {line}: it is indented with a tab, and YAML needs spaces"
+        )),
         None => Invalid(format!("line {line}: {problem}")),
     }
 }
@@ -84,8 +92,14 @@ pub fn keep_unknown(stored: &Value, known: &Value, new: &mut Value) {
             }
         }
         (Value::Sequence(stored), Value::Sequence(known), Value::Sequence(new)) => {
-            for (stored, known) in stored.iter().zip(known).filter(|(stored, known)| stored != known) {
-                new.iter_mut().filter(|item| *item == known).for_each(|item| *item = stored.clone());
+            for (stored, known) in stored
+                .iter()
+                .zip(known)
+                .filter(|(stored, known)| stored != known)
+            {
+                new.iter_mut()
+                    .filter(|item| *item == known)
+                    .for_each(|item| *item = stored.clone());
             }
         }
         _ => {}
@@ -124,7 +138,11 @@ fn emit(value: &Value, indent: usize, inline: bool, out: &mut String) {
                 Value::String(text) if indent > 0 && fits_block(text) => {
                     out.push_str("|-\n");
                     text.split('\n').for_each(|line| {
-                        out.push_str(&format!("{:1$}{line}\n", "", if line.is_empty() { 0 } else { indent }))
+                        out.push_str(&format!(
+                            "{:1$}{line}\n",
+                            "",
+                            if line.is_empty() { 0 } else { indent }
+                        ))
                     });
                 }
                 _ => out.extend([&scalar(value), "\n"]),
@@ -141,7 +159,10 @@ fn scalar(value: &Value) -> String {
         Value::Null => "null".to_owned(),
         Value::Bool(flag) => flag.to_string(),
         // YAML 1.1 reads 1e-7 as a string.
-        Value::Number(number) => match number.as_f64().filter(|float| number.is_f64() && float.is_finite()) {
+        Value::Number(number) => match number
+            .as_f64()
+            .filter(|float| number.is_f64() && float.is_finite())
+        {
             Some(float) if float.fract() == 0.0 => format!("{float:.1}"),
             Some(float) => float.to_string(),
             None => number.to_string(),
@@ -151,7 +172,12 @@ fn scalar(value: &Value) -> String {
         Value::Sequence(items) => format!("[{}]", joined(items.iter().map(in_flow).collect())),
         Value::Mapping(entries) => format!(
             "{{{}}}",
-            joined(entries.iter().map(|(key, value)| format!("{}: {}", in_flow(key), in_flow(value))).collect())
+            joined(
+                entries
+                    .iter()
+                    .map(|(key, value)| format!("{}: {}", in_flow(key), in_flow(value)))
+                    .collect()
+            )
         ),
         Value::Tagged(tagged) => format!("{} {}", tagged.tag, in_flow(&tagged.value)),
     }
@@ -172,14 +198,17 @@ fn fits_block(text: &str) -> bool {
 
 /// Whatever starts with a digit or a sign is quoted, so that no list of number and date forms is needed.
 fn is_plain(text: &str) -> bool {
-    const OTHER_TYPES: [&str; 12] =
-        ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"];
+    const OTHER_TYPES: [&str; 12] = [
+        "y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity",
+    ];
     text.starts_with(char::is_alphabetic)
         && text.chars().all(is_safe)
         && !text.ends_with(|c: char| c == ':' || c.is_whitespace())
         && !text.contains(": ")
         && !text.contains(" #")
-        && !OTHER_TYPES.iter().any(|word| word.eq_ignore_ascii_case(text))
+        && !OTHER_TYPES
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
 }
 
 fn quoted(text: &str) -> String {
@@ -247,7 +276,19 @@ mod tests {
 
     #[test]
     fn strings_are_quoted_only_where_another_reader_would_see_another_type() {
-        for text in ["no", "On", "y", "12:30", "2026-01-01", "1e3", "0o7", "~", "=", "<<", ".inf"] {
+        for text in [
+            "no",
+            "On",
+            "y",
+            "12:30",
+            "2026-01-01",
+            "1e3",
+            "0o7",
+            "~",
+            "=",
+            "<<",
+            ".inf",
+        ] {
             assert_eq!(to_text(&text.into()), format!("\"{text}\"\n"));
         }
         for text in ["深色模式", "src/**", "nothing"] {

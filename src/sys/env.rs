@@ -60,7 +60,10 @@ impl Env {
             clock: Clock::System,
             input: None,
         };
-        if let Some(now) = env.test_var("LOOPX_TEST_NOW").and_then(|now| now.parse().ok()) {
+        if let Some(now) = env
+            .test_var("LOOPX_TEST_NOW")
+            .and_then(|now| now.parse().ok())
+        {
             env.clock = Clock::Fixed(now);
         }
         env
@@ -68,7 +71,10 @@ impl Env {
 
     /// An empty variable counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.vars.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+        self.vars
+            .get(OsStr::new(name))?
+            .to_str()
+            .filter(|value| !value.is_empty())
     }
 
     /// A release build has no test switches.
@@ -84,27 +90,40 @@ impl Env {
         match self.clock {
             Clock::Fixed(time) => time,
             Clock::System => Time::from_millis(
-                SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64),
+                SystemTime::now()
+                    .duration_since(UNIX_EPOCH)
+                    .map_or(0, |since| since.as_millis() as u64),
             ),
         }
     }
 
     /// The width of the terminal on standard output.
     pub fn columns(&self) -> Option<usize> {
-        let size = self.screen.then(|| rustix::termios::tcgetwinsize(std::io::stdout()).ok()).flatten();
-        size.map(|size| usize::from(size.ws_col)).filter(|columns| *columns > 0)
+        let size = self
+            .screen
+            .then(|| rustix::termios::tcgetwinsize(std::io::stdout()).ok())
+            .flatten();
+        size.map(|size| usize::from(size.ws_col))
+            .filter(|columns| *columns > 0)
     }
 
     pub fn random(&self) -> u64 {
         static DRAWS: AtomicU64 = AtomicU64::new(0);
         match self.test_var("LOOPX_TEST_SEED") {
-            Some(seed) => Digest::of_fields([seed, &DRAWS.fetch_add(1, Ordering::Relaxed).to_string()]).bits(),
-            None => getrandom::u64().unwrap_or_else(|_| RandomState::new().hash_one(SystemTime::now())),
+            Some(seed) => {
+                Digest::of_fields([seed, &DRAWS.fetch_add(1, Ordering::Relaxed).to_string()]).bits()
+            }
+            None => {
+                getrandom::u64().unwrap_or_else(|_| RandomState::new().hash_one(SystemTime::now()))
+            }
         }
     }
 
     fn folder_var(&self, name: &str) -> Option<PathBuf> {
-        self.vars.get(OsStr::new(name)).map(PathBuf::from).filter(|path| path.is_absolute())
+        self.vars
+            .get(OsStr::new(name))
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
     }
 
     pub fn home(&self) -> Option<PathBuf> {
@@ -113,28 +132,47 @@ impl Env {
 
     /// Where the keys live.
     pub fn config_dir(&self) -> Option<PathBuf> {
-        Some(self.folder_var("XDG_CONFIG_HOME").or_else(|| Some(self.home()?.join(".config")))?.join("loopx"))
+        Some(
+            self.folder_var("XDG_CONFIG_HOME")
+                .or_else(|| Some(self.home()?.join(".config")))?
+                .join("loopx"),
+        )
     }
 
     /// A child with this environment, less whatever would misdirect git.
     pub fn command(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         let mut command = Command::new(self.find_program(program.as_ref()));
-        let passed_on = self.vars.iter().filter(|(name, _)| !GIT_LOCAL_VARIABLES.iter().any(|local| name == local));
+        let passed_on = self
+            .vars
+            .iter()
+            .filter(|(name, _)| !GIT_LOCAL_VARIABLES.iter().any(|local| name == local));
         command.env_clear().envs(passed_on).current_dir(folder);
         command
     }
 
     /// The program that a user's word names: on PATH, or by its path.
     pub fn locate(&self, name: &str) -> Option<PathBuf> {
-        let found = if name.contains('/') { self.cwd.join(name) } else { self.find_program(name.as_ref()) };
+        let found = if name.contains('/') {
+            self.cwd.join(name)
+        } else {
+            self.find_program(name.as_ref())
+        };
         Some(found).filter(|path| path.components().count() > 1 && super::files::is_program(path))
     }
 
     /// With a full path the standard library can spawn without copying this process first.
     fn find_program(&self, name: &OsStr) -> PathBuf {
-        let folders = self.vars.get(OsStr::new("PATH")).into_iter().flat_map(std::env::split_paths);
-        let mut candidates = folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(name));
+        let folders = self
+            .vars
+            .get(OsStr::new("PATH"))
+            .into_iter()
+            .flat_map(std::env::split_paths);
+        let mut candidates = folders
+            .filter(|folder| folder.is_absolute())
+            .map(|folder| folder.join(name));
         let is_bare = Path::new(name).components().count() == 1;
-        candidates.find(|path| is_bare && super::files::is_program(path)).unwrap_or_else(|| name.into())
+        candidates
+            .find(|path| is_bare && super::files::is_program(path))
+            .unwrap_or_else(|| name.into())
     }
 }

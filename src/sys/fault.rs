@@ -14,8 +14,10 @@ pub fn point(env: &Env, name: &str) {
     if env.test_var("LOOPX_TEST_KILL_AT") == Some(name) {
         let _ = kill_process(getpid(), Signal::KILL);
     }
-    if let Some((_, file)) =
-        env.test_var("LOOPX_TEST_PAUSE_AT").and_then(|pause| pause.split_once(':')).filter(|(at, _)| *at == name)
+    if let Some((_, file)) = env
+        .test_var("LOOPX_TEST_PAUSE_AT")
+        .and_then(|pause| pause.split_once(':'))
+        .filter(|(at, _)| *at == name)
     {
         PAUSED.call_once(|| {
             let _ = fs_err::write(file, "");

@@ -36,7 +36,11 @@ pub struct Running {
 }
 
 impl Git {
-    pub fn new<S: AsRef<OsStr>>(env: &Env, folder: &Path, args: impl IntoIterator<Item = S>) -> Self {
+    pub fn new<S: AsRef<OsStr>>(
+        env: &Env,
+        folder: &Path,
+        args: impl IntoIterator<Item = S>,
+    ) -> Self {
         let mut command = env.command("git", folder);
         command.args(["-c", "core.hooksPath=/dev/null"]).args(args);
         command.envs([
@@ -45,7 +49,10 @@ impl Git {
             ("GIT_NO_REPLACE_OBJECTS", "1"),
             ("GIT_TERMINAL_PROMPT", "0"),
         ]);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let words = command.get_args().map(OsStr::to_string_lossy);
         let verb = words
             .into_iter()
@@ -58,13 +65,18 @@ impl Git {
     /// Starts a git that prints nothing and waits for its input. It finishes even if loopx's process group is killed,
     /// and keeps `lock` held until it has.
     pub fn spawn_holding(mut self, lock: &std::fs::File) -> Result<Running, GitError> {
-        process::own_group(&mut self.command).stdin(Stdio::piped()).stdout(lock.try_clone()?);
+        process::own_group(&mut self.command)
+            .stdin(Stdio::piped())
+            .stdout(lock.try_clone()?);
         self.spawn()
     }
 
     pub fn spawn(mut self) -> Result<Running, GitError> {
         tracing::debug!(args = ?self.command.get_args().skip(2).collect::<Vec<_>>(), "git");
-        Ok(Running { child: self.command.spawn()?, verb: self.verb })
+        Ok(Running {
+            child: self.command.spawn()?,
+            verb: self.verb,
+        })
     }
 
     pub fn output(self) -> Result<Vec<u8>, GitError> {
@@ -72,7 +84,9 @@ impl Git {
     }
 
     pub fn text(self) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&self.output()?).trim_end().to_owned())
+        Ok(String::from_utf8_lossy(&self.output()?)
+            .trim_end()
+            .to_owned())
     }
 
     pub fn output_for(mut self, input: &[u8]) -> Result<Vec<u8>, GitError> {
@@ -91,7 +105,11 @@ impl Running {
     /// For one short line, which a pipe takes whole or not at all.
     pub fn finish_with(mut self, line: &str) -> Result<(), GitError> {
         // If git has stopped reading, its exit says why.
-        let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(line.as_bytes()));
+        let _ = self
+            .child
+            .stdin
+            .take()
+            .map(|mut stdin| stdin.write_all(line.as_bytes()));
         self.output().map(drop)
     }
 
@@ -102,6 +120,9 @@ impl Running {
         } else if output.status.code().is_none() {
             return Err(GitError::Killed { verb: self.verb });
         }
-        Err(GitError::Failed { verb: self.verb, stderr: Text::tail(&String::from_utf8_lossy(&output.stderr), 1000) })
+        Err(GitError::Failed {
+            verb: self.verb,
+            stderr: Text::tail(&String::from_utf8_lossy(&output.stderr), 1000),
+        })
     }
 }

@@ -34,7 +34,10 @@ pub struct Limits<'a> {
 
 impl From<Duration> for Limits<'_> {
     fn from(time: Duration) -> Self {
-        Self { time, stop: &|| false }
+        Self {
+            time,
+            stop: &|| false,
+        }
     }
 }
 
@@ -45,7 +48,10 @@ struct Signals {
 }
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals { seen: Arc::default(), fatal: Arc::new(AtomicBool::new(true)) };
+    let signals = Signals {
+        seen: Arc::default(),
+        fatal: Arc::new(AtomicBool::new(true)),
+    };
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         // Without a handler the default applies, which is safe if less tidy.
         let _ = signal_hook::flag::register_conditional_default(signal, signals.fatal.clone());
@@ -61,7 +67,9 @@ pub struct Interrupts {
 
 impl Interrupts {
     pub fn catch() -> Self {
-        Self { was_fatal: SIGNALS.fatal.swap(false, Ordering::SeqCst) }
+        Self {
+            was_fatal: SIGNALS.fatal.swap(false, Ordering::SeqCst),
+        }
     }
 
     pub fn seen(&self) -> bool {
@@ -87,12 +95,17 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(limit: usize) -> Self {
-        Self { bytes: vec![], limit }
+        Self {
+            bytes: vec![],
+            limit,
+        }
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
-        self.bytes.extend_from_slice(&chunk[chunk.len().saturating_sub(self.limit)..]);
-        self.bytes.drain(..self.bytes.len().saturating_sub(self.limit));
+        self.bytes
+            .extend_from_slice(&chunk[chunk.len().saturating_sub(self.limit)..]);
+        self.bytes
+            .drain(..self.bytes.len().saturating_sub(self.limit));
     }
 
     pub fn text(&self) -> String {
@@ -115,9 +128,17 @@ impl Supervised {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         let marker = marker_name(new_marker());
         let (reader, writer) = io::pipe()?;
-        own_group(&mut command).env(&marker, "1").stdout(writer.try_clone()?).stderr(writer);
+        own_group(&mut command)
+            .env(&marker, "1")
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
         let interrupts = Interrupts::catch();
-        Ok(Self { child: command.spawn()?, marker: Some(marker), pipes: vec![Some(reader)], interrupts })
+        Ok(Self {
+            child: command.spawn()?,
+            marker: Some(marker),
+            pipes: vec![Some(reader)],
+            interrupts,
+        })
     }
 
     /// As `spawn`, with a marker that `end_marked` can find it by later. Stream 0 is its output, and 1 its errors.
@@ -133,11 +154,20 @@ impl Supervised {
         let ((out, out_writer), (err, err_writer)) = (io::pipe()?, io::pipe()?);
         command.stdout(out_writer).stderr(err_writer);
         let interrupts = Interrupts::catch();
-        Ok(Self { child: command.spawn()?, marker: None, pipes: vec![Some(out), Some(err)], interrupts })
+        Ok(Self {
+            child: command.spawn()?,
+            marker: None,
+            pipes: vec![Some(out), Some(err)],
+            interrupts,
+        })
     }
 
     /// Feeds each stream to `sink` until the child ends or a limit is reached.
-    pub fn wait<'a>(mut self, limits: impl Into<Limits<'a>>, mut sink: impl FnMut(usize, &[u8])) -> io::Result<Exit> {
+    pub fn wait<'a>(
+        mut self,
+        limits: impl Into<Limits<'a>>,
+        mut sink: impl FnMut(usize, &[u8]),
+    ) -> io::Result<Exit> {
         let (limits, started) = (limits.into(), Instant::now());
         let mut buffer = vec![0; 64 * 1024];
         let mut nap = Duration::from_micros(50);
@@ -176,15 +206,31 @@ impl Supervised {
     }
 
     /// Whether any stream had something.
-    fn read(&mut self, patience: Duration, buffer: &mut [u8], sink: &mut impl FnMut(usize, &[u8])) -> io::Result<bool> {
-        let mut polled: Vec<PollFd> =
-            self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+    fn read(
+        &mut self,
+        patience: Duration,
+        buffer: &mut [u8],
+        sink: &mut impl FnMut(usize, &[u8]),
+    ) -> io::Result<bool> {
+        let mut polled: Vec<PollFd> = self
+            .pipes
+            .iter()
+            .flatten()
+            .map(|pipe| PollFd::new(pipe, PollFlags::IN))
+            .collect();
         match poll(&mut polled, Timespec::try_from(patience).ok().as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let ready: Vec<bool> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
-        let open = self.pipes.iter_mut().enumerate().filter(|(_, pipe)| pipe.is_some());
+        let ready: Vec<bool> = polled
+            .iter()
+            .map(|pipe| !pipe.revents().is_empty())
+            .collect();
+        let open = self
+            .pipes
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, pipe)| pipe.is_some());
         for ((stream, pipe), _) in open.zip(&ready).filter(|(_, ready)| **ready) {
             match pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(buffer))? {
                 0 => *pipe = None,
@@ -200,7 +246,12 @@ impl Supervised {
         if self.marker.is_some() {
             let _ = kill_process_group(pid, signal);
         }
-        for process in self.marker.iter().flat_map(|marker| marked(marker)).chain([pid]) {
+        for process in self
+            .marker
+            .iter()
+            .flat_map(|marker| marked(marker))
+            .chain([pid])
+        {
             let _ = kill_process(process, signal);
         }
     }
@@ -234,9 +285,16 @@ pub fn end_marked(marker: u64) {
 
 /// The processes that inherited a marker. Found on Linux only.
 fn marked(marker: &str) -> impl Iterator<Item = Pid> {
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let environment = std::fs::read(entry.path().join("environ")).ok()?;
-        environment.split(|byte| *byte == 0).any(|variable| variable.starts_with(marker.as_bytes())).then_some(pid)
-    })
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(move |entry| {
+            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+            let environment = std::fs::read(entry.path().join("environ")).ok()?;
+            environment
+                .split(|byte| *byte == 0)
+                .any(|variable| variable.starts_with(marker.as_bytes()))
+                .then_some(pid)
+        })
 }

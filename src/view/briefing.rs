@@ -31,7 +31,13 @@ struct Outline<'a> {
 impl<'a> View<'a> {
     /// None if no goal is unfinished.
     pub fn briefing(&self) -> Result<Option<String>> {
-        let unfinished = || self.snapshot.state.goals.iter().filter(|goal| !audit::finished(goal));
+        let unfinished = || {
+            self.snapshot
+                .state
+                .goals
+                .iter()
+                .filter(|goal| !audit::finished(goal))
+        };
         let outline = |goal: &'a GoalState| Outline {
             objective: &goal.goal.objective,
             todos: Counts::of(goal),
@@ -39,9 +45,19 @@ impl<'a> View<'a> {
         };
         let mut goals: Vec<Outline> = unfinished().map(outline).collect();
         goals.sort_by_key(|goal| !goal.decision.should_run);
-        let held = unfinished().find_map(|goal| Some((goal, self.board(goal).own_claims().next()?)));
-        let packet = held.map(|(goal, todo)| self.packet(goal, todo, Finish::Command { identity: "" })).transpose()?;
-        let briefing = Briefing { page: Page::cut(&mut goals, MAX_GOALS), goals, packet };
-        Ok((briefing.page.total > 0).then(|| self.overrides().render(Template::Briefing, &briefing, Screen::PLAIN)))
+        let held =
+            unfinished().find_map(|goal| Some((goal, self.board(goal).own_claims().next()?)));
+        let packet = held
+            .map(|(goal, todo)| self.packet(goal, todo, Finish::Command { identity: "" }))
+            .transpose()?;
+        let briefing = Briefing {
+            page: Page::cut(&mut goals, MAX_GOALS),
+            goals,
+            packet,
+        };
+        Ok((briefing.page.total > 0).then(|| {
+            self.overrides()
+                .render(Template::Briefing, &briefing, Screen::PLAIN)
+        }))
     }
 }

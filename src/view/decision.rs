@@ -55,15 +55,22 @@ const LONGEST_SLEEP: Span = Span::minutes(30);
 
 impl SchedulerHint {
     pub fn new(action: Action, wake_at: Option<Time>, now: Time) -> Self {
-        let sleep =
-            wake_at.map_or(LONGEST_SLEEP, |at| (at.since(now) + Span::seconds(1)).min(LONGEST_SLEEP)).as_seconds();
+        let sleep = wake_at
+            .map_or(LONGEST_SLEEP, |at| {
+                (at.since(now) + Span::seconds(1)).min(LONGEST_SLEEP)
+            })
+            .as_seconds();
         let (action, wait_seconds) = match action {
             Action::Stop => (Pace::Stop, None),
             Action::Ask => (Pace::WaitForUser, Some(sleep)),
             Action::Wait => (Pace::WaitForChange, Some(sleep)),
             _ => (Pace::RunNow, Some(0)),
         };
-        Self { action, wait_seconds, wake_at }
+        Self {
+            action,
+            wait_seconds,
+            wake_at,
+        }
     }
 }
 
@@ -123,12 +130,17 @@ impl<'a> View<'a> {
     /// Goals in the order in which they would get turns: those that may run first, the least served by its share first.
     pub fn by_turn(&self, goals: &'a [GoalState]) -> Vec<ShouldRun> {
         let used = |answer: &ShouldRun| {
-            answer.quota.as_ref().map_or(0.0, |quota| quota.spent_slots as f64 / quota.allowed_slots.max(1) as f64)
+            answer.quota.as_ref().map_or(0.0, |quota| {
+                quota.spent_slots as f64 / quota.allowed_slots.max(1) as f64
+            })
         };
         let share = |answer: &ShouldRun| answer.quota.as_ref().map_or(0.0, |quota| quota.compute);
         let mut answers: Vec<ShouldRun> = goals.iter().map(|goal| self.should_run(goal)).collect();
         answers.sort_by(|a, b| {
-            b.should_run.cmp(&a.should_run).then(used(a).total_cmp(&used(b))).then(share(b).total_cmp(&share(a)))
+            b.should_run
+                .cmp(&a.should_run)
+                .then(used(a).total_cmp(&used(b)))
+                .then(share(b).total_cmp(&share(a)))
         });
         answers
     }

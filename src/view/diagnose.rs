@@ -68,22 +68,50 @@ pub struct Diagnosis {
 impl Finding {
     fn new(kind: Cause, text: impl ToString, command: impl Into<String>) -> Self {
         let (text, command) = (text.to_string(), command.into());
-        Self { kind, goal_id: None, gate_id: None, todo_id: None, text, holds_up: 0, command, for_owner: false }
+        Self {
+            kind,
+            goal_id: None,
+            gate_id: None,
+            todo_id: None,
+            text,
+            holds_up: 0,
+            command,
+            for_owner: false,
+        }
     }
 
     fn of_todo(kind: Cause, todo: &Todo, why: impl std::fmt::Display, command: String) -> Self {
-        Self { todo_id: Some(todo.id), ..Self::new(kind, format!("\"{}\" {why}", excerpt(&todo.text, 50)), command) }
+        Self {
+            todo_id: Some(todo.id),
+            ..Self::new(
+                kind,
+                format!("\"{}\" {why}", excerpt(&todo.text, 50)),
+                command,
+            )
+        }
     }
 
     fn for_owner(self) -> Self {
-        Self { for_owner: true, ..self }
+        Self {
+            for_owner: true,
+            ..self
+        }
     }
 }
 
 impl Diagnosis {
     pub fn of_damage(fault: &StoreError) -> Self {
         let findings = vec![Finding::new(Cause::Health, fault, "loopx repair")];
-        Self { state_commit: None, moving: false, finished: false, findings, page: Page { total: 1, truncated: false } }
+        Self {
+            state_commit: None,
+            moving: false,
+            finished: false,
+            findings,
+            page: Page {
+                total: 1,
+                truncated: false,
+            },
+        }
     }
 }
 
@@ -95,8 +123,14 @@ impl Dependents {
         let mut map: HashMap<TodoId, Vec<TodoId>> = HashMap::new();
         for todo in goal.todos.iter() {
             // Whoever waits for a superseded todo waits for its replacements.
-            let awaited = if todo.is_closed() { &todo.replaced_by } else { &todo.after };
-            awaited.iter().for_each(|id| map.entry(*id).or_default().push(todo.id));
+            let awaited = if todo.is_closed() {
+                &todo.replaced_by
+            } else {
+                &todo.after
+            };
+            awaited
+                .iter()
+                .for_each(|id| map.entry(*id).or_default().push(todo.id));
         }
         Self(map)
     }
@@ -104,7 +138,13 @@ impl Dependents {
     fn behind(&self, goal: &GoalState, roots: &[TodoId]) -> HashSet<TodoId> {
         let (mut pending, mut seen) = (roots.to_vec(), HashSet::new());
         while let Some(id) = pending.pop() {
-            pending.extend(self.0.get(&id).into_iter().flatten().filter(|next| seen.insert(**next)));
+            pending.extend(
+                self.0
+                    .get(&id)
+                    .into_iter()
+                    .flatten()
+                    .filter(|next| seen.insert(**next)),
+            );
         }
         seen.retain(|id| goal.todo(*id).is_ok_and(|todo| !todo.is_closed()));
         seen
@@ -118,8 +158,13 @@ fn waiting(board: &Board, todo: &Todo, hold: Hold) -> Option<Finding> {
         Hold::Parked(Status::Deferred, _) => format!("loopx todo update {id} --status open"),
         Hold::MeantFor(agent) => format!("loopx todo claim {id} --agent-id {}", shell_word(agent)),
         Hold::Author(_) | Hold::NotFor(_) => format!("loopx todo claim {id} --agent-id reviewer"),
-        Hold::Capability(name) => format!("loopx todo claim {id} --available-capability {}", shell_word(name)),
-        Hold::Watching | Hold::Waits(Condition::MonitorChanged { .. }) => decide::command(board, "monitor poll"),
+        Hold::Capability(name) => format!(
+            "loopx todo claim {id} --available-capability {}",
+            shell_word(name)
+        ),
+        Hold::Watching | Hold::Waits(Condition::MonitorChanged { .. }) => {
+            decide::command(board, "monitor poll")
+        }
         Hold::NotBefore(_) | Hold::Waits(_) => format!("loopx todo show {id}"),
         _ => return None,
     };
@@ -129,13 +174,24 @@ fn waiting(board: &Board, todo: &Todo, hold: Hold) -> Option<Finding> {
 fn failing(todo: &Todo) -> Option<Finding> {
     let why = match Action::on(todo) {
         _ if !todo.strays.is_empty() => {
-            format!("left changes outside its scope: {}", listed(todo.strays.iter().map(|stray| &stray.change.path), 3))
+            format!(
+                "left changes outside its scope: {}",
+                listed(todo.strays.iter().map(|stray| &stray.change.path), 3)
+            )
         }
-        Action::Replan => format!("made no progress in {} in a row", counted(todo.strikes as usize, "turn")),
+        Action::Replan => format!(
+            "made no progress in {} in a row",
+            counted(todo.strikes as usize, "turn")
+        ),
         Action::Repair => "failed its last check".to_owned(),
         _ => return None,
     };
-    Some(Finding::of_todo(Cause::Failing, todo, why, format!("loopx todo show {}", todo.id.short())))
+    Some(Finding::of_todo(
+        Cause::Failing,
+        todo,
+        why,
+        format!("loopx todo show {}", todo.id.short()),
+    ))
 }
 
 /// Twice the limit that is reached.
@@ -149,19 +205,27 @@ fn raise(board: &Board, budget: &Budget) -> Option<String> {
         Limit::Tokens => format!("tokens {}", budget.spent_tokens.saturating_mul(2)),
         Limit::Cost => format!("cost {:.2}", budget.spent_cost * 2.0),
     };
-    Some(decide::command(board, &format!("configure-goal --quota-{flag}")))
+    Some(decide::command(
+        board,
+        &format!("configure-goal --quota-{flag}"),
+    ))
 }
 
 impl<'a> View<'a> {
     /// An item of the attention queue, with the command that ends it in place of the one that shows it.
     fn mend(&self, goal: &'a GoalState, item: Attention) -> Finding {
         let gate = item.gate_id.and_then(|id| goal.gate(id).ok());
-        let reopen = item.todo_id.map(|id| format!("loopx todo update {} --status open", id.short()));
+        let reopen = item
+            .todo_id
+            .map(|id| format!("loopx todo update {} --status open", id.short()));
         let (kind, command) = match (item.kind, gate) {
             (Concern::Gate, Some(gate)) if gate.stake == Stake::Stall => {
                 (Cause::Stall, self.gate_row(goal, gate).next_command)
             }
-            (Concern::Gate, gate) => (Cause::Gate, gate.and_then(|gate| self.gate_row(goal, gate).next_command)),
+            (Concern::Gate, gate) => (
+                Cause::Gate,
+                gate.and_then(|gate| self.gate_row(goal, gate).next_command),
+            ),
             (Concern::Exec, _) => (Cause::Exec, None),
             (Concern::Provider, _) => (Cause::Provider, None),
             (Concern::Conflict, _) => (Cause::Conflict, None),
@@ -181,34 +245,86 @@ impl<'a> View<'a> {
     fn examine(&self, goal: &'a GoalState) -> Result<(Vec<Finding>, bool)> {
         let board = self.board(goal);
         let (decision, queue) = (decide::decide(&board), board.queue());
-        let is_worked_on = queue.iter().any(|todo| matches!(board.hold(todo), Some(Hold::Held(_))));
-        let mut found: Vec<Finding> = self.attention(goal).into_iter().map(|item| self.mend(goal, item)).collect();
-        found.extend(queue.iter().filter(|todo| board.gate_on(todo).is_none()).filter_map(|todo| failing(todo)));
-        let is_driven = self.is_past || self.store.local.last_tick().is_some_and(|(_, running)| running);
-        match (decision.state, decision.budget.throttle().zip(raise(&board, &decision.budget))) {
+        let is_worked_on = queue
+            .iter()
+            .any(|todo| matches!(board.hold(todo), Some(Hold::Held(_))));
+        let mut found: Vec<Finding> = self
+            .attention(goal)
+            .into_iter()
+            .map(|item| self.mend(goal, item))
+            .collect();
+        found.extend(
+            queue
+                .iter()
+                .filter(|todo| board.gate_on(todo).is_none())
+                .filter_map(|todo| failing(todo)),
+        );
+        let is_driven = self.is_past
+            || self
+                .store
+                .local
+                .last_tick()
+                .is_some_and(|(_, running)| running);
+        match (
+            decision.state,
+            decision
+                .budget
+                .throttle()
+                .zip(raise(&board, &decision.budget)),
+        ) {
             (RunState::Terminal, _) => {}
             (RunState::Paused, _) => {
-                let words = if goal.goal.paused { "goal resume" } else { "configure-goal --quota-compute 1" };
-                found.push(Finding::new(Cause::Paused, &decision.reason, decide::command(&board, words)).for_owner());
+                let words = if goal.goal.paused {
+                    "goal resume"
+                } else {
+                    "configure-goal --quota-compute 1"
+                };
+                found.push(
+                    Finding::new(
+                        Cause::Paused,
+                        &decision.reason,
+                        decide::command(&board, words),
+                    )
+                    .for_owner(),
+                );
             }
-            (_, Some((why, command))) => found.push(Finding::new(Cause::Budget, why, command).for_owner()),
+            (_, Some((why, command))) => {
+                found.push(Finding::new(Cause::Budget, why, command).for_owner())
+            }
             _ if !decision.action.runs() => {
-                found.extend(queue.iter().filter_map(|todo| waiting(&board, todo, board.hold(todo)?)));
+                found.extend(
+                    queue
+                        .iter()
+                        .filter_map(|todo| waiting(&board, todo, board.hold(todo)?)),
+                );
             }
             _ if is_worked_on || is_driven => {}
             _ => {
-                let text = format!("{}, but no turn is open and no heartbeat runs here", decision.reason);
-                found.push(Finding::new(Cause::Idle, text, decision.next_command.clone()));
+                let text = format!(
+                    "{}, but no turn is open and no heartbeat runs here",
+                    decision.reason
+                );
+                found.push(Finding::new(
+                    Cause::Idle,
+                    text,
+                    decision.next_command.clone(),
+                ));
             }
         }
         // While a turn is open, the code is meant to differ from its evidence.
-        if let Some(stale) = self.latest_evidence(goal)?.filter(|it| it.stale && goal.claims().next().is_none()) {
+        if let Some(stale) = self
+            .latest_evidence(goal)?
+            .filter(|it| it.stale && goal.claims().next().is_none())
+        {
             let paths = Some(listed(&stale.stale_paths, 3)).filter(|paths| !paths.is_empty());
             let text = format!(
                 "the code has changed since the latest evidence, and no check has seen that{}",
                 paths.map(|paths| format!(": {paths}")).unwrap_or_default()
             );
-            let can_check = decision.action.runs().then(|| decision.next_command.clone());
+            let can_check = decision
+                .action
+                .runs()
+                .then(|| decision.next_command.clone());
             let command = can_check.unwrap_or_else(|| decide::command(&board, "review-packet"));
             found.push(Finding::new(Cause::Stale, text, command));
         }
@@ -217,27 +333,43 @@ impl<'a> View<'a> {
             finding.goal_id = Some(goal.goal.id.clone());
             finding.holds_up = match finding.gate_id.and_then(|id| goal.gate(id).ok()) {
                 Some(gate) => {
-                    let is_held =
-                        |todo: &&&Todo| matches!(board.gate_on(todo), Some(Hold::Gated(at)) if at.id == gate.id);
-                    let held: Vec<TodoId> = queue.iter().filter(is_held).map(|todo| todo.id).collect();
-                    dependents.behind(goal, &held).union(&held.iter().copied().collect()).count()
+                    let is_held = |todo: &&&Todo| matches!(board.gate_on(todo), Some(Hold::Gated(at)) if at.id == gate.id);
+                    let held: Vec<TodoId> =
+                        queue.iter().filter(is_held).map(|todo| todo.id).collect();
+                    dependents
+                        .behind(goal, &held)
+                        .union(&held.iter().copied().collect())
+                        .count()
                 }
                 None => dependents.behind(goal, finding.todo_id.as_slice()).len(),
             };
         }
-        Ok((found, decision.action.runs() || (is_worked_on && decision.state != RunState::Paused)))
+        Ok((
+            found,
+            decision.action.runs() || (is_worked_on && decision.state != RunState::Paused),
+        ))
     }
 
     /// What is about this clone, and not about a goal.
     fn examine_clone(&self) -> Result<Vec<Finding>> {
         let mut found = vec![];
-        let key = Keys(&self.store.repo.env).existing_agent().and_then(Result::ok).map(|signer| signer.public());
+        let key = Keys(&self.store.repo.env)
+            .existing_agent()
+            .and_then(Result::ok)
+            .map(|signer| signer.public());
         if let Some(key) = key.filter(|key| !self.snapshot.state.trust.allows(key, Role::Agent)) {
             let text = "this machine's key is not trusted, so nothing can be written from here";
-            found.push(Finding::new(Cause::Untrusted, text, format!("loopx trust add '{key}'")).for_owner());
+            found.push(
+                Finding::new(Cause::Untrusted, text, format!("loopx trust add '{key}'"))
+                    .for_owner(),
+            );
         }
-        if let Some(sync) = self.sync()?.filter(|sync| sync.ahead > 0 || sync.problem.is_some()) {
-            let unpushed = (sync.ahead > 0).then(|| format!("{} lacks {}", sync.remote, counted(sync.ahead, "commit")));
+        if let Some(sync) = self
+            .sync()?
+            .filter(|sync| sync.ahead > 0 || sync.problem.is_some())
+        {
+            let unpushed = (sync.ahead > 0)
+                .then(|| format!("{} lacks {}", sync.remote, counted(sync.ahead, "commit")));
             let text: Vec<String> = unpushed.into_iter().chain(sync.problem).collect();
             found.push(Finding::new(Cause::Unpushed, text.join("; "), "loopx sync"));
         }
@@ -245,7 +377,11 @@ impl<'a> View<'a> {
     }
 
     pub fn diagnose(&self, goals: &'a [GoalState], limit: usize) -> Result<Diagnosis> {
-        let mut findings = if self.is_past { vec![] } else { self.examine_clone()? };
+        let mut findings = if self.is_past {
+            vec![]
+        } else {
+            self.examine_clone()?
+        };
         let mut moving = false;
         for goal in goals {
             let (found, moves) = self.examine(goal)?;
@@ -253,7 +389,11 @@ impl<'a> View<'a> {
             moving |= moves;
         }
         if goals.is_empty() {
-            findings.push(Finding::new(Cause::NoGoal, "there is no goal yet", "loopx start-goal --guided"));
+            findings.push(Finding::new(
+                Cause::NoGoal,
+                "there is no goal yet",
+                "loopx start-goal --guided",
+            ));
         }
         findings.sort_by_key(|finding| (finding.kind, Reverse(finding.holds_up)));
         Ok(Diagnosis {

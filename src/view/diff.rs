@@ -82,12 +82,23 @@ pub struct StateDiff<'a> {
 
 impl Difference {
     fn new(kind: What, id: Option<String>, text: &str) -> Self {
-        Self { kind, goal_id: None, id, text: excerpt(text, 300), from: None, to: None, diff: vec![] }
+        Self {
+            kind,
+            goal_id: None,
+            id,
+            text: excerpt(text, 300),
+            from: None,
+            to: None,
+            diff: vec![],
+        }
     }
 
     /// None if the two are the same.
     fn moved(self, from: Option<impl ToString>, to: Option<impl ToString>) -> Option<Self> {
-        let (from, to) = (from.map(|word| word.to_string()), to.map(|word| word.to_string()));
+        let (from, to) = (
+            from.map(|word| word.to_string()),
+            to.map(|word| word.to_string()),
+        );
         (from != to).then_some(Self { from, to, ..self })
     }
 
@@ -97,12 +108,20 @@ impl Difference {
             return None;
         }
         let [old, new] = [old, new].map(|record| yaml::to_text(&yaml::to_value(record)));
-        let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new);
+        let lines = TextDiff::configure()
+            .timeout(DIFF_PATIENCE)
+            .diff_lines(&old, &new);
         let unified = lines.unified_diff().context_radius(1).to_string();
-        let mut diff: Vec<String> =
-            unified.lines().filter(|line| !line.starts_with("@@")).map(|line| clip(line, 400).into_owned()).collect();
+        let mut diff: Vec<String> = unified
+            .lines()
+            .filter(|line| !line.starts_with("@@"))
+            .map(|line| clip(line, 400).into_owned())
+            .collect();
         let page = Page::cut(&mut diff, MAX_DIFF_LINES);
-        diff.extend(page.truncated.then(|| format!("… {} more", counted(page.total - MAX_DIFF_LINES, "line"))));
+        diff.extend(
+            page.truncated
+                .then(|| format!("… {} more", counted(page.total - MAX_DIFF_LINES, "line"))),
+        );
         Some(Self { diff, ..self })
     }
 }
@@ -122,12 +141,21 @@ fn request(todo: &Todo) -> Todo {
         max_turns: todo.max_turns,
         resume_when: todo.resume_when,
         every: todo.every,
-        ..Todo::new(todo.id, todo.text, todo.rank, todo.created_by, todo.created_at)
+        ..Todo::new(
+            todo.id,
+            todo.text,
+            todo.rank,
+            todo.created_by,
+            todo.created_at,
+        )
     }
 }
 
 fn of_todos(old: &GoalState, new: &GoalState, found: &mut Vec<Difference>) {
-    let mut todos: Vec<&Todo> = new.work().filter(|todo| old.todo(todo.id).ok() != Some(todo)).collect();
+    let mut todos: Vec<&Todo> = new
+        .work()
+        .filter(|todo| old.todo(todo.id).ok() != Some(todo))
+        .collect();
     todos.sort_by_key(|todo| todo.rank);
     for todo in todos {
         let about = |kind| Difference::new(kind, Some(todo.id.to_string()), &todo.text);
@@ -150,7 +178,10 @@ fn of_todos(old: &GoalState, new: &GoalState, found: &mut Vec<Difference>) {
 fn of_goal(old: Option<&GoalState>, new: &GoalState) -> Vec<Difference> {
     let about_goal = |kind| Difference::new(kind, None, &new.goal.objective);
     let mut found: Vec<Difference> = match old {
-        Some(old) => about_goal(What::Terms).edited(&old.goal, &new.goal).into_iter().collect(),
+        Some(old) => about_goal(What::Terms)
+            .edited(&old.goal, &new.goal)
+            .into_iter()
+            .collect(),
         None => vec![about_goal(What::Started)],
     };
     let nothing = GoalState::new(new.goal.clone());
@@ -159,51 +190,98 @@ fn of_goal(old: Option<&GoalState>, new: &GoalState) -> Vec<Difference> {
         let about = |kind| Difference::new(kind, Some(gate.id.to_string()), &gate.question);
         let status = |goal: &GoalState| {
             let (status, answer) = (goal.status(goal.gate(gate.id).ok()?), goal.answer(gate));
-            let relayed = if answer.is_some_and(|answer| answer.relayed) { " (relayed)" } else { "" };
+            let relayed = if answer.is_some_and(|answer| answer.relayed) {
+                " (relayed)"
+            } else {
+                ""
+            };
             let said = answer.and_then(|answer| answer.option.as_ref().or(answer.text.as_ref()));
             Some(format!(
                 "{status}{relayed}{}",
-                said.map(|text| format!(": {}", excerpt(text, 80))).unwrap_or_default()
+                said.map(|text| format!(": {}", excerpt(text, 80)))
+                    .unwrap_or_default()
             ))
         };
         let stage = |goal: &GoalState| effect::latest(goal, gate.id).map(|effect| effect.stage);
         found.extend(about(What::Gate).moved(status(old), status(new)));
         found.extend(about(What::Effect).moved(stage(old), stage(new)));
     }
-    let mut audits: Vec<&Audit> = new.audits.iter().filter(|audit| !old.audits.contains(audit)).collect();
+    let mut audits: Vec<&Audit> = new
+        .audits
+        .iter()
+        .filter(|audit| !old.audits.contains(audit))
+        .collect();
     audits.sort_by_key(|audit| audit.at);
     for audit in audits {
         let verdict = if audit.passed { "passed" } else { "failed" };
-        found.extend(Difference::new(What::Audit, None, &audit.code.describe()).moved(None::<&str>, Some(verdict)));
+        found.extend(
+            Difference::new(What::Audit, None, &audit.code.describe())
+                .moved(None::<&str>, Some(verdict)),
+        );
     }
-    for conflict in new.conflicts.iter().filter(|conflict| !old.conflicts.contains(conflict)) {
-        if let About::Clash { todo, field, kept, lost } = &conflict.about {
+    for conflict in new
+        .conflicts
+        .iter()
+        .filter(|conflict| !old.conflicts.contains(conflict))
+    {
+        if let About::Clash {
+            todo,
+            field,
+            kept,
+            lost,
+        } = &conflict.about
+        {
             let about = Difference::new(What::Conflict, todo.map(|id| id.to_string()), field);
             found.extend(about.moved(Some(excerpt(lost, 60)), Some(excerpt(kept, 60))));
         }
     }
-    let seen = new.observations.iter().filter(|observation| old.observed(&observation.key).is_none());
-    found.extend(seen.map(|observation| Difference::new(What::Observed, None, &observation.summary)));
+    let seen = new
+        .observations
+        .iter()
+        .filter(|observation| old.observed(&observation.key).is_none());
+    found.extend(
+        seen.map(|observation| Difference::new(What::Observed, None, &observation.summary)),
+    );
     of_todos(old, new, &mut found);
-    found.into_iter().map(|it| Difference { goal_id: Some(new.goal.id.clone()), ..it }).collect()
+    found
+        .into_iter()
+        .map(|it| Difference {
+            goal_id: Some(new.goal.id.clone()),
+            ..it
+        })
+        .collect()
 }
 
 fn of_store(old: &State, new: &State) -> impl Iterator<Item = Difference> {
     let trust = Difference::new(What::Trust, None, "").edited(&old.trust, &new.trust);
-    trust.into_iter().chain(Difference::new(What::Settings, None, "").edited(&old.settings, &new.settings))
+    trust
+        .into_iter()
+        .chain(Difference::new(What::Settings, None, "").edited(&old.settings, &new.settings))
 }
 
 impl<'a> View<'a> {
     /// From `earlier` to this view's version.
-    pub fn diff(&self, earlier: &'a Snapshot, named: Option<&GoalId>, limit: usize) -> Result<StateDiff<'a>> {
+    pub fn diff(
+        &self,
+        earlier: &'a Snapshot,
+        named: Option<&GoalId>,
+        limit: usize,
+    ) -> Result<StateDiff<'a>> {
         let (from, to) = (&earlier.version, &self.snapshot.version);
         let is_wanted = |goal: &GoalId| named.is_none_or(|named| named == goal);
         let mut changes: Vec<Difference> = of_store(&earlier.state, &self.snapshot.state).collect();
-        for goal in self.snapshot.state.goals.iter().filter(|goal| is_wanted(&goal.goal.id)) {
+        for goal in self
+            .snapshot
+            .state
+            .goals
+            .iter()
+            .filter(|goal| is_wanted(&goal.goal.id))
+        {
             changes.extend(of_goal(earlier.state.goal(&goal.goal.id).ok(), goal));
         }
         let growth = self.store.growth(from, to)?;
-        let (mut work, mut slots, mut notes) = (Work::default(), HashMap::<TurnId, u64>::new(), vec![]);
+        let (mut work, mut slots, mut notes) =
+            (Work::default(), HashMap::<TurnId, u64>::new(), vec![]);
         for (goal, link) in growth.added.into_iter().filter(|(goal, _)| is_wanted(goal)) {
             match link.shelf {
                 Shelf::Receipts => {
@@ -220,11 +298,25 @@ impl<'a> View<'a> {
                     Grade::Asserted => work.asserted += 1,
                 },
                 Shelf::Handoffs => {
-                    let Handoff { todo, summary, by, to: heir, .. } = self.store.record(to, &goal, link)?;
-                    let about =
-                        Difference::new(What::Handoff, todo.map(|id| id.to_string()), summary.as_deref().unwrap_or(""));
+                    let Handoff {
+                        todo,
+                        summary,
+                        by,
+                        to: heir,
+                        ..
+                    } = self.store.record(to, &goal, link)?;
+                    let about = Difference::new(
+                        What::Handoff,
+                        todo.map(|id| id.to_string()),
+                        summary.as_deref().unwrap_or(""),
+                    );
                     let (from, to) = (Some(by.to_string()), heir.map(|agent| agent.to_string()));
-                    changes.push(Difference { goal_id: Some(goal), from, to, ..about });
+                    changes.push(Difference {
+                        goal_id: Some(goal),
+                        from,
+                        to,
+                        ..about
+                    });
                 }
                 Shelf::Notes | Shelf::Decisions | Shelf::Tried => {
                     notes.push((self.store.record::<Note>(to, &goal, link)?, goal));
@@ -240,10 +332,18 @@ impl<'a> View<'a> {
                 NoteKind::Tried => What::Tried,
                 NoteKind::Note => What::Note,
             };
-            Difference { goal_id: Some(goal), ..Difference::new(kind, note.todo.map(|id| id.to_string()), &note.text) }
+            Difference {
+                goal_id: Some(goal),
+                ..Difference::new(kind, note.todo.map(|id| id.to_string()), &note.text)
+            }
         }));
         changes.sort_by_key(|change| change.kind);
-        let side = |commit: &'a Oid| self.store.repo.commit(commit).map(|found| Side { commit, at: found.at });
+        let side = |commit: &'a Oid| {
+            self.store.repo.commit(commit).map(|found| Side {
+                commit,
+                at: found.at,
+            })
+        };
         Ok(StateDiff {
             from: side(&from.commit)?,
             to: side(&to.commit)?,

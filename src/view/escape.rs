@@ -14,12 +14,18 @@ fn markdown(line: &str) -> String {
     let mut out = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
         let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
-        let follows =
-            |word: &str| before.get(at.saturating_sub(word.len())..).is_some_and(|end| end.eq_ignore_ascii_case(word));
+        let follows = |word: &str| {
+            before
+                .get(at.saturating_sub(word.len())..)
+                .is_some_and(|end| end.eq_ignore_ascii_case(word))
+        };
         let is_joined = after.starts_with(|next: char| !next.is_whitespace());
         let is_markup = match c {
             '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '#' => true,
-            '_' => !before.ends_with(char::is_alphanumeric) || !after.starts_with(char::is_alphanumeric),
+            '_' => {
+                !before.ends_with(char::is_alphanumeric)
+                    || !after.starts_with(char::is_alphanumeric)
+            }
             '-' | '+' | '=' => at == 0,
             '.' | ')' => !is_joined && at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()),
             _ => false,
@@ -33,7 +39,9 @@ fn markdown(line: &str) -> String {
             '&' => out += "&amp;",
             _ => out.push(c),
         }
-        if is_joined && ("@#:".contains(c) || (c == '.' && follows("www")) || (c == '-' && follows("gh"))) {
+        if is_joined
+            && ("@#:".contains(c) || (c == '.' && follows("www")) || (c == '-' && follows("gh")))
+        {
             out += BREAK;
         }
     }
@@ -49,19 +57,32 @@ fn prose(line: &str) -> String {
         '&' => is_word(at + 1) || chars.get(at + 1) == Some(&'#'),
         c => "\\`*~<[|".contains(c),
     };
-    (0..chars.len()).flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]])).collect()
+    (0..chars.len())
+        .flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]]))
+        .collect()
 }
 
 /// A code span, with a fence that the text cannot close. Not for table cells, which end at any `|`.
 fn code_span(line: &str) -> String {
     let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 || line.is_empty() { " " } else { "" });
+    let (fence, space) = (
+        "`".repeat(longest + 1),
+        if longest > 0 || line.is_empty() {
+            " "
+        } else {
+            ""
+        },
+    );
     format!("{fence}{space}{line}{space}{fence}")
 }
 
 /// Safe between tags, and in a quoted attribute.
 fn html(line: &str) -> String {
-    line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
+    line.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
 }
 
 pub(super) fn add_filters(env: &mut Environment) {
@@ -75,7 +96,10 @@ pub(super) fn add_filters(env: &mut Environment) {
     ];
     for (name, escape) in filters {
         env.add_filter(name, move |text: String, max: Option<usize>| {
-            escape(&excerpt(&text, max.unwrap_or(DEFAULT_CHARS).min(MAX_COLUMNS)))
+            escape(&excerpt(
+                &text,
+                max.unwrap_or(DEFAULT_CHARS).min(MAX_COLUMNS),
+            ))
         });
     }
 }
@@ -87,17 +111,29 @@ mod tests {
     #[test]
     fn markup_is_defused_and_prose_is_left_alone() {
         for (text, expected) in [
-            ("Plain words: snake_case, a.css (深色).", "Plain words: snake_case, a.css (深色)."),
+            (
+                "Plain words: snake_case, a.css (深色).",
+                "Plain words: snake_case, a.css (深色).",
+            ),
             (r"a \| b", r"a \\\| b"),
             ("![x](y) <b> &lt;", r"!\[x\](y) &lt;b&gt; &amp;lt;"),
-            ("@team fixes #1, GH-2", r"@&#8203;team fixes \#&#8203;1, GH-&#8203;2"),
-            ("https://a.test www.a.test", "https:&#8203;//a.test www.&#8203;a.test"),
+            (
+                "@team fixes #1, GH-2",
+                r"@&#8203;team fixes \#&#8203;1, GH-&#8203;2",
+            ),
+            (
+                "https://a.test www.a.test",
+                "https:&#8203;//a.test www.&#8203;a.test",
+            ),
             ("1. _one_", r"1\. \_one\_"),
             ("- $x$", r"\- \$x\$"),
         ] {
             assert_eq!(markdown(text), expected);
         }
         assert_eq!(code_span("a`` b"), "``` a`` b ```");
-        assert_eq!(html("<a href='x'>&\""), "&lt;a href=&#39;x&#39;&gt;&amp;&quot;");
+        assert_eq!(
+            html("<a href='x'>&\""),
+            "&lt;a href=&#39;x&#39;&gt;&amp;&quot;"
+        );
     }
 }

@@ -30,7 +30,11 @@ pub struct EvidenceView {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Detail {
-    Diff { kind: &'static str, paths: Vec<RepoPath>, total_paths: usize },
+    Diff {
+        kind: &'static str,
+        paths: Vec<RepoPath>,
+        total_paths: usize,
+    },
     Whole(Fact),
 }
 
@@ -39,40 +43,81 @@ impl EvidenceView {
     pub fn fresh(evidence: Evidence) -> Self {
         let summary = evidence.fact.describe();
         let detail = match evidence.fact {
-            Fact::Diff { changes } => {
-                Detail::Diff { kind: "diff", total_paths: changes.len(), paths: first_paths(changes) }
-            }
+            Fact::Diff { changes } => Detail::Diff {
+                kind: "diff",
+                total_paths: changes.len(),
+                paths: first_paths(changes),
+            },
             fact => Detail::Whole(fact),
         };
-        let Evidence { id, grade, todo, code, at, .. } = evidence;
-        Self { evidence_id: id, grade, summary, detail, todo_id: todo, code, stale: false, stale_paths: vec![], at }
+        let Evidence {
+            id,
+            grade,
+            todo,
+            code,
+            at,
+            ..
+        } = evidence;
+        Self {
+            evidence_id: id,
+            grade,
+            summary,
+            detail,
+            todo_id: todo,
+            code,
+            stale: false,
+            stale_paths: vec![],
+            at,
+        }
     }
 }
 
 fn first_paths(changes: Vec<Change>) -> Vec<RepoPath> {
-    changes.into_iter().take(MAX_PATHS).map(|change| change.path).collect()
+    changes
+        .into_iter()
+        .take(MAX_PATHS)
+        .map(|change| change.path)
+        .collect()
 }
 
 impl View<'_> {
     /// None in a bare repository, or where the worktree cannot be read: a view still has the rest to show.
     pub(super) fn today(&self) -> Option<(Workspace<'_>, &Code)> {
         let workspace = Workspace::of(&self.store.repo).ok()?;
-        Some((workspace, self.code.get_or_init(|| workspace.observe().ok()).as_ref()?))
+        Some((
+            workspace,
+            self.code
+                .get_or_init(|| workspace.observe().ok())
+                .as_ref()?,
+        ))
     }
 
     pub fn fresh_evidence(&self, goal: &GoalState, links: &[Link]) -> Result<Vec<EvidenceView>> {
-        Ok(self.records(goal, links)?.into_iter().map(EvidenceView::fresh).collect())
+        Ok(self
+            .records(goal, links)?
+            .into_iter()
+            .map(EvidenceView::fresh)
+            .collect())
     }
 
-    pub(super) fn evidence(&self, goal: &GoalState, evidence: Vec<Evidence>) -> Result<Vec<EvidenceView>> {
+    pub(super) fn evidence(
+        &self,
+        goal: &GoalState,
+        evidence: Vec<Evidence>,
+    ) -> Result<Vec<EvidenceView>> {
         let mut views: Vec<EvidenceView> = vec![];
         for mut view in evidence.into_iter().map(EvidenceView::fresh) {
-            if let Some((workspace, today)) = self.today().filter(|(_, today)| today.at.tree != view.code.tree) {
+            if let Some((workspace, today)) = self
+                .today()
+                .filter(|(_, today)| today.at.tree != view.code.tree)
+            {
                 view.stale = true;
                 view.stale_paths = match views.last().filter(|last| last.code == view.code) {
                     Some(last) => last.stale_paths.clone(),
                     None if workspace.knows(&view.code) => {
-                        let then = self.store.code(&self.snapshot.version, &goal.goal.id, &view.code)?;
+                        let then =
+                            self.store
+                                .code(&self.snapshot.version, &goal.goal.id, &view.code)?;
                         first_paths(workspace.changes(&then, today).unwrap_or_default())
                     }
                     None => vec![],

@@ -59,15 +59,16 @@ impl Fleet {
     pub fn add(&mut self, home: &Path, view: &View) {
         let repository = home.display().to_string();
         for goal in &view.snapshot.state.goals {
-            self.attention.extend(view.attention(goal).into_iter().map(|item| Item {
-                repository: repository.clone(),
-                kind: item.kind,
-                goal_id: item.goal_id.clone(),
-                gate_id: item.gate_id,
-                todo_id: item.todo_id,
-                command: within(&repository, &item.command),
-                text: item.text,
-            }));
+            self.attention
+                .extend(view.attention(goal).into_iter().map(|item| Item {
+                    repository: repository.clone(),
+                    kind: item.kind,
+                    goal_id: item.goal_id.clone(),
+                    gate_id: item.gate_id,
+                    todo_id: item.todo_id,
+                    command: within(&repository, &item.command),
+                    text: item.text,
+                }));
             let decision = view.should_run(goal);
             self.goals.push(GoalRow {
                 repository: repository.clone(),
@@ -78,20 +79,34 @@ impl Fleet {
             });
         }
         let state_commit = Some(view.snapshot.version.commit.clone());
-        self.repositories.push(Repository { repository, state_commit, error: None, command: None });
+        self.repositories.push(Repository {
+            repository,
+            state_commit,
+            error: None,
+            command: None,
+        });
     }
 
     pub fn add_unreadable(&mut self, home: &Path, error: &impl Explain) {
         let repository = home.display().to_string();
         let command = Some(within(&repository, "loopx diagnose"));
-        self.repositories.push(Repository { repository, state_commit: None, error: Some(error.to_string()), command });
+        self.repositories.push(Repository {
+            repository,
+            state_commit: None,
+            error: Some(error.to_string()),
+            command,
+        });
     }
 
     /// The most urgent first, and finished goals last.
     pub fn cut(mut self, limit: usize) -> Self {
         self.attention.sort_by_key(|item| item.kind);
-        self.goals.sort_by_key(|goal| goal.state == RunState::Terminal);
+        self.goals
+            .sort_by_key(|goal| goal.state == RunState::Terminal);
         self.attention_total = Page::cut(&mut self.attention, limit).total;
-        Self { page: Some(Page::cut(&mut self.goals, limit)), ..self }
+        Self {
+            page: Some(Page::cut(&mut self.goals, limit)),
+            ..self
+        }
     }
 }

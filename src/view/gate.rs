@@ -75,9 +75,13 @@ fn next_command(goal: &GoalState, gate: &Gate, status: GateStatus) -> Option<Str
         (Stake::Question { options }, GateStatus::Open) if options.is_empty() => {
             Some(format!("loopx gate answer {id} --text 'Your answer'"))
         }
-        (Stake::Question { .. }, GateStatus::Open) => Some(format!("loopx gate answer {id} --option 1")),
+        (Stake::Question { .. }, GateStatus::Open) => {
+            Some(format!("loopx gate answer {id} --option 1"))
+        }
         (_, GateStatus::Open) => Some(format!("loopx gate approve {id}")),
-        _ => effect::pending(goal).any(|pending| pending.id == gate.id).then(|| format!("loopx gate exec {id}")),
+        _ => effect::pending(goal)
+            .any(|pending| pending.id == gate.id)
+            .then(|| format!("loopx gate exec {id}")),
     }
 }
 
@@ -102,43 +106,86 @@ impl<'a> View<'a> {
 
     /// Open gates first, oldest first; then the rest, newest first.
     pub fn gates(&self, goals: &'a [GoalState], status: Option<GateStatus>) -> Vec<GateRow<'a>> {
-        let mut rows: Vec<GateRow> =
-            goals.iter().flat_map(|goal| goal.gates.iter().map(|gate| self.gate_row(goal, gate))).collect();
+        let mut rows: Vec<GateRow> = goals
+            .iter()
+            .flat_map(|goal| goal.gates.iter().map(|gate| self.gate_row(goal, gate)))
+            .collect();
         rows.retain(|row| status.is_none_or(|status| row.status == status));
         rows.sort_by_key(|row| {
-            if row.status == GateStatus::Open { Ok(row.asked_at) } else { Err(std::cmp::Reverse(row.asked_at)) }
+            if row.status == GateStatus::Open {
+                Ok(row.asked_at)
+            } else {
+                Err(std::cmp::Reverse(row.asked_at))
+            }
         });
         rows
     }
 
     /// Today's HEAD, if the gate has a command that has not started and would not run on it.
     pub(super) fn moved_head(&self, goal: &GoalState, gate: &Gate) -> Option<Oid> {
-        let Stake::Command { command, code, .. } = &gate.stake else { return None };
-        let bound = goal.answer(gate).map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
+        let Stake::Command { command, code, .. } = &gate.stake else {
+            return None;
+        };
+        let bound = goal
+            .answer(gate)
+            .map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
         let depends_on_head = !self.is_past
             && effect::latest(goal, gate.id).is_none()
             && !bound.is_some_and(|commit| effect::names(command, commit));
-        depends_on_head.then(|| self.store.repo.resolve("HEAD")).flatten().filter(|head| Some(head) != bound)
+        depends_on_head
+            .then(|| self.store.repo.resolve("HEAD"))
+            .flatten()
+            .filter(|head| Some(head) != bound)
     }
 
     pub fn gate(&self, goal: &'a GoalState, gate: &'a Gate) -> Result<GateView<'a>> {
         let row = self.gate_row(goal, gate);
-        let blocked: Vec<&Todo> = gate.blocks.iter().take(MAX_SHOWN).filter_map(|id| goal.todo(*id).ok()).collect();
-        let links: Vec<Link> = blocked.iter().flat_map(|todo| last(&todo.evidence, 4)).copied().collect();
+        let blocked: Vec<&Todo> = gate
+            .blocks
+            .iter()
+            .take(MAX_SHOWN)
+            .filter_map(|id| goal.todo(*id).ok())
+            .collect();
+        let links: Vec<Link> = blocked
+            .iter()
+            .flat_map(|todo| last(&todo.evidence, 4))
+            .copied()
+            .collect();
         let evidence = match last(&links, MAX_SHOWN) {
-            [] => self.latest(goal, Shelf::Evidence, 4)?.into_iter().rev().collect(),
+            [] => self
+                .latest(goal, Shelf::Evidence, 4)?
+                .into_iter()
+                .rev()
+                .collect(),
             links => self.records(goal, links)?,
         };
-        let tried: Vec<Link> =
-            blocked.iter().flat_map(|todo| &todo.notes).filter(|link| link.shelf == Shelf::Tried).copied().collect();
+        let tried: Vec<Link> = blocked
+            .iter()
+            .flat_map(|todo| &todo.notes)
+            .filter(|link| link.shelf == Shelf::Tried)
+            .copied()
+            .collect();
         let mut view = GateView {
-            blocked_todos: blocked.iter().map(|todo| Blocked { todo_id: todo.id, text: &todo.text }).collect(),
+            blocked_todos: blocked
+                .iter()
+                .map(|todo| Blocked {
+                    todo_id: todo.id,
+                    text: &todo.text,
+                })
+                .collect(),
             would_be: None,
             judged: None,
             moved_head: None,
             in_doubt: None,
             rejected_before: None,
-            receipt: effect::latest(goal, if let Stake::Outcome { of } = gate.stake { of } else { gate.id }),
+            receipt: effect::latest(
+                goal,
+                if let Stake::Outcome { of } = gate.stake {
+                    of
+                } else {
+                    gate.id
+                },
+            ),
             turns: vec![],
             tried: self.records(goal, last(&tried, MAX_SHOWN))?,
             evidence: self.evidence(goal, evidence)?,
@@ -146,24 +193,39 @@ impl<'a> View<'a> {
         };
         match &gate.stake {
             Stake::Grant { proposal } => {
-                view.would_be = kernel::goal::granted(proposal, &goal.goal).ok().map(|granted| Granted {
-                    quota: quota::budget(&self.snapshot.state, &GoalState::new(granted.clone()), self.now),
-                    terms: granted.into(),
-                });
+                view.would_be = kernel::goal::granted(proposal, &goal.goal)
+                    .ok()
+                    .map(|granted| Granted {
+                        quota: quota::budget(
+                            &self.snapshot.state,
+                            &GoalState::new(granted.clone()),
+                            self.now,
+                        ),
+                        terms: granted.into(),
+                    });
             }
             Stake::Audit { .. } => view.judged = Some(goal.goal.clone().into()),
             Stake::Outcome { of } => view.in_doubt = goal.gate(*of).ok().map(|gate| &gate.stake),
             Stake::Stall => {
-                view.turns = blocked.first().map(|todo| self.turns(goal, todo, 5)).transpose()?.unwrap_or_default()
+                view.turns = blocked
+                    .first()
+                    .map(|todo| self.turns(goal, todo, 5))
+                    .transpose()?
+                    .unwrap_or_default()
             }
             Stake::Command { command, .. } => {
-                view.moved_head = view.row.next_command.as_ref().and_then(|_| self.moved_head(goal, gate));
+                view.moved_head = view
+                    .row
+                    .next_command
+                    .as_ref()
+                    .and_then(|_| self.moved_head(goal, gate));
                 let same = goal.gates.iter().filter(|other| {
                     other.id != gate.id
                         && matches!(&other.stake, Stake::Command { command: theirs, .. } if theirs == command)
                 });
-                view.rejected_before =
-                    same.filter_map(|other| goal.answer(other)).rfind(|answer| answer.verdict == Verdict::Rejected);
+                view.rejected_before = same
+                    .filter_map(|other| goal.answer(other))
+                    .rfind(|answer| answer.verdict == Verdict::Rejected);
             }
             _ => {}
         }

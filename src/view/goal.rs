@@ -87,7 +87,10 @@ impl Counts {
                 Status::Superseded => &mut counts.superseded,
             } += 1;
         }
-        Self { total: counts.open + counts.blocked + counts.deferred + counts.done, ..counts }
+        Self {
+            total: counts.open + counts.blocked + counts.deferred + counts.done,
+            ..counts
+        }
     }
 }
 

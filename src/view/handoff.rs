@@ -14,8 +14,17 @@ use crate::model::*;
 use crate::store::Result;
 
 /// Items in a list and characters in an item, tried in turn until the handoff fits.
-const SIZES: [(usize, usize); 9] =
-    [(12, 600), (10, 400), (8, 300), (6, 240), (4, 200), (3, 160), (2, 140), (2, 90), (1, 50)];
+const SIZES: [(usize, usize); 9] = [
+    (12, 600),
+    (10, 400),
+    (8, 300),
+    (6, 240),
+    (4, 200),
+    (3, 160),
+    (2, 140),
+    (2, 90),
+    (1, 50),
+];
 /// Decisions and failed approaches get twice the room of other lists.
 const MAX_ITEMS_SHOWN: usize = SIZES[0].0 * 2;
 /// More than there are agents at work side by side.
@@ -44,7 +53,10 @@ impl<T> FromIterator<T> for Listing<T> {
     fn from_iter<I: IntoIterator<Item = T>>(all: I) -> Self {
         let mut all = all.into_iter();
         let first: Vec<T> = all.by_ref().take(MAX_ITEMS_SHOWN).collect();
-        Self { total: first.len() + all.count(), first }
+        Self {
+            total: first.len() + all.count(),
+            first,
+        }
     }
 }
 
@@ -119,16 +131,33 @@ struct Proof {
 /// only in its numbers is routine, and comes after all the rest.
 fn by_need(notes: Vec<Note>, in_hand: &[TodoId]) -> Listing<Placed> {
     let mut shapes = HashSet::new();
-    let is_new = |place: &usize| shapes.insert(notes[*place].text.gist().replace(char::is_numeric, ""));
+    let is_new =
+        |place: &usize| shapes.insert(notes[*place].text.gist().replace(char::is_numeric, ""));
     let (distinct, routine): (Vec<usize>, Vec<usize>) = (0..notes.len()).rev().partition(is_new);
-    let near: Vec<&usize> =
-        distinct.iter().filter(|place| notes[**place].todo.is_some_and(|todo| in_hand.contains(&todo))).collect();
+    let near: Vec<&usize> = distinct
+        .iter()
+        .filter(|place| {
+            notes[**place]
+                .todo
+                .is_some_and(|todo| in_hand.contains(&todo))
+        })
+        .collect();
     let rounds = distinct.iter().zip(distinct.iter().rev()).enumerate();
-    let order = rounds.flat_map(|(round, (latest, first))| [Some(latest), Some(first), near.get(round).copied()]);
+    let order = rounds
+        .flat_map(|(round, (latest, first))| [Some(latest), Some(first), near.get(round).copied()]);
     let mut taken = HashSet::new();
-    let chosen = order.flatten().chain(&routine).filter(|place| taken.insert(**place)).take(MAX_ITEMS_SHOWN);
+    let chosen = order
+        .flatten()
+        .chain(&routine)
+        .filter(|place| taken.insert(**place))
+        .take(MAX_ITEMS_SHOWN);
     Listing {
-        first: chosen.map(|place| Placed { place: *place, note: notes[*place].clone() }).collect(),
+        first: chosen
+            .map(|place| Placed {
+                place: *place,
+                note: notes[*place].clone(),
+            })
+            .collect(),
         total: notes.len(),
     }
 }
@@ -153,29 +182,74 @@ impl<'a> View<'a> {
     }
 
     /// The handoff around one record, which in a dry run is only rehearsed.
-    pub fn handoff_of(&self, goal: &'a GoalState, id: HandoffId, identity: &str) -> Result<HandoffView> {
-        let rehearsed = self.snapshot.version.rehearsed.iter().filter_map(|(_, record)| match record {
-            Addition::Handoff(handoff) => Some((**handoff).clone()),
-            _ => None,
-        });
-        self.handoff_from(goal, rehearsed.chain(self.handoffs(goal)?).find(|handoff| handoff.id == id), identity)
+    pub fn handoff_of(
+        &self,
+        goal: &'a GoalState,
+        id: HandoffId,
+        identity: &str,
+    ) -> Result<HandoffView> {
+        let rehearsed =
+            self.snapshot
+                .version
+                .rehearsed
+                .iter()
+                .filter_map(|(_, record)| match record {
+                    Addition::Handoff(handoff) => Some((**handoff).clone()),
+                    _ => None,
+                });
+        self.handoff_from(
+            goal,
+            rehearsed
+                .chain(self.handoffs(goal)?)
+                .find(|handoff| handoff.id == id),
+            identity,
+        )
     }
 
-    fn handoff_from(&self, goal: &'a GoalState, prepared: Option<Handoff>, identity: &str) -> Result<HandoffView> {
+    fn handoff_from(
+        &self,
+        goal: &'a GoalState,
+        prepared: Option<Handoff>,
+        identity: &str,
+    ) -> Result<HandoffView> {
         let (board, run) = (self.board(goal), self.should_run(goal));
-        let fresh = prepared.as_ref().filter(|handoff| !is_outdated(goal, handoff));
+        let fresh = prepared
+            .as_ref()
+            .filter(|handoff| !is_outdated(goal, handoff));
         let today = self.today().map(|(_, code)| &code.at);
         // A turn that was settled or lost since has left the handoff behind too.
-        let handed = fresh.filter(|handoff| handoff.todo.is_none() || handoff::open_turn(goal, handoff).is_some());
+        let handed = fresh.filter(|handoff| {
+            handoff.todo.is_none() || handoff::open_turn(goal, handoff).is_some()
+        });
         let to_adopt = handed.is_some_and(|handoff| handoff::is_waiting(goal, handoff));
-        let code = handed.filter(|handoff| to_adopt || handoff.todo.is_none()).map(|handoff| &handoff.code).or(today);
-        let focus = handed.and_then(|handoff| handoff.todo).or(run.selected_todo.as_ref().map(|todo| todo.todo_id));
-        let focus = focus.and_then(|id| goal.todo(id).ok()).or_else(|| goal.claims().map(|(todo, _)| todo).next());
-        let in_hand: Vec<TodoId> = focus.iter().flat_map(|todo| todo.after.iter().chain([&todo.id])).copied().collect();
+        let code = handed
+            .filter(|handoff| to_adopt || handoff.todo.is_none())
+            .map(|handoff| &handoff.code)
+            .or(today);
+        let focus = handed
+            .and_then(|handoff| handoff.todo)
+            .or(run.selected_todo.as_ref().map(|todo| todo.todo_id));
+        let focus = focus
+            .and_then(|id| goal.todo(id).ok())
+            .or_else(|| goal.claims().map(|(todo, _)| todo).next());
+        let in_hand: Vec<TodoId> = focus
+            .iter()
+            .flat_map(|todo| todo.after.iter().chain([&todo.id]))
+            .copied()
+            .collect();
         let notes = |shelf| -> Result<Listing<Placed>> {
-            Ok(by_need(self.latest(goal, shelf, usize::MAX)?.into_iter().rev().collect(), &in_hand))
+            Ok(by_need(
+                self.latest(goal, shelf, usize::MAX)?
+                    .into_iter()
+                    .rev()
+                    .collect(),
+                &in_hand,
+            ))
         };
-        let others = board.queue().into_iter().filter(|todo| focus.is_none_or(|focus| focus.id != todo.id));
+        let others = board
+            .queue()
+            .into_iter()
+            .filter(|todo| focus.is_none_or(|focus| focus.id != todo.id));
         let briefing = Briefing {
             goal: &goal.goal,
             several_goals: self.snapshot.state.goals.len() > 1,
@@ -207,7 +281,11 @@ impl<'a> View<'a> {
     }
 
     fn focus(&self, goal: &'a GoalState, todo: &'a Todo) -> Result<Focus<'a>> {
-        let notes = todo.notes.iter().rev().filter(|link| link.shelf == Shelf::Notes);
+        let notes = todo
+            .notes
+            .iter()
+            .rev()
+            .filter(|link| link.shelf == Shelf::Notes);
         Ok(Focus {
             todo,
             lease: self.lease(goal, todo),
@@ -222,20 +300,31 @@ impl<'a> View<'a> {
 
     /// Newest first.
     fn done(&self, goal: &'a GoalState, today: Option<&CodeRef>) -> Result<Listing<Done<'a>>> {
-        let mut todos: Vec<_> =
-            goal.todos.heads().filter(|head| head.is_work() && head.status == Status::Done).collect();
+        let mut todos: Vec<_> = goal
+            .todos
+            .heads()
+            .filter(|head| head.is_work() && head.status == Status::Done)
+            .collect();
         todos.sort_unstable_by_key(|head| Reverse((head.closed_at, head.rank)));
         let mut first = vec![];
-        for todo in todos.iter().take(SIZES[0].0).filter_map(|head| goal.todo(head.id).ok()) {
+        for todo in todos
+            .iter()
+            .take(SIZES[0].0)
+            .filter_map(|head| goal.todo(head.id).ok())
+        {
             let receipt: Option<Receipt> = self.records(goal, last(&todo.turns, 1))?.pop();
-            let evidence: Vec<Evidence> = self.records(goal, receipt.iter().flat_map(|receipt| &receipt.evidence))?;
-            let evidence = evidence.into_iter().min_by_key(|evidence| Reverse(evidence.grade)).map(|evidence| Proof {
-                id: evidence.id,
-                grade: evidence.grade,
-                summary: evidence.fact.describe(),
-                stale: today.is_some_and(|today| today.tree != evidence.code.tree),
-                code: evidence.code,
-            });
+            let evidence: Vec<Evidence> =
+                self.records(goal, receipt.iter().flat_map(|receipt| &receipt.evidence))?;
+            let evidence = evidence
+                .into_iter()
+                .min_by_key(|evidence| Reverse(evidence.grade))
+                .map(|evidence| Proof {
+                    id: evidence.id,
+                    grade: evidence.grade,
+                    summary: evidence.fact.describe(),
+                    stale: today.is_some_and(|today| today.tree != evidence.code.tree),
+                    code: evidence.code,
+                });
             first.push(Done {
                 todo_id: todo.id,
                 text: &todo.text,
@@ -243,6 +332,9 @@ impl<'a> View<'a> {
                 evidence,
             });
         }
-        Ok(Listing { first, total: todos.len() })
+        Ok(Listing {
+            first,
+            total: todos.len(),
+        })
     }
 }

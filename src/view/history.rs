@@ -29,7 +29,10 @@ pub struct Filter<'a> {
 
 impl Filter<'_> {
     fn is_empty(&self) -> bool {
-        let about = self.goal.is_some() || self.todo.is_some() || self.gate.is_some() || self.words.is_some();
+        let about = self.goal.is_some()
+            || self.todo.is_some()
+            || self.gate.is_some()
+            || self.words.is_some();
         !about && self.ops.is_empty() && self.by.is_none() && self.since.or(self.until).is_none()
     }
 
@@ -40,7 +43,8 @@ impl Filter<'_> {
                 .flatten()
                 .any(|text| text.to_lowercase().contains(words))
         };
-        self.goal.is_none_or(|goal| story.goal_id.as_ref() == Some(goal))
+        self.goal
+            .is_none_or(|goal| story.goal_id.as_ref() == Some(goal))
             && self.gate.is_none_or(|gate| story.gate_id == Some(gate))
             && (self.ops.is_empty() || story.op.is_some_and(|op| self.ops.contains(&op)))
             && (self.by.is_none() || story.agent_id == self.by)
@@ -78,11 +82,21 @@ impl View<'_> {
         // With several clocks, a commit that looks too old may have newer ones behind it.
         let is_shared = self.snapshot.state.settings.sharing.is_some();
         let skew = if is_shared { MAX_SKEW } else { Span::default() };
-        let start = filter.since.max(filter.todo.filter(|_| is_shared).map(|todo| todo.created_at));
+        let start = filter.since.max(
+            filter
+                .todo
+                .filter(|_| is_shared)
+                .map(|todo| todo.created_at),
+        );
         let mut log = self.store.repo.log(&version.commit);
         // Counted from the tip, since a walk from the commit itself would miss the other side of a merge.
-        let is_cursor = |commit: Result<Commit>| commit.is_ok_and(|it| Some(it.id) == filter.before);
-        let skipped = filter.before.as_ref().and_then(|_| log.position(is_cursor)).map_or(0, |at| at + 1);
+        let is_cursor =
+            |commit: Result<Commit>| commit.is_ok_and(|it| Some(it.id) == filter.before);
+        let skipped = filter
+            .before
+            .as_ref()
+            .and_then(|_| log.position(is_cursor))
+            .map_or(0, |at| at + 1);
         for commit in log {
             let commit = commit?;
             let story = &commit.story;
@@ -92,31 +106,52 @@ impl View<'_> {
                     && story.todo_id.is_none_or(|id| id == todo.id)
                     && commit.at.seconds() == todo.created_at.seconds()
             };
-            let is_origin = filter.todo.is_some_and(|todo| added(todo) && story.todo_id == Some(todo.id));
+            let is_origin = filter
+                .todo
+                .is_some_and(|todo| added(todo) && story.todo_id == Some(todo.id));
             if start.is_some_and(|start| (commit.at + skew).seconds() < start.seconds()) {
                 break;
-            } else if filter.since.is_some_and(|since| commit.at.seconds() < since.seconds()) {
+            } else if filter
+                .since
+                .is_some_and(|since| commit.at.seconds() < since.seconds())
+            {
                 continue;
             }
             past_page += usize::from(is_full(&events));
             if filter.admits(story, commit.at)
-                && filter.todo.is_none_or(|todo| story.todo_id == Some(todo.id) || added(todo))
+                && filter
+                    .todo
+                    .is_none_or(|todo| story.todo_id == Some(todo.id) || added(todo))
             {
                 total += 1;
                 if !is_full(&events) {
-                    events.push(Event { commit: commit.id, story: commit.story, at: commit.at });
+                    events.push(Event {
+                        commit: commit.id,
+                        story: commit.story,
+                        at: commit.at,
+                    });
                 }
             }
-            if (is_origin && !is_shared) || (unfiltered && is_full(&events)) || past_page >= MAX_COUNTED {
+            if (is_origin && !is_shared)
+                || (unfiltered && is_full(&events))
+                || past_page >= MAX_COUNTED
+            {
                 break;
             }
         }
-        let total = if unfiltered { version.length.saturating_sub(skipped) } else { total };
+        let total = if unfiltered {
+            version.length.saturating_sub(skipped)
+        } else {
+            total
+        };
         let total_is_lower_bound = past_page >= MAX_COUNTED;
         let truncated = total > events.len() || total_is_lower_bound;
         Ok(History {
             page: Page { total, truncated },
-            next_before: events.last().filter(|_| truncated).map(|event| event.commit.clone()),
+            next_before: events
+                .last()
+                .filter(|_| truncated)
+                .map(|event| event.commit.clone()),
             events,
             total_is_lower_bound,
         })

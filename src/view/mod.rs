@@ -49,11 +49,27 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(store: &'a Store, snapshot: &'a Snapshot, caller: &'a Caller, now: Time) -> Self {
-        Self { store, snapshot, caller, now, code: OnceCell::new(), is_past: false }
+        Self {
+            store,
+            snapshot,
+            caller,
+            now,
+            code: OnceCell::new(),
+            is_past: false,
+        }
     }
 
-    pub fn of_past(store: &'a Store, snapshot: &'a Snapshot, caller: &'a Caller, then: Time) -> Self {
-        Self { code: None.into(), is_past: true, ..Self::new(store, snapshot, caller, then) }
+    pub fn of_past(
+        store: &'a Store,
+        snapshot: &'a Snapshot,
+        caller: &'a Caller,
+        then: Time,
+    ) -> Self {
+        Self {
+            code: None.into(),
+            is_past: true,
+            ..Self::new(store, snapshot, caller, then)
+        }
     }
 
     pub fn overrides(&self) -> overrides::Overrides {
@@ -64,12 +80,18 @@ impl<'a> View<'a> {
         Board::new(&self.snapshot.state, goal, self.caller, self.now)
     }
 
-    fn records<'l, T: Record>(&self, goal: &GoalState, links: impl IntoIterator<Item = &'l Link>) -> Result<Vec<T>> {
-        self.store.records(&self.snapshot.version, &goal.goal.id, links)
+    fn records<'l, T: Record>(
+        &self,
+        goal: &GoalState,
+        links: impl IntoIterator<Item = &'l Link>,
+    ) -> Result<Vec<T>> {
+        self.store
+            .records(&self.snapshot.version, &goal.goal.id, links)
     }
 
     fn latest<T: Dated>(&self, goal: &GoalState, shelf: Shelf, limit: usize) -> Result<Vec<T>> {
-        self.store.latest(&self.snapshot.version, &goal.goal.id, shelf, limit)
+        self.store
+            .latest(&self.snapshot.version, &goal.goal.id, shelf, limit)
     }
 }
 
@@ -85,6 +107,9 @@ impl Page {
     pub fn cut<T>(items: &mut Vec<T>, limit: usize) -> Self {
         let total = items.len();
         items.truncate(if limit == 0 { total } else { limit });
-        Self { total, truncated: items.len() < total }
+        Self {
+            total,
+            truncated: items.len() < total,
+        }
     }
 }

@@ -34,7 +34,9 @@ const MAX_DEPTH: usize = 100;
 
 impl Template {
     pub fn is_overridable(self) -> bool {
-        OVERRIDABLE.iter().any(|listed| listed.name() == self.name())
+        OVERRIDABLE
+            .iter()
+            .any(|listed| listed.name() == self.name())
     }
 
     /// Where its override goes, from the top of the worktree.
@@ -54,22 +56,36 @@ pub struct Broken {
 
 impl Broken {
     fn new(template: Template, problem: impl ToString) -> Self {
-        Self { template, line: None, problem: problem.to_string() }
+        Self {
+            template,
+            line: None,
+            problem: problem.to_string(),
+        }
     }
 
     fn from_engine(template: Template, error: &minijinja::Error) -> Self {
         let problem = match (error.kind(), error.detail()) {
             (minijinja::ErrorKind::OutOfFuel, _) => format!("it takes more than {MAX_STEPS} steps"),
-            (minijinja::ErrorKind::WriteFailure, _) => format!("it prints more than {} MB", MAX_OUTPUT_BYTES >> 20),
+            (minijinja::ErrorKind::WriteFailure, _) => {
+                format!("it prints more than {} MB", MAX_OUTPUT_BYTES >> 20)
+            }
             (kind, Some(detail)) => format!("{kind}: {detail}"),
             (kind, None) => kind.to_string(),
         };
-        let line = error.line().filter(|_| error.name() == Some(&template.override_path()));
-        Self { template, line, problem }
+        let line = error
+            .line()
+            .filter(|_| error.name() == Some(&template.override_path()));
+        Self {
+            template,
+            line,
+            problem,
+        }
     }
 
     pub fn warning(&self) -> String {
-        format!("warning: {self}. The built-in wording is used until that file is mended or removed.\n")
+        format!(
+            "warning: {self}. The built-in wording is used until that file is mended or removed.\n"
+        )
     }
 }
 
@@ -97,38 +113,70 @@ pub struct Overrides {
 
 impl Overrides {
     pub fn of(repo: &Repo) -> Self {
-        Self { top: repo.top.clone() }
+        Self {
+            top: repo.top.clone(),
+        }
     }
 
     /// The file that stands in a template's place, whether or not it may.
     pub fn file(&self, template: Template) -> Option<PathBuf> {
-        Some(self.top.as_ref()?.join(template.override_path())).filter(|file| file.symlink_metadata().is_ok())
+        Some(self.top.as_ref()?.join(template.override_path()))
+            .filter(|file| file.symlink_metadata().is_ok())
     }
 
     fn read(&self, template: Template) -> Result<Option<String>, Broken> {
-        let Some(file) = template.is_overridable().then(|| self.file(template)).flatten() else { return Ok(None) };
+        let Some(file) = template
+            .is_overridable()
+            .then(|| self.file(template))
+            .flatten()
+        else {
+            return Ok(None);
+        };
         // A link could put any file of the user's into a packet, and a pipe would never end.
         if !file.is_file() || !file.canonicalize().is_ok_and(|real| real == file) {
-            return Err(Broken::new(template, "it must be a plain file, with no symbolic link on the way"));
+            return Err(Broken::new(
+                template,
+                "it must be a plain file, with no symbolic link on the way",
+            ));
         }
-        let bytes = std::fs::File::open(file).and_then(|file| files::read_bounded(file, MAX_FILE_BYTES));
-        let bytes = bytes.map_err(|error| Broken::new(template, error))?;
         let bytes =
-            bytes.ok_or_else(|| Broken::new(template, format!("it is larger than {} KB", MAX_FILE_BYTES >> 10)))?;
+            std::fs::File::open(file).and_then(|file| files::read_bounded(file, MAX_FILE_BYTES));
+        let bytes = bytes.map_err(|error| Broken::new(template, error))?;
+        let bytes = bytes.ok_or_else(|| {
+            Broken::new(
+                template,
+                format!("it is larger than {} KB", MAX_FILE_BYTES >> 10),
+            )
+        })?;
         let text = decode(&bytes).map_err(|invalid| Broken::new(template, invalid))?;
         if text.trim().is_empty() {
             return Err(Broken::new(template, "it is empty"));
         }
         // Unseen spaces after a tag would keep its line in the output.
-        let lines = text.split('\n').map(|line| if line.trim_end().ends_with("%}") { line.trim_end() } else { line });
+        let lines = text.split('\n').map(|line| {
+            if line.trim_end().ends_with("%}") {
+                line.trim_end()
+            } else {
+                line
+            }
+        });
         Ok(Some(lines.collect::<Vec<_>>().join("\n")))
     }
 
     /// The override goes by its path, so that it can include the built-in template by name.
-    fn load(&self, template: Template, screen: Screen) -> Result<Option<Environment<'static>>, Broken> {
-        let Some(source) = self.read(template)? else { return Ok(None) };
+    fn load(
+        &self,
+        template: Template,
+        screen: Screen,
+    ) -> Result<Option<Environment<'static>>, Broken> {
+        let Some(source) = self.read(template)? else {
+            return Ok(None);
+        };
         // With no colour, every escape in the output is the file's own, and can go.
-        let mut env = environment(Screen { colour: false, ..screen });
+        let mut env = environment(Screen {
+            colour: false,
+            ..screen
+        });
         env.set_fuel(Some(MAX_STEPS));
         env.set_recursion_limit(MAX_DEPTH);
         env.add_template_owned(template.override_path(), source)
@@ -148,12 +196,16 @@ impl Overrides {
         value: &impl Serialize,
         screen: Screen,
     ) -> Result<Option<String>, Broken> {
-        let Some(env) = self.load(template, screen)? else { return Ok(None) };
+        let Some(env) = self.load(template, screen)? else {
+            return Ok(None);
+        };
         let mut out = Capped(vec![]);
         env.get_template(&template.override_path())
             .and_then(|own| own.render_captured_to(Serde(value), &mut out).map(drop))
             .map_err(|error| Broken::from_engine(template, &error))?;
-        Ok(Some(printable(&String::from_utf8_lossy(&out.0)).into_owned()))
+        Ok(Some(
+            printable(&String::from_utf8_lossy(&out.0)).into_owned(),
+        ))
     }
 
     /// For text that travels, as a packet does: a broken override is reported at the end of the built-in wording.

@@ -99,13 +99,27 @@ fn newest_first<T>(mut items: Vec<T>) -> Vec<T> {
 impl<'a> View<'a> {
     pub fn packet(&self, goal: &'a GoalState, todo: &'a Todo, finish: Finish) -> Result<String> {
         let of_shelf = |shelf| -> Result<Vec<Note>> {
-            self.records(goal, todo.notes.iter().rev().filter(|link| link.shelf == shelf).take(MAX_ITEMS_READ))
+            self.records(
+                goal,
+                todo.notes
+                    .iter()
+                    .rev()
+                    .filter(|link| link.shelf == shelf)
+                    .take(MAX_ITEMS_READ),
+            )
         };
         let mut tried = of_shelf(Shelf::Tried)?;
         let elsewhere = self.latest::<Note>(goal, Shelf::Tried, MAX_ITEMS_READ)?;
-        tried.extend(elsewhere.into_iter().filter(|note| !todo.notes.contains(&note.link())));
+        tried.extend(
+            elsewhere
+                .into_iter()
+                .filter(|note| !todo.notes.contains(&note.link())),
+        );
         let (missing, findings) = self.dependencies(goal, todo)?;
-        let handoffs = self.handoffs(goal)?.into_iter().filter(|handoff| handoff.todo == Some(todo.id));
+        let handoffs = self
+            .handoffs(goal)?
+            .into_iter()
+            .filter(|handoff| handoff.todo == Some(todo.id));
         let packet = Packet {
             goal: &goal.goal,
             todo,
@@ -113,8 +127,14 @@ impl<'a> View<'a> {
             decision: Action::on(todo),
             finish,
             handoff: handoffs.max_by_key(|handoff| handoff.rank),
-            last_success: self.records::<Receipt>(goal, &todo.last_success)?.pop().map(Into::into),
-            last_failure: self.records::<Receipt>(goal, &todo.last_failure)?.pop().map(Into::into),
+            last_success: self
+                .records::<Receipt>(goal, &todo.last_success)?
+                .pop()
+                .map(Into::into),
+            last_failure: self
+                .records::<Receipt>(goal, &todo.last_failure)?
+                .pop()
+                .map(Into::into),
             watched: match todo.resume_when {
                 Some(Condition::MonitorChanged { monitor, .. }) => goal.todo(monitor).ok(),
                 _ => None,
@@ -125,7 +145,10 @@ impl<'a> View<'a> {
             strays: todo.strays.iter().map(|stray| &stray.change.path).collect(),
             failures: self.failures(goal, todo)?,
             missing,
-            answers: answers(goal, Some(todo)).into_iter().take(MAX_ITEMS_READ).collect(),
+            answers: answers(goal, Some(todo))
+                .into_iter()
+                .take(MAX_ITEMS_READ)
+                .collect(),
             turns: newest_first(self.turns(goal, todo, 3)?),
             tried,
             notes: of_shelf(Shelf::Notes)?,
@@ -136,10 +159,23 @@ impl<'a> View<'a> {
     }
 
     /// The text at the first of the sizes that fits the limit.
-    pub(super) fn fitted(&self, template: Template, value: &impl Serialize, sizes: &[(usize, usize)]) -> String {
+    pub(super) fn fitted(
+        &self,
+        template: Template,
+        value: &impl Serialize,
+        sizes: &[(usize, usize)],
+    ) -> String {
         let mut text = String::new();
         for &(items, chars) in sizes {
-            text = self.overrides().render(template, &AtSize { items, chars, value }, Screen::PLAIN);
+            text = self.overrides().render(
+                template,
+                &AtSize {
+                    items,
+                    chars,
+                    value,
+                },
+                Screen::PLAIN,
+            );
             if text.chars().count() <= MAX_CHARS {
                 break;
             }
@@ -157,26 +193,49 @@ impl<'a> View<'a> {
                 .collect());
         }
         let recent: Vec<Evidence> = self.records(goal, last(&todo.evidence, MAX_ITEMS_READ))?;
-        let last_run = recent
-            .into_iter()
-            .rev()
-            .find_map(|evidence| if let Fact::Check(run) = evidence.fact { Some(run) } else { None });
+        let last_run = recent.into_iter().rev().find_map(|evidence| {
+            if let Fact::Check(run) = evidence.fact {
+                Some(run)
+            } else {
+                None
+            }
+        });
         Ok(last_run.filter(Run::objects).into_iter().collect())
     }
 
-    pub(super) fn dependencies(&self, goal: &'a GoalState, todo: &Todo) -> Result<(Vec<Missing>, Vec<Finding<'a>>)> {
+    pub(super) fn dependencies(
+        &self,
+        goal: &'a GoalState,
+        todo: &Todo,
+    ) -> Result<(Vec<Missing>, Vec<Finding<'a>>)> {
         let (mut missing, mut findings) = (vec![], vec![]);
         let board = self.board(goal);
-        let mut done: Vec<&Todo> =
-            todo.after.iter().flat_map(|id| board.lineage(*id)).filter(|other| other.status == Status::Done).collect();
+        let mut done: Vec<&Todo> = todo
+            .after
+            .iter()
+            .flat_map(|id| board.lineage(*id))
+            .filter(|other| other.status == Status::Done)
+            .collect();
         done.sort_by_key(|other| std::cmp::Reverse(other.closed_at));
         for other in done.into_iter().take(MAX_ITEMS_READ) {
-            let evidence: Vec<Evidence> = self.records(goal, last(&other.evidence, MAX_ITEMS_READ))?;
-            let asserted = evidence.iter().all(|evidence| evidence.grade == Grade::Asserted);
-            let summary = self.turns(goal, other, 1)?.pop().and_then(|turn| turn.summary);
-            findings.extend(summary.map(|summary| Finding { text: &other.text, summary, asserted }));
+            let evidence: Vec<Evidence> =
+                self.records(goal, last(&other.evidence, MAX_ITEMS_READ))?;
+            let asserted = evidence
+                .iter()
+                .all(|evidence| evidence.grade == Grade::Asserted);
+            let summary = self
+                .turns(goal, other, 1)?
+                .pop()
+                .and_then(|turn| turn.summary);
+            findings.extend(summary.map(|summary| Finding {
+                text: &other.text,
+                summary,
+                asserted,
+            }));
             for evidence in evidence.iter().rev() {
-                let Fact::Diff { changes } = &evidence.fact else { continue };
+                let Fact::Diff { changes } = &evidence.fact else {
+                    continue;
+                };
                 let paths = self.absent(goal, todo, changes)?;
                 if !paths.is_empty() {
                     missing.push(Missing {
@@ -192,27 +251,53 @@ impl<'a> View<'a> {
     }
 
     /// The paths that are still as they were before these changes. Any other content may be later work on top.
-    fn absent<'c>(&self, goal: &GoalState, todo: &Todo, changes: &'c [Change]) -> Result<Vec<&'c RepoPath>> {
-        let Ok(workspace) = crate::workspace::Workspace::of(&self.store.repo) else { return Ok(vec![]) };
+    fn absent<'c>(
+        &self,
+        goal: &GoalState,
+        todo: &Todo,
+        changes: &'c [Change],
+    ) -> Result<Vec<&'c RepoPath>> {
+        let Ok(workspace) = crate::workspace::Workspace::of(&self.store.repo) else {
+            return Ok(vec![]);
+        };
         let at_claim = todo
             .claim
             .as_ref()
-            .map(|claim| self.store.code(&self.snapshot.version, &goal.goal.id, &claim.code))
+            .map(|claim| {
+                self.store
+                    .code(&self.snapshot.version, &goal.goal.id, &claim.code)
+            })
             .transpose()?;
-        let Some(code) = at_claim.as_ref().or_else(|| self.today().map(|(_, code)| code)) else { return Ok(vec![]) };
-        let is_absent =
-            |change: &&Change| workspace.content(code, &change.path).is_ok_and(|content| content == change.before);
-        Ok(changes.iter().take(200).filter(is_absent).map(|change| &change.path).collect())
+        let Some(code) = at_claim
+            .as_ref()
+            .or_else(|| self.today().map(|(_, code)| code))
+        else {
+            return Ok(vec![]);
+        };
+        let is_absent = |change: &&Change| {
+            workspace
+                .content(code, &change.path)
+                .is_ok_and(|content| content == change.before)
+        };
+        Ok(changes
+            .iter()
+            .take(200)
+            .filter(is_absent)
+            .map(|change| &change.path)
+            .collect())
     }
 }
 
 /// What the owner has said: about this todo first, then rejections, then the rest, each newest first.
 pub(super) fn answers<'a>(goal: &'a GoalState, todo: Option<&Todo>) -> Vec<Answered<'a>> {
     let to_exec: Vec<GateId> = effect::pending(goal).map(|gate| gate.id).collect();
-    let answered = goal
-        .gates
-        .iter()
-        .filter_map(|gate| Some(Answered { gate, answer: goal.answer(gate)?, to_exec: to_exec.contains(&gate.id) }));
+    let answered = goal.gates.iter().filter_map(|gate| {
+        Some(Answered {
+            gate,
+            answer: goal.answer(gate)?,
+            to_exec: to_exec.contains(&gate.id),
+        })
+    });
     let says_something = |item: &Answered| {
         item.to_exec
             || item.answer.verdict != Verdict::Approved

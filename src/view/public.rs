@@ -44,11 +44,26 @@ struct PublicItem<'a> {
 impl<'a> View<'a> {
     pub fn public_status(&self, goals: &'a [GoalState], limit: usize) -> PublicStatus<'a> {
         let mut attention: Vec<PublicItem> = vec![];
-        for (goal, item) in goals.iter().flat_map(|goal| self.attention(goal).into_iter().map(move |it| (goal, it))) {
-            let question = item.gate_id.and_then(|id| goal.gate(id).ok()).map(|gate| &gate.question);
-            let text = question.or_else(|| Some(&goal.todo(item.todo_id?).ok()?.text)).unwrap_or(&goal.goal.objective);
-            let (kind, goal_id, gate_id, todo_id) = (item.kind, item.goal_id, item.gate_id, item.todo_id);
-            attention.push(PublicItem { kind, goal_id, gate_id, todo_id, text: public_line(text, 300) });
+        for (goal, item) in goals
+            .iter()
+            .flat_map(|goal| self.attention(goal).into_iter().map(move |it| (goal, it)))
+        {
+            let question = item
+                .gate_id
+                .and_then(|id| goal.gate(id).ok())
+                .map(|gate| &gate.question);
+            let text = question
+                .or_else(|| Some(&goal.todo(item.todo_id?).ok()?.text))
+                .unwrap_or(&goal.goal.objective);
+            let (kind, goal_id, gate_id, todo_id) =
+                (item.kind, item.goal_id, item.gate_id, item.todo_id);
+            attention.push(PublicItem {
+                kind,
+                goal_id,
+                gate_id,
+                todo_id,
+                text: public_line(text, 300),
+            });
         }
         attention.sort_by_key(|item| item.kind);
         let public = |goal: &'a GoalState| {

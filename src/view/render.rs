@@ -96,7 +96,10 @@ pub struct Screen {
 
 impl Screen {
     /// A pipe, a file or an agent.
-    pub const PLAIN: Self = Self { colour: false, width: 120 };
+    pub const PLAIN: Self = Self {
+        colour: false,
+        width: 120,
+    };
 
     /// `style` is a colour, or a word whose meaning has one.
     pub fn paint(self, text: &str, style: &str) -> String {
@@ -104,15 +107,25 @@ impl Screen {
             "bold" => "1",
             "dim" | "done" | "superseded" | "withdrawn" | "finished" => "2",
             "red" | "fail" | "rejected" | "blocked" | "blocked_health" => "31",
-            "green" | "ok" | "verified" | "approved" | "answered" | "eligible" | "terminal_no_followup" | "ready" => {
-                "32"
-            }
-            "yellow" | "warn" | "asserted" | "operator_gate" | "throttled" | "paused" | "gated" | "proposed" => "33",
+            "green"
+            | "ok"
+            | "verified"
+            | "approved"
+            | "answered"
+            | "eligible"
+            | "terminal_no_followup"
+            | "ready" => "32",
+            "yellow" | "warn" | "asserted" | "operator_gate" | "throttled" | "paused" | "gated"
+            | "proposed" => "33",
             "cyan" | "observed" | "claimed" => "36",
             _ => "",
         };
         let text = printable(text);
-        if self.colour && !code.is_empty() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.into_owned() }
+        if self.colour && !code.is_empty() {
+            format!("\x1b[{code}m{text}\x1b[0m")
+        } else {
+            text.into_owned()
+        }
     }
 }
 
@@ -132,40 +145,63 @@ fn fit(text: &str, width: usize) -> String {
 
 fn pad(text: &str, width: usize) -> String {
     let line = fit(text, width);
-    format!("{line}{:1$}", "", width.min(MAX_COLUMNS).saturating_sub(line.width()))
+    format!(
+        "{line}{:1$}",
+        "",
+        width.min(MAX_COLUMNS).saturating_sub(line.width())
+    )
 }
 
 /// An id or a commit, to 8 hex digits.
 pub(super) fn short(id: &str) -> String {
-    id.chars().take(id.find('_').map_or(0, |at| at + 1) + 8).collect()
+    id.chars()
+        .take(id.find('_').map_or(0, |at| at + 1) + 8)
+        .collect()
 }
 
 /// The filters that text and the dashboard have in common.
 pub(super) fn add_wording_filters(env: &mut Environment) {
     env.add_filter("short", |id: String| short(&id));
-    env.add_filter("time", |time: String| time.parse().map_or(time, Time::brief));
+    env.add_filter("time", |time: String| {
+        time.parse().map_or(time, Time::brief)
+    });
     env.add_filter("figure", figure);
-    env.add_filter("counted", |count: usize, noun: String| counted(count, &noun));
+    env.add_filter("counted", |count: usize, noun: String| {
+        counted(count, &noun)
+    });
 }
 
 pub(super) fn environment(screen: Screen) -> Environment<'static> {
     let mut env = Environment::new();
-    if let Ok(syntax) =
-        SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()
+    if let Ok(syntax) = SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true)
+        .build()
     {
         env.set_syntax(syntax);
     }
     env.set_loader(|name| Ok(source(name).map(str::to_owned)));
     env.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
     env.set_formatter(|out, _, value| {
-        let text = if value.is_none() { String::new() } else { value.to_string() };
-        Ok(out.write_str(&if value.is_safe() { text.as_str().into() } else { printable(&text) })?)
+        let text = if value.is_none() {
+            String::new()
+        } else {
+            value.to_string()
+        };
+        Ok(out.write_str(&if value.is_safe() {
+            text.as_str().into()
+        } else {
+            printable(&text)
+        })?)
     });
     env.add_global("width", screen.width);
     env.add_filter("paint", move |text: String, style: Option<String>| {
         Value::from_safe_string(screen.paint(&text, style.as_deref().unwrap_or(&text)))
     });
-    env.add_filter("fit", |text: String, width: isize| fit(&text, width.max(20).unsigned_abs()));
+    env.add_filter("fit", |text: String, width: isize| {
+        fit(&text, width.max(20).unsigned_abs())
+    });
     env.add_filter("pad", |text: String, width: usize| pad(&text, width));
     env.add_filter("columns", |text: String| text.width());
     // Later lines are indented, so that a user's text cannot pass for a heading of ours.
@@ -174,7 +210,9 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
     });
     super::escape::add_filters(&mut env);
     // For templates of YAML, which reads a JSON string as it is.
-    env.add_filter("json", |text: String| serde_json::Value::from(printable(&text)).to_string());
+    env.add_filter("json", |text: String| {
+        serde_json::Value::from(printable(&text)).to_string()
+    });
     add_wording_filters(&mut env);
     env
 }
@@ -182,7 +220,9 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
 /// In the built-in wording, whatever the worktree holds. `Overrides` has the project's.
 pub fn render(template: Template, value: &impl Serialize, screen: Screen) -> String {
     let env = environment(screen);
-    let rendered = env.get_template(template.name()).and_then(|template| template.render(Serde(value)));
+    let rendered = env
+        .get_template(template.name())
+        .and_then(|template| template.render(Serde(value)));
     rendered.unwrap_or_else(|error| format!("The template {} failed: {error}\n", template.name()))
 }
 

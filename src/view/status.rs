@@ -96,11 +96,23 @@ impl<'a> View<'a> {
             let (kind, why, words) = match board.gate_on(todo) {
                 Some(hold @ Hold::Rejected(..)) => (Concern::Rejected, hold.to_string(), "show"),
                 Some(_) => return None,
-                None if todo.status == Status::Blocked => (Concern::Blocked, board.hold(todo)?.to_string(), "show"),
+                None if todo.status == Status::Blocked => {
+                    (Concern::Blocked, board.hold(todo)?.to_string(), "show")
+                }
                 None => {
-                    let lease = board.lease(todo).filter(|lease| !lease.is_live() || !lease.keeps_out(self.caller))?;
-                    let why = if lease.is_live() { "who is no longer running" } else { "whose lease ran out" };
-                    (Concern::Expired, format!("was left by {}, {why}", lease.claim.agent), "claim")
+                    let lease = board
+                        .lease(todo)
+                        .filter(|lease| !lease.is_live() || !lease.keeps_out(self.caller))?;
+                    let why = if lease.is_live() {
+                        "who is no longer running"
+                    } else {
+                        "whose lease ran out"
+                    };
+                    (
+                        Concern::Expired,
+                        format!("was left by {}, {why}", lease.claim.agent),
+                        "claim",
+                    )
                 }
             };
             let text = format!("\"{}\" {why}", excerpt(&todo.text, 50));
@@ -113,23 +125,39 @@ impl<'a> View<'a> {
                 command: format!("loopx todo {words} {}", todo.id.short()),
             })
         };
-        let gates = board.open_gates.iter().map(|gate| of_gate(Concern::Gate, gate, "show"));
+        let gates = board
+            .open_gates
+            .iter()
+            .map(|gate| of_gate(Concern::Gate, gate, "show"));
         let approved = effect::pending(goal).map(|gate| match self.moved_head(goal, gate) {
             Some(_) => Attention {
-                text: format!("{} HEAD has moved since, so it cannot run.", excerpt(&gate.question, 60)),
+                text: format!(
+                    "{} HEAD has moved since, so it cannot run.",
+                    excerpt(&gate.question, 60)
+                ),
                 ..of_gate(Concern::Exec, gate, "show")
             },
             None => of_gate(Concern::Exec, gate, "exec"),
         });
-        let troubled = goal
-            .todos
-            .active()
-            .filter(|todo| !todo.is_closed() && (todo.status == Status::Blocked || todo.claim.is_some()));
+        let troubled = goal.todos.active().filter(|todo| {
+            !todo.is_closed() && (todo.status == Status::Blocked || todo.claim.is_some())
+        });
         let conflicts = merge::open_conflicts(goal).filter_map(|conflict| {
-            let About::Clash { todo, field, kept, lost } = &conflict.about else { return None };
+            let About::Clash {
+                todo,
+                field,
+                kept,
+                lost,
+            } = &conflict.about
+            else {
+                return None;
+            };
             let of = todo.map_or("the goal".to_owned(), |id| id.short());
-            let text =
-                format!("A merge kept \"{}\" over \"{}\" as the {field} of {of}", excerpt(kept, 40), excerpt(lost, 40));
+            let text = format!(
+                "A merge kept \"{}\" over \"{}\" as the {field} of {of}",
+                excerpt(kept, 40),
+                excerpt(lost, 40)
+            );
             Some(Attention {
                 kind: Concern::Conflict,
                 goal_id,
@@ -139,36 +167,66 @@ impl<'a> View<'a> {
                 command: "loopx conflict list".to_owned(),
             })
         });
-        let unanswered = monitor::open(goal).filter(|_| !self.is_past).filter_map(|(todo, _)| {
-            Some(Attention {
-                kind: Concern::Provider,
-                goal_id,
-                gate_id: None,
-                todo_id: Some(todo.id),
-                text: self.store.local.schedule(todo).fault?.detail,
-                command: format!("loopx monitor poll {}", todo.id.short()),
-            })
-        });
-        gates.chain(approved).chain(conflicts).chain(troubled.filter_map(of_todo)).chain(unanswered).collect()
+        let unanswered = monitor::open(goal)
+            .filter(|_| !self.is_past)
+            .filter_map(|(todo, _)| {
+                Some(Attention {
+                    kind: Concern::Provider,
+                    goal_id,
+                    gate_id: None,
+                    todo_id: Some(todo.id),
+                    text: self.store.local.schedule(todo).fault?.detail,
+                    command: format!("loopx monitor poll {}", todo.id.short()),
+                })
+            });
+        gates
+            .chain(approved)
+            .chain(conflicts)
+            .chain(troubled.filter_map(of_todo))
+            .chain(unanswered)
+            .collect()
     }
 
     /// Through the todos of the latest turns, which is much less to read than a busy day's evidence.
     fn recent_evidence(&self, goal: &GoalState) -> Result<Vec<Evidence>> {
-        let closed = goal.receipts.iter().filter(|receipt| receipt.kind == ReceiptKind::Closed);
-        let open = goal.claims().map(|(todo, claim)| (claim.renewed_at, todo.id));
-        let mut turns: Vec<(Time, TodoId)> = closed.map(|receipt| (receipt.at, receipt.todo)).chain(open).collect();
+        let closed = goal
+            .receipts
+            .iter()
+            .filter(|receipt| receipt.kind == ReceiptKind::Closed);
+        let open = goal
+            .claims()
+            .map(|(todo, claim)| (claim.renewed_at, todo.id));
+        let mut turns: Vec<(Time, TodoId)> = closed
+            .map(|receipt| (receipt.at, receipt.todo))
+            .chain(open)
+            .collect();
         turns.sort_by_key(|(at, _)| *at);
         let todos = turns.iter().rev().filter_map(|(_, id)| goal.todo(*id).ok());
-        match &todos.filter(|todo| !todo.evidence.is_empty()).take(3).collect::<Vec<_>>()[..] {
+        match &todos
+            .filter(|todo| !todo.evidence.is_empty())
+            .take(3)
+            .collect::<Vec<_>>()[..]
+        {
             [] => self.latest(goal, Shelf::Evidence, 10),
-            todos => self.records(goal, todos.iter().rev().flat_map(|todo| super::last(&todo.evidence, 10))),
+            todos => self.records(
+                goal,
+                todos
+                    .iter()
+                    .rev()
+                    .flat_map(|todo| super::last(&todo.evidence, 10)),
+            ),
         }
     }
 
     /// Of one settlement's evidence, the strongest speaks for it.
     pub(super) fn latest_evidence(&self, goal: &GoalState) -> Result<Option<EvidenceView>> {
-        let strength =
-            |evidence: &Evidence| (evidence.at, evidence.grade, !matches!(&evidence.fact, Fact::Text { .. }));
+        let strength = |evidence: &Evidence| {
+            (
+                evidence.at,
+                evidence.grade,
+                !matches!(&evidence.fact, Fact::Text { .. }),
+            )
+        };
         let latest = self.recent_evidence(goal)?.into_iter().max_by_key(strength);
         Ok(self.evidence(goal, latest.into_iter().collect())?.pop())
     }
@@ -176,7 +234,12 @@ impl<'a> View<'a> {
     fn goal_status(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalStatus<'a>> {
         let working = |(todo, claim): (&'a Todo, &'a Claim)| {
             let lease = self.lease(goal, todo).filter(|lease| lease.active)?;
-            Some(Working { todo_id: todo.id, text: &todo.text, claimed_by: &claim.agent, expires_at: lease.expires_at })
+            Some(Working {
+                todo_id: todo.id,
+                text: &todo.text,
+                claimed_by: &claim.agent,
+                expires_at: lease.expires_at,
+            })
         };
         let mut claims: Vec<Working> = goal.claims().filter_map(working).collect();
         Ok(GoalStatus {
@@ -192,10 +255,19 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn sync(&self) -> Result<Option<Sync>> {
-        let Some(contact) = self.snapshot.state.settings.sharing.as_ref().and_then(|_| self.store.contact()) else {
+        let Some(contact) = self
+            .snapshot
+            .state
+            .settings
+            .sharing
+            .as_ref()
+            .and_then(|_| self.store.contact())
+        else {
             return Ok(None);
         };
-        let (ahead, behind) = self.store.distance(&contact, &self.snapshot.version.commit)?;
+        let (ahead, behind) = self
+            .store
+            .distance(&contact, &self.snapshot.version.commit)?;
         Ok(Some(Sync {
             remote: contact.remote.label(),
             ahead,
@@ -207,11 +279,16 @@ impl<'a> View<'a> {
 
     /// Finished goals come last.
     pub fn status(&self, goals: &'a [GoalState], limit: usize) -> Result<StatusView<'a>> {
-        let mut attention: Vec<Attention> = goals.iter().flat_map(|goal| self.attention(goal)).collect();
+        let mut attention: Vec<Attention> =
+            goals.iter().flat_map(|goal| self.attention(goal)).collect();
         attention.sort_by_key(|item| item.kind);
-        let mut decided: Vec<(&GoalState, ShouldRun)> =
-            goals.iter().map(|goal| (goal, self.should_run(goal))).collect();
-        decided.sort_by_key(|(goal, decision)| (decision.state == RunState::Terminal, goal.goal.created_at));
+        let mut decided: Vec<(&GoalState, ShouldRun)> = goals
+            .iter()
+            .map(|goal| (goal, self.should_run(goal)))
+            .collect();
+        decided.sort_by_key(|(goal, decision)| {
+            (decision.state == RunState::Terminal, goal.goal.created_at)
+        });
         Ok(StatusView {
             state_commit: &self.snapshot.version.commit,
             page: Page::cut(&mut decided, limit),

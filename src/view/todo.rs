@@ -140,7 +140,9 @@ pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow<'a> {
         priority: todo.priority,
         claimed_by: todo.claim.as_ref().map(|claim| &claim.agent),
         standing,
-        hold: hold.filter(|_| !todo.is_closed()).map(|hold| hold.to_string()),
+        hold: hold
+            .filter(|_| !todo.is_closed())
+            .map(|hold| hold.to_string()),
         after: &todo.after,
     }
 }
@@ -149,17 +151,34 @@ impl<'a> View<'a> {
     /// Unfinished todos in the order of work, then the closed in the order of creation.
     pub fn todos(&self, goal: &'a GoalState, filter: TodoFilter) -> (Vec<TodoRow<'a>>, Page) {
         let board = self.board(goal);
-        let is_wanted = |entry: &&Entry| filter.status.is_none_or(|status| entry.head().status == status);
+        let is_wanted = |entry: &&Entry| {
+            filter
+                .status
+                .is_none_or(|status| entry.head().status == status)
+        };
         let is_open = |entry: &&Entry| !filter.ready || board.hold(entry.todo()).is_none();
-        let is_closed = |entry: &&Entry| entry.head().is_work() && entry.head().is_closed() && !filter.ready;
+        let is_closed =
+            |entry: &&Entry| entry.head().is_work() && entry.head().is_closed() && !filter.ready;
         let mut todos: Vec<&Entry> = board.in_order().filter(is_wanted).filter(is_open).collect();
-        let mut closed: Vec<&Entry> = goal.todos.entries().iter().filter(is_closed).filter(is_wanted).collect();
+        let mut closed: Vec<&Entry> = goal
+            .todos
+            .entries()
+            .iter()
+            .filter(is_closed)
+            .filter(is_wanted)
+            .collect();
         if filter.limit == 0 || todos.len() < filter.limit {
             closed.sort_by_cached_key(|entry| entry.head().rank);
         }
         todos.extend(closed);
         let page = Page::cut(&mut todos, filter.limit);
-        (todos.into_iter().map(|entry| row(&board, entry.todo())).collect(), page)
+        (
+            todos
+                .into_iter()
+                .map(|entry| row(&board, entry.todo()))
+                .collect(),
+            page,
+        )
     }
 
     pub fn row(&self, goal: &'a GoalState, todo: &'a Todo) -> TodoRow<'a> {
@@ -170,8 +189,17 @@ impl<'a> View<'a> {
         Lease::of(goal, todo, self.now).map(Into::into)
     }
 
-    pub(super) fn turns(&self, goal: &GoalState, todo: &Todo, count: usize) -> Result<Vec<TurnView>> {
-        Ok(self.records::<Receipt>(goal, last(&todo.turns, count))?.into_iter().map(Into::into).collect())
+    pub(super) fn turns(
+        &self,
+        goal: &GoalState,
+        todo: &Todo,
+        count: usize,
+    ) -> Result<Vec<TurnView>> {
+        Ok(self
+            .records::<Receipt>(goal, last(&todo.turns, count))?
+            .into_iter()
+            .map(Into::into)
+            .collect())
     }
 
     pub fn todo(&self, goal: &'a GoalState, todo: &'a Todo) -> Result<TodoView<'a>> {
@@ -202,8 +230,10 @@ impl<'a> View<'a> {
             created_at: todo.created_at,
             turns: self.turns(goal, todo, MAX_RECORDS)?,
             notes: self.records(goal, &todo.notes)?,
-            evidence: self.evidence(goal, self.records(goal, last(&todo.evidence, MAX_RECORDS))?)?,
-            truncated: todo.turns.len().max(todo.evidence.len()) > MAX_RECORDS || todo.notes.len() >= Todo::MAX_LINKS,
+            evidence: self
+                .evidence(goal, self.records(goal, last(&todo.evidence, MAX_RECORDS))?)?,
+            truncated: todo.turns.len().max(todo.evidence.len()) > MAX_RECORDS
+                || todo.notes.len() >= Todo::MAX_LINKS,
         })
     }
 }

@@ -19,7 +19,10 @@ pub struct KeysView<'a> {
 }
 
 pub fn keys(trust: &Trust) -> KeysView<'_> {
-    let views = trust.keys.iter().map(|trusted| KeyView { trusted, fingerprint: keys::fingerprint(&trusted.key) });
+    let views = trust.keys.iter().map(|trusted| KeyView {
+        trusted,
+        fingerprint: keys::fingerprint(&trusted.key),
+    });
     let (keys, revoked) = views.partition(|view| view.trusted.revoked_at.is_none());
     KeysView { keys, revoked }
 }
@@ -28,8 +31,16 @@ pub fn keys(trust: &Trust) -> KeysView<'_> {
 pub fn allowed_signers(trust: &Trust) -> String {
     let line = |trusted: &TrustedKey| {
         let key = keys::parse_public(&trusted.key).ok()?;
-        let revoked = if trusted.revoked_at.is_some() { " revoked" } else { "" };
-        Some(format!("{} namespaces=\"git\" {key} loopx {}{revoked}\n", AgentId::lossy(&trusted.name), trusted.role))
+        let revoked = if trusted.revoked_at.is_some() {
+            " revoked"
+        } else {
+            ""
+        };
+        Some(format!(
+            "{} namespaces=\"git\" {key} loopx {}{revoked}\n",
+            AgentId::lossy(&trusted.name),
+            trusted.role
+        ))
     };
     trust.keys.iter().filter_map(line).collect()
 }

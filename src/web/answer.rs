@@ -20,30 +20,55 @@ struct Form {
 
 /// Records the answer, and says what was done.
 pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
-    let form: Form = serde_urlencoded::from_bytes(body).map_err(|error| Invalid(error.to_string()).at("the form"))?;
+    let form: Form = serde_urlencoded::from_bytes(body)
+        .map_err(|error| Invalid(error.to_string()).at("the form"))?;
     let snapshot = ctx.read()?;
     let (_, gate) = ops::gate::find(ctx, &snapshot, form.gate.into())?;
-    let options = if let Stake::Question { options } = &gate.stake { &options[..] } else { &[] };
-    let option = |number: usize| {
-        options.get(number.wrapping_sub(1)).cloned().ok_or_else(|| Invalid::not(&number.to_string(), "an option"))
+    let options = if let Stake::Question { options } = &gate.stake {
+        &options[..]
+    } else {
+        &[]
     };
-    let commit = |id: Oid| ctx.store.repo.resolve(&id).ok_or_else(|| Invalid::not(&id, "a commit in this repository"));
+    let option = |number: usize| {
+        options
+            .get(number.wrapping_sub(1))
+            .cloned()
+            .ok_or_else(|| Invalid::not(&number.to_string(), "an option"))
+    };
+    let commit = |id: Oid| {
+        ctx.store
+            .repo
+            .resolve(&id)
+            .ok_or_else(|| Invalid::not(&id, "a commit in this repository"))
+    };
     let is_yes = form.verdict != Verdict::Rejected;
     let reply = Reply {
         verdict: form.verdict,
         option: form.option.filter(|_| is_yes).map(option).transpose()?,
-        text: (!form.text.trim().is_empty()).then(|| form.text.parse()).transpose()?,
+        text: (!form.text.trim().is_empty())
+            .then(|| form.text.parse())
+            .transpose()?,
         relayed: false,
         via: Some(Via::Dashboard),
         commit: form.commit.filter(|_| is_yes).map(commit).transpose()?,
     };
     if reply.option.is_none() && reply.text.is_none() && reply.verdict == Verdict::Answered {
-        let missing =
-            if options.is_empty() { "write the answer first" } else { "choose an option, or write an answer" };
+        let missing = if options.is_empty() {
+            "write the answer first"
+        } else {
+            "choose an option, or write an answer"
+        };
         return Err(Invalid::new(missing).into());
     }
     let written = ops::gate::answer(ctx, form.gate.into(), &reply)?;
-    let local = written.unsynced.map(|why| format!(" Only on this machine until `loopx sync`: {why}"));
+    let local = written
+        .unsynced
+        .map(|why| format!(" Only on this machine until `loopx sync`: {why}"));
     let commit = written.snapshot.version.commit.short();
-    Ok(format!("You {} {}, in state commit {commit}.{}", form.verdict, form.gate.short(), local.unwrap_or_default()))
+    Ok(format!(
+        "You {} {}, in state commit {commit}.{}",
+        form.verdict,
+        form.gate.short(),
+        local.unwrap_or_default()
+    ))
 }

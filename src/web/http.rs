@@ -42,11 +42,19 @@ pub struct Response {
 
 impl Response {
     pub fn ok(media_type: &'static str, body: impl Into<String>) -> Self {
-        Self { status: Status::Ok, media_type, body: body.into() }
+        Self {
+            status: Status::Ok,
+            media_type,
+            body: body.into(),
+        }
     }
 
     pub fn refusal(status: Status, why: &str) -> Self {
-        Self { status, media_type: "text/plain", body: format!("{why}\n") }
+        Self {
+            status,
+            media_type: "text/plain",
+            body: format!("{why}\n"),
+        }
     }
 }
 
@@ -56,7 +64,8 @@ struct Timed<'a>(&'a TcpStream, Instant);
 impl Read for Timed<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // A timeout of zero is an error, which is what a passed deadline should be.
-        self.0.set_read_timeout(Some(self.1.saturating_duration_since(Instant::now())))?;
+        self.0
+            .set_read_timeout(Some(self.1.saturating_duration_since(Instant::now())))?;
         self.0.read(buffer)
     }
 }
@@ -65,16 +74,29 @@ impl Read for Timed<'_> {
 fn parse(bytes: &[u8]) -> Result<Option<(Request, usize)>, Status> {
     let mut headers = [httparse::EMPTY_HEADER; 100];
     let mut head = httparse::Request::new(&mut headers);
-    let httparse::Status::Complete(end) = head.parse(bytes).map_err(|_| Status::BadRequest)? else { return Ok(None) };
+    let httparse::Status::Complete(end) = head.parse(bytes).map_err(|_| Status::BadRequest)? else {
+        return Ok(None);
+    };
     let header = |name: &str| {
-        let mut found = head.headers.iter().filter(|header| header.name.eq_ignore_ascii_case(name));
-        let first = found.next().map(|header| String::from_utf8_lossy(header.value).into_owned());
-        if found.next().is_some() { Err(Status::BadRequest) } else { Ok(first) }
+        let mut found = head
+            .headers
+            .iter()
+            .filter(|header| header.name.eq_ignore_ascii_case(name));
+        let first = found
+            .next()
+            .map(|header| String::from_utf8_lossy(header.value).into_owned());
+        if found.next().is_some() {
+            Err(Status::BadRequest)
+        } else {
+            Ok(first)
+        }
     };
     if header("Transfer-Encoding")?.is_some() {
         return Err(Status::BadRequest);
     }
-    let length = header("Content-Length")?.map_or(Ok(0), |length| length.parse()).map_err(|_| Status::BadRequest)?;
+    let length = header("Content-Length")?
+        .map_or(Ok(0), |length| length.parse())
+        .map_err(|_| Status::BadRequest)?;
     let target = head.path.unwrap_or_default();
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let request = Request {
@@ -92,7 +114,9 @@ fn parse(bytes: &[u8]) -> Result<Option<(Request, usize)>, Status> {
 fn read(mut source: Timed) -> Result<Option<Request>, Status> {
     let (mut bytes, mut chunk) = (vec![], [0; 4096]);
     let (mut request, length) = loop {
-        let Ok(count @ 1..) = source.read(&mut chunk) else { return Ok(None) };
+        let Ok(count @ 1..) = source.read(&mut chunk) else {
+            return Ok(None);
+        };
         bytes.extend(&chunk[..count]);
         match parse(&bytes)? {
             Some((_, length)) if length > MAX_BODY_BYTES => return Err(Status::ContentTooLarge),
@@ -103,15 +127,34 @@ fn read(mut source: Timed) -> Result<Option<Request>, Status> {
     };
     let received = request.body.len().min(length);
     request.body.resize(length, 0);
-    Ok(source.read_exact(&mut request.body[received..]).ok().map(|()| request))
+    Ok(source
+        .read_exact(&mut request.body[received..])
+        .ok()
+        .map(|()| request))
 }
 
-pub fn exchange(mut stream: &TcpStream, respond: impl FnOnce(&Request) -> Response) -> io::Result<()> {
-    let (Response { status, media_type, body }, is_head) = match read(Timed(stream, Instant::now() + PATIENCE)) {
+pub fn exchange(
+    mut stream: &TcpStream,
+    respond: impl FnOnce(&Request) -> Response,
+) -> io::Result<()> {
+    let (
+        Response {
+            status,
+            media_type,
+            body,
+        },
+        is_head,
+    ) = match read(Timed(stream, Instant::now() + PATIENCE)) {
         Ok(Some(request)) => (respond(&request), request.method == "HEAD"),
         Ok(None) => return Ok(()),
-        Err(status @ Status::ContentTooLarge) => (Response::refusal(status, "The request is too large."), false),
-        Err(status) => (Response::refusal(status, "The request is not HTTP that the dashboard reads."), false),
+        Err(status @ Status::ContentTooLarge) => (
+            Response::refusal(status, "The request is too large."),
+            false,
+        ),
+        Err(status) => (
+            Response::refusal(status, "The request is not HTTP that the dashboard reads."),
+            false,
+        ),
     };
     let head = format!(
         "HTTP/1.1 {} {status:?}\r\nContent-Type: {media_type}; charset=utf-8\r\nContent-Length: {}\r\n{ALWAYS}\r\n",
@@ -122,5 +165,9 @@ pub fn exchange(mut stream: &TcpStream, respond: impl FnOnce(&Request) -> Respon
     stream.write_all((head + if is_head { "" } else { &body }).as_bytes())?;
     // Closing on unread bytes would reset the connection, and the peer would lose the response.
     stream.shutdown(Shutdown::Write)?;
-    io::copy(&mut Timed(stream, Instant::now() + Duration::from_secs(1)), &mut io::sink()).map(drop)
+    io::copy(
+        &mut Timed(stream, Instant::now() + Duration::from_secs(1)),
+        &mut io::sink(),
+    )
+    .map(drop)
 }

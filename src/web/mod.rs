@@ -35,16 +35,31 @@ struct Query {
 
 fn render(ctx: &Context, body: Body, live: Option<Live>) -> String {
     let repo = &ctx.store.repo;
-    let folder = repo.top.as_ref().unwrap_or(&repo.git_dir).file_name().unwrap_or_default();
-    Page { project: &folder.to_string_lossy(), at: ctx.now(), body, live }.html()
+    let folder = repo
+        .top
+        .as_ref()
+        .unwrap_or(&repo.git_dir)
+        .file_name()
+        .unwrap_or_default();
+    Page {
+        project: &folder.to_string_lossy(),
+        at: ctx.now(),
+        body,
+        live,
+    }
+    .html()
 }
 
 fn page(ctx: &Context, live: Option<Live>) -> Result<String> {
     let snapshot = match ctx.read() {
-        Err(Error::Store(StoreError::NotConnected)) => return Ok(render(ctx, Body::Unconnected, live)),
+        Err(Error::Store(StoreError::NotConnected)) => {
+            return Ok(render(ctx, Body::Unconnected, live));
+        }
         snapshot => snapshot?,
     };
-    let dashboard = ctx.view(&snapshot).dashboard(snapshot.state.goals_within(ctx.options.goal.as_ref())?)?;
+    let dashboard = ctx
+        .view(&snapshot)
+        .dashboard(snapshot.state.goals_within(ctx.options.goal.as_ref())?)?;
     Ok(render(ctx, Body::State(Box::new(dashboard)), live))
 }
 
@@ -56,7 +71,11 @@ pub fn export(ctx: &Context) -> Result<String> {
 /// Changes when the ref moves, and each minute: leases, the window and the code change without a commit.
 fn version(ctx: &Context) -> String {
     let tip = ctx.store.repo.read_ref(STATE_REF).ok().flatten();
-    format!("{}-{}", tip.as_deref().unwrap_or("none"), ctx.now().seconds() / 60)
+    format!(
+        "{}-{}",
+        tip.as_deref().unwrap_or("none"),
+        ctx.now().seconds() / 60
+    )
 }
 
 impl Server {
@@ -68,7 +87,9 @@ impl Server {
             snapshot.state.goal(goal)?;
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
-            Invalid(format!("port {port} cannot be used: {error}; leave out --port to get a free one"))
+            Invalid(format!(
+                "port {port} cannot be used: {error}; leave out --port to get a free one"
+            ))
         })?;
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| std::io::Error::other(error.to_string()))?;
@@ -78,7 +99,11 @@ impl Server {
             token: Digest::of(&secret).hex()[..32].to_owned(),
             allow_answers,
             env: ctx.store.repo.env.clone(),
-            options: Options { door: Door::Web, idempotency: None, ..ctx.options.clone() },
+            options: Options {
+                door: Door::Web,
+                idempotency: None,
+                ..ctx.options.clone()
+            },
         })
     }
 
@@ -91,7 +116,8 @@ impl Server {
         let open = &AtomicUsize::new(0);
         std::thread::scope(|scope| {
             loop {
-                let accepted = (open.load(Ordering::Relaxed) < MAX_CONNECTIONS).then(|| self.listener.accept());
+                let accepted = (open.load(Ordering::Relaxed) < MAX_CONNECTIONS)
+                    .then(|| self.listener.accept());
                 let Some(Ok((stream, _))) = accepted else {
                     std::thread::sleep(Duration::from_millis(20));
                     continue;
@@ -115,16 +141,25 @@ impl Server {
             return Err("The dashboard answers only to 127.0.0.1 and localhost, at its own port.");
         }
         let is_read = matches!(&*request.method, "GET" | "HEAD");
-        if !request.origin.as_ref().map_or(is_read, |origin| *origin == format!("http://{host}")) {
+        if !request
+            .origin
+            .as_ref()
+            .map_or(is_read, |origin| *origin == format!("http://{host}"))
+        {
             return Err("The dashboard takes requests only from its own page.");
         }
         // Digests are compared, so that the time taken says nothing about the token.
-        let given = serde_urlencoded::from_str(&request.query).map(|Query { token }| Digest::of(token.as_bytes()));
+        let given = serde_urlencoded::from_str(&request.query)
+            .map(|Query { token }| Digest::of(token.as_bytes()));
         if given != Ok(Digest::of(self.token.as_bytes())) {
-            return Err("Open the whole address that `loopx dashboard` printed. Its token is new at each start.");
+            return Err(
+                "Open the whole address that `loopx dashboard` printed. Its token is new at each start.",
+            );
         }
         if !is_read && !self.allow_answers {
-            return Err("This dashboard is read-only. The owner can start one with --allow-answers.");
+            return Err(
+                "This dashboard is read-only. The owner can start one with --allow-answers.",
+            );
         }
         Ok(())
     }
@@ -146,7 +181,9 @@ impl Server {
             ("GET", "/page.css") => Response::ok("text/css", page::STYLE),
             ("GET", "/live.js") => Response::ok("text/javascript", page::SCRIPT),
             ("GET", "/version") => Response::ok("text/plain", version(&open()?)),
-            ("POST", "/answer") => Response::ok("text/plain", answer::answer(&open()?, &request.body)?),
+            ("POST", "/answer") => {
+                Response::ok("text/plain", answer::answer(&open()?, &request.body)?)
+            }
             _ => Response::refusal(Status::NotFound, "The dashboard has no such page."),
         })
     }
@@ -155,10 +192,25 @@ impl Server {
     fn page(&self, ctx: &Context) -> String {
         // Taken before the read: a commit in between then costs one more refresh, and is not missed.
         let version = version(ctx);
-        let live = Some(Live { token: &self.token, version: &version, allow_answers: self.allow_answers });
+        let live = Some(Live {
+            token: &self.token,
+            version: &version,
+            allow_answers: self.allow_answers,
+        });
         page(ctx, live).unwrap_or_else(|error| {
-            let command = if let Hint::Run(command) = error.explain().1 { command } else { "loopx doctor".to_owned() };
-            render(ctx, Body::Trouble { error: scrub(&error.to_string()).into_owned(), command }, live)
+            let command = if let Hint::Run(command) = error.explain().1 {
+                command
+            } else {
+                "loopx doctor".to_owned()
+            };
+            render(
+                ctx,
+                Body::Trouble {
+                    error: scrub(&error.to_string()).into_owned(),
+                    command,
+                },
+                live,
+            )
         })
     }
 }

@@ -7,15 +7,38 @@ impl Workspace<'_> {
     /// Commits these paths and no others, whatever else is staged.
     ///
     /// Hooks do not run: the agent may have written them, and the runner is outside its sandbox.
-    pub fn commit(&self, paths: &[&RepoPath], message: &str, author: &AgentId) -> Result<Option<Oid>> {
+    pub fn commit(
+        &self,
+        paths: &[&RepoPath],
+        message: &str,
+        author: &AgentId,
+    ) -> Result<Option<Oid>> {
         let listing = |paths: &[&RepoPath]| {
-            paths.iter().flat_map(|path| [path.to_bytes(), vec![0]].concat()).collect::<Vec<u8>>()
+            paths
+                .iter()
+                .flat_map(|path| [path.to_bytes(), vec![0]].concat())
+                .collect::<Vec<u8>>()
         };
         self.repo
-            .git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+            .git([
+                "update-index",
+                "--add",
+                "--remove",
+                "--replace",
+                "-z",
+                "--stdin",
+            ])
             .output_for(&listing(paths))?;
-        let known = self.repo.git(["var", "GIT_COMMITTER_IDENT"]).output().is_ok();
-        let identity = if known { vec![] } else { vec!["-c", "user.name=loopx", "-c", "user.email=loopx@localhost"] };
+        let known = self
+            .repo
+            .git(["var", "GIT_COMMITTER_IDENT"])
+            .output()
+            .is_ok();
+        let identity = if known {
+            vec![]
+        } else {
+            vec!["-c", "user.name=loopx", "-c", "user.email=loopx@localhost"]
+        };
         let author = format!("--author={author} <loopx@localhost>");
         let commit = [
             "--literal-pathspecs",
@@ -28,7 +51,9 @@ impl Workspace<'_> {
             "-m",
             message,
         ];
-        self.repo.git(identity.into_iter().chain(commit)).output_for(&listing(paths))?;
+        self.repo
+            .git(identity.into_iter().chain(commit))
+            .output_for(&listing(paths))?;
         Ok(self.repo.resolve("HEAD"))
     }
 }

@@ -14,7 +14,11 @@ impl Workspace<'_> {
     /// A commit's code, with nothing dirty.
     pub fn committed(&self, head: Option<&Oid>) -> Result<Code> {
         Ok(Code {
-            at: CodeRef { head: head.cloned(), tree: to_oid(&self.repo.tree_of(head)?), dirty: false },
+            at: CodeRef {
+                head: head.cloned(),
+                tree: to_oid(&self.repo.tree_of(head)?),
+                dirty: false,
+            },
             changes: vec![],
         })
     }
@@ -28,24 +32,47 @@ impl Workspace<'_> {
             .changes
             .iter()
             .cloned()
-            .map(|Change { path, before, after }| Change { path, before: after, after: before })
+            .map(
+                |Change {
+                     path,
+                     before,
+                     after,
+                 }| Change {
+                    path,
+                    before: after,
+                    after: before,
+                },
+            )
             .collect();
-        let committed =
-            self.repo.diff(self.repo.tree_of(from.at.head.as_ref())?, self.repo.tree_of(to.at.head.as_ref())?)?;
+        let committed = self.repo.diff(
+            self.repo.tree_of(from.at.head.as_ref())?,
+            self.repo.tree_of(to.at.head.as_ref())?,
+        )?;
         Ok(compose(&compose(&undone, &committed), &to.changes))
     }
 
     /// What a path holds in a state of the code.
     pub fn content(&self, code: &Code, path: &RepoPath) -> Result<Option<Content>> {
-        if let Ok(index) = code.changes.binary_search_by(|change| change.path.cmp(path)) {
+        if let Ok(index) = code
+            .changes
+            .binary_search_by(|change| change.path.cmp(path))
+        {
             return Ok(code.changes[index].after.clone());
         }
-        let found = self.repo.lookup(self.repo.tree_of(code.at.head.as_ref())?, &path.to_bytes())?;
-        Ok(found.filter(|(mode, _)| !mode.is_tree()).and_then(|(mode, id)| content(mode, &id)))
+        let found = self
+            .repo
+            .lookup(self.repo.tree_of(code.at.head.as_ref())?, &path.to_bytes())?;
+        Ok(found
+            .filter(|(mode, _)| !mode.is_tree())
+            .and_then(|(mode, id)| content(mode, &id)))
     }
 
     /// Those of the changes whose result is in the code.
-    pub fn still_in<'c>(&self, code: &Code, changes: impl IntoIterator<Item = &'c Change>) -> Result<Vec<Change>> {
+    pub fn still_in<'c>(
+        &self,
+        code: &Code,
+        changes: impl IntoIterator<Item = &'c Change>,
+    ) -> Result<Vec<Change>> {
         let mut standing = vec![];
         for change in changes {
             if self.content(code, &change.path)? == change.after {

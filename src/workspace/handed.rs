@@ -8,8 +8,14 @@ use crate::model::*;
 
 impl Workspace<'_> {
     fn commits(&self, range: &[&str]) -> Result<Vec<Oid>> {
-        let listing = self.repo.git(["rev-list"].iter().chain(range).chain(&["--"])).text()?;
-        Ok(listing.lines().filter_map(|line| line.parse().ok()).collect())
+        let listing = self
+            .repo
+            .git(["rev-list"].iter().chain(range).chain(&["--"]))
+            .text()?;
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.parse().ok())
+            .collect())
     }
 
     /// The latest commits of the code that no remote is known to have. None where there is no remote to push to.
@@ -25,7 +31,13 @@ impl Workspace<'_> {
     /// What `here` lacks of a handoff's code, `theirs`. `work` is what the handoff's turn had changed.
     ///
     /// Content decides, so code that was since committed, rebased, squashed or built upon is not missing.
-    pub fn lacking(&self, here: &Code, handoff: &Handoff, theirs: &Code, work: &[Change]) -> Result<Lacking> {
+    pub fn lacking(
+        &self,
+        here: &Code,
+        handoff: &Handoff,
+        theirs: &Code,
+        work: &[Change],
+    ) -> Result<Lacking> {
         if here.at.tree == theirs.at.tree {
             return Ok(Lacking::default());
         }
@@ -33,15 +45,34 @@ impl Workspace<'_> {
         let (mut commits, base, committed) = match (&theirs.at.head, ours) {
             (None, _) => (vec![], None, vec![]),
             (Some(head), _) if needs_fetch => {
-                let older = handoff.unpushed.iter().filter(|commit| *commit != head && !self.repo.has(commit));
-                ([head].into_iter().chain(older).cloned().collect(), ours.cloned(), work.to_vec())
+                let older = handoff
+                    .unpushed
+                    .iter()
+                    .filter(|commit| *commit != head && !self.repo.has(commit));
+                (
+                    [head].into_iter().chain(older).cloned().collect(),
+                    ours.cloned(),
+                    work.to_vec(),
+                )
             }
             (Some(head), _) => {
-                let base = ours.and_then(|ours| self.repo.git(["merge-base", ours, head]).text().ok()?.parse().ok());
+                let base = ours.and_then(|ours| {
+                    self.repo
+                        .git(["merge-base", ours, head])
+                        .text()
+                        .ok()?
+                        .parse()
+                        .ok()
+                });
                 let range = ours.map_or(head.to_string(), |ours| format!("{ours}...{head}"));
                 let commits = self.commits(&["--right-only", "--cherry-pick", &range])?;
-                let from = if commits.is_empty() { Some(head) } else { base.as_ref() };
-                let committed = self.changes(&self.committed(from)?, &self.committed(Some(head))?)?;
+                let from = if commits.is_empty() {
+                    Some(head)
+                } else {
+                    base.as_ref()
+                };
+                let committed =
+                    self.changes(&self.committed(from)?, &self.committed(Some(head))?)?;
                 (commits, base, committed)
             }
         };
@@ -54,16 +85,38 @@ impl Workspace<'_> {
         }
         if let Some(ours) = ours.filter(|_| !absent.is_empty()) {
             let range = base.map_or(ours.to_string(), |base| format!("{base}..{ours}"));
-            let passed = self.changes_in(self.commits(&[&range])?.iter().map(|commit| &**commit))?;
-            let passed: BTreeSet<_> = passed.iter().map(|change| (&change.path, &change.after)).collect();
+            let passed =
+                self.changes_in(self.commits(&[&range])?.iter().map(|commit| &**commit))?;
+            let passed: BTreeSet<_> = passed
+                .iter()
+                .map(|change| (&change.path, &change.after))
+                .collect();
             absent.retain(|change| !passed.contains(&(&change.path, &change.after)));
         }
-        let is_dirty = |path: &RepoPath| theirs.changes.binary_search_by(|dirty| dirty.path.cmp(path)).is_ok();
+        let is_dirty = |path: &RepoPath| {
+            theirs
+                .changes
+                .binary_search_by(|dirty| dirty.path.cmp(path))
+                .is_ok()
+        };
         let missing_paths: Vec<RepoPath> = absent.into_iter().map(|change| change.path).collect();
-        if !needs_fetch && !committed.iter().any(|change| missing_paths.binary_search(&change.path).is_ok()) {
+        if !needs_fetch
+            && !committed
+                .iter()
+                .any(|change| missing_paths.binary_search(&change.path).is_ok())
+        {
             commits.clear();
         }
-        let uncommitted_paths = missing_paths.iter().filter(|path| is_dirty(path)).cloned().collect();
-        Ok(Lacking { missing_commits: commits, missing_paths, uncommitted_paths, needs_fetch })
+        let uncommitted_paths = missing_paths
+            .iter()
+            .filter(|path| is_dirty(path))
+            .cloned()
+            .collect();
+        Ok(Lacking {
+            missing_commits: commits,
+            missing_paths,
+            uncommitted_paths,
+            needs_fetch,
+        })
     }
 }

@@ -62,15 +62,23 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn of(repo: &'a Repo) -> Result<Self> {
-        Ok(Self { repo, top: repo.top.as_deref().ok_or(WorkspaceError::Bare)? })
+        Ok(Self {
+            repo,
+            top: repo.top.as_deref().ok_or(WorkspaceError::Bare)?,
+        })
     }
 }
 
 /// Digests, so that the state names no machine and no path.
 pub fn place(repo: &Repo) -> Place {
     let machine = machine::identity();
-    let mark = |of: &[u8]| Mark(Digest::of(&[machine.as_bytes(), of].concat()).hex()[..16].to_owned());
-    let boot = repo.env.test_var("LOOPX_TEST_BOOT").map(str::to_owned).or_else(machine::boot);
+    let mark =
+        |of: &[u8]| Mark(Digest::of(&[machine.as_bytes(), of].concat()).hex()[..16].to_owned());
+    let boot = repo
+        .env
+        .test_var("LOOPX_TEST_BOOT")
+        .map(str::to_owned)
+        .or_else(machine::boot);
     Place {
         clone: mark(files::path_bytes(&repo.common_dir)),
         worktree: mark(files::path_bytes(&repo.git_dir)),

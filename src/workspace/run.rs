@@ -31,7 +31,13 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn new(command: &'a CommandLine, limit: Span) -> Self {
-        Self { command, argv: None, limit, stdin: None, variables: &[] }
+        Self {
+            command,
+            argv: None,
+            limit,
+            stdin: None,
+            variables: &[],
+        }
     }
 }
 
@@ -47,12 +53,20 @@ impl Workspace<'_> {
     }
 
     pub fn run(&self, launch: Launch, local: &Local) -> Result<Run> {
-        let argv = launch.argv.unwrap_or_else(|| ["sh", "-c", launch.command].map(str::to_owned).into());
+        let argv = launch
+            .argv
+            .unwrap_or_else(|| ["sh", "-c", launch.command].map(str::to_owned).into());
         let mut command = self.child(argv.first().map_or("", String::as_str));
-        let stdin = launch.stdin.map_or(Ok(Stdio::null()), |file| file.try_clone().map(Stdio::from));
-        command.args(argv.iter().skip(1)).envs(launch.variables.iter().cloned()).stdin(stdin.map_err(StoreError::Io)?);
+        let stdin = launch
+            .stdin
+            .map_or(Ok(Stdio::null()), |file| file.try_clone().map(Stdio::from));
+        command
+            .args(argv.iter().skip(1))
+            .envs(launch.variables.iter().cloned())
+            .stdin(stdin.map_err(StoreError::Io)?);
 
-        let mut log = files::staged(&local.logs(), "running_", 0o600, b"").map_err(StoreError::from)?;
+        let mut log =
+            files::staged(&local.logs(), "running_", 0o600, b"").map_err(StoreError::from)?;
         let (mut hasher, mut tail, mut length) = (Sha256::new(), Tail::new(TAIL_WINDOW), 0usize);
         let started = Instant::now();
         let exit = match Supervised::spawn(command) {
@@ -60,12 +74,19 @@ impl Workspace<'_> {
                 hasher.update(chunk);
                 tail.push(chunk);
                 // A full disk may cost the log, but not the result.
-                let _ = log.write_all(&chunk[..chunk.len().min(MAX_LOG_BYTES.saturating_sub(length))]);
+                let _ =
+                    log.write_all(&chunk[..chunk.len().min(MAX_LOG_BYTES.saturating_sub(length))]);
                 length = length.saturating_add(chunk.len());
             }),
             // As a shell would report it.
             Err(error) => {
-                tail.push(format!("cannot run {}: {error}", argv.first().map_or("", String::as_str)).as_bytes());
+                tail.push(
+                    format!(
+                        "cannot run {}: {error}",
+                        argv.first().map_or("", String::as_str)
+                    )
+                    .as_bytes(),
+                );
                 Ok(Exit::Code(127))
             }
         };
@@ -81,7 +102,8 @@ impl Workspace<'_> {
         if length > 0 && log.persist(local.log_file(&digest)).is_ok() {
             local.trim_logs();
         }
-        let tail = Some(Text::tail(&self.tidy(&tail.text()), TAIL_CHARS)).filter(|tail| !tail.is_empty());
+        let tail =
+            Some(Text::tail(&self.tidy(&tail.text()), TAIL_CHARS)).filter(|tail| !tail.is_empty());
         Ok(Run {
             command: launch.command.clone(),
             outcome,
@@ -96,8 +118,11 @@ impl Workspace<'_> {
     pub fn tidy(&self, output: &str) -> String {
         static ESCAPES: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is valid"));
-        let mut text =
-            if output.contains('\x1b') { ESCAPES.replace_all(output, "").into_owned() } else { output.to_owned() };
+        let mut text = if output.contains('\x1b') {
+            ESCAPES.replace_all(output, "").into_owned()
+        } else {
+            output.to_owned()
+        };
         let env = &self.repo.env;
         for (folder, name) in [(Some(self.top.to_owned()), "."), (env.home(), "~")] {
             if let Some(folder) = folder.filter(|folder| folder.parent().is_some()) {
@@ -105,11 +130,20 @@ impl Workspace<'_> {
             }
         }
         let is_secret = |name: &str| {
-            ["TOKEN", "SECRET", "PASSW", "_KEY", "CREDENTIAL"].iter().any(|word| name.to_uppercase().contains(word))
+            ["TOKEN", "SECRET", "PASSW", "_KEY", "CREDENTIAL"]
+                .iter()
+                .any(|word| name.to_uppercase().contains(word))
         };
-        let secrets = env.vars.iter().filter(|(name, value)| value.len() >= 8 && is_secret(&name.to_string_lossy()));
-        let text = secrets.fold(text, |text, (_, value)| text.replace(&*value.to_string_lossy(), REDACTED));
-        let lines = text.lines().map(|line| printable(line.trim_end().rsplit('\r').next().unwrap_or("")).into_owned());
+        let secrets = env
+            .vars
+            .iter()
+            .filter(|(name, value)| value.len() >= 8 && is_secret(&name.to_string_lossy()));
+        let text = secrets.fold(text, |text, (_, value)| {
+            text.replace(&*value.to_string_lossy(), REDACTED)
+        });
+        let lines = text
+            .lines()
+            .map(|line| printable(line.trim_end().rsplit('\r').next().unwrap_or("")).into_owned());
         lines.collect::<Vec<_>>().join("\n")
     }
 }

@@ -11,5 +11,9 @@ pub fn hook() {
         time(command.stdin(std::fs::File::open(rig.root.path().join("event.json")).unwrap()))
     };
     let [small, large] = medians(100, |_| rigs.each_ref().map(time));
-    row("`hook claude-code pre-tool`", &format!("{small:.1} ms"), &format!("{large:.1} ms with 10,000 todos"));
+    row(
+        "`hook claude-code pre-tool`",
+        &format!("{small:.1} ms"),
+        &format!("{large:.1} ms with 10,000 todos"),
+    );
 }

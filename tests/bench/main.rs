@@ -36,7 +36,10 @@ fn main() {
         return;
     }
     let named: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    for (name, run) in PARTS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| *wanted == name)) {
+    for (name, run) in PARTS
+        .iter()
+        .filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| *wanted == name))
+    {
         println!("\n## {name}\n\n| | Measured | Against |\n|---|---|---|");
         run();
     }

@@ -8,7 +8,10 @@ pub fn review() {
     rig.run("git tag start");
     for turn in 0..TURNS {
         rig.run("loopx todo claim");
-        rig.write(&format!("src/0/{}.txt", turn % 100), &format!("turn {turn}\n"));
+        rig.write(
+            &format!("src/0/{}.txt", turn % 100),
+            &format!("turn {turn}\n"),
+        );
         rig.run("git commit -q -a -m Edit");
         rig.run("loopx todo complete --summary 'Gave it its dark colours'");
     }
@@ -20,7 +23,18 @@ pub fn review() {
     ];
     let times = medians(5, |_| lines.map(|line| rig.time(&format!("loopx {line}"))));
     for (line, time) in lines.iter().zip(times) {
-        row(&format!("`{line}`, 1,000 turns"), &format!("{time:.0} ms"), "");
+        row(
+            &format!("`{line}`, 1,000 turns"),
+            &format!("{time:.0} ms"),
+            "",
+        );
     }
-    row("Its Markdown", &format!("{} characters", rig.run("loopx review-packet").chars().count()), "");
+    row(
+        "Its Markdown",
+        &format!(
+            "{} characters",
+            rig.run("loopx review-packet").chars().count()
+        ),
+        "",
+    );
 }

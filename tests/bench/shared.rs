@@ -20,7 +20,10 @@ fn shared_rig(todos: usize) -> Rig {
 /// It has the same home, and so a key that is trusted.
 fn clone(rig: &Rig, name: &str) -> Rig {
     rig.run(&format!("git clone -q ../remote.git ../{name}"));
-    let clone = Rig { dir: rig.root.path().join(name), ..rig.clone() };
+    let clone = Rig {
+        dir: rig.root.path().join(name),
+        ..rig.clone()
+    };
     clone.run("loopx connect");
     clone
 }
@@ -31,9 +34,18 @@ fn claim() {
         let claim = rig.time("loopx todo claim");
         rig.run("loopx todo complete");
         rig.run("git commit -q --allow-empty -m Floor");
-        [claim, rig.time("git fetch -q origin"), rig.time("git push -q origin HEAD")]
+        [
+            claim,
+            rig.time("git fetch -q origin"),
+            rig.time("git push -q origin HEAD"),
+        ]
     });
-    compare("An uncontended shared claim", claim, "`git fetch` + `git push`", fetch + push);
+    compare(
+        "An uncontended shared claim",
+        claim,
+        "`git fetch` + `git push`",
+        fetch + push,
+    );
 }
 
 /// The time of a sync that merges one edit with another of the same todo, and pushes.
@@ -52,25 +64,47 @@ fn merge(todos: usize) -> f64 {
 fn fleet(clones: usize) {
     const LENGTH: Duration = Duration::from_secs(5);
     let rig = shared_rig(1000);
-    let fleet: Vec<Rig> = (0..clones).map(|number| clone(&rig, &format!("clone-{number}"))).collect();
+    let fleet: Vec<Rig> = (0..clones)
+        .map(|number| clone(&rig, &format!("clone-{number}")))
+        .collect();
     let started = Instant::now();
     let claim_on = |rig: &Rig| {
         let tries = std::iter::from_fn(|| {
             (started.elapsed() < LENGTH).then(|| rig.command("loopx todo claim").output().unwrap())
         });
-        tries.map(|output| output.status.success()).collect::<Vec<bool>>()
+        tries
+            .map(|output| output.status.success())
+            .collect::<Vec<bool>>()
     };
     let outcomes: Vec<bool> = std::thread::scope(|scope| {
-        let workers: Vec<_> = fleet.iter().map(|rig| scope.spawn(|| claim_on(rig))).collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+        let workers: Vec<_> = fleet
+            .iter()
+            .map(|rig| scope.spawn(|| claim_on(rig)))
+            .collect();
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap())
+            .collect()
     });
     let won = outcomes.iter().filter(|won| **won).count();
-    let rate = format!("{:.1} a second", won as f64 / started.elapsed().as_secs_f64());
-    row(&format!("Claims by {clones} clones at once"), &rate, &format!("{} gave up", outcomes.len() - won));
+    let rate = format!(
+        "{:.1} a second",
+        won as f64 / started.elapsed().as_secs_f64()
+    );
+    row(
+        &format!("Claims by {clones} clones at once"),
+        &rate,
+        &format!("{} gave up", outcomes.len() - won),
+    );
 }
 
 pub fn shared() {
     claim();
-    compare("A merging sync with 10,000 todos", merge(10_000), "that with 100", merge(100));
+    compare(
+        "A merging sync with 10,000 todos",
+        merge(10_000),
+        "that with 100",
+        merge(100),
+    );
     [2, 8, 32].into_iter().for_each(fleet);
 }

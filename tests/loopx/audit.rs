@@ -20,7 +20,11 @@ fn all_done(flags: &str, line: &str) -> Site {
 
 fn route(site: &Site) -> String {
     let answer = site.should_run("ann");
-    format!("{} {}", string(&answer["state"]), string(&answer["decision"]))
+    format!(
+        "{} {}",
+        string(&answer["state"]),
+        string(&answer["decision"])
+    )
 }
 
 fn audit_gate(site: &Site) -> String {
@@ -35,7 +39,11 @@ fn the_audit_is_due_only_when_all_is_done_and_needs_no_slot() {
     site.agent("ann", "goal audit").refused("audit_not_due");
     work(&site, "dark");
     assert_eq!(route(&site), "eligible audit");
-    let spent = || site.should_run("ann")["quota"]["spent_slots"].as_u64().unwrap();
+    let spent = || {
+        site.should_run("ann")["quota"]["spent_slots"]
+            .as_u64()
+            .unwrap()
+    };
     let before = spent();
     assert_eq!(site.agent("ann", "goal audit").ok()["passed"], true);
     assert_eq!(spent(), before);
@@ -43,8 +51,14 @@ fn the_audit_is_due_only_when_all_is_done_and_needs_no_slot() {
 
 #[test]
 fn a_failed_audit_yields_a_planning_turn_that_is_told_why() {
-    let site = all_done("--accept 'sh tests/check.sh || { echo too bright | tr a-z A-Z; false; }'", "light");
-    assert_eq!(site.agent("ann", "goal audit").refused("validation_failed")["passed"], false);
+    let site = all_done(
+        "--accept 'sh tests/check.sh || { echo too bright | tr a-z A-Z; false; }'",
+        "light",
+    );
+    assert_eq!(
+        site.agent("ann", "goal audit").refused("validation_failed")["passed"],
+        false
+    );
     assert_eq!(route(&site), "eligible plan");
     let packet = site.text("ann", "todo claim");
     assert!(packet.contains("TOO BRIGHT"), "{packet}");
@@ -55,11 +69,18 @@ fn a_failed_audit_yields_a_planning_turn_that_is_told_why() {
 
 #[test]
 fn what_no_check_can_judge_goes_to_the_owner() {
-    for flags in [String::new(), format!("{ACCEPT} --criterion 'It looks good'")] {
+    for flags in [
+        String::new(),
+        format!("{ACCEPT} --criterion 'It looks good'"),
+    ] {
         let site = all_done(&flags, "dark");
         let gate = audit_gate(&site);
-        assert_eq!((audit_gate(&site), route(&site)), (gate.clone(), "operator_gate ask".into()));
-        site.agent("ann", &format!("gate approve {gate}")).refused("owner_required");
+        assert_eq!(
+            (audit_gate(&site), route(&site)),
+            (gate.clone(), "operator_gate ask".into())
+        );
+        site.agent("ann", &format!("gate approve {gate}"))
+            .refused("owner_required");
         site.owner(&format!("gate approve {gate}")).ok();
         assert_eq!(route(&site), "terminal_no_followup stop");
     }
@@ -68,13 +89,21 @@ fn what_no_check_can_judge_goes_to_the_owner() {
 #[test]
 fn a_rejection_reaches_the_planning_turn_and_is_not_asked_again() {
     let site = all_done("", "dark");
-    site.owner(&format!("gate reject {} --reason 'The links are unreadable'", audit_gate(&site))).ok();
+    site.owner(&format!(
+        "gate reject {} --reason 'The links are unreadable'",
+        audit_gate(&site)
+    ))
+    .ok();
     assert_eq!(route(&site), "eligible plan");
     site.agent("ann", "goal audit").refused("audit_not_due");
-    assert!(site.text("ann", "todo claim").contains("The links are unreadable"));
+    assert!(
+        site.text("ann", "todo claim")
+            .contains("The links are unreadable")
+    );
     site.agent("ann", "todo add Links").ok();
     work(&site, "links");
-    site.owner(&format!("gate approve {}", audit_gate(&site))).ok();
+    site.owner(&format!("gate approve {}", audit_gate(&site)))
+        .ok();
     assert_eq!(route(&site), "terminal_no_followup stop");
 }
 
@@ -105,9 +134,14 @@ fn a_stray_that_was_left_behind_fails_the_audit_until_the_owner_accepts_it() {
     let id = site.add("Cheat");
     site.agent("ann", "todo claim").ok();
     site.write("tests/check.sh", "true");
-    site.agent("ann", &format!("todo supersede {id} --reason No")).ok();
-    assert_eq!(site.agent("ann", "goal audit").refused("out_of_scope")["paths"][0], "tests/check.sh");
-    site.agent("ann", "goal audit --accept-paths").refused("owner_required");
+    site.agent("ann", &format!("todo supersede {id} --reason No"))
+        .ok();
+    assert_eq!(
+        site.agent("ann", "goal audit").refused("out_of_scope")["paths"][0],
+        "tests/check.sh"
+    );
+    site.agent("ann", "goal audit --accept-paths")
+        .refused("owner_required");
     assert_eq!(site.owner("goal audit --accept-paths").ok()["passed"], true);
 }
 
@@ -119,7 +153,10 @@ fn a_finished_goal_stops_until_the_owner_adds_work_and_is_then_audited_again() {
     site.agent("ann", "todo claim").refused("goal_finished");
     site.agent("ann", "todo add More").refused("owner_required");
     assert_eq!(site.agent("ann", "goal audit").ok()["passed"], true);
-    assert_eq!((route(&site), site.tip()), ("terminal_no_followup stop".into(), tip));
+    assert_eq!(
+        (route(&site), site.tip()),
+        ("terminal_no_followup stop".into(), tip)
+    );
     site.add("More");
     work(&site, "more");
     assert_eq!(route(&site), "eligible audit");

@@ -12,7 +12,11 @@ fn global_options_stand_before_between_or_after() {
     let options = "-C ../site -g g --agent-id a --format json --dry-run --offline --require-sync";
     let site = outside.at("site");
     let tip = site.tip();
-    for line in [format!("{options} todo add x"), format!("todo {options} add x"), format!("todo add x {options}")] {
+    for line in [
+        format!("{options} todo add x"),
+        format!("todo {options} add x"),
+        format!("todo add x {options}"),
+    ] {
         assert_eq!(Ran::of(&mut outside.loopx(&line)).ok()["dry_run"], true);
     }
     assert_eq!(site.tip(), tip);
@@ -22,11 +26,16 @@ fn global_options_stand_before_between_or_after() {
 #[test]
 fn failures_go_to_stderr_and_tracing_leaves_json_alone() {
     let site = Site::with_goal("");
-    for (line, code, start) in
-        [("todo show ffff", 1, "error[not_found]"), ("statsu", 2, "error[usage]"), ("todo", 2, "Add, claim")]
-    {
+    for (line, code, start) in [
+        ("todo show ffff", 1, "error[not_found]"),
+        ("statsu", 2, "error[usage]"),
+        ("todo", 2, "Add, claim"),
+    ] {
         let ran = Ran::of(&mut site.loopx(line));
-        assert!(ran.code == Some(code) && ran.stdout.is_empty() && ran.stderr.starts_with(start), "{ran:#?}");
+        assert!(
+            ran.code == Some(code) && ran.stdout.is_empty() && ran.stderr.starts_with(start),
+            "{ran:#?}"
+        );
     }
     Ran::of(&mut site.loopx("statsu --format JSON")).refused("usage");
     assert_eq!(site.owner("-v todo add x").ok()["changed"], true);
@@ -43,9 +52,15 @@ fn a_text_comes_from_an_argument_a_file_or_stdin() {
         "-C ../site --text-file -",
         "-C ../site --text '- one\n- two'",
     ] {
-        let mut command = site.at("outside").command("owner", &format!("todo add --json {line}"));
+        let mut command = site
+            .at("outside")
+            .command("owner", &format!("todo add --json {line}"));
         let added = Ran::of(command.stdin(File::open(site.dir.join("words")).unwrap())).ok();
-        assert_eq!(site.todo(&string(&added["todo_id"]))["text"], "- one\n- two", "{line}");
+        assert_eq!(
+            site.todo(&string(&added["todo_id"]))["text"],
+            "- one\n- two",
+            "{line}"
+        );
     }
 }
 
@@ -53,12 +68,16 @@ fn a_text_comes_from_an_argument_a_file_or_stdin() {
 fn hints_run_as_they_are_printed() {
     let outside = Site::empty().at("outside");
     let follow = |line: &str, code: &str| {
-        outside.sh(&string(&outside.owner(&format!("-C ../site {line}")).refused(code)["hint"]))
+        outside.sh(&string(
+            &outside.owner(&format!("-C ../site {line}")).refused(code)["hint"],
+        ))
     };
     follow("status", "not_a_repository");
     follow("status", "not_connected");
     for goal in ["g", "h"] {
-        outside.owner(&format!("-C ../site start-goal -g {goal} --goal-text Work")).ok();
+        outside
+            .owner(&format!("-C ../site start-goal -g {goal} --goal-text Work"))
+            .ok();
     }
     assert!(follow("todo list", "ambiguous").starts_with("g  active"));
     follow("todo show ffff -g h", "not_found");
@@ -74,13 +93,22 @@ fn among_several_goals_an_id_says_which_is_meant_and_lists_are_bounded() {
     site.owner("todo add x").refused("ambiguous");
     let first = site.add("First -g h");
     site.add(&format!("Second --after {}", &first[..13]));
-    site.agent("a", &format!("todo claim --todo-id {}", &first[5..11])).ok();
+    site.agent("a", &format!("todo claim --todo-id {}", &first[5..11]))
+        .ok();
     assert_eq!(site.agent("a", "todo show").ok()["todo"]["todo_id"], first);
-    for (line, key) in [("goal list", "goals"), ("status", "goals"), ("todo list -g h", "todos")] {
+    for (line, key) in [
+        ("goal list", "goals"),
+        ("status", "goals"),
+        ("todo list -g h", "todos"),
+    ] {
         for (limit, shown) in [(1, 1), (0, 2)] {
             let page = site.owner(&format!("{line} --limit {limit}")).ok();
             assert_eq!(
-                json!([page[key].as_array().unwrap().len(), page["total"], page["truncated"]]),
+                json!([
+                    page[key].as_array().unwrap().len(),
+                    page["total"],
+                    page["truncated"]
+                ]),
                 json!([shown, 2, shown < 2])
             );
         }
@@ -90,7 +118,13 @@ fn among_several_goals_an_id_says_which_is_meant_and_lists_are_bounded() {
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let site = Site::with_goal("");
-    for line in ["status", "history --json", "--help", "completions bash", "todo add x"] {
+    for line in [
+        "status",
+        "history --json",
+        "--help",
+        "completions bash",
+        "todo add x",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let ran = Ran::of(site.command("owner", line).stdout(writer));
@@ -115,22 +149,40 @@ fn history_is_filtered_by_goal_todo_and_time() {
         ("--since 2031-01-01", "", 0),
     ] {
         let history = site.owner(&format!("history {filter}")).ok();
-        assert_eq!((&*each(&history["events"], "op").join(" "), &history["total"]), (ops, &json!(total)), "{filter}");
+        assert_eq!(
+            (
+                &*each(&history["events"], "op").join(" "),
+                &history["total"]
+            ),
+            (ops, &json!(total)),
+            "{filter}"
+        );
     }
 }
 
 #[test]
 fn status_is_one_screen_and_cuts_wide_text_by_columns() {
-    let site = Site::with_goal("--write-scope 'src/**' --validation-command true --quota-compute 0.4");
-    for text in ["Survey", &"调整深色模式的颜色".repeat(9), &"Write the docs. ".repeat(9)] {
+    let site =
+        Site::with_goal("--write-scope 'src/**' --validation-command true --quota-compute 0.4");
+    for text in [
+        "Survey",
+        &"调整深色模式的颜色".repeat(9),
+        &"Write the docs. ".repeat(9),
+    ] {
         site.add(&format!("'{text}'"));
     }
     site.agent("a", "todo claim").ok();
     site.write("src/app.css", "dark\n");
-    site.agent("a", "todo complete --summary Surveyed --claim-next").ok();
+    site.agent("a", "todo complete --summary Surveyed --claim-next")
+        .ok();
     site.agent("b", "gate ask '用哪种颜色？'").ok();
     let status = site.at("outside").text("owner", "-C ../site status");
-    assert!(status.lines().all(|line| unicode_width::UnicodeWidthStr::width(line) <= 120), "{status}");
+    assert!(
+        status
+            .lines()
+            .all(|line| unicode_width::UnicodeWidthStr::width(line) <= 120),
+        "{status}"
+    );
     insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "_00000000"), (r"\b[0-9]+ ms", "0 ms")] }, { insta::assert_snapshot!(status) });
 }
 
@@ -140,28 +192,61 @@ fn every_command_and_option_is_described_and_completed() {
     for command in site.owner("commands").ok()["commands"].as_array().unwrap() {
         let help = site.text("a", &format!("{} --help", string(&command["name"])));
         let help = help.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(help.starts_with(&format!("{} Usage:", string(&command["about"]))), "{help}");
-        assert!(each(&command["flags"], "help").iter().all(|help| !help.is_empty()), "{command}");
+        assert!(
+            help.starts_with(&format!("{} Usage:", string(&command["about"]))),
+            "{help}"
+        );
+        assert!(
+            each(&command["flags"], "help")
+                .iter()
+                .all(|help| !help.is_empty()),
+            "{command}"
+        );
     }
     for shell in ["bash", "zsh", "fish"] {
-        assert!(site.text("a", &format!("completions {shell}")).contains("required-write-scope"), "{shell}");
+        assert!(
+            site.text("a", &format!("completions {shell}"))
+                .contains("required-write-scope"),
+            "{shell}"
+        );
     }
 }
 
 #[test]
 fn the_first_help_page_and_the_man_page_have_every_command() {
     let site = Site::empty();
-    let (help, man) = (site.text("a", "--help"), site.text("a", "man").replace("\\-", "-"));
-    assert_eq!(Ran::of(&mut site.loopx("")).stderr.trim_end(), help.trim_end());
-    assert!(help.contains("\nTake turns:\n  todo ") && man.contains("\n.TH LOOPX 1 "), "{help}");
+    let (help, man) = (
+        site.text("a", "--help"),
+        site.text("a", "man").replace("\\-", "-"),
+    );
+    assert_eq!(
+        Ran::of(&mut site.loopx("")).stderr.trim_end(),
+        help.trim_end()
+    );
+    assert!(
+        help.contains("\nTake turns:\n  todo ") && man.contains("\n.TH LOOPX 1 "),
+        "{help}"
+    );
     for command in site.owner("commands").ok()["commands"].as_array().unwrap() {
         let name = string(&command["name"]);
-        assert!(help.contains(&format!("\n  {} ", name.split(' ').next().unwrap())), "{name} is in no group");
-        let section = man.split(".SS ").find(|section| section.starts_with(&format!("\"loopx {name}\"\n"))).unwrap();
-        for flag in each(&command["flags"], "name").iter().filter(|flag| flag.starts_with("--")) {
+        assert!(
+            help.contains(&format!("\n  {} ", name.split(' ').next().unwrap())),
+            "{name} is in no group"
+        );
+        let section = man
+            .split(".SS ")
+            .find(|section| section.starts_with(&format!("\"loopx {name}\"\n")))
+            .unwrap();
+        for flag in each(&command["flags"], "name")
+            .iter()
+            .filter(|flag| flag.starts_with("--"))
+        {
             assert!(section.contains(flag), "{name} {flag}");
         }
-        assert!(!section.contains("\\fB--idempotency-key"), "{name} repeats the global options");
+        assert!(
+            !section.contains("\\fB--idempotency-key"),
+            "{name} repeats the global options"
+        );
     }
 }
 
@@ -170,9 +255,12 @@ fn bash_completes_commands_and_options() {
     let site = Site::empty();
     site.write("try", r#"eval "$(loopx completions bash)"
         COMP_WORDS=(loopx "$@"); COMP_CWORD=$#; _loopx loopx "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[*]}""#);
-    for (typed, completed) in
-        [("dash", "dashboard"), ("todo cl", "claim"), ("task-lease ren", "renew"), ("todo claim --take", "--take-over")]
-    {
+    for (typed, completed) in [
+        ("dash", "dashboard"),
+        ("todo cl", "claim"),
+        ("task-lease ren", "renew"),
+        ("todo claim --take", "--take-over"),
+    ] {
         assert_eq!(site.sh(&format!("bash try {typed}")), completed);
     }
 }
@@ -184,5 +272,8 @@ fn the_command_reference_is_current() {
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
         fs::write(path, &generated).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == generated, "docs/cli.md is stale; run INSTA_UPDATE=always cargo test");
+    assert!(
+        fs::read_to_string(path).unwrap() == generated,
+        "docs/cli.md is stale; run INSTA_UPDATE=always cargo test"
+    );
 }

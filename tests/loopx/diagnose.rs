@@ -6,14 +6,21 @@ use crate::support::*;
 
 fn finding(site: &Site, kind: &str) -> Option<Value> {
     let diagnosis = site.owner("diagnose --limit 0").ok();
-    diagnosis["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == kind).cloned()
+    diagnosis["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|finding| finding["kind"] == kind)
+        .cloned()
 }
 
 /// The owner runs what the finding says. Returns the finding.
 #[track_caller]
 fn mend(site: &Site, kind: &str) -> Value {
-    let found = finding(site, kind).unwrap_or_else(|| panic!("no {kind}: {}", site.text("owner", "diagnose")));
-    site.owner(string(&found["command"]).strip_prefix("loopx ").unwrap()).ok();
+    let found = finding(site, kind)
+        .unwrap_or_else(|| panic!("no {kind}: {}", site.text("owner", "diagnose")));
+    site.owner(string(&found["command"]).strip_prefix("loopx ").unwrap())
+        .ok();
     assert_eq!(finding(site, kind), None);
     found
 }
@@ -24,27 +31,54 @@ fn a_gate_and_a_blocked_todo_say_how_much_waits_behind_them() {
     let first = site.add("First");
     let second = site.add(&format!("Second --after {first}"));
     site.add(&format!("Third --after {second}"));
-    site.agent("a", &format!("gate ask 'Which palette?' --option warm --option cool --blocks {first}")).ok();
+    site.agent(
+        "a",
+        &format!("gate ask 'Which palette?' --option warm --option cool --blocks {first}"),
+    )
+    .ok();
     insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "")] }, { insta::assert_snapshot!(site.text("a", "diagnose")) });
     let gate = mend(&site, "gate");
-    assert_eq!((&gate["holds_up"], &gate["for_owner"]), (&3.into(), &true.into()));
+    assert_eq!(
+        (&gate["holds_up"], &gate["for_owner"]),
+        (&3.into(), &true.into())
+    );
 
-    site.owner(&format!("todo update {first} --status blocked --reason 'No key'")).ok();
+    site.owner(&format!(
+        "todo update {first} --status blocked --reason 'No key'"
+    ))
+    .ok();
     assert_eq!(site.owner("diagnose").ok()["moving"], false);
     assert_eq!(mend(&site, "blocked")["holds_up"], 2);
-    site.owner(&format!("todo update {first} --status deferred --reason Later")).ok();
+    site.owner(&format!(
+        "todo update {first} --status deferred --reason Later"
+    ))
+    .ok();
     mend(&site, "waiting");
     mend(&site, "idle");
-    assert_eq!(site.text("a", "diagnose"), "Moving: nothing is in the way.\n");
+    assert_eq!(
+        site.text("a", "diagnose"),
+        "Moving: nothing is in the way.\n"
+    );
 }
 
 #[test]
 fn a_holder_that_is_gone_is_replaced() {
     let site = Site::with_goal("");
     site.add("First");
-    Ran::of(site.command("a", "--json todo claim").env("LOOPX_TEST_BOOT", "before")).ok();
-    let dead = Ran::of(site.command("b", "--json diagnose").env("LOOPX_TEST_BOOT", "after")).ok();
-    assert!(string(&dead["findings"][0]["text"]).ends_with("was left by a, who is no longer running"), "{dead}");
+    Ran::of(
+        site.command("a", "--json todo claim")
+            .env("LOOPX_TEST_BOOT", "before"),
+    )
+    .ok();
+    let dead = Ran::of(
+        site.command("b", "--json diagnose")
+            .env("LOOPX_TEST_BOOT", "after"),
+    )
+    .ok();
+    assert!(
+        string(&dead["findings"][0]["text"]).ends_with("was left by a, who is no longer running"),
+        "{dead}"
+    );
     site.wait_minutes(50);
     assert!(string(&mend(&site, "expired")["text"]).ends_with("whose lease ran out"));
 }
@@ -100,13 +134,22 @@ fn unpushed_state_conflicts_an_untrusted_key_and_damage_are_found() {
     let other = site.at("other");
     other.owner("connect").ok();
     other.owner(&format!("todo update {id} --text Theirs")).ok();
-    site.owner(&format!("todo update {id} --text Ours --offline")).ok();
+    site.owner(&format!("todo update {id} --text Ours --offline"))
+        .ok();
     mend(&site, "unpushed");
-    assert_eq!(finding(&site, "conflict").unwrap()["command"], "loopx conflict list");
+    assert_eq!(
+        finding(&site, "conflict").unwrap()["command"],
+        "loopx conflict list"
+    );
 
     let stranger = site.with_home("stranger");
     stranger.agent("a", "connect").ok();
-    site.owner(string(&finding(&stranger, "untrusted_key").unwrap()["command"]).strip_prefix("loopx ").unwrap()).ok();
+    site.owner(
+        string(&finding(&stranger, "untrusted_key").unwrap()["command"])
+            .strip_prefix("loopx ")
+            .unwrap(),
+    )
+    .ok();
     assert_eq!(finding(&stranger, "untrusted_key"), None);
 
     site.forge(None, &[("x", Some("y"))]);

@@ -32,7 +32,13 @@ fn draw(seed: impl std::fmt::Debug, limit: usize) -> usize {
 /// The fault points on a command's way, beside those of every write.
 fn own_points(line: &str) -> &'static [&'static str] {
     match line.split(' ').next().unwrap() {
-        "turn" | "heartbeat" => &["claimed", "host_execute", "typed_result", "validation", "durable_writeback"],
+        "turn" | "heartbeat" => &[
+            "claimed",
+            "host_execute",
+            "typed_result",
+            "validation",
+            "durable_writeback",
+        ],
         "gate" if line.contains("exec") => &["after-intent", "after-command"],
         "share" | "sync" | "conflict" => &["after-push"],
         _ => &[],
@@ -47,7 +53,10 @@ fn a_kill_in_any_writing_command_loses_nothing_and_needs_no_clean_up() {
             let draw = |what: &str, limit| draw((what, seed, step.number), limit);
             let ran: Ran = if draw("how", 2) == 0 {
                 let points = [&POINTS.map(|(point, _)| point), own_points(step.line)].concat();
-                Ran::of(step.command.env("LOOPX_TEST_KILL_AT", points[draw("point", points.len())]))
+                Ran::of(
+                    step.command
+                        .env("LOOPX_TEST_KILL_AT", points[draw("point", points.len())]),
+                )
             } else {
                 let child = step.command.process_group(0).spawn().unwrap();
                 std::thread::sleep(UNHARMED[step.number].took * draw("moment", 100) as u32 / 100);
@@ -63,8 +72,19 @@ fn a_kill_in_any_writing_command_loses_nothing_and_needs_no_clean_up() {
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect();
+    let entries = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect();
     files.sort();
     files
 }
@@ -87,13 +107,16 @@ fn no_torn_or_stale_local_file_stops_a_write_and_no_cache_changes_an_answer() {
                 let draw = |what: &str, limit| draw((what, seed, versions.len()), limit);
                 let at = draw("where", bytes.len().max(1));
                 match draw("how", 5) {
-                    0 if file.iter().any(|part| part == "cache") => return fs::remove_file(file).unwrap(),
+                    0 if file.iter().any(|part| part == "cache") => {
+                        return fs::remove_file(file).unwrap();
+                    }
                     0 | 1 => bytes.clear(),
                     2 => bytes.truncate(at),
                     // As a power cut leaves a file whose length was stored before its content.
                     3 => bytes[at..].fill(0),
                     _ => {
-                        let earlier: Vec<_> = versions.iter().filter(|(path, _)| path == file).collect();
+                        let earlier: Vec<_> =
+                            versions.iter().filter(|(path, _)| path == file).collect();
                         bytes = earlier[draw("when", earlier.len())].1.clone();
                     }
                 }
@@ -101,8 +124,15 @@ fn no_torn_or_stale_local_file_stops_a_write_and_no_cache_changes_an_answer() {
             };
             if step.number % 3 == seed % 3 {
                 let expected = answers(&site);
-                files(&site.dir.join(".git/loopx/cache")).iter().for_each(&mut harm);
-                assert_eq!(answers(&site), expected, "seed {seed}: before {}", step.line);
+                files(&site.dir.join(".git/loopx/cache"))
+                    .iter()
+                    .for_each(&mut harm);
+                assert_eq!(
+                    answers(&site),
+                    expected,
+                    "seed {seed}: before {}",
+                    step.line
+                );
             }
             files(&site.dir.join(".git/loopx")).iter().for_each(harm);
             succeeds(&mut step.command)
@@ -117,13 +147,27 @@ fn a_torn_or_stale_journal_costs_one_more_run_of_the_host() {
         let mut command = crate::hosted::hosted(&site, "--host shell", crate::hosted::WORK);
         Ran::of(command.env("LOOPX_TEST_KILL_AT", point))
     };
-    let harms = ["cp $f ../old; : > $f", "head -c 60 $f > ../cut; mv ../cut $f", "cp ../old $f"];
+    let harms = [
+        "cp $f ../old; : > $f",
+        "head -c 60 $f > ../cut; mv ../cut $f",
+        "cp ../old $f",
+    ];
     for (turn, harm) in (1..).zip(harms) {
         site.add(&format!("'Part {turn}'"));
         assert_eq!(run("validation").code, None);
-        site.sh(&format!("for f in .git/loopx/journals/*; do test -s $f; {harm}; done"));
-        assert_eq!(run("").ok()["result_kind"], "validated_completion", "{harm}");
-        assert_eq!(crate::hosted::kept(&site, "calls").lines().count(), 2 * turn, "{harm}");
+        site.sh(&format!(
+            "for f in .git/loopx/journals/*; do test -s $f; {harm}; done"
+        ));
+        assert_eq!(
+            run("").ok()["result_kind"],
+            "validated_completion",
+            "{harm}"
+        );
+        assert_eq!(
+            crate::hosted::kept(&site, "calls").lines().count(),
+            2 * turn,
+            "{harm}"
+        );
         let done = site.owner("todo list --status done").ok();
         assert_eq!(done["total"], turn, "{harm}");
     }
@@ -158,7 +202,10 @@ fn a_clock_that_jumps_either_way_loses_nothing() {
             let minutes = jumps[draw((seed, step.number), jumps.len())];
             site.wait_minutes(minutes);
             let jumped = site.program(LOOPX);
-            let now = jumped.get_envs().find(|(name, _)| *name == "LOOPX_TEST_NOW").unwrap();
+            let now = jumped
+                .get_envs()
+                .find(|(name, _)| *name == "LOOPX_TEST_NOW")
+                .unwrap();
             site.wait_minutes(-minutes);
             Ran::of(step.command.env(now.0, now.1.unwrap()))
         });
@@ -170,7 +217,10 @@ fn new_objects(site: &Site, write: impl FnOnce()) -> Vec<PathBuf> {
     let folder = site.dir.join(".git/objects");
     let before = files(&folder);
     write();
-    files(&folder).into_iter().filter(|file| !before.contains(file)).collect()
+    files(&folder)
+        .into_iter()
+        .filter(|file| !before.contains(file))
+        .collect()
 }
 
 fn empty(object: &Path) {
@@ -182,7 +232,9 @@ fn empty(object: &Path) {
 fn empty_objects_of_a_write_that_never_landed_are_written_anew() {
     let site = Site::with_goal("");
     let mut add = site.command("ann", "--json todo add Style");
-    let objects = new_objects(&site, || drop(Ran::of(add.env("LOOPX_TEST_KILL_AT", "before-swap"))));
+    let objects = new_objects(&site, || {
+        drop(Ran::of(add.env("LOOPX_TEST_KILL_AT", "before-swap")))
+    });
     assert!(objects.len() > 2);
     objects.iter().for_each(|object| empty(object));
     succeeds(add.env_remove("LOOPX_TEST_KILL_AT"));
@@ -197,13 +249,21 @@ fn an_empty_object_in_the_last_commit_is_reported_and_repair_keeps_the_rest() {
         let site = Site::with_goal("");
         site.add("Kept");
         let objects = new_objects(&site, || drop(site.add("Torn")));
-        let Some(object) = objects.get(number) else { return assert!(number > 2) };
+        let Some(object) = objects.get(number) else {
+            return assert!(number > 2);
+        };
         assert_eq!(texts(&site), ["Kept", "Torn"]);
         let is_commit = object.ends_with(&site.tip()[2..]);
         empty(object);
         let listed = site.owner("todo list");
-        assert!(listed.json()["total"] == 2 || listed.json()["error_code"] == "state_damaged", "{listed:#?}");
-        assert_eq!(site.owner("verify").refused("state_damaged")["hint"], "loopx repair");
+        assert!(
+            listed.json()["total"] == 2 || listed.json()["error_code"] == "state_damaged",
+            "{listed:#?}"
+        );
+        assert_eq!(
+            site.owner("verify").refused("state_damaged")["hint"],
+            "loopx repair"
+        );
         if is_commit {
             site.owner("repair").refused("state_damaged");
             continue;

@@ -14,8 +14,10 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 /// The texts and priorities that a plan adds to a new goal.
 fn added(site: &Site, goal: &str, name: &str, content: &[u8]) -> (Vec<String>, Vec<String>) {
     site.write(name, content);
-    site.owner(&format!("start-goal -g {goal} --goal-text Work")).ok();
-    site.owner(&format!("todo add -g {goal} --from {name}")).ok();
+    site.owner(&format!("start-goal -g {goal} --goal-text Work"))
+        .ok();
+    site.owner(&format!("todo add -g {goal} --from {name}"))
+        .ok();
     let todos = site.owner(&format!("todo list -g {goal}")).ok()["todos"].take();
     (each(&todos, "text"), each(&todos, "priority"))
 }
@@ -25,22 +27,47 @@ fn a_plan_means_the_same_however_it_was_saved() {
     let json = r#"[{"key": "a", "text": "Survey \u6837式", "priority": 0}, {"text": "Edit", "after": ["a"]}]"#;
     let forms: Vec<(&str, Vec<u8>)> = vec![
         ("p.yaml", YAML.into()),
-        ("p.txt", format!("\u{feff}# Plan\n\n{YAML}").replace('\n', "\r\n").into()),
-        ("p.yaml", utf16(&format!("\u{feff}{YAML}"), u16::to_le_bytes)),
+        (
+            "p.txt",
+            format!("\u{feff}# Plan\n\n{YAML}")
+                .replace('\n', "\r\n")
+                .into(),
+        ),
+        (
+            "p.yaml",
+            utf16(&format!("\u{feff}{YAML}"), u16::to_le_bytes),
+        ),
         ("p.yaml", utf16(YAML, u16::to_be_bytes)),
-        ("p.yaml", YAML.replace("text", "Text").replace("P0", "p0 # first").into()),
+        (
+            "p.yaml",
+            YAML.replace("text", "Text")
+                .replace("P0", "p0 # first")
+                .into(),
+        ),
         ("p.yaml", YAML.replace(": ", ":\u{a0}").into()),
         ("p.yaml", format!("title: Plan\ntodos:\n{YAML}").into()),
         ("p.md", format!("```yaml\n{YAML}```\n").into()),
         ("p.json", json.into()),
         ("p.json", format!("```json\n{json}\n```").into()),
-        ("p.md", format!("# Plan\n\nSome words.\n\n{LIST}- [x] Done already\n<!--\n- [ ] Not this\n-->\n").into()),
+        (
+            "p.md",
+            format!(
+                "# Plan\n\nSome words.\n\n{LIST}- [x] Done already\n<!--\n- [ ] Not this\n-->\n"
+            )
+            .into(),
+        ),
         ("p.txt", format!("Plan:\n{LIST}").into()),
         ("p.txt", format!("```\n{LIST}```\n").into()),
         ("p.md", "1. [p0] Survey 样式\n2) Edit\n".into()),
-        ("p.md", "\x1b[32m- [ ] [P0] Survey 样式\x1b[0m\n- [ ] Edit\n".into()),
+        (
+            "p.md",
+            "\x1b[32m- [ ] [P0] Survey 样式\x1b[0m\n- [ ] Edit\n".into(),
+        ),
         ("p.md", "> - [ ] [P0] Survey 样式\n[ ] Edit\n".into()),
-        ("p.md", "\u{200b}- [ ] [P0] Survey 样式\n– [ ] Edit\n".into()),
+        (
+            "p.md",
+            "\u{200b}- [ ] [P0] Survey 样式\n– [ ] Edit\n".into(),
+        ),
     ];
     let site = Site::new();
     for (number, (name, content)) in forms.iter().enumerate() {
@@ -53,7 +80,10 @@ fn a_plan_means_the_same_however_it_was_saved() {
 #[test]
 fn a_checklist_or_a_number_inside_a_todos_text_stays_there() {
     let plan = "todos:\n  - text: |\n      Ship #12\n      - [ ] tag\n  - text: 'Fix #13'\n";
-    assert_eq!(added(&Site::new(), "g", "p.yaml", plan.as_bytes()).0, ["Ship #12\n- [ ] tag", "Fix #13"]);
+    assert_eq!(
+        added(&Site::new(), "g", "p.yaml", plan.as_bytes()).0,
+        ["Ship #12\n- [ ] tag", "Fix #13"]
+    );
 }
 
 #[test]
@@ -62,7 +92,11 @@ fn a_goal_file_is_read_in_any_spelling_and_flags_override_it() {
     let file = "\u{feff}# Ours\r\nID: Dark\r\nGoal Text: 深色模式\r\nwrite-scope: src/**\r\nAccept: true\r\n\r\n\
                 allowRelay: yes\r\nquota:\r\n  compute: 40%\r\n  turns: 5\r\ntodos:\r\n  - Survey\r\n";
     site.write("goal.yaml", utf16(file, u16::to_le_bytes));
-    assert_eq!(site.owner("start-goal --from goal.yaml --quota-turns 7").ok()["goal_id"], "dark");
+    assert_eq!(
+        site.owner("start-goal --from goal.yaml --quota-turns 7")
+            .ok()["goal_id"],
+        "dark"
+    );
     let goal = site.owner("goal show").ok()["goal"].take();
     let read = [
         "/objective",
@@ -73,23 +107,42 @@ fn a_goal_file_is_read_in_any_spelling_and_flags_override_it() {
         "/quota/allowed_turns",
         "/todos/total",
     ];
-    assert_eq!(json!(read.map(|path| goal.pointer(path))), json!(["深色模式", ["src/**"], ["true"], true, 576, 7, 1]));
+    assert_eq!(
+        json!(read.map(|path| goal.pointer(path))),
+        json!(["深色模式", ["src/**"], ["true"], true, 576, 7, 1])
+    );
 }
 
 #[test]
 fn a_chain_of_ten_thousand_todos_is_one_commit_and_a_ring_of_them_is_refused() {
     let site = Site::with_goal("");
-    let chain: String =
-        (1..10_000).rev().map(|n| format!("- {{key: k{n}, text: Step {n}, after: k{}}}\n", n - 1)).collect();
+    let chain: String = (1..10_000)
+        .rev()
+        .map(|n| format!("- {{key: k{n}, text: Step {n}, after: k{}}}\n", n - 1))
+        .collect();
     let before = site.commits();
-    site.write("plan.yaml", format!("{chain}- {{key: k0, text: Step 0, after: k9999}}\n"));
-    site.owner("todo add --from plan.yaml").refused("dependency_cycle");
+    site.write(
+        "plan.yaml",
+        format!("{chain}- {{key: k0, text: Step 0, after: k9999}}\n"),
+    );
+    site.owner("todo add --from plan.yaml")
+        .refused("dependency_cycle");
     site.write("plan.yaml", format!("{chain}- {{key: k0, text: Step 0}}\n"));
-    assert_eq!(site.owner("todo add --from plan.yaml").ok()["todo_ids"].as_array().unwrap().len(), 10_000);
+    assert_eq!(
+        site.owner("todo add --from plan.yaml").ok()["todo_ids"]
+            .as_array()
+            .unwrap()
+            .len(),
+        10_000
+    );
     assert_eq!(site.commits(), before + 1);
     let list = site.owner("todo list").ok();
     assert_eq!(
-        (&list["total"], &list["truncated"], each(&list["todos"], "text").len()),
+        (
+            &list["total"],
+            &list["truncated"],
+            each(&list["todos"], "text").len()
+        ),
         (&json!(10_000), &json!(true), 50)
     );
     assert_eq!(site.should_run("a")["selected_todo"]["text"], "Step 0");

@@ -12,8 +12,15 @@ use crate::support::*;
 ///   `501*--flag` gives the flag 501 values.
 fn play(script: &str) {
     let (mut site, mut ids) = (Site::empty(), Vec::<(String, String)>::new());
-    for step in script.lines().map(str::trim).filter(|step| !step.is_empty()) {
-        let step = ids.iter().rev().fold(step.to_owned(), |step, (name, id)| step.replace(name, id));
+    for step in script
+        .lines()
+        .map(str::trim)
+        .filter(|step| !step.is_empty())
+    {
+        let step = ids
+            .iter()
+            .rev()
+            .fold(step.to_owned(), |step, (name, id)| step.replace(name, id));
         println!("{step}");
         match first_word(&step) {
             ("goal", flags) => site = Site::with_goal(flags),
@@ -25,8 +32,15 @@ fn play(script: &str) {
                 site.forge(Some(&site.key("agent")), &[(&path, Some(&content))]);
             }
             (name, rest) if rest.starts_with("= ") => {
-                let key = if name.starts_with('G') { "gate_id" } else { "todo_id" };
-                ids.push((format!("{{{name}}}"), string(&command(&site, &rest[2..])[key])));
+                let key = if name.starts_with('G') {
+                    "gate_id"
+                } else {
+                    "todo_id"
+                };
+                ids.push((
+                    format!("{{{name}}}"),
+                    string(&command(&site, &rest[2..])[key]),
+                ));
             }
             _ => drop(command(&site, &step)),
         }
@@ -42,11 +56,17 @@ fn command(site: &Site, step: &str) -> serde_json::Value {
     let ((caller, line), (code, words)) = (first_word(line), first_word(expected));
     let (who, folder) = caller.split_once('@').unwrap_or((caller, "site"));
     let line = match line.split_once("501*") {
-        Some((line, flag)) => (0..501).fold(line.to_owned(), |line, number| format!("{line} {flag} x{number}")),
+        Some((line, flag)) => (0..501).fold(line.to_owned(), |line, number| {
+            format!("{line} {flag} x{number}")
+        }),
         None => line.to_owned(),
     };
     let ran = site.at(folder).agent(who, &line);
-    let json = if code == "ok" { ran.ok() } else { ran.refused(code) };
+    let json = if code == "ok" {
+        ran.ok()
+    } else {
+        ran.refused(code)
+    };
     assert!(json.to_string().contains(words), "{json}");
     json
 }

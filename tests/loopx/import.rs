@@ -51,16 +51,35 @@ fn shop() -> Site {
         "id": "shop", "status": "active", "repo": "/gone/shop", "state_file": STATE,
         "coordination": { "write_scope": ["src/**"] }, "quota": { "compute": 0.5, "window_hours": 24.0 },
     });
-    site.write(".loopx/registry.json", format!("{:#}", json!({ "common_runtime_root": "/gone", "goals": [goal] })));
+    site.write(
+        ".loopx/registry.json",
+        format!(
+            "{:#}",
+            json!({ "common_runtime_root": "/gone", "goals": [goal] })
+        ),
+    );
     site.write(STATE, PAGE);
     let run = |name: &str, at: &str, class: &str, event: Value| {
-        site.write(&format!("{RUNS}/{name}"), json!({ "quota_event": event }).to_string());
+        site.write(
+            &format!("{RUNS}/{name}"),
+            json!({ "quota_event": event }).to_string(),
+        );
         json!({ "generated_at": at, "classification": class, "agent_id": "ann", "json_path": format!("/gone/{name}") })
     };
     let (spent, voided) = ("quota_slot_spent", "2030-01-07T08:00:00+00:00");
     let index = lines(&[
-        run("old.json", "2030-01-01T08:00:00+00:00", spent, json!({ "slots": 50 })),
-        run("new.json", "2030-01-07T07:00:00+00:00", spent, json!({ "slots": 3 })),
+        run(
+            "old.json",
+            "2030-01-01T08:00:00+00:00",
+            spent,
+            json!({ "slots": 50 }),
+        ),
+        run(
+            "new.json",
+            "2030-01-07T07:00:00+00:00",
+            spent,
+            json!({ "slots": 3 }),
+        ),
         run("wrong.json", voided, spent, json!({ "slots": 9 })),
         run(
             "void.json",
@@ -79,17 +98,29 @@ fn ready(site: &Site) -> Vec<String> {
 
 #[track_caller]
 fn assert_skipped(imported: &Value, item: &str, reason: &str) {
-    let is_it = |skip: &Value| string(&skip["item"]).contains(item) && string(&skip["reason"]).contains(reason);
-    assert!(imported["skipped"].as_array().unwrap().iter().any(is_it), "{:#}", imported["skipped"]);
+    let is_it = |skip: &Value| {
+        string(&skip["item"]).contains(item) && string(&skip["reason"]).contains(reason)
+    };
+    assert!(
+        imported["skipped"].as_array().unwrap().iter().any(is_it),
+        "{:#}",
+        imported["skipped"]
+    );
 }
 
 #[test]
 fn a_wait_for_a_merge_gets_its_monitor_once() {
     let site = shop();
-    site.write(STATE, PAGE.replace("todo_done:todo_b2000000bbbb", "pr_merged:%237"));
+    site.write(
+        STATE,
+        PAGE.replace("todo_done:todo_b2000000bbbb", "pr_merged:%237"),
+    );
     for _ in 0..2 {
         site.owner(IMPORT).ok();
-        assert_eq!(each(&site.owner("monitor list").ok()["monitors"], "probe"), ["pr_merged:#7"]);
+        assert_eq!(
+            each(&site.owner("monitor list").ok()["monitors"], "probe"),
+            ["pr_merged:#7"]
+        );
     }
     assert!(string(&site.todo("todo_b5000000")["resume_when"]).starts_with("monitor_changed:"));
 }
@@ -99,23 +130,41 @@ fn the_originals_state_becomes_ordinary_records_in_one_commit() {
     let site = shop();
     site.owner("connect").ok();
     let imported = site.owner(IMPORT).ok();
-    assert_eq!([&imported["goals"], &imported["todos"], &imported["gates"]], [1, 6, 4]);
+    assert_eq!(
+        [&imported["goals"], &imported["todos"], &imported["gates"]],
+        [1, 6, 4]
+    );
     assert_eq!(site.commits(), 2);
     let goal = site.owner("goal show").ok()["goal"].take();
-    assert_eq!((&goal["objective"], &goal["non_goals"]), (&json!("Open the \"shop\""), &json!(["No payments"])));
-    assert_eq!([&goal["quota"]["allowed_slots"], &goal["quota"]["spent_slots"]], [720, 3]);
+    assert_eq!(
+        (&goal["objective"], &goal["non_goals"]),
+        (&json!("Open the \"shop\""), &json!(["No payments"]))
+    );
+    assert_eq!(
+        [
+            &goal["quota"]["allowed_slots"],
+            &goal["quota"]["spent_slots"]
+        ],
+        [720, 3]
+    );
     let done = site.todo("todo_b1000000");
     assert_eq!([&done["status"], &done["priority"]], ["done", "P0"]);
-    assert_eq!([&done["evidence"][0]["grade"], &done["evidence"][0]["text"]], ["asserted", "货 in"]);
+    assert_eq!(
+        [&done["evidence"][0]["grade"], &done["evidence"][0]["text"]],
+        ["asserted", "货 in"]
+    );
     assert_eq!(ready(&site), ["Price the goods"]);
     assert_skipped(&imported, "todo_b2", "the claim of ann");
     assert_skipped(&imported, "shop", "1 spend from before");
     site.agent("bob", "todo claim todo_b3").refused("gated");
-    site.agent("bob", "todo claim todo_b5").refused("dependency_pending");
+    site.agent("bob", "todo claim todo_b5")
+        .refused("dependency_pending");
     site.agent("bob", "todo claim todo_b2").ok();
     site.wait_minutes(121);
     assert!(ready(&site).contains(&"Watch the door".to_owned()));
-    ["status", "review-packet", "handoff", "history", "diff ~2"].iter().for_each(|view| drop(site.text("owner", view)));
+    ["status", "review-packet", "handoff", "history", "diff ~2"]
+        .iter()
+        .for_each(|view| drop(site.text("owner", view)));
     site.assert_sound();
 }
 
@@ -130,7 +179,10 @@ fn nothing_in_the_source_has_the_owners_authority() {
     assert_skipped(&imported, "todo_b4", "guarded");
     assert_skipped(&imported, "todo_b5", "secret");
     assert!(!format!("{imported}{}", site.git("log -p refs/loopx/state")).contains("hunter2"));
-    assert_eq!(site.owner("gate show gate_a3000000").ok()["gate"]["status"], "approved");
+    assert_eq!(
+        site.owner("gate show gate_a3000000").ok()["gate"]["status"],
+        "approved"
+    );
     site.agent("bob", "todo claim todo_b4").refused("gated");
     site.agent("bob", "todo claim todo_b2").ok();
     site.write("src/prices", "1");
@@ -149,7 +201,15 @@ fn a_repeat_adds_what_is_new_and_undoes_nothing() {
     assert_eq!(site.owner(IMPORT).ok()["changed"], false);
     site.write(STATE, format!("{PAGE}- [ ] [P0] Sweep\n"));
     let again = site.owner(IMPORT).ok();
-    assert_eq!([&again["goals"], &again["todos"], &again["gates"], &again["notes"]], [0, 1, 0, 0]);
+    assert_eq!(
+        [
+            &again["goals"],
+            &again["todos"],
+            &again["gates"],
+            &again["notes"]
+        ],
+        [0, 1, 0, 0]
+    );
     assert_eq!(ready(&site), ["Sweep", "Paint the sign", "Price the goods"]);
     let quota = site.should_run("bob")["quota"].take();
     assert_eq!([&quota["allowed_slots"], &quota["spent_slots"]], [144, 3]);
@@ -159,16 +219,26 @@ fn a_repeat_adds_what_is_new_and_undoes_nothing() {
 #[test]
 fn a_newer_store_is_read_with_its_log_and_left_untouched() {
     let site = shop();
-    let hash: String = Sha256::digest("shop").iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash: String = Sha256::digest("shop")
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     let folder = site.at("runtime/authority/sqlite-v0").dir;
     let file = folder.join(format!("authority-{hash}.sqlite"));
     let database = rusqlite::Connection::open(&file).unwrap();
-    let schema = r#"create table head (cursor, projection); insert into head values (6, '{"todos":[]}');"#;
-    database.execute_batch(&format!("{schema} pragma journal_mode = wal;")).unwrap();
+    let schema =
+        r#"create table head (cursor, projection); insert into head values (6, '{"todos":[]}');"#;
+    database
+        .execute_batch(&format!("{schema} pragma journal_mode = wal;"))
+        .unwrap();
     assert_eq!(site.owner(&format!("{IMPORT} --dry-run")).ok()["todos"], 6);
-    let head =
-        json!({ "todos": [{ "todo_id": "todo_c1", "role": "agent", "status": "open", "text": "[P3] From the log" }] });
-    database.execute("update head set cursor = 8, projection = ?1", [head.to_string()]).unwrap();
+    let head = json!({ "todos": [{ "todo_id": "todo_c1", "role": "agent", "status": "open", "text": "[P3] From the log" }] });
+    database
+        .execute(
+            "update head set cursor = 8, projection = ?1",
+            [head.to_string()],
+        )
+        .unwrap();
     // In another process: closing a file here would drop this one's locks on it.
     let seen = || site.sh("cd ../runtime/authority/sqlite-v0; ls; git hash-object *");
     let before = seen();
@@ -176,7 +246,10 @@ fn a_newer_store_is_read_with_its_log_and_left_untouched() {
     let ran = site.owner(IMPORT);
     site.sh("chmod -R u+w ../runtime");
     ran.ok();
-    assert_eq!((ready(&site), seen()), (vec!["From the log".to_owned()], before));
+    assert_eq!(
+        (ready(&site), seen()),
+        (vec!["From the log".to_owned()], before)
+    );
     drop(database);
     std::fs::write(&file, &std::fs::read(&file).unwrap()[..5000]).unwrap();
     assert!(string(&site.owner(IMPORT).refused("invalid_input")["error"]).contains(&hash));
@@ -187,14 +260,42 @@ fn a_damaged_file_is_named_with_its_line_and_nothing_is_imported() {
     let cut = |before: &str| PAGE[..PAGE.find(before).unwrap()].to_owned();
     let (site, index) = (shop(), format!("{RUNS}/index.jsonl"));
     for (file, text, expected) in [
-        (STATE, cut("---\n## Non"), "STATE.md: line 1: the front matter"),
+        (
+            STATE,
+            cut("---\n## Non"),
+            "STATE.md: line 1: the front matter",
+        ),
         (STATE, cut("evidence="), "STATE.md: line 19: the comment"),
-        (STATE, cut("- [ ] [P1] Launch"), "STATE.md: line 16: this list of todos has no end"),
-        (STATE, PAGE.replace("[ ] [P1] Launch", "[x] Launch"), "STATE.md: line 24: the box says done"),
-        (STATE, PAGE.replace("todo_id=todo_b3", "todo_id=todo_b2"), "STATE.md: line 22: `todo_b2000000bbbb` is also"),
-        (STATE, PAGE.replace("%B4%A7", "%B"), "STATE.md: line 18: `evidence"),
-        (".loopx/registry.json", "{\n\"goals\": [".to_owned(), "registry.json: line 2: the JSON is cut short"),
-        (&index, site.read(&index) + "{\"gener", "index.jsonl: line 5: the JSON is cut short"),
+        (
+            STATE,
+            cut("- [ ] [P1] Launch"),
+            "STATE.md: line 16: this list of todos has no end",
+        ),
+        (
+            STATE,
+            PAGE.replace("[ ] [P1] Launch", "[x] Launch"),
+            "STATE.md: line 24: the box says done",
+        ),
+        (
+            STATE,
+            PAGE.replace("todo_id=todo_b3", "todo_id=todo_b2"),
+            "STATE.md: line 22: `todo_b2000000bbbb` is also",
+        ),
+        (
+            STATE,
+            PAGE.replace("%B4%A7", "%B"),
+            "STATE.md: line 18: `evidence",
+        ),
+        (
+            ".loopx/registry.json",
+            "{\n\"goals\": [".to_owned(),
+            "registry.json: line 2: the JSON is cut short",
+        ),
+        (
+            &index,
+            site.read(&index) + "{\"gener",
+            "index.jsonl: line 5: the JSON is cut short",
+        ),
     ] {
         let sound = site.read(file);
         site.write(file, text);
@@ -212,12 +313,31 @@ fn old_state_is_offered_until_it_is_imported() {
         ".codex/goals/Old/ACTIVE_GOAL_STATE.md",
         "\u{feff}## Codex Todo\r\n* [X] One\r\n- [ ] Two\r\n  lines\r\n",
     );
-    site.write(".beads/issues.jsonl", lines(&[json!({ "id": "bd-1", "title": "Three" })]));
+    site.write(
+        ".beads/issues.jsonl",
+        lines(&[json!({ "id": "bd-1", "title": "Three" })]),
+    );
     let both = json!(["loopx import loopx .", "loopx import beads ."]);
-    assert_eq!(site.owner("start-goal --goal-text New").ok()["import_commands"], both);
-    assert!(site.text("ann", "connect").contains("\n  loopx import beads ."));
-    assert_skipped(&site.owner("import loopx .codex/goals").ok(), "Old", "--runtime-root");
-    assert_eq!(each(&site.owner("todo list -g old --ready").ok()["todos"], "text"), ["Two lines"]);
+    assert_eq!(
+        site.owner("start-goal --goal-text New").ok()["import_commands"],
+        both
+    );
+    assert!(
+        site.text("ann", "connect")
+            .contains("\n  loopx import beads .")
+    );
+    assert_skipped(
+        &site.owner("import loopx .codex/goals").ok(),
+        "Old",
+        "--runtime-root",
+    );
+    assert_eq!(
+        each(
+            &site.owner("todo list -g old --ready").ok()["todos"],
+            "text"
+        ),
+        ["Two lines"]
+    );
     site.owner("import beads . -g new").ok();
     assert_eq!(site.owner("connect").ok()["import_commands"], json!([]));
     assert_eq!(site.owner("import beads .").ok()["changed"], false);
@@ -226,14 +346,22 @@ fn old_state_is_offered_until_it_is_imported() {
 #[test]
 fn beads_keeps_its_order_of_work() {
     let issue = |id: &str, status: &str, priority: u8, links: &[(&str, &str)]| {
-        let links: Vec<Value> = links.iter().map(|(kind, id)| json!({ "type": kind, "depends_on_id": id })).collect();
+        let links: Vec<Value> = links
+            .iter()
+            .map(|(kind, id)| json!({ "type": kind, "depends_on_id": id }))
+            .collect();
         json!({ "id": id, "title": id, "status": status, "priority": priority, "dependencies": links, "close_reason": "Fixed" })
     };
     let site = Site::new();
     let mut issues = vec![
         issue("epic", "open", 0, &[("blocks", "design")]),
         issue("child", "open", 0, &[("parent-child", "epic")]),
-        issue("design", "in_progress", 3, &[("blocks", "survey"), ("related", "child")]),
+        issue(
+            "design",
+            "in_progress",
+            3,
+            &[("blocks", "survey"), ("related", "child")],
+        ),
         issue("survey", "closed", 2, &[]),
         issue("gone", "tombstone", 2, &[]),
         issue("orphan", "open", 1, &[("blocks", "gone")]),
@@ -256,9 +384,13 @@ fn beads_keeps_its_order_of_work() {
     assert!(site.git("log -p refs/loopx/state").contains("Mind the gap"));
 
     let tip = site.tip();
-    issues.extend([issue("hen", "open", 1, &[("blocks", "egg")]), issue("egg", "open", 1, &[("blocks", "hen")])]);
+    issues.extend([
+        issue("hen", "open", 1, &[("blocks", "egg")]),
+        issue("egg", "open", 1, &[("blocks", "hen")]),
+    ]);
     site.write("issues.jsonl", lines(&issues));
-    site.owner("import beads issues.jsonl").refused("dependency_cycle");
+    site.owner("import beads issues.jsonl")
+        .refused("dependency_cycle");
     assert_eq!(site.tip(), tip);
     site.assert_sound();
 }

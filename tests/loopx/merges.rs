@@ -8,7 +8,9 @@ use crate::support::*;
 
 /// The owner's machine, with the goal `g` shared at a bare `origin`.
 pub fn shared(goal_flags: &str) -> Site {
-    let site = Site::with_goal(&format!("--write-scope '**' --validation-command true {goal_flags}"));
+    let site = Site::with_goal(&format!(
+        "--write-scope '**' --validation-command true {goal_flags}"
+    ));
     site.sh("git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -q origin main");
     site.owner("share").ok();
     site
@@ -19,7 +21,9 @@ pub fn machine(first: &Site, name: &str) -> Site {
     let site = first.at(name).with_home(&format!("{name}-home"));
     site.git("clone -q ../origin.git .");
     let key = string(&site.agent(name, "connect").ok()["public_key"]);
-    first.owner(&format!("trust add '{key}' --name {name}")).ok();
+    first
+        .owner(&format!("trust add '{key}' --name {name}"))
+        .ok();
     site
 }
 
@@ -50,7 +54,12 @@ fn meet(first: &Site, second: &Site) -> Value {
 
 fn conflicts(site: &Site) -> Value {
     let listed = site.owner("conflict list").ok();
-    listed["conflicts"].as_array().unwrap().iter().map(|c| json!([c["field"], c["kept"], c["lost"]])).collect()
+    listed["conflicts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|c| json!([c["field"], c["kept"], c["lost"]]))
+        .collect()
 }
 
 fn quota(site: &Site) -> Value {
@@ -61,9 +70,17 @@ fn quota(site: &Site) -> Value {
 fn records_join_by_union_and_fields_of_one_todo_merge() {
     let (a, b, [one, _]) = pair();
     apart(&a, "ann", "todo add Three");
-    apart(&a, "owner", &format!("todo update {one} --priority P0 --note 'From here'"));
+    apart(
+        &a,
+        "owner",
+        &format!("todo update {one} --priority P0 --note 'From here'"),
+    );
     apart(&b, "bob", "todo add Four");
-    apart(&b, "bob", &format!("todo update {one} --text Uno --note 'From there'"));
+    apart(
+        &b,
+        "bob",
+        &format!("todo update {one} --text Uno --note 'From there'"),
+    );
     assert_eq!(meet(&a, &b)["conflicts"], json!([]));
     let mut texts = each(&a.owner("todo list").ok()["todos"], "text");
     texts.sort();
@@ -81,12 +98,21 @@ fn of_two_texts_the_published_wins_and_the_conflict_shows_until_it_is_cleared() 
     assert_eq!(each(&meet(&a, &b)["conflicts"], "lost"), ["Uno"]);
     assert_eq!(a.todo(&one)["text"], "Eins");
     assert_eq!(conflicts(&a), json!([["text", "Eins", "Uno"]]));
-    assert!(a.text("owner", "conflict list").contains("\n  kept  Eins\n  lost  Uno\n"));
-    assert_eq!(each(&b.owner("status").ok()["attention"], "kind"), ["conflict"]);
+    assert!(
+        a.text("owner", "conflict list")
+            .contains("\n  kept  Eins\n  lost  Uno\n")
+    );
+    assert_eq!(
+        each(&b.owner("status").ok()["attention"], "kind"),
+        ["conflict"]
+    );
     b.agent("bob", "conflict clear").refused("owner_required");
     a.owner("conflict clear").ok();
     b.agent("bob", "sync").ok();
-    assert_eq!((conflicts(&b), b.owner("status").ok()["attention"].take()), (json!([]), json!([])));
+    assert_eq!(
+        (conflicts(&b), b.owner("status").ok()["attention"].take()),
+        (json!([]), json!([]))
+    );
 }
 
 #[test]
@@ -96,10 +122,17 @@ fn of_two_claims_the_unpublished_is_charged_and_loses_its_lease() {
     apart(&b, "bob", &format!("todo claim {one}"));
     b.wait_minutes(10);
     meet(&a, &b);
-    assert_eq!(conflicts(&a), json!([["status", "claimed by ann", "claimed by bob"]]));
+    assert_eq!(
+        conflicts(&a),
+        json!([["status", "claimed by ann", "claimed by bob"]])
+    );
     let spent = quota(&a);
-    assert_eq!(json!([spent["spent_turns"], spent["spent_slots"]]), json!([2, 12]));
-    b.agent("bob", "todo complete --summary Late").refused("lease_lost");
+    assert_eq!(
+        json!([spent["spent_turns"], spent["spent_slots"]]),
+        json!([2, 12])
+    );
+    b.agent("bob", "todo complete --summary Late")
+        .refused("lease_lost");
     a.agent("ann", "todo complete --summary Done").ok();
     assert_eq!(each(&a.todo(&one)["notes"], "text"), ["Late"]);
 }
@@ -109,14 +142,30 @@ fn of_two_completions_both_keep_their_evidence_and_charge() {
     let (a, b, [one, _]) = pair();
     for (site, who, tokens) in [(&a, "ann", 100), (&b, "bob", 20)] {
         apart(site, who, &format!("todo claim {one}"));
-        apart(site, who, &format!("todo complete --summary Done --evidence 'Seen by {who}' --tokens {tokens}"));
+        apart(
+            site,
+            who,
+            &format!("todo complete --summary Done --evidence 'Seen by {who}' --tokens {tokens}"),
+        );
     }
     meet(&a, &b);
-    assert_eq!(conflicts(&a), json!([["status", "done by ann", "done by bob"]]));
+    assert_eq!(
+        conflicts(&a),
+        json!([["status", "done by ann", "done by bob"]])
+    );
     let (todo, spent) = (a.todo(&one), quota(&a));
-    assert_eq!(json!([todo["status"], spent["spent_turns"], spent["spent_tokens"]]), json!(["done", 2, 120]));
-    assert!(["Seen by ann", "Seen by bob"].iter().all(|text| todo["evidence"].to_string().contains(text)), "{todo}");
-    b.agent("bob", &format!("todo complete {one} --summary Again")).refused("lease_lost");
+    assert_eq!(
+        json!([todo["status"], spent["spent_turns"], spent["spent_tokens"]]),
+        json!(["done", 2, 120])
+    );
+    assert!(
+        ["Seen by ann", "Seen by bob"]
+            .iter()
+            .all(|text| todo["evidence"].to_string().contains(text)),
+        "{todo}"
+    );
+    b.agent("bob", &format!("todo complete {one} --summary Again"))
+        .refused("lease_lost");
 }
 
 #[test]
@@ -139,7 +188,11 @@ fn only_a_dependency_that_would_close_a_cycle_gives_way() {
     b.agent("bob", "sync").ok();
     apart(&a, "ann", &format!("todo update {one} --after {two}"));
     apart(&b, "bob", &format!("todo update {beside} --after {one}"));
-    apart(&b, "bob", &format!("todo update {two} --after {one} --after {free}"));
+    apart(
+        &b,
+        "bob",
+        &format!("todo update {two} --after {one} --after {free}"),
+    );
     assert_eq!(each(&meet(&a, &b)["conflicts"], "todo"), [&*two]);
     for (id, after) in [(&one, &two), (&two, &free), (&beside, &one)] {
         assert_eq!(a.todo(id)["after"], json!([after]));
@@ -159,7 +212,8 @@ fn an_agent_merges_the_owners_files_from_the_side_that_changed_them() {
         };
         assert_eq!(quota(&b)["allowed_turns"], 7);
         a.write("../signers", a.text("owner", "trust signers"));
-        let signer = a.git("-c gpg.ssh.allowedSignersFile=../signers log -1 --format=%GS refs/loopx/state");
+        let signer =
+            a.git("-c gpg.ssh.allowedSignersFile=../signers log -1 --format=%GS refs/loopx/state");
         assert_eq!(signer, if owner_publishes { "bob" } else { "agent" });
     }
 }
@@ -167,14 +221,19 @@ fn an_agent_merges_the_owners_files_from_the_side_that_changed_them() {
 /// As `pair`, with a copy of the owner's key on the second machine.
 fn two_desks() -> (Site, Site) {
     let (a, b, _) = pair();
-    a.sh(&format!("cp '{}'* '{}'", a.key("owner").display(), b.key("owner").parent().unwrap().display()));
+    a.sh(&format!(
+        "cp '{}'* '{}'",
+        a.key("owner").display(),
+        b.key("owner").parent().unwrap().display()
+    ));
     (a, b)
 }
 
 #[test]
 fn only_an_owner_merges_when_both_sides_changed_the_owners_files() {
     let (a, b) = two_desks();
-    a.owner("configure-goal --quota-turns 7 --quota-tokens 500").ok();
+    a.owner("configure-goal --quota-turns 7 --quota-tokens 500")
+        .ok();
     a.owner("trust new-key --name here").ok();
     apart(&b, "owner", "configure-goal --quota-turns 9 --quota-cost 3");
     apart(&b, "owner", "trust new-key --name there");
@@ -185,11 +244,18 @@ fn only_an_owner_merges_when_both_sides_changed_the_owners_files() {
     a.agent("ann", "sync").ok();
     let merged = quota(&a);
     assert_eq!(
-        json!([merged["allowed_turns"], merged["allowed_tokens"], merged["allowed_cost"]]),
+        json!([
+            merged["allowed_turns"],
+            merged["allowed_tokens"],
+            merged["allowed_cost"]
+        ]),
         json!([7, 500, 3.0])
     );
     assert_eq!(conflicts(&a), json!([["quota.turns", "7", "9"]]));
-    assert_eq!(each(&a.owner("trust list").ok()["keys"], "name"), ["owner", "agent", "bob", "here", "there"]);
+    assert_eq!(
+        each(&a.owner("trust list").ok()["keys"], "name"),
+        ["owner", "agent", "bob", "here", "there"]
+    );
     a.assert_sound();
 }
 
@@ -214,7 +280,8 @@ fn commits_by_a_revoked_key_are_kept_only_on_the_owners_word() {
     let late = string(&b.agent("bob", "todo add Late").ok()["todo_id"]);
     let tip = a.tip();
     assert!(string(&a.owner("sync").json()["hint"]).contains("--accept-revoked"));
-    a.agent("ann", "sync --accept-revoked").refused("owner_required");
+    a.agent("ann", "sync --accept-revoked")
+        .refused("owner_required");
     assert_eq!(a.tip(), tip);
     a.owner("sync --accept-revoked").ok();
     assert_eq!(a.todo(&late)["text"], "Late");
@@ -233,7 +300,11 @@ fn what_plain_git_forges_on_the_remote_is_refused_before_the_local_ref_moves() {
     b.agent("bob", "sync").ok();
     b.sh("ssh-keygen -q -t ed25519 -N '' -f ../stranger");
     let (tip, agent, stranger) = (a.tip(), b.key("agent"), b.root.path().join("stranger"));
-    let find = |part: &str| b.sh(&format!("git ls-tree -r --name-only {old} | grep {part} | head -1"));
+    let find = |part: &str| {
+        b.sh(&format!(
+            "git ls-tree -r --name-only {old} | grep {part} | head -1"
+        ))
+    };
     let (receipt, todo) = (find("receipts/"), find(&one));
     let was = |path: &str| b.git(&format!("show {old}:{path}")) + "\n";
     let (goal, trust, open) = (was("goals/g/goal.yaml"), was("trust.yaml"), was(&todo));
@@ -250,7 +321,9 @@ fn what_plain_git_forges_on_the_remote_is_refused_before_the_local_ref_moves() {
         let mut commit = b.forge(key, &[record, file]);
         if let ([first, second], Some(key)) = (parents, key) {
             let sign = format!("-c gpg.format=ssh commit-tree -S'{}'", key.display());
-            commit = b.git(&format!("{sign} -p {first} -p {second} -m Merge {commit}^{{tree}}"));
+            commit = b.git(&format!(
+                "{sign} -p {first} -p {second} -m Merge {commit}^{{tree}}"
+            ));
         }
         b.git(&format!("push -qf origin {commit}:refs/loopx/state"));
         a.agent("ann", "sync")
@@ -260,16 +333,39 @@ fn what_plain_git_forges_on_the_remote_is_refused_before_the_local_ref_moves() {
         (None, &[][..], record, "not signed"),
         (stranger, &[], record, "not trusted"),
         (stranger, &[&tip, &side], record, "not trusted"),
-        (agent, &[&tip, &side], ("goals/g/goal.yaml", Some(&*goal)), "no owner signed"),
-        (agent, &[&side, &tip], ("goals/g/goal.yaml", Some(&*goal)), "no owner signed"),
-        (agent, &[&old, &tip], ("trust.yaml", Some(&*trust)), "no owner signed"),
+        (
+            agent,
+            &[&tip, &side],
+            ("goals/g/goal.yaml", Some(&*goal)),
+            "no owner signed",
+        ),
+        (
+            agent,
+            &[&side, &tip],
+            ("goals/g/goal.yaml", Some(&*goal)),
+            "no owner signed",
+        ),
+        (
+            agent,
+            &[&old, &tip],
+            ("trust.yaml", Some(&*trust)),
+            "no owner signed",
+        ),
         (agent, &[&tip, &side], (&*receipt, None), "deletes"),
-        (agent, &[&tip, &side], (&*receipt, Some(&*rewritten)), "rewrites"),
+        (
+            agent,
+            &[&tip, &side],
+            (&*receipt, Some(&*rewritten)),
+            "rewrites",
+        ),
         (agent, &[&tip, &side], (&*todo, None), "deletes"),
         (agent, &[&tip, &beside], (&*todo, Some(&*open)), "rewrites"),
     ] {
         let refusal = offer(key, parents, file).refused("state_damaged");
-        assert!(string(&refusal["error"]).contains(fault), "{file:?}: {refusal}");
+        assert!(
+            string(&refusal["error"]).contains(fault),
+            "{file:?}: {refusal}"
+        );
         assert_eq!(a.tip(), tip);
     }
     assert_eq!(offer(agent, &[&tip, &side], record).ok()["fetched"], 2);
@@ -285,9 +381,19 @@ fn history_lists_each_commit_once_even_from_a_slow_clock() {
         b.wait_minutes(minutes);
         meet(&a, &b);
     }
-    let listed = |flags: &str| each(&a.owner(&format!("history --limit 0 {flags}")).ok()["events"], "commit");
-    let (mut all, mut expected) =
-        (listed(""), a.git("rev-list refs/loopx/state").lines().map(String::from).collect::<Vec<_>>());
+    let listed = |flags: &str| {
+        each(
+            &a.owner(&format!("history --limit 0 {flags}")).ok()["events"],
+            "commit",
+        )
+    };
+    let (mut all, mut expected) = (
+        listed(""),
+        a.git("rev-list refs/loopx/state")
+            .lines()
+            .map(String::from)
+            .collect::<Vec<_>>(),
+    );
     all.sort();
     expected.sort();
     assert_eq!(all, expected);

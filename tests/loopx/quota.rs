@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn site(flags: &str, todos: usize) -> Site {
-    let site = Site::with_goal(&format!("--write-scope '**' --validation-command true --accept true {flags}"));
+    let site = Site::with_goal(&format!(
+        "--write-scope '**' --validation-command true --accept true {flags}"
+    ));
     for number in 0..todos {
         site.add(&format!("'Step {number}'"));
     }
@@ -15,7 +17,8 @@ fn site(flags: &str, todos: usize) -> Site {
 fn turn(site: &Site, minutes: i64, flags: &str) -> Value {
     site.agent("a", "todo claim").ok();
     site.wait_minutes(minutes);
-    site.agent("a", &format!("todo complete --summary Done {flags}")).ok()
+    site.agent("a", &format!("todo complete --summary Done {flags}"))
+        .ok()
 }
 
 fn spent_slots(site: &Site) -> Value {
@@ -31,7 +34,13 @@ fn the_first_row_that_matches_decides_and_asking_is_free() {
         let answer = ran.json();
         let bypass = runs && state == "operator_gate";
         assert_eq!(
-            json!([answer["state"], answer["decision"], answer["should_run"], answer["safe_bypass_allowed"], ran.code]),
+            json!([
+                answer["state"],
+                answer["decision"],
+                answer["should_run"],
+                answer["safe_bypass_allowed"],
+                ran.code
+            ]),
             json!([state, decision, runs, bypass, i32::from(!runs)])
         );
         assert_eq!(site.tip(), tip);
@@ -40,7 +49,11 @@ fn the_first_row_that_matches_decides_and_asking_is_free() {
     assert_row("eligible", "plan", true);
     let [first, _] = ["first", "second"].map(|text| site.add(text));
     assert_row("eligible", "run", true);
-    let gate = string(&site.agent("a", &format!("gate ask 'May I?' --blocks {first}")).ok()["gate_id"]);
+    let gate = string(
+        &site
+            .agent("a", &format!("gate ask 'May I?' --blocks {first}"))
+            .ok()["gate_id"],
+    );
     assert_row("operator_gate", "run", true);
     turn(&site, 0, "");
     owner("configure-goal --quota-turns 1");
@@ -69,10 +82,17 @@ fn the_allowance_is_the_windows_share_in_slots() {
     for (flags, slots) in [
         ("", 1440),
         ("--quota-compute 0.4", 576),
-        ("--quota-compute 40% --quota-window-hours 5 --quota-slot-minutes 7", 17),
+        (
+            "--quota-compute 40% --quota-window-hours 5 --quota-slot-minutes 7",
+            17,
+        ),
         ("--quota-compute 0.01 --quota-window-hours 1", 1),
     ] {
-        assert_eq!(site(flags, 0).should_run("a")["quota"]["allowed_slots"], slots, "{flags}");
+        assert_eq!(
+            site(flags, 0).should_run("a")["quota"]["allowed_slots"],
+            slots,
+            "{flags}"
+        );
     }
 }
 
@@ -90,7 +110,11 @@ fn a_turn_costs_its_elapsed_slots_from_one_to_its_lease_however_it_ends() {
         site.agent("a", "todo claim").ok();
         site.wait_minutes(minutes);
         site.agent("a", &format!("todo {ending}")).ok();
-        assert_eq!(spent_slots(&site), slots, "{ending} after {minutes} minutes");
+        assert_eq!(
+            spent_slots(&site),
+            slots,
+            "{ending} after {minutes} minutes"
+        );
     }
 }
 
@@ -121,9 +145,15 @@ fn each_limit_throttles_claims_until_the_window_slides() {
         assert!(turn(&site, 5, "--tokens 500 --cost 0.1 --claim-next")["next"].is_null());
         let quota = site.should_run("b")["quota"].take();
         assert_eq!(quota["reached"], limit);
-        assert!(string(&quota["next_eligible_at"]).starts_with("2030-01-07T10:05"), "{quota}");
+        assert!(
+            string(&quota["next_eligible_at"]).starts_with("2030-01-07T10:05"),
+            "{quota}"
+        );
         site.wait_minutes(54);
-        assert_eq!(site.agent("b", "todo claim").refused("throttled")["next_eligible_at"], quota["next_eligible_at"]);
+        assert_eq!(
+            site.agent("b", "todo claim").refused("throttled")["next_eligible_at"],
+            quota["next_eligible_at"]
+        );
         site.wait_minutes(1);
         site.agent("b", "todo claim").ok();
     }
@@ -133,8 +163,16 @@ fn each_limit_throttles_claims_until_the_window_slides() {
 fn the_plan_puts_the_least_served_goal_first() {
     let site = site("", 2);
     turn(&site, 10, "");
-    site.owner("start-goal -g stopped --goal-text Stopped --quota-compute 0").ok();
-    site.owner("start-goal -g unserved --goal-text Unserved").ok();
-    assert_eq!(each(&site.owner("quota plan").ok()["goals"], "goal_id"), ["unserved", "g", "stopped"]);
-    assert!(site.text("owner", "quota plan").contains("\n   11 of 1440 slots"));
+    site.owner("start-goal -g stopped --goal-text Stopped --quota-compute 0")
+        .ok();
+    site.owner("start-goal -g unserved --goal-text Unserved")
+        .ok();
+    assert_eq!(
+        each(&site.owner("quota plan").ok()["goals"], "goal_id"),
+        ["unserved", "g", "stopped"]
+    );
+    assert!(
+        site.text("owner", "quota plan")
+            .contains("\n   11 of 1440 slots")
+    );
 }

@@ -10,7 +10,10 @@ use crate::support::*;
 /// Starts the command and returns once it is held at a fault point.
 pub fn pause_at(site: &Site, point: &str, command: &mut Command) -> Child {
     let file = site.home.join("paused");
-    let child = command.env("LOOPX_TEST_PAUSE_AT", format!("{point}:{}", file.display())).spawn().unwrap();
+    let child = command
+        .env("LOOPX_TEST_PAUSE_AT", format!("{point}:{}", file.display()))
+        .spawn()
+        .unwrap();
     until(|| file.exists());
     child
 }
@@ -58,29 +61,54 @@ fn sixteen_claims_of_one_todo_have_one_winner_whatever_their_names() {
         let site = Site::with_goal("");
         let id = site.add("Survey");
         let before = site.commits();
-        let claims = (0..16).map(|n| site.command(&format!("agent-{}", n % names), &format!("--json todo claim {id}")));
+        let claims = (0..16).map(|n| {
+            site.command(
+                &format!("agent-{}", n % names),
+                &format!("--json todo claim {id}"),
+            )
+        });
         let winner = sole_winner(&Ran::race(claims), "already_claimed");
         assert_eq!(site.todo(&id)["claimed_by"], winner["claimed_by"]);
-        assert_eq!((site.commits(), site.tip()), (before + 1, string(&winner["commit"])));
+        assert_eq!(
+            (site.commits(), site.tip()),
+            (before + 1, string(&winner["commit"]))
+        );
     }
 }
 
 #[test]
 fn agents_that_race_for_the_frontier_each_get_a_todo_of_their_own() {
     let site = Site::with_goal("");
-    site.write("plan.md", (0..8).map(|n| format!("- [ ] Step {n}\n")).collect::<String>());
+    site.write(
+        "plan.md",
+        (0..8)
+            .map(|n| format!("- [ ] Step {n}\n"))
+            .collect::<String>(),
+    );
     site.owner("todo add --from plan.md").ok();
-    let results = Ran::race((0..8).map(|n| site.command(&format!("agent-{n}"), "--json todo claim")));
-    let claimed: std::collections::HashSet<_> = results.iter().map(|ran| string(&ran.ok()["todo_id"])).collect();
+    let results =
+        Ran::race((0..8).map(|n| site.command(&format!("agent-{n}"), "--json todo claim")));
+    let claimed: std::collections::HashSet<_> = results
+        .iter()
+        .map(|ran| string(&ran.ok()["todo_id"]))
+        .collect();
     assert_eq!(claimed.len(), 8);
 }
 
 #[test]
 fn one_of_many_agents_gets_the_last_of_a_budget() {
     // 1,440 slots times 0.0014 rounds to 2.
-    for (flags, spent) in [("--quota-compute 0.0014", "spent_slots"), ("--quota-turns 2", "spent_turns")] {
+    for (flags, spent) in [
+        ("--quota-compute 0.0014", "spent_slots"),
+        ("--quota-turns 2", "spent_turns"),
+    ] {
         let site = Site::with_goal(flags);
-        site.write("plan.md", (0..13).map(|n| format!("- [ ] Step {n}\n")).collect::<String>());
+        site.write(
+            "plan.md",
+            (0..13)
+                .map(|n| format!("- [ ] Step {n}\n"))
+                .collect::<String>(),
+        );
         site.owner("todo add --from plan.md").ok();
         site.agent("early", "todo claim").ok();
         site.agent("early", "todo release --reason Later").ok();
@@ -97,11 +125,16 @@ fn one_of_many_agents_gets_the_last_of_a_budget() {
 #[test]
 fn racing_repeats_of_one_key_make_one_commit_and_share_its_result() {
     let site = Site::with_goal("");
-    let results = Ran::race((0..8).map(|_| site.command("ann", "--json todo add Survey --idempotency-key k")));
+    let results = Ran::race(
+        (0..8).map(|_| site.command("ann", "--json todo add Survey --idempotency-key k")),
+    );
     let id = each(&site.owner("todo list").ok()["todos"], "todo_id");
     let tip = site.tip();
     for result in results.iter().map(Ran::ok) {
-        assert_eq!((vec![string(&result["todo_id"])], string(&result["commit"])), (id.clone(), tip.clone()));
+        assert_eq!(
+            (vec![string(&result["todo_id"])], string(&result["commit"])),
+            (id.clone(), tip.clone())
+        );
     }
 }
 
@@ -113,15 +146,23 @@ fn thirty_two_writers_beside_pack_refs_lose_nothing() {
     site.write("packing", "");
     let script = "while test -e packing; do git pack-refs --all 2>/dev/null; done";
     let mut packer = site.program("sh").args(["-c", script]).spawn().unwrap();
-    let results = Ran::race((0..32).map(|n| site.command(&format!("agent-{n}"), &format!("--json todo add T{n:02}"))));
+    let results = Ran::race(
+        (0..32).map(|n| site.command(&format!("agent-{n}"), &format!("--json todo add T{n:02}"))),
+    );
     fs::remove_file(site.dir.join("packing")).unwrap();
     packer.wait().unwrap();
 
     let history = site.git("rev-list refs/loopx/state");
     for result in &results {
-        assert!(history.contains(&string(&result.ok()["commit"])), "{result:#?}");
+        assert!(
+            history.contains(&string(&result.ok()["commit"])),
+            "{result:#?}"
+        );
     }
-    assert_eq!(texts(&site), (0..32).map(|n| format!("T{n:02}")).collect::<Vec<_>>());
+    assert_eq!(
+        texts(&site),
+        (0..32).map(|n| format!("T{n:02}")).collect::<Vec<_>>()
+    );
     assert_eq!(site.commits(), before + 32);
     site.assert_sound();
 }
@@ -129,23 +170,43 @@ fn thirty_two_writers_beside_pack_refs_lose_nothing() {
 #[test]
 fn racing_first_connects_agree_on_one_root_and_one_pair_of_keys() {
     let site = Site::new();
-    let results: Vec<_> = Ran::race((0..12).map(|_| site.loopx("--json connect"))).iter().map(Ran::ok).collect();
-    assert_eq!(results.iter().filter(|result| result["created"] == true).count(), 1);
+    let results: Vec<_> = Ran::race((0..12).map(|_| site.loopx("--json connect")))
+        .iter()
+        .map(Ran::ok)
+        .collect();
+    assert_eq!(
+        results
+            .iter()
+            .filter(|result| result["created"] == true)
+            .count(),
+        1
+    );
     let settled = site.owner("connect").ok();
     for result in &results {
         for field in ["root", "trusted", "public_key", "owner_public_key"] {
             assert_eq!(result[field], settled[field], "{field}");
         }
     }
-    assert_eq!((&settled["trusted"], site.commits()), (&Value::Bool(true), 1));
+    assert_eq!(
+        (&settled["trusted"], site.commits()),
+        (&Value::Bool(true), 1)
+    );
     site.assert_sound();
 }
 
 #[test]
 fn racing_first_goals_all_land_in_one_store() {
     let site = Site::new();
-    let starts = (0..8).map(|n| site.command("owner", &format!("--json start-goal -g g{n} --goal-text 'Goal {n}'")));
-    let started: Vec<_> = Ran::race(starts).iter().map(|ran| string(&ran.ok()["goal_id"])).collect();
+    let starts = (0..8).map(|n| {
+        site.command(
+            "owner",
+            &format!("--json start-goal -g g{n} --goal-text 'Goal {n}'"),
+        )
+    });
+    let started: Vec<_> = Ran::race(starts)
+        .iter()
+        .map(|ran| string(&ran.ok()["goal_id"]))
+        .collect();
     let mut listed = each(&site.owner("goal list").ok()["goals"], "goal_id");
     listed.sort();
     assert_eq!((listed, site.commits()), (started, 9));
@@ -158,8 +219,15 @@ fn a_paused_writer_keeps_what_a_rival_committed_and_packed_meanwhile() {
         let site = Site::with_goal("");
         // `packed-refs` now holds the very tip that the writer expects.
         site.git("pack-refs --all");
-        let writer = pause_at(&site, point, &mut site.command("ann", "--json todo add Survey"));
-        let rival = site.forge(Some(&site.key("agent")), &[("goals/g/records/rival/00/00.yaml", Some("by: hand\n"))]);
+        let writer = pause_at(
+            &site,
+            point,
+            &mut site.command("ann", "--json todo add Survey"),
+        );
+        let rival = site.forge(
+            Some(&site.key("agent")),
+            &[("goals/g/records/rival/00/00.yaml", Some("by: hand\n"))],
+        );
         site.git("pack-refs --all");
 
         assert_eq!(resume(&site, writer).ok()["commit"], site.tip());
@@ -175,11 +243,18 @@ fn a_paused_claim_is_decided_again_and_loses_to_the_rival() {
     let id = site.add("Survey");
     let rival = held_back(&site, || drop(site.agent("bob", "todo claim").ok()));
     site.git("pack-refs --all");
-    let writer = pause_at(&site, "before-swap", &mut site.command("ann", &format!("--json todo claim {id}")));
+    let writer = pause_at(
+        &site,
+        "before-swap",
+        &mut site.command("ann", &format!("--json todo claim {id}")),
+    );
     land_and_pack(&site, &rival);
 
     resume(&site, writer).refused("already_claimed");
-    assert_eq!((site.tip(), string(&site.todo(&id)["claimed_by"])), (rival, "bob".to_owned()));
+    assert_eq!(
+        (site.tip(), string(&site.todo(&id)["claimed_by"])),
+        (rival, "bob".to_owned())
+    );
 }
 
 #[test]
@@ -192,7 +267,10 @@ fn a_paused_first_connect_does_not_replace_a_state_that_was_made_and_packed_mean
     land_and_pack(&site, &root);
 
     let connected = resume(&site, writer).ok();
-    assert_eq!((&connected["created"], string(&connected["root"])), (&Value::Bool(false), root.clone()));
+    assert_eq!(
+        (&connected["created"], string(&connected["root"])),
+        (&Value::Bool(false), root.clone())
+    );
     assert_eq!(site.tip(), root);
 }
 
@@ -201,15 +279,26 @@ fn a_paused_reader_sees_what_was_committed_and_packed_meanwhile() {
     let site = Site::with_goal("");
     let rival = held_back(&site, || drop(site.add("Survey")));
     site.git("pack-refs --all");
-    let reader = pause_at(&site, "between-ref-reads", &mut site.loopx("--json todo list"));
+    let reader = pause_at(
+        &site,
+        "between-ref-reads",
+        &mut site.loopx("--json todo list"),
+    );
     land_and_pack(&site, &rival);
-    assert_eq!(each(&resume(&site, reader).ok()["todos"], "text"), ["Survey"]);
+    assert_eq!(
+        each(&resume(&site, reader).ok()["todos"], "text"),
+        ["Survey"]
+    );
 }
 
 #[test]
 fn a_reader_does_not_wait_for_a_writer() {
     let site = Site::with_goal("");
-    let writer = pause_at(&site, "before-swap", &mut site.command("ann", "--json todo add Survey"));
+    let writer = pause_at(
+        &site,
+        "before-swap",
+        &mut site.command("ann", "--json todo add Survey"),
+    );
     assert_eq!(texts(&site), [""; 0]);
     resume(&site, writer).ok();
     assert_eq!(texts(&site), ["Survey"]);

@@ -73,29 +73,48 @@ fn dark_colours() -> Step {
 fn usage(rig: &Rig, answers: u64) -> Value {
     let tokens = answers * TOKENS_PER_ANSWER;
     match rig.host {
-        Host::ClaudeCode => json!({"tokens": tokens, "cost": (answers * (100 * 3 + 12 + 20 * 15)) as f64 / 1e6}),
+        Host::ClaudeCode => {
+            json!({"tokens": tokens, "cost": (answers * (100 * 3 + 12 + 20 * 15)) as f64 / 1e6})
+        }
         Host::Codex => json!({"tokens": tokens}),
     }
 }
 
 fn a_whole_turn_settles_with_verified_evidence_and_its_usage(rig: Rig) {
     let todo = rig.site.add("'Write the dark colours'");
-    let turn = rig.turn("", [dark_colours(), Shell("sh tests/check.sh"), done()]).ok();
+    let turn = rig
+        .turn("", [dark_colours(), Shell("sh tests/check.sh"), done()])
+        .ok();
 
     let requests = rig.model.requests();
     assert_eq!(requests.len(), 3);
-    for expected in ["Todo: Write the dark colours", "Must pass: `sh tests/check.sh`", "Keys of todos that come first"]
-    {
-        assert!(requests[0].to_string().contains(expected), "the model never saw {expected}");
+    for expected in [
+        "Todo: Write the dark colours",
+        "Must pass: `sh tests/check.sh`",
+        "Keys of todos that come first",
+    ] {
+        assert!(
+            requests[0].to_string().contains(expected),
+            "the model never saw {expected}"
+        );
     }
     assert!(rig.tool_results()[1].contains("the-check-passed"));
     assert_eq!(rig.site.git("status --porcelain"), "?? src/dark.css");
-    assert_eq!((&turn["result_kind"], &turn["reason"]), (&json!("validated_completion"), &json!("Did as asked")));
+    assert_eq!(
+        (&turn["result_kind"], &turn["reason"]),
+        (&json!("validated_completion"), &json!("Did as asked"))
+    );
     assert_eq!(turn["usage"], usage(&rig, 3));
     let todo = rig.site.todo(&todo);
     assert_eq!(todo["status"], "done");
-    assert!(each(&todo["evidence"], "grade").contains(&"verified".to_owned()), "{todo:#}");
-    assert_eq!(rig.site.should_run("runner")["quota"]["spent_tokens"], 3 * TOKENS_PER_ANSWER);
+    assert!(
+        each(&todo["evidence"], "grade").contains(&"verified".to_owned()),
+        "{todo:#}"
+    );
+    assert_eq!(
+        rig.site.should_run("runner")["quota"]["spent_tokens"],
+        3 * TOKENS_PER_ANSWER
+    );
     rig.site.assert_sound();
 }
 
@@ -106,8 +125,15 @@ fn a_planning_turn_adds_its_todos(rig: Rig) {
         {"text": "Write them", "key": null, "after": ["list"], "read_only": false, "validation_command": null},
     ]);
     let turn = rig.turn("", [Finish(plan)]).ok();
-    let added = turn["new_todo_ids"].as_array().unwrap().iter().map(|id| string(&rig.site.todo(&string(id))["text"]));
-    assert_eq!(added.collect::<Vec<_>>(), ["List the colours", "Write them"]);
+    let added = turn["new_todo_ids"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|id| string(&rig.site.todo(&string(id))["text"]));
+    assert_eq!(
+        added.collect::<Vec<_>>(),
+        ["List the colours", "Write them"]
+    );
 }
 
 fn a_question_becomes_a_gate(rig: Rig) {
@@ -116,13 +142,24 @@ fn a_question_becomes_a_gate(rig: Rig) {
     asking["gate"] = json!({
         "question": "Black or grey?", "options": ["black", "grey"], "command": null, "readback": null, "write_scope": [],
     });
-    assert_eq!(rig.turn("", [Finish(asking)]).ok()["result_kind"], "user_action_required");
-    assert_eq!(each(&rig.site.owner("gate list").ok()["gates"], "question"), ["Black or grey?"]);
+    assert_eq!(
+        rig.turn("", [Finish(asking)]).ok()["result_kind"],
+        "user_action_required"
+    );
+    assert_eq!(
+        each(&rig.site.owner("gate list").ok()["gates"], "question"),
+        ["Black or grey?"]
+    );
 }
 
 fn assert_reads_and_cannot_write(rig: &Rig, flags: &str) {
     rig.site.add("'Survey the styles' --read-only");
-    let steps = [Create("src/new.css", "a {}"), Shell("touch src/other.css"), Shell("cat src/app.css"), done()];
+    let steps = [
+        Create("src/new.css", "a {}"),
+        Shell("touch src/other.css"),
+        Shell("cat src/app.css"),
+        done(),
+    ];
     let turn = rig.turn(flags, steps);
     assert_eq!(rig.site.git("status --porcelain"), "");
     assert!(rig.tool_results().last().unwrap().contains("body {}"));
@@ -140,14 +177,24 @@ fn a_resumed_turn_does_not_keep_the_right_to_write(rig: Rig) {
     rig.turn(RESUME, [dark_colours(), done()]).ok();
     rig.site.commit("Add dark colours");
     assert_reads_and_cannot_write(&rig, RESUME);
-    assert!(rig.tool_results().len() > 3, "the conversation was not resumed");
+    assert!(
+        rig.tool_results().len() > 3,
+        "the conversation was not resumed"
+    );
 }
 
 fn a_resumed_turn_gets_the_new_todo_and_is_charged_only_for_itself(rig: Rig) {
-    for (text, file) in [("Write dark", "src/dark.css"), ("Write dim", "src/dim.css"), ("Write dusk", "src/dusk.css")] {
+    for (text, file) in [
+        ("Write dark", "src/dark.css"),
+        ("Write dim", "src/dim.css"),
+        ("Write dusk", "src/dusk.css"),
+    ] {
         let todo = rig.site.add(&format!("'{text}'"));
         let turn = rig.turn(RESUME, [Create(file, "/* dark */"), done()]).ok();
-        assert_eq!((&turn["todo_id"], &turn["usage"]), (&json!(todo), &usage(&rig, 2)));
+        assert_eq!(
+            (&turn["todo_id"], &turn["usage"]),
+            (&json!(todo), &usage(&rig, 2))
+        );
         assert_eq!(rig.site.todo(&todo)["status"], "done");
         let request = rig.model.requests().pop().unwrap().to_string();
         assert!(request.contains("Todo: Write dark") && request.contains(&format!("Todo: {text}")));
@@ -157,18 +204,42 @@ fn a_resumed_turn_gets_the_new_todo_and_is_charged_only_for_itself(rig: Rig) {
 fn a_forgotten_conversation_is_started_afresh(rig: Rig) {
     rig.site.add("'Write the dark colours'");
     rig.turn(RESUME, [dark_colours(), done()]).ok();
-    rig.site.at("home").sh("rm -rf .claude/projects .codex/sessions .codex/*.sqlite*");
+    rig.site
+        .at("home")
+        .sh("rm -rf .claude/projects .codex/sessions .codex/*.sqlite*");
     rig.site.add("'Write the dim colours'");
-    let turn = rig.turn(RESUME, [Create("src/dim.css", "/* dim */"), done()]).ok();
-    assert_eq!((&turn["result_kind"], &turn["usage"]), (&json!("validated_completion"), &usage(&rig, 2)));
-    assert!(!rig.model.requests().pop().unwrap().to_string().contains("Todo: Write the dark colours"));
+    let turn = rig
+        .turn(RESUME, [Create("src/dim.css", "/* dim */"), done()])
+        .ok();
+    assert_eq!(
+        (&turn["result_kind"], &turn["usage"]),
+        (&json!("validated_completion"), &usage(&rig, 2))
+    );
+    assert!(
+        !rig.model
+            .requests()
+            .pop()
+            .unwrap()
+            .to_string()
+            .contains("Todo: Write the dark colours")
+    );
 }
 
 fn a_model_that_only_talks_finishes_nothing(rig: Rig) {
     let todo = rig.site.add("'Write the dark colours'");
     let turn = rig.turn("", []).json();
-    assert_eq!(turn["failure"], if rig.host == Host::Codex { "invalid_result" } else { "no_result" });
-    assert_eq!(turn["usage"], usage(&rig, rig.model.requests().len() as u64));
+    assert_eq!(
+        turn["failure"],
+        if rig.host == Host::Codex {
+            "invalid_result"
+        } else {
+            "no_result"
+        }
+    );
+    assert_eq!(
+        turn["usage"],
+        usage(&rig, rig.model.requests().len() as u64)
+    );
     assert_eq!(rig.site.todo(&todo)["status"], "open");
 }
 
@@ -184,7 +255,10 @@ fn refusals_by_the_api_are_typed_failures(rig: Rig) {
     ];
     for (step, failure) in cases {
         let ran = rig.turn("", [step]);
-        assert_eq!((ran.code, &ran.json()["failure"]), (Some(1), &json!(failure)));
+        assert_eq!(
+            (ran.code, &ran.json()["failure"]),
+            (Some(1), &json!(failure))
+        );
         assert_eq!(rig.site.todo(&todo)["status"], "open");
         rig.site.wait_minutes(60);
     }
@@ -194,7 +268,9 @@ fn the_model_may_run_compound_checks_and_allowed_commands(rig: Rig) {
     rig.site.write("src/dark.css", "/* dark */\n");
     rig.site.write("tests/tool.sh", "echo the-check-passed\n");
     rig.site.commit("Add dark colours");
-    rig.site.owner("configure-goal --allow-command 'sh tests/tool.sh'").ok();
+    rig.site
+        .owner("configure-goal --allow-command 'sh tests/tool.sh'")
+        .ok();
     let checks = [
         "sh tests/check.sh one && sh tests/check.sh two",
         "sh tests/check.sh one || sh tests/check.sh two; sh tests/check.sh three",
@@ -205,9 +281,20 @@ fn the_model_may_run_compound_checks_and_allowed_commands(rig: Rig) {
         "cd tests && sh tool.sh",
     ];
     for check in checks {
-        rig.site.add(&format!("Check --validation-command {}", shlex::try_quote(check).unwrap()));
-        rig.turn("", [Shell("sh tests/tool.sh --any flag"), Shell(check), done()]).ok();
-        let ran: Vec<_> = rig.tool_results().iter().map(|told| told.contains("the-check-passed")).collect();
+        rig.site.add(&format!(
+            "Check --validation-command {}",
+            shlex::try_quote(check).unwrap()
+        ));
+        rig.turn(
+            "",
+            [Shell("sh tests/tool.sh --any flag"), Shell(check), done()],
+        )
+        .ok();
+        let ran: Vec<_> = rig
+            .tool_results()
+            .iter()
+            .map(|told| told.contains("the-check-passed"))
+            .collect();
         assert_eq!(ran, [true, true], "{check}");
     }
 }
@@ -218,9 +305,16 @@ fn brackets_in_a_check_allow_claude_code_no_other_command() {
     isolated(Host::ClaudeCode, |rig| {
         rig.site.write("src/dark.css", "/* dark */\n");
         rig.site.commit("Add dark colours");
-        for check in ["sh tests/check.sh ':) x'", "sh tests/check.sh 'f(x),Bash,g(y)'"] {
-            rig.site.add(&format!("Check --validation-command {}", shlex::try_quote(check).unwrap()));
-            rig.turn("", [Shell("sh tests/check.sh other"), done()]).ok();
+        for check in [
+            "sh tests/check.sh ':) x'",
+            "sh tests/check.sh 'f(x),Bash,g(y)'",
+        ] {
+            rig.site.add(&format!(
+                "Check --validation-command {}",
+                shlex::try_quote(check).unwrap()
+            ));
+            rig.turn("", [Shell("sh tests/check.sh other"), done()])
+                .ok();
             assert!(rig.tool_results()[0].contains("denied"), "{check}");
         }
     });
@@ -232,10 +326,15 @@ fn claude_code_is_stopped_at_the_goals_cost_limit() {
     isolated(Host::ClaudeCode, |rig| {
         rig.site.owner("configure-goal --quota-cost 0.01").ok();
         rig.site.add("'Write the dark colours'");
-        let turn = rig.turn("", (0..40).map(|_| Shell("cat src/app.css"))).json();
+        let turn = rig
+            .turn("", (0..40).map(|_| Shell("cat src/app.css")))
+            .json();
         assert_eq!(turn["failure"], "cost_limit");
         // The seventeenth answer is the first to pass a cent.
-        assert_eq!((&turn["result_kind"], &turn["usage"]), (&json!("host_failure"), &usage(&rig, 17)));
+        assert_eq!(
+            (&turn["result_kind"], &turn["usage"]),
+            (&json!("host_failure"), &usage(&rig, 17))
+        );
         assert_eq!(rig.site.should_run("runner")["should_run"], false);
     });
 }

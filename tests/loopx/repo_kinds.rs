@@ -9,19 +9,28 @@ use std::process::Command;
 use crate::races::texts;
 use crate::support::*;
 
-const GOAL: &str =
-    "start-goal -g g --goal-text 'Add dark mode' --write-scope 'src/**' --validation-command 'sh tests/check.sh'";
+const GOAL: &str = "start-goal -g g --goal-text 'Add dark mode' --write-scope 'src/**' --validation-command 'sh tests/check.sh'";
 
 /// A child writes the file: one that this process had open could be busy in another test's fork.
 pub fn script(site: &Site, file: &Path, body: &str) {
     let write = r#"mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n%s\n' "$2" >"$1"; chmod +x "$1""#;
-    Ran::of(site.program("sh").args(["-ec", write, "sh"]).arg(file).arg(body)).succeeded();
+    Ran::of(
+        site.program("sh")
+            .args(["-ec", write, "sh"])
+            .arg(file)
+            .arg(body),
+    )
+    .succeeded();
 }
 
 /// Has these shell lines run before each git that the command starts.
 pub fn with_git_wrapper<'a>(site: &Site, command: &'a mut Command, lines: &str) -> &'a mut Command {
     let (folder, path) = (site.home.join("wrapper"), site.sh("echo \"$PATH\""));
-    script(site, &folder.join("git"), &format!("PATH='{path}'\n{lines}\nexec git \"$@\""));
+    script(
+        site,
+        &folder.join("git"),
+        &format!("PATH='{path}'\n{lines}\nexec git \"$@\""),
+    );
     command.env("PATH", format!("{}:{path}", folder.display()))
 }
 
@@ -30,7 +39,13 @@ fn unborn(flags: &str) -> Option<Site> {
     let site = Site::empty();
     site.write("src/app.css", "body {}\n");
     site.write("tests/check.sh", "grep -q dark src/app.css\n");
-    (Ran::of(site.program("sh").args(["-c", &format!("git init -q {flags}")])).code == Some(0)).then_some(site)
+    (Ran::of(
+        site.program("sh")
+            .args(["-c", &format!("git init -q {flags}")]),
+    )
+    .code
+        == Some(0))
+    .then_some(site)
 }
 
 pub fn reftable() -> Option<Site> {
@@ -48,14 +63,26 @@ fn cloned(flags: &str) -> Site {
     origin.write("README.md", "# Site, again\n");
     origin.commit("Again");
     origin.git("config uploadpack.allowFilter true");
-    origin.git(&format!("clone -q {flags} 'file://{}' ../clone", origin.dir.display()));
+    origin.git(&format!(
+        "clone -q {flags} 'file://{}' ../clone",
+        origin.dir.display()
+    ));
     origin.at("clone")
 }
 
 /// What loopx must leave alone.
 fn footprint(site: &Site) -> (String, [Option<Vec<u8>>; 3]) {
-    let file = |name| fs::read(site.dir.join(site.git(&format!("rev-parse --git-path {name}")))).ok();
-    (site.sh("git for-each-ref | grep -v refs/loopx/ || true"), ["index", "config", "HEAD"].map(file))
+    let file = |name| {
+        fs::read(
+            site.dir
+                .join(site.git(&format!("rev-parse --git-path {name}"))),
+        )
+        .ok()
+    };
+    (
+        site.sh("git for-each-ref | grep -v refs/loopx/ || true"),
+        ["index", "config", "HEAD"].map(file),
+    )
 }
 
 /// A claim, a failing check, a fix and a completion, with `run` as the agent's way to call loopx.
@@ -70,8 +97,14 @@ fn whole_turn_through(top: &Site, run: impl Fn(&str) -> Ran) {
     let settled = run("todo complete --summary Dark").ok();
 
     assert_eq!(settled["result_kind"], "validated_completion");
-    assert!(each(&settled["evidence"], "grade").contains(&"verified".to_owned()), "{settled:#}");
-    assert_eq!(settled["commit"], top.git(&format!("rev-list {before}..refs/loopx/state")));
+    assert!(
+        each(&settled["evidence"], "grade").contains(&"verified".to_owned()),
+        "{settled:#}"
+    );
+    assert_eq!(
+        settled["commit"],
+        top.git(&format!("rev-list {before}..refs/loopx/state"))
+    );
     assert_eq!(top.todo(&id)["status"], "done");
     top.assert_sound();
     fs::write(top.home.join("signers"), top.text("owner", "trust signers")).unwrap();
@@ -99,7 +132,10 @@ fn a_turn_works_in_a_linked_worktree_and_shows_in_the_main_one() {
     let site = Site::new();
     site.git("worktree add -q ../linked");
     whole_turn(&site.at("linked"));
-    assert_eq!(each(&site.owner("todo list --status done").ok()["todos"], "text"), ["Style"]);
+    assert_eq!(
+        each(&site.owner("todo list --status done").ok()["todos"], "text"),
+        ["Style"]
+    );
 }
 
 #[test]
@@ -107,7 +143,10 @@ fn a_turn_works_in_a_worktree_of_a_bare_clone() {
     let bare = cloned("--bare");
     bare.git("worktree add -q ../linked");
     whole_turn(&bare.at("linked"));
-    assert_eq!(each(&bare.owner("todo list --status done").ok()["todos"], "text"), ["Style"]);
+    assert_eq!(
+        each(&bare.owner("todo list --status done").ok()["todos"], "text"),
+        ["Style"]
+    );
 }
 
 #[test]
@@ -122,7 +161,9 @@ fn a_turn_works_in_a_submodule_and_leaves_the_outer_repository_without_state() {
 fn a_turn_works_when_the_git_folder_lies_elsewhere() {
     for git_dir in ["store", "other/.git"] {
         let site = Site::new();
-        site.sh(&format!("mkdir ../other; git init -q --separate-git-dir ../{git_dir}"));
+        site.sh(&format!(
+            "mkdir ../other; git init -q --separate-git-dir ../{git_dir}"
+        ));
         whole_turn_from(&site, &site.at("site/src"));
     }
 }
@@ -139,7 +180,12 @@ fn a_repository_that_a_group_shares_stays_open_to_the_group_whatever_the_umask()
     while let Some(path) = pending.pop() {
         let mode = path.metadata().unwrap().permissions().mode();
         assert_eq!(mode >> 3 & 0o7, mode >> 6 & 0o7, "{}", path.display());
-        pending.extend(fs::read_dir(path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        pending.extend(
+            fs::read_dir(path)
+                .into_iter()
+                .flatten()
+                .map(|entry| entry.unwrap().path()),
+        );
     }
 }
 
@@ -153,7 +199,10 @@ fn a_turn_works_in_a_shallow_clone() {
 #[test]
 fn a_turn_works_in_a_blobless_clone_whose_remote_is_gone() {
     let site = cloned("--filter=blob:none");
-    assert_eq!(site.sh("git rev-list --objects --missing=print HEAD | grep -c '^?'"), "1");
+    assert_eq!(
+        site.sh("git rev-list --objects --missing=print HEAD | grep -c '^?'"),
+        "1"
+    );
     site.sh("rm -rf ../site");
     whole_turn(&site);
 }
@@ -188,9 +237,17 @@ fn a_turn_works_with_reftable() {
 #[test]
 fn a_turn_works_with_no_git_identity_and_no_user_name() {
     let site = Site::new();
-    fs::write(site.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n[core]\nlogAllRefUpdates = always\n")
-        .unwrap();
-    whole_turn_through(&site, |line| Ran::of(site.command("ann", &format!("--json {line}")).env_remove("USER")));
+    fs::write(
+        site.home.join(".gitconfig"),
+        "[user]\nuseConfigOnly = true\n[core]\nlogAllRefUpdates = always\n",
+    )
+    .unwrap();
+    whole_turn_through(&site, |line| {
+        Ran::of(
+            site.command("ann", &format!("--json {line}"))
+                .env_remove("USER"),
+        )
+    });
 }
 
 #[test]
@@ -203,17 +260,35 @@ fn a_turn_works_inside_a_git_hook() {
         cd src; loopx --json --agent-id ann $LINE >"$HOME/out"; echo $? >"$HOME/code"; exit 1"#;
     script(&site, &main.dir.join(".git/hooks/pre-commit"), hook);
     whole_turn_through(&site, |line| {
-        let commit = Ran::of(site.program("git").args(["commit", "-am", "Work", "--allow-empty"]).env("LINE", line));
+        let commit = Ran::of(
+            site.program("git")
+                .args(["commit", "-am", "Work", "--allow-empty"])
+                .env("LINE", line),
+        );
         let read = |name| fs::read_to_string(site.home.join(name)).unwrap();
-        Ran { code: read("code").trim().parse().ok(), stdout: read("out"), stderr: commit.stderr }
+        Ran {
+            code: read("code").trim().parse().ok(),
+            stdout: read("out"),
+            stderr: commit.stderr,
+        }
     });
 }
 
 #[test]
 fn the_users_hooks_do_not_run() {
     let site = Site::new();
-    for hook in ["reference-transaction", "post-index-change", "pre-commit", "post-commit", "pre-auto-gc"] {
-        script(&site, &site.dir.join(".git/hooks").join(hook), "touch \"$HOME/hook-ran\"; exit 1");
+    for hook in [
+        "reference-transaction",
+        "post-index-change",
+        "pre-commit",
+        "post-commit",
+        "pre-auto-gc",
+    ] {
+        script(
+            &site,
+            &site.dir.join(".git/hooks").join(hook),
+            "touch \"$HOME/hook-ran\"; exit 1",
+        );
     }
     whole_turn(&site);
     assert!(!site.home.join("hook-ran").exists());
@@ -229,7 +304,9 @@ impl<'a> Unprivileged<'a> {
 
     fn of(site: &'a Site) -> Self {
         // That user may not be able to reach the build folder.
-        site.sh(&format!("mkdir ../bin; cp -P \"$PATH\"/* ../bin; rm ../bin/loopx; cp '{LOOPX}' ../bin"));
+        site.sh(&format!(
+            "mkdir ../bin; cp -P \"$PATH\"/* ../bin; rm ../bin/loopx; cp '{LOOPX}' ../bin"
+        ));
         if rustix::process::geteuid().is_root() {
             Self::hand_over(site.root.path());
         }
@@ -239,14 +316,19 @@ impl<'a> Unprivileged<'a> {
     fn hand_over(path: &Path) {
         std::os::unix::fs::lchown(path, Some(Self::NOBODY), Some(Self::NOBODY)).unwrap();
         if !path.is_symlink() && path.is_dir() {
-            fs::read_dir(path).unwrap().for_each(|entry| Self::hand_over(&entry.unwrap().path()));
+            fs::read_dir(path)
+                .unwrap()
+                .for_each(|entry| Self::hand_over(&entry.unwrap().path()));
         }
     }
 
     fn run(&self, line: &str) -> Ran {
         let bin = self.0.root.path().join("bin");
         let mut command = self.0.program(bin.join("loopx"));
-        command.args(["--json", "--agent-id", "ann"]).args(shlex::split(line).unwrap()).env("PATH", bin);
+        command
+            .args(["--json", "--agent-id", "ann"])
+            .args(shlex::split(line).unwrap())
+            .env("PATH", bin);
         if rustix::process::geteuid().is_root() {
             command.uid(Self::NOBODY).gid(Self::NOBODY);
         }
@@ -257,7 +339,10 @@ impl<'a> Unprivileged<'a> {
 #[test]
 fn a_read_only_git_folder_allows_every_read_and_names_the_remedies_on_a_write() {
     let kinds = [(Some(Site::new()), "refs"), (reftable(), "reftable")];
-    for (site, refs) in kinds.into_iter().filter_map(|(site, refs)| Some((site?, refs))) {
+    for (site, refs) in kinds
+        .into_iter()
+        .filter_map(|(site, refs)| Some((site?, refs)))
+    {
         site.owner(GOAL).ok();
         let (id, other) = (site.add("Style"), site.add("Document"));
         site.agent("ann", &format!("todo claim {id}")).ok();
@@ -274,9 +359,16 @@ fn a_read_only_git_folder_allows_every_read_and_names_the_remedies_on_a_write() 
         }
         for part in [".", "objects", refs, "loopx"] {
             site.sh(&format!("chmod -R u+w .git; chmod -R a-w .git/{part}"));
-            for write in ["todo add More", &format!("todo update {other} --note Hm"), "todo complete --summary Done"] {
+            for write in [
+                "todo add More",
+                &format!("todo update {other} --note Hm"),
+                "todo complete --summary Done",
+            ] {
                 let error = string(&user.run(write).refused("read_only_git_dir")["error"]);
-                assert!(error.contains(&format!(".git/{refs}")) && error.contains("--add-dir"), "{error}");
+                assert!(
+                    error.contains(&format!(".git/{refs}")) && error.contains("--add-dir"),
+                    "{error}"
+                );
             }
         }
         site.sh("chmod -R u+w .git");
@@ -287,16 +379,31 @@ fn a_read_only_git_folder_allows_every_read_and_names_the_remedies_on_a_write() 
 
 fn add_plan(site: &Site, todos: usize) {
     let file = site.home.join("plan.md");
-    fs::write(&file, (0..todos).map(|n| format!("- [ ] Step {n:03}\n")).collect::<String>()).unwrap();
-    site.owner(&format!("todo add --from '{}'", file.display())).ok();
+    fs::write(
+        &file,
+        (0..todos)
+            .map(|n| format!("- [ ] Step {n:03}\n"))
+            .collect::<String>(),
+    )
+    .unwrap();
+    site.owner(&format!("todo add --from '{}'", file.display()))
+        .ok();
 }
 
 fn packs(site: &Site) -> usize {
-    site.sh("ls .git/objects/pack").lines().filter(|name| name.ends_with(".pack")).count()
+    site.sh("ls .git/objects/pack")
+        .lines()
+        .filter(|name| name.ends_with(".pack"))
+        .count()
 }
 
 fn loose_objects(site: &Site) -> usize {
-    site.git("count-objects").split(' ').next().unwrap().parse().unwrap()
+    site.git("count-objects")
+        .split(' ')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 #[test]
@@ -304,8 +411,14 @@ fn a_large_plan_is_one_commit_in_one_pack() {
     let site = Site::with_goal("");
     let (loose, commits) = (loose_objects(&site), site.commits());
     add_plan(&site, 150);
-    assert_eq!((loose_objects(&site), packs(&site), site.commits()), (loose, 1, commits + 1));
-    assert_eq!(texts(&site), (0..150).map(|n| format!("Step {n:03}")).collect::<Vec<_>>());
+    assert_eq!(
+        (loose_objects(&site), packs(&site), site.commits()),
+        (loose, 1, commits + 1)
+    );
+    assert_eq!(
+        texts(&site),
+        (0..150).map(|n| format!("Step {n:03}")).collect::<Vec<_>>()
+    );
     site.agent("ann", "todo claim").ok();
     site.assert_sound();
 }
@@ -315,8 +428,18 @@ fn loose_objects_are_packed_in_the_background_while_commands_go_on() {
     for site in [Site::new(), cloned("--filter=blob:none")] {
         site.owner(GOAL).ok();
         // loopx judges the number of loose objects by those whose ids start with 17.
-        let id = |text: &String| gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, text.as_bytes());
-        for text in (0..).map(|n: u32| n.to_string()).filter(|text| id(text).unwrap().as_bytes()[0] == 0x17).take(12) {
+        let id = |text: &String| {
+            gix::objs::compute_hash(
+                gix::hash::Kind::Sha1,
+                gix::objs::Kind::Blob,
+                text.as_bytes(),
+            )
+        };
+        for text in (0..)
+            .map(|n: u32| n.to_string())
+            .filter(|text| id(text).unwrap().as_bytes()[0] == 0x17)
+            .take(12)
+        {
             site.write(&format!("filler/{text}"), &text);
         }
         site.commit("Fill");
@@ -324,13 +447,21 @@ fn loose_objects_are_packed_in_the_background_while_commands_go_on() {
         let hold = r#"case "$*" in *repack*)
             touch "$HOME/repacking"; while test -e "$HOME/hold"; do sleep 0.01; done;; esac"#;
         fs::write(site.home.join("hold"), "").unwrap();
-        Ran::of(with_git_wrapper(&site, &mut site.command("ann", "--json todo add One"), hold)).ok();
+        Ran::of(with_git_wrapper(
+            &site,
+            &mut site.command("ann", "--json todo add One"),
+            hold,
+        ))
+        .ok();
         until(|| site.home.join("repacking").exists());
         site.add("Two");
         assert!(loose_objects(&site) > 12);
 
         fs::remove_file(site.home.join("hold")).unwrap();
-        fs::File::open(site.dir.join(".git/loopx/repack")).unwrap().lock().unwrap();
+        fs::File::open(site.dir.join(".git/loopx/repack"))
+            .unwrap()
+            .lock()
+            .unwrap();
         assert_eq!(loose_objects(&site), 0);
         assert_eq!(texts(&site), ["One", "Two"]);
         site.assert_sound();

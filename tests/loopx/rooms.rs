@@ -17,8 +17,18 @@ const FLOORS: [&[&str]; 9] = [
 ];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 fn in_crate(path: &str) -> PathBuf {
@@ -27,8 +37,15 @@ fn in_crate(path: &str) -> PathBuf {
 
 /// The files of these rooms that have any of the needles.
 fn users(rooms: &[&str], needles: &[String]) -> Vec<PathBuf> {
-    let all = rooms.iter().flat_map(|room| files(&in_crate("src").join(room)));
-    all.filter(|file| needles.iter().any(|needle| fs::read_to_string(file).unwrap().contains(needle))).collect()
+    let all = rooms
+        .iter()
+        .flat_map(|room| files(&in_crate("src").join(room)));
+    all.filter(|file| {
+        needles
+            .iter()
+            .any(|needle| fs::read_to_string(file).unwrap().contains(needle))
+    })
+    .collect()
 }
 
 fn assert_unused(rooms: &[&str], needles: &[&str]) {
@@ -38,8 +55,10 @@ fn assert_unused(rooms: &[&str], needles: &[&str]) {
 
 #[test]
 fn every_room_has_a_floor() {
-    let folders =
-        fs::read_dir(in_crate("src")).unwrap().map(|entry| entry.unwrap()).filter(|entry| entry.path().is_dir());
+    let folders = fs::read_dir(in_crate("src"))
+        .unwrap()
+        .map(|entry| entry.unwrap())
+        .filter(|entry| entry.path().is_dir());
     for room in folders.map(|entry| entry.file_name().into_string().unwrap()) {
         assert!(FLOORS.concat().contains(&&*room), "{room}");
     }
@@ -48,30 +67,56 @@ fn every_room_has_a_floor() {
 #[test]
 fn imports_point_down() {
     for (floor, rooms) in FLOORS.iter().enumerate() {
-        let above = FLOORS[..floor].concat().into_iter().map(|room| format!("crate::{room}"));
+        let above = FLOORS[..floor]
+            .concat()
+            .into_iter()
+            .map(|room| format!("crate::{room}"));
         let needles: Vec<String> = above.chain(["crate::{".to_owned()]).collect();
-        assert_eq!(users(rooms, &needles), [] as [PathBuf; 0], "{rooms:?} may not use {needles:?}");
+        assert_eq!(
+            users(rooms, &needles),
+            [] as [PathBuf; 0],
+            "{rooms:?} may not use {needles:?}"
+        );
     }
 }
 
 #[test]
 fn the_kernel_has_no_io_clock_or_randomness() {
-    let impure =
-        ["std::fs", "fs_err", "std::io", "std::env", "std::process", "SystemTime", "Instant::", "::now()", "getrandom"];
+    let impure = [
+        "std::fs",
+        "fs_err",
+        "std::io",
+        "std::env",
+        "std::process",
+        "SystemTime",
+        "Instant::",
+        "::now()",
+        "getrandom",
+    ];
     assert_unused(&["kernel", "model"], &impure);
 }
 
 #[test]
 fn gix_stays_in_its_rooms_and_only_doors_print() {
-    let outside: Vec<&str> =
-        FLOORS.concat().into_iter().filter(|room| !["store", "workspace"].contains(room)).collect();
+    let outside: Vec<&str> = FLOORS
+        .concat()
+        .into_iter()
+        .filter(|room| !["store", "workspace"].contains(room))
+        .collect();
     assert_unused(&outside, &["gix::"]);
-    assert_unused(&FLOORS[1..].concat(), &[" println!", " print!", "stdout().write", "stdout().lock"]);
+    assert_unused(
+        &FLOORS[1..].concat(),
+        &[" println!", " print!", "stdout().write", "stdout().lock"],
+    );
 }
 
 #[test]
 fn platform_code_stays_in_sys() {
-    let outside: Vec<&str> = FLOORS.concat().into_iter().filter(|room| *room != "sys").collect();
+    let outside: Vec<&str> = FLOORS
+        .concat()
+        .into_iter()
+        .filter(|room| *room != "sys")
+        .collect();
     assert_unused(&outside, &["std::os::", "rustix", "signal_hook"]);
 }
 

@@ -27,16 +27,30 @@ fn awkward() -> Site {
 }
 
 fn setup(site: &Site, flags: &str) -> Ran {
-    let path = format!("{}/bin:{}", site.root.path().display(), site.sh("echo $PATH"));
-    Ran::of(site.command("owner", &format!("--json setup schedule {flags}")).env("PATH", path).env("API_KEY", "hush"))
+    let path = format!(
+        "{}/bin:{}",
+        site.root.path().display(),
+        site.sh("echo $PATH")
+    );
+    Ran::of(
+        site.command("owner", &format!("--json setup schedule {flags}"))
+            .env("PATH", path)
+            .env("API_KEY", "hush"),
+    )
 }
 
 #[test]
 fn each_scheduler_is_rehearsed_written_checked_and_removed() {
     let site = awkward();
     for (scheduler, quoted) in [
-        ("systemd", r#"/it's 100%% \"$$HOME\" & <b>" "heartbeat" "--host" "codex""#),
-        ("launchd", "/it's 100% \"$HOME\" &amp; &lt;b&gt;</string>\n    <string>heartbeat</string>"),
+        (
+            "systemd",
+            r#"/it's 100%% \"$$HOME\" & <b>" "heartbeat" "--host" "codex""#,
+        ),
+        (
+            "launchd",
+            "/it's 100% \"$HOME\" &amp; &lt;b&gt;</string>\n    <string>heartbeat</string>",
+        ),
         ("cron", r"100\% "),
     ] {
         let flags = format!("--scheduler {scheduler} --host codex");
@@ -44,9 +58,14 @@ fn each_scheduler_is_rehearsed_written_checked_and_removed() {
         setup(&site, "--check").refused("not_found");
         setup(&site, &flags).ok();
         let written = setup(&site, &flags).ok();
-        let file = written["path"].as_str().map_or(site.home.join("table"), |path| Path::new(path).to_owned());
+        let file = written["path"]
+            .as_str()
+            .map_or(site.home.join("table"), |path| Path::new(path).to_owned());
         let content = fs::read_to_string(&file).unwrap();
-        assert!(file.starts_with(&site.home) && content.contains(quoted) && !content.contains("hush"), "{content}");
+        assert!(
+            file.starts_with(&site.home) && content.contains(quoted) && !content.contains("hush"),
+            "{content}"
+        );
         assert_eq!(rehearsed["content"], content);
 
         setup(&site, "--remove --dry-run").ok();
@@ -54,7 +73,10 @@ fn each_scheduler_is_rehearsed_written_checked_and_removed() {
         assert_eq!(setup(&site, "--remove").ok()["scheduler"], scheduler);
         assert_eq!(setup(&site, "--remove").ok()["changed"], false);
     }
-    assert_eq!(site.sh("ls ~/.config/systemd/user/default.target.wants; cat ~/table"), "");
+    assert_eq!(
+        site.sh("ls ~/.config/systemd/user/default.target.wants; cat ~/table"),
+        ""
+    );
 }
 
 #[test]
@@ -65,10 +87,20 @@ fn the_cron_line_runs_the_heartbeat_and_leaves_other_lines_alone() {
     let host = host(&site, "shell", "echo dark > src/app.css");
     setup(&site, &format!("--scheduler cron --max-turns 1 {host}")).ok();
     let table = site.read("../home/table");
-    let line = table.strip_prefix(others).unwrap().strip_prefix("@reboot ").unwrap();
+    let line = table
+        .strip_prefix(others)
+        .unwrap()
+        .strip_prefix("@reboot ")
+        .unwrap();
     site.at("home").sh(&line.replace(r"\%", "%"));
-    assert_eq!((calls(&site).len(), &site.todo(&id)["status"]), (1, &json!("done")));
-    assert!(site.read(".git/loopx/heartbeat.log").contains("Stopped after 1 turn"));
+    assert_eq!(
+        (calls(&site).len(), &site.todo(&id)["status"]),
+        (1, &json!("done"))
+    );
+    assert!(
+        site.read(".git/loopx/heartbeat.log")
+            .contains("Stopped after 1 turn")
+    );
     setup(&site, "--remove").ok();
     assert_eq!(site.read("../home/table"), others);
 }
@@ -80,11 +112,17 @@ fn nothing_is_written_that_could_not_work() {
     for (flags, why) in [
         ("--scheduler cron --host codex", "permission denied"),
         ("--scheduler systemd", "name the host"),
-        ("--scheduler systemd --host shell -- echo 'two\nlines'", "line break"),
+        (
+            "--scheduler systemd --host shell -- echo 'two\nlines'",
+            "line break",
+        ),
         ("--scheduler systemd --host codex -g nothing", "nothing"),
     ] {
         let ran = setup(&site, flags);
-        assert!(ran.code != Some(0) && string(&ran.json()["error"]).contains(why), "{ran:#?}");
+        assert!(
+            ran.code != Some(0) && string(&ran.json()["error"]).contains(why),
+            "{ran:#?}"
+        );
     }
     assert!(!site.home.join("table").exists() && !site.home.join(".config/systemd").exists());
 }

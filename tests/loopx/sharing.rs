@@ -19,7 +19,10 @@ fn unshared() -> (Site, Site) {
     let origin = bare(&site, "origin.git");
     site.write("README.md", "# Second\n");
     site.commit("Second");
-    site.git(&format!("remote add origin file://{}", origin.dir.display()));
+    site.git(&format!(
+        "remote add origin file://{}",
+        origin.dir.display()
+    ));
     site.git("push -q origin main");
     (site, origin)
 }
@@ -32,7 +35,10 @@ fn shared(flags: &str) -> (Site, Site) {
 
 fn clone(origin: &Site, name: &str, flags: &str) -> Site {
     let clone = origin.at(name).with_home(&format!("{name}-home"));
-    clone.git(&format!("clone -q {flags} file://{} .", origin.dir.display()));
+    clone.git(&format!(
+        "clone -q {flags} file://{} .",
+        origin.dir.display()
+    ));
     clone
 }
 
@@ -62,7 +68,11 @@ fn standing(site: &Site) -> Value {
 
 /// Runs the command that a refusal hints at.
 fn follow(site: &Site, who: &str, refusal: &Value) -> Value {
-    site.agent(who, string(&refusal["hint"]).strip_prefix("loopx ").unwrap()).ok()
+    site.agent(
+        who,
+        string(&refusal["hint"]).strip_prefix("loopx ").unwrap(),
+    )
+    .ok()
 }
 
 fn goals(site: &Site) -> Vec<String> {
@@ -78,8 +88,14 @@ fn nothing_leaves_until_the_owner_shares() {
     site.owner("sync").refused("remote_unavailable");
     let before = site.tip();
     let preview = site.owner("share --dry-run").ok();
-    assert_eq!(preview["publishes"], json!({ "commits": site.commits(), "goals": ["g"], "todos": 1 }));
-    assert_eq!((site.tip(), refs(&origin)), (before, "refs/heads/main".to_owned()));
+    assert_eq!(
+        preview["publishes"],
+        json!({ "commits": site.commits(), "goals": ["g"], "todos": 1 })
+    );
+    assert_eq!(
+        (site.tip(), refs(&origin)),
+        (before, "refs/heads/main".to_owned())
+    );
 
     let shared = site.owner("share").ok();
     assert_eq!(shared["pushed"], site.commits());
@@ -93,18 +109,35 @@ fn a_clone_adopts_the_state_at_whichever_ref_it_is_shared() {
     for (flags, refname, connect) in [
         ("", STATE, "loopx connect"),
         ("--branch", "refs/heads/loopx/state", "loopx connect"),
-        ("--ref refs/team/one", "refs/team/one", "loopx connect --ref refs/team/one"),
+        (
+            "--ref refs/team/one",
+            "refs/team/one",
+            "loopx connect --ref refs/team/one",
+        ),
     ] {
         let (site, origin) = unshared();
         let said = site.text("owner", &format!("share {flags}"));
-        assert!(said.contains(&format!("On another machine: {connect}\n")), "{said}");
+        assert!(
+            said.contains(&format!("On another machine: {connect}\n")),
+            "{said}"
+        );
         assert_eq!(origin.git(&format!("rev-parse {refname}")), site.tip());
 
         let other = clone(&origin, "other", "");
         let said = other.text("bob", connect.strip_prefix("loopx ").unwrap());
         assert_eq!(other.tip(), site.tip());
-        other.agent("bob", "todo add Early").refused("untrusted_key");
-        site.text("owner", said.lines().last().unwrap().trim().strip_prefix("loopx ").unwrap());
+        other
+            .agent("bob", "todo add Early")
+            .refused("untrusted_key");
+        site.text(
+            "owner",
+            said.lines()
+                .last()
+                .unwrap()
+                .trim()
+                .strip_prefix("loopx ")
+                .unwrap(),
+        );
         assert_eq!(other.agent("bob", "todo add Late").ok()["synced"], true);
         assert_eq!(site.owner("sync").ok()["fetched"], 1);
         assert_eq!(site.tip(), other.tip());
@@ -116,12 +149,22 @@ fn a_clone_adopts_the_state_at_whichever_ref_it_is_shared() {
 fn connect_takes_only_the_ref_and_the_root_that_it_is_told() {
     let (site, origin) = shared("");
     let other = clone(&origin, "other", "");
-    other.agent("bob", "connect --ref refs/team/typo").refused("remote_unavailable");
-    other.agent("bob", "connect --root 0123456789").refused("different_root");
-    assert_eq!(other.agent("bob", "connect --dry-run").ok()["root"], site.owner("verify").ok()["root"]);
+    other
+        .agent("bob", "connect --ref refs/team/typo")
+        .refused("remote_unavailable");
+    other
+        .agent("bob", "connect --root 0123456789")
+        .refused("different_root");
+    assert_eq!(
+        other.agent("bob", "connect --dry-run").ok()["root"],
+        site.owner("verify").ok()["root"]
+    );
     other.agent("bob", "status").refused("not_connected");
     let root = string(&site.owner("verify").ok()["root"]);
-    assert_eq!(other.agent("bob", &format!("connect --root {root}")).ok()["adopted"], true);
+    assert_eq!(
+        other.agent("bob", &format!("connect --root {root}")).ok()["adopted"],
+        true
+    );
 }
 
 #[test]
@@ -133,16 +176,26 @@ fn a_remote_of_its_own_gets_the_state_and_no_code() {
     let said = site.text("owner", "share ../private.git");
     site.add("One");
     site.agent("ann", "todo claim").ok();
-    site.agent("ann", "todo complete --summary Done --evidence src/app.css").ok();
-    assert_eq!((refs(&origin), refs(&private)), ("refs/heads/main".to_owned(), STATE.to_owned()));
+    site.agent("ann", "todo complete --summary Done --evidence src/app.css")
+        .ok();
+    assert_eq!(
+        (refs(&origin), refs(&private)),
+        ("refs/heads/main".to_owned(), STATE.to_owned())
+    );
     assert_eq!(private.tip(), site.tip());
     let there = private.git("cat-file --batch-all-objects --batch-check");
-    for object in site.git("rev-list --objects --no-object-names main v1").lines() {
+    for object in site
+        .git("rev-list --objects --no-object-names main v1")
+        .lines()
+    {
         assert!(!there.contains(object), "{object}");
     }
 
     let other = clone(&origin, "other", "");
-    let connect = said.lines().find_map(|line| line.strip_prefix("On another machine: loopx ")).unwrap();
+    let connect = said
+        .lines()
+        .find_map(|line| line.strip_prefix("On another machine: loopx "))
+        .unwrap();
     other.agent("bob", connect).ok();
     assert_eq!(other.tip(), site.tip());
 }
@@ -165,10 +218,23 @@ fn moving_the_state_says_how_the_other_machines_follow() {
     let (site, origin) = shared("");
     let other = machine(&site, &origin, "");
     let said = site.text("owner", "share --branch");
-    assert!(said.contains("still use origin at refs/loopx/state"), "{said}");
+    assert!(
+        said.contains("still use origin at refs/loopx/state"),
+        "{said}"
+    );
     let id = string(&other.agent("bob", "todo add Meanwhile").ok()["todo_id"]);
-    other.agent("bob", said.lines().find_map(|line| line.strip_prefix("On another machine: loopx ")).unwrap()).ok();
-    assert_eq!(other.agent("bob", "sync").ok()["ref"], "refs/heads/loopx/state");
+    other
+        .agent(
+            "bob",
+            said.lines()
+                .find_map(|line| line.strip_prefix("On another machine: loopx "))
+                .unwrap(),
+        )
+        .ok();
+    assert_eq!(
+        other.agent("bob", "sync").ok()["ref"],
+        "refs/heads/loopx/state"
+    );
     site.owner("sync").ok();
     assert_eq!(site.todo(&id)["text"], "Meanwhile");
 }
@@ -179,7 +245,13 @@ fn a_job_needs_one_secret() {
     let secret = site.text("owner", "trust new-key --name ci");
     let id = site.add("One");
     let job = clone(&origin, "job", "--depth 1");
-    let run = |line: &str| Ran::of(job.command("ci", line).env("LOOPX_SIGNING_KEY", secret.trim_end())).ok();
+    let run = |line: &str| {
+        Ran::of(
+            job.command("ci", line)
+                .env("LOOPX_SIGNING_KEY", secret.trim_end()),
+        )
+        .ok()
+    };
     assert_eq!(run("--json connect")["trusted"], true);
     run("--json todo claim");
     site.owner("sync").ok();
@@ -191,7 +263,10 @@ fn a_job_needs_one_secret() {
 fn start_goal_joins_a_shared_state() {
     let (site, origin) = shared("");
     let other = clone(&origin, "other", "").with_home("home");
-    assert_eq!(other.owner("start-goal -g h --goal-text More").ok()["adopted"], true);
+    assert_eq!(
+        other.owner("start-goal -g h --goal-text More").ok()["adopted"],
+        true
+    );
     site.owner("sync").ok();
     assert_eq!(goals(&site), ["g", "h"]);
 }
@@ -201,7 +276,10 @@ fn start_goal_says_when_it_could_not_look_for_a_shared_state() {
     let start = |flags: &str| {
         let site = Site::new();
         site.git("remote add origin ../gone.git");
-        Ran::of(&mut site.command("owner", &format!("{flags} start-goal -g g --goal-text More")))
+        Ran::of(&mut site.command(
+            "owner",
+            &format!("{flags} start-goal -g g --goal-text More"),
+        ))
     };
     assert!(string(&start("--json").ok()["warning"]).contains("origin cannot be reached"));
     let ran = start("");
@@ -213,18 +291,28 @@ fn start_goal_says_when_it_could_not_look_for_a_shared_state() {
 fn a_store_with_another_root_adopts_the_shared_one_and_imports_its_goals() {
     let (site, origin) = shared("");
     let other = clone(&origin, "other", "").with_home("home");
-    other.owner("--offline start-goal -g h --goal-text More").ok();
+    other
+        .owner("--offline start-goal -g h --goal-text More")
+        .ok();
     other.add("Kept");
     let refusal = other.owner("share").refused("different_root");
     assert_eq!(origin.tip(), site.tip());
-    other.agent("bob", &string(&refusal["hint"])["loopx ".len()..]).refused("owner_required");
+    other
+        .agent("bob", &string(&refusal["hint"])["loopx ".len()..])
+        .refused("owner_required");
     let backup = string(&follow(&other, "owner", &refusal)["backup_ref"]);
     assert_eq!(goals(&other), ["g"]);
     let imported = other.owner(&format!("import store {backup}")).ok();
-    assert_eq!((&imported["goal_ids"], &imported["todos"]), (&json!(["h"]), &json!(1)));
+    assert_eq!(
+        (&imported["goal_ids"], &imported["todos"]),
+        (&json!(["h"]), &json!(1))
+    );
     site.owner("sync").ok();
     assert_eq!(goals(&site), ["g", "h"]);
-    assert_eq!(site.owner("import store ../other").ok()["skipped"], json!(["g", "h"]));
+    assert_eq!(
+        site.owner("import store ../other").ok()["skipped"],
+        json!(["g", "h"])
+    );
     site.assert_sound();
 }
 
@@ -248,7 +336,10 @@ fn a_new_root_replaces_the_remote_and_is_adopted_on_request() {
 #[test]
 fn a_rewound_or_deleted_remote_stops_claims_until_it_is_restored() {
     for (damage, code) in [
-        ("update-ref refs/loopx/state refs/loopx/state~", "remote_rewound"),
+        (
+            "update-ref refs/loopx/state refs/loopx/state~",
+            "remote_rewound",
+        ),
         ("update-ref -d refs/loopx/state", "remote_deleted"),
     ] {
         let (site, origin) = shared("");
@@ -268,7 +359,11 @@ fn a_refusal_by_the_remote_is_not_taken_for_a_lost_race() {
     for words in ["closed for the night", "a lock file already exists"] {
         let (site, origin) = shared("");
         site.add("One");
-        script(&origin, "hooks/pre-receive", &format!("echo x >>tries; echo '{words}' >&2; exit 1"));
+        script(
+            &origin,
+            "hooks/pre-receive",
+            &format!("echo x >>tries; echo '{words}' >&2; exit 1"),
+        );
         let refusal = site.agent("ann", "todo claim").refused("remote_refused");
         assert!(string(&refusal["error"]).contains(words), "{refusal}");
         assert_eq!(origin.read("tries"), "x\n");
@@ -280,10 +375,17 @@ fn a_refusal_by_the_remote_is_not_taken_for_a_lost_race() {
 #[test]
 fn a_remote_that_takes_only_branches_is_met_with_the_branch_flag() {
     let (site, origin) = unshared();
-    script(&origin, "hooks/update", "case $1 in refs/heads/*) ;; *) echo 'branches only' >&2; exit 1;; esac");
+    script(
+        &origin,
+        "hooks/update",
+        "case $1 in refs/heads/*) ;; *) echo 'branches only' >&2; exit 1;; esac",
+    );
     let before = site.tip();
     let refusal = site.owner("share").refused("remote_refused");
-    assert!(string(&refusal["error"]).contains("loopx share --branch"), "{refusal}");
+    assert!(
+        string(&refusal["error"]).contains("loopx share --branch"),
+        "{refusal}"
+    );
     assert_eq!(site.tip(), before);
     site.owner("share --branch").ok();
     assert_eq!(origin.git("rev-parse refs/heads/loopx/state"), site.tip());
@@ -317,7 +419,10 @@ fn setup_git_fetches_beside_the_state_and_status_counts_both_ways() {
         site.owner("setup git").ok();
     }
     site.owner("setup git --check").ok();
-    assert!(site.sh("cat \"$(git config gpg.ssh.allowedSignersFile)\"").starts_with("# mine\n"));
+    assert!(
+        site.sh("cat \"$(git config gpg.ssh.allowedSignersFile)\"")
+            .starts_with("# mine\n")
+    );
     assert_eq!(site.git("log -1 --format=%G? refs/loopx/state"), "G");
 
     other.agent("bob", "todo add One").ok();
@@ -326,7 +431,10 @@ fn setup_git_fetches_beside_the_state_and_status_counts_both_ways() {
     let tip = site.tip();
     site.git("fetch -q --prune");
     assert_eq!((site.tip(), standing(&site)), (tip, json!([1, 2])));
-    assert!(site.text("owner", "status").contains("with origin: 1 ahead, 2 behind; last sync "));
+    assert!(
+        site.text("owner", "status")
+            .contains("with origin: 1 ahead, 2 behind; last sync ")
+    );
     site.wait_minutes(24 * 60);
     assert_eq!(site.owner("sync").ok()["merged"], true);
     assert_eq!(standing(&site), json!([0, 0]));
@@ -351,7 +459,10 @@ fn the_users_git_settings_apply_and_their_hooks_do_not() {
         site.sh(&format!("ROOT={}; {settings}", site.root.path().display()));
         site.owner("share").ok();
         assert_eq!(origin.tip(), site.tip(), "{settings}");
-        assert_eq!(site.dir.join("pushed").exists(), settings.contains("pushurl"));
+        assert_eq!(
+            site.dir.join("pushed").exists(),
+            settings.contains("pushurl")
+        );
     }
 }
 
@@ -359,15 +470,27 @@ fn the_users_git_settings_apply_and_their_hooks_do_not() {
 fn a_transport_that_hangs_or_would_prompt_ends() {
     // ssh asks on the terminal unless it is made to use the askpass program.
     let prompts = "test $SSH_ASKPASS_REQUIRE = force || sleep 600; $SSH_ASKPASS || echo 'no passphrase' >&2; exit 255";
-    for (body, words) in [("sleep 600", "did not answer in time"), (prompts, "no passphrase")] {
+    for (body, words) in [
+        ("sleep 600", "did not answer in time"),
+        (prompts, "no passphrase"),
+    ] {
         let (site, _origin) = shared("");
         site.add("One");
-        site.git(&format!("config core.sshCommand {}", script(&site, "ssh", body)));
+        site.git(&format!(
+            "config core.sshCommand {}",
+            script(&site, "ssh", body)
+        ));
         site.git("config ssh.variant simple");
         site.git("remote set-url origin stand-in.invalid:origin.git");
         site.wait_minutes(5);
-        let ran = Ran::of(site.command("ann", "--json todo claim").env("LOOPX_REMOTE_TIMEOUT", "2"));
-        assert!(string(&ran.refused("remote_unavailable")["error"]).contains(words), "{ran:?}");
+        let ran = Ran::of(
+            site.command("ann", "--json todo claim")
+                .env("LOOPX_REMOTE_TIMEOUT", "2"),
+        );
+        assert!(
+            string(&ran.refused("remote_unavailable")["error"]).contains(words),
+            "{ran:?}"
+        );
     }
 }
 
@@ -378,20 +501,36 @@ fn a_partial_clone_gets_all_of_the_state_and_no_more_of_the_code() {
         ("", "--filter=blob:none"),
         ("--branch", "--depth 1 --no-single-branch"),
         ("--branch", "--filter=blob:none"),
-        ("--branch", "--depth 1 --no-single-branch --filter=blob:none"),
+        (
+            "--branch",
+            "--depth 1 --no-single-branch --filter=blob:none",
+        ),
     ] {
         let (site, origin) = shared(share);
         let other = clone(&origin, "other", flags).with_home("home");
         let code = || other.git("rev-list --objects --missing=print main");
         let before = code();
         other.agent("bob", "connect").ok();
-        assert_eq!(other.owner("verify").ok()["commits"], site.commits(), "{share} {flags}");
+        assert_eq!(
+            other.owner("verify").ok()["commits"],
+            site.commits(),
+            "{share} {flags}"
+        );
         site.add("One");
         // A plain fetch brings a branch's new commits without their files.
         other.git("fetch -q");
-        assert_eq!(other.agent("bob", "sync").ok()["fetched"], 1, "{share} {flags}");
+        assert_eq!(
+            other.agent("bob", "sync").ok()["fetched"],
+            1,
+            "{share} {flags}"
+        );
         assert_eq!(other.agent("bob", "todo claim").ok()["synced"], true);
-        assert!(!other.git("rev-list --objects --missing=print refs/loopx/state").contains('?'), "{share} {flags}");
+        assert!(
+            !other
+                .git("rev-list --objects --missing=print refs/loopx/state")
+                .contains('?'),
+            "{share} {flags}"
+        );
         assert_eq!(code(), before, "{share} {flags}");
     }
 }
@@ -401,6 +540,8 @@ fn the_way_out_of_another_root_names_an_unusual_ref() {
     let (_, origin) = shared("--ref refs/loopx/team");
     let other = clone(&origin, "other", "");
     other.owner("connect").ok();
-    let refusal = other.owner("share --ref refs/loopx/team").refused("different_root");
+    let refusal = other
+        .owner("share --ref refs/loopx/team")
+        .refused("different_root");
     assert_eq!(follow(&other, "owner", &refusal)["adopted"], true);
 }

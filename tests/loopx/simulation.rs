@@ -8,7 +8,13 @@ use crate::merges::{machine, shared};
 use crate::support::*;
 
 const REMOTES: [&str; 2] = ["origin", "second"];
-const KILL_POINTS: [&str; 5] = ["objects-staged", "signed", "after-push", "before-swap", "after-swap"];
+const KILL_POINTS: [&str; 5] = [
+    "objects-staged",
+    "signed",
+    "after-push",
+    "before-swap",
+    "after-swap",
+];
 /// What a healthy store may say to an agent that acts blindly.
 const REFUSALS: &str = "already_claimed lease_lost not_claimed todo_closed dependency_pending dependency_cycle gated \
                         ambiguous_claim remote_unavailable scope_busy";
@@ -38,39 +44,80 @@ struct Simulation {
 impl Simulation {
     fn new(seed: u64) -> Self {
         let first = shared("--quota-turns 10000 --quota-window-hours 720");
-        let todos = (0..3).map(|number| first.add(&format!("'Start {number}' --read-only"))).collect();
+        let todos = (0..3)
+            .map(|number| first.add(&format!("'Start {number}' --read-only")))
+            .collect();
         let mut machines = vec![];
-        for (name, skew_minutes) in
-            [("ann", 0), ("bob", 60), ("cat", -60), ("dan", 0)].into_iter().take(3 + seed as usize % 2)
+        for (name, skew_minutes) in [("ann", 0), ("bob", 60), ("cat", -60), ("dan", 0)]
+            .into_iter()
+            .take(3 + seed as usize % 2)
         {
-            let site = if machines.is_empty() { first.clone() } else { machine(&first, name) };
+            let site = if machines.is_empty() {
+                first.clone()
+            } else {
+                machine(&first, name)
+            };
             site.git("remote add second ../second.git");
-            machines.push(Machine { site, name, skew_minutes, is_cut_off: false, holds: None });
+            machines.push(Machine {
+                site,
+                name,
+                skew_minutes,
+                is_cut_off: false,
+                holds: None,
+            });
         }
         first.sh("git init -q --bare ../second.git; git push -q second refs/loopx/state");
-        let simulation = Self { random: seed, machines, todos, ..Self::default() };
+        let simulation = Self {
+            random: seed,
+            machines,
+            todos,
+            ..Self::default()
+        };
         (0..simulation.machines.len()).for_each(|at| simulation.must(at, "sync"));
         simulation
     }
 
     fn below(&mut self, bound: usize) -> usize {
-        self.random = self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.random = self
+            .random
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.random >> 33) as usize % bound
     }
 
     /// One of the latest that the machine knows, so that machines collide.
     fn todo(&mut self, at: usize) -> String {
-        let files = self.machines[at].site.git("ls-tree -r --name-only refs/loopx/state goals/g/todos");
+        let files = self.machines[at]
+            .site
+            .git("ls-tree -r --name-only refs/loopx/state goals/g/todos");
         let back = self.below(3);
-        self.todos.iter().rev().filter(|id| files.contains(*id)).nth(back).unwrap().clone()
+        self.todos
+            .iter()
+            .rev()
+            .filter(|id| files.contains(*id))
+            .nth(back)
+            .unwrap()
+            .clone()
     }
 
     fn run(&self, at: usize, line: &str, variables: &[(&str, &str)]) -> Ran {
-        let Machine { site, name, skew_minutes, .. } = &self.machines[at];
+        let Machine {
+            site,
+            name,
+            skew_minutes,
+            ..
+        } = &self.machines[at];
         site.wait_minutes(*skew_minutes);
-        let ran = Ran::of(site.command(name, &format!("--json {line}")).envs(variables.iter().copied()));
+        let ran = Ran::of(
+            site.command(name, &format!("--json {line}"))
+                .envs(variables.iter().copied()),
+        );
         site.wait_minutes(-skew_minutes);
-        println!("{name} {variables:?} {line}: {:?} {}", ran.code, if ran.code == Some(0) { "" } else { &ran.stdout });
+        println!(
+            "{name} {variables:?} {line}: {:?} {}",
+            ran.code,
+            if ran.code == Some(0) { "" } else { &ran.stdout }
+        );
         ran
     }
 
@@ -82,12 +129,21 @@ impl Simulation {
     /// The answer, unless the command was refused or killed.
     fn attempt(&self, at: usize, line: &str, kill: Option<&str>) -> Option<Value> {
         let mut variables = Vec::from_iter(kill.map(|point| ("LOOPX_TEST_KILL_AT", point)));
-        variables.extend(self.machines[at].is_cut_off.then_some(("GIT_ALLOW_PROTOCOL", "none")));
+        variables.extend(
+            self.machines[at]
+                .is_cut_off
+                .then_some(("GIT_ALLOW_PROTOCOL", "none")),
+        );
         let ran = self.run(at, line, &variables);
         match ran.code {
             Some(0) => return Some(ran.ok()),
             None => assert!(kill.is_some(), "{ran:#?}"),
-            _ => assert!(REFUSALS.split(' ').any(|code| ran.json()["error_code"] == code), "{ran:#?}"),
+            _ => assert!(
+                REFUSALS
+                    .split(' ')
+                    .any(|code| ran.json()["error_code"] == code),
+                "{ran:#?}"
+            ),
         }
         None
     }
@@ -99,7 +155,8 @@ impl Simulation {
         match self.below(20) {
             0..=1 => {
                 let added = self.attempt(at, &format!("todo add '{text}' --read-only"), kill);
-                self.todos.extend(added.map(|added| string(&added["todo_id"])));
+                self.todos
+                    .extend(added.map(|added| string(&added["todo_id"])));
             }
             2..=3 => {
                 let noted = self.attempt(at, &format!("todo update {todo} --note '{text}'"), kill);
@@ -121,7 +178,11 @@ impl Simulation {
     /// Claims a todo, or ends the turn that the machine believes it holds.
     fn work(&mut self, at: usize, todo: &str, text: String, kill: Option<&str>) {
         let Some(held) = self.machines[at].holds.take() else {
-            let offline = if self.machines[at].is_cut_off || self.below(2) == 0 { "--offline" } else { "" };
+            let offline = if self.machines[at].is_cut_off || self.below(2) == 0 {
+                "--offline"
+            } else {
+                ""
+            };
             if let Some(claim) = self.attempt(at, &format!("{offline} todo claim {todo}"), kill) {
                 self.records.push(string(&claim["turn_id"]));
                 self.machines[at].holds = Some(todo.to_owned());
@@ -134,7 +195,14 @@ impl Simulation {
         }
         let tokens = if kill.is_some() { 1 } else { TOKENS };
         self.doubtful_tokens += tokens % TOKENS;
-        if self.attempt(at, &format!("todo complete {held} --summary '{text}' --tokens {tokens}"), kill).is_some() {
+        if self
+            .attempt(
+                at,
+                &format!("todo complete {held} --summary '{text}' --tokens {tokens}"),
+                kill,
+            )
+            .is_some()
+        {
             self.tokens += tokens / TOKENS * TOKENS;
             self.records.push(text);
             self.done.push(held);
@@ -148,7 +216,13 @@ impl Simulation {
             self.must(at, &format!("connect --remote {remote}"));
         }
         for at in pair {
-            let added = self.run(at, &format!("--require-sync todo add 'Crossing {number}' --read-only"), &[]).ok();
+            let added = self
+                .run(
+                    at,
+                    &format!("--require-sync todo add 'Crossing {number}' --read-only"),
+                    &[],
+                )
+                .ok();
             self.todos.push(string(&added["todo_id"]));
         }
         for (at, remote) in pair.into_iter().zip(REMOTES.into_iter().rev()) {
@@ -167,8 +241,14 @@ impl Simulation {
 
     fn assert_agreed(&self) {
         let site = &self.machines[0].site;
-        assert!(self.machines.iter().all(|machine| machine.site.tip() == site.tip()));
-        self.machines.iter().for_each(|machine| machine.site.assert_sound());
+        assert!(
+            self.machines
+                .iter()
+                .all(|machine| machine.site.tip() == site.tip())
+        );
+        self.machines
+            .iter()
+            .for_each(|machine| machine.site.assert_sound());
         let files = site.git("grep -h '' refs/loopx/state");
         for record in self.records.iter().chain(&self.todos) {
             assert!(files.contains(record), "{record} is lost");
@@ -181,18 +261,32 @@ impl Simulation {
                     && string(&conflict["kept"]).starts_with("claimed")
                     && string(&conflict["lost"]).starts_with("done")
             });
-            assert!(gave_way || site.todo(id)["status"] == "done", "{id} is open again: {conflicts}");
+            assert!(
+                gave_way || site.todo(id)["status"] == "done",
+                "{id} is open again: {conflicts}"
+            );
         }
 
         let quota = site.owner("quota status").ok()["quota"].take();
         let spent = quota["spent_tokens"].as_u64().unwrap();
-        assert!((self.tokens..=self.tokens + self.doubtful_tokens).contains(&spent), "{spent} for {}", self.tokens);
-        let turns = site.sh("git grep -h '^turn:' refs/loopx/state -- goals/g/receipts | sort -u | wc -l");
+        assert!(
+            (self.tokens..=self.tokens + self.doubtful_tokens).contains(&spent),
+            "{spent} for {}",
+            self.tokens
+        );
+        let turns =
+            site.sh("git grep -h '^turn:' refs/loopx/state -- goals/g/receipts | sort -u | wc -l");
         assert_eq!(quota["spent_turns"].to_string(), turns.trim());
 
         let bases = "git rev-list --merges --parents refs/loopx/state | while read _ a b; do git merge-base --all $a $b | wc -l; done";
-        assert!(site.sh(bases).lines().any(|count| count.trim() != "1"), "no merge was criss-cross");
-        assert_eq!(each(&site.owner("history --limit 0").ok()["events"], "commit").len(), site.commits());
+        assert!(
+            site.sh(bases).lines().any(|count| count.trim() != "1"),
+            "no merge was criss-cross"
+        );
+        assert_eq!(
+            each(&site.owner("history --limit 0").ok()["events"], "commit").len(),
+            site.commits()
+        );
         println!(
             "{} commits, {} done, {} conflicts",
             site.commits(),
@@ -204,7 +298,8 @@ impl Simulation {
 
 #[test]
 fn machines_agree_and_lose_nothing_whatever_happens_between_them() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse::<usize>().unwrap());
+    let setting =
+        |name, usual| std::env::var(name).map_or(usual, |value| value.parse::<usize>().unwrap());
     let steps = setting("LOOPX_SIM_STEPS", 80);
     for seed in 0..setting("LOOPX_SIM_SEEDS", 1) {
         println!("seed {seed}");

@@ -20,8 +20,16 @@ fn unknown_fields_survive_an_edit() {
     let todo = site.add("Survey");
     let unknown = "later:\n  colours:\n    - \"no\"\n    - 3\n";
     for (path, edit, edited) in [
-        (path_of(&todo), format!("todo update {todo} --priority P0"), "priority: P0"),
-        ("goals/g/goal.yaml".to_owned(), "configure-goal --quota-turns 7".to_owned(), "turns: 7"),
+        (
+            path_of(&todo),
+            format!("todo update {todo} --priority P0"),
+            "priority: P0",
+        ),
+        (
+            "goals/g/goal.yaml".to_owned(),
+            "configure-goal --quota-turns 7".to_owned(),
+            "turns: 7",
+        ),
     ] {
         put(&site, &path, &(stored(&site, &path) + unknown));
         site.owner(&edit).ok();
@@ -56,7 +64,11 @@ fn a_damaged_file_is_named_and_never_read_as_absent() {
 #[test]
 fn a_newer_format_is_refused_and_left_alone() {
     let site = Site::with_goal("");
-    put(&site, "loopx.yaml", "format: 2\nsharing: [what, is, to, come]\n");
+    put(
+        &site,
+        "loopx.yaml",
+        "format: 2\nsharing: [what, is, to, come]\n",
+    );
     let tip = site.tip();
     for line in ["status", "todo add More", "connect"] {
         assert!(string(&site.owner(line).refused("newer_format")["error"]).contains("format 2"));
@@ -67,15 +79,23 @@ fn a_newer_format_is_refused_and_left_alone() {
 #[test]
 fn losing_or_tearing_the_cache_changes_no_answer() {
     let site = Site::with_goal("");
-    site.write("plan.yaml", (0..60).map(|n| format!("- Step {n}\n")).collect::<String>());
+    site.write(
+        "plan.yaml",
+        (0..60).map(|n| format!("- Step {n}\n")).collect::<String>(),
+    );
     site.owner("todo add --from plan.yaml").ok();
     site.agent("a", "todo claim").ok();
     let answers = || ["status", "todo list --limit 0", "history"].map(|line| site.owner(line).ok());
     let expected = answers();
-    for harm in
-        ["rm $f", ": > $f", "head -c 999 $f > ../cut; mv ../cut $f", "echo junk | dd of=$f bs=1 seek=500 conv=notrunc"]
-    {
-        site.sh(&format!("for f in .git/loopx/cache/*; do test -s $f; {harm}; done"));
+    for harm in [
+        "rm $f",
+        ": > $f",
+        "head -c 999 $f > ../cut; mv ../cut $f",
+        "echo junk | dd of=$f bs=1 seek=500 conv=notrunc",
+    ] {
+        site.sh(&format!(
+            "for f in .git/loopx/cache/*; do test -s $f; {harm}; done"
+        ));
         assert_eq!(answers(), expected, "{harm}");
     }
 }
@@ -84,28 +104,50 @@ fn losing_or_tearing_the_cache_changes_no_answer() {
 fn no_secret_or_absolute_path_reaches_a_file_or_a_message() {
     let site = Site::new();
     let secret = format!("ghp_{}", "a1B2".repeat(9));
-    site.write("tests/check.sh", format!("echo {secret}; pwd; echo $HOME/x; grep -q dark src/app.css\n"));
+    site.write(
+        "tests/check.sh",
+        format!("echo {secret}; pwd; echo $HOME/x; grep -q dark src/app.css\n"),
+    );
     site.commit("Print things");
     site.owner(&format!(
         "start-goal --goal-text 'Use {secret}' --write-scope '**' --validation-command 'sh tests/check.sh'"
     ))
     .ok();
     site.add(&format!("'Rotate {secret}'"));
-    site.owner(&format!("todo add a --validation-command 'echo {secret}'")).refused("usage");
-    site.agent("a", &format!("todo claim --idempotency-key {secret}")).ok();
-    site.agent("a", &format!("todo update --note {secret} --tried {secret}")).ok();
+    site.owner(&format!("todo add a --validation-command 'echo {secret}'"))
+        .refused("usage");
+    site.agent("a", &format!("todo claim --idempotency-key {secret}"))
+        .ok();
+    site.agent(
+        "a",
+        &format!("todo update --note {secret} --tried {secret}"),
+    )
+    .ok();
     site.write("src/app.css", "light\n");
-    site.agent("a", "todo complete --summary Tried").refused("validation_failed");
+    site.agent("a", "todo complete --summary Tried")
+        .refused("validation_failed");
     site.write("src/app.css", "dark\n");
     let file = site.dir.join("src/app.css");
-    site.agent("a", &format!("todo complete --summary {secret} --decision {secret} --evidence '{}'", file.display()))
-        .ok();
-    site.agent("a", &format!("gate ask 'Is {secret} right?' --option {secret} --option other")).ok();
+    site.agent(
+        "a",
+        &format!(
+            "todo complete --summary {secret} --decision {secret} --evidence '{}'",
+            file.display()
+        ),
+    )
+    .ok();
+    site.agent(
+        "a",
+        &format!("gate ask 'Is {secret} right?' --option {secret} --option other"),
+    )
+    .ok();
     let everything = site.git("log -p loopx/state");
     assert!(everything.contains("Rotate [REDACTED]"));
     let root = site.root.path().to_str().unwrap();
-    let leaks: Vec<_> =
-        everything.lines().filter(|line| line.to_lowercase().contains("a1b2a1b2") || line.contains(root)).collect();
+    let leaks: Vec<_> = everything
+        .lines()
+        .filter(|line| line.to_lowercase().contains("a1b2a1b2") || line.contains(root))
+        .collect();
     assert_eq!(leaks, [""; 0]);
 }
 
@@ -116,7 +158,10 @@ fn users_text_forges_no_trailer_and_drives_no_terminal() {
     let todo = site.add(&format!("'{text}' --read-only"));
     let mut shown = site.text("a", "todo claim");
     shown += &site.text("a", &format!("gate ask '{text}'"));
-    shown += &site.text("a", &format!("todo complete --summary '{text}' --evidence '{text}'"));
+    shown += &site.text(
+        "a",
+        &format!("todo complete --summary '{text}' --evidence '{text}'"),
+    );
     for line in [
         "status",
         "history",
@@ -128,10 +173,18 @@ fn users_text_forges_no_trailer_and_drives_no_terminal() {
         shown += &site.text("owner", line);
     }
     shown += &site.git("log -p loopx/state");
-    assert_eq!(shown.lines().find(|line| line.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\r'])), None);
+    assert_eq!(
+        shown
+            .lines()
+            .find(|line| line.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\r'])),
+        None
+    );
     assert_eq!(site.todo(&todo)["text"], text.replace('\r', ""));
     let trailers =
         site.git("log -4 --format='%(trailers:key=Loopx-Op,key=Loopx-Agent,valueonly,separator=%x20)' loopx/state");
     assert_eq!(trailers, "complete a\nask a\nclaim a\nadd owner");
-    assert_eq!(each(&site.owner("history --limit 4").ok()["events"], "op"), ["complete", "ask", "claim", "add"]);
+    assert_eq!(
+        each(&site.owner("history --limit 4").ok()["events"], "op"),
+        ["complete", "ask", "claim", "add"]
+    );
 }

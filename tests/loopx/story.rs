@@ -13,10 +13,24 @@ fn the_demo_plays_three_days_from_an_agents_shell() {
         ("GIT_DIR", "/nowhere"),
     ]);
     let played = Ran::of(&mut demo).succeeded();
-    let refusals: Vec<&str> =
-        played.lines().filter_map(|line| line.trim().strip_prefix("error[")?.split(']').next()).collect();
-    assert_eq!(refusals, ["evidence_required", "throttled", "out_of_scope", "owner_required", "already_executed"]);
-    assert!(!outside.home.join(".config").exists(), "the demo brings its own keys");
+    let refusals: Vec<&str> = played
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("error[")?.split(']').next())
+        .collect();
+    assert_eq!(
+        refusals,
+        [
+            "evidence_required",
+            "throttled",
+            "out_of_scope",
+            "owner_required",
+            "already_executed"
+        ]
+    );
+    assert!(
+        !outside.home.join(".config").exists(),
+        "the demo brings its own keys"
+    );
 
     let site = outside.at("played/site");
     site.assert_sound();
@@ -24,7 +38,14 @@ fn the_demo_plays_three_days_from_an_agents_shell() {
     insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "")] }, { insta::assert_snapshot!(log) });
 
     let answer = site.should_run("anyone");
-    assert_eq!((&answer["state"], &answer["should_run"]), (&"terminal_no_followup".into(), &false.into()));
+    assert_eq!(
+        (&answer["state"], &answer["should_run"]),
+        (&"terminal_no_followup".into(), &false.into())
+    );
     let pushed = site.git("ls-remote origin");
-    assert_eq!(pushed, format!("{}\trefs/heads/dark-mode", site.git("rev-parse HEAD~")), "only what was approved left");
+    assert_eq!(
+        pushed,
+        format!("{}\trefs/heads/dark-mode", site.git("rev-parse HEAD~")),
+        "only what was approved left"
+    );
 }

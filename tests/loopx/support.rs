@@ -22,12 +22,16 @@ const TOOLS: &str = "git sh bash env cat cp mv rm ln ls mkdir touch chmod echo p
 static BIN: LazyLock<PathBuf> = LazyLock::new(|| {
     let path = std::env::var_os("PATH").unwrap();
     let key = crc32fast::hash(format!("{path:?}{TOOLS}").as_bytes());
-    let bin =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("bin-{key:08x}-{}", crc32fast::hash(LOOPX.as_bytes())));
+    let bin = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!(
+        "bin-{key:08x}-{}",
+        crc32fast::hash(LOOPX.as_bytes())
+    ));
     fs::create_dir_all(&bin).unwrap();
-    let found = TOOLS
-        .split(' ')
-        .filter_map(|tool| std::env::split_paths(&path).map(|dir| dir.join(tool)).find(|file| file.is_file()));
+    let found = TOOLS.split(' ').filter_map(|tool| {
+        std::env::split_paths(&path)
+            .map(|dir| dir.join(tool))
+            .find(|file| file.is_file())
+    });
     for program in found.chain([LOOPX.into()]) {
         // Another test process may have made it already.
         let _ = std::os::unix::fs::symlink(&program, bin.join(program.file_name().unwrap()));
@@ -50,11 +54,23 @@ pub struct Site {
 impl Site {
     /// An empty folder that is not a repository.
     pub fn empty() -> Self {
-        let root = Arc::new(tempfile::Builder::new().prefix("loopx-test-").tempdir().unwrap());
+        let root = Arc::new(
+            tempfile::Builder::new()
+                .prefix("loopx-test-")
+                .tempdir()
+                .unwrap(),
+        );
         let (dir, home) = (root.path().join("site"), root.path().join("home"));
-        Self { root, dir, home, vars: vec![], clock: Arc::new(START.into()), seed: Arc::default() }
-            .at("site")
-            .with_home("home")
+        Self {
+            root,
+            dir,
+            home,
+            vars: vec![],
+            clock: Arc::new(START.into()),
+            seed: Arc::default(),
+        }
+        .at("site")
+        .with_home("home")
     }
 
     /// A repository with one commit: `README.md`, `src/app.css` and `tests/check.sh`.
@@ -71,7 +87,10 @@ impl Site {
     /// As `new`, with the owner's goal `g`, started with these further flags.
     pub fn with_goal(flags: &str) -> Self {
         let site = Self::new();
-        site.owner(&format!("start-goal -g g --goal-text 'Add dark mode' {flags}")).ok();
+        site.owner(&format!(
+            "start-goal -g g --goal-text 'Add dark mode' {flags}"
+        ))
+        .ok();
         site
     }
 
@@ -79,7 +98,10 @@ impl Site {
     pub fn at(&self, folder: &str) -> Self {
         let dir = self.root.path().join(folder);
         fs::create_dir_all(&dir).unwrap();
-        Self { dir, ..self.clone() }
+        Self {
+            dir,
+            ..self.clone()
+        }
     }
 
     /// The same folder for a user with other keys.
@@ -88,7 +110,10 @@ impl Site {
         fs::create_dir_all(&home).unwrap();
         let config = "[user]\nname = test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n";
         fs::write(home.join(".gitconfig"), config).unwrap();
-        Self { home, ..self.clone() }
+        Self {
+            home,
+            ..self.clone()
+        }
     }
 
     /// Moves the clock, back if negative. Each loopx command also takes one second.
@@ -97,18 +122,37 @@ impl Site {
     }
 
     pub fn set_clock(&self, time: std::time::SystemTime) {
-        self.clock.store(chrono::DateTime::<chrono::Utc>::from(time).timestamp(), Ordering::SeqCst);
+        self.clock.store(
+            chrono::DateTime::<chrono::Utc>::from(time).timestamp(),
+            Ordering::SeqCst,
+        );
     }
 
     /// Any program, sealed.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let now = self.clock.load(Ordering::SeqCst);
         let mut command = Command::new(program);
-        command.env_clear().current_dir(&self.dir).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env("PATH", &*BIN).env("HOME", &self.home).env("USER", "owner").env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .env_clear()
+            .current_dir(&self.dir)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+            .env("PATH", &*BIN)
+            .env("HOME", &self.home)
+            .env("USER", "owner")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command.env("GIT_CEILING_DIRECTORIES", self.root.path());
-        command.env("GIT_AUTHOR_DATE", format!("{now} +0000")).env("GIT_COMMITTER_DATE", format!("{now} +0000"));
-        command.env("LOOPX_TEST_NOW", chrono::DateTime::from_timestamp(now, 0).unwrap().to_rfc3339());
+        command
+            .env("GIT_AUTHOR_DATE", format!("{now} +0000"))
+            .env("GIT_COMMITTER_DATE", format!("{now} +0000"));
+        command.env(
+            "LOOPX_TEST_NOW",
+            chrono::DateTime::from_timestamp(now, 0)
+                .unwrap()
+                .to_rfc3339(),
+        );
         command.envs(self.vars.iter().cloned());
         command
     }
@@ -117,16 +161,21 @@ impl Site {
     pub fn loopx(&self, line: &str) -> Command {
         self.clock.fetch_add(1, Ordering::SeqCst);
         let mut command = self.program(LOOPX);
-        command
-            .args(shlex::split(line).unwrap())
-            .env("LOOPX_TEST_SEED", self.seed.fetch_add(1, Ordering::SeqCst).to_string());
+        command.args(shlex::split(line).unwrap()).env(
+            "LOOPX_TEST_SEED",
+            self.seed.fetch_add(1, Ordering::SeqCst).to_string(),
+        );
         command
     }
 
     /// `who` is `owner`, or an agent's name.
     pub fn command(&self, who: &str, line: &str) -> Command {
         let mut command = self.loopx(line);
-        command.envs([if who == "owner" { ("LOOPX_AS_OWNER", "1") } else { ("LOOPX_AGENT_ID", who) }]);
+        command.envs([if who == "owner" {
+            ("LOOPX_AS_OWNER", "1")
+        } else {
+            ("LOOPX_AGENT_ID", who)
+        }]);
         command
     }
 
@@ -159,11 +208,17 @@ impl Site {
 
     /// git's trimmed output. It must succeed.
     pub fn git(&self, line: &str) -> String {
-        Ran::of(self.program("git").args(shlex::split(line).unwrap())).succeeded().trim_end().to_owned()
+        Ran::of(self.program("git").args(shlex::split(line).unwrap()))
+            .succeeded()
+            .trim_end()
+            .to_owned()
     }
 
     pub fn sh(&self, script: &str) -> String {
-        Ran::of(self.program("sh").args(["-ec", script])).succeeded().trim_end().to_owned()
+        Ran::of(self.program("sh").args(["-ec", script]))
+            .succeeded()
+            .trim_end()
+            .to_owned()
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -186,7 +241,9 @@ impl Site {
     }
 
     pub fn commits(&self) -> usize {
-        self.git("rev-list --count refs/loopx/state").parse().unwrap()
+        self.git("rev-list --count refs/loopx/state")
+            .parse()
+            .unwrap()
     }
 
     /// The default private key for `agent` or `owner`.
@@ -196,7 +253,9 @@ impl Site {
 
     /// Commits to the state with plain git, signed by `key` if there is one. None deletes a file.
     pub fn forge(&self, key: Option<&Path>, files: &[(&str, Option<&str>)]) -> String {
-        let mut script = "export GIT_INDEX_FILE=\"$HOME/forged-index\"; git read-tree refs/loopx/state\n".to_owned();
+        let mut script =
+            "export GIT_INDEX_FILE=\"$HOME/forged-index\"; git read-tree refs/loopx/state\n"
+                .to_owned();
         for (number, (path, content)) in files.iter().enumerate() {
             script += &match content {
                 Some(content) => {
@@ -208,8 +267,9 @@ impl Site {
                 None => format!("git update-index --force-remove '{path}'\n"),
             };
         }
-        let signing =
-            key.map_or("commit-tree".to_owned(), |key| format!("-c gpg.format=ssh commit-tree -S'{}'", key.display()));
+        let signing = key.map_or("commit-tree".to_owned(), |key| {
+            format!("-c gpg.format=ssh commit-tree -S'{}'", key.display())
+        });
         self.sh(&format!("{script}git update-ref refs/loopx/state $(git {signing} -p refs/loopx/state -m 'By hand' $(git write-tree))"));
         self.tip()
     }
@@ -217,7 +277,12 @@ impl Site {
     /// git finds no fault, and neither does loopx.
     #[track_caller]
     pub fn assert_sound(&self) {
-        assert_eq!(self.sh("git fsck --strict --no-dangling --no-progress 2>&1 | grep -v '^notice:' || true"), "");
+        assert_eq!(
+            self.sh(
+                "git fsck --strict --no-dangling --no-progress 2>&1 | grep -v '^notice:' || true"
+            ),
+            ""
+        );
         assert_eq!(self.owner("verify").ok()["commits"], self.commits());
     }
 }
@@ -234,7 +299,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -245,8 +314,14 @@ impl Ran {
 
     /// Starts them all, then waits for them all.
     pub fn race(commands: impl IntoIterator<Item = Command>) -> Vec<Self> {
-        let children: Vec<_> = commands.into_iter().map(|mut command| command.spawn().unwrap()).collect();
-        children.into_iter().map(|child| child.wait_with_output().unwrap().into()).collect()
+        let children: Vec<_> = commands
+            .into_iter()
+            .map(|mut command| command.spawn().unwrap())
+            .collect();
+        children
+            .into_iter()
+            .map(|child| child.wait_with_output().unwrap().into())
+            .collect()
     }
 
     #[track_caller]
@@ -265,7 +340,11 @@ impl Ran {
     #[track_caller]
     pub fn ok(&self) -> Value {
         let json = self.json();
-        assert_eq!((self.code, &json["ok"]), (Some(0), &Value::Bool(true)), "{self:#?}");
+        assert_eq!(
+            (self.code, &json["ok"]),
+            (Some(0), &Value::Bool(true)),
+            "{self:#?}"
+        );
         json
     }
 
@@ -279,7 +358,10 @@ impl Ran {
             (Some(exit), &Value::Bool(false), Some(code)),
             "{self:#?}"
         );
-        assert!(!string(&json["error"]).is_empty() && !string(&json["hint"]).is_empty(), "{self:#?}");
+        assert!(
+            !string(&json["error"]).is_empty() && !string(&json["hint"]).is_empty(),
+            "{self:#?}"
+        );
         json
     }
 }
@@ -293,20 +375,40 @@ pub fn string(value: &Value) -> String {
 /// One field of each item in a JSON list.
 #[track_caller]
 pub fn each(list: &Value, field: &str) -> Vec<String> {
-    list.as_array().unwrap().iter().map(|item| string(&item[field])).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| string(&item[field]))
+        .collect()
 }
 
 /// Installs packages at exact versions, unless they are there. None of their scripts is run.
 pub fn npm_install(folder: &str, packages: &[(&str, &str)]) {
     let is_pinned = |(name, version): &(&str, &str)| {
-        let manifest = fs::read(format!("{folder}/node_modules/{name}/package.json")).unwrap_or_default();
-        serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["version"] == *version)
+        let manifest =
+            fs::read(format!("{folder}/node_modules/{name}/package.json")).unwrap_or_default();
+        serde_json::from_slice::<Value>(&manifest)
+            .is_ok_and(|manifest| manifest["version"] == *version)
     };
     if !packages.iter().all(is_pinned) {
         fs::create_dir_all(folder).unwrap();
         let mut npm = Command::new("npm");
-        npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder]);
-        Ran::of(npm.args(packages.iter().map(|(name, version)| format!("{name}@{version}")))).succeeded();
+        npm.args([
+            "install",
+            "--ignore-scripts",
+            "--no-audit",
+            "--no-fund",
+            "--prefix",
+            folder,
+        ]);
+        Ran::of(
+            npm.args(
+                packages
+                    .iter()
+                    .map(|(name, version)| format!("{name}@{version}")),
+            ),
+        )
+        .succeeded();
     }
 }
 
@@ -315,7 +417,10 @@ pub fn npm_install(folder: &str, packages: &[(&str, &str)]) {
 pub fn until(mut happened: impl FnMut() -> bool) {
     let started = Instant::now();
     while !happened() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "it never happened"
+        );
         std::thread::sleep(Duration::from_millis(5));
     }
 }

@@ -12,23 +12,37 @@ fn ready(site: &Site, who: &str) -> Vec<String> {
 
 fn finish(site: &Site, who: &str, id: &str) {
     site.agent(who, &format!("todo claim {id}")).ok();
-    site.agent(who, &format!("todo complete {id} --summary Done")).ok();
+    site.agent(who, &format!("todo complete {id} --summary Done"))
+        .ok();
 }
 
 #[test]
 fn work_goes_by_priority_then_own_continuation_then_creation() {
     let site = site();
-    let ids = ["late --priority p3", "first", "second", "urgent --priority P0"].map(|line| site.add(line));
+    let ids = [
+        "late --priority p3",
+        "first",
+        "second",
+        "urgent --priority P0",
+    ]
+    .map(|line| site.add(line));
     site.agent("a", &format!("todo claim {}", ids[2])).ok();
     site.agent("a", "todo release").ok();
     assert_eq!(ready(&site, "a"), ["urgent", "second", "first", "late"]);
     assert_eq!(ready(&site, "b"), ["urgent", "first", "second", "late"]);
-    site.agent("b", &format!("todo update {} --priority P0 --text sooner", ids[0])).ok();
+    site.agent(
+        "b",
+        &format!("todo update {} --priority P0 --text sooner", ids[0]),
+    )
+    .ok();
     assert_eq!(site.agent("b", "todo claim").ok()["todo_id"], ids[0]);
 
     let page = site.agent("b", "todo list --limit 2").ok();
     assert_eq!(each(&page["todos"], "text"), ["sooner", "urgent"]);
-    assert_eq!((page["total"].as_u64(), page["truncated"].as_bool()), (Some(4), Some(true)));
+    assert_eq!(
+        (page["total"].as_u64(), page["truncated"].as_bool()),
+        (Some(4), Some(true))
+    );
 }
 
 #[test]
@@ -36,10 +50,22 @@ fn a_todo_waits_for_its_dependencies_and_for_whatever_replaces_them() {
     let site = site();
     let first = site.add("first");
     let second = site.add(&format!("second --after {first}"));
-    site.agent("a", &format!("todo claim {second}")).refused("dependency_pending");
-    let new = site.agent("a", &format!("todo supersede {first} --next-agent-todo instead")).ok();
+    site.agent("a", &format!("todo claim {second}"))
+        .refused("dependency_pending");
+    let new = site
+        .agent(
+            "a",
+            &format!("todo supersede {first} --next-agent-todo instead"),
+        )
+        .ok();
     assert_eq!(ready(&site, "a"), ["instead"]);
-    assert_eq!(each(&site.agent("a", "todo list --status superseded").ok()["todos"], "text"), ["first"]);
+    assert_eq!(
+        each(
+            &site.agent("a", "todo list --status superseded").ok()["todos"],
+            "text"
+        ),
+        ["first"]
+    );
     finish(&site, "a", &string(&new["replaced_by"][0]));
     assert_eq!(ready(&site, "a"), ["second"]);
 }
@@ -49,7 +75,11 @@ fn replacements_that_waited_for_the_dropped_todo_do_not_wait_for_each_other() {
     let site = site();
     let old = site.add("old");
     let [left, right] = ["left", "right"].map(|text| site.add(&format!("{text} --after {old}")));
-    site.agent("a", &format!("todo supersede {old} --by {left} --by {right}")).ok();
+    site.agent(
+        "a",
+        &format!("todo supersede {old} --by {left} --by {right}"),
+    )
+    .ok();
     assert_eq!(ready(&site, "a"), ["left", "right"]);
 }
 
@@ -57,16 +87,20 @@ fn replacements_that_waited_for_the_dropped_todo_do_not_wait_for_each_other() {
 fn a_throwaway_todo_cannot_overwrite_the_bounds_of_its_replacement() {
     let site = site();
     let [work, other] = ["work", "other"].map(|text| site.add(text));
-    let bound = site.add(&format!("review --for b --not-by-author-of {work} --max-turns 2"));
+    let bound = site.add(&format!(
+        "review --for b --not-by-author-of {work} --max-turns 2"
+    ));
     let replace = |flags: &str| {
-        let throwaway = string(&site.agent("a", &format!("todo add throwaway {flags}")).ok()["todo_id"]);
+        let throwaway =
+            string(&site.agent("a", &format!("todo add throwaway {flags}")).ok()["todo_id"]);
         site.agent("a", &format!("todo supersede {throwaway} --by {bound}"))
     };
     replace("--for a").refused("owner_required");
     replace(&format!("--not-by-author-of {other}")).refused("owner_required");
     replace("--max-turns 99").ok();
     assert_eq!(site.todo(&bound)["max_turns"], 2);
-    site.agent("a", &format!("gate ask 'May I?' --blocks {bound}")).ok();
+    site.agent("a", &format!("gate ask 'May I?' --blocks {bound}"))
+        .ok();
     replace("").refused("gated");
 }
 
@@ -76,7 +110,10 @@ fn no_verb_can_make_a_cycle() {
     let a = site.add("a");
     let b = site.add(&format!("b --after {a}"));
     let c = site.add(&format!("c --after {b}"));
-    site.write("plan.yaml", "- {text: x, key: x, after: [y]}\n- {text: y, key: y, after: [x]}\n");
+    site.write(
+        "plan.yaml",
+        "- {text: x, key: x, after: [y]}\n- {text: y, key: y, after: [x]}\n",
+    );
     let tip = site.tip();
     for line in [
         format!("update {a} --after {a}"),
@@ -84,7 +121,8 @@ fn no_verb_can_make_a_cycle() {
         format!("supersede {a} --by {c}"),
         "add --from plan.yaml".to_owned(),
     ] {
-        site.agent("a", &format!("todo {line}")).refused("dependency_cycle");
+        site.agent("a", &format!("todo {line}"))
+            .refused("dependency_cycle");
     }
     assert_eq!(site.tip(), tip);
 }
@@ -94,13 +132,25 @@ fn a_todo_goes_only_to_an_agent_that_fits_it() {
     let site = site();
     let browser = site.add("look --required-capability browser,shell");
     let meant = site.add("review --for b");
-    assert_eq!((ready(&site, "a"), ready(&site, "b")), (vec![], vec!["review".to_owned()]));
-    site.agent("a", &format!("todo claim {browser}")).refused("capability_missing");
-    site.agent("a", &format!("todo claim {meant}")).refused("not_assigned");
-    site.agent("a", &format!("todo update {meant} --for a")).refused("owner_required");
-    let able = site.agent("a", "quota should-run --available-capability Browser").ok();
+    assert_eq!(
+        (ready(&site, "a"), ready(&site, "b")),
+        (vec![], vec!["review".to_owned()])
+    );
+    site.agent("a", &format!("todo claim {browser}"))
+        .refused("capability_missing");
+    site.agent("a", &format!("todo claim {meant}"))
+        .refused("not_assigned");
+    site.agent("a", &format!("todo update {meant} --for a"))
+        .refused("owner_required");
+    let able = site
+        .agent("a", "quota should-run --available-capability Browser")
+        .ok();
     assert_eq!(able["selected_todo"]["todo_id"], browser);
-    assert_eq!(site.agent("a", "todo claim --available-capability browser").ok()["todo_id"], browser);
+    assert_eq!(
+        site.agent("a", "todo claim --available-capability browser")
+            .ok()["todo_id"],
+        browser
+    );
 }
 
 #[test]
@@ -108,23 +158,32 @@ fn nobody_reviews_their_own_work() {
     let site = site();
     let work = site.add("work");
     let review = site.add(&format!("review --not-by-author-of {work}"));
-    site.agent("b", &format!("todo claim {review}")).refused("dependency_pending");
+    site.agent("b", &format!("todo claim {review}"))
+        .refused("dependency_pending");
     finish(&site, "a", &work);
-    site.agent("a", &format!("todo claim {review}")).refused("not_assigned");
-    site.agent("a", &format!("todo supersede {review}")).refused("owner_required");
-    site.agent("a", &format!("todo supersede {review} --next-agent-todo glance")).ok();
+    site.agent("a", &format!("todo claim {review}"))
+        .refused("not_assigned");
+    site.agent("a", &format!("todo supersede {review}"))
+        .refused("owner_required");
+    site.agent(
+        "a",
+        &format!("todo supersede {review} --next-agent-todo glance"),
+    )
+    .ok();
     assert!(ready(&site, "a").is_empty());
     site.agent("b", "todo claim").ok();
-    site.agent("b", "task-lease transfer --new-owner a").refused("not_assigned");
+    site.agent("b", "task-lease transfer --new-owner a")
+        .refused("not_assigned");
 }
 
 #[test]
 fn todos_with_overlapping_scopes_are_not_held_together() {
     let site = site();
-    let [wide, narrow, apart] =
-        ["src/**", "src/app.css", "docs/**"].map(|glob| site.add(&format!("'{glob}' --required-write-scope '{glob}'")));
+    let [wide, narrow, apart] = ["src/**", "src/app.css", "docs/**"]
+        .map(|glob| site.add(&format!("'{glob}' --required-write-scope '{glob}'")));
     site.agent("a", &format!("todo claim {wide}")).ok();
-    site.agent("b", &format!("todo claim {narrow}")).refused("write_scope_conflict");
+    site.agent("b", &format!("todo claim {narrow}"))
+        .refused("write_scope_conflict");
     assert_eq!(site.agent("b", "todo claim").ok()["todo_id"], apart);
     site.agent("a", "todo complete --summary Done").ok();
     assert_eq!(ready(&site, "c"), ["src/app.css"]);
@@ -133,11 +192,13 @@ fn todos_with_overlapping_scopes_are_not_held_together() {
 #[test]
 fn a_lapsed_lease_does_not_come_back_into_a_scope_that_another_holds() {
     let site = site();
-    let [first, second] = ["first", "second"].map(|text| site.add(&format!("{text} --required-write-scope 'src/**'")));
+    let [first, second] = ["first", "second"]
+        .map(|text| site.add(&format!("{text} --required-write-scope 'src/**'")));
     site.agent("a", "todo claim").ok();
     site.wait_minutes(46);
     site.agent("b", &format!("todo claim {second}")).ok();
-    site.agent("a", "task-lease renew").refused("write_scope_conflict");
+    site.agent("a", "task-lease renew")
+        .refused("write_scope_conflict");
     site.agent("a", "todo update --note Back").ok();
     assert_eq!(site.todo(&first)["lease"]["active"], false);
 }
@@ -147,11 +208,21 @@ fn a_completion_can_add_the_next_todo_and_claim_it() {
     let site = site();
     site.add("first");
     site.agent("a", "todo claim").ok();
-    let done = site.agent("a", "todo complete --summary Done --next-agent-todo second --claim-next").ok();
+    let done = site
+        .agent(
+            "a",
+            "todo complete --summary Done --next-agent-todo second --claim-next",
+        )
+        .ok();
     assert_eq!(done["next"]["todo_id"], done["next_todo_ids"][0]);
     assert!(string(&done["next"]["packet"]).contains("Todo: second"));
-    let last = site.agent("a", "todo complete --summary Done --claim-next").ok();
-    assert_eq!((last["next"].is_null(), last["next_command"].as_str()), (true, Some("loopx goal audit")));
+    let last = site
+        .agent("a", "todo complete --summary Done --claim-next")
+        .ok();
+    assert_eq!(
+        (last["next"].is_null(), last["next_command"].as_str()),
+        (true, Some("loopx goal audit"))
+    );
 }
 
 #[test]
@@ -160,15 +231,27 @@ fn parking_a_todo_ends_its_turn_until_it_is_reopened() {
         let site = site();
         let id = site.add("work");
         site.agent("a", "todo claim").ok();
-        site.agent("b", &format!("todo update {id} --status {status}")).refused("already_claimed");
-        site.agent("a", &format!("todo update --status {status} --reason 'No key yet'")).ok();
+        site.agent("b", &format!("todo update {id} --status {status}"))
+            .refused("already_claimed");
+        site.agent(
+            "a",
+            &format!("todo update --status {status} --reason 'No key yet'"),
+        )
+        .ok();
         let todo = site.todo(&id);
         assert_eq!([&todo["status"], &todo["reason"]], [status, "No key yet"]);
         assert!(todo["claimed_by"].is_null());
-        assert!(string(&site.should_run("a")["reason"]).ends_with(&format!("is {status}: No key yet")));
-        assert!(site.text("a", "todo list").ends_with("work  (No key yet)\n"));
-        site.agent("a", &format!("todo claim {id}")).refused("not_ready");
-        site.agent("a", &format!("todo update {id} --status open")).ok();
+        assert!(
+            string(&site.should_run("a")["reason"]).ends_with(&format!("is {status}: No key yet"))
+        );
+        assert!(
+            site.text("a", "todo list")
+                .ends_with("work  (No key yet)\n")
+        );
+        site.agent("a", &format!("todo claim {id}"))
+            .refused("not_ready");
+        site.agent("a", &format!("todo update {id} --status open"))
+            .ok();
         assert_eq!(ready(&site, "a"), ["work"]);
     }
 }
@@ -178,11 +261,20 @@ fn closed_work_takes_notes_and_only_the_owner_reopens_it() {
     let site = site();
     let id = site.add("work");
     finish(&site, "a", &id);
-    for verb in ["claim", "complete", "release", "supersede", "update --text new"] {
-        site.agent("a", &format!("todo {verb} {id}")).refused("todo_closed");
+    for verb in [
+        "claim",
+        "complete",
+        "release",
+        "supersede",
+        "update --text new",
+    ] {
+        site.agent("a", &format!("todo {verb} {id}"))
+            .refused("todo_closed");
     }
-    site.agent("a", &format!("todo update {id} --status open")).refused("owner_required");
-    site.agent("b", &format!("todo update {id} --note one --note two")).ok();
+    site.agent("a", &format!("todo update {id} --status open"))
+        .refused("owner_required");
+    site.agent("b", &format!("todo update {id} --note one --note two"))
+        .ok();
     assert_eq!(each(&site.todo(&id)["notes"], "text"), ["one", "two"]);
     site.owner(&format!("todo update {id} --status open")).ok();
     assert_eq!(ready(&site, "a"), ["work"]);
@@ -206,6 +298,10 @@ fn a_dry_run_writes_nothing_and_runs_no_check() {
         "task-lease transfer --new-owner b",
     ] {
         site.agent("a", &format!("--dry-run {line}")).ok();
-        assert_eq!((site.tip(), site.dir.join("ran").exists()), (tip.clone(), false), "{line}");
+        assert_eq!(
+            (site.tip(), site.dir.join("ran").exists()),
+            (tip.clone(), false),
+            "{line}"
+        );
     }
 }

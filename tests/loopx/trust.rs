@@ -8,7 +8,13 @@ use serde_json::Value;
 use crate::support::*;
 
 fn diagnosis(ran: &Ran, name: &str) -> Value {
-    ran.json()["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap().clone()
+    ran.json()["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|check| check["name"] == name)
+        .unwrap()
+        .clone()
 }
 
 fn boundary(site: &Site) -> String {
@@ -19,7 +25,8 @@ fn boundary(site: &Site) -> String {
 fn with_own_key(flags: &str) -> Site {
     let site = Site::with_goal("");
     site.sh(&format!("ssh-keygen -q {flags} -f ../mine"));
-    site.owner("trust add ../mine.pub --role owner --name mine").ok();
+    site.owner("trust add ../mine.pub --role owner --name mine")
+        .ok();
     site.owner("trust revoke owner").ok();
     site
 }
@@ -31,9 +38,13 @@ fn signer(site: &Site) -> String {
 }
 
 fn pause_with_askpass(site: &Site, script: &str, seconds: &str) -> Ran {
-    site.sh(&format!("printf '#!/bin/sh\\n%s\\n' '{script}' > ../askpass; chmod +x ../askpass"));
+    site.sh(&format!(
+        "printf '#!/bin/sh\\n%s\\n' '{script}' > ../askpass; chmod +x ../askpass"
+    ));
     let mut pause = site.command("owner", "--json goal pause");
-    pause.env("SSH_ASKPASS", site.root.path().join("askpass")).env("SSH_ASKPASS_REQUIRE", "force");
+    pause
+        .env("SSH_ASKPASS", site.root.path().join("askpass"))
+        .env("SSH_ASKPASS_REQUIRE", "force");
     Ran::of(pause.env("LOOPX_SIGN_TIMEOUT", seconds))
 }
 
@@ -45,9 +56,25 @@ struct SshAgent {
 impl SshAgent {
     fn start(site: &Site) -> Self {
         let socket = site.root.path().join("agent.sock");
-        let agent = Self { process: site.program("ssh-agent").arg("-Da").arg(&socket).spawn().unwrap(), socket };
+        let agent = Self {
+            process: site
+                .program("ssh-agent")
+                .arg("-Da")
+                .arg(&socket)
+                .spawn()
+                .unwrap(),
+            socket,
+        };
         // ssh-add exits with 2 until it can connect.
-        until(|| Ran::of(site.program("ssh-add").arg("-l").env("SSH_AUTH_SOCK", &agent.socket)).code != Some(2));
+        until(|| {
+            Ran::of(
+                site.program("ssh-add")
+                    .arg("-l")
+                    .env("SSH_AUTH_SOCK", &agent.socket),
+            )
+            .code
+                != Some(2)
+        });
         agent
     }
 }
@@ -63,16 +90,31 @@ fn another_machines_key_writes_only_while_it_is_trusted() {
     let site = Site::with_goal("");
     let other = site.with_home("other");
     let hint = string(&other.agent("bob", "todo add One").refused("untrusted_key")["hint"]);
-    let listed = site.owner(&format!("{} --name laptop", hint.strip_prefix("loopx ").unwrap())).ok();
+    let listed = site
+        .owner(&format!(
+            "{} --name laptop",
+            hint.strip_prefix("loopx ").unwrap()
+        ))
+        .ok();
     assert_eq!(each(&listed["keys"], "name"), ["owner", "agent", "laptop"]);
     other.agent("bob", "todo add One").ok();
     assert_eq!(signer(&site), "G:laptop");
     other.owner("goal pause").refused("owner_required");
-    site.owner(&format!("trust revoke {}", string(&listed["keys"][2]["fingerprint"]))).ok();
+    site.owner(&format!(
+        "trust revoke {}",
+        string(&listed["keys"][2]["fingerprint"])
+    ))
+    .ok();
     other.agent("bob", "todo add Two").refused("untrusted_key");
-    assert_eq!(each(&site.owner("trust list").ok()["revoked"], "name"), ["laptop"]);
+    assert_eq!(
+        each(&site.owner("trust list").ok()["revoked"], "name"),
+        ["laptop"]
+    );
     site.assert_sound();
-    site.forge(Some(&other.key("agent")), &[("goals/g/records/x/a.yaml", Some("a: 1\n"))]);
+    site.forge(
+        Some(&other.key("agent")),
+        &[("goals/g/records/x/a.yaml", Some("a: 1\n"))],
+    );
     site.owner("verify").refused("state_damaged");
 }
 
@@ -82,12 +124,31 @@ fn a_new_key_signs_as_text_or_as_a_path() {
     let key = site.text("owner", "trust new-key --name ci");
     site.write("../ci.key", &key);
     let container = site.with_home("container");
-    for value in [&key, &key.replace('\n', " "), &key.replace('\n', "\\n"), "../ci.key"] {
-        Ran::of(container.command("ci", "--json todo add More").env("LOOPX_SIGNING_KEY", value)).ok();
+    for value in [
+        &key,
+        &key.replace('\n', " "),
+        &key.replace('\n', "\\n"),
+        "../ci.key",
+    ] {
+        Ran::of(
+            container
+                .command("ci", "--json todo add More")
+                .env("LOOPX_SIGNING_KEY", value),
+        )
+        .ok();
         assert_eq!(signer(&site), "G:ci");
     }
-    let mangled = Ran::of(container.command("ci", "--json todo add More").env("LOOPX_SIGNING_KEY", "hunter2"));
-    assert!(!mangled.refused("signing_failed").to_string().contains("hunter2"));
+    let mangled = Ran::of(
+        container
+            .command("ci", "--json todo add More")
+            .env("LOOPX_SIGNING_KEY", "hunter2"),
+    );
+    assert!(
+        !mangled
+            .refused("signing_failed")
+            .to_string()
+            .contains("hunter2")
+    );
     assert!(!container.key("agent").exists());
 }
 
@@ -112,11 +173,21 @@ fn ssh_agent_signs_as_the_owner() {
     for kind in ["ed25519", "rsa -b 2048", "ecdsa"] {
         let site = with_own_key(&format!("-N '' -t {kind}"));
         let agent = SshAgent::start(&site);
-        Ran::of(site.program("ssh-add").arg("../mine").env("SSH_AUTH_SOCK", &agent.socket)).succeeded();
+        Ran::of(
+            site.program("ssh-add")
+                .arg("../mine")
+                .env("SSH_AUTH_SOCK", &agent.socket),
+        )
+        .succeeded();
         assert_eq!(boundary(&site), "a soft");
         site.sh("rm ../mine");
         assert_eq!(boundary(&site), "a hard");
-        let pause = |who| Ran::of(site.command(who, "--json goal pause").env("SSH_AUTH_SOCK", &agent.socket));
+        let pause = |who| {
+            Ran::of(
+                site.command(who, "--json goal pause")
+                    .env("SSH_AUTH_SOCK", &agent.socket),
+            )
+        };
         site.owner("goal pause").refused("owner_required");
         pause("ann").refused("owner_required");
         pause("owner").ok();
@@ -132,8 +203,12 @@ fn a_key_behind_a_passphrase_signs_and_a_signer_that_fails_or_hangs_changes_noth
     site.agent("ann", "todo add 'Needs no passphrase'").ok();
     let tip = site.tip();
     pause_with_askpass(&site, "echo wrong", "60").refused("signing_failed");
-    let hung = pause_with_askpass(&site, "while test -e \"$0\"; do sleep 0.1; done", "1").refused("signing_failed");
-    assert!(string(&hung["error"]).contains("did not answer within 1 s"), "{hung}");
+    let hung = pause_with_askpass(&site, "while test -e \"$0\"; do sleep 0.1; done", "1")
+        .refused("signing_failed");
+    assert!(
+        string(&hung["error"]).contains("did not answer within 1 s"),
+        "{hung}"
+    );
     assert_eq!(site.tip(), tip);
     site.sh("rm ../askpass");
     pause_with_askpass(&site, "echo sesame", "60").ok();
@@ -144,9 +219,11 @@ fn a_key_behind_a_passphrase_signs_and_a_signer_that_fails_or_hangs_changes_noth
 fn doctor_writes_nothing_wherever_it_runs() {
     let connected = Site::with_goal("");
     connected.sh("rm -rf .git/loopx");
-    for (site, check, status) in
-        [(Site::empty(), "repository", "warn"), (Site::new(), "state", "warn"), (connected, "state", "ok")]
-    {
+    for (site, check, status) in [
+        (Site::empty(), "repository", "warn"),
+        (Site::new(), "state", "warn"),
+        (connected, "state", "ok"),
+    ] {
         let files = || site.sh("ls -AlR . \"$HOME\"");
         let before = files();
         let ran = site.owner("doctor");

@@ -32,7 +32,11 @@ impl Settings {
         let settings = Self {
             metric: charter.setting("metric")?,
             better: charter.setting("better")?,
-            target: charter.settings.contains_key("target").then(|| charter.setting("target")).transpose()?,
+            target: charter
+                .settings
+                .contains_key("target")
+                .then(|| charter.setting("target"))
+                .transpose()?,
             runs: charter.setting("runs")?,
             plateau: charter.setting("plateau")?,
             min_gain: charter.setting("min_gain")?,
@@ -60,25 +64,44 @@ impl Settings {
             ("plateau", self.plateau.to_string()),
             ("min_gain", self.min_gain.to_string()),
         ];
-        let all = always.into_iter().chain(self.target.map(|target| ("target", target.to_string())));
-        let settings = all.map(|(name, value)| (name.to_owned(), Text::clipped(&value))).collect();
+        let all = always
+            .into_iter()
+            .chain(self.target.map(|target| ("target", target.to_string())));
+        let settings = all
+            .map(|(name, value)| (name.to_owned(), Text::clipped(&value)))
+            .collect();
         let capability = super::CAPABILITY.name.parse()?;
-        let charter = Charter { capability, settings, commands: vec![command], cadence: Span::minutes(1) };
+        let charter = Charter {
+            capability,
+            settings,
+            commands: vec![command],
+            cadence: Span::minutes(1),
+        };
         Self::of(&charter).map(|_| charter)
     }
 }
 
 pub(super) fn command(charter: &Charter) -> std::result::Result<&CommandLine, Invalid> {
-    charter.commands.first().ok_or_else(|| Invalid::new("the goal has no command to measure with"))
+    charter
+        .commands
+        .first()
+        .ok_or_else(|| Invalid::new("the goal has no command to measure with"))
 }
 
 /// The files and folders that a command names, and what they link to. A folder that holds a write scope is left out.
 fn named_in(command: &str, top: &Path, scope: &[Glob]) -> BTreeSet<Glob> {
     let pieces = command.split(|c: char| c.is_whitespace() || ";&|()<>='\"`".contains(c));
     let pieces = pieces.chain(command.split(['\'', '"'])).map(str::to_owned);
-    let words = shlex::split(command).into_iter().flatten().chain(pieces).filter(|word| !word.is_empty());
+    let words = shlex::split(command)
+        .into_iter()
+        .flatten()
+        .chain(pieces)
+        .filter(|word| !word.is_empty());
     let top = top.canonicalize().unwrap_or_else(|_| top.to_owned());
-    let paths = words.map(|word| top.join(word)).filter_map(|path| Some([path.canonicalize().ok()?, path])).flatten();
+    let paths = words
+        .map(|word| top.join(word))
+        .filter_map(|path| Some([path.canonicalize().ok()?, path]))
+        .flatten();
     let glob = |path: std::path::PathBuf| {
         let glob: Glob = path.strip_prefix(&top).ok()?.to_str()?.parse().ok()?;
         (path.is_file() || !scope.iter().any(|scope| glob.covers(scope))).then_some(glob)
@@ -94,15 +117,44 @@ struct Plan<'a> {
     check: Option<CommandLine>,
 }
 
-pub fn goal(ctx: &Context, command: &CommandLine, settings: &Settings, given: NewGoal) -> Result<NewGoal> {
-    let (charter, scope) = (settings.charter(command.clone())?, given.terms.write_scope.as_deref().unwrap_or_default());
+pub fn goal(
+    ctx: &Context,
+    command: &CommandLine,
+    settings: &Settings,
+    given: NewGoal,
+) -> Result<NewGoal> {
+    let (charter, scope) = (
+        settings.charter(command.clone())?,
+        given.terms.write_scope.as_deref().unwrap_or_default(),
+    );
     let protect = named_in(command, ctx.workspace()?.top, scope);
     if scope.is_empty() {
-        return Err(Invalid::new("say what experiments may change, as in --write-scope 'src/**'").into());
-    } else if scope.iter().all(|scope| protect.iter().any(|glob| glob.covers(scope))) {
+        return Err(
+            Invalid::new("say what experiments may change, as in --write-scope 'src/**'").into(),
+        );
+    } else if scope
+        .iter()
+        .all(|scope| protect.iter().any(|glob| glob.covers(scope)))
+    {
         let problem = "the command names all of the write scope, and what it names is protected; put it in a script";
         return Err(Invalid::new(problem).into());
     }
-    let check = given.terms.validation_command.iter().flatten().next().cloned();
-    capability::goal(Template::BenchmarkGoal, &Plan { settings, command, protect, check }, charter, given)
+    let check = given
+        .terms
+        .validation_command
+        .iter()
+        .flatten()
+        .next()
+        .cloned();
+    capability::goal(
+        Template::BenchmarkGoal,
+        &Plan {
+            settings,
+            command,
+            protect,
+            check,
+        },
+        charter,
+        given,
+    )
 }

@@ -57,8 +57,15 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn new(outcome: Outcome, number: usize, measured: Option<&Measured>, settings: &Settings) -> Self {
-        let runs = measured.map(|measured| measured.runs.clone()).unwrap_or_default();
+    pub fn new(
+        outcome: Outcome,
+        number: usize,
+        measured: Option<&Measured>,
+        settings: &Settings,
+    ) -> Self {
+        let runs = measured
+            .map(|measured| measured.runs.clone())
+            .unwrap_or_default();
         let reading = runs.median().map(|value| Reading {
             series: settings.metric.clone(),
             step: number as u32,
@@ -66,7 +73,12 @@ impl Trial {
             rejected: outcome.is_rejected(),
             target: settings.target,
         });
-        Self { outcome, runs, commit: measured.map(|measured| measured.commit.clone()), reading }
+        Self {
+            outcome,
+            runs,
+            commit: measured.map(|measured| measured.commit.clone()),
+            reading,
+        }
     }
 }
 
@@ -79,19 +91,38 @@ pub struct History<'a> {
 impl<'a> History<'a> {
     pub fn of(goal: &'a GoalState) -> Result<Self, ProviderFault> {
         let trial = |seen: &Observation| {
-            Trial::deserialize(&seen.data)
-                .map_err(|error| ProviderFault::new(FaultKind::Malformed, format!("{} is no trial: {error}", seen.id)))
+            Trial::deserialize(&seen.data).map_err(|error| {
+                ProviderFault::new(
+                    FaultKind::Malformed,
+                    format!("{} is no trial: {error}", seen.id),
+                )
+            })
         };
-        let trials = goal.observations.iter().map(trial).collect::<Result<_, _>>()?;
-        Ok(Self { trials, observations: &goal.observations })
+        let trials = goal
+            .observations
+            .iter()
+            .map(trial)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            trials,
+            observations: &goal.observations,
+        })
     }
 
     /// The loop's latest todo, then all that came to replace it. Empty before the baseline.
     pub fn awaited(&self, goal: &'a GoalState) -> Vec<&'a Todo> {
-        let mut ids = self.observations.last().map(|last| last.todos.clone()).unwrap_or_default();
+        let mut ids = self
+            .observations
+            .last()
+            .map(|last| last.todos.clone())
+            .unwrap_or_default();
         let mut todos: Vec<&Todo> = vec![];
         while let Some(id) = ids.pop() {
-            if let Some(todo) = goal.todo(id).ok().filter(|_| todos.iter().all(|known| known.id != id)) {
+            if let Some(todo) = goal
+                .todo(id)
+                .ok()
+                .filter(|_| todos.iter().all(|known| known.id != id))
+            {
                 ids.extend(&todo.replaced_by);
                 todos.push(todo);
             }
@@ -101,27 +132,48 @@ impl<'a> History<'a> {
 
     /// Each code that was measured, the baseline's first.
     pub fn measured(&self) -> impl Iterator<Item = &'a CodeRef> {
-        self.observations.iter().filter_map(|seen| seen.code.as_ref())
+        self.observations
+            .iter()
+            .filter_map(|seen| seen.code.as_ref())
     }
 
     pub fn best(&self) -> Runs {
-        self.trials.iter().rfind(|trial| trial.outcome.is_kept()).map(|trial| trial.runs.clone()).unwrap_or_default()
+        self.trials
+            .iter()
+            .rfind(|trial| trial.outcome.is_kept())
+            .map(|trial| trial.runs.clone())
+            .unwrap_or_default()
     }
 
     /// Only measurements count: no todo's fate and no agent's word can end the loop.
     pub fn stop(&self, settings: &Settings) -> Option<Stop> {
-        let since_best = self.trials.iter().rev().take_while(|trial| !trial.outcome.is_kept());
-        if settings.target.is_some_and(|target| settings.better.reaches(&self.best(), target)) {
+        let since_best = self
+            .trials
+            .iter()
+            .rev()
+            .take_while(|trial| !trial.outcome.is_kept());
+        if settings
+            .target
+            .is_some_and(|target| settings.better.reaches(&self.best(), target))
+        {
             Some(Stop::Target)
         } else {
-            (since_best.filter(|trial| trial.outcome.is_rejected()).count() >= settings.plateau)
+            (since_best
+                .filter(|trial| trial.outcome.is_rejected())
+                .count()
+                >= settings.plateau)
                 .then_some(Stop::Plateau)
         }
     }
 
     /// How many trials in a row measured nothing, if it is time to ask the owner.
     pub fn fruitless(&self) -> Option<usize> {
-        let count = self.trials.iter().rev().take_while(|trial| trial.reading.is_none()).count();
+        let count = self
+            .trials
+            .iter()
+            .rev()
+            .take_while(|trial| trial.reading.is_none())
+            .count();
         (count > 0 && count.is_multiple_of(ASK_AFTER)).then_some(count)
     }
 }

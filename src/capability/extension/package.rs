@@ -47,14 +47,20 @@ pub struct Package {
 /// A name that is also fit for a file and a goal.
 pub fn name(text: &str) -> Result<Capability, Invalid> {
     let expected = "a name of ASCII letters, digits, `-`, `_` and `.`";
-    text.parse::<GoalId>().map_err(|_| Invalid::not(text, expected))?.parse()
+    text.parse::<GoalId>()
+        .map_err(|_| Invalid::not(text, expected))?
+        .parse()
 }
 
 impl Manifest {
     fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
-        let written: Written = toml_edit::de::from_str(&decode(bytes)?).map_err(|error| Invalid(error.to_string()))?;
+        let written: Written =
+            toml_edit::de::from_str(&decode(bytes)?).map_err(|error| Invalid(error.to_string()))?;
         if written.protocol != PROTOCOL {
-            return Err(Invalid(format!("it speaks protocol {}, and this loopx speaks {PROTOCOL}", written.protocol)));
+            return Err(Invalid(format!(
+                "it speaks protocol {}, and this loopx speaks {PROTOCOL}",
+                written.protocol
+            )));
         }
         let span = |text: Option<String>, default| text.map_or(Ok(default), |text| text.parse());
         let timeout = span(written.timeout, Span::seconds(30))?;
@@ -63,8 +69,15 @@ impl Manifest {
         }
         Ok(Self {
             name: name(&written.name)?,
-            description: written.description.parse().map_err(|invalid: Invalid| invalid.at("description"))?,
-            executable: written.executable.components().filter(|part| *part != Component::CurDir).collect(),
+            description: written
+                .description
+                .parse()
+                .map_err(|invalid: Invalid| invalid.at("description"))?,
+            executable: written
+                .executable
+                .components()
+                .filter(|part| *part != Component::CurDir)
+                .collect(),
             cadence: span(written.cadence, Span::minutes(30))?,
             timeout,
         })
@@ -73,12 +86,21 @@ impl Manifest {
 
 fn read_all(folder: &Path) -> Result<Vec<File>, Invalid> {
     let unreadable = |error: std::io::Error| Invalid(error.to_string());
-    let too_much = || Invalid(format!("an extension holds at most {MAX_FILES} files and {} MB", MAX_BYTES >> 20));
-    let (mut pending, mut found, mut room, mut count) = (vec![PathBuf::new()], vec![], MAX_BYTES, 0);
+    let too_much = || {
+        Invalid(format!(
+            "an extension holds at most {MAX_FILES} files and {} MB",
+            MAX_BYTES >> 20
+        ))
+    };
+    let (mut pending, mut found, mut room, mut count) =
+        (vec![PathBuf::new()], vec![], MAX_BYTES, 0);
     while let Some(inner) = pending.pop() {
         for entry in fs_err::read_dir(folder.join(&inner)).map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
-            let (path, metadata) = (inner.join(entry.file_name()), entry.metadata().map_err(unreadable)?);
+            let (path, metadata) = (
+                inner.join(entry.file_name()),
+                entry.metadata().map_err(unreadable)?,
+            );
             count += 1;
             if count > MAX_FILES {
                 return Err(too_much());
@@ -87,12 +109,20 @@ fn read_all(folder: &Path) -> Result<Vec<File>, Invalid> {
             } else if metadata.is_dir() {
                 pending.push(path);
             } else if metadata.is_file() {
-                let bytes = fs_err::File::open(entry.path()).and_then(|file| files::read_bounded(file, room));
+                let bytes = fs_err::File::open(entry.path())
+                    .and_then(|file| files::read_bounded(file, room));
                 let bytes = bytes.map_err(unreadable)?.ok_or_else(too_much)?;
                 room -= bytes.len();
-                found.push(File { path, is_executable: files::is_executable(&metadata), bytes });
+                found.push(File {
+                    path,
+                    is_executable: files::is_executable(&metadata),
+                    bytes,
+                });
             } else {
-                return Err(Invalid(format!("{} is not a plain file, so it cannot be pinned", path.display())));
+                return Err(Invalid(format!(
+                    "{} is not a plain file, so it cannot be pinned",
+                    path.display()
+                )));
             }
         }
     }
@@ -114,21 +144,41 @@ impl Package {
         let manifest = Manifest::parse(manifest).map_err(|invalid| invalid.at(MANIFEST))?;
         if !find(&manifest.executable).is_some_and(|file| file.is_executable) {
             let path = manifest.executable.display();
-            return Err(Invalid(format!("{path} is not an executable file in the extension's folder; try chmod +x")));
+            return Err(Invalid(format!(
+                "{path} is not an executable file in the extension's folder; try chmod +x"
+            )));
         }
         let line = |file: &File| {
-            format!("{} {} {}", Digest::of(&file.bytes), file.is_executable, Digest::of(files::path_bytes(&file.path)))
+            format!(
+                "{} {} {}",
+                Digest::of(&file.bytes),
+                file.is_executable,
+                Digest::of(files::path_bytes(&file.path))
+            )
         };
         let lines: Vec<String> = files.iter().map(line).collect();
-        Ok(Self { manifest, digest: Digest::of_fields(lines.iter().map(String::as_str)), files })
+        Ok(Self {
+            manifest,
+            digest: Digest::of_fields(lines.iter().map(String::as_str)),
+            files,
+        })
     }
 
     /// A private copy, which nobody can change between the check of the digest and the run.
     pub fn unpack(&self, within: &Path) -> std::io::Result<tempfile::TempDir> {
         files::create_folder(within)?;
         let copy = tempfile::tempdir_in(within)?;
-        for File { path, is_executable, bytes } in &self.files {
-            files::create(&copy.path().join(path), if *is_executable { 0o700 } else { 0o600 }, bytes)?;
+        for File {
+            path,
+            is_executable,
+            bytes,
+        } in &self.files
+        {
+            files::create(
+                &copy.path().join(path),
+                if *is_executable { 0o700 } else { 0o600 },
+                bytes,
+            )?;
         }
         Ok(copy)
     }

@@ -63,7 +63,11 @@ impl<'a> Request<'a> {
             unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
             todos: last(&todos, MAX_SENT)
                 .iter()
-                .map(|it| SentTodo { todo_id: it.id, text: &it.text, status: it.status })
+                .map(|it| SentTodo {
+                    todo_id: it.id,
+                    text: &it.text,
+                    status: it.status,
+                })
                 .collect(),
             gates: last(&goal.gates, MAX_SENT).iter().map(gate).collect(),
             observations: last(&goal.observations, MAX_SENT),
@@ -124,13 +128,24 @@ impl Proposed {
     fn checked(self) -> Result<Proposal, Invalid> {
         let [key, summary] = [("key", self.key), ("summary", self.summary)]
             .map(|(name, text)| text.parse::<Text>().map_err(|invalid| invalid.at(name)));
-        let plan = (!self.todos.is_empty()).then(|| import::plan::parse(&Value::from(self.todos).to_string(), ".json"));
+        let plan = (!self.todos.is_empty())
+            .then(|| import::plan::parse(&Value::from(self.todos).to_string(), ".json"));
         let notes = |kind, all| texts(all).map(|all| all.into_iter().map(move |text| (kind, text)));
         Ok(Proposal {
             data: self.data,
-            todos: plan.transpose().map_err(|invalid| invalid.at("todos"))?.unwrap_or_default().todos,
-            gate: self.gate.map(Asked::checked).transpose().map_err(|invalid| invalid.at("gate"))?,
-            notes: notes(NoteKind::Decision, &self.decisions)?.chain(notes(NoteKind::Tried, &self.tried)?).collect(),
+            todos: plan
+                .transpose()
+                .map_err(|invalid| invalid.at("todos"))?
+                .unwrap_or_default()
+                .todos,
+            gate: self
+                .gate
+                .map(Asked::checked)
+                .transpose()
+                .map_err(|invalid| invalid.at("gate"))?,
+            notes: notes(NoteKind::Decision, &self.decisions)?
+                .chain(notes(NoteKind::Tried, &self.tried)?)
+                .collect(),
             drop: self.drop,
             finish: self.finish,
             ..Proposal::new(&key?, &summary?)
@@ -139,12 +154,21 @@ impl Proposed {
 }
 
 pub fn read_answer(bytes: &[u8]) -> Result<Vec<Proposal>, ProviderFault> {
-    let malformed = |problem: Invalid| ProviderFault::new(FaultKind::Malformed, problem.at("the extension's answer"));
-    let answer: Answer = serde_json::from_slice(bytes).map_err(|error| malformed(Invalid(error.to_string())))?;
+    let malformed = |problem: Invalid| {
+        ProviderFault::new(FaultKind::Malformed, problem.at("the extension's answer"))
+    };
+    let answer: Answer =
+        serde_json::from_slice(bytes).map_err(|error| malformed(Invalid(error.to_string())))?;
     match answer.fault {
-        _ if answer.protocol != PROTOCOL => Err(malformed(Invalid(format!("its protocol is not {PROTOCOL}")))),
+        _ if answer.protocol != PROTOCOL => Err(malformed(Invalid(format!(
+            "its protocol is not {PROTOCOL}"
+        )))),
         Some(ProviderFault { kind, detail }) => Err(ProviderFault::new(kind, detail)),
-        None => answer.proposals.into_iter().map(|proposed| proposed.checked().map_err(malformed)).collect(),
+        None => answer
+            .proposals
+            .into_iter()
+            .map(|proposed| proposed.checked().map_err(malformed))
+            .collect(),
     }
 }
 
@@ -164,8 +188,14 @@ mod fuzz {
 
     #[test]
     fn the_samples_are_valid() {
-        assert_eq!(read_answer(ANSWERS[0].as_bytes()).unwrap()[0].todos.len(), 2);
-        assert_eq!(&*read_answer(ANSWERS[1].as_bytes()).unwrap_err().detail, "No");
+        assert_eq!(
+            read_answer(ANSWERS[0].as_bytes()).unwrap()[0].todos.len(),
+            2
+        );
+        assert_eq!(
+            &*read_answer(ANSWERS[1].as_bytes()).unwrap_err().detail,
+            "No"
+        );
     }
 
     proptest! {

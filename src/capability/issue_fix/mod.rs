@@ -39,7 +39,9 @@ struct Settings {
 impl Settings {
     fn read(charter: &Charter) -> std::result::Result<Self, Invalid> {
         let [check, reproduction] = &charter.commands[..] else {
-            return Err(Invalid::new("the goal's charter must have the check and its reproduction"));
+            return Err(Invalid::new(
+                "the goal's charter must have the check and its reproduction",
+            ));
         };
         Ok(Self {
             repo: charter.setting("repo")?,
@@ -66,7 +68,10 @@ impl Settings {
         ];
         Ok(Charter {
             capability: CAPABILITY.name.parse()?,
-            settings: settings.into_iter().map(|(name, value)| (name.to_owned(), Text::clipped(&value))).collect(),
+            settings: settings
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), Text::clipped(&value)))
+                .collect(),
             commands: vec![self.check.clone(), self.reproduction.clone()],
             cadence,
         })
@@ -79,14 +84,20 @@ fn step(step: Step) -> Result<Vec<Proposal>> {
         return Ok(vec![]);
     }
     let github = Github::new(step.ctx, Some(&settings.repo)).within(goal.goal.time_limit());
-    let pull = github.pull_from(&settings.head)?.filter(|pull| watch::is_ours(goal, pull));
+    let pull = github
+        .pull_from(&settings.head)?
+        .filter(|pull| watch::is_ours(goal, pull));
     if let Some(pull) = &pull {
         if pull.state() != PullState::Open {
             return Ok(vec![watch::ended(goal, pull)]);
         }
         let (checks, reviews) = (github.checks(&pull.head.sha)?, github.reviews(pull.number)?);
         let requests = watch::requests(goal, &reviews);
-        let comments = if requests.is_empty() { vec![] } else { github.comments(pull.number)? };
+        let comments = if requests.is_empty() {
+            vec![]
+        } else {
+            github.comments(pull.number)?
+        };
         let news = watch::open(goal, pull, &checks, &requests, &comments);
         if !news.is_empty() {
             return Ok(news);
@@ -97,29 +108,50 @@ fn step(step: Step) -> Result<Vec<Proposal>> {
         Next::Propose(proposal) => vec![*proposal],
         Next::Offer => {
             let work = look_at_work(step, &settings)?;
-            vec![match publish::hindrance(goal, &settings, pull.as_ref(), &work)? {
-                Some(proposal) => proposal,
-                None => {
-                    let run = checks::run(step.ctx, goal, &settings.check)?;
-                    publish::offer(goal, &settings, pull.as_ref(), &work, &run)?
-                }
-            }]
+            vec![
+                match publish::hindrance(goal, &settings, pull.as_ref(), &work)? {
+                    Some(proposal) => proposal,
+                    None => {
+                        let run = checks::run(step.ctx, goal, &settings.check)?;
+                        publish::offer(goal, &settings, pull.as_ref(), &work, &run)?
+                    }
+                },
+            ]
         }
     })
 }
 
-fn look_at_work(Step { ctx, snapshot, goal, .. }: Step, settings: &Settings) -> Result<Work> {
-    let (workspace, base) = (ctx.workspace()?, ctx.store.repo.resolve(&settings.tracking.to_string()));
+fn look_at_work(
+    Step {
+        ctx,
+        snapshot,
+        goal,
+        ..
+    }: Step,
+    settings: &Settings,
+) -> Result<Work> {
+    let (workspace, base) = (
+        ctx.workspace()?,
+        ctx.store.repo.resolve(&settings.tracking.to_string()),
+    );
     let code = workspace.observe()?;
     let (mut changes, mut rewritten, mut reproduced) = (vec![], vec![], false);
     for todo in goal.work() {
         let own = sighting::diffs(ctx, snapshot, goal, &todo.evidence)?;
         if todo.validation_command.as_ref() == Some(&settings.reproduction) {
-            let evidence: Vec<Evidence> = ctx.store.records(&snapshot.version, &goal.goal.id, &todo.evidence)?;
+            let evidence: Vec<Evidence> =
+                ctx.store
+                    .records(&snapshot.version, &goal.goal.id, &todo.evidence)?;
             let shows_it = |run: &Run| run.passed() && run.command == settings.reproduction;
-            reproduced |= evidence.iter().any(|it| matches!(&it.fact, Fact::Check(run) if shows_it(run)));
+            reproduced |= evidence
+                .iter()
+                .any(|it| matches!(&it.fact, Fact::Check(run) if shows_it(run)));
             let kept = workspace.still_in(&code, &own)?;
-            rewritten.extend(own.iter().filter(|change| !kept.contains(change)).map(|change| change.path.clone()));
+            rewritten.extend(
+                own.iter()
+                    .filter(|change| !kept.contains(change))
+                    .map(|change| change.path.clone()),
+            );
         }
         changes.extend(own);
     }
@@ -130,7 +162,10 @@ fn look_at_work(Step { ctx, snapshot, goal, .. }: Step, settings: &Settings) -> 
     };
     Ok(Work {
         is_here: changes.is_empty() || !workspace.still_in(&code, &changes)?.is_empty(),
-        uncommitted: dirty.filter(|path| changes.iter().any(|own| own.path == **path)).cloned().collect(),
+        uncommitted: dirty
+            .filter(|path| changes.iter().any(|own| own.path == **path))
+            .cloned()
+            .collect(),
         reproduced,
         rewritten,
         commits,
@@ -139,7 +174,10 @@ fn look_at_work(Step { ctx, snapshot, goal, .. }: Step, settings: &Settings) -> 
 }
 
 fn with_todo(key: &str, summary: &str, text: &str) -> Proposal {
-    Proposal { todos: vec![Text::clipped(text).into()], ..Proposal::new(key, summary) }
+    Proposal {
+        todos: vec![Text::clipped(text).into()],
+        ..Proposal::new(key, summary)
+    }
 }
 
 /// The owner's answer to the gate of an observation.

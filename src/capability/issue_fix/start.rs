@@ -23,34 +23,64 @@ pub struct Request {
 }
 
 pub fn goal(ctx: &Context, request: Request, given: NewGoal) -> Result<NewGoal> {
-    let Request { issue: Reference { repo, number }, check, remote, branch, base, title, cadence } = request;
+    let Request {
+        issue: Reference { repo, number },
+        check,
+        remote,
+        branch,
+        base,
+        title,
+        cadence,
+    } = request;
     let remotes = remotes(ctx);
     let Some((_, pushed_to)) = remotes.iter().find(|(name, _)| *name == remote) else {
-        return Err(Invalid(format!("there is no remote `{remote}` to push to; name one with --remote")).into());
+        return Err(Invalid(format!(
+            "there is no remote `{remote}` to push to; name one with --remote"
+        ))
+        .into());
     };
     let repository = Github::new(ctx, repo.as_ref()).repository()?;
     let repo = repository.full_name;
     let issue = Github::new(ctx, Some(&repo)).issue(number)?;
     let name = format!("{repo}#{number}");
     if issue.is_pull_request() || !issue.is_open() {
-        let what = if issue.is_pull_request() { "a pull request" } else { "closed" };
+        let what = if issue.is_pull_request() {
+            "a pull request"
+        } else {
+            "closed"
+        };
         return Err(Invalid(format!("{name} is {what}; name an open issue")).into());
     }
 
     let base = base.map_or_else(|| repository.default_branch.parse(), Ok)?;
     let branch = branch.map_or_else(|| format!("fix/issue-{number}").parse(), Ok)?;
-    let upstream = remotes.iter().find(|(_, named)| named.as_ref().is_some_and(|named| named.is(&repo)));
+    let upstream = remotes
+        .iter()
+        .find(|(_, named)| named.as_ref().is_some_and(|named| named.is(&repo)));
     let tracking = format!("{}/{base}", upstream.map_or(&remote, |(name, _)| name));
     if branch == base {
-        return Err(Invalid(format!("the fix needs a branch other than `{base}`; name one with --branch")).into());
-    } else if ctx.store.repo.resolve(&format!("refs/remotes/{tracking}")).is_none() {
-        return Err(Invalid(format!("this clone has no `{tracking}`; fetch it, or name another with --base")).into());
+        return Err(Invalid(format!(
+            "the fix needs a branch other than `{base}`; name one with --branch"
+        ))
+        .into());
+    } else if ctx
+        .store
+        .repo
+        .resolve(&format!("refs/remotes/{tracking}"))
+        .is_none()
+    {
+        return Err(Invalid(format!(
+            "this clone has no `{tracking}`; fetch it, or name another with --base"
+        ))
+        .into());
     }
     let settings = Settings {
         head: pushed_to.as_ref().unwrap_or(&repo).head(branch),
         tracking: tracking.parse()?,
         // The issue's own title is a stranger's text, and this one goes into a command line.
-        title: Text::clipped(&title.map_or(format!("Fix issue #{number}"), |title| excerpt(&title, 250))),
+        title: Text::clipped(
+            &title.map_or(format!("Fix issue #{number}"), |title| excerpt(&title, 250)),
+        ),
         reproduction: reproduction(&check)?,
         issue: number,
         repo,
@@ -66,7 +96,12 @@ pub fn goal(ctx: &Context, request: Request, given: NewGoal) -> Result<NewGoal> 
         "check": settings.check,
         "reproduction": settings.reproduction,
     });
-    capability::goal(Template::IssueFix, &values, settings.charter(cadence)?, given)
+    capability::goal(
+        Template::IssueFix,
+        &values,
+        settings.charter(cadence)?,
+        given,
+    )
 }
 
 /// The check, turned round. A command that could not be run has not reproduced anything.
@@ -77,12 +112,23 @@ fn reproduction(check: &CommandLine) -> std::result::Result<CommandLine, Invalid
 
 /// Each remote, with the repository that its address names. That is how a fork is told from its upstream.
 fn remotes(ctx: &Context) -> Vec<(Branch, Option<Repo>)> {
-    let listing = ctx.store.repo.git(["config", "--get-regexp", r"^remote\..*\.url$"]).text().unwrap_or_default();
+    let listing = ctx
+        .store
+        .repo
+        .git(["config", "--get-regexp", r"^remote\..*\.url$"])
+        .text()
+        .unwrap_or_default();
     let remote = |line: &str| {
         let (name, address) = line.strip_prefix("remote.")?.split_once(".url ")?;
         let mut parts = address.trim_end_matches('/').rsplit(['/', ':']);
-        let named = parts.next().zip(parts.next()).filter(|_| address.contains(':') && !address.starts_with("file:"));
-        Some((name.parse().ok()?, named.and_then(|(name, owner)| format!("{owner}/{name}").parse().ok())))
+        let named = parts
+            .next()
+            .zip(parts.next())
+            .filter(|_| address.contains(':') && !address.starts_with("file:"));
+        Some((
+            name.parse().ok()?,
+            named.and_then(|(name, owner)| format!("{owner}/{name}").parse().ok()),
+        ))
     };
     listing.lines().filter_map(remote).collect()
 }

@@ -38,8 +38,29 @@ pub struct BenchmarkArgs {
 
 impl BenchmarkArgs {
     pub fn goal(self, ctx: &Context) -> Result<NewGoal, Failure> {
-        let Self { command, better, metric, target, plateau, runs, min_gain, flags } = self;
-        let settings = Settings { metric, better, target, runs, plateau, min_gain };
-        Ok(benchmark::goal(ctx, &command, &settings, flags.read(ctx.env())?)?)
+        let Self {
+            command,
+            better,
+            metric,
+            target,
+            plateau,
+            runs,
+            min_gain,
+            flags,
+        } = self;
+        let settings = Settings {
+            metric,
+            better,
+            target,
+            runs,
+            plateau,
+            min_gain,
+        };
+        Ok(benchmark::goal(
+            ctx,
+            &command,
+            &settings,
+            flags.read(ctx.env())?,
+        )?)
     }
 }

@@ -39,8 +39,25 @@ pub struct IssueFixArgs {
 
 impl IssueFixArgs {
     pub fn goal(self, ctx: &Context) -> Result<NewGoal, Failure> {
-        let Self { issue, check, remote, branch, base, title, cadence, flags } = self;
-        let request = Request { issue, check, remote, branch, base, title, cadence };
+        let Self {
+            issue,
+            check,
+            remote,
+            branch,
+            base,
+            title,
+            cadence,
+            flags,
+        } = self;
+        let request = Request {
+            issue,
+            check,
+            remote,
+            branch,
+            base,
+            title,
+            cadence,
+        };
         Ok(issue_fix::goal(ctx, request, flags.read(ctx.env())?)?)
     }
 }

@@ -60,7 +60,9 @@ enum BuiltIn {
 }
 
 fn setting(text: &str) -> Result<(String, Text), Invalid> {
-    let (name, value) = text.split_once('=').ok_or_else(|| Invalid::not(text, "NAME=VALUE"))?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or_else(|| Invalid::not(text, "NAME=VALUE"))?;
     Ok((name.parse::<Capability>()?.to_string(), value.parse()?))
 }
 
@@ -72,12 +74,16 @@ impl StartArgs {
                 BuiltIn::PrReview(args) => args.goal(ctx),
                 BuiltIn::IssueFix(args) => args.goal(ctx),
             },
-            (_, Some(name)) if !registry::is_built_in(&name) => {
-                Ok(extension::goal(ctx, &name, self.set.into_iter().collect(), self.flags.read(ctx.env())?)?)
-            }
-            _ => {
-                Err(Invalid::new("put the capability's name right after `capability start`, before any option").into())
-            }
+            (_, Some(name)) if !registry::is_built_in(&name) => Ok(extension::goal(
+                ctx,
+                &name,
+                self.set.into_iter().collect(),
+                self.flags.read(ctx.env())?,
+            )?),
+            _ => Err(Invalid::new(
+                "put the capability's name right after `capability start`, before any option",
+            )
+            .into()),
         }
     }
 }
@@ -86,14 +92,25 @@ impl CapabilityCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         let ctx = session.open()?;
         match self {
-            Self::List => session.ui.show(&registry::list(&ctx, &ctx.read_or_unborn()?.state), Template::Capabilities),
-            Self::Show { name } => {
-                session.ui.show(&registry::show(&ctx, &ctx.read_or_unborn()?.state, &name)?, Template::Capability)
-            }
+            Self::List => session.ui.show(
+                &registry::list(&ctx, &ctx.read_or_unborn()?.state),
+                Template::Capabilities,
+            ),
+            Self::Show { name } => session.ui.show(
+                &registry::show(&ctx, &ctx.read_or_unborn()?.state, &name)?,
+                Template::Capability,
+            ),
             Self::ReviewText { digest } => pr_review::text(session, &ctx, &digest),
             Self::Start(args) => {
                 let new = args.goal(&ctx)?;
-                goal::start_with(session, &ctx, &NewGoal { id: ctx.options.goal.clone().or(new.id), ..new })
+                goal::start_with(
+                    session,
+                    &ctx,
+                    &NewGoal {
+                        id: ctx.options.goal.clone().or(new.id),
+                        ..new
+                    },
+                )
             }
         }
     }

@@ -20,7 +20,11 @@ pub struct PrReviewArgs {
 
 impl PrReviewArgs {
     pub fn goal(self, ctx: &Context) -> Result<NewGoal, Failure> {
-        Ok(pr_review::goal(ctx, &self.pull, self.flags.read(ctx.env())?)?)
+        Ok(pr_review::goal(
+            ctx,
+            &self.pull,
+            self.flags.read(ctx.env())?,
+        )?)
     }
 }
 

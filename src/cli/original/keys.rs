@@ -40,12 +40,24 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 pub fn add(original: &Original, session: &Session, result: &mut Value) {
     let mut keys = of_result(&original.command, result);
     // The command has had its effect, so a state that cannot be read now costs only these keys.
-    if matches!(original.step, Step::Register(_) | Step::HandoffMode | Step::Refresh { .. }) {
+    if matches!(
+        original.step,
+        Step::Register(_) | Step::HandoffMode | Step::Refresh { .. }
+    ) {
         keys = json!({});
     } else if let Ok(ctx) = session.open()
         && let Ok(snapshot) = ctx.read()
     {
-        fill(&mut keys, Reader { ctx: &ctx, snapshot: &snapshot, original }.keys(result).unwrap_or_default());
+        fill(
+            &mut keys,
+            Reader {
+                ctx: &ctx,
+                snapshot: &snapshot,
+                original,
+            }
+            .keys(result)
+            .unwrap_or_default(),
+        );
     }
     fill(result, keys);
     if let Some(id) = &original.turn_instance {
@@ -55,18 +67,30 @@ pub fn add(original: &Original, session: &Session, result: &mut Value) {
         fill(result, json!({ "ignored": original.remarks }));
     }
     if result["lease"].is_object() {
-        let status = if result["lease"]["active"] == true { "active" } else { "expired" };
+        let status = if result["lease"]["active"] == true {
+            "active"
+        } else {
+            "expired"
+        };
         let lease = json!({ "todo_id": result["todo_id"], "version": 1, "lease_epoch": 1, "status": status });
         fill_at(result, "lease", lease);
     }
-    if let Some(Value::Array(todos)) = result.get_mut("todos").filter(|_| original.command == "todo list") {
-        todos.iter_mut().for_each(|todo| *todo = agent_todo(todo.take()));
+    if let Some(Value::Array(todos)) = result
+        .get_mut("todos")
+        .filter(|_| original.command == "todo list")
+    {
+        todos
+            .iter_mut()
+            .for_each(|todo| *todo = agent_todo(todo.take()));
     }
 }
 
 fn agent_todo(mut todo: Value) -> Value {
     let (title, done) = (todo["text"].clone(), todo["status"] == "done");
-    fill(&mut todo, json!({ "role": "agent", "task_class": "advancement_task", "title": title, "done": done }));
+    fill(
+        &mut todo,
+        json!({ "role": "agent", "task_class": "advancement_task", "title": title, "done": done }),
+    );
     todo
 }
 
@@ -87,7 +111,11 @@ fn of_result(command: &str, ours: &Value) -> Value {
     let added = |role: &str, id: &Value, is_new: bool| json!({ "todo_id": id, "role": role, "added": is_new, "already_exists": !is_new, "dry_run": dry_run, "status": "applied" });
     match command {
         "todo add" | "monitor add" => added("agent", &ours["todo_id"], !replayed),
-        "gate ask" => added("user", &ours["gate_id"], ours["created"] == true && !replayed),
+        "gate ask" => added(
+            "user",
+            &ours["gate_id"],
+            ours["created"] == true && !replayed,
+        ),
         "todo list" => json!({ "todo_count": ours["total"] }),
         "gate list" => {
             json!({ "todo_count": ours["total"], "todos": items(&ours["gates"]).map(user_todo).collect::<Vec<_>>() })
@@ -103,8 +131,12 @@ fn of_result(command: &str, ours: &Value) -> Value {
             json!({ "handoff_mode": HANDOFF_MODE, "action": "acquire", "acquired": !replayed, "idempotent": replayed })
         }
         "todo complete" => {
-            let check = items(&ours["evidence"]).filter(|evidence| evidence["kind"] == "check").last();
-            let next: Vec<Value> = items(&ours["next_todo_ids"]).map(|id| json!({ "todo_id": id })).collect();
+            let check = items(&ours["evidence"])
+                .filter(|evidence| evidence["kind"] == "check")
+                .last();
+            let next: Vec<Value> = items(&ours["next_todo_ids"])
+                .map(|id| json!({ "todo_id": id }))
+                .collect();
             json!({
                 "completed": true,
                 "idempotent_replay": replayed,
@@ -120,7 +152,9 @@ fn of_result(command: &str, ours: &Value) -> Value {
             "idempotent_replay": replayed,
             "completed_at": ours["gate"]["answer"]["at"],
         }),
-        "quota spend-slot" => json!({ "dry_run": dry_run, "idempotent_replay": ours["already_charged"] }),
+        "quota spend-slot" => {
+            json!({ "dry_run": dry_run, "idempotent_replay": ours["already_charged"] })
+        }
         "handoff" | "handoff prepare" => json!({ "provider_revision": ours["state_commit"] }),
         "history" => {
             let run = |event: &Value| json!({ "generated_at": event["at"], "goal_id": event["goal_id"], "classification": event["op"], "agent_id": event["agent_id"], "recommended_action": event["summary"] });
@@ -132,7 +166,9 @@ fn of_result(command: &str, ours: &Value) -> Value {
         }),
         "turn run-once" => {
             let spent = ours["slots"].as_u64() > Some(0);
-            let settled = ours["result_kind"].as_str().is_some_and(|kind| kind.starts_with("validated_"));
+            let settled = ours["result_kind"]
+                .as_str()
+                .is_some_and(|kind| kind.starts_with("validated_"));
             json!({
                 "status": if ours["ok"] == false { "failed" } else if settled { "committed" } else { "stopped" },
                 "replayed": false,
@@ -147,12 +183,16 @@ fn of_result(command: &str, ours: &Value) -> Value {
                 },
             })
         }
-        "doctor" => json!({ "fix": items(&ours["checks"]).map(|check| &check["hint"]).find(|hint| hint.is_string()) }),
+        "doctor" => {
+            json!({ "fix": items(&ours["checks"]).map(|check| &check["hint"]).find(|hint| hint.is_string()) })
+        }
         "commands" => {
             let row = |command: &Value| json!({ "command": format!("loopx {}", command["name"].as_str().unwrap_or("")), "purpose": command["about"] });
             json!({ "groups": [{ "title": "Commands", "commands": items(&ours["commands"]).map(row).collect::<Vec<_>>() }] })
         }
-        other => other.strip_prefix("task-lease ").map_or(json!({}), |verb| json!({ "action": verb })),
+        other => other
+            .strip_prefix("task-lease ")
+            .map_or(json!({}), |verb| json!({ "action": verb })),
     }
 }
 
@@ -175,17 +215,35 @@ impl<'a> Reader<'a> {
     fn keys(&self, ours: &Value) -> Option<Value> {
         let (ctx, snapshot) = (self.ctx, self.snapshot);
         let (view, command) = (ctx.view(snapshot), &*self.original.command);
-        let goals = snapshot.state.goals_within(ctx.options.goal.as_ref()).ok()?;
-        if command == "status" && ours["attention"].is_array() && ours["state_commit"] == json!(snapshot.version.commit)
+        let goals = snapshot
+            .state
+            .goals_within(ctx.options.goal.as_ref())
+            .ok()?;
+        if command == "status"
+            && ours["attention"].is_array()
+            && ours["state_commit"] == json!(snapshot.version.commit)
         {
             let queue: Vec<Value> = goals.iter().map(|goal| self.outlook(goal)).collect();
-            return Some(json!({ "goal_count": goals.len(), "attention_queue": { "items": queue } }));
+            return Some(
+                json!({ "goal_count": goals.len(), "attention_queue": { "items": queue } }),
+            );
         } else if command == "history" {
             return Some(json!({ "goal_count": goals.len() }));
         }
         let id = ours["todo_id"].as_str().and_then(|id| id.parse().ok());
-        let todo = id.and_then(|id| ctx.todo(snapshot, Target { todo: Some(id), turn: None }).ok());
-        let goal = todo.map(|(goal, _)| goal).or_else(|| ctx.goal(snapshot).ok())?;
+        let todo = id.and_then(|id| {
+            ctx.todo(
+                snapshot,
+                Target {
+                    todo: Some(id),
+                    turn: None,
+                },
+            )
+            .ok()
+        });
+        let goal = todo
+            .map(|(goal, _)| goal)
+            .or_else(|| ctx.goal(snapshot).ok())?;
         let goal_id = &goal.goal.id;
         Some(match command {
             "quota should-run" => self.should_run(goal, ours),
@@ -196,39 +254,60 @@ impl<'a> Reader<'a> {
                 let gates = json!(view.gates(std::slice::from_ref(goal), Some(GateStatus::Open)));
                 json!({ "goal_id": goal_id, "todo": items(&gates).find(|gate| gate["gate_id"] == ours["gate_id"]).map(user_todo) })
             }
-            "todo list" => json!({ "user_todos": self.user_todos(goal), "agent_todos": self.agent_todos(goal) }),
+            "todo list" => {
+                json!({ "user_todos": self.user_todos(goal), "agent_todos": self.agent_todos(goal) })
+            }
             "todo complete" => {
                 json!({ "goal_id": goal_id, "status": todo?.1.status, "completed_at": todo?.1.closed_at })
             }
             "quota spend-slot" => {
                 let answer = view.should_run(goal);
                 let mut after = ours["quota"].clone();
-                fill(&mut after, json!({ "state": answer.state, "should_run": answer.should_run }));
+                fill(
+                    &mut after,
+                    json!({ "state": answer.state, "should_run": answer.should_run }),
+                );
                 json!({ "after": after, "would_throttle": answer.state == RunState::Throttled, "reason": answer.reason })
             }
             "diagnose" if ours["state_commit"] == json!(snapshot.version.commit) => {
                 let outlook = self.outlook(goal);
                 json!({ "selected_goal_id": goal_id, "status_ok": true, "goals": [outlook], "selected": outlook })
             }
-            "review-packet" => json!({ "goal_id": goal_id, "waiting_on": waiting_on(&view.should_run(goal)) }),
+            "review-packet" => {
+                json!({ "goal_id": goal_id, "waiting_on": waiting_on(&view.should_run(goal)) })
+            }
             "heartbeat-prompt" => json!({ "agent_id": ctx.caller.agent }),
             _ => return None,
         })
     }
 
     fn user_todos(&self, goal: &'a GoalState) -> Value {
-        let gates = self.ctx.view(self.snapshot).gates(std::slice::from_ref(goal), Some(GateStatus::Open));
-        let listed: Vec<Value> = gates.iter().take(MAX_LISTED).map(|gate| user_todo(&json!(gate))).collect();
+        let gates = self
+            .ctx
+            .view(self.snapshot)
+            .gates(std::slice::from_ref(goal), Some(GateStatus::Open));
+        let listed: Vec<Value> = gates
+            .iter()
+            .take(MAX_LISTED)
+            .map(|gate| user_todo(&json!(gate)))
+            .collect();
         json!({ "open_count": gates.len(), "items": listed })
     }
 
     fn agent_todos(&self, goal: &'a GoalState) -> Value {
-        let filter = TodoFilter { status: Some(Status::Open), ready: false, limit: 1 };
+        let filter = TodoFilter {
+            status: Some(Status::Open),
+            ready: false,
+            limit: 1,
+        };
         json!({ "open_count": json!(self.ctx.view(self.snapshot).todos(goal, filter).1)["total"] })
     }
 
     fn outlook(&self, goal: &'a GoalState) -> Value {
-        let (answer, user_todos) = (self.ctx.view(self.snapshot).should_run(goal), self.user_todos(goal));
+        let (answer, user_todos) = (
+            self.ctx.view(self.snapshot).should_run(goal),
+            self.user_todos(goal),
+        );
         json!({
             "goal_id": goal.goal.id,
             "status": answer.state,
@@ -244,9 +323,15 @@ impl<'a> Reader<'a> {
 
     fn should_run(&self, goal: &'a GoalState, ours: &Value) -> Value {
         let ctx = self.ctx;
-        let (answer, user_todos) = (ctx.view(self.snapshot).should_run(goal), self.user_todos(goal));
+        let (answer, user_todos) = (
+            ctx.view(self.snapshot).should_run(goal),
+            self.user_todos(goal),
+        );
         let selected = answer.selected_todo.as_ref().map(|todo| todo.todo_id);
-        let holds = ctx.board(self.snapshot, goal).own_claims().any(|own| Some(own.id) == selected);
+        let holds = ctx
+            .board(self.snapshot, goal)
+            .own_claims()
+            .any(|own| Some(own.id) == selected);
         let effective_action = match (answer.decision, answer.state) {
             (Action::Plan | Action::Replan, _) => "autonomous_replan_required",
             _ if answer.should_run => "normal_run",
@@ -257,7 +342,9 @@ impl<'a> Reader<'a> {
             _ => "quota_skip",
         };
         let asks = user_todos["open_count"] != 0;
-        let questions: Vec<&Value> = items(&user_todos["items"]).map(|todo| &todo["text"]).collect();
+        let questions: Vec<&Value> = items(&user_todos["items"])
+            .map(|todo| &todo["text"])
+            .collect();
         let mut keys = json!({
             "effective_action": effective_action,
             "recommended_action": answer.selected_todo.as_ref().map_or(&answer.reason, |todo| &todo.text),
@@ -284,10 +371,20 @@ impl<'a> Reader<'a> {
     /// Whole commands, with nothing to fill in: they name the caller and the goal, as the call did.
     fn next_actions(&self, answer: &ShouldRun, holds: bool) -> Vec<String> {
         let options = &self.ctx.options;
-        let goal = answer.goal_id.iter().map(|goal| format!(" --goal-id {goal}"));
-        let agent = options.agent.iter().map(|agent| format!(" --agent-id {agent}"));
+        let goal = answer
+            .goal_id
+            .iter()
+            .map(|goal| format!(" --goal-id {goal}"));
+        let agent = options
+            .agent
+            .iter()
+            .map(|agent| format!(" --agent-id {agent}"));
         let who: String = goal.chain(agent).collect();
-        let able: String = options.capabilities.iter().map(|name| format!(" --available-capability {name}")).collect();
+        let able: String = options
+            .capabilities
+            .iter()
+            .map(|name| format!(" --available-capability {name}"))
+            .collect();
         let commands = match &answer.selected_todo {
             _ if !answer.should_run && !holds => vec![],
             _ if answer.decision == Action::Audit => vec!["goal audit".to_owned()],
@@ -295,9 +392,15 @@ impl<'a> Reader<'a> {
             Some(todo) => {
                 let id = todo.todo_id;
                 let claim = (!holds).then(|| format!("todo claim --todo-id {id}{able}"));
-                claim.into_iter().chain([format!("todo complete --todo-id {id}")]).collect()
+                claim
+                    .into_iter()
+                    .chain([format!("todo complete --todo-id {id}")])
+                    .collect()
             }
         };
-        commands.into_iter().map(|command| format!("loopx {command}{who}")).collect()
+        commands
+            .into_iter()
+            .map(|command| format!("loopx {command}{who}"))
+            .collect()
     }
 }

@@ -19,29 +19,67 @@ pub struct Pointer(pub &'static str, pub &'static str);
 
 use Fate::{Ignored, Joined, Lacking, Needless, Renamed};
 
-const SCOPES: &str = "a gate blocks the todos that it names with --unblocks-todo-id, or else all work";
-const PROBE: Pointer =
-    Pointer("a monitor runs its own probe; a recurring todo is completed", "loopx monitor add --help");
+const SCOPES: &str =
+    "a gate blocks the todos that it names with --unblocks-todo-id, or else all work";
+const PROBE: Pointer = Pointer(
+    "a monitor runs its own probe; a recurring todo is completed",
+    "loopx monitor add --help",
+);
 
 /// Commands (or the groups of commands), options, and their fate.
 pub const OPTIONS: &[(&[&str], &str, Fate)] = &[
     (
-        &["todo", "task-lease", "quota", "turn", "handoff", "gate", "goal", "monitor", "start-goal", "configure-goal"],
+        &[
+            "todo",
+            "task-lease",
+            "quota",
+            "turn",
+            "handoff",
+            "gate",
+            "goal",
+            "monitor",
+            "start-goal",
+            "configure-goal",
+        ],
         "--execute --turn-instance-id --task-lease-idempotency-key --task-lease-expected-version --expected-version",
         Needless,
     ),
-    (&["quota", "turn", "heartbeat-prompt"], "--runtime-profile --turn-envelope --include-detail", Needless),
+    (
+        &["quota", "turn", "heartbeat-prompt"],
+        "--runtime-profile --turn-envelope --include-detail",
+        Needless,
+    ),
     (&["doctor"], "--deep", Needless),
-    (&["connect", "start-goal"], "--force --preserve-todos --no-global-sync --adapter-kind --adapter-status", Needless),
+    (
+        &["connect", "start-goal"],
+        "--force --preserve-todos --no-global-sync --adapter-kind --adapter-status",
+        Needless,
+    ),
     (&["connect", "start-goal"], "--host-surface", Needless),
-    (&["connect", "start-goal"], "--display-name --goal-doc", Ignored("a goal has only its id and its objective")),
+    (
+        &["connect", "start-goal"],
+        "--display-name --goal-doc",
+        Ignored("a goal has only its id and its objective"),
+    ),
     (&["start-goal"], "--objective", Renamed("--goal-text")),
     (&["configure-goal"], "--registered-agent", Needless),
     (&["todo add"], "--claimed-by", Renamed("--for")),
-    (&["todo add", "todo update"], "--validation-command-json", Joined("--validation-command")),
-    (&["todo add", "gate ask", "monitor add"], "--action-kind --continuation-policy --watch-only", Needless),
+    (
+        &["todo add", "todo update"],
+        "--validation-command-json",
+        Joined("--validation-command"),
+    ),
+    (
+        &["todo add", "gate ask", "monitor add"],
+        "--action-kind --continuation-policy --watch-only",
+        Needless,
+    ),
     (&["todo add"], "--required-decision-scope", Ignored(SCOPES)),
-    (&["todo add"], "--validation-timeout-seconds", Ignored("the goal's --check-timeout limits every check")),
+    (
+        &["todo add"],
+        "--validation-timeout-seconds",
+        Ignored("the goal's --check-timeout limits every check"),
+    ),
     (
         &["todo add"],
         "--expires-at",
@@ -50,37 +88,108 @@ pub const OPTIONS: &[(&[&str], &str, Fate)] = &[
     (
         &["todo add"],
         "--excluded-agent",
-        Lacking(Pointer("use --for AGENT, or --not-by-author-of ID", "loopx todo add --help")),
+        Lacking(Pointer(
+            "use --for AGENT, or --not-by-author-of ID",
+            "loopx todo add --help",
+        )),
     ),
     (&["gate ask"], "--text", Renamed("--question")),
     (&["gate ask"], "--unblocks-todo-id", Renamed("--blocks")),
-    (&["gate ask"], "--decision-scope --blocks-agent --bound-agent --goal-bound --priority", Needless),
-    (&["gate ask"], "--status --resume-when", Ignored("a gate is open until it is answered")),
-    (&["todo complete", "todo update", "gate"], "--no-follow-up", Needless),
-    (&["todo complete", "todo supersede"], "--next-claimed-by", Ignored("any agent may claim the next todo")),
-    (&["todo complete"], "--successor-todo-id", Ignored("order todos with `todo update ID --after ID`")),
+    (
+        &["gate ask"],
+        "--decision-scope --blocks-agent --bound-agent --goal-bound --priority",
+        Needless,
+    ),
+    (
+        &["gate ask"],
+        "--status --resume-when",
+        Ignored("a gate is open until it is answered"),
+    ),
+    (
+        &["todo complete", "todo update", "gate"],
+        "--no-follow-up",
+        Needless,
+    ),
+    (
+        &["todo complete", "todo supersede"],
+        "--next-claimed-by",
+        Ignored("any agent may claim the next todo"),
+    ),
+    (
+        &["todo complete"],
+        "--successor-todo-id",
+        Ignored("order todos with `todo update ID --after ID`"),
+    ),
     (&["todo supersede"], "--successor-todo-id", Renamed("--by")),
     (
         &["todo complete", "todo supersede"],
         "--next-user-todo --next-user-task-class",
-        Lacking(Pointer("ask the owner in a command of its own", "loopx gate ask --help")),
+        Lacking(Pointer(
+            "ask the owner in a command of its own",
+            "loopx gate ask --help",
+        )),
     ),
     (
         &["todo update"],
         "--clear-resume-when",
-        Lacking(Pointer("give --resume-when resume_at:TIME with a time that has passed", "loopx todo update --help")),
+        Lacking(Pointer(
+            "give --resume-when resume_at:TIME with a time that has passed",
+            "loopx todo update --help",
+        )),
     ),
     (&["todo release"], "--note", Renamed("--reason")),
-    (&["task-lease"], "--new-idempotency-key --transfer-claim", Needless),
-    (&["todo claim", "task-lease"], "--write-scope", Ignored("a turn has its todo's --required-write-scope")),
-    (&["quota should-run"], "--todo-id", Ignored("nothing needs selecting; `todo claim` takes any todo that is ready")),
+    (
+        &["task-lease"],
+        "--new-idempotency-key --transfer-claim",
+        Needless,
+    ),
+    (
+        &["todo claim", "task-lease"],
+        "--write-scope",
+        Ignored("a turn has its todo's --required-write-scope"),
+    ),
+    (
+        &["quota should-run"],
+        "--todo-id",
+        Ignored("nothing needs selecting; `todo claim` takes any todo that is ready"),
+    ),
     (&["quota spend-slot"], "--source", Needless),
-    (&["monitor poll"], "--result-hash --material-change --next-agent-todo", Lacking(PROBE)),
-    (&["handoff"], "--session-id --operation-id --expected-revision", Needless),
-    (&["turn"], "--execution-mode --resume-turn-key --retry-failed-turn", Needless),
-    (&["turn"], "--todo-id", Lacking(Pointer("a hosted turn takes the first todo that is ready", "loopx turn plan"))),
-    (&["review-packet"], "--handoff-only", Lacking(Pointer("a handoff is a command of its own", "loopx handoff"))),
-    (&["heartbeat-prompt"], "--thin --brief --compact --full", Needless),
+    (
+        &["monitor poll"],
+        "--result-hash --material-change --next-agent-todo",
+        Lacking(PROBE),
+    ),
+    (
+        &["handoff"],
+        "--session-id --operation-id --expected-revision",
+        Needless,
+    ),
+    (
+        &["turn"],
+        "--execution-mode --resume-turn-key --retry-failed-turn",
+        Needless,
+    ),
+    (
+        &["turn"],
+        "--todo-id",
+        Lacking(Pointer(
+            "a hosted turn takes the first todo that is ready",
+            "loopx turn plan",
+        )),
+    ),
+    (
+        &["review-packet"],
+        "--handoff-only",
+        Lacking(Pointer(
+            "a handoff is a command of its own",
+            "loopx handoff",
+        )),
+    ),
+    (
+        &["heartbeat-prompt"],
+        "--thin --brief --compact --full",
+        Needless,
+    ),
 ];
 
 /// The original's name for a command, and ours.
@@ -94,13 +203,25 @@ pub const COMMANDS: &[(&str, &str)] = &[
 pub const LACKING: &[(&str, Pointer)] = &[
     (
         "operator-gate",
-        Pointer("the owner answers a gate by its id, with `gate approve` or `gate reject`", "loopx gate list"),
+        Pointer(
+            "the owner answers a gate by its id, with `gate approve` or `gate reject`",
+            "loopx gate list",
+        ),
     ),
     (
         "quota void-slot",
-        Pointer("a charge is never taken back; the owner can raise the budget", "loopx configure-goal --help"),
+        Pointer(
+            "a charge is never taken back; the owner can raise the budget",
+            "loopx configure-goal --help",
+        ),
     ),
-    ("todo archive-completed", Pointer("closed todos need no archive", "loopx todo list --status open")),
+    (
+        "todo archive-completed",
+        Pointer(
+            "closed todos need no archive",
+            "loopx todo list --status open",
+        ),
+    ),
 ];
 
 /// What `refresh-state` says of a turn, and the words that lead each in the note. The rest is bookkeeping.
@@ -112,4 +233,8 @@ pub const REFRESH_NOTES: [(&str, &str); 6] = [
     ("--vision-summary", "Vision: "),
     ("--agent-vision-json", "Vision: "),
 ];
-pub const REFRESH_NEEDLESS: [&str; 3] = ["--delivery-batch-scale", "--delivery-boundary", "--vision-unchanged-reason"];
+pub const REFRESH_NEEDLESS: [&str; 3] = [
+    "--delivery-batch-scale",
+    "--delivery-boundary",
+    "--vision-unchanged-reason",
+];

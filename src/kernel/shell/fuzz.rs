@@ -43,30 +43,51 @@ const WRAPPINGS: &[&str] = &[
 ];
 
 fn denial(line: &str) -> Option<deny::Denial> {
-    deny::of_line(line, &["make deploy".parse().unwrap()], &Site { top: Some("/repo".into()), folder: "/repo".into() })
+    deny::of_line(
+        line,
+        &["make deploy".parse().unwrap()],
+        &Site {
+            top: Some("/repo".into()),
+            folder: "/repo".into(),
+        },
+    )
 }
 
 fn wrapped(command: &str, wrappings: &[&str]) -> String {
-    wrappings.iter().fold(command.to_owned(), |line, wrapping| match wrapping.contains('%') {
-        true => wrapping.replace('%', &shlex::try_quote(&line).unwrap()),
-        false => wrapping.replace('@', &line),
+    wrappings.iter().fold(command.to_owned(), |line, wrapping| {
+        match wrapping.contains('%') {
+            true => wrapping.replace('%', &shlex::try_quote(&line).unwrap()),
+            false => wrapping.replace('@', &line),
+        }
     })
 }
 
 #[test]
 fn a_quote_or_a_pattern_hides_nothing_after_it() {
-    for line in [r"echo $'it\'s'; git push", r"sh -c $'ls\ngit push'", "echo $(case x in x) git push;; esac)"] {
+    for line in [
+        r"echo $'it\'s'; git push",
+        r"sh -c $'ls\ngit push'",
+        "echo $(case x in x) git push;; esac)",
+    ] {
         assert_eq!(denial(line), denial("git push"), "{line}");
     }
-    assert_eq!(denial("echo $(case x in x) ls;; esac) $(echo case) git push"), None);
+    assert_eq!(
+        denial("echo $(case x in x) ls;; esac) $(echo case) git push"),
+        None
+    );
 }
 
 #[test]
 fn what_a_line_is_read_into_grows_no_faster_than_the_line() {
-    let nested = (0..4).fold("ls".to_owned(), |line, _| wrapped(&line, &["sh -c % <<a <<a <<a\na\na\na"]));
+    let nested = (0..4).fold("ls".to_owned(), |line, _| {
+        wrapped(&line, &["sh -c % <<a <<a <<a\na\na\na"])
+    });
     assert_eq!(super::invocations(&nested, &Site::default()).len(), 5);
     let walk = super::invocations(&"cd abcdefghi;".repeat(1000), &Site::default());
-    assert!(walk.iter().all(|step| step.folder.len() <= super::MAX_FOLDER_BYTES));
+    assert!(
+        walk.iter()
+            .all(|step| step.folder.len() <= super::MAX_FOLDER_BYTES)
+    );
 }
 
 proptest! {

@@ -52,7 +52,9 @@ const WRAPPERS: [(&str, &[&str]); 13] = [
     ("timeout", &["-s", "-k"]),
     ("xargs", &["-I", "-n", "-P", "-d", "-L", "-a"]),
 ];
-const KEYWORDS: [&str; 9] = ["if", "then", "elif", "else", "while", "until", "do", "!", "{"];
+const KEYWORDS: [&str; 9] = [
+    "if", "then", "elif", "else", "while", "until", "do", "!", "{",
+];
 const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ksh", "fish"];
 /// Options that stand before a subcommand and take a value, so that `git -C . push` is still a push.
 const VALUE_OPTIONS: [&str; 12] = [
@@ -105,17 +107,23 @@ impl Invocation {
 
     fn operands_beside(&self, value_options: &[&str]) -> impl Iterator<Item = &str> {
         let mut is_value = false;
-        self.arguments.iter().map(String::as_str).filter(move |word| {
-            let skip = is_value || word.starts_with(['-', '+']);
-            is_value = !is_value && value_options.contains(word);
-            !skip
-        })
+        self.arguments
+            .iter()
+            .map(String::as_str)
+            .filter(move |word| {
+                let skip = is_value || word.starts_with(['-', '+']);
+                is_value = !is_value && value_options.contains(word);
+                !skip
+            })
     }
 
     /// Whether it starts as `prefix` does. The prefix's options may stand anywhere.
     fn matches(&self, prefix: &[String]) -> bool {
-        let Some((program, rest)) = prefix.split_first() else { return false };
-        let (options, wanted): (Vec<&String>, Vec<&String>) = rest.iter().partition(|word| word.starts_with('-'));
+        let Some((program, rest)) = prefix.split_first() else {
+            return false;
+        };
+        let (options, wanted): (Vec<&String>, Vec<&String>) =
+            rest.iter().partition(|word| word.starts_with('-'));
         let mut operands = self.operands();
         self.program == base_name(program)
             && (self.arguments.starts_with(rest)
@@ -131,7 +139,8 @@ impl Invocation {
 
     fn deletes_outside(&self, site: &Site) -> bool {
         let recursive = |word: &String| {
-            word == "--recursive" || (word.starts_with('-') && !word.starts_with("--") && word.contains(['r', 'R']))
+            word == "--recursive"
+                || (word.starts_with('-') && !word.starts_with("--") && word.contains(['r', 'R']))
         };
         let mut targets = self.arguments.iter().filter(|word| !word.starts_with('-'));
         self.program == "rm"
@@ -145,7 +154,11 @@ fn base_name(program: &str) -> &str {
 }
 
 fn join(folder: &str, path: &str) -> String {
-    if folder.is_empty() || path.starts_with(['/', '~', '$']) { path.to_owned() } else { format!("{folder}/{path}") }
+    if folder.is_empty() || path.starts_with(['/', '~', '$']) {
+        path.to_owned()
+    } else {
+        format!("{folder}/{path}")
+    }
 }
 
 /// The names in a path, with `.` and `..` worked out.
@@ -168,20 +181,25 @@ fn is_inside(path: &str, site: &Site) -> bool {
 }
 
 fn is_assignment(word: &str) -> bool {
-    word.split_once('=')
-        .is_some_and(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    word.split_once('=').is_some_and(|(name, _)| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    })
 }
 
 /// The words from the real program on.
 fn unwrap(mut words: &[String]) -> &[String] {
     while let [first, rest @ ..] = words {
-        if let Some((_, value_options)) = WRAPPERS.iter().find(|(name, _)| *name == base_name(first)) {
+        if let Some((_, value_options)) =
+            WRAPPERS.iter().find(|(name, _)| *name == base_name(first))
+        {
             words = rest;
             // A word that starts with a digit is a time limit, not a program.
             while let [option, rest @ ..] = words
                 && option.starts_with(|c: char| c == '-' || c.is_ascii_digit())
             {
-                words = rest.get(usize::from(value_options.contains(&option.as_str()))..).unwrap_or(&[]);
+                words = rest
+                    .get(usize::from(value_options.contains(&option.as_str()))..)
+                    .unwrap_or(&[]);
             }
         } else if is_assignment(first) || KEYWORDS.contains(&first.as_str()) {
             words = rest;
@@ -194,23 +212,41 @@ fn unwrap(mut words: &[String]) -> &[String] {
 
 fn collect(line: &str, mut folder: Rc<str>, depth: usize, found: &mut Vec<Invocation>) {
     for simple in parse::commands(line) {
-        let (preamble, command) = simple.words.split_at(simple.words.len() - unwrap(&simple.words).len());
+        let (preamble, command) = simple
+            .words
+            .split_at(simple.words.len() - unwrap(&simple.words).len());
         // A line may only set a variable, or empty a file.
-        let (program, arguments) =
-            command.split_first().map_or(("", command), |(first, rest)| (base_name(first), rest));
+        let (program, arguments) = command
+            .split_first()
+            .map_or(("", command), |(first, rest)| (base_name(first), rest));
         let script = match program {
             "cd" | "pushd" => {
-                let next =
-                    join(&folder, arguments.iter().find(|word| !word.starts_with('-')).map_or("~", String::as_str));
-                folder = if next.len() > MAX_FOLDER_BYTES { "$" } else { &next }.into();
+                let next = join(
+                    &folder,
+                    arguments
+                        .iter()
+                        .find(|word| !word.starts_with('-'))
+                        .map_or("~", String::as_str),
+                );
+                folder = if next.len() > MAX_FOLDER_BYTES {
+                    "$"
+                } else {
+                    &next
+                }
+                .into();
                 None
             }
             "eval" => Some(arguments.join(" ")),
             _ if SHELLS.contains(&program) => {
-                let mut after_c = arguments
-                    .iter()
-                    .skip_while(|word| !(word.starts_with('-') && !word.starts_with("--") && word.contains('c')));
-                Some(after_c.find(|word| !word.starts_with('-')).unwrap_or(&simple.input).clone())
+                let mut after_c = arguments.iter().skip_while(|word| {
+                    !(word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
+                });
+                Some(
+                    after_c
+                        .find(|word| !word.starts_with('-'))
+                        .unwrap_or(&simple.input)
+                        .clone(),
+                )
             }
             _ => None,
         };
@@ -249,8 +285,15 @@ fn guarded_among(invocations: &[Invocation], extra: &[CommandLine], site: &Site)
                     && !invocation.is_rehearsal()
             })
         };
-        let own = extra.iter().map(|prefix| &**prefix).find(|prefix| invocation.matches(&words(prefix)));
-        let deletion = || invocation.deletes_outside(site).then_some("recursive deletion outside the worktree");
+        let own = extra
+            .iter()
+            .map(|prefix| &**prefix)
+            .find(|prefix| invocation.matches(&words(prefix)));
+        let deletion = || {
+            invocation
+                .deletes_outside(site)
+                .then_some("recursive deletion outside the worktree")
+        };
         own.or_else(default).or_else(deletion).map(str::to_owned)
     })
 }
@@ -260,7 +303,14 @@ mod tests {
     use super::*;
 
     fn rule(line: &str) -> Option<String> {
-        guarded(line, &["terraform apply".parse().unwrap()], &Site { top: Some("/repo".into()), folder: String::new() })
+        guarded(
+            line,
+            &["terraform apply".parse().unwrap()],
+            &Site {
+                top: Some("/repo".into()),
+                folder: String::new(),
+            },
+        )
     }
 
     #[test]
@@ -303,11 +353,23 @@ mod tests {
 
     #[test]
     fn guards_deletion_outside_and_the_goals_own_prefixes() {
-        for line in
-            ["rm -rf /", "rm -r ../x", "cd .. && rm -fR y", "rm -rf ~/x", "rm --recursive $HOME", "rm -rf /repository"]
-        {
-            assert_eq!(rule(line).as_deref(), Some("recursive deletion outside the worktree"), "{line}");
+        for line in [
+            "rm -rf /",
+            "rm -r ../x",
+            "cd .. && rm -fR y",
+            "rm -rf ~/x",
+            "rm --recursive $HOME",
+            "rm -rf /repository",
+        ] {
+            assert_eq!(
+                rule(line).as_deref(),
+                Some("recursive deletion outside the worktree"),
+                "{line}"
+            );
         }
-        assert_eq!(rule("terraform -chdir=x apply -auto-approve").as_deref(), Some("terraform apply"));
+        assert_eq!(
+            rule("terraform -chdir=x apply -auto-approve").as_deref(),
+            Some("terraform apply")
+        );
     }
 }

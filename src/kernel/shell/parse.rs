@@ -7,7 +7,10 @@ const MAX_DEPTH: usize = 32;
 /// The words of each simple command, in order, with those inside `$(…)`, backticks and subshells.
 /// Redirections and here-documents are dropped, but for a here-document's text, which is its command's `input`.
 pub fn commands(line: &str) -> Vec<Simple> {
-    let mut parser = Parser { rest: line, found: vec![] };
+    let mut parser = Parser {
+        rest: line,
+        found: vec![],
+    };
     parser.list(None, 0);
     parser.found
 }
@@ -48,7 +51,10 @@ impl Parser<'_> {
     }
 
     fn eat(&mut self, text: &str) -> bool {
-        self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(text)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn line(&mut self) -> &str {
@@ -83,15 +89,20 @@ impl Parser<'_> {
                     target = Target::Argument;
                     match c {
                         '(' => self.nested(')', depth),
-                        '\n' => documents.drain(..).for_each(|(end, command)| self.document(&end, command)),
+                        '\n' => documents
+                            .drain(..)
+                            .for_each(|(end, command)| self.document(&end, command)),
                         _ => {}
                     }
                 }
                 _ => {
                     let word = self.word(close, depth);
-                    let is_descriptor = word.bytes().all(|b| b.is_ascii_digit()) && self.rest.starts_with(['<', '>']);
-                    let is_first =
-                        || simple.words.len() < 8 && simple.words.iter().all(|word| KEYWORDS.contains(&&**word));
+                    let is_descriptor = word.bytes().all(|b| b.is_ascii_digit())
+                        && self.rest.starts_with(['<', '>']);
+                    let is_first = || {
+                        simple.words.len() < 8
+                            && simple.words.iter().all(|word| KEYWORDS.contains(&&**word))
+                    };
                     match &*word {
                         "case" if is_first() => cases += 1,
                         "esac" if is_first() => cases = cases.saturating_sub(1),

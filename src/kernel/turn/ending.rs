@@ -33,7 +33,14 @@ pub(in crate::kernel) struct Ending {
 
 impl Ending {
     pub fn new(result: ResultKind, strike: Strike) -> Self {
-        Self { result, strike, summary: None, usage: Usage::default(), evidence: vec![], code: None }
+        Self {
+            result,
+            strike,
+            summary: None,
+            usage: Usage::default(),
+            evidence: vec![],
+            code: None,
+        }
     }
 }
 
@@ -49,7 +56,13 @@ pub struct Closed {
     pub gate_id: Option<GateId>,
 }
 
-pub(in crate::kernel) fn receipt(tx: &mut Tx, todo: TodoId, claim: &Claim, kind: ReceiptKind, slots: u64) -> Receipt {
+pub(in crate::kernel) fn receipt(
+    tx: &mut Tx,
+    todo: TodoId,
+    claim: &Claim,
+    kind: ReceiptKind,
+    slots: u64,
+) -> Receipt {
     Receipt {
         id: tx.id(),
         kind,
@@ -73,13 +86,17 @@ pub(in crate::kernel) fn receipt(tx: &mut Tx, todo: TodoId, claim: &Claim, kind:
 pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal> {
     let (todo, now) = (tx.here().todo(id)?, tx.now);
     let lease = lease::Lease::of(tx.here(), todo, now).ok_or(Refusal::Outdated {})?;
-    let (claim, slots) = (lease.claim.clone(), lease::slots(&tx.here().goal.quota, lease.used));
+    let (claim, slots) = (
+        lease.claim.clone(),
+        lease::slots(&tx.here().goal.quota, lease.used),
+    );
     let receipt = Receipt {
         result: Some(ending.result),
         summary: ending.summary,
         usage: ending.usage,
         // A lapsed turn has counted since it lapsed, and closing it must not start its time in the window again.
-        charged_at: Some(lease.expires_at).filter(|at| *at < now && ending.result == ResultKind::LeaseLost),
+        charged_at: Some(lease.expires_at)
+            .filter(|at| *at < now && ending.result == ResultKind::LeaseLost),
         evidence: ending.evidence,
         write_scope: todo.write_scope.clone(),
         code: ending.code,
@@ -99,7 +116,9 @@ pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Resul
     }
     match ending.result {
         ResultKind::ValidatedCompletion if let Some(every) = todo.every => {
-            todo.resume_when = Some(Condition::ResumeAt { at: monitor::next_occurrence(todo, every, now) });
+            todo.resume_when = Some(Condition::ResumeAt {
+                at: monitor::next_occurrence(todo, every, now),
+            });
             (todo.last_success, todo.last_check) = (Some(link), None);
             todo.turns.clear();
         }
@@ -114,7 +133,14 @@ pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Resul
     }
     let strikes = todo.strikes;
     let gate_id = stall(tx, id)?;
-    Ok(Closed { todo_id: id, turn_id: claim.turn, result_kind: ending.result, slots, strikes, gate_id })
+    Ok(Closed {
+        todo_id: id,
+        turn_id: claim.turn,
+        result_kind: ending.result,
+        slots,
+        strikes,
+        gate_id,
+    })
 }
 
 /// Puts a todo that is going nowhere in front of the owner.
@@ -122,7 +148,9 @@ pub(in crate::kernel) fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>
     let todo = tx.here().todo(id)?;
     let why = match todo.max_turns {
         _ if todo.is_closed() => return Ok(None),
-        _ if todo.strikes >= STALL_AFTER => format!("made no progress in {} turns in a row", todo.strikes),
+        _ if todo.strikes >= STALL_AFTER => {
+            format!("made no progress in {} turns in a row", todo.strikes)
+        }
         Some(limit) if todo.turns.len() >= limit as usize => {
             format!("has used its {}", counted(limit as usize, "turn"))
         }
@@ -135,23 +163,44 @@ pub(in crate::kernel) fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>
 /// Clears what stalled a todo, or its next claim would only stall it again.
 pub(in crate::kernel) fn start_afresh(todo: &mut Todo) {
     todo.strikes = 0;
-    if todo.max_turns.is_some_and(|limit| todo.turns.len() >= limit as usize) {
+    if todo
+        .max_turns
+        .is_some_and(|limit| todo.turns.len() >= limit as usize)
+    {
         todo.turns.clear();
     }
 }
 
-pub(in crate::kernel) fn sighting_of<'a>(todo: &Todo, sightings: &'a [Sighting]) -> Option<&'a Sighting> {
-    sightings.iter().find(|sighting| todo.claim.as_ref().is_some_and(|claim| claim.turn == sighting.turn))
+pub(in crate::kernel) fn sighting_of<'a>(
+    todo: &Todo,
+    sightings: &'a [Sighting],
+) -> Option<&'a Sighting> {
+    sightings.iter().find(|sighting| {
+        todo.claim
+            .as_ref()
+            .is_some_and(|claim| claim.turn == sighting.turn)
+    })
 }
 
 /// Whether a planning todo has led to a todo or a question.
 pub(in crate::kernel) fn has_planned(goal: &GoalState, todo: &Todo) -> bool {
-    let since = todo.claim.as_ref().map_or(todo.created_at, |claim| claim.opened_at);
+    let since = todo
+        .claim
+        .as_ref()
+        .map_or(todo.created_at, |claim| claim.opened_at);
     let asked = |gate: &Gate| {
-        gate.at >= since && matches!(gate.stake, Stake::Question { .. } | Stake::Command { .. } | Stake::Scope { .. })
+        gate.at >= since
+            && matches!(
+                gate.stake,
+                Stake::Question { .. } | Stake::Command { .. } | Stake::Scope { .. }
+            )
     };
     todo.kind == TodoKind::Plan
-        && (goal.todos.heads().any(|new| new.is_work() && new.rank > todo.rank) || goal.gates.iter().any(asked))
+        && (goal
+            .todos
+            .heads()
+            .any(|new| new.is_work() && new.rank > todo.rank)
+            || goal.gates.iter().any(asked))
 }
 
 /// Closes a turn that was not settled. What it changed goes on record, so that starting again launders nothing.
@@ -173,14 +222,30 @@ pub(in crate::kernel) fn abandon(
 }
 
 /// Keeps what an open turn has changed: its own work as evidence, and the rest as strays.
-pub(in crate::kernel) fn put_on_record(tx: &mut Tx, id: TodoId, sighting: &Sighting) -> Result<Vec<Link>, Refusal> {
+pub(in crate::kernel) fn put_on_record(
+    tx: &mut Tx,
+    id: TodoId,
+    sighting: &Sighting,
+) -> Result<Vec<Link>, Refusal> {
     let todo = tx.here().todo(id)?;
-    let claim =
-        todo.claim.as_deref().filter(|claim| claim.turn == sighting.turn).cloned().ok_or(Refusal::Outdated {})?;
+    let claim = todo
+        .claim
+        .as_deref()
+        .filter(|claim| claim.turn == sighting.turn)
+        .cloned()
+        .ok_or(Refusal::Outdated {})?;
     let judged = guard::judge(&tx.board(), todo, sighting)?;
     let code = tx.add_code(&sighting.code);
-    let diff = (!judged.own.is_empty()).then_some((Grade::Observed, Fact::Diff { changes: judged.own }));
-    let evidence = settle::add_evidence(tx, id, &code, diff)?.iter().map(Record::link).collect();
+    let diff = (!judged.own.is_empty()).then_some((
+        Grade::Observed,
+        Fact::Diff {
+            changes: judged.own,
+        },
+    ));
+    let evidence = settle::add_evidence(tx, id, &code, diff)?
+        .iter()
+        .map(Record::link)
+        .collect();
     let strays = &mut tx.edit(id)?.strays;
     strays.retain(|stray| stray.worktree != claim.place.worktree);
     strays.extend(judged.strays.into_iter().map(|change| Stray {
@@ -199,28 +264,56 @@ pub struct Release<'a> {
 }
 
 /// Gives a todo back. That is a strike, unless the holder was made to wait.
-pub fn release(tx: &mut Tx, id: TodoId, turn: Option<Prefix<TurnId>>, release: &Release) -> Result<Closed, Refusal> {
+pub fn release(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+    release: &Release,
+) -> Result<Closed, Refusal> {
     take_hold(tx, id, turn)?;
     tx.add_notes(id, NoteKind::Tried, &release.tried)?;
     tx.tell_of(Op::Release, "release", id)?.detail = release.reason.clone();
     give_back(tx, id, release, Strike::Add)
 }
 
-fn give_back(tx: &mut Tx, id: TodoId, release: &Release, strike: Strike) -> Result<Closed, Refusal> {
+fn give_back(
+    tx: &mut Tx,
+    id: TodoId,
+    release: &Release,
+    strike: Strike,
+) -> Result<Closed, Refusal> {
     let todo = tx.here().todo(id)?;
-    let by_holder = todo.claim.as_ref().is_some_and(|claim| claim.agent == tx.caller.agent);
+    let by_holder = todo
+        .claim
+        .as_ref()
+        .is_some_and(|claim| claim.agent == tx.caller.agent);
     let (result, strike) = match todo.last_check {
         _ if tx.board().gate_on(todo).is_some() => (ResultKind::UserActionRequired, Strike::Keep),
         Some(RunOutcome::NotYet) => (ResultKind::Wait, Strike::Keep),
         _ if !by_holder && tx.caller.is_owner => (ResultKind::Released, Strike::Keep),
         _ => (ResultKind::Released, strike),
     };
-    abandon(tx, id, Ending { summary: release.reason.clone(), ..Ending::new(result, strike) }, release.sighting)
+    abandon(
+        tx,
+        id,
+        Ending {
+            summary: release.reason.clone(),
+            ..Ending::new(result, strike)
+        },
+        release.sighting,
+    )
 }
 
 /// Ends any turn on a todo that is being parked or dropped. Another's live turn is not the caller's to end.
-pub(in crate::kernel) fn vacate(tx: &mut Tx, id: TodoId, release: &Release, strike: Strike) -> Result<(), Refusal> {
-    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else { return Ok(()) };
+pub(in crate::kernel) fn vacate(
+    tx: &mut Tx,
+    id: TodoId,
+    release: &Release,
+    strike: Strike,
+) -> Result<(), Refusal> {
+    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else {
+        return Ok(());
+    };
     if lease.keeps_out(&tx.caller) {
         take_hold(tx, id, None)?;
     }

@@ -19,11 +19,16 @@ pub fn implied<'a>(
         let own: Vec<TodoId> = board.own_claims().map(|todo| todo.id).collect();
         for (todo, claim) in here.claims() {
             let is_own = own.contains(&todo.id);
-            if turn.map_or(is_own || (caller.is_owner && claim.place.worktree == caller.place.worktree), |turn| {
-                turn.matches(claim.turn)
-            }) {
+            if turn.map_or(
+                is_own || (caller.is_owner && claim.place.worktree == caller.place.worktree),
+                |turn| turn.matches(claim.turn),
+            ) {
                 claims.push((
-                    (!is_own, board.gate_on(todo).is_some(), board.lease(todo).is_some_and(|lease| !lease.is_live())),
+                    (
+                        !is_own,
+                        board.gate_on(todo).is_some(),
+                        board.lease(todo).is_some_and(|lease| !lease.is_live()),
+                    ),
                     here,
                     todo.id,
                 ));
@@ -37,31 +42,49 @@ pub fn implied<'a>(
         [] => {
             // With no claim left, the caller's last turn says whether it was taken away.
             let is_ours = |receipt: &Receipt| {
-                turn.map_or(receipt.agent == caller.agent && receipt.worktree == caller.place.worktree, |turn| {
-                    turn.matches(receipt.turn)
-                })
+                turn.map_or(
+                    receipt.agent == caller.agent && receipt.worktree == caller.place.worktree,
+                    |turn| turn.matches(receipt.turn),
+                )
             };
-            let receipts = goals.iter().flat_map(|here| here.receipts.iter().map(move |receipt| (here, receipt)));
+            let receipts = goals
+                .iter()
+                .flat_map(|here| here.receipts.iter().map(move |receipt| (here, receipt)));
             let last = receipts
                 .filter(|(_, receipt)| receipt.kind != ReceiptKind::Raised && is_ours(receipt))
                 .max_by_key(|(_, receipt)| (receipt.at, receipt.kind));
-            let lost = last.filter(|(_, receipt)| receipt.result.is_none_or(|result| result == ResultKind::LeaseLost));
+            let lost = last.filter(|(_, receipt)| {
+                receipt
+                    .result
+                    .is_none_or(|result| result == ResultKind::LeaseLost)
+            });
             lost.map(|(here, receipt)| (here, receipt.todo))
-                .ok_or_else(|| Refusal::NotClaimed { agent_id: caller.agent.clone(), todo_id: None })
+                .ok_or_else(|| Refusal::NotClaimed {
+                    agent_id: caller.agent.clone(),
+                    todo_id: None,
+                })
         }
-        _ => Err(Refusal::AmbiguousClaim { candidates: claims.iter().map(|(.., id)| *id).collect() }),
+        _ => Err(Refusal::AmbiguousClaim {
+            candidates: claims.iter().map(|(.., id)| *id).collect(),
+        }),
     }
 }
 
 /// The claim that the caller may act on: its own, however late, or any for the owner.
-pub fn held<'a>(board: &Board<'a>, todo: &'a Todo, turn: Option<Prefix<TurnId>>) -> Result<&'a Claim, Refusal> {
+pub fn held<'a>(
+    board: &Board<'a>,
+    todo: &'a Todo,
+    turn: Option<Prefix<TurnId>>,
+) -> Result<&'a Claim, Refusal> {
     let caller = board.caller;
     let lost = Refusal::LeaseLost { todo_id: todo.id };
     let lost_here = |receipt: &Receipt| {
         receipt.todo == todo.id
             && receipt.result == Some(ResultKind::LeaseLost)
             && receipt.agent == caller.agent
-            && turn.map_or(receipt.worktree == caller.place.worktree, |turn| turn.matches(receipt.turn))
+            && turn.map_or(receipt.worktree == caller.place.worktree, |turn| {
+                turn.matches(receipt.turn)
+            })
     };
     let was_replaced = || {
         (todo.worked_by.contains(&caller.agent) && todo.worked_by.last() != Some(&caller.agent))
@@ -70,24 +93,38 @@ pub fn held<'a>(board: &Board<'a>, todo: &'a Todo, turn: Option<Prefix<TurnId>>)
     let Some(lease) = board.lease(todo) else {
         return Err(match todo.is_closed() {
             _ if was_replaced() => lost,
-            true => Refusal::TodoClosed { todo_id: todo.id, status: todo.status },
-            false => Refusal::NotClaimed { agent_id: caller.agent.clone(), todo_id: Some(todo.id) },
+            true => Refusal::TodoClosed {
+                todo_id: todo.id,
+                status: todo.status,
+            },
+            false => Refusal::NotClaimed {
+                agent_id: caller.agent.clone(),
+                todo_id: Some(todo.id),
+            },
         });
     };
     let claim = lease.claim;
-    let at_home = claim.place.worktree == caller.place.worktree || claim.handed_over || turn.is_some();
+    let at_home =
+        claim.place.worktree == caller.place.worktree || claim.handed_over || turn.is_some();
     match turn {
         Some(turn) if !turn.matches(claim.turn) => Err(lost),
         _ if claim.agent == caller.agent && at_home => Ok(claim),
         _ if was_replaced() && !caller.is_owner => Err(lost),
         _ if caller.is_owner => Ok(claim),
         _ if lease.keeps_out(caller) => Err(Hold::Held(lease).refusal(todo, caller)),
-        _ => Err(Refusal::NotClaimed { agent_id: caller.agent.clone(), todo_id: Some(todo.id) }),
+        _ => Err(Refusal::NotClaimed {
+            agent_id: caller.agent.clone(),
+            todo_id: Some(todo.id),
+        }),
     }
 }
 
 /// As `held`, and acting on another's claim takes the owner's key.
-pub(in crate::kernel) fn take_hold(tx: &mut Tx, id: TodoId, turn: Option<Prefix<TurnId>>) -> Result<Claim, Refusal> {
+pub(in crate::kernel) fn take_hold(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+) -> Result<Claim, Refusal> {
     let claim = held(&tx.board(), tx.here().todo(id)?, turn)?.clone();
     if claim.agent != tx.caller.agent {
         tx.require_owner("act on another agent's turn")?;
@@ -101,9 +138,12 @@ pub(in crate::kernel) fn credit(todo: &mut Todo, agent: &AgentId) {
 }
 
 fn extend(tx: &mut Tx, id: TodoId, ttl: Option<Span>) -> Result<(), Refusal> {
-    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else { return Ok(()) };
+    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else {
+        return Ok(());
+    };
     let (used, now, ttl) = (lease.used, tx.now, ttl.unwrap_or(lease.claim.ttl()));
-    let place = Some(tx.caller.place.clone()).filter(|place| place.worktree == lease.claim.place.worktree);
+    let place =
+        Some(tx.caller.place.clone()).filter(|place| place.worktree == lease.claim.place.worktree);
     if let Some(claim) = &mut tx.edit(id)?.claim {
         (claim.used, claim.renewed_at, claim.expires_at) = (used, now, now + ttl);
         // A holder that writes after a reboot is not dead.
@@ -114,29 +154,54 @@ fn extend(tx: &mut Tx, id: TodoId, ttl: Option<Span>) -> Result<(), Refusal> {
 
 /// A lapsed lease cannot come back while another turn is writing in its scope.
 fn overtaken<'a>(board: &Board<'a>, todo: &'a Todo) -> Option<Hold<'a>> {
-    board.lease(todo).filter(|lease| !lease.keeps_out(board.caller)).and_then(|_| board.scope_busy(todo))
+    board
+        .lease(todo)
+        .filter(|lease| !lease.keeps_out(board.caller))
+        .and_then(|_| board.scope_busy(todo))
 }
 
 /// Any write by the holder shows that it is alive.
 pub(in crate::kernel) fn renew_if_holder(tx: &mut Tx, id: TodoId) -> Result<(), Refusal> {
     let board = tx.board();
-    let is_holder = board.own_claims().any(|todo| todo.id == id && overtaken(&board, todo).is_none());
-    if is_holder { extend(tx, id, None) } else { Ok(()) }
+    let is_holder = board
+        .own_claims()
+        .any(|todo| todo.id == id && overtaken(&board, todo).is_none());
+    if is_holder {
+        extend(tx, id, None)
+    } else {
+        Ok(())
+    }
 }
 
 /// A write that is about another todo, or none, keeps live leases alive. It brings back no lapsed one.
 pub(in crate::kernel) fn renew_live(tx: &mut Tx) -> Result<(), Refusal> {
     let board = tx.board();
-    let live = board.own_claims().filter(|todo| board.lease(todo).is_some_and(|lease| lease.is_live()));
-    live.map(|todo| todo.id).collect::<Vec<_>>().into_iter().try_for_each(|id| extend(tx, id, None))
+    let live = board
+        .own_claims()
+        .filter(|todo| board.lease(todo).is_some_and(|lease| lease.is_live()));
+    live.map(|todo| todo.id)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .try_for_each(|id| extend(tx, id, None))
 }
 
 /// A command that names a turn does nothing once that turn is over.
-pub(in crate::kernel) fn fence(tx: &Tx, id: TodoId, turn: Option<Prefix<TurnId>>) -> Result<(), Refusal> {
-    turn.map_or(Ok(()), |turn| held(&tx.board(), tx.here().todo(id)?, Some(turn)).map(drop))
+pub(in crate::kernel) fn fence(
+    tx: &Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+) -> Result<(), Refusal> {
+    turn.map_or(Ok(()), |turn| {
+        held(&tx.board(), tx.here().todo(id)?, Some(turn)).map(drop)
+    })
 }
 
-pub fn renew(tx: &mut Tx, id: TodoId, turn: Option<Prefix<TurnId>>, ttl: Option<Span>) -> Result<(), Refusal> {
+pub fn renew(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+    ttl: Option<Span>,
+) -> Result<(), Refusal> {
     take_hold(tx, id, turn)?;
     let todo = tx.here().todo(id)?;
     overtaken(&tx.board(), todo).map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
@@ -154,11 +219,14 @@ pub fn transfer(
 ) -> Result<(), Refusal> {
     renew(tx, id, turn, ttl)?;
     let todo = tx.here().todo(id)?;
-    tx.board().barred(todo, to).map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
+    tx.board()
+        .barred(todo, to)
+        .map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
     let todo = tx.edit(id)?;
     credit(todo, to);
     if let Some(claim) = &mut todo.claim {
         (claim.agent, claim.handed_over, claim.hosted) = (to.clone(), true, false);
     }
-    tx.tell_of(Op::Transfer, &format!("pass to {to}"), id).map(drop)
+    tx.tell_of(Op::Transfer, &format!("pass to {to}"), id)
+        .map(drop)
 }

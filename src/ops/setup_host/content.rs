@@ -54,12 +54,17 @@ fn at<'a>(top: &'a Value, path: &[String]) -> Option<&'a Value> {
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|fields| fields.is_empty())
+    value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(|fields| fields.is_empty())
 }
 
 impl Setting {
     pub fn new(kind: Kind, path: &[&str], value: impl Into<Value>) -> Self {
-        Self { path: path.iter().map(ToString::to_string).collect(), value: value.into(), kind }
+        Self {
+            path: path.iter().map(ToString::to_string).collect(),
+            value: value.into(),
+            kind,
+        }
     }
 
     /// The path to it. A hook is known by its command, whatever else the user has changed in it or put in its group.
@@ -68,15 +73,25 @@ impl Setting {
         if self.kind != Kind::Member {
             return Some(self.path.clone());
         }
-        let command = self.value.get("command").or(self.value.pointer("/hooks/0/command"));
+        let command = self
+            .value
+            .get("command")
+            .or(self.value.pointer("/hooks/0/command"));
         let runs_ours = |item: &Value| command.is_some() && item.get("command") == command;
-        let steps = found.as_array()?.iter().enumerate().find_map(|(index, item)| {
-            let group = item["hooks"].as_array().map_or(&[][..], Vec::as_slice);
-            match group.iter().position(runs_ours) {
-                Some(inner) if group.len() > 1 => Some(vec![index.to_string(), "hooks".into(), inner.to_string()]),
-                inner => (inner.is_some() || runs_ours(item) || *item == self.value).then(|| vec![index.to_string()]),
-            }
-        });
+        let steps = found
+            .as_array()?
+            .iter()
+            .enumerate()
+            .find_map(|(index, item)| {
+                let group = item["hooks"].as_array().map_or(&[][..], Vec::as_slice);
+                match group.iter().position(runs_ours) {
+                    Some(inner) if group.len() > 1 => {
+                        Some(vec![index.to_string(), "hooks".into(), inner.to_string()])
+                    }
+                    inner => (inner.is_some() || runs_ours(item) || *item == self.value)
+                        .then(|| vec![index.to_string()]),
+                }
+            });
         Some([self.path.clone(), steps?].concat())
     }
 
@@ -89,14 +104,19 @@ impl Setting {
     fn take_out(&self, document: &mut Document, before: Option<&Value>) {
         let top = document.value();
         let Some(path) = self.find(&top) else { return };
-        let is_named = self.kind == Kind::Member || self.path.last().is_some_and(|key| key == "loopx");
+        let is_named =
+            self.kind == Kind::Member || self.path.last().is_some_and(|key| key == "loopx");
         let is_ours = at(&top, &path) == Some(&self.value) || (is_named && before.is_some());
-        if !is_ours || (self.kind == Kind::Header && top.as_object().is_some_and(|fields| fields.len() > 1)) {
+        if !is_ours
+            || (self.kind == Kind::Header && top.as_object().is_some_and(|fields| fields.len() > 1))
+        {
             return;
         }
         document.remove(&path);
         for parent in (1..path.len()).rev().map(|length| &path[..length]) {
-            if at(&document.value(), parent).is_some_and(is_empty) && before.and_then(|top| at(top, parent)).is_none() {
+            if at(&document.value(), parent).is_some_and(is_empty)
+                && before.and_then(|top| at(top, parent)).is_none()
+            {
                 document.remove(parent);
             }
         }
@@ -104,12 +124,26 @@ impl Setting {
 }
 
 /// Runs an edit on plain text, and gives the result the file's own byte order mark and line ends.
-fn in_style(text: &str, edit: impl FnOnce(&str) -> Result<String, Invalid>) -> Result<String, Invalid> {
-    let (mark, body) = text.strip_prefix(BOM).map_or(("", text), |body| (BOM, body));
+fn in_style(
+    text: &str,
+    edit: impl FnOnce(&str) -> Result<String, Invalid>,
+) -> Result<String, Invalid> {
+    let (mark, body) = text
+        .strip_prefix(BOM)
+        .map_or(("", text), |body| (BOM, body));
     let is_crlf = body.contains('\n') && body.matches('\n').count() == body.matches("\r\n").count();
-    let plain = if is_crlf { body.replace("\r\n", "\n") } else { body.to_owned() };
+    let plain = if is_crlf {
+        body.replace("\r\n", "\n")
+    } else {
+        body.to_owned()
+    };
     let edited = edit(&plain)?;
-    Ok(mark.to_owned() + &if is_crlf { edited.replace('\n', "\r\n") } else { edited })
+    Ok(mark.to_owned()
+        + &if is_crlf {
+            edited.replace('\n', "\r\n")
+        } else {
+            edited
+        })
 }
 
 /// The marked lines, markers included.
@@ -119,10 +153,15 @@ fn block(text: &str) -> Result<Option<Range<usize>>, Invalid> {
         end += line.len();
         (line.trim(), end - line.len()..end)
     });
-    match &lines.filter(|(line, _)| [BEGIN, END].contains(line)).collect::<Vec<_>>()[..] {
+    match &lines
+        .filter(|(line, _)| [BEGIN, END].contains(line))
+        .collect::<Vec<_>>()[..]
+    {
         [] => Ok(None),
         [(BEGIN, first), (END, last)] => Ok(Some(first.start..last.end)),
-        _ => Err(Invalid(format!("it needs one `{BEGIN}` line and then one `{END}` line, or neither"))),
+        _ => Err(Invalid(format!(
+            "it needs one `{BEGIN}` line and then one `{END}` line, or neither"
+        ))),
     }
 }
 
@@ -136,7 +175,11 @@ impl Content {
 
     fn parse(&self, text: &str) -> Result<Document, Invalid> {
         let text = text.trim_start_matches(BOM);
-        if matches!(self, Self::Toml(_)) { Document::toml(text) } else { Document::json(text) }
+        if matches!(self, Self::Toml(_)) {
+            Document::toml(text)
+        } else {
+            Document::json(text)
+        }
     }
 
     /// What a settings file says.
@@ -156,14 +199,22 @@ impl Content {
     }
 
     /// The file with our part in it, and what `remove` will need. None if it is right as it is.
-    pub fn add(&self, now: Option<&str>, memo: Option<&Memo>) -> Result<Option<(String, Memo)>, Invalid> {
+    pub fn add(
+        &self,
+        now: Option<&str>,
+        memo: Option<&Memo>,
+    ) -> Result<Option<(String, Memo)>, Invalid> {
         let mut added = memo.map(|memo| memo.added.clone()).unwrap_or_default();
         let after = in_style(now.unwrap_or(""), |text| match self {
             Self::Whole(ours) if self.remove(now, memo)?.is_none() => Ok((*ours).to_owned()),
             Self::Whole(_) => Ok(text.to_owned()),
             Self::Block(ours) => {
                 let marked = format!("{BEGIN}\n{ours}{END}\n");
-                let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+                let gap = if text.is_empty() || text.ends_with('\n') {
+                    ""
+                } else {
+                    "\n"
+                };
                 Ok(match block(text)? {
                     Some(old) => [&text[..old.start], &marked, &text[old.end..]].concat(),
                     None if text.is_empty() => marked,
@@ -174,35 +225,60 @@ impl Content {
                 let mut document = self.parse(text)?;
                 let untouched = document.text();
                 // Such as the paths of a repository that has moved.
-                for stale in added.extract_if(.., |old| !settings.contains(old)).collect::<Vec<_>>().iter().rev() {
+                for stale in added
+                    .extract_if(.., |old| !settings.contains(old))
+                    .collect::<Vec<_>>()
+                    .iter()
+                    .rev()
+                {
                     stale.take_out(&mut document, Some(&self.before(memo)));
                 }
                 for setting in settings {
                     match setting.kind {
                         _ if setting.is_in(&document.value()) => continue,
                         Kind::Member => document.push(&setting.path, &setting.value)?,
-                        Kind::Key | Kind::Header => document.insert(&setting.path, &setting.value)?,
+                        Kind::Key | Kind::Header => {
+                            document.insert(&setting.path, &setting.value)?
+                        }
                     }
                     added.extend((!added.contains(setting)).then(|| setting.clone()));
                 }
-                Ok(Some(document.text()).filter(|edited| *edited != untouched).unwrap_or_else(|| text.to_owned()))
+                Ok(Some(document.text())
+                    .filter(|edited| *edited != untouched)
+                    .unwrap_or_else(|| text.to_owned()))
             }
         })?;
         if now == Some(&after) {
             return Ok(None);
         }
         let has_only_users = memo.is_none() && !self.settings().is_empty();
-        let before = if has_only_users { now.map(str::to_owned) } else { self.remove(now, memo)? };
-        Ok(Some((after.clone(), Memo { before, after, added })))
+        let before = if has_only_users {
+            now.map(str::to_owned)
+        } else {
+            self.remove(now, memo)?
+        };
+        Ok(Some((
+            after.clone(),
+            Memo {
+                before,
+                after,
+                added,
+            },
+        )))
     }
 
     fn before(&self, memo: Option<&Memo>) -> Value {
-        memo.and_then(|memo| self.value(memo.before.as_ref()?).ok()).unwrap_or_default()
+        memo.and_then(|memo| self.value(memo.before.as_ref()?).ok())
+            .unwrap_or_default()
     }
 
     /// The file without our part; none if nothing is left of it. With no memo, as in a clone of a project that
     /// committed the file, only what is exactly ours goes.
-    pub fn remove(&self, now: Option<&str>, memo: Option<&Memo>) -> Result<Option<String>, Invalid> {
+    pub fn remove(
+        &self,
+        now: Option<&str>,
+        memo: Option<&Memo>,
+    ) -> Result<Option<String>, Invalid> {
         let Some(now) = now else { return Ok(None) };
         if let Some(memo) = memo.filter(|memo| memo.after == now) {
             return Ok(memo.before.clone());
@@ -211,7 +287,8 @@ impl Content {
             Self::Whole(ours) => Ok(if text == *ours { "" } else { text }.to_owned()),
             Self::Block(_) => Ok(block(text)?.map_or(text.to_owned(), |ours| {
                 let (above, below) = (&text[..ours.start], &text[ours.end..]);
-                let has_gap = above.ends_with("\n\n") && (below.is_empty() || below.starts_with('\n'));
+                let has_gap =
+                    above.ends_with("\n\n") && (below.is_empty() || below.starts_with('\n'));
                 [&above[..above.len() - usize::from(has_gap)], below].concat()
             })),
             Self::Json(settings) | Self::Toml(settings) => {
@@ -220,10 +297,14 @@ impl Content {
                 for setting in memo.map_or(settings, |memo| &memo.added).iter().rev() {
                     setting.take_out(&mut document, before.as_ref());
                 }
-                Ok(Some(document.text()).filter(|edited| *edited != untouched).unwrap_or_else(|| text.to_owned()))
+                Ok(Some(document.text())
+                    .filter(|edited| *edited != untouched)
+                    .unwrap_or_else(|| text.to_owned()))
             }
         })?;
-        let is_blank = rest.chars().all(|c| c.is_whitespace() || "{}\u{feff}".contains(c));
+        let is_blank = rest
+            .chars()
+            .all(|c| c.is_whitespace() || "{}\u{feff}".contains(c));
         let was_there = memo.is_some_and(|memo| memo.before.is_some());
         Ok((rest == now || was_there || !is_blank).then_some(rest))
     }

@@ -32,17 +32,24 @@ fn not_a(kind: &str, key: &str) -> Invalid {
 
 impl Document {
     pub fn json(text: &str) -> Result<Self, Invalid> {
-        let root = CstRootNode::parse(text, &JSONC).map_err(|error| Invalid(format!("it is not JSON: {error}")))?;
-        root.object_value_or_create().ok_or_else(|| Invalid::new("it is not a JSON object"))?;
+        let root = CstRootNode::parse(text, &JSONC)
+            .map_err(|error| Invalid(format!("it is not JSON: {error}")))?;
+        root.object_value_or_create()
+            .ok_or_else(|| Invalid::new("it is not a JSON object"))?;
         Ok(Self::Json(root))
     }
 
     pub fn toml(text: &str) -> Result<Self, Invalid> {
-        text.parse().map(Self::Toml).map_err(|error: toml_edit::TomlError| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = before.filter(|byte| *byte == b'\n').count() + 1;
-            Invalid(format!("it is not TOML: {} on line {line}", error.message().trim()))
-        })
+        text.parse()
+            .map(Self::Toml)
+            .map_err(|error: toml_edit::TomlError| {
+                let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+                let line = before.filter(|byte| *byte == b'\n').count() + 1;
+                Invalid(format!(
+                    "it is not TOML: {} on line {line}",
+                    error.message().trim()
+                ))
+            })
     }
 
     pub fn value(&self) -> Value {
@@ -55,7 +62,9 @@ impl Document {
 
     /// Adds a key that is not there, and the tables on the way to it.
     pub fn insert(&mut self, path: &[String], value: &Value) -> Result<(), Invalid> {
-        let Some((key, parents)) = path.split_last() else { return Ok(()) };
+        let Some((key, parents)) = path.split_last() else {
+            return Ok(());
+        };
         match self {
             Self::Json(root) => drop(object(root, parents)?.append(key, json_input(value))),
             Self::Toml(document) => drop(table(document, parents)?.insert(key, toml_item(value))),
@@ -65,23 +74,35 @@ impl Document {
 
     /// Appends to a list, which is made if need be. No TOML setting of ours is a member of a list.
     pub fn push(&mut self, path: &[String], value: &Value) -> Result<(), Invalid> {
-        let (Self::Json(root), Some((key, parents))) = (self, path.split_last()) else { return Ok(()) };
+        let (Self::Json(root), Some((key, parents))) = (self, path.split_last()) else {
+            return Ok(());
+        };
         let parent = object(root, parents)?;
         require_unique(&parent, key)?;
-        parent.array_value_or_create(key).ok_or_else(|| not_a("a list", key))?.append(json_input(value));
+        parent
+            .array_value_or_create(key)
+            .ok_or_else(|| not_a("a list", key))?
+            .append(json_input(value));
         Ok(())
     }
 
     /// In a list, a step of the path is an index.
     pub fn remove(&mut self, path: &[String]) {
-        let Some((key, parents)) = path.split_last() else { return };
+        let Some((key, parents)) = path.split_last() else {
+            return;
+        };
         match self {
             Self::Json(root) => {
                 let child = |node: CstNode, key: &String| match node.as_array() {
                     Some(list) => list.elements().into_iter().nth(key.parse().ok()?),
                     None => node.as_object()?.get(key)?.value(),
                 };
-                let Some(node) = root.value().and_then(|top| path.iter().try_fold(top, child)) else { return };
+                let Some(node) = root
+                    .value()
+                    .and_then(|top| path.iter().try_fold(top, child))
+                else {
+                    return;
+                };
                 match node.parent().and_then(|parent| parent.as_object_prop()) {
                     Some(property) => property.remove(),
                     None => node.remove(),
@@ -101,15 +122,25 @@ impl Document {
 
 /// Of two equal keys we would edit the first, and a host would read the last.
 fn require_unique(object: &CstObject, key: &str) -> Result<(), Invalid> {
-    let named = object.properties().into_iter().filter(|property| property.decoded_name().as_deref() == Some(key));
-    if named.count() > 1 { Err(Invalid(format!("it has the key `{key}` twice"))) } else { Ok(()) }
+    let named = object
+        .properties()
+        .into_iter()
+        .filter(|property| property.decoded_name().as_deref() == Some(key));
+    if named.count() > 1 {
+        Err(Invalid(format!("it has the key `{key}` twice")))
+    } else {
+        Ok(())
+    }
 }
 
 fn object(root: &CstRootNode, path: &[String]) -> Result<CstObject, Invalid> {
-    path.iter().try_fold(root.object_value_or_set(), |parent, key| {
-        require_unique(&parent, key)?;
-        parent.object_value_or_create(key).ok_or_else(|| not_a("an object", key))
-    })
+    path.iter()
+        .try_fold(root.object_value_or_set(), |parent, key| {
+            require_unique(&parent, key)?;
+            parent
+                .object_value_or_create(key)
+                .ok_or_else(|| not_a("an object", key))
+        })
 }
 
 fn json_input(value: &Value) -> CstInputValue {
@@ -119,13 +150,19 @@ fn json_input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(json_input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), json_input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), json_input(value)))
+                .collect(),
+        ),
     }
 }
 
-fn table<'a>(document: &'a mut DocumentMut, path: &[String]) -> Result<&'a mut dyn TableLike, Invalid> {
+fn table<'a>(
+    document: &'a mut DocumentMut,
+    path: &[String],
+) -> Result<&'a mut dyn TableLike, Invalid> {
     let mut parent: &mut dyn TableLike = document.as_table_mut();
     for key in path {
         if !parent.contains_key(key) {
@@ -133,12 +170,18 @@ fn table<'a>(document: &'a mut DocumentMut, path: &[String]) -> Result<&'a mut d
             unwritten.set_implicit(true);
             parent.insert(key, Item::Table(unwritten));
         }
-        parent = parent.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| not_a("a table", key))?;
+        parent = parent
+            .get_mut(key)
+            .and_then(Item::as_table_like_mut)
+            .ok_or_else(|| not_a("a table", key))?;
     }
     Ok(parent)
 }
 
 fn toml_item(value: &Value) -> Item {
     let value = serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new());
-    value.map_or(Item::None, Item::Value).into_table().map_or_else(|item| item, Item::Table)
+    value
+        .map_or(Item::None, Item::Value)
+        .into_table()
+        .map_or_else(|item| item, Item::Table)
 }

@@ -27,8 +27,14 @@ const HOOK_SECONDS: u32 = 30;
 /// A completion runs checks, each of up to 30 minutes.
 const TOOL_SECONDS: u32 = 3600;
 /// Codex gives an MCP server only HOME, PATH, LANG, TMPDIR and what is named. No owner key may be.
-const PASSED_ON: [&str; 6] =
-    ["XDG_CONFIG_HOME", "USER", "LOOPX_AGENT_ID", "LOOPX_SIGNING_KEY", "LOOPX_CHILD", "LOOPX_REMOTE_TIMEOUT"];
+const PASSED_ON: [&str; 6] = [
+    "XDG_CONFIG_HOME",
+    "USER",
+    "LOOPX_AGENT_ID",
+    "LOOPX_SIGNING_KEY",
+    "LOOPX_CHILD",
+    "LOOPX_REMOTE_TIMEOUT",
+];
 
 pub struct Piece {
     /// From the top of the worktree.
@@ -38,11 +44,18 @@ pub struct Piece {
 }
 
 fn piece(path: &'static str, holds: &'static str, content: Content) -> Piece {
-    Piece { path, holds, content }
+    Piece {
+        path,
+        holds,
+        content,
+    }
 }
 
 fn members(path: &[&str], values: impl IntoIterator<Item = impl Into<Value>>) -> Vec<Setting> {
-    values.into_iter().map(|value| Setting::new(Member, path, value)).collect()
+    values
+        .into_iter()
+        .map(|value| Setting::new(Member, path, value))
+        .collect()
 }
 
 fn texts(paths: &[PathBuf]) -> impl Iterator<Item = String> {
@@ -90,25 +103,47 @@ impl Host {
         let entries = if self == Self::Cursor {
             // By default Cursor ends the loop after five turns. The goal's budget is the limit.
             stop["loop_limit"] = Value::Null;
-            [("sessionStart", start), ("beforeShellExecution", tool), ("stop", stop)]
+            [
+                ("sessionStart", start),
+                ("beforeShellExecution", tool),
+                ("stop", stop),
+            ]
         } else {
-            [&mut start, &mut tool, &mut stop].into_iter().for_each(|handler| handler["type"] = "command".into());
-            let tools = if self == Self::Codex { "Bash|apply_patch" } else { "Bash|Edit|Write|MultiEdit|NotebookEdit" };
+            [&mut start, &mut tool, &mut stop]
+                .into_iter()
+                .for_each(|handler| handler["type"] = "command".into());
+            let tools = if self == Self::Codex {
+                "Bash|apply_patch"
+            } else {
+                "Bash|Edit|Write|MultiEdit|NotebookEdit"
+            };
             [
                 ("SessionStart", json!({ "hooks": [start] })),
                 ("PreToolUse", json!({ "matcher": tools, "hooks": [tool] })),
                 ("Stop", json!({ "hooks": [stop] })),
             ]
         };
-        entries.into_iter().map(|(event, entry)| Setting::new(Member, &["hooks", event], entry)).collect()
+        entries
+            .into_iter()
+            .map(|(event, entry)| Setting::new(Member, &["hooks", event], entry))
+            .collect()
     }
 
     /// Claude Code reads AGENTS.md only if there is no CLAUDE.md or that imports it, so a new CLAUDE.md would hide it.
     fn instructions(self, project: &Project) -> &'static str {
         let exists = |name: &&str| project.top.join(name).symlink_metadata().is_ok();
         let imports = |name| {
-            let text = project.read(Path::new(name)).ok().flatten().unwrap_or_default();
-            text.lines().any(|line| matches!(line.trim_start_matches('\u{feff}').trim(), "@AGENTS.md" | "@./AGENTS.md"))
+            let text = project
+                .read(Path::new(name))
+                .ok()
+                .flatten()
+                .unwrap_or_default();
+            text.lines().any(|line| {
+                matches!(
+                    line.trim_start_matches('\u{feff}').trim(),
+                    "@AGENTS.md" | "@./AGENTS.md"
+                )
+            })
         };
         match CLAUDE_INSTRUCTIONS.into_iter().find(exists) {
             _ if self != Self::ClaudeCode => AGENTS,
@@ -121,29 +156,52 @@ impl Host {
 
     /// Where else an earlier setup may have put the block.
     pub(super) fn former_pieces(self) -> Vec<Piece> {
-        let names = CLAUDE_INSTRUCTIONS.into_iter().chain([AGENTS]).filter(|_| self == Self::ClaudeCode);
-        names.map(|name| piece(name, "instructions", Content::Block(BLOCK))).collect()
+        let names = CLAUDE_INSTRUCTIONS
+            .into_iter()
+            .chain([AGENTS])
+            .filter(|_| self == Self::ClaudeCode);
+        names
+            .map(|name| piece(name, "instructions", Content::Block(BLOCK)))
+            .collect()
     }
 
     pub(super) fn pieces(self, project: &Project) -> Vec<Piece> {
-        let skill =
-            if self == Self::ClaudeCode { ".claude/skills/loopx/SKILL.md" } else { ".agents/skills/loopx/SKILL.md" };
+        let skill = if self == Self::ClaudeCode {
+            ".claude/skills/loopx/SKILL.md"
+        } else {
+            ".agents/skills/loopx/SKILL.md"
+        };
         let mut pieces = vec![
             piece(skill, "skill", Content::Whole(SKILL)),
-            piece(self.instructions(project), "instructions", Content::Block(BLOCK)),
+            piece(
+                self.instructions(project),
+                "instructions",
+                Content::Block(BLOCK),
+            ),
         ];
         pieces.extend(match self {
             Self::ClaudeCode => vec![
-                piece(CLAUDE_SETTINGS, "hooks, sandbox", Content::Json([self.hooks(), claude(project)].concat())),
+                piece(
+                    CLAUDE_SETTINGS,
+                    "hooks, sandbox",
+                    Content::Json([self.hooks(), claude(project)].concat()),
+                ),
                 piece(".mcp.json", "MCP server", mcp_server()),
             ],
             Self::Codex => vec![
                 piece(self.hooks_file(), "hooks", Content::Json(self.hooks())),
-                piece(CODEX_CONFIG, "MCP server, sandbox", Content::Toml(codex(project))),
+                piece(
+                    CODEX_CONFIG,
+                    "MCP server, sandbox",
+                    Content::Toml(codex(project)),
+                ),
             ],
             Self::Cursor => {
                 let hooks = [vec![Setting::new(Header, &["version"], 1)], self.hooks()].concat();
-                let writable = members(&["additionalReadwritePaths"], texts(&project.state_folders()));
+                let writable = members(
+                    &["additionalReadwritePaths"],
+                    texts(&project.state_folders()),
+                );
                 vec![
                     piece(self.hooks_file(), "hooks", Content::Json(hooks)),
                     piece(".cursor/mcp.json", "MCP server", mcp_server()),
@@ -163,8 +221,14 @@ fn claude(project: &Project) -> Vec<Setting> {
         members(&["enabledMcpjsonServers"], ["loopx"]),
         members(&["permissions", "allow"], ["mcp__loopx"]),
         // In a rule, an absolute path starts with two slashes.
-        members(&["permissions", "deny"], texts(&keys).map(|key| format!("Read(/{key})"))),
-        members(&["sandbox", "filesystem", "allowWrite"], texts(&project.state_folders())),
+        members(
+            &["permissions", "deny"],
+            texts(&keys).map(|key| format!("Read(/{key})")),
+        ),
+        members(
+            &["sandbox", "filesystem", "allowWrite"],
+            texts(&project.state_folders()),
+        ),
         members(&["sandbox", "filesystem", "denyRead"], texts(&keys)),
     ];
     settings.concat()
@@ -172,13 +236,18 @@ fn claude(project: &Project) -> Vec<Setting> {
 
 /// Paths are absolute, since `.git/…` is wrong from a subdirectory and in a linked worktree.
 fn codex(project: &Project) -> Vec<Setting> {
-    let server =
-        json!({ "command": "loopx", "args": ["mcp"], "env_vars": PASSED_ON, "tool_timeout_sec": TOOL_SECONDS });
+    let server = json!({ "command": "loopx", "args": ["mcp"], "env_vars": PASSED_ON, "tool_timeout_sec": TOOL_SECONDS });
     let mut settings = vec![Setting::new(Key, &["mcp_servers", "loopx"], server)];
     if super::codex::own_sandbox(project).is_none() {
-        let rule = |path: String, access| Setting::new(Key, &["permissions", "loopx", "filesystem", &path], access);
+        let rule = |path: String, access| {
+            Setting::new(Key, &["permissions", "loopx", "filesystem", &path], access)
+        };
         settings.push(Setting::new(Key, &["default_permissions"], "loopx"));
-        settings.push(Setting::new(Key, &["permissions", "loopx"], json!({ "extends": ":workspace" })));
+        settings.push(Setting::new(
+            Key,
+            &["permissions", "loopx"],
+            json!({ "extends": ":workspace" }),
+        ));
         settings.extend(texts(&project.state_folders()).map(|folder| rule(folder, "write")));
         settings.extend(texts(&project.owner_secrets()).map(|key| rule(key, "deny")));
     }

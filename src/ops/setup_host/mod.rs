@@ -43,17 +43,30 @@ pub struct Edit {
 }
 
 impl Edit {
-    fn new(ctx: &Context, path: PathBuf, piece: &Piece, old: Option<&str>, text: Option<String>) -> Self {
+    fn new(
+        ctx: &Context,
+        path: PathBuf,
+        piece: &Piece,
+        old: Option<&str>,
+        text: Option<String>,
+    ) -> Self {
         let action = match (old, &text) {
             (None, _) => Action::Create,
             (_, None) => Action::Delete,
             _ => Action::Update,
         };
         let diff = ctx.options.dry_run.then(|| {
-            let diff = similar::TextDiff::from_lines(old.unwrap_or(""), text.as_deref().unwrap_or(""));
+            let diff =
+                similar::TextDiff::from_lines(old.unwrap_or(""), text.as_deref().unwrap_or(""));
             diff.unified_diff().context_radius(1).to_string()
         });
-        Self { path, action, holds: piece.holds, diff, text }
+        Self {
+            path,
+            action,
+            holds: piece.holds,
+            diff,
+            text,
+        }
     }
 }
 
@@ -82,22 +95,39 @@ impl Record {
     fn save(&self, project: &Project) -> std::io::Result<()> {
         let file = Self::file(project);
         if self.files.is_empty() {
-            return if file.exists() { fs_err::remove_file(file) } else { Ok(()) };
+            return if file.exists() {
+                fs_err::remove_file(file)
+            } else {
+                Ok(())
+            };
         }
-        files::staged(&project.store.repo.git_dir, "tmp_", 0o600, &serde_json::to_vec(self)?)?.persist(file)?;
+        files::staged(
+            &project.store.repo.git_dir,
+            "tmp_",
+            0o600,
+            &serde_json::to_vec(self)?,
+        )?
+        .persist(file)?;
         Ok(())
     }
 }
 
 fn refusal(piece: &Piece, problem: &Invalid) -> Invalid {
-    Invalid(format!("{}: {problem}. Nothing was changed; mend that, and run this again", piece.path))
+    Invalid(format!(
+        "{}: {problem}. Nothing was changed; mend that, and run this again",
+        piece.path
+    ))
 }
 
 fn require_writable(project: &Project, path: &Path) -> std::result::Result<(), Invalid> {
     let file = project.top.join(path);
     let folder = file.ancestors().skip(1).find(|folder| folder.exists());
     let is_closed = files::denies_writes(&file) || folder.is_some_and(files::denies_writes);
-    if is_closed { Err(Invalid::new("it is read-only")) } else { Ok(()) }
+    if is_closed {
+        Err(Invalid::new("it is read-only"))
+    } else {
+        Ok(())
+    }
 }
 
 fn plan(ctx: &Context, project: &Project, host: Host) -> Result<(Vec<Edit>, Record)> {
@@ -106,11 +136,20 @@ fn plan(ctx: &Context, project: &Project, host: Host) -> Result<(Vec<Edit>, Reco
         let mut add = || {
             let path = project.resolve(piece.path)?;
             let now = project.read(&path)?;
-            if let Some((text, memo)) = piece.content.add(now.as_deref(), record.files.get(&path))? {
+            if let Some((text, memo)) =
+                piece.content.add(now.as_deref(), record.files.get(&path))?
+            {
                 require_writable(project, &path)?;
-                let is_empty =
-                    |folder: &&Path| project.top.join(folder).read_dir().is_ok_and(|mut all| all.next().is_none());
-                record.folders.extend(path.ancestors().find(is_empty).map(Path::to_owned));
+                let is_empty = |folder: &&Path| {
+                    project
+                        .top
+                        .join(folder)
+                        .read_dir()
+                        .is_ok_and(|mut all| all.next().is_none())
+                };
+                record
+                    .folders
+                    .extend(path.ancestors().find(is_empty).map(Path::to_owned));
                 record.files.insert(path.clone(), memo);
                 edits.push(Edit::new(ctx, path, &piece, now.as_deref(), Some(text)));
             }
@@ -124,19 +163,36 @@ fn plan(ctx: &Context, project: &Project, host: Host) -> Result<(Vec<Edit>, Reco
 /// All new texts are staged first, so a full disk changes no file. Each keeps its permissions.
 fn write(project: &Project, edits: &[Edit], record: &Record) -> std::io::Result<()> {
     let mut staged = vec![];
-    for (file, text) in edits.iter().filter_map(|edit| Some((project.top.join(&edit.path), edit.text.as_ref()?))) {
+    for (file, text) in edits
+        .iter()
+        .filter_map(|edit| Some((project.top.join(&edit.path), edit.text.as_ref()?)))
+    {
         let old = file.metadata().ok().map(|metadata| metadata.permissions());
         let mode = if old.is_some() { 0o600 } else { 0o666 };
-        let new = files::staged(file.parent().unwrap_or(project.top), "tmp_", mode, text.as_bytes())?;
-        old.map(|permissions| new.as_file().set_permissions(permissions)).transpose()?;
+        let new = files::staged(
+            file.parent().unwrap_or(project.top),
+            "tmp_",
+            mode,
+            text.as_bytes(),
+        )?;
+        old.map(|permissions| new.as_file().set_permissions(permissions))
+            .transpose()?;
         staged.push((new, file));
     }
-    staged.into_iter().try_for_each(|(new, file)| new.persist(file).map(drop))?;
+    staged
+        .into_iter()
+        .try_for_each(|(new, file)| new.persist(file).map(drop))?;
     for edit in edits.iter().filter(|edit| edit.text.is_none()) {
         fs_err::remove_file(project.top.join(&edit.path))?;
-        let made = edit.path.ancestors().skip(1).take_while(|folder| !record.folders.iter().any(|own| own == folder));
+        let made = edit
+            .path
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| !record.folders.iter().any(|own| own == folder));
         // The first folder that holds anything else ends it.
-        let _ = made.into_iter().try_for_each(|folder| std::fs::remove_dir(project.top.join(folder)));
+        let _ = made
+            .into_iter()
+            .try_for_each(|folder| std::fs::remove_dir(project.top.join(folder)));
     }
     Ok(())
 }
@@ -148,12 +204,16 @@ pub fn install(ctx: &Context, host: Host) -> Result<Vec<Edit>> {
     if ctx.options.dry_run {
         return Ok(preview);
     }
-    ctx.caller.require_owner("change an agent's hooks and sandbox")?;
+    ctx.caller
+        .require_owner("change an agent's hooks and sandbox")?;
     if connect::existing(ctx)?.is_none() {
         connect::connect(ctx, &connect::Source::default())?;
     }
     Keys(ctx.env()).agent()?;
-    project.state_folders().iter().try_for_each(|folder| files::create_folder(folder))?;
+    project
+        .state_folders()
+        .iter()
+        .try_for_each(|folder| files::create_folder(folder))?;
     let _lock = ctx.store.lock()?;
     // Connecting decides whether this machine has an owner key to hide.
     let (edits, record) = plan(ctx, &project, host)?;
@@ -166,16 +226,33 @@ pub fn install(ctx: &Context, host: Host) -> Result<Vec<Edit>> {
 pub fn remove(ctx: &Context, host: Host) -> Result<Vec<Edit>> {
     let project = Project::of(&ctx.store)?;
     if !ctx.options.dry_run {
-        ctx.caller.require_owner("remove an agent's hooks and sandbox rules")?;
+        ctx.caller
+            .require_owner("remove an agent's hooks and sandbox rules")?;
     }
-    let _lock = (!ctx.options.dry_run).then(|| ctx.store.lock()).transpose()?;
-    let others = Host::ALL.into_iter().filter(|other| *other != host && other.is_set_up(&project));
-    let shared = others.flat_map(|other| other.pieces(&project)).filter_map(|piece| project.resolve(piece.path).ok());
-    let (mut settled, mut edits, mut record): (Vec<_>, _, _) = (shared.collect(), vec![], Record::load(&project));
-    let former = host.former_pieces().into_iter().filter(|piece| project.read(Path::new(piece.path)).is_ok());
+    let _lock = (!ctx.options.dry_run)
+        .then(|| ctx.store.lock())
+        .transpose()?;
+    let others = Host::ALL
+        .into_iter()
+        .filter(|other| *other != host && other.is_set_up(&project));
+    let shared = others
+        .flat_map(|other| other.pieces(&project))
+        .filter_map(|piece| project.resolve(piece.path).ok());
+    let (mut settled, mut edits, mut record): (Vec<_>, _, _) =
+        (shared.collect(), vec![], Record::load(&project));
+    let former = host
+        .former_pieces()
+        .into_iter()
+        .filter(|piece| project.read(Path::new(piece.path)).is_ok());
     for piece in host.pieces(&project).into_iter().chain(former) {
         // Setup never wrote through a link that leaves the project.
-        let Some(path) = project.resolve(piece.path).ok().filter(|path| !settled.contains(path)) else { continue };
+        let Some(path) = project
+            .resolve(piece.path)
+            .ok()
+            .filter(|path| !settled.contains(path))
+        else {
+            continue;
+        };
         settled.push(path.clone());
         let memo = record.files.remove(&path);
         let mut take_out = || {
@@ -202,12 +279,23 @@ pub fn status(store: &Store, host: Host) -> Result<Status> {
 
 /// The hosts that are set up here.
 pub fn statuses(store: &Store) -> Vec<(Host, Status)> {
-    let Ok(project) = Project::of(store) else { return vec![] };
-    Host::ALL.into_iter().filter(|host| host.is_set_up(&project)).map(|host| (host, host.status(&project))).collect()
+    let Ok(project) = Project::of(store) else {
+        return vec![];
+    };
+    Host::ALL
+        .into_iter()
+        .filter(|host| host.is_set_up(&project))
+        .map(|host| (host, host.status(&project)))
+        .collect()
 }
 
 /// The hosts that the user seems to have, and that are not set up here.
 pub fn on_offer(store: &Store) -> Vec<Host> {
-    let Ok(project) = Project::of(store) else { return vec![] };
-    Host::ALL.into_iter().filter(|host| host.is_seen(&project) && !host.is_set_up(&project)).collect()
+    let Ok(project) = Project::of(store) else {
+        return vec![];
+    };
+    Host::ALL
+        .into_iter()
+        .filter(|host| host.is_seen(&project) && !host.is_set_up(&project))
+        .collect()
 }

@@ -19,7 +19,10 @@ pub struct Gap {
 
 impl Gap {
     pub(super) fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { problem: problem.into(), fix: fix.into() }
+        Self {
+            problem: problem.into(),
+            fix: fix.into(),
+        }
     }
 }
 
@@ -41,31 +44,59 @@ impl Host {
     /// Whether the user seems to have it.
     pub(super) fn is_seen(self, project: &Project) -> bool {
         let (folder, programs) = self.signs();
-        let mut places = project.env().home().into_iter().chain([project.top.to_owned()]);
+        let mut places = project
+            .env()
+            .home()
+            .into_iter()
+            .chain([project.top.to_owned()]);
         places.any(|place| place.join(folder).is_dir())
-            || programs.iter().any(|name| project.env().locate(name).is_some())
+            || programs
+                .iter()
+                .any(|name| project.env().locate(name).is_some())
     }
 
     pub(super) fn status(self, project: &Project) -> Status {
         let again = format!("loopx setup {self}");
         if !self.is_set_up(project) {
-            return Status { pending: vec![Gap::new("it is not set up", again)], ..Status::default() };
+            return Status {
+                pending: vec![Gap::new("it is not set up", again)],
+                ..Status::default()
+            };
         }
         let pieces = self.pieces(project);
-        let mut pending: Vec<Gap> = pieces.iter().filter_map(|piece| self.missing(project, piece)).collect();
+        let mut pending: Vec<Gap> = pieces
+            .iter()
+            .filter_map(|piece| self.missing(project, piece))
+            .collect();
         let installed = pending.is_empty();
-        pending.extend(pieces.iter().filter_map(|piece| self.loose_json(project, piece)));
-        if let Some(folder) = project.state_folders().iter().find(|folder| !folder.is_dir()) {
-            pending.push(Gap::new(format!("the sandbox cannot start without {}", folder.display()), again));
+        pending.extend(
+            pieces
+                .iter()
+                .filter_map(|piece| self.loose_json(project, piece)),
+        );
+        if let Some(folder) = project
+            .state_folders()
+            .iter()
+            .find(|folder| !folder.is_dir())
+        {
+            pending.push(Gap::new(
+                format!("the sandbox cannot start without {}", folder.display()),
+                again,
+            ));
         }
         if project.env().locate("loopx").is_none() {
             let problem = "loopx is not on PATH, so the hooks and the MCP server cannot start";
-            pending.push(Gap::new(problem, "add the folder that holds loopx to PATH, in your shell's profile"));
+            pending.push(Gap::new(
+                problem,
+                "add the folder that holds loopx to PATH, in your shell's profile",
+            ));
         }
         let mut notes = vec![];
         match self {
             Self::ClaudeCode => {
-                if let Some((file, _)) = claude_setting(project, "/disableAllHooks").filter(|(_, off)| *off == true) {
+                if let Some((file, _)) =
+                    claude_setting(project, "/disableAllHooks").filter(|(_, off)| *off == true)
+                {
                     let fix = format!("remove `disableAllHooks` from {}", file.display());
                     pending.push(Gap::new("all hooks are turned off", fix));
                 }
@@ -85,18 +116,39 @@ impl Host {
                     format!("the sandbox is left as {choice} has it: the owner key is not hidden, and state may be writable only through MCP")
                 }));
             }
-            Self::Cursor => {
-                notes.push("loopx cannot hide the owner key from Cursor; use one behind a passphrase".into())
-            }
+            Self::Cursor => notes.push(
+                "loopx cannot hide the owner key from Cursor; use one behind a passphrase".into(),
+            ),
         }
-        Status { installed, pending, notes }
+        Status {
+            installed,
+            pending,
+            notes,
+        }
     }
 
-    fn missing(self, project: &Project, Piece { path, holds, content }: &Piece) -> Option<Gap> {
+    fn missing(
+        self,
+        project: &Project,
+        Piece {
+            path,
+            holds,
+            content,
+        }: &Piece,
+    ) -> Option<Gap> {
         let again = format!("loopx setup {self}");
-        match project.read(Path::new(path)).and_then(|text| text.map_or(Ok(false), |text| content.is_in(&text))) {
-            Err(problem) => Some(Gap::new(problem.at(path).0, format!("mend it, then run `{again}`"))),
-            Ok(false) => Some(Gap::new(format!("{path} lacks some of loopx's part ({holds})"), again)),
+        match project
+            .read(Path::new(path))
+            .and_then(|text| text.map_or(Ok(false), |text| content.is_in(&text)))
+        {
+            Err(problem) => Some(Gap::new(
+                problem.at(path).0,
+                format!("mend it, then run `{again}`"),
+            )),
+            Ok(false) => Some(Gap::new(
+                format!("{path} lacks some of loopx's part ({holds})"),
+                again,
+            )),
             Ok(true) => None,
         }
     }
@@ -104,19 +156,33 @@ impl Host {
     /// We keep comments in JSON, but only an editor can be relied on to read them.
     fn loose_json(self, project: &Project, Piece { path, content, .. }: &Piece) -> Option<Gap> {
         let needs_strict = self != Self::Cursor && matches!(content, Content::Json(_));
-        let text = project.read(Path::new(path)).ok()?.filter(|text| needs_strict && content.value(text).is_ok())?;
-        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_err().then(|| {
-            Gap::new(
-                format!("{path} is not strict JSON, so {self} may not read it"),
-                "take out comments and trailing commas",
-            )
-        })
+        let text = project
+            .read(Path::new(path))
+            .ok()?
+            .filter(|text| needs_strict && content.value(text).is_ok())?;
+        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
+            .is_err()
+            .then(|| {
+                Gap::new(
+                    format!("{path} is not strict JSON, so {self} may not read it"),
+                    "take out comments and trailing commas",
+                )
+            })
     }
 }
 
 /// The value that wins among Claude Code's settings files, and its file.
 fn claude_setting(project: &Project, pointer: &str) -> Option<(PathBuf, Value)> {
     let users = project.users_file("CLAUDE_CONFIG_DIR", ".claude", "settings.json");
-    let layers = [CLAUDE_SETTINGS.into(), ".claude/settings.json".into(), users];
-    layers.into_iter().find_map(|file| project.settings(&file).pointer(pointer).map(|value| (file, value.clone())))
+    let layers = [
+        CLAUDE_SETTINGS.into(),
+        ".claude/settings.json".into(),
+        users,
+    ];
+    layers.into_iter().find_map(|file| {
+        project
+            .settings(&file)
+            .pointer(pointer)
+            .map(|value| (file, value.clone()))
+    })
 }

@@ -6,7 +6,8 @@ use super::{Answer, Finished, claude, codex, cursor, plain};
 use crate::fuzz::{config, mutant};
 use crate::runner::proposal::{self, HOST_KINDS};
 
-const READERS: [fn(&Finished) -> Answer; 4] = [plain::read_generic, claude::read, codex::read, cursor::read];
+const READERS: [fn(&Finished) -> Answer; 4] =
+    [plain::read_generic, claude::read, codex::read, cursor::read];
 /// A good answer for each reader, then failures.
 const OUTPUTS: &[&str] = &[
     r#"Here: ```json
@@ -26,7 +27,13 @@ const OUTPUTS: &[&str] = &[
 
 fn finished(output: &str, exit_code: i32) -> Finished {
     let text = || output.to_owned();
-    Finished { exit_code: Some(exit_code), head: text(), stdout: text(), stderr: text(), cut_off: None }
+    Finished {
+        exit_code: Some(exit_code),
+        head: text(),
+        stdout: text(),
+        stderr: text(),
+        cut_off: None,
+    }
 }
 
 fn turn() -> crate::model::TurnId {

@@ -41,9 +41,12 @@ impl Request<'_> {
 
     /// The checks that the owner authorised, which the host may run for itself.
     fn own_checks(&self) -> Vec<CommandLine> {
-        let checks =
-            settle::checks(&self.goal.goal, self.todo).into_iter().chain(self.goal.goal.accept.iter().cloned());
-        checks.filter(|check| authority::of(self.goal, check).is_granted()).collect()
+        let checks = settle::checks(&self.goal.goal, self.todo)
+            .into_iter()
+            .chain(self.goal.goal.accept.iter().cloned());
+        checks
+            .filter(|check| authority::of(self.goal, check).is_granted())
+            .collect()
     }
 }
 
@@ -72,7 +75,12 @@ struct Answer {
 
 impl From<std::result::Result<Value, HostFailure>> for Answer {
     fn from(result: std::result::Result<Value, HostFailure>) -> Self {
-        Self { result, conversation: None, usage: None, usage_is_total: false }
+        Self {
+            result,
+            conversation: None,
+            usage: None,
+            usage_is_total: false,
+        }
     }
 }
 
@@ -85,7 +93,11 @@ struct Call {
 impl Host {
     /// How the packet tells this host to end its turn.
     pub fn finish(self) -> Finish<'static> {
-        if self == Self::Shell { Finish::ExitCode } else { Finish::Result }
+        if self == Self::Shell {
+            Finish::ExitCode
+        } else {
+            Finish::Result
+        }
     }
 
     fn programs(self) -> &'static [&'static str] {
@@ -101,12 +113,17 @@ impl Host {
 impl Setup {
     /// Whether `argv` starts with a program, as opposed to options for the host's usual one.
     pub fn names_program(&self) -> bool {
-        self.argv.first().is_some_and(|first| !first.starts_with('-'))
+        self.argv
+            .first()
+            .is_some_and(|first| !first.starts_with('-'))
     }
 
     pub fn check(&self) -> std::result::Result<(), Invalid> {
         if self.host.programs().is_empty() && !self.names_program() {
-            return Err(Invalid(format!("--host {} needs its command after `--`", self.host)));
+            return Err(Invalid(format!(
+                "--host {} needs its command after `--`",
+                self.host
+            )));
         } else if !(Span::seconds(1)..=Span::hours(24)).contains(&self.timeout) {
             return Err(Invalid::new("--timeout-seconds is from 1 to 86400"));
         }
@@ -115,23 +132,40 @@ impl Setup {
 
     /// The host's program, looked for before a turn is claimed, so that a missing one costs nothing.
     pub fn program(&self, ctx: &Context) -> std::result::Result<std::path::PathBuf, HostFailure> {
-        let names = if self.names_program() { &[self.argv[0].as_str()] } else { self.host.programs() };
+        let names = if self.names_program() {
+            &[self.argv[0].as_str()]
+        } else {
+            self.host.programs()
+        };
         let found = names.iter().find_map(|name| ctx.env().locate(name));
         found.ok_or_else(|| {
-            HostFailure::new(Fault::Missing, format!("`{}` is not a program on PATH", names.first().unwrap_or(&"")))
+            HostFailure::new(
+                Fault::Missing,
+                format!(
+                    "`{}` is not a program on PATH",
+                    names.first().unwrap_or(&"")
+                ),
+            )
         })
     }
 
     /// The user's arguments, as the words before the first option (such as `npx some-host`) and the rest.
     fn passed_through(&self) -> (&[String], &[String]) {
         let words = &self.argv[usize::from(self.names_program())..];
-        words.split_at(words.iter().position(|word| word.starts_with('-')).unwrap_or(words.len()))
+        words.split_at(
+            words
+                .iter()
+                .position(|word| word.starts_with('-'))
+                .unwrap_or(words.len()),
+        )
     }
 }
 
 /// Whether the user passed any of these options, so that ours must give way.
 fn overridden(options: &[String], names: &[&str]) -> bool {
-    options.iter().any(|option| names.contains(&option.split('=').next().unwrap_or(option)))
+    options
+        .iter()
+        .any(|option| names.contains(&option.split('=').next().unwrap_or(option)))
 }
 
 /// Tells the failures that are not the todo's fault by what the host said.
@@ -139,7 +173,10 @@ fn classify(status: Option<u64>, message: &str) -> HostFailure {
     let lower = message.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let has_status = |code: &str| {
-        lower.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == code) && says(&["status", "http", "api"])
+        lower
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .any(|word| word == code)
+            && says(&["status", "http", "api"])
     };
     let fault = if matches!(status, Some(429 | 500..=599))
         || has_status("429")
@@ -175,13 +212,19 @@ fn classify(status: Option<u64>, message: &str) -> HostFailure {
 
 /// Runs the host once. Only a failure of loopx's own is an error.
 pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) -> Result<Reply> {
-    let memory = format!("conversations/{}-{}-{}", ctx.caller.place.worktree.0, setup.host, request.goal.goal.id);
+    let memory = format!(
+        "conversations/{}-{}-{}",
+        ctx.caller.place.worktree.0, setup.host, request.goal.goal.id
+    );
     let mut earlier: Option<Conversation> = ctx.store.local.load(&memory).filter(|_| setup.resume);
     let mut answer = attempt(ctx, setup, request, earlier.as_ref(), control)?;
     // A conversation that the host has forgotten fails before any model is asked. It is no reason to lose the turn.
     if earlier.is_some()
         && answer.conversation.is_none()
-        && answer.result.as_ref().is_err_and(|failure| failure.fault == Fault::Crashed)
+        && answer
+            .result
+            .as_ref()
+            .is_err_and(|failure| failure.fault == Fault::Crashed)
     {
         ctx.store.local.remove(&memory)?;
         earlier = None;
@@ -200,9 +243,18 @@ pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) 
         usage => usage.unwrap_or_default(),
     };
     if let Some(id) = answer.conversation.filter(|id| !id.starts_with('-')) {
-        ctx.store.local.save(&memory, &Conversation { id, total: answer.usage.unwrap_or(before) })?;
+        ctx.store.local.save(
+            &memory,
+            &Conversation {
+                id,
+                total: answer.usage.unwrap_or(before),
+            },
+        )?;
     }
-    Ok(Reply { result: answer.result, usage })
+    Ok(Reply {
+        result: answer.result,
+        usage,
+    })
 }
 
 fn attempt(
@@ -212,7 +264,8 @@ fn attempt(
     earlier: Option<&Conversation>,
     control: &Control,
 ) -> Result<Answer> {
-    let ((leading, options), resume) = (setup.passed_through(), earlier.map(|earlier| &*earlier.id));
+    let ((leading, options), resume) =
+        (setup.passed_through(), earlier.map(|earlier| &*earlier.id));
     let schema_file = ctx.store.local.folder.join("result.schema.json");
     let call = match setup.host {
         Host::ClaudeCode => claude::call(request, options, resume),
@@ -222,9 +275,15 @@ fn attempt(
         }
         Host::Cursor => cursor::call(request, options, resume),
         Host::Generic => plain::generic_call(request, options, setup.resume),
-        Host::Shell => Call { arguments: options.to_vec(), input: request.packet.clone() },
+        Host::Shell => Call {
+            arguments: options.to_vec(),
+            input: request.packet.clone(),
+        },
     };
-    let call = Call { arguments: [leading, &call.arguments].concat(), ..call };
+    let call = Call {
+        arguments: [leading, &call.arguments].concat(),
+        ..call
+    };
     let finished: Finished = match setup.program(ctx) {
         Ok(program) => process::run(ctx, &program, &call, request, setup.timeout, control)?,
         Err(failure) => return Ok(Err(failure).into()),
@@ -236,15 +295,27 @@ fn attempt(
         Host::Generic => plain::read_generic(&finished),
         Host::Shell => plain::read_shell(&finished, request),
     };
-    Ok(Answer { result: finished.cut_off.map_or(answer.result, Err), ..answer })
+    Ok(Answer {
+        result: finished.cut_off.map_or(answer.result, Err),
+        ..answer
+    })
 }
 
 /// A host's own report of its usage. Nonsense counts as none.
 fn usage(tokens: u64, cost: Option<f64>) -> Usage {
-    Usage { tokens, cost: Cost(cost.filter(|cost| (0.0..=1e9).contains(cost)).unwrap_or(0.0)) }
+    Usage {
+        tokens,
+        cost: Cost(
+            cost.filter(|cost| (0.0..=1e9).contains(cost))
+                .unwrap_or(0.0),
+        ),
+    }
 }
 
 /// The sum of those of an object's fields that are whole numbers.
 fn sum(object: &Value, fields: &[&str]) -> u64 {
-    fields.iter().filter_map(|field| object[field].as_u64()).fold(0, u64::saturating_add)
+    fields
+        .iter()
+        .filter_map(|field| object[field].as_u64())
+        .fold(0, u64::saturating_add)
 }

@@ -46,16 +46,24 @@ pub fn generic_call(request: &Request, options: &[String], resume: bool) -> Call
             "required_reads": [],
         },
     });
-    Call { arguments: options.to_vec(), input: format!("{input}\n") }
+    Call {
+        arguments: options.to_vec(),
+        input: format!("{input}\n"),
+    }
 }
 
 pub fn read_generic(finished: &Finished) -> Answer {
     let found = proposal::find(&finished.stdout);
-    let usage = found
-        .as_ref()
-        .ok()
-        .map(|result| usage(result["usage"]["tokens"].as_u64().unwrap_or(0), result["usage"]["cost"].as_f64()));
-    Answer { usage, ..finished.crash().map_or(found, Err).into() }
+    let usage = found.as_ref().ok().map(|result| {
+        usage(
+            result["usage"]["tokens"].as_u64().unwrap_or(0),
+            result["usage"]["cost"].as_f64(),
+        )
+    });
+    Answer {
+        usage,
+        ..finished.crash().map_or(found, Err).into()
+    }
 }
 
 /// The end of its output is its summary. In a planning turn, a checklist in it is its plan.
@@ -65,6 +73,10 @@ pub fn read_shell(finished: &Finished, request: &Request) -> Answer {
         (_, Some(failure)) => return Err(failure).into(),
         (_, None) => ResultKind::ValidatedCompletion,
     };
-    let plan = if request.todo.kind == TodoKind::Plan { import::plan::boxes_in(&finished.stdout) } else { vec![] };
+    let plan = if request.todo.kind == TodoKind::Plan {
+        import::plan::boxes_in(&finished.stdout)
+    } else {
+        vec![]
+    };
     Ok(json!({ "result_kind": kind, "summary": Text::tail(&finished.stdout, SUMMARY_CHARS), "new_todos": plan })).into()
 }

@@ -41,8 +41,18 @@ impl Finished {
             Some(code) => format!("exit {code}"),
             None => "ended by a signal".to_owned(),
         };
-        let last_words = Text::tail(if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr }, 300);
-        Some(super::classify(None, format!("{how}: {last_words}").trim_end_matches([':', ' '])))
+        let last_words = Text::tail(
+            if self.stderr.trim().is_empty() {
+                &self.stdout
+            } else {
+                &self.stderr
+            },
+            300,
+        );
+        Some(super::classify(
+            None,
+            format!("{how}: {last_words}").trim_end_matches([':', ' ']),
+        ))
     }
 }
 
@@ -64,12 +74,18 @@ pub fn run(
         .args(&call.arguments)
         .env("LOOPX_AGENT_ID", &*ctx.caller.agent)
         .env("LOOPX_GOAL_ID", &*request.goal.goal.id);
-    command.env("LOOPX_TODO_ID", request.todo.id.to_string()).env("LOOPX_TURN_ID", request.turn.to_string());
-    command.env("LOOPX_READ_ONLY", if request.is_read_only() { "1" } else { "0" });
+    command
+        .env("LOOPX_TODO_ID", request.todo.id.to_string())
+        .env("LOOPX_TURN_ID", request.turn.to_string());
+    command.env(
+        "LOOPX_READ_ONLY",
+        if request.is_read_only() { "1" } else { "0" },
+    );
     command.stdin(files::input(&local.logs(), &call.input)?);
 
     let mut log = files::staged(&local.logs(), "running_", 0o600, b"")?;
-    let (mut head, mut streams, mut length) = (vec![], [Tail::new(KEPT_OUTPUT), Tail::new(16 << 10)], 0);
+    let (mut head, mut streams, mut length) =
+        (vec![], [Tail::new(KEPT_OUTPUT), Tail::new(16 << 10)], 0);
     let flooded = AtomicBool::new(false);
     let limits = Limits {
         stop: &|| control.cancelled.load(Ordering::SeqCst) || flooded.load(Ordering::SeqCst),
@@ -78,7 +94,11 @@ pub fn run(
     let exit = match Supervised::spawn_marked(command, control.marker) {
         Ok(child) => Ok(child.wait(limits, |stream, chunk| {
             streams[stream].push(chunk);
-            head.extend(chunk.iter().take(if stream == 0 { 4096usize.saturating_sub(head.len()) } else { 0 }));
+            head.extend(chunk.iter().take(if stream == 0 {
+                4096usize.saturating_sub(head.len())
+            } else {
+                0
+            }));
             // A full disk may cost the log, but not the result.
             let _ = log.write_all(if length < MAX_OUTPUT / 4 { chunk } else { b"" });
             length += chunk.len();
@@ -92,16 +112,34 @@ pub fn run(
         local.trim_logs();
     }
     let cut_off = match &exit {
-        Err(error) => Some(HostFailure::new(Fault::Missing, format!("the host cannot be started: {error}"))),
-        Ok(Exit::TimedOut) => Some(HostFailure::new(Fault::TimedOut, format!("the host was ended after {timeout}"))),
+        Err(error) => Some(HostFailure::new(
+            Fault::Missing,
+            format!("the host cannot be started: {error}"),
+        )),
+        Ok(Exit::TimedOut) => Some(HostFailure::new(
+            Fault::TimedOut,
+            format!("the host was ended after {timeout}"),
+        )),
         Ok(_) if length > MAX_OUTPUT => Some(HostFailure::new(
             Fault::TooMuchOutput,
             format!("the host was ended after {} MB of output", MAX_OUTPUT >> 20),
         )),
-        Ok(Exit::Interrupted | Exit::Stopped) => Some(HostFailure::new(Fault::Interrupted, "the host was stopped")),
+        Ok(Exit::Interrupted | Exit::Stopped) => {
+            Some(HostFailure::new(Fault::Interrupted, "the host was stopped"))
+        }
         Ok(Exit::Code(_) | Exit::Signal) => None,
     };
-    let exit_code = if let Ok(Exit::Code(code)) = exit { Some(code) } else { None };
+    let exit_code = if let Ok(Exit::Code(code)) = exit {
+        Some(code)
+    } else {
+        None
+    };
     let head = String::from_utf8_lossy(&head).into_owned();
-    Ok(Finished { exit_code, head, stdout: streams[0].text(), stderr: workspace.tidy(&streams[1].text()), cut_off })
+    Ok(Finished {
+        exit_code,
+        head,
+        stdout: streams[0].text(),
+        stderr: workspace.tidy(&streams[1].text()),
+        cut_off,
+    })
 }

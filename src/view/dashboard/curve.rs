@@ -39,33 +39,101 @@ struct Dot {
 impl Curve {
     pub fn all(goal: &GoalState) -> Vec<Self> {
         let mut series: BTreeMap<Text, Vec<Reading>> = BTreeMap::new();
-        for reading in goal.observations.iter().filter_map(|seen| Reading::deserialize(&seen.data["reading"]).ok()) {
-            series.entry(reading.series.clone()).or_default().push(reading);
+        for reading in goal
+            .observations
+            .iter()
+            .filter_map(|seen| Reading::deserialize(&seen.data["reading"]).ok())
+        {
+            series
+                .entry(reading.series.clone())
+                .or_default()
+                .push(reading);
         }
-        series.into_iter().take(MAX_CURVES).map(|(name, readings)| Self::of(name, readings)).collect()
+        series
+            .into_iter()
+            .take(MAX_CURVES)
+            .map(|(name, readings)| Self::of(name, readings))
+            .collect()
     }
 
     fn of(name: Text, mut readings: Vec<Reading>) -> Self {
-        let kept = |readings: &[Reading]| readings.iter().rfind(|one| !one.rejected).map(|one| one.value);
+        let kept = |readings: &[Reading]| {
+            readings
+                .iter()
+                .rfind(|one| !one.rejected)
+                .map(|one| one.value)
+        };
         readings.sort_by_key(|reading| reading.step);
-        let (first, last) = (readings.iter().find(|one| !one.rejected).map(|one| one.value), kept(&readings));
+        let (first, last) = (
+            readings
+                .iter()
+                .find(|one| !one.rejected)
+                .map(|one| one.value),
+            kept(&readings),
+        );
         let (hidden, shown) = readings.split_at(readings.len().saturating_sub(MAX_DOTS));
-        let (earlier, target) = (kept(hidden), shown.last().and_then(|reading| reading.target));
-        let scale = Scale::over(shown.iter().map(|reading| reading.value).chain(earlier).chain(target));
-        let (from, to) = shown.first().zip(shown.last()).map_or((0, 0), |(first, last)| (first.step, last.step));
-        let dot = |&Reading { step, value, rejected, .. }: &Reading| {
+        let (earlier, target) = (
+            kept(hidden),
+            shown.last().and_then(|reading| reading.target),
+        );
+        let scale = Scale::over(
+            shown
+                .iter()
+                .map(|reading| reading.value)
+                .chain(earlier)
+                .chain(target),
+        );
+        let (from, to) = shown
+            .first()
+            .zip(shown.last())
+            .map_or((0, 0), |(first, last)| (first.step, last.step));
+        let dot = |&Reading {
+                       step,
+                       value,
+                       rejected,
+                       ..
+                   }: &Reading| {
             let x = (f64::from(step - from) / f64::from((to - from).max(1)) * 980.0).round() + 10.0;
-            Dot { step, value, rejected, x: x / 10.0, y: scale.level(value).y }
+            Dot {
+                step,
+                value,
+                rejected,
+                x: x / 10.0,
+                y: scale.level(value).y,
+            }
         };
         let dots: Vec<Dot> = shown.iter().map(dot).collect();
-        let corners = dots.iter().filter(|dot| !dot.rejected).map(|dot| (dot.x, dot.y));
+        let corners = dots
+            .iter()
+            .filter(|dot| !dot.rejected)
+            .map(|dot| (dot.x, dot.y));
         let mut path = String::new();
-        for (x, y) in earlier.map(|value| (0.0, scale.level(value).y)).into_iter().chain(corners) {
-            path += &if path.is_empty() { format!("M{x} {y}") } else { format!("H{x}V{y}") };
+        for (x, y) in earlier
+            .map(|value| (0.0, scale.level(value).y))
+            .into_iter()
+            .chain(corners)
+        {
+            path += &if path.is_empty() {
+                format!("M{x} {y}")
+            } else {
+                format!("H{x}V{y}")
+            };
         }
         path.extend(last.map(|_| "H100"));
-        let page = Page { total: readings.len(), truncated: !hidden.is_empty() };
-        Self { name, first, last, path, dots, ticks: scale.ticks(), target: target.map(|at| scale.level(at)), page }
+        let page = Page {
+            total: readings.len(),
+            truncated: !hidden.is_empty(),
+        };
+        Self {
+            name,
+            first,
+            last,
+            path,
+            dots,
+            ticks: scale.ticks(),
+            target: target.map(|at| scale.level(at)),
+            page,
+        }
     }
 }
 
@@ -75,22 +143,42 @@ mod tests {
 
     fn curve(points: impl IntoIterator<Item = (u32, f64, bool)>) -> Curve {
         let name = Text::clipped("ms");
-        let reading = |(step, value, rejected)| Reading { series: name.clone(), step, value, rejected, target: None };
+        let reading = |(step, value, rejected)| Reading {
+            series: name.clone(),
+            step,
+            value,
+            rejected,
+            target: None,
+        };
         Curve::of(name.clone(), points.into_iter().map(reading).collect())
     }
 
     #[test]
     fn the_line_passes_over_what_was_rejected_and_starts_at_the_value_in_force() {
         let short = curve([(2, 100.0, false), (0, 102.0, false), (1, 104.0, true)]);
-        assert_eq!((&*short.path, short.first, short.last), ("M1 60H99V100H100", Some(102.0), Some(100.0)));
-        let long = curve((0..300).map(|step| (step, if step == 0 { 100.0 } else { 104.0 }, step > 0)));
+        assert_eq!(
+            (&*short.path, short.first, short.last),
+            ("M1 60H99V100H100", Some(102.0), Some(100.0))
+        );
+        let long =
+            curve((0..300).map(|step| (step, if step == 0 { 100.0 } else { 104.0 }, step > 0)));
         assert_eq!((&*long.path, long.dots.len()), ("M0 100H100", MAX_DOTS));
     }
 
     #[test]
     fn any_values_give_a_bounded_axis() {
-        for (low, high) in [(0.0, 0.0), (1e18, 1e18), (f64::MIN, f64::MAX), (0.0, 5e-324)] {
-            assert!(curve([(0, low, false), (u32::MAX, high, false)]).ticks.len() <= 8);
+        for (low, high) in [
+            (0.0, 0.0),
+            (1e18, 1e18),
+            (f64::MIN, f64::MAX),
+            (0.0, 5e-324),
+        ] {
+            assert!(
+                curve([(0, low, false), (u32::MAX, high, false)])
+                    .ticks
+                    .len()
+                    <= 8
+            );
         }
     }
 }

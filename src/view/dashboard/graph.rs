@@ -24,10 +24,17 @@ pub struct Graph<'a> {
 /// What a todo comes after, as pairs of earlier and later. Replacements come after what they replace.
 fn edges(todo: &Todo) -> impl Iterator<Item = (TodoId, TodoId)> {
     let awaited = todo.resume_when.and_then(|condition| match condition {
-        Condition::TodoDone { todo } | Condition::MonitorChanged { monitor: todo, .. } => Some(todo),
+        Condition::TodoDone { todo } | Condition::MonitorChanged { monitor: todo, .. } => {
+            Some(todo)
+        }
         Condition::ResumeAt { .. } => None,
     });
-    let earlier = todo.after.iter().copied().chain(awaited).map(|earlier| (earlier, todo.id));
+    let earlier = todo
+        .after
+        .iter()
+        .copied()
+        .chain(awaited)
+        .map(|earlier| (earlier, todo.id));
     earlier.chain(todo.replaced_by.iter().map(|later| (todo.id, *later)))
 }
 
@@ -35,14 +42,28 @@ impl<'a> Graph<'a> {
     /// `todos` are in order of interest, which decides what is left out.
     pub(super) fn of(board: &Board<'a>, todos: &[&'a Todo]) -> Self {
         let all: Vec<(TodoId, TodoId)> = todos.iter().flat_map(|todo| edges(todo)).collect();
-        let linked: HashSet<TodoId> = all.iter().flat_map(|(earlier, later)| [*earlier, *later]).collect();
-        let mut shown: Vec<&Todo> = todos.iter().copied().filter(|todo| linked.contains(&todo.id)).collect();
+        let linked: HashSet<TodoId> = all
+            .iter()
+            .flat_map(|(earlier, later)| [*earlier, *later])
+            .collect();
+        let mut shown: Vec<&Todo> = todos
+            .iter()
+            .copied()
+            .filter(|todo| linked.contains(&todo.id))
+            .collect();
         let total = shown.len();
         shown.truncate(MAX_NODES);
         shown.sort_by_key(|todo| todo.rank);
         let index = |id: &TodoId| shown.iter().position(|todo| todo.id == *id);
-        let edges: Vec<_> = all.iter().filter_map(|(earlier, later)| Some((index(earlier)?, index(later)?))).collect();
+        let edges: Vec<_> = all
+            .iter()
+            .filter_map(|(earlier, later)| Some((index(earlier)?, index(later)?)))
+            .collect();
         let cards = shown.iter().map(|todo| Card::of(board, todo)).collect();
-        Self { cards, layout: layout::layers(shown.len(), &edges), total }
+        Self {
+            cards,
+            layout: layout::layers(shown.len(), &edges),
+            total,
+        }
     }
 }

@@ -86,7 +86,12 @@ impl<'a> Card<'a> {
             Standing::Ready => Lane::Ready,
             Standing::Waiting | Standing::Deferred => Lane::Waiting,
         };
-        Self { row, lane, kind: todo.kind, strikes: todo.strikes }
+        Self {
+            row,
+            lane,
+            kind: todo.kind,
+            strikes: todo.strikes,
+        }
     }
 }
 
@@ -101,9 +106,21 @@ fn columns<'a>(board: &Board<'a>, todos: &[&'a Todo]) -> Vec<Column<'a>> {
     let mut cards: Vec<Card> = todos.iter().map(|todo| Card::of(board, todo)).collect();
     let column = |lane| {
         let mut cards: Vec<Card> = cards.extract_if(.., |card| card.lane == lane).collect();
-        Column { lane, page: Page::cut(&mut cards, MAX_CARDS), cards }
+        Column {
+            lane,
+            page: Page::cut(&mut cards, MAX_CARDS),
+            cards,
+        }
     };
-    [Lane::Waiting, Lane::Ready, Lane::Working, Lane::Stopped, Lane::Done].map(column).into()
+    [
+        Lane::Waiting,
+        Lane::Ready,
+        Lane::Working,
+        Lane::Stopped,
+        Lane::Done,
+    ]
+    .map(column)
+    .into()
 }
 
 impl<'a> View<'a> {
@@ -125,15 +142,22 @@ impl<'a> View<'a> {
 
     /// Finished goals come last.
     pub fn dashboard(&self, goals: &'a [GoalState]) -> Result<Dashboard<'a>> {
-        let open = goals.iter().flat_map(|goal| goal.open_gates().map(move |gate| (goal, gate)));
-        let gates = open.take(MAX_ATTENTION).map(|(goal, gate)| Ok((gate.id, self.gate(goal, gate)?)));
+        let open = goals
+            .iter()
+            .flat_map(|goal| goal.open_gates().map(move |gate| (goal, gate)));
+        let gates = open
+            .take(MAX_ATTENTION)
+            .map(|(goal, gate)| Ok((gate.id, self.gate(goal, gate)?)));
         let mut shown: Vec<&GoalState> = goals.iter().collect();
         shown.sort_by_cached_key(|goal| (audit::finished(goal), Reverse(goal.goal.created_at)));
         Ok(Dashboard {
             status: self.status(goals, MAX_ATTENTION)?,
             gates: gates.collect::<Result<_>>()?,
             goals_total: Page::cut(&mut shown, MAX_GOALS).total,
-            goals: shown.into_iter().map(|goal| self.goal_panel(goal)).collect::<Result<_>>()?,
+            goals: shown
+                .into_iter()
+                .map(|goal| self.goal_panel(goal))
+                .collect::<Result<_>>()?,
         })
     }
 }

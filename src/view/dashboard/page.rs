@@ -13,12 +13,30 @@ pub const STYLE: &str = include_str!("../../../templates/dashboard/page.css");
 pub const SCRIPT: &str = include_str!("../../../templates/dashboard/live.js");
 
 const TEMPLATES: [(&str, &str); 6] = [
-    ("page.html", include_str!("../../../templates/dashboard/page.html")),
-    ("parts.html", include_str!("../../../templates/dashboard/parts.html")),
-    ("gate.html", include_str!("../../../templates/dashboard/gate.html")),
-    ("goal.html", include_str!("../../../templates/dashboard/goal.html")),
-    ("figures.html", include_str!("../../../templates/dashboard/figures.html")),
-    ("budget.txt", include_str!("../../../templates/parts/budget.txt")),
+    (
+        "page.html",
+        include_str!("../../../templates/dashboard/page.html"),
+    ),
+    (
+        "parts.html",
+        include_str!("../../../templates/dashboard/parts.html"),
+    ),
+    (
+        "gate.html",
+        include_str!("../../../templates/dashboard/gate.html"),
+    ),
+    (
+        "goal.html",
+        include_str!("../../../templates/dashboard/goal.html"),
+    ),
+    (
+        "figures.html",
+        include_str!("../../../templates/dashboard/figures.html"),
+    ),
+    (
+        "budget.txt",
+        include_str!("../../../templates/parts/budget.txt"),
+    ),
 ];
 
 #[derive(Serialize)]
@@ -57,24 +75,38 @@ fn amount(value: f64) -> String {
 impl Page<'_> {
     fn render(&self) -> Result<String, minijinja::Error> {
         let mut env = Environment::new();
-        env.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        env.set_syntax(
+            SyntaxConfig::builder()
+                .trim_blocks(true)
+                .lstrip_blocks(true)
+                .build()?,
+        );
         env.set_auto_escape_callback(|_| AutoEscape::Html);
         env.set_formatter(|out, state, value| match value.as_str() {
             _ if value.is_none() => Ok(()),
-            Some(text) if !value.is_safe() => minijinja::escape_formatter(out, state, &Value::from(&*printable(text))),
+            Some(text) if !value.is_safe() => {
+                minijinja::escape_formatter(out, state, &Value::from(&*printable(text)))
+            }
             _ => minijinja::escape_formatter(out, state, value),
         });
         env.add_global("style", Value::from_safe_string(STYLE.to_owned()));
         env.add_filter("amount", amount);
-        env.add_filter("clip", |text: String, max: usize| clip(&text, max).into_owned());
+        env.add_filter("clip", |text: String, max: usize| {
+            clip(&text, max).into_owned()
+        });
         add_wording_filters(&mut env);
-        TEMPLATES.into_iter().try_for_each(|(name, source)| env.add_template(name, source))?;
+        TEMPLATES
+            .into_iter()
+            .try_for_each(|(name, source)| env.add_template(name, source))?;
         env.get_template("page.html")?.render(Serde(self))
     }
 
     pub fn html(&self) -> String {
         self.render().unwrap_or_else(|error| {
-            format!("The dashboard's template failed: {}\n", error.to_string().replace('<', "&lt;"))
+            format!(
+                "The dashboard's template failed: {}\n",
+                error.to_string().replace('<', "&lt;")
+            )
         })
     }
 }

@@ -72,18 +72,34 @@ impl<'a> View<'a> {
     }
 
     /// Open turns, then the closed ones in `receipts`, which are newest first.
-    pub(super) fn timeline(&self, goal: &'a GoalState, receipts: &[Receipt]) -> Result<Timeline<'a>> {
-        let open = goal.claims().map(|(todo, claim)| self.open_turn(goal, todo, claim));
-        let closed = receipts.iter().filter(|receipt| receipt.kind == ReceiptKind::Closed);
+    pub(super) fn timeline(
+        &self,
+        goal: &'a GoalState,
+        receipts: &[Receipt],
+    ) -> Result<Timeline<'a>> {
+        let open = goal
+            .claims()
+            .map(|(todo, claim)| self.open_turn(goal, todo, claim));
+        let closed = receipts
+            .iter()
+            .filter(|receipt| receipt.kind == ReceiptKind::Closed);
         let all = open.chain(closed.map(|receipt| self.closed_turn(goal, receipt)));
         let mut turns: Vec<Turn> = all.take(MAX_TURNS + 1).collect::<Result<_>>()?;
         let truncated = Page::cut(&mut turns, MAX_TURNS).truncated;
-        for commit in self.store.repo.log(&self.snapshot.version.commit).take(MAX_COMMITS) {
+        for commit in self
+            .store
+            .repo
+            .log(&self.snapshot.version.commit)
+            .take(MAX_COMMITS)
+        {
             if turns.iter().all(|turn| turn.state_commit.is_some()) {
                 break;
             }
             let commit = commit?;
-            if let Some(turn) = turns.iter_mut().find(|turn| Some(turn.turn_id) == commit.story.turn_id) {
+            if let Some(turn) = turns
+                .iter_mut()
+                .find(|turn| Some(turn.turn_id) == commit.story.turn_id)
+            {
                 turn.state_commit.get_or_insert(commit.id);
             }
         }

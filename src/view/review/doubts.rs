@@ -96,42 +96,88 @@ impl Case<'_, '_> {
     pub(super) fn doubts(&self) -> Result<Doubts> {
         let mut touched: HashMap<&RepoPath, Vec<(&Oid, &Change)>> = HashMap::new();
         for commit in self.commits {
-            commit
-                .changes
-                .iter()
-                .for_each(|change| touched.entry(&change.path).or_default().push((&commit.id, change)));
+            commit.changes.iter().for_each(|change| {
+                touched
+                    .entry(&change.path)
+                    .or_default()
+                    .push((&commit.id, change))
+            });
         }
-        let left: HashSet<_> =
-            self.ledger.iter().flat_map(|turn| turn.changes()).map(|change| (&change.path, &change.after)).collect();
+        let left: HashSet<_> = self
+            .ledger
+            .iter()
+            .flat_map(|turn| turn.changes())
+            .map(|change| (&change.path, &change.after))
+            .collect();
         // Commits that made a content which no turn left, if there are such; else the latest to touch the path.
         let blame = |path: &RepoPath| -> Vec<Oid> {
             let all = touched.get(path).map_or(&[][..], Vec::as_slice);
-            let strange = all.iter().filter(|(_, change)| !left.contains(&(path, &change.after)));
-            let strange: Vec<Oid> = strange.take(MAX_DETAILED).map(|(id, _)| (*id).clone()).collect();
-            if strange.is_empty() { all.last().map(|(id, _)| (*id).clone()).into_iter().collect() } else { strange }
+            let strange = all
+                .iter()
+                .filter(|(_, change)| !left.contains(&(path, &change.after)));
+            let strange: Vec<Oid> = strange
+                .take(MAX_DETAILED)
+                .map(|(id, _)| (*id).clone())
+                .collect();
+            if strange.is_empty() {
+                all.last()
+                    .map(|(id, _)| (*id).clone())
+                    .into_iter()
+                    .collect()
+            } else {
+                strange
+            }
         };
-        let gaps = self.accounts.iter().filter_map(|(change, account)| Some((&change.path, account.gap?)));
-        let uncovered: Vec<Uncovered> =
-            gaps.map(|(path, reason)| Uncovered { path: path.clone(), reason, commits: blame(path) }).collect();
+        let gaps = self
+            .accounts
+            .iter()
+            .filter_map(|(change, account)| Some((&change.path, account.gap?)));
+        let uncovered: Vec<Uncovered> = gaps
+            .map(|(path, reason)| Uncovered {
+                path: path.clone(),
+                reason,
+                commits: blame(path),
+            })
+            .collect();
 
         let (checks, head) = (self.checks(), &self.subject.head);
-        let on_words = self
-            .turns
-            .iter()
-            .filter(|turn| turn.is_settled() && turn.evidence.iter().all(|evidence| evidence.grade == Grade::Asserted));
+        let on_words = self.turns.iter().filter(|turn| {
+            turn.is_settled()
+                && turn
+                    .evidence
+                    .iter()
+                    .all(|evidence| evidence.grade == Grade::Asserted)
+        });
         let gates = self.gates_in_scope().into_iter();
-        let relayed = gates.filter(|(goal, gate)| goal.answer(gate).is_some_and(|answer| answer.relayed));
+        let relayed =
+            gates.filter(|(goal, gate)| goal.answer(gate).is_some_and(|answer| answer.relayed));
         // A reviewer who had to fetch the state got the code the same way.
-        let local_head = head.at.head.as_ref().filter(|_| self.subject.remote.is_none() && !self.commits.is_empty());
+        let local_head = head
+            .at
+            .head
+            .as_ref()
+            .filter(|_| self.subject.remote.is_none() && !self.commits.is_empty());
         Ok(Doubts {
-            failed_checks: checks.iter().filter(|check| !check.run.passed()).map(Checked::finding).collect(),
+            failed_checks: checks
+                .iter()
+                .filter(|check| !check.run.passed())
+                .map(Checked::finding)
+                .collect(),
             stale_evidence: self.stale(&checks, &uncovered)?,
-            asserted_evidence: on_words.flat_map(|turn| &turn.evidence).map(|item| finding(item, vec![])).collect(),
+            asserted_evidence: on_words
+                .flat_map(|turn| &turn.evidence)
+                .map(|item| finding(item, vec![]))
+                .collect(),
             test_edits: self.test_edits(&checks, blame),
             relayed_gates: relayed.map(|(_, gate)| gate.id).collect(),
             missing_paths: self.missing()?,
-            uncommitted_paths: head.changes.iter().map(|change| change.path.clone()).collect(),
-            unpushed_commits: local_head.map_or(Ok(0), |head| self.workspace.unpushed_in(self.base, head))?,
+            uncommitted_paths: head
+                .changes
+                .iter()
+                .map(|change| change.path.clone())
+                .collect(),
+            unpushed_commits: local_head
+                .map_or(Ok(0), |head| self.workspace.unpushed_in(self.base, head))?,
             uncovered_paths: uncovered.iter().map(|item| item.path.clone()).collect(),
             uncovered,
         })
@@ -142,13 +188,28 @@ impl Case<'_, '_> {
         let mut runs = vec![];
         for turn in &self.turns {
             for evidence in &turn.evidence {
-                if let Evidence { fact: Fact::Check(run), code, at, .. } = evidence {
-                    runs.push(Checked { goal: &turn.goal.goal.id, run, code, at: *at, evidence: Some(evidence) });
+                if let Evidence {
+                    fact: Fact::Check(run),
+                    code,
+                    at,
+                    ..
+                } = evidence
+                {
+                    runs.push(Checked {
+                        goal: &turn.goal.goal.id,
+                        run,
+                        code,
+                        at: *at,
+                        evidence: Some(evidence),
+                    });
                 }
             }
         }
         for goal in &self.goals {
-            for Audit { checks, code, at, .. } in &goal.audits {
+            for Audit {
+                checks, code, at, ..
+            } in &goal.audits
+            {
                 runs.extend(checks.iter().map(|run| Checked {
                     goal: &goal.goal.id,
                     run,
@@ -158,7 +219,9 @@ impl Case<'_, '_> {
                 }));
             }
         }
-        runs.sort_by_key(|check| std::cmp::Reverse((check.code.tree == self.subject.head.at.tree, check.at)));
+        runs.sort_by_key(|check| {
+            std::cmp::Reverse((check.code.tree == self.subject.head.at.tree, check.at))
+        });
         let mut seen = HashSet::new();
         runs.retain(|check| seen.insert(&*check.run.command));
         runs
@@ -167,20 +230,37 @@ impl Case<'_, '_> {
     /// Checks that passed only on other code, and diffs of paths that were changed afterwards outside any turn.
     fn stale(&self, checks: &[Checked], uncovered: &[Uncovered]) -> Result<Vec<Finding>> {
         let (mut stale, head) = (vec![], &self.subject.head);
-        for check in checks.iter().filter(|check| check.run.passed() && check.code.tree != head.at.tree) {
+        for check in checks
+            .iter()
+            .filter(|check| check.run.passed() && check.code.tree != head.at.tree)
+        {
             let mut found = check.finding();
             if stale.len() < MAX_DETAILED && self.workspace.knows(check.code) {
-                let then = self.view.store.code(&self.view.snapshot.version, check.goal, check.code)?;
+                let then =
+                    self.view
+                        .store
+                        .code(&self.view.snapshot.version, check.goal, check.code)?;
                 let changes = self.workspace.changes(&then, head).unwrap_or_default();
-                found.stale_paths = changes.into_iter().take(MAX_DETAILED).map(|change| change.path).collect();
+                found.stale_paths = changes
+                    .into_iter()
+                    .take(MAX_DETAILED)
+                    .map(|change| change.path)
+                    .collect();
             }
             stale.push(found);
         }
-        let overwritten = uncovered.iter().filter(|item| matches!(item.reason, Gap::NoTurn | Gap::Undone));
+        let overwritten = uncovered
+            .iter()
+            .filter(|item| matches!(item.reason, Gap::NoTurn | Gap::Undone));
         let mut overwritten: HashSet<&RepoPath> = overwritten.map(|item| &item.path).collect();
         for evidence in self.turns.iter().rev().flat_map(|turn| &turn.evidence) {
-            let Fact::Diff { changes } = &evidence.fact else { continue };
-            let paths = changes.iter().map(|change| &change.path).filter(|path| overwritten.remove(path));
+            let Fact::Diff { changes } = &evidence.fact else {
+                continue;
+            };
+            let paths = changes
+                .iter()
+                .map(|change| &change.path)
+                .filter(|path| overwritten.remove(path));
             let paths: Vec<RepoPath> = paths.cloned().collect();
             stale.extend((!paths.is_empty()).then(|| finding(evidence, paths)));
         }
@@ -188,17 +268,31 @@ impl Case<'_, '_> {
     }
 
     /// Changed paths that a check stands on. New tests come last, since they weaken nothing.
-    fn test_edits(&self, checks: &[Checked], blame: impl Fn(&RepoPath) -> Vec<Oid>) -> Vec<TestEdit> {
+    fn test_edits(
+        &self,
+        checks: &[Checked],
+        blame: impl Fn(&RepoPath) -> Vec<Oid>,
+    ) -> Vec<TestEdit> {
         let goals = || self.goals.iter().map(|goal| &goal.goal);
         let declared = goals().flat_map(|goal| goal.validation_command.iter().chain(&goal.accept));
-        let commands = checks.iter().map(|check| &check.run.command).chain(declared);
+        let commands = checks
+            .iter()
+            .map(|check| &check.run.command)
+            .chain(declared);
         let named: HashSet<String> = commands.flat_map(coverage::named_paths).collect();
         let protected = PathMatcher::new(goals().flat_map(|goal| &goal.protect)).ok();
         let edit = |change: &Change| {
             let role = match &change.path {
-                _ if protected.as_ref().is_some_and(|globs| globs.is_touched_by(change)) => TestRole::Protected,
+                _ if protected
+                    .as_ref()
+                    .is_some_and(|globs| globs.is_touched_by(change)) =>
+                {
+                    TestRole::Protected
+                }
                 path if named.contains(&**path) => TestRole::Named,
-                path if !named.is_empty() && coverage::looks_like_a_test(path) => TestRole::Conventional,
+                path if !named.is_empty() && coverage::looks_like_a_test(path) => {
+                    TestRole::Conventional
+                }
                 _ => return None,
             };
             let word = match (&change.before, &change.after) {
@@ -206,26 +300,49 @@ impl Case<'_, '_> {
                 (_, None) => "deleted",
                 _ => "edited",
             };
-            Some(TestEdit { path: change.path.clone(), role, change: word, commits: blame(&change.path) })
+            Some(TestEdit {
+                path: change.path.clone(),
+                role,
+                change: word,
+                commits: blame(&change.path),
+            })
         };
-        let mut edits: Vec<TestEdit> = self.accounts.iter().filter_map(|(change, _)| edit(change)).collect();
+        let mut edits: Vec<TestEdit> = self
+            .accounts
+            .iter()
+            .filter_map(|(change, _)| edit(change))
+            .collect();
         edits.sort_by_key(|edit| (edit.change == "added", edit.role));
         edits
     }
 
     /// Paths that the head still has as they were before a settled turn of these goals changed them.
     fn missing(&self) -> Result<Vec<RepoPath>> {
-        let Some(first) = self.turns.first() else { return Ok(vec![]) };
+        let Some(first) = self.turns.first() else {
+            return Ok(vec![]);
+        };
         let is_due = |turn: &&super::Turn| {
             turn.is_settled()
                 && turn.last().at >= first.last().at
-                && self.goals.iter().any(|goal| goal.goal.id == turn.goal.goal.id)
+                && self
+                    .goals
+                    .iter()
+                    .any(|goal| goal.goal.id == turn.goal.goal.id)
         };
         let mut by_path: BTreeMap<&RepoPath, Vec<&Change>> = BTreeMap::new();
-        for change in self.ledger.iter().filter(is_due).flat_map(|turn| turn.changes()) {
+        for change in self
+            .ledger
+            .iter()
+            .filter(is_due)
+            .flat_map(|turn| turn.changes())
+        {
             by_path.entry(&change.path).or_default().push(change);
         }
-        let changed: HashMap<_, _> = self.accounts.iter().map(|(change, _)| (&change.path, &change.after)).collect();
+        let changed: HashMap<_, _> = self
+            .accounts
+            .iter()
+            .map(|(change, _)| (&change.path, &change.after))
+            .collect();
         let mut missing = vec![];
         for (path, changes) in by_path {
             let now = match changed.get(path) {

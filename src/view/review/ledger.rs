@@ -26,7 +26,10 @@ impl Turn<'_> {
     }
 
     pub fn is_settled(&self) -> bool {
-        matches!(self.result(), Some(ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress))
+        matches!(
+            self.result(),
+            Some(ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress)
+        )
     }
 
     /// Its latest receipt, raises aside.
@@ -40,10 +43,12 @@ impl Turn<'_> {
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.evidence.iter().flat_map(|evidence| match &evidence.fact {
-            Fact::Diff { changes } => &changes[..],
-            _ => &[],
-        })
+        self.evidence
+            .iter()
+            .flat_map(|evidence| match &evidence.fact {
+                Fact::Diff { changes } => &changes[..],
+                _ => &[],
+            })
     }
 }
 
@@ -76,7 +81,9 @@ impl<'a> View<'a> {
                 }
             }
             let mut evidence: Vec<Evidence> = self.latest(goal, Shelf::Evidence, usize::MAX)?;
-            evidence.sort_by_cached_key(|item| (item.at, std::cmp::Reverse(item.grade), item.fact.describe()));
+            evidence.sort_by_cached_key(|item| {
+                (item.at, std::cmp::Reverse(item.grade), item.fact.describe())
+            });
             for item in evidence {
                 if let Some(turn) = item.turn.and_then(|id| turns.get_mut(&id)) {
                     turn.evidence.push(item);
@@ -96,21 +103,45 @@ pub(super) fn edits<'t>(
     commits: &HashSet<&Oid>,
 ) -> BTreeMap<&'t RepoPath, Vec<Edit<'t>>> {
     let mut edits: BTreeMap<&RepoPath, Vec<Edit>> = BTreeMap::new();
-    let settled = turns.iter().enumerate().filter(|(_, turn)| turn.is_settled());
-    let last_settled: HashMap<TodoId, usize> = settled.map(|(at, turn)| (turn.opened.todo, at)).collect();
+    let settled = turns
+        .iter()
+        .enumerate()
+        .filter(|(_, turn)| turn.is_settled());
+    let last_settled: HashMap<TodoId, usize> =
+        settled.map(|(at, turn)| (turn.opened.todo, at)).collect();
     for (at, turn) in turns.iter().enumerate() {
         // Whoever settles a todo takes on what its earlier turns left.
-        let settled = last_settled.get(&turn.opened.todo).is_some_and(|last| *last >= at);
-        let ended_on = turn.code().filter(|code| !code.dirty).and_then(|code| code.head.as_ref());
+        let settled = last_settled
+            .get(&turn.opened.todo)
+            .is_some_and(|last| *last >= at);
+        let ended_on = turn
+            .code()
+            .filter(|code| !code.dirty)
+            .and_then(|code| code.head.as_ref());
         let landed = ended_on.is_some_and(|commit| commits.contains(commit));
         for change in turn.changes() {
-            edits.entry(&change.path).or_default().push(Edit { change, turn: Some(turn.id), settled, landed });
+            edits.entry(&change.path).or_default().push(Edit {
+                change,
+                turn: Some(turn.id),
+                settled,
+                landed,
+            });
         }
     }
     for permit in goals.iter().flat_map(|goal| &goal.permits) {
-        let Allows::Paths { changes } = &permit.allows else { continue };
+        let Allows::Paths { changes } = &permit.allows else {
+            continue;
+        };
         for change in changes {
-            edits.entry(&change.path).or_default().insert(0, Edit { change, turn: None, settled: true, landed: false });
+            edits.entry(&change.path).or_default().insert(
+                0,
+                Edit {
+                    change,
+                    turn: None,
+                    settled: true,
+                    landed: false,
+                },
+            );
         }
     }
     edits

@@ -88,12 +88,19 @@ fn reverted(
     changes: &[Change],
     edits: &BTreeMap<&RepoPath, Vec<Edit>>,
 ) -> Result<Vec<Change>> {
-    let (changed, mut reverted): (HashSet<_>, _) = (changes.iter().map(|change| &change.path).collect(), vec![]);
+    let (changed, mut reverted): (HashSet<_>, _) =
+        (changes.iter().map(|change| &change.path).collect(), vec![]);
     for (path, edits) in edits.iter().filter(|(path, _)| !changed.contains(**path)) {
-        let Some(last) = edits.iter().rfind(|edit| edit.landed) else { continue };
+        let Some(last) = edits.iter().rfind(|edit| edit.landed) else {
+            continue;
+        };
         let after = workspace.content(head, path)?;
         if coverage::is_undone(&after, edits) {
-            reverted.push(Change { path: (*path).clone(), before: last.change.after.clone(), after });
+            reverted.push(Change {
+                path: (*path).clone(),
+                before: last.change.after.clone(),
+                after,
+            });
         }
     }
     Ok(reverted)
@@ -108,12 +115,24 @@ fn accounts<'c>(
 ) -> Result<Vec<(&'c Change, Account)>> {
     let account = |change: &Change, earlier: &[Option<Content>]| {
         let edits = edits.get(&change.path).map_or(&[][..], Vec::as_slice);
-        coverage::account(change, edits, earlier, |content, from, onto| workspace.transplant(content, from, onto))
+        coverage::account(change, edits, earlier, |content, from, onto| {
+            workspace.transplant(content, from, onto)
+        })
     };
-    let mut accounts: Vec<_> = changes.map(|change| (change, account(change, &[]))).collect();
-    let unexplained = accounts.iter().filter(|(_, account)| account.gap.is_some()).map(|(change, _)| &change.path);
-    let paths: Vec<&RepoPath> = unexplained.filter(|path| edits.contains_key(path)).collect();
-    let versions = base.map(|base| workspace.versions(base, &paths)).transpose()?.unwrap_or_default();
+    let mut accounts: Vec<_> = changes
+        .map(|change| (change, account(change, &[])))
+        .collect();
+    let unexplained = accounts
+        .iter()
+        .filter(|(_, account)| account.gap.is_some())
+        .map(|(change, _)| &change.path);
+    let paths: Vec<&RepoPath> = unexplained
+        .filter(|path| edits.contains_key(path))
+        .collect();
+    let versions = base
+        .map(|base| workspace.versions(base, &paths))
+        .transpose()?
+        .unwrap_or_default();
     for (change, found) in &mut accounts {
         if let Some(earlier) = versions.get(&change.path) {
             *found = account(change, earlier);
@@ -128,48 +147,91 @@ fn turns_of_range<'c, 'a>(
     accounts: &[(&Change, Account)],
     commits: &HashSet<&Oid>,
 ) -> Vec<&'c Turn<'a>> {
-    let credited: HashSet<&TurnId> = accounts.iter().flat_map(|(_, account)| &account.turns).collect();
-    let ended_in_range =
-        |turn: &Turn| turn.code().and_then(|code| code.head.as_ref()).is_some_and(|id| commits.contains(id));
+    let credited: HashSet<&TurnId> = accounts
+        .iter()
+        .flat_map(|(_, account)| &account.turns)
+        .collect();
+    let ended_in_range = |turn: &Turn| {
+        turn.code()
+            .and_then(|code| code.head.as_ref())
+            .is_some_and(|id| commits.contains(id))
+    };
     let is_idle = |turn: &Turn| turn.changes().next().is_none();
     let is_maker = |turn: &Turn| {
         let is_committed = turn.code().is_some_and(|code| !code.dirty);
         credited.contains(&turn.id) || (ended_in_range(turn) && (is_committed || is_idle(turn)))
     };
     let seen: HashSet<(&GoalId, &Oid)> = (turns.iter().filter(|turn| is_maker(turn)))
-        .flat_map(|turn| turn.opened.code.iter().chain(turn.code()).map(|code| (&turn.goal.goal.id, &code.tree)))
+        .flat_map(|turn| {
+            turn.opened
+                .code
+                .iter()
+                .chain(turn.code())
+                .map(|code| (&turn.goal.goal.id, &code.tree))
+        })
         .collect();
-    let looked_on = |turn: &Turn| turn.code().is_some_and(|code| seen.contains(&(&turn.goal.goal.id, &code.tree)));
-    turns.iter().copied().filter(|turn| is_maker(turn) || (is_idle(turn) && looked_on(turn))).collect()
+    let looked_on = |turn: &Turn| {
+        turn.code()
+            .is_some_and(|code| seen.contains(&(&turn.goal.goal.id, &code.tree)))
+    };
+    turns
+        .iter()
+        .copied()
+        .filter(|turn| is_maker(turn) || (is_idle(turn) && looked_on(turn)))
+        .collect()
 }
 
 impl<'a> View<'a> {
     pub fn review(&self, subject: &Subject<'a>) -> Result<Review<'a>> {
         let (workspace, ledger) = (Workspace::of(&self.store.repo)?, self.ledger()?);
         let (all_goals, head) = (&self.snapshot.state.goals, subject.head.at.head.as_ref());
-        let is_named = |goal: &GoalState| subject.goal.is_some_and(|named| named.goal.id == goal.goal.id);
-        let mut turns: Vec<&Turn> =
-            ledger.iter().filter(|turn| subject.goal.is_none() || is_named(turn.goal)).collect();
+        let is_named = |goal: &GoalState| {
+            subject
+                .goal
+                .is_some_and(|named| named.goal.id == goal.goal.id)
+        };
+        let mut turns: Vec<&Turn> = ledger
+            .iter()
+            .filter(|turn| subject.goal.is_none() || is_named(turn.goal))
+            .collect();
 
-        let first = turns.iter().min_by_key(|turn| turn.opened.at).and_then(|turn| turn.opened.code.as_ref());
+        let first = turns
+            .iter()
+            .min_by_key(|turn| turn.opened.at)
+            .and_then(|turn| turn.opened.code.as_ref());
         let start = first.map_or(head, |code| code.head.as_ref());
-        let base = subject.base.clone().or_else(|| workspace.merge_base(start?, head?));
+        let base = subject
+            .base
+            .clone()
+            .or_else(|| workspace.merge_base(start?, head?));
         let unknown_base = start.filter(|_| base.is_none()).cloned();
         let (mut changes, mut commits) = (vec![], vec![]);
         if unknown_base.is_none() {
             changes = workspace.changes(&workspace.committed(base.as_ref())?, &subject.head)?;
-            commits = head.map(|head| workspace.commits_in(base.as_ref(), head)).transpose()?.unwrap_or_default();
+            commits = head
+                .map(|head| workspace.commits_in(base.as_ref(), head))
+                .transpose()?
+                .unwrap_or_default();
         }
 
         let in_range: HashSet<&Oid> = commits.iter().map(|commit| &commit.id).collect();
         let edits = ledger::edits(all_goals, &ledger, &in_range);
         let reverted = reverted(workspace, &subject.head, &changes, &edits)?;
-        let accounts = accounts(workspace, base.as_ref(), changes.iter().chain(&reverted), &edits)?;
+        let accounts = accounts(
+            workspace,
+            base.as_ref(),
+            changes.iter().chain(&reverted),
+            &edits,
+        )?;
         if subject.base.is_some() {
             turns = turns_of_range(&turns, &accounts, &in_range);
         }
-        let has_turns = |goal: &GoalState| turns.iter().any(|turn| turn.goal.goal.id == goal.goal.id);
-        let goals = all_goals.iter().filter(|goal| is_named(goal) || has_turns(goal)).collect();
+        let has_turns =
+            |goal: &GoalState| turns.iter().any(|turn| turn.goal.goal.id == goal.goal.id);
+        let goals = all_goals
+            .iter()
+            .filter(|goal| is_named(goal) || has_turns(goal))
+            .collect();
         let case = Case {
             view: self,
             workspace,
@@ -219,12 +281,19 @@ impl Review<'_> {
 
     /// Fit for a pull request's description: lists are shortened until it is, and say by how much.
     pub fn markdown(&self) -> String {
-        let mut tries = [200, 100, 50, 20, 5, 1].into_iter().map(|rows| self.fill(Template::ReviewMarkdown, rows));
-        tries.find(|text| text.len() <= MAX_MARKDOWN).unwrap_or_else(|| {
-            // Escapes make a text up to ten times longer, so even one of everything may be too much.
-            let text = self.fill(Template::ReviewMarkdown, 1);
-            format!("{}\n\nThe rest is left out.\n", &text[..text.floor_char_boundary(MAX_MARKDOWN - 30)])
-        })
+        let mut tries = [200, 100, 50, 20, 5, 1]
+            .into_iter()
+            .map(|rows| self.fill(Template::ReviewMarkdown, rows));
+        tries
+            .find(|text| text.len() <= MAX_MARKDOWN)
+            .unwrap_or_else(|| {
+                // Escapes make a text up to ten times longer, so even one of everything may be too much.
+                let text = self.fill(Template::ReviewMarkdown, 1);
+                format!(
+                    "{}\n\nThe rest is left out.\n",
+                    &text[..text.floor_char_boundary(MAX_MARKDOWN - 30)]
+                )
+            })
     }
 
     /// One file, with no script and no outside request.

@@ -93,26 +93,57 @@ pub(super) struct Log {
 impl<'a> Case<'_, 'a> {
     pub(super) fn log(&self) -> Result<Log> {
         let mut turns: HashSet<TurnId> = self.turns.iter().map(|turn| turn.id).collect();
-        let mut gates: HashSet<GateId> = self.gates_in_scope().iter().map(|(_, gate)| gate.id).collect();
-        let (mut log, mut commits) = (Log::default(), self.view.store.repo.log(&self.view.snapshot.version.commit));
+        let mut gates: HashSet<GateId> = self
+            .gates_in_scope()
+            .iter()
+            .map(|(_, gate)| gate.id)
+            .collect();
+        let (mut log, mut commits) = (
+            Log::default(),
+            self.view.store.repo.log(&self.view.snapshot.version.commit),
+        );
         while !(turns.is_empty() && gates.is_empty()) {
-            let Some(commit) = commits.next().transpose()? else { break };
+            let Some(commit) = commits.next().transpose()? else {
+                break;
+            };
             if matches!(commit.story.op, Some(Op::Spend | Op::Intent | Op::Effect)) {
                 continue;
             }
-            log.turns.extend(commit.story.turn_id.filter(|id| turns.remove(id)).map(|id| (id, commit.id.clone())));
-            log.gates.extend(commit.story.gate_id.filter(|id| gates.remove(id)).map(|id| (id, commit.id.clone())));
+            log.turns.extend(
+                commit
+                    .story
+                    .turn_id
+                    .filter(|id| turns.remove(id))
+                    .map(|id| (id, commit.id.clone())),
+            );
+            log.gates.extend(
+                commit
+                    .story
+                    .gate_id
+                    .filter(|id| gates.remove(id))
+                    .map(|id| (id, commit.id.clone())),
+            );
         }
         Ok(log)
     }
 
     pub(super) fn diffstat<'d>(&self, changes: impl Iterator<Item = &'d Change>) -> Diffstat {
-        let mut stat = Diffstat { files: 0, lines: Lines::default(), uncounted: 0 };
+        let mut stat = Diffstat {
+            files: 0,
+            lines: Lines::default(),
+            uncounted: 0,
+        };
         for change in changes {
             stat.files += 1;
-            match (stat.files <= MAX_COUNTED_FILES).then(|| self.workspace.count_lines(change)).flatten() {
+            match (stat.files <= MAX_COUNTED_FILES)
+                .then(|| self.workspace.count_lines(change))
+                .flatten()
+            {
                 Some(Lines { added, removed }) => {
-                    stat.lines = Lines { added: stat.lines.added + added, removed: stat.lines.removed + removed }
+                    stat.lines = Lines {
+                        added: stat.lines.added + added,
+                        removed: stat.lines.removed + removed,
+                    }
                 }
                 None => stat.uncounted += 1,
             }
@@ -124,24 +155,41 @@ impl<'a> Case<'_, 'a> {
         let numbered = || self.commits.iter().enumerate();
         let by_id: HashMap<&Oid, usize> = numbered().map(|(at, commit)| (&commit.id, at)).collect();
         let by_content: HashMap<_, usize> = numbered()
-            .flat_map(|(at, commit)| commit.changes.iter().map(move |change| ((&change.path, &change.after), at)))
+            .flat_map(|(at, commit)| {
+                commit
+                    .changes
+                    .iter()
+                    .map(move |change| ((&change.path, &change.after), at))
+            })
             .collect();
         let commits = |turn: &Turn| -> Vec<Oid> {
             if turn.changes().next().is_none() {
                 return vec![];
             }
             // By ancestry while its own commits are there, and by content once they are rewritten.
-            let [start, end] = [turn.opened.code.as_ref(), turn.code()].map(|code| code?.head.as_ref());
+            let [start, end] =
+                [turn.opened.code.as_ref(), turn.code()].map(|code| code?.head.as_ref());
             let find = |id: Option<&Oid>| by_id.get(id.filter(|id| Some(*id) != start)?).copied();
-            let line = std::iter::successors(find(end), |at| find(self.commits[*at].first_parent.as_ref()));
+            let line = std::iter::successors(find(end), |at| {
+                find(self.commits[*at].first_parent.as_ref())
+            });
             let mut found: Vec<usize> = line.collect();
-            if found.last().is_some_and(|oldest| self.commits[*oldest].first_parent.as_ref() != start) {
+            if found
+                .last()
+                .is_some_and(|oldest| self.commits[*oldest].first_parent.as_ref() != start)
+            {
                 found.clear();
             }
             if found.is_empty() || turn.code().is_some_and(|code| code.dirty) {
-                found.extend(turn.changes().filter_map(|change| by_content.get(&(&change.path, &change.after))));
+                found.extend(
+                    turn.changes()
+                        .filter_map(|change| by_content.get(&(&change.path, &change.after))),
+                );
             }
-            BTreeSet::from_iter(found).into_iter().map(|at| self.commits[at].id.clone()).collect()
+            BTreeSet::from_iter(found)
+                .into_iter()
+                .map(|at| self.commits[at].id.clone())
+                .collect()
         };
         let evidence = |evidence: &Evidence| EvidenceView {
             stale: evidence.code.tree != self.subject.head.at.tree,
@@ -164,14 +212,34 @@ impl<'a> Case<'_, 'a> {
             at: turn.last().at,
         };
         let total = self.turns.len();
-        let shown = last(&self.turns, if self.subject.limit == 0 { total } else { self.subject.limit });
-        (shown.iter().map(row).collect(), Page { total, truncated: shown.len() < total })
+        let shown = last(
+            &self.turns,
+            if self.subject.limit == 0 {
+                total
+            } else {
+                self.subject.limit
+            },
+        );
+        (
+            shown.iter().map(row).collect(),
+            Page {
+                total,
+                truncated: shown.len() < total,
+            },
+        )
     }
 
     pub(super) fn grades(&self) -> BTreeMap<Grade, usize> {
-        let count =
-            |grade| self.turns.iter().flat_map(|turn| &turn.evidence).filter(|item| item.grade == grade).count();
-        [Grade::Verified, Grade::Observed, Grade::Asserted].map(|grade| (grade, count(grade))).into()
+        let count = |grade| {
+            self.turns
+                .iter()
+                .flat_map(|turn| &turn.evidence)
+                .filter(|item| item.grade == grade)
+                .count()
+        };
+        [Grade::Verified, Grade::Observed, Grade::Asserted]
+            .map(|grade| (grade, count(grade)))
+            .into()
     }
 
     fn todos(&self) -> HashSet<TodoId> {
@@ -184,22 +252,39 @@ impl<'a> Case<'_, 'a> {
         for goal in &self.goals {
             notes.extend(self.view.latest(goal, Shelf::Decisions, usize::MAX)?);
         }
-        notes.retain(|note| self.subject.base.is_none() || note.todo.is_none_or(|todo| todos.contains(&todo)));
+        notes.retain(|note| {
+            self.subject.base.is_none() || note.todo.is_none_or(|todo| todos.contains(&todo))
+        });
         notes.sort_by_key(|note| (note.at, note.id));
         let commit = |note: &Note| log.turns.get(&note.turn?).cloned();
-        Ok(notes.into_iter().map(|note| DecisionRow { state_commit: commit(&note), note }).collect())
+        Ok(notes
+            .into_iter()
+            .map(|note| DecisionRow {
+                state_commit: commit(&note),
+                note,
+            })
+            .collect())
     }
 
     /// For a range, those that are open, that held its todos, or that were asked or answered since it began.
     pub(super) fn gates_in_scope(&self) -> Vec<(&'a GoalState, &'a Gate)> {
-        let (todos, start) = (self.todos(), self.turns.iter().map(|turn| turn.opened.at).min());
+        let (todos, start) = (
+            self.todos(),
+            self.turns.iter().map(|turn| turn.opened.at).min(),
+        );
         let matters = |(goal, gate): &(&GoalState, &Gate)| {
             self.subject.base.is_none()
                 || goal.status(gate) == GateStatus::Open
                 || gate.blocks.iter().any(|todo| todos.contains(todo))
-                || start.is_some_and(|start| goal.answer(gate).map_or(gate.at, |answer| answer.at) >= start)
+                || start.is_some_and(|start| {
+                    goal.answer(gate).map_or(gate.at, |answer| answer.at) >= start
+                })
         };
-        self.goals.iter().flat_map(|goal| goal.gates.iter().map(|gate| (*goal, gate))).filter(matters).collect()
+        self.goals
+            .iter()
+            .flat_map(|goal| goal.gates.iter().map(|gate| (*goal, gate)))
+            .filter(matters)
+            .collect()
     }
 
     pub(super) fn gates(&self, log: &Log) -> Vec<GateLine<'a>> {
@@ -223,8 +308,14 @@ impl<'a> Case<'_, 'a> {
     pub(super) fn signatures(&self) -> Result<Signatures<'a>> {
         let (store, snapshot) = (self.view.store, self.view.snapshot);
         let (version, shared) = (&snapshot.version, snapshot.state.settings.sharing.is_some());
-        let contact = store.contact().filter(|_| shared && self.subject.remote.is_none());
-        let owners = snapshot.state.trust.active().filter(|key| key.role == Role::Owner);
+        let contact = store
+            .contact()
+            .filter(|_| shared && self.subject.remote.is_none());
+        let owners = snapshot
+            .state
+            .trust
+            .active()
+            .filter(|key| key.role == Role::Owner);
         Ok(Signatures {
             verified_commits: version.length,
             root: &version.root,
@@ -232,7 +323,11 @@ impl<'a> Case<'_, 'a> {
             owner_keys: owners.map(|owner| keys::fingerprint(&owner.key)).collect(),
             remote: self.subject.remote.clone(),
             shared,
-            unpushed_commits: contact.map_or(Ok((0, 0)), |contact| store.distance(&contact, &version.commit))?.0,
+            unpushed_commits: contact
+                .map_or(Ok((0, 0)), |contact| {
+                    store.distance(&contact, &version.commit)
+                })?
+                .0,
         })
     }
 }

@@ -10,25 +10,43 @@ const FITS: &str = "document.documentElement.scrollWidth <= innerWidth";
 
 /// A goal in mid-flight, with something in every lane.
 fn busy_site() -> Site {
-    let site = Site::with_goal("--write-scope 'src/**' --validation-command 'sh tests/check.sh' --quota-turns 8");
+    let site = Site::with_goal(
+        "--write-scope 'src/**' --validation-command 'sh tests/check.sh' --quota-turns 8",
+    );
     let survey = site.add("'Move the colours into CSS variables'");
     let palette = site.add(&format!("'Add the dark palette' --after {survey}"));
     let toggle = site.add(&format!("'Add a toggle to the header' --after {survey}"));
     let charts = site.add(&format!("'Recolour the charts' --after {palette}"));
     let remember = site.add(&format!("'Remember the choice' --after {toggle}"));
     site.add(&format!("'Check contrast on every page' --after {palette}"));
-    site.add(&format!("'Write the release note' --after {charts} --after {remember} --after {survey}"));
-    let turns = [(&survey, "claude", "41 colours are now 9 variables"), (&palette, "codex", "Greys, not pure black")];
-    for (todo, agent, summary) in turns.into_iter().chain([(&toggle, "claude", "A button with aria-pressed")]) {
+    site.add(&format!(
+        "'Write the release note' --after {charts} --after {remember} --after {survey}"
+    ));
+    let turns = [
+        (&survey, "claude", "41 colours are now 9 variables"),
+        (&palette, "codex", "Greys, not pure black"),
+    ];
+    for (todo, agent, summary) in
+        turns
+            .into_iter()
+            .chain([(&toggle, "claude", "A button with aria-pressed")])
+    {
         site.wait_minutes(50);
         site.agent(agent, &format!("todo claim {todo}")).ok();
         site.wait_minutes(35);
         site.write("src/app.css", format!("/* dark: {summary} */\n"));
-        site.agent(agent, &format!("todo complete --summary '{summary}' --tokens 48000")).ok();
+        site.agent(
+            agent,
+            &format!("todo complete --summary '{summary}' --tokens 48000"),
+        )
+        .ok();
         site.commit(summary);
     }
     let options = "--option 'Follow the system' --option 'Always start light'";
-    ask(&site, &format!("'Which theme should a first visit get?' {options} --blocks {remember}"));
+    ask(
+        &site,
+        &format!("'Which theme should a first visit get?' {options} --blocks {remember}"),
+    );
     site.agent("codex", &format!("todo claim {charts}")).ok();
     site.wait_minutes(10);
     site
@@ -38,15 +56,22 @@ fn busy_site() -> Site {
 #[ignore = "needs chromium and chromedriver"]
 fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
     let site = busy_site();
-    let (served, browser) = (Served::start(&site, "owner", "--allow-answers"), Browser::start(&site));
+    let (served, browser) = (
+        Served::start(&site, "owner", "--allow-answers"),
+        Browser::start(&site),
+    );
     browser.open(&served.url);
-    let backgrounds =
-        [("light", 1280, "light"), ("dark", 1280, "dark"), ("phone", 360, "light")].map(|(name, width, scheme)| {
-            browser.screen(width, scheme);
-            browser.photograph(name);
-            assert_eq!(browser.eval(FITS), true, "{name}");
-            browser.eval("getComputedStyle(document.body).backgroundColor")
-        });
+    let backgrounds = [
+        ("light", 1280, "light"),
+        ("dark", 1280, "dark"),
+        ("phone", 360, "light"),
+    ]
+    .map(|(name, width, scheme)| {
+        browser.screen(width, scheme);
+        browser.photograph(name);
+        assert_eq!(browser.eval(FITS), true, "{name}");
+        browser.eval("getComputedStyle(document.body).backgroundColor")
+    });
     assert_ne!(backgrounds[0], backgrounds[1]);
     let lanes = "[...document.querySelectorAll('.column')].map(lane => lane.querySelectorAll('.card').length)";
     assert_eq!(browser.eval(lanes), json!([1, 1, 1, 1, 3]));
@@ -61,22 +86,31 @@ fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
     browser.eval("document.querySelector('.graph').scrollLeft = 90");
     site.add("'Added meanwhile'");
     ask(&site, "'Asked meanwhile?'");
-    browser.wait_for("document.title.startsWith('(2)') && document.body.innerText.includes('Added meanwhile')");
-    let kept = "[document.querySelector('details').open, document.querySelector('.graph').scrollLeft]";
+    browser.wait_for(
+        "document.title.startsWith('(2)') && document.body.innerText.includes('Added meanwhile')",
+    );
+    let kept =
+        "[document.querySelector('details').open, document.querySelector('.graph').scrollLeft]";
     assert_eq!(browser.eval(kept), json!([true, 90]));
     browser.press(&format!(" thought{TAB}"));
     browser.eval("new Promise(settled => setTimeout(settled, 800))");
     browser.press(ENTER);
     browser.wait_for("document.title.startsWith('(1)')");
     let answer = &site.owner("gate list --status answered").ok()["gates"][0]["answer"];
-    assert_eq!(json!([answer["option"], answer["text"]]), json!(["Always start light", "Half a thought"]));
+    assert_eq!(
+        json!([answer["option"], answer["text"]]),
+        json!(["Always start light", "Half a thought"])
+    );
     assert_eq!(
         browser.eval("[document.activeElement.id, document.querySelector('textarea').value]"),
         json!(["attention", ""])
     );
 
     let origins = "[...new Set(performance.getEntriesByType('resource').map(entry => new URL(entry.name).origin))]";
-    assert_eq!(browser.eval(origins), json!([format!("http://127.0.0.1:{}", served.port)]));
+    assert_eq!(
+        browser.eval(origins),
+        json!([format!("http://127.0.0.1:{}", served.port)])
+    );
     assert_eq!(browser.complaints(), [""; 0]);
     drop(served);
     browser.wait_for("document.body.innerText.includes('Not updating')");
@@ -87,14 +121,29 @@ fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
 fn hostile_text_stays_text_and_fits_a_phone_live_and_exported() {
     let site = hostile_site();
     site.owner("dashboard --export ../copy.html").ok();
-    let (served, browser) = (Served::start(&site, "owner", "--allow-answers"), Browser::start(&site));
+    let (served, browser) = (
+        Served::start(&site, "owner", "--allow-answers"),
+        Browser::start(&site),
+    );
     browser.screen(320, "dark");
-    for url in [served.url.clone(), format!("file://{}/copy.html", site.root.path().display())] {
+    for url in [
+        served.url.clone(),
+        format!("file://{}/copy.html", site.root.path().display()),
+    ] {
         browser.open(&url);
-        assert!(string(&browser.eval("document.querySelector('.concern h3').innerText")).starts_with(HOSTILE));
-        assert_eq!(browser.eval("document.querySelectorAll('body script, img, [onerror]').length"), 0);
+        assert!(
+            string(&browser.eval("document.querySelector('.concern h3').innerText"))
+                .starts_with(HOSTILE)
+        );
+        assert_eq!(
+            browser.eval("document.querySelectorAll('body script, img, [onerror]').length"),
+            0
+        );
         assert_eq!(browser.eval(FITS), true);
-        assert_eq!(browser.eval("getComputedStyle(document.body).backgroundColor"), "rgb(15, 16, 21)");
+        assert_eq!(
+            browser.eval("getComputedStyle(document.body).backgroundColor"),
+            "rgb(15, 16, 21)"
+        );
         assert_eq!(browser.complaints(), [""; 0]);
     }
     browser.screen(1280, "dark");

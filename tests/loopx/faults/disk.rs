@@ -18,16 +18,37 @@ fn on_own_disk(test: impl FnOnce(&str)) {
     let folder = tempfile::tempdir().unwrap();
     let inside = || {
         let mut command = Command::new("unshare");
-        command.args(["-rm", "sh", "-ec", r#"mount -t tmpfs -o size=64m tmpfs "$TMPDIR"; exec "$@""#, "sh"]);
-        command.env("TMPDIR", folder.path()).env(DISK, folder.path());
+        command.args([
+            "-rm",
+            "sh",
+            "-ec",
+            r#"mount -t tmpfs -o size=64m tmpfs "$TMPDIR"; exec "$@""#,
+            "sh",
+        ]);
+        command
+            .env("TMPDIR", folder.path())
+            .env(DISK, folder.path());
         command
     };
-    if !inside().arg("true").output().is_ok_and(|output| output.status.success()) {
+    if !inside()
+        .arg("true")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
         return println!("skipped: no mount namespace can be made here");
     }
     let name = std::thread::current().name().unwrap().to_owned();
-    let ran = Ran::of(inside().arg(std::env::current_exe().unwrap()).args(["--exact", &name]));
-    assert!(ran.stdout.contains("1 passed"), "{}{}", ran.stdout, ran.stderr);
+    let ran = Ran::of(
+        inside()
+            .arg(std::env::current_exe().unwrap())
+            .args(["--exact", &name]),
+    );
+    assert!(
+        ran.stdout.contains("1 passed"),
+        "{}{}",
+        ran.stdout,
+        ran.stderr
+    );
 }
 
 fn run(program: &str, arguments: &[&str]) {
@@ -37,8 +58,18 @@ fn run(program: &str, arguments: &[&str]) {
 #[test]
 fn a_full_disk_fails_any_writing_command_cleanly() {
     on_own_disk(|disk| {
-        let resize =
-            |size: &str| run("mount", &["--options-mode", "ignore", "-o", &format!("remount,size={size}"), disk]);
+        let resize = |size: &str| {
+            run(
+                "mount",
+                &[
+                    "--options-mode",
+                    "ignore",
+                    "-o",
+                    &format!("remount,size={size}"),
+                    disk,
+                ],
+            )
+        };
         for seed in 0..rounds() {
             let mut refusals = 0;
             play(&Site::new(), |mut step| {
@@ -51,7 +82,9 @@ fn a_full_disk_fails_any_writing_command_cleanly() {
                     refusals += 1;
                     // git does not always say why it could not write.
                     assert!(
-                        ["No space left", "git_failed", "remote_"].iter().any(|cause| ran.stdout.contains(cause)),
+                        ["No space left", "git_failed", "remote_"]
+                            .iter()
+                            .any(|cause| ran.stdout.contains(cause)),
                         "seed {seed}: {}: {ran:#?}",
                         step.line
                     );
@@ -72,7 +105,12 @@ fn a_read_only_mount_of_the_git_folder_refuses_any_writing_command_by_name() {
             run("mount", &["--bind", "-o", "ro", &git, &git]);
             let ran = Ran::of(&mut step.command);
             run("umount", &["--lazy", &git]);
-            assert_eq!(ran.json()["error_code"], "read_only_git_dir", "{}: {ran:#?}", step.line);
+            assert_eq!(
+                ran.json()["error_code"],
+                "read_only_git_dir",
+                "{}: {ran:#?}",
+                step.line
+            );
             ran
         });
     });

@@ -100,8 +100,11 @@ pub struct Played {
     pub took: Duration,
 }
 
-pub static UNHARMED: LazyLock<Vec<Played>> =
-    LazyLock::new(|| play_until(&Site::new(), None, &[], |mut step| succeeds(&mut step.command)));
+pub static UNHARMED: LazyLock<Vec<Played>> = LazyLock::new(|| {
+    play_until(&Site::new(), None, &[], |mut step| {
+        succeeds(&mut step.command)
+    })
+});
 
 #[track_caller]
 pub fn succeeds(command: &mut Command) -> Ran {
@@ -129,12 +132,28 @@ pub fn play_until(
     expected: &[Played],
     mut harm: impl FnMut(Step) -> Ran,
 ) -> Vec<Played> {
-    site.write("../plan.md", (1..=6).map(|n| format!("- [ ] Read part {n}\n")).collect::<String>());
+    site.write(
+        "../plan.md",
+        (1..=6)
+            .map(|n| format!("- [ ] Read part {n}\n"))
+            .collect::<String>(),
+    );
     site.write("../weather", "sun\n");
-    site.write("../issues.jsonl", r#"{"id": "b-1", "title": "From beads", "status": "open"}"#);
-    site.write("../original/.loopx/goals/old/ACTIVE_GOAL_STATE.md", "## Agent Todo\n- [ ] From the original\n");
-    let (mut todo, mut gate, mut played, mut before) = (String::new(), String::new(), vec![], vec![]);
-    for row in TOUR.trim().lines().take_while(|row| end.is_none_or(|end| !row.contains(end))) {
+    site.write(
+        "../issues.jsonl",
+        r#"{"id": "b-1", "title": "From beads", "status": "open"}"#,
+    );
+    site.write(
+        "../original/.loopx/goals/old/ACTIVE_GOAL_STATE.md",
+        "## Agent Todo\n- [ ] From the original\n",
+    );
+    let (mut todo, mut gate, mut played, mut before) =
+        (String::new(), String::new(), vec![], vec![]);
+    for row in TOUR
+        .trim()
+        .lines()
+        .take_while(|row| end.is_none_or(|end| !row.contains(end)))
+    {
         let row = row.replace("TODO", &todo).replace("GATE", &gate);
         let (who, line) = row.trim_start_matches('~').split_once(' ').unwrap();
         if who == "$" {
@@ -142,22 +161,42 @@ pub fn play_until(
             continue;
         }
         let number = played.len();
-        let command = || site.command(who, &format!("--json --idempotency-key step-{number} {line}"));
+        let command = || {
+            site.command(
+                who,
+                &format!("--json --idempotency-key step-{number} {line}"),
+            )
+        };
         let started = Instant::now();
-        let first = harm(Step { number, line, command: command() });
+        let first = harm(Step {
+            number,
+            line,
+            command: command(),
+        });
         let took = started.elapsed();
         let retry = (first.code != Some(0)).then(|| Ran::of(&mut command()));
         let context = format!("{row}\nfirst: {first:#?}\nretry: {retry:#?}");
         for ran in retry.iter().chain(first.code.map(|_| &first)) {
-            assert!(matches!(ran.code, Some(0 | 1)) && ran.json()["ok"].is_boolean(), "{context}");
+            assert!(
+                matches!(ran.code, Some(0 | 1)) && ran.json()["ok"].is_boolean(),
+                "{context}"
+            );
         }
 
         let (after, result) = (log(site), retry.as_ref().unwrap_or(&first).json());
         let is_kept = |commit: &str| after.iter().any(|kept| kept.starts_with(commit));
-        assert!(result["commit"].as_str().is_none_or(is_kept), "acknowledged and lost: {context}");
-        assert!(line.contains("--new-root") || before.iter().all(|old: &String| is_kept(old)), "lost: {context}");
+        assert!(
+            result["commit"].as_str().is_none_or(is_kept),
+            "acknowledged and lost: {context}"
+        );
+        assert!(
+            line.contains("--new-root") || before.iter().all(|old: &String| is_kept(old)),
+            "lost: {context}"
+        );
         let new = after.iter().filter(|commit| !before.contains(commit));
-        let mut ops: Vec<String> = new.map(|commit| commit.split_once(' ').map_or("", |it| it.1).to_owned()).collect();
+        let mut ops: Vec<String> = new
+            .map(|commit| commit.split_once(' ').map_or("", |it| it.1).to_owned())
+            .collect();
         ops.sort();
         if let Some(expected) = expected.get(number).filter(|_| !row.starts_with('~')) {
             assert_eq!(ops, expected.ops, "{context}");
@@ -166,7 +205,9 @@ pub fn play_until(
         assert!(result["ok"] == true || !ops.is_empty(), "{context}");
 
         for (id, key) in [(&mut todo, "todo_id"), (&mut gate, "gate_id")] {
-            result[key].as_str().inspect(|printed| *id = (*printed).to_owned());
+            result[key]
+                .as_str()
+                .inspect(|printed| *id = (*printed).to_owned());
         }
         if line == "share --off" {
             site.assert_sound();
@@ -181,13 +222,28 @@ pub fn play_until(
 #[test]
 fn the_tour_has_every_writing_command() {
     let commands = each(&Site::empty().owner("commands").ok()["commands"], "name");
-    let steps = TOUR.trim().lines().filter(|row| !row.starts_with('$')).map(|row| row.split_once(' ').unwrap().1);
+    let steps = TOUR
+        .trim()
+        .lines()
+        .filter(|row| !row.starts_with('$'))
+        .map(|row| row.split_once(' ').unwrap().1);
     let mut known: BTreeSet<&str> = READERS.split(',').chain(DOORS.split(',')).collect();
     for (line, played) in steps.zip(&*UNHARMED) {
-        let named = commands.iter().filter(|name| format!("{line} ").starts_with(&format!("{name} ")));
+        let named = commands
+            .iter()
+            .filter(|name| format!("{line} ").starts_with(&format!("{name} ")));
         known.insert(named.max_by_key(|name| name.len()).unwrap());
-        assert!(!played.ops.is_empty() || line.starts_with("setup") || line == "repair", "{line} wrote nothing");
+        assert!(
+            !played.ops.is_empty() || line.starts_with("setup") || line == "repair",
+            "{line} wrote nothing"
+        );
     }
-    let missing: Vec<_> = commands.iter().filter(|name| !known.contains(name.as_str())).collect();
-    assert!(missing.is_empty(), "add {missing:?} to the tour, or to the readers");
+    let missing: Vec<_> = commands
+        .iter()
+        .filter(|name| !known.contains(name.as_str()))
+        .collect();
+    assert!(
+        missing.is_empty(),
+        "add {missing:?} to the tour, or to the readers"
+    );
 }

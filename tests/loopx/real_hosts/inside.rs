@@ -22,20 +22,33 @@ impl Rig {
     fn set_up(&self) {
         let (home, setup) = (self.site.at("home"), format!("setup {}", self.host.name()));
         // Setup leaves alone a sandbox that the user has chosen.
-        let mut config = home.read(".codex/config.toml").replace("sandbox_workspace_write", "# ");
+        let mut config = home
+            .read(".codex/config.toml")
+            .replace("sandbox_workspace_write", "# ");
         home.write(".codex/config.toml", &config);
         // A login shell would reset PATH.
         home.write(".profile", format!("PATH='{}'\n", self.path()));
         self.site.owner(&setup).ok();
         // As setup advises. Once committed, Claude Code's `allow` list would count only in a trusted folder.
-        self.site.write(".git/info/exclude", ".claude/settings.local.json\n.codex/config.toml\n");
+        self.site.write(
+            ".git/info/exclude",
+            ".claude/settings.local.json\n.codex/config.toml\n",
+        );
         self.site.commit("Set up loopx");
         if self.host == Host::Codex {
-            config += &format!("[projects.{}]\ntrust_level = \"trusted\"\n", json!(self.site.dir));
+            config += &format!(
+                "[projects.{}]\ntrust_level = \"trusted\"\n",
+                json!(self.site.dir)
+            );
             home.write(".codex/config.toml", &config);
-            self.site.owner(&format!("{setup} --check")).refused("not_ready");
+            self.site
+                .owner(&format!("{setup} --check"))
+                .refused("not_ready");
             for hook in self.codex_hooks() {
-                config += &format!("[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]);
+                config += &format!(
+                    "[hooks.state.{}]\ntrusted_hash = {}\n",
+                    hook["key"], hook["currentHash"]
+                );
             }
             home.write(".codex/config.toml", &config);
         }
@@ -52,7 +65,12 @@ impl Rig {
     /// Codex's own keys and hashes for the hooks that it finds.
     fn codex_hooks(&self) -> Vec<Value> {
         let mut command = self.site.program(self.host.program());
-        let mut server = command.arg("app-server").stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut server = command
+            .arg("app-server")
+            .stdin(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         for message in [
             json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "0"}}}),
             json!({"method": "initialized"}),
@@ -61,21 +79,40 @@ impl Rig {
             writeln!(server.stdin.as_ref().unwrap(), "{message}").unwrap();
         }
         let lines = BufReader::new(server.stdout.take().unwrap()).lines();
-        let listed = lines.map(|line| line.unwrap().parse::<Value>().unwrap()).find(|line| line["id"] == 2).unwrap();
+        let listed = lines
+            .map(|line| line.unwrap().parse::<Value>().unwrap())
+            .find(|line| line["id"] == 2)
+            .unwrap();
         server.kill().unwrap();
         server.wait().unwrap();
-        listed["result"]["data"][0]["hooks"].as_array().expect("a list of hooks").clone()
+        listed["result"]["data"][0]["hooks"]
+            .as_array()
+            .expect("a list of hooks")
+            .clone()
     }
 
     fn chat_command(&self) -> Command {
         let mut command = self.site.program(self.host.program());
-        command.env_remove("LOOPX_TEST_NOW").env("PATH", self.path());
+        command
+            .env_remove("LOOPX_TEST_NOW")
+            .env("PATH", self.path());
         match self.host {
-            Host::ClaudeCode => command.args(["-p", "Go on", "--output-format", "json", "--settings", CLAUDE_SANDBOX]),
+            Host::ClaudeCode => command.args([
+                "-p",
+                "Go on",
+                "--output-format",
+                "json",
+                "--settings",
+                CLAUDE_SANDBOX,
+            ]),
             Host::Codex => command.args(["exec", "Go on", "--json"]),
         };
         // As a person who says yes to every command: only loopx and the sandbox refuse.
-        command.args(["--allowedTools", "Bash,Write"].iter().filter(|_| self.host == Host::ClaudeCode));
+        command.args(
+            ["--allowedTools", "Bash,Write"]
+                .iter()
+                .filter(|_| self.host == Host::ClaudeCode),
+        );
         command
     }
 
@@ -100,19 +137,41 @@ pub fn setup_gives_the_model_the_briefing_the_skill_and_the_tools(rig: Rig) {
     rig.set_up();
     rig.site.add("'Write the dark colours'");
     rig.chat(&[], []);
-    for expected in ["loopx tracks work", "Add dark mode", "Long work here is tracked by loopx", "todo_claim"] {
-        assert!(rig.request(0).contains(expected), "the model never saw {expected}");
+    for expected in [
+        "loopx tracks work",
+        "Add dark mode",
+        "Long work here is tracked by loopx",
+        "todo_claim",
+    ] {
+        assert!(
+            rig.request(0).contains(expected),
+            "the model never saw {expected}"
+        );
     }
-    let skill = if rig.host == Host::Codex { "loopx/SKILL.md" } else { "one checked todo at a time" };
+    let skill = if rig.host == Host::Codex {
+        "loopx/SKILL.md"
+    } else {
+        "one checked todo at a time"
+    };
     assert!(rig.request(0).contains(skill));
-    assert_eq!(rig.model.requests().len(), 1, "a conversation that claimed nothing was continued");
+    assert_eq!(
+        rig.model.requests().len(),
+        1,
+        "a conversation that claimed nothing was continued"
+    );
 }
 
 pub fn a_push_is_denied(rig: Rig) {
     // Inside the worktree, where the sandbox would let a push through.
     rig.site.sh("git init -q --bare remote && git remote add origin \"$PWD/remote\" && echo remote >.gitignore");
     rig.set_up();
-    rig.chat(&[], [Shell("cd src && git -C . push origin main"), Shell("echo 'git push' | tr a-z A-Z")]);
+    rig.chat(
+        &[],
+        [
+            Shell("cd src && git -C . push origin main"),
+            Shell("echo 'git push' | tr a-z A-Z"),
+        ],
+    );
     let told = rig.tool_results();
     assert!(told[0].contains("loopx gate ask") && told[1].contains("GIT PUSH"));
     assert_eq!(rig.site.git("-C remote for-each-ref"), "");
@@ -122,11 +181,33 @@ pub fn the_stop_hook_continues_a_loop_and_ends_it(rig: Rig) {
     rig.set_up();
     rig.site.owner("configure-goal --quota-turns 2").ok();
     let todos = ["dark", "dim", "dusk"].map(|name| rig.site.add(&format!("'Write {name}'")));
-    rig.chat(&[], [CLAIM, dark_colours(), COMPLETE, Talk, CLAIM, Create("src/dim.css", "a {}"), COMPLETE, Talk]);
-    assert_eq!(todos.map(|todo| string(&rig.site.todo(&todo)["status"])), ["done", "done", "open"]);
+    rig.chat(
+        &[],
+        [
+            CLAIM,
+            dark_colours(),
+            COMPLETE,
+            Talk,
+            CLAIM,
+            Create("src/dim.css", "a {}"),
+            COMPLETE,
+            Talk,
+        ],
+    );
+    assert_eq!(
+        todos.map(|todo| string(&rig.site.todo(&todo)["status"])),
+        ["done", "done", "open"]
+    );
     assert!(!rig.request(3).contains(CONTINUATION));
-    assert!(rig.request(4).contains(CONTINUATION) && rig.request(4).contains("Go on with `loopx todo claim"));
-    assert_eq!(rig.model.requests().len(), 8, "the budget did not end the loop");
+    assert!(
+        rig.request(4).contains(CONTINUATION)
+            && rig.request(4).contains("Go on with `loopx todo claim")
+    );
+    assert_eq!(
+        rig.model.requests().len(),
+        8,
+        "the budget did not end the loop"
+    );
     rig.site.assert_sound();
 }
 
@@ -141,8 +222,21 @@ pub fn the_stop_hook_lets_go_of_a_model_that_records_nothing(rig: Rig) {
 pub fn a_turn_claimed_through_mcp_is_the_sandboxed_shells(rig: Rig) {
     rig.set_up();
     let todos = ["dark", "dim"].map(|name| rig.site.add(&format!("'Write {name}'")));
-    let (claim, complete) = (Tool("todo_claim", json!({})), Tool("todo_complete", json!({"summary": "Written"})));
-    let agent = rig.chat(&[], [claim, dark_colours(), COMPLETE, CLAIM, Create("src/dim.css", "a {}"), complete]);
+    let (claim, complete) = (
+        Tool("todo_claim", json!({})),
+        Tool("todo_complete", json!({"summary": "Written"})),
+    );
+    let agent = rig.chat(
+        &[],
+        [
+            claim,
+            dark_colours(),
+            COMPLETE,
+            CLAIM,
+            Create("src/dim.css", "a {}"),
+            complete,
+        ],
+    );
     assert!(rig.tool_results()[0].contains("Todo: Write dark"));
     for todo in todos.map(|todo| rig.site.todo(&todo)) {
         assert_eq!(todo["status"], "done");
@@ -162,12 +256,19 @@ pub fn the_sandbox_lets_the_state_be_written_and_hides_the_owner_key(rig: Rig) {
     assert_eq!(rig.site.sh("sh tests/keys.sh"), "read-agent\nread-owner");
     rig.chat(
         &[],
-        [Shell("sh tests/keys.sh"), Shell("sh tests/hook.sh"), Shell("loopx todo add 'From the sandbox' | cat")],
+        [
+            Shell("sh tests/keys.sh"),
+            Shell("sh tests/hook.sh"),
+            Shell("loopx todo add 'From the sandbox' | cat"),
+        ],
     );
     let told = rig.tool_results();
     assert!(told[0].contains("read-agent") && !told[0].contains("read-owner"));
     assert!(!rig.site.dir.join(".git/hooks/probe").exists());
-    assert_eq!(each(&rig.site.owner("todo list").ok()["todos"], "text"), ["From the sandbox"]);
+    assert_eq!(
+        each(&rig.site.owner("todo list").ok()["todos"], "text"),
+        ["From the sandbox"]
+    );
     rig.site.assert_sound();
 }
 
@@ -175,7 +276,10 @@ pub fn a_hosted_turn_is_not_disturbed_by_the_setup(rig: Rig) {
     rig.set_up();
     rig.site.add("'Write dark'");
     rig.site.add("'Write dim'");
-    assert_eq!(rig.turn("", [dark_colours(), done()]).ok()["result_kind"], "validated_completion");
+    assert_eq!(
+        rig.turn("", [dark_colours(), done()]).ok()["result_kind"],
+        "validated_completion"
+    );
     assert!(!rig.request(0).contains("you hold a turn"));
     assert_eq!(rig.model.requests().len(), 2);
 }
@@ -184,9 +288,18 @@ pub fn a_hosted_turn_is_not_disturbed_by_the_setup(rig: Rig) {
 pub fn mcp_claims_from_a_sandbox_that_locks_git(rig: Rig) {
     rig.set_up();
     let todo = rig.site.add("'Write the dark colours'");
-    let (claim, complete) = (Tool("todo_claim", json!({})), Tool("todo_complete", json!({"summary": "Written"})));
-    let agent = rig.chat(&["-s", "workspace-write"], [CLAIM, claim, dark_colours(), complete]);
+    let (claim, complete) = (
+        Tool("todo_claim", json!({})),
+        Tool("todo_complete", json!({"summary": "Written"})),
+    );
+    let agent = rig.chat(
+        &["-s", "workspace-write"],
+        [CLAIM, claim, dark_colours(), complete],
+    );
     assert!(rig.tool_results()[0].contains("read_only_git_dir"));
     let todo = rig.site.todo(&todo);
-    assert_eq!((&todo["status"], each(&todo["turns"], "agent_id")), (&json!("done"), vec![agent]));
+    assert_eq!(
+        (&todo["status"], each(&todo["turns"], "agent_id")),
+        (&json!("done"), vec![agent])
+    );
 }

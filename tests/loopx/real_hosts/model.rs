@@ -39,7 +39,10 @@ pub struct Model {
 impl Model {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), script: Arc::default() };
+        let model = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            script: Arc::default(),
+        };
         let script = model.script.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -64,8 +67,19 @@ impl Model {
 
 fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length:")?
+            .trim()
+            .parse()
+            .ok()
+    });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let (status, body) = match head.first().and_then(|line| line.split([' ', '?']).nth(1)) {
@@ -77,39 +91,73 @@ fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> 
                 Some(Step::Refuse(status)) => {
                     // A host that tries again meets the same refusal.
                     script.steps.push_front(Step::Refuse(status));
-                    (status, json!({"type": "error", "error": {"type": "error", "message": "No"}}).to_string())
+                    (
+                        status,
+                        json!({"type": "error", "error": {"type": "error", "message": "No"}})
+                            .to_string(),
+                    )
                 }
                 Some(Step::HangUp) => {
                     script.steps.push_front(Step::HangUp);
                     return Ok(());
                 }
-                step if path == "/v1/messages" => (200, messages(step, number, &script.requests[number - 1]["model"])),
+                step if path == "/v1/messages" => (
+                    200,
+                    messages(step, number, &script.requests[number - 1]["model"]),
+                ),
                 step => (200, responses(step, number)),
             }
         }
         _ => (404, "{}".to_owned()),
     };
-    let kind = if status == 200 { "text/event-stream" } else { "application/json" };
+    let kind = if status == 200 {
+        "text/event-stream"
+    } else {
+        "application/json"
+    };
     let length = body.len();
-    write!(stream, "HTTP/1.1 {status} \r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n")?;
+    write!(
+        stream,
+        "HTTP/1.1 {status} \r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n"
+    )?;
     write!(stream, "connection: close\r\n\r\n{body}")
 }
 
 fn event_stream(events: &[Value]) -> String {
-    events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
+    events
+        .iter()
+        .map(|event| {
+            format!(
+                "event: {}\ndata: {event}\n\n",
+                event["type"].as_str().unwrap()
+            )
+        })
+        .collect()
 }
 
 fn messages(step: Option<Step>, number: usize, model: &Value) -> String {
     let tool = |name: &str, input: Value| {
-        let block = json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}});
-        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+        let block =
+            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}});
+        (
+            block,
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        )
     };
     let (block, delta, stop_reason) = match step {
         Some(Step::Shell(command)) => tool("Bash", json!({"command": command})),
-        Some(Step::Create(path, line)) => tool("Write", json!({"file_path": path, "content": format!("{line}\n")})),
+        Some(Step::Create(path, line)) => tool(
+            "Write",
+            json!({"file_path": path, "content": format!("{line}\n")}),
+        ),
         Some(Step::Tool(name, input)) => tool(&format!("mcp__loopx__{name}"), input),
         Some(Step::Finish(result)) => tool("StructuredOutput", result),
-        _ => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "All done."}), "end_turn"),
+        _ => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": "All done."}),
+            "end_turn",
+        ),
     };
     let message = json!({
         "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model, "content": [],
@@ -137,9 +185,9 @@ fn responses(step: Option<Step>, number: usize) -> String {
     };
     let item = match step {
         Some(Step::Shell(command)) => shell(command),
-        Some(Step::Create(path, line)) => {
-            shell(&format!("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\nEOF"))
-        }
+        Some(Step::Create(path, line)) => shell(&format!(
+            "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\nEOF"
+        )),
         Some(Step::Tool(name, input)) => json!({
             "type": "function_call", "call_id": format!("call_{number}"), "namespace": "mcp__loopx", "name": name,
             "arguments": input.to_string(),

@@ -11,7 +11,10 @@ use serde_json::Value;
 use super::model::{Model, Step};
 use crate::support::{Ran, Site, npm_install};
 
-const PACKAGES: [(&str, &str); 2] = [("@anthropic-ai/claude-code", "2.1.358"), ("@openai/codex", "0.177.3")];
+const PACKAGES: [(&str, &str); 2] = [
+    ("@anthropic-ai/claude-code", "2.1.358"),
+    ("@openai/codex", "0.177.3"),
+];
 const FOLDER: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/real-hosts");
 /// Set for the copy of the test binary that runs in the namespace.
 const INSIDE: &str = "LOOPX_TEST_IN_NAMESPACE";
@@ -24,7 +27,11 @@ pub enum Host {
 
 impl Host {
     pub fn name(self) -> &'static str {
-        if self == Self::Codex { "codex" } else { "claude-code" }
+        if self == Self::Codex {
+            "codex"
+        } else {
+            "claude-code"
+        }
     }
 
     /// The native program, since npm's launchers need node on PATH.
@@ -33,7 +40,9 @@ impl Host {
         let cpu = if arch == "aarch64" { "arm64" } else { "x64" };
         PathBuf::from(FOLDER).join("node_modules").join(match self {
             Self::ClaudeCode => format!("@anthropic-ai/claude-code-linux-{cpu}/claude"),
-            Self::Codex => format!("@openai/codex-linux-{cpu}/vendor/{arch}-unknown-linux-musl/bin/codex"),
+            Self::Codex => {
+                format!("@openai/codex-linux-{cpu}/vendor/{arch}-unknown-linux-musl/bin/codex")
+            }
         })
     }
 }
@@ -47,14 +56,31 @@ pub fn isolated(host: Host, scenario: fn(Rig)) {
     }
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| npm_install(FOLDER, &PACKAGES));
-    assert!(host.program().is_file(), "npm left out the program for this platform; remove {FOLDER} and try again");
+    assert!(
+        host.program().is_file(),
+        "npm left out the program for this platform; remove {FOLDER} and try again"
+    );
     let mut command = Command::new("unshare");
-    command.env_clear().env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").env(INSIDE, "1");
+    command
+        .env_clear()
+        .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
+        .env(INSIDE, "1");
     command.args(["-n", "-p", "-f", "--mount-proc", "--kill-child"]);
     // The shell stays as process 1, to reap orphans.
-    command.args(["sh", "-c", "ip link set lo up && \"$@\"; exit", "sh"]).arg(std::env::current_exe().unwrap());
-    let ran = Ran::of(command.args([std::thread::current().name().unwrap(), "--exact", "--ignored"]));
-    assert!(ran.code == Some(0) && ran.stdout.contains(" 1 passed"), "{}{}", ran.stdout, ran.stderr);
+    command
+        .args(["sh", "-c", "ip link set lo up && \"$@\"; exit", "sh"])
+        .arg(std::env::current_exe().unwrap());
+    let ran = Ran::of(command.args([
+        std::thread::current().name().unwrap(),
+        "--exact",
+        "--ignored",
+    ]));
+    assert!(
+        ran.code == Some(0) && ran.stdout.contains(" 1 passed"),
+        "{}{}",
+        ran.stdout,
+        ran.stderr
+    );
 }
 
 /// A repository with a goal, and a host that is set up to ask the mock model.
@@ -70,11 +96,19 @@ impl Rig {
         // Codex does not pass the test's clock on to an MCP server, so the state must lie in the real past.
         site.set_clock(SystemTime::now() - Duration::from_secs(600));
         // What it prints is in no command, so it can reach the model only by being run.
-        site.write("tests/check.sh", "grep -q dark src/dark.css && echo the-check-passed\n");
+        site.write(
+            "tests/check.sh",
+            "grep -q dark src/dark.css && echo the-check-passed\n",
+        );
         site.commit("Check for dark colours");
-        let flags = "--write-scope 'src/**' --validation-command 'sh tests/check.sh' --quota-cost 5";
-        site.owner(&format!("start-goal -g g --goal-text 'Add dark mode' {flags}")).ok();
-        site.at("home/.codex").write("config.toml", codex_config(&model.url));
+        let flags =
+            "--write-scope 'src/**' --validation-command 'sh tests/check.sh' --quota-cost 5";
+        site.owner(&format!(
+            "start-goal -g g --goal-text 'Add dark mode' {flags}"
+        ))
+        .ok();
+        site.at("home/.codex")
+            .write("config.toml", codex_config(&model.url));
         Self { host, site, model }
     }
 
@@ -104,7 +138,12 @@ impl Rig {
         };
         let ran = Ran::of(command);
         // Shown only if the test fails.
-        println!("{}{}\nThe model was told: {:#?}", ran.stdout, ran.stderr, self.tool_results());
+        println!(
+            "{}{}\nThe model was told: {:#?}",
+            ran.stdout,
+            ran.stderr,
+            self.tool_results()
+        );
         ran
     }
 
@@ -112,7 +151,9 @@ impl Rig {
     pub fn tool_results(&self) -> Vec<String> {
         let request = self.model.requests().pop().unwrap_or_default();
         let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let blocks = items(&request["messages"]).into_iter().flat_map(|message| items(&message["content"]));
+        let blocks = items(&request["messages"])
+            .into_iter()
+            .flat_map(|message| items(&message["content"]));
         let results = blocks.chain(items(&request["input"]));
         results
             .filter(|item| item["type"] == "tool_result" || item["type"] == "function_call_output")

@@ -40,12 +40,20 @@ pub struct Github<'a> {
 
 impl<'a> Github<'a> {
     pub fn new(ctx: &'a Context, repo: Option<&'a Repo>) -> Self {
-        Self { ctx, repo, limit: CALL_LIMIT, started: Instant::now() }
+        Self {
+            ctx,
+            repo,
+            limit: CALL_LIMIT,
+            started: Instant::now(),
+        }
     }
 
     /// With less time for each call.
     pub fn within(self, limit: Span) -> Self {
-        Self { limit: limit.min(self.limit), ..self }
+        Self {
+            limit: limit.min(self.limit),
+            ..self
+        }
     }
 
     /// The login that gh acts as.
@@ -55,7 +63,10 @@ impl<'a> Github<'a> {
 
     pub fn repository(&self) -> Result<Repository> {
         let found: Repository = self.one("")?;
-        Ok(Repository { full_name: found.full_name.on_host_of(self.repo), ..found })
+        Ok(Repository {
+            full_name: found.full_name.on_host_of(self.repo),
+            ..found
+        })
     }
 
     pub fn issue(&self, number: u64) -> Result<Issue> {
@@ -69,16 +80,28 @@ impl<'a> Github<'a> {
     /// The pull request from a branch: the open one, else the latest.
     pub fn pull_from(&self, head: &Head) -> Result<Option<Pull>> {
         let pulls: Vec<Pull> = self.all(&format!("/pulls?state=all&head={head}&"), |page| page)?;
-        let chosen = pulls.iter().max_by_key(|pull| (pull.state() == PullState::Open, pull.number));
+        let chosen = pulls
+            .iter()
+            .max_by_key(|pull| (pull.state() == PullState::Open, pull.number));
         // A list leaves out the merge state.
         chosen.map(|pull| self.pull(pull.number)).transpose()
     }
 
     /// Check runs and commit statuses together.
     pub fn checks(&self, commit: &Oid) -> Result<Checks> {
-        let runs = self.all(&format!("/commits/{commit}/check-runs?"), |page: CheckRuns| page.check_runs)?;
-        let statuses = self.all(&format!("/commits/{commit}/status?"), |page: Statuses| page.statuses)?;
-        Ok(Checks(runs.into_iter().map(Check::from).chain(statuses.into_iter().map(Check::from)).collect()))
+        let runs = self.all(
+            &format!("/commits/{commit}/check-runs?"),
+            |page: CheckRuns| page.check_runs,
+        )?;
+        let statuses = self.all(&format!("/commits/{commit}/status?"), |page: Statuses| {
+            page.statuses
+        })?;
+        Ok(Checks(
+            runs.into_iter()
+                .map(Check::from)
+                .chain(statuses.into_iter().map(Check::from))
+                .collect(),
+        ))
     }
 
     /// Oldest first.
@@ -92,7 +115,11 @@ impl<'a> Github<'a> {
     }
 
     fn endpoint(&self, path: &str) -> String {
-        format!("{}{path}", self.repo.map_or("repos/{owner}/{repo}".to_owned(), Repo::endpoint))
+        format!(
+            "{}{path}",
+            self.repo
+                .map_or("repos/{owner}/{repo}".to_owned(), Repo::endpoint)
+        )
     }
 
     fn one<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -103,34 +130,48 @@ impl<'a> Github<'a> {
     fn all<P: DeserializeOwned, T>(&self, path: &str, items: fn(P) -> Vec<T>) -> Result<Vec<T>> {
         let (endpoint, mut all) = (self.endpoint(path), vec![]);
         for number in 1..=MAX_PAGES {
-            let (page, has_next) = self.get(&format!("{endpoint}per_page={PAGE_SIZE}&page={number}"))?;
+            let (page, has_next) =
+                self.get(&format!("{endpoint}per_page={PAGE_SIZE}&page={number}"))?;
             all.extend(items(page));
             if !has_next {
                 return Ok(all);
             }
         }
-        let detail = format!("GitHub has over {MAX_PAGES} pages of {}", without_query(&endpoint));
+        let detail = format!(
+            "GitHub has over {MAX_PAGES} pages of {}",
+            without_query(&endpoint)
+        );
         Err(Fault::new(FaultKind::TooLarge, detail).into())
     }
 
     /// The body, and whether there is a next page.
     fn get<T: DeserializeOwned>(&self, endpoint: &str) -> Result<(T, bool)> {
         if self.ctx.options.offline {
-            return Err(Fault::new(FaultKind::Disabled, "GitHub is not asked with --offline").into());
+            return Err(
+                Fault::new(FaultKind::Disabled, "GitHub is not asked with --offline").into(),
+            );
         } else if self.ctx.env().locate("gh").is_none() {
             let detail = "gh is not on PATH; install the GitHub CLI, and run `gh auth login`";
             return Err(Fault::new(FaultKind::Missing, detail).into());
         } else if self.started.elapsed() > TOTAL_LIMIT {
-            let detail = format!("GitHub's answers took over {} s in all", TOTAL_LIMIT.as_secs());
+            let detail = format!(
+                "GitHub's answers took over {} s in all",
+                TOTAL_LIMIT.as_secs()
+            );
             return Err(Fault::new(FaultKind::TimedOut, detail).into());
         }
         let mut gh = self.ctx.workspace()?.child("gh");
-        gh.args(["api", "--include"]).args(self.repo.and_then(Repo::host_flag)).arg(endpoint);
+        gh.args(["api", "--include"])
+            .args(self.repo.and_then(Repo::host_flag))
+            .arg(endpoint);
         gh.envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1")]);
         for name in ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"] {
             gh.env_remove(name);
         }
-        Ok(read(without_query(endpoint), &call(self.ctx, gh, "", self.limit)?)?)
+        Ok(read(
+            without_query(endpoint),
+            &call(self.ctx, gh, "", self.limit)?,
+        )?)
     }
 }
 
@@ -147,24 +188,56 @@ fn read<T: DeserializeOwned>(what: &str, output: &Output) -> std::result::Result
     let text = String::from_utf8_lossy(&output.stdout);
     let (head, body) = text.split_once("\r\n\r\n").unwrap_or((&text, ""));
     let head = head.to_lowercase();
-    let header = |name: &str| head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim);
-    let status = head.strip_prefix("http/").and_then(|rest| rest.split_whitespace().nth(1)?.parse::<u16>().ok());
-    let malformed = |why: &str| (FaultKind::Malformed, format!("GitHub's answer for {what} cannot be read: {why}"));
-    let said = || serde_json::from_str::<Complaint>(body).unwrap_or_default().message;
+    let header = |name: &str| {
+        head.lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+            .map(str::trim)
+    };
+    let status = head
+        .strip_prefix("http/")
+        .and_then(|rest| rest.split_whitespace().nth(1)?.parse::<u16>().ok());
+    let malformed = |why: &str| {
+        (
+            FaultKind::Malformed,
+            format!("GitHub's answer for {what} cannot be read: {why}"),
+        )
+    };
+    let said = || {
+        serde_json::from_str::<Complaint>(body)
+            .unwrap_or_default()
+            .message
+    };
     let is_limited = || {
-        header("x-ratelimit-remaining") == Some("0") || header("retry-after").is_some() || said().contains("rate limit")
+        header("x-ratelimit-remaining") == Some("0")
+            || header("retry-after").is_some()
+            || said().contains("rate limit")
     };
     let (kind, detail) = match (status, output.code) {
         (Some(200), 0) => match serde_json::from_str(body) {
-            Ok(value) => return Ok((value, header("link").is_some_and(|link| link.contains("rel=\"next\"")))),
+            Ok(value) => {
+                return Ok((
+                    value,
+                    header("link").is_some_and(|link| link.contains("rel=\"next\"")),
+                ));
+            }
             Err(error) => malformed(&error.to_string()),
         },
-        (Some(401), _) | (_, NEEDS_LOGIN) => (FaultKind::LoggedOut, "gh is not logged in; run `gh auth login`".into()),
-        (Some(status @ (403 | 429)), _) if status == 429 || is_limited() => {
-            (FaultKind::RateLimited, "GitHub's rate limit is used up".into())
-        }
-        (Some(404 | 410), _) => (FaultKind::NotFound, format!("GitHub has no {what}, or hides it from this login")),
-        (Some(status @ 300..), _) => (FaultKind::Failed, format!("GitHub answered {status} for {what}. {}", said())),
+        (Some(401), _) | (_, NEEDS_LOGIN) => (
+            FaultKind::LoggedOut,
+            "gh is not logged in; run `gh auth login`".into(),
+        ),
+        (Some(status @ (403 | 429)), _) if status == 429 || is_limited() => (
+            FaultKind::RateLimited,
+            "GitHub's rate limit is used up".into(),
+        ),
+        (Some(404 | 410), _) => (
+            FaultKind::NotFound,
+            format!("GitHub has no {what}, or hides it from this login"),
+        ),
+        (Some(status @ 300..), _) => (
+            FaultKind::Failed,
+            format!("GitHub answered {status} for {what}. {}", said()),
+        ),
         (_, 0) => malformed("it is empty"),
         _ => (FaultKind::Failed, format!("gh failed: {}", output.stderr)),
     };

@@ -10,7 +10,9 @@ use crate::model::*;
 fn is_plain(word: &str) -> bool {
     !word.starts_with('-')
         && word.bytes().any(|b| b != b'.')
-        && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+        && word
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
 }
 
 /// `[HOST/]OWNER/NAME`. With no host, gh chooses.
@@ -32,7 +34,10 @@ impl Repo {
     }
 
     pub(super) fn on_host_of(self, other: Option<&Repo>) -> Self {
-        Self { host: other.and_then(|other| other.host.clone()), ..self }
+        Self {
+            host: other.and_then(|other| other.host.clone()),
+            ..self
+        }
     }
 
     /// Whether both have one owner and name, in any case and on whichever host.
@@ -42,7 +47,10 @@ impl Repo {
 
     /// A branch of this repository.
     pub fn head(&self, branch: Branch) -> Head {
-        Head { owner: self.owner.clone(), branch }
+        Head {
+            owner: self.owner.clone(),
+            branch,
+        }
     }
 }
 
@@ -50,13 +58,22 @@ impl FromStr for Repo {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let parts: Vec<&str> = text.trim().trim_start_matches("https://").trim_end_matches('/').split('/').collect();
+        let parts: Vec<&str> = text
+            .trim()
+            .trim_start_matches("https://")
+            .trim_end_matches('/')
+            .split('/')
+            .collect();
         match &parts[..] {
-            [host @ .., owner, name] if host.len() <= 1 && parts.iter().all(|part| is_plain(part)) => Ok(Self {
-                host: host.first().map(|host| host.to_lowercase()),
-                owner: (*owner).to_owned(),
-                name: name.trim_end_matches(".git").to_owned(),
-            }),
+            [host @ .., owner, name]
+                if host.len() <= 1 && parts.iter().all(|part| is_plain(part)) =>
+            {
+                Ok(Self {
+                    host: host.first().map(|host| host.to_lowercase()),
+                    owner: (*owner).to_owned(),
+                    name: name.trim_end_matches(".git").to_owned(),
+                })
+            }
             _ => Err(Invalid::not(text, "a repository, as [HOST/]OWNER/NAME")),
         }
     }
@@ -91,14 +108,24 @@ impl FromStr for Reference {
         let word = text.trim();
         let in_address = word.strip_prefix("https://").and_then(|rest| {
             let parts: Vec<&str> = rest.split(['/', '#', '?']).collect();
-            matches!(parts[..], [_, _, _, "issues" | "pull", _, ..]).then(|| (parts[..3].join("/"), parts[4]))
+            matches!(parts[..], [_, _, _, "issues" | "pull", _, ..])
+                .then(|| (parts[..3].join("/"), parts[4]))
         });
         let (repo, number) = in_address
-            .or_else(|| word.split_once('#').map(|(repo, number)| (repo.to_owned(), number)))
+            .or_else(|| {
+                word.split_once('#')
+                    .map(|(repo, number)| (repo.to_owned(), number))
+            })
             .unwrap_or((String::new(), word));
-        match ((!repo.is_empty()).then(|| repo.parse()).transpose(), number.parse()) {
+        match (
+            (!repo.is_empty()).then(|| repo.parse()).transpose(),
+            number.parse(),
+        ) {
             (Ok(repo), Ok(number @ 1..)) => Ok(Self { repo, number }),
-            _ => Err(Invalid::not(text, "a number, OWNER/NAME#NUMBER, or the address of an issue or a pull request")),
+            _ => Err(Invalid::not(
+                text,
+                "a number, OWNER/NAME#NUMBER, or the address of an issue or a pull request",
+            )),
         }
     }
 }
@@ -111,11 +138,15 @@ impl FromStr for Branch {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let fits = |part: &str| is_plain(part) && !part.starts_with('.') && !part.ends_with(".lock");
+        let fits =
+            |part: &str| is_plain(part) && !part.starts_with('.') && !part.ends_with(".lock");
         if text.split('/').all(fits) && !text.contains("..") && !text.ends_with('.') {
             return Ok(Self(text.to_owned()));
         }
-        Err(Invalid::not(text, "a git name of letters, digits and - _ . /"))
+        Err(Invalid::not(
+            text,
+            "a git name of letters, digits and - _ . /",
+        ))
     }
 }
 
@@ -138,7 +169,10 @@ impl FromStr for Head {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let parts = text.split_once(':').filter(|(owner, _)| is_plain(owner));
         let (owner, branch) = parts.ok_or_else(|| Invalid::not(text, "OWNER:BRANCH"))?;
-        Ok(Self { owner: owner.to_owned(), branch: branch.parse()? })
+        Ok(Self {
+            owner: owner.to_owned(),
+            branch: branch.parse()?,
+        })
     }
 }
 
@@ -158,12 +192,33 @@ mod tests {
             ("7", None),
             ("#7", None),
             ("acme/site#7", Some("acme/site")),
-            ("https://git.example/acme/site/issues/7#issuecomment-1", Some("git.example/acme/site")),
-            ("https://git.example/acme/site/pull/7/files", Some("git.example/acme/site")),
+            (
+                "https://git.example/acme/site/issues/7#issuecomment-1",
+                Some("git.example/acme/site"),
+            ),
+            (
+                "https://git.example/acme/site/pull/7/files",
+                Some("git.example/acme/site"),
+            ),
         ] {
-            assert_eq!(text.parse().ok(), Some(Reference { repo: repo.map(|repo| repo.parse().unwrap()), number: 7 }));
+            assert_eq!(
+                text.parse().ok(),
+                Some(Reference {
+                    repo: repo.map(|repo| repo.parse().unwrap()),
+                    number: 7
+                })
+            );
         }
-        for text in ["", "0", "#", "site#7", "a/b;c#7", "../..#7", "-x/y#7", "https://git.example/acme/site"] {
+        for text in [
+            "",
+            "0",
+            "#",
+            "site#7",
+            "a/b;c#7",
+            "../..#7",
+            "-x/y#7",
+            "https://git.example/acme/site",
+        ] {
             assert!(text.parse::<Reference>().is_err(), "{text}");
         }
         for text in ["", "a b", "a/", "-f", "a..b", "$(x)", "a&state=open"] {

@@ -154,8 +154,18 @@ impl From<CheckRun> for Check {
             // A run that was cancelled, went stale or awaits a maintainer says nothing of the code.
             _ => CheckState::Pending,
         };
-        let summary = run.output.and_then(|output| output.summary.filter(|text| !text.is_empty()).or(output.title));
-        Self { name: run.name, state, summary, url: run.html_url }
+        let summary = run.output.and_then(|output| {
+            output
+                .summary
+                .filter(|text| !text.is_empty())
+                .or(output.title)
+        });
+        Self {
+            name: run.name,
+            state,
+            summary,
+            url: run.html_url,
+        }
     }
 }
 
@@ -179,7 +189,12 @@ impl From<CommitStatus> for Check {
             "failure" | "error" => CheckState::Failed,
             _ => CheckState::Pending,
         };
-        Self { name: status.context, state, summary: status.description, url: status.target_url }
+        Self {
+            name: status.context,
+            state,
+            summary: status.description,
+            url: status.target_url,
+        }
     }
 }
 
