@@ -1,57 +1,23 @@
-//! The one integration-test binary. Each module drives the real program on real repositories.
+//! The one integration-test binary. Its tests run the real program on real repositories.
+//!
+//! Each folder holds the tests of one subject, and its name is a filter:
+//! `cargo test --test loopx gate::`. Read [`support`] first, since every test builds on it.
 
-mod audit;
-mod bad_input;
-mod benchmark;
-mod checks;
-mod cli;
-mod crashes;
-mod dashboard;
-mod diagnose;
-mod docs;
-mod effects;
-mod extensions;
+mod capability;
+mod code;
+mod compat;
 mod faults;
-mod files;
 mod fixture;
-mod forbidden;
-mod gates;
-mod github;
-mod goals;
-mod guard;
+mod frontend;
+mod gate;
+mod goal;
 mod guards;
-mod handoff;
-mod heartbeat;
-mod history;
-mod hooks;
-mod hosted;
-mod hosts;
+mod host;
 mod import;
-mod leases;
-mod mcp;
-mod merges;
-mod monitors;
-mod original;
-mod pr_merged;
-mod pr_review;
-mod quota;
-mod races;
-mod real_hosts;
-mod remote_races;
-mod repair;
-mod repo_kinds;
-mod review;
 mod rooms;
-mod schedule;
-mod setup;
-mod sharing;
-mod simulation;
-mod stall;
-mod state;
-mod story;
+mod runner;
+mod share;
+mod store;
 mod support;
-mod templates;
-mod todos;
-mod trust;
+mod todo;
 mod turn;
-mod webhook;

@@ -1,0 +1,128 @@
+//! `setup schedule`, in a scratch home and with a stand-in for `crontab`.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::runner::heartbeat::{calls, host};
+use crate::support::*;
+
+const AWKWARD: &str = "it's 100% \"$HOME\" & <b>";
+const CRONTAB: &str = r#"#!/bin/sh
+if [ "$1" = - ]; then cat > "$HOME/table"
+elif [ -e "$HOME/broken" ]; then echo 'permission denied' >&2; exit 1
+elif [ -e "$HOME/table" ]; then cat "$HOME/table"
+else echo 'no crontab for owner' >&2; exit 1
+fi
+"#;
+
+fn awkward() -> Site {
+    let site = Site::with_goal("--write-scope 'src/**'");
+    site.write("../crontab", CRONTAB);
+    // A copy made by another process is never open for writing in one that this process forks.
+    site.sh("mkdir ../bin; cp ../crontab ../bin/; chmod +x ../bin/crontab");
+    fs::rename(&site.dir, site.root.path().join(AWKWARD)).unwrap();
+    site.at(AWKWARD)
+}
+
+fn setup(site: &Site, flags: &str) -> Ran {
+    let path = format!(
+        "{}/bin:{}",
+        site.root.path().display(),
+        site.sh("echo $PATH")
+    );
+    Ran::of(
+        site.command("owner", &format!("--json setup schedule {flags}"))
+            .env("PATH", path)
+            .env("API_KEY", "hush"),
+    )
+}
+
+#[test]
+fn each_scheduler_is_rehearsed_written_checked_and_removed() {
+    let site = awkward();
+    for (scheduler, quoted) in [
+        (
+            "systemd",
+            r#"/it's 100%% \"$$HOME\" & <b>" "heartbeat" "--host" "codex""#,
+        ),
+        (
+            "launchd",
+            "/it's 100% \"$HOME\" &amp; &lt;b&gt;</string>\n    <string>heartbeat</string>",
+        ),
+        ("cron", r"100\% "),
+    ] {
+        let flags = format!("--scheduler {scheduler} --host codex");
+        let rehearsed = setup(&site, &format!("--dry-run {flags}")).ok();
+        setup(&site, "--check").refused("not_found");
+        setup(&site, &flags).ok();
+        let written = setup(&site, &flags).ok();
+        let file = written["path"]
+            .as_str()
+            .map_or(site.home.join("table"), |path| Path::new(path).to_owned());
+        let content = fs::read_to_string(&file).unwrap();
+        assert!(
+            file.starts_with(&site.home) && content.contains(quoted) && !content.contains("hush"),
+            "{content}"
+        );
+        assert_eq!(rehearsed["content"], content);
+
+        setup(&site, "--remove --dry-run").ok();
+        assert_eq!(setup(&site, "--check").ok()["installed"], true);
+        assert_eq!(setup(&site, "--remove").ok()["scheduler"], scheduler);
+        assert_eq!(setup(&site, "--remove").ok()["changed"], false);
+    }
+    assert_eq!(
+        site.sh("ls ~/.config/systemd/user/default.target.wants; cat ~/table"),
+        ""
+    );
+}
+
+#[test]
+fn the_cron_line_runs_the_heartbeat_and_leaves_other_lines_alone() {
+    let (site, others) = (awkward(), "MAILTO=\"\"\n\n0 3 * * * backup\n");
+    let id = site.add("Work");
+    site.write("../home/table", others);
+    let host = host(&site, "shell", "echo dark > src/app.css");
+    setup(&site, &format!("--scheduler cron --max-turns 1 {host}")).ok();
+    let table = site.read("../home/table");
+    let line = table
+        .strip_prefix(others)
+        .unwrap()
+        .strip_prefix("@reboot ")
+        .unwrap();
+    site.at("home").sh(&line.replace(r"\%", "%"));
+    assert_eq!(
+        (calls(&site).len(), &site.todo(&id)["status"]),
+        (1, &json!("done"))
+    );
+    assert!(
+        site.read(".git/loopx/heartbeat.log")
+            .contains("Stopped after 1 turn")
+    );
+    setup(&site, "--remove").ok();
+    assert_eq!(site.read("../home/table"), others);
+}
+
+#[test]
+fn nothing_is_written_that_could_not_work() {
+    let site = awkward();
+    site.write("../home/broken", "");
+    for (flags, why) in [
+        ("--scheduler cron --host codex", "permission denied"),
+        ("--scheduler systemd", "name the host"),
+        (
+            "--scheduler systemd --host shell -- echo 'two\nlines'",
+            "line break",
+        ),
+        ("--scheduler systemd --host codex -g nothing", "nothing"),
+    ] {
+        let ran = setup(&site, flags);
+        assert!(
+            ran.code != Some(0) && string(&ran.json()["error"]).contains(why),
+            "{ran:#?}"
+        );
+    }
+    assert!(!site.home.join("table").exists() && !site.home.join(".config/systemd").exists());
+}
