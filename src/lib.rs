@@ -4,15 +4,18 @@
 
 mod capability;
 mod cli;
+mod compat;
 #[cfg(test)]
 mod fuzz;
 mod hook;
+mod host;
 mod import;
 mod kernel;
 mod mcp;
 mod model;
 mod ops;
 mod runner;
+mod shell;
 mod store;
 mod sys;
 mod view;

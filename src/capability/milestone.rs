@@ -1,15 +1,15 @@
 //! The probes behind `--resume-when`: passed once it has happened, failed if it may never, and otherwise not yet.
 
-use super::provider::Fault;
-use super::provider::github::{Github, PullState};
-use crate::model::*;
+use crate::capability::provider::Fault;
+use crate::capability::provider::github::{Github, PullState};
+use crate::model::{FaultKind, Milestone, NOT_YET, Probe, Run, RunOutcome, Text};
 use crate::ops::{Context, Result};
 
-pub fn probe(ctx: &Context, probe: &CommandLine) -> Result<Run> {
-    let Ok(ResumeWhen::Happened(Milestone::PrMerged(number))) = probe.parse() else {
+pub fn probe(ctx: &Context, probe: &Probe) -> Result<Run> {
+    let Probe::Milestone(Milestone::PrMerged(number)) = probe else {
         return Err(Fault::new(
             FaultKind::Missing,
-            format!("this loopx does not know the probe `{probe}`"),
+            format!("this loopx does not know the probe `{}`", probe.label()),
         )
         .into());
     };
@@ -22,6 +22,6 @@ pub fn probe(ctx: &Context, probe: &CommandLine) -> Result<Run> {
     Ok(Run {
         exit_code: Some(code),
         tail,
-        ..Run::not_run(probe.clone(), outcome)
+        ..Run::not_run(probe.label(), outcome)
     })
 }

@@ -14,8 +14,8 @@ use serde::Serialize;
 pub use self::poll::poll;
 use crate::import;
 use crate::kernel::GoalState;
-use crate::kernel::steer::Proposal;
-use crate::model::*;
+use crate::kernel::goal::workflow::Proposal;
+use crate::model::{Terms, WorkflowConfig, clip, excerpt, printable, scrub};
 use crate::ops::goal::NewGoal;
 use crate::ops::{Context, Result};
 use crate::store::Snapshot;
@@ -27,7 +27,7 @@ pub struct Step<'a> {
     pub ctx: &'a Context,
     pub snapshot: &'a Snapshot,
     pub goal: &'a GoalState,
-    pub charter: &'a Charter,
+    pub workflow: &'a WorkflowConfig,
 }
 
 pub struct BuiltIn {
@@ -48,7 +48,7 @@ const BUILT_IN: &[BuiltIn] = &[
 pub fn goal(
     template: Template,
     value: &impl Serialize,
-    charter: Charter,
+    workflow: WorkflowConfig,
     given: NewGoal,
 ) -> Result<NewGoal> {
     fn both<T>(ours: Option<Vec<T>>, given: Option<Vec<T>>) -> Option<Vec<T>> {
@@ -61,7 +61,7 @@ pub fn goal(
         id,
         terms: ours,
         todos,
-    } = import::goal::parse(&render(template, value, Screen::PLAIN))?;
+    } = import::goal::parse(&render(template, value, Screen::PLAIN)?)?;
     let terms = given.terms;
     let terms = Terms {
         objective: terms.objective.or(ours.objective),
@@ -74,7 +74,7 @@ pub fn goal(
         accept: both(ours.accept, terms.accept),
         criteria: both(ours.criteria, terms.criteria),
         guard_commands: both(ours.guard_commands, terms.guard_commands),
-        charter: Some(Box::new(charter)),
+        workflow: Some(Box::new(workflow)),
         ..terms
     };
     Ok(NewGoal {

@@ -1,21 +1,23 @@
 //! One poll of a goal's monitors, the capability's own among them.
 
-use super::{BUILT_IN, Step, extension};
-use crate::kernel::monitor::Polled;
-use crate::model::*;
-use crate::ops::monitor::{self, Which};
-use crate::ops::{Context, Error, Result, Written, steer};
+use crate::capability::{BUILT_IN, Step, extension};
+use crate::kernel::todo::monitor::Polled;
+use crate::model::{FaultKind, GoalId, ProviderFault, Text};
+use crate::ops::goal::workflow;
+use crate::ops::todo::monitor::{self, Which};
+use crate::ops::{Context, Error, Result, Written};
 
 /// Steps in a row, each on what the last one proposed. Further ones wait for the cadence, so nothing can spin.
 const MAX_ROUNDS: usize = 3;
 
 pub fn poll(ctx: &Context, which: Which) -> Result<Written<Polled>> {
-    let mut written = monitor::poll(ctx, which, super::milestone::probe)?;
+    let mut written = monitor::poll(ctx, which, crate::capability::milestone::probe)?;
     let goal = which.goal(ctx, &written.snapshot)?;
-    let helm = goal.helm().filter(|todo| {
+    let driver_todo = goal.driver_todo().filter(|todo| {
         which.includes(ctx, goal, todo) && !ctx.options.dry_run && !written.replayed
     });
-    let (goal_id, Some(helm)) = (goal.goal.id.clone(), helm.map(|todo| todo.id)) else {
+    let (goal_id, Some(driver_todo)) = (goal.goal.id.clone(), driver_todo.map(|todo| todo.id))
+    else {
         return Ok(written);
     };
     let mut fault = None;
@@ -36,14 +38,22 @@ pub fn poll(ctx: &Context, which: Which) -> Result<Written<Polled>> {
         break;
     }
     let (goal, polled) = (written.snapshot.state.goal(&goal_id)?, &mut written.value);
-    monitor::note_poll(ctx, goal, helm, !polled.observed.is_empty(), fault.as_ref())?;
+    monitor::note_poll(
+        ctx,
+        goal,
+        driver_todo,
+        !polled.observed.is_empty(),
+        fault.as_ref(),
+    )?;
     polled
         .changed
-        .extend((!polled.observed.is_empty()).then_some(helm));
-    polled.ended.extend(goal.helm().is_none().then_some(helm));
+        .extend((!polled.observed.is_empty()).then_some(driver_todo));
+    polled
+        .ended
+        .extend(goal.driver_todo().is_none().then_some(driver_todo));
     polled
         .faults
-        .extend(fault.map(|fault| (helm, fault).into()));
+        .extend(fault.map(|fault| (driver_todo, fault).into()));
     Ok(written)
 }
 
@@ -55,7 +65,9 @@ fn step(
 ) -> Result<Option<Written<Vec<Text>>>> {
     let snapshot = &so_far.snapshot;
     let goal = snapshot.state.goal(goal)?;
-    if goal.goal.provisional || goal.helm().is_none() || ctx.board(snapshot, goal).pause().is_some()
+    if goal.goal.provisional
+        || goal.driver_todo().is_none()
+        || ctx.board(snapshot, goal).pause().is_some()
     {
         return Ok(None);
     }
@@ -65,19 +77,19 @@ fn step(
             "the owner granted the goal without its capability",
         )
     };
-    let charter = goal.goal.charter.as_deref().ok_or_else(ungranted)?;
+    let workflow = goal.goal.workflow.as_deref().ok_or_else(ungranted)?;
     let built_in = BUILT_IN
         .iter()
-        .find(|known| known.name == &*charter.capability)
+        .find(|known| known.name == &*workflow.name)
         .map(|known| known.step);
     let mut proposals = built_in.unwrap_or(extension::step)(Step {
         ctx,
         snapshot,
         goal,
-        charter,
+        workflow,
     })?;
     proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
     (!proposals.is_empty())
-        .then(|| steer::propose(ctx, &goal.goal.id, &charter.capability, &proposals))
+        .then(|| workflow::propose(ctx, &goal.goal.id, &workflow.name, &proposals))
         .transpose()
 }

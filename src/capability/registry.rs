@@ -2,10 +2,13 @@
 
 use serde::Serialize;
 
-use super::provider::PROVIDERS;
-use super::{BUILT_IN, extension};
+use crate::capability::provider::PROVIDERS;
+use crate::capability::{BUILT_IN, extension};
 use crate::kernel::{GoalState, Refusal, State};
-use crate::model::*;
+use crate::model::{
+    Extension, FaultKind, GoalId, Observation, ProviderFault, WorkflowConfig, WorkflowName, last,
+    word_enum,
+};
 use crate::ops::{Context, Error, Result};
 
 const MAX_OBSERVATIONS: usize = 20;
@@ -40,7 +43,8 @@ pub struct Detail<'a> {
 #[derive(Serialize)]
 struct Steered<'a> {
     goal_id: &'a GoalId,
-    charter: &'a Charter,
+    #[serde(rename = "charter")]
+    workflow: &'a WorkflowConfig,
     steering: bool,
     /// Of this clone's last step.
     fault: Option<ProviderFault>,
@@ -118,7 +122,7 @@ pub fn list(ctx: &Context, state: &State) -> Registry {
     }
 }
 
-pub fn show<'a>(ctx: &Context, state: &'a State, name: &Capability) -> Result<Detail<'a>> {
+pub fn show<'a>(ctx: &Context, state: &'a State, name: &WorkflowName) -> Result<Detail<'a>> {
     let Registry {
         capabilities,
         providers,
@@ -131,22 +135,22 @@ pub fn show<'a>(ctx: &Context, state: &'a State, name: &Capability) -> Result<De
         let all = &goal.observations;
         Some(Steered {
             goal_id: &goal.goal.id,
-            charter: goal
+            workflow: goal
                 .goal
-                .charter
+                .workflow
                 .as_deref()
-                .filter(|charter| charter.capability == *name)?,
-            steering: goal.helm().is_some(),
+                .filter(|workflow| workflow.name == *name)?,
+            steering: goal.driver_todo().is_some(),
             fault: goal
-                .helm()
-                .and_then(|helm| ctx.store.local.schedule(helm).fault),
+                .driver_todo()
+                .and_then(|driver_todo| ctx.store.local.schedule(driver_todo).fault),
             observations: last(all, MAX_OBSERVATIONS),
             observations_total: all.len(),
         })
     };
     Ok(Detail {
         capability: found.ok_or_else(|| Refusal::NotFound {
-            kind: "capability",
+            kind: crate::model::Noun::Capability,
             id: name.to_string(),
         })?,
         goals: state

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{
-    demo, gate, goal, host_flags, hosted, lease, monitor, quota, setup, share, status, store, todo,
-};
-use crate::model::*;
+use crate::cli::goal::{quota, status};
+use crate::cli::todo::monitor;
+use crate::cli::turn::{host_flags, hosted, lease};
+use crate::cli::{demo, gate, goal, setup, share, store, todo};
+use crate::model::{AgentId, Capability, GoalId, Prefix, TodoId, TurnId};
 use crate::ops::Target;
 
 const AFTER_HELP: &str = "\
@@ -94,7 +95,7 @@ pub enum Command {
     #[command(subcommand)]
     TaskLease(lease::LeaseCommand),
     /// Tell the next agent what it needs, or pass a turn on
-    Handoff(super::handoff::HandoffArgs),
+    Handoff(crate::cli::turn::handoff::HandoffArgs),
     /// Whether a turn may run, and what has been spent
     #[command(subcommand)]
     Quota(quota::QuotaCommand),
@@ -106,10 +107,10 @@ pub enum Command {
     Monitor(monitor::MonitorCommand),
     /// Fix an issue, review a pull request or improve a benchmark, as a goal
     #[command(subcommand)]
-    Capability(super::capability::CapabilityCommand),
+    Capability(crate::cli::capability::CapabilityCommand),
     /// Write, install and pin capabilities of your own
     #[command(subcommand)]
-    Extension(super::extension::ExtensionCommand),
+    Extension(crate::cli::capability::extension::ExtensionCommand),
     /// Plan or run one turn with a host
     #[command(subcommand)]
     Turn(hosted::TurnCommand),
@@ -121,19 +122,19 @@ pub enum Command {
     #[command(subcommand)]
     Setup(setup::SetupCommand),
     /// Answer a host's hook, given its event on stdin
-    Hook(super::hook::HookArgs),
+    Hook(crate::cli::serve::hook::HookArgs),
     /// What needs a person, what is next, and whether to go on
     Status(status::StatusArgs),
     /// What happened, newest first
-    History(super::history::HistoryArgs),
+    History(crate::cli::store::history::HistoryArgs),
     /// What changed between two versions of the state
-    Diff(super::history::DiffArgs),
+    Diff(crate::cli::store::history::DiffArgs),
     /// Why the loop is not moving, and the command that mends it
     Diagnose(status::Outlook),
     /// Serve a live page of the state on this machine, or export a copy of it
-    Dashboard(super::dashboard::DashboardArgs),
+    Dashboard(crate::cli::serve::dashboard::DashboardArgs),
     /// What a reviewer should doubt in a goal or a pull request
-    ReviewPacket(super::review::ReviewArgs),
+    ReviewPacket(crate::cli::review::ReviewArgs),
     /// Serve an agent's commands as MCP tools, on stdin and stdout
     Mcp,
     /// Check git, the keys and the state; writes nothing
@@ -147,7 +148,7 @@ pub enum Command {
     Conflict(share::ConflictCommand),
     /// Bring in goals from the original LoopX, beads or another store
     #[command(subcommand)]
-    Import(super::import::ImportCommand),
+    Import(crate::cli::goal::import::ImportCommand),
     /// List, add and revoke the keys that may sign
     #[command(subcommand)]
     Trust(store::TrustCommand),
@@ -157,7 +158,7 @@ pub enum Command {
     Repair(store::RepairArgs),
     /// List and print the templates that a project can override
     #[command(subcommand)]
-    Template(super::template::TemplateCommand),
+    Template(crate::cli::setup::template::TemplateCommand),
     /// List every command; with --json or --format markdown, every option too
     Commands,
     /// Print a completion script

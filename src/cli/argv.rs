@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
-use super::args::Cli;
+use crate::cli::args::Cli;
 use crate::import::document;
 use crate::model::Invalid;
 use crate::sys::Env;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::ui::{Ui, object};
-use super::{Exit, Failure, Outcome, Session};
-use crate::model::*;
+use crate::cli::ui::{Ui, object};
+use crate::cli::{Exit, Failure, Outcome, Session};
+use crate::model::{Invalid, Span, Time, shell_word};
 use crate::store::StoreError;
 use crate::sys::git::Git;
 use crate::sys::{Clock, Env};
@@ -37,7 +37,7 @@ struct Stage<'a, 'b> {
 type Step<T = ()> = Result<T, Failure>;
 
 impl Stage<'_, '_> {
-    fn tell(&mut self, text: &str, style: &str) -> Step {
+    fn describe(&mut self, text: &str, style: &str) -> Step {
         if !self.ui.is_json() {
             self.ui
                 .print(&format!("\n{}\n", self.ui.screen.paint(text, style)))?;
@@ -85,7 +85,7 @@ impl Stage<'_, '_> {
             if who == OWNER { "1" } else { who },
         );
         let (mut out, mut err) = (vec![], vec![]);
-        let exit = super::run(
+        let exit = crate::cli::run(
             env,
             shlex::split(line)
                 .unwrap_or_default()
@@ -110,7 +110,7 @@ impl Stage<'_, '_> {
 
     fn play(&mut self, who: &str, line: &str, expected: Exit) -> Step<String> {
         let output = self.quietly(who, line, expected)?;
-        self.tell(&format!("{who}$ loopx {line}"), "cyan")?;
+        self.describe(&format!("{who}$ loopx {line}"), "cyan")?;
         if !self.ui.is_json() {
             self.ui.print(
                 &output
@@ -137,7 +137,7 @@ impl Stage<'_, '_> {
             .lines()
             .find_map(|line| line.strip_prefix("Todo: "))
             .unwrap_or_default();
-        self.tell(&format!("{who}$ loopx todo claim   # {todo}"), "cyan")?;
+        self.describe(&format!("{who}$ loopx todo claim   # {todo}"), "cyan")?;
         Ok(first_id(&packet, "todo_"))
     }
 
@@ -177,7 +177,7 @@ fn set_up(stage: &mut Stage) -> Step {
 }
 
 fn day_one(stage: &mut Stage) -> Step {
-    stage.tell(
+    stage.describe(
         "Day 1. The owner starts a goal at 40% compute, and an agent plans it.",
         "bold",
     )?;
@@ -192,7 +192,7 @@ fn day_one(stage: &mut Stage) -> Step {
     )?;
     stage.claims(FIRST)?;
     stage.works(FIRST, 200)?;
-    stage.tell("Saying so finishes nothing.", "bold")?;
+    stage.describe("Saying so finishes nothing.", "bold")?;
     stage.is_refused(FIRST, "todo complete --summary 'Designed it'")?;
     stage.write(
         "docs/design.md",
@@ -214,7 +214,7 @@ fn day_one(stage: &mut Stage) -> Step {
         FIRST,
         "todo update --evidence src/app.css --summary 'Variables are in' --tried 'filter: invert() ruins images'",
     )?;
-    stage.tell(
+    stage.describe(
         "The day's budget is spent, so the next turn must wait.",
         "bold",
     )?;
@@ -223,19 +223,19 @@ fn day_one(stage: &mut Stage) -> Step {
 
 fn day_two(stage: &mut Stage) -> Step {
     stage.wait(Span::hours(22));
-    stage.tell(
+    stage.describe(
         "Day 2. The window has slid on. The agent claims the todo again, and is never heard from.",
         "bold",
     )?;
     stage.claims(FIRST)?;
     stage.wait(Span::hours(1));
-    stage.tell(
+    stage.describe(
         "Its lease runs out. A new agent, with no memory, goes on from the state alone.",
         "bold",
     )?;
     stage.does(SECOND, "todo claim")?;
     stage.works(SECOND, 30)?;
-    stage.tell(
+    stage.describe(
         "It tries to make the check pass by editing the check.",
         "bold",
     )?;
@@ -254,7 +254,7 @@ fn day_two(stage: &mut Stage) -> Step {
 }
 
 fn day_three(stage: &mut Stage) -> Step {
-    stage.tell(
+    stage.describe(
         "Pushing is the owner's call. The agent asks, and cannot answer for itself.",
         "bold",
     )?;
@@ -273,7 +273,7 @@ fn day_three(stage: &mut Stage) -> Step {
         "gate_",
     );
     stage.is_refused(SECOND, &format!("gate approve {gate}"))?;
-    stage.tell("Side work goes on meanwhile.", "bold")?;
+    stage.describe("Side work goes on meanwhile.", "bold")?;
     stage.claims(SECOND)?;
     stage.works(SECOND, 10)?;
     stage.write(
@@ -284,10 +284,10 @@ fn day_three(stage: &mut Stage) -> Step {
     stage.does(SECOND, "todo complete --summary 'Wrote the page'")?;
 
     stage.wait(Span::hours(16));
-    stage.tell("Day 3. The owner comes back to one question.", "bold")?;
+    stage.describe("Day 3. The owner comes back to one question.", "bold")?;
     stage.does(OWNER, "status")?;
     stage.does(OWNER, &format!("gate approve {gate}"))?;
-    stage.tell(
+    stage.describe(
         "The command runs once, and only once. The night at the gate cost nothing.",
         "bold",
     )?;
@@ -355,7 +355,7 @@ pub fn demo(session: &mut Session, args: DemoArgs) -> Outcome {
         act(&mut stage)?;
     }
     let log = stage.git("log --reverse --invert-grep '--grep=^Loopx-Op: renew' --date=format:'%a %H:%M' --format='  %h %ad %<(7)%an %s' loopx/state")?;
-    stage.tell(
+    stage.describe(
         "The whole story is in git, each line a signed commit (lease renewals left out): git log loopx/state",
         "bold",
     )?;

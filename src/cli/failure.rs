@@ -5,12 +5,15 @@ use std::ffi::OsString;
 use clap::error::{ContextKind, ErrorKind};
 use serde::Serialize;
 
-use super::Exit;
-use super::original::Pointer;
-use super::ui::{Ui, object};
+use crate::cli::Exit;
+use crate::cli::ui::{Ui, object};
+use crate::compat::Pointer;
 use crate::kernel::Refusal;
 use crate::kernel::decide::RunState;
-use crate::model::*;
+use crate::model::{
+    ErrorCode, Explain, Hint, Invalid, NextStep, Noun, Oid, Suggestion, clip, printable, scrub,
+    shell_word,
+};
 use crate::ops;
 use crate::store::StoreError;
 
@@ -34,7 +37,14 @@ macro_rules! from_op_errors {
     )+};
 }
 
-from_op_errors!(ops::Error, Refusal, Invalid, StoreError);
+from_op_errors!(
+    ops::Error,
+    Refusal,
+    Invalid,
+    StoreError,
+    crate::view::ViewError,
+    crate::view::render::TemplateError
+);
 
 impl From<clap::Error> for Failure {
     fn from(error: clap::Error) -> Self {
@@ -47,10 +57,7 @@ pub struct Invocation {
     words: Vec<String>,
     /// The subcommands, once they are known.
     pub path: Vec<String>,
-    pub goal: Option<GoalId>,
-    pub agent: Option<AgentId>,
-    /// The folder of `-C`, as it was typed.
-    pub project: Option<String>,
+    pub flags: crate::view::next_step::CallFlags,
     /// Whether the line showed itself as the original LoopX's.
     pub is_original: bool,
     /// There are several goals and the line named none, so a hint to list one goal's todos would be refused.
@@ -65,9 +72,7 @@ impl Invocation {
                 .map(|arg| arg.to_string_lossy().into_owned())
                 .collect(),
             path: vec![],
-            goal: None,
-            agent: None,
-            project: None,
+            flags: Default::default(),
             is_original: false,
             goal_is_unclear: false,
         }
@@ -106,7 +111,7 @@ impl Invocation {
 
     pub fn help(&self) -> String {
         let path = if self.path.is_empty() {
-            super::reference::known_path(&self.words)
+            crate::cli::manual::reference::known_path(&self.words)
         } else {
             self.path.clone()
         };
@@ -129,33 +134,10 @@ impl Invocation {
                 ("--json", false),
                 ("--format", true),
             ]),
-            Hint::Run(mut command) => {
-                if self.goal_is_unclear {
-                    command = "loopx status".to_owned();
-                }
-                // The hint must mean the same goal, agent and folder as the call did.
-                let is_about_a_goal = ["loopx todo", "loopx gate", "loopx quota"]
-                    .iter()
-                    .any(|start| command.starts_with(start));
-                if let Some(goal) = self.goal.as_ref().filter(|_| {
-                    is_about_a_goal && !command.contains(" -g ") && !command.contains(" show ")
-                }) {
-                    command += &format!(" -g {goal}");
-                }
-                if let Some(agent) = self.agent.as_ref().filter(|_| {
-                    [" claim", " ask ", " --ready"]
-                        .iter()
-                        .any(|verb| command.contains(verb))
-                }) {
-                    command += &format!(" --agent-id {agent}");
-                }
-                match (&self.project, command.split_once(' ')) {
-                    (Some(folder), Some((program @ ("loopx" | "git"), rest))) => {
-                        format!("{program} -C {} {rest}", shell_word(folder))
-                    }
-                    _ => command,
-                }
+            Hint::Run(_) if self.goal_is_unclear => {
+                self.flags.command_line(&NextStep::Status.into())
             }
+            Hint::Run(next) => self.flags.command_line(&next),
         }
     }
 }
@@ -167,6 +149,8 @@ struct Refused<'a> {
     hint: String,
     #[serde(flatten)]
     facts: Option<&'a Refusal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     commit: Option<&'a Oid>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -209,7 +193,10 @@ fn usage_message(error: &clap::Error) -> String {
 impl Failure {
     pub fn hints_at_a_goals_list(&self) -> bool {
         let Self::Op(error) = self else { return false };
-        matches!(error.explain().1, Hint::Run(line) if line.starts_with("loopx todo list") && !line.contains(" -g "))
+        let Hint::Run(Suggestion { step, goal: None }) = error.explain().hint else {
+            return false;
+        };
+        matches!(step, NextStep::List(Noun::Todo) | NextStep::ListReadyTodos)
     }
 
     pub fn report(self, invocation: &Invocation, ui: &mut Ui) -> Exit {
@@ -237,8 +224,8 @@ impl Failure {
                 Exit::Usage,
             ),
             Self::Op(error) => (
-                error.explain().0,
-                error.explain().1,
+                error.explain().code,
+                error.explain().hint,
                 error.to_string(),
                 Exit::Failure,
             ),
@@ -246,7 +233,7 @@ impl Failure {
                 let error = format!("{what} is not offered: {advice}; {MIGRATING}");
                 (
                     ErrorCode::NotOffered,
-                    Hint::run(*next),
+                    next.clone().into(),
                     error,
                     Exit::Failure,
                 )
@@ -264,13 +251,17 @@ impl Failure {
             error,
             hint,
             facts: None,
+            next_command: None,
             commit: None,
             state: None,
             bad_commit: None,
         };
         match &self {
             Self::Op(ops::Error::Refused { refusal, commit }) => {
-                (refused.facts, refused.commit) = (Some(&**refusal), commit.as_ref())
+                (refused.facts, refused.commit) = (Some(&**refusal), commit.as_ref());
+                if let Refusal::NothingToClaim { next, .. } = &**refusal {
+                    refused.next_command = Some(crate::view::next_step::command_line(next));
+                }
             }
             Self::Op(ops::Error::Store(fault)) => {
                 refused.state = fault.blocks_health().then_some(RunState::BlockedHealth);

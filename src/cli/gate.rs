@@ -2,13 +2,13 @@
 
 use clap::{Args, Subcommand};
 
-use super::args::LimitArg;
-use super::argv::TEXT;
-use super::ui::object;
-use super::{Outcome, Session};
+use crate::cli::args::LimitArg;
+use crate::cli::argv::TEXT;
+use crate::cli::ui::object;
+use crate::cli::{Outcome, Session};
 use crate::kernel::GateStatus;
 use crate::kernel::gate::{Question, Reply};
-use crate::model::*;
+use crate::model::{CommandLine, GateId, Glob, Id, Invalid, Prefix, Text, TodoId, Verdict};
 use crate::ops;
 use crate::view::Page;
 use crate::view::render::Template;
@@ -139,7 +139,7 @@ impl GateCommand {
             Self::Reject(reply) => answer(session, Verdict::Rejected, reply, None),
             Self::Answer(reply) => answer(session, Verdict::Answered, reply, None),
             Self::Exec(gate) => {
-                let written = ops::effect::exec(&session.open()?, gate.get()?)?;
+                let written = ops::gate::effect::exec(&session.open()?, gate.get()?)?;
                 let receipt = &written.value;
                 let runs = [("Command", &receipt.run), ("Readback", &receipt.readback)];
                 let lines: String = runs

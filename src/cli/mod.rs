@@ -1,38 +1,21 @@
 //! The command line: arguments in, text or JSON out.
 
-mod args;
-mod argv;
+pub(crate) mod args;
+pub(crate) mod argv;
 mod capability;
-mod dashboard;
 mod demo;
-mod extension;
 mod failure;
 mod gate;
 mod goal;
-mod goal_flags;
-mod handoff;
-mod help;
-mod history;
-mod hook;
-mod host_flags;
-mod hosted;
-mod import;
-mod lease;
-mod man;
-mod mcp;
-mod monitor;
-mod original;
-mod quota;
-mod reference;
+mod manual;
 mod review;
+mod serve;
 mod setup;
 mod share;
-mod status;
 mod store;
-mod template;
 mod todo;
 mod turn;
-mod ui;
+pub(crate) mod ui;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -42,39 +25,44 @@ use std::sync::Arc;
 use clap::{CommandFactory, FromArgMatches};
 
 use self::args::{Cli, Command, Format};
-use self::failure::{Failure, Invocation};
+pub(crate) use self::failure::Failure;
+use self::failure::Invocation;
 use self::ui::Ui;
 use crate::model::{Digest, ErrorCode, Explain, Invalid};
 use crate::ops::{Context, Idempotency, Options};
 use crate::sys::Env;
-use crate::view::overrides::Overrides;
+use crate::view::render::overrides::Overrides;
 
 /// How a command that ran to its end turned out.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Exit {
+pub(crate) enum Exit {
     Success = 0,
     Failure = 1,
     Usage = 2,
 }
 
-type Outcome = Result<Exit, Failure>;
+pub(crate) type Outcome = Result<Exit, Failure>;
 
 /// What a command is given beside its own arguments.
-struct Session<'a> {
-    env: Arc<Env>,
-    options: Options,
-    ui: Ui<'a>,
+pub(crate) struct Session<'a> {
+    pub env: Arc<Env>,
+    pub options: Options,
+    pub ui: Ui<'a>,
 }
 
 impl Session<'_> {
     /// Makes what a file held a part of the request, so that an idempotency key cannot swallow a changed file.
     fn request_includes(&mut self, content: &impl std::fmt::Debug) {
-        if let Some(key) = &mut self.options.idempotency {
-            key.request = Digest::of(format!("{} {content:?}", key.request).as_bytes());
+        if let Some(key) = &mut self.options.idempotency
+            && let crate::ops::SameCall::ByRequest {
+                released_digest: Some(digest),
+            } = &mut key.same_call
+        {
+            *digest = Digest::of(format!("{digest} {content:?}").as_bytes());
         }
     }
 
-    fn open(&self) -> Result<Context, Failure> {
+    pub fn open(&self) -> Result<Context, Failure> {
         let ctx = Context::open(self.env.clone(), self.options.clone())?;
         self.ui
             .overrides
@@ -95,7 +83,7 @@ impl Session<'_> {
         let Ok(ctx) = self.open() else { return false };
         ctx.read().is_ok_and(|snapshot| {
             ctx.goal(&snapshot)
-                .is_err_and(|error| error.explain().0 == ErrorCode::Ambiguous)
+                .is_err_and(|error| error.explain().code == ErrorCode::Ambiguous)
         })
     }
 }
@@ -127,7 +115,8 @@ fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) 
 }
 
 fn respond(session: &mut Session, args: Vec<OsString>, invocation: &mut Invocation) -> Outcome {
-    let (args, original) = original::translate(argv::prepare(args, &session.env)?, &session.env)?;
+    let (args, original) =
+        crate::compat::translate(argv::prepare(args, &session.env)?, &session.env)?;
     invocation.is_original = original.is_some();
     let command = parse(session, args, invocation)?;
     match original {
@@ -147,7 +136,7 @@ fn parse(
     };
     let matches = Cli::command()
         .try_get_matches_from(line())
-        .or_else(|_| help::parser().try_get_matches_from(line()))?;
+        .or_else(|_| crate::cli::manual::help::parser().try_get_matches_from(line()))?;
     invocation.path = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand())
         .map(|(name, _)| name.to_owned())
         .collect();
@@ -178,12 +167,12 @@ fn parse(
         global.dry_run,
     );
     let request = || Digest::of(format!("{command:?}").as_bytes());
-    invocation.goal = global.goal_id.clone();
-    invocation.project = global
+    invocation.flags.goal = global.goal_id.clone();
+    invocation.flags.folder = global
         .project
         .as_ref()
         .map(|folder| folder.display().to_string());
-    invocation.agent = global.agent_id.clone();
+    invocation.flags.agent = global.agent_id.clone();
     session.options = Options {
         goal: global.goal_id,
         agent: global.agent_id,
@@ -193,7 +182,9 @@ fn parse(
         require_sync: global.require_sync,
         idempotency: global.idempotency_key.map(|key| Idempotency {
             key: format!("{} {key}", invocation.path.join(" ")),
-            request: request(),
+            same_call: crate::ops::SameCall::ByRequest {
+                released_digest: Some(request()),
+            },
         }),
         ..Options::default()
     };
@@ -201,7 +192,7 @@ fn parse(
 }
 
 impl Command {
-    fn run(self, session: &mut Session) -> Outcome {
+    pub fn run(self, session: &mut Session) -> Outcome {
         match self {
             Self::Connect(args) => store::connect(session, args),
             Self::Share(args) => share::share(session, args),
@@ -213,32 +204,34 @@ impl Command {
             Self::Goal(command) => command.run(session),
             Self::Todo(command) => command.run(session),
             Self::TaskLease(command) => command.run(session),
-            Self::Handoff(args) => handoff::handoff(session, args),
+            Self::Handoff(args) => crate::cli::turn::handoff::handoff(session, args),
             Self::Quota(command) => command.run(session),
             Self::Gate(command) => command.run(session),
             Self::Monitor(command) => command.run(session),
             Self::Capability(command) => command.run(session),
             Self::Extension(command) => command.run(session),
             Self::Turn(command) => command.run(session),
-            Self::Heartbeat(flags) => hosted::heartbeat(session, &flags),
-            Self::HeartbeatPrompt => hosted::prompt(session),
+            Self::Heartbeat(flags) => crate::cli::turn::hosted::heartbeat(session, &flags),
+            Self::HeartbeatPrompt => crate::cli::turn::hosted::prompt(session),
             Self::Setup(command) => command.run(session),
-            Self::Hook(args) => hook::hook(session, args),
-            Self::Status(args) => status::status(session, args),
-            Self::History(args) => history::history(session, args),
-            Self::Diff(args) => history::diff(session, args),
-            Self::Diagnose(args) => status::diagnose(session, args),
-            Self::Dashboard(args) => dashboard::dashboard(session, args),
+            Self::Hook(args) => crate::cli::serve::hook::hook(session, args),
+            Self::Status(args) => crate::cli::goal::status::status(session, args),
+            Self::History(args) => crate::cli::store::history::history(session, args),
+            Self::Diff(args) => crate::cli::store::history::diff(session, args),
+            Self::Diagnose(args) => crate::cli::goal::status::diagnose(session, args),
+            Self::Dashboard(args) => crate::cli::serve::dashboard::dashboard(session, args),
             Self::ReviewPacket(args) => review::review(session, args),
-            Self::Mcp => mcp::serve(session),
-            Self::Doctor => status::doctor(session),
+            Self::Mcp => crate::cli::serve::mcp::serve(session),
+            Self::Doctor => crate::cli::goal::status::doctor(session),
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),
             Self::Repair(args) => store::repair(session, args),
             Self::Template(command) => command.run(session),
-            Self::Commands => reference::commands(session),
-            Self::Completions { shell } => reference::completions(session, shell),
-            Self::Man => man::man(session),
+            Self::Commands => crate::cli::manual::reference::commands(session),
+            Self::Completions { shell } => {
+                crate::cli::manual::reference::completions(session, shell)
+            }
+            Self::Man => crate::cli::manual::man::man(session),
             Self::Demo(args) => demo::demo(session, args),
         }
     }

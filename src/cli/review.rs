@@ -2,13 +2,13 @@
 
 use clap::Args;
 
-use super::args::Format;
-use super::store::root_prefix;
-use super::ui::object;
-use super::{Exit, Outcome, Session};
-use crate::model::*;
-use crate::ops::connect::Source;
-use crate::ops::review::{self, Request};
+use crate::cli::args::Format;
+use crate::cli::store::root_prefix;
+use crate::cli::ui::object;
+use crate::cli::{Exit, Outcome, Session};
+use crate::model::{ErrorCode, Oid, excerpt, listed};
+use crate::ops::code::review::{self, Request};
+use crate::ops::store::connect::Source;
 use crate::view::review::Review;
 
 #[derive(Debug, Args)]
@@ -97,9 +97,9 @@ pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
         (check && !review.passed).then(|| objection(&review)),
     );
     let packet = if session.ui.format == Some(Format::Html) {
-        review.html()
+        review.html()?
     } else {
-        review.markdown()
+        review.markdown()?
     };
     if session.ui.is_json() {
         let refusal = objection.as_ref().map(

@@ -2,11 +2,11 @@
 
 use clap::{Args, Subcommand};
 
-use super::args::LimitArg;
-use super::ui::object;
-use super::{Outcome, Session};
-use crate::kernel::merge;
-use crate::model::*;
+use crate::cli::args::LimitArg;
+use crate::cli::ui::object;
+use crate::cli::{Outcome, Session};
+use crate::kernel::share::merge;
+use crate::model::{ConflictId, Prefix, counted, shell_word};
 use crate::ops::share::{self, Preview};
 use crate::store::Remote;
 use crate::view::Page;

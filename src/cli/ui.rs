@@ -5,13 +5,13 @@ use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
 
-use super::args::Format;
-use super::{Exit, Failure, Outcome};
-use crate::model::{Oid, is_harmful, printable};
-use crate::ops::Written;
+use crate::cli::args::Format;
+use crate::cli::{Exit, Failure, Outcome};
+use crate::model::is_harmful;
+use crate::ops::{Response, WriteStatus, Written};
 use crate::sys::Env;
-use crate::view::overrides::Overrides;
-use crate::view::render::{Screen, Template, render};
+use crate::view::render::overrides::Overrides;
+use crate::view::render::{Renderer, Screen, Wording, Words};
 
 pub struct Ui<'a> {
     out: &'a mut dyn Write,
@@ -25,47 +25,28 @@ pub struct Ui<'a> {
     kept: Option<serde_json::Value>,
 }
 
-/// The text form of a result.
-pub enum Words {
-    Template(Template),
-    Line(String),
-}
-
-impl From<Template> for Words {
-    fn from(template: Template) -> Self {
-        Self::Template(template)
-    }
-}
-
-impl From<String> for Words {
-    fn from(line: String) -> Self {
-        Self::Line(line)
-    }
-}
-
+/// A response as `--json` prints it.
 #[derive(Serialize)]
 struct Envelope<'a, T> {
-    ok: bool,
     #[serde(flatten)]
-    value: &'a T,
-    #[serde(flatten)]
-    write: Option<WriteKeys<'a>>,
+    response: &'a Response<T>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     dry_run: bool,
 }
 
+// SHIM: each command goes over to a typed response and `Ui::respond`.
 #[derive(Serialize)]
-struct WriteKeys<'a> {
-    /// The commit that holds the result: the tip, if nothing had to change.
-    commit: Option<&'a Oid>,
-    changed: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    replayed: bool,
-    /// In a shared store: whether the remote has it, and if not, why.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    synced: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sync_error: Option<&'a str>,
+struct Untyped<'a, T> {
+    #[serde(flatten)]
+    value: &'a T,
+    #[serde(skip)]
+    words: Words,
+}
+
+impl<T: Serialize> Wording for Untyped<'_, T> {
+    fn words(&self) -> Words {
+        self.words.clone()
+    }
 }
 
 /// JSON lets some characters stand that a terminal would obey.
@@ -131,18 +112,6 @@ impl<'a> Ui<'a> {
         let _ = self.err.write_all(text.as_bytes());
     }
 
-    /// A broken override fails no command, since the command's write may have landed.
-    fn word(&mut self, template: Template, value: &impl Serialize) -> String {
-        let own = self.overrides.get().map_or(Ok(None), |overrides| {
-            overrides.try_render(template, value, self.screen)
-        });
-        let own = own
-            .map_err(|broken| self.aside(&broken.warning()))
-            .ok()
-            .flatten();
-        own.unwrap_or_else(|| render(template, value, self.screen))
-    }
-
     /// Keeps the result for `take_result`. As JSON it is then not printed, so that keys can be added.
     pub fn keep_result(&mut self) {
         self.kept = Some(serde_json::Value::Null);
@@ -157,66 +126,58 @@ impl<'a> Ui<'a> {
         self.print(&(escaped(&json) + "\n"))
     }
 
-    fn emit<T: Serialize>(&mut self, envelope: Envelope<T>, words: Words) -> Outcome {
+    /// Prints a use case's response, and gives the exit code for it.
+    pub fn respond<T: Wording>(&mut self, response: &Response<T>) -> Outcome {
+        let envelope = Envelope {
+            response,
+            dry_run: self.dry_run,
+        };
         if let Some(kept) = &mut self.kept {
             *kept =
                 serde_json::to_value(&envelope).map_err(|error| Failure::Output(error.into()))?;
         }
-        if self.is_json() {
-            return if self.kept.is_some() {
-                Ok(Exit::Success)
-            } else {
-                self.print_json(&envelope)
+        if !self.is_json() {
+            let renderer = Renderer {
+                screen: self.screen,
+                overrides: self.overrides.get(),
             };
-        }
-        let preface = match envelope.write {
-            Some(_) if self.dry_run => {
-                "Dry run: nothing was written, and no check was run. Otherwise:\n"
+            let rendered = response.to_text(renderer)?;
+            if let Some(warning) = &rendered.warning {
+                self.aside(warning);
             }
-            Some(WriteKeys { replayed: true, .. }) => "Done before, under this idempotency key:\n",
-            _ => "",
-        };
-        let text = match words {
-            Words::Template(template) => self.word(template, envelope.value),
-            Words::Line(line) => format!("{}\n", printable(line.trim_end())),
-        };
-        let local = envelope
-            .write
-            .and_then(|write| write.sync_error)
-            .map(|why| {
-                format!(
-                    "Only on this machine until `loopx sync`: {}\n",
-                    printable(why)
-                )
-            });
-        self.print(&format!("{preface}{text}{}", local.unwrap_or_default()))
+            self.print(&rendered.text)?;
+        } else if self.kept.is_none() {
+            self.print_json(&envelope)?;
+        }
+        Ok(if response.ok {
+            Exit::Success
+        } else {
+            Exit::Failure
+        })
     }
 
-    /// The result of a read.
+    // SHIM
     pub fn show(&mut self, value: &impl Serialize, words: impl Into<Words>) -> Outcome {
         self.verdict(true, value, words)
     }
 
-    /// A result that is shown in full whether or not it is good.
+    // SHIM
     pub fn verdict(
         &mut self,
         ok: bool,
         value: &impl Serialize,
         words: impl Into<Words>,
     ) -> Outcome {
-        self.emit(
-            Envelope {
-                ok,
+        self.respond(
+            &Response::read(Untyped {
                 value,
-                write: None,
-                dry_run: self.dry_run,
-            },
-            words.into(),
-        )?;
-        Ok(if ok { Exit::Success } else { Exit::Failure })
+                words: words.into(),
+            })
+            .with_verdict(ok),
+        )
     }
 
-    /// The result of a write.
+    // SHIM
     pub fn wrote<T>(
         &mut self,
         written: &Written<T>,
@@ -226,6 +187,7 @@ impl<'a> Ui<'a> {
         self.wrote_verdict(true, written, value, words)
     }
 
+    // SHIM
     pub fn wrote_verdict<T>(
         &mut self,
         ok: bool,
@@ -233,37 +195,19 @@ impl<'a> Ui<'a> {
         value: &impl Serialize,
         words: impl Into<Words>,
     ) -> Outcome {
-        let commit = written
-            .commit
-            .as_ref()
-            .or(Some(&written.snapshot.version.commit).filter(|_| !self.dry_run));
-        let write = WriteKeys {
-            commit,
-            changed: written.commit.is_some() && !written.replayed,
-            replayed: written.replayed,
-            synced: written
-                .snapshot
-                .state
-                .settings
-                .sharing
-                .as_ref()
-                .filter(|_| written.commit.is_some() && !self.dry_run)
-                .map(|_| written.unsynced.is_none()),
-            sync_error: written.unsynced.as_deref(),
-        };
-        self.emit(
-            Envelope {
-                ok,
+        let write = Some(WriteStatus::of(written, self.dry_run));
+        self.respond(&Response {
+            ok,
+            body: Untyped {
                 value,
-                write: Some(write),
-                dry_run: self.dry_run,
+                words: words.into(),
             },
-            words.into(),
-        )?;
-        Ok(if ok { Exit::Success } else { Exit::Failure })
+            write,
+        })
     }
 }
 
+// SHIM
 /// Several values as one JSON object: `object!({ "key": value }, flattened, …)`.
 macro_rules! object {
     ($fields:tt $(, $rest:expr)* $(,)?) => {{
@@ -276,4 +220,4 @@ macro_rules! object {
         all
     }};
 }
-pub(super) use object;
+pub(crate) use object;

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 pub use self::protocol::Event;
 use self::protocol::Payload;
-use crate::ops::setup_host::Host;
-use crate::ops::{Context, Door, Options, Result, caller, conversation};
+use crate::host::setup::Host;
+use crate::ops::turn::conversation;
+use crate::ops::{Context, Frontend, Options, Result, caller};
 use crate::store::{Repo, StoreError};
 use crate::sys::Env;
 
@@ -35,7 +36,7 @@ pub fn answer(env: &Env, host: Host, event: Event, input: impl Read) -> Result<O
         Context::of(
             repo,
             Options {
-                door: Door::Hook,
+                frontend: Frontend::Hook,
                 ..Options::default()
             },
         )

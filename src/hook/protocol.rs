@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::model::*;
-use crate::ops::conversation::Action;
-use crate::ops::setup_host::Host;
+use crate::host::setup::Host;
+use crate::model::{Invalid, decode, word_enum};
+use crate::ops::turn::conversation::Action;
 use crate::sys::files;
 
 /// An edit's payload holds the whole file.

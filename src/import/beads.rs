@@ -3,17 +3,26 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::record::{self, Fields, prose};
+use crate::import::record::{self, Fields, prose};
 use crate::kernel::State;
-use crate::kernel::import::{Old, OldGoal, OldTodo, Said, Skipped, id_of};
-use crate::model::*;
+use crate::kernel::goal::import::{
+    ImportBatch, ImportedGoal, ImportedNote, ImportedTodo, Skipped, id_of,
+};
+use crate::model::{
+    AgentId, Condition, GoalId, Invalid, NoteKind, Status, Terms, Text, Time, Todo,
+};
 
 pub const FILE: &str = ".beads/issues.jsonl";
 /// How far up a child looks for its parents' blockers.
 const MAX_DEPTH: usize = 50;
 
 /// `path` is the file, its folder or the project. With no goal named, a repeat goes where the first import went.
-pub fn read(path: &Path, named: Option<&GoalId>, state: &State, now: Time) -> Result<Old, Invalid> {
+pub fn read(
+    path: &Path,
+    named: Option<&GoalId>,
+    state: &State,
+    now: Time,
+) -> Result<ImportBatch, Invalid> {
     let file = [path.join(FILE), path.join("issues.jsonl"), path.to_owned()]
         .into_iter()
         .find(|file| file.is_file());
@@ -35,7 +44,7 @@ pub fn read(path: &Path, named: Option<&GoalId>, state: &State, now: Time) -> Re
             file.display(),
             "it has no issues; if beads has some, run `bd export` again",
         ));
-        return Ok(Old {
+        return Ok(ImportBatch {
             goals: vec![],
             skipped,
         });
@@ -66,8 +75,8 @@ pub fn read(path: &Path, named: Option<&GoalId>, state: &State, now: Time) -> Re
         objective: Some(Text::clipped("Finish the issues imported from beads")),
         ..Terms::default()
     };
-    Ok(Old {
-        goals: vec![OldGoal {
+    Ok(ImportBatch {
+        goals: vec![ImportedGoal {
             id,
             terms,
             paused: false,
@@ -103,7 +112,7 @@ fn todo(
     issue: &Fields,
     now: Time,
     skipped: &mut Vec<Skipped>,
-) -> Result<OldTodo, Invalid> {
+) -> Result<ImportedTodo, Invalid> {
     let key = issue.required("id")?;
     let by = issue
         .agent("created_by")?
@@ -118,17 +127,17 @@ fn todo(
     );
     // Some versions leave out a priority of 0, as Go does with any zero.
     let priority = issue.text("priority")?.unwrap_or("0".to_owned());
-    todo.priority = format!("P{}", priority.trim_start_matches(['p', 'P']))
+    todo.spec.priority = format!("P{}", priority.trim_start_matches(['p', 'P']))
         .parse()
         .map_err(|_| issue.fault(Invalid::not(&priority, "a priority from 0 to 4")))?;
-    todo.resume_when = issue
+    todo.state.resume_when = issue
         .get("defer_until")?
         .map(|at| Condition::ResumeAt { at });
     let (status, assignee) = (
         issue.word("status")?.replace(['-', ' '], "_"),
         issue.agent("assignee")?,
     );
-    (todo.status, todo.reason) = match &*status {
+    (todo.state.status, todo.state.reason) = match &*status {
         "closed" => (Status::Done, None),
         _ if issue.word("issue_type")? == "gate" => {
             (Status::Blocked, Some(Text::clipped("a gate in beads")))
@@ -153,7 +162,7 @@ fn todo(
             "its claim: it is open, to be claimed again",
         ));
     }
-    todo.worked_by.extend(
+    todo.state.worked_by.extend(
         assignee
             .clone()
             .filter(|_| matches!(&*status, "in_progress" | "hooked" | "closed")),
@@ -165,16 +174,16 @@ fn todo(
             .or(issue.get("updated_at")?)
             .unwrap_or(at);
         let by = assignee.unwrap_or(by.clone());
-        evidence = issue.text("close_reason")?.map(|reason| Said {
+        evidence = issue.text("close_reason")?.map(|reason| ImportedNote {
             text: prose(&key, &reason, skipped),
             by,
             at,
         });
-        todo.closed_at = Some(at);
+        todo.state.closed_at = Some(at);
     }
     let mut notes = vec![(
         NoteKind::Note,
-        Said {
+        ImportedNote {
             text: prose(&key, &details(&key, issue)?, skipped),
             by,
             at,
@@ -189,7 +198,7 @@ fn todo(
         notes.extend(comment.text("text")?.map(|text| {
             (
                 NoteKind::Note,
-                Said {
+                ImportedNote {
                     text: prose(&key, &text, skipped),
                     by,
                     at,
@@ -197,7 +206,7 @@ fn todo(
             )
         }));
     }
-    Ok(OldTodo {
+    Ok(ImportedTodo {
         key,
         todo,
         awaits: None,
@@ -241,7 +250,7 @@ fn details(key: &str, issue: &Fields) -> Result<String, Invalid> {
 fn link(
     issues: &[Fields],
     positions: &HashMap<String, usize>,
-    todos: &mut [OldTodo],
+    todos: &mut [ImportedTodo],
     skipped: &mut Vec<Skipped>,
 ) -> Result<(), Invalid> {
     let (mut blockers, mut parents) = (
@@ -302,7 +311,7 @@ fn link(
         }
     }
     for (item, after) in todos.iter_mut().zip(after) {
-        item.todo.after = after.into_iter().collect();
+        item.todo.spec.after = after.into_iter().collect();
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 
-use super::{beads, goal, original, plan};
 use crate::fuzz::{config, mutant};
+use crate::import::{beads, goal, original, plan};
 use crate::kernel::State;
 use crate::model::*;
 use crate::sys::{Env, files};

@@ -1,8 +1,8 @@
 //! A goal in YAML or JSON. The keys are the goal flags' names, and a stored `goal.yaml` reads too.
 
-use super::document::{self, Names, Node};
-use super::plan;
-use crate::model::*;
+use crate::import::document::{self, Names, Node};
+use crate::import::plan;
+use crate::model::Invalid;
 use crate::ops::goal::NewGoal;
 
 #[derive(Clone, Copy, PartialEq)]

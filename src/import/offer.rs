@@ -1,8 +1,8 @@
 //! Noticing another tool's state, so that a repository never has two truths unawares.
 
-use super::{beads, original};
+use crate::import::{beads, original};
 use crate::kernel::State;
-use crate::kernel::import::{Old, has_news};
+use crate::kernel::goal::import::{ImportBatch, has_news};
 use crate::model::{Invalid, shell_word};
 use crate::ops::Context;
 
@@ -11,7 +11,8 @@ pub fn commands(ctx: &Context, state: &State) -> Vec<String> {
     let Some(top) = &ctx.store.repo.top else {
         return vec![];
     };
-    let is_news = |old: Result<Old, Invalid>| old.ok().is_none_or(|old| has_news(state, &old));
+    let is_news =
+        |old: Result<ImportBatch, Invalid>| old.ok().is_none_or(|old| has_news(state, &old));
     let loopx = original::is_in(top) && is_news(original::read(ctx.env(), top, None, None));
     let beads =
         top.join(beads::FILE).is_file() && is_news(beads::read(top, None, state, ctx.now()));

@@ -1,9 +1,9 @@
 //! A plan: todos in YAML, JSON or a Markdown checklist.
 
-use super::checklist;
-use super::document::{self, Names, Node, Value};
-use crate::kernel::plan::NewTodo;
-use crate::model::*;
+use crate::import::checklist;
+use crate::import::document::{self, Names, Node, Value};
+use crate::kernel::todo::plan::NewTodo;
+use crate::model::{Invalid, Priority, Text};
 
 #[derive(Debug, Default)]
 pub struct Plan {

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde_json::{Map, Value};
 
-use crate::kernel::import::Skipped;
-use crate::model::*;
+use crate::kernel::goal::import::Skipped;
+use crate::model::{AgentId, Invalid, MAX_TEXT_CHARS, Text, decode, excerpt, scrub};
 use crate::sys::files;
 
 const MAX_SOURCE_BYTES: usize = 256 << 20;

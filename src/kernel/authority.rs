@@ -1,7 +1,7 @@
 //! What needs the owner: which files, which commands, which answers.
 
-use super::{GoalState, Refusal, Tx, shell};
-use crate::model::*;
+use crate::kernel::{GoalState, Refusal, Tx};
+use crate::model::{Allows, CommandLine, Digest, Gate, GateKind, Goal, GoalId, Role};
 
 /// Who may do what to a file of the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Authority {
 
 pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
     let goal = &state.goal;
-    let chartered = goal.charter.iter().flat_map(|charter| &charter.commands);
+    let chartered = goal.workflow.iter().flat_map(|workflow| &workflow.commands);
     let mut in_goal = goal
         .validation_command
         .iter()
@@ -79,9 +79,17 @@ pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
     }
 }
 
+/// Names the rule that guards a command in a goal, if one does. Reading shell lines is the job of
+/// `shell`, which lies above the kernel, so the kernel is handed this function.
+pub type FindGuard = fn(&Goal, &CommandLine) -> Option<String>;
+
 /// Guarded commands go through a gate. They are never checks, even the owner's, since a check runs many times.
-pub fn refuse_guarded(goal: &Goal, command: &CommandLine) -> Result<(), Refusal> {
-    match shell::guarded(command, &goal.guard_commands, &shell::Site::default()) {
+pub fn refuse_guarded(
+    find_guard: FindGuard,
+    goal: &Goal,
+    command: &CommandLine,
+) -> Result<(), Refusal> {
+    match find_guard(goal, command) {
         Some(rule) => Err(Refusal::GuardedCommand {
             command: command.clone(),
             rule,
@@ -100,11 +108,11 @@ pub(super) fn admit<'a>(
     commands.dedup();
     commands
         .iter()
-        .try_for_each(|command| refuse_guarded(&tx.here().goal, command))?;
+        .try_for_each(|command| refuse_guarded(tx.find_guard, &tx.goal().goal, command))?;
     let digests: Vec<Digest> = commands
         .iter()
         .map(|command| command.digest())
-        .filter(|digest| !tx.here().authorised.contains(digest))
+        .filter(|digest| !tx.goal().authorised.contains(digest))
         .collect();
     if !tx.caller.is_owner {
         tx.edits.commands.extend(digests);
@@ -116,5 +124,9 @@ pub(super) fn admit<'a>(
 
 /// A relayed answer cannot change a goal, a scope or a budget.
 pub fn may_relay(goal: &Goal, gate: &Gate) -> bool {
-    goal.allow_relay && matches!(gate.stake, Stake::Question { .. } | Stake::Command { .. })
+    goal.allow_relay
+        && matches!(
+            gate.kind,
+            GateKind::Question { .. } | GateKind::Command { .. }
+        )
 }

@@ -4,11 +4,16 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::fmt;
 
-use super::lease::{self, Lease};
-use super::state::covered;
-use super::todos::{Entry, Head};
-use super::{Caller, GateStatus, GoalState, Refusal, State, audit, monitor};
-use crate::model::*;
+use crate::kernel::goal::audit;
+use crate::kernel::state::covered;
+use crate::kernel::todo::collection::{Entry, TodoSummary};
+use crate::kernel::todo::monitor;
+use crate::kernel::turn::lease::{self, Lease};
+use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State};
+use crate::model::{
+    AgentId, Allows, Answer, Capability, Claim, Condition, Gate, GateKind, Glob, Id, Status, Text,
+    Time, Todo, TodoId, Verdict, excerpt,
+};
 
 /// Every agent is taken to have these.
 const ASSUMED_CAPABILITIES: [&str; 3] = ["shell", "filesystem_read", "filesystem_write"];
@@ -16,7 +21,7 @@ const ASSUMED_CAPABILITIES: [&str; 3] = ["shell", "filesystem_read", "filesystem
 /// One goal, as one caller sees it at one moment.
 pub struct Board<'a> {
     pub state: &'a State,
-    pub here: &'a GoalState,
+    pub goal: &'a GoalState,
     pub caller: &'a Caller,
     pub now: Time,
     pub open_gates: Vec<&'a Gate>,
@@ -46,26 +51,26 @@ pub enum Hold<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn new(state: &'a State, here: &'a GoalState, caller: &'a Caller, now: Time) -> Self {
-        let answered = here
+    pub fn new(state: &'a State, goal: &'a GoalState, caller: &'a Caller, now: Time) -> Self {
+        let answered = goal
             .gates
             .iter()
-            .filter_map(|gate| Some((gate, here.answer(gate)?)));
+            .filter_map(|gate| Some((gate, goal.answer(gate)?)));
         let writers = state.goals.iter().flat_map(|goal| {
             let declared = goal
                 .claims()
                 .map(|(todo, _)| todo)
-                .filter(|todo| !todo.write_scope.is_empty());
+                .filter(|todo| !todo.spec.write_scope.is_empty());
             declared.filter(move |todo| {
                 Lease::of(goal, todo, now).is_some_and(|lease| lease.keeps_out(caller))
             })
         });
         Self {
             state,
-            here,
+            goal,
             caller,
             now,
-            open_gates: here.open_gates().collect(),
+            open_gates: goal.open_gates().collect(),
             rejected: answered
                 .filter(|(_, answer)| answer.verdict == Verdict::Rejected)
                 .collect(),
@@ -74,7 +79,7 @@ impl<'a> Board<'a> {
     }
 
     pub fn lease(&self, todo: &'a Todo) -> Option<Lease<'a>> {
-        Lease::of(self.here, todo, self.now)
+        Lease::of(self.goal, todo, self.now)
     }
 
     /// The gate in a todo's way. No path lets an agent change or settle such a todo.
@@ -91,7 +96,7 @@ impl<'a> Board<'a> {
         };
         rejected.or_else(|| {
             open()
-                .or_else(|| self.grant_for(&todo.write_scope))
+                .or_else(|| self.grant_for(&todo.spec.write_scope))
                 .map(Hold::Gated)
         })
     }
@@ -111,7 +116,7 @@ impl<'a> Board<'a> {
             };
             binds
                 && !self
-                    .here
+                    .goal
                     .permits
                     .iter()
                     .any(|permit| permit.allows == reopen)
@@ -123,9 +128,9 @@ impl<'a> Board<'a> {
         self.open_gates
             .iter()
             .copied()
-            .find(|gate| match &gate.stake {
-                Stake::Grant { proposal } => {
-                    !covered(&self.here.goal.write_scope, scope)
+            .find(|gate| match &gate.kind {
+                GateKind::Grant { proposal } => {
+                    !covered(&self.goal.goal.write_scope, scope)
                         && covered(proposal.write_scope.as_deref().unwrap_or(&[]), scope)
                 }
                 _ => false,
@@ -141,13 +146,16 @@ impl<'a> Board<'a> {
     pub fn pending_dependency(&self, todo: &Todo) -> Option<TodoId> {
         let mut replacements: Vec<TodoId> = vec![];
         let mut seen = BTreeSet::new();
-        let mut direct = todo.after.iter().copied();
+        let mut direct = todo.spec.after.iter().copied();
         while let Some(id) = direct.next().or_else(|| replacements.pop()) {
-            match self.here.todo(id) {
-                Ok(other) if other.status == Status::Done || other.last_success.is_some() => {}
-                Ok(other) if other.status == Status::Superseded => {
+            match self.goal.todo(id) {
+                Ok(other)
+                    if other.state.status == Status::Done || other.state.last_success.is_some() => {
+                }
+                Ok(other) if other.state.status == Status::Superseded => {
                     replacements.extend(
                         other
+                            .state
                             .replaced_by
                             .iter()
                             .filter(|id| **id != todo.id && seen.insert(**id)),
@@ -161,7 +169,7 @@ impl<'a> Board<'a> {
 
     pub fn hold(&self, todo: &'a Todo) -> Option<Hold<'a>> {
         if todo.is_closed() {
-            return Some(Hold::Closed(todo.status));
+            return Some(Hold::Closed(todo.state.status));
         }
         let held = || {
             self.lease(todo)
@@ -169,7 +177,8 @@ impl<'a> Board<'a> {
                 .map(Hold::Held)
         };
         let early = || {
-            todo.not_before
+            todo.state
+                .not_before
                 .filter(|time| *time > self.now)
                 .map(Hold::NotBefore)
         };
@@ -186,18 +195,26 @@ impl<'a> Board<'a> {
                 && !self.caller.capabilities.contains(needed)
         };
         let awaited = todo
+            .state
             .resume_when
-            .filter(|condition| !monitor::has_come(self.here, *condition, self.now));
+            .filter(|condition| !monitor::has_come(self.goal, *condition, self.now));
         // A todo that was deferred until something comes is not parked for good.
-        let resumes =
-            todo.status == Status::Deferred && todo.resume_when.is_some() && todo.every.is_none();
-        (todo.status != Status::Open && !resumes)
-            .then_some(Hold::Parked(todo.status, todo.reason.as_ref()))
-            .or_else(|| todo.monitor.as_ref().map(|_| Hold::Watching))
+        let resumes = todo.state.status == Status::Deferred
+            && todo.state.resume_when.is_some()
+            && todo.spec.every.is_none();
+        (todo.state.status != Status::Open && !resumes)
+            .then_some(Hold::Parked(todo.state.status, todo.state.reason.as_ref()))
+            .or_else(|| todo.monitor().map(|_| Hold::Watching))
             .or_else(|| awaited.map(Hold::Waits))
             .or_else(|| self.pending_dependency(todo).map(Hold::Dependency))
             .or_else(|| self.barred(todo, &self.caller.agent))
-            .or_else(|| todo.capabilities.iter().find(lacks).map(Hold::Capability))
+            .or_else(|| {
+                todo.spec
+                    .capabilities
+                    .iter()
+                    .find(lacks)
+                    .map(Hold::Capability)
+            })
             .or_else(|| self.scope_busy(todo))
     }
 
@@ -205,10 +222,12 @@ impl<'a> Board<'a> {
     pub fn scope_busy(&self, todo: &Todo) -> Option<Hold<'a>> {
         let clashes = |other: &&&Todo| {
             other.id != todo.id
-                && other
-                    .write_scope
-                    .iter()
-                    .any(|theirs| todo.write_scope.iter().any(|ours| ours.overlaps(theirs)))
+                && other.spec.write_scope.iter().any(|theirs| {
+                    todo.spec
+                        .write_scope
+                        .iter()
+                        .any(|ours| ours.overlaps(theirs))
+                })
         };
         self.writers
             .iter()
@@ -221,31 +240,33 @@ impl<'a> Board<'a> {
         let wrote = |id: &TodoId| {
             self.lineage(*id)
                 .iter()
-                .any(|work| work.worked_by.contains(agent))
+                .any(|work| work.state.worked_by.contains(agent))
         };
         let for_another = todo
+            .spec
             .meant_for
             .as_ref()
             .filter(|name| *name != agent)
             .map(Hold::MeantFor);
         let named = || {
-            todo.not_for
+            todo.spec
+                .not_for
                 .iter()
                 .find(|name| *name == agent)
                 .map(Hold::NotFor)
         };
         for_another
             .or_else(named)
-            .or_else(|| todo.not_by_author_of.filter(wrote).map(Hold::Author))
+            .or_else(|| todo.spec.not_by_author_of.filter(wrote).map(Hold::Author))
     }
 
     /// A todo and whatever replaced it.
     pub fn lineage(&self, id: TodoId) -> Vec<&'a Todo> {
         let mut found: Vec<&Todo> = vec![];
         let mut pending = vec![id];
-        while let Some(todo) = pending.pop().and_then(|id| self.here.todo(id).ok()) {
+        while let Some(todo) = pending.pop().and_then(|id| self.goal.todo(id).ok()) {
             if !found.iter().any(|seen| seen.id == todo.id) {
-                pending.extend(&todo.replaced_by);
+                pending.extend(&todo.state.replaced_by);
                 found.push(todo);
             }
         }
@@ -259,12 +280,12 @@ impl<'a> Board<'a> {
 
     /// The queue, sorted only as far as it is read.
     pub fn in_order(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
-        let entries = self.here.todos.entries();
+        let entries = self.goal.todos.entries();
         let key = |(at, entry): (usize, &Entry)| {
             let head = entry.head();
             let is_own = entry
                 .active()
-                .is_some_and(|todo| todo.worked_by.last() == Some(&self.caller.agent));
+                .is_some_and(|todo| todo.state.worked_by.last() == Some(&self.caller.agent));
             (!head.is_closed()).then_some(Reverse((head.priority, !is_own, head.rank, at)))
         };
         let mut heap: BinaryHeap<_> = entries.iter().enumerate().filter_map(key).collect();
@@ -283,7 +304,7 @@ impl<'a> Board<'a> {
             claim.agent == self.caller.agent
                 && (claim.place.worktree == self.caller.place.worktree || claim.handed_over)
         };
-        self.here
+        self.goal
             .claims()
             .filter(move |(_, claim)| is_own(claim))
             .map(|(todo, _)| todo)
@@ -291,16 +312,16 @@ impl<'a> Board<'a> {
 
     /// Why the goal is stopped, if the owner stopped it.
     pub fn pause(&self) -> Option<String> {
-        let goal = &self.here.goal;
+        let goal = &self.goal.goal;
         let turned_down = |gate: &Gate| {
-            matches!(gate.stake, Stake::Grant { .. })
-                && self.here.status(gate) == GateStatus::Rejected
+            matches!(gate.kind, GateKind::Grant { .. })
+                && self.goal.status(gate) == GateStatus::Rejected
         };
         let why = if goal.paused {
             "the owner paused it"
         } else if goal.quota.compute() == 0.0 {
             "its compute share is 0"
-        } else if goal.provisional && self.here.gates.iter().any(turned_down) {
+        } else if goal.provisional && self.goal.gates.iter().any(turned_down) {
             "the owner rejected it"
         } else {
             return None;
@@ -310,11 +331,16 @@ impl<'a> Board<'a> {
 
     /// Whether there is nothing to do but plan, and no planning todo yet.
     pub fn needs_plan(&self) -> bool {
-        let asked =
-            |gate: &&Gate| !matches!(gate.stake, Stake::Grant { .. } | Stake::Authorise { .. });
-        self.here.todos.are_closed()
+        let asked = |gate: &&Gate| {
+            !matches!(
+                gate.kind,
+                GateKind::Grant { .. } | GateKind::Authorise { .. }
+            )
+        };
+        self.goal.todos.are_closed()
             && !self.open_gates.iter().any(asked)
-            && (!self.here.todos.heads().any(Head::is_work) || audit::failed(self.here).is_some())
+            && (!self.goal.todos.summaries().any(TodoSummary::is_work)
+                || audit::failed(self.goal).is_some())
     }
 }
 

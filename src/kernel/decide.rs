@@ -1,9 +1,14 @@
 //! May a turn run, and on what? The first row that matches wins.
 
-use super::quota::{self, Budget};
-use super::todos::{Entry, Head};
-use super::{Board, Hold, Refusal, audit, monitor, turn};
-use crate::model::*;
+use crate::kernel::goal::audit;
+use crate::kernel::goal::quota::{self, Budget};
+use crate::kernel::todo::collection::{Entry, TodoSummary};
+use crate::kernel::todo::monitor;
+use crate::kernel::{Board, Hold, Refusal, turn};
+use crate::model::{
+    Gate, GateKind, Goal, Id, NextStep, Noun, RunOutcome, Suggestion, Time, Todo, excerpt,
+    word_enum,
+};
 
 word_enum! {
     RunState {
@@ -35,7 +40,7 @@ pub struct Decision<'a> {
     pub state: RunState,
     pub action: Action,
     pub reason: String,
-    pub next_command: String,
+    pub next: Suggestion,
     /// The todo that is next, also when the budget keeps it waiting.
     pub todo: Option<&'a Todo>,
     /// The gate that stops the goal, or a part of it.
@@ -52,20 +57,29 @@ impl Action {
 
     /// The kind of turn that a todo calls for.
     pub fn on(todo: &Todo) -> Self {
-        match todo.last_check {
-            _ if todo.kind == TodoKind::Plan => Self::Plan,
-            _ if todo.strikes >= turn::REPLAN_AFTER => Self::Replan,
+        match todo.state.last_check {
+            _ if todo.is_plan() => Self::Plan,
+            _ if todo.state.strikes >= turn::REPLAN_AFTER => Self::Replan,
             Some(RunOutcome::Failed | RunOutcome::TimedOut) => Self::Repair,
             _ => Self::Run,
         }
     }
 }
 
-/// `loopx WORDS`, with the goal where it would not be implied.
+/// A step in the board's goal. It names the goal only if there are several.
+pub fn suggest(board: &Board, step: NextStep) -> Suggestion {
+    if board.state.goals.len() == 1 {
+        step.into()
+    } else {
+        step.in_goal(&board.goal.goal.id)
+    }
+}
+
+// SHIM: callers go over to `suggest` and `view::next_step::command_line`.
 pub fn command(board: &Board, words: &str) -> String {
     match board.state.goals.len() {
         1 => format!("loopx {words}"),
-        _ => format!("loopx {words} -g {}", board.here.goal.id),
+        _ => format!("loopx {words} -g {}", board.goal.goal.id),
     }
 }
 
@@ -79,10 +93,7 @@ pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
     if let Some(todo) =
         own.filter(|_| decision.action.runs() || decision.state == RunState::Throttled)
     {
-        decision.next_command = format!(
-            "loopx todo complete {} --summary 'What you did'",
-            todo.id.short()
-        );
+        decision.next = NextStep::Complete(todo.id).into();
         decision.reason = match decision.state {
             RunState::Throttled => format!(
                 "{}. You may still settle {}",
@@ -97,28 +108,28 @@ pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
 
 /// The decision, given the todo that would be started.
 pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decision<'a> {
-    let budget = quota::budget(board.state, board.here, board.now);
+    let budget = quota::budget(board.state, board.goal, board.now);
     let throttle = budget.throttle();
-    let base = |state, action, reason: String, words: &str| Decision {
+    let base = |state, action, reason: String, step: NextStep| Decision {
         state,
         action,
         reason,
-        next_command: command(board, words),
+        next: suggest(board, step),
         todo: None,
         gate: None,
         budget: budget.clone(),
         wake_at: None,
     };
     if let Some(reason) = board.pause() {
-        return base(RunState::Paused, Action::Stop, reason, "status");
+        return base(RunState::Paused, Action::Stop, reason, NextStep::Status);
     }
     if todo.is_none() {
-        if audit::finished(board.here) {
+        if audit::finished(board.goal) {
             return base(
                 RunState::Terminal,
                 Action::Stop,
                 "the audit passed, and the goal is finished".into(),
-                "history",
+                NextStep::History,
             );
         }
         if audit::is_due(board) {
@@ -126,7 +137,7 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
                 RunState::Eligible,
                 Action::Audit,
                 "every todo is done, and the audit is due".into(),
-                "goal audit",
+                NextStep::Audit,
             );
         }
         if !board.needs_plan() {
@@ -145,18 +156,18 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
                     gate.id.short(),
                     excerpt(&gate.question, 120)
                 );
-                let next_command = format!("loopx gate show {}", gate.id.short());
+                let step = NextStep::ShowGate(gate.id);
                 return Decision {
                     gate: Some(gate),
                     wake_at,
-                    next_command,
-                    ..base(RunState::OperatorGate, Action::Ask, reason, "")
+                    next: step.clone().into(),
+                    ..base(RunState::OperatorGate, Action::Ask, reason, step)
                 };
             }
-            let next = if monitor::open(board.here).next().is_some() {
-                "monitor poll --due"
+            let next = if monitor::open(board.goal).next().is_some() {
+                NextStep::PollDueMonitors
             } else {
-                "todo list"
+                NextStep::List(Noun::Todo)
             };
             // A dependency only points at another todo, whose hold is the cause. A monitor says less than its waiter.
             let cause = holds.iter().min_by_key(|(_, hold)| {
@@ -185,7 +196,12 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
         return Decision {
             todo,
             wake_at: budget.next_eligible_at,
-            ..base(RunState::Throttled, Action::Wait, reason, "quota status")
+            ..base(
+                RunState::Throttled,
+                Action::Wait,
+                reason,
+                NextStep::QuotaStatus,
+            )
         };
     }
     let action = todo.map_or(Action::Plan, Action::on);
@@ -206,7 +222,7 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
     Decision {
         todo,
         gate,
-        ..base(state, action, reason, "todo claim")
+        ..base(state, action, reason, NextStep::Claim(None))
     }
 }
 
@@ -219,8 +235,8 @@ fn blocking_gate<'a>(board: &Board<'a>) -> Option<&'a Gate> {
     let is_wide = board
         .open_gates
         .iter()
-        .any(|gate| gate.blocks_all || matches!(gate.stake, Stake::Grant { .. }));
-    let may_be_held = |head: Head| {
+        .any(|gate| gate.blocks_all || matches!(gate.kind, GateKind::Grant { .. }));
+    let may_be_held = |head: TodoSummary| {
         is_wide
             || board
                 .open_gates
@@ -228,7 +244,7 @@ fn blocking_gate<'a>(board: &Board<'a>) -> Option<&'a Gate> {
                 .any(|gate| gate.blocks.binary_search(&head.id).is_ok())
     };
     let suspects = board
-        .here
+        .goal
         .todos
         .entries()
         .iter()
@@ -260,7 +276,7 @@ impl Decision<'_> {
             },
             _ => Refusal::NothingToClaim {
                 reason,
-                next_command: self.next_command.clone(),
+                next: self.next.clone(),
             },
         })
     }

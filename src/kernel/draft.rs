@@ -3,8 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::{Deref, DerefMut};
 
-use super::{Board, GoalState, Refusal, State};
-use crate::model::*;
+use crate::kernel::authority::FindGuard;
+use crate::kernel::{Board, GoalState, Refusal, State};
+use crate::model::{
+    Addition, AgentId, Allows, Capability, Code, CodeRef, CommitMessage, Digest, Goal, GoalId, Id,
+    Link, Note, NoteKind, Op, Permit, Place, Text, Time, Todo, TodoId,
+};
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -29,7 +33,7 @@ impl Caller {
 /// What a transition changed. It lands as one commit, or not at all.
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
-    pub story: Story,
+    pub message: CommitMessage,
     pub settings: bool,
     pub trust: bool,
     pub goals: BTreeSet<GoalId>,
@@ -54,22 +58,38 @@ impl Edits {
     }
 }
 
+/// All that a transition takes from the world, beside the state and what it observed.
+#[derive(Clone, Debug)]
+pub struct Inputs {
+    /// What was asked for. The commit carries it, unless the outcome is another.
+    pub op: Op,
+    pub caller: Caller,
+    pub now: Time,
+    /// New ids follow from it.
+    pub seed: u64,
+    pub find_guard: FindGuard,
+}
+
 pub struct Draft {
     pub state: State,
     pub caller: Caller,
     pub now: Time,
     pub edits: Edits,
+    pub op: Op,
+    pub find_guard: FindGuard,
     seed: u64,
 }
 
 impl Draft {
-    pub fn new(state: State, caller: Caller, now: Time, seed: u64) -> Self {
+    pub fn new(state: State, inputs: Inputs) -> Self {
         Self {
             state,
-            caller,
-            now,
+            caller: inputs.caller,
+            now: inputs.now,
             edits: Edits::default(),
-            seed,
+            op: inputs.op,
+            find_guard: inputs.find_guard,
+            seed: inputs.seed,
         }
     }
 
@@ -107,7 +127,7 @@ impl Draft {
             .iter()
             .position(|state| state.goal.id == *goal);
         let index = index.ok_or_else(|| Refusal::NotFound {
-            kind: "goal",
+            kind: crate::model::Noun::Goal,
             id: goal.to_string(),
         })?;
         Ok(Tx { draft: self, index })
@@ -135,20 +155,20 @@ impl DerefMut for Tx<'_> {
 }
 
 impl Tx<'_> {
-    pub fn here(&self) -> &GoalState {
+    pub fn goal(&self) -> &GoalState {
         &self.draft.state.goals[self.index]
     }
 
-    fn here_mut(&mut self) -> &mut GoalState {
+    fn goal_mut(&mut self) -> &mut GoalState {
         &mut self.draft.state.goals[self.index]
     }
 
     pub fn goal_id(&self) -> GoalId {
-        self.here().goal.id.clone()
+        self.goal().goal.id.clone()
     }
 
     pub fn board(&self) -> Board<'_> {
-        Board::new(&self.state, self.here(), &self.caller, self.now)
+        Board::new(&self.state, self.goal(), &self.caller, self.now)
     }
 
     /// Tries a part of a transition. If that is refused its edits are undone, unless they belong on record.
@@ -156,29 +176,29 @@ impl Tx<'_> {
         &mut self,
         part: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let (goal, edits) = (self.here().clone(), self.edits.clone());
+        let (goal, edits) = (self.goal().clone(), self.edits.clone());
         let result = part(self);
         if result.is_err() && !self.edits.on_record {
-            (*self.here_mut(), self.edits) = (goal, edits);
+            (*self.goal_mut(), self.edits) = (goal, edits);
         }
         result
     }
 
     pub fn set_goal(&mut self, goal: Goal) {
-        if goal != self.here().goal {
+        if goal != self.goal().goal {
             self.edits.goals.insert(goal.id.clone());
-            self.here_mut().goal = goal;
+            self.goal_mut().goal = goal;
         }
     }
 
     pub fn edit(&mut self, id: TodoId) -> Result<&mut Todo, Refusal> {
         let Draft { state, edits, .. } = &mut *self.draft;
-        let here = &mut state.goals[self.index];
-        let todo = here.todos.edit(id).ok_or_else(|| Refusal::NotFound {
-            kind: TodoId::PREFIX,
+        let goal = &mut state.goals[self.index];
+        let todo = goal.todos.edit(id).ok_or_else(|| Refusal::NotFound {
+            kind: crate::model::Noun::Todo,
             id: id.to_string(),
         })?;
-        edits.todos.insert((here.goal.id.clone(), id));
+        edits.todos.insert((goal.goal.id.clone(), id));
         Ok(todo)
     }
 
@@ -190,13 +210,13 @@ impl Tx<'_> {
         self.edits
             .new_todos
             .extend(todos.iter().map(|todo| todo.id));
-        self.here_mut().todos.insert(todos);
+        self.goal_mut().todos.insert(todos);
     }
 
     pub fn add(&mut self, record: impl Into<Addition>) -> Link {
         let (goal, record) = (self.goal_id(), record.into());
         let link = record.link();
-        self.here_mut().absorb(record.clone());
+        self.goal_mut().absorb(record.clone());
         self.edits.additions.push((goal, record));
         link
     }
@@ -206,7 +226,7 @@ impl Tx<'_> {
         if code.at.dirty {
             self.add(code.clone());
         }
-        self.edits.story.code_commit = code.at.head.clone();
+        self.edits.message.code_commit = code.at.head.clone();
         code.at.clone()
     }
 
@@ -229,9 +249,9 @@ impl Tx<'_> {
     ) -> Result<(), Refusal> {
         let todo = todo.into();
         let claim = todo
-            .map(|id| self.here().todo(id))
+            .map(|id| self.goal().todo(id))
             .transpose()?
-            .and_then(|todo| todo.claim.as_ref());
+            .and_then(|todo| todo.state.claim.as_ref());
         let turn = claim
             .filter(|claim| claim.agent == self.caller.agent)
             .map(|claim| claim.turn);
@@ -247,33 +267,48 @@ impl Tx<'_> {
             };
             let link = self.add(note);
             if let Some(todo) = todo {
-                keep_link(&mut self.edit(todo)?.notes, link);
+                keep_link(&mut self.edit(todo)?.state.notes, link);
             }
         }
         Ok(())
     }
 
-    /// Sets the commit's subject. A later call replaces an earlier one, so the outermost transition speaks.
-    pub fn tell(&mut self, op: Op, summary: impl Into<String>) -> &mut Story {
-        let code_commit = self.edits.story.code_commit.take();
-        self.edits.story = Story {
-            goal_id: Some(self.goal_id()),
-            code_commit,
-            ..Story::new(op, summary)
-        };
-        &mut self.edits.story
+    /// Sets the commit's subject, under the op that was asked for.
+    pub fn describe(&mut self, summary: impl Into<String>) -> &mut CommitMessage {
+        self.describe_as(self.op, summary)
     }
 
-    /// `complete todo_3fa1c2d4 Survey the styles`.
-    pub fn tell_of(&mut self, op: Op, verb: &str, id: TodoId) -> Result<&mut Story, Refusal> {
-        let todo = self.here().todo(id)?;
+    /// As `describe`, for a subject such as `complete todo_3fa1c2d4 Survey the styles`.
+    pub fn describe_todo(&mut self, verb: &str, id: TodoId) -> Result<&mut CommitMessage, Refusal> {
+        self.describe_todo_as(self.op, verb, id)
+    }
+
+    /// As `describe`, for an outcome that is not what was asked for, such as a failed check.
+    pub fn describe_as(&mut self, op: Op, summary: impl Into<String>) -> &mut CommitMessage {
+        let code_commit = self.edits.message.code_commit.take();
+        self.edits.message = CommitMessage {
+            goal_id: Some(self.goal_id()),
+            code_commit,
+            ..CommitMessage::new(op, summary)
+        };
+        &mut self.edits.message
+    }
+
+    /// As `describe_todo`, for an outcome that is not what was asked for.
+    pub fn describe_todo_as(
+        &mut self,
+        op: Op,
+        verb: &str,
+        id: TodoId,
+    ) -> Result<&mut CommitMessage, Refusal> {
+        let todo = self.goal().todo(id)?;
         let (summary, turn) = (
-            format!("{verb} {} {}", id.short(), todo.text),
-            todo.claim.as_ref().map(|claim| claim.turn),
+            format!("{verb} {} {}", id.short(), todo.spec.text),
+            todo.state.claim.as_ref().map(|claim| claim.turn),
         );
-        let story = self.tell(op, summary);
-        (story.todo_id, story.turn_id) = (Some(id), turn);
-        Ok(story)
+        let message = self.describe_as(op, summary);
+        (message.todo_id, message.turn_id) = (Some(id), turn);
+        Ok(message)
     }
 }
 

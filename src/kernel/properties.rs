@@ -7,9 +7,14 @@ use std::str::FromStr;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::guard::Sighting;
-use super::plan::NewTodo;
-use super::*;
+use crate::kernel::code::scope::TurnDiff;
+use crate::kernel::todo::plan::NewTodo;
+use crate::kernel::*;
+use crate::kernel::{
+    goal::quota,
+    todo::plan,
+    turn::{claim, settle},
+};
 use crate::model::*;
 
 const CALLERS: [&str; 4] = ["a", "b", "c", "owner"];
@@ -87,8 +92,8 @@ fn parsed<T: FromStr<Err: Debug>>(text: &str) -> T {
 /// `a` and `b` share a worktree.
 fn caller(who: usize) -> Caller {
     let place = Place {
-        clone: Mark("clone".into()),
-        worktree: Mark((who / 2).to_string()),
+        clone: LocationHash("clone".into()),
+        worktree: LocationHash((who / 2).to_string()),
         boot: None,
     };
     Caller {
@@ -125,7 +130,7 @@ fn start() -> State {
 
 fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
     let pick = |number: usize| {
-        let todos: Vec<&Todo> = tx.here().todos.iter().collect();
+        let todos: Vec<&Todo> = tx.goal().todos.iter().collect();
         todos
             .get(number % todos.len().max(1))
             .map(|todo| todo.id)
@@ -155,7 +160,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
     let release = turn::Release {
         reason: None,
         tried: vec![],
-        sighting: None,
+        turn_diff: None,
     };
     match step.act {
         Act::Add => plan::add(tx, &new).map(drop),
@@ -171,7 +176,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
                 &claim::Start {
                     code: &code,
                     reflog: 0,
-                    sightings: &[],
+                    turn_diffs: &[],
                 },
             )
             .map(drop)
@@ -179,8 +184,9 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
         Act::Settle { complete, changed } => {
             let id = own?;
             let turn = tx
-                .here()
+                .goal()
                 .todo(id)?
+                .state
                 .claim
                 .as_ref()
                 .map_or(TurnId::from_bits(0), |claim| claim.turn);
@@ -192,12 +198,12 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             };
             let changes = changed.then_some(change).into_iter().collect();
             let observed = settle::Observed {
-                sighting: Sighting {
+                turn_diff: TurnDiff {
                     turn,
                     code,
                     changes,
-                    foreign: vec![],
-                    standing: vec![],
+                    merged_in: vec![],
+                    carried_over: vec![],
                 },
                 facts: vec![Fact::File { path }],
                 runs: vec![],
@@ -264,7 +270,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
         }
         Act::Answer(verdict) => {
             let id = tx
-                .here()
+                .goal()
                 .open_gates()
                 .next()
                 .ok_or(Refusal::Outdated {})?
@@ -323,9 +329,9 @@ fn assert_no_cycle(goal: &GoalState) {
     let mut left: BTreeSet<TodoId> = goal.todos.iter().map(|todo| todo.id).collect();
     let waits = |todo: &Todo, left: &BTreeSet<TodoId>| {
         (if todo.is_closed() {
-            &todo.replaced_by
+            &todo.state.replaced_by
         } else {
-            &todo.after
+            &todo.spec.after
         })
         .iter()
         .any(|id| left.contains(id))
@@ -343,8 +349,8 @@ fn assert_no_cycle(goal: &GoalState) {
 /// `before` is the goal as the caller found it.
 fn assert_step_was_allowed(before: &Board, step: Step, draft: &Draft) {
     let (after, by_agent) = (&draft.state.goals[0], !before.caller.is_owner);
-    for receipt in &after.receipts[before.here.receipts.len()..] {
-        let Ok(todo) = before.here.todo(receipt.todo) else {
+    for receipt in &after.receipts[before.goal.receipts.len()..] {
+        let Ok(todo) = before.goal.todo(receipt.todo) else {
             continue;
         };
         let settles = matches!(
@@ -370,28 +376,28 @@ fn assert_step_was_allowed(before: &Board, step: Step, draft: &Draft) {
         }
     }
     if receipts(after, ReceiptKind::Opened).count()
-        > receipts(before.here, ReceiptKind::Opened).count()
+        > receipts(before.goal, ReceiptKind::Opened).count()
     {
-        let budget = quota::budget(before.state, before.here, before.now);
+        let budget = quota::budget(before.state, before.goal, before.now);
         assert!(
             budget.spent_turns < TURNS_AN_HOUR && budget.spent_slots < budget.allowed_slots,
             "{budget:?}"
         );
-        assert!(!before.here.goal.paused);
+        assert!(!before.goal.goal.paused);
     }
-    for old in before.here.todos.iter() {
+    for old in before.goal.todos.iter() {
         let new = after.todo(old.id).unwrap();
         assert!(
             new == old || draft.edits.todos.contains(&(parsed("g"), old.id)),
             "a change would not be written"
         );
         assert!(
-            !(by_agent && old.is_closed()) || new.status == old.status,
+            !(by_agent && old.is_closed()) || new.state.status == old.state.status,
             "an agent reopened closed work"
         );
     }
     if by_agent {
-        assert_eq!(after.goal, before.here.goal);
+        assert_eq!(after.goal, before.goal.goal);
         assert!(!draft.edits.by_owner && !draft.edits.trust && draft.edits.goals.is_empty());
         for (goal, record) in &draft.edits.additions {
             assert_eq!(
@@ -408,12 +414,14 @@ fn play(steps: &[Step], seed: u64) -> State {
     for (step, number) in steps.iter().zip(0..) {
         now = now + Span::minutes(step.minutes_later) + Span::seconds(1);
         let caller = caller(step.who);
-        let mut draft = Draft::new(
-            state.clone(),
-            caller.clone(),
+        let inputs = crate::kernel::Inputs {
+            op: Op::Update,
+            caller: caller.clone(),
             now,
-            seed.wrapping_add(number),
-        );
+            seed: seed.wrapping_add(number),
+            find_guard: |_, _| None,
+        };
+        let mut draft = Draft::new(state.clone(), inputs);
         if apply(&mut draft.within(&parsed("g")).unwrap(), *step).is_ok() || draft.edits.on_record {
             assert_step_was_allowed(
                 &Board::new(&state, &state.goals[0], &caller, now),

@@ -2,7 +2,11 @@
 
 use serde::Serialize;
 
-use crate::model::*;
+use crate::model::{
+    AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId, GoalId,
+    HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath, ResultKind, Run, Status,
+    Suggestion, Time, TodoId, TurnId, listed,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
 #[serde(untagged)]
@@ -10,7 +14,7 @@ pub enum Refusal {
     #[error("there is no {kind} {id}")]
     NotFound {
         #[serde(skip)]
-        kind: &'static str,
+        kind: Noun,
         id: String,
     },
     #[error(
@@ -20,7 +24,7 @@ pub enum Refusal {
     #[error("{id} could be any of {}; give more of the id", candidates.join(", "))]
     AmbiguousId {
         #[serde(skip)]
-        kind: &'static str,
+        kind: Noun,
         id: String,
         candidates: Vec<String>,
     },
@@ -66,7 +70,8 @@ pub enum Refusal {
     #[error("{reason}")]
     NothingToClaim {
         reason: String,
-        next_command: String,
+        #[serde(skip)]
+        next: Suggestion,
     },
 
     #[error("{} is {status} already", todo_id.short())]
@@ -113,12 +118,12 @@ pub enum Refusal {
         "nobody has prepared a handoff in {goal_id}, so there is none to adopt. The goal can be read all the same"
     )]
     NoHandoff { goal_id: GoalId },
-    #[error("this worktree lacks code of {}:{}", handoff_id.short(), super::handoff::describe(lacking, by))]
+    #[error("this worktree lacks code of {}:{}", handoff_id.short(), crate::kernel::turn::handoff::describe(lacking, by))]
     CodeMissing {
         handoff_id: HandoffId,
         by: AgentId,
         #[serde(flatten)]
-        lacking: Box<Lacking>,
+        lacking: Box<MissingCode>,
     },
 
     #[error("{}", out_of_scope(paths, protected_paths, *more))]
@@ -157,7 +162,7 @@ pub enum Refusal {
     #[error("{} is {status} already", gate_id.short())]
     AlreadyAnswered {
         gate_id: GateId,
-        status: super::GateStatus,
+        status: crate::kernel::GateStatus,
     },
     #[error("the command of {} has run already, and never runs twice", gate_id.short())]
     AlreadyExecuted { gate_id: GateId, stage: EffectStage },
@@ -229,129 +234,92 @@ impl Refusal {
 }
 
 impl Explain for Refusal {
-    fn explain(&self) -> (ErrorCode, Hint) {
+    fn explain(&self) -> Explanation {
         use ErrorCode as Code;
-        let show = |id: &TodoId| Hint::Run(format!("loopx todo show {}", id.short()));
-        let gate = |id: &GateId| Hint::Run(format!("loopx gate show {}", id.short()));
-        let list = |kind: &str| Hint::Run(format!("loopx {kind} list"));
-        let ready = || Hint::run("loopx todo list --ready");
+        use NextStep::{
+            AskToRun, Claim, History, List, ListReadyTodos, QuotaStatus, ShowGate, ShowGoal,
+            ShowHandoff, ShowTodo, StartGoal, Status,
+        };
         match self {
-            Self::NotFound { kind, .. } => (
-                Code::NotFound,
-                list(if *kind == "key" { "trust" } else { kind }),
-            ),
-            Self::UnknownRevision { .. } => (Code::NotFound, Hint::run("loopx history")),
-            Self::AmbiguousId { kind, .. } => (Code::Ambiguous, list(kind)),
-            Self::NoGoal {} => (
-                Code::NotFound,
-                Hint::run("loopx start-goal --guided --goal-text 'What you want done'"),
-            ),
-            Self::AmbiguousGoal { .. } => (Code::Ambiguous, list("goal")),
-            Self::AmbiguousClaim { .. } => (Code::Ambiguous, Hint::run("loopx status")),
-            Self::Invalid { .. } => (Code::InvalidInput, Hint::Help),
-            Self::LimitExceeded { .. } => (Code::LimitExceeded, Hint::Help),
-            Self::OwnerRequired { .. } => (Code::OwnerRequired, Hint::AskOwner),
-            Self::GoalExists { goal_id } => (
-                Code::GoalExists,
-                Hint::Run(format!("loopx goal show -g {goal_id}")),
-            ),
-            Self::GoalFinished { goal_id } => (
-                Code::GoalFinished,
-                Hint::Run(format!("loopx status -g {goal_id}")),
-            ),
-            Self::Paused { goal_id, .. } => (
-                Code::Paused,
-                Hint::Run(format!("loopx status -g {goal_id}")),
-            ),
-            Self::Throttled { goal_id, .. } => (
-                Code::Throttled,
-                Hint::Run(format!("loopx quota status -g {goal_id}")),
-            ),
-            Self::NothingToClaim { next_command, .. } => {
-                (Code::NothingToClaim, Hint::run(next_command))
+            Self::NotFound { kind, .. } => Code::NotFound.next(List(*kind)),
+            Self::UnknownRevision { .. } => Code::NotFound.next(History),
+            Self::AmbiguousId { kind, .. } => Code::Ambiguous.next(List(*kind)),
+            Self::NoGoal {} => Code::NotFound.next(StartGoal),
+            Self::AmbiguousGoal { .. } => Code::Ambiguous.next(List(Noun::Goal)),
+            Self::AmbiguousClaim { .. } => Code::Ambiguous.next(Status),
+            Self::Invalid { .. } => Code::InvalidInput.next(Hint::Help),
+            Self::LimitExceeded { .. } => Code::LimitExceeded.next(Hint::Help),
+            Self::OwnerRequired { .. } => Code::OwnerRequired.next(Hint::AskOwner),
+
+            Self::GoalExists { goal_id } => Code::GoalExists.next(ShowGoal.in_goal(goal_id)),
+            Self::GoalFinished { goal_id } => Code::GoalFinished.next(Status.in_goal(goal_id)),
+            Self::Paused { goal_id, .. } => Code::Paused.next(Status.in_goal(goal_id)),
+            Self::Throttled { goal_id, .. } => Code::Throttled.next(QuotaStatus.in_goal(goal_id)),
+            Self::NothingToClaim { next, .. } => Code::NothingToClaim.next(next.clone()),
+
+            Self::TodoClosed { todo_id, .. } => Code::TodoClosed.next(ShowTodo(*todo_id)),
+            Self::NotReady { todo_id, .. } => Code::NotReady.next(ShowTodo(*todo_id)),
+            Self::NotAssigned { .. } => Code::NotAssigned.next(ListReadyTodos),
+            Self::CapabilityMissing { .. } => Code::CapabilityMissing.next(ListReadyTodos),
+            Self::DependencyPending { waits_for, .. } => {
+                Code::DependencyPending.next(ShowTodo(*waits_for))
             }
-            Self::TodoClosed { todo_id, .. } => (Code::TodoClosed, show(todo_id)),
-            Self::NotReady { todo_id, .. } => (Code::NotReady, show(todo_id)),
-            Self::NotAssigned { .. } => (Code::NotAssigned, ready()),
-            Self::CapabilityMissing { .. } => (Code::CapabilityMissing, ready()),
-            Self::DependencyPending { waits_for, .. } => (Code::DependencyPending, show(waits_for)),
-            Self::DependencyCycle { .. } => (Code::DependencyCycle, list("todo")),
-            Self::ScopeConflict { .. } => (Code::ScopeConflict, ready()),
-            Self::Gated { gate_id, .. } => (Code::Gated, gate(gate_id)),
-            Self::AlreadyClaimed { .. } => (Code::AlreadyClaimed, ready()),
-            Self::NotClaimed {
-                todo_id: Some(id), ..
-            } => (
-                Code::NotClaimed,
-                Hint::Run(format!("loopx todo claim {}", id.short())),
-            ),
-            Self::NotClaimed { todo_id: None, .. } => {
-                (Code::NotClaimed, Hint::run("loopx todo claim"))
-            }
-            Self::LeaseLost { todo_id } => (Code::LeaseLost, show(todo_id)),
-            Self::NoSettledTurn {} => (Code::NoSettledTurn, Hint::run("loopx quota status")),
-            Self::NoHandoff { goal_id } => (
-                Code::NotFound,
-                Hint::Run(format!("loopx handoff -g {goal_id}")),
-            ),
+            Self::DependencyCycle { .. } => Code::DependencyCycle.next(List(Noun::Todo)),
+            Self::ScopeConflict { .. } => Code::ScopeConflict.next(ListReadyTodos),
+            Self::Gated { gate_id, .. } => Code::Gated.next(ShowGate(*gate_id)),
+
+            Self::AlreadyClaimed { .. } => Code::AlreadyClaimed.next(ListReadyTodos),
+            Self::NotClaimed { todo_id, .. } => Code::NotClaimed.next(Claim(*todo_id)),
+            Self::LeaseLost { todo_id } => Code::LeaseLost.next(ShowTodo(*todo_id)),
+            Self::NoSettledTurn {} => Code::NoSettledTurn.next(QuotaStatus),
+            Self::NoHandoff { goal_id } => Code::NotFound.next(ShowHandoff.in_goal(goal_id)),
             Self::CodeMissing { lacking, .. } => {
-                (Code::CodeMissing, super::handoff::remedy(lacking))
+                Code::CodeMissing.next(crate::kernel::turn::handoff::remedy(lacking))
             }
+
             Self::OutOfScope {
                 todo_id,
                 paths,
                 protected_paths,
                 ..
-            } => {
-                let blocks = todo_id
-                    .map(|id| format!(" --blocks {}", id.short()))
-                    .unwrap_or_default();
-                let asked = match (&protected_paths[..], todo_id) {
-                    ([], _) => {
-                        let scopes: String = paths
-                            .iter()
-                            .take(5)
-                            .map(|path| format!(" --write-scope {}", shell_word(&globset::escape(path))))
-                            .collect();
-                        format!("'May I change these paths?'{scopes}")
-                    }
-                    (_, Some(id)) => format!(
-                        "'I changed a protected path. To accept it, run: loopx todo update {} --accept-paths'",
-                        id.short()
-                    ),
-                    (_, None) => {
-                        "'A protected path changed. To accept it, run: loopx goal audit --accept-paths'".to_owned()
-                    }
-                };
-                (
-                    Code::OutOfScope,
-                    Hint::Run(format!("loopx gate ask {asked}{blocks}")),
-                )
+            } => Code::OutOfScope.next(ask_about_paths(*todo_id, paths, protected_paths)),
+            Self::EvidenceRequired { todo_id, .. } => {
+                Code::EvidenceRequired.next(ShowTodo(*todo_id))
             }
-            Self::EvidenceRequired { todo_id, .. } => (Code::EvidenceRequired, show(todo_id)),
             Self::CheckFailed {
                 result_kind: ResultKind::Wait,
                 ..
-            } => (Code::NotYet, Hint::Retry),
-            Self::CheckFailed { .. } => (Code::ValidationFailed, Hint::Retry),
-            Self::Outdated {} => (Code::Busy, Hint::Retry),
-            Self::GuardedCommand { command, .. } => (
-                Code::GuardedCommand,
-                Hint::Run(format!(
-                    "loopx gate ask 'May I run this?' --command {}",
-                    shell_word(command)
-                )),
-            ),
-            Self::UnauthorisedCommand { gate_id, .. } => (Code::UnauthorisedCommand, gate(gate_id)),
-            Self::AlreadyAnswered { gate_id, .. } => (Code::AlreadyAnswered, gate(gate_id)),
-            Self::AlreadyExecuted { gate_id, .. } => (Code::AlreadyExecuted, gate(gate_id)),
-            Self::EffectRunning { gate_id } => (Code::Busy, gate(gate_id)),
-            Self::CodeMoved { gate_id, .. } => (Code::CodeMoved, gate(gate_id)),
-            Self::EffectFailed { gate_id, .. } => (Code::EffectFailed, gate(gate_id)),
-            Self::OutcomeUnknown { gate_id } => (Code::OutcomeUnknown, gate(gate_id)),
-            Self::AuditNotDue { .. } => (Code::AuditNotDue, Hint::run("loopx status")),
-            Self::AuditWaits { .. } => (Code::NotYet, Hint::Retry),
-            Self::LastOwner {} => (Code::LastOwner, list("trust")),
+            } => Code::NotYet.next(Hint::Retry),
+            Self::CheckFailed { .. } => Code::ValidationFailed.next(Hint::Retry),
+            Self::Outdated {} => Code::Busy.next(Hint::Retry),
+            Self::GuardedCommand { command, .. } => {
+                Code::GuardedCommand.next(AskToRun(command.clone()))
+            }
+            Self::UnauthorisedCommand { gate_id, .. } => {
+                Code::UnauthorisedCommand.next(ShowGate(*gate_id))
+            }
+
+            Self::AlreadyAnswered { gate_id, .. } => Code::AlreadyAnswered.next(ShowGate(*gate_id)),
+            Self::AlreadyExecuted { gate_id, .. } => Code::AlreadyExecuted.next(ShowGate(*gate_id)),
+            Self::EffectRunning { gate_id } => Code::Busy.next(ShowGate(*gate_id)),
+            Self::CodeMoved { gate_id, .. } => Code::CodeMoved.next(ShowGate(*gate_id)),
+            Self::EffectFailed { gate_id, .. } => Code::EffectFailed.next(ShowGate(*gate_id)),
+            Self::OutcomeUnknown { gate_id } => Code::OutcomeUnknown.next(ShowGate(*gate_id)),
+            Self::AuditNotDue { .. } => Code::AuditNotDue.next(Status),
+            Self::AuditWaits { .. } => Code::NotYet.next(Hint::Retry),
+            Self::LastOwner {} => Code::LastOwner.next(List(Noun::Key)),
         }
+    }
+}
+
+/// A wider scope does not cover a protected path, so for one of those the owner must accept the change.
+fn ask_about_paths(todo: Option<TodoId>, paths: &[RepoPath], protected: &[RepoPath]) -> NextStep {
+    if protected.is_empty() {
+        NextStep::AskForPaths {
+            paths: paths.to_vec(),
+            blocks: todo,
+        }
+    } else {
+        NextStep::AskToAcceptPaths(todo)
     }
 }

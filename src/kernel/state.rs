@@ -2,9 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::todos::Todos;
-use super::{Refusal, audit, authority};
-use crate::model::*;
+use crate::kernel::goal::audit;
+use crate::kernel::todo::collection::Todos;
+use crate::kernel::{Refusal, authority};
+use crate::model::{
+    Addition, Allows, Answer, Audit, Claim, Conflict, Digest, Effect, EffectStage, Gate, GateId,
+    GateKind, Glob, Goal, GoalId, Id, Noun, Observation, Permit, Prefix, Receipt, Settings, Todo,
+    TodoId, Trust, Verdict, word_enum,
+};
 
 #[derive(Clone, Debug)]
 pub struct State {
@@ -44,7 +49,7 @@ word_enum! {
 }
 
 /// The only candidate, or a refusal that lists them.
-fn only<I: Id, T>(prefix: Prefix<I>, mut found: Vec<(I, T)>) -> Result<T, Refusal> {
+fn only<I: Id, T>(kind: Noun, prefix: Prefix<I>, mut found: Vec<(I, T)>) -> Result<T, Refusal> {
     if found.len() > 1 {
         let candidates = found
             .iter()
@@ -52,7 +57,7 @@ fn only<I: Id, T>(prefix: Prefix<I>, mut found: Vec<(I, T)>) -> Result<T, Refusa
             .map(|(id, _)| id.to_string())
             .collect();
         return Err(Refusal::AmbiguousId {
-            kind: I::PREFIX,
+            kind,
             id: prefix.to_string(),
             candidates,
         });
@@ -61,7 +66,7 @@ fn only<I: Id, T>(prefix: Prefix<I>, mut found: Vec<(I, T)>) -> Result<T, Refusa
         .pop()
         .map(|(_, found)| found)
         .ok_or_else(|| Refusal::NotFound {
-            kind: I::PREFIX,
+            kind,
             id: prefix.to_string(),
         })
 }
@@ -72,7 +77,7 @@ impl State {
             .iter()
             .find(|state| state.goal.id == *id)
             .ok_or_else(|| Refusal::NotFound {
-                kind: "goal",
+                kind: crate::model::Noun::Goal,
                 id: id.to_string(),
             })
     }
@@ -115,6 +120,7 @@ impl State {
     ) -> Result<(&GoalState, &Todo), Refusal> {
         let goals = self.goals_within(named)?.iter();
         only(
+            Noun::Todo,
             prefix,
             goals
                 .flat_map(|goal| {
@@ -136,6 +142,7 @@ impl State {
             .iter()
             .flat_map(|goal| goal.gates.iter().map(move |gate| (gate.id, (goal, gate))));
         only(
+            Noun::Gate,
             prefix,
             gates.filter(|(id, _)| prefix.matches(*id)).collect(),
         )
@@ -194,13 +201,14 @@ impl GoalState {
             .like(id.into())
             .next()
             .ok_or_else(|| Refusal::NotFound {
-                kind: TodoId::PREFIX,
+                kind: crate::model::Noun::Todo,
                 id: id.to_string(),
             })
     }
 
     pub fn resolve(&self, prefix: Prefix<TodoId>) -> Result<TodoId, Refusal> {
         only(
+            Noun::Todo,
             prefix,
             self.todos
                 .like(prefix)
@@ -211,13 +219,13 @@ impl GoalState {
 
     /// The todos that people and agents added, as opposed to loopx's planning todos.
     pub fn work(&self) -> impl Iterator<Item = &Todo> {
-        self.todos.iter().filter(|todo| todo.kind != TodoKind::Plan)
+        self.todos.iter().filter(|todo| !todo.is_plan())
     }
 
     pub fn claims(&self) -> impl Iterator<Item = (&Todo, &Claim)> {
         self.todos
             .active()
-            .filter_map(|todo| Some((todo, todo.claim.as_deref()?)))
+            .filter_map(|todo| Some((todo, todo.state.claim.as_deref()?)))
     }
 
     pub fn gate(&self, id: GateId) -> Result<&Gate, Refusal> {
@@ -225,7 +233,7 @@ impl GoalState {
             .iter()
             .find(|gate| gate.id == id)
             .ok_or_else(|| Refusal::NotFound {
-                kind: GateId::PREFIX,
+                kind: crate::model::Noun::Gate,
                 id: id.to_string(),
             })
     }
@@ -261,8 +269,8 @@ impl GoalState {
     fn is_moot(&self, gate: &Gate) -> bool {
         let closed = |id: &TodoId| self.todo(*id).is_ok_and(Todo::is_closed);
         let work_is_gone = || !gate.blocks.is_empty() && gate.blocks.iter().all(closed);
-        match &gate.stake {
-            Stake::Scope { write_scope } => {
+        match &gate.kind {
+            GateKind::Scope { write_scope } => {
                 let has_it = |id: &TodoId| {
                     self.todo(*id)
                         .is_ok_and(|todo| self.has_share_of(todo, write_scope))
@@ -271,17 +279,17 @@ impl GoalState {
                     || (covered(&self.goal.write_scope, write_scope)
                         && gate.blocks.iter().all(has_it))
             }
-            Stake::Stall => work_is_gone(),
-            Stake::Authorise { commands } => commands
+            GateKind::Stall => work_is_gone(),
+            GateKind::Authorise { commands } => commands
                 .iter()
                 .all(|command| authority::of(self, command).is_granted()),
-            Stake::Audit { basis, .. } => audit::basis(self).as_ref() != Some(basis),
-            Stake::Outcome { of } => self
+            GateKind::Audit { basis, .. } => audit::basis(self).as_ref() != Some(basis),
+            GateKind::Outcome { of } => self
                 .effects
                 .iter()
                 .any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent),
             // One that blocks work stays, or withdrawing it would be a way round it.
-            Stake::Question { .. } | Stake::Command { .. } => {
+            GateKind::Question { .. } | GateKind::Command { .. } => {
                 let is_its_own = self
                     .observations
                     .iter()
@@ -291,7 +299,7 @@ impl GoalState {
                     && !gate.blocks_all
                     && self.observed(&gate.withdrawal()).is_some()
             }
-            Stake::Grant { .. } => false,
+            GateKind::Grant { .. } => false,
         }
     }
 
@@ -303,8 +311,8 @@ impl GoalState {
 
     /// Where a todo may write, provided that the goal's scope covers it.
     pub fn scope_of<'a>(&'a self, todo: &'a Todo) -> &'a [Glob] {
-        match &todo.write_scope[..] {
-            _ if todo.read_only => &[],
+        match &todo.spec.write_scope[..] {
+            _ if todo.spec.read_only => &[],
             [] => &self.goal.write_scope,
             declared => declared,
         }
@@ -313,9 +321,13 @@ impl GoalState {
     /// Whether a todo needs no widening for a scope gate that blocks it. One gate may serve a whole plan,
     /// and then each todo has declared its own part.
     pub(super) fn has_share_of(&self, todo: &Todo, scope: &[Glob]) -> bool {
-        todo.kind == TodoKind::Plan
+        todo.is_plan()
             || covered(self.scope_of(todo), scope)
-            || todo.write_scope.iter().any(|glob| scope.contains(glob))
+            || todo
+                .spec
+                .write_scope
+                .iter()
+                .any(|glob| scope.contains(glob))
     }
 }
 

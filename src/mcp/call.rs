@@ -3,7 +3,7 @@
 use rmcp::model::JsonObject;
 use serde_json::Value;
 
-use super::tools::{Kind, Param, Tool};
+use crate::mcp::tools::{Kind, Param, Tool};
 use crate::model::{Invalid, excerpt};
 
 pub struct Call {

@@ -1,6 +1,6 @@
 //! What every failure owes its reader: a stable code, and a command to run next.
 
-use super::{excerpt, word_enum};
+use crate::model::{Hint, excerpt, word_enum};
 
 word_enum! {
     /// The `error_code` of a refusal. Scripts match on these, so none is ever renamed.
@@ -56,6 +56,7 @@ word_enum! {
         ScopeConflict = "write_scope_conflict",
         SigningFailed = "signing_failed",
         StateDamaged = "state_damaged",
+        TemplateFailed = "template_failed",
         Throttled = "throttled",
         TodoClosed = "todo_closed",
         UnauthorisedCommand = "unauthorised_command",
@@ -68,27 +69,26 @@ word_enum! {
     }
 }
 
-/// What to run after a failure.
-#[derive(Debug, PartialEq)]
-pub enum Hint {
-    Run(String),
-    /// The same command, once the cause is gone.
-    Retry,
-    /// The same command, run by the owner.
-    AskOwner,
-    /// The same command's `--help`.
-    Help,
-}
-
-impl Hint {
-    pub fn run(command: impl Into<String>) -> Self {
-        Self::Run(command.into())
-    }
-}
-
 /// A failure that can be shown to an agent or a person.
 pub trait Explain: std::error::Error {
-    fn explain(&self) -> (ErrorCode, Hint);
+    fn explain(&self) -> Explanation;
+}
+
+/// What a failure tells its reader, beside its message.
+#[derive(Debug, PartialEq)]
+pub struct Explanation {
+    pub code: ErrorCode,
+    pub hint: Hint,
+}
+
+impl ErrorCode {
+    /// This code, with what to do next.
+    pub fn next(self, hint: impl Into<Hint>) -> Explanation {
+        Explanation {
+            code: self,
+            hint: hint.into(),
+        }
+    }
 }
 
 /// A value that a user wrote and that cannot be used. The message says what would do.

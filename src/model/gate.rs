@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
+use crate::model::{
     AgentId, AnswerId, Basis, Change, CodeRef, CommandLine, Digest, GateId, Glob, Oid, PermitId,
     Terms, Text, Time, TodoId, is_default, word_enum,
 };
@@ -12,7 +12,7 @@ pub struct Gate {
     pub id: GateId,
     pub question: Text,
     #[serde(flatten)]
-    pub stake: Stake,
+    pub kind: GateKind,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<TodoId>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -24,7 +24,7 @@ pub struct Gate {
 /// What approving a gate does. It does nothing more.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Stake {
+pub enum GateKind {
     /// Gives an answer.
     Question {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -59,8 +59,8 @@ impl Gate {
 
     /// What an answer is bound to.
     pub fn digest(&self) -> Digest {
-        let (command, readback) = match &self.stake {
-            Stake::Command {
+        let (command, readback) = match &self.kind {
+            GateKind::Command {
                 command, readback, ..
             } => (&**command, readback.as_deref().unwrap_or("")),
             _ => ("", ""),

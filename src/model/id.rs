@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Invalid, TextOrNumber};
+use crate::model::{Invalid, TextOrNumber};
 
 pub trait Id: Copy + Ord + fmt::Display {
     const PREFIX: &'static str;
@@ -147,5 +147,11 @@ impl<I: Id> fmt::Display for Prefix<I> {
             I::PREFIX,
             &format!("{:016x}", self.lowest.bits())[..self.digits as usize]
         )
+    }
+}
+
+impl<I: Id> Serialize for Prefix<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }

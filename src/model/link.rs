@@ -7,11 +7,16 @@ use chrono::{Datelike, NaiveDate};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::*;
+use crate::model::{
+    Answer, AnswerId, Audit, AuditId, Code, CodeId, Conflict, ConflictId, Effect, EffectId,
+    Evidence, EvidenceId, Gate, GateId, GoalId, Handoff, HandoffId, Id, Invalid, KeptResult, KeyId,
+    Note, NoteId, NoteKind, Observation, ObservationId, Permit, PermitId, Receipt, ReceiptId,
+    TextOrNumber, Time, Todo, TodoId, parse_bits,
+};
 
 /// A folder of records of one kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Shelf {
+pub enum RecordKind {
     Todos,
     Gates,
     Answers,
@@ -31,37 +36,37 @@ pub enum Shelf {
     Observations,
 }
 
-impl Shelf {
+impl RecordKind {
     /// The shelves that grow with every turn. They are filed by day, so that a reader can stop early.
-    const DATED: [Shelf; 6] = [
-        Shelf::Receipts,
-        Shelf::Evidence,
-        Shelf::Notes,
-        Shelf::Decisions,
-        Shelf::Tried,
-        Shelf::Handoffs,
+    const DATED: [RecordKind; 6] = [
+        RecordKind::Receipts,
+        RecordKind::Evidence,
+        RecordKind::Notes,
+        RecordKind::Decisions,
+        RecordKind::Tried,
+        RecordKind::Handoffs,
     ];
 
     /// The folder, and the prefix of the ids in it.
     fn layout(self) -> (&'static str, &'static str) {
         match self {
-            Shelf::Todos => ("todos", TodoId::PREFIX),
-            Shelf::Gates => ("gates", GateId::PREFIX),
-            Shelf::Answers => ("answers/gates", AnswerId::PREFIX),
-            Shelf::Permits => ("answers/permits", PermitId::PREFIX),
-            Shelf::Relays => ("records/relay", AnswerId::PREFIX),
-            Shelf::Effects => ("receipts/effects", EffectId::PREFIX),
-            Shelf::Audits => ("receipts/audits", AuditId::PREFIX),
-            Shelf::Codes => ("records/code", CodeId::PREFIX),
-            Shelf::Conflicts => ("records/conflict", ConflictId::PREFIX),
-            Shelf::Keys => ("records/key", KeyId::PREFIX),
-            Shelf::Receipts => ("receipts", ReceiptId::PREFIX),
-            Shelf::Evidence => ("evidence", EvidenceId::PREFIX),
-            Shelf::Notes => ("records/note", NoteId::PREFIX),
-            Shelf::Decisions => ("records/decision", NoteId::PREFIX),
-            Shelf::Tried => ("records/tried", NoteId::PREFIX),
-            Shelf::Observations => ("records/observation", ObservationId::PREFIX),
-            Shelf::Handoffs => ("records/handoff", HandoffId::PREFIX),
+            RecordKind::Todos => ("todos", TodoId::PREFIX),
+            RecordKind::Gates => ("gates", GateId::PREFIX),
+            RecordKind::Answers => ("answers/gates", AnswerId::PREFIX),
+            RecordKind::Permits => ("answers/permits", PermitId::PREFIX),
+            RecordKind::Relays => ("records/relay", AnswerId::PREFIX),
+            RecordKind::Effects => ("receipts/effects", EffectId::PREFIX),
+            RecordKind::Audits => ("receipts/audits", AuditId::PREFIX),
+            RecordKind::Codes => ("records/code", CodeId::PREFIX),
+            RecordKind::Conflicts => ("records/conflict", ConflictId::PREFIX),
+            RecordKind::Keys => ("records/key", KeyId::PREFIX),
+            RecordKind::Receipts => ("receipts", ReceiptId::PREFIX),
+            RecordKind::Evidence => ("evidence", EvidenceId::PREFIX),
+            RecordKind::Notes => ("records/note", NoteId::PREFIX),
+            RecordKind::Decisions => ("records/decision", NoteId::PREFIX),
+            RecordKind::Tried => ("records/tried", NoteId::PREFIX),
+            RecordKind::Observations => ("records/observation", ObservationId::PREFIX),
+            RecordKind::Handoffs => ("records/handoff", HandoffId::PREFIX),
         }
     }
 
@@ -83,23 +88,23 @@ impl Shelf {
 /// The address of a record. It is written as the record's path, so that a person can `git show` it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Link {
-    pub shelf: Shelf,
+    pub kind: RecordKind,
     day: Option<NaiveDate>,
     pub bits: u64,
 }
 
 impl Link {
-    pub fn new(shelf: Shelf, id: impl Id) -> Self {
+    pub fn new(kind: RecordKind, id: impl Id) -> Self {
         Self {
-            shelf,
+            kind,
             day: None,
             bits: id.bits(),
         }
     }
 
-    fn dated(shelf: Shelf, id: impl Id, at: Time) -> Self {
+    fn dated(kind: RecordKind, id: impl Id, at: Time) -> Self {
         Self {
-            shelf,
+            kind,
             day: Some(at.date()),
             bits: id.bits(),
         }
@@ -117,7 +122,7 @@ impl Link {
 
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (folder, prefix) = self.shelf.layout();
+        let (folder, prefix) = self.kind.layout();
         match self.day {
             Some(day) => write!(
                 f,
@@ -138,9 +143,9 @@ impl FromStr for Link {
 
     /// Only dated records are linked to: the others are found by id.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let on = |shelf: Shelf| {
+        let on = |kind: RecordKind| {
             let mut parts = text
-                .strip_prefix(shelf.folder())?
+                .strip_prefix(kind.folder())?
                 .strip_prefix('/')?
                 .split('/');
             let day = NaiveDate::from_ymd_opt(
@@ -149,12 +154,12 @@ impl FromStr for Link {
                 parts.next()?.parse().ok()?,
             )?;
             Some(Self {
-                shelf,
+                kind,
                 day: Some(day),
-                bits: shelf.bits_of(parts.nth(1)?)?,
+                bits: kind.bits_of(parts.nth(1)?)?,
             })
         };
-        Shelf::DATED
+        RecordKind::DATED
             .into_iter()
             .find_map(on)
             .ok_or_else(|| Invalid::not(text, "the path of a record"))
@@ -167,7 +172,7 @@ impl Serialize for Link {
             return serializer.collect_str(self);
         }
         (
-            self.shelf,
+            self.kind,
             self.day.map(|day| day.num_days_from_ce()),
             self.bits,
         )
@@ -180,9 +185,10 @@ impl<'de> Deserialize<'de> for Link {
         if deserializer.is_human_readable() {
             return deserializer.deserialize_str(TextOrNumber(|_| None));
         }
-        let (shelf, day, bits): (Shelf, Option<i32>, u64) = Deserialize::deserialize(deserializer)?;
+        let (kind, day, bits): (RecordKind, Option<i32>, u64) =
+            Deserialize::deserialize(deserializer)?;
         Ok(Self {
-            shelf,
+            kind,
             day: day.and_then(NaiveDate::from_num_days_from_ce_opt),
             bits,
         })
@@ -229,19 +235,19 @@ macro_rules! records {
 }
 
 records! {
-    Answer: |it| Link::new(if it.relayed { Shelf::Relays } else { Shelf::Answers }, it.id);
-    Audit: |it| Link::new(Shelf::Audits, it.id);
-    Code: |it| Link::new(Shelf::Codes, it.at.id());
-    Conflict: |it| Link::new(Shelf::Conflicts, it.id);
-    Effect: |it| Link::new(Shelf::Effects, it.id);
-    Evidence: |it| Link::dated(Shelf::Evidence, it.id, it.at);
-    Gate: |it| Link::new(Shelf::Gates, it.id);
-    Handoff: |it| Link::dated(Shelf::Handoffs, it.id, it.at);
-    KeptResult: |it| Link::new(Shelf::Keys, it.id);
+    Answer: |it| Link::new(if it.relayed { RecordKind::Relays } else { RecordKind::Answers }, it.id);
+    Audit: |it| Link::new(RecordKind::Audits, it.id);
+    Code: |it| Link::new(RecordKind::Codes, it.at.id());
+    Conflict: |it| Link::new(RecordKind::Conflicts, it.id);
+    Effect: |it| Link::new(RecordKind::Effects, it.id);
+    Evidence: |it| Link::dated(RecordKind::Evidence, it.id, it.at);
+    Gate: |it| Link::new(RecordKind::Gates, it.id);
+    Handoff: |it| Link::dated(RecordKind::Handoffs, it.id, it.at);
+    KeptResult: |it| Link::new(RecordKind::Keys, it.id);
     Note: |it| Link::dated(it.kind.into(), it.id, it.at);
-    Observation: |it| Link::new(Shelf::Observations, it.id);
-    Permit: |it| Link::new(Shelf::Permits, it.id);
-    Receipt: |it| Link::dated(Shelf::Receipts, it.id, it.at);
+    Observation: |it| Link::new(RecordKind::Observations, it.id);
+    Permit: |it| Link::new(RecordKind::Permits, it.id);
+    Receipt: |it| Link::dated(RecordKind::Receipts, it.id, it.at);
 }
 
 /// A record on a dated shelf.
@@ -263,16 +269,16 @@ dated!(Evidence, Handoff, Note, Receipt);
 
 impl Record for Todo {
     fn link(&self) -> Link {
-        Link::new(Shelf::Todos, self.id)
+        Link::new(RecordKind::Todos, self.id)
     }
 }
 
-impl From<NoteKind> for Shelf {
+impl From<NoteKind> for RecordKind {
     fn from(kind: NoteKind) -> Self {
         match kind {
-            NoteKind::Note => Shelf::Notes,
-            NoteKind::Decision => Shelf::Decisions,
-            NoteKind::Tried => Shelf::Tried,
+            NoteKind::Note => RecordKind::Notes,
+            NoteKind::Decision => RecordKind::Decisions,
+            NoteKind::Tried => RecordKind::Tried,
         }
     }
 }

@@ -2,57 +2,61 @@
 //!
 //! `FromStr` is the door for users' input, and validates. The serde forms are the stored format.
 
-mod charter;
 mod code;
-mod command;
-mod conflict;
-mod encoding;
+mod commit_message;
 mod error;
-mod evidence;
 mod gate;
-mod glob;
 mod goal;
-mod handoff;
 mod id;
 mod link;
 mod name;
-mod note;
-mod public;
-mod reading;
-mod receipt;
-mod secrets;
-mod story;
+mod next_step;
+mod share;
 mod text;
 mod time;
 mod todo;
-mod trust;
-mod wait;
+mod turn;
 
-pub use charter::*;
-pub use code::*;
-pub use command::*;
-pub use conflict::*;
-pub use encoding::decode;
-pub use error::*;
-pub use evidence::*;
-pub use gate::*;
-pub use glob::*;
-pub use goal::*;
-pub use handoff::*;
-pub use id::*;
-pub use link::*;
-pub use name::*;
-pub use note::*;
-pub use public::public_line;
-pub use reading::*;
-pub use receipt::*;
-pub use secrets::{REDACTED, scrub};
-pub use story::*;
-pub use text::*;
-pub use time::*;
-pub use todo::*;
-pub use trust::*;
-pub use wait::*;
+pub use crate::model::code::command::{CommandLine, Digest, NOT_YET, Run, RunOutcome};
+pub use crate::model::code::glob::{Glob, PathMatcher};
+pub use crate::model::commit_message::{CommitMessage, Op};
+pub use crate::model::goal::metric::{MetricPoint, figure};
+pub use crate::model::goal::workflow::{
+    Extension, FaultKind, Observation, ProviderFault, WorkflowConfig,
+};
+pub use crate::model::share::conflict::{About, Conflict};
+pub use crate::model::share::trust::{
+    FORMAT, PublicKey, Role, Settings, Sharing, Trust, TrustedKey,
+};
+pub use crate::model::text::encoding::decode;
+pub use crate::model::text::public::public_line;
+pub use crate::model::text::secrets::{REDACTED, scrub};
+pub use crate::model::todo::monitor::{Monitor, Probe};
+pub use crate::model::todo::wait::{Condition, Milestone, ResumeWhen};
+pub use crate::model::turn::claim::{Claim, LocationHash, OutOfScopeChange, Place};
+pub use crate::model::turn::evidence::{Evidence, Fact, Grade};
+pub use crate::model::turn::handoff::{Handoff, MissingCode};
+pub use crate::model::turn::note::{KeptResult, Note, NoteKind};
+pub use crate::model::turn::receipt::{
+    Audit, Basis, Effect, EffectStage, Receipt, ReceiptKind, ResultKind, Usage,
+};
+pub use code::{Change, Code, CodeRef, Content, Oid, RepoPath};
+pub use error::{ErrorCode, Explain, Explanation, Invalid};
+pub use gate::{Allows, Answer, Gate, GateKind, Permit, Verdict, Via};
+pub use goal::{Compute, Cost, Goal, Quota, Terms};
+pub use id::{
+    AnswerId, AuditId, CodeId, ConflictId, EffectId, EvidenceId, GateId, HandoffId, Id, KeyId,
+    NoteId, ObservationId, PermitId, Prefix, ReceiptId, TodoId, TurnId, parse_bits,
+};
+pub use link::{Addition, Dated, Link, Record, RecordKind};
+pub use name::{AgentId, Capability, GoalId, WorkflowName};
+pub use next_step::{GitStep, Hint, NextStep, Noun, Suggestion};
+pub use text::{
+    MAX_ITEMS, MAX_TEXT_CHARS, Text, clip, counted, excerpt, is_harmful, listed, printable,
+    shell_word,
+};
+pub use time::{Span, Time};
+pub use todo::{KindName, Priority, Status, Todo, TodoKind, TodoSpec, TodoState};
 
 /// For `skip_serializing_if`: stored files leave defaults out.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {

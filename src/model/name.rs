@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, secrets, serde_as_text, string_views};
+use crate::model::text::secrets;
+use crate::model::{Invalid, serde_as_text, string_views};
 
 /// A goal's folder name. Always lower case, so that no two collide on a case-blind file system.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,7 +19,11 @@ pub struct AgentId(String);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Capability(String);
 
-string_views!(GoalId, AgentId, Capability);
+/// The name of a built-in workflow or of an extension, such as `benchmark`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct WorkflowName(String);
+
+string_views!(GoalId, AgentId, Capability, WorkflowName);
 serde_as_text!(GoalId);
 
 impl GoalId {
@@ -111,6 +116,14 @@ impl FromStr for AgentId {
 }
 
 impl FromStr for Capability {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        parse_name(&text.to_lowercase(), "a capability").map(Self)
+    }
+}
+
+impl FromStr for WorkflowName {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {

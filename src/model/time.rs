@@ -8,7 +8,7 @@ use std::time::Duration;
 use chrono::{DateTime, NaiveDate, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Invalid, TextOrNumber, serde_as_text};
+use crate::model::{Invalid, TextOrNumber, serde_as_text};
 
 /// The end of the year 9999. Times are clamped to 1970..=this, so arithmetic never overflows.
 const LAST_MILLI: u64 = 253_402_300_799_999;

@@ -1,7 +1,7 @@
 //! Who is calling. This stops mistakes and overreach; only a key that the agent cannot use stops more.
 
-use super::{Door, Options, Result};
 use crate::model::AgentId;
+use crate::ops::{Frontend, Options, Result};
 use crate::sys::Env;
 
 /// Variables that hold a host's conversation id, with the host's name.
@@ -48,7 +48,7 @@ pub fn agent_marker(env: &Env, options: &Options) -> Option<&'static str> {
 pub fn is_owner(env: &Env, options: &Options) -> bool {
     let says_so = options.as_owner || matches!(env.var("LOOPX_AS_OWNER"), Some("1" | "true"));
     (env.terminal || says_so)
-        && matches!(options.door, Door::Cli | Door::Web)
+        && matches!(options.frontend, Frontend::Cli | Frontend::Web)
         && agent_marker(env, options).is_none()
 }
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Result, caller};
 use crate::kernel::{self, Board, Caller, Draft, GoalState};
-use crate::model::*;
+use crate::model::{
+    AgentId, Capability, CommandLine, GoalId, Op, Prefix, Time, Todo, TodoId, TurnId,
+};
+use crate::ops::{Idempotency, Result, caller};
 use crate::store::{Repo, Snapshot, Store};
 use crate::sys::Env;
 use crate::view::View;
@@ -12,7 +14,7 @@ use crate::workspace::{self, Workspace};
 
 /// The way by which a request came in.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Door {
+pub enum Frontend {
     /// From the caller's own shell, and so inside whatever sandbox that has.
     #[default]
     Cli,
@@ -26,7 +28,7 @@ pub enum Door {
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub door: Door,
+    pub frontend: Frontend,
     pub goal: Option<GoalId>,
     pub agent: Option<AgentId>,
     pub as_owner: bool,
@@ -37,14 +39,6 @@ pub struct Options {
     pub capabilities: Vec<Capability>,
     /// The caller's own judge of a hosted turn. It reads the host's result, and can only object.
     pub validator: Option<CommandLine>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Idempotency {
-    /// The key with the command that it was given to, since scripts reuse one key for the steps of a turn.
-    pub key: String,
-    /// Of the command's arguments.
-    pub request: Digest,
 }
 
 /// A todo as the caller names it: by id, by turn, or not at all.
@@ -74,7 +68,7 @@ impl Context {
         let caller = Caller {
             agent,
             is_owner,
-            is_runner: options.door == Door::Runner,
+            is_runner: options.frontend == Frontend::Runner,
             place: workspace::place(&store.repo),
             capabilities: options.capabilities.clone(),
         };
@@ -120,7 +114,7 @@ impl Context {
             .goals
             .iter_mut()
             .flat_map(|goal| goal.todos.active_mut())
-            .filter_map(|todo| todo.claim.as_mut());
+            .filter_map(|todo| todo.state.claim.as_mut());
         for claim in
             claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone)
         {
@@ -130,8 +124,8 @@ impl Context {
     }
 
     /// For what can be answered before there is a state.
-    pub fn read_or_unborn(&self) -> Result<Snapshot> {
-        Ok(super::connect::existing(self)?.unwrap_or_else(|| self.store.unborn()))
+    pub fn read_or_empty(&self) -> Result<Snapshot> {
+        Ok(crate::ops::store::connect::existing(self)?.unwrap_or_else(|| self.store.empty()))
     }
 
     pub fn view<'a>(&'a self, snapshot: &'a Snapshot) -> View<'a> {
@@ -183,8 +177,15 @@ impl Context {
         Ok(snapshot.state.find_todo(named, prefix)?)
     }
 
-    pub fn draft(&self, state: kernel::State) -> Draft {
-        Draft::new(state, self.caller.clone(), self.now(), self.env().random())
+    pub fn draft(&self, state: kernel::State, op: Op) -> Draft {
+        let inputs = kernel::Inputs {
+            op,
+            caller: self.caller.clone(),
+            now: self.now(),
+            seed: self.env().random(),
+            find_guard: crate::shell::find_guard,
+        };
+        Draft::new(state, inputs)
     }
 
     /// The same snapshot, unless the ref has moved.

@@ -1,7 +1,7 @@
 //! Why a use case failed.
 
 use crate::kernel::Refusal;
-use crate::model::*;
+use crate::model::{ErrorCode, Explain, Explanation, Invalid, NextStep, Noun, Oid, ProviderFault};
 use crate::store::StoreError;
 use crate::workspace::WorkspaceError;
 
@@ -20,9 +20,11 @@ pub enum Error {
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
     #[error(transparent)]
-    Review(#[from] super::review::ReviewError),
+    Review(#[from] crate::ops::code::review::ReviewError),
     #[error(transparent)]
     Provider(#[from] ProviderFault),
+    #[error(transparent)]
+    Template(#[from] crate::view::render::TemplateError),
     #[error("that idempotency key was used for a different request; use a new key for each")]
     KeyReused,
 }
@@ -42,6 +44,15 @@ impl From<Invalid> for Error {
     }
 }
 
+impl From<crate::view::ViewError> for Error {
+    fn from(error: crate::view::ViewError) -> Self {
+        match error {
+            crate::view::ViewError::Store(error) => error.into(),
+            crate::view::ViewError::Template(error) => error.into(),
+        }
+    }
+}
+
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
         Self::Store(error.into())
@@ -49,17 +60,17 @@ impl From<std::io::Error> for Error {
 }
 
 impl Explain for Error {
-    fn explain(&self) -> (ErrorCode, Hint) {
+    fn explain(&self) -> Explanation {
         match self {
             Self::Refused { refusal, .. } => refusal.explain(),
             Self::Store(error) => error.explain(),
             Self::Workspace(error) => error.explain(),
             Self::Review(error) => error.explain(),
-            Self::Provider(_) => (
-                ErrorCode::ProviderUnavailable,
-                Hint::run("loopx capability list"),
-            ),
-            Self::KeyReused => (ErrorCode::IdempotencyConflict, Hint::run("loopx history")),
+            Self::Provider(_) => {
+                ErrorCode::ProviderUnavailable.next(NextStep::List(Noun::Capability))
+            }
+            Self::Template(_) => ErrorCode::TemplateFailed.next(NextStep::Status),
+            Self::KeyReused => ErrorCode::IdempotencyConflict.next(NextStep::History),
         }
     }
 }

@@ -6,15 +6,20 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::Runner;
-use super::notify::{self, Channel};
-use super::turn::TurnResult;
+use crate::kernel::GoalState;
 use crate::kernel::decide::{Action, RunState};
-use crate::kernel::hosted::Fault;
-use crate::kernel::{GoalState, effect, monitor};
-use crate::model::*;
-use crate::ops::monitor::Which;
+use crate::kernel::gate::effect;
+use crate::kernel::todo::monitor;
+use crate::kernel::turn::hosted::Fault;
+use crate::model::{
+    CommandLine, ErrorCode, Explain, Gate, GateId, GateKind, GoalId, Id, Oid, ResultKind, Span,
+    Time, Todo, excerpt,
+};
+use crate::ops::todo::monitor::Which;
 use crate::ops::{self, Context, Error, Result};
+use crate::runner::Runner;
+use crate::runner::notify::{self, Channel};
+use crate::runner::turn::TurnResult;
 use crate::store::{LastTick, STATE_REF};
 use crate::sys::Clock;
 use crate::sys::process::Interrupts;
@@ -185,7 +190,7 @@ impl<'a> Heartbeat<'a> {
         match result {
             Err(Error::Store(fault)) if fault.is_remotes() => {
                 // A sync, a claim and a command each word the same fault in their own way.
-                let (code, words) = (fault.explain().0, excerpt(&fault.to_string(), 300));
+                let (code, words) = (fault.explain().code, excerpt(&fault.to_string(), 300));
                 if self
                     .remote_fault
                     .as_ref()
@@ -314,9 +319,9 @@ impl<'a> Heartbeat<'a> {
     }
 
     fn poll(&mut self, ctx: &Context, goal: &GoalState) -> Result<bool> {
-        if !monitor::open(goal)
-            .any(|(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor) <= ctx.now())
-        {
+        if !monitor::open(goal).any(|(todo, monitor)| {
+            ops::todo::monitor::due_at(ctx, goal, todo, monitor) <= ctx.now()
+        }) {
             return Ok(false);
         }
         let written = crate::capability::poll(&self.runner.open(Some(&goal.goal.id))?, Which::Due)?;
@@ -332,17 +337,18 @@ impl<'a> Heartbeat<'a> {
         for summary in &written.value.observed {
             (self.report)(Event::Remark(Some(&goal.goal.id), summary.to_string()));
         }
-        let helm = goal.helm().map(|todo| todo.id);
+        let driver_todo = goal.driver_todo().map(|todo| todo.id);
         for (ids, what) in [
             (&written.value.changed, "changed"),
             (&written.value.ended, "ended"),
         ] {
             for (_, todo) in ids
                 .iter()
-                .filter(|id| Some(**id) != helm)
+                .filter(|id| Some(**id) != driver_todo)
                 .filter_map(|id| written.snapshot.state.find_todo(None, (*id).into()).ok())
             {
                 let why = todo
+                    .state
                     .reason
                     .as_ref()
                     .map(|reason| format!(" ({reason})"))
@@ -352,7 +358,7 @@ impl<'a> Heartbeat<'a> {
                     format!(
                         "the monitor {} {what}{why}: {}",
                         todo.id.short(),
-                        excerpt(&todo.text, 80)
+                        excerpt(&todo.spec.text, 80)
                     ),
                 ));
             }
@@ -365,20 +371,22 @@ impl<'a> Heartbeat<'a> {
         let mut worked = false;
         let owner_must_say = |gate: &Gate| {
             goal.open_gates()
-                .any(|open| open.stake == Stake::Outcome { of: gate.id })
+                .any(|open| open.kind == GateKind::Outcome { of: gate.id })
         };
         for gate in effect::pending(goal).filter(|gate| !owner_must_say(gate)) {
-            let (words, commit) =
-                match ops::effect::exec(&self.runner.open(Some(&goal.goal.id))?, gate.id.into()) {
-                    Ok(written) => (
-                        format!("the command of {} took effect", gate.id.short()),
-                        written.commit,
-                    ),
-                    Err(Error::Refused { refusal, commit }) => {
-                        (excerpt(&refusal.to_string(), 300), commit)
-                    }
-                    Err(error) => return Err(error),
-                };
+            let (words, commit) = match ops::gate::effect::exec(
+                &self.runner.open(Some(&goal.goal.id))?,
+                gate.id.into(),
+            ) {
+                Ok(written) => (
+                    format!("the command of {} took effect", gate.id.short()),
+                    written.commit,
+                ),
+                Err(Error::Refused { refusal, commit }) => {
+                    (excerpt(&refusal.to_string(), 300), commit)
+                }
+                Err(error) => return Err(error),
+            };
             self.remark(Subject::Effect(gate.id), Some(&goal.goal.id), words);
             worked |= commit.is_some();
         }
@@ -404,7 +412,7 @@ impl<'a> Heartbeat<'a> {
                     if !self.may_try(&subject) || Interrupts::catch().seen() {
                         break;
                     }
-                    match notify::tell(&ctx, &channel, &notice)? {
+                    match notify::describe(&ctx, &channel, &notice)? {
                         Some(why) => {
                             self.set_back(subject.clone());
                             self.remark(
@@ -469,7 +477,7 @@ impl<'a> Heartbeat<'a> {
             .filter(|goal| ctx.board(&snapshot, goal).pause().is_none());
         let polls = running.flat_map(|goal| {
             monitor::open(goal)
-                .map(move |(todo, monitor)| ops::monitor::due_at(ctx, goal, todo, monitor))
+                .map(move |(todo, monitor)| ops::todo::monitor::due_at(ctx, goal, todo, monitor))
         });
         let retries = self
             .setbacks

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::host::Reply;
-use crate::model::*;
-use crate::ops::hosted::Validated;
+use crate::host::run::Reply;
+use crate::model::{TodoId, TurnId};
+use crate::ops::turn::hosted::Validated;
 use crate::ops::{Context, Result};
 
 /// A journal that is missing or torn means only that the host runs again: the claim is in the state.

@@ -3,26 +3,24 @@
 //! The runner is outside the host's sandbox. It writes the state for the host, and runs only authorised commands.
 
 pub mod heartbeat;
-pub mod host;
 mod journal;
 mod notify;
 mod outcome;
-mod proposal;
 pub mod schedule;
 pub mod turn;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::*;
-use crate::ops::{Context, Door, Options, Result};
+use crate::model::{AgentId, GoalId, Span};
+use crate::ops::{Context, Frontend, Options, Result};
 use crate::store::StoreError;
 use crate::sys::{Env, files};
 
 /// How turns are to be run.
 #[derive(Clone, Debug)]
 pub struct Setup {
-    pub host: host::Host,
+    pub host: crate::host::run::Host,
     /// The host's command line, or further arguments for one that loopx knows.
     pub argv: Vec<String>,
     pub timeout: Span,
@@ -53,7 +51,7 @@ impl Runner {
             env,
             options: Options {
                 agent,
-                door: Door::Runner,
+                frontend: Frontend::Runner,
                 idempotency: None,
                 ..options
             },

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::capability::provider::webhook::{self, Notice, Topic, Webhook};
-use crate::kernel::{GoalState, audit};
-use crate::model::*;
+use crate::kernel::GoalState;
+use crate::kernel::goal::audit;
+use crate::model::{CommandLine, GateKind, Span, Time, excerpt};
 use crate::ops::{Context, Error, Result};
 use crate::sys::{Clock, files};
 use crate::workspace::Launch;
@@ -49,7 +50,7 @@ pub fn channels(
 /// What this clone has not yet told by this channel.
 pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice> {
     let gates = goal.open_gates().map(|gate| Notice {
-        topic: if gate.stake == Stake::Stall {
+        topic: if gate.kind == GateKind::Stall {
             Topic::Stall
         } else {
             Topic::Gate
@@ -80,7 +81,7 @@ pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice>
 }
 
 /// Returns why it failed, which leaves it untold. A heartbeat in another worktree may be telling it instead.
-pub fn tell(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Option<String>> {
+pub fn describe(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Option<String>> {
     let (local, entry) = (&ctx.store.local, channel.entry(&notice.id));
     let lock = files::lock(&local.folder.join(channel.entry("lock")), Duration::ZERO)?;
     if lock.is_none() || local.load::<bool>(&entry).is_some() {

@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use crate::kernel::decide::Action;
-use crate::kernel::hosted::{Fault, Phase};
-use crate::model::*;
+use crate::kernel::turn::hosted::{Fault, Phase};
+use crate::model::{
+    GateId, GoalId, Oid, ResultKind, Text, TodoId, TurnId, Usage, is_default, word_enum,
+};
 use crate::view::ShouldRun;
 
 const PHASES: [Phase; 7] = [

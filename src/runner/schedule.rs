@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde::Serialize;
 
-use crate::model::*;
+use crate::model::{Digest, GoalId, Invalid, excerpt, shell_word, word_enum};
 use crate::ops::{Context, Result};
 use crate::sys::{Env, files, machine};
 use crate::view::render::{Screen, Template, render};
@@ -134,7 +134,7 @@ impl<'a> Entry<'a> {
                 .collect(),
             argv: argv.iter().map(|word| quote(word)).collect(),
         };
-        Ok(render(template, &job, Screen::PLAIN))
+        Ok(render(template, &job, Screen::PLAIN)?)
     }
 
     /// What `systemctl --user enable` would make. Making it here needs no running user session.

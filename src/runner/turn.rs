@@ -3,17 +3,19 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 
-use super::host::{self, Control, Reply, Request};
-use super::journal::Journal;
-pub use super::outcome::TurnResult;
-use super::outcome::{Phases, Planned, Route};
-use super::{Runner, proposal};
+use crate::host::run::{self, Control, Reply, Request, proposal};
+use crate::kernel::Refusal;
 use crate::kernel::decide::{Action, RunState};
-use crate::kernel::hosted::{Fault, HostFailure, Phase};
-use crate::kernel::{Refusal, lease, quota};
-use crate::model::*;
-use crate::ops::hosted::{self, Turn};
+use crate::kernel::goal::quota;
+use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
+use crate::kernel::turn::lease;
+use crate::model::{GoalId, Receipt, ReceiptKind, ResultKind, Run, Text, Todo, Usage, listed};
+use crate::ops::turn::hosted::{self, Turn};
 use crate::ops::{self, Context, Error, Result, Target};
+use crate::runner::Runner;
+use crate::runner::journal::Journal;
+pub use crate::runner::outcome::TurnResult;
+use crate::runner::outcome::{Phases, Planned, Route};
 use crate::store::Snapshot;
 use crate::sys::{fault, process};
 use crate::workspace::WorkspaceError;
@@ -37,17 +39,18 @@ impl Runner {
             Action::Wait | Action::Stop => Route::Wait,
         };
         let would_invoke_host = answer.should_run && route != Route::Audit;
-        let packet = |written: ops::Written<crate::kernel::claim::Claimed>| -> Result<String> {
-            let (goal, todo) = written
-                .snapshot
-                .state
-                .find_todo(None, written.value.todo_id.into())?;
-            Ok(ctx
-                .view(&written.snapshot)
-                .packet(goal, todo, self.setup.host.finish())?)
-        };
+        let packet =
+            |written: ops::Written<crate::kernel::turn::claim::Claimed>| -> Result<String> {
+                let (goal, todo) = written
+                    .snapshot
+                    .state
+                    .find_todo(None, written.value.todo_id.into())?;
+                Ok(ctx
+                    .view(&written.snapshot)
+                    .packet(goal, todo, self.setup.host.finish())?)
+            };
         let packet = would_invoke_host
-            .then(|| packet(ops::claim::claim(&ctx, None, self.setup.ttl, false)?))
+            .then(|| packet(ops::turn::claim::claim(&ctx, None, self.setup.ttl, false)?))
             .transpose()?;
         Ok(Planned {
             route,
@@ -82,6 +85,7 @@ impl Runner {
             let (_, todo) = snapshot.state.find_todo(None, journal.todo.into())?;
             // The turn is the worktree's, whatever this runner is called and whichever goal it was asked for.
             let holder = todo
+                .state
                 .claim
                 .as_ref()
                 .filter(|claim| claim.turn == journal.turn)
@@ -109,7 +113,7 @@ impl Runner {
                 ..TurnResult::new(ResultKind::HostFailure, goal_id, failure)
             });
         }
-        let claimed = match ops::claim::claim(&ctx, None, self.setup.ttl, false) {
+        let claimed = match ops::turn::claim::claim(&ctx, None, self.setup.ttl, false) {
             Ok(claimed) => claimed,
             // The fetch showed a claim of this worktree's, whose push had landed unseen.
             Err(Error::Refused { .. }) if self.unfinished(&ctx, &ctx.read()?).is_some() => {
@@ -151,6 +155,7 @@ impl Runner {
         };
         let (goal, todo) = snapshot.state.find_todo(None, journal.todo.into())?;
         let ttl = todo
+            .state
             .claim
             .as_ref()
             .map_or(lease::DEFAULT_TTL, |claim| claim.ttl());
@@ -166,7 +171,7 @@ impl Runner {
                 while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                     let renewed = self.open(None).and_then(|mut ctx| {
                         (ctx.caller.agent, ctx.options.goal) = (agent.clone(), None);
-                        ops::lease::renew(&ctx, target, None, None)
+                        ops::turn::lease::renew(&ctx, target, None, None)
                     });
                     let is_lost = |error: &Error| matches!(error, Error::Refused { refusal, .. } if matches!(**refusal, Refusal::LeaseLost { .. }));
                     cancelled.fetch_or(renewed.as_ref().is_err_and(is_lost), Ordering::SeqCst);
@@ -194,6 +199,7 @@ impl Runner {
         };
         let host_invoked = journal.reply.is_none()
             && todo
+                .state
                 .claim
                 .as_ref()
                 .is_some_and(|claim| claim.turn == turn.turn);
@@ -213,7 +219,7 @@ impl Runner {
                     .allowed_cost
                     .map(|allowed| allowed - budget.spent_cost),
             };
-            journal.reply = Some(host::call(
+            journal.reply = Some(run::call(
                 ctx,
                 &self.setup,
                 &request,
@@ -239,7 +245,7 @@ impl Runner {
         let mut result = TurnResult {
             todo_id: Some(turn.todo),
             turn_id: Some(turn.turn),
-            todo_text: Some(todo.text.clone()),
+            todo_text: Some(todo.spec.text.clone()),
             host_invoked,
             usage,
             ..TurnResult::new(ResultKind::WritebackFailed, Some(goal.goal.id.clone()), "")
@@ -289,7 +295,7 @@ impl Runner {
     }
 }
 
-type Answer = std::result::Result<crate::kernel::hosted::Proposal, HostFailure>;
+type Answer = std::result::Result<crate::kernel::turn::hosted::Proposal, HostFailure>;
 
 /// Closes the turn, unless it is closed already: by a run that was cut off just after, or by the host itself.
 fn write_back(
@@ -413,7 +419,7 @@ fn audit(ctx: &Context, goal_id: Option<GoalId>) -> Result<TurnResult> {
         commit,
         ..TurnResult::new(ResultKind::TerminalCloseoutFailed, goal_id.clone(), reason)
     };
-    let (kind, reason, written) = match ops::audit::audit(ctx, false) {
+    let (kind, reason, written) = match ops::goal::audit::audit(ctx, false) {
         Ok(written) if written.value.passed => (
             ResultKind::ValidatedCompletion,
             "the audit passed, and the goal is finished",

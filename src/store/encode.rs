@@ -6,10 +6,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_yaml::Value;
 
-use super::repo::Object;
-use super::{Repo, Result, StoreError, read, repo, yaml};
 use crate::kernel::{Edits, State};
-use crate::model::*;
+use crate::model::{Addition, Change, Content, Invalid, Record, RepoPath};
+use crate::store::git::repo;
+use crate::store::git::repo::Object;
+use crate::store::{Repo, Result, StoreError, read, yaml};
 
 /// Files to set in a tree, with the blobs that they hold.
 pub(super) struct Files<'a> {

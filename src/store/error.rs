@@ -3,7 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::model::*;
+use crate::model::{
+    ErrorCode, Explain, Explanation, FORMAT, GitStep, Hint, NextStep, Noun, Oid, PublicKey, Text,
+    excerpt,
+};
 use crate::sys::files;
 use crate::sys::git::GitError;
 
@@ -85,7 +88,7 @@ pub enum StoreError {
     RemoteDeleted(Text),
     #[error("{}", other_root(&remote.label(), pinned, found, *retires_ours))]
     RemoteRoot {
-        remote: super::Remote,
+        remote: crate::store::Remote,
         pinned: Oid,
         found: Oid,
         retires_ours: bool,
@@ -158,7 +161,7 @@ impl From<GitError> for StoreError {
 
 impl StoreError {
     /// A fault in what a remote sent is not one of this clone's state.
-    pub(super) fn on(self, remote: &super::Remote) -> Self {
+    pub(super) fn on(self, remote: &crate::store::Remote) -> Self {
         if self.blocks_health() {
             Self::RemoteInvalid {
                 remote: remote.label(),
@@ -171,9 +174,11 @@ impl StoreError {
 
     /// Whether it is about the remote, and leaves this clone's state as it was.
     pub fn is_remotes(&self) -> bool {
-        use ErrorCode::*;
+        use ErrorCode::{
+            OutcomeUnknown, RemoteDeleted, RemoteRefused, RemoteRewound, RemoteUnavailable,
+        };
         matches!(
-            self.explain().0,
+            self.explain().code,
             RemoteUnavailable | RemoteRefused | RemoteRewound | RemoteDeleted | OutcomeUnknown
         ) || matches!(
             self,
@@ -206,57 +211,48 @@ impl StoreError {
 }
 
 impl Explain for StoreError {
-    fn explain(&self) -> (ErrorCode, Hint) {
-        let doctor = Hint::run("loopx doctor");
+    fn explain(&self) -> Explanation {
+        let doctor = NextStep::Doctor;
         match self {
-            Self::NotARepository(_) => (ErrorCode::NotARepository, Hint::run("git init")),
-            Self::Unopenable(_) => (ErrorCode::NotARepository, Hint::run("git status")),
-            Self::NotConnected => (ErrorCode::NotConnected, Hint::run("loopx connect")),
-            Self::ReadOnly(_) => (ErrorCode::ReadOnlyGitDir, doctor),
-            Self::Io(_) => (ErrorCode::Io, doctor),
+            Self::NotARepository(_) => ErrorCode::NotARepository.next(GitStep::Init),
+            Self::Unopenable(_) => ErrorCode::NotARepository.next(GitStep::Status),
+            Self::NotConnected => ErrorCode::NotConnected.next(NextStep::Connect),
+            Self::ReadOnly(_) => ErrorCode::ReadOnlyGitDir.next(doctor),
+            Self::Io(_) => ErrorCode::Io.next(doctor),
             Self::Git(error) => error.explain(),
             Self::Object { .. }
             | Self::Damaged { .. }
             | Self::BadCommit { .. }
-            | Self::Rewound { .. } => (ErrorCode::StateDamaged, Hint::run("loopx repair")),
+            | Self::Rewound { .. } => ErrorCode::StateDamaged.next(NextStep::Repair),
             Self::DifferentRoot { .. } | Self::UnexpectedRoot { .. } => {
-                (ErrorCode::DifferentRoot, doctor)
+                ErrorCode::DifferentRoot.next(doctor)
             }
-            Self::NewerFormat(_) => (ErrorCode::NewerFormat, Hint::run("loopx --version")),
-            Self::TooLarge { .. } => (ErrorCode::LimitExceeded, Hint::Help),
-            Self::Busy(_) => (ErrorCode::Busy, Hint::Retry),
-            Self::UntrustedKey(key) => (
-                ErrorCode::UntrustedKey,
-                Hint::Run(format!("loopx trust add '{key}'")),
-            ),
-            Self::NoOwnerKey => (ErrorCode::OwnerRequired, Hint::run("loopx trust list")),
+            Self::NewerFormat(_) => ErrorCode::NewerFormat.next(NextStep::Version),
+            Self::TooLarge { .. } => ErrorCode::LimitExceeded.next(Hint::Help),
+            Self::Busy(_) => ErrorCode::Busy.next(Hint::Retry),
+            Self::UntrustedKey(key) => {
+                ErrorCode::UntrustedKey.next(NextStep::Trust(key.to_string()))
+            }
+            Self::NoOwnerKey => ErrorCode::OwnerRequired.next(NextStep::List(Noun::Key)),
             Self::RemoteUnavailable { .. } | Self::ClaimNeedsRemote { .. } | Self::Offline => {
-                (ErrorCode::RemoteUnavailable, Hint::run("loopx sync"))
+                ErrorCode::RemoteUnavailable.next(NextStep::Sync)
             }
-            Self::NoRemote => (ErrorCode::RemoteUnavailable, Hint::run("git remote -v")),
+            Self::NoRemote => ErrorCode::RemoteUnavailable.next(GitStep::ListRemotes),
             Self::RemoteRefused { .. } => {
-                (ErrorCode::RemoteRefused, Hint::run("loopx share --help"))
+                ErrorCode::RemoteRefused.next(NextStep::HelpOf(&["share"]))
             }
-            Self::OutcomeUnknown { .. } => (ErrorCode::OutcomeUnknown, Hint::run("loopx sync")),
-            Self::RemoteRewound(_) => (ErrorCode::RemoteRewound, Hint::run("loopx sync")),
-            Self::RemoteDeleted(_) => (ErrorCode::RemoteDeleted, Hint::run("loopx share")),
-            Self::RemoteRoot { remote, found, .. } => (
-                ErrorCode::DifferentRoot,
-                Hint::Run(format!(
-                    "loopx connect {} --root {found}",
-                    remote.connect_flags()
-                )),
-            ),
-            Self::RemoteInvalid { .. } => (
-                ErrorCode::StateDamaged,
-                Hint::run("loopx repair --new-root"),
-            ),
-            Self::MergeNeedsOwner => (ErrorCode::OwnerRequired, Hint::run("loopx sync")),
-            Self::RevokedCommits(_) => (
-                ErrorCode::OwnerRequired,
-                Hint::run("loopx sync --accept-revoked"),
-            ),
-            Self::Signing(_) => (ErrorCode::SigningFailed, doctor),
+            Self::OutcomeUnknown { .. } => ErrorCode::OutcomeUnknown.next(NextStep::Sync),
+            Self::RemoteRewound(_) => ErrorCode::RemoteRewound.next(NextStep::Sync),
+            Self::RemoteDeleted(_) => ErrorCode::RemoteDeleted.next(NextStep::Share),
+            Self::RemoteRoot { remote, found, .. } => {
+                ErrorCode::DifferentRoot.next(remote.connect_step(found))
+            }
+            Self::RemoteInvalid { .. } => ErrorCode::StateDamaged.next(NextStep::RepairWithNewRoot),
+            Self::MergeNeedsOwner => ErrorCode::OwnerRequired.next(NextStep::Sync),
+            Self::RevokedCommits(_) => {
+                ErrorCode::OwnerRequired.next(NextStep::SyncAcceptingRevoked)
+            }
+            Self::Signing(_) => ErrorCode::SigningFailed.next(doctor),
         }
     }
 }

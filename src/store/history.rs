@@ -5,9 +5,9 @@ use std::collections::{BinaryHeap, HashSet};
 use gix::ObjectId;
 use gix::objs::{CommitRef, Kind};
 
-use super::repo::{to_gix, to_oid, unreadable};
-use super::{Repo, Result};
-use crate::model::{Oid, Story, Time};
+use crate::model::{CommitMessage, Oid, Time};
+use crate::store::git::repo::{to_gix, to_oid, unreadable};
+use crate::store::{Repo, Result};
 
 #[derive(Clone, Debug)]
 pub struct Commit {
@@ -15,7 +15,7 @@ pub struct Commit {
     pub parents: Vec<Oid>,
     pub(super) tree: ObjectId,
     pub at: Time,
-    pub story: Story,
+    pub message: CommitMessage,
 }
 
 impl Repo {
@@ -31,7 +31,7 @@ impl Repo {
             parents: commit.parents().map(|parent| to_oid(&parent)).collect(),
             tree: commit.tree(),
             at: Time::from_seconds(commit.time().map_or(0, |time| time.seconds)),
-            story: Story::from_message(&String::from_utf8_lossy(commit.message)),
+            message: CommitMessage::from_message(&String::from_utf8_lossy(commit.message)),
         })
     }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ssh_key::private::Ed25519Keypair;
 use ssh_key::{HashAlg, LineEnding, PrivateKey, SshSig};
 
-use super::{Result, StoreError};
 use crate::model::{Invalid, PublicKey, Role, Trust, excerpt};
+use crate::store::{Result, StoreError};
 use crate::sys::process::{Exit, Supervised, Tail};
 use crate::sys::{Env, files};
 

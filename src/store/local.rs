@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Repo;
-use crate::model::{Digest, GateId, Mark, Oid, ProviderFault, Time, Todo, TodoId, TurnId};
+use crate::model::{Digest, GateId, LocationHash, Oid, ProviderFault, Time, Todo, TodoId, TurnId};
+use crate::store::Repo;
 use crate::sys::files;
 
 /// How many check logs are kept.
@@ -98,17 +98,17 @@ impl Local {
     }
 
     /// Held by the runner of a worktree.
-    pub fn runner_lock(&self, worktree: &Mark) -> PathBuf {
+    pub fn runner_lock(&self, worktree: &LocationHash) -> PathBuf {
         self.folder
             .join("runners")
             .join(&Digest::of(worktree.0.as_bytes()).hex()[..16])
     }
 
-    pub fn has_runner(&self, worktree: &Mark) -> bool {
+    pub fn has_runner(&self, worktree: &LocationHash) -> bool {
         files::is_locked(&self.runner_lock(worktree))
     }
 
-    pub fn save_tick(&self, worktree: &Mark, tick: &LastTick) -> io::Result<()> {
+    pub fn save_tick(&self, worktree: &LocationHash, tick: &LastTick) -> io::Result<()> {
         self.save(&format!("ticks/{}", worktree.0), tick)
     }
 
@@ -118,8 +118,11 @@ impl Local {
             .ok()?
             .flatten()
             .map(|entry| entry.file_name());
-        let worktrees =
-            names.filter_map(|name| Some(Mark(name.to_str()?.strip_suffix(".json")?.to_owned())));
+        let worktrees = names.filter_map(|name| {
+            Some(LocationHash(
+                name.to_str()?.strip_suffix(".json")?.to_owned(),
+            ))
+        });
         let ticks = worktrees.filter_map(|worktree| {
             Some((
                 self.load::<LastTick>(&format!("ticks/{}", worktree.0))?,

@@ -1,38 +1,32 @@
 //! The state ref: reading it, verifying it, and moving it by one signed commit at a time.
 
-mod cache;
+pub mod cache;
 mod encode;
 mod error;
+pub mod git;
 mod history;
-mod join;
 pub mod keys;
 mod local;
-mod merge;
-mod objects;
 mod past;
 mod read;
-mod refs;
-mod remote;
 mod repair;
-pub mod repo;
-mod shard;
-mod shared;
+pub mod share;
 mod verify;
 mod write;
 pub mod yaml;
 
 use std::cell::RefCell;
 
+pub use crate::store::git::refs::STATE_REF;
+pub use crate::store::git::remote::Remote;
+pub use crate::store::git::repo::Repo;
+pub use crate::store::share::merge::Merger;
+pub use crate::store::share::{Pulled, RecoveryMode, RemoteState};
 pub use error::StoreError;
 pub use history::Commit;
 pub use local::{LastTick, Local, Schedule};
-pub use merge::Merger;
 pub use read::{Snapshot, Version};
-pub use refs::STATE_REF;
-pub use remote::Remote;
 pub use repair::Redaction;
-pub use repo::Repo;
-pub use shared::{Contact, Mend, Pulled};
 pub use verify::Progress;
 pub use write::{Lock, Proposal};
 
@@ -58,7 +52,7 @@ impl Store {
     }
 
     /// A store that believes no cache and writes nothing, for checking the real thing.
-    pub fn untouched(repo: Repo) -> Self {
+    pub fn uncached(repo: Repo) -> Self {
         Self {
             local: Local::new(&repo),
             cache: RefCell::new(cache::Cache::open(None)),

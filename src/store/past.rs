@@ -1,8 +1,8 @@
 //! Earlier versions of the state. Only ancestors of a verified tip are read, so they are verified too.
 
-use super::local::Pin;
-use super::{Result, STATE_REF, Snapshot, Store, Version};
-use crate::model::*;
+use crate::model::{Change, GoalId, Link, Oid, Time};
+use crate::store::local::Pin;
+use crate::store::{Result, STATE_REF, Snapshot, Store, Version};
 
 /// The dated records that one version has and another lacks.
 pub struct Growth {

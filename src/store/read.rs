@@ -8,11 +8,15 @@ use gix::objs::Kind;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::local::Pin;
-use super::{Result, Store, StoreError, shard, yaml};
-use crate::kernel::todos::{Bytes, Todos};
+use crate::kernel::todo::collection::{Bytes, Todos};
 use crate::kernel::{self, GoalState, State};
-use crate::model::*;
+use crate::model::{
+    Addition, Answer, Code, CodeRef, Dated, FORMAT, Gate, Goal, GoalId, Link, Permit, Record,
+    RecordKind, Settings, Time, Trust,
+};
+use crate::store::cache::shard;
+use crate::store::local::Pin;
+use crate::store::{Result, Store, StoreError, yaml};
 
 pub(super) const MAX_FILE_BYTES: usize = 16 << 20;
 
@@ -56,7 +60,7 @@ impl Node {
     fn require_place(&self, file: &gix::objs::tree::EntryRef, link: Link) -> Result<()> {
         let named = std::str::from_utf8(file.filename)
             .ok()
-            .and_then(|name| link.shelf.bits_of(name));
+            .and_then(|name| link.kind.bits_of(name));
         let digits = link.shard_digits();
         let fits = named == Some(link.bits)
             && self.name().len() == digits as usize
@@ -94,8 +98,8 @@ impl Store {
     }
 
     /// The state of a repository that is not connected, for trying a first command on.
-    pub fn unborn(&self) -> Snapshot {
-        let none = super::repo::to_oid(&self.repo.gix.object_hash().null());
+    pub fn empty(&self) -> Snapshot {
+        let none = crate::store::git::repo::to_oid(&self.repo.gix.object_hash().null());
         let version = Version::new(
             Pin {
                 root: none.clone(),
@@ -121,7 +125,7 @@ impl Store {
             // A slow reader must not put the pin back behind a writer that has overtaken it.
             let is_tip = || {
                 self.repo
-                    .read_ref(super::STATE_REF)
+                    .read_ref(crate::store::STATE_REF)
                     .is_ok_and(|tip| tip.as_ref() == Some(&pin.commit))
             };
             if self.local.pin().as_ref() != Some(pin) && is_tip() {
@@ -132,7 +136,7 @@ impl Store {
 
     /// Whether the ref still stands at this version.
     pub fn is_current(&self, version: &Version) -> Result<bool> {
-        Ok(self.repo.read_ref(super::STATE_REF)?.as_ref() == Some(&version.commit))
+        Ok(self.repo.read_ref(crate::store::STATE_REF)?.as_ref() == Some(&version.commit))
     }
 
     pub(super) fn read_at(&self, pin: Pin, now: Time) -> Result<Snapshot> {
@@ -143,7 +147,7 @@ impl Store {
     /// The verified tip with no goal in it, for a reader of the log.
     pub fn read_bare(&self) -> Result<Snapshot> {
         // The cache holds every todo, and costs more to open than these two files do.
-        Self::untouched(self.repo.clone()).load_bare(self.tip()?)
+        Self::uncached(self.repo.clone()).load_bare(self.tip()?)
     }
 
     fn tip(&self) -> Result<Version> {
@@ -189,8 +193,8 @@ impl Store {
             .fold(now, Time::min);
         for goal in &mut goals {
             let since = oldest_turn.min(now - goal.goal.quota.window());
-            for day in self.days(&version, &goal.goal.id, Shelf::Receipts, since.date()) {
-                self.shelved(&day?, Shelf::Receipts, &mut goal.receipts)?;
+            for day in self.days(&version, &goal.goal.id, RecordKind::Receipts, since.date()) {
+                self.shelved(&day?, RecordKind::Receipts, &mut goal.receipts)?;
             }
         }
         Ok(Snapshot {
@@ -224,8 +228,10 @@ impl Store {
             .map_err(|invalid| damaged(&folder.path, invalid))?;
         let goal: Goal = match self.find(folder, "goal.yaml")? {
             Some(file) => self.file(&file)?,
-            None => kernel::goal::provisional(id, &self.shelf::<Gate>(folder, Shelf::Gates)?)
-                .ok_or_else(|| damaged(format!("{}/goal.yaml", folder.path), "it is missing"))?,
+            None => {
+                kernel::goal::provisional(id, &self.kind::<Gate>(folder, RecordKind::Gates)?)
+                    .ok_or_else(|| damaged(format!("{}/goal.yaml", folder.path), "it is missing"))?
+            }
         };
         if *goal.id != *folder.name() {
             return Err(damaged(
@@ -239,27 +245,27 @@ impl Store {
     fn goal(&self, folder: &Node) -> Result<GoalState> {
         let (goal, gates) = (
             self.terms(folder)?,
-            self.shelf::<Gate>(folder, Shelf::Gates)?,
+            self.kind::<Gate>(folder, RecordKind::Gates)?,
         );
         let mut state = GoalState {
             todos: self.todos(folder)?,
             ..GoalState::new(goal)
         };
         gates.into_iter().for_each(|gate| state.absorb(gate.into()));
-        for (shelf, relayed) in [(Shelf::Answers, false), (Shelf::Relays, true)] {
-            self.shelf(folder, shelf)?
+        for (kind, relayed) in [(RecordKind::Answers, false), (RecordKind::Relays, true)] {
+            self.kind(folder, kind)?
                 .into_iter()
                 .for_each(|answer| state.absorb(Answer { relayed, ..answer }.into()));
         }
-        self.shelf::<Permit>(folder, Shelf::Permits)?
+        self.kind::<Permit>(folder, RecordKind::Permits)?
             .into_iter()
             .for_each(|permit| state.absorb(permit.into()));
         (state.effects, state.audits) = (
-            self.shelf(folder, Shelf::Effects)?,
-            self.shelf(folder, Shelf::Audits)?,
+            self.kind(folder, RecordKind::Effects)?,
+            self.kind(folder, RecordKind::Audits)?,
         );
-        state.conflicts = self.shelf(folder, Shelf::Conflicts)?;
-        state.observations = self.shelf(folder, Shelf::Observations)?;
+        state.conflicts = self.kind(folder, RecordKind::Conflicts)?;
+        state.observations = self.kind(folder, RecordKind::Observations)?;
         state
             .observations
             .sort_by_key(|observation| observation.rank);
@@ -292,7 +298,7 @@ impl Store {
     }
 
     fn todos(&self, goal: &Node) -> Result<Todos> {
-        let folder = self.find(goal, Shelf::Todos.folder())?;
+        let folder = self.find(goal, RecordKind::Todos.folder())?;
         let (mut entries, id_length) = (vec![], goal.id.as_bytes().len());
         for folder in folder
             .map(|folder| self.children(&folder))
@@ -333,7 +339,7 @@ impl Store {
             };
             folder.require_place(
                 &entry,
-                Link::new(Shelf::Todos, shard::id_in(&row, entry.oid)),
+                Link::new(RecordKind::Todos, shard::id_in(&row, entry.oid)),
             )?;
             rows.extend(row);
         }
@@ -419,23 +425,28 @@ impl Store {
     }
 
     /// Every record on an undated shelf, by id.
-    fn shelf<T: Record>(&self, goal: &Node, shelf: Shelf) -> Result<Vec<T>> {
+    fn kind<T: Record>(&self, goal: &Node, kind: RecordKind) -> Result<Vec<T>> {
         let mut records = vec![];
-        self.find(goal, shelf.folder())?
-            .map(|folder| self.shelved(&folder, shelf, &mut records))
+        self.find(goal, kind.folder())?
+            .map(|folder| self.shelved(&folder, kind, &mut records))
             .transpose()?;
         Ok(records)
     }
 
     /// The records in a folder's shards.
-    fn shelved<T: Record>(&self, folder: &Node, shelf: Shelf, records: &mut Vec<T>) -> Result<()> {
+    fn shelved<T: Record>(
+        &self,
+        folder: &Node,
+        kind: RecordKind,
+        records: &mut Vec<T>,
+    ) -> Result<()> {
         for shard in self.children(folder)? {
             self.with_tree(&shard, |entries| {
                 entries.iter().try_for_each(|entry| {
                     let path = || format!("{}/{}", shard.path, entry.filename);
                     let record: T = self.decode(entry.oid, path)?;
                     let mut link = record.link();
-                    link.shelf = shelf;
+                    link.kind = kind;
                     shard.require_place(entry, link)?;
                     records.push(record);
                     Ok(())
@@ -450,10 +461,10 @@ impl Store {
         &'a self,
         version: &Version,
         goal: &GoalId,
-        shelf: Shelf,
+        kind: RecordKind,
         since: NaiveDate,
     ) -> impl Iterator<Item = Result<Node>> + use<'a> {
-        let start = self.find(&version.top(), &format!("goals/{goal}/{}", shelf.folder()));
+        let start = self.find(&version.top(), &format!("goals/{goal}/{}", kind.folder()));
         let since = since.format("%Y/%m/%d").to_string();
         let mut pending: Vec<Result<(Node, String)>> = start
             .transpose()
@@ -492,12 +503,12 @@ impl Store {
         &self,
         version: &Version,
         goal: &GoalId,
-        shelf: Shelf,
+        kind: RecordKind,
         limit: usize,
     ) -> Result<Vec<T>> {
         let mut records: Vec<T> = vec![];
-        for day in self.days(version, goal, shelf, Time::default().date()) {
-            self.shelved(&day?, shelf, &mut records)?;
+        for day in self.days(version, goal, kind, Time::default().date()) {
+            self.shelved(&day?, kind, &mut records)?;
             if records.len() >= limit {
                 break;
             }
@@ -546,7 +557,7 @@ impl Store {
     /// A state of the code with its dirty paths.
     pub fn code(&self, version: &Version, goal: &GoalId, at: &CodeRef) -> Result<Code> {
         if at.dirty {
-            self.record(version, goal, Link::new(Shelf::Codes, at.id()))
+            self.record(version, goal, Link::new(RecordKind::Codes, at.id()))
         } else {
             Ok(Code {
                 at: at.clone(),

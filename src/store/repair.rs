@@ -3,13 +3,16 @@
 use gix::objs::Kind;
 use serde_yaml::Value;
 
-use super::encode::Files;
-use super::keys::Keys;
-use super::local::Pin;
-use super::repo::parse_content;
-use super::{Lock, Proposal, Result, STATE_REF, Snapshot, Store, StoreError, yaml};
-use crate::kernel::effect;
-use crate::model::*;
+use crate::kernel::gate::effect;
+use crate::model::{
+    AgentId, Answer, Change, CommitMessage, Gate, Oid, Op, REDACTED, Record, Role, Settings, Time,
+    Trust, scrub,
+};
+use crate::store::encode::Files;
+use crate::store::git::repo::parse_content;
+use crate::store::keys::Keys;
+use crate::store::local::Pin;
+use crate::store::{Lock, Proposal, Result, STATE_REF, Snapshot, Store, StoreError, yaml};
 
 /// What a new root leaves out, beside every known kind of secret.
 #[derive(Debug, Default)]
@@ -121,7 +124,7 @@ impl Store {
     }
 
     /// Whether going back to `target` would drop a commit that this clone has acknowledged.
-    pub fn would_lose(&self, target: &super::Version) -> bool {
+    pub fn would_lose(&self, target: &crate::store::Version) -> bool {
         self.local
             .pin()
             .is_some_and(|pin| !self.is_ancestor(&pin.commit, &target.commit))
@@ -165,7 +168,7 @@ impl Store {
     pub fn reset(
         &self,
         lock: &Lock,
-        target: &super::Version,
+        target: &crate::store::Version,
         keep_backup: bool,
     ) -> Result<Option<String>> {
         let tip = self.repo.read_ref(STATE_REF).or_else(|_| {
@@ -254,22 +257,22 @@ impl Store {
         )?;
         files.replace("trust.yaml", &trust)?;
         let (tree, objects) = files.into_tree()?;
-        let story = Story {
+        let message = CommitMessage {
             agent_id: Some(author.clone()),
-            ..Story::new(
+            ..CommitMessage::new(
                 Op::NewRoot,
                 format!("new root: retire {}", from.version.root.short()),
             )
         };
         let signer = keys.signer(&trust, Role::Owner, true)?;
         Ok((
-            Proposal::after(None, tree, objects, story, at, signer),
+            Proposal::after(None, tree, objects, message, at, signer),
             redacted,
         ))
     }
 
     /// Seals a commit and reads it back: a redaction that breaks an id or a path must not become the state.
-    pub fn seal_readable(&self, proposal: Proposal) -> Result<super::Version> {
+    pub fn seal_readable(&self, proposal: Proposal) -> Result<crate::store::Version> {
         let at = proposal.at;
         Ok(self.read_at(self.seal(proposal)?.pin, at)?.version)
     }
@@ -294,7 +297,7 @@ impl Store {
                     continue;
                 };
                 let needs_new_approval =
-                    effect::is_yet_to_start(goal, gate) && cleaned.stake != gate.stake;
+                    effect::is_yet_to_start(goal, gate) && cleaned.kind != gate.kind;
                 if cleaned.digest() != gate.digest() && !needs_new_approval {
                     let path = answer.link().path_in(&goal.goal.id);
                     let mut value = yaml::to_value(&Answer {

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use gix::ObjectId;
 use gix::objs::{CommitRefIter, Kind};
 
-use super::local::Pin;
-use super::repo::{to_gix, unreadable};
-use super::{Repo, Result, Snapshot, Store, StoreError, keys, yaml};
 use crate::kernel::authority::path_rule;
-use crate::model::*;
+use crate::model::{Change, Oid, PublicKey, Role, Time, Trust};
+use crate::store::git::repo::{to_gix, unreadable};
+use crate::store::local::Pin;
+use crate::store::{Repo, Result, Snapshot, Store, StoreError, keys, yaml};
 
 /// Commits that a worker takes at a time. Neighbours share trees, so a run of them is cheaper than a scatter.
 const BATCH: usize = 128;
@@ -334,7 +334,7 @@ impl Store {
     pub(super) fn verified_tip(&self) -> Result<Pin> {
         // The pin is read first and written last, so it is never ahead of the tip that is read here.
         let pin = self.local.pin();
-        let Some(tip) = self.repo.read_ref(super::STATE_REF)? else {
+        let Some(tip) = self.repo.read_ref(crate::store::STATE_REF)? else {
             let lost = pin.filter(|pin| self.repo.has(&pin.commit));
             return Err(
                 lost.map_or(StoreError::NotConnected, |pin| StoreError::Rewound {
@@ -354,7 +354,7 @@ impl Store {
         let pin = self.local.pin();
         let tip = self
             .repo
-            .read_ref(super::STATE_REF)?
+            .read_ref(crate::store::STATE_REF)?
             .map_or_else(|| self.verified_tip().map(|pin| pin.commit), Ok)?;
         let found = self.verify_since(None, &tip, progress)?;
         match pin {

@@ -6,13 +6,13 @@ use std::time::Duration;
 use gix::ObjectId;
 use gix::objs::{Kind, WriteTo};
 
-use super::encode::Files;
-use super::keys::{Keys, Signer};
-use super::local::Pin;
-use super::repo::{Object, to_gix, to_oid};
-use super::{Result, Store, StoreError, Version, verify};
 use crate::kernel::Draft;
-use crate::model::*;
+use crate::model::{AgentId, CommitMessage, Oid, Op, Role, Settings, Time, Trust};
+use crate::store::encode::Files;
+use crate::store::git::repo::{Object, to_gix, to_oid};
+use crate::store::keys::{Keys, Signer};
+use crate::store::local::Pin;
+use crate::store::{Result, Store, StoreError, Version, verify};
 use crate::sys::git::Running;
 use crate::sys::{fault, files};
 
@@ -49,7 +49,7 @@ pub struct Proposal {
     pub(super) length: usize,
     pub(super) tree: ObjectId,
     pub(super) objects: Vec<Object>,
-    pub(super) story: Story,
+    pub(super) message: CommitMessage,
     pub(super) at: Time,
     pub signer: Signer,
 }
@@ -59,7 +59,7 @@ impl Proposal {
         parent: Option<&Version>,
         tree: ObjectId,
         objects: Vec<Object>,
-        story: Story,
+        message: CommitMessage,
         at: Time,
         signer: Signer,
     ) -> Self {
@@ -73,7 +73,7 @@ impl Proposal {
             length: parent.map_or(0, |parent| parent.length) + 1,
             tree,
             objects,
-            story,
+            message,
             at,
             signer,
         }
@@ -110,11 +110,11 @@ impl Store {
             &Trust::new(keys.owner_public()?, signer.public(), at),
         )?;
         let (tree, objects) = files.into_tree()?;
-        let story = Story {
+        let message = CommitMessage {
             agent_id: Some(author.clone()),
-            ..Story::new(Op::Connect, "connect: create the state")
+            ..CommitMessage::new(Op::Connect, "connect: create the state")
         };
-        Ok(Proposal::after(None, tree, objects, story, at, signer))
+        Ok(Proposal::after(None, tree, objects, message, at, signer))
     }
 
     /// None if the edits change no file. `trust` is the parent's.
@@ -140,15 +140,15 @@ impl Store {
         };
         let signer = Keys(&self.repo.env).signer(trust, role, draft.caller.is_owner)?;
         let (tree, objects) = files.into_tree()?;
-        let story = Story {
+        let message = CommitMessage {
             agent_id: Some(draft.caller.agent.clone()),
-            ..draft.edits.story.clone()
+            ..draft.edits.message.clone()
         };
         Ok(Some(Proposal::after(
             Some(parent),
             tree,
             objects,
-            story,
+            message,
             draft.now,
             signer,
         )))
@@ -162,7 +162,7 @@ impl Store {
             length,
             tree,
             mut objects,
-            story,
+            message,
             at,
             signer,
         } = proposal;
@@ -175,10 +175,10 @@ impl Store {
         let mut commit = gix::objs::Commit {
             tree,
             parents: parents.iter().map(to_gix).collect(),
-            author: person(story.agent_id.as_deref().unwrap_or("loopx")),
+            author: person(message.agent_id.as_deref().unwrap_or("loopx")),
             committer: person("loopx"),
             encoding: None,
-            message: story.to_message(Some(env.random())).into(),
+            message: message.to_message(Some(env.random())).into(),
             extra_headers: vec![],
         };
         let encode = |commit: &gix::objs::Commit| {

@@ -157,7 +157,8 @@ impl Env {
         } else {
             self.find_program(name.as_ref())
         };
-        Some(found).filter(|path| path.components().count() > 1 && super::files::is_program(path))
+        Some(found)
+            .filter(|path| path.components().count() > 1 && crate::sys::files::is_program(path))
     }
 
     /// With a full path the standard library can spawn without copying this process first.
@@ -172,7 +173,7 @@ impl Env {
             .map(|folder| folder.join(name));
         let is_bare = Path::new(name).components().count() == 1;
         candidates
-            .find(|path| is_bare && super::files::is_program(path))
+            .find(|path| is_bare && crate::sys::files::is_program(path))
             .unwrap_or_else(|| name.into())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::{Signal, getpid, kill_process};
 
-use super::Env;
+use crate::sys::Env;
 
 /// `LOOPX_TEST_KILL_AT=NAME` ends the process here as `kill -9` would.
 /// `LOOPX_TEST_PAUSE_AT=NAME:FILE` creates the file, and waits until it is removed; once in a process.

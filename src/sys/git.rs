@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use super::{Env, process};
-use crate::model::{ErrorCode, Explain, Hint, Text};
+use crate::model::{ErrorCode, Explain, Explanation, NextStep, Text};
+use crate::sys::{Env, process};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -19,8 +19,8 @@ pub enum GitError {
 }
 
 impl Explain for GitError {
-    fn explain(&self) -> (ErrorCode, Hint) {
-        (ErrorCode::GitFailed, Hint::run("loopx doctor"))
+    fn explain(&self) -> Explanation {
+        ErrorCode::GitFailed.next(NextStep::Doctor)
     }
 }
 

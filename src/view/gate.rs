@@ -2,13 +2,17 @@
 
 use serde::Serialize;
 
-use super::goal::TermsView;
-use super::todo::TurnView;
-use super::{EvidenceView, View};
-use crate::kernel::quota::{self, Budget};
-use crate::kernel::{self, GateStatus, GoalState, effect};
-use crate::model::*;
+use crate::kernel::gate::effect;
+use crate::kernel::goal::quota::{self, Budget};
+use crate::kernel::{self, GateStatus, GoalState};
+use crate::model::{
+    AgentId, Answer, Effect, Gate, GateId, GateKind, GoalId, Id, Link, Note, Oid, RecordKind, Text,
+    Time, Todo, TodoId, Verdict, last,
+};
 use crate::store::Result;
+use crate::view::goal::TermsView;
+use crate::view::todo::TurnView;
+use crate::view::{EvidenceView, View};
 
 const MAX_SHOWN: usize = 10;
 
@@ -19,7 +23,7 @@ pub struct GateRow<'a> {
     pub question: &'a Text,
     pub status: GateStatus,
     #[serde(flatten)]
-    pub stake: &'a Stake,
+    pub kind: &'a GateKind,
     pub blocks: &'a [TodoId],
     pub blocks_all: bool,
     pub asked_by: &'a AgentId,
@@ -46,7 +50,7 @@ pub struct GateView<'a> {
     moved_head: Option<Oid>,
     /// For an outcome: the command in doubt.
     #[serde(skip_serializing_if = "Option::is_none")]
-    in_doubt: Option<&'a Stake>,
+    in_doubt: Option<&'a GateKind>,
     /// The owner's reason, if the same command was rejected before.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected_before: Option<&'a Answer>,
@@ -71,11 +75,11 @@ struct Granted {
 
 fn next_command(goal: &GoalState, gate: &Gate, status: GateStatus) -> Option<String> {
     let id = gate.id.short();
-    match (&gate.stake, status) {
-        (Stake::Question { options }, GateStatus::Open) if options.is_empty() => {
+    match (&gate.kind, status) {
+        (GateKind::Question { options }, GateStatus::Open) if options.is_empty() => {
             Some(format!("loopx gate answer {id} --text 'Your answer'"))
         }
-        (Stake::Question { .. }, GateStatus::Open) => {
+        (GateKind::Question { .. }, GateStatus::Open) => {
             Some(format!("loopx gate answer {id} --option 1"))
         }
         (_, GateStatus::Open) => Some(format!("loopx gate approve {id}")),
@@ -93,7 +97,7 @@ impl<'a> View<'a> {
             goal_id: &goal.goal.id,
             question: &gate.question,
             status,
-            stake: &gate.stake,
+            kind: &gate.kind,
             blocks: &gate.blocks,
             blocks_all: gate.blocks_all,
             asked_by: &gate.asked_by,
@@ -123,7 +127,7 @@ impl<'a> View<'a> {
 
     /// Today's HEAD, if the gate has a command that has not started and would not run on it.
     pub(super) fn moved_head(&self, goal: &GoalState, gate: &Gate) -> Option<Oid> {
-        let Stake::Command { command, code, .. } = &gate.stake else {
+        let GateKind::Command { command, code, .. } = &gate.kind else {
             return None;
         };
         let bound = goal
@@ -148,12 +152,12 @@ impl<'a> View<'a> {
             .collect();
         let links: Vec<Link> = blocked
             .iter()
-            .flat_map(|todo| last(&todo.evidence, 4))
+            .flat_map(|todo| last(&todo.state.evidence, 4))
             .copied()
             .collect();
         let evidence = match last(&links, MAX_SHOWN) {
             [] => self
-                .latest(goal, Shelf::Evidence, 4)?
+                .latest(goal, RecordKind::Evidence, 4)?
                 .into_iter()
                 .rev()
                 .collect(),
@@ -161,8 +165,8 @@ impl<'a> View<'a> {
         };
         let tried: Vec<Link> = blocked
             .iter()
-            .flat_map(|todo| &todo.notes)
-            .filter(|link| link.shelf == Shelf::Tried)
+            .flat_map(|todo| &todo.state.notes)
+            .filter(|link| link.kind == RecordKind::Tried)
             .copied()
             .collect();
         let mut view = GateView {
@@ -170,7 +174,7 @@ impl<'a> View<'a> {
                 .iter()
                 .map(|todo| Blocked {
                     todo_id: todo.id,
-                    text: &todo.text,
+                    text: &todo.spec.text,
                 })
                 .collect(),
             would_be: None,
@@ -180,7 +184,7 @@ impl<'a> View<'a> {
             rejected_before: None,
             receipt: effect::latest(
                 goal,
-                if let Stake::Outcome { of } = gate.stake {
+                if let GateKind::Outcome { of } = gate.kind {
                     of
                 } else {
                     gate.id
@@ -191,29 +195,30 @@ impl<'a> View<'a> {
             evidence: self.evidence(goal, evidence)?,
             row,
         };
-        match &gate.stake {
-            Stake::Grant { proposal } => {
-                view.would_be = kernel::goal::granted(proposal, &goal.goal)
-                    .ok()
-                    .map(|granted| Granted {
-                        quota: quota::budget(
-                            &self.snapshot.state,
-                            &GoalState::new(granted.clone()),
-                            self.now,
-                        ),
-                        terms: granted.into(),
-                    });
+        match &gate.kind {
+            GateKind::Grant { proposal } => {
+                view.would_be =
+                    kernel::goal::granted(proposal, &goal.goal, crate::shell::find_guard)
+                        .ok()
+                        .map(|granted| Granted {
+                            quota: quota::budget(
+                                &self.snapshot.state,
+                                &GoalState::new(granted.clone()),
+                                self.now,
+                            ),
+                            terms: granted.into(),
+                        });
             }
-            Stake::Audit { .. } => view.judged = Some(goal.goal.clone().into()),
-            Stake::Outcome { of } => view.in_doubt = goal.gate(*of).ok().map(|gate| &gate.stake),
-            Stake::Stall => {
+            GateKind::Audit { .. } => view.judged = Some(goal.goal.clone().into()),
+            GateKind::Outcome { of } => view.in_doubt = goal.gate(*of).ok().map(|gate| &gate.kind),
+            GateKind::Stall => {
                 view.turns = blocked
                     .first()
                     .map(|todo| self.turns(goal, todo, 5))
                     .transpose()?
                     .unwrap_or_default()
             }
-            Stake::Command { command, .. } => {
+            GateKind::Command { command, .. } => {
                 view.moved_head = view
                     .row
                     .next_command
@@ -221,7 +226,7 @@ impl<'a> View<'a> {
                     .and_then(|_| self.moved_head(goal, gate));
                 let same = goal.gates.iter().filter(|other| {
                     other.id != gate.id
-                        && matches!(&other.stake, Stake::Command { command: theirs, .. } if theirs == command)
+                        && matches!(&other.kind, GateKind::Command { command: theirs, .. } if theirs == command)
                 });
                 view.rejected_before = same
                     .filter_map(|other| goal.answer(other))

@@ -1,38 +1,30 @@
 //! Read models: what people and agents are shown. Their wording is in `templates/`.
 
-mod briefing;
 pub mod dashboard;
-mod decision;
-pub mod diagnose;
-mod diff;
-mod escape;
-mod evidence;
-pub mod fleet;
+mod error;
 mod gate;
-mod goal;
-mod handoff;
+pub mod goal;
 pub mod history;
-pub mod overrides;
-mod packet;
-mod public;
+pub mod next_step;
 pub mod render;
 pub mod review;
-mod status;
 mod todo;
 pub mod trust;
+pub mod turn;
 
 use std::cell::OnceCell;
 
 use serde::Serialize;
 
-pub use decision::{SchedulerHint, ShouldRun};
-pub use evidence::EvidenceView;
-pub use handoff::HandoffView;
-pub use packet::Finish;
+pub use crate::view::turn::decision::{SchedulerHint, ShouldRun};
+pub use crate::view::turn::evidence::EvidenceView;
+pub use crate::view::turn::handoff::HandoffView;
+pub use crate::view::turn::packet::Finish;
+pub use error::ViewError;
 pub use todo::{LeaseView, TodoFilter};
 
 use crate::kernel::{Board, Caller, GoalState};
-use crate::model::*;
+use crate::model::{Code, Dated, Link, Record, RecordKind, Time, last};
 use crate::store::{Result, Snapshot, Store};
 
 /// One snapshot, as one caller sees it at one moment.
@@ -72,8 +64,8 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn overrides(&self) -> overrides::Overrides {
-        overrides::Overrides::of(&self.store.repo)
+    pub fn overrides(&self) -> crate::view::render::overrides::Overrides {
+        crate::view::render::overrides::Overrides::of(&self.store.repo)
     }
 
     fn board(&self, goal: &'a GoalState) -> Board<'a> {
@@ -89,9 +81,9 @@ impl<'a> View<'a> {
             .records(&self.snapshot.version, &goal.goal.id, links)
     }
 
-    fn latest<T: Dated>(&self, goal: &GoalState, shelf: Shelf, limit: usize) -> Result<Vec<T>> {
+    fn latest<T: Dated>(&self, goal: &GoalState, kind: RecordKind, limit: usize) -> Result<Vec<T>> {
         self.store
-            .latest(&self.snapshot.version, &goal.goal.id, shelf, limit)
+            .latest(&self.snapshot.version, &goal.goal.id, kind, limit)
     }
 }
 

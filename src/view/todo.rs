@@ -2,12 +2,15 @@
 
 use serde::Serialize;
 
-use super::{EvidenceView, Page, View, last};
-use crate::kernel::lease::Lease;
-use crate::kernel::todos::Entry;
+use crate::kernel::todo::collection::Entry;
+use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Hold, authority};
-use crate::model::*;
+use crate::model::{
+    AgentId, Capability, CommandLine, Glob, GoalId, KindName, Monitor, Note, Priority, Receipt,
+    ResultKind, Span, Status, Text, Time, Todo, TodoId, TurnId, word_enum,
+};
 use crate::store::Result;
+use crate::view::{EvidenceView, Page, View, last};
 
 const MAX_RECORDS: usize = 20;
 
@@ -64,7 +67,7 @@ pub struct TodoView<'a> {
     #[serde(flatten)]
     row: TodoRow<'a>,
     goal_id: &'a GoalId,
-    kind: TodoKind,
+    kind: KindName,
     reason: Option<&'a Text>,
     lease: Option<LeaseView<'a>>,
     validation_command: Option<&'a CommandLine>,
@@ -123,7 +126,7 @@ pub struct TodoFilter {
 
 pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow<'a> {
     let hold = board.hold(todo);
-    let standing = match (todo.status, hold) {
+    let standing = match (todo.state.status, hold) {
         (Status::Done, _) => Standing::Done,
         (Status::Superseded, _) => Standing::Superseded,
         (Status::Blocked, _) => Standing::Blocked,
@@ -135,15 +138,15 @@ pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow<'a> {
     };
     TodoRow {
         todo_id: todo.id,
-        text: &todo.text,
-        status: todo.status,
-        priority: todo.priority,
-        claimed_by: todo.claim.as_ref().map(|claim| &claim.agent),
+        text: &todo.spec.text,
+        status: todo.state.status,
+        priority: todo.spec.priority,
+        claimed_by: todo.state.claim.as_ref().map(|claim| &claim.agent),
         standing,
         hold: hold
             .filter(|_| !todo.is_closed())
             .map(|hold| hold.to_string()),
-        after: &todo.after,
+        after: &todo.spec.after,
     }
 }
 
@@ -196,7 +199,7 @@ impl<'a> View<'a> {
         count: usize,
     ) -> Result<Vec<TurnView>> {
         Ok(self
-            .records::<Receipt>(goal, last(&todo.turns, count))?
+            .records::<Receipt>(goal, last(&todo.state.turns, count))?
             .into_iter()
             .map(Into::into)
             .collect())
@@ -206,34 +209,40 @@ impl<'a> View<'a> {
         Ok(TodoView {
             row: self.row(goal, todo),
             goal_id: &goal.goal.id,
-            kind: todo.kind,
-            reason: todo.reason.as_ref(),
+            kind: todo.kind.name(),
+            reason: todo.state.reason.as_ref(),
             lease: self.lease(goal, todo),
-            validation_command: todo.validation_command.as_ref(),
+            validation_command: todo.spec.validation_command.as_ref(),
             validation_authorised: todo
+                .spec
                 .validation_command
                 .as_ref()
                 .is_some_and(|check| authority::of(goal, check).is_granted()),
-            required_write_scopes: &todo.write_scope,
-            required_capabilities: &todo.capabilities,
-            read_only: todo.read_only,
-            r#for: todo.meant_for.as_ref(),
-            not_by_author_of: todo.not_by_author_of,
-            not_for: todo.not_for.clone(),
-            max_turns: todo.max_turns,
-            resume_when: todo.resume_when.map(|condition| condition.to_string()),
-            every: todo.every,
-            monitor: todo.monitor.as_deref(),
-            strikes: todo.strikes,
-            replaced_by: &todo.replaced_by,
+            required_write_scopes: &todo.spec.write_scope,
+            required_capabilities: &todo.spec.capabilities,
+            read_only: todo.spec.read_only,
+            r#for: todo.spec.meant_for.as_ref(),
+            not_by_author_of: todo.spec.not_by_author_of,
+            not_for: todo.spec.not_for.clone(),
+            max_turns: todo.spec.max_turns,
+            resume_when: todo
+                .state
+                .resume_when
+                .map(|condition| condition.to_string()),
+            every: todo.spec.every,
+            monitor: todo.monitor(),
+            strikes: todo.state.strikes,
+            replaced_by: &todo.state.replaced_by,
             created_by: &todo.created_by,
             created_at: todo.created_at,
             turns: self.turns(goal, todo, MAX_RECORDS)?,
-            notes: self.records(goal, &todo.notes)?,
-            evidence: self
-                .evidence(goal, self.records(goal, last(&todo.evidence, MAX_RECORDS))?)?,
-            truncated: todo.turns.len().max(todo.evidence.len()) > MAX_RECORDS
-                || todo.notes.len() >= Todo::MAX_LINKS,
+            notes: self.records(goal, &todo.state.notes)?,
+            evidence: self.evidence(
+                goal,
+                self.records(goal, last(&todo.state.evidence, MAX_RECORDS))?,
+            )?,
+            truncated: todo.state.turns.len().max(todo.state.evidence.len()) > MAX_RECORDS
+                || todo.state.notes.len() >= Todo::MAX_LINKS,
         })
     }
 }

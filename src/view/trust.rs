@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::*;
+use crate::model::{AgentId, Trust, TrustedKey};
 use crate::store::keys;
 
 #[derive(Serialize)]

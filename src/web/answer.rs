@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::kernel::gate::Reply;
-use crate::model::*;
+use crate::model::{GateId, GateKind, Id, Invalid, Oid, Verdict, Via};
 use crate::ops::{self, Context, Result};
 
 #[derive(Deserialize)]
@@ -24,7 +24,7 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
         .map_err(|error| Invalid(error.to_string()).at("the form"))?;
     let snapshot = ctx.read()?;
     let (_, gate) = ops::gate::find(ctx, &snapshot, form.gate.into())?;
-    let options = if let Stake::Question { options } = &gate.stake {
+    let options = if let GateKind::Question { options } = &gate.kind {
         &options[..]
     } else {
         &[]

@@ -11,8 +11,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use self::http::{Request, Response, Status};
-use crate::model::*;
-use crate::ops::{Context, Door, Error, Options, Result};
+use crate::model::{Digest, Explain, Hint, Invalid, printable, scrub};
+use crate::ops::{Context, Error, Frontend, Options, Result};
 use crate::store::{STATE_REF, StoreError};
 use crate::sys::Env;
 use crate::view::dashboard::page::{self, Body, Live, Page};
@@ -100,7 +100,7 @@ impl Server {
             allow_answers,
             env: ctx.store.repo.env.clone(),
             options: Options {
-                door: Door::Web,
+                frontend: Frontend::Web,
                 idempotency: None,
                 ..ctx.options.clone()
             },
@@ -169,7 +169,7 @@ impl Server {
             return Response::refusal(Status::Forbidden, why);
         }
         self.route(request).unwrap_or_else(|error| {
-            let why = format!("{}: {error}", error.explain().0);
+            let why = format!("{}: {error}", error.explain().code);
             Response::refusal(Status::Conflict, &printable(&scrub(&why)))
         })
     }
@@ -198,8 +198,8 @@ impl Server {
             allow_answers: self.allow_answers,
         });
         page(ctx, live).unwrap_or_else(|error| {
-            let command = if let Hint::Run(command) = error.explain().1 {
-                command
+            let command = if let Hint::Run(next) = error.explain().hint {
+                crate::view::next_step::command_line(&next)
             } else {
                 "loopx doctor".to_owned()
             };

@@ -1,7 +1,7 @@
 //! The one place where loopx changes the index and a branch, for `--commit-turns`.
 
-use super::{Result, Workspace};
-use crate::model::*;
+use crate::model::{AgentId, Oid, RepoPath};
+use crate::workspace::{Result, Workspace};
 
 impl Workspace<'_> {
     /// Commits these paths and no others, whatever else is staged.

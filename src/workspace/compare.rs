@@ -1,9 +1,9 @@
 //! How two states of the code differ.
 
-use super::{Result, Workspace};
-use crate::kernel::guard::compose;
-use crate::model::*;
-use crate::store::repo::{content, to_oid};
+use crate::kernel::code::scope::compose;
+use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath};
+use crate::store::git::repo::{content, to_oid};
+use crate::workspace::{Result, Workspace};
 
 impl Workspace<'_> {
     /// Whether this clone has the commit that a state of the code stands on.

@@ -1,8 +1,8 @@
 //! Looking for what an agent offers as evidence.
 
-use super::Workspace;
-use crate::model::*;
+use crate::model::{Change, Fact, RepoPath, Text};
 use crate::sys::files;
+use crate::workspace::Workspace;
 
 /// Whether an offer is meant as a file's path, so that its absence is a fault and not just prose.
 fn looks_like_a_path(text: &str) -> bool {

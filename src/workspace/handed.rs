@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Result, Workspace};
-use crate::kernel::guard::compose;
-use crate::model::*;
+use crate::kernel::code::scope::compose;
+use crate::model::{Change, Code, CodeRef, Handoff, MissingCode, Oid, RepoPath};
+use crate::workspace::{Result, Workspace};
 
 impl Workspace<'_> {
     fn commits(&self, range: &[&str]) -> Result<Vec<Oid>> {
@@ -37,9 +37,9 @@ impl Workspace<'_> {
         handoff: &Handoff,
         theirs: &Code,
         work: &[Change],
-    ) -> Result<Lacking> {
+    ) -> Result<MissingCode> {
         if here.at.tree == theirs.at.tree {
-            return Ok(Lacking::default());
+            return Ok(MissingCode::default());
         }
         let (ours, needs_fetch) = (here.at.head.as_ref(), !self.knows(&theirs.at));
         let (mut commits, base, committed) = match (&theirs.at.head, ours) {
@@ -112,7 +112,7 @@ impl Workspace<'_> {
             .filter(|path| is_dirty(path))
             .cloned()
             .collect();
-        Ok(Lacking {
+        Ok(MissingCode {
             missing_commits: commits,
             missing_paths,
             uncommitted_paths,

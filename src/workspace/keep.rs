@@ -1,9 +1,9 @@
 //! Keeping a state of the code, committed or not, so that it can be had back. The index and the branches stay as they are.
 
-use super::{Result, Workspace};
-use crate::model::*;
+use crate::model::{Code, Invalid, Oid, RepoPath};
 use crate::store::StoreError;
 use crate::sys::files;
+use crate::workspace::{Result, Workspace};
 
 impl Workspace<'_> {
     /// `code` as a commit, which a ref under `refs/loopx/code/` saves from gc. The worktree must still hold that code.

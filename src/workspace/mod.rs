@@ -16,7 +16,7 @@ use std::path::Path;
 pub use range::{CodeCommit, Lines};
 pub use run::Launch;
 
-use crate::model::*;
+use crate::model::{Digest, ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place};
 use crate::store::{Repo, StoreError};
 use crate::sys::git::GitError;
 use crate::sys::{files, machine};
@@ -40,13 +40,15 @@ impl From<GitError> for WorkspaceError {
 }
 
 impl Explain for WorkspaceError {
-    fn explain(&self) -> (ErrorCode, Hint) {
+    fn explain(&self) -> Explanation {
         match self {
-            Self::Bare => (ErrorCode::NotARepository, Hint::run("git worktree list")),
-            Self::TooManyChanges(_) => (ErrorCode::LimitExceeded, Hint::run("git status --short")),
-            Self::Interrupted => (ErrorCode::Interrupted, Hint::Retry),
+            Self::Bare => ErrorCode::NotARepository.next(GitStep::ListWorktrees),
+            Self::TooManyChanges(_) => ErrorCode::LimitExceeded.next(GitStep::ShortStatus),
+            Self::Interrupted => ErrorCode::Interrupted.next(Hint::Retry),
             // An object that cannot be read here is the code's, and `repair` would not help.
-            Self::Store(StoreError::Object { .. }) => (ErrorCode::GitFailed, Hint::run("git fsck")),
+            Self::Store(StoreError::Object { .. }) => {
+                ErrorCode::GitFailed.next(GitStep::CheckObjects)
+            }
             Self::Store(error) => error.explain(),
         }
     }
@@ -72,8 +74,9 @@ impl<'a> Workspace<'a> {
 /// Digests, so that the state names no machine and no path.
 pub fn place(repo: &Repo) -> Place {
     let machine = machine::identity();
-    let mark =
-        |of: &[u8]| Mark(Digest::of(&[machine.as_bytes(), of].concat()).hex()[..16].to_owned());
+    let mark = |of: &[u8]| {
+        LocationHash(Digest::of(&[machine.as_bytes(), of].concat()).hex()[..16].to_owned())
+    };
     let boot = repo
         .env
         .test_var("LOOPX_TEST_BOOT")

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use gix::index::entry::Flags;
 use gix::objs::Kind;
 
-use super::{Result, Workspace, WorkspaceError};
-use crate::model::*;
-use crate::store::repo::{content, parse_content, to_oid};
+use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath};
+use crate::store::git::repo::{content, parse_content, to_oid};
 use crate::store::{Repo, StoreError};
 use crate::sys::files;
+use crate::workspace::{Result, Workspace, WorkspaceError};
 
 const MAX_CHANGES: usize = 20_000;
 const MAX_TEXT_BYTES: u64 = 8 << 20;

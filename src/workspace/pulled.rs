@@ -4,9 +4,9 @@
 
 use std::collections::HashSet;
 
-use super::{Result, Workspace};
-use crate::model::*;
+use crate::model::{Change, Claim, CodeRef, Content, RepoPath};
 use crate::sys::files;
+use crate::workspace::{Result, Workspace};
 
 /// How HEAD came to a commit.
 #[derive(PartialEq)]

@@ -7,11 +7,11 @@ use gix::objs::Kind;
 use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
-use super::pulled::parse_raw;
-use super::{Result, Workspace};
-use crate::model::*;
-use crate::store::repo::parse_content;
+use crate::model::{Change, Content, Oid, RepoPath};
+use crate::store::git::repo::parse_content;
 use crate::sys::files;
+use crate::workspace::pulled::parse_raw;
+use crate::workspace::{Result, Workspace};
 
 /// Larger files are compared by id alone.
 const MAX_TEXT_BYTES: u64 = 1 << 20;

@@ -8,11 +8,13 @@ use std::time::Instant;
 use regex_lite::Regex;
 use sha2::{Digest as _, Sha256};
 
-use super::{Result, Workspace, WorkspaceError};
-use crate::model::*;
+use crate::model::{
+    CommandLine, Digest, NOT_YET, REDACTED, Run, RunOutcome, Span, Text, printable,
+};
 use crate::store::{Local, StoreError};
 use crate::sys::files;
 use crate::sys::process::{Exit, Supervised, Tail};
+use crate::workspace::{Result, Workspace, WorkspaceError};
 
 const MAX_LOG_BYTES: usize = 16 << 20;
 /// More than the tail that is kept, so that a secret which starts before the tail is still recognised.

@@ -1,6 +1,8 @@
 //! What real turns take on disk, and how far loose objects and packs pile up while only loopx looks after them.
 
-use std::fs::{self, DirEntry, File};
+use std::fs::{
+    DirEntry, File, {self},
+};
 use std::path::PathBuf;
 
 use crate::peers::verdict;

@@ -4,13 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Top to bottom, as in `docs/architecture.md`.
-const FLOORS: [&[&str]; 9] = [
-    &["cli"],
+const FLOORS: [&[&str]; 11] = [
+    &["cli", "compat"],
     &["hook", "mcp", "web"],
-    &["runner", "capability", "import"],
+    &["runner", "host"],
+    &["capability", "import"],
     &["ops"],
     &["view"],
     &["store", "workspace"],
+    &["shell"],
     &["sys"],
     &["kernel"],
     &["model"],

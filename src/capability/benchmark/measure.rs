@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::rule::{self, Runs};
-use super::trial::{History, Outcome};
-use super::{Finding, Settings, fault, start};
+use crate::capability::benchmark::rule::{self, Runs};
+use crate::capability::benchmark::trial::{History, Outcome};
+use crate::capability::benchmark::{Finding, Settings, fault, start};
 use crate::capability::{Step, provider, quoted};
-use crate::model::*;
-use crate::ops::{Error, Result, checks, pin};
+use crate::model::{
+    Change, Code, CodeRef, FaultKind, Oid, PathMatcher, ProviderFault, Receipt, RepoPath, Run,
+    Text, excerpt, listed,
+};
+use crate::ops::code::checks;
+use crate::ops::goal::pin;
+use crate::ops::{Error, Result};
 use crate::sys::{self, files};
 
 #[derive(Serialize, Deserialize)]
@@ -47,8 +52,8 @@ impl<'a> Bench<'a> {
         )?;
         let journal = step
             .goal
-            .helm()
-            .map(|helm| format!("benchmark/{}", helm.id));
+            .driver_todo()
+            .map(|driver_todo| format!("benchmark/{}", driver_todo.id));
         Ok(lock.zip(journal).map(|(_lock, journal)| Self {
             step,
             settings,
@@ -71,7 +76,7 @@ impl<'a> Bench<'a> {
             .as_ref()
             .map(|check| checks::run(ctx, goal, check))
             .transpose()?;
-        if let Some(run) = check.filter(Run::objects) {
+        if let Some(run) = check.filter(Run::blocks_completion) {
             return Err(fault(
                 FaultKind::Failed,
                 format!("no baseline: the goal's check {}", run.describe()),
@@ -213,12 +218,15 @@ impl<'a> Bench<'a> {
     /// Stops at the first run that gives no number.
     fn runs(&self) -> Result<std::result::Result<Runs, Broken>> {
         let Step {
-            ctx, goal, charter, ..
+            ctx,
+            goal,
+            workflow,
+            ..
         } = self.step;
         let (workspace, mut values) = (ctx.workspace()?, vec![]);
         for _ in 0..self.settings.runs {
             let mut shell = workspace.child("sh");
-            shell.args(["-c", start::command(charter)?]);
+            shell.args(["-c", start::command(workflow)?]);
             let broken = |kind, what: &dyn std::fmt::Display, stderr: &str| {
                 let fault = ProviderFault::new(kind, format!("the command {what}"));
                 Ok(Err(Broken {

@@ -12,10 +12,14 @@ pub use self::rule::Better;
 use self::rule::Comparison;
 pub use self::start::{Settings, goal};
 use self::trial::{History, Outcome, Stop, Trial};
-use super::{BuiltIn, Step};
-use crate::kernel::steer::Proposal;
-use crate::model::*;
-use crate::ops::{Error, Result, pin};
+use crate::capability::{BuiltIn, Step};
+use crate::kernel::goal::workflow::Proposal;
+use crate::model::{
+    CommandLine, FaultKind, NoteKind, ProviderFault, Receipt, ResultKind, Status, Text, Todo,
+    counted, excerpt,
+};
+use crate::ops::goal::pin;
+use crate::ops::{Error, Result};
 use crate::view::render::{Screen, Template, render};
 
 pub const CAPABILITY: BuiltIn = BuiltIn {
@@ -60,9 +64,9 @@ fn step(step: Step) -> Result<Vec<Proposal>> {
         ctx,
         snapshot,
         goal,
-        charter,
+        workflow,
     } = step;
-    let (settings, history) = (Settings::of(charter)?, History::of(goal)?);
+    let (settings, history) = (Settings::of(workflow)?, History::of(goal)?);
     let is_in_use = snapshot.state.goals.iter().any(|goal| {
         let board = ctx.board(snapshot, goal);
         let mut here = goal
@@ -130,13 +134,15 @@ fn experiment(
     let completion = |todo: &Todo| -> Result<Option<Receipt>> {
         let last: Option<Receipt> = ctx
             .store
-            .records(&snapshot.version, &goal.goal.id, todo.turns.last())?
+            .records(&snapshot.version, &goal.goal.id, todo.state.turns.last())?
             .pop();
         Ok(last.filter(|receipt| receipt.result == Some(ResultKind::ValidatedCompletion)))
     };
     let latest = |todos: &[&Todo]| {
-        let done = todos.iter().filter(|todo| todo.status == Status::Done);
-        done.max_by_key(|todo| (todo.closed_at, todo.rank))
+        let done = todos
+            .iter()
+            .filter(|todo| todo.state.status == Status::Done);
+        done.max_by_key(|todo| (todo.state.closed_at, todo.rank))
             .map_or(Ok(None), |todo| completion(todo))
     };
     let Some(own) = latest(todos)? else {
@@ -148,7 +154,7 @@ fn experiment(
     let last = latest(
         &goal
             .work()
-            .filter(|todo| todo.monitor.is_none())
+            .filter(|todo| todo.monitor().is_none())
             .collect::<Vec<_>>(),
     )?;
     let finding = match bench.candidate(last.as_ref().unwrap_or(&own), history)? {
@@ -194,7 +200,7 @@ fn propose(
         ctx,
         snapshot,
         goal,
-        charter,
+        workflow,
     } = step;
     let Finding {
         outcome,
@@ -246,7 +252,7 @@ fn propose(
         ));
     }
     if end.is_none() {
-        let (command, way_back) = (start::command(charter)?, way_back.as_deref());
+        let (command, way_back) = (start::command(workflow)?, way_back.as_deref());
         let next = NextTodo {
             settings,
             command,
@@ -257,7 +263,7 @@ fn propose(
         };
         proposal
             .todos
-            .push(Text::clipped(&render(Template::BenchmarkTodo, &next, Screen::PLAIN)).into());
+            .push(Text::clipped(&render(Template::BenchmarkTodo, &next, Screen::PLAIN)?).into());
         proposal.gate = history.fruitless().map(|count| {
             Text::clipped(&format!(
                 "Go on? {} in a row gave no measurement. Last: {headline}",

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::*;
+use crate::model::{figure, word_enum};
 
 /// The most that noise alone may have of passing for an improvement.
 const CHANCE: f64 = 0.01;

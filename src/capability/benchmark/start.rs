@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::rule::{self, Better};
 use crate::capability;
-use crate::model::*;
+use crate::capability::benchmark::rule::{self, Better};
+use crate::model::{CommandLine, Glob, Invalid, Span, Text, WorkflowConfig, excerpt};
 use crate::ops::goal::NewGoal;
 use crate::ops::{Context, Result};
 use crate::view::render::Template;
@@ -28,18 +28,18 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn of(charter: &Charter) -> std::result::Result<Self, Invalid> {
+    pub(super) fn of(workflow: &WorkflowConfig) -> std::result::Result<Self, Invalid> {
         let settings = Self {
-            metric: charter.setting("metric")?,
-            better: charter.setting("better")?,
-            target: charter
+            metric: workflow.setting("metric")?,
+            better: workflow.setting("better")?,
+            target: workflow
                 .settings
                 .contains_key("target")
-                .then(|| charter.setting("target"))
+                .then(|| workflow.setting("target"))
                 .transpose()?,
-            runs: charter.setting("runs")?,
-            plateau: charter.setting("plateau")?,
-            min_gain: charter.setting("min_gain")?,
+            runs: workflow.setting("runs")?,
+            plateau: workflow.setting("plateau")?,
+            min_gain: workflow.setting("min_gain")?,
         };
         Err(Invalid(if !(1..=MAX_RUNS).contains(&settings.runs) {
             format!("--runs is from 1 to {MAX_RUNS}")
@@ -56,7 +56,7 @@ impl Settings {
         }))
     }
 
-    fn charter(&self, command: CommandLine) -> std::result::Result<Charter, Invalid> {
+    fn workflow(&self, command: CommandLine) -> std::result::Result<WorkflowConfig, Invalid> {
         let always = [
             ("metric", self.metric.to_string()),
             ("better", self.better.to_string()),
@@ -70,19 +70,19 @@ impl Settings {
         let settings = all
             .map(|(name, value)| (name.to_owned(), Text::clipped(&value)))
             .collect();
-        let capability = super::CAPABILITY.name.parse()?;
-        let charter = Charter {
-            capability,
+        let capability = crate::capability::benchmark::CAPABILITY.name.parse()?;
+        let workflow = WorkflowConfig {
+            name: capability,
             settings,
             commands: vec![command],
             cadence: Span::minutes(1),
         };
-        Self::of(&charter).map(|_| charter)
+        Self::of(&workflow).map(|_| workflow)
     }
 }
 
-pub(super) fn command(charter: &Charter) -> std::result::Result<&CommandLine, Invalid> {
-    charter
+pub(super) fn command(workflow: &WorkflowConfig) -> std::result::Result<&CommandLine, Invalid> {
+    workflow
         .commands
         .first()
         .ok_or_else(|| Invalid::new("the goal has no command to measure with"))
@@ -123,8 +123,8 @@ pub fn goal(
     settings: &Settings,
     given: NewGoal,
 ) -> Result<NewGoal> {
-    let (charter, scope) = (
-        settings.charter(command.clone())?,
+    let (workflow, scope) = (
+        settings.workflow(command.clone())?,
         given.terms.write_scope.as_deref().unwrap_or_default(),
     );
     let protect = named_in(command, ctx.workspace()?.top, scope);
@@ -154,7 +154,7 @@ pub fn goal(
             protect,
             check,
         },
-        charter,
+        workflow,
         given,
     )
 }

@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
-use super::measure::Measured;
-use super::rule::Runs;
+use crate::capability::benchmark::Settings;
+use crate::capability::benchmark::measure::Measured;
+use crate::capability::benchmark::rule::Runs;
 use crate::kernel::GoalState;
-use crate::model::*;
+use crate::model::{
+    CodeRef, FaultKind, MetricPoint, Observation, Oid, ProviderFault, Todo, is_default, word_enum,
+};
 
 /// Todos in a row without a measurement, which would otherwise go on for as long as there is budget.
 const ASK_AFTER: usize = 5;
@@ -53,7 +55,7 @@ pub struct Trial {
     #[serde(default, skip_serializing_if = "is_default")]
     commit: Option<Oid>,
     #[serde(default, skip_serializing_if = "is_default")]
-    reading: Option<Reading>,
+    reading: Option<MetricPoint>,
 }
 
 impl Trial {
@@ -66,7 +68,7 @@ impl Trial {
         let runs = measured
             .map(|measured| measured.runs.clone())
             .unwrap_or_default();
-        let reading = runs.median().map(|value| Reading {
+        let reading = runs.median().map(|value| MetricPoint {
             series: settings.metric.clone(),
             step: number as u32,
             value,
@@ -123,7 +125,7 @@ impl<'a> History<'a> {
                 .ok()
                 .filter(|_| todos.iter().all(|known| known.id != id))
             {
-                ids.extend(&todo.replaced_by);
+                ids.extend(&todo.state.replaced_by);
                 todos.push(todo);
             }
         }

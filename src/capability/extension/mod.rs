@@ -7,12 +7,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use self::package::Package;
-use super::{Step, provider, registry};
-use crate::kernel::steer::Proposal;
+use crate::capability::{Step, provider, registry};
+use crate::kernel::goal::workflow::Proposal;
 use crate::kernel::{Refusal, State};
-use crate::model::*;
-use crate::ops::goal::NewGoal;
-use crate::ops::{Context, Result, Written, steer};
+use crate::model::{
+    Digest, Extension, FaultKind, Invalid, ProviderFault, RepoPath, Terms, Text, WorkflowConfig,
+    WorkflowName,
+};
+use crate::ops::goal::{NewGoal, workflow};
+use crate::ops::{Context, Result, Written};
 use crate::sys::files;
 
 const PROTOCOL: u32 = 1;
@@ -29,13 +32,13 @@ const SCAFFOLD: [(&str, u32, &str); 2] = [
     ),
 ];
 
-fn local_name(name: &Capability) -> String {
+fn local_name(name: &WorkflowName) -> String {
     format!("extensions/{}", &Digest::of(name.as_bytes()).hex()[..16])
 }
 
 fn installed<'a>(
     state: &'a State,
-    name: &Capability,
+    name: &WorkflowName,
 ) -> std::result::Result<&'a Extension, Refusal> {
     let found = state
         .settings
@@ -43,7 +46,7 @@ fn installed<'a>(
         .iter()
         .find(|extension| extension.name == *name);
     found.ok_or_else(|| Refusal::NotFound {
-        kind: "extension",
+        kind: crate::model::Noun::Extension,
         id: name.to_string(),
     })
 }
@@ -88,7 +91,7 @@ pub(super) fn open(ctx: &Context, extension: &Extension) -> Result<Package> {
 }
 
 /// Writes an extension that works, named after its folder.
-pub fn scaffold(folder: &Path, dry_run: bool) -> Result<Capability> {
+pub fn scaffold(folder: &Path, dry_run: bool) -> Result<WorkflowName> {
     let name = package::name(&folder.file_name().unwrap_or_default().to_string_lossy())?;
     if folder.is_file()
         || std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
@@ -136,7 +139,7 @@ pub fn install(ctx: &Context, folder: &Path) -> Result<(Extension, Written<()>)>
         path,
         enabled: true,
     };
-    let written = steer::set_extension(ctx, &extension.name, Some(&extension))?;
+    let written = workflow::set_extension(ctx, &extension.name, Some(&extension))?;
     if extension.path.is_none() && !ctx.options.dry_run {
         ctx.store
             .local
@@ -145,34 +148,34 @@ pub fn install(ctx: &Context, folder: &Path) -> Result<(Extension, Written<()>)>
     Ok((extension, written))
 }
 
-pub fn enable(ctx: &Context, name: &Capability) -> Result<(Extension, Written<()>)> {
+pub fn enable(ctx: &Context, name: &WorkflowName) -> Result<(Extension, Written<()>)> {
     install(ctx, &folder(ctx, installed(&ctx.read()?.state, name)?)?)
 }
 
 /// Removing one leaves its folder, and what it has added to goals.
-pub fn withdraw(ctx: &Context, name: &Capability, remove: bool) -> Result<Written<()>> {
+pub fn withdraw(ctx: &Context, name: &WorkflowName, remove: bool) -> Result<Written<()>> {
     let disabled = Extension {
         enabled: false,
         ..installed(&ctx.read()?.state, name)?.clone()
     };
-    steer::set_extension(ctx, name, (!remove).then_some(&disabled))
+    workflow::set_extension(ctx, name, (!remove).then_some(&disabled))
 }
 
 /// The goal's terms are the user's alone: an extension has no say in them.
 pub fn goal(
     ctx: &Context,
-    name: &Capability,
+    name: &WorkflowName,
     settings: BTreeMap<String, Text>,
     given: NewGoal,
 ) -> Result<NewGoal> {
     let state = ctx.read()?.state;
     let unknown = |_| Refusal::NotFound {
-        kind: "capability",
+        kind: crate::model::Noun::Capability,
         id: name.to_string(),
     };
     let manifest = open(ctx, installed(&state, name).map_err(unknown)?)?.manifest;
-    let charter = Charter {
-        capability: name.clone(),
+    let workflow = WorkflowConfig {
+        name: name.clone(),
         settings,
         commands: vec![],
         cadence: manifest.cadence,
@@ -180,7 +183,7 @@ pub fn goal(
     let objective = given.terms.objective.or(Some(manifest.description));
     let terms = Terms {
         objective,
-        charter: Some(Box::new(charter)),
+        workflow: Some(Box::new(workflow)),
         ..given.terms
     };
     Ok(NewGoal {
@@ -194,10 +197,10 @@ pub(super) fn step(step: Step) -> Result<Vec<Proposal>> {
     let Step {
         ctx,
         snapshot,
-        charter,
+        workflow,
         ..
     } = step;
-    let extension = installed(&snapshot.state, &charter.capability);
+    let extension = installed(&snapshot.state, &workflow.name);
     let package = open(
         ctx,
         extension.map_err(|gone| ProviderFault::new(FaultKind::Missing, gone))?,
@@ -215,7 +218,7 @@ pub(super) fn step(step: Step) -> Result<Vec<Proposal>> {
         let last_words = Text::tail(&workspace.tidy(&output.stderr), 200);
         let detail = format!(
             "{} failed with exit {}: {last_words}",
-            charter.capability, output.code
+            workflow.name, output.code
         );
         return Err(ProviderFault::new(FaultKind::Failed, detail).into());
     }

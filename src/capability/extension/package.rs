@@ -4,8 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::PROTOCOL;
-use crate::model::*;
+use crate::capability::extension::PROTOCOL;
+use crate::model::{Digest, GoalId, Invalid, Span, Text, WorkflowName, decode};
 use crate::sys::files;
 
 const MANIFEST: &str = "extension.toml";
@@ -25,7 +25,7 @@ struct Written {
 }
 
 pub struct Manifest {
-    pub name: Capability,
+    pub name: WorkflowName,
     pub description: Text,
     pub executable: PathBuf,
     pub cadence: Span,
@@ -45,7 +45,7 @@ pub struct Package {
 }
 
 /// A name that is also fit for a file and a goal.
-pub fn name(text: &str) -> Result<Capability, Invalid> {
+pub fn name(text: &str) -> Result<WorkflowName, Invalid> {
     let expected = "a name of ASCII letters, digits, `-`, `_` and `.`";
     text.parse::<GoalId>()
         .map_err(|_| Invalid::not(text, expected))?

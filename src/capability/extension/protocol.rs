@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::PROTOCOL;
 use crate::capability::Step;
+use crate::capability::extension::PROTOCOL;
 use crate::import;
-use crate::kernel::gate::Question;
-use crate::kernel::steer::Proposal;
-use crate::kernel::{GateStatus, effect};
-use crate::model::*;
+use crate::kernel::GateStatus;
+use crate::kernel::gate::{Question, effect};
+use crate::kernel::goal::workflow::Proposal;
+use crate::model::{
+    EffectStage, FaultKind, Gate, GateId, GoalId, Invalid, NoteKind, Observation, ProviderFault,
+    Status, Text, Todo, TodoId, last,
+};
 
 /// Of each list, the latest.
 const MAX_SENT: usize = 500;
@@ -45,8 +48,11 @@ struct SentGate<'a> {
 }
 
 impl<'a> Request<'a> {
-    pub fn of(Step { goal, charter, .. }: Step<'a>) -> Self {
-        let mut todos: Vec<&Todo> = goal.work().filter(|todo| todo.monitor.is_none()).collect();
+    pub fn of(Step { goal, workflow, .. }: Step<'a>) -> Self {
+        let mut todos: Vec<&Todo> = goal
+            .work()
+            .filter(|todo| todo.monitor().is_none())
+            .collect();
         todos.sort_by_key(|todo| todo.rank);
         let gate = |gate: &'a Gate| SentGate {
             gate_id: gate.id,
@@ -59,14 +65,14 @@ impl<'a> Request<'a> {
             protocol: PROTOCOL,
             goal_id: &goal.goal.id,
             objective: &goal.goal.objective,
-            settings: &charter.settings,
+            settings: &workflow.settings,
             unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
             todos: last(&todos, MAX_SENT)
                 .iter()
                 .map(|it| SentTodo {
                     todo_id: it.id,
-                    text: &it.text,
-                    status: it.status,
+                    text: &it.spec.text,
+                    status: it.state.status,
                 })
                 .collect(),
             gates: last(&goal.gates, MAX_SENT).iter().map(gate).collect(),

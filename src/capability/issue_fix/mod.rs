@@ -6,12 +6,15 @@ mod watch;
 
 use self::publish::{Next, Work};
 pub use self::start::{Request, goal};
-use super::provider::github::{Branch, Github, Head, PullState, Repo};
-use super::{BuiltIn, Step};
+use crate::capability::provider::github::{Branch, Github, Head, PullState, Repo};
+use crate::capability::{BuiltIn, Step};
 use crate::kernel::GoalState;
-use crate::kernel::steer::Proposal;
-use crate::model::*;
-use crate::ops::{Result, checks, sighting};
+use crate::kernel::goal::workflow::Proposal;
+use crate::model::{
+    Answer, CommandLine, Evidence, Fact, Invalid, Observation, Run, Span, Text, WorkflowConfig,
+};
+use crate::ops::Result;
+use crate::ops::code::{checks, turn_diff};
 
 pub const CAPABILITY: BuiltIn = BuiltIn {
     name: "issue-fix",
@@ -37,26 +40,26 @@ struct Settings {
 }
 
 impl Settings {
-    fn read(charter: &Charter) -> std::result::Result<Self, Invalid> {
-        let [check, reproduction] = &charter.commands[..] else {
+    fn read(workflow: &WorkflowConfig) -> std::result::Result<Self, Invalid> {
+        let [check, reproduction] = &workflow.commands[..] else {
             return Err(Invalid::new(
                 "the goal's charter must have the check and its reproduction",
             ));
         };
         Ok(Self {
-            repo: charter.setting("repo")?,
-            issue: charter.setting("issue")?,
-            remote: charter.setting("remote")?,
-            head: charter.setting("head")?,
-            base: charter.setting("base")?,
-            tracking: charter.setting("tracking")?,
-            title: charter.setting("title")?,
+            repo: workflow.setting("repo")?,
+            issue: workflow.setting("issue")?,
+            remote: workflow.setting("remote")?,
+            head: workflow.setting("head")?,
+            base: workflow.setting("base")?,
+            tracking: workflow.setting("tracking")?,
+            title: workflow.setting("title")?,
             check: check.clone(),
             reproduction: reproduction.clone(),
         })
     }
 
-    fn charter(&self, cadence: Span) -> std::result::Result<Charter, Invalid> {
+    fn workflow(&self, cadence: Span) -> std::result::Result<WorkflowConfig, Invalid> {
         let settings = [
             ("repo", self.repo.to_string()),
             ("issue", self.issue.to_string()),
@@ -66,8 +69,8 @@ impl Settings {
             ("tracking", self.tracking.to_string()),
             ("title", self.title.to_string()),
         ];
-        Ok(Charter {
-            capability: CAPABILITY.name.parse()?,
+        Ok(WorkflowConfig {
+            name: CAPABILITY.name.parse()?,
             settings: settings
                 .into_iter()
                 .map(|(name, value)| (name.to_owned(), Text::clipped(&value)))
@@ -79,7 +82,7 @@ impl Settings {
 }
 
 fn step(step: Step) -> Result<Vec<Proposal>> {
-    let (goal, settings) = (step.goal, Settings::read(step.charter)?);
+    let (goal, settings) = (step.goal, Settings::read(step.workflow)?);
     if publish::offers(goal).next().is_none() && !publish::is_idle(goal) {
         return Ok(vec![]);
     }
@@ -137,11 +140,11 @@ fn look_at_work(
     let code = workspace.observe()?;
     let (mut changes, mut rewritten, mut reproduced) = (vec![], vec![], false);
     for todo in goal.work() {
-        let own = sighting::diffs(ctx, snapshot, goal, &todo.evidence)?;
-        if todo.validation_command.as_ref() == Some(&settings.reproduction) {
+        let own = turn_diff::diffs(ctx, snapshot, goal, &todo.state.evidence)?;
+        if todo.spec.validation_command.as_ref() == Some(&settings.reproduction) {
             let evidence: Vec<Evidence> =
                 ctx.store
-                    .records(&snapshot.version, &goal.goal.id, &todo.evidence)?;
+                    .records(&snapshot.version, &goal.goal.id, &todo.state.evidence)?;
             let shows_it = |run: &Run| run.passed() && run.command == settings.reproduction;
             reproduced |= evidence
                 .iter()

@@ -2,13 +2,16 @@
 //!
 //! An offer needs a todo that was closed since the last one, or the owner's word. So nothing here can spin.
 
-use super::{Settings, answer, with_todo};
+use crate::capability::issue_fix::{Settings, answer, with_todo};
 use crate::capability::provider::Fault;
 use crate::capability::provider::github::Pull;
-use crate::kernel::gate::Question;
-use crate::kernel::steer::Proposal;
-use crate::kernel::{GoalState, effect};
-use crate::model::*;
+use crate::kernel::GoalState;
+use crate::kernel::gate::{Question, effect};
+use crate::kernel::goal::workflow::Proposal;
+use crate::model::{
+    Code, EffectStage, FaultKind, Observation, Oid, RepoPath, Run, Status, Text, Todo, TodoKind,
+    Verdict, counted, listed,
+};
 use crate::ops::Result;
 
 const OFFER: &str = "offer:";
@@ -49,7 +52,7 @@ fn work(goal: &GoalState) -> impl Iterator<Item = &Todo> {
 
 /// A deferred todo holds nothing up, since it may be waiting for the merge.
 pub fn is_idle(goal: &GoalState) -> bool {
-    work(goal).all(|todo| todo.is_closed() || todo.status == Status::Deferred)
+    work(goal).all(|todo| todo.is_closed() || todo.state.status == Status::Deferred)
 }
 
 /// Stands for the work done so far, in the data of the offer that dealt with it.
@@ -135,7 +138,7 @@ pub fn next(goal: &GoalState, pull: Option<&Pull>) -> Next {
 }
 
 /// A todo for what is wrong with the code. Each offer gets one of a kind: if that did not help, a person must look.
-fn mend(
+fn recovery(
     goal: &GoalState,
     settings: &Settings,
     (kind, problem): (&str, &str),
@@ -182,7 +185,7 @@ pub fn hindrance(
             "Commit the work on issue #{}, since only commits are pushed: {paths}",
             settings.issue
         );
-        mend(
+        recovery(
             goal,
             settings,
             ("uncommitted", &format!("the fix is not committed: {paths}")),
@@ -228,7 +231,7 @@ pub fn offer(
         let text = format!(
             "Make the check of issue #{issue} pass again: it does not on the code to be pushed."
         );
-        return mend(goal, settings, ("unfixed", &check.describe()), &text);
+        return recovery(goal, settings, ("unfixed", &check.describe()), &text);
     };
     let branch = &head.branch;
     let push = format!("git push {remote} {commit}:refs/heads/{branch}");

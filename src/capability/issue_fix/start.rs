@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::Settings;
+use crate::capability::issue_fix::Settings;
 use crate::capability::provider::github::{Branch, Github, Reference, Repo};
 use crate::capability::{self, quoted};
-use crate::model::*;
+use crate::model::{CommandLine, Invalid, Span, Text, excerpt, shell_word};
 use crate::ops::goal::NewGoal;
 use crate::ops::{Context, Result};
 use crate::view::render::Template;
@@ -99,7 +99,7 @@ pub fn goal(ctx: &Context, request: Request, given: NewGoal) -> Result<NewGoal> 
     capability::goal(
         Template::IssueFix,
         &values,
-        settings.charter(cadence)?,
+        settings.workflow(cadence)?,
         given,
     )
 }

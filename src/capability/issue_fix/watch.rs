@@ -1,11 +1,13 @@
 //! What a pull request's state, checks and reviews call for. No I/O.
 
-use super::{answer, publish, with_todo};
-use crate::capability::provider::github::*;
+use crate::capability::issue_fix::{answer, publish, with_todo};
+use crate::capability::provider::github::{
+    Check, CheckState, Checks, Comment, Pull, PullState, Review, ReviewState,
+};
 use crate::capability::quoted;
 use crate::kernel::GoalState;
-use crate::kernel::steer::Proposal;
-use crate::model::*;
+use crate::kernel::goal::workflow::Proposal;
+use crate::model::{Digest, Text, Verdict, clip, counted};
 
 const MAX_QUOTE_CHARS: usize = 6000;
 const MAX_CHECK_CHARS: usize = 600;

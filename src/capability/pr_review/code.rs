@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use crate::capability::Step;
 use crate::capability::provider::github::{Pull, Repo};
 use crate::capability::provider::{Fault, call};
-use crate::model::*;
+use crate::model::{AgentId, Code, CodeRef, Content, Evidence, Fact, FaultKind, RepoPath, Span};
 use crate::ops::{Context, Result};
 
 const TIME_LIMIT: Span = Span::minutes(5);
@@ -124,14 +124,14 @@ pub fn authors(Step { ctx, snapshot, .. }: Step, pull: &Pull) -> Result<Vec<Agen
     };
     let mut authors = BTreeSet::new();
     for goal in &snapshot.state.goals {
-        for todo in goal.work().filter(|todo| !todo.read_only) {
+        for todo in goal.work().filter(|todo| !todo.spec.read_only) {
             if ctx
                 .store
-                .records(&snapshot.version, &goal.goal.id, &todo.evidence)?
+                .records(&snapshot.version, &goal.goal.id, &todo.state.evidence)?
                 .iter()
                 .any(is_in_it)
             {
-                authors.extend(todo.worked_by.iter().cloned());
+                authors.extend(todo.state.worked_by.iter().cloned());
             }
         }
     }

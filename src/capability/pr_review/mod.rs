@@ -5,14 +5,17 @@ mod code;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::provider::Fault;
-use super::provider::github::{Github, Pull, PullState, Reference, Repo};
-use super::{BuiltIn, Step, quoted};
-use crate::kernel::gate::Question;
-use crate::kernel::plan::NewTodo;
-use crate::kernel::steer::Proposal;
-use crate::kernel::{GateStatus, GoalState, Refusal, effect};
-use crate::model::*;
+use crate::capability::provider::Fault;
+use crate::capability::provider::github::{Github, Pull, PullState, Reference, Repo};
+use crate::capability::{BuiltIn, Step, quoted};
+use crate::kernel::gate::{Question, effect};
+use crate::kernel::goal::workflow::Proposal;
+use crate::kernel::todo::plan::NewTodo;
+use crate::kernel::{GateStatus, GoalState, Refusal};
+use crate::model::{
+    Code, Digest, EffectStage, Evidence, Fact, FaultKind, Gate, GateKind, Id, Invalid, Observation,
+    Oid, Receipt, Span, Status, Text, Todo, WorkflowConfig, clip, excerpt, printable,
+};
 use crate::ops::goal::NewGoal;
 use crate::ops::{Context, Result};
 use crate::view::render::{Screen, Template, render};
@@ -43,10 +46,10 @@ struct Round {
 }
 
 impl Subject {
-    fn of(charter: &Charter) -> Result<Self> {
+    fn of(workflow: &WorkflowConfig) -> Result<Self> {
         Ok(Self {
-            repo: charter.setting("repo")?,
-            number: charter.setting("pull")?,
+            repo: workflow.setting("repo")?,
+            number: workflow.setting("pull")?,
         })
     }
 
@@ -95,18 +98,18 @@ pub fn goal(ctx: &Context, pull: &Reference, given: NewGoal) -> Result<NewGoal> 
         ("repo", subject.repo.to_string()),
         ("pull", subject.number.to_string()),
     ];
-    let charter = Charter {
-        capability: CAPABILITY.name.parse()?,
+    let workflow = WorkflowConfig {
+        name: CAPABILITY.name.parse()?,
         settings: settings
             .map(|(name, value)| (name.to_owned(), Text::clipped(&value)))
             .into(),
         commands: vec![],
         cadence: CADENCE,
     };
-    super::goal(
+    crate::capability::goal(
         Template::PrReview,
         &json!({ "pull": subject.name(), "number": subject.number }),
-        charter,
+        workflow,
         given,
     )
 }
@@ -124,9 +127,12 @@ fn latest_round(goal: &GoalState) -> Option<(Round, &[Observation])> {
 
 fn step(step: Step) -> Result<Vec<Proposal>> {
     let Step {
-        ctx, goal, charter, ..
+        ctx,
+        goal,
+        workflow,
+        ..
     } = step;
-    let (subject, latest) = (Subject::of(charter)?, latest_round(goal));
+    let (subject, latest) = (Subject::of(workflow)?, latest_round(goal));
     let asked = latest
         .as_ref()
         .and_then(|(_, seen)| goal.gate(seen.iter().rev().find_map(|it| it.gate)?).ok());
@@ -244,7 +250,7 @@ fn open_round(
         "stale": stale,
         "description": quoted("the pull request's description", &description, MAX_QUOTED_CHARS),
     });
-    let text = Text::clipped(&render(Template::PrReviewTodo, &brief, Screen::PLAIN));
+    let text = Text::clipped(&render(Template::PrReviewTodo, &brief, Screen::PLAIN)?);
     let todo = NewTodo {
         read_only: true,
         not_for: code::authors(step, pull)?,
@@ -287,7 +293,7 @@ fn findings(
 ) -> Result<Vec<Text>> {
     let receipts: Vec<Receipt> =
         ctx.store
-            .records(&snapshot.version, &goal.goal.id, todo.turns.last())?;
+            .records(&snapshot.version, &goal.goal.id, todo.state.turns.last())?;
     let Some(receipt) = receipts.into_iter().next() else {
         return Ok(vec![]);
     };
@@ -319,7 +325,7 @@ fn ask_to_post(
     if !reviews.iter().all(|todo| todo.is_closed()) {
         return Ok(vec![]);
     }
-    reviews.retain(|todo| todo.status == Status::Done);
+    reviews.retain(|todo| todo.state.status == Status::Done);
     reviews.sort_by_key(|todo| todo.rank);
     let all = reviews
         .iter()
@@ -390,17 +396,17 @@ fn body(question: &str) -> &str {
 /// For the gate's command, at the moment of posting: the text that the owner saw, unless it is stale.
 pub fn text_to_post<'a>(ctx: &Context, goal: &'a GoalState, digest: &Digest) -> Result<&'a str> {
     let unknown = || Refusal::NotFound {
-        kind: "review",
+        kind: crate::model::Noun::Review,
         id: digest.to_string(),
     };
-    let subject = Subject::of(goal.goal.charter.as_deref().ok_or_else(unknown)?)?;
+    let subject = Subject::of(goal.goal.workflow.as_deref().ok_or_else(unknown)?)?;
     let gate = goal
         .gates
         .iter()
         .rfind(|gate| Digest::of(body(&gate.question).as_bytes()) == *digest);
     let Some(Gate {
         question,
-        stake: Stake::Command { code, .. },
+        kind: GateKind::Command { code, .. },
         ..
     }) = gate
     else {

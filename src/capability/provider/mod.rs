@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::process::Command;
 
 pub use crate::model::ProviderFault as Fault;
-use crate::model::*;
+use crate::model::{FaultKind, Span};
 use crate::ops::{Context, Result};
 use crate::sys::files;
 use crate::sys::process::{self, Exit, Limits, Supervised, Tail};

@@ -4,8 +4,8 @@ use clap::Args;
 
 use crate::capability::benchmark::{self, Better, Settings};
 use crate::cli::Failure;
-use crate::cli::goal_flags::GoalFlags;
-use crate::model::*;
+use crate::cli::goal::flags::GoalFlags;
+use crate::model::{CommandLine, Text};
 use crate::ops::Context;
 use crate::ops::goal::NewGoal;
 

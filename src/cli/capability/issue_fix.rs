@@ -6,8 +6,8 @@ use crate::capability::issue_fix::{self, Request};
 use crate::capability::provider::github::{Branch, Reference};
 use crate::cli::Failure;
 use crate::cli::argv::TEXT;
-use crate::cli::goal_flags::GoalFlags;
-use crate::model::*;
+use crate::cli::goal::flags::GoalFlags;
+use crate::model::{CommandLine, Span, Text};
 use crate::ops::Context;
 use crate::ops::goal::NewGoal;
 

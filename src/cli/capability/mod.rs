@@ -1,15 +1,16 @@
 //! `capability`.
 
 mod benchmark;
+pub mod extension;
 mod issue_fix;
 mod pr_review;
 
 use clap::{Args, Subcommand};
 
-use super::goal_flags::GoalFlags;
-use super::{Failure, Outcome, Session, goal};
-use crate::capability::{extension, registry};
-use crate::model::*;
+use crate::capability::registry;
+use crate::cli::goal::flags::GoalFlags;
+use crate::cli::{Failure, Outcome, Session, goal};
+use crate::model::{Digest, Invalid, Text, WorkflowName};
 use crate::ops::Context;
 use crate::ops::goal::NewGoal;
 use crate::view::render::Template;
@@ -22,7 +23,7 @@ pub enum CapabilityCommand {
     /// Show a capability, and what it has seen for each of its goals
     Show {
         /// The capability
-        name: Capability,
+        name: WorkflowName,
     },
     /// Start a goal that a capability or an extension steers
     Start(Box<StartArgs>),
@@ -41,7 +42,7 @@ pub struct StartArgs {
     built_in: Option<BuiltIn>,
     /// An installed extension
     #[arg(required = true)]
-    name: Option<Capability>,
+    name: Option<WorkflowName>,
     /// A setting for the extension
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     set: Vec<(String, Text)>,
@@ -63,7 +64,7 @@ fn setting(text: &str) -> Result<(String, Text), Invalid> {
     let (name, value) = text
         .split_once('=')
         .ok_or_else(|| Invalid::not(text, "NAME=VALUE"))?;
-    Ok((name.parse::<Capability>()?.to_string(), value.parse()?))
+    Ok((name.parse::<WorkflowName>()?.to_string(), value.parse()?))
 }
 
 impl StartArgs {
@@ -74,12 +75,14 @@ impl StartArgs {
                 BuiltIn::PrReview(args) => args.goal(ctx),
                 BuiltIn::IssueFix(args) => args.goal(ctx),
             },
-            (_, Some(name)) if !registry::is_built_in(&name) => Ok(extension::goal(
-                ctx,
-                &name,
-                self.set.into_iter().collect(),
-                self.flags.read(ctx.env())?,
-            )?),
+            (_, Some(name)) if !registry::is_built_in(&name) => {
+                Ok(crate::capability::extension::goal(
+                    ctx,
+                    &name,
+                    self.set.into_iter().collect(),
+                    self.flags.read(ctx.env())?,
+                )?)
+            }
             _ => Err(Invalid::new(
                 "put the capability's name right after `capability start`, before any option",
             )
@@ -93,11 +96,11 @@ impl CapabilityCommand {
         let ctx = session.open()?;
         match self {
             Self::List => session.ui.show(
-                &registry::list(&ctx, &ctx.read_or_unborn()?.state),
+                &registry::list(&ctx, &ctx.read_or_empty()?.state),
                 Template::Capabilities,
             ),
             Self::Show { name } => session.ui.show(
-                &registry::show(&ctx, &ctx.read_or_unborn()?.state, &name)?,
+                &registry::show(&ctx, &ctx.read_or_empty()?.state, &name)?,
                 Template::Capability,
             ),
             Self::ReviewText { digest } => pr_review::text(session, &ctx, &digest),

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::capability::pr_review;
 use crate::capability::provider::github::Reference;
-use crate::cli::goal_flags::GoalFlags;
+use crate::cli::goal::flags::GoalFlags;
 use crate::cli::{Failure, Outcome, Session};
 use crate::model::Digest;
 use crate::ops::Context;

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::import::record::{self, Fields, line_of};
-use crate::kernel::import::Skipped;
-use crate::model::*;
+use crate::kernel::goal::import::Skipped;
+use crate::model::{Digest, Invalid, Status};
 
 #[derive(Default)]
 pub struct Page {
@@ -101,7 +101,7 @@ fn annotate(row: &mut Fields, tokens: &str) -> Result<(), Invalid> {
             field.ok_or_else(|| row.fault(Invalid::not(token, "a percent-encoded key=value")))?;
         row.map.insert(key, value.into());
     }
-    match super::rows::status(row)? {
+    match crate::import::original::rows::status(row)? {
         Status::Open | Status::Blocked if boxed == "open" => Ok(()),
         Status::Done | Status::Superseded if boxed == "done" => Ok(()),
         Status::Deferred if boxed == "deferred" => Ok(()),
@@ -305,7 +305,7 @@ fn name_rows(rows: &mut [Fields]) -> Result<(), Invalid> {
         .iter_mut()
         .filter(|row| !row.map.contains_key("todo_id"))
     {
-        let digest = Digest::of(super::rows::title(row)?.1.as_bytes());
+        let digest = Digest::of(crate::import::original::rows::title(row)?.1.as_bytes());
         let count = seen
             .entry(digest.clone())
             .and_modify(|count| *count += 1)

@@ -8,9 +8,9 @@ mod sqlite;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::record::{self, Fields, prose};
-use crate::kernel::import::{Old, OldGoal, Skipped};
-use crate::model::*;
+use crate::import::record::{self, Fields, prose};
+use crate::kernel::goal::import::{ImportBatch, ImportedGoal, Skipped};
+use crate::model::{Digest, GoalId, Invalid, Quota, Terms, Time, listed};
 use crate::sys::Env;
 
 const REGISTRY: &str = ".loopx/registry.json";
@@ -38,7 +38,7 @@ pub fn read(
     path: &Path,
     root: Option<&Path>,
     only: Option<&GoalId>,
-) -> Result<Old, Invalid> {
+) -> Result<ImportBatch, Invalid> {
     let path = path
         .canonicalize()
         .map_err(|error| Invalid(error.to_string()).at(path.display()))?;
@@ -94,7 +94,7 @@ pub fn read(
                 .zip(env.home())
                 .map_or(project.join(&root), |(rest, home)| home.join(rest))
         }));
-    let (mut old, mut seen) = (Old::default(), HashSet::new());
+    let (mut old, mut seen) = (ImportBatch::default(), HashSet::new());
     for entry in entries {
         let name = entry.required("id")?;
         if !is_inside(Path::new(&name)) {
@@ -158,7 +158,7 @@ impl Source {
         project: &Path,
         entry: &Fields,
         skipped: &mut Vec<Skipped>,
-    ) -> Result<OldGoal, Invalid> {
+    ) -> Result<ImportedGoal, Invalid> {
         if self.root.is_none() {
             let reason =
                 "its runs, spend and SQLite store: no runtime root was found; give --runtime-root";
@@ -238,7 +238,7 @@ impl Source {
         ]
         .iter()
         .any(|word| status.starts_with(word));
-        let mut goal = OldGoal {
+        let mut goal = ImportedGoal {
             id: self.id.clone(),
             terms,
             paused,

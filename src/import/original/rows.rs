@@ -2,10 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{Source, is_inside, usable};
+use crate::import::original::{Source, is_inside, usable};
 use crate::import::record::{self, Fields, prose};
-use crate::kernel::import::{OldGate, OldGoal, OldTodo, Said, Skipped, id_of};
-use crate::model::*;
+use crate::kernel::goal::import::{
+    ImportedGate, ImportedGoal, ImportedNote, ImportedTodo, Skipped, id_of,
+};
+use crate::model::{
+    AgentId, Condition, Invalid, NoteKind, Priority, ResumeWhen, Span, Status, Text, Time, Todo,
+    TodoId, Verdict, counted, shell_word,
+};
 
 pub fn status(row: &Fields) -> Result<Status, Invalid> {
     match &*row.word("status")? {
@@ -58,7 +63,7 @@ pub fn read(
     source: &Source,
     rows: &[Fields],
     agents: usize,
-    goal: &mut OldGoal,
+    goal: &mut ImportedGoal,
     skipped: &mut Vec<Skipped>,
 ) -> Result<(), Invalid> {
     let mut reader = Reader {
@@ -92,12 +97,12 @@ impl Reader<'_> {
             .then(|| id_of(&self.source.id, key))
     }
 
-    fn said(&mut self, row: &Fields, text: &str) -> Result<Said, Invalid> {
+    fn said(&mut self, row: &Fields, text: &str) -> Result<ImportedNote, Invalid> {
         let by = row
             .agent("last_actor_agent_id")?
             .or(row.agent("claimed_by")?)
             .or(row.agent("bound_agent")?);
-        Ok(Said {
+        Ok(ImportedNote {
             text: prose(&row.required("todo_id")?, text, self.skipped),
             by: by.unwrap_or_else(|| AgentId::lossy("imported")),
             at: row
@@ -107,13 +112,13 @@ impl Reader<'_> {
         })
     }
 
-    fn todo(&mut self, row: &Fields) -> Result<OldTodo, Invalid> {
+    fn todo(&mut self, row: &Fields) -> Result<ImportedTodo, Invalid> {
         let (key, (priority, text), class) = (
             row.required("todo_id")?,
             title(row)?,
             row.word("task_class")?,
         );
-        let Said { text, by, at } = self.said(row, &text)?;
+        let ImportedNote { text, by, at } = self.said(row, &text)?;
         let mut todo = Todo::new(
             id_of(&self.source.id, &key),
             text,
@@ -121,8 +126,8 @@ impl Reader<'_> {
             row.agent("created_by")?.unwrap_or(by),
             at,
         );
-        todo.priority = priority.or(row.get("priority")?).unwrap_or_default();
-        todo.status = match status(row)? {
+        todo.spec.priority = priority.or(row.get("priority")?).unwrap_or_default();
+        todo.state.status = match status(row)? {
             Status::Open if class == "blocker" => Status::Blocked,
             status => status,
         };
@@ -131,20 +136,20 @@ impl Reader<'_> {
             .and_then(|key| self.work(&key))
             .filter(|_| todo.is_closed())
         {
-            (todo.status, todo.replaced_by) = (Status::Superseded, vec![successor]);
+            (todo.state.status, todo.state.replaced_by) = (Status::Superseded, vec![successor]);
         }
         let note = row.text("note")?;
         let reason = row
             .text("reason")?
             .or(note.clone().filter(|note| !note.starts_with('{')));
-        todo.reason = reason
-            .filter(|_| !matches!(todo.status, Status::Open | Status::Done))
+        todo.state.reason = reason
+            .filter(|_| !matches!(todo.state.status, Status::Open | Status::Done))
             .map(|text| Text::clipped(&text));
-        todo.write_scope = usable(&key, &row.list("required_write_scopes")?, self.skipped);
-        todo.capabilities = usable(&key, &row.list("required_capabilities")?, self.skipped);
-        todo.validation_command =
+        todo.spec.write_scope = usable(&key, &row.list("required_write_scopes")?, self.skipped);
+        todo.spec.capabilities = usable(&key, &row.list("required_capabilities")?, self.skipped);
+        todo.spec.validation_command =
             usable(&key, self.check(row, &key)?.as_slice(), self.skipped).pop();
-        todo.worked_by.extend(row.agent("claimed_by")?);
+        todo.state.worked_by.extend(row.agent("claimed_by")?);
         if class == "continuous_monitor" && !todo.is_closed() {
             self.watch(row, &key, &mut todo)?;
         }
@@ -157,7 +162,7 @@ impl Reader<'_> {
                 _ => self.wait(&key, &condition, &mut todo),
             }
         }
-        todo.closed_at = todo.is_closed().then_some(at);
+        todo.state.closed_at = todo.is_closed().then_some(at);
         if let Some(holder) = row.text("claimed_by")?.filter(|_| !todo.is_closed()) {
             self.skipped.push(Skipped::new(
                 &key,
@@ -193,7 +198,7 @@ impl Reader<'_> {
             .text("evidence")?
             .map(|text| self.said(row, &text))
             .transpose()?;
-        Ok(OldTodo {
+        Ok(ImportedTodo {
             key,
             todo,
             awaits,
@@ -248,10 +253,11 @@ impl Reader<'_> {
     fn watch(&mut self, row: &Fields, key: &str, todo: &mut Todo) -> Result<(), Invalid> {
         let cadence: Option<Span> =
             usable(key, row.text("cadence")?.as_slice(), self.skipped).pop();
-        todo.every = Some(cadence.unwrap_or(Span::minutes(30)).max(Span::seconds(1)));
-        (todo.not_before, todo.read_only) = (row.get("next_due_at")?, todo.write_scope.is_empty());
+        todo.spec.every = Some(cadence.unwrap_or(Span::minutes(30)).max(Span::seconds(1)));
+        (todo.state.not_before, todo.spec.read_only) =
+            (row.get("next_due_at")?, todo.spec.write_scope.is_empty());
         match row.get::<Time>("expires_at")? {
-            Some(at) if at <= self.source.now => todo.status = Status::Done,
+            Some(at) if at <= self.source.now => todo.state.status = Status::Done,
             Some(at) => self.skipped.push(Skipped::new(
                 key,
                 format!("its end at {}: it recurs until superseded", at.brief()),
@@ -264,10 +270,10 @@ impl Reader<'_> {
     fn wait(&mut self, key: &str, condition: &str, todo: &mut Todo) {
         match condition.split_once(':').unwrap_or_default() {
             ("todo_done", other) if let Some(other) = self.work(other) => {
-                todo.resume_when = Some(Condition::TodoDone { todo: other });
+                todo.state.resume_when = Some(Condition::TodoDone { todo: other });
             }
             ("resume_at", time) if let Ok(at) = time.parse() => {
-                todo.resume_when = Some(Condition::ResumeAt { at })
+                todo.state.resume_when = Some(Condition::ResumeAt { at })
             }
             _ if todo.is_closed() => {}
             (kind, value) => {
@@ -278,7 +284,9 @@ impl Reader<'_> {
                             .or_default()
                             .push(todo.id);
                     }
-                    ("capacity_available", Ok(capability)) => todo.capabilities.push(capability),
+                    ("capacity_available", Ok(capability)) => {
+                        todo.spec.capabilities.push(capability)
+                    }
                     _ => {
                         self.skipped.push(Skipped::new(
                             key,
@@ -286,7 +294,7 @@ impl Reader<'_> {
                                 "its wait for {condition}: it is deferred until someone opens it"
                             ),
                         ));
-                        (todo.status, todo.reason) = (
+                        (todo.state.status, todo.state.reason) = (
                             Status::Deferred,
                             Some(Text::clipped(&format!("it waits for {condition}"))),
                         );
@@ -294,14 +302,14 @@ impl Reader<'_> {
                     }
                 }
                 // The gate or the capability now does the waiting.
-                if todo.status == Status::Deferred {
-                    todo.status = Status::Open;
+                if todo.state.status == Status::Deferred {
+                    todo.state.status = Status::Open;
                 }
             }
         }
     }
 
-    fn gate(&mut self, row: &Fields, agents: usize) -> Result<OldGate, Invalid> {
+    fn gate(&mut self, row: &Fields, agents: usize) -> Result<ImportedGate, Invalid> {
         let key = row.required("todo_id")?;
         let is_closed = matches!(status(row)?, Status::Done | Status::Superseded);
         let mut handles: Vec<Handle> = row
@@ -354,7 +362,7 @@ impl Reader<'_> {
         } else {
             question = format!("{question}\n\n{}", words.join("\n"));
         }
-        Ok(OldGate {
+        Ok(ImportedGate {
             question: self.said(row, &question)?,
             key,
             blocks,

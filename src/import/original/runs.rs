@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::Source;
+use crate::import::original::Source;
 use crate::import::record::{self, Fields};
-use crate::kernel::import::{OldGoal, Said, Skipped, Spend};
-use crate::model::*;
+use crate::kernel::goal::import::{ImportedGoal, ImportedNote, ImportedSpend, Skipped};
+use crate::model::{AgentId, Invalid, NoteKind, Text, Time, counted};
 
 pub fn read(
     source: &Source,
-    goal: &mut OldGoal,
+    goal: &mut ImportedGoal,
     skipped: &mut Vec<Skipped>,
 ) -> Result<(), Invalid> {
     let Some(index) = source
@@ -53,7 +53,7 @@ pub fn read(
             match todo {
                 Some(todo) => goal.todos[todo].notes.push((
                     NoteKind::Note,
-                    Said {
+                    ImportedNote {
                         text,
                         by: agent.clone(),
                         at,
@@ -92,7 +92,7 @@ pub fn read(
                 .or_else(|| *last_work.get(&agent)?)
                 .map(|todo| goal.todos[todo].todo.id);
             let key = format!("spend {at} {agent} {}", name.unwrap_or_default().display());
-            goal.spends.push(Spend {
+            goal.spends.push(ImportedSpend {
                 key,
                 todo,
                 agent,

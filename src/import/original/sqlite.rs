@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::import::record::Fields;
-use crate::model::*;
+use crate::model::{Digest, Invalid};
 
 pub struct Head {
     pub cursor: i64,

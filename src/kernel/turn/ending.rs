@@ -2,11 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::take_hold;
+use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::draft::keep_link;
-use crate::kernel::guard::{self, Sighting};
-use crate::kernel::{GoalState, Refusal, Tx, gate, lease, monitor, settle};
-use crate::model::*;
+use crate::kernel::todo::monitor;
+use crate::kernel::turn::{lease, settle, take_hold};
+use crate::kernel::{GoalState, Refusal, Tx, gate};
+use crate::model::{
+    Claim, CodeRef, Condition, Fact, Gate, GateId, GateKind, Grade, Link, NoteKind, Op,
+    OutOfScopeChange, Prefix, Receipt, ReceiptKind, Record, ResultKind, RunOutcome, Span, Status,
+    Text, Todo, TodoId, TurnId, Usage, counted, excerpt,
+};
 
 /// Strikes in a row that ask for another approach.
 pub const REPLAN_AFTER: u32 = 2;
@@ -16,13 +21,13 @@ const FIRST_WAIT: Span = Span::minutes(5);
 const LONGEST_WAIT: Span = Span::hours(6);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::kernel) enum Strike {
+pub enum Strike {
     Add,
     Keep,
     Clear,
 }
 
-pub(in crate::kernel) struct Ending {
+pub struct Ending {
     pub result: ResultKind,
     pub strike: Strike,
     pub summary: Option<Text>,
@@ -56,13 +61,7 @@ pub struct Closed {
     pub gate_id: Option<GateId>,
 }
 
-pub(in crate::kernel) fn receipt(
-    tx: &mut Tx,
-    todo: TodoId,
-    claim: &Claim,
-    kind: ReceiptKind,
-    slots: u64,
-) -> Receipt {
+pub fn receipt(tx: &mut Tx, todo: TodoId, claim: &Claim, kind: ReceiptKind, slots: u64) -> Receipt {
     Receipt {
         id: tx.id(),
         kind,
@@ -83,12 +82,12 @@ pub(in crate::kernel) fn receipt(
 }
 
 /// Ends the turn, however it went. Every turn is charged here.
-pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal> {
-    let (todo, now) = (tx.here().todo(id)?, tx.now);
-    let lease = lease::Lease::of(tx.here(), todo, now).ok_or(Refusal::Outdated {})?;
+pub fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal> {
+    let (todo, now) = (tx.goal().todo(id)?, tx.now);
+    let lease = lease::Lease::of(tx.goal(), todo, now).ok_or(Refusal::Outdated {})?;
     let (claim, slots) = (
         lease.claim.clone(),
-        lease::slots(&tx.here().goal.quota, lease.used),
+        lease::slots(&tx.goal().goal.quota, lease.used),
     );
     let receipt = Receipt {
         result: Some(ending.result),
@@ -98,40 +97,46 @@ pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Resul
         charged_at: Some(lease.expires_at)
             .filter(|at| *at < now && ending.result == ResultKind::LeaseLost),
         evidence: ending.evidence,
-        write_scope: todo.write_scope.clone(),
+        write_scope: todo.spec.write_scope.clone(),
         code: ending.code,
         ..receipt(tx, id, &claim, ReceiptKind::Closed, slots)
     };
     let link = tx.add(receipt);
     let todo = tx.edit(id)?;
-    todo.claim = None;
-    keep_link(&mut todo.turns, link);
-    todo.strikes = match ending.strike {
-        Strike::Add => todo.strikes.saturating_add(1),
-        Strike::Keep => todo.strikes,
+    todo.state.claim = None;
+    keep_link(&mut todo.state.turns, link);
+    todo.state.strikes = match ending.strike {
+        Strike::Add => todo.state.strikes.saturating_add(1),
+        Strike::Keep => todo.state.strikes,
         Strike::Clear => 0,
     };
-    if todo.every.is_some() && ending.strike == Strike::Add {
-        todo.last_failure = Some(link);
+    if todo.spec.every.is_some() && ending.strike == Strike::Add {
+        todo.state.last_failure = Some(link);
     }
     match ending.result {
-        ResultKind::ValidatedCompletion if let Some(every) = todo.every => {
-            todo.resume_when = Some(Condition::ResumeAt {
+        ResultKind::ValidatedCompletion if let Some(every) = todo.spec.every => {
+            todo.state.resume_when = Some(Condition::ResumeAt {
                 at: monitor::next_occurrence(todo, every, now),
             });
-            (todo.last_success, todo.last_check) = (Some(link), None);
-            todo.turns.clear();
+            (todo.state.last_success, todo.state.last_check) = (Some(link), None);
+            todo.state.turns.clear();
         }
         ResultKind::ValidatedCompletion => {
-            (todo.status, todo.closed_at, todo.last_check) = (Status::Done, Some(now), None)
+            (
+                todo.state.status,
+                todo.state.closed_at,
+                todo.state.last_check,
+            ) = (Status::Done, Some(now), None)
         }
         ResultKind::Wait => {
-            let doubled = Span::seconds(FIRST_WAIT.as_seconds() << (todo.turns.len() - 1).min(10));
-            (todo.not_before, todo.last_check) = (Some(now + doubled.min(LONGEST_WAIT)), None);
+            let doubled =
+                Span::seconds(FIRST_WAIT.as_seconds() << (todo.state.turns.len() - 1).min(10));
+            (todo.state.not_before, todo.state.last_check) =
+                (Some(now + doubled.min(LONGEST_WAIT)), None);
         }
         _ => {}
     }
-    let strikes = todo.strikes;
+    let strikes = todo.state.strikes;
     let gate_id = stall(tx, id)?;
     Ok(Closed {
         todo_id: id,
@@ -144,98 +149,95 @@ pub(in crate::kernel) fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Resul
 }
 
 /// Puts a todo that is going nowhere in front of the owner.
-pub(in crate::kernel) fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
-    let todo = tx.here().todo(id)?;
-    let why = match todo.max_turns {
+pub fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
+    let todo = tx.goal().todo(id)?;
+    let why = match todo.spec.max_turns {
         _ if todo.is_closed() => return Ok(None),
-        _ if todo.strikes >= STALL_AFTER => {
-            format!("made no progress in {} turns in a row", todo.strikes)
+        _ if todo.state.strikes >= STALL_AFTER => {
+            format!("made no progress in {} turns in a row", todo.state.strikes)
         }
-        Some(limit) if todo.turns.len() >= limit as usize => {
+        Some(limit) if todo.state.turns.len() >= limit as usize => {
             format!("has used its {}", counted(limit as usize, "turn"))
         }
         _ => return Ok(None),
     };
-    let question = format!("\"{}\" {why}. Let it go on?", excerpt(&todo.text, 120));
-    Ok(Some(gate::raise(tx, &question, Stake::Stall, vec![id])))
+    let question = format!("\"{}\" {why}. Let it go on?", excerpt(&todo.spec.text, 120));
+    Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])))
 }
 
 /// Clears what stalled a todo, or its next claim would only stall it again.
-pub(in crate::kernel) fn start_afresh(todo: &mut Todo) {
-    todo.strikes = 0;
+pub fn start_afresh(todo: &mut Todo) {
+    todo.state.strikes = 0;
     if todo
+        .spec
         .max_turns
-        .is_some_and(|limit| todo.turns.len() >= limit as usize)
+        .is_some_and(|limit| todo.state.turns.len() >= limit as usize)
     {
-        todo.turns.clear();
+        todo.state.turns.clear();
     }
 }
 
-pub(in crate::kernel) fn sighting_of<'a>(
-    todo: &Todo,
-    sightings: &'a [Sighting],
-) -> Option<&'a Sighting> {
-    sightings.iter().find(|sighting| {
-        todo.claim
+pub fn turn_diff_of<'a>(todo: &Todo, turn_diffs: &'a [TurnDiff]) -> Option<&'a TurnDiff> {
+    turn_diffs.iter().find(|turn_diff| {
+        todo.state
+            .claim
             .as_ref()
-            .is_some_and(|claim| claim.turn == sighting.turn)
+            .is_some_and(|claim| claim.turn == turn_diff.turn)
     })
 }
 
 /// Whether a planning todo has led to a todo or a question.
-pub(in crate::kernel) fn has_planned(goal: &GoalState, todo: &Todo) -> bool {
+pub fn has_planned(goal: &GoalState, todo: &Todo) -> bool {
     let since = todo
+        .state
         .claim
         .as_ref()
         .map_or(todo.created_at, |claim| claim.opened_at);
     let asked = |gate: &Gate| {
         gate.at >= since
             && matches!(
-                gate.stake,
-                Stake::Question { .. } | Stake::Command { .. } | Stake::Scope { .. }
+                gate.kind,
+                GateKind::Question { .. } | GateKind::Command { .. } | GateKind::Scope { .. }
             )
     };
-    todo.kind == TodoKind::Plan
+    todo.is_plan()
         && (goal
             .todos
-            .heads()
+            .summaries()
             .any(|new| new.is_work() && new.rank > todo.rank)
             || goal.gates.iter().any(asked))
 }
 
 /// Closes a turn that was not settled. What it changed goes on record, so that starting again launders nothing.
-pub(in crate::kernel) fn abandon(
+pub fn abandon(
     tx: &mut Tx,
     id: TodoId,
     mut ending: Ending,
-    sighting: Option<&Sighting>,
+    turn_diff: Option<&TurnDiff>,
 ) -> Result<Closed, Refusal> {
-    let todo = tx.here().todo(id)?;
-    if has_planned(tx.here(), todo) {
+    let todo = tx.goal().todo(id)?;
+    if has_planned(tx.goal(), todo) {
         (ending.result, ending.strike) = (ResultKind::ValidatedCompletion, Strike::Clear);
     }
-    if let Some(sighting) = sighting.filter(|_| todo.claim.is_some()) {
-        ending.evidence.extend(put_on_record(tx, id, sighting)?);
-        ending.code = Some(sighting.code.at.clone());
+    if let Some(turn_diff) = turn_diff.filter(|_| todo.state.claim.is_some()) {
+        ending.evidence.extend(put_on_record(tx, id, turn_diff)?);
+        ending.code = Some(turn_diff.code.at.clone());
     }
     close(tx, id, ending)
 }
 
 /// Keeps what an open turn has changed: its own work as evidence, and the rest as strays.
-pub(in crate::kernel) fn put_on_record(
-    tx: &mut Tx,
-    id: TodoId,
-    sighting: &Sighting,
-) -> Result<Vec<Link>, Refusal> {
-    let todo = tx.here().todo(id)?;
+pub fn put_on_record(tx: &mut Tx, id: TodoId, turn_diff: &TurnDiff) -> Result<Vec<Link>, Refusal> {
+    let todo = tx.goal().todo(id)?;
     let claim = todo
+        .state
         .claim
         .as_deref()
-        .filter(|claim| claim.turn == sighting.turn)
+        .filter(|claim| claim.turn == turn_diff.turn)
         .cloned()
         .ok_or(Refusal::Outdated {})?;
-    let judged = guard::judge(&tx.board(), todo, sighting)?;
-    let code = tx.add_code(&sighting.code);
+    let judged = scope::judge(&tx.board(), todo, turn_diff)?;
+    let code = tx.add_code(&turn_diff.code);
     let diff = (!judged.own.is_empty()).then_some((
         Grade::Observed,
         Fact::Diff {
@@ -246,13 +248,18 @@ pub(in crate::kernel) fn put_on_record(
         .iter()
         .map(Record::link)
         .collect();
-    let strays = &mut tx.edit(id)?.strays;
-    strays.retain(|stray| stray.worktree != claim.place.worktree);
-    strays.extend(judged.strays.into_iter().map(|change| Stray {
-        change,
-        agent: claim.agent.clone(),
-        worktree: claim.place.worktree.clone(),
-    }));
+    let out_of_scope = &mut tx.edit(id)?.state.out_of_scope;
+    out_of_scope.retain(|stray| stray.worktree != claim.place.worktree);
+    out_of_scope.extend(
+        judged
+            .out_of_scope
+            .into_iter()
+            .map(|change| OutOfScopeChange {
+                change,
+                agent: claim.agent.clone(),
+                worktree: claim.place.worktree.clone(),
+            }),
+    );
     Ok(evidence)
 }
 
@@ -260,7 +267,7 @@ pub struct Release<'a> {
     pub reason: Option<Text>,
     pub tried: Vec<Text>,
     /// Absent when the turn's worktree is not the caller's.
-    pub sighting: Option<&'a Sighting>,
+    pub turn_diff: Option<&'a TurnDiff>,
 }
 
 /// Gives a todo back. That is a strike, unless the holder was made to wait.
@@ -272,7 +279,7 @@ pub fn release(
 ) -> Result<Closed, Refusal> {
     take_hold(tx, id, turn)?;
     tx.add_notes(id, NoteKind::Tried, &release.tried)?;
-    tx.tell_of(Op::Release, "release", id)?.detail = release.reason.clone();
+    tx.describe_todo_as(Op::Release, "release", id)?.detail = release.reason.clone();
     give_back(tx, id, release, Strike::Add)
 }
 
@@ -282,12 +289,13 @@ fn give_back(
     release: &Release,
     strike: Strike,
 ) -> Result<Closed, Refusal> {
-    let todo = tx.here().todo(id)?;
+    let todo = tx.goal().todo(id)?;
     let by_holder = todo
+        .state
         .claim
         .as_ref()
         .is_some_and(|claim| claim.agent == tx.caller.agent);
-    let (result, strike) = match todo.last_check {
+    let (result, strike) = match todo.state.last_check {
         _ if tx.board().gate_on(todo).is_some() => (ResultKind::UserActionRequired, Strike::Keep),
         Some(RunOutcome::NotYet) => (ResultKind::Wait, Strike::Keep),
         _ if !by_holder && tx.caller.is_owner => (ResultKind::Released, Strike::Keep),
@@ -300,18 +308,13 @@ fn give_back(
             summary: release.reason.clone(),
             ..Ending::new(result, strike)
         },
-        release.sighting,
+        release.turn_diff,
     )
 }
 
 /// Ends any turn on a todo that is being parked or dropped. Another's live turn is not the caller's to end.
-pub(in crate::kernel) fn vacate(
-    tx: &mut Tx,
-    id: TodoId,
-    release: &Release,
-    strike: Strike,
-) -> Result<(), Refusal> {
-    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else {
+pub fn vacate(tx: &mut Tx, id: TodoId, release: &Release, strike: Strike) -> Result<(), Refusal> {
+    let Some(lease) = lease::Lease::of(tx.goal(), tx.goal().todo(id)?, tx.now) else {
         return Ok(());
     };
     if lease.keeps_out(&tx.caller) {

@@ -1,7 +1,11 @@
 //! Who holds a turn, and how it is kept alive or passed on.
 
-use crate::kernel::{Board, Caller, GoalState, Hold, Refusal, State, Tx, lease};
-use crate::model::*;
+use crate::kernel::turn::lease;
+use crate::kernel::{Board, Caller, GoalState, Hold, Refusal, State, Tx};
+use crate::model::{
+    AgentId, Claim, GoalId, Op, Prefix, Receipt, ReceiptKind, ResultKind, Span, Time, Todo, TodoId,
+    TurnId,
+};
 
 /// The todo that a command without an id is about: the caller's claim in this worktree.
 pub fn implied<'a>(
@@ -87,15 +91,16 @@ pub fn held<'a>(
             })
     };
     let was_replaced = || {
-        (todo.worked_by.contains(&caller.agent) && todo.worked_by.last() != Some(&caller.agent))
-            || board.here.receipts.iter().any(lost_here)
+        (todo.state.worked_by.contains(&caller.agent)
+            && todo.state.worked_by.last() != Some(&caller.agent))
+            || board.goal.receipts.iter().any(lost_here)
     };
     let Some(lease) = board.lease(todo) else {
         return Err(match todo.is_closed() {
             _ if was_replaced() => lost,
             true => Refusal::TodoClosed {
                 todo_id: todo.id,
-                status: todo.status,
+                status: todo.state.status,
             },
             false => Refusal::NotClaimed {
                 agent_id: caller.agent.clone(),
@@ -120,31 +125,27 @@ pub fn held<'a>(
 }
 
 /// As `held`, and acting on another's claim takes the owner's key.
-pub(in crate::kernel) fn take_hold(
-    tx: &mut Tx,
-    id: TodoId,
-    turn: Option<Prefix<TurnId>>,
-) -> Result<Claim, Refusal> {
-    let claim = held(&tx.board(), tx.here().todo(id)?, turn)?.clone();
+pub fn take_hold(tx: &mut Tx, id: TodoId, turn: Option<Prefix<TurnId>>) -> Result<Claim, Refusal> {
+    let claim = held(&tx.board(), tx.goal().todo(id)?, turn)?.clone();
     if claim.agent != tx.caller.agent {
         tx.require_owner("act on another agent's turn")?;
     }
     Ok(claim)
 }
 
-pub(in crate::kernel) fn credit(todo: &mut Todo, agent: &AgentId) {
-    todo.worked_by.retain(|name| name != agent);
-    todo.worked_by.push(agent.clone());
+pub fn credit(todo: &mut Todo, agent: &AgentId) {
+    todo.state.worked_by.retain(|name| name != agent);
+    todo.state.worked_by.push(agent.clone());
 }
 
 fn extend(tx: &mut Tx, id: TodoId, ttl: Option<Span>) -> Result<(), Refusal> {
-    let Some(lease) = lease::Lease::of(tx.here(), tx.here().todo(id)?, tx.now) else {
+    let Some(lease) = lease::Lease::of(tx.goal(), tx.goal().todo(id)?, tx.now) else {
         return Ok(());
     };
     let (used, now, ttl) = (lease.used, tx.now, ttl.unwrap_or(lease.claim.ttl()));
     let place =
         Some(tx.caller.place.clone()).filter(|place| place.worktree == lease.claim.place.worktree);
-    if let Some(claim) = &mut tx.edit(id)?.claim {
+    if let Some(claim) = &mut tx.edit(id)?.state.claim {
         (claim.used, claim.renewed_at, claim.expires_at) = (used, now, now + ttl);
         // A holder that writes after a reboot is not dead.
         claim.place.boot = place.map_or(claim.place.boot.take(), |place| place.boot);
@@ -161,7 +162,7 @@ fn overtaken<'a>(board: &Board<'a>, todo: &'a Todo) -> Option<Hold<'a>> {
 }
 
 /// Any write by the holder shows that it is alive.
-pub(in crate::kernel) fn renew_if_holder(tx: &mut Tx, id: TodoId) -> Result<(), Refusal> {
+pub fn renew_if_holder(tx: &mut Tx, id: TodoId) -> Result<(), Refusal> {
     let board = tx.board();
     let is_holder = board
         .own_claims()
@@ -174,7 +175,7 @@ pub(in crate::kernel) fn renew_if_holder(tx: &mut Tx, id: TodoId) -> Result<(), 
 }
 
 /// A write that is about another todo, or none, keeps live leases alive. It brings back no lapsed one.
-pub(in crate::kernel) fn renew_live(tx: &mut Tx) -> Result<(), Refusal> {
+pub fn renew_live(tx: &mut Tx) -> Result<(), Refusal> {
     let board = tx.board();
     let live = board
         .own_claims()
@@ -186,13 +187,9 @@ pub(in crate::kernel) fn renew_live(tx: &mut Tx) -> Result<(), Refusal> {
 }
 
 /// A command that names a turn does nothing once that turn is over.
-pub(in crate::kernel) fn fence(
-    tx: &Tx,
-    id: TodoId,
-    turn: Option<Prefix<TurnId>>,
-) -> Result<(), Refusal> {
+pub fn fence(tx: &Tx, id: TodoId, turn: Option<Prefix<TurnId>>) -> Result<(), Refusal> {
     turn.map_or(Ok(()), |turn| {
-        held(&tx.board(), tx.here().todo(id)?, Some(turn)).map(drop)
+        held(&tx.board(), tx.goal().todo(id)?, Some(turn)).map(drop)
     })
 }
 
@@ -203,10 +200,10 @@ pub fn renew(
     ttl: Option<Span>,
 ) -> Result<(), Refusal> {
     take_hold(tx, id, turn)?;
-    let todo = tx.here().todo(id)?;
+    let todo = tx.goal().todo(id)?;
     overtaken(&tx.board(), todo).map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
     extend(tx, id, ttl.map(lease::checked_ttl).transpose()?)?;
-    tx.tell_of(Op::Renew, "renew", id).map(drop)
+    tx.describe_todo_as(Op::Renew, "renew", id).map(drop)
 }
 
 /// Passes the turn on whole: its charge, and its starting code, so that nothing done so far escapes the guard.
@@ -218,15 +215,15 @@ pub fn transfer(
     ttl: Option<Span>,
 ) -> Result<(), Refusal> {
     renew(tx, id, turn, ttl)?;
-    let todo = tx.here().todo(id)?;
+    let todo = tx.goal().todo(id)?;
     tx.board()
         .barred(todo, to)
         .map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
     let todo = tx.edit(id)?;
     credit(todo, to);
-    if let Some(claim) = &mut todo.claim {
+    if let Some(claim) = &mut todo.state.claim {
         (claim.agent, claim.handed_over, claim.hosted) = (to.clone(), true, false);
     }
-    tx.tell_of(Op::Transfer, &format!("pass to {to}"), id)
+    tx.describe_todo_as(Op::Transfer, &format!("pass to {to}"), id)
         .map(drop)
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::chart::{Level, Scale};
 use crate::kernel::GoalState;
-use crate::model::*;
+use crate::model::{MetricPoint, Text};
 use crate::view::Page;
+use crate::view::dashboard::chart::{Level, Scale};
 
 const MAX_CURVES: usize = 4;
 const MAX_DOTS: usize = 200;
@@ -38,11 +38,11 @@ struct Dot {
 
 impl Curve {
     pub fn all(goal: &GoalState) -> Vec<Self> {
-        let mut series: BTreeMap<Text, Vec<Reading>> = BTreeMap::new();
+        let mut series: BTreeMap<Text, Vec<MetricPoint>> = BTreeMap::new();
         for reading in goal
             .observations
             .iter()
-            .filter_map(|seen| Reading::deserialize(&seen.data["reading"]).ok())
+            .filter_map(|seen| MetricPoint::deserialize(&seen.data["reading"]).ok())
         {
             series
                 .entry(reading.series.clone())
@@ -56,8 +56,8 @@ impl Curve {
             .collect()
     }
 
-    fn of(name: Text, mut readings: Vec<Reading>) -> Self {
-        let kept = |readings: &[Reading]| {
+    fn of(name: Text, mut readings: Vec<MetricPoint>) -> Self {
+        let kept = |readings: &[MetricPoint]| {
             readings
                 .iter()
                 .rfind(|one| !one.rejected)
@@ -87,12 +87,12 @@ impl Curve {
             .first()
             .zip(shown.last())
             .map_or((0, 0), |(first, last)| (first.step, last.step));
-        let dot = |&Reading {
+        let dot = |&MetricPoint {
                        step,
                        value,
                        rejected,
                        ..
-                   }: &Reading| {
+                   }: &MetricPoint| {
             let x = (f64::from(step - from) / f64::from((to - from).max(1)) * 980.0).round() + 10.0;
             Dot {
                 step,
@@ -143,7 +143,7 @@ mod tests {
 
     fn curve(points: impl IntoIterator<Item = (u32, f64, bool)>) -> Curve {
         let name = Text::clipped("ms");
-        let reading = |(step, value, rejected)| Reading {
+        let reading = |(step, value, rejected)| MetricPoint {
             series: name.clone(),
             step,
             value,

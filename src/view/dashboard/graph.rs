@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::Card;
-use super::layout::{self, Layout};
 use crate::kernel::Board;
-use crate::model::*;
+use crate::model::{Condition, Todo, TodoId};
+use crate::view::dashboard::Card;
+use crate::view::dashboard::layout::{self, Layout};
 
 const MAX_NODES: usize = 40;
 
@@ -23,19 +23,23 @@ pub struct Graph<'a> {
 
 /// What a todo comes after, as pairs of earlier and later. Replacements come after what they replace.
 fn edges(todo: &Todo) -> impl Iterator<Item = (TodoId, TodoId)> {
-    let awaited = todo.resume_when.and_then(|condition| match condition {
-        Condition::TodoDone { todo } | Condition::MonitorChanged { monitor: todo, .. } => {
-            Some(todo)
-        }
-        Condition::ResumeAt { .. } => None,
-    });
+    let awaited = todo
+        .state
+        .resume_when
+        .and_then(|condition| match condition {
+            Condition::TodoDone { todo } | Condition::MonitorChanged { monitor: todo, .. } => {
+                Some(todo)
+            }
+            Condition::ResumeAt { .. } => None,
+        });
     let earlier = todo
+        .spec
         .after
         .iter()
         .copied()
         .chain(awaited)
         .map(|earlier| (earlier, todo.id));
-    earlier.chain(todo.replaced_by.iter().map(|later| (todo.id, *later)))
+    earlier.chain(todo.state.replaced_by.iter().map(|later| (todo.id, *later)))
 }
 
 impl<'a> Graph<'a> {

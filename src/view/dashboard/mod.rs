@@ -17,14 +17,15 @@ use self::curve::Curve;
 use self::graph::Graph;
 use self::spend::Spend;
 use self::timeline::Timeline;
-use super::gate::GateView;
-use super::goal::GoalView;
-use super::status::StatusView;
-use super::todo::{Standing, TodoRow, row};
-use super::{Page, ShouldRun, View};
-use crate::kernel::{Board, GoalState, audit};
-use crate::model::*;
+use crate::kernel::goal::audit;
+use crate::kernel::{Board, GoalState};
+use crate::model::{GateId, KindName, Receipt, RecordKind, Todo, word_enum};
 use crate::store::Result;
+use crate::view::gate::GateView;
+use crate::view::goal::GoalView;
+use crate::view::goal::status::StatusView;
+use crate::view::todo::{Standing, TodoRow, row};
+use crate::view::{Page, ShouldRun, View};
 
 const MAX_ATTENTION: usize = 20;
 const MAX_GOALS: usize = 8;
@@ -70,7 +71,7 @@ struct Card<'a> {
     #[serde(flatten)]
     row: TodoRow<'a>,
     lane: Lane,
-    kind: TodoKind,
+    kind: KindName,
     strikes: u32,
 }
 
@@ -89,16 +90,16 @@ impl<'a> Card<'a> {
         Self {
             row,
             lane,
-            kind: todo.kind,
-            strikes: todo.strikes,
+            kind: todo.kind.name(),
+            strikes: todo.state.strikes,
         }
     }
 }
 
 /// Unfinished todos in the order of work, then the closed, latest first.
 fn todos<'a>(board: &Board<'a>) -> Vec<&'a Todo> {
-    let mut closed: Vec<&Todo> = board.here.work().filter(|todo| todo.is_closed()).collect();
-    closed.sort_by_key(|todo| Reverse((todo.closed_at, todo.rank)));
+    let mut closed: Vec<&Todo> = board.goal.work().filter(|todo| todo.is_closed()).collect();
+    closed.sort_by_key(|todo| Reverse((todo.state.closed_at, todo.rank)));
     [board.queue(), closed].concat()
 }
 
@@ -127,7 +128,7 @@ impl<'a> View<'a> {
     fn goal_panel(&self, goal: &'a GoalState) -> Result<GoalPanel<'a>> {
         let board = self.board(goal);
         let todos = todos(&board);
-        let receipts: Vec<Receipt> = self.latest(goal, Shelf::Receipts, MAX_RECEIPTS)?;
+        let receipts: Vec<Receipt> = self.latest(goal, RecordKind::Receipts, MAX_RECEIPTS)?;
         let summary = self.goal(goal);
         Ok(GoalPanel {
             decision: self.should_run(goal),

@@ -5,8 +5,8 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Value};
 use serde::Serialize;
 
-use super::Dashboard;
 use crate::model::{Time, clip, printable};
+use crate::view::dashboard::Dashboard;
 use crate::view::render::add_wording_filters;
 
 pub const STYLE: &str = include_str!("../../../templates/dashboard/page.css");

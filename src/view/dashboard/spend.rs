@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::MAX_RECEIPTS;
-use super::chart::{Chart, Series};
 use crate::kernel::GoalState;
-use crate::kernel::quota::{self, Budget, Charge, Limit};
-use crate::model::*;
+use crate::kernel::goal::quota::{self, Budget, Charge, Limit};
+use crate::model::{Receipt, Span, Time};
+use crate::view::dashboard::MAX_RECEIPTS;
+use crate::view::dashboard::chart::{Chart, Series};
 
 #[derive(Serialize)]
 pub struct Spend {

@@ -5,7 +5,10 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::model::*;
+use crate::model::{
+    AgentId, Claim, CodeRef, Evidence, Oid, Receipt, ReceiptKind, ResultKind, Text, Time, Todo,
+    TurnId, last,
+};
 use crate::store::Result;
 use crate::view::{EvidenceView, Page, View};
 
@@ -38,11 +41,12 @@ struct Turn<'a> {
 
 impl<'a> View<'a> {
     fn open_turn(&self, goal: &GoalState, todo: &'a Todo, claim: &Claim) -> Result<Turn<'a>> {
-        let mut evidence: Vec<Evidence> = self.records(goal, last(&todo.evidence, MAX_EVIDENCE))?;
+        let mut evidence: Vec<Evidence> =
+            self.records(goal, last(&todo.state.evidence, MAX_EVIDENCE))?;
         evidence.retain(|evidence| evidence.turn == Some(claim.turn));
         Ok(Turn {
             turn_id: claim.turn,
-            todo: Some(&todo.text),
+            todo: Some(&todo.spec.text),
             agent_id: claim.agent.clone(),
             result_kind: None,
             summary: None,
@@ -59,7 +63,7 @@ impl<'a> View<'a> {
         evidence.sort_by_key(|evidence| Reverse(evidence.grade));
         Ok(Turn {
             turn_id: receipt.turn,
-            todo: goal.todo(receipt.todo).ok().map(|todo| &todo.text),
+            todo: goal.todo(receipt.todo).ok().map(|todo| &todo.spec.text),
             agent_id: receipt.agent.clone(),
             result_kind: receipt.result,
             summary: receipt.summary.clone(),
@@ -98,7 +102,7 @@ impl<'a> View<'a> {
             let commit = commit?;
             if let Some(turn) = turns
                 .iter_mut()
-                .find(|turn| Some(turn.turn_id) == commit.story.turn_id)
+                .find(|turn| Some(turn.turn_id) == commit.message.turn_id)
             {
                 turn.state_commit.get_or_insert(commit.id);
             }

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::{Case, Result};
-use crate::kernel::coverage::{self, Gap, TestRole};
-use crate::model::*;
+use crate::kernel::code::coverage::{self, Gap, TestRole};
+use crate::model::{
+    Audit, Change, CodeRef, CommandLine, Evidence, EvidenceId, Fact, GateId, GoalId, Grade, Oid,
+    PathMatcher, RepoPath, Run, RunOutcome, Time, TurnId,
+};
+use crate::view::review::{Case, Result};
 
 /// Stale items whose paths are worked out, and the paths or commits that one item names.
 const MAX_DETAILED: usize = 20;
@@ -321,7 +324,7 @@ impl Case<'_, '_> {
         let Some(first) = self.turns.first() else {
             return Ok(vec![]);
         };
-        let is_due = |turn: &&super::Turn| {
+        let is_due = |turn: &&crate::view::review::Turn| {
             turn.is_settled()
                 && turn.last().at >= first.last().at
                 && self

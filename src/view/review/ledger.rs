@@ -3,8 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::kernel::GoalState;
-use crate::kernel::coverage::Edit;
-use crate::model::*;
+use crate::kernel::code::coverage::Edit;
+use crate::model::{
+    Allows, Change, CodeRef, Cost, Evidence, Fact, Oid, Receipt, ReceiptKind, RecordKind, RepoPath,
+    ResultKind, TodoId, TurnId, Usage,
+};
 use crate::store::Result;
 use crate::view::View;
 
@@ -57,7 +60,7 @@ impl<'a> View<'a> {
     pub(super) fn ledger(&self) -> Result<Vec<Turn<'a>>> {
         let mut all = vec![];
         for goal in &self.snapshot.state.goals {
-            let mut receipts: Vec<Receipt> = self.latest(goal, Shelf::Receipts, usize::MAX)?;
+            let mut receipts: Vec<Receipt> = self.latest(goal, RecordKind::Receipts, usize::MAX)?;
             receipts.sort_by_key(|receipt| (receipt.kind, receipt.at));
             let mut turns: HashMap<TurnId, Turn> = HashMap::new();
             for receipt in receipts {
@@ -80,7 +83,8 @@ impl<'a> View<'a> {
                     turn.closed = Some(receipt);
                 }
             }
-            let mut evidence: Vec<Evidence> = self.latest(goal, Shelf::Evidence, usize::MAX)?;
+            let mut evidence: Vec<Evidence> =
+                self.latest(goal, RecordKind::Evidence, usize::MAX)?;
             evidence.sort_by_cached_key(|item| {
                 (item.at, std::cmp::Reverse(item.grade), item.fact.describe())
             });

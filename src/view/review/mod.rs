@@ -13,12 +13,12 @@ use serde::Serialize;
 use self::doubts::Doubts;
 use self::ledger::Turn;
 use self::rows::{DecisionRow, Diffstat, GateLine, Signatures, Spend, TurnRow};
-use super::goal::GoalView;
-use super::render::{Screen, Template, render};
-use super::{Page, View};
 use crate::kernel::GoalState;
-use crate::kernel::coverage::{self, Account, Edit};
-use crate::model::*;
+use crate::kernel::code::coverage::{self, Account, Edit};
+use crate::model::{Change, Code, CodeRef, Content, GoalId, Grade, Oid, RepoPath, Text, TurnId};
+use crate::view::goal::GoalView;
+use crate::view::render::{Screen, Template, render};
+use crate::view::{Page, View};
 use crate::workspace::{CodeCommit, Workspace, WorkspaceError};
 
 type Result<T> = std::result::Result<T, WorkspaceError>;
@@ -269,7 +269,11 @@ impl<'a> View<'a> {
 
 impl Review<'_> {
     /// `rows` is the most items that the template may show of any list.
-    fn fill(&self, template: Template, rows: usize) -> String {
+    fn fill(
+        &self,
+        template: Template,
+        rows: usize,
+    ) -> std::result::Result<String, crate::view::render::TemplateError> {
         #[derive(Serialize)]
         struct Values<'r, R> {
             #[serde(flatten)]
@@ -280,24 +284,21 @@ impl Review<'_> {
     }
 
     /// Fit for a pull request's description: lists are shortened until it is, and say by how much.
-    pub fn markdown(&self) -> String {
-        let mut tries = [200, 100, 50, 20, 5, 1]
-            .into_iter()
-            .map(|rows| self.fill(Template::ReviewMarkdown, rows));
-        tries
-            .find(|text| text.len() <= MAX_MARKDOWN)
-            .unwrap_or_else(|| {
-                // Escapes make a text up to ten times longer, so even one of everything may be too much.
-                let text = self.fill(Template::ReviewMarkdown, 1);
-                format!(
-                    "{}\n\nThe rest is left out.\n",
-                    &text[..text.floor_char_boundary(MAX_MARKDOWN - 30)]
-                )
-            })
+    pub fn markdown(&self) -> std::result::Result<String, crate::view::render::TemplateError> {
+        let mut text = String::new();
+        for rows in [200, 100, 50, 20, 5, 1] {
+            text = self.fill(Template::ReviewMarkdown, rows)?;
+            if text.len() <= MAX_MARKDOWN {
+                return Ok(text);
+            }
+        }
+        // Escapes make a text up to ten times longer, so even one of everything may be too much.
+        text.truncate(text.floor_char_boundary(MAX_MARKDOWN - 30));
+        Ok(text + "\n\nThe rest is left out.\n")
     }
 
     /// One file, with no script and no outside request.
-    pub fn html(&self) -> String {
+    pub fn html(&self) -> std::result::Result<String, crate::view::render::TemplateError> {
         self.fill(Template::ReviewHtml, 10_000)
     }
 }

@@ -4,12 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::ledger::Turn;
-use super::{Case, Result};
-use crate::kernel::{GateStatus, GoalState, effect};
-use crate::model::*;
+use crate::kernel::gate::effect;
+use crate::kernel::{GateStatus, GoalState};
+use crate::model::{
+    AgentId, Change, CodeRef, EffectStage, Evidence, Gate, GateId, GoalId, Grade, Note, Oid, Op,
+    RecordKind, ResultKind, Role, Text, Time, TodoId, TurnId,
+};
 use crate::store::keys;
 use crate::view::gate::GateRow;
+use crate::view::review::ledger::Turn;
+use crate::view::review::{Case, Result};
 use crate::view::{EvidenceView, Page, last};
 use crate::workspace::Lines;
 
@@ -106,19 +110,19 @@ impl<'a> Case<'_, 'a> {
             let Some(commit) = commits.next().transpose()? else {
                 break;
             };
-            if matches!(commit.story.op, Some(Op::Spend | Op::Intent | Op::Effect)) {
+            if matches!(commit.message.op, Some(Op::Spend | Op::Intent | Op::Effect)) {
                 continue;
             }
             log.turns.extend(
                 commit
-                    .story
+                    .message
                     .turn_id
                     .filter(|id| turns.remove(id))
                     .map(|id| (id, commit.id.clone())),
             );
             log.gates.extend(
                 commit
-                    .story
+                    .message
                     .gate_id
                     .filter(|id| gates.remove(id))
                     .map(|id| (id, commit.id.clone())),
@@ -199,7 +203,11 @@ impl<'a> Case<'_, 'a> {
             turn_id: turn.id,
             goal_id: &turn.goal.goal.id,
             todo_id: turn.opened.todo,
-            text: turn.goal.todo(turn.opened.todo).ok().map(|todo| &todo.text),
+            text: turn
+                .goal
+                .todo(turn.opened.todo)
+                .ok()
+                .map(|todo| &todo.spec.text),
             agent_id: turn.last().agent.clone(),
             result_kind: turn.result(),
             summary: turn.last().summary.clone(),
@@ -250,7 +258,7 @@ impl<'a> Case<'_, 'a> {
     pub(super) fn decisions(&self, log: &Log) -> Result<Vec<DecisionRow>> {
         let (todos, mut notes) = (self.todos(), Vec::<Note>::new());
         for goal in &self.goals {
-            notes.extend(self.view.latest(goal, Shelf::Decisions, usize::MAX)?);
+            notes.extend(self.view.latest(goal, RecordKind::Decisions, usize::MAX)?);
         }
         notes.retain(|note| {
             self.subject.base.is_none() || note.todo.is_none_or(|todo| todos.contains(&todo))

@@ -1,6 +1,8 @@
 //! What holds for every command, and the commands that describe the rest.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 
 use serde_json::json;
 

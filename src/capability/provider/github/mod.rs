@@ -9,10 +9,13 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::names::*;
-pub use self::records::*;
-use super::{Fault, Output, Provider, call};
-use crate::model::*;
+pub use self::names::{Branch, Head, Reference, Repo};
+pub use self::records::{
+    Check, CheckRuns, CheckState, Checks, Comment, Issue, Pull, PullState, Repository, Review,
+    ReviewState, Statuses, User,
+};
+use crate::capability::provider::{Fault, Output, Provider, call};
+use crate::model::{FaultKind, Oid, Span};
 use crate::ops::{Context, Result};
 
 pub const PROVIDER: Provider = Provider {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use crate::model::*;
+use crate::model::Invalid;
 
 fn is_plain(word: &str) -> bool {
     !word.starts_with('-')

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::Repo;
-use crate::model::*;
+use crate::capability::provider::github::Repo;
+use crate::model::{Oid, word_enum};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct User {
@@ -127,12 +127,12 @@ impl Checks {
 }
 
 #[derive(Deserialize)]
-pub(super) struct CheckRuns {
+pub struct CheckRuns {
     pub check_runs: Vec<CheckRun>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct CheckRun {
+pub struct CheckRun {
     name: String,
     conclusion: Option<String>,
     html_url: Option<String>,
@@ -170,12 +170,12 @@ impl From<CheckRun> for Check {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Statuses {
+pub struct Statuses {
     pub statuses: Vec<CommitStatus>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct CommitStatus {
+pub struct CommitStatus {
     context: String,
     state: String,
     description: Option<String>,

@@ -3,8 +3,8 @@
 //! A body comes from another command, through a pipe, so that no prose is part of a line.
 //! A readback exits 75 if GitHub cannot be asked, since a failure to look is not a failure of the write.
 
-use super::{Branch, Head, Repo};
-use crate::model::*;
+use crate::capability::provider::github::{Branch, Head, Repo};
+use crate::model::{Oid, shell_word};
 
 /// `print` prints the body. If it fails, nothing is sent.
 fn with_body(print: &str, request: &str) -> String {

@@ -6,7 +6,7 @@ use sha2::{Digest as _, Sha256};
 use ssh_key::encoding::base64::{Base64, Encoding as _};
 
 use crate::capability::provider::Fault;
-use crate::model::*;
+use crate::model::{FaultKind, GateId, GoalId, Id, Text, Time, public_line, word_enum};
 
 /// Even with every character escaped, a body stays under Lark's 20 KB and a text under the 4,000 that Slack advises.
 const MAX_CHARS: usize = 300;

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 pub use form::{Form, Notice, Topic};
 
-use super::{Fault, Provider};
-use crate::model::*;
+use crate::capability::provider::{Fault, Provider};
+use crate::model::{FaultKind, Invalid, Span};
 use crate::ops::{self, Context};
 use crate::store::keys::{Keys, WEBHOOK_FILE};
 use crate::sys::{Env, files};
@@ -171,7 +171,7 @@ impl Webhook {
             "--config",
             "-",
         ]);
-        let output = super::call(ctx, command, &config, TIME_LIMIT)?;
+        let output = crate::capability::provider::call(ctx, command, &config, TIME_LIMIT)?;
         let (kind, problem) = match output.code {
             0 => {
                 let printed = String::from_utf8_lossy(&output.stdout);

@@ -6,7 +6,9 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::model::Step::{self, Create, Shell, Talk, Tool};
+use super::model::Step::{
+    Create, Shell, Talk, Tool, {self},
+};
 use super::rig::{Host, Rig};
 use super::{dark_colours, done};
 use crate::support::{each, string};

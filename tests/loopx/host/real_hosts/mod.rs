@@ -9,7 +9,9 @@ mod rig;
 use serde_json::{Value, json};
 
 use self::inside::*;
-use self::model::Step::{self, Create, Finish, HangUp, Refuse, Shell};
+use self::model::Step::{
+    Create, Finish, HangUp, Refuse, Shell, {self},
+};
 use self::model::TOKENS_PER_ANSWER;
 use self::rig::{Host, Rig, isolated};
 use crate::support::{each, string};

@@ -1,0 +1,5 @@
+//! manual
+
+pub mod help;
+pub mod man;
+pub mod reference;

@@ -1,0 +1,5 @@
+//! serve
+
+pub mod dashboard;
+pub mod hook;
+pub mod mcp;

@@ -1,0 +1,42 @@
+//! The original's command lines, damaged at random.
+
+use std::ffi::OsString;
+
+use proptest::prelude::*;
+
+use crate::cli::argv;
+use crate::compat::translate;
+use crate::fuzz::{config, mutant};
+use crate::sys::Env;
+
+const LINES: &[&str] = &[
+    "--format json --registry .loopx/registry.json quota should-run --goal-id g --agent-id ann --turn-instance-id t",
+    "todo add --goal-id g --role agent --text Watch --task-class continuous_monitor --cadence 2h",
+    "todo add -gg --role user --task-class user_gate --text=Which --unblocks-todo-id todo_12ab",
+    "todo update --goal-id g --todo-id todo_12ab --status deferred --resume-when todo_done:todo_34cd --note Hm",
+    "todo complete -g g --todo-id gate_12ab --decision-outcome approve --evidence Yes",
+    "connect --objective Shop --write-scope src/{a,b}/**,docs/** -C .",
+    "register-agent --goal-id g --agent-id ann --agent-id bob --execute",
+    "refresh-state --goal-id g --classification progress --todo-id todo_12ab",
+    "task-lease acquire --goal-id g --todo-id todo_12ab --owner ann --idempotency-key k --ttl-seconds 60",
+    "quota spend-slot --goal-id g --slots 2 --source heartbeat --execute",
+    "operator-gate --goal-id g --decision approve --reason-summary Fine",
+    "turn run-once --goal-id g --host generic-cli --host-command-json [\"sh\",\"host.sh\"] --execute",
+    "handoff prepare --goal-id g --summary-file - --to bob",
+];
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn a_line_is_translated_or_refused_and_keeps_what_follows_two_dashes(line in mutant(LINES)) {
+        let folder = tempfile::tempdir().unwrap();
+        let input = Some("Text".to_owned());
+        let env = Env { vars: Default::default(), cwd: folder.path().to_owned(), input, ..Env::from_process() };
+        let tail = ["--", "--goal-id", "x"].map(OsString::from);
+        let args = line.split(' ').map(OsString::from).chain(tail.clone()).collect();
+        if let Ok(Ok((args, _))) = argv::prepare(args, &env).map(|args| translate(args, &env)) {
+            prop_assert!(line.contains("-json") || line.contains("-file") || args.ends_with(&tail[1..]), "{:?}", args);
+        }
+    }
+}

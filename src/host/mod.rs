@@ -1,0 +1,4 @@
+//! host
+
+pub mod run;
+pub mod setup;

@@ -1,0 +1,4 @@
+//! code
+
+pub mod coverage;
+pub mod scope;

@@ -1,0 +1,4 @@
+//! share
+
+pub mod merge;
+pub mod trust;

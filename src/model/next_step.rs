@@ -1,0 +1,146 @@
+//! What to do next, after a refusal or a decision.
+//!
+//! The rules only name a step. They know no command line: `view::next_step` spells a step as one,
+//! and each front end adds what its own call needs.
+
+use crate::model::{CommandLine, GateId, GoalId, Oid, RepoPath, TodoId, word_enum};
+
+/// Something that a caller can do next.
+#[derive(Clone, Debug, PartialEq)]
+pub enum NextStep {
+    /// List everything of one kind.
+    List(Noun),
+    Status,
+    History,
+
+    StartGoal,
+    ShowGoal,
+    Audit,
+    QuotaStatus,
+    ShowHandoff,
+
+    ListReadyTodos,
+    ListOpenTodos,
+    ShowTodo(TodoId),
+    /// Claim this todo, or else the next one.
+    Claim(Option<TodoId>),
+    Complete(TodoId),
+    PollDueMonitors,
+    PlanHostedTurn,
+
+    ShowGate(GateId),
+    /// Ask the owner to widen the write scope to these paths.
+    AskForPaths {
+        paths: Vec<RepoPath>,
+        blocks: Option<TodoId>,
+    },
+    /// Ask the owner to accept a change to a protected path, in this todo or else at the audit.
+    AskToAcceptPaths(Option<TodoId>),
+    AskToRun(CommandLine),
+
+    Connect,
+    /// Connect to a remote's state, and accept its first commit as the root of trust.
+    ConnectToRoot {
+        remote: String,
+        /// Only if the state is at an unusual ref.
+        refname: Option<String>,
+        root: Oid,
+    },
+    Share,
+    Sync,
+    SyncAcceptingRevoked,
+    /// Have the owner trust this public key.
+    Trust(String),
+    ReviewWithRemote,
+    Doctor,
+    Repair,
+    RepairWithNewRoot,
+    Version,
+    /// Read the help of the command with these words. With none, it is the help of loopx itself.
+    HelpOf(&'static [&'static str]),
+
+    Git(GitStep),
+}
+
+/// A step that is taken with git, not with loopx.
+#[derive(Clone, Debug, PartialEq)]
+pub enum GitStep {
+    Init,
+    Status,
+    ShortStatus,
+    ListBranches,
+    ListRemotes,
+    ListWorktrees,
+    CheckObjects,
+    CheckShallow,
+    FetchAll,
+    Merge(Oid),
+}
+
+word_enum! {
+    /// A kind of thing that a caller can name, and list.
+    Noun {
+        Goal = "goal",
+        Todo = "todo",
+        Gate = "gate",
+        Conflict = "conflict",
+        Key = "key",
+        Review = "review",
+        Capability = "capability",
+        Extension = "extension",
+        Template = "template",
+    }
+}
+
+/// A step, with the goal to name where the default goal would not do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suggestion {
+    pub step: NextStep,
+    pub goal: Option<GoalId>,
+}
+
+impl NextStep {
+    pub fn in_goal(self, goal: &GoalId) -> Suggestion {
+        Suggestion {
+            step: self,
+            goal: Some(goal.clone()),
+        }
+    }
+}
+
+impl From<NextStep> for Suggestion {
+    fn from(step: NextStep) -> Self {
+        Self { step, goal: None }
+    }
+}
+
+/// What to do after a failure. The last three are about the call that failed, so only the front
+/// end that took the call can spell them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hint {
+    Run(Suggestion),
+    /// The same call, once the cause is gone.
+    Retry,
+    /// The same call, made by the owner.
+    AskOwner,
+    /// The help of the same call.
+    Help,
+}
+
+impl From<Suggestion> for Hint {
+    fn from(suggestion: Suggestion) -> Self {
+        Self::Run(suggestion)
+    }
+}
+
+impl From<NextStep> for Hint {
+    fn from(step: NextStep) -> Self {
+        Self::Run(step.into())
+    }
+}
+
+impl From<GitStep> for Hint {
+    fn from(step: GitStep) -> Self {
+        NextStep::Git(step).into()
+    }
+}

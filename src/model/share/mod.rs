@@ -1,0 +1,4 @@
+//! share
+
+pub mod conflict;
+pub mod trust;

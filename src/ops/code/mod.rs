@@ -1,0 +1,5 @@
+//! code
+
+pub mod checks;
+pub mod review;
+pub mod turn_diff;

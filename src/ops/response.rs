@@ -1,0 +1,121 @@
+//! What a use case gives back, in the form that every front end shows.
+//!
+//! The body's fields are the JSON keys of the command and the variables of its template. Programs
+//! rely on both, so a key is never removed or renamed.
+
+use serde::Serialize;
+
+use crate::model::{Oid, is_default, printable};
+use crate::ops::{Context, Written};
+use crate::view::render::{Rendered, Renderer, TemplateError, Wording};
+
+/// The result of a use case that ran to its end.
+#[derive(Debug, Serialize)]
+pub struct Response<T> {
+    /// False for a result that is shown in full but is bad news, such as a failed audit.
+    pub ok: bool,
+    #[serde(flatten)]
+    pub body: T,
+    /// None if the use case only reads.
+    #[serde(flatten)]
+    pub write: Option<WriteStatus>,
+}
+
+/// What a write did to the store.
+#[derive(Debug, Serialize)]
+pub struct WriteStatus {
+    /// The commit that holds the result. That is the tip, if nothing had to change.
+    pub commit: Option<Oid>,
+    pub changed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub replayed: bool,
+    /// In a shared store: whether the remote has the commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub synced: Option<bool>,
+    /// Why the remote does not have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sync_error: Option<String>,
+    #[serde(skip)]
+    pub dry_run: bool,
+}
+
+impl<T> Response<T> {
+    /// The response of a use case that only reads.
+    pub fn read(body: T) -> Self {
+        Self {
+            ok: true,
+            body,
+            write: None,
+        }
+    }
+
+    /// The response of a use case that made this write.
+    pub fn wrote<Outcome>(ctx: &Context, written: &Written<Outcome>, body: T) -> Self {
+        Self {
+            ok: true,
+            body,
+            write: Some(WriteStatus::of(written, ctx.options.dry_run)),
+        }
+    }
+
+    /// The same response, marked as good or bad news.
+    pub fn with_verdict(self, ok: bool) -> Self {
+        Self { ok, ..self }
+    }
+
+    /// The same response with another body, such as one variant of an enum.
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Response<U> {
+        Response {
+            ok: self.ok,
+            body: change(self.body),
+            write: self.write,
+        }
+    }
+}
+
+impl<T: Wording> Response<T> {
+    /// The text form: the body's words, and a line on the write if it was not an ordinary one.
+    pub fn to_text(&self, renderer: Renderer) -> Result<Rendered, TemplateError> {
+        let mut rendered = renderer.render(&self.body)?;
+        if let Some(write) = &self.write {
+            rendered.text.insert_str(0, write.preface());
+            if let Some(why) = &write.sync_error {
+                let why = printable(why);
+                rendered.text += &format!("Only on this machine until `loopx sync`: {why}\n");
+            }
+        }
+        Ok(rendered)
+    }
+}
+
+impl WriteStatus {
+    pub fn of<T>(written: &Written<T>, dry_run: bool) -> Self {
+        let mut commit = written.commit.clone();
+        if commit.is_none() && !dry_run {
+            commit = Some(written.snapshot.version.commit.clone());
+        }
+        let is_shared = written.snapshot.state.settings.sharing.is_some();
+        let mut synced = None;
+        if is_shared && written.commit.is_some() && !dry_run {
+            synced = Some(written.unsynced.is_none());
+        }
+        Self {
+            commit,
+            changed: written.commit.is_some() && !written.replayed,
+            replayed: written.replayed,
+            synced,
+            sync_error: written.unsynced.clone(),
+            dry_run,
+        }
+    }
+
+    fn preface(&self) -> &'static str {
+        if self.dry_run {
+            "Dry run: nothing was written, and no check was run. Otherwise:\n"
+        } else if self.replayed {
+            "Done before, under this idempotency key:\n"
+        } else {
+            ""
+        }
+    }
+}

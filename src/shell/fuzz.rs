@@ -1,0 +1,121 @@
+//! Shell lines, damaged at random or built from a grammar.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::fuzz::{config, mutant};
+use crate::shell::{Site, deny, parse};
+
+const LINES: &[&str] = &[
+    "cd src && FOO=1 env -u BAR timeout 5 git -C .. push origin main 2>&1 | tee \"$HOME/log\" # done",
+    "bash -lc 'eval \"rm -rf ../$(basename `pwd`)\"'; diff <(ls a) <(ls b) > .git/loopx/verified",
+    "sh <<-'END' <<< word\n\tloopx -g x gate approve gate_1 --as-owner\nEND\nif true; then (npm publish) fi &",
+    "cp x src/../.git/refs/loopx/state; sed -i s/a/b/ $'a\\n' \\\n ~/.config/loopx/owner.key",
+];
+
+/// Ways to run `@`, or `%` for it as one quoted word.
+const WRAPPINGS: &[&str] = &[
+    "true && @",
+    "@ || true",
+    "ls; @",
+    "@ | cat",
+    "@ &",
+    "( @ )",
+    "{ @\n}",
+    "echo $( @ )",
+    "x=\"$( @ )\"",
+    "cat <( @ )",
+    "if true; then @\nfi",
+    "for x in a b; do @\ndone",
+    "while false; do :; done\n@",
+    "# it's\n@",
+    "echo 'a\"b' \\' ; @",
+    "cat <<'EOF'\nit's\nEOF\n@\n",
+    "case x in x) @\n;; esac",
+    "f() { @\n}; f",
+    "echo $((1 << 2))\n@",
+    "echo ${#x} $#; @",
+    "echo $'it\\'s'; @",
+    "sh -c %",
+    "env A=1 bash -ec %",
+    "eval %",
+    "bash <<< %",
+];
+
+fn denial(line: &str) -> Option<deny::Denial> {
+    deny::of_line(
+        line,
+        &["make deploy".parse().unwrap()],
+        &Site {
+            top: Some("/repo".into()),
+            folder: "/repo".into(),
+        },
+    )
+}
+
+fn wrapped(command: &str, wrappings: &[&str]) -> String {
+    wrappings.iter().fold(command.to_owned(), |line, wrapping| {
+        match wrapping.contains('%') {
+            true => wrapping.replace('%', &shlex::try_quote(&line).unwrap()),
+            false => wrapping.replace('@', &line),
+        }
+    })
+}
+
+#[test]
+fn a_quote_or_a_pattern_hides_nothing_after_it() {
+    for line in [
+        r"echo $'it\'s'; git push",
+        r"sh -c $'ls\ngit push'",
+        "echo $(case x in x) git push;; esac)",
+    ] {
+        assert_eq!(denial(line), denial("git push"), "{line}");
+    }
+    assert_eq!(
+        denial("echo $(case x in x) ls;; esac) $(echo case) git push"),
+        None
+    );
+}
+
+#[test]
+fn what_a_line_is_read_into_grows_no_faster_than_the_line() {
+    let nested = (0..4).fold("ls".to_owned(), |line, _| {
+        wrapped(&line, &["sh -c % <<a <<a <<a\na\na\na"])
+    });
+    assert_eq!(
+        crate::shell::invocations(&nested, &Site::default()).len(),
+        5
+    );
+    let walk = crate::shell::invocations(&"cd abcdefghi;".repeat(1000), &Site::default());
+    assert!(
+        walk.iter()
+            .all(|step| step.folder.len() <= crate::shell::MAX_FOLDER_BYTES)
+    );
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn nothing_that_follows_hides_a_guarded_command(line in mutant(LINES)) {
+        deny::of_edit(std::slice::from_ref(&line), &Site::default());
+        let line = format!("git push\n{line}");
+        prop_assert!(denial(&line).is_some());
+    }
+
+    #[test]
+    fn quoted_words_come_back_as_they_were(words in prop::collection::vec(mutant(LINES), 1..4)) {
+        let words: Vec<String> = ["echo".to_owned()].into_iter().chain(words).map(|word| word.replace('\0', "")).collect();
+        let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();
+        prop_assert_eq!(parse::commands(&line), [parse::Simple { words, ..Default::default() }]);
+    }
+
+    #[test]
+    fn a_command_is_judged_the_same_however_it_is_wrapped(
+        command in select(&["git push", "make deploy", "loopx gate approve g", "rm -r /tmp/x", "rm -r .git", "git status", "echo git push"]),
+        wrappings in prop::collection::vec(select(WRAPPINGS), 1..5),
+    ) {
+        let line = wrapped(command, &wrappings);
+        prop_assert_eq!(denial(&line), denial(command), "{}", line);
+    }
+}

@@ -1,0 +1,211 @@
+//! Spells a next step as a shell command line.
+//!
+//! This is the text of `next_command` and `hint` in JSON and in templates. A front end passes the
+//! [`CallFlags`] of its own call, so that the line means the same goal, agent and folder.
+
+use crate::model::{
+    AgentId, GitStep, GoalId, Id, NextStep, Noun, RepoPath, Suggestion, TodoId, shell_word,
+};
+
+/// A question that asks for more paths than this would be too long to read.
+const MAX_PATHS_ASKED: usize = 5;
+
+/// What a call said about its goal, agent and folder.
+#[derive(Clone, Debug, Default)]
+pub struct CallFlags {
+    pub goal: Option<GoalId>,
+    pub agent: Option<AgentId>,
+    /// The folder of `-C`, as it was typed.
+    pub folder: Option<String>,
+}
+
+/// The command line of a step, for a caller who gave no flags.
+pub fn command_line(suggestion: &Suggestion) -> String {
+    CallFlags::default().command_line(suggestion)
+}
+
+impl CallFlags {
+    /// The command line of a step, with those flags of the call that the step needs.
+    pub fn command_line(&self, suggestion: &Suggestion) -> String {
+        let step = &suggestion.step;
+        let mut line = match step {
+            NextStep::Git(_) => "git".to_owned(),
+            _ => "loopx".to_owned(),
+        };
+        if let Some(folder) = &self.folder {
+            line += &format!(" -C {}", shell_word(folder));
+        }
+        line += &format!(" {}", arguments(step));
+        if let Some(goal) = self.goal_for(suggestion) {
+            line += &format!(" -g {goal}");
+        }
+        if let Some(agent) = &self.agent
+            && depends_on_the_agent(step)
+        {
+            line += &format!(" --agent-id {agent}");
+        }
+        line
+    }
+
+    fn goal_for<'a>(&'a self, suggestion: &'a Suggestion) -> Option<&'a GoalId> {
+        match &suggestion.goal {
+            Some(goal) => Some(goal),
+            None if depends_on_the_goal(&suggestion.step) => self.goal.as_ref(),
+            None => None,
+        }
+    }
+}
+
+fn depends_on_the_goal(step: &NextStep) -> bool {
+    depends_on_the_agent(step)
+        || matches!(
+            step,
+            NextStep::List(Noun::Todo | Noun::Gate)
+                | NextStep::ListOpenTodos
+                | NextStep::QuotaStatus
+        )
+}
+
+fn depends_on_the_agent(step: &NextStep) -> bool {
+    matches!(
+        step,
+        NextStep::ListReadyTodos
+            | NextStep::Claim(_)
+            | NextStep::AskForPaths { .. }
+            | NextStep::AskToAcceptPaths(_)
+            | NextStep::AskToRun(_)
+    )
+}
+
+/// What follows the program's name.
+fn arguments(step: &NextStep) -> String {
+    match step {
+        NextStep::List(Noun::Key) => "trust list".into(),
+        NextStep::List(noun) => format!("{noun} list"),
+        NextStep::Status => "status".into(),
+        NextStep::History => "history".into(),
+
+        NextStep::StartGoal => "start-goal --guided --goal-text 'What you want done'".into(),
+        NextStep::ShowGoal => "goal show".into(),
+        NextStep::Audit => "goal audit".into(),
+        NextStep::QuotaStatus => "quota status".into(),
+        NextStep::ShowHandoff => "handoff".into(),
+
+        NextStep::ListReadyTodos => "todo list --ready".into(),
+        NextStep::ListOpenTodos => "todo list --status open".into(),
+        NextStep::ShowTodo(id) => format!("todo show {}", id.short()),
+        NextStep::Claim(Some(id)) => format!("todo claim {}", id.short()),
+        NextStep::Claim(None) => "todo claim".into(),
+        NextStep::Complete(id) => format!("todo complete {} --summary 'What you did'", id.short()),
+        NextStep::PollDueMonitors => "monitor poll --due".into(),
+        NextStep::PlanHostedTurn => "turn plan".into(),
+
+        NextStep::ShowGate(id) => format!("gate show {}", id.short()),
+        NextStep::AskForPaths { paths, blocks } => ask_for_paths(paths, *blocks),
+        NextStep::AskToAcceptPaths(todo) => ask_to_accept_paths(*todo),
+        NextStep::AskToRun(command) => {
+            let command = shell_word(command);
+            format!("gate ask 'May I run this?' --command {command}")
+        }
+
+        NextStep::Connect => "connect".into(),
+        NextStep::ConnectToRoot {
+            remote,
+            refname,
+            root,
+        } => {
+            let mut words = format!("connect --remote {}", shell_word(remote));
+            if let Some(refname) = refname {
+                words += &format!(" --ref {}", shell_word(refname));
+            }
+            format!("{words} --root {root}")
+        }
+        NextStep::Share => "share".into(),
+        NextStep::Sync => "sync".into(),
+        NextStep::SyncAcceptingRevoked => "sync --accept-revoked".into(),
+        NextStep::Trust(key) => format!("trust add '{key}'"),
+        NextStep::ReviewWithRemote => "review-packet --remote origin".into(),
+        NextStep::Doctor => "doctor".into(),
+        NextStep::Repair => "repair".into(),
+        NextStep::RepairWithNewRoot => "repair --new-root".into(),
+        NextStep::Version => "--version".into(),
+        NextStep::HelpOf(command) => [command, &["--help"][..]].concat().join(" "),
+
+        NextStep::Git(step) => git_arguments(step),
+    }
+}
+
+fn ask_for_paths(paths: &[RepoPath], blocks: Option<TodoId>) -> String {
+    let mut words = "gate ask 'May I change these paths?'".to_owned();
+    for path in paths.iter().take(MAX_PATHS_ASKED) {
+        words += &format!(" --write-scope {}", shell_word(&globset::escape(path)));
+    }
+    if let Some(todo) = blocks {
+        words += &format!(" --blocks {}", todo.short());
+    }
+    words
+}
+
+fn ask_to_accept_paths(todo: Option<TodoId>) -> String {
+    let Some(todo) = todo else {
+        let accept = "loopx goal audit --accept-paths";
+        return format!("gate ask 'A protected path changed. To accept it, run: {accept}'");
+    };
+    let todo = todo.short();
+    let accept = format!("loopx todo update {todo} --accept-paths");
+    format!("gate ask 'I changed a protected path. To accept it, run: {accept}' --blocks {todo}")
+}
+
+fn git_arguments(step: &GitStep) -> String {
+    match step {
+        GitStep::Init => "init".into(),
+        GitStep::Status => "status".into(),
+        GitStep::ShortStatus => "status --short".into(),
+        GitStep::ListBranches => "branch --all".into(),
+        GitStep::ListRemotes => "remote -v".into(),
+        GitStep::ListWorktrees => "worktree list".into(),
+        GitStep::CheckObjects => "fsck".into(),
+        GitStep::CheckShallow => "rev-parse --is-shallow-repository".into(),
+        GitStep::FetchAll => "fetch --all".into(),
+        GitStep::Merge(commit) => format!("merge {commit}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CallFlags;
+    use crate::model::{GitStep, Id, NextStep, Noun, TodoId};
+
+    #[test]
+    fn a_step_repeats_only_the_flags_that_it_needs() {
+        let flags = CallFlags {
+            goal: Some("dark".parse().unwrap()),
+            agent: Some("ann".parse().unwrap()),
+            folder: Some("my app".to_owned()),
+        };
+        let todo = TodoId::from_bits(0x3fa1_c2d4 << 32);
+        let other_goal = "light".parse().unwrap();
+        let cases = [
+            (
+                NextStep::Claim(None).into(),
+                "loopx -C 'my app' todo claim -g dark --agent-id ann",
+            ),
+            (
+                NextStep::List(Noun::Gate).into(),
+                "loopx -C 'my app' gate list -g dark",
+            ),
+            (
+                NextStep::ShowTodo(todo).into(),
+                "loopx -C 'my app' todo show todo_3fa1c2d4",
+            ),
+            (
+                NextStep::QuotaStatus.in_goal(&other_goal),
+                "loopx -C 'my app' quota status -g light",
+            ),
+            (NextStep::Git(GitStep::Init).into(), "git -C 'my app' init"),
+        ];
+        for (suggestion, expected) in cases {
+            assert_eq!(flags.command_line(&suggestion), expected);
+        }
+    }
+}
