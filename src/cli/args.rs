@@ -10,7 +10,7 @@ use crate::cli::todo::monitor;
 use crate::cli::turn::{host_flags, hosted, lease};
 use crate::cli::{demo, gate, goal, setup, share, store, todo};
 use crate::model::{AgentId, Capability, GoalId, Prefix, TodoId, TurnId};
-use crate::ops::Target;
+use crate::ops::TodoTarget;
 
 const AFTER_HELP: &str = "\
 A turn:
@@ -200,8 +200,8 @@ pub struct TurnArg {
 }
 
 impl TurnArg {
-    pub fn get(&self) -> Target {
-        Target {
+    pub fn get(&self) -> TodoTarget {
+        TodoTarget {
             todo: self.todo.get(),
             turn: self.turn_id,
         }

@@ -7,7 +7,7 @@ use crate::compat::{CompatStep, Original};
 use crate::kernel::decide::{Action, RunState};
 use crate::kernel::{GateStatus, GoalState};
 use crate::model::Status;
-use crate::ops::{Context, Target};
+use crate::ops::{Context, TodoTarget};
 use crate::store::Snapshot;
 use crate::view::{ShouldRun, TodoFilter};
 
@@ -234,7 +234,7 @@ impl<'a> KeyReader<'a> {
         let todo = id.and_then(|id| {
             ctx.todo(
                 snapshot,
-                Target {
+                TodoTarget {
                     todo: Some(id),
                     turn: None,
                 },

@@ -21,7 +21,7 @@ use crate::cli::{Failure, Outcome, Session};
 use crate::kernel::todo::Update;
 use crate::kernel::turn::settle::Report;
 use crate::model::{CommandLine, Id, Prefix, Receipt, ReceiptKind, Status, Text, TodoId, scrub};
-use crate::ops::{self, Context, Idempotency, Target};
+use crate::ops::{self, Context, Idempotency, TodoTarget};
 use crate::sys::Env;
 
 /// What is left to do for a line that showed itself as the original's.
@@ -194,7 +194,7 @@ fn claim_key(ctx: &Context, key: &str, todo: Option<Prefix<TodoId>>) -> Option<I
 /// In the original it is the spend that ends a turn which leaves its todo open. That takes the same proof as any progress.
 fn settle_open_turn(ctx: &Context, todo: Option<Prefix<TodoId>>) -> Result<(), Failure> {
     let snapshot = ctx.read()?;
-    let Ok((goal, todo)) = ctx.todo(&snapshot, Target { todo, turn: None }) else {
+    let Ok((goal, todo)) = ctx.todo(&snapshot, TodoTarget { todo, turn: None }) else {
         return Ok(());
     };
     if ctx
@@ -254,7 +254,7 @@ fn refresh(
     };
     let written = ops::todo::update(
         &ctx,
-        Target {
+        TodoTarget {
             todo: Some(id.into()),
             turn: None,
         },
@@ -284,7 +284,7 @@ fn amend(
     };
     let written = ops::todo::update(
         &session.open()?.step("amend"),
-        Target {
+        TodoTarget {
             todo: Some(todo),
             turn: None,
         },

@@ -42,8 +42,8 @@ pub struct Options {
 }
 
 /// A todo as the caller names it: by id, by turn, or not at all.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Target {
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct TodoTarget {
     pub todo: Option<Prefix<TodoId>>,
     pub turn: Option<Prefix<TurnId>>,
 }
@@ -161,7 +161,7 @@ impl Context {
     pub fn todo<'a>(
         &'a self,
         snapshot: &'a Snapshot,
-        target: Target,
+        target: TodoTarget,
     ) -> Result<(&'a GoalState, &'a Todo)> {
         let named = self.options.goal.as_ref();
         let Some(prefix) = target.todo else {

@@ -13,7 +13,7 @@ pub mod todo;
 pub mod turn;
 mod write;
 
-pub use context::{Context, Frontend, Options, Target};
+pub use context::{Context, Frontend, Options, TodoTarget};
 pub use error::{Error, Result};
 pub use response::{Response, WriteStatus};
 pub use write::{Idempotency, PushRequirement, SameCall, Transition, Written};

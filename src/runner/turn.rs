@@ -11,7 +11,7 @@ use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
 use crate::kernel::turn::lease;
 use crate::model::{GoalId, Receipt, ReceiptKind, ResultKind, Run, Text, Todo, Usage, listed};
 use crate::ops::turn::hosted::{self, Turn};
-use crate::ops::{self, Context, Error, Result, Target};
+use crate::ops::{self, Context, Error, Result, TodoTarget};
 use crate::runner::Runner;
 use crate::runner::journal::Journal;
 pub use crate::runner::outcome::TurnResult;
@@ -149,7 +149,7 @@ impl Runner {
         announce: Announce,
     ) -> Result<TurnResult> {
         let _interrupts = process::Interrupts::catch();
-        let target = Target {
+        let target = TodoTarget {
             todo: Some(journal.todo.into()),
             turn: Some(journal.turn.into()),
         };

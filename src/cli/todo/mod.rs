@@ -20,7 +20,7 @@ use crate::model::{
     Status, Text, TodoId, excerpt, listed,
 };
 use crate::ops::todo::Replacement;
-use crate::ops::{self, Target};
+use crate::ops::{self, TodoTarget};
 use crate::view::TodoFilter;
 use crate::view::render::Template;
 
@@ -189,7 +189,7 @@ impl TodoCommand {
                 let snapshot = ctx.read()?;
                 let (goal, todo) = ctx.todo(
                     &snapshot,
-                    Target {
+                    TodoTarget {
                         todo: todo.get(),
                         turn: None,
                     },

@@ -16,7 +16,7 @@ use crate::model::{
 pub const MAX_PLAN_TODOS: usize = 100_000;
 
 /// A todo as it is asked for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct NewTodo {
     pub text: Text,
     /// Its name within the plan.

@@ -3,7 +3,7 @@
 use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::model::{Change, Claim, Code, Evidence, Fact, GoalId, Link, Todo, TodoId};
-use crate::ops::{Context, Result, Target};
+use crate::ops::{Context, Result, TodoTarget};
 use crate::store::Snapshot;
 
 /// What has changed between a claim and `code`.
@@ -90,7 +90,7 @@ pub fn if_here(
 pub fn of_target(
     ctx: &Context,
     snapshot: &Snapshot,
-    target: Target,
+    target: TodoTarget,
 ) -> Result<(GoalId, (TodoId, Option<TurnDiff>))> {
     let (goal, todo) = ctx.todo(snapshot, target)?;
     Ok((

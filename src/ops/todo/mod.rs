@@ -7,7 +7,7 @@ use crate::kernel::todo::{self, Superseded, Update};
 use crate::kernel::turn::Release;
 use crate::model::{Prefix, Status, Text, TodoId};
 use crate::ops::code::turn_diff;
-use crate::ops::{Context, Result, Target, Written};
+use crate::ops::{Context, Result, TodoTarget, Written};
 
 pub fn add(ctx: &Context, todos: &[NewTodo]) -> Result<Written<Added>> {
     // A dependency's id says which goal is meant.
@@ -32,7 +32,7 @@ pub fn add(ctx: &Context, todos: &[NewTodo]) -> Result<Written<Added>> {
     )
 }
 
-pub fn update(ctx: &Context, target: Target, update: &Update) -> Result<Written<TodoId>> {
+pub fn update(ctx: &Context, target: TodoTarget, update: &Update) -> Result<Written<TodoId>> {
     let ends_a_turn = update.accept_paths
         || update.resume_when.is_some()
         || update.status.is_some_and(|status| status != Status::Open);
@@ -63,7 +63,7 @@ pub struct Replacement {
 
 pub fn supersede(
     ctx: &Context,
-    target: Target,
+    target: TodoTarget,
     replacement: &Replacement,
 ) -> Result<Written<Superseded>> {
     let Replacement {

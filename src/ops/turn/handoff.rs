@@ -7,14 +7,14 @@ use crate::kernel::{GoalState, Refusal, turn};
 use crate::model::{Claim, Todo};
 use crate::ops::code::turn_diff;
 use crate::ops::write::exchange::Exchange;
-use crate::ops::{Context, Error, Result, Target, Written};
+use crate::ops::{Context, Error, Result, TodoTarget, Written};
 use crate::store::Snapshot;
 
 /// The turn that was named, else the caller's own if it has one: a handoff can also fall between turns.
 fn turn_of<'a>(
     ctx: &'a Context,
     snapshot: &'a Snapshot,
-    target: Target,
+    target: TodoTarget,
 ) -> Result<Option<(&'a GoalState, &'a Todo, &'a Claim)>> {
     let held = ctx.todo(snapshot, target).and_then(|(goal, todo)| {
         Ok((
@@ -36,7 +36,7 @@ fn turn_of<'a>(
 
 pub fn prepare(
     ctx: &Context,
-    target: Target,
+    target: TodoTarget,
     request: &HandoffRequest,
 ) -> Result<Written<HandoffOutcome>> {
     ctx.write_in(
@@ -116,7 +116,7 @@ pub fn adopt(ctx: &Context, accept_missing: bool) -> Result<Written<Adopted>> {
 /// The goal in which the caller holds a turn, else the default one.
 pub fn goal_of<'a>(ctx: &'a Context, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
     ctx.goal(snapshot).or_else(|error| {
-        ctx.todo(snapshot, Target::default())
+        ctx.todo(snapshot, TodoTarget::default())
             .map(|(goal, _)| goal)
             .map_err(|_| error)
     })

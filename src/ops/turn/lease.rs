@@ -4,12 +4,12 @@ use crate::kernel::goal::quota::{self, Spent};
 use crate::kernel::turn::{self, Closed, Release};
 use crate::model::{AgentId, Span, Text, TodoId};
 use crate::ops::code::turn_diff;
-use crate::ops::{Context, Result, Target, Written};
+use crate::ops::{Context, Result, TodoTarget, Written};
 
 /// Renews the lease, and passes it on if there is a new holder.
 pub fn renew(
     ctx: &Context,
-    target: Target,
+    target: TodoTarget,
     to: Option<&AgentId>,
     ttl: Option<Span>,
 ) -> Result<Written<TodoId>> {
@@ -31,7 +31,7 @@ pub fn renew(
 
 pub fn release(
     ctx: &Context,
-    target: Target,
+    target: TodoTarget,
     reason: Option<&Text>,
     tried: &[Text],
 ) -> Result<Written<Closed>> {
@@ -53,7 +53,7 @@ pub fn release(
     )
 }
 
-pub fn spend(ctx: &Context, target: Target, slots: Option<u64>) -> Result<Written<Spent>> {
+pub fn spend(ctx: &Context, target: TodoTarget, slots: Option<u64>) -> Result<Written<Spent>> {
     ctx.write_in(
         crate::model::Op::Spend,
         |snapshot| {

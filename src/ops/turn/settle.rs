@@ -4,7 +4,7 @@ use crate::kernel::turn::settle::{self, Observed, Report, Settled};
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Prefix, Run, Text, Todo, TodoId, excerpt};
 use crate::ops::code::{checks, turn_diff};
-use crate::ops::{Context, Result, Target, Written};
+use crate::ops::{Context, Result, TodoTarget, Written};
 use crate::store::Snapshot;
 
 pub fn settle(
@@ -17,7 +17,7 @@ pub fn settle(
         |snapshot| {
             let (goal, todo) = ctx.todo(
                 snapshot,
-                Target {
+                TodoTarget {
                     todo,
                     turn: report.turn,
                 },
