@@ -222,7 +222,7 @@ impl Command {
             Self::Dashboard(args) => crate::cli::serve::dashboard::dashboard(session, args),
             Self::ReviewPacket(args) => review::review(session, args),
             Self::Mcp => crate::cli::serve::mcp::serve(session),
-            Self::Doctor => crate::cli::goal::status::doctor(session),
+            Self::Doctor => store::doctor::doctor(session),
             Self::Trust(command) => command.run(session),
             Self::Verify => store::verify(session),
             Self::Repair(args) => store::repair(session, args),

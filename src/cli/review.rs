@@ -8,7 +8,7 @@ use crate::cli::ui::object;
 use crate::cli::{Exit, Outcome, Session};
 use crate::model::{ErrorCode, Oid, excerpt, listed};
 use crate::ops::code::review::{self, Request};
-use crate::ops::store::connect::Source;
+use crate::ops::store::connect::StateSource;
 use crate::view::review::Review;
 
 #[derive(Debug, Args)]
@@ -80,7 +80,7 @@ pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
     let (ctx, request) = (
         session.open()?,
         Request {
-            source: Source {
+            source: StateSource {
                 remote,
                 refname,
                 root,

@@ -66,7 +66,7 @@ pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
             .ui
             .show(&object!({ "sync_error": untold }, synced), words);
     }
-    let remote = share::target(
+    let remote = share::remote::choose(
         &ctx,
         args.remote.as_deref(),
         args.refname

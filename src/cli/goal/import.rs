@@ -9,8 +9,9 @@ use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::import::{beads, original};
 use crate::kernel::goal::import::ImportBatch;
-use crate::model::{Invalid, counted, listed};
-use crate::ops::{self, Context, share};
+use crate::model::Invalid;
+use crate::ops::share::import_store::{ImportStoreRequest, import_store};
+use crate::ops::{self, Context};
 use crate::view::Page;
 use crate::view::render::Template;
 
@@ -48,7 +49,10 @@ impl ImportCommand {
         let ctx = session.open()?;
         let (env, goal) = (ctx.env(), ctx.options.goal.as_ref());
         let (tool, old, limit) = match self {
-            Self::Store { path } => return store(session, &ctx, &path),
+            Self::Store { path } => {
+                let request = ImportStoreRequest { source: path };
+                return session.ui.respond(&import_store(&ctx, &request)?);
+            }
             Self::Loopx {
                 path,
                 runtime_root,
@@ -103,31 +107,6 @@ fn bring(
         &written,
         &object!({ "tool": tool, "terms": terms }, written.value, page),
         Template::Imported,
-    )
-}
-
-fn store(session: &mut Session, ctx: &Context, path: &str) -> Outcome {
-    let imported = share::import_store(ctx, path)?;
-    let skipped = if imported.skipped.is_empty() {
-        String::new()
-    } else {
-        format!(
-            "\nSkipped, since these ids are taken here: {}",
-            listed(&imported.skipped, 20)
-        )
-    };
-    let verb = if ctx.options.dry_run {
-        "Would import"
-    } else {
-        "Imported"
-    };
-    session.ui.show(
-        &imported,
-        format!(
-            "{verb} {} with {}{skipped}",
-            counted(imported.goals, "goal"),
-            counted(imported.todos, "todo")
-        ),
     )
 }
 

@@ -1,12 +1,10 @@
-//! `status`, `diagnose` and `doctor`.
+//! `status` and `diagnose`.
 
 use clap::Args;
 
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::model::{ErrorCode, Explain};
 use crate::ops;
-use crate::ops::store::doctor::{self, Health};
 use crate::ops::store::{fleet, past};
 use crate::view::goal::diagnose::Diagnosis;
 use crate::view::goal::fleet::Fleet;
@@ -86,15 +84,4 @@ pub fn diagnose(session: &mut Session, Outlook { at, limit }: Outlook) -> Outcom
         diagnosis => diagnosis??,
     };
     session.ui.show(&diagnosis, Template::Diagnose)
-}
-
-pub fn doctor(session: &mut Session) -> Outcome {
-    let checks = doctor::doctor(&session.env, &session.options);
-    let failed = checks.iter().find(|check| check.status == Health::Fail);
-    let refusal = failed.map(|check| object!({ "error_code": ErrorCode::Unhealthy, "error": check.detail, "hint": check.hint.as_deref().unwrap_or("loopx doctor") }));
-    session.ui.verdict(
-        failed.is_none(),
-        &object!({ "checks": checks }, refusal),
-        Template::Doctor,
-    )
 }

@@ -1,5 +1,6 @@
 //! Commands about the store itself: `connect`, `trust`, `verify` and `repair`.
 
+pub mod doctor;
 pub mod history;
 
 use clap::{Args, Subcommand};
@@ -89,7 +90,7 @@ pub fn connect(
 ) -> Outcome {
     let written = ops::store::connect::connect(
         &session.open()?,
-        &ops::store::connect::Source {
+        &ops::store::connect::StateSource {
             remote,
             refname,
             root,

@@ -208,7 +208,7 @@ pub fn install(ctx: &Context, host: Host) -> Result<Vec<Edit>> {
     ctx.caller
         .require_owner("change an agent's hooks and sandbox")?;
     if connect::existing(ctx)?.is_none() {
-        connect::connect(ctx, &connect::Source::default())?;
+        connect::connect(ctx, &connect::StateSource::default())?;
     }
     Keys(ctx.env()).agent()?;
     project

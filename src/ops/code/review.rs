@@ -2,14 +2,14 @@
 
 use crate::kernel::Refusal;
 use crate::model::{ErrorCode, Explain, Explanation, GitStep, Hint, NextStep, Oid, Text, excerpt};
-use crate::ops::store::connect::{self, Source};
+use crate::ops::store::connect::{self, StateSource};
 use crate::ops::{Context, Result};
 use crate::store::{Snapshot, StoreError};
 use crate::view::review::{Review, Subject};
 
 #[derive(Debug, Default)]
 pub struct Request {
-    pub source: Source,
+    pub source: StateSource,
     pub base: Option<String>,
     pub head: Option<String>,
     /// The most turns to list, or 0 for all.
@@ -46,15 +46,20 @@ impl Explain for ReviewError {
 }
 
 /// A verified state: this clone's, or a remote's, which is read and not adopted.
-pub fn state(ctx: &Context, source: &Source) -> Result<Snapshot> {
+pub fn state(ctx: &Context, source: &StateSource) -> Result<Snapshot> {
     let snapshot = match &source.remote {
         None => connect::existing(ctx)?.ok_or(ReviewError::NoState)?,
         Some(_) if ctx.options.offline => return Err(StoreError::Offline.into()),
         Some(name) => {
-            let named = crate::ops::share::target(ctx, Some(name), source.refname.as_deref())?;
+            let named =
+                crate::ops::share::remote::choose(ctx, Some(name), source.refname.as_deref())?;
             let remote = match source.refname {
                 Some(_) => Some(named.clone()),
-                None => connect::discover(ctx, Some(&named.name), Some(&named.refname))?,
+                None => crate::ops::share::remote::discover(
+                    ctx,
+                    Some(&named.name),
+                    Some(&named.refname),
+                )?,
             };
             let fetched = remote
                 .map(|remote| ctx.store.fetch_whole(&remote, ctx.now()))

@@ -28,7 +28,7 @@ pub struct Started {
     pub todo_ids: Vec<TodoId>,
     /// Set if this call had to connect. It is no part of a result that is replayed.
     #[serde(skip)]
-    pub search: Option<connect::Search>,
+    pub search: Option<connect::RemoteSearch>,
 }
 
 pub fn start(ctx: &Context, new: &NewGoal) -> Result<Written<Started>> {

@@ -1,13 +1,13 @@
 //! `share`, `sync`, and bringing goals in from a store with another root.
 
+pub mod import_store;
+pub mod remote;
 pub mod trust;
 
 use serde::Serialize;
 
 use crate::kernel::share::merge;
-use crate::model::{
-    CommitMessage, ConflictId, GoalId, Invalid, Oid, Op, Prefix, Role, Sharing, Text, Time,
-};
+use crate::model::{CommitMessage, ConflictId, GoalId, Oid, Op, Prefix, Role, Sharing, Text, Time};
 use crate::ops::write::exchange::{self, Exchange};
 use crate::ops::{Context, Result, Written};
 use crate::store::{Pulled, RecoveryMode, Remote, RemoteState, Snapshot, StoreError};
@@ -172,33 +172,6 @@ fn set_sharing(ctx: &Context, sharing: Option<Sharing>) -> Result<()> {
     local.write_with(Op::Share, |_| Ok(()), decide).map(drop)
 }
 
-/// The remote and the ref default to the ones in use, and else to `origin` and the state's own name.
-pub fn target(ctx: &Context, name: Option<&str>, refname: Option<&str>) -> Result<Remote> {
-    let in_use = ctx.store.contact().map(|contact| contact.remote);
-    let names = ctx.store.repo.remote_names()?;
-    let usual = names
-        .first()
-        .filter(|first| *first == "origin" || names.len() == 1);
-    let name = name
-        .or(in_use.as_ref().map(|remote| &*remote.name))
-        .or(usual.map(String::as_str));
-    let name = name
-        .ok_or_else(|| Invalid::new("name the remote to share with: a remote's name, or a URL"))?;
-    let refname = refname.or(in_use.as_ref().map(|remote| &*remote.refname));
-    // A path must mean the same from every worktree.
-    let path = ctx
-        .env()
-        .cwd
-        .join(name)
-        .canonicalize()
-        .ok()
-        .filter(|_| !names.iter().any(|known| known == name));
-    Ok(Remote::new(
-        &path.map_or(name.to_owned(), |path| path.to_string_lossy().into_owned()),
-        refname,
-    )?)
-}
-
 /// The history goes first, and only then the mark: a remote that refuses leaves the store as it was.
 pub fn share(ctx: &Context, remote: Remote) -> Result<Synced> {
     ctx.caller.require_owner("share the state")?;
@@ -265,73 +238,4 @@ pub fn clear_conflicts(
         },
         |tx, ()| merge::clear(tx, which),
     )
-}
-
-#[derive(Serialize)]
-pub struct Imported {
-    pub goals: usize,
-    pub todos: usize,
-    pub goal_ids: Vec<GoalId>,
-    /// Goals whose ids are taken here.
-    pub skipped: Vec<GoalId>,
-    pub commit: Oid,
-}
-
-/// `source` is another repository, or a ref of this one such as a backup. It is verified, and never changed.
-pub fn import_store(ctx: &Context, source: &str) -> Result<Imported> {
-    ctx.caller
-        .require_owner("import goals from another store")?;
-    let (store, now) = (&ctx.store, ctx.now());
-    let from = match store
-        .repo
-        .resolve(source)
-        .filter(|_| !ctx.env().cwd.join(source).exists())
-    {
-        Some(tip) => Some(store.read_whole(&tip, now)?),
-        None => store
-            .repo
-            .find_state(&target(ctx, Some(source), None)?.name, None)?
-            .map(|remote| store.fetch_whole(&remote, now))
-            .transpose()?
-            .flatten(),
-    };
-    let from = from
-        .ok_or_else(|| Invalid::not(source, "a repository with a loopx state, or a ref to one"))?;
-    let lock = (!ctx.options.dry_run).then(|| store.lock()).transpose()?;
-    let into = ctx.read()?;
-    let wanted = from.state.goals_within(ctx.options.goal.as_ref())?.iter();
-    let (new, taken): (Vec<_>, Vec<_>) =
-        wanted.partition(|goal| into.state.goal(&goal.goal.id).is_err());
-    let ids = |goals: &[&crate::kernel::GoalState]| {
-        goals
-            .iter()
-            .map(|goal| goal.goal.id.clone())
-            .collect::<Vec<_>>()
-    };
-    let mut commit = into.version.commit.clone();
-    if let Some(lock) = lock.filter(|_| !new.is_empty()) {
-        let version = store.seal_readable(store.propose_import(
-            &into,
-            &from.version,
-            &ids(&new),
-            &ctx.caller.agent,
-            now,
-        )?)?;
-        if !store.publish(&lock, Some(&commit), &version)? {
-            return Err(
-                StoreError::Busy("the state ref moved during the import".to_owned()).into(),
-            );
-        }
-        commit = version.commit.clone();
-        drop(lock);
-        // The import stands if the remote is away, and the next sync publishes it.
-        let _ = Exchange::of(ctx, &into).map(|routine| exchange(ctx, routine, false));
-    }
-    Ok(Imported {
-        goals: new.len(),
-        todos: new.iter().map(|goal| goal.work().count()).sum(),
-        goal_ids: ids(&new),
-        skipped: ids(&taken),
-        commit,
-    })
 }

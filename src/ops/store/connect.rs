@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Oid, Op, PublicKey, Role, Text};
+use crate::ops::share::remote::discover;
 use crate::ops::{Context, Error, Result, Written};
 use crate::store::keys::Keys;
 use crate::store::{Remote, RemoteState, Snapshot, StoreError};
@@ -13,7 +14,7 @@ use crate::store::{Remote, RemoteState, Snapshot, StoreError};
 pub struct Connected {
     pub created: bool,
     #[serde(flatten)]
-    pub search: Search,
+    pub search: RemoteSearch,
     pub root: Oid,
     /// Whether this machine's agent key may write.
     pub trusted: bool,
@@ -31,31 +32,11 @@ pub fn existing(ctx: &Context) -> Result<Option<Snapshot>> {
 
 /// Where to look for a shared state, and which one to expect.
 #[derive(Debug, Default)]
-pub struct Source {
+pub struct StateSource {
     pub remote: Option<String>,
     pub refname: Option<String>,
     /// At least the start of a commit id.
     pub root: Option<String>,
-}
-
-/// The first remote that has a state. One that cannot be reached is an error only if no other has one.
-pub fn discover(
-    ctx: &Context,
-    name: Option<&str>,
-    refname: Option<&str>,
-) -> std::result::Result<Option<Remote>, StoreError> {
-    let mut failure = None;
-    for name in name.map_or_else(
-        || ctx.store.repo.remote_names(),
-        |name| Ok(vec![name.to_owned()]),
-    )? {
-        match ctx.store.repo.find_state(&name, refname) {
-            Ok(None) => {}
-            Err(error) => failure = failure.or(Some(error)),
-            found => return found,
-        }
-    }
-    failure.map_or(Ok(None), Err)
 }
 
 /// Makes the remote's state this clone's. Returns the ref that keeps the one that it replaces, if it does.
@@ -98,7 +79,7 @@ fn adopt(
 
 /// What came of looking for a shared state.
 #[derive(Default, Serialize)]
-pub struct Search {
+pub struct RemoteSearch {
     pub remote: Option<Text>,
     pub adopted: bool,
     /// Keeps the state that this clone had.
@@ -118,7 +99,7 @@ fn unasked(error: &StoreError) -> String {
     )
 }
 
-fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Search> {
+fn search(ctx: &Context, source: &StateSource, ours: Option<&Snapshot>) -> Result<RemoteSearch> {
     let is_wanted = |root: &Oid| {
         source
             .root
@@ -133,13 +114,13 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
             && (ours.state.settings.sharing.is_none() || ctx.store.contact().is_some())
     });
     if is_settled || (ctx.options.offline && !is_named) {
-        return Ok(Search::default());
+        return Ok(RemoteSearch::default());
     }
     let in_use = ctx.store.contact().map(|contact| contact.remote);
     let named = source
         .remote
         .as_ref()
-        .map(|name| crate::ops::share::target(ctx, Some(name), source.refname.as_deref()))
+        .map(|name| crate::ops::share::remote::choose(ctx, Some(name), source.refname.as_deref()))
         .transpose()?
         .or(in_use);
     let refname = source
@@ -148,9 +129,9 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
         .or(named.as_ref().map(|remote| &*remote.refname));
     let remote = match discover(ctx, named.as_ref().map(|remote| &*remote.name), refname) {
         Err(error) if !is_named => {
-            return Ok(Search {
+            return Ok(RemoteSearch {
                 warning: Some(unasked(&error)),
-                ..Search::default()
+                ..RemoteSearch::default()
             });
         }
         found => found?,
@@ -172,14 +153,14 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
         return if is_expected {
             Err(StoreError::NoRemote.into())
         } else {
-            Ok(Search::default())
+            Ok(RemoteSearch::default())
         };
     };
     let found = theirs.version.root.clone();
-    let mut search = Search {
+    let mut search = RemoteSearch {
         remote: Some(remote.label()),
         root: Some(found.clone()),
-        ..Search::default()
+        ..RemoteSearch::default()
     };
     match ours {
         _ if !is_wanted(&found) => {
@@ -226,7 +207,7 @@ fn search(ctx: &Context, source: &Source, ours: Option<&Snapshot>) -> Result<Sea
 }
 
 /// Adopts a remote's state if there is one, and else creates a new one.
-pub fn connect(ctx: &Context, source: &Source) -> Result<Written<Connected>> {
+pub fn connect(ctx: &Context, source: &StateSource) -> Result<Written<Connected>> {
     let keys = Keys(ctx.env());
     let ours = match existing(ctx) {
         // A new root that came by plain git is adopted like any other: in place of the last valid state.
@@ -285,7 +266,7 @@ pub fn connect(ctx: &Context, source: &Source) -> Result<Written<Connected>> {
 /// A write, and what connecting found if the store had to be connected for it.
 pub struct ConnectedWrite<T> {
     pub written: Written<T>,
-    pub search: Option<Search>,
+    pub search: Option<RemoteSearch>,
 }
 
 /// Carries out a transition, and connects first if there is no state yet.
@@ -300,7 +281,7 @@ pub fn connect_and_write<T: crate::ops::Transition>(
         if ctx.options.dry_run {
             return Ok(ConnectedWrite { written, search });
         }
-        search = Some(connect(ctx, &Source::default())?.value.search);
+        search = Some(connect(ctx, &StateSource::default())?.value.search);
     }
     let written = ctx.write(transition)?;
     Ok(ConnectedWrite { written, search })
@@ -311,7 +292,7 @@ pub fn and_write<T: Serialize + DeserializeOwned>(
     ctx: &Context,
     op: Op,
     decide: impl Fn(&mut Draft) -> std::result::Result<T, Refusal>,
-) -> Result<(Written<T>, Option<Search>)> {
+) -> Result<(Written<T>, Option<RemoteSearch>)> {
     let done = connect_and_write(
         ctx,
         &crate::ops::write::Closures(op, &|_| Ok(()), &|draft, ()| decide(draft)),

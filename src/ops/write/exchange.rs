@@ -104,7 +104,7 @@ impl<'a> Exchange<'a> {
 
     /// A state that came by plain git does not say which remote is its own: it is the one that has it.
     fn find_remote(&self) -> std::result::Result<RemoteState, StoreError> {
-        crate::ops::store::connect::discover(self.ctx, None, self.refname.as_deref())?
+        crate::ops::share::remote::discover(self.ctx, None, self.refname.as_deref())?
             .map(RemoteState::new)
             .ok_or(StoreError::NoRemote)
     }
