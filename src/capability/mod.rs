@@ -4,14 +4,13 @@ pub mod benchmark;
 pub mod extension;
 pub mod issue_fix;
 mod milestone;
-mod poll;
+pub mod ops;
 pub mod pr_review;
 pub mod provider;
 pub mod registry;
 
 use serde::Serialize;
 
-pub use self::poll::poll;
 use crate::import;
 use crate::kernel::GoalState;
 use crate::kernel::goal::workflow::Proposal;

@@ -78,11 +78,7 @@ impl<T: Wording> Response<T> {
     pub fn to_text(&self, renderer: Renderer) -> Result<Rendered, TemplateError> {
         let mut rendered = renderer.render(&self.body)?;
         if let Some(write) = &self.write {
-            rendered.text.insert_str(0, write.preface());
-            if let Some(why) = &write.sync_error {
-                let why = printable(why);
-                rendered.text += &format!("Only on this machine until `loopx sync`: {why}\n");
-            }
+            rendered.text = write.annotate(&rendered.text);
         }
         Ok(rendered)
     }
@@ -107,6 +103,16 @@ impl WriteStatus {
             sync_error: written.unsynced.clone(),
             dry_run,
         }
+    }
+
+    /// A response's text, with a line on the write if it was not an ordinary one.
+    pub fn annotate(&self, text: &str) -> String {
+        let mut text = format!("{}{text}", self.preface());
+        if let Some(why) = &self.sync_error {
+            let why = printable(why);
+            text += &format!("Only on this machine until `loopx sync`: {why}\n");
+        }
+        text
     }
 
     fn preface(&self) -> &'static str {

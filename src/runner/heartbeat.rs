@@ -324,7 +324,10 @@ impl<'a> Heartbeat<'a> {
         }) {
             return Ok(false);
         }
-        let written = crate::capability::poll(&self.runner.open(Some(&goal.goal.id))?, Which::Due)?;
+        let written = crate::capability::ops::poll_monitors(
+            &self.runner.open(Some(&goal.goal.id))?,
+            Which::Due,
+        )?;
         let subject = Subject::Provider(goal.goal.id.clone());
         match written.value.faults.first() {
             Some(it) => self.remark(

@@ -2,11 +2,12 @@
 
 use clap::{Args, Subcommand};
 
+use crate::capability::ops::{PollRequest, poll};
 use crate::cli::args::{LimitArg, TodoArg};
 use crate::cli::argv::TEXT;
 use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::model::{CommandLine, Id, Invalid, Monitor, Probe, Span, Text, Todo, listed};
+use crate::model::{CommandLine, Id, Invalid, Monitor, Probe, Span, Text, Todo};
 use crate::ops::todo::monitor::{self, Which};
 use crate::view::Page;
 use crate::view::render::Template;
@@ -108,52 +109,12 @@ impl MonitorCommand {
                 )
             }
             Self::Poll { todo, due } => {
-                let written = crate::capability::poll(
-                    &ctx,
-                    todo.get()
-                        .map_or(if due { Which::Due } else { Which::All }, Which::Only),
-                )?;
-                let polled = &written.value;
-                let groups = [
-                    ("Changed", &polled.changed),
-                    ("Ended", &polled.ended),
-                    (
-                        "Skipped, since the owner has not authorised the probe",
-                        &polled.skipped,
-                    ),
-                ];
-                let lines = groups
-                    .iter()
-                    .filter(|(_, ids)| !ids.is_empty())
-                    .map(|(what, ids)| {
-                        format!("{what}: {}\n", listed(ids.iter().map(|id| id.short()), 20))
-                    });
-                let seen = polled
-                    .observed
-                    .iter()
-                    .map(|summary| format!("  {summary}\n"));
-                let faults = polled.faults.iter().map(|it| {
-                    format!(
-                        "No answer for {} ({}): {}\n",
-                        it.todo_id.short(),
-                        it.fault.kind,
-                        it.fault
-                    )
-                });
-                let lines = lines.chain(seen).chain(faults);
-                let text = Some(lines.collect::<String>())
-                    .filter(|text| !text.is_empty())
-                    .unwrap_or_else(|| "Nothing has changed.".to_owned());
-                if !session.ui.is_json() {
-                    return session.ui.wrote(&written, polled, text);
-                }
-                // Here `changed` is a list of monitors, which a write's own key of that name would hide.
-                let tip = (!ctx.options.dry_run).then_some(&written.snapshot.version.commit);
-                let replayed = written.replayed.then(|| object!({ "replayed": true }));
-                session.ui.show(
-                    &object!({ "commit": written.commit.as_ref().or(tip) }, polled, replayed),
-                    text,
-                )
+                let which = match todo.get() {
+                    Some(prefix) => Which::Only(prefix),
+                    None if due => Which::Due,
+                    None => Which::All,
+                };
+                session.ui.respond(&poll(&ctx, &PollRequest { which })?)
             }
         }
     }

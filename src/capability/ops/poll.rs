@@ -1,16 +1,85 @@
 //! One poll of a goal's monitors, the capability's own among them.
 
+use serde::Serialize;
+
 use crate::capability::{BUILT_IN, Step, extension};
 use crate::kernel::todo::monitor::Polled;
-use crate::model::{FaultKind, GoalId, ProviderFault, Text};
+use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, listed};
 use crate::ops::goal::workflow;
 use crate::ops::todo::monitor::{self, Which};
-use crate::ops::{Context, Error, Result, Written};
+use crate::ops::{Context, Error, Response, Result, WriteStatus, Written};
+use crate::view::render::{Wording, Words};
+
+/// How many ids a line of the text names.
+const MAX_LISTED: usize = 20;
 
 /// Steps in a row, each on what the last one proposed. Further ones wait for the cadence, so nothing can spin.
 const MAX_ROUNDS: usize = 3;
 
-pub fn poll(ctx: &Context, which: Which) -> Result<Written<Polled>> {
+#[derive(Debug)]
+pub struct PollRequest {
+    pub which: Which,
+}
+
+#[derive(Serialize)]
+pub struct PollResponse {
+    #[serde(flatten)]
+    pub polled: Polled,
+    #[serde(skip_serializing_if = "is_default")]
+    pub replayed: bool,
+    pub commit: Option<Oid>,
+    /// It is not in the JSON as other writes have it, since its `changed` would hide the list of
+    /// changed monitors.
+    #[serde(skip)]
+    write: WriteStatus,
+}
+
+pub fn poll(ctx: &Context, request: &PollRequest) -> Result<Response<PollResponse>> {
+    let written = poll_monitors(ctx, request.which)?;
+    let write = WriteStatus::of(&written, ctx.options.dry_run);
+    Ok(Response::read(PollResponse {
+        polled: written.value,
+        replayed: write.replayed,
+        commit: write.commit.clone(),
+        write,
+    }))
+}
+
+impl Wording for PollResponse {
+    fn words(&self) -> Words {
+        let polled = &self.polled;
+        let groups = [
+            ("Changed", &polled.changed),
+            ("Ended", &polled.ended),
+            (
+                "Skipped, since the owner has not authorised the probe",
+                &polled.skipped,
+            ),
+        ];
+        let mut text = String::new();
+        for (label, ids) in groups {
+            if !ids.is_empty() {
+                let ids = listed(ids.iter().map(|id| id.short()), MAX_LISTED);
+                text += &format!("{label}: {ids}\n");
+            }
+        }
+        for summary in &polled.observed {
+            text += &format!("  {summary}\n");
+        }
+        for unanswered in &polled.faults {
+            let id = unanswered.todo_id.short();
+            let fault = &unanswered.fault;
+            text += &format!("No answer for {id} ({}): {fault}\n", fault.kind);
+        }
+        if text.is_empty() {
+            text += "Nothing has changed.\n";
+        }
+        self.write.annotate(&text).into()
+    }
+}
+
+/// Polls the goal's ordinary monitors, and then lets its workflow take its steps.
+pub fn poll_monitors(ctx: &Context, which: Which) -> Result<Written<Polled>> {
     let mut written = monitor::poll(ctx, which, crate::capability::milestone::probe)?;
     let goal = which.goal(ctx, &written.snapshot)?;
     let driver_todo = goal.driver_todo().filter(|todo| {
