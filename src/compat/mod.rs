@@ -19,7 +19,7 @@ use crate::cli::args::Command;
 use crate::cli::ui::object;
 use crate::cli::{Failure, Outcome, Session};
 use crate::kernel::todo::Update;
-use crate::kernel::turn::settle::Report;
+use crate::kernel::turn::settle::TurnReport;
 use crate::model::{CommandLine, Id, Prefix, Receipt, ReceiptKind, Status, Text, TodoId, scrub};
 use crate::ops::{self, Context, Idempotency, TodoTarget};
 use crate::sys::Env;
@@ -205,7 +205,7 @@ fn settle_open_turn(ctx: &Context, todo: Option<Prefix<TodoId>>) -> Result<(), F
         ops::turn::settle::settle(
             &ctx.step("settle"),
             Some(todo.id.into()),
-            &Report::default(),
+            &TurnReport::default(),
         )?;
     }
     Ok(())

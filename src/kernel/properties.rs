@@ -165,7 +165,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
     match step.act {
         Act::Add => plan::add(tx, &new).map(drop),
         Act::Claim { named, take_over } => {
-            let request = claim::Request {
+            let request = claim::ClaimOptions {
                 todo: this.ok().filter(|_| named),
                 ttl: None,
                 take_over,
@@ -173,7 +173,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             claim::claim(
                 tx,
                 &request,
-                &claim::Start {
+                &claim::WorktreeAtClaim {
                     code: &code,
                     reflog: 0,
                     turn_diffs: &[],
@@ -197,7 +197,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
                 after: Content::new("100644", "1"),
             };
             let changes = changed.then_some(change).into_iter().collect();
-            let observed = settle::Observed {
+            let observed = settle::ObservedWork {
                 turn_diff: TurnDiff {
                     turn,
                     code,
@@ -213,7 +213,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             settle::settle(
                 tx,
                 id,
-                &settle::Report {
+                &settle::TurnReport {
                     complete,
                     ..Default::default()
                 },

@@ -165,7 +165,7 @@ impl Context {
     ) -> Result<(&'a GoalState, &'a Todo)> {
         let named = self.options.goal.as_ref();
         let Some(prefix) = target.todo else {
-            let (goal, id) = kernel::turn::implied(
+            let (goal, id) = kernel::turn::implied_todo(
                 &snapshot.state,
                 named,
                 &self.caller,

@@ -295,7 +295,7 @@ impl Runner {
     }
 }
 
-type Answer = std::result::Result<crate::kernel::turn::hosted::Proposal, HostFailure>;
+type Answer = std::result::Result<crate::kernel::turn::hosted::HostProposal, HostFailure>;
 
 /// Closes the turn, unless it is closed already: by a run that was cut off just after, or by the host itself.
 fn write_back(

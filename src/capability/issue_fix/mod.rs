@@ -140,7 +140,7 @@ fn look_at_work(
     let code = workspace.observe()?;
     let (mut changes, mut rewritten, mut reproduced) = (vec![], vec![], false);
     for todo in goal.work() {
-        let own = turn_diff::diffs(ctx, snapshot, goal, &todo.state.evidence)?;
+        let own = turn_diff::recorded_changes(ctx, snapshot, goal, &todo.state.evidence)?;
         if todo.spec.validation_command.as_ref() == Some(&settings.reproduction) {
             let evidence: Vec<Evidence> =
                 ctx.store

@@ -14,7 +14,7 @@ use crate::cli::ui::object;
 use crate::cli::{Failure, Outcome, Session};
 use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::claim::Claimed;
-use crate::kernel::turn::settle::Report;
+use crate::kernel::turn::settle::TurnReport;
 use crate::model::{Cost, GoalId, Id, Span, Text, Usage, counted, is_default};
 use crate::ops::{self, Context, Written};
 use crate::view::render::Template;
@@ -163,7 +163,7 @@ pub fn settle(
     notes: Vec<Text>,
 ) -> Outcome {
     let target = args.target.get();
-    let report = Report {
+    let report = TurnReport {
         complete,
         turn: target.turn,
         summary: args.summary,

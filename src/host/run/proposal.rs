@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::import;
 use crate::kernel::gate::Question;
-use crate::kernel::turn::hosted::{Fault, HostFailure, Proposal, refusal_note};
-use crate::kernel::turn::settle::Report;
+use crate::kernel::turn::hosted::{Fault, HostFailure, HostProposal, refusal_note};
+use crate::kernel::turn::settle::TurnReport;
 use crate::model::{Digest, Invalid, MAX_ITEMS, ResultKind, Text, TurnId, listed};
 
 /// What hosts that take a schema are given. It is strict, as Codex requires: every key, and no others.
@@ -108,7 +108,7 @@ pub fn find(text: &str) -> Result<Value, HostFailure> {
         })
 }
 
-pub fn parse(result: &Value, turn: TurnId) -> Result<Proposal, HostFailure> {
+pub fn parse(result: &Value, turn: TurnId) -> Result<HostProposal, HostFailure> {
     let written = Written::deserialize(result)
         .map_err(|error| HostFailure::new(Fault::InvalidResult, error))?;
     if written
@@ -124,7 +124,7 @@ pub fn parse(result: &Value, turn: TurnId) -> Result<Proposal, HostFailure> {
     read(written, turn).map_err(|invalid| HostFailure::new(Fault::InvalidResult, invalid))
 }
 
-fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
+fn read(written: Written, turn: TurnId) -> Result<HostProposal, Invalid> {
     let kind = match &*written.result_kind {
         "iteration_failed" => Some(ResultKind::RepairRequired),
         kind => kind.parse().ok().filter(|kind| HOST_KINDS.contains(kind)),
@@ -143,7 +143,7 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
         import::plan::parse(&format!("{todos:#}"), ".json")
             .map_err(|invalid| invalid.at("new_todos"))
     });
-    let mut report = Report {
+    let mut report = TurnReport {
         complete: kind == ResultKind::ValidatedCompletion,
         turn: Some(turn.into()),
         summary: given(written.summary)
@@ -156,7 +156,7 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
             .collect(),
         decisions: prose(written.decisions),
         tried: prose(written.tried),
-        ..Report::default()
+        ..TurnReport::default()
     };
     report.notes.extend(
         prose(written.work_evidence)
@@ -176,7 +176,7 @@ fn read(written: Written, turn: TurnId) -> Result<Proposal, Invalid> {
         .unwrap_or_default()
         .todos;
     report.tried.truncate(MAX_ITEMS);
-    Ok(Proposal {
+    Ok(HostProposal {
         kind,
         report,
         new_todos,

@@ -24,8 +24,8 @@ pub struct TurnDiff {
 }
 
 #[derive(Debug, Default)]
-pub struct Judged {
-    pub own: Vec<Change>,
+pub struct JudgedChanges {
+    pub in_scope: Vec<Change>,
     pub out_of_scope: Vec<Change>,
 }
 
@@ -123,8 +123,8 @@ pub fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
         .collect()
 }
 
-pub fn judge(board: &Board, todo: &Todo, turn_diff: &TurnDiff) -> Result<Judged, Refusal> {
-    let mut judged = Judged::default();
+pub fn judge(board: &Board, todo: &Todo, turn_diff: &TurnDiff) -> Result<JudgedChanges, Refusal> {
+    let mut judged = JudgedChanges::default();
     let changes = compose(&turn_diff.carried_over, &turn_diff.changes);
     let Some(claim) = todo.state.claim.as_deref().filter(|_| !changes.is_empty()) else {
         return Ok(judged);
@@ -159,7 +159,7 @@ pub fn judge(board: &Board, todo: &Todo, turn_diff: &TurnDiff) -> Result<Judged,
                     .iter()
                     .any(|stray| stray.change.same_result(&change))
             {
-                judged.own.push(change);
+                judged.in_scope.push(change);
             }
         } else if protected.is_touched_by(&change) {
             judged.out_of_scope.push(change);
@@ -168,7 +168,7 @@ pub fn judge(board: &Board, todo: &Todo, turn_diff: &TurnDiff) -> Result<Judged,
         {
             continue;
         } else if allowed {
-            judged.own.push(change);
+            judged.in_scope.push(change);
         } else {
             judged.out_of_scope.push(change);
         }

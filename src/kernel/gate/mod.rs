@@ -393,7 +393,7 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
         GateKind::Stall => {
             for id in &gate.blocks {
                 tx.add_notes(*id, NoteKind::Note, advice.cloned().as_slice())?;
-                turn::start_afresh(tx.edit(*id)?);
+                turn::clear_stall(tx.edit(*id)?);
             }
         }
         GateKind::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, true)?,

@@ -285,7 +285,7 @@ pub fn record(tx: &mut Tx, todo: Option<TodoId>, merged: &Merged) -> Result<(), 
             );
             let receipt = Receipt {
                 result: Some(ResultKind::LeaseLost),
-                ..turn::receipt(tx, id, claim, ReceiptKind::Closed, slots)
+                ..turn::new_receipt(tx, id, claim, ReceiptKind::Closed, slots)
             };
             let link = tx.add(receipt);
             crate::kernel::draft::keep_link(&mut tx.edit(id)?.state.turns, link);

@@ -56,7 +56,7 @@ pub fn update(
     update: &Update,
     turn_diff: Option<&TurnDiff>,
 ) -> Result<(), Refusal> {
-    turn::fence(tx, id, turn)?;
+    turn::require_current_turn(tx, id, turn)?;
     if *update == Update::default() {
         return Err(Refusal::invalid(
             "nothing to change: give a note, a text, a priority or a status",
@@ -134,7 +134,7 @@ fn change(
             ));
         }
         Some(Status::Open) => lift_rejections(tx, &old)?,
-        Some(_) => turn::vacate(
+        Some(_) => turn::end_open_turn(
             tx,
             id,
             &Release {
@@ -161,7 +161,7 @@ fn change(
             tried: vec![],
             turn_diff,
         };
-        turn::vacate(tx, id, &waiting, Strike::Add)?;
+        turn::end_open_turn(tx, id, &waiting, Strike::Add)?;
     }
     authority::admit(tx, update.validation_command.iter().flatten())?;
 
@@ -222,7 +222,7 @@ fn lift_rejections(tx: &mut Tx, todo: &Todo) -> Result<(), Refusal> {
             gate,
         });
         if stalled {
-            turn::start_afresh(tx.edit(todo.id)?);
+            turn::clear_stall(tx.edit(todo.id)?);
         }
     }
     Ok(())
@@ -243,7 +243,7 @@ pub fn supersede(
     new: &[NewTodo],
     release: &Release,
 ) -> Result<Superseded, Refusal> {
-    turn::fence(tx, id, turn)?;
+    turn::require_current_turn(tx, id, turn)?;
     let old = tx.goal().todo(id)?.clone();
     if old.is_closed() {
         return Err(Refusal::TodoClosed {
@@ -304,7 +304,7 @@ pub fn supersede(
     }
     // Replacing a todo that was tried is the replan that strikes ask for. Replacing one untried is more of the same.
     let is_replan = !replacements.is_empty() && !old.state.turns.is_empty();
-    turn::vacate(
+    turn::end_open_turn(
         tx,
         id,
         release,

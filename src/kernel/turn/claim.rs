@@ -14,7 +14,7 @@ use crate::model::{
 };
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Request {
+pub struct ClaimOptions {
     /// None takes the frontier's first.
     pub todo: Option<TodoId>,
     pub ttl: Option<Span>,
@@ -22,7 +22,7 @@ pub struct Request {
 }
 
 /// What was seen of the worktree just before the claim.
-pub struct Start<'a> {
+pub struct WorktreeAtClaim<'a> {
     pub code: &'a Code,
     pub reflog: usize,
     /// What the turns that `replaceable` lists have changed.
@@ -38,7 +38,7 @@ pub struct Claimed {
 }
 
 /// The turns in this worktree that the claim might close.
-pub fn replaceable<'a>(board: &Board<'a>, request: &Request) -> Vec<(&'a Todo, &'a Claim)> {
+pub fn replaceable<'a>(board: &Board<'a>, request: &ClaimOptions) -> Vec<(&'a Todo, &'a Claim)> {
     let here = board
         .goal
         .claims()
@@ -53,7 +53,11 @@ pub fn replaceable<'a>(board: &Board<'a>, request: &Request) -> Vec<(&'a Todo, &
     here.filter(may_close).collect()
 }
 
-pub fn claim(tx: &mut Tx, request: &Request, start: &Start) -> Result<Claimed, Refusal> {
+pub fn claim(
+    tx: &mut Tx,
+    request: &ClaimOptions,
+    start: &WorktreeAtClaim,
+) -> Result<Claimed, Refusal> {
     let ttl = lease::checked_ttl(request.ttl.unwrap_or(lease::DEFAULT_TTL))?;
     end_own_planning(tx, start)?;
     // Each round either opens a turn, or puts one todo behind a gate.
@@ -75,7 +79,7 @@ pub fn claim(tx: &mut Tx, request: &Request, start: &Start) -> Result<Claimed, R
 }
 
 /// The todo to start, or none for a planning turn. The quota decision is made again here, under the lock.
-fn select(tx: &mut Tx, request: &Request) -> Result<Option<TodoId>, Refusal> {
+fn select(tx: &mut Tx, request: &ClaimOptions) -> Result<Option<TodoId>, Refusal> {
     let board = tx.board();
     let in_this_worktree = |claim: &Claim| claim.place.worktree == board.caller.place.worktree;
     let left_behind = || {
@@ -127,7 +131,7 @@ fn select(tx: &mut Tx, request: &Request) -> Result<Option<TodoId>, Refusal> {
 }
 
 /// A planning turn ends by adding todos, so its holder need not settle it before claiming one of them.
-fn end_own_planning(tx: &mut Tx, start: &Start) -> Result<(), Refusal> {
+fn end_own_planning(tx: &mut Tx, start: &WorktreeAtClaim) -> Result<(), Refusal> {
     let board = tx.board();
     let Some(id) = board
         .own_claims()
@@ -166,11 +170,15 @@ fn add_planning_todo(tx: &mut Tx) -> TodoId {
 }
 
 /// Closes and charges the turn before. Returns the gate, if the todo has had its last chance.
-fn replace_holder(tx: &mut Tx, id: TodoId, start: &Start) -> Result<Option<GateId>, Refusal> {
+fn replace_holder(
+    tx: &mut Tx,
+    id: TodoId,
+    start: &WorktreeAtClaim,
+) -> Result<Option<GateId>, Refusal> {
     let todo = tx.goal().todo(id)?;
     if todo.state.claim.is_none() {
         // Inherited strikes count here.
-        return turn::stall(tx, id);
+        return turn::gate_if_stalled(tx, id);
     }
     let turn_diff = turn::turn_diff_of(todo, start.turn_diffs);
     Ok(turn::abandon(
@@ -182,13 +190,13 @@ fn replace_holder(tx: &mut Tx, id: TodoId, start: &Start) -> Result<Option<GateI
     .gate_id)
 }
 
-fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &Start) -> Result<Claimed, Refusal> {
+fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &WorktreeAtClaim) -> Result<Claimed, Refusal> {
     let todo = tx.goal().todo(id)?;
     if todo.is_closed() {
         // The lapsed turn was a planning turn that had done its job.
         return claim(
             tx,
-            &Request {
+            &ClaimOptions {
                 todo: None,
                 ttl: Some(ttl),
                 take_over: false,
@@ -221,11 +229,11 @@ fn open(tx: &mut Tx, id: TodoId, ttl: Span, start: &Start) -> Result<Claimed, Re
     let slots = lease::slots(&tx.goal().goal.quota, ttl);
     let receipt = Receipt {
         code: Some(claim.code.clone()),
-        ..turn::receipt(tx, id, &claim, ReceiptKind::Opened, slots)
+        ..turn::new_receipt(tx, id, &claim, ReceiptKind::Opened, slots)
     };
     tx.add(receipt);
     let todo = tx.edit(id)?;
-    turn::credit(todo, &claim.agent);
+    turn::record_worker(todo, &claim.agent);
     (todo.state.claim, todo.state.not_before) = (Some(Box::new(claim)), None);
     // It may have been deferred until now.
     (todo.state.status, todo.state.reason) = (Status::Open, None);

@@ -8,7 +8,7 @@ use crate::model::{ReceiptKind, ResultKind, Time, TurnId};
 pub type Progress = Option<TurnId>;
 
 /// The goal to go on with, and the progress to remember.
-pub fn go_on<'a>(
+pub fn continuation<'a>(
     state: &'a State,
     caller: &'a Caller,
     now: Time,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::draft::keep_link;
 use crate::kernel::todo::monitor;
-use crate::kernel::turn::{lease, settle, take_hold};
+use crate::kernel::turn::{lease, require_holder, settle};
 use crate::kernel::{GoalState, Refusal, Tx, gate};
 use crate::model::{
     Claim, CodeRef, Condition, Fact, Gate, GateId, GateKind, Grade, Link, NoteKind, Op,
@@ -16,7 +16,7 @@ use crate::model::{
 /// Strikes in a row that ask for another approach.
 pub const REPLAN_AFTER: u32 = 2;
 /// Strikes in a row that put a todo behind a gate.
-const STALL_AFTER: u32 = 3;
+pub const STALL_AFTER: u32 = 3;
 const FIRST_WAIT: Span = Span::minutes(5);
 const LONGEST_WAIT: Span = Span::hours(6);
 
@@ -61,7 +61,13 @@ pub struct Closed {
     pub gate_id: Option<GateId>,
 }
 
-pub fn receipt(tx: &mut Tx, todo: TodoId, claim: &Claim, kind: ReceiptKind, slots: u64) -> Receipt {
+pub fn new_receipt(
+    tx: &mut Tx,
+    todo: TodoId,
+    claim: &Claim,
+    kind: ReceiptKind,
+    slots: u64,
+) -> Receipt {
     Receipt {
         id: tx.id(),
         kind,
@@ -99,7 +105,7 @@ pub fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal>
         evidence: ending.evidence,
         write_scope: todo.spec.write_scope.clone(),
         code: ending.code,
-        ..receipt(tx, id, &claim, ReceiptKind::Closed, slots)
+        ..new_receipt(tx, id, &claim, ReceiptKind::Closed, slots)
     };
     let link = tx.add(receipt);
     let todo = tx.edit(id)?;
@@ -137,7 +143,7 @@ pub fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal>
         _ => {}
     }
     let strikes = todo.state.strikes;
-    let gate_id = stall(tx, id)?;
+    let gate_id = gate_if_stalled(tx, id)?;
     Ok(Closed {
         todo_id: id,
         turn_id: claim.turn,
@@ -149,7 +155,7 @@ pub fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal>
 }
 
 /// Puts a todo that is going nowhere in front of the owner.
-pub fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
+pub fn gate_if_stalled(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
     let todo = tx.goal().todo(id)?;
     let why = match todo.spec.max_turns {
         _ if todo.is_closed() => return Ok(None),
@@ -166,7 +172,7 @@ pub fn stall(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
 }
 
 /// Clears what stalled a todo, or its next claim would only stall it again.
-pub fn start_afresh(todo: &mut Todo) {
+pub fn clear_stall(todo: &mut Todo) {
     todo.state.strikes = 0;
     if todo
         .spec
@@ -220,14 +226,14 @@ pub fn abandon(
         (ending.result, ending.strike) = (ResultKind::ValidatedCompletion, Strike::Clear);
     }
     if let Some(turn_diff) = turn_diff.filter(|_| todo.state.claim.is_some()) {
-        ending.evidence.extend(put_on_record(tx, id, turn_diff)?);
+        ending.evidence.extend(record_changes(tx, id, turn_diff)?);
         ending.code = Some(turn_diff.code.at.clone());
     }
     close(tx, id, ending)
 }
 
 /// Keeps what an open turn has changed: its own work as evidence, and the rest as strays.
-pub fn put_on_record(tx: &mut Tx, id: TodoId, turn_diff: &TurnDiff) -> Result<Vec<Link>, Refusal> {
+pub fn record_changes(tx: &mut Tx, id: TodoId, turn_diff: &TurnDiff) -> Result<Vec<Link>, Refusal> {
     let todo = tx.goal().todo(id)?;
     let claim = todo
         .state
@@ -238,10 +244,10 @@ pub fn put_on_record(tx: &mut Tx, id: TodoId, turn_diff: &TurnDiff) -> Result<Ve
         .ok_or(Refusal::Outdated {})?;
     let judged = scope::judge(&tx.board(), todo, turn_diff)?;
     let code = tx.add_code(&turn_diff.code);
-    let diff = (!judged.own.is_empty()).then_some((
+    let diff = (!judged.in_scope.is_empty()).then_some((
         Grade::Observed,
         Fact::Diff {
-            changes: judged.own,
+            changes: judged.in_scope,
         },
     ));
     let evidence = settle::add_evidence(tx, id, &code, diff)?
@@ -277,7 +283,7 @@ pub fn release(
     turn: Option<Prefix<TurnId>>,
     release: &Release,
 ) -> Result<Closed, Refusal> {
-    take_hold(tx, id, turn)?;
+    require_holder(tx, id, turn)?;
     tx.add_notes(id, NoteKind::Tried, &release.tried)?;
     tx.describe_todo_as(Op::Release, "release", id)?.detail = release.reason.clone();
     give_back(tx, id, release, Strike::Add)
@@ -313,12 +319,17 @@ fn give_back(
 }
 
 /// Ends any turn on a todo that is being parked or dropped. Another's live turn is not the caller's to end.
-pub fn vacate(tx: &mut Tx, id: TodoId, release: &Release, strike: Strike) -> Result<(), Refusal> {
+pub fn end_open_turn(
+    tx: &mut Tx,
+    id: TodoId,
+    release: &Release,
+    strike: Strike,
+) -> Result<(), Refusal> {
     let Some(lease) = lease::Lease::of(tx.goal(), tx.goal().todo(id)?, tx.now) else {
         return Ok(());
     };
     if lease.keeps_out(&tx.caller) {
-        take_hold(tx, id, None)?;
+        require_holder(tx, id, None)?;
     }
     give_back(tx, id, release, strike).map(drop)
 }

@@ -117,7 +117,7 @@ pub fn prepare(
         turn::renew(tx, id, Some(turn.into()), None)?;
         // On record now, since to the next worktree these changes will look like somebody else's.
         if let Some(turn_diff) = &source.turn_diff {
-            evidence = turn::put_on_record(tx, id, turn_diff)?;
+            evidence = turn::record_changes(tx, id, turn_diff)?;
         }
         if let Some(to) = &request.to {
             turn::transfer(tx, id, Some(turn.into()), to, None)?;
@@ -211,7 +211,7 @@ fn take_up(tx: &mut Tx, id: TodoId, arrival: &TargetWorktree) -> Result<(), Refu
     let (agent, place) = (tx.caller.agent.clone(), tx.caller.place.clone());
     let code = tx.add_code(&arrival.code);
     let todo = tx.edit(id)?;
-    turn::credit(todo, &agent);
+    turn::record_worker(todo, &agent);
     if let Some(claim) = &mut todo.state.claim {
         // In another worktree the guard starts from the code there; `prepare` recorded what came before.
         if claim.place.worktree != place.worktree {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::gate::{self, Question};
 use crate::kernel::todo::plan::{self, NewTodo};
-use crate::kernel::turn::settle::{self, Observed, Report};
+use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::turn::{self, Closed, Ending, Release, Strike};
 use crate::kernel::{Refusal, Tx, todo};
 use crate::model::{
@@ -82,14 +82,14 @@ impl HostFailure {
 
 /// A host's result.
 #[derive(Clone, Debug)]
-pub struct Proposal {
+pub struct HostProposal {
     pub kind: ResultKind,
-    pub report: Report,
+    pub report: TurnReport,
     pub new_todos: Vec<NewTodo>,
     pub gate: Option<Question>,
 }
 
-impl Proposal {
+impl HostProposal {
     /// Whether it asks for the turn to be settled, and so for the guard and the checks.
     pub fn settles(&self) -> bool {
         matches!(
@@ -113,19 +113,19 @@ pub struct Concluded {
 pub fn conclude(
     tx: &mut Tx,
     id: TodoId,
-    answer: Result<&Proposal, &HostFailure>,
+    answer: Result<&HostProposal, &HostFailure>,
     usage: Usage,
-    observed: &Observed,
+    observed: &ObservedWork,
     objection: Option<&Refusal>,
 ) -> Result<Concluded, Refusal> {
-    let report = Report {
+    let report = TurnReport {
         usage,
         turn: Some(observed.turn_diff.turn.into()),
         ..answer
             .map(|proposal| proposal.report.clone())
             .unwrap_or_default()
     };
-    match turn::held(&tx.board(), tx.goal().todo(id)?, report.turn) {
+    match turn::held_claim(&tx.board(), tx.goal().todo(id)?, report.turn) {
         Err(Refusal::LeaseLost { .. }) => return Err(settle::refuse_late(tx, id, &report)),
         held => held?,
     };
@@ -286,7 +286,7 @@ pub fn conclude(
 }
 
 /// A host that needs a person and names no question asks with its summary.
-fn question_in(proposal: &Proposal) -> Option<Question> {
+fn question_in(proposal: &HostProposal) -> Option<Question> {
     let text = || {
         proposal.report.summary.clone().unwrap_or_else(|| {
             Text::clipped("The host needs you, and did not say why. Let it go on?")

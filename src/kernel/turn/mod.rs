@@ -4,15 +4,17 @@ pub mod claim;
 pub mod conversation;
 mod ending;
 pub mod handoff;
-mod hold;
+mod holder;
 pub mod hosted;
 pub mod lease;
 pub mod settle;
 
 pub use ending::{
-    Closed, Ending, REPLAN_AFTER, Release, Strike, abandon, close, has_planned, put_on_record,
-    receipt, release, stall, start_afresh, turn_diff_of, vacate,
+    Closed, Ending, REPLAN_AFTER, Release, STALL_AFTER, Strike, abandon, clear_stall, close,
+    end_open_turn, gate_if_stalled, has_planned, new_receipt, record_changes, release,
+    turn_diff_of,
 };
-pub use hold::{
-    credit, fence, held, implied, renew, renew_if_holder, renew_live, take_hold, transfer,
+pub use holder::{
+    held_claim, implied_todo, record_worker, renew, renew_if_holder, renew_live,
+    require_current_turn, require_holder, transfer,
 };

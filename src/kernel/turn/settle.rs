@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::code::scope::{self, Judged, TurnDiff};
+use crate::kernel::code::scope::{self, JudgedChanges, TurnDiff};
 use crate::kernel::draft::keep_link;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::{self, Closed, Ending, Strike};
@@ -17,7 +17,7 @@ use crate::model::{
 
 /// What the agent says of its turn.
 #[derive(Clone, Debug, Default)]
-pub struct Report {
+pub struct TurnReport {
     /// Whether it asks for completion, or only records progress.
     pub complete: bool,
     pub turn: Option<Prefix<TurnId>>,
@@ -34,7 +34,7 @@ pub struct Report {
 
 /// What loopx saw for itself.
 #[derive(Clone, Debug)]
-pub struct Observed {
+pub struct ObservedWork {
     pub turn_diff: TurnDiff,
     /// The report's evidence, as far as it could be found.
     pub facts: Vec<Fact>,
@@ -46,7 +46,7 @@ pub struct Observed {
     pub earlier_work: Vec<Change>,
 }
 
-impl Observed {
+impl ObservedWork {
     pub fn of(turn_diff: TurnDiff) -> Self {
         Self {
             turn_diff,
@@ -83,13 +83,17 @@ pub fn checks(goal: &Goal, todo: &Todo) -> Vec<CommandLine> {
 }
 
 /// Whether the caller may settle this todo at all. Asked before the checks run, and again when settling.
-pub fn admit<'a>(board: &Board<'a>, todo: &'a Todo, report: &Report) -> Result<&'a Claim, Refusal> {
+pub fn admit<'a>(
+    board: &Board<'a>,
+    todo: &'a Todo,
+    report: &TurnReport,
+) -> Result<&'a Claim, Refusal> {
     if report.accept_paths {
         board
             .caller
             .require_owner("accept paths outside the write scope")?;
     }
-    let held = turn::held(board, todo, report.turn);
+    let held = turn::held_claim(board, todo, report.turn);
     // A planning turn may end on a question that blocks everything, itself included.
     if !todo.is_closed()
         && !matches!(held, Err(Refusal::LeaseLost { .. }))
@@ -113,18 +117,21 @@ pub fn admit<'a>(board: &Board<'a>, todo: &'a Todo, report: &Report) -> Result<&
 pub fn guarded(
     board: &Board,
     todo: &Todo,
-    report: &Report,
+    report: &TurnReport,
     turn_diff: &TurnDiff,
 ) -> Result<Vec<Change>, Refusal> {
-    let Judged { own, out_of_scope } = scope::judge(board, todo, turn_diff)?;
+    let JudgedChanges {
+        in_scope,
+        out_of_scope,
+    } = scope::judge(board, todo, turn_diff)?;
     if !report.accept_paths {
         scope::refuse_out_of_scope(&board.goal.goal, Some(todo.id), &out_of_scope)?;
     }
-    Ok(own)
+    Ok(in_scope)
 }
 
 /// Refuses a holder that was replaced, and keeps what it had to say.
-pub fn refuse_late(tx: &mut Tx, id: TodoId, report: &Report) -> Refusal {
+pub fn refuse_late(tx: &mut Tx, id: TodoId, report: &TurnReport) -> Refusal {
     let words: Vec<Text> = report
         .summary
         .iter()
@@ -148,8 +155,8 @@ pub fn refuse_late(tx: &mut Tx, id: TodoId, report: &Report) -> Refusal {
 pub fn settle(
     tx: &mut Tx,
     id: TodoId,
-    report: &Report,
-    observed: &Observed,
+    report: &TurnReport,
+    observed: &ObservedWork,
 ) -> Result<Settled, Refusal> {
     let todo = tx.goal().todo(id)?.clone();
     let admitted = admit(&tx.board(), &todo, report).map(|claim| claim.turn);
@@ -158,11 +165,11 @@ pub fn settle(
         Ok(_) | Err(Refusal::LeaseLost { .. }) => return Err(refuse_late(tx, id, report)),
         Err(refusal) => return Err(refusal),
     };
-    turn::take_hold(tx, id, report.turn)?;
+    turn::require_holder(tx, id, report.turn)?;
     if report.accept_paths {
         scope::accept(tx, id, Some(&observed.turn_diff))?;
     }
-    let own = guarded(&tx.board(), &todo, report, &observed.turn_diff)?;
+    let in_scope = guarded(&tx.board(), &todo, report, &observed.turn_diff)?;
     let byproducts = byproducts(tx, &todo, observed)?;
     let objection = observed.runs.iter().find(|run| run.blocks_completion());
     let required = if report.complete {
@@ -189,9 +196,9 @@ pub fn settle(
         add_evidence(tx, id, &code, facts)?;
         return Err(refuse_unchecked(tx, id, turn_id, run, byproducts)?);
     }
-    let changed = !own.is_empty();
+    let changed = !in_scope.is_empty();
     let diff = if changed {
-        own
+        in_scope
     } else {
         observed.earlier_work.clone()
     };
@@ -310,7 +317,7 @@ fn require_evidence(
 
 /// A check runs code that the agent wrote, so what it changes meets the guard too.
 /// Only files that the owner's checks write and no commit holds are let through, and returned.
-fn byproducts(tx: &Tx, todo: &Todo, observed: &Observed) -> Result<Vec<RepoPath>, Refusal> {
+fn byproducts(tx: &Tx, todo: &Todo, observed: &ObservedWork) -> Result<Vec<RepoPath>, Refusal> {
     if observed.side_effects.is_empty() {
         return Ok(vec![]);
     }

@@ -7,7 +7,7 @@ use crate::ops::{Context, Frontend, Result};
 use crate::workspace::Launch;
 
 /// Whether a command that the owner has not authorised may run: only from the command line of the clone that wrote it.
-pub fn is_own(ctx: &Context, command: &CommandLine) -> bool {
+pub fn may_run_unauthorised(ctx: &Context, command: &CommandLine) -> bool {
     ctx.options.frontend == Frontend::Cli && ctx.store.local.wrote_command(&command.digest())
 }
 
@@ -24,7 +24,7 @@ pub fn run_within(
 ) -> Result<Run> {
     authority::refuse_guarded(crate::shell::find_guard, &goal.goal, command)?;
     match authority::of(goal, command) {
-        Authority::None if !is_own(ctx, command) => {
+        Authority::None if !may_run_unauthorised(ctx, command) => {
             Ok(Run::not_run(command.clone(), RunOutcome::Skipped))
         }
         _ if ctx.options.dry_run => Ok(Run::not_run(command.clone(), RunOutcome::Passed)),

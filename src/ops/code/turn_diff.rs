@@ -7,7 +7,7 @@ use crate::ops::{Context, Result, TodoTarget};
 use crate::store::Snapshot;
 
 /// What has changed between a claim and `code`.
-pub fn take(
+pub fn of_turn(
     ctx: &Context,
     snapshot: &Snapshot,
     goal: &GoalState,
@@ -33,7 +33,7 @@ pub fn take(
     if !changes.is_empty() {
         merged_in = workspace.pulled(claim, &code.at)?;
         for (goal, receipt) in scope::closed_neighbours(&snapshot.state, claim) {
-            merged_in.extend(diffs(ctx, snapshot, goal, &receipt.evidence)?);
+            merged_in.extend(recorded_changes(ctx, snapshot, goal, &receipt.evidence)?);
         }
     }
     Ok(TurnDiff {
@@ -46,7 +46,7 @@ pub fn take(
 }
 
 /// The changes that some evidence records.
-pub fn diffs(
+pub fn recorded_changes(
     ctx: &Context,
     snapshot: &Snapshot,
     goal: &GoalState,
@@ -62,7 +62,7 @@ pub fn diffs(
 }
 
 /// None unless the todo is claimed in this worktree.
-pub fn if_here(
+pub fn if_claimed_here(
     ctx: &Context,
     snapshot: &Snapshot,
     goal: &GoalState,
@@ -75,7 +75,7 @@ pub fn if_here(
         .filter(|claim| claim.place.worktree == ctx.caller.place.worktree);
     claim
         .map(|claim| {
-            take(
+            of_turn(
                 ctx,
                 snapshot,
                 goal,
@@ -86,15 +86,20 @@ pub fn if_here(
         .transpose()
 }
 
-/// The observation for a transition that may end the target's turn.
-pub fn of_target(
-    ctx: &Context,
-    snapshot: &Snapshot,
-    target: TodoTarget,
-) -> Result<(GoalId, (TodoId, Option<TurnDiff>))> {
+/// The todo that a call names, with what its open turn has changed in the caller's worktree.
+pub struct TargetChanges {
+    pub goal_id: GoalId,
+    pub todo_id: TodoId,
+    /// None unless the todo is claimed in the caller's worktree.
+    pub turn_diff: Option<TurnDiff>,
+}
+
+/// Observes the world for a transition that may end the target's turn.
+pub fn of_target(ctx: &Context, snapshot: &Snapshot, target: TodoTarget) -> Result<TargetChanges> {
     let (goal, todo) = ctx.todo(snapshot, target)?;
-    Ok((
-        goal.goal.id.clone(),
-        (todo.id, if_here(ctx, snapshot, goal, todo)?),
-    ))
+    Ok(TargetChanges {
+        goal_id: goal.goal.id.clone(),
+        todo_id: todo.id,
+        turn_diff: if_claimed_here(ctx, snapshot, goal, todo)?,
+    })
 }

@@ -42,7 +42,7 @@ fn next_step(
         .command
         .iter()
         .chain(&step.readback)
-        .find(|command| step.relayed && !checks::is_own(ctx, command))
+        .find(|command| step.relayed && !checks::may_run_unauthorised(ctx, command))
     {
         Some(command) => Err(Refusal::UnauthorisedCommand {
             gate_id: id,

@@ -41,7 +41,7 @@ pub fn update(ctx: &Context, target: TodoTarget, update: &Update) -> Result<Writ
         |snapshot| {
             let (goal, todo) = ctx.todo(snapshot, target)?;
             let turn_diff = if ends_a_turn {
-                turn_diff::if_here(ctx, snapshot, goal, todo)?
+                turn_diff::if_claimed_here(ctx, snapshot, goal, todo)?
             } else {
                 None
             };
@@ -74,7 +74,10 @@ pub fn supersede(
     } = replacement;
     ctx.write_in(
         crate::model::Op::Supersede,
-        |snapshot| turn_diff::of_target(ctx, snapshot, target),
+        |snapshot| {
+            turn_diff::of_target(ctx, snapshot, target)
+                .map(|it| (it.goal_id, (it.todo_id, it.turn_diff)))
+        },
         |tx, (id, turn_diff)| {
             todo::supersede(
                 tx,

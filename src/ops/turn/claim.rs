@@ -1,6 +1,6 @@
 //! `todo claim`: open a turn.
 
-use crate::kernel::turn::claim::{self, Claimed, Request, Start};
+use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
 use crate::model::{Prefix, Span, TodoId};
 use crate::ops::code::turn_diff;
 use crate::ops::{Context, Result, Written};
@@ -15,7 +15,7 @@ pub fn claim(
         crate::model::Op::Claim,
         |snapshot| {
             let goal = ctx.goal_of(snapshot, todo)?;
-            let request = Request {
+            let request = ClaimOptions {
                 todo: todo.map(|prefix| goal.resolve(prefix)).transpose()?,
                 ttl,
                 take_over,
@@ -25,7 +25,7 @@ pub fn claim(
             let replaceable = claim::replaceable(&ctx.board(snapshot, goal), &request);
             let turn_diffs = replaceable
                 .into_iter()
-                .map(|turn| turn_diff::take(ctx, snapshot, goal, turn, code.clone()))
+                .map(|turn| turn_diff::of_turn(ctx, snapshot, goal, turn, code.clone()))
                 .collect::<Result<Vec<_>>>()?;
             Ok((goal.goal.id.clone(), (request, code, reflog, turn_diffs)))
         },
@@ -33,7 +33,7 @@ pub fn claim(
             claim::claim(
                 tx,
                 request,
-                &Start {
+                &WorktreeAtClaim {
                     code,
                     reflog: *reflog,
                     turn_diffs,

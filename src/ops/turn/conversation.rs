@@ -60,7 +60,8 @@ pub fn continuation(ctx: &Context) -> Result<Option<String>> {
         &Digest::of(ctx.caller.agent.as_bytes()).hex()[..16]
     );
     let last = ctx.store.local.load::<Progress>(&name);
-    let Some((goal, progress)) = conversation::go_on(&snapshot.state, &ctx.caller, ctx.now(), last)
+    let Some((goal, progress)) =
+        conversation::continuation(&snapshot.state, &ctx.caller, ctx.now(), last)
     else {
         return Ok(None);
     };

@@ -20,7 +20,7 @@ fn turn_of<'a>(
         Ok((
             goal,
             todo,
-            turn::held(&ctx.board(snapshot, goal), todo, target.turn)?,
+            turn::held_claim(&ctx.board(snapshot, goal), todo, target.turn)?,
         ))
     });
     let is_named = target.todo.is_some() || target.turn.is_some();
@@ -55,7 +55,7 @@ pub fn prepare(
                 turn: held.map(|(_, todo, claim)| (todo.id, claim.turn)),
                 turn_diff: seen
                     .map(|(goal, todo, claim)| {
-                        turn_diff::take(ctx, snapshot, goal, (todo, claim), code.clone())
+                        turn_diff::of_turn(ctx, snapshot, goal, (todo, claim), code.clone())
                     })
                     .transpose()?,
                 last_rank: ctx
@@ -97,7 +97,7 @@ pub fn adopt(ctx: &Context, accept_missing: bool) -> Result<Written<Adopted>> {
             let workspace = ctx.workspace()?;
             let (reflog, code) = (workspace.reflog_length(), workspace.observe()?);
             let theirs = ctx.store.code(&snapshot.version, &goal_id, &handoff.code)?;
-            let work = turn_diff::diffs(ctx, snapshot, goal, &handoff.evidence)?;
+            let work = turn_diff::recorded_changes(ctx, snapshot, goal, &handoff.evidence)?;
             let lacking = workspace.lacking(&code, &handoff, &theirs, &work)?;
             Ok((
                 goal_id,

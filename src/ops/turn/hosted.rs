@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::Refusal;
-use crate::kernel::turn::hosted::{self, Concluded, HostFailure, Proposal};
-use crate::kernel::turn::settle::Observed;
+use crate::kernel::turn::hosted::{self, Concluded, HostFailure, HostProposal};
+use crate::kernel::turn::settle::ObservedWork;
 use crate::model::{
     Change, Code, CommitMessage, Oid, RepoPath, ResultKind, Run, RunOutcome, Span, Text, TodoId,
     TurnId, Usage, excerpt,
@@ -64,7 +64,7 @@ pub fn veto(
 pub fn conclude(
     ctx: &Context,
     Turn { todo: id, turn }: Turn,
-    answer: std::result::Result<&Proposal, &HostFailure>,
+    answer: std::result::Result<&HostProposal, &HostFailure>,
     usage: Usage,
     veto: Option<&Refusal>,
     earlier: Option<&Validated>,
@@ -91,16 +91,16 @@ pub fn conclude(
                         .changes(&earlier.code, &now)
                         .is_ok_and(|changes| changes == earlier.side_effects)
             });
-            let turn_diff = turn_diff::take(
+            let turn_diff = turn_diff::of_turn(
                 ctx,
                 snapshot,
                 goal,
                 (todo, claim),
                 earlier.map_or(now, |earlier| earlier.code.clone()),
             )?;
-            let mut observed = Observed::of(turn_diff);
+            let mut observed = ObservedWork::of(turn_diff);
             let mut objection = veto.cloned();
-            if let Some(Proposal { report, .. }) = answer
+            if let Some(HostProposal { report, .. }) = answer
                 .ok()
                 .filter(|proposal| proposal.settles() && veto.is_none())
             {
@@ -165,7 +165,7 @@ pub fn commit_work(
     let (goal, todo) = snapshot.state.find_todo(None, todo.into())?;
     let workspace = ctx.workspace()?;
     let (work, code) = (
-        turn_diff::diffs(ctx, &snapshot, goal, &todo.state.evidence)?,
+        turn_diff::recorded_changes(ctx, &snapshot, goal, &todo.state.evidence)?,
         workspace.observe()?,
     );
     let is_work = |change: &&Change| {

@@ -37,7 +37,10 @@ pub fn release(
 ) -> Result<Written<Closed>> {
     ctx.write_in(
         crate::model::Op::Release,
-        |snapshot| turn_diff::of_target(ctx, snapshot, target),
+        |snapshot| {
+            turn_diff::of_target(ctx, snapshot, target)
+                .map(|it| (it.goal_id, (it.todo_id, it.turn_diff)))
+        },
         |tx, (id, turn_diff)| {
             turn::release(
                 tx,

@@ -1,6 +1,6 @@
 //! `todo complete`, and `todo update` with evidence: look at the work, run the checks, and settle the turn.
 
-use crate::kernel::turn::settle::{self, Observed, Report, Settled};
+use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Prefix, Run, Text, Todo, TodoId, excerpt};
 use crate::ops::code::{checks, turn_diff};
@@ -10,7 +10,7 @@ use crate::store::Snapshot;
 pub fn settle(
     ctx: &Context,
     todo: Option<Prefix<TodoId>>,
-    report: &Report,
+    report: &TurnReport,
 ) -> Result<Written<Settled>> {
     ctx.write_in(
         crate::model::Op::Complete,
@@ -25,8 +25,13 @@ pub fn settle(
             let observed = match settle::admit(&ctx.board(snapshot, goal), todo, report) {
                 Ok(claim) => {
                     let code = ctx.workspace()?.observe()?;
-                    let mut observed =
-                        Observed::of(turn_diff::take(ctx, snapshot, goal, (todo, claim), code)?);
+                    let mut observed = ObservedWork::of(turn_diff::of_turn(
+                        ctx,
+                        snapshot,
+                        goal,
+                        (todo, claim),
+                        code,
+                    )?);
                     examine(ctx, snapshot, goal, todo, report, &mut observed)?;
                     check(ctx, goal, todo, report, &mut observed)?;
                     Some(observed)
@@ -49,8 +54,8 @@ pub fn examine(
     snapshot: &Snapshot,
     goal: &GoalState,
     todo: &Todo,
-    report: &Report,
-    observed: &mut Observed,
+    report: &TurnReport,
+    observed: &mut ObservedWork,
 ) -> Result<()> {
     let (workspace, turn_diff) = (ctx.workspace()?, &observed.turn_diff);
     settle::guarded(&ctx.board(snapshot, goal), todo, report, turn_diff)?;
@@ -77,7 +82,7 @@ pub fn examine(
     if todo.spec.every.is_none() {
         observed.earlier_work = workspace.still_in(
             &turn_diff.code,
-            &turn_diff::diffs(ctx, snapshot, goal, &todo.state.evidence)?,
+            &turn_diff::recorded_changes(ctx, snapshot, goal, &todo.state.evidence)?,
         )?;
     }
     Ok(())
@@ -88,8 +93,8 @@ pub fn check(
     ctx: &Context,
     goal: &GoalState,
     todo: &Todo,
-    report: &Report,
-    observed: &mut Observed,
+    report: &TurnReport,
+    observed: &mut ObservedWork,
 ) -> Result<()> {
     for command in settle::checks(&goal.goal, todo)
         .iter()

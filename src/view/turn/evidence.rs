@@ -18,7 +18,7 @@ pub struct EvidenceView {
     pub grade: Grade,
     pub summary: String,
     #[serde(flatten)]
-    pub detail: Detail,
+    pub detail: FactView,
     pub todo_id: Option<TodoId>,
     pub code: CodeRef,
     pub stale: bool,
@@ -31,7 +31,7 @@ pub struct EvidenceView {
 /// A fact, with a diff cut down to its first paths.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub enum Detail {
+pub enum FactView {
     Diff {
         kind: &'static str,
         paths: Vec<RepoPath>,
@@ -45,12 +45,12 @@ impl EvidenceView {
     pub fn fresh(evidence: Evidence) -> Self {
         let summary = evidence.fact.describe();
         let detail = match evidence.fact {
-            Fact::Diff { changes } => Detail::Diff {
+            Fact::Diff { changes } => FactView::Diff {
                 kind: "diff",
                 total_paths: changes.len(),
                 paths: first_paths(changes),
             },
-            fact => Detail::Whole(fact),
+            fact => FactView::Whole(fact),
         };
         let Evidence {
             id,

@@ -15,7 +15,7 @@ use crate::model::{
 use crate::view::error::Result;
 use crate::view::render::Template;
 use crate::view::todo::{TodoRow, TurnView};
-use crate::view::turn::packet::{Answered, Missing, answers};
+use crate::view::turn::packet::{AnsweredGate, MissingDependency, answers};
 use crate::view::{LeaseView, ShouldRun, View};
 
 /// Items in a list and characters in an item, tried in turn until the handoff fits.
@@ -84,7 +84,7 @@ struct Briefing<'a> {
     decisions: Listing<Placed>,
     tried: Listing<Placed>,
     open_gates: Listing<&'a Gate>,
-    answers: Listing<Answered<'a>>,
+    answers: Listing<AnsweredGate<'a>>,
     to_exec: Listing<&'a Gate>,
     done: Listing<Done<'a>>,
     queue: Listing<TodoRow<'a>>,
@@ -101,7 +101,7 @@ struct Focus<'a> {
     turns: Vec<TurnView>,
     notes: Listing<Note>,
     failures: Vec<Run>,
-    missing: Vec<Missing>,
+    missing: Vec<MissingDependency>,
 }
 
 /// A note with its place in time.

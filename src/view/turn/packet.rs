@@ -65,18 +65,18 @@ struct Packet<'a> {
     out_of_scope: Vec<&'a RepoPath>,
     /// The last check or audit that failed.
     failures: Vec<Run>,
-    missing: Vec<Missing>,
+    missing: Vec<MissingDependency>,
     /// Lists of what happened are newest first.
-    answers: Vec<Answered<'a>>,
+    answers: Vec<AnsweredGate<'a>>,
     turns: Vec<TurnView>,
     tried: Vec<Note>,
     notes: Vec<Note>,
     decisions: Vec<Note>,
-    findings: Vec<Finding<'a>>,
+    findings: Vec<DependencyResult<'a>>,
 }
 
 #[derive(Serialize)]
-pub struct Answered<'a> {
+pub struct AnsweredGate<'a> {
     gate: &'a Gate,
     answer: &'a Answer,
     /// Its command was approved, and has not run.
@@ -85,7 +85,7 @@ pub struct Answered<'a> {
 
 /// A dependency whose changes are not in this worktree.
 #[derive(Serialize)]
-pub struct Missing {
+pub struct MissingDependency {
     todo_id: TodoId,
     code: String,
     paths: String,
@@ -93,7 +93,7 @@ pub struct Missing {
 
 /// What a dependency's last turn had to say.
 #[derive(Serialize)]
-pub struct Finding<'a> {
+pub struct DependencyResult<'a> {
     text: &'a Text,
     summary: Text,
     asserted: bool,
@@ -225,7 +225,7 @@ impl<'a> View<'a> {
         &self,
         goal: &'a GoalState,
         todo: &Todo,
-    ) -> Result<(Vec<Missing>, Vec<Finding<'a>>)> {
+    ) -> Result<(Vec<MissingDependency>, Vec<DependencyResult<'a>>)> {
         let (mut missing, mut findings) = (vec![], vec![]);
         let board = self.board(goal);
         let mut done: Vec<&Todo> = todo
@@ -246,7 +246,7 @@ impl<'a> View<'a> {
                 .turns(goal, other, 1)?
                 .pop()
                 .and_then(|turn| turn.summary);
-            findings.extend(summary.map(|summary| Finding {
+            findings.extend(summary.map(|summary| DependencyResult {
                 text: &other.spec.text,
                 summary,
                 asserted,
@@ -257,7 +257,7 @@ impl<'a> View<'a> {
                 };
                 let paths = self.absent(goal, todo, changes)?;
                 if !paths.is_empty() {
-                    missing.push(Missing {
+                    missing.push(MissingDependency {
                         todo_id: other.id,
                         code: evidence.code.describe(),
                         paths: listed(paths, 5),
@@ -309,22 +309,22 @@ impl<'a> View<'a> {
 }
 
 /// What the owner has said: about this todo first, then rejections, then the rest, each newest first.
-pub fn answers<'a>(goal: &'a GoalState, todo: Option<&Todo>) -> Vec<Answered<'a>> {
+pub fn answers<'a>(goal: &'a GoalState, todo: Option<&Todo>) -> Vec<AnsweredGate<'a>> {
     let to_exec: Vec<GateId> = effect::pending(goal).map(|gate| gate.id).collect();
     let answered = goal.gates.iter().filter_map(|gate| {
-        Some(Answered {
+        Some(AnsweredGate {
             gate,
             answer: goal.answer(gate)?,
             to_exec: to_exec.contains(&gate.id),
         })
     });
-    let says_something = |item: &Answered| {
+    let says_something = |item: &AnsweredGate| {
         item.to_exec
             || item.answer.verdict != Verdict::Approved
             || item.answer.text.is_some()
             || matches!(item.gate.kind, GateKind::Question { .. })
     };
-    let mut answers: Vec<Answered> = answered.filter(says_something).collect();
+    let mut answers: Vec<AnsweredGate> = answered.filter(says_something).collect();
     answers.sort_by_key(|item| {
         (
             !todo.is_some_and(|todo| item.gate.blocks.contains(&todo.id)),

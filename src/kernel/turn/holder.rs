@@ -8,7 +8,7 @@ use crate::model::{
 };
 
 /// The todo that a command without an id is about: the caller's claim in this worktree.
-pub fn implied<'a>(
+pub fn implied_todo<'a>(
     state: &'a State,
     goal: Option<&GoalId>,
     caller: &'a Caller,
@@ -75,7 +75,7 @@ pub fn implied<'a>(
 }
 
 /// The claim that the caller may act on: its own, however late, or any for the owner.
-pub fn held<'a>(
+pub fn held_claim<'a>(
     board: &Board<'a>,
     todo: &'a Todo,
     turn: Option<Prefix<TurnId>>,
@@ -125,15 +125,19 @@ pub fn held<'a>(
 }
 
 /// As `held`, and acting on another's claim takes the owner's key.
-pub fn take_hold(tx: &mut Tx, id: TodoId, turn: Option<Prefix<TurnId>>) -> Result<Claim, Refusal> {
-    let claim = held(&tx.board(), tx.goal().todo(id)?, turn)?.clone();
+pub fn require_holder(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+) -> Result<Claim, Refusal> {
+    let claim = held_claim(&tx.board(), tx.goal().todo(id)?, turn)?.clone();
     if claim.agent != tx.caller.agent {
         tx.require_owner("act on another agent's turn")?;
     }
     Ok(claim)
 }
 
-pub fn credit(todo: &mut Todo, agent: &AgentId) {
+pub fn record_worker(todo: &mut Todo, agent: &AgentId) {
     todo.state.worked_by.retain(|name| name != agent);
     todo.state.worked_by.push(agent.clone());
 }
@@ -187,9 +191,13 @@ pub fn renew_live(tx: &mut Tx) -> Result<(), Refusal> {
 }
 
 /// A command that names a turn does nothing once that turn is over.
-pub fn fence(tx: &Tx, id: TodoId, turn: Option<Prefix<TurnId>>) -> Result<(), Refusal> {
+pub fn require_current_turn(
+    tx: &Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+) -> Result<(), Refusal> {
     turn.map_or(Ok(()), |turn| {
-        held(&tx.board(), tx.goal().todo(id)?, Some(turn)).map(drop)
+        held_claim(&tx.board(), tx.goal().todo(id)?, Some(turn)).map(drop)
     })
 }
 
@@ -199,7 +207,7 @@ pub fn renew(
     turn: Option<Prefix<TurnId>>,
     ttl: Option<Span>,
 ) -> Result<(), Refusal> {
-    take_hold(tx, id, turn)?;
+    require_holder(tx, id, turn)?;
     let todo = tx.goal().todo(id)?;
     overtaken(&tx.board(), todo).map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
     extend(tx, id, ttl.map(lease::checked_ttl).transpose()?)?;
@@ -220,7 +228,7 @@ pub fn transfer(
         .barred(todo, to)
         .map_or(Ok(()), |hold| Err(hold.refusal(todo, &tx.caller)))?;
     let todo = tx.edit(id)?;
-    credit(todo, to);
+    record_worker(todo, to);
     if let Some(claim) = &mut todo.state.claim {
         (claim.agent, claim.handed_over, claim.hosted) = (to.clone(), true, false);
     }
