@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use crate::cli::args::LimitArg;
 use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::kernel::share::merge;
+use crate::kernel::share::conflict;
 use crate::model::{ConflictId, Prefix, counted, shell_word};
 use crate::ops::share::{self, Preview};
 use crate::store::Remote;
@@ -76,7 +76,7 @@ pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
     let was_shared = ctx.read()?.state.settings.sharing.is_some();
     let left = ctx
         .store
-        .contact()
+        .remote_state()
         .map(|contact| contact.remote)
         .filter(|old| was_shared && *old != remote);
     let moved_from = left.map(|old| format!("{} at {}", old.label(), old.refname));
@@ -114,7 +114,7 @@ impl ConflictCommand {
                     .iter();
                 let mut conflicts: Vec<_> = goals
                     .flat_map(|goal| {
-                        merge::open_conflicts(goal)
+                        conflict::open_conflicts(goal)
                             .map(|conflict| object!({ "goal_id": goal.goal.id }, conflict))
                     })
                     .collect();

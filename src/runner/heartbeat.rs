@@ -188,7 +188,7 @@ impl<'a> Heartbeat<'a> {
     /// A remote that cannot be used is said once and waited out, since nothing here is wrong.
     fn unless_remote_is_away(&mut self, result: Result<bool>) -> Result<bool> {
         match result {
-            Err(Error::Store(fault)) if fault.is_remotes() => {
+            Err(Error::Store(fault)) if fault.is_about_remote() => {
                 // A sync, a claim and a command each word the same fault in their own way.
                 let (code, words) = (fault.explain().code, excerpt(&fault.to_string(), 300));
                 if self

@@ -6,6 +6,7 @@ use crate::host::run::Reply;
 use crate::model::{TodoId, TurnId};
 use crate::ops::turn::hosted::Validated;
 use crate::ops::{Context, Result};
+use crate::store::LocalRecord;
 
 /// A journal that is missing or torn means only that the host runs again: the claim is in the state.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,8 +19,8 @@ pub struct Journal {
     pub validated: Option<Validated>,
 }
 
-fn name(ctx: &Context) -> String {
-    format!("journals/{}", ctx.caller.place.worktree.0)
+fn record(ctx: &Context) -> LocalRecord<'_> {
+    LocalRecord::Journal(&ctx.caller.place.worktree)
 }
 
 impl Journal {
@@ -34,14 +35,14 @@ impl Journal {
     }
 
     pub fn load(ctx: &Context) -> Option<Self> {
-        ctx.store.local.load(&name(ctx))
+        ctx.store.local.load(record(ctx))
     }
 
     pub fn save(&self, ctx: &Context) -> Result<()> {
-        Ok(ctx.store.local.save(&name(ctx), self)?)
+        Ok(ctx.store.local.save(record(ctx), self)?)
     }
 
     pub fn clear(ctx: &Context) -> Result<()> {
-        Ok(ctx.store.local.remove(&name(ctx))?)
+        Ok(ctx.store.local.remove(record(ctx))?)
     }
 }

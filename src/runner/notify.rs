@@ -7,6 +7,7 @@ use crate::kernel::GoalState;
 use crate::kernel::goal::audit;
 use crate::model::{CommandLine, GateKind, Span, Time, excerpt};
 use crate::ops::{Context, Error, Result};
+use crate::store::{LocalRecord, NoticeChannel};
 use crate::sys::{Clock, files};
 use crate::workspace::Launch;
 
@@ -15,7 +16,6 @@ const TIME_LIMIT: Span = Span::minutes(1);
 const FRESH: Span = Span::hours(24);
 /// Slack takes one message a second.
 const PACE: Span = Span::seconds(1);
-const LAST_POST: &str = "posted/last";
 
 pub enum Channel {
     Command(CommandLine),
@@ -23,16 +23,11 @@ pub enum Channel {
 }
 
 impl Channel {
-    /// Where this clone remembers what went this way.
-    fn entry(&self, name: &str) -> String {
-        format!(
-            "{}/{name}",
-            if let Self::Webhook = self {
-                "posted"
-            } else {
-                "told"
-            }
-        )
+    fn kind(&self) -> NoticeChannel {
+        match self {
+            Self::Command(_) => NoticeChannel::Command,
+            Self::Webhook => NoticeChannel::Webhook,
+        }
     }
 }
 
@@ -74,7 +69,7 @@ pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice>
         .filter(|notice| {
             ctx.store
                 .local
-                .load::<bool>(&channel.entry(&notice.id))
+                .load::<bool>(LocalRecord::NoticeSent(channel.kind(), &notice.id))
                 .is_none()
         })
         .collect()
@@ -82,9 +77,10 @@ pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice>
 
 /// Returns why it failed, which leaves it untold. A heartbeat in another worktree may be telling it instead.
 pub fn describe(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Option<String>> {
-    let (local, entry) = (&ctx.store.local, channel.entry(&notice.id));
-    let lock = files::lock(&local.folder.join(channel.entry("lock")), Duration::ZERO)?;
-    if lock.is_none() || local.load::<bool>(&entry).is_some() {
+    let local = &ctx.store.local;
+    let entry = LocalRecord::NoticeSent(channel.kind(), &notice.id);
+    let lock = files::lock(&local.notice_lock(channel.kind()), Duration::ZERO)?;
+    if lock.is_none() || local.load::<bool>(entry).is_some() {
         return Ok(None);
     }
     let failure = match channel {
@@ -92,7 +88,7 @@ pub fn describe(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Opt
         Channel::Webhook => post(ctx, notice)?,
     };
     if failure.is_none() {
-        local.save(&entry, &true)?;
+        local.save(entry, &true)?;
     }
     Ok(failure)
 }
@@ -127,8 +123,10 @@ fn run(ctx: &Context, command: &CommandLine, notice: &Notice) -> Result<Option<S
 }
 
 fn post(ctx: &Context, notice: &Notice) -> Result<Option<String>> {
-    if let (Clock::System, Some(last)) = (ctx.env().clock, ctx.store.local.load::<Time>(LAST_POST))
-    {
+    if let (Clock::System, Some(last)) = (
+        ctx.env().clock,
+        ctx.store.local.load::<Time>(LocalRecord::LastWebhookPost),
+    ) {
         let early =
             Duration::from_millis((last + PACE).millis().saturating_sub(ctx.now().millis()));
         std::thread::sleep(early.min(PACE.duration()));
@@ -136,7 +134,9 @@ fn post(ctx: &Context, notice: &Notice) -> Result<Option<String>> {
     let sent = Webhook::required(ctx.env())
         .map_err(Error::from)
         .and_then(|webhook| webhook.send(ctx, notice));
-    ctx.store.local.save(LAST_POST, &ctx.now())?;
+    ctx.store
+        .local
+        .save(LocalRecord::LastWebhookPost, &ctx.now())?;
     match sent {
         Err(Error::Provider(fault)) => Ok(Some(format!("{fault} ({})", fault.kind))),
         sent => sent.map(|()| None),

@@ -127,7 +127,7 @@ impl<'a> Entry<'a> {
         let job = Job {
             name: &self.name,
             folder: quote(&top),
-            log: quote(&lossy(&self.ctx.store.local.folder.join("heartbeat.log"))),
+            log: quote(&lossy(&self.ctx.store.local.heartbeat_log())),
             variables: variables
                 .into_iter()
                 .map(|(name, value)| (name, quote(value)))

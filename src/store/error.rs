@@ -46,6 +46,10 @@ pub enum StoreError {
         size: usize,
         limit: usize,
     },
+    #[error(
+        "nothing was changed, because {path} could not be read back once written: {problem}. Correct the input that it is made from, and try again"
+    )]
+    WouldNotReadBack { path: String, problem: String },
     #[error("{0}")]
     Busy(String),
     #[error("this state does not trust this machine's agent key. Ask the owner to run this")]
@@ -173,7 +177,7 @@ impl StoreError {
     }
 
     /// Whether it is about the remote, and leaves this clone's state as it was.
-    pub fn is_remotes(&self) -> bool {
+    pub fn is_about_remote(&self) -> bool {
         use ErrorCode::{
             OutcomeUnknown, RemoteDeleted, RemoteRefused, RemoteRewound, RemoteUnavailable,
         };
@@ -229,6 +233,7 @@ impl Explain for StoreError {
             }
             Self::NewerFormat(_) => ErrorCode::NewerFormat.next(NextStep::Version),
             Self::TooLarge { .. } => ErrorCode::LimitExceeded.next(Hint::Help),
+            Self::WouldNotReadBack { .. } => ErrorCode::InvalidInput.next(Hint::Help),
             Self::Busy(_) => ErrorCode::Busy.next(Hint::Retry),
             Self::UntrustedKey(key) => {
                 ErrorCode::UntrustedKey.next(NextStep::Trust(key.to_string()))

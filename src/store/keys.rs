@@ -382,6 +382,10 @@ impl Keys<'_> {
             .collect()
     }
 
+    pub fn owner_signer(&self, trust: &Trust) -> Result<Signer> {
+        self.signer(trust, Role::Owner, true)
+    }
+
     /// The key to sign with. Only the owner is ever given an owner key.
     pub fn signer(&self, trust: &Trust, role: Role, caller_is_owner: bool) -> Result<Signer> {
         let owner = || self.owners(trust).next().filter(|_| caller_is_owner);

@@ -1,4 +1,9 @@
-//! `.git/loopx/`: what this clone knows that is not state. Only `cache/` is free to delete.
+//! `.git/loopx/`: what this clone knows that is not part of the state.
+//!
+//! Nothing here is signed or shared. This module names every file in the folder: a small JSON
+//! record by a [`LocalRecord`], and any other file by a method of [`Local`]. A record that is
+//! missing or torn counts as absent, so each must be safe to lose. `docs/state-format.md` says
+//! what losing each one costs.
 
 use std::io;
 use std::path::PathBuf;
@@ -6,28 +11,115 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, GateId, LocationHash, Oid, ProviderFault, Time, Todo, TodoId, TurnId};
+use crate::model::{
+    AgentId, Digest, GateId, GoalId, LocationHash, Oid, ProviderFault, Time, Todo, TodoId, TurnId,
+    WorkflowName,
+};
 use crate::store::Repo;
 use crate::sys::files;
 
-/// How many check logs are kept.
+/// How many logs of checks and hosts are kept.
 const MAX_LOGS: usize = 200;
+const TICKS_FOLDER: &str = "ticks";
 
+/// The folder `.git/loopx/`, which all worktrees of a clone share.
 pub struct Local {
     pub folder: PathBuf,
 }
 
-/// A commit that is known to be valid, with its history.
+/// Names one of this clone's JSON records. The module that writes a record defines its content.
+#[derive(Clone, Copy, Debug)]
+pub enum LocalRecord<'a> {
+    /// The remote in use, and its last known tip.
+    Remote,
+    /// When a fetch was last tried, while no remote has ever answered.
+    LastRemoteSearch,
+    /// The git settings that loopx's setup replaced, so that it can put them back.
+    GitSetup,
+    /// The last tick of a worktree's heartbeat.
+    Tick(&'a LocationHash),
+    /// What the hosted turn in a worktree has done so far.
+    Journal(&'a LocationHash),
+    /// A host's last conversation about a goal in a worktree.
+    Conversation {
+        worktree: &'a LocationHash,
+        host: &'a str,
+        goal: &'a GoalId,
+    },
+    /// The turn after which the stop hook last kept an agent going.
+    Continuation(&'a AgentId),
+    /// When a monitor was last polled.
+    Monitor(TodoId),
+    /// A benchmark's last runs, by the todo that drives it.
+    BenchmarkRuns(TodoId),
+    /// The folder that an extension was installed from.
+    ExtensionSource(&'a WorkflowName),
+    /// That the notice with this id has been sent.
+    NoticeSent(NoticeChannel, &'a str),
+    /// When the webhook was last posted to.
+    LastWebhookPost,
+}
+
+/// A way of notifying the owner. Each keeps its own records of what was sent.
+#[derive(Clone, Copy, Debug)]
+pub enum NoticeChannel {
+    Command,
+    Webhook,
+}
+
+impl NoticeChannel {
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Command => "told",
+            Self::Webhook => "posted",
+        }
+    }
+}
+
+impl LocalRecord<'_> {
+    /// Its path below `.git/loopx/`. Other releases use the same clone, so these never change.
+    fn path(self) -> String {
+        let name = match self {
+            Self::Remote => "remote".to_owned(),
+            Self::LastRemoteSearch => "looked".to_owned(),
+            Self::GitSetup => "git-setup".to_owned(),
+            Self::Tick(worktree) => format!("{TICKS_FOLDER}/{}", worktree.0),
+            Self::Journal(worktree) => format!("journals/{}", worktree.0),
+            Self::Conversation {
+                worktree,
+                host,
+                goal,
+            } => format!("conversations/{}-{host}-{goal}", worktree.0),
+            Self::Continuation(agent) => format!("continued/{}", safe_name(agent)),
+            Self::Monitor(todo) => format!("monitors/{todo}"),
+            Self::BenchmarkRuns(todo) => format!("benchmark/{todo}"),
+            Self::ExtensionSource(name) => format!("extensions/{}", safe_name(name)),
+            Self::NoticeSent(channel, id) => format!("{}/{id}", channel.folder()),
+            Self::LastWebhookPost => format!("{}/last", NoticeChannel::Webhook.folder()),
+        };
+        format!("{name}.json")
+    }
+}
+
+/// A file name for any text: the start of its digest.
+fn safe_name(text: &str) -> String {
+    Digest::of(text.as_bytes()).hex()[..16].to_owned()
+}
+
+/// A commit that is known to be valid, with all of its history.
+///
+/// The clone keeps the newest one in the file `verified`. That pins the root, and lets the next
+/// read verify only the commits that came after.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pin {
-    /// The store's identity.
+    /// The first commit, which is the store's identity.
     pub root: Oid,
     pub commit: Oid,
     /// How many commits lead up to it, itself included.
     pub length: usize,
 }
 
-/// What a heartbeat last noted of itself.
+/// What a heartbeat last recorded about itself.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastTick {
     pub at: Time,
@@ -36,18 +128,26 @@ pub struct LastTick {
     pub next_at: Time,
 }
 
-/// This clone's memory of a monitor. Losing it costs one early poll.
+/// A heartbeat's last tick, and whether that heartbeat is still running.
+pub struct LatestHeartbeat {
+    pub tick: LastTick,
+    pub is_running: bool,
+}
+
+/// What this clone remembers of a monitor's polls. Losing it costs one early poll.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Schedule {
+pub struct MonitorSchedule {
     pub polled_at: Time,
+    /// How many polls in a row found no change.
     pub unchanged: u32,
-    /// How far the goal had come, for a monitor that steers it.
+    /// How far the goal had come, if the monitor drives a workflow.
     pub progress: Option<usize>,
-    /// Why the last poll learnt nothing, if so.
+    /// Why the last poll learnt nothing, if it failed.
     pub fault: Option<ProviderFault>,
 }
 
+/// JSON records.
 impl Local {
     pub(super) fn new(repo: &Repo) -> Self {
         Self {
@@ -55,13 +155,66 @@ impl Local {
         }
     }
 
-    pub(super) fn cache_file(&self) -> PathBuf {
-        self.folder.join("cache/objects")
+    /// Returns None if the record is missing or torn.
+    pub fn load<T: DeserializeOwned>(&self, record: LocalRecord) -> Option<T> {
+        let bytes = std::fs::read(self.folder.join(record.path())).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
 
+    /// Replaces the record in one step, so that a reader sees the old content or the new.
+    pub fn save(&self, record: LocalRecord, content: &impl Serialize) -> io::Result<()> {
+        let bytes = serde_json::to_vec(content)?;
+        files::replace(&self.folder.join(record.path()), &bytes)
+    }
+
+    /// Removing a record that is not there is no error.
+    pub fn remove(&self, record: LocalRecord) -> io::Result<()> {
+        match fs_err::remove_file(self.folder.join(record.path())) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
+    }
+
+    pub fn save_tick(&self, worktree: &LocationHash, tick: &LastTick) -> io::Result<()> {
+        self.save(LocalRecord::Tick(worktree), tick)
+    }
+
+    /// The heartbeat that ticked last in any worktree. One that is running comes before the rest.
+    pub fn latest_heartbeat(&self) -> Option<LatestHeartbeat> {
+        let entries = std::fs::read_dir(self.folder.join(TICKS_FOLDER)).ok()?;
+        entries
+            .flatten()
+            .filter_map(|entry| self.heartbeat_in_file(entry.file_name().to_str()?))
+            .max_by_key(|heartbeat| (heartbeat.is_running, heartbeat.tick.at))
+    }
+
+    fn heartbeat_in_file(&self, file_name: &str) -> Option<LatestHeartbeat> {
+        let worktree = LocationHash(file_name.strip_suffix(".json")?.to_owned());
+        Some(LatestHeartbeat {
+            tick: self.load(LocalRecord::Tick(&worktree))?,
+            is_running: self.has_runner(&worktree),
+        })
+    }
+
+    /// A monitor that was never polled here counts as polled when it was created.
+    pub fn schedule(&self, monitor: &Todo) -> MonitorSchedule {
+        self.load(LocalRecord::Monitor(monitor.id))
+            .unwrap_or_else(|| MonitorSchedule {
+                polled_at: monitor.created_at,
+                ..MonitorSchedule::default()
+            })
+    }
+
+    pub fn save_schedule(&self, monitor: TodoId, schedule: &MonitorSchedule) -> io::Result<()> {
+        self.save(LocalRecord::Monitor(monitor), schedule)
+    }
+}
+
+/// What this clone trusts: the verified tip, and the commands that were written here.
+impl Local {
     /// A pin that is missing or torn only means that everything is verified again.
     pub(super) fn pin(&self) -> Option<Pin> {
-        let text = std::fs::read_to_string(self.folder.join("verified")).ok()?;
+        let text = std::fs::read_to_string(self.pin_file()).ok()?;
         let mut words = text.strip_suffix('\n')?.split(' ');
         Some(Pin {
             root: words.next()?.parse().ok()?,
@@ -71,25 +224,47 @@ impl Local {
     }
 
     pub(super) fn set_pin(&self, pin: &Pin) -> io::Result<()> {
-        files::replace(
-            &self.folder.join("verified"),
-            format!("{} {} {}\n", pin.root, pin.commit, pin.length).as_bytes(),
-        )
+        let line = format!("{} {} {}\n", pin.root, pin.commit, pin.length);
+        files::replace(&self.pin_file(), line.as_bytes())
     }
 
-    /// As `set_pin`, where failing only costs the next command some verifying.
+    /// As `set_pin`, for where a failure only costs the next command some verifying.
     pub(super) fn try_pin(&self, pin: &Pin) {
-        self.set_pin(pin)
-            .unwrap_or_else(|error| tracing::debug!(%error, "the verified tip was not noted"));
+        if let Err(error) = self.set_pin(pin) {
+            tracing::debug!(%error, "the verified tip was not noted");
+        }
     }
 
-    /// Notes that a command was written from this clone. The state cannot say so: anyone could claim it there.
-    pub fn own_command(&self, digest: &Digest) -> io::Result<()> {
-        files::replace(&self.folder.join("commands").join(digest.hex()), b"")
+    fn pin_file(&self) -> PathBuf {
+        self.folder.join("verified")
     }
 
+    /// Records that a command was written in this clone. The state cannot hold that fact, because
+    /// any agent on any machine could claim it there.
+    pub fn note_written_command(&self, digest: &Digest) -> io::Result<()> {
+        files::replace(&self.command_file(digest), b"")
+    }
+
+    /// Whether the command with this digest was written in this clone.
     pub fn wrote_command(&self, digest: &Digest) -> bool {
-        self.folder.join("commands").join(digest.hex()).exists()
+        self.command_file(digest).exists()
+    }
+
+    fn command_file(&self, digest: &Digest) -> PathBuf {
+        self.folder.join("commands").join(digest.hex())
+    }
+}
+
+/// Lock files. The system releases a lock when its holder exits, however that happens.
+impl Local {
+    /// Held while a commit is being written.
+    pub(super) fn write_lock(&self) -> PathBuf {
+        self.folder.join("lock")
+    }
+
+    /// Held by the background `git repack`.
+    pub(super) fn repack_lock(&self) -> PathBuf {
+        self.folder.join("repack")
     }
 
     /// Held while a gate's command runs.
@@ -97,79 +272,63 @@ impl Local {
         self.folder.join(format!("effects/{gate}"))
     }
 
+    /// Held while a benchmark is being measured.
+    pub fn benchmark_lock(&self) -> PathBuf {
+        self.folder.join("benchmark/lock")
+    }
+
+    /// Held while a notice is being sent by this channel.
+    pub fn notice_lock(&self, channel: NoticeChannel) -> PathBuf {
+        self.folder.join(channel.folder()).join("lock")
+    }
+
     /// Held by the runner of a worktree.
     pub fn runner_lock(&self, worktree: &LocationHash) -> PathBuf {
-        self.folder
-            .join("runners")
-            .join(&Digest::of(worktree.0.as_bytes()).hex()[..16])
+        self.folder.join("runners").join(safe_name(&worktree.0))
     }
 
     pub fn has_runner(&self, worktree: &LocationHash) -> bool {
         files::is_locked(&self.runner_lock(worktree))
     }
+}
 
-    pub fn save_tick(&self, worktree: &LocationHash, tick: &LastTick) -> io::Result<()> {
-        self.save(&format!("ticks/{}", worktree.0), tick)
+/// Logs, the cache, and files that other programs read.
+impl Local {
+    pub(super) fn cache_folder(&self) -> PathBuf {
+        self.folder.join("cache")
     }
 
-    /// The latest tick in any worktree, and whether its heartbeat is running. One that runs comes first.
-    pub fn last_tick(&self) -> Option<(LastTick, bool)> {
-        let names = std::fs::read_dir(self.folder.join("ticks"))
-            .ok()?
-            .flatten()
-            .map(|entry| entry.file_name());
-        let worktrees = names.filter_map(|name| {
-            Some(LocationHash(
-                name.to_str()?.strip_suffix(".json")?.to_owned(),
-            ))
-        });
-        let ticks = worktrees.filter_map(|worktree| {
-            Some((
-                self.load::<LastTick>(&format!("ticks/{}", worktree.0))?,
-                self.has_runner(&worktree),
-            ))
-        });
-        ticks.max_by_key(|(tick, running)| (*running, tick.at))
+    pub(super) fn cache_file(&self) -> PathBuf {
+        self.cache_folder().join("objects")
     }
 
-    pub fn schedule(&self, monitor: &Todo) -> Schedule {
-        let unpolled = || Schedule {
-            polled_at: monitor.created_at,
-            ..Schedule::default()
-        };
-        self.load(&format!("monitors/{}", monitor.id))
-            .unwrap_or_else(unpolled)
+    /// The keys that git checks the state's signatures against.
+    pub fn allowed_signers_file(&self) -> PathBuf {
+        self.folder.join("allowed_signers")
     }
 
-    pub fn save_schedule(&self, monitor: TodoId, schedule: &Schedule) -> io::Result<()> {
-        self.save(&format!("monitors/{monitor}"), schedule)
+    /// The JSON schema of a turn's result, for a host that takes it as a file.
+    pub fn result_schema_file(&self) -> PathBuf {
+        self.folder.join("result.schema.json")
     }
 
-    /// A small record of this clone's. One that is missing or torn is none.
-    pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.folder.join(format!("{name}.json"))).ok()?).ok()
+    /// The folder in which an extension is unpacked in order to run.
+    pub fn extensions_folder(&self) -> PathBuf {
+        self.folder.join("extensions")
     }
 
-    pub fn save(&self, name: &str, record: &impl Serialize) -> io::Result<()> {
-        files::replace(
-            &self.folder.join(format!("{name}.json")),
-            &serde_json::to_vec(record)?,
-        )
+    /// Where a scheduled heartbeat's output goes.
+    pub fn heartbeat_log(&self) -> PathBuf {
+        self.folder.join("heartbeat.log")
     }
 
-    pub fn remove(&self, name: &str) -> io::Result<()> {
-        match fs_err::remove_file(self.folder.join(format!("{name}.json"))) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-            _ => Ok(()),
-        }
+    /// The folder with the output of recent checks and hosts.
+    pub fn logs(&self) -> PathBuf {
+        self.folder.join("logs")
     }
 
     pub fn host_log(&self, turn: TurnId) -> PathBuf {
         self.logs().join(format!("{turn}.log"))
-    }
-
-    pub fn logs(&self) -> PathBuf {
-        self.folder.join("logs")
     }
 
     /// Where the output with this digest is kept, if it was made here and is recent.
@@ -177,28 +336,72 @@ impl Local {
         self.logs().join(format!("{}.log", &digest.hex()[..16]))
     }
 
-    /// Removes the older half of the logs once there are too many.
+    /// Removes the oldest logs once there are too many. A log that cannot be removed stays.
     pub fn trim_logs(&self) {
-        let entries: Vec<_> = std::fs::read_dir(self.logs())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect();
-        if entries.len() > MAX_LOGS {
-            let mut by_age: Vec<_> = entries
-                .iter()
-                .map(|entry| {
-                    (
-                        entry.metadata().and_then(|file| file.modified()).ok(),
-                        entry.path(),
-                    )
-                })
-                .collect();
-            by_age.sort();
-            by_age
-                .iter()
-                .take(MAX_LOGS / 2)
-                .for_each(|(_, path)| drop(std::fs::remove_file(path)));
+        let Ok(entries) = std::fs::read_dir(self.logs()) else {
+            return;
+        };
+        let mut logs: Vec<_> = entries.flatten().collect();
+        if logs.len() <= MAX_LOGS {
+            return;
+        }
+        logs.sort_by_cached_key(|log| {
+            let modified = log.metadata().and_then(|file| file.modified());
+            (modified.ok(), log.path())
+        });
+        for log in &logs[..MAX_LOGS / 2] {
+            let _ = std::fs::remove_file(log.path());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LocalRecord, NoticeChannel};
+    use crate::model::{Id, LocationHash, TodoId};
+
+    #[test]
+    fn records_keep_the_file_names_that_other_releases_use() {
+        let worktree = &LocationHash("c1f0".to_owned());
+        let todo = TodoId::from_bits(0xab);
+        let conversation = LocalRecord::Conversation {
+            worktree,
+            host: "codex",
+            goal: &"dark-mode".parse().unwrap(),
+        };
+        let agent = "abc".parse().unwrap();
+        let extension = "abc".parse().unwrap();
+        for (record, name) in [
+            (LocalRecord::Remote, "remote"),
+            (LocalRecord::LastRemoteSearch, "looked"),
+            (LocalRecord::GitSetup, "git-setup"),
+            (LocalRecord::Tick(worktree), "ticks/c1f0"),
+            (LocalRecord::Journal(worktree), "journals/c1f0"),
+            (conversation, "conversations/c1f0-codex-dark-mode"),
+            (
+                LocalRecord::Continuation(&agent),
+                "continued/ba7816bf8f01cfea",
+            ),
+            (LocalRecord::Monitor(todo), "monitors/todo_00000000000000ab"),
+            (
+                LocalRecord::BenchmarkRuns(todo),
+                "benchmark/todo_00000000000000ab",
+            ),
+            (
+                LocalRecord::ExtensionSource(&extension),
+                "extensions/ba7816bf8f01cfea",
+            ),
+            (
+                LocalRecord::NoticeSent(NoticeChannel::Command, "gate_1"),
+                "told/gate_1",
+            ),
+            (
+                LocalRecord::NoticeSent(NoticeChannel::Webhook, "gate_1"),
+                "posted/gate_1",
+            ),
+            (LocalRecord::LastWebhookPost, "posted/last"),
+        ] {
+            assert_eq!(record.path(), format!("{name}.json"));
         }
     }
 }

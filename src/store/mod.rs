@@ -21,14 +21,14 @@ pub use crate::store::git::refs::STATE_REF;
 pub use crate::store::git::remote::Remote;
 pub use crate::store::git::repo::Repo;
 pub use crate::store::share::merge::Merger;
-pub use crate::store::share::{Pulled, RecoveryMode, RemoteState};
+pub use crate::store::share::{Distance, Pulled, RecoveryMode, RemoteState};
 pub use error::StoreError;
 pub use history::Commit;
-pub use local::{LastTick, Local, Schedule};
+pub use local::{LastTick, Local, LocalRecord, MonitorSchedule, NoticeChannel};
 pub use read::{Snapshot, Version};
-pub use repair::Redaction;
-pub use verify::Progress;
-pub use write::{Lock, Proposal};
+pub use repair::{Backup, NewRoot, Redaction};
+pub use verify::VerifyProgress;
+pub use write::{Lock, UnsignedCommit};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 

@@ -47,7 +47,7 @@ impl Store {
         )
     }
 
-    pub fn growth(&self, from: &Version, to: &Version) -> Result<Growth> {
+    pub fn compare_records(&self, from: &Version, to: &Version) -> Result<Growth> {
         let changes = self.repo.diff(from.tree, to.tree)?;
         let link = |change: &Change| {
             let (goal, link) = change.path.strip_prefix("goals/")?.split_once('/')?;

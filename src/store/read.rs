@@ -145,7 +145,7 @@ impl Store {
     }
 
     /// The verified tip with no goal in it, for a reader of the log.
-    pub fn read_bare(&self) -> Result<Snapshot> {
+    pub fn read_without_goals(&self) -> Result<Snapshot> {
         // The cache holds every todo, and costs more to open than these two files do.
         Self::uncached(self.repo.clone()).load_bare(self.tip()?)
     }

@@ -12,12 +12,23 @@ use crate::store::encode::Files;
 use crate::store::git::repo::parse_content;
 use crate::store::keys::Keys;
 use crate::store::local::Pin;
-use crate::store::{Lock, Proposal, Result, STATE_REF, Snapshot, Store, StoreError, yaml};
+use crate::store::{Lock, Result, STATE_REF, Snapshot, Store, StoreError, UnsignedCommit, yaml};
 
 /// What a new root leaves out, beside every known kind of secret.
 #[derive(Debug, Default)]
 pub struct Redaction {
     pub texts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Backup {
+    Keep,
+    Skip,
+}
+
+pub struct NewRoot {
+    pub commit: UnsignedCommit,
+    pub redacted_files: usize,
 }
 
 impl Redaction {
@@ -169,7 +180,7 @@ impl Store {
         &self,
         lock: &Lock,
         target: &crate::store::Version,
-        keep_backup: bool,
+        backup: Backup,
     ) -> Result<Option<String>> {
         let tip = self.repo.read_ref(STATE_REF).or_else(|_| {
             // git cannot move a ref whose file is torn.
@@ -177,7 +188,9 @@ impl Store {
             self.repo.read_ref(STATE_REF)
         })?;
         let left_behind = tip.as_ref().filter(|tip| {
-            keep_backup && self.repo.commit(tip).is_ok() && !self.is_ancestor(tip, &target.commit)
+            backup == Backup::Keep
+                && self.repo.commit(tip).is_ok()
+                && !self.is_ancestor(tip, &target.commit)
         });
         let backup = left_behind.map(|tip| (format!("refs/loopx/backup/{}", &tip[..12]), tip));
         if let Some((name, tip)) = &backup {
@@ -204,7 +217,7 @@ impl Store {
         redaction: &Redaction,
         author: &AgentId,
         at: Time,
-    ) -> Result<(Proposal, usize)> {
+    ) -> Result<NewRoot> {
         let keys = Keys(&self.repo.env);
         let mut files = Files::new(&self.repo, from.version.tree);
         let mut redacted = 0;
@@ -265,16 +278,10 @@ impl Store {
             )
         };
         let signer = keys.signer(&trust, Role::Owner, true)?;
-        Ok((
-            Proposal::after(None, tree, objects, message, at, signer),
-            redacted,
-        ))
-    }
-
-    /// Seals a commit and reads it back: a redaction that breaks an id or a path must not become the state.
-    pub fn seal_readable(&self, proposal: Proposal) -> Result<crate::store::Version> {
-        let at = proposal.at;
-        Ok(self.read_at(self.seal(proposal)?.pin, at)?.version)
+        Ok(NewRoot {
+            commit: UnsignedCommit::after(None, tree, objects, message, at, signer),
+            redacted_files: redacted,
+        })
     }
 
     /// An answer is bound to its question's digest, which a redaction changes. Unbound, a rejection would lapse.

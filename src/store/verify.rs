@@ -222,7 +222,7 @@ impl Verifier {
 }
 
 /// How far a verification has come: commits done, and in all.
-pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+pub type VerifyProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 impl Store {
     pub(super) fn commits_between(
@@ -234,7 +234,11 @@ impl Store {
     }
 
     /// Fails with the oldest commit that is not valid.
-    pub(super) fn check_all(&self, commits: &[(Oid, Vec<Oid>)], progress: Progress) -> Result<()> {
+    pub(super) fn check_all(
+        &self,
+        commits: &[(Oid, Vec<Oid>)],
+        progress: VerifyProgress,
+    ) -> Result<()> {
         let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
         let work = |mut repo: Repo| {
             repo.gix.object_cache_size(4 << 20);
@@ -295,7 +299,7 @@ impl Store {
         &self,
         pin: Option<&Pin>,
         tip: &Oid,
-        progress: Progress,
+        progress: VerifyProgress,
     ) -> Result<Pin> {
         let since = pin
             .map(|pin| &pin.commit)
@@ -350,7 +354,7 @@ impl Store {
     }
 
     /// Checks every commit, whatever was checked before, and that the tip loads.
-    pub fn verify(&self, now: Time, progress: Progress) -> Result<Snapshot> {
+    pub fn verify(&self, now: Time, progress: VerifyProgress) -> Result<Snapshot> {
         let pin = self.local.pin();
         let tip = self
             .repo

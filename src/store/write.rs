@@ -41,7 +41,7 @@ impl Drop for Lock {
 }
 
 /// A commit that is ready but for its signature.
-pub struct Proposal {
+pub struct UnsignedCommit {
     pub(super) parents: Vec<Oid>,
     /// None if it is itself the root.
     pub(super) root: Option<Oid>,
@@ -54,7 +54,7 @@ pub struct Proposal {
     pub signer: Signer,
 }
 
-impl Proposal {
+impl UnsignedCommit {
     pub(super) fn after(
         parent: Option<&Version>,
         tree: ObjectId,
@@ -82,7 +82,7 @@ impl Proposal {
 
 impl Store {
     pub fn lock(&self) -> Result<Lock> {
-        let file = files::lock(&self.local.folder.join("lock"), LOCK_PATIENCE)?;
+        let file = files::lock(&self.local.write_lock(), LOCK_PATIENCE)?;
         file.map(Lock::new).ok_or_else(|| {
             StoreError::Busy(format!(
                 "another loopx has been writing for over {} s",
@@ -93,14 +93,14 @@ impl Store {
 
     /// None if another process has it, or it cannot be had.
     pub fn try_lock(&self) -> Option<Lock> {
-        files::lock(&self.local.folder.join("lock"), Duration::ZERO)
+        files::lock(&self.local.write_lock(), Duration::ZERO)
             .ok()
             .flatten()
             .map(Lock::new)
     }
 
     /// The first commit: the format, and this user's two keys.
-    pub fn propose_root(&self, author: &AgentId, at: Time) -> Result<Proposal> {
+    pub fn propose_root(&self, author: &AgentId, at: Time) -> Result<UnsignedCommit> {
         let keys = Keys(&self.repo.env);
         let signer = keys.agent()?;
         let mut files = Files::new(&self.repo, self.repo.empty_tree());
@@ -114,7 +114,9 @@ impl Store {
             agent_id: Some(author.clone()),
             ..CommitMessage::new(Op::Connect, "connect: create the state")
         };
-        Ok(Proposal::after(None, tree, objects, message, at, signer))
+        Ok(UnsignedCommit::after(
+            None, tree, objects, message, at, signer,
+        ))
     }
 
     /// None if the edits change no file. `trust` is the parent's.
@@ -123,7 +125,7 @@ impl Store {
         parent: &Version,
         trust: &Trust,
         draft: &Draft,
-    ) -> Result<Option<Proposal>> {
+    ) -> Result<Option<UnsignedCommit>> {
         let files = Files::of(&self.repo, parent.tree, &draft.state, &draft.edits)?;
         if files.changes.is_empty() {
             return Ok(None);
@@ -144,7 +146,7 @@ impl Store {
             agent_id: Some(draft.caller.agent.clone()),
             ..draft.edits.message.clone()
         };
-        Ok(Some(Proposal::after(
+        Ok(Some(UnsignedCommit::after(
             Some(parent),
             tree,
             objects,
@@ -155,8 +157,8 @@ impl Store {
     }
 
     /// Signs a commit and stores its objects. The ref does not move.
-    pub fn seal(&self, proposal: Proposal) -> Result<Version> {
-        let Proposal {
+    pub fn sign(&self, proposal: UnsignedCommit) -> Result<Version> {
+        let UnsignedCommit {
             parents,
             root,
             length,
@@ -206,7 +208,7 @@ impl Store {
     }
 
     /// Lets git start up while the objects go to disk. If it cannot, the swap tries again and says why.
-    pub fn expect_swap(&self, lock: &Lock) {
+    pub fn prepare_swap(&self, lock: &Lock) {
         lock.swapper.set(self.repo.start_swapper(lock).ok());
     }
 

@@ -16,6 +16,7 @@ use crate::model::{
 use crate::ops::code::checks;
 use crate::ops::goal::pin;
 use crate::ops::{Error, Result};
+use crate::store::LocalRecord;
 use crate::sys::{self, files};
 
 #[derive(Serialize, Deserialize)]
@@ -39,21 +40,18 @@ pub struct Bench<'a> {
     settings: &'a Settings,
     key: &'a str,
     /// The local record of the last measurement, which outlasts a crash before the commit.
-    journal: String,
+    journal: LocalRecord<'static>,
     _lock: File,
 }
 
 impl<'a> Bench<'a> {
     /// None while another process measures.
     pub fn take(step: Step<'a>, settings: &'a Settings, key: &'a str) -> Result<Option<Self>> {
-        let lock = files::lock(
-            &step.ctx.store.local.folder.join("benchmark/lock"),
-            Duration::ZERO,
-        )?;
+        let lock = files::lock(&step.ctx.store.local.benchmark_lock(), Duration::ZERO)?;
         let journal = step
             .goal
             .driver_todo()
-            .map(|driver_todo| format!("benchmark/{}", driver_todo.id));
+            .map(|driver_todo| LocalRecord::BenchmarkRuns(driver_todo.id));
         Ok(lock.zip(journal).map(|(_lock, journal)| Self {
             step,
             settings,
@@ -182,7 +180,7 @@ impl<'a> Bench<'a> {
             .ctx
             .store
             .local
-            .load(&self.journal)
+            .load(self.journal)
             .filter(|measured: &Measured| measured.key == self.key)
     }
 
@@ -194,7 +192,7 @@ impl<'a> Bench<'a> {
             code,
             runs,
         };
-        ctx.store.local.save(&self.journal, &measured)?;
+        ctx.store.local.save(self.journal, &measured)?;
         sys::fault::point(ctx.env(), "measured");
         Ok(measured)
     }

@@ -11,11 +11,12 @@ use crate::capability::{Step, provider, registry};
 use crate::kernel::goal::workflow::Proposal;
 use crate::kernel::{Refusal, State};
 use crate::model::{
-    Digest, Extension, FaultKind, Invalid, ProviderFault, RepoPath, Terms, Text, WorkflowConfig,
+    Extension, FaultKind, Invalid, ProviderFault, RepoPath, Terms, Text, WorkflowConfig,
     WorkflowName,
 };
 use crate::ops::goal::{NewGoal, workflow};
 use crate::ops::{Context, Result, Written};
+use crate::store::LocalRecord;
 use crate::sys::files;
 
 const PROTOCOL: u32 = 1;
@@ -31,10 +32,6 @@ const SCAFFOLD: [(&str, u32, &str); 2] = [
         include_str!("../../../templates/extension/step.sh"),
     ),
 ];
-
-fn local_name(name: &WorkflowName) -> String {
-    format!("extensions/{}", &Digest::of(name.as_bytes()).hex()[..16])
-}
 
 fn installed<'a>(
     state: &'a State,
@@ -63,7 +60,7 @@ fn folder(ctx: &Context, extension: &Extension) -> Result<PathBuf> {
         None => Ok(ctx
             .store
             .local
-            .load(&local_name(name))
+            .load(LocalRecord::ExtensionSource(name))
             .ok_or(ProviderFault::new(FaultKind::Missing, elsewhere))?),
     }
 }
@@ -143,7 +140,7 @@ pub fn install(ctx: &Context, folder: &Path) -> Result<(Extension, Written<()>)>
     if extension.path.is_none() && !ctx.options.dry_run {
         ctx.store
             .local
-            .save(&local_name(&extension.name), &folder)?;
+            .save(LocalRecord::ExtensionSource(&extension.name), &folder)?;
     }
     Ok((extension, written))
 }
@@ -207,7 +204,7 @@ pub(super) fn step(step: Step) -> Result<Vec<Proposal>> {
     )?;
     let (workspace, copy) = (
         ctx.workspace()?,
-        package.unpack(&ctx.store.local.folder.join("extensions"))?,
+        package.unpack(&ctx.store.local.extensions_folder())?,
     );
     let mut command = workspace.child(copy.path().join(&package.manifest.executable));
     command.env("LOOPX_EXTENSION_DIR", copy.path());

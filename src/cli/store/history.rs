@@ -64,7 +64,7 @@ pub fn history(session: &mut Session, args: HistoryArgs) -> Outcome {
     let snapshot = if names_a_record {
         ctx.read()?
     } else {
-        ctx.store.read_bare()?
+        ctx.store.read_without_goals()?
     };
     snapshot.state.goals_within(named)?;
     let found = args

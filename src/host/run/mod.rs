@@ -20,6 +20,7 @@ use crate::kernel::{GoalState, authority};
 use crate::model::{CommandLine, Cost, Invalid, Span, Todo, TurnId, Usage, word_enum};
 use crate::ops::{Context, Result};
 use crate::runner::Setup;
+use crate::store::LocalRecord;
 use crate::view::Finish;
 
 word_enum! {
@@ -214,11 +215,12 @@ fn classify(status: Option<u64>, message: &str) -> HostFailure {
 
 /// Runs the host once. Only a failure of loopx's own is an error.
 pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) -> Result<Reply> {
-    let memory = format!(
-        "conversations/{}-{}-{}",
-        ctx.caller.place.worktree.0, setup.host, request.goal.goal.id
-    );
-    let mut earlier: Option<Conversation> = ctx.store.local.load(&memory).filter(|_| setup.resume);
+    let memory = LocalRecord::Conversation {
+        worktree: &ctx.caller.place.worktree,
+        host: &setup.host.to_string(),
+        goal: &request.goal.goal.id,
+    };
+    let mut earlier: Option<Conversation> = ctx.store.local.load(memory).filter(|_| setup.resume);
     let mut answer = attempt(ctx, setup, request, earlier.as_ref(), control)?;
     // A conversation that the host has forgotten fails before any model is asked. It is no reason to lose the turn.
     if earlier.is_some()
@@ -228,7 +230,7 @@ pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) 
             .as_ref()
             .is_err_and(|failure| failure.fault == Fault::Crashed)
     {
-        ctx.store.local.remove(&memory)?;
+        ctx.store.local.remove(memory)?;
         earlier = None;
         answer = attempt(ctx, setup, request, None, control)?;
     }
@@ -246,7 +248,7 @@ pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) 
     };
     if let Some(id) = answer.conversation.filter(|id| !id.starts_with('-')) {
         ctx.store.local.save(
-            &memory,
+            memory,
             &Conversation {
                 id,
                 total: answer.usage.unwrap_or(before),
@@ -268,7 +270,7 @@ fn attempt(
 ) -> Result<Answer> {
     let ((leading, options), resume) =
         (setup.passed_through(), earlier.map(|earlier| &*earlier.id));
-    let schema_file = ctx.store.local.folder.join("result.schema.json");
+    let schema_file = ctx.store.local.result_schema_file();
     let call = match setup.host {
         Host::ClaudeCode => crate::host::run::claude::call(request, options, resume),
         Host::Codex => {

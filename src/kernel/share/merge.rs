@@ -7,8 +7,8 @@ use serde_yaml::{Mapping, Value};
 use crate::kernel::turn::lease;
 use crate::kernel::{GoalState, Refusal, Tx, turn};
 use crate::model::{
-    About, Claim, Conflict, ConflictId, Id, Invalid, Op, Prefix, Receipt, ReceiptKind, ResultKind,
-    Status, Text, Time, Todo, TodoId, Trust, counted, listed,
+    About, Claim, Conflict, Id, Invalid, Receipt, ReceiptKind, ResultKind, Status, Text, Time,
+    Todo, TodoId, Trust, listed,
 };
 
 /// A todo's fields that move together: half of one side's turn and half of the other's would be neither.
@@ -358,47 +358,6 @@ pub fn break_cycles(tx: &mut Tx, published: &Todo) -> Result<(), Refusal> {
         add_clash(tx, Some(id), &clash);
     }
     Ok(())
-}
-
-/// The conflicts that nobody has cleared.
-pub fn open_conflicts(goal: &GoalState) -> impl Iterator<Item = &Conflict> {
-    let is_cleared = |id: ConflictId| {
-        goal.conflicts
-            .iter()
-            .any(|other| other.about == About::Cleared { conflict: id })
-    };
-    goal.conflicts.iter().filter(move |conflict| {
-        matches!(conflict.about, About::Clash { .. }) && !is_cleared(conflict.id)
-    })
-}
-
-/// Marks conflicts as seen: one, or all of the goal's. It changes nothing else.
-pub fn clear(tx: &mut Tx, which: Option<Prefix<ConflictId>>) -> Result<Vec<ConflictId>, Refusal> {
-    tx.require_owner("clear a conflict")?;
-    let ids: Vec<ConflictId> = open_conflicts(tx.goal())
-        .map(|conflict| conflict.id)
-        .filter(|id| which.is_none_or(|prefix| prefix.matches(*id)))
-        .collect();
-    if let Some(prefix) = which.filter(|_| ids.is_empty()) {
-        return Err(Refusal::NotFound {
-            kind: crate::model::Noun::Conflict,
-            id: prefix.to_string(),
-        });
-    }
-    for id in &ids {
-        let cleared = Conflict {
-            id: tx.id(),
-            about: About::Cleared { conflict: *id },
-            by: tx.caller.agent.clone(),
-            at: tx.now,
-        };
-        tx.add(cleared);
-    }
-    tx.describe_as(
-        Op::Clear,
-        format!("clear {}", counted(ids.len(), "conflict")),
-    );
-    Ok(ids)
 }
 
 #[cfg(test)]

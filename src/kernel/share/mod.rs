@@ -1,4 +1,5 @@
 //! share
 
+pub mod conflict;
 pub mod merge;
 pub mod trust;

@@ -110,7 +110,7 @@ fn commit_goals(
 ) -> Result<Oid> {
     let store = &ctx.store;
     let proposal = store.propose_import(ours, &theirs.version, goals, &ctx.caller.agent, now)?;
-    let version = store.seal_readable(proposal)?;
+    let version = store.sign(proposal)?;
     if !store.publish(&lock, Some(&ours.version.commit), &version)? {
         let problem = "the state ref moved during the import".to_owned();
         return Err(StoreError::Busy(problem).into());

@@ -6,11 +6,11 @@ pub mod trust;
 
 use serde::Serialize;
 
-use crate::kernel::share::merge;
-use crate::model::{CommitMessage, ConflictId, GoalId, Oid, Op, Prefix, Role, Sharing, Text, Time};
-use crate::ops::write::exchange::{self, Exchange};
+use crate::kernel::share::conflict;
+use crate::model::{CommitMessage, ConflictId, GoalId, Oid, Op, Prefix, Sharing, Text, Time};
+use crate::ops::write::exchange::{self, Exchange, PushOutcome};
 use crate::ops::{Context, Result, Written};
-use crate::store::{Pulled, RecoveryMode, Remote, RemoteState, Snapshot, StoreError};
+use crate::store::{Distance, Pulled, RecoveryMode, Remote, RemoteState, Snapshot, StoreError};
 
 const MAX_ATTEMPTS: usize = 30;
 
@@ -58,7 +58,7 @@ fn exchange(ctx: &Context, mut exchange: Exchange, publish: bool) -> Result<Sync
             .sharing
             .as_ref()
             .map(|sharing| sharing.refname.clone());
-        exchange.pull(&lock, &snapshot.version, None);
+        exchange.pull(&lock, &snapshot.version);
         let snapshot = ctx.current(snapshot)?;
         let (tip, shared) = (
             &snapshot.version.commit,
@@ -66,23 +66,25 @@ fn exchange(ctx: &Context, mut exchange: Exchange, publish: bool) -> Result<Sync
         );
         let mut pushed = 0;
         if let Some(contact) = exchange
-            .contact
+            .remote_state
             .as_ref()
             .filter(|contact| contact.tip.as_ref() != Some(tip) && (shared || publish))
         {
             pushed = if contact.tip.is_some() {
-                ctx.store.distance(contact, tip)?.0
+                ctx.store.distance(contact, tip)?.ahead
             } else {
                 snapshot.version.length
             };
-            if !exchange.push(&lock, &snapshot.version, tip) && exchange.remote_error.is_none() {
+            if exchange.push(&lock, &snapshot.version, tip) == PushOutcome::LostRace
+                && exchange.remote_error.is_none()
+            {
                 drop(lock);
                 exchange::back_off(ctx, attempt);
                 continue;
             }
         }
         exchange.remote_error.map_or(Ok(()), Err)?;
-        let remote = exchange.contact.map(|contact| contact.remote);
+        let remote = exchange.remote_state.map(|contact| contact.remote);
         let (name, refname) = remote
             .map(|remote| (remote.label(), remote.refname))
             .unzip();
@@ -104,7 +106,7 @@ pub fn sync(ctx: &Context, accept_revoked: bool) -> Result<Synced> {
         ctx.caller.require_owner("keep commits by a revoked key")?;
     }
     if ctx.options.dry_run {
-        return rehearse(ctx, ctx.store.contact());
+        return rehearse(ctx, ctx.store.remote_state());
     }
     let mut asked = Exchange::new(ctx);
     (asked.recovery, asked.accept_revoked) = (RecoveryMode::Rewound, accept_revoked);
@@ -114,7 +116,10 @@ pub fn sync(ctx: &Context, accept_revoked: bool) -> Result<Synced> {
 /// What a dry run can say without asking the remote.
 fn rehearse(ctx: &Context, contact: Option<RemoteState>) -> Result<Synced> {
     let Snapshot { version, state } = ctx.read()?;
-    let (pushed, fetched) = contact
+    let Distance {
+        ahead: pushed,
+        behind: fetched,
+    } = contact
         .as_ref()
         .map(|contact| ctx.store.distance(contact, &version.commit))
         .transpose()?
@@ -180,15 +185,15 @@ pub fn share(ctx: &Context, remote: Remote) -> Result<Synced> {
     };
     let contact = ctx
         .store
-        .contact()
+        .remote_state()
         .filter(|known| known.remote == remote)
         .unwrap_or_else(|| RemoteState::new(remote));
     if ctx.options.dry_run {
         return rehearse(ctx, Some(contact));
     }
-    crate::store::keys::Keys(ctx.env()).signer(&ctx.read()?.state.trust, Role::Owner, true)?;
+    crate::store::keys::Keys(ctx.env()).owner_signer(&ctx.read()?.state.trust)?;
     let mut first = Exchange::new(ctx);
-    (first.contact, first.recovery) = (Some(contact), RecoveryMode::Missing);
+    (first.remote_state, first.recovery) = (Some(contact), RecoveryMode::Missing);
     let first = exchange(ctx, first, true)?;
     set_sharing(ctx, Some(sharing))?;
     let second = exchange(ctx, Exchange::new(ctx), true)?;
@@ -220,7 +225,7 @@ pub fn clear_conflicts(
         crate::model::Op::Clear,
         |snapshot| {
             let has_it = |goal: &&crate::kernel::GoalState| {
-                merge::open_conflicts(goal)
+                conflict::open_conflicts(goal)
                     .any(|conflict| which.is_some_and(|prefix| prefix.matches(conflict.id)))
             };
             Ok((
@@ -236,6 +241,6 @@ pub fn clear_conflicts(
                 (),
             ))
         },
-        |tx, ()| merge::clear(tx, which),
+        |tx, ()| conflict::clear(tx, which),
     )
 }

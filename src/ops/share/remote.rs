@@ -33,7 +33,7 @@ pub fn choose(ctx: &Context, name: Option<&str>, refname: Option<&str>) -> Resul
 
 /// The remote that this clone syncs with, if it has one.
 pub fn in_use(ctx: &Context) -> Option<Remote> {
-    Some(ctx.store.contact()?.remote)
+    Some(ctx.store.remote_state()?.remote)
 }
 
 /// `origin`, which is listed first if it exists, or else the only remote.

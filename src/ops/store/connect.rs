@@ -8,7 +8,7 @@ use crate::model::{Oid, Op, PublicKey, Role, Text};
 use crate::ops::share::remote::discover;
 use crate::ops::{Context, Error, Result, Written};
 use crate::store::keys::Keys;
-use crate::store::{Remote, RemoteState, Snapshot, StoreError};
+use crate::store::{Backup, Remote, RemoteState, Snapshot, StoreError};
 
 #[derive(Serialize)]
 pub struct Connected {
@@ -54,7 +54,7 @@ fn adopt(
             .contains(&ours.version.root)
             && ctx
                 .store
-                .contact()
+                .remote_state()
                 .is_some_and(|known| known.remote == remote)
     };
     if ours.is_some_and(|ours| !is_successor(ours)) {
@@ -63,7 +63,7 @@ fn adopt(
     }
     let lock = ctx.store.lock()?;
     let backup = match ours {
-        Some(_) => ctx.store.reset(&lock, &theirs.version, true)?,
+        Some(_) => ctx.store.reset(&lock, &theirs.version, Backup::Keep)?,
         None => ctx
             .store
             .publish(&lock, None, &theirs.version)
@@ -111,12 +111,12 @@ fn search(ctx: &Context, source: &StateSource, ours: Option<&Snapshot>) -> Resul
         is_wanted(&ours.version.root)
             && source.remote.is_none()
             && source.refname.is_none()
-            && (ours.state.settings.sharing.is_none() || ctx.store.contact().is_some())
+            && (ours.state.settings.sharing.is_none() || ctx.store.remote_state().is_some())
     });
     if is_settled || (ctx.options.offline && !is_named) {
         return Ok(RemoteSearch::default());
     }
-    let in_use = ctx.store.contact().map(|contact| contact.remote);
+    let in_use = ctx.store.remote_state().map(|contact| contact.remote);
     let named = source
         .remote
         .as_ref()
@@ -193,11 +193,11 @@ fn search(ctx: &Context, source: &StateSource, ours: Option<&Snapshot>) -> Resul
                 crate::ops::write::exchange::Exchange::new(ctx),
                 ctx.store.lock()?,
             );
-            exchange.contact = Some(RemoteState::new(remote));
-            exchange.pull(
+            exchange.remote_state = Some(RemoteState::new(remote));
+            exchange.take_in(
                 &lock,
                 &ctx.read()?.version,
-                Some(Some(theirs.version.commit.clone())),
+                Some(theirs.version.commit.clone()),
             );
             exchange.remote_error.map_or(Ok(()), Err)?;
         }
@@ -223,7 +223,7 @@ pub fn connect(ctx: &Context, source: &StateSource) -> Result<Written<Connected>
         let lock = ctx.store.lock()?;
         let root = ctx
             .store
-            .seal(ctx.store.propose_root(&ctx.caller.agent, ctx.now())?)?;
+            .sign(ctx.store.propose_root(&ctx.caller.agent, ctx.now())?)?;
         // Whoever loses this race is connected all the same.
         commit = ctx
             .store

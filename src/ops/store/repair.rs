@@ -5,13 +5,15 @@ use serde::Serialize;
 use crate::model::{Invalid, Oid};
 use crate::ops::write::exchange::Exchange;
 use crate::ops::{Context, Error, Result};
-use crate::store::{Progress, RecoveryMode, Redaction, Snapshot, Store, StoreError};
+use crate::store::{
+    Backup, NewRoot, RecoveryMode, Redaction, Snapshot, Store, StoreError, VerifyProgress,
+};
 
 fn store(ctx: &Context) -> Store {
     Store::uncached(ctx.store.repo.clone())
 }
 
-pub fn verify(ctx: &Context, progress: Progress) -> Result<Snapshot> {
+pub fn verify(ctx: &Context, progress: VerifyProgress) -> Result<Snapshot> {
     Ok(store(ctx).verify(ctx.now(), progress)?)
 }
 
@@ -54,7 +56,7 @@ pub fn repair(ctx: &Context) -> Result<Repaired> {
             .require_owner("go back past a commit that was valid")?;
     }
     let backup = lock
-        .map(|lock| store.reset(&lock, &target, true))
+        .map(|lock| store.reset(&lock, &target, Backup::Keep))
         .transpose()?
         .flatten();
     Ok(Repaired::at(&target, changed, backup))
@@ -69,7 +71,7 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
     let mut exchange = ctx.read().ok().zip(lock.as_ref()).and_then(|(ours, lock)| {
         let mut exchange = Exchange::of(ctx, &ours)?;
         exchange.recovery = RecoveryMode::Missing;
-        exchange.pull(lock, &ours.version, None);
+        exchange.pull(lock, &ours.version);
         Some(exchange)
     });
     let from = store.last_valid(ctx.now())?;
@@ -83,20 +85,23 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
             Invalid::new("that text is part of a goal's id, which cannot be redacted").into(),
         );
     }
-    let (proposal, redacted) =
-        store.propose_new_root(&from, redaction, &ctx.caller.agent, ctx.now())?;
+    let proposed = store.propose_new_root(&from, redaction, &ctx.caller.agent, ctx.now());
+    let NewRoot {
+        commit,
+        redacted_files: redacted,
+    } = proposed.map_err(|error| match error {
+        StoreError::WouldNotReadBack { path, .. } => Invalid(format!(
+            "redacting that would damage {path}; give more of the text"
+        ))
+        .into(),
+        other => Error::from(other),
+    })?;
     let mut repaired = Repaired::at(&from.version, true, None);
     if let Some(lock) = lock {
-        let version = store.seal_readable(proposal).map_err(|error| match error {
-            StoreError::Damaged { path, .. } => Invalid(format!(
-                "redacting that would damage {path}; give more of the text"
-            ))
-            .into(),
-            other => Error::from(other),
-        })?;
+        let version = store.sign(commit)?;
         if let Some(contact) = exchange
             .as_mut()
-            .and_then(|exchange| exchange.contact.as_mut())
+            .and_then(|exchange| exchange.remote_state.as_mut())
         {
             if ctx.options.offline {
                 return Err(StoreError::Offline.into());
@@ -105,7 +110,8 @@ pub fn new_root(ctx: &Context, redaction: &Redaction) -> Result<Repaired> {
             store.repo.forget_fetched(&contact.remote)?;
         }
         let keep = redacted == 0 && redaction.texts.is_empty();
-        repaired = Repaired::at(&version, true, store.reset(&lock, &version, keep)?);
+        let backup = if keep { Backup::Keep } else { Backup::Skip };
+        repaired = Repaired::at(&version, true, store.reset(&lock, &version, backup)?);
         if !keep {
             store.forget_history()?;
         }

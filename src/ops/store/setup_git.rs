@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::ops::{Context, Result};
-use crate::store::StoreError;
+use crate::store::{LocalRecord, StoreError};
 use crate::sys::files;
 use crate::view::trust;
 
@@ -29,8 +29,7 @@ fn config(ctx: &Context, args: &[&str]) -> std::result::Result<String, StoreErro
 fn signers_file(ctx: &Context) -> String {
     ctx.store
         .local
-        .folder
-        .join("allowed_signers")
+        .allowed_signers_file()
         .to_string_lossy()
         .into_owned()
 }
@@ -43,7 +42,7 @@ pub fn remove(ctx: &Context) -> Result<()> {
     let Some(before) = ctx
         .store
         .local
-        .load::<Before>("git-setup")
+        .load::<Before>(LocalRecord::GitSetup)
         .filter(|_| !ctx.options.dry_run)
     else {
         return Ok(());
@@ -66,7 +65,7 @@ pub fn remove(ctx: &Context) -> Result<()> {
             &["--local", "--fixed-value", "--unset-all", key, refspec],
         );
     }
-    Ok(ctx.store.local.remove("git-setup")?)
+    Ok(ctx.store.local.remove(LocalRecord::GitSetup)?)
 }
 
 /// Running it again takes in new keys, the state's and the user's.
@@ -76,7 +75,7 @@ pub fn install(ctx: &Context) -> Result<GitSetup> {
     let names = ctx.store.repo.remote_names()?;
     let remote = ctx
         .store
-        .contact()
+        .remote_state()
         .map(|contact| contact.remote)
         .filter(|remote| names.contains(&remote.name));
     // The star keeps `git fetch` working where the remote has no such ref. The target is never the state ref itself.
@@ -127,7 +126,7 @@ pub fn install(ctx: &Context) -> Result<GitSetup> {
         .ok()
         .filter(|own| *own != file);
     ctx.store.local.save(
-        "git-setup",
+        LocalRecord::GitSetup,
         &Before {
             signers,
             refspec: refspec.clone(),

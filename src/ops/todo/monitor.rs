@@ -6,7 +6,7 @@ use crate::kernel::{GoalState, authority};
 use crate::model::{Monitor, Prefix, Probe, ProviderFault, Run, Span, Text, Time, Todo, TodoId};
 use crate::ops::code::checks;
 use crate::ops::{Context, Error, Result, Written};
-use crate::store::{Schedule, Snapshot};
+use crate::store::{MonitorSchedule, Snapshot};
 
 /// A probe only looks, so it gets less time than a check.
 const PROBE_LIMIT: Span = Span::minutes(2);
@@ -25,7 +25,7 @@ pub fn note_poll(
         None if is_news => 0,
         None => before.saturating_add(1),
     };
-    let schedule = Schedule {
+    let schedule = MonitorSchedule {
         polled_at: ctx.now(),
         unchanged,
         progress: Some(workflow::progress(goal)),
@@ -37,7 +37,7 @@ pub fn note_poll(
 /// When the monitor next needs looking at.
 pub fn due_at(ctx: &Context, goal: &GoalState, todo: &Todo, monitor: &Monitor) -> Time {
     let (
-        Schedule {
+        MonitorSchedule {
             polled_at,
             unchanged,
             progress,

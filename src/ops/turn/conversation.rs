@@ -7,7 +7,7 @@ use crate::model::{CommandLine, Digest};
 use crate::ops::store::connect;
 use crate::ops::{Context, Result};
 use crate::shell::{Site, deny};
-use crate::store::{Repo, Store, StoreError};
+use crate::store::{LocalRecord, Repo, Store, StoreError};
 use crate::view::render::{Screen, Template, render};
 
 /// What an agent is about to do.
@@ -55,17 +55,14 @@ pub fn continuation(ctx: &Context) -> Result<Option<String>> {
     let Some(snapshot) = connect::existing(ctx)? else {
         return Ok(None);
     };
-    let name = format!(
-        "continued/{}",
-        &Digest::of(ctx.caller.agent.as_bytes()).hex()[..16]
-    );
-    let last = ctx.store.local.load::<Progress>(&name);
+    let name = LocalRecord::Continuation(&ctx.caller.agent);
+    let last = ctx.store.local.load::<Progress>(name);
     let Some((goal, progress)) =
         conversation::continuation(&snapshot.state, &ctx.caller, ctx.now(), last)
     else {
         return Ok(None);
     };
-    ctx.store.local.save(&name, &progress)?;
+    ctx.store.local.save(name, &progress)?;
     let answer = ctx.view(&snapshot).should_run(goal);
     Ok(Some(render(Template::Continue, &answer, Screen::PLAIN)?))
 }

@@ -80,7 +80,7 @@ pub fn adopt(ctx: &Context, accept_missing: bool) -> Result<Written<Adopted>> {
         Exchange::of(ctx, &snapshot).filter(|it| it.remote_error.is_none() && !ctx.options.dry_run)
     {
         let lock = ctx.store.lock()?;
-        exchange.pull(&lock, &ctx.current(snapshot)?.version, None);
+        exchange.pull(&lock, &ctx.current(snapshot)?.version);
     }
     ctx.write_in(
         crate::model::Op::Adopt,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::model::{Oid, Span, Time, excerpt};
 use crate::ops::{Context, Error, PushRequirement, Result};
+use crate::store::LocalRecord;
 use crate::store::{
     Lock, Merger, Pulled, RecoveryMode, RemoteState, Snapshot, StoreError, Version,
 };
@@ -19,9 +20,16 @@ pub fn fetch_interval(ctx: &Context) -> Span {
         .map_or(RECENT, |seconds: u64| Span::seconds(seconds.max(1)))
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PushOutcome {
+    Landed,
+    LostRace,
+    RemoteUnusable,
+}
+
 pub struct Exchange<'a> {
     ctx: &'a Context,
-    pub contact: Option<RemoteState>,
+    pub remote_state: Option<RemoteState>,
     /// The ref that the state says it is shared at.
     pub refname: Option<String>,
     /// Whether the remote's tip was taken in by this command.
@@ -48,7 +56,7 @@ impl<'a> Exchange<'a> {
         let remote_error = ctx.options.offline.then_some(StoreError::Offline);
         Self {
             ctx,
-            contact: ctx.store.contact(),
+            remote_state: ctx.store.remote_state(),
             refname: None,
             fresh: false,
             remote_error,
@@ -78,7 +86,7 @@ impl<'a> Exchange<'a> {
 
     /// Whether a push may be tried on what is known: the push itself will say if that is out of date.
     pub fn may_skip_fetch(&self, ours: &Version) -> bool {
-        let contact = self.contact.as_ref().filter(|contact| {
+        let contact = self.remote_state.as_ref().filter(|contact| {
             contact.problem.is_none() && is_recent(contact.synced_at, self.ctx.now())
         });
         contact.is_some_and(|contact| contact.tip.as_ref() == Some(&ours.commit))
@@ -87,18 +95,18 @@ impl<'a> Exchange<'a> {
     /// Whether the remote is known to have this commit.
     pub fn has_published(&self, commit: &Oid) -> Result<bool> {
         let distance = self
-            .contact
+            .remote_state
             .as_ref()
             .map(|contact| self.ctx.store.distance(contact, commit))
             .transpose()?;
-        Ok(distance.is_some_and(|(ahead, _)| ahead == 0))
+        Ok(distance.is_some_and(|distance| distance.ahead == 0))
     }
 
     /// Under the lock, learns what other processes of this clone have seen, and fetches if that is not enough.
     pub fn catch_up(&mut self, lock: &Lock, ours: &Version, has_waited: bool) {
-        self.contact = self.ctx.store.contact().or(self.contact.take());
+        self.remote_state = self.ctx.store.remote_state().or(self.remote_state.take());
         if has_waited || !(self.fresh || self.may_skip_fetch(ours)) {
-            self.pull(lock, ours, None);
+            self.pull(lock, ours);
         }
     }
 
@@ -110,7 +118,15 @@ impl<'a> Exchange<'a> {
     }
 
     /// Takes in the remote's commits, or a tip that was just fetched. A failure is kept in `away`.
-    pub fn pull(&mut self, lock: &Lock, ours: &Version, fetched: Option<Option<Oid>>) {
+    pub fn pull(&mut self, lock: &Lock, ours: &Version) {
+        self.pull_or_take(lock, ours, None)
+    }
+
+    pub fn take_in(&mut self, lock: &Lock, ours: &Version, tip: Option<Oid>) {
+        self.pull_or_take(lock, ours, Some(tip))
+    }
+
+    fn pull_or_take(&mut self, lock: &Lock, ours: &Version, fetched: Option<Option<Oid>>) {
         if self.remote_error.is_some() {
             return;
         }
@@ -121,11 +137,11 @@ impl<'a> Exchange<'a> {
             accept_revoked: self.accept_revoked,
         };
         let pulled = self
-            .contact
+            .remote_state
             .take()
             .map_or_else(|| self.find_remote(), Ok)
             .and_then(|contact| {
-                let contact = self.contact.insert(contact);
+                let contact = self.remote_state.insert(contact);
                 match fetched {
                     Some(tip) => store.take_in(lock, contact, tip, ours, &merger, self.recovery),
                     None => store.pull(lock, contact, ours, &merger, self.recovery),
@@ -150,23 +166,27 @@ impl<'a> Exchange<'a> {
 
     /// When the remote was last asked, whatever came of it.
     pub fn tried_at(&self) -> Option<Time> {
-        self.contact.as_ref().map_or_else(
-            || self.ctx.store.local.load("looked"),
+        self.remote_state.as_ref().map_or_else(
+            || self.ctx.store.local.load(LocalRecord::LastRemoteSearch),
             |contact| contact.tried_at,
         )
     }
 
     fn give_up(&mut self, error: StoreError) {
         if self
-            .contact
+            .remote_state
             .as_ref()
             .is_none_or(|contact| contact.synced_at.is_none())
         {
             // A remote that never answered is not noted as this clone's, but the time of the try is.
-            let _ = self.ctx.store.local.save("looked", &self.ctx.now());
+            let _ = self
+                .ctx
+                .store
+                .local
+                .save(LocalRecord::LastRemoteSearch, &self.ctx.now());
         }
         if let Some(contact) = self
-            .contact
+            .remote_state
             .as_mut()
             .filter(|contact| contact.synced_at.is_some())
         {
@@ -182,23 +202,23 @@ impl<'a> Exchange<'a> {
 
     /// Pushes a commit that follows the local tip. False if the race was lost; the winner's commits are then taken in.
     /// If the remote cannot be used it returns true, with the reason in `away`.
-    pub fn push(&mut self, lock: &Lock, ours: &Version, new: &Oid) -> bool {
+    pub fn push(&mut self, lock: &Lock, ours: &Version, new: &Oid) -> PushOutcome {
         let Some(contact) = self
-            .contact
+            .remote_state
             .as_mut()
             .filter(|_| self.remote_error.is_none())
         else {
-            return true;
+            return PushOutcome::RemoteUnusable;
         };
         match self.ctx.store.offer(contact, new, self.ctx.now()) {
-            Ok(Ok(())) => true,
+            Ok(Ok(())) => PushOutcome::Landed,
             Ok(Err(tip)) => {
-                self.pull(lock, ours, Some(tip));
-                false
+                self.take_in(lock, ours, tip);
+                PushOutcome::LostRace
             }
             Err(error) => {
                 self.give_up(error);
-                true
+                PushOutcome::RemoteUnusable
             }
         }
     }
@@ -236,7 +256,7 @@ impl Context {
             return Ok(snapshot);
         };
         let snapshot = self.current(snapshot)?;
-        exchange.pull(&lock, &snapshot.version, None);
+        exchange.pull(&lock, &snapshot.version);
         self.current(snapshot)
     }
 }

@@ -4,7 +4,7 @@ use crate::kernel::{Draft, Refusal};
 use crate::model::{Oid, Trust};
 use crate::ops::write::{MAX_ATTEMPTS, Transition, Written, idempotency, too_many_attempts};
 use crate::ops::{Context, Error, Result};
-use crate::store::{Lock, Proposal, Snapshot, StoreError, Version};
+use crate::store::{Lock, Snapshot, StoreError, UnsignedCommit, Version};
 
 /// How one attempt to commit ended, if it did not fail.
 pub(super) enum Attempt<T> {
@@ -58,7 +58,7 @@ pub(super) fn commit<T>(ctx: &Context, lock: Lock, decided: Decided<T>) -> Resul
     };
     if !proposal.signer.is_slow() {
         // git starts up while the commit is being signed.
-        ctx.store.expect_swap(&lock);
+        ctx.store.prepare_swap(&lock);
     }
     let Some(signed) = sign(ctx, lock, proposal, &decided.parent)? else {
         return Ok(Attempt::Retry);
@@ -80,16 +80,16 @@ pub(super) struct Signed {
 pub(super) fn sign(
     ctx: &Context,
     lock: Lock,
-    proposal: Proposal,
+    proposal: UnsignedCommit,
     parent: &Version,
 ) -> Result<Option<Signed>> {
     if !proposal.signer.is_slow() {
-        let version = ctx.store.seal(proposal)?;
+        let version = ctx.store.sign(proposal)?;
         return Ok(Some(Signed { lock, version }));
     }
     // Agents must not wait for the lock while a person looks for a hardware token.
     drop(lock);
-    let version = ctx.store.seal(proposal)?;
+    let version = ctx.store.sign(proposal)?;
     let lock = ctx.store.lock()?;
     if !ctx.store.is_current(parent)? {
         return Ok(None);
@@ -136,7 +136,10 @@ impl<T> Decided<T> {
     }
 
     /// Builds the commit and picks its signer. Returns None if there is nothing to commit.
-    pub fn propose(&self, ctx: &Context) -> std::result::Result<Option<Proposal>, StoreError> {
+    pub fn propose(
+        &self,
+        ctx: &Context,
+    ) -> std::result::Result<Option<UnsignedCommit>, StoreError> {
         let edits = &self.draft.edits;
         if edits.is_empty() || (self.is_refused() && !edits.on_record) {
             return Ok(None);
@@ -145,7 +148,7 @@ impl<T> Decided<T> {
         if proposal.is_some() {
             // A command that was written in this clone may run here without the owner's word.
             for digest in &edits.commands {
-                ctx.store.local.own_command(digest)?;
+                ctx.store.local.note_written_command(digest)?;
             }
         }
         Ok(proposal)

@@ -4,7 +4,7 @@
 //! fetch is good enough to push on, because the push fails if it was out of date. It is not good
 //! enough to refuse on, or to say that nothing needs changing: those answers take a new fetch.
 
-use crate::ops::write::exchange::{self, Exchange};
+use crate::ops::write::exchange::{self, Exchange, PushOutcome};
 use crate::ops::write::local::{self, Attempt, Decided};
 use crate::ops::write::{
     MAX_ATTEMPTS, PushRequirement, Transition, Written, idempotency, too_many_attempts,
@@ -84,7 +84,7 @@ pub(super) fn write<T: Transition>(
 fn fetch(ctx: &Context, exchange: &mut Exchange, snapshot: Snapshot) -> Result<Snapshot> {
     let lock = ctx.store.lock()?;
     let snapshot = ctx.current(snapshot)?;
-    exchange.pull(&lock, &snapshot.version, None);
+    exchange.pull(&lock, &snapshot.version);
     ctx.current(snapshot)
 }
 
@@ -103,7 +103,7 @@ fn commit<T>(
     };
     let Some(proposal) = proposal else {
         if exchange.can_fetch() {
-            exchange.pull(&lock, &decided.parent, None);
+            exchange.pull(&lock, &decided.parent);
             return Ok(Attempt::Retry);
         }
         return decided.finish(None, None);
@@ -117,7 +117,8 @@ fn commit<T>(
     let Some(signed) = local::sign(ctx, lock, proposal, &decided.parent)? else {
         return Ok(Attempt::Retry);
     };
-    if !exchange.push(&signed.lock, &decided.parent, &signed.version.commit) {
+    let pushed = exchange.push(&signed.lock, &decided.parent, &signed.version.commit);
+    if pushed == PushOutcome::LostRace {
         return Ok(Attempt::Retry);
     }
     exchange.require(requirement)?;

@@ -118,7 +118,7 @@ impl Repo {
         if count("17") < REPACK_FROM && count("pack") < 150 {
             return;
         }
-        let Ok(Some(lock)) = files::lock(&local.folder.join("repack"), Duration::ZERO) else {
+        let Ok(Some(lock)) = files::lock(&local.repack_lock(), Duration::ZERO) else {
             return;
         };
         // Should a repack fail or leave the objects, the next is not tried at once.

@@ -14,7 +14,7 @@ use crate::store::encode::Files;
 use crate::store::git::repo::parse_content;
 use crate::store::keys::Keys;
 use crate::store::share::join::{self, Join};
-use crate::store::{Proposal, Result, Store, StoreError, Version, yaml};
+use crate::store::{Result, Store, StoreError, UnsignedCommit, Version, yaml};
 
 /// Who merges.
 pub struct Merger<'a> {
@@ -124,7 +124,7 @@ impl Store {
         theirs: &Version,
         length: usize,
         merger: &Merger,
-    ) -> Result<(Proposal, Vec<Conflict>)> {
+    ) -> Result<(UnsignedCommit, Vec<Conflict>)> {
         let join = self.repo.join(&ours.commit, &theirs.commit)?;
         let trusts = [self.trust_at(join.trees[0])?, self.trust_at(join.trees[1])?];
         let revoked = self
@@ -205,7 +205,7 @@ impl Store {
         // The published side is the first parent, so that `git log --first-parent` follows the remote.
         let parents = vec![theirs.commit.clone(), ours.commit.clone()];
         Ok((
-            Proposal {
+            UnsignedCommit {
                 parents,
                 root: Some(ours.root.clone()),
                 length,

@@ -11,7 +11,7 @@ use crate::model::{
 use crate::store::git::remote::{Push, Remote};
 use crate::store::local::Pin;
 use crate::store::share::merge::Merger;
-use crate::store::{Lock, Result, Snapshot, Store, StoreError, Version};
+use crate::store::{LocalRecord, Lock, Result, Snapshot, Store, StoreError, Version};
 
 const PUSH_ATTEMPTS: usize = 3;
 
@@ -49,6 +49,12 @@ pub enum RecoveryMode {
     Missing,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Distance {
+    pub ahead: usize,
+    pub behind: usize,
+}
+
 impl RemoteState {
     pub fn new(remote: Remote) -> Self {
         Self {
@@ -62,12 +68,12 @@ impl RemoteState {
 }
 
 impl Store {
-    pub fn contact(&self) -> Option<RemoteState> {
-        self.local.load("remote")
+    pub fn remote_state(&self) -> Option<RemoteState> {
+        self.local.load(LocalRecord::Remote)
     }
 
     pub fn save_contact(&self, contact: &RemoteState) -> Result<()> {
-        Ok(self.local.save("remote", contact)?)
+        Ok(self.local.save(LocalRecord::Remote, contact)?)
     }
 
     /// Notes that the remote stands at `tip`. Failing to only costs a lost race.
@@ -180,7 +186,7 @@ impl Store {
                 let proposal;
                 (proposal, pulled.conflicts) =
                     self.propose_merge(ours, &target, target.length + 1, merger)?;
-                target = self.seal_readable(proposal)?;
+                target = self.sign(proposal)?;
             }
             if !self.publish(lock, Some(&ours.commit), &target)? {
                 return Err(StoreError::Busy(
@@ -279,7 +285,7 @@ impl Store {
     }
 
     /// Commits here that the remote lacks, and fetched ones that are not taken in, as far as this clone knows.
-    pub fn distance(&self, contact: &RemoteState, ours: &Oid) -> Result<(usize, usize)> {
+    pub fn distance(&self, contact: &RemoteState, ours: &Oid) -> Result<Distance> {
         let tracked = self.repo.read_ref(&contact.remote.tracking_ref())?;
         let known: Vec<&Oid> = contact
             .tip
@@ -305,7 +311,10 @@ impl Store {
             }
             Ok(new.len())
         };
-        Ok((count(&[ours], &known)?, count(&known, &[ours])?))
+        Ok(Distance {
+            ahead: count(&[ours], &known)?,
+            behind: count(&known, &[ours])?,
+        })
     }
 
     /// Any verified history in this repository, such as one under a backup ref.
@@ -321,7 +330,7 @@ impl Store {
         goals: &[GoalId],
         author: &AgentId,
         at: Time,
-    ) -> Result<crate::store::Proposal> {
+    ) -> Result<crate::store::UnsignedCommit> {
         let mut files = crate::store::encode::Files::new(&self.repo, into.version.tree);
         files.changes = self.repo.diff(self.repo.empty_tree(), from.tree)?;
         files.changes.retain(|change| {
@@ -346,7 +355,7 @@ impl Store {
             Role::Owner,
             true,
         )?;
-        Ok(crate::store::Proposal::after(
+        Ok(crate::store::UnsignedCommit::after(
             Some(&into.version),
             tree,
             objects,

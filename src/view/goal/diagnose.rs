@@ -273,8 +273,8 @@ impl<'a> View<'a> {
             || self
                 .store
                 .local
-                .last_tick()
-                .is_some_and(|(_, running)| running);
+                .latest_heartbeat()
+                .is_some_and(|heartbeat| heartbeat.is_running);
         match (
             decision.state,
             decision

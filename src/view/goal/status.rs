@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use crate::kernel::decide::RunState;
 use crate::kernel::gate::effect;
-use crate::kernel::share::merge;
+use crate::kernel::share::conflict;
 use crate::kernel::todo::monitor;
 use crate::kernel::{GoalState, Hold};
 use crate::model::{
     About, AgentId, Claim, Evidence, Fact, Gate, GateId, GoalId, Id, Oid, ReceiptKind, RecordKind,
     Status, Text, Time, Todo, TodoId, excerpt, word_enum,
 };
-use crate::store::{LastTick, Result};
+use crate::store::{Distance, LastTick, Result};
 use crate::view::goal::Counts;
 use crate::view::{EvidenceView, Page, ShouldRun, View};
 
@@ -149,7 +149,7 @@ impl<'a> View<'a> {
             !todo.is_closed()
                 && (todo.state.status == Status::Blocked || todo.state.claim.is_some())
         });
-        let conflicts = merge::open_conflicts(goal).filter_map(|conflict| {
+        let conflicts = conflict::open_conflicts(goal).filter_map(|conflict| {
             let About::Clash {
                 todo,
                 field,
@@ -268,11 +268,11 @@ impl<'a> View<'a> {
             .settings
             .sharing
             .as_ref()
-            .and_then(|_| self.store.contact())
+            .and_then(|_| self.store.remote_state())
         else {
             return Ok(None);
         };
-        let (ahead, behind) = self
+        let Distance { ahead, behind } = self
             .store
             .distance(&contact, &self.snapshot.version.commit)?;
         Ok(Some(Sync {
@@ -310,9 +310,12 @@ impl<'a> View<'a> {
             heartbeat: self
                 .store
                 .local
-                .last_tick()
+                .latest_heartbeat()
                 .filter(|_| !self.is_past)
-                .map(|(last_tick, running)| Heartbeat { last_tick, running }),
+                .map(|latest| Heartbeat {
+                    last_tick: latest.tick,
+                    running: latest.is_running,
+                }),
         })
     }
 }

@@ -274,7 +274,7 @@ impl<'a> View<'a> {
         {
             changes.extend(of_goal(earlier.state.goal(&goal.goal.id).ok(), goal));
         }
-        let growth = self.store.growth(from, to)?;
+        let growth = self.store.compare_records(from, to)?;
         let (mut work, mut slots, mut notes) =
             (Work::default(), HashMap::<TurnId, u64>::new(), vec![]);
         for (goal, link) in growth.added.into_iter().filter(|(goal, _)| is_wanted(goal)) {

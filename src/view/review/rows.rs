@@ -317,7 +317,7 @@ impl<'a> Case<'_, 'a> {
         let (store, snapshot) = (self.view.store, self.view.snapshot);
         let (version, shared) = (&snapshot.version, snapshot.state.settings.sharing.is_some());
         let contact = store
-            .contact()
+            .remote_state()
             .filter(|_| shared && self.subject.remote.is_none());
         let owners = snapshot
             .state
@@ -332,10 +332,10 @@ impl<'a> Case<'_, 'a> {
             remote: self.subject.remote.clone(),
             shared,
             unpushed_commits: contact
-                .map_or(Ok((0, 0)), |contact| {
+                .map_or(Ok(Default::default()), |contact| {
                     store.distance(&contact, &version.commit)
                 })?
-                .0,
+                .ahead,
         })
     }
 }
