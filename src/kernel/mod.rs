@@ -15,6 +15,8 @@ mod properties;
 mod refusal;
 pub mod share;
 mod state;
+#[cfg(test)]
+pub mod testing;
 pub mod todo;
 pub mod turn;
 
