@@ -7,7 +7,7 @@ use crate::cli::argv::TEXT;
 use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::kernel::GateStatus;
-use crate::kernel::gate::{Question, Reply};
+use crate::kernel::gate::{GateReply, Question};
 use crate::model::{CommandLine, GateId, Glob, Id, Invalid, Prefix, Text, TodoId, Verdict};
 use crate::ops;
 use crate::view::Page;
@@ -227,7 +227,7 @@ fn answer(
     let written = ops::gate::answer(
         &ctx,
         args.gate.get()?,
-        &Reply {
+        &GateReply {
             verdict,
             option: args.option,
             text,

@@ -330,7 +330,7 @@ impl<'a> KeyReader<'a> {
         let selected = answer.selected_todo.as_ref().map(|todo| todo.todo_id);
         let holds = ctx
             .board(self.snapshot, goal)
-            .own_claims()
+            .callers_claims()
             .any(|own| Some(own.id) == selected);
         let effective_action = match (answer.decision, answer.state) {
             (Action::Plan | Action::Replan, _) => "autonomous_replan_required",

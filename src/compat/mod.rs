@@ -18,7 +18,7 @@ pub use self::table::Pointer;
 use crate::cli::args::Command;
 use crate::cli::ui::object;
 use crate::cli::{Failure, Outcome, Session};
-use crate::kernel::todo::Update;
+use crate::kernel::todo::TodoChange;
 use crate::kernel::turn::settle::TurnReport;
 use crate::model::{CommandLine, Id, Prefix, Receipt, ReceiptKind, Status, Text, TodoId, scrub};
 use crate::ops::{self, Context, Idempotency, TodoTarget};
@@ -199,7 +199,7 @@ fn settle_open_turn(ctx: &Context, todo: Option<Prefix<TodoId>>) -> Result<(), F
     };
     if ctx
         .board(&snapshot, goal)
-        .own_claims()
+        .callers_claims()
         .any(|own| own.id == todo.id)
     {
         ops::turn::settle::settle(
@@ -248,9 +248,9 @@ fn refresh(
             words.to_owned(),
         );
     };
-    let update = Update {
+    let update = TodoChange {
         notes: vec![note],
-        ..Update::default()
+        ..TodoChange::default()
     };
     let written = ops::todo::update(
         &ctx,
@@ -276,11 +276,11 @@ fn amend(
     let Some(todo) = added.filter(|_| !session.options.dry_run) else {
         return Ok(());
     };
-    let update = Update {
+    let update = TodoChange {
         status,
         reason: status.and(note.clone()),
         notes: Vec::from_iter(note),
-        ..Update::default()
+        ..TodoChange::default()
     };
     let written = ops::todo::update(
         &session.open()?.step("amend"),

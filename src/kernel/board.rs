@@ -6,7 +6,7 @@ use std::fmt;
 
 use crate::kernel::goal::audit;
 use crate::kernel::state::covered;
-use crate::kernel::todo::collection::{Entry, TodoSummary};
+use crate::kernel::todo::collection::{TodoEntry, TodoSummary};
 use crate::kernel::todo::monitor;
 use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State};
@@ -275,17 +275,16 @@ impl<'a> Board<'a> {
 
     /// Unfinished todos in the order of work: priority, the caller's own continuation, creation.
     pub fn queue(&self) -> Vec<&'a Todo> {
-        self.in_order().map(Entry::todo).collect()
+        self.in_order().map(TodoEntry::todo).collect()
     }
 
     /// The queue, sorted only as far as it is read.
-    pub fn in_order(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+    pub fn in_order(&self) -> impl Iterator<Item = &'a TodoEntry> + use<'a> {
         let entries = self.goal.todos.entries();
-        let key = |(at, entry): (usize, &Entry)| {
-            let head = entry.head();
-            let is_own = entry
-                .active()
-                .is_some_and(|todo| todo.state.worked_by.last() == Some(&self.caller.agent));
+        let key = |(at, entry): (usize, &TodoEntry)| {
+            let head = entry.summary();
+            let is_own = head.flags.started
+                && entry.todo().state.worked_by.last() == Some(&self.caller.agent);
             (!head.is_closed()).then_some(Reverse((head.priority, !is_own, head.rank, at)))
         };
         let mut heap: BinaryHeap<_> = entries.iter().enumerate().filter_map(key).collect();
@@ -294,12 +293,12 @@ impl<'a> Board<'a> {
 
     pub fn frontier(&self) -> impl Iterator<Item = &'a Todo> {
         self.in_order()
-            .map(Entry::todo)
+            .map(TodoEntry::todo)
             .filter(|todo| self.hold(todo).is_none())
     }
 
     /// The caller's claims in this worktree, expired ones included.
-    pub fn own_claims(&self) -> impl Iterator<Item = &'a Todo> {
+    pub fn callers_claims(&self) -> impl Iterator<Item = &'a Todo> {
         let is_own = |claim: &Claim| {
             claim.agent == self.caller.agent
                 && (claim.place.worktree == self.caller.place.worktree || claim.handed_over)

@@ -2,7 +2,7 @@
 
 use crate::kernel::goal::audit;
 use crate::kernel::goal::quota::{self, Budget};
-use crate::kernel::todo::collection::{Entry, TodoSummary};
+use crate::kernel::todo::collection::TodoSummary;
 use crate::kernel::todo::monitor;
 use crate::kernel::{Board, Hold, Refusal, turn};
 use crate::model::{
@@ -88,7 +88,7 @@ pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
     let can_go_on = |todo: &&Todo| {
         board.gate_on(todo).is_none() && matches!(board.hold(todo), Some(Hold::Held(_)))
     };
-    let own = board.own_claims().find(can_go_on);
+    let own = board.callers_claims().find(can_go_on);
     let mut decision = decide_on(board, own.or_else(|| board.frontier().next()));
     if let Some(todo) =
         own.filter(|_| decision.action.runs() || decision.state == RunState::Throttled)
@@ -246,11 +246,9 @@ fn blocking_gate<'a>(board: &Board<'a>) -> Option<&'a Gate> {
     let suspects = board
         .goal
         .todos
-        .entries()
-        .iter()
-        .filter(|entry| !entry.head().is_closed() && may_be_held(entry.head()));
+        .matching(|todo| !todo.is_closed() && may_be_held(todo));
     suspects
-        .map(Entry::todo)
+        .into_iter()
         .find_map(|todo| match board.gate_on(todo) {
             Some(Hold::Gated(gate)) => Some(gate),
             _ => None,

@@ -140,7 +140,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
     // Mostly the caller's own turn, or few turns would ever be settled.
     let own = tx
         .board()
-        .own_claims()
+        .callers_claims()
         .next()
         .filter(|_| !step.this.is_multiple_of(5))
         .map(|todo| todo.id);
@@ -234,7 +234,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             tx,
             this?,
             None,
-            &todo::Update {
+            &todo::TodoChange {
                 after: vec![that?.into()],
                 ..Default::default()
             },
@@ -244,7 +244,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             tx,
             this?,
             None,
-            &todo::Update {
+            &todo::TodoChange {
                 status: Some(status),
                 ..Default::default()
             },
@@ -278,7 +278,7 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
             gate::answer(
                 tx,
                 id,
-                &gate::Reply {
+                &gate::GateReply {
                     verdict,
                     option: None,
                     text: None,

@@ -224,7 +224,7 @@ impl GoalState {
 
     pub fn claims(&self) -> impl Iterator<Item = (&Todo, &Claim)> {
         self.todos
-            .active()
+            .claimed()
             .filter_map(|todo| Some((todo, todo.state.claim.as_deref()?)))
     }
 

@@ -16,7 +16,7 @@ use std::fmt::Debug;
 use std::str::FromStr;
 
 use crate::kernel::code::scope::TurnDiff;
-use crate::kernel::gate::{self, Question, Reply};
+use crate::kernel::gate::{self, GateReply, Question};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
 use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
@@ -262,8 +262,8 @@ pub fn edit(path: &str) -> Change {
 }
 
 /// A bare verdict, given by the owner in person.
-pub fn reply(verdict: Verdict) -> Reply {
-    Reply {
+pub fn reply(verdict: Verdict) -> GateReply {
+    GateReply {
         verdict,
         option: None,
         text: None,

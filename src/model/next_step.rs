@@ -29,6 +29,11 @@ pub enum NextStep {
     PlanHostedTurn,
 
     ShowGate(GateId),
+    ApproveGate(GateId),
+    AnswerGateInWords(GateId),
+    AnswerGateByOption(GateId),
+    /// Run the command that the owner approved.
+    ExecGate(GateId),
     /// Ask the owner to widen the write scope to these paths.
     AskForPaths {
         paths: Vec<RepoPath>,

@@ -113,8 +113,7 @@ impl Context {
             .state
             .goals
             .iter_mut()
-            .flat_map(|goal| goal.todos.active_mut())
-            .filter_map(|todo| todo.state.claim.as_mut());
+            .flat_map(|goal| goal.todos.claims_mut());
         for claim in
             claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone)
         {

@@ -15,7 +15,7 @@ use crate::model::{
     CommandLine, ErrorCode, Explain, Gate, GateId, GateKind, GoalId, Id, Oid, ResultKind, Span,
     Time, Todo, excerpt,
 };
-use crate::ops::todo::monitor::Which;
+use crate::ops::todo::monitor::MonitorSelection;
 use crate::ops::{self, Context, Error, Result};
 use crate::runner::Runner;
 use crate::runner::notify::{self, Channel};
@@ -326,7 +326,7 @@ impl<'a> Heartbeat<'a> {
         }
         let written = crate::capability::ops::poll_monitors(
             &self.runner.open(Some(&goal.goal.id))?,
-            Which::Due,
+            MonitorSelection::Due,
         )?;
         let subject = Subject::Provider(goal.goal.id.clone());
         match written.value.faults.first() {

@@ -8,13 +8,13 @@ use gix::objs::Kind;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::todo::collection::{Bytes, Todos};
+use crate::kernel::todo::collection::Todos;
 use crate::kernel::{self, GoalState, State};
 use crate::model::{
     Addition, Answer, Code, CodeRef, Dated, FORMAT, Gate, Goal, GoalId, Link, Permit, Record,
     RecordKind, Settings, Time, Trust,
 };
-use crate::store::cache::shard;
+use crate::store::cache::{Bytes, shard};
 use crate::store::local::Pin;
 use crate::store::{Result, Store, StoreError, yaml};
 
@@ -305,14 +305,14 @@ impl Store {
             .transpose()?
             .unwrap_or_default()
         {
-            let unpacked: Option<()> = shard::rows(&self.todo_shard(&folder)?, id_length)
-                .try_for_each(|row| row.entry().map(|it| entries.push(it)));
-            unpacked.ok_or_else(|| {
-                damaged(
-                    &folder.path,
-                    "its cache cannot be read; delete .git/loopx/cache",
-                )
-            })?;
+            shard::append_entries(&self.todo_shard(&folder)?, id_length, &mut entries).ok_or_else(
+                || {
+                    damaged(
+                        &folder.path,
+                        "its cache cannot be read; delete .git/loopx/cache",
+                    )
+                },
+            )?;
         }
         Ok(Todos::new(entries))
     }

@@ -1,4 +1,7 @@
-//! A gate as its owner needs to see it: the question, what is at stake, what is known, and the line that answers it.
+//! A gate as the owner needs to see it: the question, what an answer would do, what is known so
+//! far, and the command that answers it.
+
+use std::cmp::Reverse;
 
 use serde::Serialize;
 
@@ -6,234 +9,236 @@ use crate::kernel::gate::effect;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState};
 use crate::model::{
-    AgentId, Answer, Effect, Gate, GateId, GateKind, GoalId, Id, Link, Note, Oid, RecordKind, Text,
-    Time, Todo, TodoId, Verdict, last,
+    AgentId, Answer, CommandLine, Effect, Evidence, Gate, GateId, GateKind, GoalId, Link, NextStep,
+    Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, last,
 };
 use crate::store::Result;
 use crate::view::goal::TermsView;
+use crate::view::next_step::command_line;
 use crate::view::todo::TurnView;
 use crate::view::{EvidenceView, View};
 
+/// How many blocked todos, pieces of evidence and failed approaches are shown.
 const MAX_SHOWN: usize = 10;
+/// How much evidence is taken from one todo, or from the goal if the todos have none.
+const MAX_EVIDENCE_OF_ONE: usize = 4;
+/// How many turns of a stalled todo are shown.
+const MAX_TURNS: usize = 5;
 
-#[derive(Serialize)]
-pub struct GateRow<'a> {
+/// A gate in a list.
+#[derive(Clone, Debug, Serialize)]
+pub struct GateRow {
     pub gate_id: GateId,
-    pub goal_id: &'a GoalId,
-    pub question: &'a Text,
+    pub goal_id: GoalId,
+    pub question: Text,
     pub status: GateStatus,
     #[serde(flatten)]
-    pub kind: &'a GateKind,
-    pub blocks: &'a [TodoId],
+    pub kind: GateKind,
+    pub blocks: Vec<TodoId>,
     pub blocks_all: bool,
-    pub asked_by: &'a AgentId,
+    pub asked_by: AgentId,
     pub asked_at: Time,
-    pub answer: Option<&'a Answer>,
+    pub answer: Option<Answer>,
     pub relayed: bool,
     /// What to run next: the answer while it is open, then the command if that was approved.
     pub next_command: Option<String>,
 }
 
+/// One gate in full.
 #[derive(Serialize)]
-pub struct GateView<'a> {
+pub struct GateView {
     #[serde(flatten)]
-    pub row: GateRow<'a>,
-    blocked_todos: Vec<Blocked<'a>>,
+    pub row: GateRow,
+    blocked_todos: Vec<BlockedTodo>,
     /// For a grant: the goal as it would be.
     #[serde(skip_serializing_if = "Option::is_none")]
-    would_be: Option<Granted>,
+    would_be: Option<GrantedGoal>,
     /// For an audit: what the owner is to judge.
     #[serde(skip_serializing_if = "Option::is_none")]
     judged: Option<TermsView>,
-    /// For a command: today's HEAD, if the command would not run on it.
+    /// For a command: the current HEAD, if the command would not run on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     moved_head: Option<Oid>,
     /// For an outcome: the command in doubt.
     #[serde(skip_serializing_if = "Option::is_none")]
-    in_doubt: Option<&'a GateKind>,
-    /// The owner's reason, if the same command was rejected before.
+    in_doubt: Option<GateKind>,
+    /// For a command: the owner's answer, if the same command was rejected at another gate.
     #[serde(skip_serializing_if = "Option::is_none")]
-    rejected_before: Option<&'a Answer>,
-    receipt: Option<&'a Effect>,
+    rejected_before: Option<Answer>,
+    /// How far the command has come.
+    receipt: Option<Effect>,
+    /// For a stall: the turns that led to it.
     turns: Vec<TurnView>,
     tried: Vec<Note>,
     evidence: Vec<EvidenceView>,
 }
 
 #[derive(Serialize)]
-struct Blocked<'a> {
+struct BlockedTodo {
     todo_id: TodoId,
-    text: &'a Text,
+    text: Text,
 }
 
 #[derive(Serialize)]
-struct Granted {
+struct GrantedGoal {
     #[serde(flatten)]
     terms: TermsView,
     quota: Budget,
 }
 
-fn next_command(goal: &GoalState, gate: &Gate, status: GateStatus) -> Option<String> {
-    let id = gate.id.short();
-    match (&gate.kind, status) {
-        (GateKind::Question { options }, GateStatus::Open) if options.is_empty() => {
-            Some(format!("loopx gate answer {id} --text 'Your answer'"))
-        }
-        (GateKind::Question { .. }, GateStatus::Open) => {
-            Some(format!("loopx gate answer {id} --option 1"))
-        }
-        (_, GateStatus::Open) => Some(format!("loopx gate approve {id}")),
-        _ => effect::pending(goal)
-            .any(|pending| pending.id == gate.id)
-            .then(|| format!("loopx gate exec {id}")),
-    }
-}
-
 impl<'a> View<'a> {
-    pub fn gate_row(&self, goal: &'a GoalState, gate: &'a Gate) -> GateRow<'a> {
-        let (status, answer) = (goal.status(gate), goal.answer(gate));
+    pub fn gate_row(&self, goal: &GoalState, gate: &Gate) -> GateRow {
+        let status = goal.status(gate);
+        let answer = goal.answer(gate);
         GateRow {
             gate_id: gate.id,
-            goal_id: &goal.goal.id,
-            question: &gate.question,
+            goal_id: goal.goal.id.clone(),
+            question: gate.question.clone(),
             status,
-            kind: &gate.kind,
-            blocks: &gate.blocks,
+            kind: gate.kind.clone(),
+            blocks: gate.blocks.clone(),
             blocks_all: gate.blocks_all,
-            asked_by: &gate.asked_by,
+            asked_by: gate.asked_by.clone(),
             asked_at: gate.at,
-            answer,
+            answer: answer.cloned(),
             relayed: answer.is_some_and(|answer| answer.relayed),
-            next_command: next_command(goal, gate, status),
+            next_command: next_step(goal, gate, status).map(|step| command_line(&step.into())),
         }
     }
 
     /// Open gates first, oldest first; then the rest, newest first.
-    pub fn gates(&self, goals: &'a [GoalState], status: Option<GateStatus>) -> Vec<GateRow<'a>> {
-        let mut rows: Vec<GateRow> = goals
+    pub fn gates(&self, goals: &[GoalState], status: Option<GateStatus>) -> Vec<GateRow> {
+        let (mut open, mut closed): (Vec<GateRow>, Vec<GateRow>) = goals
             .iter()
             .flat_map(|goal| goal.gates.iter().map(|gate| self.gate_row(goal, gate)))
-            .collect();
-        rows.retain(|row| status.is_none_or(|status| row.status == status));
-        rows.sort_by_key(|row| {
-            if row.status == GateStatus::Open {
-                Ok(row.asked_at)
-            } else {
-                Err(std::cmp::Reverse(row.asked_at))
-            }
-        });
-        rows
+            .filter(|row| status.is_none_or(|status| row.status == status))
+            .partition(|row| row.status == GateStatus::Open);
+        open.sort_by_key(|row| row.asked_at);
+        closed.sort_by_key(|row| Reverse(row.asked_at));
+        open.extend(closed);
+        open
     }
 
-    /// Today's HEAD, if the gate has a command that has not started and would not run on it.
+    /// The current HEAD, if the gate has a command that has not started and would not run on it.
     pub(super) fn moved_head(&self, goal: &GoalState, gate: &Gate) -> Option<Oid> {
-        let GateKind::Command { command, code, .. } = &gate.kind else {
+        if self.is_past {
             return None;
-        };
-        let bound = goal
-            .answer(gate)
-            .map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
-        let depends_on_head = !self.is_past
-            && effect::latest(goal, gate.id).is_none()
-            && !bound.is_some_and(|commit| effect::names(command, commit));
-        depends_on_head
-            .then(|| self.store.repo.resolve("HEAD"))
-            .flatten()
-            .filter(|head| Some(head) != bound)
+        }
+        let head = self.store.repo.resolve("HEAD")?;
+        effect::has_head_moved(goal, gate, Some(&head)).then_some(head)
     }
 
-    pub fn gate(&self, goal: &'a GoalState, gate: &'a Gate) -> Result<GateView<'a>> {
-        let row = self.gate_row(goal, gate);
+    pub fn gate(&self, goal: &GoalState, gate: &Gate) -> Result<GateView> {
         let blocked: Vec<&Todo> = gate
             .blocks
             .iter()
             .take(MAX_SHOWN)
             .filter_map(|id| goal.todo(*id).ok())
             .collect();
-        let links: Vec<Link> = blocked
-            .iter()
-            .flat_map(|todo| last(&todo.state.evidence, 4))
-            .copied()
-            .collect();
-        let evidence = match last(&links, MAX_SHOWN) {
-            [] => self
-                .latest(goal, RecordKind::Evidence, 4)?
-                .into_iter()
-                .rev()
-                .collect(),
-            links => self.records(goal, links)?,
+        let blocked_todos = blocked.iter().map(|todo| BlockedTodo {
+            todo_id: todo.id,
+            text: todo.spec.text.clone(),
+        });
+        let gate_with_command = match gate.kind {
+            GateKind::Outcome { of } => of,
+            _ => gate.id,
         };
-        let tried: Vec<Link> = blocked
-            .iter()
-            .flat_map(|todo| &todo.state.notes)
-            .filter(|link| link.kind == RecordKind::Tried)
-            .copied()
-            .collect();
+        let evidence = self.evidence_for_gate(goal, &blocked)?;
         let mut view = GateView {
-            blocked_todos: blocked
-                .iter()
-                .map(|todo| Blocked {
-                    todo_id: todo.id,
-                    text: &todo.spec.text,
-                })
-                .collect(),
+            row: self.gate_row(goal, gate),
+            blocked_todos: blocked_todos.collect(),
             would_be: None,
             judged: None,
             moved_head: None,
             in_doubt: None,
             rejected_before: None,
-            receipt: effect::latest(
-                goal,
-                if let GateKind::Outcome { of } = gate.kind {
-                    of
-                } else {
-                    gate.id
-                },
-            ),
+            receipt: effect::latest(goal, gate_with_command).cloned(),
             turns: vec![],
-            tried: self.records(goal, last(&tried, MAX_SHOWN))?,
+            tried: self.failed_approaches(goal, &blocked)?,
             evidence: self.evidence(goal, evidence)?,
-            row,
         };
         match &gate.kind {
-            GateKind::Grant { proposal } => {
-                view.would_be =
-                    kernel::goal::granted(proposal, &goal.goal, crate::shell::find_guard)
-                        .ok()
-                        .map(|granted| Granted {
-                            quota: quota::budget(
-                                &self.snapshot.state,
-                                &GoalState::new(granted.clone()),
-                                self.now,
-                            ),
-                            terms: granted.into(),
-                        });
-            }
+            GateKind::Grant { proposal } => view.would_be = self.granted_goal(goal, proposal),
             GateKind::Audit { .. } => view.judged = Some(goal.goal.clone().into()),
-            GateKind::Outcome { of } => view.in_doubt = goal.gate(*of).ok().map(|gate| &gate.kind),
+            GateKind::Outcome { of } => {
+                view.in_doubt = goal.gate(*of).ok().map(|gate| gate.kind.clone());
+            }
             GateKind::Stall => {
-                view.turns = blocked
-                    .first()
-                    .map(|todo| self.turns(goal, todo, 5))
-                    .transpose()?
-                    .unwrap_or_default()
+                if let Some(todo) = blocked.first() {
+                    view.turns = self.turns(goal, todo, MAX_TURNS)?;
+                }
             }
             GateKind::Command { command, .. } => {
-                view.moved_head = view
-                    .row
-                    .next_command
-                    .as_ref()
-                    .and_then(|_| self.moved_head(goal, gate));
-                let same = goal.gates.iter().filter(|other| {
-                    other.id != gate.id
-                        && matches!(&other.kind, GateKind::Command { command: theirs, .. } if theirs == command)
-                });
-                view.rejected_before = same
-                    .filter_map(|other| goal.answer(other))
-                    .rfind(|answer| answer.verdict == Verdict::Rejected);
+                // With no next command it will never run, so HEAD does not matter.
+                if view.row.next_command.is_some() {
+                    view.moved_head = self.moved_head(goal, gate);
+                }
+                view.rejected_before = rejection_elsewhere(goal, gate.id, command).cloned();
             }
-            _ => {}
+            GateKind::Question { .. } | GateKind::Scope { .. } | GateKind::Authorise { .. } => {}
         }
         Ok(view)
     }
+
+    /// The latest evidence of the blocked todos, or else of the whole goal. Oldest first.
+    fn evidence_for_gate(&self, goal: &GoalState, blocked: &[&Todo]) -> Result<Vec<Evidence>> {
+        let links: Vec<Link> = blocked
+            .iter()
+            .flat_map(|todo| last(&todo.state.evidence, MAX_EVIDENCE_OF_ONE))
+            .copied()
+            .collect();
+        if !links.is_empty() {
+            return self.records(goal, last(&links, MAX_SHOWN));
+        }
+        let mut evidence = self.latest(goal, RecordKind::Evidence, MAX_EVIDENCE_OF_ONE)?;
+        evidence.reverse();
+        Ok(evidence)
+    }
+
+    fn failed_approaches(&self, goal: &GoalState, blocked: &[&Todo]) -> Result<Vec<Note>> {
+        let links: Vec<Link> = blocked
+            .iter()
+            .flat_map(|todo| &todo.state.notes)
+            .filter(|link| link.kind == RecordKind::Tried)
+            .copied()
+            .collect();
+        self.records(goal, last(&links, MAX_SHOWN))
+    }
+
+    /// None if the proposal could not be granted.
+    fn granted_goal(&self, goal: &GoalState, proposal: &Terms) -> Option<GrantedGoal> {
+        let granted = kernel::goal::granted(proposal, &goal.goal, crate::shell::find_guard).ok()?;
+        let unspent = GoalState::new(granted.clone());
+        Some(GrantedGoal {
+            quota: quota::budget(&self.snapshot.state, &unspent, self.now),
+            terms: granted.into(),
+        })
+    }
+}
+
+fn next_step(goal: &GoalState, gate: &Gate, status: GateStatus) -> Option<NextStep> {
+    if status != GateStatus::Open {
+        return effect::is_pending(goal, gate).then_some(NextStep::ExecGate(gate.id));
+    }
+    Some(match &gate.kind {
+        GateKind::Question { options } if options.is_empty() => {
+            NextStep::AnswerGateInWords(gate.id)
+        }
+        GateKind::Question { .. } => NextStep::AnswerGateByOption(gate.id),
+        _ => NextStep::ApproveGate(gate.id),
+    })
+}
+
+/// The last rejection of this command at any gate but the one given.
+fn rejection_elsewhere<'a>(
+    goal: &'a GoalState,
+    except: GateId,
+    wanted: &CommandLine,
+) -> Option<&'a Answer> {
+    goal.gates
+        .iter()
+        .filter(|gate| gate.id != except)
+        .filter(|gate| matches!(&gate.kind, GateKind::Command { command, .. } if command == wanted))
+        .filter_map(|gate| goal.answer(gate))
+        .rfind(|answer| answer.verdict == Verdict::Rejected)
 }

@@ -101,6 +101,12 @@ fn arguments(step: &NextStep) -> String {
         NextStep::PlanHostedTurn => "turn plan".into(),
 
         NextStep::ShowGate(id) => format!("gate show {}", id.short()),
+        NextStep::ApproveGate(id) => format!("gate approve {}", id.short()),
+        NextStep::AnswerGateInWords(id) => {
+            format!("gate answer {} --text 'Your answer'", id.short())
+        }
+        NextStep::AnswerGateByOption(id) => format!("gate answer {} --option 1", id.short()),
+        NextStep::ExecGate(id) => format!("gate exec {}", id.short()),
         NextStep::AskForPaths { paths, blocks } => ask_for_paths(paths, *blocks),
         NextStep::AskToAcceptPaths(todo) => ask_to_accept_paths(*todo),
         NextStep::AskToRun(command) => {

@@ -1,17 +1,18 @@
-//! Todos, in a list or one in full.
+//! Todos as they are shown: a row in a list, or one todo in full.
 
 use serde::Serialize;
 
-use crate::kernel::todo::collection::Entry;
+use crate::kernel::todo::collection::TodoEntry;
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Hold, authority};
 use crate::model::{
     AgentId, Capability, CommandLine, Glob, GoalId, KindName, Monitor, Note, Priority, Receipt,
-    ResultKind, Span, Status, Text, Time, Todo, TodoId, TurnId, word_enum,
+    ResultKind, Span, Status, Text, Time, Todo, TodoId, TurnId, last, word_enum,
 };
 use crate::store::Result;
-use crate::view::{EvidenceView, Page, View, last};
+use crate::view::{EvidenceView, Page, View};
 
+/// How many of a todo's latest turns, and of its latest evidence, are shown.
 const MAX_RECORDS: usize = 20;
 
 word_enum! {
@@ -28,33 +29,52 @@ word_enum! {
     }
 }
 
-#[derive(Serialize)]
-pub struct TodoRow<'a> {
-    pub todo_id: TodoId,
-    pub text: &'a Text,
-    pub status: Status,
-    pub priority: Priority,
-    pub claimed_by: Option<&'a AgentId>,
-    pub standing: Standing,
-    /// Why it cannot be started.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hold: Option<String>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub after: &'a [TodoId],
+impl Standing {
+    fn of(status: Status, hold: Option<Hold>) -> Self {
+        match (status, hold) {
+            (Status::Done, _) => Self::Done,
+            (Status::Superseded, _) => Self::Superseded,
+            (Status::Blocked, _) => Self::Blocked,
+            (Status::Deferred, Some(_)) => Self::Deferred,
+            (_, None) => Self::Ready,
+            (_, Some(Hold::Held(_))) => Self::Claimed,
+            (_, Some(Hold::Gated(_) | Hold::Rejected(..))) => Self::Gated,
+            (_, Some(_)) => Self::Waiting,
+        }
+    }
 }
 
-#[derive(Serialize)]
-pub struct LeaseView<'a> {
-    pub owner: &'a AgentId,
+/// A todo in a list.
+#[derive(Clone, Debug, Serialize)]
+pub struct TodoRow {
+    pub todo_id: TodoId,
+    pub text: Text,
+    pub status: Status,
+    pub priority: Priority,
+    pub claimed_by: Option<AgentId>,
+    pub standing: Standing,
+    /// Why it cannot be started, unless it is closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<TodoId>,
+}
+
+/// Who holds a todo, and until when.
+#[derive(Clone, Debug, Serialize)]
+pub struct LeaseView {
+    /// The agent that holds it, who need not be the goal's owner.
+    pub owner: AgentId,
     pub turn_id: TurnId,
     pub expires_at: Time,
+    /// False once it has lapsed.
     pub active: bool,
 }
 
-impl<'a> From<Lease<'a>> for LeaseView<'a> {
-    fn from(lease: Lease<'a>) -> Self {
+impl From<Lease<'_>> for LeaseView {
+    fn from(lease: Lease) -> Self {
         Self {
-            owner: &lease.claim.agent,
+            owner: lease.claim.agent.clone(),
             turn_id: lease.claim.turn,
             expires_at: lease.expires_at,
             active: lease.is_live(),
@@ -62,30 +82,32 @@ impl<'a> From<Lease<'a>> for LeaseView<'a> {
     }
 }
 
+/// One todo in full, with its latest turns, notes and evidence.
 #[derive(Serialize)]
-pub struct TodoView<'a> {
+pub struct TodoView {
     #[serde(flatten)]
-    row: TodoRow<'a>,
-    goal_id: &'a GoalId,
+    row: TodoRow,
+    goal_id: GoalId,
     kind: KindName,
-    reason: Option<&'a Text>,
-    lease: Option<LeaseView<'a>>,
-    validation_command: Option<&'a CommandLine>,
+    reason: Option<Text>,
+    lease: Option<LeaseView>,
+    validation_command: Option<CommandLine>,
     validation_authorised: bool,
-    required_write_scopes: &'a [Glob],
-    required_capabilities: &'a [Capability],
+    required_write_scopes: Vec<Glob>,
+    required_capabilities: Vec<Capability>,
     read_only: bool,
-    r#for: Option<&'a AgentId>,
+    #[serde(rename = "for")]
+    meant_for: Option<AgentId>,
     not_by_author_of: Option<TodoId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_for: Vec<AgentId>,
     max_turns: Option<u32>,
     resume_when: Option<String>,
     every: Option<Span>,
-    monitor: Option<&'a Monitor>,
+    monitor: Option<Monitor>,
     strikes: u32,
-    replaced_by: &'a [TodoId],
-    created_by: &'a AgentId,
+    replaced_by: Vec<TodoId>,
+    created_by: AgentId,
     created_at: Time,
     turns: Vec<TurnView>,
     notes: Vec<Note>,
@@ -94,7 +116,8 @@ pub struct TodoView<'a> {
     truncated: bool,
 }
 
-#[derive(Serialize)]
+/// A turn that is over, as its closing receipt records it.
+#[derive(Clone, Debug, Serialize)]
 pub struct TurnView {
     turn_id: TurnId,
     agent_id: AgentId,
@@ -117,132 +140,130 @@ impl From<Receipt> for TurnView {
     }
 }
 
+/// Which todos a list holds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TodoFilter {
     pub status: Option<Status>,
+    /// Only those that the caller could claim at this moment.
     pub ready: bool,
+    /// 0 means all.
     pub limit: usize,
 }
 
-pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow<'a> {
+impl TodoFilter {
+    fn allows_status_of(self, entry: &TodoEntry) -> bool {
+        self.status
+            .is_none_or(|status| entry.summary().status == status)
+    }
+}
+
+pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow {
     let hold = board.hold(todo);
-    let standing = match (todo.state.status, hold) {
-        (Status::Done, _) => Standing::Done,
-        (Status::Superseded, _) => Standing::Superseded,
-        (Status::Blocked, _) => Standing::Blocked,
-        (Status::Deferred, Some(_)) => Standing::Deferred,
-        (_, None) => Standing::Ready,
-        (_, Some(Hold::Held(_))) => Standing::Claimed,
-        (_, Some(Hold::Gated(_) | Hold::Rejected(..))) => Standing::Gated,
-        (_, Some(_)) => Standing::Waiting,
+    let why_held = match hold {
+        None | Some(Hold::Closed(_)) => None,
+        Some(hold) => Some(hold.to_string()),
     };
     TodoRow {
         todo_id: todo.id,
-        text: &todo.spec.text,
+        text: todo.spec.text.clone(),
         status: todo.state.status,
         priority: todo.spec.priority,
-        claimed_by: todo.state.claim.as_ref().map(|claim| &claim.agent),
-        standing,
-        hold: hold
-            .filter(|_| !todo.is_closed())
-            .map(|hold| hold.to_string()),
-        after: &todo.spec.after,
+        claimed_by: todo.state.claim.as_ref().map(|claim| claim.agent.clone()),
+        standing: Standing::of(todo.state.status, hold),
+        hold: why_held,
+        after: todo.spec.after.clone(),
     }
 }
 
 impl<'a> View<'a> {
     /// Unfinished todos in the order of work, then the closed in the order of creation.
-    pub fn todos(&self, goal: &'a GoalState, filter: TodoFilter) -> (Vec<TodoRow<'a>>, Page) {
+    pub fn todos(&self, goal: &'a GoalState, filter: TodoFilter) -> (Vec<TodoRow>, Page) {
         let board = self.board(goal);
-        let is_wanted = |entry: &&Entry| {
-            filter
-                .status
-                .is_none_or(|status| entry.head().status == status)
-        };
-        let is_open = |entry: &&Entry| !filter.ready || board.hold(entry.todo()).is_none();
-        let is_closed =
-            |entry: &&Entry| entry.head().is_work() && entry.head().is_closed() && !filter.ready;
-        let mut todos: Vec<&Entry> = board.in_order().filter(is_wanted).filter(is_open).collect();
-        let mut closed: Vec<&Entry> = goal
-            .todos
-            .entries()
-            .iter()
-            .filter(is_closed)
-            .filter(is_wanted)
+        let mut entries: Vec<&TodoEntry> = board
+            .in_order()
+            .filter(|entry| filter.allows_status_of(entry))
             .collect();
-        if filter.limit == 0 || todos.len() < filter.limit {
-            closed.sort_by_cached_key(|entry| entry.head().rank);
+        if filter.ready {
+            entries.retain(|entry| board.hold(entry.todo()).is_none());
+        } else {
+            let mut closed = closed_work(goal, filter);
+            // Those that will be cut off are only counted, so they need no order.
+            if filter.limit == 0 || entries.len() < filter.limit {
+                closed.sort_by_cached_key(|entry| entry.summary().rank);
+            }
+            entries.extend(closed);
         }
-        todos.extend(closed);
-        let page = Page::cut(&mut todos, filter.limit);
-        (
-            todos
-                .into_iter()
-                .map(|entry| row(&board, entry.todo()))
-                .collect(),
-            page,
-        )
+        let page = Page::cut(&mut entries, filter.limit);
+        let rows = entries.iter().map(|entry| row(&board, entry.todo()));
+        (rows.collect(), page)
     }
 
-    pub fn row(&self, goal: &'a GoalState, todo: &'a Todo) -> TodoRow<'a> {
+    pub fn row(&self, goal: &'a GoalState, todo: &'a Todo) -> TodoRow {
         row(&self.board(goal), todo)
     }
 
-    pub fn lease(&self, goal: &GoalState, todo: &'a Todo) -> Option<LeaseView<'a>> {
-        Lease::of(goal, todo, self.now).map(Into::into)
+    /// None if the todo has no claim.
+    pub fn lease(&self, goal: &GoalState, todo: &Todo) -> Option<LeaseView> {
+        Lease::of(goal, todo, self.now).map(LeaseView::from)
     }
 
+    /// The todo's last `count` turns, oldest first.
     pub(super) fn turns(
         &self,
         goal: &GoalState,
         todo: &Todo,
         count: usize,
     ) -> Result<Vec<TurnView>> {
-        Ok(self
-            .records::<Receipt>(goal, last(&todo.state.turns, count))?
-            .into_iter()
-            .map(Into::into)
-            .collect())
+        let receipts: Vec<Receipt> = self.records(goal, last(&todo.state.turns, count))?;
+        Ok(receipts.into_iter().map(TurnView::from).collect())
     }
 
-    pub fn todo(&self, goal: &'a GoalState, todo: &'a Todo) -> Result<TodoView<'a>> {
+    pub fn todo(&self, goal: &'a GoalState, todo: &'a Todo) -> Result<TodoView> {
+        let Todo { spec, state, .. } = todo;
+        let validation_authorised = spec
+            .validation_command
+            .as_ref()
+            .is_some_and(|check| authority::of(goal, check).is_granted());
+        let turns = self.turns(goal, todo, MAX_RECORDS)?;
+        let notes = self.records(goal, &state.notes)?;
+        let evidence = self.records(goal, last(&state.evidence, MAX_RECORDS))?;
+        let truncated = state.turns.len() > MAX_RECORDS
+            || state.evidence.len() > MAX_RECORDS
+            || state.notes.len() >= Todo::MAX_LINKS;
         Ok(TodoView {
             row: self.row(goal, todo),
-            goal_id: &goal.goal.id,
+            goal_id: goal.goal.id.clone(),
             kind: todo.kind.name(),
-            reason: todo.state.reason.as_ref(),
+            reason: state.reason.clone(),
             lease: self.lease(goal, todo),
-            validation_command: todo.spec.validation_command.as_ref(),
-            validation_authorised: todo
-                .spec
-                .validation_command
-                .as_ref()
-                .is_some_and(|check| authority::of(goal, check).is_granted()),
-            required_write_scopes: &todo.spec.write_scope,
-            required_capabilities: &todo.spec.capabilities,
-            read_only: todo.spec.read_only,
-            r#for: todo.spec.meant_for.as_ref(),
-            not_by_author_of: todo.spec.not_by_author_of,
-            not_for: todo.spec.not_for.clone(),
-            max_turns: todo.spec.max_turns,
-            resume_when: todo
-                .state
-                .resume_when
-                .map(|condition| condition.to_string()),
-            every: todo.spec.every,
-            monitor: todo.monitor(),
-            strikes: todo.state.strikes,
-            replaced_by: &todo.state.replaced_by,
-            created_by: &todo.created_by,
+            validation_command: spec.validation_command.clone(),
+            validation_authorised,
+            required_write_scopes: spec.write_scope.clone(),
+            required_capabilities: spec.capabilities.clone(),
+            read_only: spec.read_only,
+            meant_for: spec.meant_for.clone(),
+            not_by_author_of: spec.not_by_author_of,
+            not_for: spec.not_for.clone(),
+            max_turns: spec.max_turns,
+            resume_when: state.resume_when.map(|condition| condition.to_string()),
+            every: spec.every,
+            monitor: todo.monitor().cloned(),
+            strikes: state.strikes,
+            replaced_by: state.replaced_by.clone(),
+            created_by: todo.created_by.clone(),
             created_at: todo.created_at,
-            turns: self.turns(goal, todo, MAX_RECORDS)?,
-            notes: self.records(goal, &todo.state.notes)?,
-            evidence: self.evidence(
-                goal,
-                self.records(goal, last(&todo.state.evidence, MAX_RECORDS))?,
-            )?,
-            truncated: todo.state.turns.len().max(todo.state.evidence.len()) > MAX_RECORDS
-                || todo.state.notes.len() >= Todo::MAX_LINKS,
+            turns,
+            notes,
+            evidence: self.evidence(goal, evidence)?,
+            truncated,
         })
     }
+}
+
+fn closed_work(goal: &GoalState, filter: TodoFilter) -> Vec<&TodoEntry> {
+    let is_wanted = |entry: &&TodoEntry| {
+        let summary = entry.summary();
+        summary.is_work() && summary.is_closed() && filter.allows_status_of(entry)
+    };
+    goal.todos.entries().iter().filter(is_wanted).collect()
 }

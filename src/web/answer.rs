@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::kernel::gate::Reply;
+use crate::kernel::gate::GateReply;
 use crate::model::{GateId, GateKind, Id, Invalid, Oid, Verdict, Via};
 use crate::ops::{self, Context, Result};
 
@@ -42,7 +42,7 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
             .ok_or_else(|| Invalid::not(&id, "a commit in this repository"))
     };
     let is_yes = form.verdict != Verdict::Rejected;
-    let reply = Reply {
+    let reply = GateReply {
         verdict: form.verdict,
         option: form.option.filter(|_| is_yes).map(option).transpose()?,
         text: (!form.text.trim().is_empty())

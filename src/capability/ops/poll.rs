@@ -6,7 +6,7 @@ use crate::capability::{BUILT_IN, Step, extension};
 use crate::kernel::todo::monitor::Polled;
 use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, listed};
 use crate::ops::goal::workflow;
-use crate::ops::todo::monitor::{self, Which};
+use crate::ops::todo::monitor::{self, MonitorSelection};
 use crate::ops::{Context, Error, Response, Result, WriteStatus, Written};
 use crate::view::render::{Wording, Words};
 
@@ -18,7 +18,7 @@ const MAX_ROUNDS: usize = 3;
 
 #[derive(Debug)]
 pub struct PollRequest {
-    pub which: Which,
+    pub which: MonitorSelection,
 }
 
 #[derive(Serialize)]
@@ -79,7 +79,7 @@ impl Wording for PollResponse {
 }
 
 /// Polls the goal's ordinary monitors, and then lets its workflow take its steps.
-pub fn poll_monitors(ctx: &Context, which: Which) -> Result<Written<Polled>> {
+pub fn poll_monitors(ctx: &Context, which: MonitorSelection) -> Result<Written<Polled>> {
     let mut written = monitor::poll(ctx, which, crate::capability::milestone::probe)?;
     let goal = which.goal(ctx, &written.snapshot)?;
     let driver_todo = goal.driver_todo().filter(|todo| {

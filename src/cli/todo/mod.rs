@@ -13,7 +13,7 @@ use crate::cli::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
 use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::import::plan::{self, Plan};
-use crate::kernel::todo::Update;
+use crate::kernel::todo::TodoChange;
 use crate::kernel::todo::plan::NewTodo;
 use crate::model::{
     AgentId, Capability, CommandLine, Glob, Id, Invalid, Prefix, Priority, ResumeWhen, Span,
@@ -283,7 +283,7 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
         mut settle, status, ..
     } = args;
     let done = status == Some(Status::Done);
-    let mut update = Update {
+    let mut update = TodoChange {
         text: args.text,
         priority: args.priority,
         after: args.after,
@@ -292,10 +292,10 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
         meant_for: args.meant_for,
         max_turns: args.max_turns,
         resume_when: args.resume_when,
-        ..Update::default()
+        ..TodoChange::default()
     };
     if done || (!settle.evidence.is_empty() && status.is_none_or(|status| status == Status::Open)) {
-        if update != Update::default() {
+        if update != TodoChange::default() {
             return Err(
                 Invalid::new("change the todo first, and settle it in a second command").into(),
             );

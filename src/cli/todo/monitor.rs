@@ -8,7 +8,7 @@ use crate::cli::argv::TEXT;
 use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::model::{CommandLine, Id, Invalid, Monitor, Probe, Span, Text, Todo};
-use crate::ops::todo::monitor::{self, Which};
+use crate::ops::todo::monitor::{self, MonitorSelection};
 use crate::view::Page;
 use crate::view::render::Template;
 
@@ -110,9 +110,9 @@ impl MonitorCommand {
             }
             Self::Poll { todo, due } => {
                 let which = match todo.get() {
-                    Some(prefix) => Which::Only(prefix),
-                    None if due => Which::Due,
-                    None => Which::All,
+                    Some(prefix) => MonitorSelection::Only(prefix),
+                    None if due => MonitorSelection::Due,
+                    None => MonitorSelection::All,
                 };
                 session.ui.respond(&poll(&ctx, &PollRequest { which })?)
             }

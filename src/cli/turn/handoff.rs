@@ -63,7 +63,7 @@ fn after<'a>(
     ctx: &'a Context,
     snapshot: &'a Snapshot,
     handed: &HandoffOutcome,
-) -> Result<(HandoffView, Option<LeaseView<'a>>), Failure> {
+) -> Result<(HandoffView, Option<LeaseView>), Failure> {
     let (view, goal) = (ctx.view(snapshot), snapshot.state.goal(&handed.goal_id)?);
     let lease = handed
         .todo_id

@@ -96,7 +96,7 @@ struct Turn<'a> {
     goal_id: &'a GoalId,
     #[serde(flatten)]
     claimed: &'a Claimed,
-    lease: Option<LeaseView<'a>>,
+    lease: Option<LeaseView>,
     /// The remote has not confirmed it, so another machine may hold the todo too.
     #[serde(skip_serializing_if = "is_default")]
     provisional: bool,

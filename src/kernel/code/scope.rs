@@ -38,7 +38,7 @@ pub fn inherited<'a>(
     let everywhere = state
         .goals
         .iter()
-        .flat_map(|goal| goal.todos.active())
+        .flat_map(|goal| goal.todos.with_out_of_scope_changes())
         .flat_map(|other| &other.state.out_of_scope);
     let own = everywhere
         .filter(|stray| stray.agent == claim.agent && stray.worktree == claim.place.worktree);
@@ -227,7 +227,7 @@ pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change>
     let accepted = accepted(state);
     let out_of_scope = goal
         .todos
-        .active()
+        .with_out_of_scope_changes()
         .flat_map(|todo| &todo.state.out_of_scope)
         .map(|stray| &stray.change);
     out_of_scope
@@ -242,7 +242,7 @@ pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), R
         (todo == settled && stray.worktree == worktree)
             || turn_diff.carried_over.contains(&stray.change)
     };
-    let affected = tx.goal().todos.active().filter(|todo| {
+    let affected = tx.goal().todos.with_out_of_scope_changes().filter(|todo| {
         todo.state
             .out_of_scope
             .iter()

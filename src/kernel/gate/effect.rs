@@ -11,7 +11,7 @@ const GRACE: Span = Span::minutes(5);
 
 /// What `gate exec` has to do.
 #[derive(Debug, PartialEq)]
-pub struct Step {
+pub struct ExecPlan {
     /// Absent when an earlier caller was cut off, and only the readback is left.
     pub command: Option<CommandLine>,
     pub readback: Option<CommandLine>,
@@ -29,11 +29,25 @@ pub fn latest(goal: &GoalState, gate: GateId) -> Option<&Effect> {
 
 /// Approved commands that have no result yet.
 pub fn pending(goal: &GoalState) -> impl Iterator<Item = &Gate> {
-    goal.gates.iter().filter(|gate| {
-        matches!(gate.kind, GateKind::Command { .. })
-            && latest(goal, gate.id).is_none_or(|effect| effect.stage == EffectStage::Intent)
-            && goal.status(gate) == GateStatus::Approved
-    })
+    goal.gates.iter().filter(|gate| is_pending(goal, gate))
+}
+
+pub fn is_pending(goal: &GoalState, gate: &Gate) -> bool {
+    matches!(gate.kind, GateKind::Command { .. })
+        && latest(goal, gate.id).is_none_or(|effect| effect.stage == EffectStage::Intent)
+        && goal.status(gate) == GateStatus::Approved
+}
+
+pub fn has_head_moved(goal: &GoalState, gate: &Gate, head: Option<&Oid>) -> bool {
+    let GateKind::Command { command, code, .. } = &gate.kind else {
+        return false;
+    };
+    let bound = goal
+        .answer(gate)
+        .map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
+    latest(goal, gate.id).is_none()
+        && bound != head
+        && !bound.is_some_and(|commit| names(command, commit))
 }
 
 /// Whether a gate's command is approved, and nobody has begun it.
@@ -44,7 +58,7 @@ pub fn is_yet_to_start(goal: &GoalState, gate: &Gate) -> bool {
 }
 
 /// The caller holds this clone's lock on the gate, so an intent from this clone is one that was cut off.
-pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, Refusal> {
+pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<ExecPlan, Refusal> {
     let gate = board.goal.gate(id)?;
     let GateKind::Command {
         command, readback, ..
@@ -56,7 +70,7 @@ pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, 
         )));
     };
     let answer = board.goal.answer(gate);
-    let step = Step {
+    let step = ExecPlan {
         command: None,
         readback: readback.clone(),
         relayed: answer.is_some_and(|answer| answer.relayed),
@@ -95,7 +109,7 @@ pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, 
         });
     }
     let approved = answer.code_commit.as_ref();
-    if approved != head && !approved.is_some_and(|commit| names(command, commit)) {
+    if has_head_moved(board.goal, gate, head) {
         let name = |commit: Option<&Oid>| commit.map_or("none", Oid::short).to_owned();
         return Err(Refusal::CodeMoved {
             gate_id: id,
@@ -103,7 +117,7 @@ pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<Step, 
             head: name(head),
         });
     }
-    Ok(Step {
+    Ok(ExecPlan {
         command: Some(command.clone()),
         ..step
     })

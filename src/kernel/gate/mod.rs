@@ -93,6 +93,20 @@ pub(super) fn offer(tx: &mut Tx, mut commands: Vec<CommandLine>) {
 
 /// `code` is the asker's, and is needed for a command.
 pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
+    let asked = insert(tx, question, code)?;
+    if asked.created {
+        let gate = tx.goal().gate(asked.gate_id)?.clone();
+        let message = describe(tx, Op::Ask, "ask", &gate);
+        if let GateKind::Command { command, code, .. } = gate.kind {
+            message.detail = Some(Text::clipped(&command));
+            message.code_commit = code.head;
+        }
+    }
+    Ok(asked)
+}
+
+/// As `ask`, as one part of a larger transition. It leaves the commit message alone.
+pub fn insert(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
     let Question {
         text,
         options,
@@ -195,15 +209,14 @@ pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Aske
         tx.edits
             .commands
             .extend(readback.iter().chain([command]).map(CommandLine::digest));
-        tx.add_code(code);
+        if code.at.dirty {
+            tx.add(code.clone());
+        }
     }
     gate.blocks
         .iter()
         .try_for_each(|id| turn::renew_if_holder(tx, *id))?;
-    describe(tx, Op::Ask, "ask", &gate).detail = match &gate.kind {
-        GateKind::Command { command, .. } => Some(Text::clipped(command)),
-        _ => None,
-    };
+
     let gate_id = gate.id;
     tx.add(gate);
     Ok(Asked {
@@ -229,7 +242,7 @@ pub(super) fn describe<'a>(
 }
 
 #[derive(Clone, Debug)]
-pub struct Reply {
+pub struct GateReply {
     pub verdict: Verdict,
     pub option: Option<Text>,
     pub text: Option<Text>,
@@ -239,7 +252,7 @@ pub struct Reply {
     pub commit: Option<Oid>,
 }
 
-pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
+pub fn answer(tx: &mut Tx, id: GateId, reply: &GateReply) -> Result<(), Refusal> {
     let gate = tx.goal().gate(id)?.clone();
     if !(reply.relayed && authority::may_relay(&tx.goal().goal, &gate)) {
         tx.require_owner("answer this gate")?;
@@ -317,7 +330,7 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &Reply) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn chosen_option(gate: &Gate, reply: &Reply) -> Result<Option<Text>, Refusal> {
+fn chosen_option(gate: &Gate, reply: &GateReply) -> Result<Option<Text>, Refusal> {
     let options = match &gate.kind {
         GateKind::Question { options } => &options[..],
         _ if reply.verdict == Verdict::Answered => {

@@ -1,19 +1,28 @@
-//! A goal's todos, by id. Most are quiet: a decision needs only their heads, and the rest is unpacked when asked for.
+//! A goal's todos, and the queries on them.
+//!
+//! A goal can have many thousands of todos, of which one command reads a few. So a todo may be
+//! given as a [`TodoSummary`] and a [`TodoLoader`], which is called when the whole todo is first
+//! read. That changes only the cost of a query, never its result: every query is exact.
+//!
+//! To look for todos by another field, filter [`Todos::iter`], which loads them all. If that is too
+//! slow for an everyday command, add a field to [`TodoFlags`].
 
-use std::ops::Range;
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crate::model::{Condition, KindName, Prefix, Priority, Status, Time, Todo, TodoId, TodoKind};
+use crate::model::{Claim, Condition, KindName, Prefix, Priority, Status, Time, Todo, TodoId};
 
-/// What is known of a todo without unpacking it.
-#[derive(Clone, Copy, Debug)]
+/// What is known of a todo without loading it.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TodoSummary {
     pub id: TodoId,
     pub rank: u64,
+    /// The default time, if it is not closed.
     pub closed_at: Time,
     pub status: Status,
     pub kind: KindName,
     pub priority: Priority,
+    pub flags: TodoFlags,
 }
 
 impl TodoSummary {
@@ -25,6 +34,7 @@ impl TodoSummary {
             status: todo.state.status,
             kind: todo.kind.name(),
             priority: todo.spec.priority,
+            flags: TodoFlags::of(todo),
         }
     }
 
@@ -32,122 +42,151 @@ impl TodoSummary {
         self.status.is_closed()
     }
 
-    /// Added by a person or an agent, as opposed to loopx's planning todos.
+    /// Whether a person or an agent added it, as opposed to loopx's planning todos.
     pub fn is_work(self) -> bool {
         self.kind != KindName::Plan
     }
 }
 
-/// Whether no rule goes looking for this todo by anything but its head. `Todos::active` has all the others.
-pub fn is_quiet(todo: &Todo) -> bool {
-    let is_untouched = todo.state.worked_by.is_empty()
-        && todo.state.status != Status::Blocked
-        && todo.kind == TodoKind::Work;
-    let awaits_a_monitor = matches!(
-        todo.state.resume_when,
-        Some(Condition::MonitorChanged { .. })
-    );
-    (todo.is_closed() || is_untouched)
-        && todo.state.claim.is_none()
-        && todo.state.out_of_scope.is_empty()
-        && todo.state.strikes == 0
-        && !awaits_a_monitor
+/// Properties that few todos have, and that everyday commands search by.
+///
+/// [`TodoFlags::of`] is the only definition of each, both for a query and for a stored summary.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TodoFlags {
+    /// It has a claim, live or expired.
+    pub claimed: bool,
+    /// It is not closed, and somebody has worked on it.
+    pub started: bool,
+    pub has_strikes: bool,
+    pub has_out_of_scope_changes: bool,
+    /// Its `resume_when` names a monitor. It may be closed.
+    pub awaits_a_monitor: bool,
+    pub is_open_monitor: bool,
+    pub is_open_plan: bool,
 }
 
-/// A part of a shared buffer.
-#[derive(Clone, Default)]
-pub struct Bytes {
-    buffer: Arc<Vec<u8>>,
-    range: Range<usize>,
-}
-
-impl Bytes {
-    /// None if it is not that long.
-    pub fn part(&self, range: Range<usize>) -> Option<Self> {
-        let start = self.range.start;
-        self.get(range.clone()).map(|_| Self {
-            buffer: self.buffer.clone(),
-            range: start + range.start..start + range.end,
-        })
-    }
-}
-
-impl From<Vec<u8>> for Bytes {
-    fn from(bytes: Vec<u8>) -> Self {
+impl TodoFlags {
+    fn of(todo: &Todo) -> Self {
+        let state = &todo.state;
+        let is_open = !todo.is_closed();
         Self {
-            range: 0..bytes.len(),
-            buffer: bytes.into(),
+            claimed: state.claim.is_some(),
+            started: is_open && !state.worked_by.is_empty(),
+            has_strikes: state.strikes > 0,
+            has_out_of_scope_changes: !state.out_of_scope.is_empty(),
+            awaits_a_monitor: matches!(state.resume_when, Some(Condition::MonitorChanged { .. })),
+            is_open_monitor: is_open && todo.monitor().is_some(),
+            is_open_plan: is_open && todo.is_plan(),
         }
     }
 }
 
-impl std::ops::Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.buffer[self.range.clone()]
-    }
+/// Supplies the todos that were given only by their summaries.
+pub trait TodoLoader: Send + Sync {
+    /// The todo that was given to [`TodoEntry::lazy`] with this key.
+    fn load(&self, key: usize) -> Todo;
 }
 
+/// One todo of a goal. Reading its summary is cheap, and reading the todo may load it.
 #[derive(Clone)]
-pub enum Entry {
-    Active(Box<Todo>),
-    /// `packed` is the todo as MessagePack, written by this very program.
-    Quiet {
-        head: TodoSummary,
-        packed: Bytes,
-        todo: OnceLock<Box<Todo>>,
+pub struct TodoEntry(Contents);
+
+#[derive(Clone)]
+enum Contents {
+    /// It may have been edited, so its summary is worked out at each reading.
+    Editable(Box<Todo>),
+    Lazy {
+        summary: TodoSummary,
+        loader: Arc<dyn TodoLoader>,
+        key: usize,
+        loaded: OnceLock<Box<Todo>>,
     },
 }
 
-impl Entry {
-    pub fn head(&self) -> TodoSummary {
-        match self {
-            Self::Active(todo) => TodoSummary::of(todo),
-            Self::Quiet { head, .. } => *head,
+impl TodoEntry {
+    /// `summary` must be [`TodoSummary::of`] the todo that `loader` has under `key`.
+    pub fn lazy(summary: TodoSummary, loader: Arc<dyn TodoLoader>, key: usize) -> Self {
+        Self(Contents::Lazy {
+            summary,
+            loader,
+            key,
+            loaded: OnceLock::new(),
+        })
+    }
+
+    pub fn summary(&self) -> TodoSummary {
+        match &self.0 {
+            Contents::Editable(todo) => TodoSummary::of(todo),
+            Contents::Lazy { summary, .. } => *summary,
         }
     }
 
     pub fn todo(&self) -> &Todo {
-        match self {
-            Self::Active(todo) => todo,
-            Self::Quiet { packed, todo, .. } => todo.get_or_init(|| {
-                rmp_serde::from_slice(packed).expect("a checksum covers what was packed")
-            }),
+        match &self.0 {
+            Contents::Editable(todo) => todo,
+            Contents::Lazy {
+                loader,
+                key,
+                loaded,
+                ..
+            } => loaded.get_or_init(|| Box::new(loader.load(*key))),
         }
     }
 
-    pub fn active(&self) -> Option<&Todo> {
-        if let Self::Active(todo) = self {
-            Some(todo)
-        } else {
-            None
+    fn id(&self) -> TodoId {
+        match &self.0 {
+            Contents::Editable(todo) => todo.id,
+            Contents::Lazy { summary, .. } => summary.id,
+        }
+    }
+
+    fn todo_mut(&mut self) -> &mut Todo {
+        if let Contents::Lazy { .. } = self.0 {
+            *self = self.todo().clone().into();
+        }
+        match &mut self.0 {
+            Contents::Editable(todo) => todo,
+            Contents::Lazy { .. } => unreachable!("it was made editable above"),
+        }
+    }
+
+    /// Whether it has a flag, or could gain one by an edit.
+    fn may_have_flags(&self) -> bool {
+        match &self.0 {
+            Contents::Editable(_) => true,
+            Contents::Lazy { summary, .. } => summary.flags != TodoFlags::default(),
         }
     }
 }
 
+impl From<Todo> for TodoEntry {
+    fn from(todo: Todo) -> Self {
+        Self(Contents::Editable(Box::new(todo)))
+    }
+}
+
+/// All the todos of one goal. Every query gives them in the order of their ids.
 #[derive(Clone, Default)]
 pub struct Todos {
-    entries: Vec<Entry>,
-    /// The places of the active entries, in order.
-    active: Vec<usize>,
+    entries: Vec<TodoEntry>,
+    /// The positions of the entries that may have flags, ascending. Rules search by flag inside
+    /// loops, so such a search must not pass over every todo.
+    flagged: Vec<usize>,
 }
 
-impl std::fmt::Debug for Todos {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for Todos {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter()).finish()
     }
 }
 
 impl Todos {
-    /// `entries` are sorted by id.
-    pub fn new(entries: Vec<Entry>) -> Self {
-        Self {
-            active: (0..entries.len())
-                .filter(|at| entries[*at].active().is_some())
-                .collect(),
-            entries,
-        }
+    /// `entries` must be sorted by id.
+    pub fn new(entries: Vec<TodoEntry>) -> Self {
+        let flagged = (0..entries.len())
+            .filter(|at| entries[*at].may_have_flags())
+            .collect();
+        Self { entries, flagged }
     }
 
     pub fn len(&self) -> usize {
@@ -158,76 +197,107 @@ impl Todos {
         self.entries.is_empty()
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    /// For a caller that sorts or cuts a list by summaries before it reads the todos.
+    pub fn entries(&self) -> &[TodoEntry] {
         &self.entries
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = TodoSummary> {
-        self.entries.iter().map(Entry::head)
+        self.entries.iter().map(TodoEntry::summary)
     }
 
-    /// Unpacks each that it comes to.
+    /// Every todo. This loads each one that it comes to.
     pub fn iter(&self) -> impl Iterator<Item = &Todo> {
-        self.entries.iter().map(Entry::todo)
+        self.entries.iter().map(TodoEntry::todo)
     }
 
-    /// At least all that are not quiet.
-    pub fn active(&self) -> impl Iterator<Item = &Todo> {
-        self.active.iter().map(|at| self.entries[*at].todo())
-    }
-
-    pub fn active_mut(&mut self) -> impl Iterator<Item = &mut Todo> {
-        self.entries.iter_mut().filter_map(|entry| {
-            if let Entry::Active(todo) = entry {
-                Some(&mut **todo)
-            } else {
-                None
-            }
-        })
+    /// The todos whose summaries pass a test. Only those are loaded.
+    pub fn matching(&self, test: impl Fn(TodoSummary) -> bool) -> impl Iterator<Item = &Todo> {
+        self.entries
+            .iter()
+            .filter(move |entry| test(entry.summary()))
+            .map(TodoEntry::todo)
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Todo> {
-        self.entries
-            .iter()
-            .filter(|entry| !entry.head().is_closed())
-            .map(Entry::todo)
+        self.matching(|summary| !summary.is_closed())
     }
 
     pub fn are_closed(&self) -> bool {
         self.summaries().all(TodoSummary::is_closed)
     }
 
+    /// The todos whose ids start with this prefix.
     pub fn like(&self, prefix: Prefix<TodoId>) -> impl Iterator<Item = &Todo> {
         let start = self
             .entries
-            .partition_point(|entry| entry.head().id < prefix.lowest());
+            .partition_point(|entry| entry.id() < prefix.lowest());
         self.entries[start..]
             .iter()
-            .take_while(move |entry| prefix.matches(entry.head().id))
-            .map(Entry::todo)
+            .take_while(move |entry| prefix.matches(entry.id()))
+            .map(TodoEntry::todo)
     }
 
-    /// Whatever is edited becomes active.
+    /// The todos with a claim, live or expired.
+    pub fn claimed(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.claimed)
+    }
+
+    /// The todos with strikes, closed ones included.
+    pub fn with_strikes(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.has_strikes)
+    }
+
+    /// The todos whose unsettled turns left changes out of scope, closed ones included.
+    pub fn with_out_of_scope_changes(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.has_out_of_scope_changes)
+    }
+
+    /// The todos whose `resume_when` names a monitor, closed ones included.
+    pub fn awaiting_a_monitor(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.awaits_a_monitor)
+    }
+
+    /// The monitors that are not closed.
+    pub fn open_monitors(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.is_open_monitor)
+    }
+
+    /// The planning todos that are not closed.
+    pub fn open_plans(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.is_open_plan)
+    }
+
+    /// `flag` must pick one flag, since todos that have none are not looked at.
+    fn with_flag(&self, flag: fn(TodoFlags) -> bool) -> impl Iterator<Item = &Todo> {
+        self.flagged
+            .iter()
+            .map(|at| &self.entries[*at])
+            .filter(move |entry| flag(entry.summary().flags))
+            .map(TodoEntry::todo)
+    }
+
+    /// Every claim, for marking what only this machine knows about it.
+    pub fn claims_mut(&mut self) -> impl Iterator<Item = &mut Claim> {
+        self.entries
+            .iter_mut()
+            .filter(|entry| entry.summary().flags.claimed)
+            .filter_map(|entry| entry.todo_mut().state.claim.as_deref_mut())
+    }
+
+    /// A rule edits through `Tx::edit`, which also notes that the todo's file must be written.
     pub fn edit(&mut self, id: TodoId) -> Option<&mut Todo> {
-        let at = self
-            .entries
-            .binary_search_by_key(&id, |entry| entry.head().id)
-            .ok()?;
-        if let Err(place) = self.active.binary_search(&at) {
-            self.active.insert(place, at);
-            self.entries[at] = Entry::Active(Box::new(self.entries[at].todo().clone()));
+        let at = self.entries.binary_search_by_key(&id, TodoEntry::id).ok()?;
+        if let Err(place) = self.flagged.binary_search(&at) {
+            self.flagged.insert(place, at);
         }
-        if let Entry::Active(todo) = &mut self.entries[at] {
-            Some(todo)
-        } else {
-            None
-        }
+        Some(self.entries[at].todo_mut())
     }
 
     pub fn insert(&mut self, todos: Vec<Todo>) {
         let mut entries = std::mem::take(&mut self.entries);
-        entries.extend(todos.into_iter().map(|todo| Entry::Active(Box::new(todo))));
-        entries.sort_by_key(|entry| entry.head().id);
+        entries.extend(todos.into_iter().map(TodoEntry::from));
+        entries.sort_by_key(TodoEntry::id);
         *self = Self::new(entries);
     }
 }

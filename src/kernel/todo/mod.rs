@@ -17,7 +17,7 @@ use crate::model::{
 
 /// What is unset stays as it is.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Update {
+pub struct TodoChange {
     pub notes: Vec<Text>,
     pub decisions: Vec<Text>,
     pub tried: Vec<Text>,
@@ -37,7 +37,7 @@ pub struct Update {
     pub accept_paths: bool,
 }
 
-impl Update {
+impl TodoChange {
     /// Notes are always welcome, also on a todo that is gated or closed.
     fn only_notes(&self) -> bool {
         Self {
@@ -53,11 +53,11 @@ pub fn update(
     tx: &mut Tx,
     id: TodoId,
     turn: Option<Prefix<TurnId>>,
-    update: &Update,
+    update: &TodoChange,
     turn_diff: Option<&TurnDiff>,
 ) -> Result<(), Refusal> {
     turn::require_current_turn(tx, id, turn)?;
-    if *update == Update::default() {
+    if *update == TodoChange::default() {
         return Err(Refusal::invalid(
             "nothing to change: give a note, a text, a priority or a status",
         ));
@@ -103,7 +103,7 @@ pub fn update(
 fn change(
     tx: &mut Tx,
     id: TodoId,
-    update: &Update,
+    update: &TodoChange,
     turn_diff: Option<&TurnDiff>,
 ) -> Result<(), Refusal> {
     let old = tx.goal().todo(id)?.clone();
@@ -243,6 +243,20 @@ pub fn supersede(
     new: &[NewTodo],
     release: &Release,
 ) -> Result<Superseded, Refusal> {
+    let superseded = replace(tx, id, turn, by, new, release)?;
+    tx.describe_todo_as(Op::Supersede, "supersede", id)?.detail = release.reason.clone();
+    Ok(superseded)
+}
+
+/// As `supersede`, as one part of a larger transition.
+pub fn replace(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: Option<Prefix<TurnId>>,
+    by: &[Prefix<TodoId>],
+    new: &[NewTodo],
+    release: &Release,
+) -> Result<Superseded, Refusal> {
     turn::require_current_turn(tx, id, turn)?;
     let old = tx.goal().todo(id)?.clone();
     if old.is_closed() {
@@ -287,7 +301,8 @@ pub fn supersede(
         read_only: old.spec.read_only,
         ..new.clone()
     };
-    replacements.extend(plan::add(tx, &new.iter().map(inheriting).collect::<Vec<_>>())?.todo_ids);
+    replacements
+        .extend(plan::insert(tx, &new.iter().map(inheriting).collect::<Vec<_>>())?.todo_ids);
 
     let owners_check = old
         .spec
@@ -328,7 +343,6 @@ pub fn supersede(
         todo.state.strikes = 0;
     }
     plan::refuse_cycles(tx.goal(), &replacements)?;
-    tx.describe_todo_as(Op::Supersede, "supersede", id)?.detail = release.reason.clone();
     Ok(Superseded {
         todo_id: id,
         replaced_by: replacements,

@@ -108,8 +108,7 @@ pub fn pause(monitor: &Monitor, unchanged: u32) -> Span {
 
 pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
     goal.todos
-        .active()
-        .filter(|todo| !todo.is_closed())
+        .open_monitors()
         .filter_map(|todo| Some((todo, todo.monitor()?)))
 }
 
@@ -121,7 +120,7 @@ pub fn is_over(
     now: Time,
 ) -> Option<&'static str> {
     let waits = |other: &&Todo| matches!(other.state.resume_when, Some(Condition::MonitorChanged { monitor, .. }) if monitor == todo.id);
-    let mut waiters = goal.todos.active().filter(waits).peekable();
+    let mut waiters = goal.todos.awaiting_a_monitor().filter(waits).peekable();
     let served = !monitor.drives_workflow()
         && (monitor.awaits_milestone() || waiters.peek().is_some())
         && waiters.all(Todo::is_closed);

@@ -66,7 +66,8 @@ pub struct Added {
     pub gate_id: Option<GateId>,
 }
 
-pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
+/// Adds todos as one part of a larger transition, and leaves the commit message alone.
+pub fn insert(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
     if plan.is_empty() {
         return Ok(Added::default());
     }
@@ -96,7 +97,20 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
     retire_planning(tx)?;
     turn::renew_live(tx)?;
     let gate_id = ask_for_scope(tx, &ids)?;
+    Ok(Added {
+        todo_ids: ids,
+        gate_id,
+    })
+}
+
+/// Adds todos, and describes the commit.
+pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
+    let Added {
+        todo_ids: ids,
+        gate_id,
+    } = insert(tx, plan)?;
     match ids[..] {
+        [] => {}
         [id] => tx.describe_todo_as(Op::Add, "add", id)?.gate_id = gate_id,
         _ => {
             let lines = ids
@@ -244,7 +258,7 @@ fn refuse_copies_of_gated_work(tx: &Tx, plan: &[NewTodo]) -> Result<(), Refusal>
         .todos
         .entries()
         .iter()
-        .filter(|entry| entry.head().is_work() && entry.head().status != Status::Done);
+        .filter(|entry| entry.summary().is_work() && entry.summary().status != Status::Done);
     let gated = gated
         .map(|entry| entry.todo())
         .filter(|todo| board.gate_on(todo).is_some());
@@ -303,7 +317,7 @@ pub fn refuse_cycles(goal: &GoalState, starts: &[TodoId]) -> Result<(), Refusal>
 
 /// A stuck todo that was dropped is replaced by the next that an agent adds, so that dropping it clears no strikes.
 fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
-    let dropped = tx.goal().todos.active().filter(|todo| {
+    let dropped = tx.goal().todos.with_strikes().filter(|todo| {
         !todo.is_plan()
             && todo.state.status == Status::Superseded
             && todo.state.strikes > 0
@@ -327,7 +341,7 @@ pub fn retire_planning(tx: &mut Tx) -> Result<(), Refusal> {
     let idle = tx
         .goal()
         .todos
-        .active()
+        .open_plans()
         .filter(|todo| todo.is_plan() && !todo.is_closed() && todo.state.claim.is_none());
     let now = tx.now;
     for id in idle.map(|todo| todo.id).collect::<Vec<_>>() {

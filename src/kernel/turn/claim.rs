@@ -134,7 +134,7 @@ fn select(tx: &mut Tx, request: &ClaimOptions) -> Result<Option<TodoId>, Refusal
 fn end_own_planning(tx: &mut Tx, start: &WorktreeAtClaim) -> Result<(), Refusal> {
     let board = tx.board();
     let Some(id) = board
-        .own_claims()
+        .callers_claims()
         .find(|todo| turn::has_planned(board.goal, todo))
         .map(|todo| todo.id)
     else {

@@ -29,7 +29,7 @@ pub fn continuation<'a>(
     let (opened, closed) = (latest(ReceiptKind::Opened), latest(ReceiptKind::Closed));
     let held = state.goals.iter().find(|goal| {
         Board::new(state, goal, caller, now)
-            .own_claims()
+            .callers_claims()
             .next()
             .is_some()
     });

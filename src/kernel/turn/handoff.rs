@@ -169,8 +169,8 @@ pub fn adopt(
         .as_ref()
         .is_none_or(|to| *to == board.caller.agent);
     let to_take = open.filter(|_| is_ours && is_waiting(board.goal, handoff));
-    let taken =
-        open.filter(|todo| to_take.is_none() && board.own_claims().any(|own| own.id == todo.id));
+    let taken = open
+        .filter(|todo| to_take.is_none() && board.callers_claims().any(|own| own.id == todo.id));
     if let Some(todo) = open.filter(|_| to_take.or(taken).is_none())
         && let Some(lease) = board
             .lease(todo)

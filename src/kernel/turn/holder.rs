@@ -20,7 +20,7 @@ pub fn implied_todo<'a>(
     let mut claims: Vec<((bool, bool, bool), &GoalState, TodoId)> = vec![];
     for here in goals {
         let board = Board::new(state, here, caller, now);
-        let own: Vec<TodoId> = board.own_claims().map(|todo| todo.id).collect();
+        let own: Vec<TodoId> = board.callers_claims().map(|todo| todo.id).collect();
         for (todo, claim) in here.claims() {
             let is_own = own.contains(&todo.id);
             if turn.map_or(
@@ -169,7 +169,7 @@ fn overtaken<'a>(board: &Board<'a>, todo: &'a Todo) -> Option<Hold<'a>> {
 pub fn renew_if_holder(tx: &mut Tx, id: TodoId) -> Result<(), Refusal> {
     let board = tx.board();
     let is_holder = board
-        .own_claims()
+        .callers_claims()
         .any(|todo| todo.id == id && overtaken(&board, todo).is_none());
     if is_holder {
         extend(tx, id, None)
@@ -182,7 +182,7 @@ pub fn renew_if_holder(tx: &mut Tx, id: TodoId) -> Result<(), Refusal> {
 pub fn renew_live(tx: &mut Tx) -> Result<(), Refusal> {
     let board = tx.board();
     let live = board
-        .own_claims()
+        .callers_claims()
         .filter(|todo| board.lease(todo).is_some_and(|lease| lease.is_live()));
     live.map(|todo| todo.id)
         .collect::<Vec<_>>()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::kernel::gate::effect::{self, Step};
+use crate::kernel::gate::effect::{self, ExecPlan};
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Effect, GateId, GoalId, Oid, Prefix, Run, RunOutcome};
 use crate::ops::code::checks;
@@ -36,7 +36,7 @@ fn next_step(
     goal: &GoalId,
     id: GateId,
     head: Option<&Oid>,
-) -> Result<Step> {
+) -> Result<ExecPlan> {
     let step = effect::next_step(&ctx.board(snapshot, snapshot.state.goal(goal)?), id, head)?;
     match step
         .command

@@ -2,7 +2,7 @@
 
 pub mod effect;
 
-use crate::kernel::gate::{self, Asked, Question, Reply};
+use crate::kernel::gate::{self, Asked, GateReply, Question};
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Gate, GateId, Prefix};
 use crate::ops::{Context, Result, Written};
@@ -33,7 +33,7 @@ pub fn find<'a>(
     snapshot.state.find_gate(ctx.options.goal.as_ref(), gate)
 }
 
-pub fn answer(ctx: &Context, gate: Prefix<GateId>, reply: &Reply) -> Result<Written<GateId>> {
+pub fn answer(ctx: &Context, gate: Prefix<GateId>, reply: &GateReply) -> Result<Written<GateId>> {
     ctx.write_in(
         crate::model::Op::Answer,
         |snapshot| {

@@ -3,7 +3,7 @@
 pub mod monitor;
 
 use crate::kernel::todo::plan::{self, Added, NewTodo};
-use crate::kernel::todo::{self, Superseded, Update};
+use crate::kernel::todo::{self, Superseded, TodoChange};
 use crate::kernel::turn::Release;
 use crate::model::{Prefix, Status, Text, TodoId};
 use crate::ops::code::turn_diff;
@@ -32,7 +32,7 @@ pub fn add(ctx: &Context, todos: &[NewTodo]) -> Result<Written<Added>> {
     )
 }
 
-pub fn update(ctx: &Context, target: TodoTarget, update: &Update) -> Result<Written<TodoId>> {
+pub fn update(ctx: &Context, target: TodoTarget, update: &TodoChange) -> Result<Written<TodoId>> {
     let ends_a_turn = update.accept_paths
         || update.resume_when.is_some()
         || update.status.is_some_and(|status| status != Status::Open);

@@ -87,13 +87,13 @@ pub fn add(ctx: &Context, text: &Text, monitor: &Monitor) -> Result<Written<Todo
 
 /// Which of a goal's monitors to poll.
 #[derive(Clone, Copy, Debug)]
-pub enum Which {
+pub enum MonitorSelection {
     All,
     Due,
     Only(Prefix<TodoId>),
 }
 
-impl Which {
+impl MonitorSelection {
     pub fn goal<'a>(self, ctx: &Context, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
         ctx.goal_of(
             snapshot,
@@ -119,7 +119,7 @@ impl Which {
 /// Polls all but the monitor that steers. `answer` gives the result of a built-in probe.
 pub fn poll(
     ctx: &Context,
-    which: Which,
+    which: MonitorSelection,
     answer: fn(&Context, &Probe) -> Result<Run>,
 ) -> Result<Written<Polled>> {
     ctx.write_in(

@@ -3,6 +3,7 @@
 //! An entry names the object that it was made from, so it is never stale. The file is a log, of which a reader takes
 //! as much as is whole. It is written anew when it is torn, foreign, or a third waste.
 
+mod bytes;
 pub mod shard;
 
 use std::io::Write;
@@ -10,7 +11,7 @@ use std::path::PathBuf;
 
 use gix::ObjectId;
 
-use crate::kernel::todo::collection::Bytes;
+pub use self::bytes::Bytes;
 use crate::sys::files;
 
 /// Waste that is never worth a rewrite.

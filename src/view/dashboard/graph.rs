@@ -12,9 +12,9 @@ use crate::view::dashboard::layout::{self, Layout};
 const MAX_NODES: usize = 40;
 
 #[derive(Serialize)]
-pub struct Graph<'a> {
+pub struct Graph {
     /// In the order of the layout's nodes.
-    cards: Vec<Card<'a>>,
+    cards: Vec<Card>,
     #[serde(flatten)]
     layout: Layout,
     /// Of the todos that wait or are waited for.
@@ -42,9 +42,9 @@ fn edges(todo: &Todo) -> impl Iterator<Item = (TodoId, TodoId)> {
     earlier.chain(todo.state.replaced_by.iter().map(|later| (todo.id, *later)))
 }
 
-impl<'a> Graph<'a> {
+impl Graph {
     /// `todos` are in order of interest, which decides what is left out.
-    pub(super) fn of(board: &Board<'a>, todos: &[&'a Todo]) -> Self {
+    pub(super) fn of<'a>(board: &Board<'a>, todos: &[&'a Todo]) -> Self {
         let all: Vec<(TodoId, TodoId)> = todos.iter().flat_map(|todo| edges(todo)).collect();
         let linked: HashSet<TodoId> = all
             .iter()

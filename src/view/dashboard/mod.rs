@@ -37,7 +37,7 @@ const MAX_RECEIPTS: usize = 2000;
 pub struct Dashboard<'a> {
     status: StatusView<'a>,
     /// The open gates in the attention queue, in full.
-    gates: BTreeMap<GateId, GateView<'a>>,
+    gates: BTreeMap<GateId, GateView>,
     goals: Vec<GoalPanel<'a>>,
     goals_total: usize,
 }
@@ -47,9 +47,9 @@ struct GoalPanel<'a> {
     #[serde(flatten)]
     goal: GoalView<'a>,
     decision: ShouldRun,
-    columns: Vec<Column<'a>>,
+    columns: Vec<Column>,
     curves: Vec<Curve>,
-    graph: Graph<'a>,
+    graph: Graph,
     timeline: Timeline<'a>,
     spend: Spend,
 }
@@ -59,24 +59,24 @@ word_enum! {
 }
 
 #[derive(Serialize)]
-struct Column<'a> {
+struct Column {
     lane: Lane,
-    cards: Vec<Card<'a>>,
+    cards: Vec<Card>,
     #[serde(flatten)]
     page: Page,
 }
 
 #[derive(Serialize)]
-struct Card<'a> {
+struct Card {
     #[serde(flatten)]
-    row: TodoRow<'a>,
+    row: TodoRow,
     lane: Lane,
     kind: KindName,
     strikes: u32,
 }
 
-impl<'a> Card<'a> {
-    fn of(board: &Board<'a>, todo: &'a Todo) -> Self {
+impl Card {
+    fn of<'a>(board: &Board<'a>, todo: &'a Todo) -> Self {
         let row = row(board, todo);
         let lane = match row.standing {
             Standing::Done | Standing::Superseded => Lane::Done,
@@ -103,7 +103,7 @@ fn todos<'a>(board: &Board<'a>) -> Vec<&'a Todo> {
     [board.queue(), closed].concat()
 }
 
-fn columns<'a>(board: &Board<'a>, todos: &[&'a Todo]) -> Vec<Column<'a>> {
+fn columns<'a>(board: &Board<'a>, todos: &[&'a Todo]) -> Vec<Column> {
     let mut cards: Vec<Card> = todos.iter().map(|todo| Card::of(board, todo)).collect();
     let column = |lane| {
         let mut cards: Vec<Card> = cards.extract_if(.., |card| card.lane == lane).collect();

@@ -145,9 +145,8 @@ impl<'a> View<'a> {
             },
             None => of_gate(Concern::Exec, gate, "exec"),
         });
-        let troubled = goal.todos.active().filter(|todo| {
-            !todo.is_closed()
-                && (todo.state.status == Status::Blocked || todo.state.claim.is_some())
+        let troubled = goal.todos.matching(|todo| {
+            !todo.is_closed() && (todo.status == Status::Blocked || todo.flags.claimed)
         });
         let conflicts = conflict::open_conflicts(goal).filter_map(|conflict| {
             let About::Clash {

@@ -61,7 +61,7 @@ pub struct Review<'a> {
     pub page: Page,
     pub evidence_by_grade: BTreeMap<Grade, usize>,
     pub decisions: Vec<DecisionRow>,
-    pub gates: Vec<GateLine<'a>>,
+    pub gates: Vec<GateLine>,
     pub spend: Spend,
     pub signatures: Signatures<'a>,
 }

@@ -58,9 +58,9 @@ pub struct DecisionRow {
 }
 
 #[derive(Serialize)]
-pub struct GateLine<'a> {
+pub struct GateLine {
     #[serde(flatten)]
-    row: GateRow<'a>,
+    row: GateRow,
     /// What came of its command.
     effect: Option<EffectStage>,
     /// Of the answer, or else of the question.
@@ -295,7 +295,7 @@ impl<'a> Case<'_, 'a> {
             .collect()
     }
 
-    pub(super) fn gates(&self, log: &Log) -> Vec<GateLine<'a>> {
+    pub(super) fn gates(&self, log: &Log) -> Vec<GateLine> {
         let line = |(goal, gate)| GateLine {
             row: self.view.gate_row(goal, gate),
             effect: effect::latest(goal, gate.id).map(|effect| effect.stage),

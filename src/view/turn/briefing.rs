@@ -47,7 +47,7 @@ impl<'a> View<'a> {
         let mut goals: Vec<Outline> = unfinished().map(outline).collect();
         goals.sort_by_key(|goal| !goal.decision.should_run);
         let held =
-            unfinished().find_map(|goal| Some((goal, self.board(goal).own_claims().next()?)));
+            unfinished().find_map(|goal| Some((goal, self.board(goal).callers_claims().next()?)));
         let packet = held
             .map(|(goal, todo)| self.packet(goal, todo, Finish::Command { identity: "" }))
             .transpose()?;

@@ -87,14 +87,14 @@ struct Briefing<'a> {
     answers: Listing<AnsweredGate<'a>>,
     to_exec: Listing<&'a Gate>,
     done: Listing<Done<'a>>,
-    queue: Listing<TodoRow<'a>>,
+    queue: Listing<TodoRow>,
 }
 
 /// The todo to go on with.
 #[derive(Serialize)]
 struct Focus<'a> {
     todo: &'a Todo,
-    lease: Option<LeaseView<'a>>,
+    lease: Option<LeaseView>,
     write_scope: &'a [Glob],
     checks: Vec<CommandLine>,
     /// Newest first.

@@ -47,7 +47,7 @@ struct AtSize<T> {
 struct Packet<'a> {
     goal: &'a Goal,
     todo: &'a Todo,
-    lease: Option<LeaseView<'a>>,
+    lease: Option<LeaseView>,
     decision: Action,
     finish: Finish<'a>,
     /// What an earlier holder of this todo left for the next.
