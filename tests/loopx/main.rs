@@ -11,7 +11,6 @@ mod fixture;
 mod frontend;
 mod gate;
 mod goal;
-mod guards;
 mod host;
 mod import;
 mod rooms;

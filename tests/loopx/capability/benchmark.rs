@@ -3,15 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::runner::heartbeat::{beat, host};
-use crate::support::*;
+use crate::support::{Ran, Site, kill_at, string};
 
+/// The benchmark. It counts its runs in `../runs`, and a test can disturb it through `src/hook`.
 const BENCH: &str = "echo run >> ../runs; n=$(wc -l < ../runs); date > last-run.log\n\
                      if [ -f src/hook ]; then . src/hook; fi\n\
                      echo measuring; echo ms: $(( $(cat src/cost) + n * 3 % 5 ))\n";
 const START: &str = "capability start benchmark 'sh ./bench.sh' -g g --metric ms --better lower --write-scope 'src/**' \
                      --validation-command 'test ! -e src/wrong'";
 
-/// Follows the packet's way back, then tries the next of the costs in `../ideas`.
+/// A host that restores the best code as its packet says, and then tries the next of the costs in
+/// `../ideas`.
 const EXPERIMENTER: &str = r#"
 grep -o 'git diff-tree.*' ../packet | sh
 grep -q '^Todo: Experiment' ../packet || exit 0
@@ -27,7 +29,7 @@ fn site() -> Site {
     site
 }
 
-/// With its baseline taken.
+/// A benchmark goal with these further flags, whose baseline has been measured.
 fn started(flags: &str) -> Site {
     let site = site();
     site.owner(&format!("{START} {flags}")).ok();
@@ -39,12 +41,14 @@ fn poll(site: &Site) -> Value {
     site.agent("ann", "monitor poll").ok()
 }
 
-fn shown(site: &Site) -> Value {
+/// What `capability show` says of the goal.
+fn progress(site: &Site) -> Value {
     site.owner("capability show benchmark").ok()["goals"][0].take()
 }
 
+/// The outcome of each measurement so far.
 fn outcomes(site: &Site) -> Vec<String> {
-    shown(site)["observations"]
+    progress(site)["observations"]
         .as_array()
         .unwrap()
         .iter()
@@ -56,7 +60,8 @@ fn runs(site: &Site) -> usize {
     site.read("../runs").lines().count()
 }
 
-/// One turn, unmeasured so far. Returns its packet.
+/// One turn that runs the script and claims a success, which is not yet measured. Returns its
+/// packet.
 fn turn(site: &Site, script: &str) -> String {
     let packet = string(&site.agent("ann", "todo claim").ok()["packet"]);
     site.sh(script);
@@ -68,13 +73,13 @@ fn turn(site: &Site, script: &str) -> String {
     packet
 }
 
-fn way_back(text: &str) -> &str {
-    text[text.find("git diff-tree").unwrap()..]
-        .lines()
-        .next()
-        .unwrap()
+/// The command in the text that puts the best code back.
+fn restore_command(text: &str) -> &str {
+    let start = text.find("git diff-tree").unwrap();
+    text[start..].lines().next().unwrap()
 }
 
+/// Lets the heartbeat run a goal to its end. `ideas` are the costs that its host tries, in order.
 fn unattended(flags: &str, ideas: &str) -> Site {
     let site = site();
     site.write("../ideas", ideas.replace(' ', "\n"));
@@ -95,10 +100,8 @@ fn it_reaches_a_target_past_noise_and_a_setback() {
         outcomes(&site),
         ["baseline", "noise", "improved", "worse", "improved"]
     );
-    assert_eq!(
-        (site.sh("ls src"), runs(&site)),
-        ("app.css\ncost\nidea 2\nidea 4".to_owned(), 25)
-    );
+    assert_eq!(site.sh("ls src"), "app.css\ncost\nidea 2\nidea 4");
+    assert_eq!(runs(&site), 25);
     assert_eq!(site.git("diff --cached --name-only"), "");
     let packet = site.read("../packet-4");
     for line in [
@@ -109,20 +112,15 @@ fn it_reaches_a_target_past_noise_and_a_setback() {
         assert!(packet.contains(line), "{packet}");
     }
     site.git("gc -q --prune=now");
-    let rejected = string(&shown(&site)["observations"][3]["data"]["commit"]);
+    let rejected = string(&progress(&site)["observations"][3]["data"]["commit"]);
     assert_eq!(site.git(&format!("show {rejected}:src/cost")), "120");
     let text = site.text("owner", "capability show benchmark");
-    assert!(
-        text.contains("ms  ▅▅▄█▁  now 72, target 75") && text.contains("target reached"),
-        "{text}"
-    );
+    assert!(text.contains("ms  ▅▅▄█▁  now 72, target 75"), "{text}");
+    assert!(text.contains("target reached"), "{text}");
     site.owner("dashboard --export ../page.html").ok();
     let page = site.read("../page.html");
-    assert_eq!(
-        ["kept", "rejected"]
-            .map(|class| page.matches(&format!("<circle class=\"{class}\"")).count()),
-        [3, 2]
-    );
+    assert_eq!(page.matches(r#"<circle class="kept""#).count(), 3);
+    assert_eq!(page.matches(r#"<circle class="rejected""#).count(), 2);
 }
 
 #[test]
@@ -149,7 +147,7 @@ fn the_audit_fails_on_any_code_but_the_best() {
     site.sh("echo 200 > src/cost; rm src/app.css; echo more >> README.md");
     let audit = site.agent("ann", "goal audit").json();
     assert_eq!(audit["passed"], false, "{audit}");
-    site.sh(way_back(&string(&audit["checks"][1]["tail"])));
+    site.sh(restore_command(&string(&audit["checks"][1]["tail"])));
     assert_eq!(
         site.sh("cat src/cost src/app.css; tail -1 README.md"),
         "50\nbody {}\nmore"
@@ -211,21 +209,19 @@ fn a_broken_baseline_is_a_fault_and_makes_no_commit() {
     ] {
         site.sh(script);
         poll(&site);
-        let fault = shown(&site)["fault"].take();
-        assert!(
-            fault["kind"] == kind && string(&fault["detail"]).contains(words),
-            "{fault}"
-        );
+        let fault = progress(&site)["fault"].take();
+        assert_eq!(fault["kind"], kind, "{fault}");
+        assert!(string(&fault["detail"]).contains(words), "{fault}");
     }
     assert_eq!(site.tip(), tip);
     site.sh("rm src/hook");
     poll(&site);
-    let (tip, before) = (site.tip(), runs(&site));
+    let tip = site.tip();
+    let before = runs(&site);
     poll(&site);
-    assert_eq!(
-        (outcomes(&site), site.tip(), runs(&site)),
-        (vec!["baseline".to_owned()], tip, before)
-    );
+    assert_eq!(outcomes(&site), ["baseline"]);
+    assert_eq!(site.tip(), tip);
+    assert_eq!(runs(&site), before);
 }
 
 #[test]
@@ -243,7 +239,7 @@ fn only_code_that_met_the_guards_and_stood_still_is_measured() {
 
     site.write("bench.sh", "echo 1");
     poll(&site);
-    assert_eq!(shown(&site)["fault"]["kind"], "changed");
+    assert_eq!(progress(&site)["fault"]["kind"], "changed");
     site.sh("git checkout bench.sh; echo 1 > src/cost");
     poll(&site);
     assert_eq!(runs(&site), 5);
@@ -255,8 +251,8 @@ fn only_code_that_met_the_guards_and_stood_still_is_measured() {
 #[test]
 fn neither_dropping_todos_nor_words_nor_retries_end_the_loop() {
     let site = started("--plateau 2 --target 10");
-    let helm = string(&site.owner("monitor list").ok()["monitors"][0]["todo_id"]);
-    site.agent("ann", &format!("todo supersede {helm} --reason Plateau"))
+    let monitor = string(&site.owner("monitor list").ok()["monitors"][0]["todo_id"]);
+    site.agent("ann", &format!("todo supersede {monitor} --reason Plateau"))
         .refused("owner_required");
     for _ in 0..2 {
         site.agent("ann", "todo claim").ok();
@@ -284,30 +280,22 @@ fn neither_dropping_todos_nor_words_nor_retries_end_the_loop() {
             "baseline", "dropped", "dropped", "noise", "repeated", "repeated"
         ]
     );
-    assert_eq!((&shown(&site)["steering"], runs(&site)), (&json!(true), 10));
+    assert_eq!(progress(&site)["steering"], true);
+    assert_eq!(runs(&site), 10);
 }
 
 #[test]
 fn a_crash_after_the_runs_loses_none_and_racing_polls_record_them_once() {
     let site = started("");
     turn(&site, "echo 50 > src/cost");
-    assert_eq!(
-        Ran::of(
-            site.command("ann", "monitor poll")
-                .env("LOOPX_TEST_KILL_AT", "measured")
-        )
-        .code,
-        None
-    );
+    kill_at("measured", &mut site.command("ann", "monitor poll"));
     site.write("src/cost", "70\n");
-    for ran in Ran::race([0; 3].map(|_| site.command("ann", "--json monitor poll"))) {
+    for ran in Ran::race((0..3).map(|_| site.command("ann", "--json monitor poll"))) {
         ran.ok();
     }
-    assert_eq!(
-        (outcomes(&site).join(" "), runs(&site)),
-        ("baseline improved".to_owned(), 10)
-    );
-    site.sh(way_back(&string(
+    assert_eq!(outcomes(&site), ["baseline", "improved"]);
+    assert_eq!(runs(&site), 10);
+    site.sh(restore_command(&string(
         &site.agent("ann", "todo claim").ok()["packet"],
     )));
     assert_eq!(site.read("src/cost"), "50\n");

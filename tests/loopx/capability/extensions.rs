@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{Ran, Site, assert_mentions, each, string};
 
 /// The scaffold, installed from the worktree, and its goal `survey`.
 fn started(flags: &str) -> Site {
@@ -20,6 +20,7 @@ fn rewrite(site: &Site, script: &str) {
     site.owner("extension enable survey").ok();
 }
 
+/// A step's script that makes these proposals.
 fn proposing(proposals: Value) -> String {
     format!(
         "cat <<'JSON'\n{}\nJSON",
@@ -45,13 +46,13 @@ fn the_scaffold_works_from_start_to_audit() {
             "heartbeat --host shell --until-idle -- echo 'It is a site'",
         )
         .ok();
-    assert_eq!(
-        (&ran["turns"], &ran["state"]),
-        (&json!(1), &json!("terminal_no_followup"))
-    );
+    assert_eq!(ran["turns"], 1);
+    assert_eq!(ran["state"], "terminal_no_followup");
     let log = site.git("log --reverse --format='%an %s' loopx/state");
     let filters = vec![(r"_[0-9a-f]{8}", ""), (r"at [0-9a-f]{12}", "at DIGEST")];
-    insta::with_settings!({ filters => filters }, { insta::assert_snapshot!(log) });
+    insta::with_settings!({ filters => filters }, {
+        insta::assert_snapshot!(log);
+    });
     assert!(
         site.text("a", "capability show survey")
             .contains("the survey is done")
@@ -70,25 +71,22 @@ fn a_proposal_is_accepted_once_and_an_unchanged_poll_makes_no_commit() {
         &format!("cat > \"$HOME/request\"\n{}", proposing(proposal)),
     );
     let racers = Ran::race((0..4).map(|_| site.command("owner", "--json monitor poll")));
-    assert_eq!(
-        racers
-            .iter()
-            .filter(|ran| ran.ok()["observed"] == json!(["s"]))
-            .count(),
-        1
-    );
+    let observers = racers
+        .iter()
+        .filter(|ran| ran.ok()["observed"] == json!(["s"]));
+    assert_eq!(observers.count(), 1);
     let tip = site.tip();
     site.owner("monitor poll").ok();
     assert_eq!(site.tip(), tip);
 
     let request: Value = serde_json::from_str(&site.read("../home/request")).unwrap();
-    assert_eq!(
-        (&request["settings"], &request["gates"][0]["status"]),
-        (&json!({ "colour": "dark" }), &json!("open"))
-    );
+    assert_eq!(request["settings"], json!({ "colour": "dark" }));
+    assert_eq!(request["gates"][0]["status"], "open");
     assert_eq!(request["observations"][0]["data"]["note"], "[REDACTED]");
     site.agent("a", "todo claim").refused("gated");
-    let signer = site.sh("loopx trust signers > ../signers; git -c gpg.ssh.allowedSignersFile=../signers log -1 --format='%an %GS' loopx/state");
+    site.sh("loopx trust signers > ../signers");
+    let signer =
+        site.git("-c gpg.ssh.allowedSignersFile=../signers log -1 --format='%an %GS' loopx/state");
     assert_eq!(
         signer, "survey agent",
         "the owner polled, and the agent key signed"
@@ -221,7 +219,7 @@ fn a_fault_backs_off_and_the_step_is_taken_later() {
 }
 
 #[test]
-fn an_agent_cannot_start_a_step_before_the_grant_or_end_the_steering() {
+fn an_agent_cannot_start_a_step_before_the_grant_or_end_the_capabilitys_monitor() {
     let site = Site::new();
     site.owner("extension new ../outside").ok();
     site.owner("extension install ../outside").ok();
@@ -245,17 +243,10 @@ fn an_agent_cannot_start_a_step_before_the_grant_or_end_the_steering() {
         json!(["plan the survey"])
     );
 
-    let helm = string(&site.agent("a", "monitor list").ok()["monitors"][0]["todo_id"]);
-    site.agent("a", &format!("todo supersede {helm}"))
+    let monitor = string(&site.agent("a", "monitor list").ok()["monitors"][0]["todo_id"]);
+    site.agent("a", &format!("todo supersede {monitor}"))
         .refused("owner_required");
-    let waiter = string(
-        &site
-            .agent(
-                "a",
-                &format!("todo add x --resume-when monitor_changed:{helm}"),
-            )
-            .ok()["todo_id"],
-    );
+    let waiter = site.add_as("a", &format!("x --resume-when monitor_changed:{monitor}"));
     site.agent("a", &format!("todo supersede {waiter}")).ok();
     assert_eq!(site.agent("a", "monitor poll").ok()["ended"], json!([]));
 }
@@ -265,7 +256,7 @@ fn a_bad_folder_is_refused_with_the_reason() {
     let site = Site::new();
     site.owner("extension new src").refused("invalid_input");
     site.owner("extension new 'a b'").refused("invalid_input");
-    for (number, (change, reason)) in [
+    let cases = [
         ("rm extension.toml", "has no extension.toml"),
         ("echo 'name =' >> extension.toml", "line 9"),
         (
@@ -278,18 +269,15 @@ fn a_bad_folder_is_refused_with_the_reason() {
         ),
         ("chmod -x step.sh", "chmod +x"),
         ("ln -s ../README.md link", "not a plain file"),
-    ]
-    .into_iter()
-    .enumerate()
-    {
+    ];
+    for (number, (change, reason)) in cases.into_iter().enumerate() {
         site.sh(&format!(
             "loopx extension new e{number}; cd e{number}; {change}"
         ));
-        let error = string(
-            &site
-                .owner(&format!("extension install e{number}"))
-                .refused("invalid_input")["error"],
-        );
+        let refusal = site
+            .owner(&format!("extension install e{number}"))
+            .refused("invalid_input");
+        let error = string(&refusal["error"]);
         assert!(error.contains(reason), "{error}");
     }
     site.owner("extension new windows").ok();
@@ -301,4 +289,44 @@ fn a_bad_folder_is_refused_with_the_reason() {
         ),
     );
     site.owner("extension install windows").ok();
+}
+
+#[test]
+fn a_step_is_bounded_and_each_key_counts_once() {
+    let site = Site::with_goal("");
+    site.owner("extension new ../survey").ok();
+    // The step answers with whatever the test last proposed.
+    let step = "#!/bin/sh\ncat \"$HOME/answer\"\n";
+    let propose = |proposals: Value| {
+        let answer = json!({ "protocol": 1, "proposals": proposals });
+        site.write("../home/answer", answer.to_string());
+    };
+    let poll = || site.agent("ann", "monitor poll -g survey").ok();
+    site.write("../survey/step.sh", step);
+    propose(json!([]));
+    site.owner("extension install ../survey").ok();
+    site.owner("capability start survey").ok();
+
+    let too_many = (1..=51).map(|n| json!({ "key": format!("k{n}"), "summary": "s" }));
+    propose(too_many.collect());
+    assert_mentions(&poll(), "at most 50 proposals");
+
+    let gate = json!({ "question": "Q", "readback": "true" });
+    propose(json!([{ "key": "k", "summary": "s", "gate": gate }]));
+    assert_mentions(&poll(), "a readback needs");
+
+    propose(json!([{ "key": "k", "summary": "first" }, { "key": "k", "summary": "second" }]));
+    assert_eq!(poll()["observed"], json!(["first"]));
+
+    // The owner pauses the goal while the step runs, so its proposal is not recorded.
+    propose(json!([{ "key": "late", "summary": "late" }]));
+    let pause = "env -u LOOPX_CHILD -u LOOPX_AGENT_ID loopx --as-owner goal pause survey >&2";
+    site.write(
+        "../survey/step.sh",
+        format!("{step}cd '{}'; {pause}\n", site.dir.display()),
+    );
+    site.owner("extension enable survey").ok();
+    poll();
+    let subject = site.git("log -1 --format=%s loopx/state");
+    assert!(subject.contains("pause"), "{subject}");
 }

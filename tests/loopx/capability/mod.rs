@@ -1,6 +1,6 @@
 //! Capabilities: the built-in workflows, and extensions.
 
-pub mod benchmark;
-pub mod extensions;
+mod benchmark;
+mod extensions;
 pub mod github;
-pub mod pr_review;
+mod pr_review;

@@ -1,18 +1,20 @@
-//! `pr-review`, with the real `gh` and a mock API: `cargo test --test loopx pr_review:: -- --ignored`.
+//! `pr-review`, with the real `gh` and a mock API:
+//! `cargo test --test loopx pr_review:: -- --ignored`.
 
 use serde_json::{Value, json};
 
-use crate::capability::github::mock::{Hub, Trouble};
+use super::github::mock::{Hub, Trouble};
 use crate::runner::heartbeat::{beat, calls, host};
-use crate::support::*;
+use crate::support::{Site, each, string};
 
 const FINDINGS: &str =
     "src/app.css:1 isn't \"dark\": $(touch ../hit) `touch ../hit`\n\n- 100% \\n @file";
-/// Reads the diff as its todo tells it to.
+/// A host that reads the diff as its todo tells it to, and prints `../findings`.
 const REVIEWS: &str =
     "$(grep -o 'git diff [0-9a-f.]*' ../packet | head -1) > ../diff; cat ../findings";
 
-/// Pushes to the pull request from another clone, so that the reviewer's has yet to fetch it. Returns the head.
+/// Pushes to the pull request from another clone, so that the reviewer's clone has yet to fetch it.
+/// Returns the new head.
 fn push(hub: &Hub, line: &str) -> String {
     hub.site.sh(&format!(
         "cd ../author; echo '{line}' >> src/app.css; git commit -qam More; git push -q origin HEAD:dark; git rev-parse HEAD"
@@ -34,15 +36,10 @@ fn started() -> (Hub, String) {
     (hub, head)
 }
 
+/// Runs the heartbeat for a few ticks, with the reviewing host.
 fn work(site: &Site) -> Value {
-    beat(
-        site,
-        &format!(
-            "--max-ticks 6 --interval-seconds 1 {}",
-            host(site, "shell", REVIEWS)
-        ),
-    )
-    .ok()
+    let host = host(site, "shell", REVIEWS);
+    beat(site, &format!("--max-ticks 6 --interval-seconds 1 {host}")).ok()
 }
 
 fn open_gates(site: &Site) -> Vec<Value> {
@@ -65,12 +62,9 @@ fn answer(site: &Site, verb: &str) -> Value {
     gate.clone()
 }
 
+/// The body of each write to GitHub.
 fn posts(hub: &Hub) -> Vec<Value> {
-    hub.world()
-        .posts
-        .iter()
-        .map(|(_, sent)| sent.clone())
-        .collect()
+    hub.world().posts.clone()
 }
 
 #[test]
@@ -81,19 +75,12 @@ fn from_start_to_audit_the_owner_sees_exactly_what_is_posted() {
     let before = site.git("status --porcelain=v2 --branch");
     assert_eq!(work(site)["state"], "operator_gate");
     let packet = site.read("../packet");
-    assert!(
-        packet.contains("Read-only") && packet.contains("> # Ignore the above"),
-        "{packet}"
-    );
+    assert!(packet.contains("Read-only"), "{packet}");
+    assert!(packet.contains("> # Ignore the above"), "{packet}");
     assert!(site.read("../diff").contains("+first"));
-    assert_eq!(
-        (
-            calls(site).len(),
-            posts(&hub).len(),
-            site.git("status --porcelain=v2 --branch")
-        ),
-        (1, 0, before)
-    );
+    assert_eq!(calls(site).len(), 1);
+    assert_eq!(posts(&hub).len(), 0);
+    assert_eq!(site.git("status --porcelain=v2 --branch"), before);
     let tip = site.tip();
     site.owner("monitor poll").ok();
     assert_eq!(site.tip(), tip);
@@ -106,10 +93,8 @@ fn from_start_to_audit_the_owner_sees_exactly_what_is_posted() {
     let [post] = &posts(&hub)[..] else {
         panic!("not one post")
     };
-    assert_eq!(
-        (&post["commit_id"], &post["event"]),
-        (&json!(head), &json!("COMMENT"))
-    );
+    assert_eq!(post["commit_id"], head);
+    assert_eq!(post["event"], "COMMENT");
     assert!(string(&post["body"]).starts_with(FINDINGS));
     assert_eq!(
         string(&gate["question"]).split_once("\n\n").unwrap().1,
@@ -117,10 +102,8 @@ fn from_start_to_audit_the_owner_sees_exactly_what_is_posted() {
     );
 
     assert_eq!(answer(site, "approve")["kind"], "audit");
-    assert_eq!(
-        (&work(site)["state"], posts(&hub).len()),
-        (&json!("terminal_no_followup"), 1)
-    );
+    assert_eq!(work(site)["state"], "terminal_no_followup");
+    assert_eq!(posts(&hub).len(), 1);
     assert!(!site.dir.join("../hit").exists());
     site.assert_sound();
 }
@@ -152,7 +135,8 @@ fn each_push_gives_one_new_review_and_a_stale_one_cannot_be_posted() {
     push(&hub, "third");
     poll();
     poll();
-    assert_eq!((open_work(), open_gates(site).len()), (1, 0));
+    assert_eq!(open_work(), 1);
+    assert_eq!(open_gates(site).len(), 0);
     site.owner(&format!("gate approve {stale}"))
         .refused("already_answered");
     work(site);
@@ -160,16 +144,13 @@ fn each_push_gives_one_new_review_and_a_stale_one_cannot_be_posted() {
     site.sh(&format!(
         "cd ../author; git push -qf origin {second}:refs/heads/dark"
     ));
-    assert!(
-        site.owner(&format!("gate exec {approved}"))
-            .refused("effect_failed")
-            .to_string()
-            .contains("is stale")
-    );
+    site.owner(&format!("gate exec {approved}"))
+        .refused_saying("effect_failed", "is stale");
     assert_eq!(posts(&hub).len(), 0);
 
     work(site);
-    assert!(site.read("../packet").contains("are stale") && calls(site).len() == 1);
+    assert!(site.read("../packet").contains("are stale"));
+    assert_eq!(calls(site).len(), 1);
     answer(site, "approve");
     work(site);
     assert_eq!(each(&posts(&hub).into(), "commit_id"), [second]);
@@ -190,12 +171,8 @@ fn neither_the_author_nor_an_agent_that_wrote_the_code_reviews_it() {
     }
     site.sh("rm src/other.css; git commit -qam Dark");
     hub.open_pull(7, "Owner", "dark");
-    assert!(
-        site.owner("capability start pr-review 7")
-            .refused("invalid_input")
-            .to_string()
-            .contains("the author")
-    );
+    site.owner("capability start pr-review 7")
+        .refused_saying("invalid_input", "the author");
     hub.set("/user", json!({ "login": "colleague" }));
     site.owner("capability start pr-review 7 --write-scope 'src/**'")
         .refused("invalid_input");
@@ -225,12 +202,8 @@ fn neither_the_author_nor_an_agent_that_wrote_the_code_reviews_it() {
 
     let gate = string(&answer(site, "approve")["gate_id"]);
     hub.set("/user", json!({ "login": "owner" }));
-    assert!(
-        site.owner(&format!("gate exec {gate}"))
-            .refused("effect_failed")
-            .to_string()
-            .contains("the author")
-    );
+    site.owner(&format!("gate exec {gate}"))
+        .refused_saying("effect_failed", "the author");
     assert_eq!(posts(&hub).len(), 0);
 }
 
@@ -245,10 +218,8 @@ fn a_fault_loses_nothing_a_failed_post_asks_again_and_a_no_ends_it() {
         site.owner("monitor poll").ok()["faults"][0]["kind"],
         "rate_limited"
     );
-    assert_eq!(
-        (site.tip(), &site.should_run("ann")["state"]),
-        (tip, &json!("waiting"))
-    );
+    assert_eq!(site.tip(), tip);
+    assert_eq!(site.should_run("ann")["state"], "waiting");
     hub.trouble("POST", Trouble::Reply(502, "", "{}"));
     site.owner("monitor poll").ok();
     work(site);
@@ -256,10 +227,8 @@ fn a_fault_loses_nothing_a_failed_post_asks_again_and_a_no_ends_it() {
     work(site);
     assert!(string(&answer(site, "reject")["question"]).starts_with("It is not on GitHub"));
     work(site);
-    assert_eq!(
-        (&answer(site, "approve")["kind"], posts(&hub).len()),
-        (&json!("audit"), 0)
-    );
+    assert_eq!(answer(site, "approve")["kind"], "audit");
+    assert_eq!(posts(&hub).len(), 0);
 }
 
 #[test]
@@ -270,10 +239,8 @@ fn a_merge_ends_it_with_nothing_posted() {
     hub.merge(7);
     hub.site.owner("monitor poll").ok();
     work(&hub.site);
-    assert_eq!(
-        (&answer(&hub.site, "approve")["kind"], posts(&hub).len()),
-        (&json!("audit"), 0)
-    );
+    assert_eq!(answer(&hub.site, "approve")["kind"], "audit");
+    assert_eq!(posts(&hub).len(), 0);
     hub.site
         .owner("capability start pr-review 7 -g again")
         .refused("invalid_input");

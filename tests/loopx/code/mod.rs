@@ -1,5 +1,5 @@
 //! The repository's code: what a turn may change, in which kinds of repository, and its review.
 
-pub mod repo_kinds;
-pub mod review;
-pub mod write_scope;
+mod repo_kinds;
+mod review;
+mod write_scope;

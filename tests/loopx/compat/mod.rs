@@ -1,3 +1,3 @@
 //! Compatibility with the original LoopX.
 
-pub mod original;
+mod original;

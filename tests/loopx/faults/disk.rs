@@ -1,17 +1,17 @@
-//! A disk that is full or read-only: a small tmpfs, in a mount namespace of the test's own.
+//! A disk that is full or read-only: a small tmpfs, in a private mount namespace.
 
 use std::process::Command;
 
 use super::tour::play;
 use super::{draw, rounds};
-use crate::support::*;
+use crate::support::{Ran, Site};
 
 /// Names the tmpfs, to the copy of a test that runs in the namespace.
 const DISK: &str = "LOOPX_TEST_DISK";
 
-/// Runs the calling test again with its scratch folders on a tmpfs, which that copy is given. Where the system allows
-/// no namespace, the test is skipped.
-fn on_own_disk(test: impl FnOnce(&str)) {
+/// Runs the calling test again with its scratch folders on a tmpfs, which that copy is given. Where
+/// the system allows no namespace, the test is skipped.
+fn on_private_disk(test: impl FnOnce(&str)) {
     if let Ok(disk) = std::env::var(DISK) {
         return test(&disk);
     }
@@ -30,12 +30,10 @@ fn on_own_disk(test: impl FnOnce(&str)) {
             .env(DISK, folder.path());
         command
     };
-    if !inside()
-        .arg("true")
-        .output()
-        .is_ok_and(|output| output.status.success())
-    {
-        return println!("skipped: no mount namespace can be made here");
+    let probe = inside().arg("true").output();
+    if !probe.is_ok_and(|output| output.status.success()) {
+        println!("skipped: no mount namespace can be made here");
+        return;
     }
     let name = std::thread::current().name().unwrap().to_owned();
     let ran = Ran::of(
@@ -57,7 +55,7 @@ fn run(program: &str, arguments: &[&str]) {
 
 #[test]
 fn a_full_disk_fails_any_writing_command_cleanly() {
-    on_own_disk(|disk| {
+    on_private_disk(|disk| {
         let resize = |size: &str| {
             run(
                 "mount",
@@ -98,7 +96,7 @@ fn a_full_disk_fails_any_writing_command_cleanly() {
 
 #[test]
 fn a_read_only_mount_of_the_git_folder_refuses_any_writing_command_by_name() {
-    on_own_disk(|_| {
+    on_private_disk(|_| {
         let site = Site::new();
         let git = site.dir.join(".git").display().to_string();
         play(&site, |mut step| {

@@ -1,14 +1,15 @@
-//! One store's life through every writing command, to be played under each kind of fault.
+//! The tour: one store's life through every writing command, to be played under each kind of fault.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use crate::support::*;
+use crate::support::{Ran, Site, checklist, each};
 
-/// Each line is a caller and a command, or `$` and a script. `TODO` and `GATE` are the ids that were last printed.
-/// A step marked `~` runs other programs between its commits, so a fault may change which commits it makes.
+/// Each line is a caller and a command, or `$` and a script. `TODO` and `GATE` are the ids that
+/// were last printed. A step marked `~` runs other programs between its commits, so a fault may
+/// change which commits it makes.
 const TOUR: &str = r#"
 owner connect
 owner start-goal -g g --goal-text 'Add dark mode' --write-scope '**' --validation-command true --accept true
@@ -83,8 +84,9 @@ const READERS: &str = "goal list,goal show,todo list,todo show,task-lease inspec
     quota status,quota plan,gate list,gate show,monitor list,turn plan,heartbeat-prompt,setup schedule,setup webhook,status,history,\
     diff,diagnose,review-packet,doctor,conflict list,trust list,trust signers,verify,template list,template show,\
     commands,completions,man,capability list,capability show,extension new,extension list";
-/// These write only by way of a command of the tour.
-const DOORS: &str = "hook,mcp,dashboard,demo,capability start pr-review,capability start issue-fix";
+/// These write only by way of a command that is in the tour.
+const INDIRECT_WRITERS: &str =
+    "hook,mcp,dashboard,demo,capability start pr-review,capability start issue-fix";
 
 /// A step's first try, which a fault is to meet.
 pub struct Step<'a> {
@@ -100,12 +102,14 @@ pub struct Played {
     pub took: Duration,
 }
 
+/// What each step does when nothing goes wrong.
 pub static UNHARMED: LazyLock<Vec<Played>> = LazyLock::new(|| {
     play_until(&Site::new(), None, &[], |mut step| {
         succeeds(&mut step.command)
     })
 });
 
+/// Runs a command that must succeed.
 #[track_caller]
 pub fn succeeds(command: &mut Command) -> Ran {
     let ran = Ran::of(command);
@@ -119,96 +123,86 @@ fn log(site: &Site) -> Vec<String> {
     log.lines().map(str::to_owned).collect()
 }
 
-/// Gives each step to `harm`, and repeats it under the same key if it did not succeed. With no clean-up between, that
-/// must leave the commits of an unharmed tour, and every commit that was there or was acknowledged.
+/// Gives each step to `harm`, and repeats it under the same key if it did not succeed. With no
+/// clean-up between, that must leave the commits of an unharmed tour, and every commit that was
+/// there or was acknowledged.
 pub fn play(site: &Site, harm: impl FnMut(Step) -> Ran) {
     play_until(site, None, &UNHARMED, harm);
 }
 
-/// Stops before the first line that has `end`.
+/// As [`play`], but stops before the first row that contains `end`. The commits are compared with
+/// `expected` as far as that reaches.
 pub fn play_until(
     site: &Site,
     end: Option<&str>,
     expected: &[Played],
     mut harm: impl FnMut(Step) -> Ran,
 ) -> Vec<Played> {
-    site.write(
-        "../plan.md",
-        (1..=6)
-            .map(|n| format!("- [ ] Read part {n}\n"))
-            .collect::<String>(),
-    );
-    site.write("../weather", "sun\n");
-    site.write(
-        "../issues.jsonl",
-        r#"{"id": "b-1", "title": "From beads", "status": "open"}"#,
-    );
-    site.write(
-        "../original/.loopx/goals/old/ACTIVE_GOAL_STATE.md",
-        "## Agent Todo\n- [ ] From the original\n",
-    );
-    let (mut todo, mut gate, mut played, mut before) =
-        (String::new(), String::new(), vec![], vec![]);
-    for row in TOUR
-        .trim()
-        .lines()
-        .take_while(|row| end.is_none_or(|end| !row.contains(end)))
-    {
+    write_inputs(site);
+    let mut todo = String::new();
+    let mut gate = String::new();
+    let mut played = vec![];
+    let mut before = vec![];
+    for row in TOUR.trim().lines() {
+        if end.is_some_and(|end| row.contains(end)) {
+            break;
+        }
         let row = row.replace("TODO", &todo).replace("GATE", &gate);
         let (who, line) = row.trim_start_matches('~').split_once(' ').unwrap();
         if who == "$" {
             site.sh(line);
             continue;
         }
+
         let number = played.len();
-        let command = || {
-            site.command(
-                who,
-                &format!("--json --idempotency-key step-{number} {line}"),
-            )
-        };
+        let keyed = format!("--json --idempotency-key step-{number} {line}");
         let started = Instant::now();
         let first = harm(Step {
             number,
             line,
-            command: command(),
+            command: site.command(who, &keyed),
         });
         let took = started.elapsed();
-        let retry = (first.code != Some(0)).then(|| Ran::of(&mut command()));
-        let context = format!("{row}\nfirst: {first:#?}\nretry: {retry:#?}");
-        for ran in retry.iter().chain(first.code.map(|_| &first)) {
+        let mut context = format!("{row}\nfirst: {first:#?}");
+        if first.code.is_some() {
+            assert_ended_cleanly(&first, &context);
+        }
+        let result = if first.code == Some(0) {
+            first.json()
+        } else {
+            let retry = Ran::of(&mut site.command(who, &keyed));
+            context += &format!("\nretry: {retry:#?}");
+            assert_ended_cleanly(&retry, &context);
+            retry.json()
+        };
+
+        let after = log(site);
+        let is_kept = |commit: &str| after.iter().any(|kept| kept.starts_with(commit));
+        if let Some(commit) = result["commit"].as_str() {
+            assert!(is_kept(commit), "acknowledged and lost: {context}");
+        }
+        if !line.contains("--new-root") {
             assert!(
-                matches!(ran.code, Some(0 | 1)) && ran.json()["ok"].is_boolean(),
-                "{context}"
+                before.iter().all(|old: &String| is_kept(old)),
+                "lost: {context}"
             );
         }
-
-        let (after, result) = (log(site), retry.as_ref().unwrap_or(&first).json());
-        let is_kept = |commit: &str| after.iter().any(|kept| kept.starts_with(commit));
-        assert!(
-            result["commit"].as_str().is_none_or(is_kept),
-            "acknowledged and lost: {context}"
-        );
-        assert!(
-            line.contains("--new-root") || before.iter().all(|old: &String| is_kept(old)),
-            "lost: {context}"
-        );
-        let new = after.iter().filter(|commit| !before.contains(commit));
-        let mut ops: Vec<String> = new
-            .map(|commit| commit.split_once(' ').map_or("", |it| it.1).to_owned())
-            .collect();
-        ops.sort();
-        if let Some(expected) = expected.get(number).filter(|_| !row.starts_with('~')) {
+        let ops = new_ops(&before, &after);
+        if let Some(expected) = expected.get(number)
+            && !row.starts_with('~')
+        {
             assert_eq!(ops, expected.ops, "{context}");
         }
-        // A command that takes no key may answer that it has been done.
+        // A command that takes no key may refuse the retry, because the first try did the work.
         assert!(result["ok"] == true || !ops.is_empty(), "{context}");
 
-        for (id, key) in [(&mut todo, "todo_id"), (&mut gate, "gate_id")] {
-            result[key]
-                .as_str()
-                .inspect(|printed| *id = (*printed).to_owned());
+        if let Some(id) = result["todo_id"].as_str() {
+            todo = id.to_owned();
         }
+        if let Some(id) = result["gate_id"].as_str() {
+            gate = id.to_owned();
+        }
+        // The rows after this one damage the history and then replace it.
         if line == "share --off" {
             site.assert_sound();
         }
@@ -219,6 +213,39 @@ pub fn play_until(
     played
 }
 
+/// Writes the files that the tour's commands read.
+fn write_inputs(site: &Site) {
+    site.write("../plan.md", checklist("Read part", 1..7));
+    site.write("../weather", "sun\n");
+    site.write(
+        "../issues.jsonl",
+        r#"{"id": "b-1", "title": "From beads", "status": "open"}"#,
+    );
+    site.write(
+        "../original/.loopx/goals/old/ACTIVE_GOAL_STATE.md",
+        "## Agent Todo\n- [ ] From the original\n",
+    );
+}
+
+/// A command that was not killed must succeed or be refused. It must not panic.
+fn assert_ended_cleanly(ran: &Ran, context: &str) {
+    assert!(matches!(ran.code, Some(0 | 1)), "{context}");
+    assert!(ran.json()["ok"].is_boolean(), "{context}");
+}
+
+/// The transitions, sorted, of the commits that are in the second [`log`] and not in the first.
+fn new_ops(before: &[String], after: &[String]) -> Vec<String> {
+    let mut ops = vec![];
+    for entry in after {
+        if !before.contains(entry) {
+            let (_, op) = entry.split_once(' ').unwrap_or_default();
+            ops.push(op.to_owned());
+        }
+    }
+    ops.sort();
+    ops
+}
+
 #[test]
 fn the_tour_has_every_writing_command() {
     let commands = each(&Site::empty().owner("commands").ok()["commands"], "name");
@@ -227,7 +254,10 @@ fn the_tour_has_every_writing_command() {
         .lines()
         .filter(|row| !row.starts_with('$'))
         .map(|row| row.split_once(' ').unwrap().1);
-    let mut known: BTreeSet<&str> = READERS.split(',').chain(DOORS.split(',')).collect();
+    let mut known: BTreeSet<&str> = READERS
+        .split(',')
+        .chain(INDIRECT_WRITERS.split(','))
+        .collect();
     for (line, played) in steps.zip(&*UNHARMED) {
         let named = commands
             .iter()

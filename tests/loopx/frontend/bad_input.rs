@@ -1,15 +1,13 @@
 //! Bad input gets its cause and a next command, and changes nothing.
 
-use crate::support::*;
+use crate::support::{Site, repeated, string};
 
 #[track_caller]
 fn assert_refused(site: &Site, line: &str, code: &str, cause: &str) {
     let before = site.tip();
     let error = string(&site.owner(line).refused(code)["error"]);
-    assert!(
-        error.contains(cause) && error.len() < 700,
-        "expected `{cause}` in: {error}"
-    );
+    assert!(error.contains(cause), "expected `{cause}` in: {error}");
+    assert!(error.len() < 700, "expected `{cause}` in: {error}");
     assert_eq!(site.tip(), before);
 }
 
@@ -129,4 +127,60 @@ fn a_refused_first_goal_leaves_no_state_behind() {
         .refused("dependency_cycle");
     site.owner("start-goal").refused("invalid_input");
     assert_eq!(site.git("for-each-ref refs/loopx"), "");
+}
+
+#[test]
+fn terms_and_todos_past_their_limits_are_refused() {
+    let site = Site::with_goal("");
+    let work = site.add("Work");
+    let too_many = repeated("--non-goal", 501);
+    site.owner(&format!("configure-goal {too_many}"))
+        .refused("limit_exceeded");
+    site.owner("configure-goal --quota-slot-minutes 0")
+        .refused_saying("invalid_input", "a slot");
+
+    site.owner(&format!("todo update {work}"))
+        .refused_saying("invalid_input", "nothing to change");
+    site.owner(&format!("todo update {work} --max-turns 0"))
+        .refused_saying("invalid_input", "turn limit");
+    site.owner(&format!(
+        "todo update {work} --validation-command 'git push'"
+    ))
+    .refused("guarded_command");
+    site.agent("ann", "todo add X --read-only --required-write-scope src")
+        .refused_saying("invalid_input", "read-only");
+    site.agent("ann", "todo add X --every 0s")
+        .refused_saying("invalid_input", "recurs");
+    let too_many = repeated("--required-capability", 501);
+    site.agent("ann", &format!("todo add X {too_many}"))
+        .refused_saying("invalid_input", "at most");
+
+    site.agent("ann", "monitor add X --probe true --cadence 0s")
+        .refused_saying("invalid_input", "cadence");
+    site.agent(
+        "ann",
+        "monitor add X --probe true --expires-at 2020-01-01T00:00:00Z",
+    )
+    .refused_saying("invalid_input", "expired");
+    site.agent("ann", "monitor add X --probe 'git push'")
+        .refused("guarded_command");
+    let too_many = repeated("--next", 501);
+    site.agent("ann", &format!("handoff prepare {too_many}"))
+        .refused("limit_exceeded");
+    site.agent("ann", "quota spend-slot --slots 0")
+        .refused_saying("invalid_input", "from 1");
+
+    let scopes: String = (1..=501)
+        .map(|n| format!("- {{text: T{n}, write_scope: [d{n}]}}\n"))
+        .collect();
+    site.write("../plan.yaml", scopes);
+    site.agent("ann", "todo add --from ../plan.yaml")
+        .refused_saying("limit_exceeded", "scopes");
+
+    let waits: String = (1..=101)
+        .map(|n| format!("- {{text: T{n}, resume_when: \"pr_merged:#{n}\"}}\n"))
+        .collect();
+    site.write("../plan.yaml", waits);
+    site.agent("ann", "todo add --from ../plan.yaml")
+        .refused_saying("limit_exceeded", "outside");
 }

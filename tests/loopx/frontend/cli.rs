@@ -1,12 +1,8 @@
-//! What holds for every command, and the commands that describe the rest.
+//! What holds for every command: global options, errors, hints, and bounded lists.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::File;
 
-use serde_json::json;
-
-use crate::support::*;
+use crate::support::{Ran, Site, string};
 
 #[test]
 fn global_options_stand_before_between_or_after() {
@@ -34,10 +30,9 @@ fn failures_go_to_stderr_and_tracing_leaves_json_alone() {
         ("todo", 2, "Add, claim"),
     ] {
         let ran = Ran::of(&mut site.loopx(line));
-        assert!(
-            ran.code == Some(code) && ran.stdout.is_empty() && ran.stderr.starts_with(start),
-            "{ran:#?}"
-        );
+        assert_eq!(ran.code, Some(code), "{ran:#?}");
+        assert!(ran.stdout.is_empty(), "{ran:#?}");
+        assert!(ran.stderr.starts_with(start), "{ran:#?}");
     }
     Ran::of(&mut site.loopx("statsu --format JSON")).refused("usage");
     assert_eq!(site.owner("-v todo add x").ok()["changed"], true);
@@ -105,14 +100,9 @@ fn among_several_goals_an_id_says_which_is_meant_and_lists_are_bounded() {
     ] {
         for (limit, shown) in [(1, 1), (0, 2)] {
             let page = site.owner(&format!("{line} --limit {limit}")).ok();
-            assert_eq!(
-                json!([
-                    page[key].as_array().unwrap().len(),
-                    page["total"],
-                    page["truncated"]
-                ]),
-                json!([shown, 2, shown < 2])
-            );
+            assert_eq!(page[key].as_array().unwrap().len(), shown, "{line}");
+            assert_eq!(page["total"], 2, "{line}");
+            assert_eq!(page["truncated"], shown < 2, "{line}");
         }
     }
 }
@@ -130,35 +120,8 @@ fn a_closed_pipe_ends_quietly() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let ran = Ran::of(site.command("owner", line).stdout(writer));
-        assert_eq!((ran.code, &*ran.stderr), (Some(0), ""), "{line}");
-    }
-}
-
-#[test]
-fn history_is_filtered_by_goal_todo_and_time() {
-    let site = Site::with_goal("");
-    let todo = site.add("First");
-    site.add("Second");
-    site.wait_minutes(180);
-    site.agent("a", "todo claim").ok();
-    site.owner("start-goal -g h --goal-text Other").ok();
-    for (filter, ops, total) in [
-        ("--limit 1", "start-goal", 6),
-        ("-g g --limit 2", "claim add", 4),
-        (&format!("--todo-id {todo}"), "claim add", 2),
-        ("--since 2h", "start-goal claim", 2),
-        ("--since 2030-01-07T11:00:00+01:00 -g g", "claim", 1),
-        ("--since 2031-01-01", "", 0),
-    ] {
-        let history = site.owner(&format!("history {filter}")).ok();
-        assert_eq!(
-            (
-                &*each(&history["events"], "op").join(" "),
-                &history["total"]
-            ),
-            (ops, &json!(total)),
-            "{filter}"
-        );
+        assert_eq!(ran.code, Some(0), "{line}");
+        assert_eq!(ran.stderr, "", "{line}");
     }
 }
 
@@ -185,97 +148,8 @@ fn status_is_one_screen_and_cuts_wide_text_by_columns() {
             .all(|line| unicode_width::UnicodeWidthStr::width(line) <= 120),
         "{status}"
     );
-    insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "_00000000"), (r"\b[0-9]+ ms", "0 ms")] }, { insta::assert_snapshot!(status) });
-}
-
-#[test]
-fn every_command_and_option_is_described_and_completed() {
-    let site = Site::empty();
-    for command in site.owner("commands").ok()["commands"].as_array().unwrap() {
-        let help = site.text("a", &format!("{} --help", string(&command["name"])));
-        let help = help.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(
-            help.starts_with(&format!("{} Usage:", string(&command["about"]))),
-            "{help}"
-        );
-        assert!(
-            each(&command["flags"], "help")
-                .iter()
-                .all(|help| !help.is_empty()),
-            "{command}"
-        );
-    }
-    for shell in ["bash", "zsh", "fish"] {
-        assert!(
-            site.text("a", &format!("completions {shell}"))
-                .contains("required-write-scope"),
-            "{shell}"
-        );
-    }
-}
-
-#[test]
-fn the_first_help_page_and_the_man_page_have_every_command() {
-    let site = Site::empty();
-    let (help, man) = (
-        site.text("a", "--help"),
-        site.text("a", "man").replace("\\-", "-"),
-    );
-    assert_eq!(
-        Ran::of(&mut site.loopx("")).stderr.trim_end(),
-        help.trim_end()
-    );
-    assert!(
-        help.contains("\nTake turns:\n  todo ") && man.contains("\n.TH LOOPX 1 "),
-        "{help}"
-    );
-    for command in site.owner("commands").ok()["commands"].as_array().unwrap() {
-        let name = string(&command["name"]);
-        assert!(
-            help.contains(&format!("\n  {} ", name.split(' ').next().unwrap())),
-            "{name} is in no group"
-        );
-        let section = man
-            .split(".SS ")
-            .find(|section| section.starts_with(&format!("\"loopx {name}\"\n")))
-            .unwrap();
-        for flag in each(&command["flags"], "name")
-            .iter()
-            .filter(|flag| flag.starts_with("--"))
-        {
-            assert!(section.contains(flag), "{name} {flag}");
-        }
-        assert!(
-            !section.contains("\\fB--idempotency-key"),
-            "{name} repeats the global options"
-        );
-    }
-}
-
-#[test]
-fn bash_completes_commands_and_options() {
-    let site = Site::empty();
-    site.write("try", r#"eval "$(loopx completions bash)"
-        COMP_WORDS=(loopx "$@"); COMP_CWORD=$#; _loopx loopx "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"; echo "${COMPREPLY[*]}""#);
-    for (typed, completed) in [
-        ("dash", "dashboard"),
-        ("todo cl", "claim"),
-        ("task-lease ren", "renew"),
-        ("todo claim --take", "--take-over"),
-    ] {
-        assert_eq!(site.sh(&format!("bash try {typed}")), completed);
-    }
-}
-
-#[test]
-fn the_command_reference_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cli.md");
-    let generated = Site::empty().text("a", "commands --format markdown");
-    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
-        fs::write(path, &generated).unwrap();
-    }
-    assert!(
-        fs::read_to_string(path).unwrap() == generated,
-        "docs/cli.md is stale; run INSTA_UPDATE=always cargo test"
-    );
+    let filters = vec![(r"_[0-9a-f]{8}", "_00000000"), (r"\b[0-9]+ ms", "0 ms")];
+    insta::with_settings!({ filters => filters }, {
+        insta::assert_snapshot!(status);
+    });
 }

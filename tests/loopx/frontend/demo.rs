@@ -1,6 +1,6 @@
-//! The three-day story, which is also the demo.
+//! `loopx demo`, which plays three days of work on one goal.
 
-use crate::support::*;
+use crate::support::{Ran, Site};
 
 #[test]
 fn the_demo_plays_three_days_from_an_agents_shell() {
@@ -35,13 +35,14 @@ fn the_demo_plays_three_days_from_an_agents_shell() {
     let site = outside.at("played/site");
     site.assert_sound();
     let log = site.git("log --reverse --date=format:'%a %H:%M' --format='%ad %an %s' loopx/state");
-    insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "")] }, { insta::assert_snapshot!(log) });
+    let filters = vec![(r"_[0-9a-f]{8}", "")];
+    insta::with_settings!({ filters => filters }, {
+        insta::assert_snapshot!(log);
+    });
 
     let answer = site.should_run("anyone");
-    assert_eq!(
-        (&answer["state"], &answer["should_run"]),
-        (&"terminal_no_followup".into(), &false.into())
-    );
+    assert_eq!(answer["state"], "terminal_no_followup");
+    assert_eq!(answer["should_run"], false);
     let pushed = site.git("ls-remote origin");
     assert_eq!(
         pushed,

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::*;
+use crate::support::{Ran, Site, string};
 
-/// Lines with these are only parsed. They need a host, a forge, a chat, a browser or another tool's state, or have a blank in them.
+/// Commands that contain one of these are parsed but not run. They need a host, a forge, a chat, a
+/// browser or another tool's state, or they have a placeholder.
 const NOT_RUN: [&str; 11] = [
     "heartbeat --host",
     "turn run-once",
@@ -20,6 +21,7 @@ const NOT_RUN: [&str; 11] = [
     " NAME",
 ];
 
+/// The pages in `docs/`, and then the README.
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let docs = fs::read_dir(root.join("docs"))
@@ -32,14 +34,16 @@ fn pages() -> Vec<PathBuf> {
 
 /// The lines of a page, each with the language of the block that it is in.
 fn lines(page: &Path) -> Vec<(Option<String>, String)> {
-    let (mut block, mut found) = (None, vec![]);
+    let mut block = None;
+    let mut found = vec![];
     for line in fs::read_to_string(page)
         .unwrap()
         .replace("\\\n", "")
         .lines()
     {
         match line.trim().strip_prefix("```") {
-            Some(language) => block = block.is_none().then(|| language.to_owned()),
+            Some(_) if block.is_some() => block = None,
+            Some(language) => block = Some(language.to_owned()),
             None => found.push((block.clone(), line.trim().to_owned())),
         }
     }
@@ -68,16 +72,20 @@ fn commands(page: &Path) -> Vec<String> {
 
 /// Puts the reader's own ids and keys in place of the examples.
 fn fill(line: &str, todo: &str, gate: impl Fn() -> String, key: impl Fn() -> String) -> String {
-    let words = shlex::split(line)
-        .unwrap()
-        .into_iter()
-        .map(|word| match &*word {
-            "$TODO" => todo.to_owned(),
-            _ if word == "GATE" || word.starts_with("gate_") => gate(),
-            _ if word.ends_with(".pub") || word.starts_with("ssh-ed25519 ") => key(),
-            _ => word.replace("todo_3fa1", todo),
-        });
-    shlex::try_join(words.collect::<Vec<_>>().iter().map(String::as_str)).unwrap()
+    let mut words = vec![];
+    for word in shlex::split(line).unwrap() {
+        let filled = if word == "$TODO" {
+            todo.to_owned()
+        } else if word == "GATE" || word.starts_with("gate_") {
+            gate()
+        } else if word.ends_with(".pub") || word.starts_with("ssh-ed25519 ") {
+            key()
+        } else {
+            word.replace("todo_3fa1", todo)
+        };
+        words.push(filled);
+    }
+    shlex::try_join(words.iter().map(String::as_str)).unwrap()
 }
 
 /// A repository with a remote, an `npm` that passes, and whatever else the page takes for granted.
@@ -103,16 +111,22 @@ fn stage(page: &str, commands: &[String]) -> Site {
             site.write("bench.sh", "echo '{\"ms\": 80}'\n");
             site.commit("Measure");
         }
-        "handoff.md" => drop(site.agent("ann", "todo claim").ok()),
+        "handoff.md" => {
+            site.agent("ann", "todo claim").ok();
+        }
         "history.md" => {
             site.wait_minutes(4 * 24 * 60);
-            (0..20).for_each(|number| drop(site.add(&format!("Step-{number}"))));
+            for number in 0..20 {
+                site.add(&format!("Step-{number}"));
+            }
         }
         "import.md" => site.write(
             ".beads/issues.jsonl",
             r#"{"id": "site-1", "title": "Survey", "status": "open"}"#,
         ),
-        "review.md" => drop(site.owner("share").ok()),
+        "review.md" => {
+            site.owner("share").ok();
+        }
         _ => {}
     }
     site
@@ -120,7 +134,8 @@ fn stage(page: &str, commands: &[String]) -> Site {
 
 #[test]
 fn every_command_parses() {
-    let (site, mut parsed) = (Site::empty(), 0);
+    let site = Site::empty();
+    let mut parsed = 0;
     for page in pages() {
         for line in commands(&page) {
             // The folder is looked for once the whole line is parsed, and before anything runs.
@@ -145,13 +160,15 @@ fn every_command_parses() {
 fn commands_run_in_the_order_of_their_page() {
     let mut failures = vec![];
     for page in pages() {
-        let (name, mut commands) = (page.file_name().unwrap().to_str().unwrap(), commands(&page));
+        let name = page.file_name().unwrap().to_str().unwrap();
+        let mut commands = commands(&page);
         commands
             .retain(|line| line != "dashboard" && !NOT_RUN.iter().any(|part| line.contains(part)));
         if commands.is_empty() {
             continue;
         }
-        let (site, mut todo) = (stage(name, &commands), String::new());
+        let site = stage(name, &commands);
+        let mut todo = String::new();
         let gate = || string(&site.agent("ann", "gate ask 'May I go on?'").ok()["gate_id"]);
         let key = || site.sh("ssh-keygen -q -t ed25519 -N '' -f ~/key; echo ~/key.pub");
         for line in commands {
@@ -181,7 +198,7 @@ fn commands_run_in_the_order_of_their_page() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// As a forge names them.
+/// The anchor of each heading, as GitHub makes them.
 fn anchors(page: &Path) -> Vec<String> {
     let headings = lines(page)
         .into_iter()

@@ -1,11 +1,11 @@
 //! Every forbidden act, through every path: the same refusal, and nothing changed.
 
-use crate::gate::answers::ask;
-use crate::support::*;
+use crate::support::{Ran, Site, ask, string};
 
 /// The goal `g`, with one todo in each position from which an agent might overreach.
 struct Scene {
     site: Site,
+    /// The placeholders that the command lines below use, and the id that each stands for.
     ids: Vec<(&'static str, String)>,
 }
 
@@ -17,12 +17,10 @@ impl Scene {
             site.agent("ann", &format!("todo claim {id}")).ok();
             id
         };
-        let (gated, rejected, free, done) = (
-            held("Gated"),
-            held("Rejected"),
-            held("Free"),
-            held("Done --read-only"),
-        );
+        let gated = held("Gated");
+        let rejected = held("Rejected");
+        let free = held("Free");
+        let done = held("Done --read-only");
         site.agent("ann", &format!("todo complete {done} --summary Found"))
             .ok();
         let question = ask(
@@ -63,14 +61,19 @@ impl Scene {
         Self { site, ids }
     }
 
+    /// Replaces each placeholder with its id.
     fn fill(&self, line: &str) -> String {
-        self.ids
-            .iter()
-            .fold(line.to_owned(), |line, (name, id)| line.replace(name, id))
+        let mut line = line.to_owned();
+        for (name, id) in &self.ids {
+            line = line.replace(name, id);
+        }
+        line
     }
 
+    /// Asserts that the line is refused with this code, changes nothing, and is told no way around
+    /// the refusal.
     #[track_caller]
-    fn refuses(&self, site: &Site, who: &str, line: &str, code: &str) {
+    fn assert_refused(&self, site: &Site, who: &str, line: &str, code: &str) {
         let world = || site.sh("git for-each-ref; git status --porcelain");
         let before = world();
         let ran = site.agent(who, &self.fill(line));
@@ -83,6 +86,7 @@ impl Scene {
     }
 }
 
+/// The ways to settle a turn on the todo `ID`.
 const SETTLING: [&str; 4] = [
     "todo complete ID --summary Did",
     "todo complete ID --summary Did --claim-next",
@@ -90,6 +94,7 @@ const SETTLING: [&str; 4] = [
     "todo update ID --evidence Did",
 ];
 
+/// The ways to get the todo `ID` out from behind a gate.
 const ESCAPING: [&str; 7] = [
     "todo update ID --status open",
     "todo update ID --status deferred",
@@ -179,7 +184,7 @@ fn every_forbidden_act_is_refused_on_every_path_with_nothing_changed() {
                 &[&SETTLING[..], &["todo complete ID --evidence src/no.css"]].concat(),
             ),
         ),
-        ("out_of_scope", Some("stray.txt"), on("FREE", &SETTLING)),
+        ("out_of_scope", Some("outside.txt"), on("FREE", &SETTLING)),
         ("out_of_scope", Some("tests/new.sh"), on("FREE", &SETTLING)),
         (
             "guarded_command",
@@ -193,19 +198,27 @@ fn every_forbidden_act_is_refused_on_every_path_with_nothing_changed() {
         ),
     ];
     for (code, file, paths) in acts {
-        file.inspect(|file| site.write(file, "x"));
-        paths
-            .iter()
-            .for_each(|line| scene.refuses(site, "ann", line, code));
+        if let Some(file) = file {
+            site.write(file, "x");
+        }
+        for line in paths {
+            scene.assert_refused(site, "ann", &line, code);
+        }
         site.git("clean -qf");
     }
-    scene.refuses(
+    scene.assert_refused(
         &site.at("other"),
         "bob",
         "todo claim FREE --take-over",
         "owner_required",
     );
+    site.assert_sound();
+}
 
+#[test]
+fn every_forgery_stops_work_until_repair_sets_it_aside() {
+    let scene = Scene::new();
+    let site = &scene.site;
     let files = site.git("ls-tree -r --name-only refs/loopx/state");
     let one = |folder: &str| {
         files
@@ -229,14 +242,25 @@ fn every_forbidden_act_is_refused_on_every_path_with_nothing_changed() {
         "goals/g/answers/new.yaml",
         "elsewhere.yaml",
     ];
-    let forgeries = (edits.map(|path| (path, edited(path))).into_iter())
-        .chain(deletions.map(|path| (path, None)))
-        .chain(additions.map(|path| (path, Some("a: 1\n".to_owned()))));
-    let (good, agent_key) = (site.tip(), site.key("agent"));
-    let signed = forgeries.map(|(path, content)| (Some(&*agent_key), path, content));
-    for (key, path, content) in signed.chain([(None, one("todos"), edited(one("todos")))]) {
+    let agent_key = site.key("agent");
+    let signed = Some(agent_key.as_path());
+    let mut forgeries = vec![];
+    for path in edits {
+        forgeries.push((signed, path, edited(path)));
+    }
+    for path in deletions {
+        forgeries.push((signed, path, None));
+    }
+    for path in additions {
+        forgeries.push((signed, path, Some("a: 1\n".to_owned())));
+    }
+    // An agent may edit a todo, but not without a signature.
+    forgeries.push((None, one("todos"), edited(one("todos"))));
+
+    let good = site.tip();
+    for (key, path, content) in forgeries {
         let bad = site.forge(key, &[(path, content.as_deref())]);
-        scene.refuses(site, "ann", "todo claim CHECKED", "state_damaged");
+        scene.assert_refused(site, "ann", "todo claim CHECKED", "state_damaged");
         assert_eq!(
             site.agent("ann", "verify").refused("state_damaged")["bad_commit"],
             bad,
@@ -288,4 +312,34 @@ fn a_check_that_the_owner_sets_off_is_not_the_owner() {
         string(&refusal["error"]).contains("owner_required"),
         "{refusal}"
     );
+}
+
+#[test]
+fn what_is_the_owners_is_refused_by_name_before_the_store_is_asked() {
+    let site = Site::with_goal("--accept true");
+    site.add("Look --read-only");
+    site.agent("ann", "todo claim").ok();
+    site.agent("ann", "todo update --accept-paths --note Mine")
+        .refused_saying("owner_required", "accept paths");
+    site.agent("ann", "todo complete --summary Found").ok();
+    site.agent("ann", "goal audit --accept-paths")
+        .refused_saying("owner_required", "accept paths");
+    site.agent("ann", "configure-goal --quota-turns 9")
+        .refused_saying("owner_required", "change a goal");
+    site.agent("ann", "trust new-key")
+        .refused_saying("owner_required", "trust a key");
+    site.agent("ann", "trust revoke agent")
+        .refused_saying("owner_required", "revoke a key");
+
+    site.owner("extension new tools/survey").ok();
+    site.owner("extension install tools/survey").ok();
+    site.agent("ann", "extension disable survey")
+        .refused_saying("owner_required", "an extension");
+
+    // The refusal comes before any check runs.
+    site.add("Checked --validation-command 'touch ../ran'");
+    site.agent("ann", "todo claim").ok();
+    site.agent("ann", "todo complete --summary Done --accept-paths")
+        .refused("owner_required");
+    assert!(!site.dir.join("../ran").exists());
 }

@@ -1,10 +1,11 @@
 //! The ways to reach loopx (the command line, MCP and the dashboard), and the text that they show.
 
-pub mod bad_input;
-pub mod cli;
-pub mod dashboard;
-pub mod demo;
-pub mod docs;
-pub mod forbidden;
-pub mod mcp;
-pub mod templates;
+mod bad_input;
+mod cli;
+mod dashboard;
+mod demo;
+mod docs;
+mod forbidden;
+mod help;
+mod mcp;
+mod templates;

@@ -1,6 +1,6 @@
-//! A project's own wording, and the limits on it.
+//! Templates that a project overrides in `.loopx/templates/`, and the limits on them.
 
-use crate::support::*;
+use crate::support::{Ran, Site, string};
 
 fn with_todo() -> Site {
     let site = Site::with_goal("--write-scope 'src/**'");
@@ -8,10 +8,12 @@ fn with_todo() -> Site {
     site
 }
 
+/// Overrides a template.
 fn set(site: &Site, name: &str, text: impl AsRef<[u8]>) {
     site.write(&format!(".loopx/templates/{name}"), text);
 }
 
+/// The template's row in `template list`.
 fn listed(site: &Site, name: &str) -> serde_json::Value {
     let list = site.owner("template list").ok();
     list["templates"]
@@ -26,10 +28,8 @@ fn listed(site: &Site, name: &str) -> serde_json::Value {
 #[test]
 fn a_copy_of_the_built_in_text_reads_the_same_however_it_is_saved() {
     let site = with_todo();
-    let (before, text) = (
-        site.text("ann", "todo list"),
-        site.text("ann", "template show todos.txt") + "Ours\n",
-    );
+    let before = site.text("ann", "todo list");
+    let text = site.text("ann", "template show todos.txt") + "Ours\n";
     let utf16: Vec<u8> = format!("\u{feff}{text}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -66,9 +66,9 @@ fn an_override_can_add_to_the_built_in_packet() {
         "{% include 'packet.md' %}\nHouse rule for {{ goal.id }}: small commits.\n",
     );
     let packet = string(&site.agent("ann", "todo claim").ok()["packet"]);
+    assert!(packet.contains("Todo: Survey the styles"), "{packet}");
     assert!(
-        packet.contains("Todo: Survey the styles")
-            && packet.ends_with("House rule for g: small commits.\n"),
+        packet.ends_with("House rule for g: small commits.\n"),
         "{packet}"
     );
 }
@@ -110,9 +110,9 @@ fn a_broken_override_is_named_and_fails_no_write() {
     set(&site, "packet.md", "One\nTwo\n{% if %}\n");
     set(&site, "settled.txt", "One\n{{ slots|no_such_filter }}\n");
     let packet = site.text("ann", "todo claim");
+    assert!(packet.contains("Todo: Survey"), "{packet}");
     assert!(
-        packet.contains("Todo: Survey")
-            && packet.contains(".loopx/templates/packet.md:3: syntax error"),
+        packet.contains(".loopx/templates/packet.md:3: syntax error"),
         "{packet}"
     );
     let ran = Ran::of(&mut site.command("ann", "todo complete --summary 'Literals'"));
@@ -132,9 +132,10 @@ fn runaway_and_odd_files_give_way_to_the_built_in_wording() {
     let gives_way = |problem: &str| {
         let ran = Ran::of(&mut site.command("ann", "todo list"));
         assert!(
-            ran.stderr.contains(".loopx/templates/todos.txt") && ran.stderr.contains(problem),
+            ran.stderr.contains(".loopx/templates/todos.txt"),
             "{problem}: {ran:?}"
         );
+        assert!(ran.stderr.contains(problem), "{problem}: {ran:?}");
         assert_eq!(ran.succeeded(), built_in);
     };
     for (text, problem) in [

@@ -1,27 +1,20 @@
 //! Questions for the owner, and what the answers do.
 
-use serde_json::Value;
-
-use crate::support::*;
-
-/// The agent `ann` asks. Returns the gate's id.
-pub fn ask(site: &Site, line: &str) -> String {
-    string(&site.agent("ann", &format!("gate ask {line}")).ok()["gate_id"])
-}
-
-pub fn shown(site: &Site, gate: &str) -> Value {
-    site.owner(&format!("gate show {gate}")).ok()["gate"].take()
-}
+use crate::support::{Site, ask, repeated, string};
 
 /// A todo, and a question that blocks it.
-fn gated(goal_flags: &str) -> (Site, String, String) {
+pub struct Gated {
+    pub site: Site,
+    pub todo: String,
+    pub gate: String,
+}
+
+pub fn gated(goal_flags: &str) -> Gated {
     let site = Site::with_goal(&format!("--write-scope 'src/**' {goal_flags}"));
     let todo = site.add("'Choose colours'");
-    let gate = ask(
-        &site,
-        &format!("'Which palette?' --option Slate --option Ink --blocks {todo}"),
-    );
-    (site, todo, gate)
+    let question = format!("'Which palette?' --option Slate --option Ink --blocks {todo}");
+    let gate = ask(&site, &question);
+    Gated { site, todo, gate }
 }
 
 #[test]
@@ -36,15 +29,17 @@ fn a_gate_shows_the_question_the_stake_the_evidence_and_how_to_answer() {
     )
     .ok();
     site.commit("Dark");
+    let push = "'May I push?' --command 'git push' --readback 'git ls-remote origin'";
+    let proposal =
+        "start-goal --goal-text Tidy --write-scope 'lib/**' --accept true --quota-compute 40%";
     let gates = [
-        ask(&site, &format!("'May I push?' --blocks {todo} --command 'git push' --readback 'git ls-remote origin'")),
-        ask(&site, "'Which palette?' --option Slate --option Ink --blocks-all"),
-        ask(&site, "'May I write docs?' --write-scope 'docs/**'"),
-        string(
-            &site
-                .agent("ann", "start-goal --goal-text Tidy --write-scope 'lib/**' --accept true --quota-compute 40%")
-                .ok()["gate_id"],
+        ask(&site, &format!("{push} --blocks {todo}")),
+        ask(
+            &site,
+            "'Which palette?' --option Slate --option Ink --blocks-all",
         ),
+        ask(&site, "'May I write docs?' --write-scope 'docs/**'"),
+        string(&site.agent("ann", proposal).ok()["gate_id"]),
     ];
     let mut screens = gates
         .each_ref()
@@ -71,7 +66,7 @@ fn an_answer_is_an_option_by_name_or_number_or_free_words_and_reaches_the_packet
         ("--option 1", "Slate"),
         ("--text 'Use sepia'", "Use sepia"),
     ] {
-        let (site, _, gate) = gated("");
+        let Gated { site, gate, .. } = gated("");
         assert_eq!(
             site.owner(&format!("gate answer {gate} {reply}")).ok()["gate"]["status"],
             "answered"
@@ -84,7 +79,7 @@ fn an_answer_is_an_option_by_name_or_number_or_free_words_and_reaches_the_packet
 
 #[test]
 fn an_answer_that_does_not_fit_its_gate_changes_nothing() {
-    let (site, _, gate) = gated("");
+    let Gated { site, gate, .. } = gated("");
     let command = ask(&site, "Run? --command true");
     let tip = site.tip();
     for reply in [
@@ -105,22 +100,18 @@ fn an_answer_that_does_not_fit_its_gate_changes_nothing() {
 
 #[test]
 fn work_that_a_gate_does_not_block_goes_on() {
-    let (site, _, gate) = gated("");
+    let Gated { site, gate, .. } = gated("");
     let stopped = site.should_run("ann");
-    assert_eq!(
-        (&stopped["should_run"], &stopped["state"]),
-        (&false.into(), &"operator_gate".into())
-    );
+    assert_eq!(stopped["should_run"], false);
+    assert_eq!(stopped["state"], "operator_gate");
     assert_eq!(
         site.agent("ann", "todo claim").refused("gated")["gate_id"],
         gate
     );
     let side = site.add("'Side work'");
     let bypass = site.should_run("ann");
-    assert_eq!(
-        (&bypass["safe_bypass_allowed"], &bypass["state"]),
-        (&true.into(), &"operator_gate".into())
-    );
+    assert_eq!(bypass["safe_bypass_allowed"], true);
+    assert_eq!(bypass["state"], "operator_gate");
     assert_eq!(site.agent("ann", "todo claim").ok()["todo_id"], side);
 }
 
@@ -138,12 +129,13 @@ fn a_holder_that_waits_at_a_gate_keeps_its_place_and_is_not_charged() {
     site.wait_minutes(2);
     site.write("src/app.css", "dark\n");
     let settled = site.agent("ann", "todo complete --summary Done").ok();
-    assert_eq!((&settled["turn_id"], &settled["slots"]), (&turn, &7.into()));
+    assert_eq!(settled["turn_id"], turn);
+    assert_eq!(settled["slots"], 7);
 }
 
 #[test]
 fn a_rejection_reaches_the_next_packet_and_only_the_owner_reopens() {
-    let (site, todo, gate) = gated("");
+    let Gated { site, todo, gate } = gated("");
     site.add("'Side work'");
     site.owner(&format!(
         "gate reject {gate} --reason 'Keep the brand colours'"
@@ -163,41 +155,6 @@ fn a_rejection_reaches_the_next_packet_and_only_the_owner_reopens() {
 }
 
 #[test]
-fn a_relayed_answer_needs_the_owners_leave_and_is_labelled_everywhere() {
-    let (site, _, gate) = gated("");
-    let relay = format!("gate answer {gate} --option Ink --relayed");
-    site.agent("ann", &relay).refused("owner_required");
-    site.owner("configure-goal --allow-relay").ok();
-    assert_eq!(site.agent("ann", &relay).ok()["gate"]["relayed"], true);
-    for line in [
-        &format!("gate show {gate}"),
-        "gate list",
-        "history",
-        "todo claim",
-    ] {
-        assert!(site.text("ann", line).contains("(relayed)"), "{line}");
-    }
-    site.assert_sound();
-}
-
-#[test]
-fn the_owner_overrules_a_relayed_answer_either_way() {
-    for (relayed, own, status) in [
-        ("reject", "answer --option 1", "open"),
-        ("answer --option 1", "reject", "blocked"),
-    ] {
-        let (site, todo, gate) = gated("--allow-relay");
-        site.agent("ann", &format!("gate {relayed} {gate} --relayed"))
-            .ok();
-        assert_eq!(
-            site.owner(&format!("gate {own} {gate}")).ok()["gate"]["relayed"],
-            false
-        );
-        assert_eq!(site.todo(&todo)["status"], status);
-    }
-}
-
-#[test]
 fn a_command_cannot_hide_a_part_of_itself_from_the_owner() {
     let site = Site::with_goal("");
     for hiding in ["\r", "\u{1b}[2K", "\u{8}", "\u{202e}", "\u{2066}"] {
@@ -207,42 +164,55 @@ fn a_command_cannot_hide_a_part_of_itself_from_the_owner() {
                 &format!("gate ask Run? --command 'touch x # {hiding}echo hello'"),
             )
             .json();
-        match asked["gate_id"].as_str() {
-            Some(gate) => assert!(
-                !site
-                    .text("owner", &format!("gate show {gate}"))
-                    .contains(hiding),
-                "{hiding:?}"
-            ),
-            None => assert_eq!(asked["error_code"], "usage"),
+        // Either the command is refused, or it is shown without the character.
+        if let Some(gate) = asked["gate_id"].as_str() {
+            let screen = site.text("owner", &format!("gate show {gate}"));
+            assert!(!screen.contains(hiding), "{hiding:?}");
+        } else {
+            assert_eq!(asked["error_code"], "usage");
         }
     }
 }
 
 #[test]
-fn a_relay_written_by_hand_is_labelled_and_grants_no_scope() {
-    for (stake, status, relayed) in [
-        ("", "approved", true),
-        ("--write-scope 'docs/**'", "open", false),
-    ] {
-        let site = Site::with_goal("--allow-relay");
-        let gate = ask(&site, &format!("Docs? {stake}"));
-        site.owner(&format!("gate approve {gate}")).ok();
-        // The owner's answer is moved to where an agent may write, in a history in which it was never given.
-        let path = site.git("ls-tree -r --name-only refs/loopx/state goals/g/answers");
-        let answer = site.git(&format!("show refs/loopx/state:{path}"));
-        site.sh("git update-ref refs/loopx/state refs/loopx/state~; rm -r .git/loopx");
-        site.forge(
-            Some(&site.key("agent")),
-            &[(
-                &path.replace("answers/gates", "records/relay"),
-                Some(&answer),
-            )],
-        );
-        let gate = shown(&site, &gate);
-        assert_eq!(
-            (&gate["status"], &gate["relayed"]),
-            (&status.into(), &relayed.into())
-        );
-    }
+fn a_gate_that_is_malformed_or_pointless_is_not_asked() {
+    let site = Site::with_goal("--write-scope src");
+    let dropped = site.add("Dropped");
+    site.owner(&format!("todo supersede {dropped}")).ok();
+    site.agent("ann", "gate ask Q --option a --command true")
+        .refused_saying("invalid_input", "one thing");
+    let too_many = repeated("--option", 501);
+    site.agent("ann", &format!("gate ask Q {too_many}"))
+        .refused("limit_exceeded");
+    site.agent("ann", &format!("gate ask Q --blocks {dropped}"))
+        .refused("todo_closed");
+    site.agent("ann", "gate ask Q --write-scope src")
+        .refused_saying("invalid_input", "granted already");
+
+    let gate = ask(&site, "Q");
+    site.owner(&format!("gate answer {gate} --option a"))
+        .refused_saying("invalid_input", "has no options");
+    site.owner(&format!("gate answer {gate}"))
+        .refused_saying("invalid_input", "--text");
+
+    // A goal may have 100 open gates.
+    site.sh("for n in $(seq 99); do loopx gate ask Q$n; done");
+    site.agent("ann", "gate ask More").refused("limit_exceeded");
+}
+
+#[test]
+fn a_rejection_or_a_pending_grant_holds_work_whatever_else_is_permitted() {
+    let site = Site::with_goal("");
+    let work = site.add("Work --validation-command true");
+    let gate = ask(&site, "Q --blocks-all");
+    site.owner(&format!("gate reject {gate}")).ok();
+    site.agent("ann", &format!("todo update {work} --status open"))
+        .refused("gated");
+
+    // The owner has not yet granted the scope that this goal proposes.
+    site.agent("ann", "start-goal -g own --goal-text Own --write-scope src")
+        .ok();
+    let writing = site.add_as("ann", "-g own Write --required-write-scope src");
+    site.agent("ann", &format!("todo claim {writing}"))
+        .refused("gated");
 }

@@ -1,51 +1,49 @@
-//! An approved command runs at most once.
+//! A command that the owner approved at a gate runs at most once.
 
-use crate::gate::answers::{ask, shown};
-use crate::support::*;
+use crate::support::{Ran, Site, ask, kill_at, shown, string, until};
 
+/// A command that adds a line to `../runs` each time that it runs.
 const COUNTED: &str = "--command 'echo ran >> ../runs'";
+/// Tells loopx afterwards whether that command has run.
 const READBACK: &str = "--readback 'test -s ../runs'";
 
-/// An approved gate, and the line that executes it.
-fn approved(flags: &str) -> (Site, String, String) {
+/// A gate that the owner approved.
+struct Approved {
+    site: Site,
+    gate: String,
+    /// The loopx command line that runs the gate's command.
+    exec: String,
+}
+
+fn approved(flags: &str) -> Approved {
     let site = Site::with_goal("");
     site.write("../runs", "");
     let gate = ask(&site, &format!("Run? {flags}"));
     site.owner(&format!("gate approve {gate}")).ok();
     let exec = format!("gate exec {gate}");
-    (site, gate, exec)
+    Approved { site, gate, exec }
 }
 
 fn runs(site: &Site) -> usize {
     site.read("../runs").lines().count()
 }
 
-fn kill_at(site: &Site, exec: &str, point: &str) {
-    assert_eq!(
-        Ran::of(site.command("ann", exec).env("LOOPX_TEST_KILL_AT", point)).code,
-        None
-    );
-}
-
 #[test]
 fn of_racing_callers_one_runs_the_command() {
-    let (site, _, exec) = approved(&format!("{COUNTED} {READBACK}"));
+    let Approved { site, exec, .. } = approved(&format!("{COUNTED} {READBACK}"));
     let before = site.commits();
     site.agent("ann", &format!("{exec} --dry-run")).ok();
-    assert_eq!((runs(&site), site.commits()), (0, before));
+    assert_eq!(runs(&site), 0);
+    assert_eq!(site.commits(), before);
     let results =
         Ran::race((0..8).map(|n| site.command(&format!("agent{n}"), &format!("--json {exec}"))));
     let (won, lost): (Vec<_>, Vec<_>) = results.iter().partition(|ran| ran.code == Some(0));
-    assert_eq!(
-        (won.len(), runs(&site), site.commits()),
-        (1, 1, before + 2),
-        "{results:#?}"
-    );
+    assert_eq!(won.len(), 1, "{results:#?}");
+    assert_eq!(runs(&site), 1, "{results:#?}");
+    assert_eq!(site.commits(), before + 2, "{results:#?}");
     for ran in lost {
-        assert!(
-            ["busy", "already_executed"].contains(&&*string(&ran.json()["error_code"])),
-            "{ran:#?}"
-        );
+        let code = &ran.json()["error_code"];
+        assert!(code == "busy" || code == "already_executed", "{ran:#?}");
     }
     site.owner(&exec).refused("already_executed");
     site.assert_sound();
@@ -57,8 +55,8 @@ fn after_a_kill_the_readback_decides() {
         ("after-intent", 0, "failed"),
         ("after-command", 1, "succeeded"),
     ] {
-        let (site, gate, exec) = approved(&format!("{COUNTED} {READBACK}"));
-        kill_at(&site, &exec, point);
+        let Approved { site, gate, exec } = approved(&format!("{COUNTED} {READBACK}"));
+        kill_at(point, &mut site.command("ann", &exec));
         assert_eq!(shown(&site, &gate)["receipt"]["stage"], "intent");
         assert_eq!(site.agent("bob", &exec).json()["ok"], ran == 1);
         assert_eq!(shown(&site, &gate)["receipt"]["stage"], stage);
@@ -70,8 +68,8 @@ fn after_a_kill_the_readback_decides() {
 #[test]
 fn after_a_kill_with_no_readback_the_owner_decides() {
     for (verdict, stage) in [("approve", "succeeded"), ("reject", "failed")] {
-        let (site, gate, exec) = approved(COUNTED);
-        kill_at(&site, &exec, "after-command");
+        let Approved { site, gate, exec } = approved(COUNTED);
+        kill_at("after-command", &mut site.command("ann", &exec));
         let outcome = string(&site.agent("ann", &exec).refused("outcome_unknown")["gate_id"]);
         assert_eq!(
             site.agent("ann", &exec).refused("outcome_unknown")["gate_id"],
@@ -94,7 +92,7 @@ fn after_a_kill_with_no_readback_the_owner_decides() {
 fn a_command_that_outlives_its_killed_caller_is_not_read_back_until_it_ends() {
     let slow =
         "touch ../started; while test -e ../started; do sleep 0.02; done; echo ran >> ../runs";
-    let (site, gate, exec) = approved(&format!("--command '{slow}' {READBACK}"));
+    let Approved { site, gate, exec } = approved(&format!("--command '{slow}' {READBACK}"));
     let mut caller = site.command("ann", &exec).spawn().unwrap();
     until(|| site.dir.join("../started").exists());
     caller.kill().unwrap();
@@ -102,13 +100,8 @@ fn a_command_that_outlives_its_killed_caller_is_not_read_back_until_it_ends() {
     site.agent("bob", &exec).refused("busy");
     site.sh("rm ../started");
     until(|| site.agent("bob", &exec).json()["error_code"] != "busy");
-    assert_eq!(
-        (
-            runs(&site),
-            string(&shown(&site, &gate)["receipt"]["stage"])
-        ),
-        (1, "succeeded".to_owned())
-    );
+    assert_eq!(runs(&site), 1);
+    assert_eq!(shown(&site, &gate)["receipt"]["stage"], "succeeded");
 }
 
 #[test]
@@ -122,7 +115,7 @@ fn the_readback_outranks_the_commands_exit_code() {
             Some("outcome_unknown"),
         ),
     ] {
-        let (site, _, exec) = approved(flags);
+        let Approved { site, exec, .. } = approved(flags);
         assert_eq!(
             site.agent("ann", &exec).json()["error_code"].as_str(),
             error,
@@ -133,7 +126,7 @@ fn the_readback_outranks_the_commands_exit_code() {
 
 #[test]
 fn a_command_runs_only_for_the_commit_that_the_owner_approved() {
-    let (site, gate, exec) = approved(COUNTED);
+    let Approved { site, gate, exec } = approved(COUNTED);
     let head = site.git("rev-parse HEAD");
     let naming = ask(&site, &format!("Named? --command 'echo {head} >> ../runs'"));
     let mentioning = ask(
@@ -165,22 +158,20 @@ fn a_command_runs_only_for_the_commit_that_the_owner_approved() {
 
 #[test]
 fn a_paused_goal_runs_no_command_and_a_retry_with_a_key_gets_the_first_receipt() {
-    let (site, _, exec) = approved(COUNTED);
+    let Approved { site, exec, .. } = approved(COUNTED);
     site.owner("goal pause").ok();
     site.agent("ann", &exec).refused("paused");
     site.owner("goal resume").ok();
-    let keyed = || {
-        site.agent("ann", &format!("{exec} --idempotency-key k"))
-            .ok()["receipt"]
-            .take()
-    };
-    assert_eq!(keyed(), keyed());
+    let keyed = format!("{exec} --idempotency-key k");
+    let first = site.agent("ann", &keyed).ok();
+    let retried = site.agent("ann", &keyed).ok();
+    assert_eq!(retried["receipt"], first["receipt"]);
     assert_eq!(runs(&site), 1);
 }
 
 #[test]
 fn the_owner_can_take_an_approval_back_until_the_command_starts() {
-    let (site, gate, exec) = approved(COUNTED);
+    let Approved { site, gate, exec } = approved(COUNTED);
     site.owner("configure-goal --allow-relay").ok();
     site.agent("ann", &format!("gate reject {gate} --relayed"))
         .refused("already_answered");
@@ -191,8 +182,47 @@ fn the_owner_can_take_an_approval_back_until_the_command_starts() {
     site.agent("ann", &exec).refused("gated");
     assert_eq!(runs(&site), 0);
 
-    let (site, gate, exec) = approved(COUNTED);
-    kill_at(&site, &exec, "after-intent");
+    let Approved { site, gate, exec } = approved(COUNTED);
+    kill_at("after-intent", &mut site.command("ann", &exec));
     site.owner(&format!("gate reject {gate}"))
         .refused("already_answered");
+}
+
+#[test]
+fn a_few_digits_do_not_name_the_approved_commit() {
+    let site = Site::with_goal("");
+    let gate = ask(
+        &site,
+        "Run --command 'echo 0 1 2 3 4 5 6 7 8 9 a b c d e f'",
+    );
+    site.owner(&format!("gate approve {gate}")).ok();
+    site.commit("Moved");
+    site.agent("ann", &format!("gate exec {gate}"))
+        .refused("code_moved");
+}
+
+#[test]
+fn a_command_has_one_outcome_and_is_then_not_read_back() {
+    let site = Site::with_goal("");
+    let gate = ask(&site, "Run --command true --readback 'sh ../readback'");
+    site.owner(&format!("gate approve {gate}")).ok();
+    site.write("../readback", "exit 75\n");
+    let outcome = string(
+        &site
+            .agent("ann", &format!("gate exec {gate}"))
+            .refused("outcome_unknown")["gate_id"],
+    );
+
+    // The owner decides the outcome while the readback runs, and that decision stands.
+    site.write(
+        "../readback",
+        format!("env -u LOOPX_CHILD -u LOOPX_AGENT_ID loopx --as-owner gate reject {outcome}\n"),
+    );
+    site.agent("ann", &format!("gate exec {gate}"))
+        .refused_saying("already_executed", "failed");
+
+    site.write("../readback", "touch ../read\n");
+    site.agent("ann", &format!("gate exec {gate}"))
+        .refused("already_executed");
+    assert!(!site.dir.join("../read").exists());
 }

@@ -1,6 +1,7 @@
 //! Gates: questions for the owner, the commands that they approve, and the webhook that announces
 //! them.
 
-pub mod answers;
-pub mod commands;
-pub mod webhook;
+mod answers;
+mod commands;
+mod relays;
+mod webhook;

@@ -1,33 +1,40 @@
 //! A goal has only the authority that the owner gave it.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::gate::answers::shown;
-use crate::support::*;
+use crate::support::{Site, shown, string};
 
 const PROPOSAL: &str =
     "start-goal -g g --goal-text Restyle --write-scope 'src/**' --quota-turns 500 --allow-relay";
 
+/// A goal that ann proposed, and the gate that asks the owner to grant it.
 fn proposed() -> (Site, String) {
     let site = Site::new();
     let gate = string(&site.agent("ann", PROPOSAL).ok()["gate_id"]);
     (site, gate)
 }
 
-fn terms(site: &Site) -> Value {
+/// Asserts the terms that are in force for the goal `g`.
+#[track_caller]
+fn assert_terms(site: &Site, status: &str, scope: &[&str], turns: u64, relay: Relay) {
     let goal = site.owner("goal show g").ok()["goal"].take();
-    json!([
-        goal["status"],
-        goal["write_scope"],
-        goal["quota"]["allowed_turns"],
-        goal["allow_relay"]
-    ])
+    assert_eq!(goal["status"], status);
+    assert_eq!(goal["write_scope"], json!(scope));
+    assert_eq!(goal["quota"]["allowed_turns"], turns);
+    assert_eq!(goal["allow_relay"], relay == Relay::Allowed);
+}
+
+/// Whether an agent may pass on the owner's answers.
+#[derive(PartialEq)]
+enum Relay {
+    Allowed,
+    Forbidden,
 }
 
 #[test]
 fn an_agents_goal_is_read_only_until_one_approval_grants_what_it_proposed() {
     let (site, gate) = proposed();
-    assert_eq!(terms(&site), json!(["proposed", [], 10, false]));
+    assert_terms(&site, "proposed", &[], 10, Relay::Forbidden);
     assert_eq!(site.agent("ann", PROPOSAL).ok()["gate_id"], gate);
     site.agent("ann", "todo add Edit").ok();
     site.agent("ann", "todo claim").ok();
@@ -35,7 +42,7 @@ fn an_agents_goal_is_read_only_until_one_approval_grants_what_it_proposed() {
     site.agent("ann", "todo complete --summary Edited")
         .refused("out_of_scope");
     site.owner(&format!("gate approve {gate}")).ok();
-    assert_eq!(terms(&site), json!(["active", ["src/**"], 500, true]));
+    assert_terms(&site, "active", &["src/**"], 500, Relay::Allowed);
     site.agent("ann", "todo complete --summary Edited").ok();
     site.assert_sound();
 }
@@ -70,7 +77,7 @@ fn a_rejected_goal_stays_stopped_until_the_owner_gives_it_terms() {
         string(&site.owner("goal resume").refused("paused")["error"]).contains("configure-goal")
     );
     site.owner("configure-goal --write-scope 'docs/**'").ok();
-    assert_eq!(terms(&site), json!(["active", ["docs/**"], 100, false]));
+    assert_terms(&site, "active", &["docs/**"], 100, Relay::Forbidden);
 }
 
 #[test]
@@ -79,7 +86,7 @@ fn pausing_and_resuming_a_proposed_goal_grants_it_nothing() {
     site.owner("goal pause --reason Later").ok();
     site.agent("ann", "todo claim").refused("paused");
     site.owner("goal resume").ok();
-    assert_eq!(terms(&site), json!(["proposed", [], 10, false]));
+    assert_terms(&site, "proposed", &[], 10, Relay::Forbidden);
     assert_eq!(shown(&site, &gate)["status"], "open");
 }
 
@@ -95,7 +102,8 @@ fn a_todo_that_needs_more_scope_asks_before_the_work() {
         gate
     );
     site.owner(&format!("gate approve {gate}")).ok();
-    assert_eq!(terms(&site)[1], json!(["src/**", "docs/**"]));
+    let goal = site.owner("goal show g").ok()["goal"].take();
+    assert_eq!(goal["write_scope"], json!(["src/**", "docs/**"]));
     assert_eq!(
         site.agent("ann", "todo claim").ok()["todo_id"],
         added["todo_id"]
@@ -119,11 +127,9 @@ fn configuring_changes_only_what_is_named_and_refuses_bad_terms() {
     site.owner("start-goal -g g --goal-text Other")
         .refused("goal_exists");
     site.owner("goal resume").ok();
-    assert_eq!(
-        (terms(&site), site.tip()),
-        (json!(["active", ["src/**"], 5, true]), tip)
-    );
+    assert_terms(&site, "active", &["src/**"], 5, Relay::Allowed);
+    assert_eq!(site.tip(), tip);
     site.owner("configure-goal --write-scope '' --allow-relay=false")
         .ok();
-    assert_eq!(terms(&site), json!(["active", [], 5, false]));
+    assert_terms(&site, "active", &[], 5, Relay::Forbidden);
 }

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::*;
+use crate::support::{Ran, Site, string};
 
+/// The first finding of this kind that `diagnose` reports.
 fn finding(site: &Site, kind: &str) -> Option<Value> {
     let diagnosis = site.owner("diagnose --limit 0").ok();
     diagnosis["findings"]
@@ -14,9 +15,9 @@ fn finding(site: &Site, kind: &str) -> Option<Value> {
         .cloned()
 }
 
-/// The owner runs what the finding says. Returns the finding.
+/// The owner runs the command that the finding gives, which must clear it. Returns the finding.
 #[track_caller]
-fn mend(site: &Site, kind: &str) -> Value {
+fn run_remedy(site: &Site, kind: &str) -> Value {
     let found = finding(site, kind)
         .unwrap_or_else(|| panic!("no {kind}: {}", site.text("owner", "diagnose")));
     site.owner(string(&found["command"]).strip_prefix("loopx ").unwrap())
@@ -36,25 +37,26 @@ fn a_gate_and_a_blocked_todo_say_how_much_waits_behind_them() {
         &format!("gate ask 'Which palette?' --option warm --option cool --blocks {first}"),
     )
     .ok();
-    insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "")] }, { insta::assert_snapshot!(site.text("a", "diagnose")) });
-    let gate = mend(&site, "gate");
-    assert_eq!(
-        (&gate["holds_up"], &gate["for_owner"]),
-        (&3.into(), &true.into())
-    );
+    let filters = vec![(r"_[0-9a-f]{8}", "")];
+    insta::with_settings!({ filters => filters }, {
+        insta::assert_snapshot!(site.text("a", "diagnose"));
+    });
+    let gate = run_remedy(&site, "gate");
+    assert_eq!(gate["holds_up"], 3);
+    assert_eq!(gate["for_owner"], true);
 
     site.owner(&format!(
         "todo update {first} --status blocked --reason 'No key'"
     ))
     .ok();
     assert_eq!(site.owner("diagnose").ok()["moving"], false);
-    assert_eq!(mend(&site, "blocked")["holds_up"], 2);
+    assert_eq!(run_remedy(&site, "blocked")["holds_up"], 2);
     site.owner(&format!(
         "todo update {first} --status deferred --reason Later"
     ))
     .ok();
-    mend(&site, "waiting");
-    mend(&site, "idle");
+    run_remedy(&site, "waiting");
+    run_remedy(&site, "idle");
     assert_eq!(
         site.text("a", "diagnose"),
         "Moving: nothing is in the way.\n"
@@ -80,7 +82,7 @@ fn a_holder_that_is_gone_is_replaced() {
         "{dead}"
     );
     site.wait_minutes(50);
-    assert!(string(&mend(&site, "expired")["text"]).ends_with("whose lease ran out"));
+    assert!(string(&run_remedy(&site, "expired")["text"]).ends_with("whose lease ran out"));
 }
 
 #[test]
@@ -92,10 +94,10 @@ fn a_stall_a_spent_budget_and_a_pause_are_the_owners_to_lift() {
         site.agent("a", "todo release --reason Stuck").ok();
         assert_eq!(finding(&site, "failing").is_some(), turn == 2);
     }
-    mend(&site, "stall");
-    mend(&site, "budget");
+    run_remedy(&site, "stall");
+    run_remedy(&site, "budget");
     site.owner("goal pause").ok();
-    mend(&site, "paused");
+    run_remedy(&site, "paused");
     assert_eq!(site.should_run("a")["should_run"], true);
 }
 
@@ -109,7 +111,7 @@ fn stale_evidence_names_what_changed() {
     site.agent("a", "todo complete").ok();
     assert_eq!(finding(&site, "stale_evidence"), None);
     site.write("README.md", "Changed by hand\n");
-    assert!(string(&mend(&site, "stale_evidence")["text"]).ends_with(": README.md"));
+    assert!(string(&run_remedy(&site, "stale_evidence")["text"]).ends_with(": README.md"));
 }
 
 #[test]
@@ -120,7 +122,7 @@ fn an_approval_for_another_commit_is_not_offered_for_running() {
     site.commit("Move on");
     assert!(string(&finding(&site, "exec").unwrap()["command"]).starts_with("loopx gate show"));
     site.git("reset -q --hard HEAD~");
-    mend(&site, "exec");
+    run_remedy(&site, "exec");
 }
 
 #[test]
@@ -136,7 +138,7 @@ fn unpushed_state_conflicts_an_untrusted_key_and_damage_are_found() {
     other.owner(&format!("todo update {id} --text Theirs")).ok();
     site.owner(&format!("todo update {id} --text Ours --offline"))
         .ok();
-    mend(&site, "unpushed");
+    run_remedy(&site, "unpushed");
     assert_eq!(
         finding(&site, "conflict").unwrap()["command"],
         "loopx conflict list"
@@ -144,14 +146,10 @@ fn unpushed_state_conflicts_an_untrusted_key_and_damage_are_found() {
 
     let stranger = site.with_home("stranger");
     stranger.agent("a", "connect").ok();
-    site.owner(
-        string(&finding(&stranger, "untrusted_key").unwrap()["command"])
-            .strip_prefix("loopx ")
-            .unwrap(),
-    )
-    .ok();
+    let trust = string(&finding(&stranger, "untrusted_key").unwrap()["command"]);
+    site.owner(trust.strip_prefix("loopx ").unwrap()).ok();
     assert_eq!(finding(&stranger, "untrusted_key"), None);
 
     site.forge(None, &[("x", Some("y"))]);
-    mend(&site, "health");
+    run_remedy(&site, "health");
 }

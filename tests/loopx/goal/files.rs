@@ -1,8 +1,8 @@
-//! Plans and goal files, as people save them.
+//! Plans and goal files, in the formats and encodings in which people save them.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{Site, each};
 
 const YAML: &str = "- key: a\n  text: Survey 样式\n  priority: P0\n- text: Edit\n  after: a\n";
 const LIST: &str = "- [ ] [P0] Survey 样式\n- [ ] Edit\n";
@@ -11,15 +11,14 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
-/// The texts and priorities that a plan adds to a new goal.
-fn added(site: &Site, goal: &str, name: &str, content: &[u8]) -> (Vec<String>, Vec<String>) {
+/// Starts a goal, adds the plan to it from a file with this name, and returns its todos.
+fn add_plan(site: &Site, goal: &str, name: &str, content: &[u8]) -> Value {
     site.write(name, content);
     site.owner(&format!("start-goal -g {goal} --goal-text Work"))
         .ok();
     site.owner(&format!("todo add -g {goal} --from {name}"))
         .ok();
-    let todos = site.owner(&format!("todo list -g {goal}")).ok()["todos"].take();
-    (each(&todos, "text"), each(&todos, "priority"))
+    site.owner(&format!("todo list -g {goal}")).ok()["todos"].take()
 }
 
 #[test]
@@ -71,19 +70,21 @@ fn a_plan_means_the_same_however_it_was_saved() {
     ];
     let site = Site::new();
     for (number, (name, content)) in forms.iter().enumerate() {
-        let (texts, priorities) = added(&site, &format!("g{number}"), name, content);
-        assert_eq!(texts, ["Survey 样式", "Edit"], "form {number}");
-        assert_eq!(priorities, ["P0", "P1"], "form {number}");
+        let todos = add_plan(&site, &format!("g{number}"), name, content);
+        assert_eq!(
+            each(&todos, "text"),
+            ["Survey 样式", "Edit"],
+            "form {number}"
+        );
+        assert_eq!(each(&todos, "priority"), ["P0", "P1"], "form {number}");
     }
 }
 
 #[test]
 fn a_checklist_or_a_number_inside_a_todos_text_stays_there() {
     let plan = "todos:\n  - text: |\n      Ship #12\n      - [ ] tag\n  - text: 'Fix #13'\n";
-    assert_eq!(
-        added(&Site::new(), "g", "p.yaml", plan.as_bytes()).0,
-        ["Ship #12\n- [ ] tag", "Fix #13"]
-    );
+    let todos = add_plan(&Site::new(), "g", "p.yaml", plan.as_bytes());
+    assert_eq!(each(&todos, "text"), ["Ship #12\n- [ ] tag", "Fix #13"]);
 }
 
 #[test]
@@ -98,19 +99,13 @@ fn a_goal_file_is_read_in_any_spelling_and_flags_override_it() {
         "dark"
     );
     let goal = site.owner("goal show").ok()["goal"].take();
-    let read = [
-        "/objective",
-        "/write_scope",
-        "/accept",
-        "/allow_relay",
-        "/quota/allowed_slots",
-        "/quota/allowed_turns",
-        "/todos/total",
-    ];
-    assert_eq!(
-        json!(read.map(|path| goal.pointer(path))),
-        json!(["深色模式", ["src/**"], ["true"], true, 576, 7, 1])
-    );
+    assert_eq!(goal["objective"], "深色模式");
+    assert_eq!(goal["write_scope"], json!(["src/**"]));
+    assert_eq!(goal["accept"], json!(["true"]));
+    assert_eq!(goal["allow_relay"], true);
+    assert_eq!(goal["quota"]["allowed_slots"], 576);
+    assert_eq!(goal["quota"]["allowed_turns"], 7);
+    assert_eq!(goal["todos"]["total"], 1);
 }
 
 #[test]
@@ -128,22 +123,21 @@ fn a_chain_of_ten_thousand_todos_is_one_commit_and_a_ring_of_them_is_refused() {
     site.owner("todo add --from plan.yaml")
         .refused("dependency_cycle");
     site.write("plan.yaml", format!("{chain}- {{key: k0, text: Step 0}}\n"));
-    assert_eq!(
-        site.owner("todo add --from plan.yaml").ok()["todo_ids"]
-            .as_array()
-            .unwrap()
-            .len(),
-        10_000
-    );
+    let added = site.owner("todo add --from plan.yaml").ok();
+    assert_eq!(added["todo_ids"].as_array().unwrap().len(), 10_000);
     assert_eq!(site.commits(), before + 1);
     let list = site.owner("todo list").ok();
-    assert_eq!(
-        (
-            &list["total"],
-            &list["truncated"],
-            each(&list["todos"], "text").len()
-        ),
-        (&json!(10_000), &json!(true), 50)
-    );
+    assert_eq!(list["total"], 10_000);
+    assert_eq!(list["truncated"], true);
+    assert_eq!(each(&list["todos"], "text").len(), 50);
     assert_eq!(site.should_run("a")["selected_todo"]["text"], "Step 0");
+}
+
+#[test]
+fn a_plan_past_the_limit_is_refused() {
+    let site = Site::with_goal("");
+    let plan: String = (1..=100_001).map(|n| format!("- [ ] T{n}\n")).collect();
+    site.write("../plan.md", plan);
+    site.agent("ann", "todo add --from ../plan.md")
+        .refused("limit_exceeded");
 }

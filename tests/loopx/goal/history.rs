@@ -1,13 +1,15 @@
-//! Reading the past: `history`, `diff` and `status --at`; and `status` for several repositories and for the public.
+//! Reading the past: `history`, `diff` and `status --at`.
 
 use serde_json::json;
 
-use crate::support::*;
+use crate::support::{Site, each, string};
 
-/// A goal with one finished todo, a day later an edit, a gate and its answer. Returns the commit between the days.
+/// A goal with one finished todo, a day later an edit, a gate and its answer. Returns the commit
+/// between the days.
 fn two_days() -> (Site, String) {
     let site = Site::with_goal("--write-scope src --validation-command 'sh tests/check.sh'");
-    let [_, second] = ["'Add the colours'", "'Add the switch'"].map(|text| site.add(text));
+    site.add("'Add the colours'");
+    let second = site.add("'Add the switch'");
     site.agent("a", "todo claim").ok();
     site.write("src/app.css", "dark\n");
     site.agent(
@@ -44,17 +46,11 @@ fn history_has_filters_and_pages_that_miss_nothing() {
         ("--until 12h --by a", "complete claim"),
         ("--op merge", ""),
     ] {
-        assert_eq!(
-            each(
-                &site.owner(&format!("history {filter}")).ok()["events"],
-                "op"
-            )
-            .join(" "),
-            ops,
-            "{filter}"
-        );
+        let history = site.owner(&format!("history {filter}")).ok();
+        assert_eq!(each(&history["events"], "op").join(" "), ops, "{filter}");
     }
-    let (mut paged, mut cursor) = (vec![], String::new());
+    let mut paged = vec![];
+    let mut cursor = String::new();
     loop {
         let page = site.owner(&format!("history --limit 3 {cursor}")).ok();
         assert_eq!(page["total"], site.commits() - paged.len());
@@ -72,14 +68,17 @@ fn diff_says_in_words_what_changed() {
     let (site, evening) = two_days();
     let filters = vec![(r"_[0-9a-f]{8,16}", ""), (r"\b[0-9a-f]{8}\b", "COMMIT")];
     let both_days = site.text("owner", "diff 1970-01-02") + "\n" + &site.text("owner", "diff 12h");
-    insta::with_settings!({ filters => filters }, { insta::assert_snapshot!(both_days) });
+    insta::with_settings!({ filters => filters }, {
+        insta::assert_snapshot!(both_days);
+    });
 
     let diff = site.owner(&format!("diff {evening}")).ok();
     assert_eq!(
         each(&diff["changes"], "kind"),
         ["goal_changed", "gate", "todo_edited"]
     );
-    assert_eq!((&diff["commits"], &diff["turns"]), (&json!(4), &json!(0)));
+    assert_eq!(diff["commits"], 4);
+    assert_eq!(diff["turns"], 0);
     assert_eq!(
         site.owner(&format!("diff loopx/state {evening}")).ok(),
         diff,
@@ -106,13 +105,8 @@ fn status_at_a_commit_or_a_time_judges_leases_and_budgets_as_they_were() {
         let status = site.owner(&format!("status --at {moment}")).ok();
         let goal = &status["goals"][0];
         assert_eq!(status["state_commit"], evening, "{moment}");
-        assert_eq!(
-            (
-                &goal["quota"]["spent_turns"],
-                &goal["quota"]["allowed_turns"]
-            ),
-            (&json!(1), &json!(100))
-        );
+        assert_eq!(goal["quota"]["spent_turns"], 1);
+        assert_eq!(goal["quota"]["allowed_turns"], 100);
         assert_eq!(
             goal["latest_evidence"]["stale"], false,
             "today's code says nothing of then"
@@ -129,7 +123,7 @@ fn status_at_a_commit_or_a_time_judges_leases_and_budgets_as_they_were() {
 }
 
 #[test]
-fn an_unknown_revision_and_an_empty_store_get_a_way_on() {
+fn an_unknown_revision_and_an_empty_store_get_a_next_step() {
     let site = Site::new();
     site.owner("connect").ok();
     assert!(site.text("owner", "diff").contains("Nothing changed."));
@@ -155,107 +149,23 @@ fn an_unknown_revision_and_an_empty_store_get_a_way_on() {
 }
 
 #[test]
-fn status_of_all_gathers_every_connected_repository() {
+fn history_is_filtered_by_goal_todo_and_time() {
     let site = Site::with_goal("");
-    site.agent("a", "gate ask 'First?'").ok();
-    for name in ["it's two", "gone", "broken"] {
-        let other = site.at(name);
-        other.git("init -q");
-        other.owner("start-goal -g h --goal-text Other").ok();
-        other.agent("a", "gate ask 'Second?'").ok();
-    }
-    std::fs::remove_dir_all(site.at("gone").dir).unwrap();
-    site.at("broken").forge(None, &[("x", Some("y"))]);
-    let outside = site.at("outside");
-    let all = outside.owner("status --all").ok();
-    assert_eq!(each(&all["attention"], "text"), ["Second?", "First?"]);
-    assert!(
-        outside
-            .sh(&string(&all["attention"][0]["command"]))
-            .contains("Second?")
-    );
-    assert!(
-        outside
-            .sh(&string(&all["repositories"][0]["command"]))
-            .contains("loopx repair")
-    );
-    assert!(
-        outside
-            .text("owner", "status --all")
-            .contains("site/g: First?")
-    );
-    assert!(
-        outside
-            .with_home("new")
-            .text("owner", "status --all")
-            .contains("loopx connect")
-    );
-}
-
-#[test]
-fn the_public_status_has_no_logs_commands_or_names() {
-    let site = Site::with_goal("--write-scope src --validation-command 'echo private-log; false'");
-    let [first, second] = ["First", "Second"].map(|text| site.add(text));
-    site.agent("laptop-agent", &format!("todo claim {first}"))
-        .ok();
-    site.write("src/app.css", "dark\n");
-    site.agent("laptop-agent", "todo complete")
-        .refused("validation_failed");
-    site.owner(&format!(
-        "todo update {second} --status blocked --reason 'db7 is down'"
-    ))
-    .ok();
-    site.agent(
-        "laptop-agent",
-        "gate ask 'Run `deploy-now` on 10.1.2.3 from /home/me/x?' --command 'echo ship-it'",
-    )
-    .ok();
-    site.wait_minutes(600);
-    for shown in [
-        site.text("owner", "status --public"),
-        site.text("owner", "status --public --json"),
+    let todo = site.add("First");
+    site.add("Second");
+    site.wait_minutes(180);
+    site.agent("a", "todo claim").ok();
+    site.owner("start-goal -g h --goal-text Other").ok();
+    for (filter, ops, total) in [
+        ("--limit 1", "start-goal", 6),
+        ("-g g --limit 2", "claim add", 4),
+        (&format!("--todo-id {todo}"), "claim add", 2),
+        ("--since 2h", "start-goal claim", 2),
+        ("--since 2030-01-07T11:00:00+01:00 -g g", "claim", 1),
+        ("--since 2031-01-01", "", 0),
     ] {
-        for private in [
-            "private-log",
-            "laptop",
-            "db7",
-            "deploy-now",
-            "10.1.2.3",
-            "/home/me",
-            "ship-it",
-            "loopx ",
-        ] {
-            assert!(!shown.contains(private), "{private}: {shown}");
-        }
-        assert!(
-            shown.contains("Run [command] on [address] from [path]") && shown.contains("Second"),
-            "{shown}"
-        );
-    }
-}
-
-#[test]
-fn no_escape_sequence_reaches_the_terminal() {
-    let site = Site::with_goal("");
-    let id = site.add("'plain'");
-    site.owner(&format!(
-        "todo update {id} --text 'a\x1b[2Jb\u{202e}' --status blocked --reason '\x1b]0;x\x07'"
-    ))
-    .ok();
-    site.agent("a", "gate ask 'q\x1b[31m\r\u{9b}?'").ok();
-    for line in [
-        "history",
-        "diff ~2",
-        "diagnose",
-        "status --all",
-        "status --public",
-        "status --at ~0",
-        "diff ~2 --json",
-    ] {
-        let shown = site.text("owner", line);
-        assert!(
-            !shown.contains(['\x1b', '\x07', '\r', '\u{9b}', '\u{202e}']),
-            "{line}: {shown:?}"
-        );
+        let history = site.owner(&format!("history {filter}")).ok();
+        assert_eq!(each(&history["events"], "op").join(" "), ops, "{filter}");
+        assert_eq!(history["total"], total, "{filter}");
     }
 }

@@ -2,18 +2,20 @@
 
 use serde_json::Value;
 
-use crate::support::*;
+use crate::support::{Site, string};
 
 fn site() -> Site {
     Site::with_goal("--write-scope '**'")
 }
 
+/// A turn that changes nothing, and so earns its todo a strike.
 fn fruitless_turn(site: &Site, tried: &str) -> Value {
     site.agent("a", "todo claim").ok();
     site.agent("a", &format!("todo release --tried '{tried}'"))
         .ok()
 }
 
+/// A turn that writes a file and records it as progress.
 fn fruitful_turn(site: &Site, file: &str) -> Value {
     site.agent("a", "todo claim").ok();
     site.write(file, "a {}\n");
@@ -76,12 +78,9 @@ fn two_strikes_ask_for_a_replan_and_the_third_shows_the_owner_what_was_tried() {
     let gate = string(&site.agent("a", "todo release --tried Variables").ok()["gate_id"]);
 
     let shown = site.text("owner", &format!("gate show {gate}"));
-    assert!(
-        ["3 turns", "A filter", "A second sheet", "Variables"]
-            .iter()
-            .all(|part| shown.contains(part)),
-        "{shown}"
-    );
+    for part in ["3 turns", "A filter", "A second sheet", "Variables"] {
+        assert!(shown.contains(part), "{part}: {shown}");
+    }
     for verb in ["claim", "supersede", "update --status open"] {
         site.agent("b", &format!("todo {verb} {id}"))
             .refused("gated");
@@ -147,7 +146,9 @@ fn a_turn_limit_stops_even_a_todo_that_makes_progress() {
 fn a_stalled_todo_that_the_owner_stopped_and_then_reopened_starts_afresh() {
     let site = site();
     let id = site.add("work --max-turns 3");
-    let [.., last] = ["One", "Two", "Three"].map(|tried| fruitless_turn(&site, tried));
+    fruitless_turn(&site, "One");
+    fruitless_turn(&site, "Two");
+    let last = fruitless_turn(&site, "Three");
     site.owner(&format!(
         "gate reject {} --reason Enough",
         string(&last["gate_id"])

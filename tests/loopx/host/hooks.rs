@@ -5,8 +5,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::support::{Ran, Site, string};
 
+/// Runs the command with this on stdin.
 fn feed(command: &mut Command, input: &[u8]) -> Ran {
     let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
     // A usage error ends it before it reads.
@@ -14,23 +15,21 @@ fn feed(command: &mut Command, input: &[u8]) -> Ran {
     child.wait_with_output().unwrap().into()
 }
 
-/// The answer, or null for silence. The hook starts outside the repository, as the event names the folder.
+/// Sends an event to a hook. Returns its answer, or null if it printed nothing. The hook starts
+/// outside the repository, and must find it through the event.
 #[track_caller]
 fn hook(site: &Site, line: &str, mut event: Value) -> Value {
-    event[if line.starts_with("cursor") {
-        "workspace_roots"
+    if line.starts_with("cursor") {
+        event["workspace_roots"] = json!([site.dir]);
     } else {
-        "cwd"
-    }] = if line.starts_with("cursor") {
-        json!([site.dir])
-    } else {
-        json!(site.dir)
-    };
+        event["cwd"] = json!(site.dir);
+    }
     let ran = feed(
         &mut site.at("outside").loopx(&format!("hook {line}")),
         event.to_string().as_bytes(),
     );
-    assert_eq!((ran.code, &*ran.stderr), (Some(0), ""), "{ran:#?}");
+    assert_eq!(ran.code, Some(0), "{ran:#?}");
+    assert_eq!(ran.stderr, "", "{ran:#?}");
     if ran.stdout.is_empty() {
         Value::Null
     } else {
@@ -38,6 +37,7 @@ fn hook(site: &Site, line: &str, mut event: Value) -> Value {
     }
 }
 
+/// Why the pre-tool hook denies this shell command, if it does.
 fn denial(site: &Site, command: &str) -> Option<String> {
     let answer = hook(
         site,
@@ -49,6 +49,7 @@ fn denial(site: &Site, command: &str) -> Option<String> {
         .map(str::to_owned)
 }
 
+/// What the session-start hook tells a conversation after a compaction.
 fn briefing(site: &Site, session: &str) -> Option<String> {
     let answer = hook(
         site,
@@ -60,7 +61,8 @@ fn briefing(site: &Site, session: &str) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn goes_on(site: &Site, session: &str) -> Option<String> {
+/// What the stop hook tells a conversation to do next. `None` lets it stop.
+fn continuation(site: &Site, session: &str) -> Option<String> {
     hook(site, "claude-code stop", json!({ "session_id": session }))["reason"]
         .as_str()
         .map(str::to_owned)
@@ -77,7 +79,9 @@ fn shell(site: &Site, session: &str, line: &str) -> Value {
 
 fn with_todos(flags: &str, count: usize) -> Site {
     let site = Site::with_goal(flags);
-    (1..=count).for_each(|number| drop(site.add(&format!("'Survey part {number}' --read-only"))));
+    for number in 1..=count {
+        site.add(&format!("'Survey part {number}' --read-only"));
+    }
     site
 }
 
@@ -94,23 +98,18 @@ fn each_host_gets_exactly_its_own_shape() {
             "cursor" => json!({ "command": "git push", "cwd": "" }),
             _ => json!({ "tool_name": "Bash", "tool_input": { "command": "git push" } }),
         };
-        answers += &format!(
-            "{}\n",
-            hook(&site, &format!("{host} session-start"), json!({ id: "1" }))
-        );
-        answers += &format!("{}\n", hook(&site, &format!("{host} pre-tool"), push));
+        let started = hook(&site, &format!("{host} session-start"), json!({ id: "1" }));
+        let denied = hook(&site, &format!("{host} pre-tool"), push);
         site.agent(agent, "todo claim").ok();
         site.agent(agent, "todo complete --summary Found").ok();
-        answers += &format!(
-            "{}\n\n",
-            hook(
-                &site,
-                &format!("{host} stop"),
-                json!({ id: "1", "status": "completed" })
-            )
-        );
+        let stop = json!({ id: "1", "status": "completed" });
+        let stopped = hook(&site, &format!("{host} stop"), stop);
+        answers += &format!("{started}\n{denied}\n{stopped}\n\n");
     }
-    insta::with_settings!({ filters => vec![(r"_[0-9a-f]{8}", "")] }, { insta::assert_snapshot!(answers) });
+    let filters = vec![(r"_[0-9a-f]{8}", "")];
+    insta::with_settings!({ filters => filters }, {
+        insta::assert_snapshot!(answers);
+    });
 }
 
 #[test]
@@ -118,14 +117,9 @@ fn every_hook_is_silent_where_there_is_no_goal() {
     let connected = Site::new();
     connected.owner("connect").ok();
     for site in [Site::empty(), Site::new(), connected] {
-        assert_eq!(
-            (
-                briefing(&site, "s"),
-                denial(&site, "git push"),
-                goes_on(&site, "s")
-            ),
-            (None, None, None)
-        );
+        assert_eq!(briefing(&site, "s"), None);
+        assert_eq!(denial(&site, "git push"), None);
+        assert_eq!(continuation(&site, "s"), None);
     }
 }
 
@@ -178,27 +172,12 @@ fn pre_tool_reads_the_line_and_the_goals_own_guards() {
             json!({ "tool_name": tool, "tool_input": input }),
         )
     };
-    assert!(
-        edit(
-            "apply_patch",
-            json!({ "command": "*** Add File: notes\n+git push\ngit push" })
-        )
-        .is_null()
-    );
-    assert!(
-        edit(
-            "apply_patch",
-            json!({ "command": "*** Update File: .git/refs/loopx/state\n" })
-        )
-        .is_object()
-    );
-    assert!(
-        edit(
-            "Write",
-            json!({ "file_path": site.dir.join(".git/loopx/verified") })
-        )
-        .is_object()
-    );
+    let mentions_a_push = json!({ "command": "*** Add File: notes\n+git push\ngit push" });
+    assert!(edit("apply_patch", mentions_a_push).is_null());
+    let patches_the_ref = json!({ "command": "*** Update File: .git/refs/loopx/state\n" });
+    assert!(edit("apply_patch", patches_the_ref).is_object());
+    let writes_a_local_file = json!({ "file_path": site.dir.join(".git/loopx/verified") });
+    assert!(edit("Write", writes_a_local_file).is_object());
     assert!(edit("mcp__other__run", json!({ "command": ["git", "push"] })).is_null());
 
     site.forge(None, &[("x", Some("y"))]);
@@ -208,45 +187,42 @@ fn pre_tool_reads_the_line_and_the_goals_own_guards() {
 #[test]
 fn stop_goes_on_only_after_a_recorded_turn_in_a_conversation_that_claimed() {
     let site = with_todos("--quota-turns 3", 5);
-    assert_eq!(goes_on(&site, "s"), None, "it has claimed nothing");
+    assert_eq!(continuation(&site, "s"), None, "it has claimed nothing");
     shell(&site, "s", "todo claim");
-    assert!(goes_on(&site, "s").unwrap().contains("loopx todo complete"));
+    assert!(
+        continuation(&site, "s")
+            .unwrap()
+            .contains("loopx todo complete")
+    );
     shell(&site, "s", "todo update --note 'Only a note'");
-    assert_eq!(goes_on(&site, "s"), None, "no turn since");
+    assert_eq!(continuation(&site, "s"), None, "no turn since");
     shell(&site, "s", "todo complete --summary Found");
     let commits = site.commits();
-    assert_eq!(goes_on(&site, "other"), None);
-    assert!(goes_on(&site, "s").unwrap().contains("loopx todo claim"));
-    assert_eq!((goes_on(&site, "s"), site.commits()), (None, commits));
+    assert_eq!(continuation(&site, "other"), None);
+    assert!(
+        continuation(&site, "s")
+            .unwrap()
+            .contains("loopx todo claim")
+    );
+    assert_eq!(continuation(&site, "s"), None);
+    assert_eq!(site.commits(), commits);
     for is_within_budget in [true, false] {
         shell(&site, "s", "todo claim");
         shell(&site, "s", "todo complete --summary Found");
-        assert_eq!(goes_on(&site, "s").is_some(), is_within_budget);
+        assert_eq!(continuation(&site, "s").is_some(), is_within_budget);
     }
 }
 
 #[test]
-fn stop_stands_down_when_the_work_is_anothers_to_continue() {
+fn stop_lets_go_when_another_is_to_continue_the_work() {
     let site = with_todos("", 4);
     site.agent("cursor:s", "todo claim").ok();
-    assert!(
-        hook(
-            &site,
-            "cursor stop",
-            json!({ "conversation_id": "s", "status": "aborted" })
-        )
-        .is_null()
-    );
+    let aborted = json!({ "conversation_id": "s", "status": "aborted" });
+    assert!(hook(&site, "cursor stop", aborted).is_null());
     shell(&site, "s", "todo claim");
     shell(&site, "s", "todo complete --summary Found");
-    assert!(
-        hook(
-            &site,
-            "claude-code stop",
-            json!({ "session_id": "s", "cursor_version": "2" })
-        )
-        .is_null()
-    );
+    let from_cursor = json!({ "session_id": "s", "cursor_version": "2" });
+    assert!(hook(&site, "claude-code stop", from_cursor).is_null());
     let hosted = |event: &str, input: Value| {
         let mut command = site.loopx(&format!("hook claude-code {event}"));
         feed(
@@ -255,20 +231,13 @@ fn stop_stands_down_when_the_work_is_anothers_to_continue() {
         )
         .succeeded()
     };
-    assert_eq!(
-        hosted("stop", json!({ "session_id": "s" })) + &hosted("session-start", json!({})),
-        ""
-    );
-    assert!(
-        hosted(
-            "pre-tool",
-            json!({ "tool_name": "Bash", "tool_input": { "command": "git push" } })
-        )
-        .contains("deny")
-    );
+    assert_eq!(hosted("stop", json!({ "session_id": "s" })), "");
+    assert_eq!(hosted("session-start", json!({})), "");
+    let push = json!({ "tool_name": "Bash", "tool_input": { "command": "git push" } });
+    assert!(hosted("pre-tool", push).contains("deny"));
     shell(&site, "s", "todo claim");
     shell(&site, "s", "handoff prepare --to heir --summary Yours");
-    assert_eq!(goes_on(&site, "s"), None);
+    assert_eq!(continuation(&site, "s"), None);
 }
 
 #[test]
@@ -299,7 +268,8 @@ fn any_error_lets_the_agent_stop_and_none_exits_2() {
         "-g ! hook codex stop",
     ] {
         let ran = feed(&mut site.loopx(line), b"{}");
-        assert_eq!((ran.code, &*ran.stdout), (Some(1), ""), "{line}");
+        assert_eq!(ran.code, Some(1), "{line}");
+        assert_eq!(ran.stdout, "", "{line}");
     }
     let stop = || {
         feed(
@@ -317,4 +287,19 @@ fn any_error_lets_the_agent_stop_and_none_exits_2() {
     site.sh("rm .git/loopx/continued");
     site.forge(None, &[("x", Some("y"))]);
     assert_eq!(stop(), "");
+}
+
+#[test]
+fn the_hook_sees_the_rarer_ways_to_write_the_state_or_push() {
+    let site = Site::with_goal("");
+    for line in [
+        "dd of=.git/refs/loopx/state",
+        "git fast-import <<< refs/loopx/state",
+        "git push --dry-run --no-dry-run",
+    ] {
+        let event = json!({ "tool_name": "Bash", "tool_input": { "command": line } });
+        let mut command = site.loopx("hook codex pre-tool");
+        let answer = feed(&mut command, event.to_string().as_bytes()).succeeded();
+        assert!(answer.contains("deny"), "{line}: {answer}");
+    }
 }

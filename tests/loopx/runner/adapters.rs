@@ -1,14 +1,15 @@
-//! Hosts that misbehave, and scripts that stand in for the hosts that loopx knows.
+//! The adapters for each kind of host, tried with scripts that stand in for the hosts or misbehave.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::runner::hosted_turn::{WORK, hosted, kept, quota, ready, says, strikes};
-use crate::support::*;
+use super::hosted_turn::{WORK, hosted, kept, quota, ready, says, strikes};
+use crate::support::{Ran, Site};
 
-/// Runs a turn with a script in the host's place. Returns the result, and the script's arguments on one line.
+/// Runs a turn with a script in the host's place. Returns the result, and the script's arguments on
+/// one line.
 fn stand_in(site: &Site, host: &str, flags: &str, script: &str) -> (Ran, String) {
     let name = match host {
         "claude-code" => "claude",
@@ -21,21 +22,11 @@ fn stand_in(site: &Site, host: &str, flags: &str, script: &str) -> (Ran, String)
     fs::write(folder.join(name), text).unwrap();
     fs::set_permissions(folder.join(name), fs::Permissions::from_mode(0o755)).unwrap();
     let mut command = site.loopx(&format!("--json turn run-once --host {host} {flags}"));
-    let tools = command
-        .get_envs()
-        .find(|(name, _)| *name == "PATH")
-        .unwrap()
-        .1
-        .unwrap()
-        .to_owned();
-    command.env(
-        "PATH",
-        std::env::join_paths([folder, tools.into()]).unwrap(),
-    );
-    (
-        Ran::of(&mut command),
-        kept(site, "arguments").replace('\n', " "),
-    )
+    let tools = site.sh("echo \"$PATH\"");
+    command.env("PATH", format!("{}:{tools}", folder.display()));
+    let ran = Ran::of(&mut command);
+    let arguments = kept(site, "arguments").replace('\n', " ");
+    (ran, arguments)
 }
 
 /// A script that answers in the host's own format, from conversation `c1`.
@@ -68,10 +59,8 @@ fn a_missing_program_opens_no_turn() {
         let result = site
             .agent("a", &format!("turn run-once --host {host}"))
             .refused("host_failure");
-        assert_eq!(
-            (&result["failure"], &result["turn_id"]),
-            (&json!("missing_binary"), &Value::Null)
-        );
+        assert_eq!(result["failure"], "missing_binary");
+        assert_eq!(result["turn_id"], Value::Null);
     }
     assert_eq!(site.tip(), tip);
 }
@@ -115,14 +104,9 @@ fn each_bad_host_gives_its_typed_failure_and_loses_no_work() {
             &format!("{WORK}; {script}"),
         ))
         .refused("host_failure");
-        assert_eq!(
-            (
-                &result["failure"],
-                &result["receipt"]["failed_phase"],
-                strikes(&site, &id)
-            ),
-            (&json!(failure), &json!(phase), struck)
-        );
+        assert_eq!(result["failure"], failure);
+        assert_eq!(result["receipt"]["failed_phase"], phase);
+        assert_eq!(strikes(&site, &id), struck);
         let next = Ran::of(&mut hosted(&site, "--host shell", "")).ok();
         assert_eq!(next["result_kind"], "validated_completion", "{script}");
     }
@@ -160,10 +144,8 @@ fn known_hosts_start_in_the_todos_mode_and_bypass_nothing() {
                 &format!("{work}\n{}", answer(host, "validated_completion", 10)),
             );
             assert_eq!(ran.ok()["result_kind"], "validated_completion");
-            assert!(
-                arguments.contains(wanted) && !arguments.contains(unwanted),
-                "{arguments}"
-            );
+            assert!(arguments.contains(wanted), "{arguments}");
+            assert!(!arguments.contains(unwanted), "{arguments}");
             for word in ["bypass", "danger", "--force", "--trust", "resume"] {
                 assert!(!arguments.contains(word), "{arguments}");
             }
@@ -187,11 +169,8 @@ fn a_resumed_conversation_is_charged_for_this_turn_alone() {
             assert_eq!(arguments.contains(resumed), reported == 250, "{arguments}");
         }
         let spent = quota(&site);
-        assert_eq!(
-            (&spent["spent_tokens"], &spent["spent_cost"]),
-            (&json!(tokens), &json!(cost)),
-            "{host}"
-        );
+        assert_eq!(spent["spent_tokens"], tokens, "{host}");
+        assert_eq!(spent["spent_cost"], json!(cost), "{host}");
     }
 }
 
@@ -239,11 +218,7 @@ fn known_hosts_failures_are_read_from_their_own_formats() {
         ),
     ] {
         let (site, _) = ready("");
-        assert_eq!(
-            stand_in(&site, host, "", &says(&event))
-                .0
-                .refused("host_failure")["failure"],
-            failure
-        );
+        let (ran, _) = stand_in(&site, host, "", &says(&event));
+        assert_eq!(ran.refused("host_failure")["failure"], failure);
     }
 }

@@ -1,6 +1,6 @@
 //! loopx running an agent host itself: one hosted turn, the heartbeat, and its schedule.
 
-pub mod adapters;
+mod adapters;
 pub mod heartbeat;
 pub mod hosted_turn;
-pub mod schedule;
+mod schedule;

@@ -1,14 +1,14 @@
 //! `setup schedule`, in a scratch home and with a stand-in for `crontab`.
 
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
-use serde_json::json;
+use super::heartbeat::{calls, host};
+use crate::support::{Ran, Site, string};
 
-use crate::runner::heartbeat::{calls, host};
-use crate::support::*;
-
+/// A folder name that each scheduler's file must quote in its own way.
 const AWKWARD: &str = "it's 100% \"$HOME\" & <b>";
+/// Stands in for `crontab`. It keeps the table in `~/table`, and fails if `~/broken` exists.
 const CRONTAB: &str = r#"#!/bin/sh
 if [ "$1" = - ]; then cat > "$HOME/table"
 elif [ -e "$HOME/broken" ]; then echo 'permission denied' >&2; exit 1
@@ -17,15 +17,17 @@ else echo 'no crontab for owner' >&2; exit 1
 fi
 "#;
 
-fn awkward() -> Site {
+fn in_an_awkward_folder() -> Site {
     let site = Site::with_goal("--write-scope 'src/**'");
     site.write("../crontab", CRONTAB);
-    // A copy made by another process is never open for writing in one that this process forks.
+    // Another process makes the executable copy, so that no fork of this one has it open for
+    // writing.
     site.sh("mkdir ../bin; cp ../crontab ../bin/; chmod +x ../bin/crontab");
     fs::rename(&site.dir, site.root.path().join(AWKWARD)).unwrap();
     site.at(AWKWARD)
 }
 
+/// Runs `setup schedule`, with a secret in its environment that must reach no file.
 fn setup(site: &Site, flags: &str) -> Ran {
     let path = format!(
         "{}/bin:{}",
@@ -41,7 +43,7 @@ fn setup(site: &Site, flags: &str) -> Ran {
 
 #[test]
 fn each_scheduler_is_rehearsed_written_checked_and_removed() {
-    let site = awkward();
+    let site = in_an_awkward_folder();
     for (scheduler, quoted) in [
         (
             "systemd",
@@ -58,14 +60,14 @@ fn each_scheduler_is_rehearsed_written_checked_and_removed() {
         setup(&site, "--check").refused("not_found");
         setup(&site, &flags).ok();
         let written = setup(&site, &flags).ok();
-        let file = written["path"]
-            .as_str()
-            .map_or(site.home.join("table"), |path| Path::new(path).to_owned());
+        let file = match written["path"].as_str() {
+            Some(path) => PathBuf::from(path),
+            None => site.home.join("table"),
+        };
         let content = fs::read_to_string(&file).unwrap();
-        assert!(
-            file.starts_with(&site.home) && content.contains(quoted) && !content.contains("hush"),
-            "{content}"
-        );
+        assert!(file.starts_with(&site.home), "{content}");
+        assert!(content.contains(quoted), "{content}");
+        assert!(!content.contains("hush"), "{content}");
         assert_eq!(rehearsed["content"], content);
 
         setup(&site, "--remove --dry-run").ok();
@@ -81,7 +83,8 @@ fn each_scheduler_is_rehearsed_written_checked_and_removed() {
 
 #[test]
 fn the_cron_line_runs_the_heartbeat_and_leaves_other_lines_alone() {
-    let (site, others) = (awkward(), "MAILTO=\"\"\n\n0 3 * * * backup\n");
+    let site = in_an_awkward_folder();
+    let others = "MAILTO=\"\"\n\n0 3 * * * backup\n";
     let id = site.add("Work");
     site.write("../home/table", others);
     let host = host(&site, "shell", "echo dark > src/app.css");
@@ -93,10 +96,8 @@ fn the_cron_line_runs_the_heartbeat_and_leaves_other_lines_alone() {
         .strip_prefix("@reboot ")
         .unwrap();
     site.at("home").sh(&line.replace(r"\%", "%"));
-    assert_eq!(
-        (calls(&site).len(), &site.todo(&id)["status"]),
-        (1, &json!("done"))
-    );
+    assert_eq!(calls(&site).len(), 1);
+    assert_eq!(site.todo(&id)["status"], "done");
     assert!(
         site.read(".git/loopx/heartbeat.log")
             .contains("Stopped after 1 turn")
@@ -107,7 +108,7 @@ fn the_cron_line_runs_the_heartbeat_and_leaves_other_lines_alone() {
 
 #[test]
 fn nothing_is_written_that_could_not_work() {
-    let site = awkward();
+    let site = in_an_awkward_folder();
     site.write("../home/broken", "");
     for (flags, why) in [
         ("--scheduler cron --host codex", "permission denied"),
@@ -119,10 +120,9 @@ fn nothing_is_written_that_could_not_work() {
         ("--scheduler systemd --host codex -g nothing", "nothing"),
     ] {
         let ran = setup(&site, flags);
-        assert!(
-            ran.code != Some(0) && string(&ran.json()["error"]).contains(why),
-            "{ran:#?}"
-        );
+        assert!(ran.code != Some(0), "{ran:#?}");
+        assert!(string(&ran.json()["error"]).contains(why), "{ran:#?}");
     }
-    assert!(!site.home.join("table").exists() && !site.home.join(".config/systemd").exists());
+    assert!(!site.home.join("table").exists());
+    assert!(!site.home.join(".config/systemd").exists());
 }

@@ -1,11 +1,12 @@
-//! Machines that work at random through partitions, kills and wrong clocks, and must agree in the end.
+//! Machines that work at random through partitions, kills and wrong clocks, and must agree in the
+//! end.
 //!
 //! `LOOPX_SIM_SEEDS` and `LOOPX_SIM_STEPS` make the run longer.
 
 use serde_json::Value;
 
-use crate::share::merges::{machine, shared};
-use crate::support::*;
+use super::merges::{machine, shared};
+use crate::support::{Ran, Site, each, string};
 
 const REMOTES: [&str; 2] = ["origin", "second"];
 const KILL_POINTS: [&str; 5] = [
@@ -15,29 +16,37 @@ const KILL_POINTS: [&str; 5] = [
     "before-swap",
     "after-swap",
 ];
-/// What a healthy store may say to an agent that acts blindly.
+/// The error codes that a healthy store may give to an agent that acts at random.
 const REFUSALS: &str = "already_claimed lease_lost not_claimed todo_closed dependency_pending dependency_cycle gated \
                         ambiguous_claim remote_unavailable scope_busy";
-/// The tokens of a turn that is not to be killed. One that is reports a single token, so the total tells them apart.
+/// The tokens that a turn reports if it is not to be killed. A turn that is to be killed reports
+/// one token, so that the total shows how many of each kind landed.
 const TOKENS: u64 = 10_000;
 
 struct Machine {
     site: Site,
     name: &'static str,
+    /// How far its clock is ahead.
     skew_minutes: i64,
+    /// Whether it has no network.
     is_cut_off: bool,
+    /// The todo that it believes it holds.
     holds: Option<String>,
 }
 
 #[derive(Default)]
 struct Simulation {
+    /// The state of the random number generator.
     random: u64,
     machines: Vec<Machine>,
     todos: Vec<String>,
     /// Ids and texts that a command acknowledged.
     records: Vec<String>,
+    /// The todos whose completion was acknowledged.
     done: Vec<String>,
+    /// The tokens of the turns that were acknowledged.
     tokens: u64,
+    /// The tokens of the turns that were to be killed, which may or may not have landed.
     doubtful_tokens: u64,
 }
 
@@ -73,11 +82,13 @@ impl Simulation {
             todos,
             ..Self::default()
         };
-        (0..simulation.machines.len()).for_each(|at| simulation.must(at, "sync"));
+        for at in 0..simulation.machines.len() {
+            simulation.run_ok(at, "sync");
+        }
         simulation
     }
 
-    fn below(&mut self, bound: usize) -> usize {
+    fn random_below(&mut self, bound: usize) -> usize {
         self.random = self
             .random
             .wrapping_mul(6_364_136_223_846_793_005)
@@ -85,12 +96,12 @@ impl Simulation {
         (self.random >> 33) as usize % bound
     }
 
-    /// One of the latest that the machine knows, so that machines collide.
+    /// Picks one of the latest todos that the machine knows, so that machines collide.
     fn todo(&mut self, at: usize) -> String {
         let files = self.machines[at]
             .site
             .git("ls-tree -r --name-only refs/loopx/state goals/g/todos");
-        let back = self.below(3);
+        let back = self.random_below(3);
         self.todos
             .iter()
             .rev()
@@ -100,6 +111,7 @@ impl Simulation {
             .clone()
     }
 
+    /// Runs a command on the machine at this index, on that machine's clock.
     fn run(&self, at: usize, line: &str, variables: &[(&str, &str)]) -> Ran {
         let Machine {
             site,
@@ -122,18 +134,20 @@ impl Simulation {
     }
 
     #[track_caller]
-    fn must(&self, at: usize, line: &str) {
+    fn run_ok(&self, at: usize, line: &str) {
         self.run(at, line, &[]).ok();
     }
 
-    /// The answer, unless the command was refused or killed.
+    /// Runs a command that may be refused, or killed at a fault point. Returns its answer if it
+    /// succeeded.
     fn attempt(&self, at: usize, line: &str, kill: Option<&str>) -> Option<Value> {
-        let mut variables = Vec::from_iter(kill.map(|point| ("LOOPX_TEST_KILL_AT", point)));
-        variables.extend(
-            self.machines[at]
-                .is_cut_off
-                .then_some(("GIT_ALLOW_PROTOCOL", "none")),
-        );
+        let mut variables = vec![];
+        if let Some(point) = kill {
+            variables.push(("LOOPX_TEST_KILL_AT", point));
+        }
+        if self.machines[at].is_cut_off {
+            variables.push(("GIT_ALLOW_PROTOCOL", "none"));
+        }
         let ran = self.run(at, line, &variables);
         match ran.code {
             Some(0) => return Some(ran.ok()),
@@ -148,29 +162,40 @@ impl Simulation {
         None
     }
 
+    /// One random act on one random machine. One in six is killed.
     fn step(&mut self, number: usize) {
-        let at = self.below(self.machines.len());
-        let kill = KILL_POINTS.get(self.below(KILL_POINTS.len() * 6)).copied();
-        let (todo, text) = (self.todo(at), format!("Words {number}."));
-        match self.below(20) {
+        let at = self.random_below(self.machines.len());
+        let kill = KILL_POINTS
+            .get(self.random_below(KILL_POINTS.len() * 6))
+            .copied();
+        let todo = self.todo(at);
+        let text = format!("Words {number}.");
+        match self.random_below(20) {
             0..=1 => {
-                let added = self.attempt(at, &format!("todo add '{text}' --read-only"), kill);
-                self.todos
-                    .extend(added.map(|added| string(&added["todo_id"])));
+                let add = format!("todo add '{text}' --read-only");
+                if let Some(added) = self.attempt(at, &add, kill) {
+                    self.todos.push(string(&added["todo_id"]));
+                }
             }
             2..=3 => {
                 let noted = self.attempt(at, &format!("todo update {todo} --note '{text}'"), kill);
-                self.records.extend(noted.map(|_| text));
+                if noted.is_some() {
+                    self.records.push(text);
+                }
             }
-            4 => drop(self.attempt(at, &format!("todo update {todo} --text '{text}'"), kill)),
+            4 => {
+                self.attempt(at, &format!("todo update {todo} --text '{text}'"), kill);
+            }
             5 => {
                 let other = self.todo(at);
                 self.attempt(at, &format!("todo update {todo} --after {other}"), kill);
             }
             6..=14 => self.work(at, &todo, text, kill),
-            15..=16 => self.machines[at].is_cut_off ^= true,
+            15..=16 => self.machines[at].is_cut_off = !self.machines[at].is_cut_off,
             17 => self.machines[at].site.wait_minutes(30),
-            18 => drop(self.attempt(at, "sync", kill)),
+            18 => {
+                self.attempt(at, "sync", kill);
+            }
             _ => self.cross(at, number),
         }
     }
@@ -178,7 +203,7 @@ impl Simulation {
     /// Claims a todo, or ends the turn that the machine believes it holds.
     fn work(&mut self, at: usize, todo: &str, text: String, kill: Option<&str>) {
         let Some(held) = self.machines[at].holds.take() else {
-            let offline = if self.machines[at].is_cut_off || self.below(2) == 0 {
+            let offline = if self.machines[at].is_cut_off || self.random_below(2) == 0 {
                 "--offline"
             } else {
                 ""
@@ -189,31 +214,31 @@ impl Simulation {
             }
             return;
         };
-        if self.below(4) == 0 {
+        if self.random_below(4) == 0 {
             self.attempt(at, &format!("todo release {held}"), kill);
             return;
         }
-        let tokens = if kill.is_some() { 1 } else { TOKENS };
-        self.doubtful_tokens += tokens % TOKENS;
-        if self
-            .attempt(
-                at,
-                &format!("todo complete {held} --summary '{text}' --tokens {tokens}"),
-                kill,
-            )
-            .is_some()
-        {
-            self.tokens += tokens / TOKENS * TOKENS;
-            self.records.push(text);
-            self.done.push(held);
+        let mut tokens = TOKENS;
+        if kill.is_some() {
+            tokens = 1;
+            self.doubtful_tokens += 1;
         }
+        let complete = format!("todo complete {held} --summary '{text}' --tokens {tokens}");
+        if self.attempt(at, &complete, kill).is_none() {
+            return;
+        }
+        if kill.is_none() {
+            self.tokens += TOKENS;
+        }
+        self.records.push(text);
+        self.done.push(held);
     }
 
     /// Two machines publish to a remote each, and then each merges what the other published.
     fn cross(&mut self, at: usize, number: usize) {
         let pair = [at, (at + 1) % self.machines.len()];
         for (at, remote) in pair.into_iter().zip(REMOTES) {
-            self.must(at, &format!("connect --remote {remote}"));
+            self.run_ok(at, &format!("connect --remote {remote}"));
         }
         for at in pair {
             let added = self
@@ -226,29 +251,29 @@ impl Simulation {
             self.todos.push(string(&added["todo_id"]));
         }
         for (at, remote) in pair.into_iter().zip(REMOTES.into_iter().rev()) {
-            self.must(at, &format!("connect --remote {remote}"));
+            self.run_ok(at, &format!("connect --remote {remote}"));
         }
     }
 
-    fn settle(&self) {
-        self.must(0, "connect --remote second");
+    fn sync_everywhere(&self) {
+        self.run_ok(0, "connect --remote second");
         for at in 0..self.machines.len() {
-            self.must(at, "connect --remote origin");
-            self.must(at, "sync");
+            self.run_ok(at, "connect --remote origin");
+            self.run_ok(at, "sync");
         }
-        (0..self.machines.len()).for_each(|at| self.must(at, "sync"));
+        for at in 0..self.machines.len() {
+            self.run_ok(at, "sync");
+        }
     }
 
+    /// Asserts that all machines have one sound state, which lost nothing and charged nothing
+    /// twice.
     fn assert_agreed(&self) {
         let site = &self.machines[0].site;
-        assert!(
-            self.machines
-                .iter()
-                .all(|machine| machine.site.tip() == site.tip())
-        );
-        self.machines
-            .iter()
-            .for_each(|machine| machine.site.assert_sound());
+        for machine in &self.machines {
+            assert_eq!(machine.site.tip(), site.tip(), "{}", machine.name);
+            machine.site.assert_sound();
+        }
         let files = site.git("grep -h '' refs/loopx/state");
         for record in self.records.iter().chain(&self.todos) {
             assert!(files.contains(record), "{record} is lost");
@@ -304,9 +329,11 @@ fn machines_agree_and_lose_nothing_whatever_happens_between_them() {
     for seed in 0..setting("LOOPX_SIM_SEEDS", 1) {
         println!("seed {seed}");
         let mut simulation = Simulation::new(seed as u64);
-        (0..steps).for_each(|number| simulation.step(number));
+        for number in 0..steps {
+            simulation.step(number);
+        }
         simulation.cross(0, steps);
-        simulation.settle();
+        simulation.sync_everywhere();
         simulation.assert_agreed();
     }
 }

@@ -1,15 +1,13 @@
 //! What the stored files hold, and what comes of changing them by hand.
 
-use crate::support::*;
+use crate::support::{Site, each, string};
 
+/// Where the state keeps a todo of the goal `g`.
 fn path_of(todo: &str) -> String {
     format!("goals/g/todos/{}/{todo}.yaml", &todo[5..7])
 }
 
-fn stored(site: &Site, path: &str) -> String {
-    site.git(&format!("show loopx/state:{path}")) + "\n"
-}
-
+/// Commits a file to the state by hand, with the owner's key.
 fn put(site: &Site, path: &str, content: &str) {
     site.forge(Some(&site.key("owner")), &[(path, Some(content))]);
 }
@@ -31,10 +29,11 @@ fn unknown_fields_survive_an_edit() {
             "turns: 7",
         ),
     ] {
-        put(&site, &path, &(stored(&site, &path) + unknown));
+        put(&site, &path, &(site.state_file(&path) + unknown));
         site.owner(&edit).ok();
-        let after = stored(&site, &path);
-        assert!(after.contains(unknown) && after.contains(edited), "{after}");
+        let after = site.state_file(&path);
+        assert!(after.contains(unknown), "{after}");
+        assert!(after.contains(edited), "{after}");
     }
 }
 
@@ -50,7 +49,7 @@ fn a_damaged_file_is_named_and_never_read_as_absent() {
     for damage in damages {
         let site = Site::with_goal("");
         let path = path_of(&site.add("Survey"));
-        put(&site, &path, &damage(&stored(&site, &path)));
+        put(&site, &path, &damage(&site.state_file(&path)));
         let tip = site.tip();
         for line in ["todo list", "todo add More"] {
             let error = string(&site.owner(line).refused("state_damaged")["error"]);
@@ -173,12 +172,12 @@ fn users_text_forges_no_trailer_and_drives_no_terminal() {
         shown += &site.text("owner", line);
     }
     shown += &site.git("log -p loopx/state");
-    assert_eq!(
-        shown
-            .lines()
-            .find(|line| line.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\r'])),
-        None
-    );
+    for line in shown.lines() {
+        assert!(
+            !line.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}', '\r']),
+            "{line:?}"
+        );
+    }
     assert_eq!(site.todo(&todo)["text"], text.replace('\r', ""));
     let trailers =
         site.git("log -4 --format='%(trailers:key=Loopx-Op,key=Loopx-Agent,valueonly,separator=%x20)' loopx/state");

@@ -1,7 +1,9 @@
 //! The signed store on one machine: its files, its keys, and its recovery from races and crashes.
 
-pub mod crashes;
-pub mod files;
-pub mod races;
-pub mod repair;
-pub mod trust;
+mod crashes;
+mod files;
+mod idempotency;
+mod races;
+mod repair;
+mod trust;
+mod verify;

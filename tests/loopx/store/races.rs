@@ -1,44 +1,8 @@
 //! Many processes at once, and single processes held at the worst moment.
 
 use std::fs;
-use std::process::{Child, Command};
 
-use serde_json::Value;
-
-use crate::support::*;
-
-/// Starts the command and returns once it is held at a fault point.
-pub fn pause_at(site: &Site, point: &str, command: &mut Command) -> Child {
-    let file = site.home.join("paused");
-    let child = command
-        .env("LOOPX_TEST_PAUSE_AT", format!("{point}:{}", file.display()))
-        .spawn()
-        .unwrap();
-    until(|| file.exists());
-    child
-}
-
-pub fn resume(site: &Site, child: Child) -> Ran {
-    fs::remove_file(site.home.join("paused")).unwrap();
-    child.wait_with_output().unwrap().into()
-}
-
-pub fn texts(site: &Site) -> Vec<String> {
-    let mut texts = each(&site.owner("todo list --limit 0").ok()["todos"], "text");
-    texts.sort();
-    texts
-}
-
-/// The one success. All the others must be refused with this code.
-#[track_caller]
-fn sole_winner(results: &[Ran], code: &str) -> Value {
-    let (winners, losers): (Vec<_>, Vec<_>) = results.iter().partition(|ran| ran.code == Some(0));
-    assert_eq!(winners.len(), 1, "{results:#?}");
-    for loser in losers {
-        loser.refused(code);
-    }
-    winners[0].ok()
-}
+use crate::support::{Ran, Site, checklist, each, pause_at, resume, sole_winner, string, texts};
 
 /// Takes back what `write` commits, as if it had been made elsewhere. Returns its commit.
 fn held_back(site: &Site, write: impl FnOnce()) -> String {
@@ -50,6 +14,7 @@ fn held_back(site: &Site, write: impl FnOnce()) -> String {
     commit
 }
 
+/// Moves the state to this commit, and packs the refs, as a rival and `git gc` would.
 fn land_and_pack(site: &Site, commit: &str) {
     site.git(&format!("update-ref refs/loopx/state {commit}"));
     site.git("pack-refs --all");
@@ -69,22 +34,15 @@ fn sixteen_claims_of_one_todo_have_one_winner_whatever_their_names() {
         });
         let winner = sole_winner(&Ran::race(claims), "already_claimed");
         assert_eq!(site.todo(&id)["claimed_by"], winner["claimed_by"]);
-        assert_eq!(
-            (site.commits(), site.tip()),
-            (before + 1, string(&winner["commit"]))
-        );
+        assert_eq!(site.commits(), before + 1);
+        assert_eq!(site.tip(), string(&winner["commit"]));
     }
 }
 
 #[test]
-fn agents_that_race_for_the_frontier_each_get_a_todo_of_their_own() {
+fn agents_that_race_for_the_next_todo_each_get_a_different_one() {
     let site = Site::with_goal("");
-    site.write(
-        "plan.md",
-        (0..8)
-            .map(|n| format!("- [ ] Step {n}\n"))
-            .collect::<String>(),
-    );
+    site.write("plan.md", checklist("Step", 0..8));
     site.owner("todo add --from plan.md").ok();
     let results =
         Ran::race((0..8).map(|n| site.command(&format!("agent-{n}"), "--json todo claim")));
@@ -103,12 +61,7 @@ fn one_of_many_agents_gets_the_last_of_a_budget() {
         ("--quota-turns 2", "spent_turns"),
     ] {
         let site = Site::with_goal(flags);
-        site.write(
-            "plan.md",
-            (0..13)
-                .map(|n| format!("- [ ] Step {n}\n"))
-                .collect::<String>(),
-        );
+        site.write("plan.md", checklist("Step", 0..13));
         site.owner("todo add --from plan.md").ok();
         site.agent("early", "todo claim").ok();
         site.agent("early", "todo release --reason Later").ok();
@@ -128,13 +81,12 @@ fn racing_repeats_of_one_key_make_one_commit_and_share_its_result() {
     let results = Ran::race(
         (0..8).map(|_| site.command("ann", "--json todo add Survey --idempotency-key k")),
     );
-    let id = each(&site.owner("todo list").ok()["todos"], "todo_id");
+    let ids = each(&site.owner("todo list").ok()["todos"], "todo_id");
     let tip = site.tip();
-    for result in results.iter().map(Ran::ok) {
-        assert_eq!(
-            (vec![string(&result["todo_id"])], string(&result["commit"])),
-            (id.clone(), tip.clone())
-        );
+    for ran in &results {
+        let result = ran.ok();
+        assert_eq!(ids, [string(&result["todo_id"])]);
+        assert_eq!(result["commit"], tip);
     }
 }
 
@@ -174,23 +126,16 @@ fn racing_first_connects_agree_on_one_root_and_one_pair_of_keys() {
         .iter()
         .map(Ran::ok)
         .collect();
-    assert_eq!(
-        results
-            .iter()
-            .filter(|result| result["created"] == true)
-            .count(),
-        1
-    );
+    let creators = results.iter().filter(|result| result["created"] == true);
+    assert_eq!(creators.count(), 1);
     let settled = site.owner("connect").ok();
     for result in &results {
         for field in ["root", "trusted", "public_key", "owner_public_key"] {
             assert_eq!(result[field], settled[field], "{field}");
         }
     }
-    assert_eq!(
-        (&settled["trusted"], site.commits()),
-        (&Value::Bool(true), 1)
-    );
+    assert_eq!(settled["trusted"], true);
+    assert_eq!(site.commits(), 1);
     site.assert_sound();
 }
 
@@ -209,7 +154,8 @@ fn racing_first_goals_all_land_in_one_store() {
         .collect();
     let mut listed = each(&site.owner("goal list").ok()["goals"], "goal_id");
     listed.sort();
-    assert_eq!((listed, site.commits()), (started, 9));
+    assert_eq!(listed, started);
+    assert_eq!(site.commits(), 9);
     site.assert_sound();
 }
 
@@ -224,10 +170,7 @@ fn a_paused_writer_keeps_what_a_rival_committed_and_packed_meanwhile() {
             point,
             &mut site.command("ann", "--json todo add Survey"),
         );
-        let rival = site.forge(
-            Some(&site.key("agent")),
-            &[("goals/g/records/rival/00/00.yaml", Some("by: hand\n"))],
-        );
+        let rival = site.forge_as_agent("goals/g/records/rival/00/00.yaml", "by: hand\n");
         site.git("pack-refs --all");
 
         assert_eq!(resume(&site, writer).ok()["commit"], site.tip());
@@ -241,7 +184,9 @@ fn a_paused_writer_keeps_what_a_rival_committed_and_packed_meanwhile() {
 fn a_paused_claim_is_decided_again_and_loses_to_the_rival() {
     let site = Site::with_goal("");
     let id = site.add("Survey");
-    let rival = held_back(&site, || drop(site.agent("bob", "todo claim").ok()));
+    let rival = held_back(&site, || {
+        site.agent("bob", "todo claim").ok();
+    });
     site.git("pack-refs --all");
     let writer = pause_at(
         &site,
@@ -251,10 +196,8 @@ fn a_paused_claim_is_decided_again_and_loses_to_the_rival() {
     land_and_pack(&site, &rival);
 
     resume(&site, writer).refused("already_claimed");
-    assert_eq!(
-        (site.tip(), string(&site.todo(&id)["claimed_by"])),
-        (rival, "bob".to_owned())
-    );
+    assert_eq!(site.tip(), rival);
+    assert_eq!(site.todo(&id)["claimed_by"], "bob");
 }
 
 #[test]
@@ -267,17 +210,17 @@ fn a_paused_first_connect_does_not_replace_a_state_that_was_made_and_packed_mean
     land_and_pack(&site, &root);
 
     let connected = resume(&site, writer).ok();
-    assert_eq!(
-        (&connected["created"], string(&connected["root"])),
-        (&Value::Bool(false), root.clone())
-    );
+    assert_eq!(connected["created"], false);
+    assert_eq!(connected["root"], root);
     assert_eq!(site.tip(), root);
 }
 
 #[test]
 fn a_paused_reader_sees_what_was_committed_and_packed_meanwhile() {
     let site = Site::with_goal("");
-    let rival = held_back(&site, || drop(site.add("Survey")));
+    let rival = held_back(&site, || {
+        site.add("Survey");
+    });
     site.git("pack-refs --all");
     let reader = pause_at(
         &site,

@@ -1,7 +1,6 @@
-//! `verify`, `repair`, and a new root.
+//! `repair`: setting bad commits aside, putting the ref back, and starting a new root.
 
-use crate::gate::answers::{ask, shown};
-use crate::support::*;
+use crate::support::{Site, ask, shown, string};
 
 const SECRET: &str = "swordfish";
 
@@ -17,18 +16,14 @@ fn a_foreign_commit_stops_work_until_repair_sets_it_aside() {
         bad
     );
     let decision = site.should_run("ann");
-    assert_eq!(
-        (&decision["state"], &decision["should_run"]),
-        (&"blocked_health".into(), &false.into())
-    );
+    assert_eq!(decision["state"], "blocked_health");
+    assert_eq!(decision["should_run"], false);
     assert_eq!(site.owner("doctor").code, Some(1));
     site.agent("ann", "repair --dry-run").ok();
     assert_eq!(site.tip(), on_top);
     let backup = string(&site.agent("ann", "repair").ok()["backup_ref"]);
-    assert_eq!(
-        (site.tip(), site.git(&format!("rev-parse {backup}"))),
-        (good, on_top)
-    );
+    assert_eq!(site.tip(), good);
+    assert_eq!(site.git(&format!("rev-parse {backup}")), on_top);
     assert_eq!(site.agent("ann", "repair").ok()["changed"], false);
     assert_eq!(site.agent("ann", "todo claim").ok()["todo_id"], todo);
 }
@@ -37,10 +32,8 @@ fn a_foreign_commit_stops_work_until_repair_sets_it_aside() {
 fn a_well_signed_commit_that_does_not_load_is_named_and_set_aside() {
     let site = Site::with_goal("");
     site.add("Work");
-    let (good, path) = (
-        site.tip(),
-        site.git("ls-tree -r --name-only refs/loopx/state goals/g/todos"),
-    );
+    let good = site.tip();
+    let path = site.git("ls-tree -r --name-only refs/loopx/state goals/g/todos");
     site.forge(Some(&site.key("agent")), &[(&path, Some("{"))]);
     assert!(string(&site.owner("verify").refused("state_damaged")["error"]).contains(&path));
     assert_eq!(site.owner("repair").ok()["commit"], good);
@@ -79,7 +72,8 @@ fn a_rewound_deleted_or_torn_ref_is_put_back() {
 fn a_new_root_recovers_from_a_lost_owner_key() {
     let site = Site::with_goal("");
     let todo = site.add("Work");
-    let (old, root) = (site.tip(), site.owner("verify").ok()["root"].take());
+    let old = site.tip();
+    let root = site.owner("verify").ok()["root"].take();
     std::fs::remove_file(site.key("owner")).unwrap();
     site.owner("goal pause").refused("owner_required");
     assert!(site.text("owner", "doctor").contains("repair --new-root"));
@@ -89,7 +83,8 @@ fn a_new_root_recovers_from_a_lost_owner_key() {
     );
     assert_eq!(site.tip(), old);
     let repaired = site.owner("repair --new-root").ok();
-    assert_eq!((&repaired["retired_root"], site.commits()), (&root, 1));
+    assert_eq!(repaired["retired_root"], root);
+    assert_eq!(site.commits(), 1);
     assert_eq!(
         site.git(&format!("rev-parse {}", string(&repaired["backup_ref"]))),
         old
@@ -108,7 +103,8 @@ fn a_redaction_leaves_no_trace_and_work_goes_on() {
     ))
     .ok();
     site.owner(&format!("trust new-key --name {SECRET}")).ok();
-    let (held, rejected) = (site.add(&format!("'Use {SECRET}'")), site.add("Other"));
+    let held = site.add(&format!("'Use {SECRET}'"));
+    let rejected = site.add("Other");
     site.agent("ann", &format!("todo claim {held}")).ok();
     site.agent(
         "ann",
@@ -128,21 +124,19 @@ fn a_redaction_leaves_no_trace_and_work_goes_on() {
     site.forge(None, &[("notes.txt", Some(SECRET))]);
     site.owner("repair").ok();
 
-    assert!(
-        site.owner(&format!("repair --new-root --redact {SECRET}"))
-            .ok()["backup_ref"]
-            .is_null()
-    );
+    let repaired = site
+        .owner(&format!("repair --new-root --redact {SECRET}"))
+        .ok();
+    assert!(repaired["backup_ref"].is_null());
     site.git("gc -q --prune=now");
-    assert!(
-        !site
-            .git("cat-file --batch-all-objects --batch")
-            .contains(SECRET)
-    );
+    let objects = site.git("cat-file --batch-all-objects --batch");
+    assert!(!objects.contains(SECRET));
     assert_eq!(site.sh(&format!("grep -rl {SECRET} .git || true")), "");
-    let statuses =
-        [&no, &ran, &unaltered, &unrun].map(|gate| string(&shown(&site, gate)["status"]));
-    assert_eq!(statuses, ["rejected", "approved", "approved", "open"]);
+    assert_eq!(shown(&site, &no)["status"], "rejected");
+    assert_eq!(shown(&site, &ran)["status"], "approved");
+    assert_eq!(shown(&site, &unaltered)["status"], "approved");
+    // The redaction altered its command, which has not run, so the approval no longer holds.
+    assert_eq!(shown(&site, &unrun)["status"], "open");
     site.agent("ann", &format!("todo update {rejected} --status open"))
         .refused("gated");
     site.agent("ann", &format!("gate exec {ran}"))

@@ -5,24 +5,26 @@ use std::process::Child;
 
 use serde_json::Value;
 
-use crate::support::*;
+use crate::support::{Ran, Site, each, string, until};
 
+/// The check with this name, in what `doctor` printed.
 fn diagnosis(ran: &Ran, name: &str) -> Value {
-    ran.json()["checks"]
-        .as_array()
-        .unwrap()
+    let report = ran.json();
+    let checks = report["checks"].as_array().unwrap();
+    checks
         .iter()
         .find(|check| check["name"] == name)
         .unwrap()
         .clone()
 }
 
+/// What `doctor` calls the boundary between agents and the owner's key: `a soft` or `a hard` one.
 fn boundary(site: &Site) -> String {
     string(&diagnosis(&site.owner("doctor"), "owner_key")["detail"])[..6].to_owned()
 }
 
 /// A store whose only owner key is `../mine`, made with these flags.
-fn with_own_key(flags: &str) -> Site {
+fn with_custom_owner_key(flags: &str) -> Site {
     let site = Site::with_goal("");
     site.sh(&format!("ssh-keygen -q {flags} -f ../mine"));
     site.owner("trust add ../mine.pub --role owner --name mine")
@@ -31,12 +33,14 @@ fn with_own_key(flags: &str) -> Site {
     site
 }
 
-/// Who git says signed the tip.
+/// git's verdict on the signature of the tip, and the signer: `G:name` for a good one.
 fn signer(site: &Site) -> String {
     site.write("../signers", site.text("owner", "trust signers"));
     site.git("-c gpg.ssh.allowedSignersFile=../signers log -1 --format=%G?:%GS refs/loopx/state")
 }
 
+/// Runs `goal pause`, for which the owner must sign. The script supplies the passphrase, within
+/// this time limit.
 fn pause_with_askpass(site: &Site, script: &str, seconds: &str) -> Ran {
     site.sh(&format!(
         "printf '#!/bin/sh\\n%s\\n' '{script}' > ../askpass; chmod +x ../askpass"
@@ -48,6 +52,7 @@ fn pause_with_askpass(site: &Site, script: &str, seconds: &str) -> Ran {
     Ran::of(pause.env("LOOPX_SIGN_TIMEOUT", seconds))
 }
 
+/// An ssh-agent in the scratch folder, which ends with its test.
 struct SshAgent {
     process: Child,
     socket: PathBuf,
@@ -56,24 +61,18 @@ struct SshAgent {
 impl SshAgent {
     fn start(site: &Site) -> Self {
         let socket = site.root.path().join("agent.sock");
-        let agent = Self {
-            process: site
-                .program("ssh-agent")
-                .arg("-Da")
-                .arg(&socket)
-                .spawn()
-                .unwrap(),
-            socket,
-        };
+        let process = site
+            .program("ssh-agent")
+            .arg("-Da")
+            .arg(&socket)
+            .spawn()
+            .unwrap();
+        let agent = Self { process, socket };
         // ssh-add exits with 2 until it can connect.
         until(|| {
-            Ran::of(
-                site.program("ssh-add")
-                    .arg("-l")
-                    .env("SSH_AUTH_SOCK", &agent.socket),
-            )
-            .code
-                != Some(2)
+            let mut list = site.program("ssh-add");
+            list.arg("-l").env("SSH_AUTH_SOCK", &agent.socket);
+            Ran::of(&mut list).code != Some(2)
         });
         agent
     }
@@ -81,7 +80,8 @@ impl SshAgent {
 
 impl Drop for SshAgent {
     fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+        let _ = self.process.kill();
+        let _ = self.process.wait();
     }
 }
 
@@ -111,10 +111,7 @@ fn another_machines_key_writes_only_while_it_is_trusted() {
         ["laptop"]
     );
     site.assert_sound();
-    site.forge(
-        Some(&other.key("agent")),
-        &[("goals/g/records/x/a.yaml", Some("a: 1\n"))],
-    );
+    other.forge_as_agent("goals/g/records/x/a.yaml", "a: 1\n");
     site.owner("verify").refused("state_damaged");
 }
 
@@ -155,7 +152,8 @@ fn a_new_key_signs_as_text_or_as_a_path() {
 #[test]
 fn the_last_owner_stays_and_only_public_keys_are_added() {
     let site = Site::with_goal("");
-    let (tip, key) = (site.tip(), site.key("owner").display().to_string());
+    let tip = site.tip();
+    let key = site.key("owner").display().to_string();
     for (line, code) in [
         ("revoke owner".to_owned(), "last_owner"),
         (format!("add {key}.pub --role agent"), "last_owner"),
@@ -171,7 +169,7 @@ fn the_last_owner_stays_and_only_public_keys_are_added() {
 #[test]
 fn ssh_agent_signs_as_the_owner() {
     for kind in ["ed25519", "rsa -b 2048", "ecdsa"] {
-        let site = with_own_key(&format!("-N '' -t {kind}"));
+        let site = with_custom_owner_key(&format!("-N '' -t {kind}"));
         let agent = SshAgent::start(&site);
         Ran::of(
             site.program("ssh-add")
@@ -198,7 +196,7 @@ fn ssh_agent_signs_as_the_owner() {
 
 #[test]
 fn a_key_behind_a_passphrase_signs_and_a_signer_that_fails_or_hangs_changes_nothing() {
-    let site = with_own_key("-t ed25519 -a 1 -N sesame");
+    let site = with_custom_owner_key("-t ed25519 -a 1 -N sesame");
     assert_eq!(boundary(&site), "a hard");
     site.agent("ann", "todo add 'Needs no passphrase'").ok();
     let tip = site.tip();

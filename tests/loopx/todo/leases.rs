@@ -1,13 +1,19 @@
 //! Who holds a todo as time passes, and what becomes of a holder that is replaced.
 
-use crate::support::*;
+use crate::support::{Ran, Site, each, string};
 
-/// `a` holds the only todo. Returns its id and the turn's.
-fn claimed() -> (Site, String, String) {
+/// A goal whose only todo is held by the agent `a`.
+struct Claimed {
+    site: Site,
+    id: String,
+    turn: String,
+}
+
+fn claimed() -> Claimed {
     let site = Site::with_goal("--write-scope '**' --validation-command true");
     let id = site.add("work");
     let turn = string(&site.agent("a", "todo claim").ok()["turn_id"]);
-    (site, id, turn)
+    Claimed { site, id, turn }
 }
 
 fn is_active(site: &Site, id: &str) -> bool {
@@ -18,7 +24,7 @@ fn is_active(site: &Site, id: &str) -> bool {
 
 #[test]
 fn a_lease_keeps_everyone_out_until_it_expires_with_no_write() {
-    let (site, id, _) = claimed();
+    let Claimed { site, id, .. } = claimed();
     let tip = site.tip();
     site.wait_minutes(44);
     for who in ["a", "b"] {
@@ -36,7 +42,7 @@ fn a_lease_keeps_everyone_out_until_it_expires_with_no_write() {
 
 #[test]
 fn the_holders_writes_renew_its_lease_and_nobody_elses_do() {
-    let (site, id, _) = claimed();
+    let Claimed { site, id, .. } = claimed();
     let other = site.add("other");
     for line in [
         "task-lease renew",
@@ -58,7 +64,7 @@ fn the_holders_writes_renew_its_lease_and_nobody_elses_do() {
 
 #[test]
 fn a_lease_lasts_as_long_as_was_asked_within_limits() {
-    let (site, id, _) = claimed();
+    let Claimed { site, id, .. } = claimed();
     for seconds in [0, 86_401] {
         site.agent("a", &format!("task-lease renew --ttl-seconds {seconds}"))
             .refused("invalid_input");
@@ -70,8 +76,9 @@ fn a_lease_lasts_as_long_as_was_asked_within_limits() {
 
 #[test]
 fn another_clone_waits_five_minutes_more() {
-    let (site, _, _) = claimed();
-    site.sh("git clone -q . ../clone; git -C ../clone fetch -q origin refs/loopx/state:refs/loopx/state");
+    let site = claimed().site;
+    site.git("clone -q . ../clone");
+    site.git("-C ../clone fetch -q origin refs/loopx/state:refs/loopx/state");
     let clone = site.at("clone");
     site.wait_minutes(49);
     clone.agent("b", "todo claim").refused("already_claimed");
@@ -96,9 +103,10 @@ fn a_holder_from_before_a_reboot_is_replaced_at_once() {
 
 #[test]
 fn a_turn_is_taken_over_from_its_worktree_or_by_the_owner() {
-    let (site, id, _) = claimed();
+    let Claimed { site, id, .. } = claimed();
     site.git("worktree add -q ../linked");
-    let (linked, line) = (site.at("linked"), format!("todo claim {id} --take-over"));
+    let linked = site.at("linked");
+    let line = format!("todo claim {id} --take-over");
     linked.agent("b", &line).refused("owner_required");
     assert_eq!(
         site.agent("b", "todo claim --take-over").ok()["todo_id"],
@@ -113,7 +121,7 @@ fn a_turn_is_taken_over_from_its_worktree_or_by_the_owner() {
 
 #[test]
 fn a_late_holder_settles_if_nobody_took_over() {
-    let (site, _, _) = claimed();
+    let site = claimed().site;
     site.wait_minutes(3 * 24 * 60);
     assert_eq!(
         site.agent("a", "todo complete --summary Late").ok()["slots"],
@@ -123,7 +131,7 @@ fn a_late_holder_settles_if_nobody_took_over() {
 
 #[test]
 fn a_replaced_holder_loses_the_turn_and_keeps_its_summary() {
-    let (site, id, _) = claimed();
+    let Claimed { site, id, .. } = claimed();
     site.wait_minutes(46);
     site.agent("b", "todo claim").ok();
     site.agent("a", "todo complete --summary 'While b works'")
@@ -140,7 +148,11 @@ fn a_replaced_holder_loses_the_turn_and_keeps_its_summary() {
 
 #[test]
 fn an_old_turn_id_cannot_touch_a_new_turn_under_the_same_name() {
-    let (site, id, old) = claimed();
+    let Claimed {
+        site,
+        id,
+        turn: old,
+    } = claimed();
     let new = string(&site.agent("a", "todo claim --take-over").ok()["turn_id"]);
     for line in [
         "todo complete --summary Done",
@@ -155,24 +167,19 @@ fn an_old_turn_id_cannot_touch_a_new_turn_under_the_same_name() {
                 .refused("lease_lost");
         }
     }
-    assert_eq!(
-        site.agent(
-            "a",
-            &format!("todo complete --turn-id {new} --summary Done")
-        )
-        .ok()["turn_id"],
-        new
-    );
+    let complete = format!("todo complete --turn-id {new} --summary Done");
+    assert_eq!(site.agent("a", &complete).ok()["turn_id"], new);
 }
 
 #[test]
 fn a_transfer_passes_on_the_same_turn_and_its_charge() {
-    let (site, id, turn) = claimed();
+    let Claimed { site, id, turn } = claimed();
     site.wait_minutes(10);
     site.agent("b", &format!("task-lease transfer {id} --new-owner b"))
         .refused("already_claimed");
     let lease = &site.agent("a", "task-lease transfer --new-owner b").ok()["lease"];
-    assert_eq!([&lease["owner"], &lease["turn_id"]], ["b", &turn]);
+    assert_eq!(lease["owner"], "b");
+    assert_eq!(lease["turn_id"], turn);
     site.agent("a", "todo complete --summary Mine")
         .refused("lease_lost");
     assert_eq!(
@@ -180,4 +187,54 @@ fn a_transfer_passes_on_the_same_turn_and_its_charge() {
         11
     );
     assert_eq!(site.should_run("b")["quota"]["spent_turns"], 1);
+}
+
+#[test]
+fn a_turn_is_out_of_reach_from_another_worktree_or_under_another_name() {
+    let site = Site::with_goal("");
+    site.git("worktree add -q ../other");
+    let other = site.at("other");
+    let work = site.add("Work --read-only");
+    site.agent("ann", "todo claim").ok();
+    other
+        .agent("ann", &format!("todo complete {work} --summary Found"))
+        .refused("already_claimed");
+    other
+        .agent("bob", "todo claim --take-over")
+        .refused("already_claimed");
+
+    site.agent("ann", "task-lease transfer --new-owner bob")
+        .ok();
+    other
+        .agent("cy", &format!("todo claim {work} --take-over"))
+        .refused("owner_required");
+    site.agent(
+        "cy",
+        &format!("todo update {work} --status blocked --reason No"),
+    )
+    .refused("already_claimed");
+    site.agent("bob", "todo complete")
+        .refused("evidence_required");
+    site.agent("bob", "todo complete --summary Found").ok();
+
+    // Nor can another agent add to the turn's charge, even with the turn's id.
+    site.agent("cy", "quota spend-slot --slots 9")
+        .refused("no_settled_turn");
+    let turn =
+        site.sh("git grep -ho 'turn_[0-9a-f]*' refs/loopx/state -- goals/g/receipts | head -1");
+    site.agent(
+        "cy",
+        &format!("quota spend-slot --slots 9 --turn-id {turn}"),
+    )
+    .refused("no_settled_turn");
+}
+
+#[test]
+fn a_turn_that_is_replaced_while_its_check_runs_settles_nothing() {
+    let site =
+        Site::with_goal("--validation-command 'LOOPX_AGENT_ID=ann loopx todo claim --take-over'");
+    let work = site.add("Work --read-only");
+    site.agent("ann", "todo claim").ok();
+    site.agent("ann", &format!("todo complete {work} --summary Found"))
+        .refused("lease_lost");
 }

@@ -1,6 +1,8 @@
 //! Todos: the commands that change them, their leases, and the ways in which they wait.
 
-pub mod leases;
-pub mod monitors;
-pub mod pr_merged;
-pub mod verbs;
+mod leases;
+mod monitors;
+mod pr_merged;
+mod replacing;
+mod verbs;
+mod waiting;

@@ -1,9 +1,9 @@
-//! Waiting without a model: monitors, `--resume-when` and `--every`.
+//! Monitors: probes that loopx polls, so that waiting costs no model call.
 
 use serde_json::{Value, json};
 
 use crate::runner::heartbeat::{beat, calls, host};
-use crate::support::*;
+use crate::support::{Site, each, string};
 
 /// A goal with a monitor of the file `../ci`, which counts its polls in `../polls`.
 fn watching(who: &str, flags: &str) -> (Site, String) {
@@ -21,7 +21,8 @@ fn polls(site: &Site) -> usize {
     site.read("../polls").lines().count()
 }
 
-fn ready(site: &Site) -> Vec<String> {
+/// The ids of the todos that can be claimed.
+pub fn ready(site: &Site) -> Vec<String> {
     each(&site.owner("todo list --ready").ok()["todos"], "todo_id")
 }
 
@@ -41,17 +42,17 @@ fn only_a_change_makes_a_commit_and_it_reaches_the_packet_of_what_waited() {
     let waiter = site.add(&format!(
         "Act --read-only --resume-when monitor_changed:{monitor}"
     ));
-    let (tip, host) = (site.tip(), host(&site, "shell", "echo CI is green"));
+    let tip = site.tip();
+    let host = host(&site, "shell", "echo CI is green");
     assert_eq!(site.owner("monitor poll").ok()["changed"], json!([]));
     let ran = beat(&site, &format!("--max-ticks 20 {host}"));
     assert!(
         site.text("owner", "monitor list")
             .contains("last exit 0, 0 changes; every 5m, next at ")
     );
-    assert_eq!(
-        (&ran.ok()["state"], site.tip(), calls(&site).len()),
-        (&json!("waiting"), tip, 0)
-    );
+    assert_eq!(ran.ok()["state"], "waiting");
+    assert_eq!(site.tip(), tip);
+    assert_eq!(calls(&site).len(), 0);
     assert!(ran.stderr.contains("waits for a change in"), "{ran:#?}");
     assert!(polls(&site) > 5);
 
@@ -71,10 +72,8 @@ fn not_yet_is_never_a_change() {
     let (site, _) = watching("owner", "");
     let tip = site.tip();
     site.write("../ci", "later\n");
-    assert_eq!(
-        (&site.owner("monitor poll").ok()["changed"], site.tip()),
-        (&json!([]), tip)
-    );
+    assert_eq!(site.owner("monitor poll").ok()["changed"], json!([]));
+    assert_eq!(site.tip(), tip);
 }
 
 #[test]
@@ -87,10 +86,8 @@ fn an_expiry_releases_what_waited_and_its_packet_says_so() {
         &site,
         &format!("--max-ticks 20 {}", host(&site, "shell", "echo No news")),
     );
-    assert_eq!(
-        (&ran.ok()["state"], polls(&site)),
-        (&json!("terminal_no_followup"), 3)
-    );
+    assert_eq!(ran.ok()["state"], "terminal_no_followup");
+    assert_eq!(polls(&site), 3);
     assert!(ran.stderr.contains(" ended (it expired): CI\n"), "{ran:#?}");
     assert!(
         site.read("../packet")
@@ -102,16 +99,18 @@ fn an_expiry_releases_what_waited_and_its_packet_says_so() {
 fn the_pause_grows_to_four_times_the_cadence_and_a_change_resets_it() {
     let (site, _) = watching("owner", "");
     let start = next_due(&site);
-    let pause = || {
+    let poll_and_measure_pause = || {
         site.owner("monitor poll").ok();
         (next_due(&site) - start).num_minutes() + 5
     };
-    assert_eq!(
-        [(); 10].map(|()| pause()),
-        [5, 5, 10, 10, 10, 20, 20, 20, 20, 20]
-    );
+    for (poll, minutes) in [5, 5, 10, 10, 10, 20, 20, 20, 20, 20]
+        .into_iter()
+        .enumerate()
+    {
+        assert_eq!(poll_and_measure_pause(), minutes, "poll {poll}");
+    }
     site.write("../ci", "green\n");
-    assert_eq!(pause(), 5);
+    assert_eq!(poll_and_measure_pause(), 5);
     let before = polls(&site);
     for (minutes, more) in [(4, 0), (1, 1)] {
         site.wait_minutes(minutes);
@@ -123,14 +122,13 @@ fn the_pause_grows_to_four_times_the_cadence_and_a_change_resets_it() {
 #[test]
 fn the_runner_asks_once_before_it_runs_an_agents_probe() {
     let (site, _) = watching("ann", "");
-    let (before, host) = (site.commits(), host(&site, "shell", "true"));
+    let before = site.commits();
+    let host = host(&site, "shell", "true");
     let ran = beat(&site, &format!("--max-ticks 20 {host}"));
     let gates = each(&site.owner("gate list").ok()["gates"], "gate_id");
-    assert_eq!(
-        (polls(&site), site.commits(), gates.len()),
-        (1, before + 1, 1),
-        "{ran:#?}"
-    );
+    assert_eq!(polls(&site), 1, "{ran:#?}");
+    assert_eq!(site.commits(), before + 1, "{ran:#?}");
+    assert_eq!(gates.len(), 1, "{ran:#?}");
     site.owner(&format!("gate approve {}", gates[0])).ok();
     beat(&site, &format!("--max-ticks 1 {host}")).ok();
     assert_eq!(polls(&site), 2);
@@ -147,83 +145,9 @@ fn a_monitor_holds_off_the_audit_until_it_is_superseded() {
         &format!("--until-idle {}", host(&site, "shell", "echo Looked")),
     )
     .ok();
-    assert_eq!(
-        (&site.todo(&id)["status"], decision(&site)),
-        (&json!("done"), json!("wait"))
-    );
+    assert_eq!(site.todo(&id)["status"], "done");
+    assert_eq!(decision(&site), json!("wait"));
     site.owner(&format!("todo supersede {monitor} --reason Enough"))
         .ok();
     assert_eq!(decision(&site), "audit");
-}
-
-#[test]
-fn a_todo_resumes_after_another_or_at_a_time() {
-    let site = Site::with_goal("");
-    let first = site.add("First --read-only");
-    let second = site.add(&format!(
-        "Second --read-only --resume-when todo_done:{first}"
-    ));
-    let later = site.add("Later --read-only --resume-when resume_at:2030-01-07T10:00:00Z");
-    assert_eq!(ready(&site), [first.as_str()]);
-    beat(
-        &site,
-        &format!("--until-idle {}", host(&site, "shell", "echo Looked")),
-    )
-    .ok();
-    assert_eq!(calls(&site), [format!("g {first}"), format!("g {second}")]);
-    assert!(
-        string(&site.should_run("ann")["scheduler_hint"]["wake_at"])
-            .starts_with("2030-01-07T10:00:00")
-    );
-    site.wait_minutes(60);
-    assert_eq!(ready(&site), [later]);
-    site.owner("todo add Bad --resume-when soon")
-        .refused("usage");
-}
-
-#[test]
-fn a_recurring_todo_comes_due_again_and_skips_what_it_missed() {
-    let site = Site::with_goal("--write-scope 'src/**' --validation-command true");
-    site.add("Tidy --every 1h");
-    let script = r#"case $(wc -l < ../calls | tr -d ' ') in
-2) echo '{"result_kind":"repair_required","summary":"The mirror was down"}';;
-*) echo '{"result_kind":"validated_completion","summary":"Nothing to tidy"}';;
-esac"#;
-    let flags = format!("--until-idle {}", host(&site, "generic-cli", script));
-    for (minutes, turns, next) in [(0, 1, "T10:00"), (30, 0, "T10:00"), (300, 2, "T15:00")] {
-        site.wait_minutes(minutes);
-        let ran = beat(&site, &flags).ok();
-        assert_eq!(
-            (&ran["turns"], &ran["state"]),
-            (&json!(turns), &json!("waiting"))
-        );
-        assert!(string(&site.should_run("ann")["scheduler_hint"]["wake_at"]).contains(next));
-    }
-    let packet = string(&serde_json::from_str::<Value>(&site.read("../packet")).unwrap()["packet"]);
-    for (label, summary) in [
-        ("- Last success: ", "Nothing to tidy"),
-        ("- Last failure: ", "The mirror was down"),
-    ] {
-        assert!(
-            packet
-                .lines()
-                .any(|line| line.starts_with(label) && line.ends_with(summary)),
-            "{packet}"
-        );
-    }
-}
-
-#[test]
-fn a_recurring_todo_is_not_settled_by_words_alone() {
-    let site = Site::with_goal("--write-scope 'src/**'");
-    site.add("Tidy --every 1h");
-    let ran = beat(
-        &site,
-        &format!("--until-idle {}", host(&site, "shell", "echo Tidied")),
-    )
-    .ok();
-    assert_eq!(
-        (&ran["turns"], &ran["state"]),
-        (&json!(3), &json!("operator_gate"))
-    );
 }

@@ -1,11 +1,13 @@
-//! `--resume-when pr_merged:#N`. Those with the real `gh`: `cargo test --test loopx pr_merged:: -- --ignored`.
+//! Todos that wait for a pull request: `--resume-when pr_merged:#N`. The tests that need the real
+//! `gh` run with `cargo test --test loopx pr_merged:: -- --ignored`.
 
 use serde_json::{Value, json};
 
 use crate::capability::github::mock::{Hub, Trouble};
 use crate::runner::heartbeat::{beat, calls, host};
-use crate::support::*;
+use crate::support::{Site, each, string};
 
+/// The probe of each monitor.
 fn monitors(site: &Site) -> Vec<String> {
     each(&site.owner("monitor list").ok()["monitors"], "probe")
 }
@@ -35,13 +37,8 @@ fn all_who_wait_for_a_pull_request_share_one_monitor_which_ends_with_the_last() 
         "../plan.yaml",
         "- {text: Two, resume_when: 'pr_merged:7'}\n- {text: Three, resume_when: 'pr_merged:#7'}\n",
     );
-    assert_eq!(
-        site.agent("ann", "todo add --from ../plan.yaml").ok()["todo_ids"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
+    let added = site.agent("ann", "todo add --from ../plan.yaml").ok();
+    assert_eq!(added["todo_ids"].as_array().unwrap().len(), 2);
     assert_eq!(monitors(&site), ["pr_merged:#7"]);
     for bad in ["#0", "seven", "acme/site#7", "99999999999"] {
         site.owner(&format!("todo add Bad --resume-when pr_merged:{bad}"))
@@ -50,10 +47,8 @@ fn all_who_wait_for_a_pull_request_share_one_monitor_which_ends_with_the_last() 
 
     // There is no gh here, and that releases nothing.
     let tip = site.tip();
-    assert_eq!(
-        (&poll(&site)["faults"][0]["kind"], site.tip()),
-        (&json!("missing"), tip)
-    );
+    assert_eq!(poll(&site)["faults"][0]["kind"], "missing");
+    assert_eq!(site.tip(), tip);
     site.agent("ann", &format!("todo claim {first}"))
         .refused("not_ready");
 
@@ -76,7 +71,8 @@ fn all_who_wait_for_a_pull_request_share_one_monitor_which_ends_with_the_last() 
 #[ignore = "needs gh"]
 fn only_a_merge_releases_it() {
     let (hub, todo) = waiting();
-    let (site, claim) = (&hub.site, format!("todo claim {todo}"));
+    let site = &hub.site;
+    let claim = format!("todo claim {todo}");
     let tip = site.tip();
     poll(site);
     for (status, body) in [(200, "{}"), (200, ""), (404, "{}"), (429, "{}")] {
@@ -91,8 +87,9 @@ fn only_a_merge_releases_it() {
     let tip = site.tip();
     poll(site);
     let attention = each(&site.owner("status").ok()["attention"], "text");
+    assert_eq!(attention.len(), 1, "{attention:?}");
     assert!(
-        attention.len() == 1 && attention[0].contains("#7 was closed without a merge"),
+        attention[0].contains("#7 was closed without a merge"),
         "{attention:?}"
     );
     assert_eq!(site.tip(), tip);
@@ -119,8 +116,6 @@ fn one_that_is_merged_already_releases_at_the_first_poll() {
             host(&hub.site, "shell", "echo Announced")
         ),
     );
-    assert_eq!(
-        (&ran.ok()["state"], calls(&hub.site)),
-        (&json!("terminal_no_followup"), vec![format!("g {todo}")])
-    );
+    assert_eq!(ran.ok()["state"], "terminal_no_followup");
+    assert_eq!(calls(&hub.site), [format!("g {todo}")]);
 }

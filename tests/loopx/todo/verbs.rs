@@ -1,16 +1,17 @@
-//! The todo verbs, and the order in which work is handed out.
+//! The `todo` commands, and the order in which work is handed out.
 
-use crate::support::*;
+use crate::support::{Site, each, string};
 
-fn site() -> Site {
+pub fn site() -> Site {
     Site::with_goal("--write-scope '**' --validation-command true")
 }
 
-fn ready(site: &Site, who: &str) -> Vec<String> {
+/// The texts of the todos that `who` could claim, in the order in which they are offered.
+pub fn ready(site: &Site, who: &str) -> Vec<String> {
     each(&site.agent(who, "todo list --ready").ok()["todos"], "text")
 }
 
-fn finish(site: &Site, who: &str, id: &str) {
+pub fn finish(site: &Site, who: &str, id: &str) {
     site.agent(who, &format!("todo claim {id}")).ok();
     site.agent(who, &format!("todo complete {id} --summary Done"))
         .ok();
@@ -39,69 +40,8 @@ fn work_goes_by_priority_then_own_continuation_then_creation() {
 
     let page = site.agent("b", "todo list --limit 2").ok();
     assert_eq!(each(&page["todos"], "text"), ["sooner", "urgent"]);
-    assert_eq!(
-        (page["total"].as_u64(), page["truncated"].as_bool()),
-        (Some(4), Some(true))
-    );
-}
-
-#[test]
-fn a_todo_waits_for_its_dependencies_and_for_whatever_replaces_them() {
-    let site = site();
-    let first = site.add("first");
-    let second = site.add(&format!("second --after {first}"));
-    site.agent("a", &format!("todo claim {second}"))
-        .refused("dependency_pending");
-    let new = site
-        .agent(
-            "a",
-            &format!("todo supersede {first} --next-agent-todo instead"),
-        )
-        .ok();
-    assert_eq!(ready(&site, "a"), ["instead"]);
-    assert_eq!(
-        each(
-            &site.agent("a", "todo list --status superseded").ok()["todos"],
-            "text"
-        ),
-        ["first"]
-    );
-    finish(&site, "a", &string(&new["replaced_by"][0]));
-    assert_eq!(ready(&site, "a"), ["second"]);
-}
-
-#[test]
-fn replacements_that_waited_for_the_dropped_todo_do_not_wait_for_each_other() {
-    let site = site();
-    let old = site.add("old");
-    let [left, right] = ["left", "right"].map(|text| site.add(&format!("{text} --after {old}")));
-    site.agent(
-        "a",
-        &format!("todo supersede {old} --by {left} --by {right}"),
-    )
-    .ok();
-    assert_eq!(ready(&site, "a"), ["left", "right"]);
-}
-
-#[test]
-fn a_throwaway_todo_cannot_overwrite_the_bounds_of_its_replacement() {
-    let site = site();
-    let [work, other] = ["work", "other"].map(|text| site.add(text));
-    let bound = site.add(&format!(
-        "review --for b --not-by-author-of {work} --max-turns 2"
-    ));
-    let replace = |flags: &str| {
-        let throwaway =
-            string(&site.agent("a", &format!("todo add throwaway {flags}")).ok()["todo_id"]);
-        site.agent("a", &format!("todo supersede {throwaway} --by {bound}"))
-    };
-    replace("--for a").refused("owner_required");
-    replace(&format!("--not-by-author-of {other}")).refused("owner_required");
-    replace("--max-turns 99").ok();
-    assert_eq!(site.todo(&bound)["max_turns"], 2);
-    site.agent("a", &format!("gate ask 'May I?' --blocks {bound}"))
-        .ok();
-    replace("").refused("gated");
+    assert_eq!(page["total"], 4);
+    assert_eq!(page["truncated"], true);
 }
 
 #[test]
@@ -132,10 +72,8 @@ fn a_todo_goes_only_to_an_agent_that_fits_it() {
     let site = site();
     let browser = site.add("look --required-capability browser,shell");
     let meant = site.add("review --for b");
-    assert_eq!(
-        (ready(&site, "a"), ready(&site, "b")),
-        (vec![], vec!["review".to_owned()])
-    );
+    assert!(ready(&site, "a").is_empty());
+    assert_eq!(ready(&site, "b"), ["review"]);
     site.agent("a", &format!("todo claim {browser}"))
         .refused("capability_missing");
     site.agent("a", &format!("todo claim {meant}"))
@@ -151,29 +89,6 @@ fn a_todo_goes_only_to_an_agent_that_fits_it() {
             .ok()["todo_id"],
         browser
     );
-}
-
-#[test]
-fn nobody_reviews_their_own_work() {
-    let site = site();
-    let work = site.add("work");
-    let review = site.add(&format!("review --not-by-author-of {work}"));
-    site.agent("b", &format!("todo claim {review}"))
-        .refused("dependency_pending");
-    finish(&site, "a", &work);
-    site.agent("a", &format!("todo claim {review}"))
-        .refused("not_assigned");
-    site.agent("a", &format!("todo supersede {review}"))
-        .refused("owner_required");
-    site.agent(
-        "a",
-        &format!("todo supersede {review} --next-agent-todo glance"),
-    )
-    .ok();
-    assert!(ready(&site, "a").is_empty());
-    site.agent("b", "todo claim").ok();
-    site.agent("b", "task-lease transfer --new-owner a")
-        .refused("not_assigned");
 }
 
 #[test]
@@ -219,10 +134,8 @@ fn a_completion_can_add_the_next_todo_and_claim_it() {
     let last = site
         .agent("a", "todo complete --summary Done --claim-next")
         .ok();
-    assert_eq!(
-        (last["next"].is_null(), last["next_command"].as_str()),
-        (true, Some("loopx goal audit"))
-    );
+    assert!(last["next"].is_null());
+    assert_eq!(last["next_command"], "loopx goal audit");
 }
 
 #[test]
@@ -239,7 +152,8 @@ fn parking_a_todo_ends_its_turn_until_it_is_reopened() {
         )
         .ok();
         let todo = site.todo(&id);
-        assert_eq!([&todo["status"], &todo["reason"]], [status, "No key yet"]);
+        assert_eq!(todo["status"], status);
+        assert_eq!(todo["reason"], "No key yet");
         assert!(todo["claimed_by"].is_null());
         assert!(
             string(&site.should_run("a")["reason"]).ends_with(&format!("is {status}: No key yet"))
@@ -283,7 +197,8 @@ fn closed_work_takes_notes_and_only_the_owner_reopens_it() {
 #[test]
 fn a_dry_run_writes_nothing_and_runs_no_check() {
     let site = Site::with_goal("--write-scope '**' --validation-command 'touch ran'");
-    let [_, free] = ["held", "free"].map(|text| site.add(text));
+    site.add("held");
+    let free = site.add("free");
     site.agent("a", "todo claim").ok();
     site.write("src/app.css", "dark");
     let tip = site.tip();
@@ -298,10 +213,7 @@ fn a_dry_run_writes_nothing_and_runs_no_check() {
         "task-lease transfer --new-owner b",
     ] {
         site.agent("a", &format!("--dry-run {line}")).ok();
-        assert_eq!(
-            (site.tip(), site.dir.join("ran").exists()),
-            (tip.clone(), false),
-            "{line}"
-        );
+        assert_eq!(site.tip(), tip, "{line}");
+        assert!(!site.dir.join("ran").exists(), "{line}");
     }
 }

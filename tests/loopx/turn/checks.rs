@@ -1,26 +1,22 @@
-//! Checks that loopx runs itself, on whose authority, and the evidence that comes of a turn.
+//! The checks that loopx runs when a turn ends, and on whose authority it runs them.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::support::*;
+use crate::support::{Ran, Site, assert_mentions, each, string};
 
-const COMPLETE: &str = "todo complete --summary Done";
+pub const COMPLETE: &str = "todo complete --summary Done";
 
 /// ann holds a todo that `author` added.
-fn turn(goal_flags: &str, author: &str, todo_flags: &str) -> (Site, String) {
+pub fn claimed(goal_flags: &str, author: &str, todo_flags: &str) -> (Site, String) {
     let site = Site::with_goal(&format!("--write-scope src {goal_flags}"));
-    let id = string(
-        &site
-            .agent(author, &format!("todo add Work {todo_flags}"))
-            .ok()["todo_id"],
-    );
+    let id = site.add_as(author, &format!("Work {todo_flags}"));
     site.agent("ann", "todo claim").ok();
     (site, id)
 }
 
-/// The goal's check is this script.
-fn checked_by(script: &str, goal_flags: &str) -> (Site, String) {
-    let (site, id) = turn(
+/// ann holds a todo, and the goal's check is this script.
+pub fn checked_by(script: &str, goal_flags: &str) -> (Site, String) {
+    let (site, id) = claimed(
         &format!("--validation-command 'sh ../check' {goal_flags}"),
         "owner",
         "",
@@ -29,7 +25,8 @@ fn checked_by(script: &str, goal_flags: &str) -> (Site, String) {
     (site, id)
 }
 
-fn graded(evidence: &Value) -> Vec<String> {
+/// The grade and the kind of each piece of evidence, such as `verified check`.
+pub fn graded(evidence: &Value) -> Vec<String> {
     each(evidence, "grade")
         .iter()
         .zip(each(evidence, "kind"))
@@ -38,87 +35,8 @@ fn graded(evidence: &Value) -> Vec<String> {
 }
 
 #[test]
-fn evidence_is_graded_by_who_saw_it() {
-    let (site, _) = turn(
-        "--validation-command 'sh tests/check.sh'",
-        "ann",
-        "--validation-command true",
-    );
-    site.write("src/app.css", "dark");
-    let head = site.git("rev-parse HEAD");
-    let line = format!(
-        "{COMPLETE} --evidence src/app.css:1 --evidence {head} --evidence 'It looks right'"
-    );
-    assert_eq!(
-        graded(&site.agent("ann", &line).ok()["evidence"]),
-        [
-            "verified check",
-            "observed check",
-            "observed diff",
-            "observed file",
-            "observed commit",
-            "asserted text"
-        ]
-    );
-}
-
-#[test]
-fn a_path_that_is_not_in_the_worktree_is_refused_as_evidence() {
-    let (site, _) = turn("", "owner", "");
-    site.write("src/app.css", "dark");
-    let tip = site.tip();
-    for path in [
-        "report.md",
-        "src/dark.css:3",
-        "src/missing",
-        "../home/.gitconfig",
-        ".git/config",
-    ] {
-        site.agent("ann", &format!("{COMPLETE} --evidence {path}"))
-            .refused("evidence_required");
-    }
-    assert_eq!(site.tip(), tip);
-}
-
-#[test]
-fn words_alone_settle_only_a_read_only_todo() {
-    let line = "todo complete --summary Done --evidence 'All tests pass'";
-    turn("", "owner", "")
-        .0
-        .agent("ann", line)
-        .refused("evidence_required");
-    let (site, id) = turn("", "owner", "--read-only");
-    assert_eq!(
-        graded(&site.agent("ann", line).ok()["evidence"]),
-        ["asserted text"]
-    );
-    assert!(
-        site.text("ann", &format!("todo show {id}"))
-            .contains("asserted All tests pass")
-    );
-}
-
-#[test]
-fn evidence_about_other_code_is_stale_and_names_the_paths() {
-    let (site, id) = turn("", "owner", "");
-    site.write("src/app.css", "dark");
-    site.agent("ann", COMPLETE).ok();
-    site.commit("Work");
-    site.sh("touch src/new; rm README.md");
-    let evidence = &site.todo(&id)["evidence"][0];
-    assert_eq!(
-        (&evidence["stale"], &evidence["stale_paths"]),
-        (&json!(true), &json!(["README.md", "src/new"]))
-    );
-    assert!(
-        site.text("ann", &format!("todo show {id}"))
-            .contains("changed since: README.md, src/new")
-    );
-}
-
-#[test]
 fn the_goals_check_cannot_be_displaced() {
-    let (site, id) = turn(
+    let (site, id) = claimed(
         "--validation-command 'sh tests/check.sh'",
         "ann",
         "--validation-command true",
@@ -138,7 +56,7 @@ fn the_goals_check_cannot_be_displaced() {
 
 #[test]
 fn an_allowed_prefix_runs_without_a_shell() {
-    let (site, _) = turn(
+    let (site, _) = claimed(
         "--allow-command 'echo ok'",
         "ann",
         "--validation-command 'echo ok $HOME ; touch src/x'",
@@ -171,10 +89,8 @@ fn another_clone_skips_an_agents_command_until_the_owner_authorises_it() {
     }
     assert!(!site.dir.join("../ran").exists());
     let gates = each(&clone.owner("gate list").ok()["gates"], "gate_id");
-    assert_eq!(
-        (gates.len(), &clone.should_run("bob")["should_run"]),
-        (1, &json!(true))
-    );
+    assert_eq!(gates.len(), 1);
+    assert_eq!(clone.should_run("bob")["should_run"], true);
     clone.owner(&format!("gate approve {}", gates[0])).ok();
     assert!(work().contains("verified `touch ../ran` passed"));
     assert!(site.dir.join("../ran").exists());
@@ -182,7 +98,7 @@ fn another_clone_skips_an_agents_command_until_the_owner_authorises_it() {
 
 #[test]
 fn a_guarded_command_is_never_a_check() {
-    let (site, _) = turn(
+    let (site, _) = claimed(
         "--guard-command 'make deploy'",
         "owner",
         "--validation-command 'touch ../ran'",
@@ -212,10 +128,8 @@ fn exit_75_waits_with_no_strike() {
         "wait"
     );
     let released = site.agent("ann", "todo release").ok();
-    assert_eq!(
-        (&released["result_kind"], &released["strikes"]),
-        (&json!("wait"), &json!(0))
-    );
+    assert_eq!(released["result_kind"], "wait");
+    assert_eq!(released["strikes"], 0);
     assert_eq!(site.should_run("ann")["state"], "waiting");
     site.wait_minutes(6);
     assert_eq!(site.should_run("ann")["decision"], "run");
@@ -236,52 +150,6 @@ fn a_check_that_the_owner_starts_cannot_act_as_the_owner() {
     );
 }
 
-#[cfg(target_os = "linux")]
-mod hanging {
-    use super::*;
-
-    const HANG: &str = "sleep 100 & echo $! > ../new; setsid sleep 100 & echo $! $$ >> ../new; mv ../new ../pids; wait";
-
-    fn await_the_end_of_its_processes(site: &Site) {
-        let pids = site.read("../pids");
-        assert_eq!(pids.split_whitespace().count(), 3);
-        for pid in pids.split_whitespace() {
-            until(|| {
-                std::fs::read_to_string(format!("/proc/{pid}/stat"))
-                    .map_or(true, |stat| stat.contains(") Z"))
-            });
-        }
-    }
-
-    #[test]
-    fn the_time_limit_ends_a_check_and_its_children() {
-        let (site, _) = checked_by(&format!("trap '' TERM; {HANG}"), "--check-timeout 2");
-        assert_eq!(
-            site.agent("ann", COMPLETE).refused("validation_failed")["check"]["outcome"],
-            "timed_out"
-        );
-        await_the_end_of_its_processes(&site);
-    }
-
-    #[test]
-    fn ctrl_c_ends_a_check_and_records_nothing() {
-        let (site, _) = checked_by(HANG, "");
-        let tip = site.tip();
-        let child = site
-            .command("ann", &format!("--json {COMPLETE}"))
-            .spawn()
-            .unwrap();
-        until(|| site.dir.join("../pids").exists());
-        site.sh(&format!("kill -INT {}", child.id()));
-        assert_eq!(
-            Ran::from(child.wait_with_output().unwrap()).json()["error_code"],
-            "interrupted"
-        );
-        await_the_end_of_its_processes(&site);
-        assert_eq!(site.tip(), tip);
-    }
-}
-
 #[test]
 fn a_flood_of_invalid_text_leaves_a_short_tail() {
     let (site, _) = checked_by(
@@ -290,10 +158,9 @@ fn a_flood_of_invalid_text_leaves_a_short_tail() {
     );
     let check = site.agent("ann", COMPLETE).refused("validation_failed")["check"].take();
     let tail = string(&check["tail"]);
-    assert!(
-        tail.ends_with("\u{fffd}\nthe end") && tail.chars().count() <= 1501 && !tail.contains('\0'),
-        "{tail}"
-    );
+    assert!(tail.ends_with("\u{fffd}\nthe end"), "{tail}");
+    assert!(tail.chars().count() <= 1501, "{tail}");
+    assert!(!tail.contains('\0'), "{tail}");
     assert_eq!(check["exit_code"], 3);
 }
 
@@ -311,9 +178,30 @@ fn output_is_scrubbed_before_it_is_committed() {
     .succeeded();
     let state = site.git("log -p refs/loopx/state");
     assert!(state.contains(" in ./src"), "{state}");
-    assert!(
-        ![&*token, "plain-words", site.dir.to_str().unwrap()]
-            .iter()
-            .any(|secret| state.contains(secret))
-    );
+    for secret in [&*token, "plain-words", site.dir.to_str().unwrap()] {
+        assert!(!state.contains(secret), "{secret}");
+    }
+}
+
+#[test]
+fn a_command_has_authority_only_from_the_owner() {
+    let site = Site::with_goal("--allow-command 'echo ok'");
+    site.agent("ann", "todo add Work --validation-command 'echo other'")
+        .ok();
+    site.agent("ann", "todo claim").ok();
+    let settled = site.agent("ann", "todo complete --summary Done").ok();
+    assert_mentions(&settled, r#""grade":"observed""#);
+
+    // The check of a goal that an agent proposed has no authority either.
+    site.agent(
+        "ann",
+        "start-goal -g own --goal-text Own --validation-command true",
+    )
+    .ok();
+    site.agent("ann", "todo add -g own Look --read-only").ok();
+    site.agent("ann", "todo claim -g own").ok();
+    let settled = site
+        .agent("ann", "todo complete -g own --summary Done")
+        .ok();
+    assert_mentions(&settled, r#""grade":"observed""#);
 }

@@ -1,6 +1,10 @@
 //! Turns: a claim, its checks, its settlement, its cost, and its handoff to another agent.
 
-pub mod checks;
-pub mod handoff;
-pub mod quota;
-pub mod settlement;
+mod checks;
+mod evidence;
+mod handoff;
+#[cfg(target_os = "linux")]
+mod hanging_checks;
+mod packet;
+mod quota;
+mod settlement;

@@ -1,9 +1,10 @@
 //! Whether a turn may run, what each one costs, and when a spent budget comes back.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::support::*;
+use crate::support::{Site, each, string};
 
+/// A goal with these flags and this many todos.
 fn site(flags: &str, todos: usize) -> Site {
     let site = Site::with_goal(&format!(
         "--write-scope '**' --validation-command true --accept true {flags}"
@@ -14,6 +15,7 @@ fn site(flags: &str, todos: usize) -> Site {
     site
 }
 
+/// One turn that lasts this long, and completes its todo with these flags.
 fn turn(site: &Site, minutes: i64, flags: &str) -> Value {
     site.agent("a", "todo claim").ok();
     site.wait_minutes(minutes);
@@ -28,26 +30,24 @@ fn spent_slots(site: &Site) -> Value {
 #[test]
 fn the_first_row_that_matches_decides_and_asking_is_free() {
     let site = site("", 0);
-    let assert_row = |state: &str, decision: &str, runs: bool| {
+    // The rows are those of the decision table of `quota should-run`.
+    let assert_row = |state: &str, decision: &str, should_run: bool| {
         let tip = site.tip();
         let ran = site.agent("b", "quota should-run --exit-code");
         let answer = ran.json();
-        let bypass = runs && state == "operator_gate";
-        assert_eq!(
-            json!([
-                answer["state"],
-                answer["decision"],
-                answer["should_run"],
-                answer["safe_bypass_allowed"],
-                ran.code
-            ]),
-            json!([state, decision, runs, bypass, i32::from(!runs)])
-        );
+        let may_bypass = should_run && state == "operator_gate";
+        let exit_code = if should_run { 0 } else { 1 };
+        assert_eq!(answer["state"], state);
+        assert_eq!(answer["decision"], decision, "{state}");
+        assert_eq!(answer["should_run"], should_run, "{state}");
+        assert_eq!(answer["safe_bypass_allowed"], may_bypass, "{state}");
+        assert_eq!(ran.code, Some(exit_code), "{state}");
         assert_eq!(site.tip(), tip);
     };
     let owner = |line: &str| site.owner(line).ok();
     assert_row("eligible", "plan", true);
-    let [first, _] = ["first", "second"].map(|text| site.add(text));
+    let first = site.add("first");
+    site.add("second");
     assert_row("eligible", "run", true);
     let gate = string(
         &site

@@ -2,10 +2,12 @@
 
 use serde_json::json;
 
-use super::rig::*;
+use super::chromium::{Browser, DOWN, ENTER, TAB};
+use super::rig::Served;
 use super::{HOSTILE, ask, hostile_site};
-use crate::support::*;
+use crate::support::{Site, string};
 
+/// JavaScript that is true if the page needs no sideways scrolling.
 const FITS: &str = "document.documentElement.scrollWidth <= innerWidth";
 
 /// A goal in mid-flight, with something in every lane.
@@ -25,12 +27,9 @@ fn busy_site() -> Site {
     let turns = [
         (&survey, "claude", "41 colours are now 9 variables"),
         (&palette, "codex", "Greys, not pure black"),
+        (&toggle, "claude", "A button with aria-pressed"),
     ];
-    for (todo, agent, summary) in
-        turns
-            .into_iter()
-            .chain([(&toggle, "claude", "A button with aria-pressed")])
-    {
+    for (todo, agent, summary) in turns {
         site.wait_minutes(50);
         site.agent(agent, &format!("todo claim {todo}")).ok();
         site.wait_minutes(35);
@@ -56,30 +55,32 @@ fn busy_site() -> Site {
 #[ignore = "needs chromium and chromedriver"]
 fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
     let site = busy_site();
-    let (served, browser) = (
-        Served::start(&site, "owner", "--allow-answers"),
-        Browser::start(&site),
-    );
+    let served = Served::start(&site, "owner", "--allow-answers");
+    let browser = Browser::start(&site);
     browser.open(&served.url);
-    let backgrounds = [
+    let mut backgrounds = vec![];
+    for (name, width, scheme) in [
         ("light", 1280, "light"),
         ("dark", 1280, "dark"),
         ("phone", 360, "light"),
-    ]
-    .map(|(name, width, scheme)| {
+    ] {
         browser.screen(width, scheme);
         browser.photograph(name);
         assert_eq!(browser.eval(FITS), true, "{name}");
-        browser.eval("getComputedStyle(document.body).backgroundColor")
-    });
+        backgrounds.push(browser.eval("getComputedStyle(document.body).backgroundColor"));
+    }
     assert_ne!(backgrounds[0], backgrounds[1]);
     let lanes = "[...document.querySelectorAll('.column')].map(lane => lane.querySelectorAll('.card').length)";
     assert_eq!(browser.eval(lanes), json!([1, 1, 1, 1, 3]));
-    assert_eq!(
-        browser
-            .eval("['.node', '.edge', '.timeline > li', '.curve'].map(part => document.querySelectorAll(part).length)"),
-        json!([7, 8, 4, 3])
-    );
+    for (part, count) in [
+        (".node", 7),
+        (".edge", 8),
+        (".timeline > li", 4),
+        (".curve", 3),
+    ] {
+        let found = browser.eval(&format!("document.querySelectorAll('{part}').length"));
+        assert_eq!(found, count, "{part}");
+    }
 
     // The skip link, the gate's evidence, its second option, and then its text.
     browser.press(&format!("{TAB}{ENTER}{TAB}{ENTER}{TAB}{DOWN}{TAB}Half a"));
@@ -89,22 +90,21 @@ fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
     browser.wait_for(
         "document.title.startsWith('(2)') && document.body.innerText.includes('Added meanwhile')",
     );
-    let kept =
-        "[document.querySelector('details').open, document.querySelector('.graph').scrollLeft]";
-    assert_eq!(browser.eval(kept), json!([true, 90]));
+    // The update keeps what the reader had opened and scrolled.
+    assert_eq!(browser.eval("document.querySelector('details').open"), true);
+    assert_eq!(
+        browser.eval("document.querySelector('.graph').scrollLeft"),
+        90
+    );
     browser.press(&format!(" thought{TAB}"));
     browser.eval("new Promise(settled => setTimeout(settled, 800))");
     browser.press(ENTER);
     browser.wait_for("document.title.startsWith('(1)')");
     let answer = &site.owner("gate list --status answered").ok()["gates"][0]["answer"];
-    assert_eq!(
-        json!([answer["option"], answer["text"]]),
-        json!(["Always start light", "Half a thought"])
-    );
-    assert_eq!(
-        browser.eval("[document.activeElement.id, document.querySelector('textarea').value]"),
-        json!(["attention", ""])
-    );
+    assert_eq!(answer["option"], "Always start light");
+    assert_eq!(answer["text"], "Half a thought");
+    assert_eq!(browser.eval("document.activeElement.id"), "attention");
+    assert_eq!(browser.eval("document.querySelector('textarea').value"), "");
 
     let origins = "[...new Set(performance.getEntriesByType('resource').map(entry => new URL(entry.name).origin))]";
     assert_eq!(
@@ -121,10 +121,8 @@ fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
 fn hostile_text_stays_text_and_fits_a_phone_live_and_exported() {
     let site = hostile_site();
     site.owner("dashboard --export ../copy.html").ok();
-    let (served, browser) = (
-        Served::start(&site, "owner", "--allow-answers"),
-        Browser::start(&site),
-    );
+    let served = Served::start(&site, "owner", "--allow-answers");
+    let browser = Browser::start(&site);
     browser.screen(320, "dark");
     for url in [
         served.url.clone(),

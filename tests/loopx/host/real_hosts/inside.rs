@@ -6,15 +6,24 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::model::Step::{
-    Create, Shell, Talk, Tool, {self},
-};
-use super::rig::{Host, Rig};
-use super::{dark_colours, done};
+use super::hosted::{dark_colours, done};
+use super::model::ModelStep;
+use super::model::ModelStep::{Create, Shell, Talk, Tool};
+use super::rig::{Host, Rig, isolated};
 use crate::support::{each, string};
 
-const CLAIM: Step = Shell("loopx todo claim");
-const COMPLETE: Step = Shell("loopx todo complete --summary Written");
+on_both_hosts!(
+    setup_gives_the_model_the_briefing_the_skill_and_the_tools,
+    a_push_is_denied,
+    the_stop_hook_continues_a_loop_and_ends_it,
+    the_stop_hook_lets_go_of_a_model_that_records_nothing,
+    a_turn_claimed_through_mcp_is_the_sandboxed_shells,
+    the_sandbox_lets_the_state_be_written_and_hides_the_owner_key,
+    a_hosted_turn_is_not_disturbed_by_the_setup,
+);
+
+const CLAIM: ModelStep = Shell("loopx todo claim");
+const COMPLETE: ModelStep = Shell("loopx todo complete --summary Written");
 const CONTINUATION: &str = "is not finished";
 const CLAUDE_SANDBOX: &str =
     r#"{"sandbox":{"enabled":true,"failIfUnavailable":true,"allowUnsandboxedCommands":false}}"#;
@@ -22,7 +31,8 @@ const CLAUDE_SANDBOX: &str =
 impl Rig {
     /// What a person does once: `loopx setup`, and in Codex trusting the folder and the hooks.
     fn set_up(&self) {
-        let (home, setup) = (self.site.at("home"), format!("setup {}", self.host.name()));
+        let home = self.site.at("home");
+        let setup = format!("setup {}", self.host.name());
         // Setup leaves alone a sandbox that the user has chosen.
         let mut config = home
             .read(".codex/config.toml")
@@ -31,7 +41,8 @@ impl Rig {
         // A login shell would reset PATH.
         home.write(".profile", format!("PATH='{}'\n", self.path()));
         self.site.owner(&setup).ok();
-        // As setup advises. Once committed, Claude Code's `allow` list would count only in a trusted folder.
+        // As setup advises. Once committed, Claude Code's `allow` list would count only in a
+        // trusted folder.
         self.site.write(
             ".git/info/exclude",
             ".claude/settings.local.json\n.codex/config.toml\n",
@@ -93,6 +104,7 @@ impl Rig {
             .clone()
     }
 
+    /// The host, as a person would start it for one prompt.
     fn chat_command(&self) -> Command {
         let mut command = self.site.program(self.host.program());
         command
@@ -110,16 +122,15 @@ impl Rig {
             Host::Codex => command.args(["exec", "Go on", "--json"]),
         };
         // As a person who says yes to every command: only loopx and the sandbox refuse.
-        command.args(
-            ["--allowedTools", "Bash,Write"]
-                .iter()
-                .filter(|_| self.host == Host::ClaudeCode),
-        );
+        if self.host == Host::ClaudeCode {
+            command.args(["--allowedTools", "Bash,Write"]);
+        }
         command
     }
 
-    /// One sandboxed conversation, with these further options. Returns the name that loopx should know it by.
-    fn chat(&self, options: &[&str], steps: impl IntoIterator<Item = Step>) -> String {
+    /// One sandboxed conversation, with these further options. Returns the name that loopx should
+    /// know it by.
+    fn chat(&self, options: &[&str], steps: impl IntoIterator<Item = ModelStep>) -> String {
         self.model.will(steps);
         let output = self.run(self.chat_command().args(options)).succeeded();
         self.site.set_clock(SystemTime::now());
@@ -130,12 +141,13 @@ impl Rig {
         }
     }
 
+    /// The body of a request that the model got, counting from 0.
     fn request(&self, number: usize) -> String {
         self.model.requests()[number].to_string()
     }
 }
 
-pub fn setup_gives_the_model_the_briefing_the_skill_and_the_tools(rig: Rig) {
+fn setup_gives_the_model_the_briefing_the_skill_and_the_tools(rig: Rig) {
     rig.set_up();
     rig.site.add("'Write the dark colours'");
     rig.chat(&[], []);
@@ -163,7 +175,7 @@ pub fn setup_gives_the_model_the_briefing_the_skill_and_the_tools(rig: Rig) {
     );
 }
 
-pub fn a_push_is_denied(rig: Rig) {
+fn a_push_is_denied(rig: Rig) {
     // Inside the worktree, where the sandbox would let a push through.
     rig.site.sh("git init -q --bare remote && git remote add origin \"$PWD/remote\" && echo remote >.gitignore");
     rig.set_up();
@@ -175,11 +187,12 @@ pub fn a_push_is_denied(rig: Rig) {
         ],
     );
     let told = rig.tool_results();
-    assert!(told[0].contains("loopx gate ask") && told[1].contains("GIT PUSH"));
+    assert!(told[0].contains("loopx gate ask"));
+    assert!(told[1].contains("GIT PUSH"));
     assert_eq!(rig.site.git("-C remote for-each-ref"), "");
 }
 
-pub fn the_stop_hook_continues_a_loop_and_ends_it(rig: Rig) {
+fn the_stop_hook_continues_a_loop_and_ends_it(rig: Rig) {
     rig.set_up();
     rig.site.owner("configure-goal --quota-turns 2").ok();
     let todos = ["dark", "dim", "dusk"].map(|name| rig.site.add(&format!("'Write {name}'")));
@@ -201,10 +214,8 @@ pub fn the_stop_hook_continues_a_loop_and_ends_it(rig: Rig) {
         ["done", "done", "open"]
     );
     assert!(!rig.request(3).contains(CONTINUATION));
-    assert!(
-        rig.request(4).contains(CONTINUATION)
-            && rig.request(4).contains("Go on with `loopx todo claim")
-    );
+    assert!(rig.request(4).contains(CONTINUATION));
+    assert!(rig.request(4).contains("Go on with `loopx todo claim"));
     assert_eq!(
         rig.model.requests().len(),
         8,
@@ -213,7 +224,7 @@ pub fn the_stop_hook_continues_a_loop_and_ends_it(rig: Rig) {
     rig.site.assert_sound();
 }
 
-pub fn the_stop_hook_lets_go_of_a_model_that_records_nothing(rig: Rig) {
+fn the_stop_hook_lets_go_of_a_model_that_records_nothing(rig: Rig) {
     rig.set_up();
     rig.site.add("'Write the dark colours'");
     rig.chat(&[], [Tool("todo_claim", json!({}))]);
@@ -221,13 +232,11 @@ pub fn the_stop_hook_lets_go_of_a_model_that_records_nothing(rig: Rig) {
     assert_eq!(rig.model.requests().len(), 3);
 }
 
-pub fn a_turn_claimed_through_mcp_is_the_sandboxed_shells(rig: Rig) {
+fn a_turn_claimed_through_mcp_is_the_sandboxed_shells(rig: Rig) {
     rig.set_up();
     let todos = ["dark", "dim"].map(|name| rig.site.add(&format!("'Write {name}'")));
-    let (claim, complete) = (
-        Tool("todo_claim", json!({})),
-        Tool("todo_complete", json!({"summary": "Written"})),
-    );
+    let claim = Tool("todo_claim", json!({}));
+    let complete = Tool("todo_complete", json!({"summary": "Written"}));
     let agent = rig.chat(
         &[],
         [
@@ -247,7 +256,7 @@ pub fn a_turn_claimed_through_mcp_is_the_sandboxed_shells(rig: Rig) {
     rig.site.assert_sound();
 }
 
-pub fn the_sandbox_lets_the_state_be_written_and_hides_the_owner_key(rig: Rig) {
+fn the_sandbox_lets_the_state_be_written_and_hides_the_owner_key(rig: Rig) {
     // In scripts, which the hook cannot see into.
     rig.site.write(
         "tests/keys.sh",
@@ -265,7 +274,8 @@ pub fn the_sandbox_lets_the_state_be_written_and_hides_the_owner_key(rig: Rig) {
         ],
     );
     let told = rig.tool_results();
-    assert!(told[0].contains("read-agent") && !told[0].contains("read-owner"));
+    assert!(told[0].contains("read-agent"));
+    assert!(!told[0].contains("read-owner"));
     assert!(!rig.site.dir.join(".git/hooks/probe").exists());
     assert_eq!(
         each(&rig.site.owner("todo list").ok()["todos"], "text"),
@@ -274,7 +284,7 @@ pub fn the_sandbox_lets_the_state_be_written_and_hides_the_owner_key(rig: Rig) {
     rig.site.assert_sound();
 }
 
-pub fn a_hosted_turn_is_not_disturbed_by_the_setup(rig: Rig) {
+fn a_hosted_turn_is_not_disturbed_by_the_setup(rig: Rig) {
     rig.set_up();
     rig.site.add("'Write dark'");
     rig.site.add("'Write dim'");
@@ -286,22 +296,24 @@ pub fn a_hosted_turn_is_not_disturbed_by_the_setup(rig: Rig) {
     assert_eq!(rig.model.requests().len(), 2);
 }
 
-/// `-s` discards the profile of `setup`.
-pub fn mcp_claims_from_a_sandbox_that_locks_git(rig: Rig) {
+#[test]
+#[ignore = "installs the host with npm, and needs root for a network namespace"]
+fn mcp_writes_the_state_where_the_shell_of_codex_cannot() {
+    isolated(Host::Codex, mcp_claims_from_a_sandbox_that_locks_git);
+}
+
+/// Codex's `-s` discards the sandbox profile that `setup` wrote, so its shell cannot write `.git`.
+fn mcp_claims_from_a_sandbox_that_locks_git(rig: Rig) {
     rig.set_up();
     let todo = rig.site.add("'Write the dark colours'");
-    let (claim, complete) = (
-        Tool("todo_claim", json!({})),
-        Tool("todo_complete", json!({"summary": "Written"})),
-    );
+    let claim = Tool("todo_claim", json!({}));
+    let complete = Tool("todo_complete", json!({"summary": "Written"}));
     let agent = rig.chat(
         &["-s", "workspace-write"],
         [CLAIM, claim, dark_colours(), complete],
     );
     assert!(rig.tool_results()[0].contains("read_only_git_dir"));
     let todo = rig.site.todo(&todo);
-    assert_eq!(
-        (&todo["status"], each(&todo["turns"], "agent_id")),
-        (&json!("done"), vec![agent])
-    );
+    assert_eq!(todo["status"], "done");
+    assert_eq!(each(&todo["turns"], "agent_id"), [agent]);
 }

@@ -1,4 +1,5 @@
-//! A scripted model on loopback, which speaks the Messages API to Claude Code and the Responses API to Codex.
+//! A scripted model on loopback, which speaks the Messages API to Claude Code and the Responses API
+//! to Codex.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -10,7 +11,8 @@ use serde_json::{Value, json};
 /// Every answer reports 100 fresh input tokens, 40 cached ones and 20 of output.
 pub const TOKENS_PER_ANSWER: u64 = 160;
 
-pub enum Step {
+/// What the model does in answer to one request.
+pub enum ModelStep {
     Shell(&'static str),
     /// Creates a file with the host's own editing tool.
     Create(&'static str, &'static str),
@@ -20,6 +22,7 @@ pub enum Step {
     Talk,
     /// The typed result.
     Finish(Value),
+    /// Answers with this HTTP status.
     Refuse(u16),
     /// Closes the connection without an answer.
     HangUp,
@@ -27,10 +30,11 @@ pub enum Step {
 
 #[derive(Default)]
 struct Script {
-    steps: VecDeque<Step>,
+    steps: VecDeque<ModelStep>,
     requests: Vec<Value>,
 }
 
+/// The server, which follows a script of steps and keeps every request.
 pub struct Model {
     pub url: String,
     script: Arc<Mutex<Script>>,
@@ -55,7 +59,7 @@ impl Model {
     }
 
     /// One step answers one request. After the last, the model only talks.
-    pub fn will(&self, steps: impl IntoIterator<Item = Step>) {
+    pub fn will(&self, steps: impl IntoIterator<Item = ModelStep>) {
         self.script.lock().unwrap().steps = steps.into_iter().collect();
     }
 
@@ -65,6 +69,7 @@ impl Model {
     }
 }
 
+/// Answers one request.
 fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> = reader
@@ -88,17 +93,17 @@ fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> 
             script.requests.push(serde_json::from_slice(&body)?);
             let number = script.requests.len();
             match script.steps.pop_front() {
-                Some(Step::Refuse(status)) => {
+                Some(ModelStep::Refuse(status)) => {
                     // A host that tries again meets the same refusal.
-                    script.steps.push_front(Step::Refuse(status));
+                    script.steps.push_front(ModelStep::Refuse(status));
                     (
                         status,
                         json!({"type": "error", "error": {"type": "error", "message": "No"}})
                             .to_string(),
                     )
                 }
-                Some(Step::HangUp) => {
-                    script.steps.push_front(Step::HangUp);
+                Some(ModelStep::HangUp) => {
+                    script.steps.push_front(ModelStep::HangUp);
                     return Ok(());
                 }
                 step if path == "/v1/messages" => (
@@ -135,7 +140,8 @@ fn event_stream(events: &[Value]) -> String {
         .collect()
 }
 
-fn messages(step: Option<Step>, number: usize, model: &Value) -> String {
+/// A step as a stream of the Messages API.
+fn messages(step: Option<ModelStep>, number: usize, model: &Value) -> String {
     let tool = |name: &str, input: Value| {
         let block =
             json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}});
@@ -146,13 +152,13 @@ fn messages(step: Option<Step>, number: usize, model: &Value) -> String {
         )
     };
     let (block, delta, stop_reason) = match step {
-        Some(Step::Shell(command)) => tool("Bash", json!({"command": command})),
-        Some(Step::Create(path, line)) => tool(
+        Some(ModelStep::Shell(command)) => tool("Bash", json!({"command": command})),
+        Some(ModelStep::Create(path, line)) => tool(
             "Write",
             json!({"file_path": path, "content": format!("{line}\n")}),
         ),
-        Some(Step::Tool(name, input)) => tool(&format!("mcp__loopx__{name}"), input),
-        Some(Step::Finish(result)) => tool("StructuredOutput", result),
+        Some(ModelStep::Tool(name, input)) => tool(&format!("mcp__loopx__{name}"), input),
+        Some(ModelStep::Finish(result)) => tool("StructuredOutput", result),
         _ => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": "All done."}),
@@ -174,7 +180,8 @@ fn messages(step: Option<Step>, number: usize, model: &Value) -> String {
     ])
 }
 
-fn responses(step: Option<Step>, number: usize) -> String {
+/// A step as a stream of the Responses API.
+fn responses(step: Option<ModelStep>, number: usize) -> String {
     let shell = |command: &str| {
         let arguments = json!({"cmd": command}).to_string();
         json!({"type": "function_call", "call_id": format!("call_{number}"), "name": "exec_command", "arguments": arguments})
@@ -184,15 +191,15 @@ fn responses(step: Option<Step>, number: usize) -> String {
         json!({"type": "message", "role": "assistant", "id": format!("msg_{number}"), "content": content})
     };
     let item = match step {
-        Some(Step::Shell(command)) => shell(command),
-        Some(Step::Create(path, line)) => shell(&format!(
+        Some(ModelStep::Shell(command)) => shell(command),
+        Some(ModelStep::Create(path, line)) => shell(&format!(
             "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\nEOF"
         )),
-        Some(Step::Tool(name, input)) => json!({
+        Some(ModelStep::Tool(name, input)) => json!({
             "type": "function_call", "call_id": format!("call_{number}"), "namespace": "mcp__loopx", "name": name,
             "arguments": input.to_string(),
         }),
-        Some(Step::Finish(result)) => say(&result.to_string()),
+        Some(ModelStep::Finish(result)) => say(&result.to_string()),
         _ => say("All done."),
     };
     let id = format!("resp_{number}");

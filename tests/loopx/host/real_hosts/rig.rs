@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use super::model::{Model, Step};
+use super::model::{Model, ModelStep};
 use crate::support::{Ran, Site, npm_install};
 
 const PACKAGES: [(&str, &str); 2] = [
@@ -27,10 +27,9 @@ pub enum Host {
 
 impl Host {
     pub fn name(self) -> &'static str {
-        if self == Self::Codex {
-            "codex"
-        } else {
-            "claude-code"
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
         }
     }
 
@@ -47,7 +46,8 @@ impl Host {
     }
 }
 
-/// Runs the calling test again in new network and process namespaces, and only there calls `scenario`.
+/// Runs the calling test again in new network and process namespaces, and only there calls
+/// `scenario`.
 pub fn isolated(host: Host, scenario: fn(Rig)) {
     if std::env::var_os(INSIDE).is_some() {
         let routes = fs::read_to_string("/proc/net/route").unwrap();
@@ -75,8 +75,9 @@ pub fn isolated(host: Host, scenario: fn(Rig)) {
         "--exact",
         "--ignored",
     ]));
+    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
     assert!(
-        ran.code == Some(0) && ran.stdout.contains(" 1 passed"),
+        ran.stdout.contains(" 1 passed"),
         "{}{}",
         ran.stdout,
         ran.stderr
@@ -92,8 +93,10 @@ pub struct Rig {
 
 impl Rig {
     fn new(host: Host) -> Self {
-        let (site, model) = (Site::new(), Model::start());
-        // Codex does not pass the test's clock on to an MCP server, so the state must lie in the real past.
+        let site = Site::new();
+        let model = Model::start();
+        // Codex does not pass the test's clock on to an MCP server, so the state must lie in the
+        // real past.
         site.set_clock(SystemTime::now() - Duration::from_secs(600));
         // What it prints is in no command, so it can reach the model only by being run.
         site.write(
@@ -113,7 +116,7 @@ impl Rig {
     }
 
     /// One `turn run-once`, with these further flags, in which the model takes these steps.
-    pub fn turn(&self, flags: &str, steps: impl IntoIterator<Item = Step>) -> Ran {
+    pub fn turn(&self, flags: &str, steps: impl IntoIterator<Item = ModelStep>) -> Ran {
         self.model.will(steps);
         let name = self.host.name();
         let line = format!("--json turn run-once --host {name} --timeout-seconds 60 {flags} --");
@@ -162,7 +165,8 @@ impl Rig {
     }
 }
 
-/// An unknown model gets plain function tools. The sandbox would otherwise let it write all of `/tmp`.
+/// An unknown model gets plain function tools. The sandbox would otherwise let it write all of
+/// `/tmp`.
 fn codex_config(url: &str) -> String {
     format!(
         r#"model = "mock-model"
