@@ -1,85 +1,88 @@
-//! Reads, writes, the guard and verification.
+//! Everyday reads and writes, the cost of checking the write scope, and verification.
 
-use crate::rig::*;
+use std::time::Duration;
 
+use crate::measure::{Series, compare, row};
+use crate::rig::Rig;
+
+const READS: [&str; 4] = ["quota should-run", "todo list", "history", "status"];
+
+#[derive(Default)]
+struct EverydayTimes {
+    git_cat_file: Series,
+    git_status: Series,
+    git_commit: Series,
+    /// One for each of [`READS`].
+    reads: [Series; READS.len()],
+    claim: Series,
+    note: Series,
+    complete: Series,
+}
+
+impl EverydayTimes {
+    fn measure(rig: &Rig) -> Self {
+        let mut times = Self::default();
+        for round in 0..50 {
+            times
+                .git_cat_file
+                .push(rig.time("git cat-file -p refs/loopx/state:goals/g/goal.yaml"));
+            for (read, series) in READS.iter().zip(&mut times.reads) {
+                series.push(rig.time(&format!("loopx {read}")));
+            }
+            times.git_status.push(rig.time("git status --porcelain"));
+            times.claim.push(rig.time("loopx todo claim"));
+            rig.write("src/0/0.txt", &format!("round {round}"));
+            times
+                .note
+                .push(rig.time("loopx todo update --note Halfway"));
+            times
+                .complete
+                .push(rig.time("loopx todo complete --summary Done"));
+            times.git_commit.push(rig.time(&rig.signed_commit_line()));
+        }
+        times
+    }
+
+    fn print(&self) {
+        let cat_file = self.git_cat_file.median();
+        for (read, series) in READS.iter().zip(&self.reads) {
+            compare(
+                &format!("`{read}`"),
+                series.median(),
+                "`git cat-file -p`",
+                cat_file,
+            );
+        }
+        let commit = self.git_commit.median();
+        compare(
+            "`todo update --note`",
+            self.note.median(),
+            "`git commit -S`",
+            commit,
+        );
+
+        // These two also look at the worktree.
+        let name = "`git commit -S` + `git status`";
+        let baseline = commit + self.git_status.median();
+        compare("`todo claim`", self.claim.median(), name, baseline);
+        compare(
+            "`todo complete`, with the check `true`",
+            self.complete.median(),
+            name,
+            baseline,
+        );
+    }
+}
+
+/// The time, output and memory of the commands that agents run all day.
 pub fn everyday() {
     let rig = Rig::new(100, 100);
-    let key = rig.root.path().join(".config/loopx/agent.key");
-    let signed_commit = format!(
-        "git -c gpg.format=ssh commit -q -a -m Edit -S'{}'",
-        key.display()
-    );
-    let [
-        cat_file,
-        should_run,
-        list,
-        history,
-        status,
-        git_status,
-        commit,
-        claim,
-        note,
-        complete,
-    ] = medians(50, |round| {
-        let [cat_file, should_run, list, history, status, git_status] = [
-            "git cat-file -p refs/loopx/state:goals/g/goal.yaml",
-            "loopx quota should-run",
-            "loopx todo list",
-            "loopx history",
-            "loopx status",
-            "git status --porcelain",
-        ]
-        .map(|line| rig.time(line));
-        let claim = rig.time("loopx todo claim");
-        rig.write("src/0/0.txt", &format!("round {round}"));
-        let (note, complete) = (
-            rig.time("loopx todo update --note Halfway"),
-            rig.time("loopx todo complete --summary Done"),
-        );
-        [
-            cat_file,
-            should_run,
-            list,
-            history,
-            status,
-            git_status,
-            rig.time(&signed_commit),
-            claim,
-            note,
-            complete,
-        ]
-    });
-    for (name, time) in [
-        ("quota should-run", should_run),
-        ("todo list", list),
-        ("history", history),
-        ("status", status),
-    ] {
-        compare(&format!("`{name}`"), time, "`git cat-file -p`", cat_file);
-    }
-    compare("`todo update --note`", note, "`git commit -S`", commit);
-    compare(
-        "`todo claim`",
-        claim,
-        "`git commit -S` + `git status`",
-        commit + git_status,
-    );
-    compare(
-        "`todo complete`, with the check `true`",
-        complete,
-        "`git commit -S` + `git status`",
-        commit + git_status,
-    );
-    row(
-        "Output of `should-run`",
-        &format!("{} bytes", rig.run("loopx quota should-run").len()),
-        "",
-    );
-    row(
-        "The turn packet",
-        &format!("{} characters", rig.run("loopx todo claim").chars().count()),
-        "",
-    );
+    EverydayTimes::measure(&rig).print();
+
+    let bytes = rig.run("loopx quota should-run").len();
+    row("Output of `should-run`", &format!("{bytes} bytes"), "");
+    let characters = rig.run("loopx todo claim").chars().count();
+    row("The turn packet", &format!("{characters} characters"), "");
     row(
         "Memory of `should-run`",
         &rig.memory("quota should-run"),
@@ -92,45 +95,57 @@ pub fn everyday() {
     );
 }
 
-/// What the guard adds is a settlement's time in a large repository, less the same in a tiny one.
-pub fn guard() {
-    let (large, tiny) = (Rig::new(50_000, 100), Rig::new(1, 100));
-    // Files as new as the index would be read again by every `git status`.
-    std::thread::sleep(std::time::Duration::from_secs(2));
-    large.run("git status");
-    let turn = |rig: &Rig, round: usize| {
-        let claim = rig.time("loopx todo claim");
-        rig.write("src/0/0.txt", &format!("round {round}"));
-        (claim, rig.time("loopx todo complete"))
-    };
-    let [status, claim, complete] = medians(15, |round| {
-        let (large_turn, tiny_turn) = (turn(&large, round), turn(&tiny, round));
-        [
-            large.time("git status --porcelain"),
-            large_turn.0 - tiny_turn.0,
-            large_turn.1 - tiny_turn.1,
-        ]
-    });
-    compare(
-        "Added to `todo claim` by 50,000 files",
-        claim,
-        "`git status`",
-        status,
-    );
-    compare(
-        "Added to `todo complete` by 50,000 files",
-        complete,
-        "`git status`",
-        status,
-    );
+/// The milliseconds that the two commands of a turn took.
+struct TurnTimes {
+    claim: f64,
+    complete: f64,
 }
 
+fn time_turn(rig: &Rig, round: usize) -> TurnTimes {
+    let claim = rig.time("loopx todo claim");
+    rig.write("src/0/0.txt", &format!("round {round}"));
+    let complete = rig.time("loopx todo complete");
+    TurnTimes { claim, complete }
+}
+
+/// The cost of checking the write scope: a turn in a large repository, less one in a tiny one.
+pub fn guard() {
+    let large = Rig::new(50_000, 100);
+    let tiny = Rig::new(1, 100);
+    // Files as new as the index would be read again by every `git status`.
+    std::thread::sleep(Duration::from_secs(2));
+    large.run("git status");
+
+    let mut git_status = Series::default();
+    let mut added_to_claim = Series::default();
+    let mut added_to_complete = Series::default();
+    for round in 0..15 {
+        let in_large = time_turn(&large, round);
+        let in_tiny = time_turn(&tiny, round);
+        git_status.push(large.time("git status --porcelain"));
+        added_to_claim.push(in_large.claim - in_tiny.claim);
+        added_to_complete.push(in_large.complete - in_tiny.complete);
+    }
+    for (command, added) in [
+        ("todo claim", added_to_claim),
+        ("todo complete", added_to_complete),
+    ] {
+        let what = format!("Added to `{command}` by 50,000 files");
+        compare(&what, added.median(), "`git status`", git_status.median());
+    }
+}
+
+/// Checking every commit of a long history.
 pub fn verify() {
     let rig = Rig::new(1, 1).aged(5000, 10_000);
-    let [time] = medians(3, |_| [rig.time("loopx verify")]);
+    let mut times = Series::default();
+    for _ in 0..3 {
+        times.push(rig.time("loopx verify"));
+    }
+    let seconds = times.median() / 1000.0;
     row(
         "`verify`, 10,000 commits of turns",
-        &format!("{:.2} s", time / 1000.0),
+        &format!("{seconds:.2} s"),
         "",
     );
 }

@@ -1,91 +1,77 @@
-//! What real turns take on disk, and how far loose objects and packs pile up while only loopx looks after them.
+//! What real turns take on disk, and how many loose objects and packs pile up when nothing but
+//! loopx packs them.
 
-use std::fs::{
-    DirEntry, File, {self},
-};
-use std::path::PathBuf;
+use std::path::Path;
 
-use crate::peers::verdict;
-use crate::rig::*;
+use crate::measure::{row, verdict};
+use crate::rig::{Rig, entries};
 
 /// Enough for several repacks. A debug build only tries the benchmark out.
 const TURNS: usize = if cfg!(debug_assertions) { 250 } else { 1500 };
 
-pub fn commits(rig: &Rig) -> usize {
-    rig.run("git rev-list --count refs/loopx/state")
-        .trim()
-        .parse()
-        .unwrap()
+fn loose_objects(objects: &Path) -> usize {
+    entries(objects)
+        .filter(|folder| folder.file_name().len() == 2)
+        .flat_map(|folder| entries(&folder.path()))
+        .count()
 }
 
-/// A repack in the background holds this lock until it ends.
-pub fn await_repack(rig: &Rig) {
-    if let Ok(lock) = File::open(rig.dir.join(".git/loopx/repack")) {
-        lock.lock().unwrap();
+fn packs(objects: &Path) -> usize {
+    entries(&objects.join("pack"))
+        .filter(|file| file.path().extension() == Some("pack".as_ref()))
+        .count()
+}
+
+fn bytes_under(folder: &Path) -> u64 {
+    let mut bytes = 0;
+    for entry in entries(folder) {
+        let metadata = entry.metadata().unwrap();
+        if metadata.is_dir() {
+            bytes += bytes_under(&entry.path());
+        } else {
+            bytes += metadata.len();
+        }
     }
+    bytes
 }
 
-/// A repack may remove a folder at any moment.
-fn entries(folder: PathBuf) -> impl Iterator<Item = DirEntry> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
-}
-
-fn loose_objects_and_packs(rig: &Rig) -> [usize; 2] {
-    let shards =
-        entries(rig.dir.join(".git/objects")).filter(|folder| folder.file_name().len() == 2);
-    let is_pack = |file: &DirEntry| {
-        file.path()
-            .extension()
-            .is_some_and(|extension| extension == "pack")
-    };
-    [
-        shards.flat_map(|shard| entries(shard.path())).count(),
-        entries(rig.dir.join(".git/objects/pack"))
-            .filter(is_pack)
-            .count(),
-    ]
-}
-
-fn bytes_under(folder: PathBuf) -> u64 {
-    let size = |entry: DirEntry| match entry.metadata().unwrap() {
-        folder if folder.is_dir() => bytes_under(entry.path()),
-        file => file.len(),
-    };
-    entries(folder).map(size).sum()
+/// Prints the highest of the counts. That of each half shows whether they go on growing.
+fn print_highest(what: &str, count_after_each_turn: &[usize]) {
+    let (first_half, second_half) = count_after_each_turn.split_at(TURNS / 2);
+    let early = first_half.iter().max().unwrap();
+    let late = second_half.iter().max().unwrap();
+    row(
+        &format!("Most {what} in {TURNS} turns without a pause"),
+        &early.max(late).to_string(),
+        &format!("{early} in the first half, {late} in the second"),
+    );
 }
 
 pub fn disk() {
     let rig = Rig::new(10, TURNS);
-    let turn = |number: usize| {
+    let objects = rig.dir.join(".git/objects");
+    let mut loose_counts = vec![];
+    let mut pack_counts = vec![];
+    for number in 0..TURNS {
         rig.run("loopx todo claim");
         rig.write("src/0/0.txt", &format!("turn {number}"));
-        rig.run(&format!(
-            "loopx todo complete --summary 'Moved the colours of component {number} into the theme'"
-        ));
-        loose_objects_and_packs(&rig)
-    };
-    let counts: Vec<[usize; 2]> = (0..TURNS).map(turn).collect();
-    let (early, late) = counts.split_at(TURNS / 2);
-    for (index, what) in ["loose objects", "packs"].iter().enumerate() {
-        let [early, late] =
-            [early, late].map(|half| half.iter().map(|count| count[index]).max().unwrap());
-        let halves = format!("{early} in the first half, {late} in the second");
-        row(
-            &format!("Most {what} in {TURNS} turns without a pause"),
-            &early.max(late).to_string(),
-            &halves,
-        );
+        let summary = format!("Moved the colours of component {number} into the theme");
+        rig.run(&format!("loopx todo complete --summary '{summary}'"));
+        loose_counts.push(loose_objects(&objects));
+        pack_counts.push(packs(&objects));
     }
+    print_highest("loose objects", &loose_counts);
+    print_highest("packs", &pack_counts);
 
-    await_repack(&rig);
-    let commits = commits(&rig) as u64;
-    // The first is loopx's own repack, here for the objects that came after its last.
+    rig.wait_for_repack();
+    let commits = rig.state_commits() as u64;
+    // The first is the repack that loopx runs. Here it takes the objects that came after its last.
     for (how, line) in [
         ("as loopx packs", "git repack -d -l -n -q --geometric=2"),
         ("after `git gc`", "git gc -q"),
     ] {
         rig.run(line);
-        let bytes = bytes_under(rig.dir.join(".git/objects")) / commits;
+        let bytes = bytes_under(&objects) / commits;
         row(
             &format!("A commit on disk, {how}"),
             &format!("{bytes} bytes"),

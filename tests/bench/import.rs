@@ -1,69 +1,83 @@
-//! Importing 10,000 items, which must take under 5 s.
+//! Importing 10,000 items from beads and from the original LoopX. Each must take under 5 s.
+//!
+//! In both files the first half of the items is done, and an open item waits for the one before.
 
 use serde_json::json;
 
-use crate::rig::*;
+use crate::measure::{Series, row};
+use crate::rig::{Rig, todo_text};
 
 const ITEMS: usize = 10_000;
 
-fn beads() -> String {
-    let issue = |number: usize| {
-        let after = number
-            .checked_sub(1)
-            .map(|last| json!([{ "depends_on_id": format!("bd-{last}"), "type": "blocks" }]));
-        json!({
-            "id": format!("bd-{number}"), "title": format!("Give component {number} its dark colours"),
-            "description": "Use the variables, and check the contrast.", "priority": number % 5, "dependencies": after,
-            "status": if number < ITEMS / 2 { "closed" } else { "open" }, "close_reason": "Done",
-            "created_at": "2026-01-05T09:00:00Z",
-        })
-    };
-    (0..ITEMS)
-        .map(|number| format!("{}\n", issue(number)))
-        .collect()
+fn is_done(number: usize) -> bool {
+    number < ITEMS / 2
 }
 
-fn markdown() -> String {
-    let id = |number: usize| {
-        format!(
-            "todo_{:016x}",
-            (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        )
+/// One line of beads' `issues.jsonl`.
+fn beads_issue(number: usize) -> String {
+    let dependencies = number
+        .checked_sub(1)
+        .map(|previous| json!([{ "depends_on_id": format!("bd-{previous}"), "type": "blocks" }]));
+    let issue = json!({
+        "id": format!("bd-{number}"),
+        "title": todo_text(number),
+        "description": "Use the variables, and check the contrast.",
+        "priority": number % 5,
+        "dependencies": dependencies,
+        "status": if is_done(number) { "closed" } else { "open" },
+        "close_reason": "Done",
+        "created_at": "2026-01-05T09:00:00Z",
+    });
+    format!("{issue}\n")
+}
+
+/// The multiplier spreads the numbers evenly, as random ids are.
+fn original_id(number: usize) -> String {
+    format!(
+        "todo_{:016x}",
+        (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    )
+}
+
+/// One todo of the original's Markdown file.
+fn original_todo(number: usize) -> String {
+    let tick = if is_done(number) { 'x' } else { ' ' };
+    let fields = if is_done(number) {
+        "status=done evidence=src%2Fapp.css".to_owned()
+    } else {
+        let previous = original_id(number - 1);
+        format!("status=open note=Mind%20the%20contrast resume_when=todo_done:{previous}")
     };
-    let row = |number: usize| {
-        let (mark, rest) = match number {
-            _ if number < ITEMS / 2 => ('x', "status=done evidence=src%2Fapp.css".to_owned()),
-            _ => (
-                ' ',
-                format!(
-                    "status=open note=Mind%20the%20contrast resume_when=todo_done:{}",
-                    id(number - 1)
-                ),
-            ),
-        };
-        format!(
-            "- [{mark}] [P2] Give component {number} its dark colours\n  <!-- loopx:todo todo_id={} {rest} -->\n",
-            id(number)
-        )
-    };
-    format!("## Agent Todo\n{}", (0..ITEMS).map(row).collect::<String>())
+    let text = todo_text(number);
+    let id = original_id(number);
+    format!("- [{tick}] [P2] {text}\n  <!-- loopx:todo todo_id={id} {fields} -->\n")
+}
+
+fn time_import(tool: &str, file: &str, content: &str) {
+    let line = format!("loopx import {tool} .");
+    let mut first = Series::default();
+    let mut again = Series::default();
+    for _ in 0..3 {
+        let rig = Rig::new(1, 1);
+        rig.write(file, content);
+        first.push(rig.time(&line));
+        again.push(rig.time(&line));
+    }
+    row(
+        &format!("`import {tool}`, 10,000 items"),
+        &format!("{:.0} ms", first.median()),
+        "under 5,000 ms",
+    );
+    row("The same again", &format!("{:.0} ms", again.median()), "");
 }
 
 pub fn import() {
-    for (tool, file, text) in [
-        ("beads", ".beads/issues.jsonl", beads()),
-        ("loopx", ".codex/goals/old/ACTIVE_GOAL_STATE.md", markdown()),
-    ] {
-        let [first, again] = medians(3, |_| {
-            let rig = Rig::new(1, 1);
-            rig.write(file, &text);
-            [(); 2].map(|()| rig.time(&format!("loopx import {tool} .")))
-        });
-        row(
-            &format!("`import {tool}`, 10,000 items"),
-            &format!("{first:.0} ms"),
-            "under 5,000 ms",
-        );
-        row("The same again", &format!("{again:.0} ms"), "");
-    }
+    let issues: String = (0..ITEMS).map(beads_issue).collect();
+    let todos: String = (0..ITEMS).map(original_todo).collect();
+    time_import("beads", ".beads/issues.jsonl", &issues);
+    time_import(
+        "loopx",
+        ".codex/goals/old/ACTIVE_GOAL_STATE.md",
+        &format!("## Agent Todo\n{todos}"),
+    );
 }

@@ -1,4 +1,8 @@
-//! Times whole processes of a release build beside plain git. `cargo bench -- NAME…` runs only those parts.
+//! The benchmark. It times whole processes of a release build, beside plain git doing similar work.
+//!
+//! `cargo bench` runs every part in [`PARTS`], and `cargo bench -- NAME…` only those named. Each
+//! part prints a Markdown table. Read [`rig`] first, which makes the repositories, and then
+//! [`measure`].
 
 mod aged;
 mod core;
@@ -6,6 +10,7 @@ mod disk;
 mod hook;
 mod hosted;
 mod import;
+mod measure;
 mod peers;
 mod review;
 mod rig;
@@ -13,6 +18,7 @@ mod scale;
 mod shared;
 mod writers;
 
+/// Each part's name, and the function that runs it and prints its rows.
 const PARTS: &[(&str, fn())] = &[
     ("everyday", core::everyday),
     ("guard", core::guard),
@@ -35,12 +41,15 @@ fn main() {
     if !args.iter().any(|arg| arg == "--bench") {
         return;
     }
-    let named: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
-    for (name, run) in PARTS
+    let named: Vec<&str> = args
         .iter()
-        .filter(|(name, _)| named.is_empty() || named.iter().any(|wanted| *wanted == name))
-    {
-        println!("\n## {name}\n\n| | Measured | Against |\n|---|---|---|");
-        run();
+        .map(String::as_str)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
+    for (name, run) in PARTS {
+        if named.is_empty() || named.contains(name) {
+            println!("\n## {name}\n\n| | Measured | Against |\n|---|---|---|");
+            run();
+        }
     }
 }

@@ -1,9 +1,17 @@
-//! A review packet over many turns.
+//! The time and size of a review packet for 1,000 turns.
 
-use crate::rig::*;
+use crate::measure::{Series, row};
+use crate::rig::Rig;
+
+const TURNS: usize = 1000;
+const LINES: [&str; 4] = [
+    "review-packet",
+    "review-packet --base start --check",
+    "review-packet --format html --limit 0",
+    "review-packet --base start --remote .",
+];
 
 pub fn review() {
-    const TURNS: usize = 1000;
     let rig = Rig::new(100, TURNS);
     rig.run("git tag start");
     for turn in 0..TURNS {
@@ -15,26 +23,20 @@ pub fn review() {
         rig.run("git commit -q -a -m Edit");
         rig.run("loopx todo complete --summary 'Gave it its dark colours'");
     }
-    let lines = [
-        "review-packet",
-        "review-packet --base start --check",
-        "review-packet --format html --limit 0",
-        "review-packet --base start --remote .",
-    ];
-    let times = medians(5, |_| lines.map(|line| rig.time(&format!("loopx {line}"))));
-    for (line, time) in lines.iter().zip(times) {
+
+    let mut times: [Series; LINES.len()] = Default::default();
+    for _ in 0..5 {
+        for (line, series) in LINES.iter().zip(&mut times) {
+            series.push(rig.time(&format!("loopx {line}")));
+        }
+    }
+    for (line, series) in LINES.iter().zip(&times) {
         row(
             &format!("`{line}`, 1,000 turns"),
-            &format!("{time:.0} ms"),
+            &format!("{:.0} ms", series.median()),
             "",
         );
     }
-    row(
-        "Its Markdown",
-        &format!(
-            "{} characters",
-            rig.run("loopx review-packet").chars().count()
-        ),
-        "",
-    );
+    let characters = rig.run("loopx review-packet").chars().count();
+    row("Its Markdown", &format!("{characters} characters"), "");
 }

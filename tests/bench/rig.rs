@@ -1,73 +1,76 @@
-//! A scratch repository with a sealed environment, and ways to measure commands in it.
+//! A scratch repository with a goal, and commands that run in it in a sealed environment.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, DirEntry, File};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
-use std::time::Instant;
 
-pub const LOOPX: &str = env!("CARGO_BIN_EXE_loopx");
+use tempfile::TempDir;
 
+use crate::measure;
+
+const LOOPX: &str = env!("CARGO_BIN_EXE_loopx");
+/// Under `target/`, since the system's temporary folder may be memory, where a sync costs nothing.
+const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+
+/// A repository to measure in. Its clones share the scratch folder, which goes with the last.
 #[derive(Clone)]
 pub struct Rig {
-    /// Under `target/`, since the system's temporary folder may be memory, where a sync costs nothing.
-    pub root: Arc<tempfile::TempDir>,
+    /// The scratch folder, which is also the home of every command.
+    pub root: Arc<TempDir>,
+    /// The repository.
     pub dir: PathBuf,
 }
 
 impl Rig {
-    /// A repository of `files` files, with a goal of `todos` todos whose budget is out of the way.
-    pub fn new(files: usize, todos: usize) -> Self {
-        let root = Arc::new(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-        let rig = Self {
-            dir: root.path().join("site"),
-            root,
-        };
-        let config = "[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
-        rig.write("../.gitconfig", config);
-        for number in 0..files {
-            rig.write(
-                &format!("src/{}/{number}.txt", number / 100),
-                &number.to_string(),
-            );
-        }
-        ["git init -q", "git add -A", "git commit -q -m Start"]
-            .iter()
-            .for_each(|line| drop(rig.run(line)));
-        rig.run("loopx start-goal -g g --goal-text Measure --write-scope src --validation-command true --quota-compute 1000 --quota-turns 1000000");
-        rig.write(
-            "../plan.md",
-            &(0..todos)
-                .map(|number| format!("- [ ] Give component {number} its dark colours\n"))
-                .collect::<String>(),
-        );
-        rig.run("loopx todo add --from ../plan.md");
-        rig
-    }
-
-    /// A copy of a rig that takes minutes to build. It is built once a day, since its quota window moves on.
-    pub fn kept(name: &str, build: impl FnOnce() -> Self) -> Self {
-        let kept = format!(
-            "{}/kept-{}-{name}",
-            env!("CARGO_TARGET_TMPDIR"),
-            chrono::Utc::now().date_naive()
-        );
-        if !fs::exists(&kept).unwrap() {
-            fs::rename(build().root.path(), &kept).unwrap();
-        }
-        let root = Arc::new(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-        assert!(
-            Command::new("cp")
-                .args(["-Rp", &format!("{kept}/.")])
-                .arg(root.path())
-                .status()
-                .unwrap()
-                .success()
-        );
+    fn empty() -> Self {
+        let root = Arc::new(tempfile::tempdir_in(SCRATCH).unwrap());
         Self {
             dir: root.path().join("site"),
             root,
         }
+    }
+
+    /// A repository of `files` files. Its goal has `todos` todos and a budget that never runs out.
+    pub fn new(files: usize, todos: usize) -> Self {
+        let rig = Self::empty();
+        let config = "[user]\nname = bench\nemail = bench@example.com\n\
+                      [gc]\nauto = 0\n[maintenance]\nauto = false\n";
+        rig.write("../.gitconfig", config);
+        for number in 0..files {
+            let path = format!("src/{}/{number}.txt", number / 100);
+            rig.write(&path, &number.to_string());
+        }
+        rig.run("git init -q");
+        rig.run("git add -A");
+        rig.run("git commit -q -m Start");
+        rig.run(
+            "loopx start-goal -g g --goal-text Measure --write-scope src --validation-command true \
+             --quota-compute 1000 --quota-turns 1000000",
+        );
+        let plan: String = (0..todos)
+            .map(|number| format!("- [ ] {}\n", todo_text(number)))
+            .collect();
+        rig.write("../plan.md", &plan);
+        rig.run("loopx todo add --from ../plan.md");
+        rig
+    }
+
+    /// A copy of a rig that takes minutes to build. The original is kept for one day only, since
+    /// the window of its budget moves on.
+    pub fn cached(name: &str, build: impl FnOnce() -> Self) -> Self {
+        let today = chrono::Utc::now().date_naive();
+        let original = format!("{SCRATCH}/kept-{today}-{name}");
+        if !fs::exists(&original).unwrap() {
+            fs::rename(build().root.path(), &original).unwrap();
+        }
+        let rig = Self::empty();
+        let copied = Command::new("cp")
+            .args(["-Rp", &format!("{original}/.")])
+            .arg(rig.root.path())
+            .status();
+        assert!(copied.unwrap().success());
+        rig
     }
 
     pub fn write(&self, path: &str, content: &str) {
@@ -76,91 +79,95 @@ impl Rig {
         fs::write(file, content).unwrap();
     }
 
+    /// A command from a line with shell quoting. `loopx` is this build, run as the owner.
     pub fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
-        let path = std::env::var_os("PATH").unwrap();
-        // A full path, so that finding the program is not part of anyone's time.
-        let on_path = || {
-            std::env::split_paths(&path)
-                .map(|folder| folder.join(&words[0]))
-                .find(|file| file.is_file())
-        };
-        let mut command = Command::new(if words[0] == "loopx" {
-            LOOPX.into()
-        } else {
-            on_path().unwrap_or(words[0].clone().into())
-        });
+        let mut command = Command::new(full_path(&words[0]));
         command
             .args(&words[1..])
             .current_dir(&self.dir)
             .stdin(Stdio::null())
             .env_clear()
-            .env("PATH", &path);
-        command.env("HOME", self.root.path()).envs([
-            ("USER", "bench"),
-            ("LOOPX_AS_OWNER", "1"),
-            ("GIT_CONFIG_NOSYSTEM", "1"),
-        ]);
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.root.path())
+            .env("USER", "bench")
+            .env("LOOPX_AS_OWNER", "1")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 
+    /// Runs a line, which must succeed, and returns its output.
     pub fn run(&self, line: &str) -> String {
         let output = self.command(line).output().unwrap();
         assert!(output.status.success(), "{line}: {output:?}");
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
-    /// Milliseconds.
+    /// Runs a line, which must succeed, and returns its time in milliseconds.
     pub fn time(&self, line: &str) -> f64 {
-        time(&mut self.command(line))
+        measure::time(&mut self.command(line))
     }
 
-    /// The peak resident memory, if GNU time is there to tell.
+    /// Runs loopx, and returns its peak resident memory in words. It takes GNU time to tell.
     pub fn memory(&self, arguments: &str) -> String {
-        let output = self
-            .command(&format!("/usr/bin/time -f %M '{LOOPX}' {arguments}"))
-            .output()
-            .ok();
-        let kilobytes = output.and_then(|output| {
-            String::from_utf8_lossy(&output.stderr)
-                .lines()
-                .last()?
-                .parse::<f64>()
-                .ok()
-        });
-        kilobytes.map_or("skipped: no GNU time".to_owned(), |kilobytes| {
-            format!("{:.1} MB", kilobytes / 1024.0)
-        })
+        match self.peak_kilobytes(arguments) {
+            Some(kilobytes) => format!("{:.1} MB", kilobytes / 1024.0),
+            None => "skipped: no GNU time".to_owned(),
+        }
+    }
+
+    fn peak_kilobytes(&self, arguments: &str) -> Option<f64> {
+        let line = format!("/usr/bin/time -f %M '{LOOPX}' {arguments}");
+        let output = self.command(&line).output().ok()?;
+        let report = String::from_utf8_lossy(&output.stderr);
+        report.lines().last()?.parse().ok()
+    }
+
+    /// The private key with which loopx signs an agent's commits.
+    pub fn agent_key(&self) -> PathBuf {
+        self.root.path().join(".config/loopx/agent.key")
+    }
+
+    /// The line with which plain git commits every change, signed by the same key.
+    pub fn signed_commit_line(&self) -> String {
+        let key = self.agent_key();
+        format!(
+            "git -c gpg.format=ssh commit -q -a -m Edit -S'{}'",
+            key.display()
+        )
+    }
+
+    /// How many commits the state has.
+    pub fn state_commits(&self) -> usize {
+        let count = self.run("git rev-list --count refs/loopx/state");
+        count.trim().parse().unwrap()
+    }
+
+    /// Waits for a repack in the background, which holds this lock until it ends.
+    pub fn wait_for_repack(&self) {
+        if let Ok(lock) = File::open(self.dir.join(".git/loopx/repack")) {
+            lock.lock().unwrap();
+        }
     }
 }
 
-/// Milliseconds.
-pub fn time(command: &mut Command) -> f64 {
-    let started = Instant::now();
-    let output = command.output().unwrap();
-    let elapsed = started.elapsed();
-    assert!(output.status.success(), "{command:?}: {output:?}");
-    elapsed.as_secs_f64() * 1000.0
+pub fn todo_text(number: usize) -> String {
+    format!("Give component {number} its dark colours")
 }
 
-/// The median of each of a round's times. Rounds interleave the commands, so that noise falls on all alike.
-pub fn medians<const N: usize>(rounds: usize, round: impl FnMut(usize) -> [f64; N]) -> [f64; N] {
-    let samples: Vec<[f64; N]> = (0..rounds).map(round).collect();
-    std::array::from_fn(|index| {
-        let mut times: Vec<f64> = samples.iter().map(|sample| sample[index]).collect();
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    })
+/// A folder's entries. One that is gone has none, since another process may remove it at any time.
+pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-pub fn row(what: &str, measured: &str, against: &str) {
-    println!("| {what} | {measured} | {against} |");
-}
-
-pub fn compare(what: &str, time: f64, floor_name: &str, floor: f64) {
-    row(
-        what,
-        &format!("{time:.1} ms"),
-        &format!("{:.2}× {floor_name} ({floor:.1} ms)", time / floor),
-    );
+/// Programs are started by their full paths, so that the search is no part of any time.
+fn full_path(program: &str) -> PathBuf {
+    if program == "loopx" {
+        return LOOPX.into();
+    }
+    let path = std::env::var_os("PATH").unwrap();
+    std::env::split_paths(&path)
+        .map(|folder| folder.join(program))
+        .find(|file| file.is_file())
+        .unwrap_or_else(|| program.into())
 }

@@ -1,61 +1,77 @@
-//! Whether loopx slows down with age. An old store has finished nine todos in ten, at about the default budget.
+//! Whether loopx slows down as a store ages.
+//!
+//! The same commands run in a young store and in an old one. The old one has finished nine todos
+//! in ten, at about the pace that the default budget allows.
 
-use crate::rig::*;
+use crate::measure::{Series, compare, row};
+use crate::rig::Rig;
 
-const READS: [&str; 5] = [
-    "quota should-run",
-    "todo list",
-    "status",
-    "history --limit 20",
-    "handoff",
+const CLAIM: &str = "todo claim";
+
+/// A round's commands, in order: each one's name in the table, and its further arguments.
+const COMMANDS: [(&str, &str); 9] = [
+    ("quota should-run", ""),
+    ("todo list", ""),
+    ("status", ""),
+    ("history --limit 20", ""),
+    ("handoff", ""),
+    (CLAIM, ""),
+    ("todo update --note", "Halfway"),
+    ("todo complete", "--summary Done"),
+    ("todo add", "More"),
 ];
 
-fn store(todos: usize, commits: usize) -> Rig {
-    let open = (todos / 10).max(90);
-    Rig::kept(&format!("{todos}-{commits}"), || {
-        Rig::new(100, open).aged(todos - open, commits)
-    })
+/// A store, and the times of each of [`COMMANDS`] in it.
+struct MeasuredStore {
+    rig: Rig,
+    times: [Series; COMMANDS.len()],
+}
+
+impl MeasuredStore {
+    fn new(todos: usize, commits: usize) -> Self {
+        let open = (todos / 10).max(90);
+        let build = || Rig::new(100, open).aged(todos - open, commits);
+        Self {
+            rig: Rig::cached(&format!("{todos}-{commits}"), build),
+            times: Default::default(),
+        }
+    }
+
+    fn run_round(&mut self, round: usize) {
+        for ((name, arguments), series) in COMMANDS.iter().zip(&mut self.times) {
+            series.push(self.rig.time(&format!("loopx {name} {arguments}")));
+            // The turn's work.
+            if *name == CLAIM {
+                self.rig.write("src/0/0.txt", &format!("round {round}"));
+            }
+        }
+    }
 }
 
 fn against_a_young_store(todos: usize, commits: usize) {
-    let rigs = [store(100, 100), store(todos, commits)];
-    let size = format!("{todos} todos and {commits} commits");
-    let turn = |rig: &Rig, round: usize| {
-        let [should_run, list, status, history, handoff] =
-            READS.map(|line| rig.time(&format!("loopx {line}")));
-        let claim = rig.time("loopx todo claim");
-        rig.write("src/0/0.txt", &format!("round {round}"));
-        let [note, complete, add] = [
-            "update --note Halfway",
-            "complete --summary Done",
-            "add More",
-        ]
-        .map(|line| rig.time(&format!("loopx todo {line}")));
-        [
-            should_run, list, status, history, handoff, claim, note, complete, add,
-        ]
-    };
-    let times: [f64; 18] = medians(25, |round| {
-        let both = rigs.each_ref().map(|rig| turn(rig, round));
-        both.as_flattened().try_into().unwrap()
-    });
-    let names = READS.into_iter().chain([
-        "todo claim",
-        "todo update --note",
-        "todo complete",
-        "todo add",
-    ]);
-    for (name, (young, old)) in names.zip(times[..9].iter().zip(&times[9..])) {
-        compare(&format!("`{name}`, {size}"), *old, "100 of each", *young);
+    let mut young = MeasuredStore::new(100, 100);
+    let mut old = MeasuredStore::new(todos, commits);
+    for round in 0..25 {
+        young.run_round(round);
+        old.run_round(round);
     }
-    let [_, old] = &rigs;
-    for line in ["quota should-run", "todo claim"] {
-        row(&format!("Memory of `{line}`"), &old.memory(line), "");
+    for (index, (name, _)) in COMMANDS.iter().enumerate() {
+        let what = format!("`{name}`, {todos} todos and {commits} commits");
+        compare(
+            &what,
+            old.times[index].median(),
+            "100 of each",
+            young.times[index].median(),
+        );
     }
-    std::fs::remove_dir_all(old.dir.join(".git/loopx/cache")).unwrap();
+    for line in ["quota should-run", CLAIM] {
+        row(&format!("Memory of `{line}`"), &old.rig.memory(line), "");
+    }
+    std::fs::remove_dir_all(old.rig.dir.join(".git/loopx/cache")).unwrap();
+    let uncached = old.rig.time("loopx quota should-run");
     row(
         "The first read with no cache",
-        &format!("{:.0} ms", old.time("loopx quota should-run")),
+        &format!("{uncached:.0} ms"),
         "",
     );
 }

@@ -1,70 +1,86 @@
-//! Many processes writing to one store at once.
+//! Many processes that write to one store at once: how fast they get on, and that nothing is lost.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use crate::disk::{await_repack, commits};
-use crate::peers::verdict;
-use crate::rig::*;
+use serde_json::Value;
+
+use crate::measure::{row, verdict};
+use crate::rig::Rig;
 
 const WRITERS: usize = 32;
 /// Enough that a repack runs beside the writers. A debug build only tries the benchmark out.
 const WRITES_EACH: usize = if cfg!(debug_assertions) { 5 } else { 50 };
 
-pub fn writers() {
-    let rig = &Rig::new(100, 100);
-    let text = |writer: usize, number: usize| format!("Item {number} of writer {writer}");
-    let write_all = |writer: usize| -> Vec<f64> {
-        let add = |number| {
-            format!(
-                "loopx todo add '{}' --agent-id writer-{writer}",
-                text(writer, number)
-            )
-        };
-        (0..WRITES_EACH)
-            .map(|number| rig.time(&add(number)))
-            .collect()
-    };
-    let (before, started) = (commits(rig), Instant::now());
-    let mut times: Vec<f64> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..WRITERS)
-            .map(|writer| scope.spawn(move || write_all(writer)))
-            .collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap())
-            .collect()
-    });
-    let rate = times.len() as f64 / started.elapsed().as_secs_f64();
+fn item_text(writer: usize, number: usize) -> String {
+    format!("Item {number} of writer {writer}")
+}
 
-    await_repack(rig);
-    assert_eq!(commits(rig) - before, times.len());
-    let list: serde_json::Value =
-        serde_json::from_str(&rig.run("loopx todo list --limit 0 --json")).unwrap();
-    let kept: BTreeSet<&str> = list["todos"]
-        .as_array()
-        .unwrap()
+/// Adds one writer's todos, one after another. Returns the time of each.
+fn add_todos(rig: &Rig, writer: usize) -> Vec<f64> {
+    let mut times = vec![];
+    for number in 0..WRITES_EACH {
+        let text = item_text(writer, number);
+        times.push(rig.time(&format!(
+            "loopx todo add '{text}' --agent-id writer-{writer}"
+        )));
+    }
+    times
+}
+
+/// Runs all the writers at once. Returns the time of every write.
+fn run_writers(rig: &Rig) -> Vec<f64> {
+    std::thread::scope(|scope| {
+        let mut workers = vec![];
+        for writer in 0..WRITERS {
+            workers.push(scope.spawn(move || add_todos(rig, writer)));
+        }
+        let mut times = vec![];
+        for worker in workers {
+            times.extend(worker.join().unwrap());
+        }
+        times
+    })
+}
+
+fn assert_no_todo_is_lost(rig: &Rig) {
+    let list: Value = serde_json::from_str(&rig.run("loopx todo list --limit 0 --json")).unwrap();
+    let todos = list["todos"].as_array().unwrap();
+    let stored: BTreeSet<&str> = todos
         .iter()
         .filter_map(|todo| todo["text"].as_str())
         .collect();
-    for text in
-        (0..WRITERS).flat_map(|writer| (0..WRITES_EACH).map(move |number| text(writer, number)))
-    {
-        assert!(kept.contains(text.as_str()), "lost: {text}");
+    for writer in 0..WRITERS {
+        for number in 0..WRITES_EACH {
+            let text = item_text(writer, number);
+            assert!(stored.contains(text.as_str()), "lost: {text}");
+        }
     }
+}
+
+pub fn writers() {
+    let rig = Rig::new(100, 100);
+    let commits_before = rig.state_commits();
+    let started = Instant::now();
+    let mut times = run_writers(&rig);
+    let rate = times.len() as f64 / started.elapsed().as_secs_f64();
+
+    rig.wait_for_repack();
+    assert_eq!(rig.state_commits() - commits_before, times.len());
+    assert_no_todo_is_lost(&rig);
     rig.run("loopx verify");
 
-    let measured = format!("{rate:.0} commits a second; none of {} lost", times.len());
     row(
         &format!("{WRITERS} writers on one machine"),
-        &measured,
+        &format!("{rate:.0} commits a second; none of {} lost", times.len()),
         &verdict("100 a second", rate >= 100.0),
     );
     times.sort_by(f64::total_cmp);
-    let waits = format!(
-        "{:.0} ms, and {:.0} ms at worst",
-        times[times.len() / 2],
-        times[times.len() - 1]
+    let median = times[times.len() / 2];
+    let worst = times[times.len() - 1];
+    row(
+        "One of their writes, with its wait",
+        &format!("{median:.0} ms, and {worst:.0} ms at worst"),
+        "",
     );
-    row("One of their writes, with its wait", &waits, "");
 }

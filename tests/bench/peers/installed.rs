@@ -8,57 +8,55 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 
-use super::{Cost, TODOS, todo_text};
-use crate::rig::*;
+use super::TODOS;
+use super::cost::{Cost, TurnCost};
+use crate::measure::row;
+use crate::rig::{Rig, entries, todo_text};
 
-/// A folder and not `PATH`, since the original's program is called `loopx` too.
+/// Names the folder that `install-peers` filled. The programs are not looked for on `PATH`, since
+/// the original's is called `loopx` too.
 const FOLDER_VARIABLE: &str = "LOOPX_BENCH_PEERS";
 
+/// An installed program, set up to be measured.
 struct Peer {
     rig: Rig,
+    /// Where `install-peers` put the programs.
     folder: PathBuf,
     program: PathBuf,
     home: PathBuf,
 }
 
+/// The folder of the installed programs, if it has this one.
+fn folder_with(program: &str) -> Option<PathBuf> {
+    let folder = fs::canonicalize(std::env::var_os(FOLDER_VARIABLE)?).ok()?;
+    folder.join(program).is_file().then_some(folder)
+}
+
 impl Peer {
-    /// Gives it a copy of `beside`'s code, or says that it is skipped.
-    fn find(name: &str, program: &str, beside: &Rig) -> Option<Self> {
-        let folder =
-            std::env::var_os(FOLDER_VARIABLE).and_then(|folder| fs::canonicalize(folder).ok());
-        let Some(folder) = folder.filter(|folder| folder.join(program).is_file()) else {
-            row(
-                name,
-                "skipped: not installed",
-                &format!("run `tests/bench/install-peers DIR`, and set {FOLDER_VARIABLE}"),
-            );
+    /// Gives the program a home and a copy of `beside`'s code. If it is not installed, this prints
+    /// a row that says so.
+    fn set_up(name: &str, program: &str, beside: &Rig) -> Option<Self> {
+        let Some(folder) = folder_with(program) else {
+            let advice = format!("run `tests/bench/install-peers DIR`, and set {FOLDER_VARIABLE}");
+            row(name, "skipped: not installed", &advice);
             return None;
         };
-        let home = beside
-            .root
-            .path()
-            .join(Path::new(program).iter().next().unwrap());
+        let root = beside.root.path();
+        let top_folder = Path::new(program).iter().next().unwrap();
+        let home = root.join(top_folder);
         let rig = Rig {
             dir: home.join("site"),
             ..beside.clone()
         };
         beside.run(&format!("git clone -q . '{}'", rig.dir.display()));
         rig.run("git remote remove origin");
-        fs::copy(
-            beside.root.path().join(".gitconfig"),
-            home.join(".gitconfig"),
-        )
-        .unwrap();
-        ["bin", "tmp"]
-            .iter()
-            .for_each(|folder| fs::create_dir(home.join(folder)).unwrap());
+        fs::copy(root.join(".gitconfig"), home.join(".gitconfig")).unwrap();
+        fs::create_dir(home.join("bin")).unwrap();
+        fs::create_dir(home.join("tmp")).unwrap();
         // Peers look for agent hosts on `PATH`, so theirs holds only Node and these.
         for tool in ["git", "sh", "true"] {
-            std::os::unix::fs::symlink(
-                rig.command(tool).get_program(),
-                home.join("bin").join(tool),
-            )
-            .unwrap();
+            let link = home.join("bin").join(tool);
+            std::os::unix::fs::symlink(rig.command(tool).get_program(), link).unwrap();
         }
         Some(Self {
             rig,
@@ -89,7 +87,7 @@ pub struct Original(Peer);
 
 impl Original {
     pub fn new(beside: &Rig) -> Option<Self> {
-        let original = Self(Peer::find("The original", "original/bin/loopx", beside)?);
+        let original = Self(Peer::set_up("The original", "original/bin/loopx", beside)?);
         original.call(
             "connect --goal-id g --objective Measure --write-scope src/**",
             "ok",
@@ -98,11 +96,14 @@ impl Original {
             "register-agent --goal-id g --agent-id bench --execute",
             "changed",
         );
-        (0..TODOS).for_each(|number| _ = original.add(number));
+        for number in 0..TODOS {
+            original.add(number);
+        }
         Some(original)
     }
 
-    /// In JSON, as its own prompts ask. It exits with 0 on a replay or a skip too, so `proof` must be true as well.
+    /// Runs it with JSON output, as its prompts ask agents to. It exits with 0 on a replay or a
+    /// skip too, so the answer's key `proof` must be true as well.
     fn call(&self, arguments: &str, proof: &str) -> (Cost, Value) {
         let (cost, output) = Cost::of(self.0.command(&format!("--format json {arguments}")));
         let answer: Value = serde_json::from_str(&output).unwrap();
@@ -115,25 +116,22 @@ impl Original {
 
     pub fn add(&self, number: usize) -> Cost {
         let text = todo_text(number);
-        self.call(
-            &format!("todo add --goal-id g --role agent --text '{text}' --validation-command true"),
-            "added",
-        )
-        .0
+        let line =
+            format!("todo add --goal-id g --role agent --text '{text}' --validation-command true");
+        let (cost, _) = self.call(&line, "added");
+        cost
     }
 
-    /// Also gives the id of the first todo.
+    /// The cost of listing the open todos, and the id of the first.
     pub fn list(&self) -> (Cost, String) {
         let (cost, list) = self.call("todo list --goal-id g --status open", "ok");
         assert_eq!(list["todo_count"], TODOS);
-        (
-            cost,
-            list["todos"][0]["todo_id"].as_str().unwrap().to_owned(),
-        )
+        let first_todo = list["todos"][0]["todo_id"].as_str().unwrap();
+        (cost, first_todo.to_owned())
     }
 
-    /// Its five calls, `should-run` first. Naming the todo spares it a second `should-run`.
-    pub fn turn(&self, number: usize, todo: &str) -> [Cost; 5] {
+    /// A turn takes it five calls. Naming the todo spares it a second `should-run`.
+    pub fn turn(&self, number: usize, todo: &str) -> TurnCost {
         let who = format!("--goal-id g --agent-id bench --todo-id {todo}");
         let turn = format!("{who} --turn-instance-id turn-{number}");
         let key = format!("--task-lease-idempotency-key lease-{number}");
@@ -161,30 +159,39 @@ impl Original {
             &format!("quota spend-slot {turn} --slots 1 --source heartbeat --execute"),
             "appended",
         );
-        [should_run, claim, complete, refresh, spend]
+        let total = Cost::total(&[should_run, claim, complete, refresh, spend]);
+        TurnCost { should_run, total }
     }
 }
 
-/// Its first call leaves a Node process running, and records its id in `TMPDIR/*/runtime-*.json`.
+/// Ends the Node process that the original's first call leaves running. The original records its
+/// id in `TMPDIR/*/runtime-*.json`.
 impl Drop for Original {
     fn drop(&mut self) {
-        let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-        let records = entries(self.0.home.join("tmp"))
-            .flat_map(|folder| entries(folder.path()))
+        let records = entries(&self.0.home.join("tmp"))
+            .flat_map(|folder| entries(&folder.path()))
             .filter(|file| file.file_name().to_string_lossy().starts_with("runtime-"));
-        let helper = |file: fs::DirEntry| {
-            let record: Value = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
-            Pid::from_raw(record["pid"].as_u64()?.try_into().ok()?)
-        };
-        for pid in records.filter_map(helper) {
-            _ = kill_process(pid, Signal::TERM);
-            // It writes as it ends, into a folder that is about to be removed.
-            (0..40)
-                .take_while(|_| test_kill_process(pid).is_ok())
-                .for_each(|_| {
-                    std::thread::sleep(Duration::from_millis(50));
-                });
+        for record in records {
+            if let Some(pid) = recorded_pid(&record.path()) {
+                end_process(pid);
+            }
         }
+    }
+}
+
+fn recorded_pid(file: &Path) -> Option<Pid> {
+    let record: Value = serde_json::from_slice(&fs::read(file).ok()?).ok()?;
+    Pid::from_raw(record["pid"].as_u64()?.try_into().ok()?)
+}
+
+/// Waits up to two seconds for its end, since it writes into a folder that is about to be removed.
+fn end_process(pid: Pid) {
+    _ = kill_process(pid, Signal::TERM);
+    for _ in 0..40 {
+        if test_kill_process(pid).is_err() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(50));
     }
 }
 
@@ -193,14 +200,16 @@ pub struct Backlog(Peer);
 
 impl Backlog {
     pub fn new(beside: &Rig) -> Option<Self> {
-        let backlog = Self(Peer::find(
+        let backlog = Self(Peer::set_up(
             "Backlog.md",
             "backlog/node_modules/.bin/backlog",
             beside,
         )?);
         backlog.call("init Measure --defaults --integration-mode none");
         backlog.call("config set remoteOperations false");
-        (0..TODOS).for_each(|number| _ = backlog.add(number));
+        for number in 0..TODOS {
+            backlog.add(number);
+        }
         Some(backlog)
     }
 
@@ -209,7 +218,8 @@ impl Backlog {
     }
 
     pub fn add(&self, number: usize) -> Cost {
-        self.call(&format!("task create '{}'", todo_text(number))).0
+        let (cost, _) = self.call(&format!("task create '{}'", todo_text(number)));
+        cost
     }
 
     pub fn list(&self) -> Cost {

@@ -1,239 +1,143 @@
-//! loopx beside the original, Backlog.md and plain git, all doing the same work in one run.
+//! loopx beside the original LoopX, Backlog.md and plain git, all doing the same work in one run.
+//!
+//! [`installed`] drives the first two, and [`cost`] compares the results.
 
+mod cost;
 mod installed;
 
-use std::process::Command;
-use std::time::Instant;
-
+use self::cost::{Cost, Job, SpeedTarget, TurnCost};
 use self::installed::{Backlog, Original};
-use crate::rig::*;
+use crate::rig::{Rig, todo_text};
 
-/// Open todos. Each round finishes one and adds one.
+/// How many todos are open. Each round finishes one and adds one.
 const TODOS: usize = 10;
 /// After six turns the original wants a new plan before it will run another.
 const ROUNDS: usize = 5;
-/// How often loopx and git run in a round, since a time of milliseconds needs more samples than one of seconds.
+/// How often loopx and git run in a round. A time of milliseconds needs more samples than one of
+/// seconds.
 const REPEATS: usize = 9;
 
-fn todo_text(number: usize) -> String {
-    format!("Give component {number} its dark colours")
+fn cost_of(rig: &Rig, line: &str) -> Cost {
+    let (cost, _) = Cost::of(rig.command(line));
+    cost
 }
 
-pub fn verdict(target: &str, is_met: bool) -> String {
-    format!(
-        "target {target}: {}",
-        if is_met { "met" } else { "**missed**" }
-    )
-}
-
-#[derive(Clone, Copy)]
-struct Cost {
-    milliseconds: f64,
-    /// Printed, on both streams.
-    bytes: f64,
-}
-
-impl Cost {
-    fn of(mut command: Command) -> (Self, String) {
-        let started = Instant::now();
-        let output = command.output().unwrap();
-        let milliseconds = started.elapsed().as_secs_f64() * 1000.0;
-        let [stdout, stderr] =
-            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert!(output.status.success(), "{command:?}: {stdout}{stderr}");
-        (
-            Self {
-                milliseconds,
-                bytes: (output.stdout.len() + output.stderr.len()) as f64,
-            },
-            stdout.into_owned(),
-        )
-    }
-
-    fn total(calls: &[Self]) -> Self {
-        let sum = |part: fn(&Self) -> f64| calls.iter().map(part).sum();
-        Self {
-            milliseconds: sum(|call| call.milliseconds),
-            bytes: sum(|call| call.bytes),
-        }
+fn our_turn(rig: &Rig, number: usize, flags: &str) -> TurnCost {
+    let should_run = cost_of(rig, &format!("loopx quota should-run {flags}"));
+    let claim = cost_of(rig, &format!("loopx todo claim {flags}"));
+    rig.write("src/0/0.txt", &format!("turn {number}"));
+    let complete = cost_of(rig, &format!("loopx todo complete --summary Done {flags}"));
+    TurnCost {
+        should_run,
+        total: Cost::total(&[should_run, claim, complete]),
     }
 }
 
-/// One program's samples of one job. A peer that is skipped has none.
+/// The jobs that are compared.
 #[derive(Default)]
-struct Samples(Vec<Cost>);
+struct Jobs {
+    should_run: Job,
+    turn: Job,
+    write: Job,
+    list: Job,
+}
 
-impl Samples {
-    fn median(&self) -> Option<Cost> {
-        (!self.0.is_empty()).then(|| {
-            let [milliseconds, bytes] = medians(self.0.len(), |at| {
-                [self.0[at].milliseconds, self.0[at].bytes]
-            });
-            Cost {
-                milliseconds,
-                bytes,
-            }
-        })
+impl Jobs {
+    fn sample_loopx_and_git(&mut self, rig: &Rig, number: usize) {
+        self.list.ours.push(cost_of(rig, "loopx todo list"));
+        self.list.git.push(cost_of(
+            rig,
+            "git ls-tree -r refs/loopx/state:goals/g/todos",
+        ));
+
+        let read = cost_of(rig, "git cat-file -p refs/loopx/state:goals/g/goal.yaml");
+        self.should_run.git.push(read);
+        let turn = our_turn(rig, number, "");
+        self.should_run.ours.push(turn.should_run);
+        self.turn.ours.push(turn.total);
+
+        let commit = cost_of(rig, &rig.signed_commit_line());
+        self.write.git.push(commit);
+        self.turn.git.push(Cost::total(&[read, commit, commit]));
+        let add = format!("loopx todo add '{}'", todo_text(TODOS + number));
+        self.write.ours.push(cost_of(rig, &add));
     }
-}
 
-#[derive(Default)]
-struct Job {
-    ours: Samples,
-    original: Samples,
-    backlog: Samples,
-    git: Samples,
-}
+    fn sample_original(&mut self, original: &Original, round: usize) {
+        let (listing, first_todo) = original.list();
+        self.list.original.push(listing);
+        let turn = original.turn(round, &first_todo);
+        self.should_run.original.push(turn.should_run);
+        self.turn.original.push(turn.total);
+        self.write.original.push(original.add(TODOS + round));
+    }
 
-impl Job {
-    fn time_row(&self, what: &str, name: &str, other: &Samples, target: Option<Speed>) {
-        let (Some(ours), Some(other)) = (self.ours.median(), other.median()) else {
-            return;
-        };
-        let (ours, other) = (ours.milliseconds, other.milliseconds);
-        let ratio = match other / ours {
-            faster if faster >= 5.0 => format!("{faster:.0}× faster than"),
-            _ => format!("{:.2}×", ours / other),
-        };
-        let verdict = match target {
-            Some(Speed::Faster(times)) => {
-                verdict(&format!("{times}× faster"), other / ours >= times)
-            }
-            Some(Speed::Within(times)) => {
-                verdict(&format!("at most {times}×"), ours / other <= times)
-            }
-            None => "no target".to_owned(),
-        };
-        row(
-            what,
-            &format!("{ours:.1} ms"),
-            &format!("{ratio} {name} ({other:.1} ms); {verdict}"),
+    fn sample_backlog(&mut self, backlog: &Backlog, round: usize) {
+        self.list.backlog.push(backlog.list());
+        backlog.finish(round);
+        self.write.backlog.push(backlog.add(TODOS + round));
+    }
+
+    /// `json_turn` is one more turn of loopx's, with `--json`.
+    fn print(&self, json_turn: Cost) {
+        use SpeedTarget::{Faster, Within};
+        let Self {
+            should_run,
+            turn,
+            write,
+            list,
+        } = self;
+
+        let what = "`quota should-run`";
+        should_run.time_row(what, "the original", &should_run.original, Faster(200.0));
+        should_run.time_row(what, "`git cat-file -p`", &should_run.git, Within(3.0));
+        should_run.bytes_row("Its output", Cost::median(&should_run.ours).unwrap(), None);
+
+        let what = "One turn with the check `true`";
+        turn.time_row(what, "the original", &turn.original, Faster(100.0));
+        let git = "`git cat-file -p` and two of `git commit -S`";
+        turn.time_row(what, git, &turn.git, SpeedTarget::None);
+        turn.bytes_row(
+            "A turn's output",
+            Cost::median(&turn.ours).unwrap(),
+            Some(20.0),
         );
-    }
+        turn.bytes_row("A turn's output with `--json`", json_turn, None);
 
-    fn bytes_row(&self, what: &str, ours: Cost, target: Option<f64>) {
-        let against = self.original.median().map_or(String::new(), |original| {
-            let share = original.bytes / ours.bytes;
-            let verdict = target.map_or("no target".to_owned(), |least| {
-                verdict(&format!("1/{least}"), share >= least)
-            });
-            format!(
-                "1/{share:.0} of the original's ({} bytes); {verdict}",
-                original.bytes
-            )
-        });
-        row(what, &format!("{} bytes", ours.bytes), &against);
-    }
-}
+        let what = "A durable signed write, `todo add`";
+        write.time_row(what, "`git commit -S`", &write.git, Within(1.0));
+        write.time_row(
+            what,
+            "the original, unsigned",
+            &write.original,
+            SpeedTarget::None,
+        );
+        let backlog = "Backlog.md, unsigned and uncommitted";
+        write.time_row(what, backlog, &write.backlog, SpeedTarget::None);
 
-enum Speed {
-    Faster(f64),
-    Within(f64),
+        let what = format!("`todo list` of {TODOS}");
+        list.time_row(&what, "the original", &list.original, SpeedTarget::None);
+        list.time_row(&what, "Backlog.md", &list.backlog, SpeedTarget::None);
+        list.time_row(&what, "`git ls-tree -r`", &list.git, SpeedTarget::None);
+    }
 }
 
 pub fn peers() {
     let rig = Rig::new(100, TODOS);
-    let (original, backlog) = (Original::new(&rig), Backlog::new(&rig));
-    let key = rig.root.path().join(".config/loopx/agent.key");
-    let signed_commit = format!(
-        "git -c gpg.format=ssh commit -q -a -m Edit -S'{}'",
-        key.display()
-    );
-    let cost = |line: &str| Cost::of(rig.command(line)).0;
-    let our_turn = |number: usize, flags: &str| {
-        let (should_run, claim) = (
-            cost(&format!("loopx quota should-run {flags}")),
-            cost(&format!("loopx todo claim {flags}")),
-        );
-        rig.write("src/0/0.txt", &format!("turn {number}"));
-        [
-            should_run,
-            claim,
-            cost(&format!("loopx todo complete --summary Done {flags}")),
-        ]
-    };
-
-    let [mut should_run, mut turn, mut write, mut list] = std::array::from_fn(|_| Job::default());
+    let original = Original::new(&rig);
+    let backlog = Backlog::new(&rig);
+    let mut jobs = Jobs::default();
     for round in 0..ROUNDS {
-        for number in round * REPEATS..(round + 1) * REPEATS {
-            list.ours.0.push(cost("loopx todo list"));
-            list.git
-                .0
-                .push(cost("git ls-tree -r refs/loopx/state:goals/g/todos"));
-            let read = cost("git cat-file -p refs/loopx/state:goals/g/goal.yaml");
-            should_run.git.0.push(read);
-            let calls = our_turn(number, "");
-            should_run.ours.0.push(calls[0]);
-            turn.ours.0.push(Cost::total(&calls));
-            let commit = cost(&signed_commit);
-            write.git.0.push(commit);
-            turn.git.0.push(Cost::total(&[read, commit, commit]));
-            write.ours.0.push(cost(&format!(
-                "loopx todo add '{}'",
-                todo_text(TODOS + number)
-            )));
+        for repeat in 0..REPEATS {
+            jobs.sample_loopx_and_git(&rig, round * REPEATS + repeat);
         }
         if let Some(original) = &original {
-            let (listing, todo) = original.list();
-            list.original.0.push(listing);
-            let calls = original.turn(round, &todo);
-            should_run.original.0.push(calls[0]);
-            turn.original.0.push(Cost::total(&calls));
-            write.original.0.push(original.add(TODOS + round));
+            jobs.sample_original(original, round);
         }
         if let Some(backlog) = &backlog {
-            list.backlog.0.push(backlog.list());
-            backlog.finish(round);
-            write.backlog.0.push(backlog.add(TODOS + round));
+            jobs.sample_backlog(backlog, round);
         }
     }
-    let json_turn = Cost::total(&our_turn(ROUNDS * REPEATS, "--json"));
-
-    let what = "`quota should-run`";
-    should_run.time_row(
-        what,
-        "the original",
-        &should_run.original,
-        Some(Speed::Faster(200.0)),
-    );
-    should_run.time_row(
-        what,
-        "`git cat-file -p`",
-        &should_run.git,
-        Some(Speed::Within(3.0)),
-    );
-    should_run.bytes_row("Its output", should_run.ours.median().unwrap(), None);
-    let what = "One turn with the check `true`";
-    turn.time_row(
-        what,
-        "the original",
-        &turn.original,
-        Some(Speed::Faster(100.0)),
-    );
-    turn.time_row(
-        what,
-        "`git cat-file -p` and two of `git commit -S`",
-        &turn.git,
-        None,
-    );
-    turn.bytes_row("A turn's output", turn.ours.median().unwrap(), Some(20.0));
-    turn.bytes_row("A turn's output with `--json`", json_turn, None);
-    let what = "A durable signed write, `todo add`";
-    write.time_row(
-        what,
-        "`git commit -S`",
-        &write.git,
-        Some(Speed::Within(1.0)),
-    );
-    write.time_row(what, "the original, unsigned", &write.original, None);
-    write.time_row(
-        what,
-        "Backlog.md, unsigned and uncommitted",
-        &write.backlog,
-        None,
-    );
-    let what = format!("`todo list` of {TODOS}");
-    list.time_row(&what, "the original", &list.original, None);
-    list.time_row(&what, "Backlog.md", &list.backlog, None);
-    list.time_row(&what, "`git ls-tree -r`", &list.git, None);
+    let json_turn = our_turn(&rig, ROUNDS * REPEATS, "--json");
+    jobs.print(json_turn.total);
 }
