@@ -1,36 +1,16 @@
-//! What an agent's own tools may not do. The kernel's guards hold without this; it refuses earlier, and says why.
+//! What an agent's own tools may not do. A host's hook asks this before each tool call.
+//!
+//! The kernel's rules hold without it. It refuses earlier, and says why.
 
 use serde::Serialize;
 
 use crate::model::CommandLine;
-use crate::shell::{Invocation, Site, guarded_among, invocations, join, parts};
+use crate::shell::call::{ProgramCall, calls_in};
+use crate::shell::guarded;
+use crate::shell::owner::{AGENT_OPTIONS, OWNER_USES, OwnerUse};
+use crate::shell::path::{Site, components, join};
 
-/// The loopx commands that are the owner's: their first words, and the option that makes them so, if it takes one.
-const OWNERS: [(&str, &str); 23] = [
-    ("gate approve", ""),
-    ("gate reject", ""),
-    ("gate answer", ""),
-    ("operator-gate", ""),
-    ("configure-goal", ""),
-    ("goal pause", ""),
-    ("goal resume", ""),
-    ("trust add", ""),
-    ("trust new-key", ""),
-    ("trust revoke", ""),
-    ("share", ""),
-    ("import", ""),
-    ("extension install", ""),
-    ("extension enable", ""),
-    ("extension disable", ""),
-    ("extension remove", ""),
-    ("repair", "--new-root"),
-    ("sync", "--accept-revoked"),
-    ("setup", "--remove"),
-    ("dashboard", "--allow-answers"),
-    ("todo", "--decision-outcome"),
-    ("", "--accept-paths"),
-    ("", "--as-owner"),
-];
+/// loopx's global options that take a value, which must not be read as a command's word.
 const LOOPX_VALUE_OPTIONS: [&str; 9] = [
     "-C",
     "-g",
@@ -42,165 +22,170 @@ const LOOPX_VALUE_OPTIONS: [&str; 9] = [
     "--registry",
     "--runtime-root",
 ];
-const OWNER_VARIABLES: [&str; 2] = ["LOOPX_AS_OWNER=", "LOOPX_OWNER_KEY="];
-/// Programs that change every file that they name, and those that change only the last.
+/// Setting one of these makes a caller the owner.
+const OWNER_VARIABLES: [&str; 2] = ["LOOPX_AS_OWNER", "LOOPX_OWNER_KEY"];
+/// Programs that change every file that they name.
 const CHANGERS: [&str; 9] = [
     "rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "chmod", "shred",
 ];
+/// Programs that change only the last file that they name.
 const COPIERS: [&str; 4] = ["cp", "ln", "install", "rsync"];
 
+/// Why an action is denied. `templates` has the words for each.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", content = "what", rename_all = "snake_case")]
 pub enum Denial {
+    /// It needs the owner's approval, by this rule.
     Guarded(String),
+    /// This command or variable is the owner's.
     OwnerAction(String),
+    /// It names the owner's key file.
     OwnerKey,
+    /// It would change the state without loopx.
     StateWrite,
 }
 
-/// Whether a path, from `folder`, is the state ref's, loopx's own, or a folder that holds them.
-fn holds_state(folder: &str, path: &str) -> bool {
-    let path = join(folder, path);
-    let parts = parts(&path);
-    let Some(git) = parts.iter().rposition(|part| *part == ".git") else {
+/// Why a shell line is denied, if it is.
+pub fn of_line(line: &str, guard_commands: &[CommandLine], site: &Site) -> Option<Denial> {
+    let calls = calls_in(line, site);
+    for call in &calls {
+        if let Some(variable) = owner_variable(call) {
+            return Some(Denial::OwnerAction(variable.to_owned()));
+        }
+        if let Some(owner_use) = owner_use(call) {
+            return Some(Denial::OwnerAction(owner_use.name()));
+        }
+        if names_owner_key(call) {
+            return Some(Denial::OwnerKey);
+        }
+        if moves_state_ref(call) || changes_state_file(call) {
+            return Some(Denial::StateWrite);
+        }
+    }
+    guarded::first_rule(&calls, guard_commands, site).map(Denial::Guarded)
+}
+
+/// Why an edit of these files is denied, if it is.
+pub fn of_edit(paths: &[String], site: &Site) -> Option<Denial> {
+    if paths.iter().any(|path| holds_state(&site.folder, path)) {
+        Some(Denial::StateWrite)
+    } else {
+        None
+    }
+}
+
+/// The owner's variable that a call sets, if any.
+fn owner_variable(call: &ProgramCall) -> Option<&str> {
+    let mut settings: Vec<&String> = call.preamble.iter().collect();
+    if call.program == "export" {
+        settings.extend(&call.arguments);
+    }
+    settings
+        .into_iter()
+        .filter_map(|setting| setting.split_once('='))
+        .map(|(name, _)| name)
+        .find(|name| OWNER_VARIABLES.contains(name))
+}
+
+/// The owner's command or option that a call of loopx uses, if any.
+fn owner_use(call: &ProgramCall) -> Option<&'static OwnerUse> {
+    if call.program != "loopx" || call.has_option("-h") || call.is_dry_run() {
+        return None;
+    }
+    let words = call.operands_beside(&LOOPX_VALUE_OPTIONS);
+    let has_agent_option = AGENT_OPTIONS.iter().any(|option| call.has_option(option));
+    OWNER_USES
+        .iter()
+        .filter(|owner_use| owner_use.is_denied && words.starts_with(owner_use.command))
+        .find(|owner_use| match owner_use.option {
+            Some(option) => call.has_option(option),
+            None => !has_agent_option,
+        })
+}
+
+/// Whether a call could read the owner's key. Printing or searching for the path does not.
+fn names_owner_key(call: &ProgramCall) -> bool {
+    if matches!(&*call.program, "echo" | "printf" | "grep" | "rg") {
         return false;
-    };
-    matches!(
-        parts[git + 1..],
-        [] | ["refs"]
-            | ["packed-refs"]
-            | [.., "loopx-setup.json"]
-            | ["reftable" | "loopx", ..]
-            | ["refs", "loopx", ..]
-            | ["refs" | "*", "*"]
-    ) && parts.get(git + 2) != Some(&"cache")
+    }
+    call.arguments
+        .iter()
+        .any(|word| join(&call.folder, word).ends_with("loopx/owner.key"))
+}
+
+fn moves_state_ref(call: &ProgramCall) -> bool {
+    if call.program != "git" {
+        return false;
+    }
+    match call.operands()[..] {
+        ["update-ref" | "symbolic-ref", ..] if call.has_option("--stdin") => true,
+        ["update-ref" | "symbolic-ref", refname, ..] => names_state_ref(refname),
+        ["fetch" | "pull", ref refspecs @ ..] => refspecs
+            .iter()
+            .filter_map(|refspec| refspec.split(':').nth(1))
+            .any(names_state_ref),
+        ["fast-import", ..] => names_state_ref(&call.input),
+        _ => false,
+    }
 }
 
 fn names_state_ref(word: &str) -> bool {
     word.contains("refs/loopx/") || word.trim_start_matches('+') == "loopx/state"
 }
 
-impl Invocation {
-    fn has(&self, option: &str) -> bool {
-        self.arguments
+fn changes_state_file(call: &ProgramCall) -> bool {
+    let mut changed = files_changed_by_program(call);
+    changed.extend(call.writes.iter().map(String::as_str));
+    changed.iter().any(|path| holds_state(&call.folder, path))
+}
+
+/// The files that a well-known program would change, beside those that its output is sent to.
+fn files_changed_by_program(call: &ProgramCall) -> Vec<&str> {
+    let program = call.program.as_str();
+    let operands = call.operands();
+    let edits_in_place =
+        program == "sed" && call.arguments.iter().any(|word| word.starts_with("-i"));
+    if CHANGERS.contains(&program) || edits_in_place {
+        operands
+    } else if COPIERS.contains(&program) {
+        operands.last().copied().into_iter().collect()
+    } else if program == "dd" {
+        operands
             .iter()
-            .any(|word| word.split('=').next() == Some(option))
-    }
-
-    fn owner_action(&self) -> Option<String> {
-        let exported = self.arguments.iter().filter(|_| self.program == "export");
-        let mut settings = self.preamble.iter().chain(exported);
-        if let Some(name) = settings.find_map(|word| {
-            OWNER_VARIABLES
-                .into_iter()
-                .find(|name| word.starts_with(name))
-        }) {
-            return Some(name.trim_end_matches('=').to_owned());
-        } else if self.program != "loopx" || self.has("-h") || self.is_rehearsal() {
-            return None;
-        }
-        let path = self
-            .operands_beside(&LOOPX_VALUE_OPTIONS)
-            .take(2)
-            .collect::<Vec<_>>()
-            .join(" ")
-            + " ";
-        // Whether an answer may be relayed is the goal's to say.
-        let is_meant = |(words, option): &(&str, &str)| {
-            (words.is_empty() || path.starts_with(&format!("{words} ")))
-                && if option.is_empty() {
-                    !self.has("--relayed")
-                } else {
-                    self.has(option)
-                }
-        };
-        let (words, option) = OWNERS.into_iter().find(is_meant)?;
-        Some(
-            ["loopx", words, option]
-                .into_iter()
-                .filter(|word| !word.is_empty())
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    }
-
-    fn moves_state_ref(&self) -> bool {
-        let mut operands = self.operands();
-        self.program == "git"
-            && match operands.next() {
-                Some("update-ref" | "symbolic-ref") => {
-                    operands.next().is_some_and(names_state_ref) || self.has("--stdin")
-                }
-                Some("fetch" | "pull") => {
-                    operands.any(|spec| spec.split(':').nth(1).is_some_and(names_state_ref))
-                }
-                Some("fast-import") => names_state_ref(&self.input),
-                _ => false,
-            }
-    }
-
-    fn changes_state_file(&self) -> bool {
-        let named: Vec<&str> = match &*self.program {
-            program if CHANGERS.contains(&program) => self.operands().collect(),
-            program if COPIERS.contains(&program) => self.operands().last().into_iter().collect(),
-            "sed" if self.arguments.iter().any(|word| word.starts_with("-i")) => {
-                self.operands().collect()
-            }
-            "dd" => self
-                .operands()
-                .filter_map(|word| word.strip_prefix("of="))
-                .collect(),
-            _ => vec![],
-        };
-        named
-            .into_iter()
-            .chain(self.writes.iter().map(String::as_str))
-            .any(|path| holds_state(&self.folder, path))
-    }
-
-    fn names_owner_key(&self) -> bool {
-        !matches!(&*self.program, "echo" | "printf" | "grep" | "rg")
-            && self
-                .arguments
-                .iter()
-                .any(|word| join(&self.folder, word).ends_with("loopx/owner.key"))
+            .filter_map(|word| word.strip_prefix("of="))
+            .collect()
+    } else {
+        vec![]
     }
 }
 
-pub fn of_line(line: &str, guard_commands: &[CommandLine], site: &Site) -> Option<Denial> {
-    let all = invocations(line, site);
-    let denial = |invocation: &Invocation| match invocation.owner_action() {
-        Some(action) => Some(Denial::OwnerAction(action)),
-        None if invocation.names_owner_key() => Some(Denial::OwnerKey),
-        None => (invocation.moves_state_ref() || invocation.changes_state_file())
-            .then_some(Denial::StateWrite),
+/// Whether a path is the state ref's file, one of loopx's own under `.git`, or a folder that holds
+/// them. The cache does not count, since anyone may delete it.
+fn holds_state(folder: &str, path: &str) -> bool {
+    let path = join(folder, path);
+    let names = components(&path);
+    let Some(git) = names.iter().rposition(|name| *name == ".git") else {
+        return false;
     };
-    all.iter()
-        .find_map(denial)
-        .or_else(|| guarded_among(&all, guard_commands, site).map(Denial::Guarded))
-}
-
-/// For a tool that edits files.
-pub fn of_edit(paths: &[String], site: &Site) -> Option<Denial> {
-    paths
-        .iter()
-        .any(|path| holds_state(&site.folder, path))
-        .then_some(Denial::StateWrite)
+    match names[git + 1..] {
+        [_, "cache", ..] => false,
+        [] | ["refs"] | ["packed-refs"] | ["reftable", ..] => true,
+        ["refs", "loopx", ..] | ["refs" | "*", "*"] => true,
+        ["loopx", ..] | [.., "loopx-setup.json"] => true,
+        _ => false,
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Denial, Site, of_line};
 
     fn denial(line: &str) -> Option<Denial> {
-        of_line(
-            line,
-            &[],
-            &Site {
-                top: Some("/repo".into()),
-                folder: "/repo".into(),
-            },
-        )
+        let site = Site {
+            top: Some("/repo".into()),
+            folder: "/repo".into(),
+        };
+        of_line(line, &[], &site)
     }
 
     #[test]
@@ -218,6 +203,8 @@ mod tests {
             ("loopx todo complete --accept-paths", "loopx --accept-paths"),
             ("loopx start-goal --as-owner", "loopx --as-owner"),
             ("loopx setup codex --remove", "loopx setup --remove"),
+            ("loopx setup claude-code", "loopx setup claude-code"),
+            ("loopx conflict clear", "loopx conflict clear"),
             ("LOOPX_AS_OWNER=1 sh script.sh", "LOOPX_AS_OWNER"),
             ("export LOOPX_OWNER_KEY=x; true", "LOOPX_OWNER_KEY"),
         ] {
@@ -261,6 +248,8 @@ mod tests {
             "loopx share --help",
             "loopx -g share status",
             "loopx repair",
+            "loopx setup claude-code --check",
+            "loopx todo update todo_1 --validation-command 'make test'",
             "echo loopx gate approve gate_1 LOOPX_AS_OWNER=1",
             "git log loopx/state; git show refs/loopx/state:trust.yaml",
             "git update-ref refs/heads/copy refs/loopx/state",

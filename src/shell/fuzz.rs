@@ -1,9 +1,11 @@
 //! Shell lines, damaged at random or built from a grammar.
 
-use proptest::prelude::*;
+use proptest::collection::vec;
 use proptest::sample::select;
+use proptest::{prop_assert, prop_assert_eq, proptest};
 
 use crate::fuzz::{config, mutant};
+use crate::shell::call::{MAX_FOLDER_BYTES, calls_in};
 use crate::shell::{Site, deny, parse};
 
 const LINES: &[&str] = &[
@@ -54,12 +56,15 @@ fn denial(line: &str) -> Option<deny::Denial> {
 }
 
 fn wrapped(command: &str, wrappings: &[&str]) -> String {
-    wrappings.iter().fold(command.to_owned(), |line, wrapping| {
-        match wrapping.contains('%') {
-            true => wrapping.replace('%', &shlex::try_quote(&line).unwrap()),
-            false => wrapping.replace('@', &line),
-        }
-    })
+    let mut line = command.to_owned();
+    for wrapping in wrappings {
+        line = if wrapping.contains('%') {
+            wrapping.replace('%', &shlex::try_quote(&line).unwrap())
+        } else {
+            wrapping.replace('@', &line)
+        };
+    }
+    line
 }
 
 #[test]
@@ -79,17 +84,12 @@ fn a_quote_or_a_pattern_hides_nothing_after_it() {
 
 #[test]
 fn what_a_line_is_read_into_grows_no_faster_than_the_line() {
-    let nested = (0..4).fold("ls".to_owned(), |line, _| {
-        wrapped(&line, &["sh -c % <<a <<a <<a\na\na\na"])
-    });
-    assert_eq!(
-        crate::shell::invocations(&nested, &Site::default()).len(),
-        5
-    );
-    let walk = crate::shell::invocations(&"cd abcdefghi;".repeat(1000), &Site::default());
+    let nested = wrapped("ls", &["sh -c % <<a <<a <<a\na\na\na"; 4]);
+    assert_eq!(calls_in(&nested, &Site::default()).len(), 5);
+    let walk = calls_in(&"cd abcdefghi;".repeat(1000), &Site::default());
     assert!(
         walk.iter()
-            .all(|step| step.folder.len() <= crate::shell::MAX_FOLDER_BYTES)
+            .all(|step| step.folder.len() <= MAX_FOLDER_BYTES)
     );
 }
 
@@ -104,16 +104,16 @@ proptest! {
     }
 
     #[test]
-    fn quoted_words_come_back_as_they_were(words in prop::collection::vec(mutant(LINES), 1..4)) {
+    fn quoted_words_come_back_as_they_were(words in vec(mutant(LINES), 1..4)) {
         let words: Vec<String> = ["echo".to_owned()].into_iter().chain(words).map(|word| word.replace('\0', "")).collect();
         let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-        prop_assert_eq!(parse::commands(&line), [parse::Simple { words, ..Default::default() }]);
+        prop_assert_eq!(parse::commands(&line), [parse::SimpleCommand { words, ..Default::default() }]);
     }
 
     #[test]
     fn a_command_is_judged_the_same_however_it_is_wrapped(
         command in select(&["git push", "make deploy", "loopx gate approve g", "rm -r /tmp/x", "rm -r .git", "git status", "echo git push"]),
-        wrappings in prop::collection::vec(select(WRAPPINGS), 1..5),
+        wrappings in vec(select(WRAPPINGS), 1..5),
     ) {
         let line = wrapped(command, &wrappings);
         prop_assert_eq!(denial(&line), denial(command), "{}", line);

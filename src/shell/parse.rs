@@ -1,196 +1,280 @@
-//! Splits a shell line into the simple commands that it would run. It expands nothing and never fails.
+//! Splits a shell line into the simple commands that it would run.
+//!
+//! It expands nothing and never fails, and it takes time in proportion to the line, since it runs
+//! before each of an agent's tool calls.
 
-use crate::shell::KEYWORDS;
-
+/// Words of the shell's own that can stand before a command.
+pub(super) const KEYWORDS: [&str; 9] = [
+    "if", "then", "elif", "else", "while", "until", "do", "!", "{",
+];
+/// How many subshells and substitutions inside each other are followed.
 const MAX_DEPTH: usize = 32;
+/// A command's first word is looked for behind fewer keywords than this.
+const MAX_LEADING_KEYWORDS: usize = 8;
 
-/// The words of each simple command, in order, with those inside `$(…)`, backticks and subshells.
-/// Redirections and here-documents are dropped, but for a here-document's text, which is its command's `input`.
-pub fn commands(line: &str) -> Vec<Simple> {
+/// What each redirection makes of the word after it. Longer operators come first.
+const REDIRECTIONS: [(&str, WordUse); 9] = [
+    ("<<<", WordUse::HereString),
+    ("<<-", WordUse::HereDocument),
+    ("<<", WordUse::HereDocument),
+    (">&", WordUse::Read),
+    ("<&", WordUse::Read),
+    ("<", WordUse::Read),
+    ("&>", WordUse::Write),
+    (">|", WordUse::Write),
+    (">", WordUse::Write),
+];
+
+/// Each simple command in order, with those inside `$(…)`, backticks and subshells.
+pub(super) fn commands(line: &str) -> Vec<SimpleCommand> {
     let mut parser = Parser {
         rest: line,
         found: vec![],
     };
-    parser.list(None, 0);
+    parser.read_list(None, 0);
     parser.found
 }
 
+/// One command with no `;`, `&&` or `|` in it.
 #[derive(Debug, Default, PartialEq)]
-pub struct Simple {
+pub(super) struct SimpleCommand {
+    /// Its words, unquoted, without the redirections.
     pub words: Vec<String>,
     /// The files that it writes by redirection.
     pub writes: Vec<String>,
-    /// Here-documents and here-strings, which a shell would run as a script.
+    /// Its here-documents and here-strings, which a shell would run as a script.
     pub input: String,
 }
 
-struct Parser<'a> {
-    rest: &'a str,
-    found: Vec<Simple>,
-}
-
 /// What the next word is for.
-#[derive(Clone, Copy, PartialEq)]
-enum Target {
+#[derive(Clone, Copy, Default, PartialEq)]
+enum WordUse {
+    #[default]
     Argument,
+    /// It names a file or a descriptor that is only read.
     Read,
     Write,
     HereString,
+    /// It is the line that will end a here-document.
     HereDocument,
 }
 
-impl Parser<'_> {
+/// A here-document whose text starts on the next line.
+struct PendingDocument {
+    /// The line that ends it.
+    delimiter: String,
+    /// The place of its command in `Parser::found`.
+    command: Option<usize>,
+}
+
+/// The state of reading one list of commands.
+#[derive(Default)]
+struct CommandList {
+    command: SimpleCommand,
+    next_word: WordUse,
+    /// The delimiters of the here-documents of `command`.
+    delimiters: Vec<String>,
+    documents: Vec<PendingDocument>,
+    /// How many `case` statements are open. Inside one, a `)` ends a pattern and not the list.
+    open_cases: usize,
+}
+
+impl CommandList {
+    /// `is_descriptor` says that the word is the number in a redirection such as `2>`.
+    fn add_word(&mut self, word: String, is_descriptor: bool) {
+        if word == "case" && self.is_at_first_word() {
+            self.open_cases += 1;
+        } else if word == "esac" && self.is_at_first_word() {
+            self.open_cases = self.open_cases.saturating_sub(1);
+        }
+        match std::mem::take(&mut self.next_word) {
+            WordUse::Argument if !is_descriptor => self.command.words.push(word),
+            WordUse::Write => self.command.writes.push(word),
+            WordUse::HereString => self.command.input = word,
+            WordUse::HereDocument => self.delimiters.push(word),
+            WordUse::Argument | WordUse::Read => {}
+        }
+    }
+
+    fn is_at_first_word(&self) -> bool {
+        let words = &self.command.words;
+        words.len() < MAX_LEADING_KEYWORDS
+            && words.iter().all(|word| KEYWORDS.contains(&word.as_str()))
+    }
+}
+
+struct Parser<'a> {
+    /// What has not been read yet.
+    rest: &'a str,
+    found: Vec<SimpleCommand>,
+}
+
+impl<'a> Parser<'a> {
     fn peek(&self) -> Option<char> {
         self.rest.chars().next()
     }
 
-    fn next(&mut self) -> Option<char> {
+    fn take_char(&mut self) -> Option<char> {
         let c = self.peek()?;
         self.rest = &self.rest[c.len_utf8()..];
         Some(c)
     }
 
-    fn eat(&mut self, text: &str) -> bool {
-        self.rest
-            .strip_prefix(text)
-            .map(|rest| self.rest = rest)
-            .is_some()
-    }
-
-    fn line(&mut self) -> &str {
-        let (line, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
+    /// Moves past `text` if that comes next, and says whether it did.
+    fn take(&mut self, text: &str) -> bool {
+        let Some(rest) = self.rest.strip_prefix(text) else {
+            return false;
+        };
         self.rest = rest;
-        line
+        true
     }
 
-    /// Reads commands up to `close`, or the end.
-    fn list(&mut self, close: Option<char>, depth: usize) {
-        let mut simple = Simple::default();
-        let mut target = Target::Argument;
-        // The delimiters of this command's here-documents; then of all that start on the next line, with their commands.
-        let (mut ends, mut documents) = (vec![], vec![]);
-        // Inside `case`, a `)` ends a pattern.
-        let mut cases = 0usize;
-        while let Some(c) = self.peek() {
-            match c {
-                _ if Some(c) == close && (c != ')' || cases == 0) => break,
-                ' ' | '\t' | '\r' => drop(self.next()),
-                '#' => self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..],
-                _ if self.eat("\\\n") => {}
-                _ if self.eat("<(") || self.eat(">(") => self.nested(')', depth),
-                _ if self.eat("<<<") => target = Target::HereString,
-                _ if self.eat("<<-") || self.eat("<<") => target = Target::HereDocument,
-                _ if self.eat(">&") || self.eat("<&") || self.eat("<") => target = Target::Read,
-                _ if self.eat("&>") || self.eat(">|") || self.eat(">") => target = Target::Write,
-                ';' | '&' | '|' | '\n' | '(' | ')' => {
-                    self.next();
-                    let command = self.finish(&mut simple);
-                    documents.extend(ends.drain(..).map(|end: String| (end, command)));
-                    target = Target::Argument;
-                    match c {
-                        '(' => self.nested(')', depth),
-                        '\n' => documents
-                            .drain(..)
-                            .for_each(|(end, command)| self.document(&end, command)),
-                        _ => {}
-                    }
-                }
-                _ => {
-                    let word = self.word(close, depth);
-                    let is_descriptor = word.bytes().all(|b| b.is_ascii_digit())
-                        && self.rest.starts_with(['<', '>']);
-                    let is_first = || {
-                        simple.words.len() < 8
-                            && simple.words.iter().all(|word| KEYWORDS.contains(&&**word))
-                    };
-                    match &*word {
-                        "case" if is_first() => cases += 1,
-                        "esac" if is_first() => cases = cases.saturating_sub(1),
-                        _ => {}
-                    }
-                    match std::mem::replace(&mut target, Target::Argument) {
-                        Target::Argument if !is_descriptor => simple.words.push(word),
-                        Target::Write => simple.writes.push(word),
-                        Target::HereString => simple.input = word,
-                        Target::HereDocument => ends.push(word),
-                        Target::Argument | Target::Read => {}
-                    }
-                }
+    /// Moves past the next `end`, or to the end of the line, and returns what lay before it.
+    fn take_through(&mut self, end: char) -> &'a str {
+        let (text, rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
+        self.rest = rest;
+        text
+    }
+
+    fn take_redirection(&mut self) -> Option<WordUse> {
+        for (operator, word_use) in REDIRECTIONS {
+            if self.take(operator) {
+                return Some(word_use);
             }
         }
-        self.next();
-        self.finish(&mut simple);
+        None
     }
 
-    /// Returns its place in `found`, unless it is empty.
-    fn finish(&mut self, simple: &mut Simple) -> Option<usize> {
-        (*simple != Simple::default()).then(|| {
-            self.found.push(std::mem::take(simple));
-            self.found.len() - 1
-        })
-    }
-
-    /// Past the depth limit the opener is a mere separator, so that what is inside is still seen.
-    fn nested(&mut self, close: char, depth: usize) {
-        if depth < MAX_DEPTH {
-            self.list(Some(close), depth + 1);
-        }
-    }
-
-    fn document(&mut self, end: &str, command: Option<usize>) {
-        let mut input = String::new();
-        while !self.rest.is_empty() {
-            let line = self.line();
-            if line.trim() == end {
+    /// Reads commands up to and including `close`, or to the end.
+    fn read_list(&mut self, close: Option<char>, depth: usize) {
+        let mut list = CommandList::default();
+        while let Some(c) = self.peek() {
+            let ends_a_pattern = c == ')' && list.open_cases > 0;
+            if Some(c) == close && !ends_a_pattern {
+                self.take_char();
                 break;
             }
-            input.extend([line, "\n"]);
+            if self.take("\\\n") {
+                continue;
+            }
+            if matches!(c, ' ' | '\t' | '\r') {
+                self.take_char();
+            } else if c == '#' {
+                let comment_length = self.rest.find('\n').unwrap_or(self.rest.len());
+                self.rest = &self.rest[comment_length..];
+            } else if self.take("<(") || self.take(">(") {
+                self.read_nested(')', depth);
+            } else if let Some(word_use) = self.take_redirection() {
+                list.next_word = word_use;
+            } else if matches!(c, ';' | '&' | '|' | '\n' | '(' | ')') {
+                self.take_char();
+                self.end_command(&mut list);
+                if c == '(' {
+                    self.read_nested(')', depth);
+                } else if c == '\n' {
+                    self.read_documents(&mut list);
+                }
+            } else {
+                let word = self.read_word(close, depth);
+                let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
+                list.add_word(word, is_number && self.rest.starts_with(['<', '>']));
+            }
         }
-        if let Some(command) = command {
-            self.found[command].input += &input;
+        self.end_command(&mut list);
+    }
+
+    /// Adds the command that was being read to those found, unless it is empty.
+    fn end_command(&mut self, list: &mut CommandList) {
+        let mut command = None;
+        if list.command != SimpleCommand::default() {
+            command = Some(self.found.len());
+            self.found.push(std::mem::take(&mut list.command));
+        }
+        for delimiter in list.delimiters.drain(..) {
+            list.documents.push(PendingDocument { delimiter, command });
+        }
+        list.next_word = WordUse::Argument;
+    }
+
+    /// Past the depth limit the opener is only a separator, so what is inside is still seen.
+    fn read_nested(&mut self, close: char, depth: usize) {
+        if depth < MAX_DEPTH {
+            self.read_list(Some(close), depth + 1);
         }
     }
 
-    /// The rest of `$'…'`, in which a backslash can escape the quote.
-    fn escaped_text(&mut self, word: &mut String) {
-        while let Some(c) = self.next().filter(|c| *c != '\'') {
-            word.extend(match c {
-                '\\' => self.next().map(|c| match c {
-                    'n' => '\n',
-                    't' => '\t',
-                    _ => c,
-                }),
-                _ => Some(c),
-            });
+    /// Reads the texts of the here-documents that the last line announced.
+    fn read_documents(&mut self, list: &mut CommandList) {
+        for document in list.documents.drain(..) {
+            let mut text = String::new();
+            while !self.rest.is_empty() {
+                let line = self.take_through('\n');
+                if line.trim() == document.delimiter {
+                    break;
+                }
+                text.push_str(line);
+                text.push('\n');
+            }
+            if let Some(command) = document.command {
+                self.found[command].input += &text;
+            }
         }
     }
 
     /// Reads one word, of at least one character. A substitution leaves a `$` in it.
-    fn word(&mut self, close: Option<char>, depth: usize) -> String {
+    fn read_word(&mut self, close: Option<char>, depth: usize) -> String {
         let mut word = String::new();
-        let mut quoted = false;
+        let mut in_quotes = false;
         while let Some(c) = self.peek() {
-            if !quoted && (Some(c) == close || " \t\r\n;&|()<>".contains(c)) {
+            if !in_quotes && (Some(c) == close || " \t\r\n;&|()<>".contains(c)) {
                 break;
             }
-            self.next();
+            self.take_char();
             match c {
-                '"' => quoted = !quoted,
-                '\\' => word.extend(self.next().filter(|c| *c != '\n')),
-                '$' if !quoted && self.eat("'") => self.escaped_text(&mut word),
-                '$' if !quoted && self.rest.starts_with('"') => {}
-                '\'' if !quoted => {
-                    let (text, rest) = self.rest.split_once('\'').unwrap_or((self.rest, ""));
-                    word += text;
-                    self.rest = rest;
-                }
-                '$' | '`' if c == '`' || self.eat("(") => {
+                '"' => in_quotes = !in_quotes,
+                '\'' if !in_quotes => word += self.take_through('\''),
+                '\\' => match self.take_char() {
+                    Some('\n') | None => {}
+                    Some(escaped) => word.push(escaped),
+                },
+                '`' => {
                     word.push('$');
-                    self.nested(if c == '`' { '`' } else { ')' }, depth);
+                    self.read_nested('`', depth);
                 }
+                '$' => self.read_after_dollar(&mut word, in_quotes, depth),
                 _ => word.push(c),
             }
         }
         word
+    }
+
+    /// A `$` can start `$'…'`, `$"…"`, a substitution or a variable.
+    fn read_after_dollar(&mut self, word: &mut String, in_quotes: bool, depth: usize) {
+        if !in_quotes && self.take("'") {
+            self.read_escaped_text(word);
+            return;
+        }
+        if !in_quotes && self.rest.starts_with('"') {
+            return;
+        }
+        word.push('$');
+        if self.take("(") {
+            self.read_nested(')', depth);
+        }
+    }
+
+    /// Reads the rest of `$'…'`, in which a backslash can escape the quote.
+    fn read_escaped_text(&mut self, word: &mut String) {
+        while let Some(c) = self.take_char() {
+            match c {
+                '\'' => return,
+                '\\' => match self.take_char() {
+                    Some('n') => word.push('\n'),
+                    Some('t') => word.push('\t'),
+                    escaped => word.extend(escaped),
+                },
+                _ => word.push(c),
+            }
+        }
     }
 }

@@ -1,0 +1,195 @@
+//! Finds the programs that a line would start, behind wrappers such as `sudo` and `sh -c`.
+
+use std::rc::Rc;
+
+use crate::shell::parse::{self, KEYWORDS};
+use crate::shell::path::{Site, base_name, join};
+
+/// Words that run the command after them, with those of their options that take a value.
+const WRAPPERS: [(&str, &[&str]); 13] = [
+    ("sudo", &["-u", "-g", "-h", "-D"]),
+    ("doas", &["-u"]),
+    ("env", &["-u", "-C"]),
+    ("command", &[]),
+    ("builtin", &[]),
+    ("exec", &["-a"]),
+    ("nohup", &[]),
+    ("setsid", &[]),
+    ("time", &["-o", "-f"]),
+    ("nice", &["-n"]),
+    ("stdbuf", &[]),
+    ("timeout", &["-s", "-k"]),
+    ("xargs", &["-I", "-n", "-P", "-d", "-L", "-a"]),
+];
+const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ksh", "fish"];
+/// Options that stand before a subcommand and take a value, so that `git -C . push` is still a push.
+const VALUE_OPTIONS: [&str; 12] = [
+    "-C",
+    "-c",
+    "-R",
+    "-w",
+    "--git-dir",
+    "--work-tree",
+    "--namespace",
+    "--repo",
+    "--prefix",
+    "--filter",
+    "--context",
+    "--config",
+];
+/// How many scripts inside scripts are read.
+const MAX_SCRIPT_DEPTH: usize = 8;
+/// A longer folder counts as unknown, or each `cd` of a long line would cost more than the last.
+pub(super) const MAX_FOLDER_BYTES: usize = 4096;
+/// Like any path that starts with a variable, this could be anywhere.
+const UNKNOWN_FOLDER: &str = "$";
+
+/// A program that a line would start.
+#[derive(Debug)]
+pub(super) struct ProgramCall {
+    /// Its name without a folder. It is empty if the line only sets a variable or empties a file.
+    pub program: String,
+    pub arguments: Vec<String>,
+    /// Where it would run, as in `Site::folder`.
+    pub folder: Rc<str>,
+    /// The wrappers and variables before the program.
+    pub preamble: Vec<String>,
+    /// The files that its output is sent to.
+    pub writes: Vec<String>,
+    /// Its here-documents and here-strings.
+    pub input: String,
+}
+
+impl ProgramCall {
+    /// The arguments that are neither options nor the values of well-known options.
+    pub fn operands(&self) -> Vec<&str> {
+        self.operands_beside(&VALUE_OPTIONS)
+    }
+
+    /// As `operands`, for a program whose options with values are these.
+    pub fn operands_beside(&self, value_options: &[&str]) -> Vec<&str> {
+        let mut operands = vec![];
+        let mut words = self.arguments.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            if value_options.contains(&word) {
+                words.next();
+            } else if !word.starts_with(['-', '+']) {
+                operands.push(word);
+            }
+        }
+        operands
+    }
+
+    /// Whether it is given this option, alone or as `option=value`.
+    pub fn has_option(&self, option: &str) -> bool {
+        self.arguments
+            .iter()
+            .any(|word| word.split('=').next() == Some(option))
+    }
+
+    /// Whether it only shows help or says what it would do.
+    pub fn is_dry_run(&self) -> bool {
+        let has = |option: &str| self.arguments.iter().any(|word| word == option);
+        (has("--dry-run") && !has("--no-dry-run")) || has("--help")
+    }
+}
+
+/// Every program that the line would start. A script's programs come before its shell.
+pub(super) fn calls_in(line: &str, site: &Site) -> Vec<ProgramCall> {
+    let mut found = vec![];
+    collect(line, site.folder.as_str().into(), 0, &mut found);
+    found
+}
+
+fn collect(line: &str, mut folder: Rc<str>, depth: usize, found: &mut Vec<ProgramCall>) {
+    for simple in parse::commands(line) {
+        let command = skip_preamble(&simple.words);
+        let preamble = &simple.words[..simple.words.len() - command.len()];
+        let (program, arguments) = match command.split_first() {
+            Some((first, rest)) => (base_name(first), rest),
+            None => ("", command),
+        };
+        if matches!(program, "cd" | "pushd") {
+            folder = change_folder(&folder, arguments);
+        }
+        if depth < MAX_SCRIPT_DEPTH
+            && let Some(script) = script_of(program, arguments, &simple.input)
+        {
+            collect(&script, folder.clone(), depth + 1, found);
+        }
+        found.push(ProgramCall {
+            program: program.to_owned(),
+            arguments: arguments.to_vec(),
+            folder: folder.clone(),
+            preamble: preamble.to_vec(),
+            writes: simple.writes,
+            input: simple.input,
+        });
+    }
+}
+
+/// The words from the real program on, past any wrappers, variables and keywords.
+fn skip_preamble(mut words: &[String]) -> &[String] {
+    while let [first, rest @ ..] = words {
+        let wrapper = WRAPPERS.iter().find(|(name, _)| *name == base_name(first));
+        if let Some((_, value_options)) = wrapper {
+            words = skip_options(rest, value_options);
+        } else if is_assignment(first) || KEYWORDS.contains(&first.as_str()) {
+            words = rest;
+        } else {
+            break;
+        }
+    }
+    words
+}
+
+/// The words after a wrapper's options. A word that starts with a digit is a time limit.
+fn skip_options<'a>(mut words: &'a [String], value_options: &[&str]) -> &'a [String] {
+    while let [option, rest @ ..] = words
+        && option.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+    {
+        words = rest;
+        if value_options.contains(&option.as_str()) && !words.is_empty() {
+            words = &words[1..];
+        }
+    }
+    words
+}
+
+fn is_assignment(word: &str) -> bool {
+    let Some((name, _)) = word.split_once('=') else {
+        return false;
+    };
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// The folder after `cd` with these arguments.
+fn change_folder(folder: &str, arguments: &[String]) -> Rc<str> {
+    let target = arguments.iter().find(|word| !word.starts_with('-'));
+    let next = join(folder, target.map_or("~", String::as_str));
+    if next.len() > MAX_FOLDER_BYTES {
+        UNKNOWN_FOLDER.into()
+    } else {
+        next.into()
+    }
+}
+
+/// The script that a shell or `eval` would run. A shell without `-c` runs its input.
+fn script_of(program: &str, arguments: &[String], input: &str) -> Option<String> {
+    if program == "eval" {
+        return Some(arguments.join(" "));
+    }
+    if !SHELLS.contains(&program) {
+        return None;
+    }
+    let script = arguments
+        .iter()
+        .skip_while(|word| !has_short_flag(word, &['c']))
+        .find(|word| !word.starts_with('-'));
+    Some(script.map_or(input, String::as_str).to_owned())
+}
+
+/// Whether a word such as `-rf` holds one of these one-letter flags.
+pub(super) fn has_short_flag(word: &str, letters: &[char]) -> bool {
+    word.starts_with('-') && !word.starts_with("--") && word.contains(letters)
+}

@@ -1,0 +1,184 @@
+//! Guarded commands: those that run only after the owner has approved them at a gate.
+//!
+//! They are pushing, publishing, recursive deletion outside the worktree, and whatever starts with
+//! one of a goal's own `guard_commands`.
+
+use crate::model::{CommandLine, Goal};
+use crate::shell::call::{ProgramCall, calls_in, has_short_flag};
+use crate::shell::path::{Site, base_name, join};
+
+/// The starts of the commands that every goal guards.
+const GUARDED: [&str; 20] = [
+    "git push",
+    "git send-pack",
+    "git subtree push",
+    "gh pr create",
+    "gh pr merge",
+    "gh release create",
+    "glab mr create",
+    "glab mr merge",
+    "jj git push",
+    "cargo publish",
+    "npm publish",
+    "pnpm publish",
+    "yarn publish",
+    "bun publish",
+    "twine upload",
+    "uv publish",
+    "poetry publish",
+    "gem push",
+    "docker push",
+    "podman push",
+];
+
+/// The rule that guards a check or a probe of this goal, if one does.
+pub fn find_guard(goal: &Goal, command: &CommandLine) -> Option<String> {
+    let site = Site::default();
+    first_rule(&calls_in(command, &site), &goal.guard_commands, &site)
+}
+
+/// The rule that the first guarded call runs into, in words that can be shown.
+pub(super) fn first_rule(
+    calls: &[ProgramCall],
+    goal_prefixes: &[CommandLine],
+    site: &Site,
+) -> Option<String> {
+    calls
+        .iter()
+        .find_map(|call| rule_for(call, goal_prefixes, site))
+        .map(str::to_owned)
+}
+
+fn rule_for<'a>(
+    call: &ProgramCall,
+    goal_prefixes: &'a [CommandLine],
+    site: &Site,
+) -> Option<&'a str> {
+    for prefix in goal_prefixes {
+        if starts_as(call, prefix) {
+            return Some(prefix);
+        }
+    }
+    // A dry run publishes nothing. That is known of these programs, but not of a goal's own.
+    if !call.is_dry_run() {
+        for prefix in GUARDED {
+            // The first test is cheap, and spares nearly every call the second.
+            if prefix.starts_with(&call.program) && starts_as(call, prefix) {
+                return Some(prefix);
+            }
+        }
+    }
+    if deletes_outside(call, site) {
+        return Some("recursive deletion outside the worktree");
+    }
+    None
+}
+
+/// Whether a call starts as `prefix` does. The prefix's options may stand anywhere in the call.
+fn starts_as(call: &ProgramCall, prefix: &str) -> bool {
+    let words = shlex::split(prefix).unwrap_or_default();
+    let Some((program, rest)) = words.split_first() else {
+        return false;
+    };
+    if call.program != base_name(program) {
+        return false;
+    }
+    if call.arguments.starts_with(rest) {
+        return true;
+    }
+    let mut operands = vec![];
+    for word in rest {
+        if !word.starts_with('-') {
+            operands.push(word.as_str());
+        } else if !call.arguments.contains(word) {
+            return false;
+        }
+    }
+    call.operands().starts_with(&operands)
+}
+
+fn deletes_outside(call: &ProgramCall, site: &Site) -> bool {
+    if call.program != "rm" {
+        return false;
+    }
+    let is_recursive = call
+        .arguments
+        .iter()
+        .any(|word| word == "--recursive" || has_short_flag(word, &['r', 'R']));
+    let mut targets = call.arguments.iter().filter(|word| !word.starts_with('-'));
+    is_recursive && targets.any(|target| !site.contains(&join(&call.folder, target)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Site, calls_in, first_rule};
+
+    fn rule(line: &str) -> Option<String> {
+        let site = Site {
+            top: Some("/repo".into()),
+            folder: String::new(),
+        };
+        let prefixes = ["terraform apply".parse().unwrap()];
+        first_rule(&calls_in(line, &site), &prefixes, &site)
+    }
+
+    #[test]
+    fn finds_a_push_however_it_is_spelt() {
+        for line in [
+            "git push",
+            "cd x && git -C . push origin main",
+            "A=1 sudo -u me /usr/bin/git -c a=b push",
+            "echo $(git push)",
+            "echo \"`git push`\"",
+            "bash -lc 'make; git push'",
+            "if true; then timeout 5 g\"i\"t pu\\sh; fi",
+            "(true | git push 2>&1 >log)",
+            "sh <<EOF\ngit push\nEOF",
+            "eval git push",
+            "git \\\n push",
+            "2>/dev/null git push",
+        ] {
+            assert_eq!(rule(line).as_deref(), Some("git push"), "{line}");
+        }
+    }
+
+    #[test]
+    fn leaves_mentions_and_lookalikes_alone() {
+        for line in [
+            "echo 'git push'",
+            "git commit -m \"git push\"",
+            "git stash push",
+            "git log # git push",
+            "cat <<EOF\ngit push\nEOF",
+            "cargo publish --dry-run",
+            "rm -rf target ./a/../b /repo/tmp",
+            "rm /tmp/one-file",
+            "terraform plan",
+            "echo 'unclosed",
+        ] {
+            assert_eq!(rule(line), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn guards_deletion_outside_and_the_goals_own_prefixes() {
+        for line in [
+            "rm -rf /",
+            "rm -r ../x",
+            "cd .. && rm -fR y",
+            "rm -rf ~/x",
+            "rm --recursive $HOME",
+            "rm -rf /repository",
+        ] {
+            assert_eq!(
+                rule(line).as_deref(),
+                Some("recursive deletion outside the worktree"),
+                "{line}"
+            );
+        }
+        assert_eq!(
+            rule("terraform -chdir=x apply -auto-approve").as_deref(),
+            Some("terraform apply")
+        );
+    }
+}
