@@ -1,16 +1,17 @@
-//! `share`, `sync` and `conflict`.
+//! The arguments of `share`, `sync` and `conflict`. The use cases are in `ops::share`.
 
 use clap::{Args, Subcommand};
 
 use crate::cli::args::LimitArg;
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::kernel::share::conflict;
-use crate::model::{ConflictId, Prefix, counted, shell_word};
-use crate::ops::share::{self, Preview};
+use crate::model::{ConflictId, Prefix};
+use crate::ops;
+use crate::ops::share::conflict::clear::{ClearConflictsRequest, clear_conflicts};
+use crate::ops::share::conflict::list::{ListConflictsRequest, list_conflicts};
+use crate::ops::share::start::ShareRequest;
+use crate::ops::share::stop::stop_sharing;
+use crate::ops::share::sync::SyncRequest;
 use crate::store::Remote;
-use crate::view::Page;
-use crate::view::render::Template;
 
 #[derive(Debug, Args)]
 pub struct ShareArgs {
@@ -49,57 +50,27 @@ pub enum ConflictCommand {
 pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
     let ctx = session.open()?;
     if args.off {
-        let (synced, untold) = share::stop_sharing(&ctx)?;
-        let others = untold
-            .as_ref()
-            .map(|why| format!(" Other machines were not told: {why}"))
-            .unwrap_or_default();
-        let words = format!(
-            "The state {} no longer shared. What was published stays on the remote.{others}",
-            if ctx.options.dry_run {
-                "would be"
-            } else {
-                "is"
-            }
-        );
-        return session
-            .ui
-            .show(&object!({ "sync_error": untold }, synced), words);
+        return session.ui.respond(&stop_sharing(&ctx)?);
     }
-    let remote = share::remote::choose(
-        &ctx,
-        args.remote.as_deref(),
+    let refname = if args.branch {
+        Some(Remote::branch_ref().to_owned())
+    } else {
         args.refname
-            .as_deref()
-            .or(args.branch.then(Remote::branch_ref)),
-    )?;
-    let was_shared = ctx.read()?.state.settings.sharing.is_some();
-    let left = ctx
-        .store
-        .remote_state()
-        .map(|contact| contact.remote)
-        .filter(|old| was_shared && *old != remote);
-    let moved_from = left.map(|old| format!("{} at {}", old.label(), old.refname));
-    let mut connect = "loopx connect".to_owned();
-    if let Some(address) = ctx.store.repo.address_elsewhere(&remote) {
-        connect += &format!(" --remote {}", shell_word(&address));
-    }
-    // A machine that is connected already stays where it is unless it is told.
-    if !remote.has_usual_ref() || moved_from.is_some() {
-        connect += &format!(" --ref {}", shell_word(&remote.refname));
-    }
-    let synced = share::share(&ctx, remote)?;
-    let (preview, rehearsal) = (Preview::of(&ctx.read()?), ctx.options.dry_run);
-    let value = object!({ "publishes": preview, "connect_command": connect, "moved_from": moved_from, "rehearsal": rehearsal }, synced);
-    session.ui.show(&value, Template::Sync)
+    };
+    let request = ShareRequest {
+        remote: args.remote,
+        refname,
+    };
+    let response = ops::share::start::share(&ctx, &request)?;
+    session.ui.respond(&response)
 }
 
 pub fn sync(session: &mut Session, args: SyncArgs) -> Outcome {
-    let ctx = session.open()?;
-    session.ui.show(
-        &object!({ "rehearsal": ctx.options.dry_run }, share::sync(&ctx, args.accept_revoked)?),
-        Template::Sync,
-    )
+    let request = SyncRequest {
+        accept_revoked: args.accept_revoked,
+    };
+    let response = ops::share::sync::sync(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }
 
 impl ConflictCommand {
@@ -107,30 +78,12 @@ impl ConflictCommand {
         let ctx = session.open()?;
         match self {
             Self::List(LimitArg { limit }) => {
-                let snapshot = ctx.read()?;
-                let goals = snapshot
-                    .state
-                    .goals_within(ctx.options.goal.as_ref())?
-                    .iter();
-                let mut conflicts: Vec<_> = goals
-                    .flat_map(|goal| {
-                        conflict::open_conflicts(goal)
-                            .map(|conflict| object!({ "goal_id": goal.goal.id }, conflict))
-                    })
-                    .collect();
-                let page = Page::cut(&mut conflicts, limit);
-                session.ui.show(
-                    &object!({ "conflicts": conflicts }, page),
-                    Template::Conflicts,
-                )
+                let request = ListConflictsRequest { limit };
+                session.ui.respond(&list_conflicts(&ctx, &request)?)
             }
             Self::Clear { id } => {
-                let written = share::clear_conflicts(&ctx, id)?;
-                session.ui.wrote(
-                    &written,
-                    &object!({ "cleared": written.value }),
-                    format!("Cleared {}", counted(written.value.len(), "conflict")),
-                )
+                let request = ClearConflictsRequest { conflict: id };
+                session.ui.respond(&clear_conflicts(&ctx, &request)?)
             }
         }
     }

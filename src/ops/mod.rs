@@ -15,5 +15,5 @@ mod write;
 
 pub use context::{Context, Frontend, Options, TodoTarget};
 pub use error::{Error, Result};
-pub use response::{Response, WriteStatus};
+pub use response::{BadNews, Response, WriteStatus};
 pub use write::{Idempotency, PushRequirement, SameCall, Transition, Written};

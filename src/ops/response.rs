@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Oid, is_default, printable};
+use crate::model::{ErrorCode, Oid, is_default, printable};
 use crate::ops::{Context, Written};
 use crate::view::render::{Rendered, Renderer, TemplateError, Wording};
 
@@ -19,6 +19,15 @@ pub struct Response<T> {
     /// None if the use case only reads.
     #[serde(flatten)]
     pub write: Option<WriteStatus>,
+}
+
+/// Why a response is not `ok`, under the keys that an error has. A body flattens it in.
+#[derive(Debug, Serialize)]
+pub struct BadNews {
+    pub error_code: ErrorCode,
+    pub error: String,
+    /// The command to run next.
+    pub hint: String,
 }
 
 /// What a write did to the store.

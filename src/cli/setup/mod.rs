@@ -11,7 +11,7 @@ use crate::cli::{Outcome, Session, argv};
 use crate::host::setup::{self, Edit, Host, Status};
 use crate::model::{ErrorCode, Invalid, Text};
 use crate::ops;
-use crate::ops::store::setup_git;
+use crate::ops::store::setup_git::{SetupGitRequest, setup_git};
 use crate::runner::schedule::{Entry, Scheduler};
 
 #[derive(Debug, Subcommand)]
@@ -85,14 +85,6 @@ fn checked(session: &mut Session, installed: bool, what: &str) -> Outcome {
         &object!({ "installed": installed }, missing),
         format!("{what} is {}set up.", if installed { "" } else { "not " }),
     )
-}
-
-/// The lines with which `connect` names the hosts that it sees.
-pub(super) fn offer(hosts: &[Host]) -> String {
-    hosts
-        .iter()
-        .map(|host| format!("\nTo work inside {host}: loopx setup {host}"))
-        .collect()
 }
 
 fn edit_lines(edits: &[Edit]) -> String {
@@ -174,29 +166,15 @@ fn host(session: &mut Session, host: Host, mode: &Mode) -> Outcome {
 }
 
 fn git(session: &mut Session, mode: &Mode) -> Outcome {
-    let ctx = session.open()?;
-    let would =
-        |done: &str, rehearsed: &str| if ctx.options.dry_run { rehearsed } else { done }.to_owned();
-    if mode.check {
-        return checked(session, setup_git::is_installed(&ctx), "git");
+    let request = if mode.check {
+        SetupGitRequest::Check
     } else if mode.remove {
-        setup_git::remove(&ctx)?;
-        return session.ui.show(
-            &object!({ "installed": false }),
-            would("Removed", "Would remove")
-                + " loopx's settings from this repository's git config.",
-        );
-    }
-    let setup = setup_git::install(&ctx)?;
-    let words = format!(
-        "{} in this repository's git config:\n  {}",
-        would("Set", "Would set"),
-        setup.settings.join("\n  ")
-    );
-    session.ui.show(
-        &object!({ "installed": !ctx.options.dry_run }, setup),
-        words,
-    )
+        SetupGitRequest::Remove
+    } else {
+        SetupGitRequest::Install
+    };
+    let response = setup_git(&session.open()?, request)?;
+    session.ui.respond(&response)
 }
 
 fn schedule(session: &mut Session, args: &ScheduleArgs) -> Outcome {

@@ -1,13 +1,13 @@
-//! `history` and `diff`.
+//! The arguments of `history` and `diff`. The use cases are in `ops::store`.
 
 use clap::Args;
 
 use crate::cli::args::TodoArg;
 use crate::cli::{Outcome, Session};
-use crate::model::{AgentId, GateId, Op, Prefix, Time};
-use crate::ops::store::past;
-use crate::view::history::Filter;
-use crate::view::render::Template;
+use crate::model::{AgentId, GateId, Op, Prefix};
+use crate::ops;
+use crate::ops::store::diff::DiffRequest;
+use crate::ops::store::history::HistoryRequest;
 
 #[derive(Debug, Args)]
 pub struct HistoryArgs {
@@ -53,70 +53,27 @@ pub struct DiffArgs {
 }
 
 pub fn history(session: &mut Session, args: HistoryArgs) -> Outcome {
-    let ctx = session.open()?;
-    let time = |text: Option<String>, flag: &str| {
-        text.map(|text| Time::parse_at(&text, ctx.now()).map_err(|invalid| invalid.at(flag)))
-            .transpose()
-    };
-    let (since, until) = (time(args.since, "--since")?, time(args.until, "--until")?);
-    let named = ctx.options.goal.as_ref();
-    let names_a_record = named.is_some() || args.todo.get().is_some() || args.gate_id.is_some();
-    let snapshot = if names_a_record {
-        ctx.read()?
-    } else {
-        ctx.store.read_without_goals()?
-    };
-    snapshot.state.goals_within(named)?;
-    let found = args
-        .todo
-        .get()
-        .map(|prefix| snapshot.state.find_todo(named, prefix))
-        .transpose()?;
-    let filter = Filter {
-        goal: found.map(|(goal, _)| &goal.goal.id).or(named),
-        todo: found.map(|(_, todo)| todo),
-        gate: args
-            .gate_id
-            .map(|id| snapshot.state.find_gate(named, id))
-            .transpose()?
-            .map(|(_, gate)| gate.id),
+    let request = HistoryRequest {
+        todo: args.todo.get(),
+        gate: args.gate_id,
         ops: args.op,
         by: args.by,
-        words: args.grep.map(|words| words.to_lowercase()),
-        since,
-        until,
-        before: args
-            .before
-            .map(|revision| past::commit(&ctx, &snapshot, &revision))
-            .transpose()?,
+        grep: args.grep,
+        since: args.since,
+        until: args.until,
+        before: args.before,
         limit: args.limit,
     };
-    session
-        .ui
-        .show(&ctx.view(&snapshot).history(&filter)?, Template::History)
+    let response = ops::store::history::history(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }
 
-/// The earlier of the two is the start, whichever was named first.
 pub fn diff(session: &mut Session, args: DiffArgs) -> Outcome {
-    let ctx = session.open()?;
-    let tip = ctx.read()?;
-    let named = ctx.options.goal.as_ref();
-    tip.state.goals_within(named)?;
-    let from = if args.from == "~1" && tip.version.length == 1 {
-        "~0"
-    } else {
-        &args.from
+    let request = DiffRequest {
+        from: args.from,
+        to: args.to,
+        limit: args.limit,
     };
-    let mut sides = [
-        past::read(&ctx, &tip, from)?,
-        past::read(&ctx, &tip, args.to.as_deref().unwrap_or("~0"))?,
-    ];
-    sides.sort_by_key(|side| side.snapshot.version.length);
-    let [earlier, later] = &sides;
-    session.ui.show(
-        &later
-            .view(&ctx)
-            .diff(&earlier.snapshot, named, args.limit)?,
-        Template::Diff,
-    )
+    let response = ops::store::diff::diff(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }

@@ -4,6 +4,7 @@
 
 pub mod codex;
 pub mod content;
+pub mod doctor;
 pub mod document;
 pub mod hosts;
 pub mod project;
@@ -208,7 +209,7 @@ pub fn install(ctx: &Context, host: Host) -> Result<Vec<Edit>> {
     ctx.caller
         .require_owner("change an agent's hooks and sandbox")?;
     if connect::existing(ctx)?.is_none() {
-        connect::connect(ctx, &connect::StateSource::default())?;
+        connect::establish(ctx, &connect::StateSource::default())?;
     }
     Keys(ctx.env()).agent()?;
     project

@@ -2,4 +2,5 @@
 
 pub mod conflict;
 pub mod merge;
+pub mod sharing;
 pub mod trust;

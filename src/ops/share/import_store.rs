@@ -7,7 +7,8 @@
 use serde::Serialize;
 
 use crate::model::{GoalId, Invalid, Oid, Time, counted, listed};
-use crate::ops::share::{exchange, remote};
+use crate::ops::share::pull_push::{Push, pull_and_push};
+use crate::ops::share::remote;
 use crate::ops::write::exchange::Exchange;
 use crate::ops::{Context, Response, Result};
 use crate::store::{Lock, Snapshot, StoreError};
@@ -72,7 +73,7 @@ pub fn import_store(
         commit = commit_goals(ctx, lock, &ours, &theirs, &goal_ids, now)?;
         if let Some(shared) = Exchange::of(ctx, &ours) {
             // The import stands if the remote cannot be reached. The next sync pushes it.
-            let _ = exchange(ctx, shared, false);
+            let _ = pull_and_push(ctx, shared, Push::IfShared);
         }
     }
     Ok(Response::read(ImportStoreResponse {

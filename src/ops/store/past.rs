@@ -1,4 +1,8 @@
-//! The state as it was, at a commit or a time that a user names.
+//! Reads the state as it was, at a moment that a user names.
+//!
+//! A moment is a commit of the state, `~N` for N commits back, a time, or a length of time ago. A
+//! text that could be a commit or a time is taken for the commit. `diff`, `status --at` and
+//! `diagnose --at` all read the past through here.
 
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Oid, Time, excerpt};
@@ -6,6 +10,10 @@ use crate::ops::{Context, Result};
 use crate::store::Snapshot;
 use crate::view::View;
 
+/// The most of a revision's text that an error repeats.
+const MAX_QUOTED: usize = 80;
+
+/// An earlier version of the state.
 pub struct Past {
     pub snapshot: Snapshot,
     /// Leases and budgets are judged at this time.
@@ -18,48 +26,52 @@ impl Past {
     }
 }
 
-pub fn commit(ctx: &Context, tip: &Snapshot, revision: &str) -> Result<Oid> {
-    let unknown = || Refusal::UnknownRevision {
-        revision: excerpt(revision, 80),
+/// The commit that a revision names in the history of `tip`.
+pub fn find_commit(ctx: &Context, tip: &Snapshot, revision: &str) -> Result<Oid> {
+    let Some(commit) = ctx.store.find_commit(&tip.version, revision.trim()) else {
+        let revision = excerpt(revision, MAX_QUOTED);
+        return Err(Refusal::UnknownRevision { revision }.into());
     };
-    Ok(ctx
-        .store
-        .find_commit(&tip.version, revision.trim())
-        .ok_or_else(unknown)?)
+    Ok(commit)
 }
 
-/// A time before the state began gives its first commit.
+/// Reads the state at a moment. A time before the state began gives its first commit.
 pub fn read(ctx: &Context, tip: &Snapshot, moment: &str) -> Result<Past> {
-    let (commit, at) = match (commit(ctx, tip, moment), Time::parse_at(moment, ctx.now())) {
-        (Ok(commit), _) => (commit.clone(), ctx.store.repo.commit(&commit)?.at),
-        (_, Ok(at)) => (
-            ctx.store
-                .commit_at(&tip.version, at)?
-                .unwrap_or_else(|| tip.version.root.clone()),
-            at,
-        ),
-        (Err(unknown), _) => return Err(unknown),
-    };
-    Ok(Past {
-        snapshot: ctx.store.read_earlier(&tip.version, commit, at)?,
-        at,
-    })
+    match find_commit(ctx, tip, moment) {
+        Ok(commit) => {
+            let at = ctx.store.repo.commit(&commit)?.at;
+            read_commit(ctx, tip, commit, at)
+        }
+        Err(unknown_revision) => {
+            let Ok(at) = Time::parse_at(moment, ctx.now()) else {
+                return Err(unknown_revision);
+            };
+            let latest = ctx.store.commit_at(&tip.version, at)?;
+            let commit = latest.unwrap_or_else(|| tip.version.root.clone());
+            read_commit(ctx, tip, commit, at)
+        }
+    }
 }
 
-/// Shows the goals that the caller means, as they were at `moment` if there is one.
+fn read_commit(ctx: &Context, tip: &Snapshot, commit: Oid, at: Time) -> Result<Past> {
+    let snapshot = ctx.store.read_earlier(&tip.version, commit, at)?;
+    Ok(Past { snapshot, at })
+}
+
+/// Calls `show` with the goals that the caller means: as they were at `moment`, or else as they are.
 pub fn view<T>(
     ctx: &Context,
     moment: Option<&str>,
     show: impl for<'a> FnOnce(View<'a>, &'a [GoalState]) -> T,
 ) -> Result<T> {
-    let (tip, named) = (ctx.read()?, ctx.options.goal.as_ref());
+    let tip = ctx.read()?;
+    let named = ctx.options.goal.as_ref();
     let goals = tip.state.goals_within(named)?;
     let Some(moment) = moment else {
         return Ok(show(ctx.view(&tip), goals));
     };
     let past = read(ctx, &tip, moment)?;
-    Ok(show(
-        past.view(ctx),
-        past.snapshot.state.goals_within(named).unwrap_or_default(),
-    ))
+    // It is no error if the named goal had not been started by then.
+    let goals_then = past.snapshot.state.goals_within(named).unwrap_or_default();
+    Ok(show(past.view(ctx), goals_then))
 }

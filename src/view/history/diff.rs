@@ -56,8 +56,8 @@ struct Difference {
 }
 
 #[derive(Serialize)]
-struct Side<'a> {
-    commit: &'a Oid,
+struct Side {
+    commit: Oid,
     at: Time,
 }
 
@@ -71,9 +71,9 @@ struct Work {
 }
 
 #[derive(Serialize)]
-pub struct StateDiff<'a> {
-    from: Side<'a>,
-    to: Side<'a>,
+pub struct StateDiff {
+    from: Side,
+    to: Side,
     commits: usize,
     #[serde(flatten)]
     work: Work,
@@ -261,7 +261,7 @@ impl<'a> View<'a> {
         earlier: &'a Snapshot,
         named: Option<&GoalId>,
         limit: usize,
-    ) -> Result<StateDiff<'a>> {
+    ) -> Result<StateDiff> {
         let (from, to) = (&earlier.version, &self.snapshot.version);
         let is_wanted = |goal: &GoalId| named.is_none_or(|named| named == goal);
         let mut changes: Vec<Difference> = of_store(&earlier.state, &self.snapshot.state).collect();
@@ -336,7 +336,7 @@ impl<'a> View<'a> {
         changes.sort_by_key(|change| change.kind);
         let side = |commit: &'a Oid| {
             self.store.repo.commit(commit).map(|found| Side {
-                commit,
+                commit: commit.clone(),
                 at: found.at,
             })
         };

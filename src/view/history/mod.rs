@@ -14,7 +14,7 @@ const MAX_COUNTED: usize = 1000;
 const MAX_SKEW: Span = Span::hours(24);
 
 #[derive(Debug, Default)]
-pub struct Filter<'a> {
+pub struct HistoryFilter<'a> {
     pub goal: Option<&'a GoalId>,
     pub todo: Option<&'a Todo>,
     pub gate: Option<GateId>,
@@ -29,7 +29,7 @@ pub struct Filter<'a> {
     pub limit: usize,
 }
 
-impl Filter<'_> {
+impl HistoryFilter<'_> {
     fn is_empty(&self) -> bool {
         let about = self.goal.is_some()
             || self.todo.is_some()
@@ -64,7 +64,7 @@ pub struct Event {
 }
 
 #[derive(Serialize)]
-pub struct History {
+pub struct HistoryView {
     events: Vec<Event>,
     #[serde(flatten)]
     page: Page,
@@ -76,7 +76,7 @@ pub struct History {
 }
 
 impl View<'_> {
-    pub fn history(&self, filter: &Filter) -> Result<History> {
+    pub fn history(&self, filter: &HistoryFilter) -> Result<HistoryView> {
         let version = &self.snapshot.version;
         let unfiltered = filter.is_empty();
         let is_full = |events: &[Event]| filter.limit > 0 && events.len() >= filter.limit;
@@ -148,7 +148,7 @@ impl View<'_> {
         };
         let total_is_lower_bound = past_page >= MAX_COUNTED;
         let truncated = total > events.len() || total_is_lower_bound;
-        Ok(History {
+        Ok(HistoryView {
             page: Page { total, truncated },
             next_before: events
                 .last()

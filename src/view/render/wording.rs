@@ -16,6 +16,11 @@ pub trait Wording: Serialize {
 pub enum Words {
     /// A template, whose variables are the value's JSON keys.
     Template(Template),
+    /// A template, under a line that a project's own template cannot replace.
+    Headed {
+        heading: &'static str,
+        template: Template,
+    },
     /// A few lines. Control characters in them are made harmless before they are shown.
     Line(String),
 }
@@ -50,6 +55,11 @@ impl Renderer<'_> {
     pub fn render(self, value: &impl Wording) -> Result<Rendered, TemplateError> {
         match value.words() {
             Words::Template(template) => self.fill(template, value),
+            Words::Headed { heading, template } => {
+                let mut rendered = self.fill(template, value)?;
+                rendered.text = format!("{heading}\n{}", rendered.text);
+                Ok(rendered)
+            }
             Words::Line(line) => Ok(Rendered {
                 text: format!("{}\n", printable(line.trim_end())),
                 warning: None,

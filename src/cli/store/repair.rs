@@ -1,0 +1,49 @@
+//! The arguments of `repair`, and the progress bar of `verify`. The use cases are in `ops::store`.
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::cli::argv::TEXT;
+use crate::cli::{Outcome, Session};
+use crate::ops;
+use crate::ops::store::new_root::{NewRootRequest, new_root};
+
+#[derive(Debug, Args)]
+pub struct RepairArgs {
+    /// Start a new history from the present state: after a lost owner key or a leaked secret (owner)
+    #[arg(long)]
+    new_root: bool,
+    /// Text that the new history must not hold
+    #[arg(long, value_name = TEXT, requires = "new_root")]
+    redact: Vec<String>,
+}
+
+pub fn repair(session: &mut Session, args: RepairArgs) -> Outcome {
+    let ctx = session.open()?;
+    if args.new_root {
+        let request = NewRootRequest {
+            redact: args.redact,
+        };
+        return session.ui.respond(&new_root(&ctx, &request)?);
+    }
+    session.ui.respond(&ops::store::repair::repair(&ctx)?)
+}
+
+pub fn verify(session: &mut Session) -> Outcome {
+    let ctx = session.open()?;
+    let bar = progress_bar();
+    let show_progress = |done: usize, total: usize| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    };
+    let verified = ops::store::verify::verify(&ctx, &show_progress);
+    bar.finish_and_clear();
+    session.ui.respond(&verified?)
+}
+
+/// A bar on stderr, which draws only if that is a terminal.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("Verifying {wide_bar} {pos}/{len}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr()).with_style(style)
+}
