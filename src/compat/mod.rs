@@ -19,8 +19,8 @@ use crate::cli::args::Command;
 use crate::cli::ui::object;
 use crate::cli::{Failure, Outcome, Session};
 use crate::kernel::todo::TodoChange;
-use crate::kernel::turn::settle::TurnReport;
 use crate::model::{CommandLine, Id, Prefix, Receipt, ReceiptKind, Status, Text, TodoId, scrub};
+use crate::ops::turn::settle::SettleRequest;
 use crate::ops::{self, Context, Idempotency, TodoTarget};
 use crate::sys::Env;
 
@@ -202,11 +202,10 @@ fn settle_open_turn(ctx: &Context, todo: Option<Prefix<TodoId>>) -> Result<(), F
         .callers_claims()
         .any(|own| own.id == todo.id)
     {
-        ops::turn::settle::settle(
-            &ctx.step("settle"),
-            Some(todo.id.into()),
-            &TurnReport::default(),
-        )?;
+        ctx.step("settle").write(&SettleRequest {
+            todo: Some(todo.id.into()),
+            ..SettleRequest::default()
+        })?;
     }
     Ok(())
 }

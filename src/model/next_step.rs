@@ -18,6 +18,7 @@ pub enum NextStep {
     Audit,
     QuotaStatus,
     ShowHandoff,
+    AdoptHandoff,
 
     ListReadyTodos,
     ListOpenTodos,

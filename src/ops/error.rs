@@ -5,7 +5,7 @@ use crate::model::{ErrorCode, Explain, Explanation, Invalid, NextStep, Noun, Oid
 use crate::store::StoreError;
 use crate::workspace::WorkspaceError;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -10,7 +10,9 @@ use crate::kernel::goal::quota;
 use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
 use crate::kernel::turn::lease;
 use crate::model::{GoalId, Receipt, ReceiptKind, ResultKind, Run, Text, Todo, Usage, listed};
+use crate::ops::turn::claim::ClaimRequest;
 use crate::ops::turn::hosted::{self, Turn};
+use crate::ops::turn::lease::renew::RenewRequest;
 use crate::ops::{self, Context, Error, Result, TodoTarget};
 use crate::runner::Runner;
 use crate::runner::journal::Journal;
@@ -50,7 +52,12 @@ impl Runner {
                     .packet(goal, todo, self.setup.host.finish())?)
             };
         let packet = would_invoke_host
-            .then(|| packet(ops::turn::claim::claim(&ctx, None, self.setup.ttl, false)?))
+            .then(|| {
+                packet(ctx.write(&ClaimRequest {
+                    ttl: self.setup.ttl,
+                    ..ClaimRequest::default()
+                })?)
+            })
             .transpose()?;
         Ok(Planned {
             route,
@@ -113,7 +120,10 @@ impl Runner {
                 ..TurnResult::new(ResultKind::HostFailure, goal_id, failure)
             });
         }
-        let claimed = match ops::turn::claim::claim(&ctx, None, self.setup.ttl, false) {
+        let claimed = match ctx.write(&ClaimRequest {
+            ttl: self.setup.ttl,
+            ..ClaimRequest::default()
+        }) {
             Ok(claimed) => claimed,
             // The fetch showed a claim of this worktree's, whose push had landed unseen.
             Err(Error::Refused { .. }) if self.unfinished(&ctx, &ctx.read()?).is_some() => {
@@ -171,7 +181,7 @@ impl Runner {
                 while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                     let renewed = self.open(None).and_then(|mut ctx| {
                         (ctx.caller.agent, ctx.options.goal) = (agent.clone(), None);
-                        ops::turn::lease::renew(&ctx, target, None, None)
+                        ctx.write(&RenewRequest { target, ttl: None })
                     });
                     let is_lost = |error: &Error| matches!(error, Error::Refused { refusal, .. } if matches!(**refusal, Refusal::LeaseLost { .. }));
                     cancelled.fetch_or(renewed.as_ref().is_err_and(is_lost), Ordering::SeqCst);

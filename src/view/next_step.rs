@@ -71,6 +71,7 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
         step,
         NextStep::ListReadyTodos
             | NextStep::Claim(_)
+            | NextStep::AdoptHandoff
             | NextStep::AskForPaths { .. }
             | NextStep::AskToAcceptPaths(_)
             | NextStep::AskToRun(_)
@@ -90,6 +91,7 @@ fn arguments(step: &NextStep) -> String {
         NextStep::Audit => "goal audit".into(),
         NextStep::QuotaStatus => "quota status".into(),
         NextStep::ShowHandoff => "handoff".into(),
+        NextStep::AdoptHandoff => "handoff adopt".into(),
 
         NextStep::ListReadyTodos => "todo list --ready".into(),
         NextStep::ListOpenTodos => "todo list --status open".into(),

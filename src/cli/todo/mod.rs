@@ -200,7 +200,7 @@ impl TodoCommand {
                 )
             }
             Self::Claim(args) => turn::claim(session, args),
-            Self::Complete(args) => turn::settle(session, *args, true, vec![]),
+            Self::Complete(args) => turn::complete(session, *args),
             Self::Update(args) => update(session, *args),
             Self::Release(args) => turn::release(session, args),
             Self::Supersede(args) => supersede(session, args),
@@ -301,7 +301,12 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
             );
         }
         settle.summary = settle.summary.or(args.reason);
-        return turn::settle(session, settle, done, args.note);
+        session.options.capabilities = settle.capabilities();
+        let mut request = settle.into_request();
+        request.report.complete = done;
+        request.report.notes = args.note;
+        let response = ops::turn::settle::settle(&session.open()?, &request)?;
+        return session.ui.respond(&response);
     }
     if !settle.only_words() {
         return Err(Invalid::new(

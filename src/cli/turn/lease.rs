@@ -1,14 +1,14 @@
-//! `task-lease`.
+//! `task-lease`: show, extend, pass on or give back the lease on a todo.
 
 use clap::{Args, Subcommand};
 
 use crate::cli::args::TurnArg;
 use crate::cli::turn::{self, ReleaseArgs};
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::model::{AgentId, Id, Span, TodoId};
-use crate::ops;
-use crate::view::LeaseView;
+use crate::model::{AgentId, Span};
+use crate::ops::turn::lease::inspect::{self, InspectLeaseRequest};
+use crate::ops::turn::lease::renew::{self, RenewRequest};
+use crate::ops::turn::lease::transfer::{self, TransferRequest};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -38,60 +38,40 @@ pub struct RenewArgs {
     ttl_seconds: Option<u64>,
 }
 
-fn describe(id: TodoId, lease: Option<&LeaseView>) -> String {
-    let Some(lease) = lease else {
-        return format!("Nobody holds {}", id.short());
-    };
-    let until = if lease.active { "until" } else { "expired" };
-    format!(
-        "{} is held by {} in {}, {until} {}",
-        id.short(),
-        lease.owner,
-        lease.turn_id.short(),
-        lease.expires_at.brief()
-    )
-}
-
 impl LeaseCommand {
     pub fn run(self, session: &mut Session) -> Outcome {
         match self {
-            Self::Inspect(target) => {
-                let ctx = session.open()?;
-                let snapshot = ctx.read()?;
-                let (goal, todo) = ctx.todo(&snapshot, target.get())?;
-                let lease = ctx.view(&snapshot).lease(goal, todo);
-                let active = lease.as_ref().is_some_and(|lease| lease.active);
-                session.ui.show(
-                    &object!({ "todo_id": todo.id, "active": active, "lease": lease }),
-                    describe(todo.id, lease.as_ref()),
-                )
-            }
-            Self::Renew(args) => renew(session, args, None),
-            Self::Transfer {
-                renew: args,
-                new_owner,
-            } => renew(session, args, Some(&new_owner)),
+            Self::Inspect(target) => inspect(session, &target),
+            Self::Renew(args) => renew(session, &args),
+            Self::Transfer { renew, new_owner } => transfer(session, &renew, new_owner),
             Self::Release(args) => turn::release(session, args),
         }
     }
 }
 
-fn renew(session: &mut Session, args: RenewArgs, to: Option<&AgentId>) -> Outcome {
-    let ctx = session.open()?;
-    let written = ops::turn::lease::renew(
-        &ctx,
-        args.target.get(),
+fn inspect(session: &mut Session, target: &TurnArg) -> Outcome {
+    let request = InspectLeaseRequest {
+        target: target.get(),
+    };
+    let response = inspect::inspect(&session.open()?, &request)?;
+    session.ui.respond(&response)
+}
+
+fn renew(session: &mut Session, args: &RenewArgs) -> Outcome {
+    let request = RenewRequest {
+        target: args.target.get(),
+        ttl: args.ttl_seconds.map(Span::seconds),
+    };
+    let response = renew::renew(&session.open()?, &request)?;
+    session.ui.respond(&response)
+}
+
+fn transfer(session: &mut Session, args: &RenewArgs, to: AgentId) -> Outcome {
+    let request = TransferRequest {
+        target: args.target.get(),
         to,
-        args.ttl_seconds.map(Span::seconds),
-    )?;
-    let (goal, todo) = written
-        .snapshot
-        .state
-        .find_todo(None, written.value.into())?;
-    let lease = ctx.view(&written.snapshot).lease(goal, todo);
-    session.ui.wrote(
-        &written,
-        &object!({ "todo_id": todo.id, "lease": lease }),
-        describe(todo.id, lease.as_ref()),
-    )
+        ttl: args.ttl_seconds.map(Span::seconds),
+    };
+    let response = transfer::transfer(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }

@@ -95,7 +95,7 @@ pub struct Call {
 
 impl Host {
     /// How the packet tells this host to end its turn.
-    pub fn finish(self) -> Finish<'static> {
+    pub fn finish(self) -> Finish {
         if self == Self::Shell {
             Finish::ExitCode
         } else {

@@ -38,7 +38,7 @@ pub struct Claimed {
 }
 
 /// The turns in this worktree that the claim might close.
-pub fn replaceable<'a>(board: &Board<'a>, request: &ClaimOptions) -> Vec<(&'a Todo, &'a Claim)> {
+pub fn replaceable<'a>(board: &Board<'a>, request: &ClaimOptions) -> Vec<turn::OpenTurn<'a>> {
     let here = board
         .goal
         .claims()
@@ -50,7 +50,13 @@ pub fn replaceable<'a>(board: &Board<'a>, request: &ClaimOptions) -> Vec<(&'a To
         todo.is_plan()
             || (request.todo.is_none_or(|id| id == todo.id) && (lapsed || request.take_over))
     };
-    here.filter(may_close).collect()
+    here.filter(may_close)
+        .map(|(todo, claim)| turn::OpenTurn {
+            goal: board.goal,
+            todo,
+            claim,
+        })
+        .collect()
 }
 
 pub fn claim(

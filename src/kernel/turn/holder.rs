@@ -235,3 +235,12 @@ pub fn transfer(
     tx.describe_todo_as(Op::Transfer, &format!("pass to {to}"), id)
         .map(drop)
 }
+
+/// Refuses an agent that the todo is not for.
+pub fn refuse_if_barred(board: &Board, id: TodoId, agent: &AgentId) -> Result<(), Refusal> {
+    let todo = board.goal.todo(id)?;
+    match board.barred(todo, agent) {
+        Some(hold) => Err(hold.refusal(todo, board.caller)),
+        None => Ok(()),
+    }
+}

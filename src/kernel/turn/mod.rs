@@ -15,6 +15,17 @@ pub use ending::{
     turn_diff_of,
 };
 pub use holder::{
-    held_claim, implied_todo, record_worker, renew, renew_if_holder, renew_live,
+    held_claim, implied_todo, record_worker, refuse_if_barred, renew, renew_if_holder, renew_live,
     require_current_turn, require_holder, transfer,
 };
+
+use crate::kernel::GoalState;
+use crate::model::{Claim, Todo};
+
+/// A turn that has not been closed: a todo with its claim. Its lease may have expired.
+#[derive(Clone, Copy)]
+pub struct OpenTurn<'a> {
+    pub goal: &'a GoalState,
+    pub todo: &'a Todo,
+    pub claim: &'a Claim,
+}

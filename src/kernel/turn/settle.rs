@@ -16,7 +16,7 @@ use crate::model::{
 };
 
 /// What the agent says of its turn.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct TurnReport {
     /// Whether it asks for completion, or only records progress.
     pub complete: bool,
@@ -114,7 +114,7 @@ pub fn admit<'a>(
 }
 
 /// The turn's own changes, or a refusal that names those which were not its to make.
-pub fn guarded(
+pub fn changes_in_scope(
     board: &Board,
     todo: &Todo,
     report: &TurnReport,
@@ -169,14 +169,10 @@ pub fn settle(
     if report.accept_paths {
         scope::accept(tx, id, Some(&observed.turn_diff))?;
     }
-    let in_scope = guarded(&tx.board(), &todo, report, &observed.turn_diff)?;
+    let in_scope = changes_in_scope(&tx.board(), &todo, report, &observed.turn_diff)?;
     let byproducts = byproducts(tx, &todo, observed)?;
     let objection = observed.runs.iter().find(|run| run.blocks_completion());
-    let required = if report.complete {
-        checks(&tx.goal().goal, &todo)
-    } else {
-        vec![]
-    };
+    let required = required_checks(&tx.goal().goal, &todo, report);
     if objection.is_none() && !observed.runs.iter().map(|run| &run.command).eq(&required) {
         return Err(Refusal::Outdated {});
     }
@@ -428,4 +424,13 @@ pub fn add_evidence(
         added.push(evidence);
     }
     Ok(added)
+}
+
+/// The checks that must have run for this report. Only completion calls for any.
+pub fn required_checks(goal: &Goal, todo: &Todo, report: &TurnReport) -> Vec<CommandLine> {
+    if report.complete {
+        checks(goal, todo)
+    } else {
+        vec![]
+    }
 }

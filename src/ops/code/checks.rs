@@ -1,4 +1,8 @@
-//! Running a command from the state, if there is authority to.
+//! Runs a command that is kept in the state, such as a check, if there is authority to.
+//!
+//! Anybody who can write the state can put a command there. So a command runs only if the owner
+//! authorised it (see `kernel::authority`), or if this clone wrote it and the caller could have run
+//! it anyway. Any other command is skipped, which neither passes nor fails.
 
 use crate::kernel::GoalState;
 use crate::kernel::authority::{self, Authority};
@@ -6,16 +10,18 @@ use crate::model::{CommandLine, Run, RunOutcome, Span};
 use crate::ops::{Context, Frontend, Result};
 use crate::workspace::Launch;
 
-/// Whether a command that the owner has not authorised may run: only from the command line of the clone that wrote it.
+/// Whether a command may run without the owner's authority. It must have been written in this
+/// clone, and the call must come from the command line, which is inside the caller's sandbox.
 pub fn may_run_unauthorised(ctx: &Context, command: &CommandLine) -> bool {
     ctx.options.frontend == Frontend::Cli && ctx.store.local.wrote_command(&command.digest())
 }
 
+/// Runs a command or skips it, within the goal's time limit.
 pub fn run(ctx: &Context, goal: &GoalState, command: &CommandLine) -> Result<Run> {
     run_within(ctx, goal, command, goal.goal.time_limit())
 }
 
-/// A dry run runs nothing, and takes the check to pass.
+/// As [`run`], with a shorter limit. A dry run runs nothing, and takes the command to pass.
 pub fn run_within(
     ctx: &Context,
     goal: &GoalState,
@@ -23,25 +29,21 @@ pub fn run_within(
     limit: Span,
 ) -> Result<Run> {
     authority::refuse_guarded(crate::shell::find_guard, &goal.goal, command)?;
-    match authority::of(goal, command) {
-        Authority::None if !may_run_unauthorised(ctx, command) => {
-            Ok(Run::not_run(command.clone(), RunOutcome::Skipped))
-        }
-        _ if ctx.options.dry_run => Ok(Run::not_run(command.clone(), RunOutcome::Passed)),
-        _ => launch(ctx, goal, command, limit),
+    let may_run = authority::of(goal, command).is_granted() || may_run_unauthorised(ctx, command);
+    if !may_run {
+        return Ok(Run::not_run(command.clone(), RunOutcome::Skipped));
     }
+    if ctx.options.dry_run {
+        return Ok(Run::not_run(command.clone(), RunOutcome::Passed));
+    }
+    launch(ctx, goal, command, limit)
 }
 
-/// Runs a command whose authority is settled.
+/// Runs a command, without asking whether it may run. The caller has made sure of that.
 pub fn launch(ctx: &Context, goal: &GoalState, command: &CommandLine, limit: Span) -> Result<Run> {
-    let argv = if let Authority::Prefix(argv) = authority::of(goal, command) {
-        Some(argv)
-    } else {
-        None
-    };
-    let launch = Launch {
-        argv,
-        ..Launch::new(command, limit.min(goal.goal.time_limit()))
-    };
+    let mut launch = Launch::new(command, limit.min(goal.goal.time_limit()));
+    if let Authority::Prefix(argv) = authority::of(goal, command) {
+        launch.argv = Some(argv);
+    }
     Ok(ctx.workspace()?.run(launch, &ctx.store.local)?)
 }

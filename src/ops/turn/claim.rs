@@ -1,44 +1,135 @@
-//! `todo claim`: open a turn.
+//! `todo claim`: open a turn, and tell the agent all that it needs for it.
 
+use serde::Serialize;
+
+use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
-use crate::model::{Prefix, Span, TodoId};
+use crate::kernel::{Draft, Refusal};
+use crate::model::{Code, GoalId, Id, Op, Prefix, Span, TodoId, is_default};
 use crate::ops::code::turn_diff;
-use crate::ops::{Context, Result, Written};
+use crate::ops::{Context, PushRequirement, Response, Result, Transition, Written};
+use crate::store::Snapshot;
+use crate::view::render::{Wording, Words};
+use crate::view::{Finish, LeaseView};
 
-pub fn claim(
-    ctx: &Context,
-    todo: Option<Prefix<TodoId>>,
-    ttl: Option<Span>,
-    take_over: bool,
-) -> Result<Written<Claimed>> {
-    ctx.write_in(
-        crate::model::Op::Claim,
-        |snapshot| {
-            let goal = ctx.goal_of(snapshot, todo)?;
-            let request = ClaimOptions {
-                todo: todo.map(|prefix| goal.resolve(prefix)).transpose()?,
-                ttl,
-                take_over,
-            };
-            let workspace = ctx.workspace()?;
-            let (reflog, code) = (workspace.reflog_length(), workspace.observe()?);
-            let replaceable = claim::replaceable(&ctx.board(snapshot, goal), &request);
-            let turn_diffs = replaceable
-                .into_iter()
-                .map(|turn| turn_diff::of_turn(ctx, snapshot, goal, turn, code.clone()))
-                .collect::<Result<Vec<_>>>()?;
-            Ok((goal.goal.id.clone(), (request, code, reflog, turn_diffs)))
-        },
-        |tx, (request, code, reflog, turn_diffs)| {
-            claim::claim(
-                tx,
-                request,
-                &WorktreeAtClaim {
-                    code,
-                    reflog: *reflog,
-                    turn_diffs,
-                },
-            )
-        },
-    )
+/// The default asks for the next ready todo, with a lease of the default length.
+#[derive(Debug, Default, Serialize)]
+pub struct ClaimRequest {
+    pub todo: Option<Prefix<TodoId>>,
+    /// The length of the lease.
+    pub ttl: Option<Span>,
+    /// Replace a holder whose lease is still live.
+    pub take_over: bool,
+}
+
+#[derive(Serialize)]
+pub struct ClaimResponse {
+    pub goal_id: GoalId,
+    #[serde(flatten)]
+    pub claimed: Claimed,
+    /// None if the claim was replayed, and its turn has ended since.
+    pub lease: Option<LeaseView>,
+    /// The remote has not confirmed the claim, so another machine may hold the todo too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provisional: bool,
+    /// The agent's instructions for the turn.
+    pub packet: String,
+}
+
+pub fn claim(ctx: &Context, request: &ClaimRequest) -> Result<Response<ClaimResponse>> {
+    let written = ctx.write(request)?;
+    let body = ClaimResponse::of(ctx, &written)?;
+    Ok(Response::wrote(ctx, &written, body))
+}
+
+/// The todo that a claim names, and the worktree in which its turn would start.
+pub struct BeforeClaim {
+    goal_id: GoalId,
+    options: ClaimOptions,
+    code: Code,
+    reflog: usize,
+    /// What was changed by each turn that the claim may have to close.
+    turn_diffs: Vec<TurnDiff>,
+}
+
+impl Transition for ClaimRequest {
+    type Observed = BeforeClaim;
+    type Outcome = Claimed;
+
+    fn op(&self) -> Op {
+        Op::Claim
+    }
+
+    fn push_requirement(&self) -> PushRequirement {
+        PushRequirement::Claim
+    }
+
+    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<BeforeClaim> {
+        let goal = ctx.goal_of(snapshot, self.todo)?;
+        let options = ClaimOptions {
+            todo: self.todo.map(|prefix| goal.resolve(prefix)).transpose()?,
+            ttl: self.ttl,
+            take_over: self.take_over,
+        };
+        let workspace = ctx.workspace()?;
+        let reflog = workspace.reflog_length();
+        let code = workspace.observe()?;
+        let mut turn_diffs = vec![];
+        for open in claim::replaceable(&ctx.board(snapshot, goal), &options) {
+            turn_diffs.push(turn_diff::of_turn(ctx, snapshot, open, code.clone())?);
+        }
+        Ok(BeforeClaim {
+            goal_id: goal.goal.id.clone(),
+            options,
+            code,
+            reflog,
+            turn_diffs,
+        })
+    }
+
+    fn decide(&self, draft: &mut Draft, before: &BeforeClaim) -> Result<Claimed, Refusal> {
+        let worktree = WorktreeAtClaim {
+            code: &before.code,
+            reflog: before.reflog,
+            turn_diffs: &before.turn_diffs,
+        };
+        let mut tx = draft.within(&before.goal_id)?;
+        claim::claim(&mut tx, &before.options, &worktree)
+    }
+}
+
+impl ClaimResponse {
+    pub(super) fn of(ctx: &Context, written: &Written<Claimed>) -> Result<Self> {
+        let claimed = &written.value;
+        let state = &written.snapshot.state;
+        let (goal, todo) = state.find_todo(None, claimed.todo_id.into())?;
+        let view = ctx.view(&written.snapshot);
+        let lease = view
+            .lease(goal, todo)
+            .filter(|lease| lease.turn_id == claimed.turn_id);
+        let provisional = written.unsynced.is_some();
+        let packet = if lease.is_some() {
+            let finish = Finish::by_command(ctx.options.agent.as_ref());
+            let mut packet = view.packet(goal, todo, finish)?;
+            if provisional {
+                packet += "\nThis claim is provisional: another machine may hold the todo too.\n";
+            }
+            packet
+        } else {
+            format!("That turn on {} is over.\n", todo.id.short())
+        };
+        Ok(Self {
+            goal_id: goal.goal.id.clone(),
+            claimed: claimed.clone(),
+            lease,
+            provisional,
+            packet,
+        })
+    }
+}
+
+impl Wording for ClaimResponse {
+    fn words(&self) -> Words {
+        self.packet.clone().into()
+    }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::Refusal;
+use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::hosted::{self, Concluded, HostFailure, HostProposal};
 use crate::kernel::turn::settle::ObservedWork;
 use crate::model::{
@@ -10,7 +11,7 @@ use crate::model::{
     TurnId, Usage, excerpt,
 };
 use crate::ops::code::turn_diff;
-use crate::ops::turn::settle;
+use crate::ops::turn::work;
 use crate::ops::{Context, Error, Result, Written};
 use crate::workspace::Launch;
 
@@ -94,8 +95,7 @@ pub fn conclude(
             let turn_diff = turn_diff::of_turn(
                 ctx,
                 snapshot,
-                goal,
-                (todo, claim),
+                OpenTurn { goal, todo, claim },
                 earlier.map_or(now, |earlier| earlier.code.clone()),
             )?;
             let mut observed = ObservedWork::of(turn_diff);
@@ -106,13 +106,13 @@ pub fn conclude(
             {
                 let mut look = || {
                     crate::kernel::turn::settle::admit(&ctx.board(snapshot, goal), todo, report)?;
-                    settle::examine(ctx, snapshot, goal, todo, report, &mut observed)?;
+                    work::examine(ctx, snapshot, goal, todo, report, &mut observed)?;
                     match earlier {
                         Some(earlier) => {
                             (observed.runs, observed.side_effects) =
                                 (earlier.runs.clone(), earlier.side_effects.clone())
                         }
-                        None => settle::check(ctx, goal, todo, report, &mut observed)?,
+                        None => work::run_checks(ctx, goal, todo, report, &mut observed)?,
                     }
                     Ok(())
                 };

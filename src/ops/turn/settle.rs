@@ -1,114 +1,134 @@
-//! `todo complete`, and `todo update` with evidence: look at the work, run the checks, and settle the turn.
+//! `todo complete`, and `todo update` with evidence: look at the work, run the checks, and settle
+//! the turn. The response says whether another turn may run, and can hold that turn's claim.
+
+use serde::Serialize;
 
 use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
-use crate::kernel::{GoalState, Refusal};
-use crate::model::{Prefix, Run, Text, Todo, TodoId, excerpt};
-use crate::ops::code::{checks, turn_diff};
-use crate::ops::{Context, Result, TodoTarget, Written};
+use crate::kernel::turn::{Closed, OpenTurn};
+use crate::kernel::{Draft, Refusal};
+use crate::model::{GoalId, Op, Prefix, TodoId};
+use crate::ops::code::turn_diff;
+use crate::ops::turn::claim::{ClaimRequest, ClaimResponse};
+use crate::ops::turn::work;
+use crate::ops::{Context, Response, Result, TodoTarget, Transition};
 use crate::store::Snapshot;
+use crate::view::EvidenceView;
+use crate::view::render::{Template, Wording, Words};
 
-pub fn settle(
-    ctx: &Context,
-    todo: Option<Prefix<TodoId>>,
-    report: &TurnReport,
-) -> Result<Written<Settled>> {
-    ctx.write_in(
-        crate::model::Op::Complete,
-        |snapshot| {
-            let (goal, todo) = ctx.todo(
-                snapshot,
-                TodoTarget {
-                    todo,
-                    turn: report.turn,
-                },
-            )?;
-            let observed = match settle::admit(&ctx.board(snapshot, goal), todo, report) {
-                Ok(claim) => {
-                    let code = ctx.workspace()?.observe()?;
-                    let mut observed = ObservedWork::of(turn_diff::of_turn(
-                        ctx,
-                        snapshot,
-                        goal,
-                        (todo, claim),
-                        code,
-                    )?);
-                    examine(ctx, snapshot, goal, todo, report, &mut observed)?;
-                    check(ctx, goal, todo, report, &mut observed)?;
-                    Some(observed)
-                }
-                Err(Refusal::LeaseLost { .. }) => None,
-                Err(refusal) => return Err(refusal.into()),
-            };
-            Ok((goal.goal.id.clone(), (todo.id, observed)))
-        },
-        |tx, (id, observed)| match observed {
-            Some(observed) => settle::settle(tx, *id, report, observed),
-            None => Err(settle::refuse_late(tx, *id, report)),
-        },
-    )
+#[derive(Debug, Default, Serialize)]
+pub struct SettleRequest {
+    /// None means the todo of the report's turn, or else the one that the caller holds.
+    pub todo: Option<Prefix<TodoId>>,
+    pub report: TurnReport,
+    /// Then claim the next todo, if a turn may run.
+    pub claim_next: bool,
 }
 
-/// Whatever can refuse the turn does so before the checks, which may take long.
-pub fn examine(
-    ctx: &Context,
-    snapshot: &Snapshot,
-    goal: &GoalState,
-    todo: &Todo,
-    report: &TurnReport,
-    observed: &mut ObservedWork,
-) -> Result<()> {
-    let (workspace, turn_diff) = (ctx.workspace()?, &observed.turn_diff);
-    settle::guarded(&ctx.board(snapshot, goal), todo, report, turn_diff)?;
-    let find = |offer: &Text| {
-        let problem = || {
-            format!(
-                "the evidence `{}` is not a file in the worktree",
-                excerpt(offer, 200)
-            )
-        };
-        workspace
-            .find_evidence(offer, &turn_diff.changes)
-            .ok_or_else(|| Refusal::EvidenceRequired {
-                todo_id: todo.id,
-                problem: problem(),
-            })
-    };
-    observed.facts = report
-        .evidence
-        .iter()
-        .map(find)
-        .collect::<std::result::Result<_, _>>()?;
-    // What a recurring todo did at an earlier occurrence is not this one's work.
-    if todo.spec.every.is_none() {
-        observed.earlier_work = workspace.still_in(
-            &turn_diff.code,
-            &turn_diff::recorded_changes(ctx, snapshot, goal, &todo.state.evidence)?,
-        )?;
-    }
-    Ok(())
+#[derive(Serialize)]
+pub struct SettleResponse {
+    #[serde(flatten)]
+    pub closed: Closed,
+    /// The evidence that this turn added.
+    pub evidence: Vec<EvidenceView>,
+    /// The todos that the report added.
+    pub next_todo_ids: Vec<TodoId>,
+    /// Whether another turn may run in the goal.
+    pub should_run: bool,
+    /// Why it may or may not, or else why the next claim failed.
+    pub reason: String,
+    pub next_command: String,
+    /// The turn that `claim_next` opened.
+    pub next: Option<ClaimResponse>,
 }
 
-/// Runs the checks up to the first that objects, and sees what they changed.
-pub fn check(
-    ctx: &Context,
-    goal: &GoalState,
-    todo: &Todo,
-    report: &TurnReport,
-    observed: &mut ObservedWork,
-) -> Result<()> {
-    for command in settle::checks(&goal.goal, todo)
-        .iter()
-        .filter(|_| report.complete)
-    {
-        if !observed.runs.iter().any(Run::blocks_completion) {
-            observed.runs.push(checks::run(ctx, goal, command)?);
+pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleResponse>> {
+    let written = ctx.write(request)?;
+    let settled = &written.value;
+    let state = &written.snapshot.state;
+    let (goal, _) = state.find_todo(None, settled.closed.todo_id.into())?;
+    let view = ctx.view(&written.snapshot);
+    let decision = view.should_run(goal);
+
+    let mut reason = decision.reason;
+    let mut next = None;
+    if request.claim_next && decision.should_run && !ctx.options.dry_run {
+        let mut next_ctx = ctx.step("next");
+        next_ctx.options.goal = Some(goal.goal.id.clone());
+        match next_ctx.write(&ClaimRequest::default()) {
+            Ok(claimed) => next = Some(ClaimResponse::of(&next_ctx, &claimed)?),
+            // The settlement has landed, so a claim that fails does not fail the call.
+            Err(error) => reason = error.to_string(),
         }
     }
-    if observed.runs.iter().any(|run| run.digest.is_some()) {
-        let workspace = ctx.workspace()?;
-        let before = &observed.turn_diff.code;
-        observed.side_effects =
-            workspace.changes(before, &workspace.observe_since(&before.changes)?)?;
+    let body = SettleResponse {
+        closed: settled.closed.clone(),
+        evidence: view.fresh_evidence(goal, &settled.evidence_links)?,
+        next_todo_ids: settled.next_todo_ids.clone(),
+        should_run: decision.should_run,
+        reason,
+        next_command: decision.next_command,
+        next,
+    };
+    Ok(Response::wrote(ctx, &written, body))
+}
+
+/// The todo to settle, and what its turn has done.
+pub struct BeforeSettling {
+    goal_id: GoalId,
+    todo_id: TodoId,
+    /// None if the caller has lost its lease, so that only its words can be kept.
+    work: Option<ObservedWork>,
+}
+
+impl Transition for SettleRequest {
+    type Observed = BeforeSettling;
+    type Outcome = Settled;
+
+    fn op(&self) -> Op {
+        if self.report.complete {
+            Op::Complete
+        } else {
+            Op::Progress
+        }
     }
-    Ok(())
+
+    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<BeforeSettling> {
+        let report = &self.report;
+        let target = TodoTarget {
+            todo: self.todo,
+            turn: report.turn,
+        };
+        let (goal, todo) = ctx.todo(snapshot, target)?;
+        let work = match settle::admit(&ctx.board(snapshot, goal), todo, report) {
+            Ok(claim) => {
+                let open = OpenTurn { goal, todo, claim };
+                let code = ctx.workspace()?.observe()?;
+                let mut work = ObservedWork::of(turn_diff::of_turn(ctx, snapshot, open, code)?);
+                work::examine(ctx, snapshot, goal, todo, report, &mut work)?;
+                work::run_checks(ctx, goal, todo, report, &mut work)?;
+                Some(work)
+            }
+            Err(Refusal::LeaseLost { .. }) => None,
+            Err(refusal) => return Err(refusal.into()),
+        };
+        Ok(BeforeSettling {
+            goal_id: goal.goal.id.clone(),
+            todo_id: todo.id,
+            work,
+        })
+    }
+
+    fn decide(&self, draft: &mut Draft, before: &BeforeSettling) -> Result<Settled, Refusal> {
+        let mut tx = draft.within(&before.goal_id)?;
+        match &before.work {
+            Some(work) => settle::settle(&mut tx, before.todo_id, &self.report, work),
+            None => Err(settle::refuse_late(&mut tx, before.todo_id, &self.report)),
+        }
+    }
+}
+
+impl Wording for SettleResponse {
+    fn words(&self) -> Words {
+        Template::Settled.into()
+    }
 }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub use self::wording::{Rendered, Renderer, Wording, Words};
+use crate::kernel::turn::STALL_AFTER;
 use crate::model::{Time, clip, counted, excerpt, figure, printable};
 
 /// No filter makes a line wider, whatever a project's template asks for.
@@ -201,6 +202,7 @@ pub(super) fn environment(screen: Screen) -> Environment<'static> {
         })?)
     });
     env.add_global("width", screen.width);
+    env.add_global("strike_limit", STALL_AFTER);
     env.add_filter("paint", move |text: String, style: Option<String>| {
         Value::from_safe_string(screen.paint(&text, style.as_deref().unwrap_or(&text)))
     });

@@ -49,7 +49,7 @@ impl<'a> View<'a> {
         let held =
             unfinished().find_map(|goal| Some((goal, self.board(goal).callers_claims().next()?)));
         let packet = held
-            .map(|(goal, todo)| self.packet(goal, todo, Finish::Command { identity: "" }))
+            .map(|(goal, todo)| self.packet(goal, todo, Finish::by_command(None)))
             .transpose()?;
         let briefing = Briefing {
             page: Page::cut(&mut goals, MAX_GOALS),

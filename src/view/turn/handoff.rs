@@ -167,24 +167,17 @@ fn by_need(notes: Vec<Note>, in_hand: &[TodoId]) -> Listing<Placed> {
     }
 }
 
-/// Whether the work that a handoff speaks of has moved on.
-fn is_outdated(goal: &GoalState, handoff: &Handoff) -> bool {
-    match handoff.todo {
-        Some(id) => goal.todo(id).is_ok_and(Todo::is_closed),
-        None => goal
-            .todos
-            .summaries()
-            .any(|head| head.closed_at > handoff.at),
-    }
-}
-
 impl<'a> View<'a> {
     /// The latest handoffs that were prepared.
     pub fn handoffs(&self, goal: &GoalState) -> Result<Vec<Handoff>> {
         Ok(self.latest(goal, RecordKind::Handoffs, MAX_HANDOFFS_READ)?)
     }
 
-    pub fn handoff(&self, goal: &'a GoalState, identity: &str) -> Result<HandoffView> {
+    pub fn handoff(
+        &self,
+        goal: &'a GoalState,
+        identity: Option<&crate::model::AgentId>,
+    ) -> Result<HandoffView> {
         let prepared = handoff::current(&self.board(goal), self.handoffs(goal)?);
         self.handoff_from(goal, prepared, identity)
     }
@@ -194,7 +187,7 @@ impl<'a> View<'a> {
         &self,
         goal: &'a GoalState,
         id: HandoffId,
-        identity: &str,
+        identity: Option<&crate::model::AgentId>,
     ) -> Result<HandoffView> {
         let rehearsed =
             self.snapshot
@@ -218,12 +211,12 @@ impl<'a> View<'a> {
         &self,
         goal: &'a GoalState,
         prepared: Option<Handoff>,
-        identity: &str,
+        identity: Option<&crate::model::AgentId>,
     ) -> Result<HandoffView> {
         let (board, run) = (self.board(goal), self.should_run(goal));
         let fresh = prepared
             .as_ref()
-            .filter(|handoff| !is_outdated(goal, handoff));
+            .filter(|handoff| !handoff::is_outdated(goal, handoff));
         let today = self.today().map(|(_, code)| &code.at);
         // A turn that was settled or lost since has left the handoff behind too.
         let handed = fresh.filter(|handoff| {
@@ -261,7 +254,7 @@ impl<'a> View<'a> {
         let briefing = Briefing {
             goal: &goal.goal,
             several_goals: self.snapshot.state.goals.len() > 1,
-            identity,
+            identity: &crate::view::turn::packet::agent_flag(identity),
             state_commit: &self.snapshot.version.commit,
             code,
             here: today.filter(|today| code.is_some_and(|code| code.tree != today.tree)),

@@ -23,12 +23,12 @@ const SIZES: [(usize, usize); 6] = [(12, 600), (8, 400), (6, 250), (4, 160), (2,
 const MAX_ITEMS_READ: usize = SIZES[0].0 + 1;
 
 /// How the packet's reader is to end its turn.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Serialize)]
 #[serde(tag = "by", rename_all = "snake_case")]
-pub enum Finish<'a> {
+pub enum Finish {
     /// By a loopx command, with these words to say whose it is.
     Command {
-        identity: &'a str,
+        identity: String,
     },
     /// By a typed result, as a host.
     Result,
@@ -49,7 +49,7 @@ struct Packet<'a> {
     todo: &'a Todo,
     lease: Option<LeaseView>,
     decision: Action,
-    finish: Finish<'a>,
+    finish: Finish,
     /// What an earlier holder of this todo left for the next.
     handoff: Option<Handoff>,
     /// For a recurring todo.
@@ -333,4 +333,19 @@ pub fn answers<'a>(goal: &'a GoalState, todo: Option<&Todo>) -> Vec<AnsweredGate
         )
     });
     answers
+}
+
+impl Finish {
+    pub fn by_command(agent: Option<&crate::model::AgentId>) -> Self {
+        Self::Command {
+            identity: agent_flag(agent),
+        }
+    }
+}
+
+pub fn agent_flag(agent: Option<&crate::model::AgentId>) -> String {
+    match agent {
+        Some(agent) => format!(" --agent-id {agent}"),
+        None => String::new(),
+    }
 }
