@@ -148,7 +148,10 @@ fn a_misbehaving_extension_changes_nothing() {
 #[test]
 fn what_an_extension_adds_has_no_more_authority_than_an_agents() {
     let site = started("");
-    let todos = json!([{ "text": "Wide", "write_scope": "src" }, { "text": "Checked", "read_only": true, "check": "touch ../ran" }]);
+    let todos = json!([
+        { "text": "Wide", "write_scope": "src" },
+        { "text": "Checked", "read_only": true, "check": "touch ../ran" },
+    ]);
     rewrite(
         &site,
         &proposing(json!([{ "key": "k", "summary": "s", "todos": todos }])),

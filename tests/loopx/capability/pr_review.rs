@@ -16,9 +16,11 @@ const REVIEWS: &str =
 /// Pushes to the pull request from another clone, so that the reviewer's clone has yet to fetch it.
 /// Returns the new head.
 fn push(hub: &Hub, line: &str) -> String {
-    hub.site.sh(&format!(
-        "cd ../author; echo '{line}' >> src/app.css; git commit -qam More; git push -q origin HEAD:dark; git rev-parse HEAD"
-    ))
+    let author = hub.site.at("author");
+    author.sh(&format!("echo '{line}' >> src/app.css"));
+    author.git("commit -qam More");
+    author.git("push -q origin HEAD:dark");
+    author.git("rev-parse HEAD")
 }
 
 /// A stranger's pull request 7, and the goal that reviews it.

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+/// How many seeds each test tries.
 fn rounds() -> usize {
     std::env::var("LOOPX_FAULT_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
 }

@@ -119,7 +119,10 @@ pub fn succeeds(command: &mut Command) -> Ran {
 
 /// Each commit and its transition, newest first.
 fn log(site: &Site) -> Vec<String> {
-    let log = site.git("log --ignore-missing --topo-order --format='%H %(trailers:key=Loopx-Op,valueonly,separator=)' refs/loopx/state");
+    let format = "%H %(trailers:key=Loopx-Op,valueonly,separator=)";
+    let log = site.git(&format!(
+        "log --ignore-missing --topo-order --format='{format}' refs/loopx/state"
+    ));
     log.lines().map(str::to_owned).collect()
 }
 

@@ -12,7 +12,14 @@ fn beads_keeps_its_order_of_work() {
             .iter()
             .map(|(kind, id)| json!({ "type": kind, "depends_on_id": id }))
             .collect();
-        json!({ "id": id, "title": id, "status": status, "priority": priority, "dependencies": links, "close_reason": "Fixed" })
+        json!({
+            "id": id,
+            "title": id,
+            "status": status,
+            "priority": priority,
+            "dependencies": links,
+            "close_reason": "Fixed",
+        })
     };
     let site = Site::new();
     let mut issues = vec![

@@ -303,7 +303,9 @@ impl Simulation {
             site.sh("git grep -h '^turn:' refs/loopx/state -- goals/g/receipts | sort -u | wc -l");
         assert_eq!(quota["spent_turns"].to_string(), turns.trim());
 
-        let bases = "git rev-list --merges --parents refs/loopx/state | while read _ a b; do git merge-base --all $a $b | wc -l; done";
+        // The run must have had the hard case: a merge with more than one base.
+        let bases = "git rev-list --merges --parents refs/loopx/state |
+                     while read _ a b; do git merge-base --all $a $b | wc -l; done";
         assert!(
             site.sh(bases).lines().any(|count| count.trim() != "1"),
             "no merge was criss-cross"

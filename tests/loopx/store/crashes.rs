@@ -141,7 +141,11 @@ fn inside_update_ref<'a>(site: &Site, command: &'a mut Command, action: &str) ->
         &hook,
         &format!("cat >/dev/null; test \"$1\" = prepared || exit 0\n{action}"),
     );
-    let wrapper = r#"case "$*" in *update-ref*) shift 2; export LOOPX=$PPID; set -- -c core.hooksPath="$HOME/hooks" "$@";; esac"#;
+    let wrapper = r#"case "$*" in *update-ref*)
+        shift 2
+        export LOOPX=$PPID
+        set -- -c core.hooksPath="$HOME/hooks" "$@";;
+    esac"#;
     with_git_wrapper(site, command, wrapper)
 }
 

@@ -5,7 +5,10 @@ use crate::support::{Ran, Site, until};
 
 /// Never ends. It starts two children, one in a new session, and writes all three ids to
 /// `../pids`.
-const HANG: &str = "sleep 100 & echo $! > ../new; setsid sleep 100 & echo $! $$ >> ../new; mv ../new ../pids; wait";
+const HANG: &str = "sleep 100 & echo $! > ../new
+                    setsid sleep 100 & echo $! $$ >> ../new
+                    mv ../new ../pids
+                    wait";
 
 fn await_the_end_of_its_processes(site: &Site) {
     let pids = site.read("../pids");

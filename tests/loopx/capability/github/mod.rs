@@ -1,4 +1,5 @@
-//! The real `gh` against a mock API: `cargo test --test loopx github:: -- --ignored`.
+//! The GitHub provider and the `issue-fix` workflow, with the real `gh` against the API in
+//! [`mock`]: `cargo test --test loopx github:: -- --ignored`.
 
 mod issue_fix;
 pub mod mock;

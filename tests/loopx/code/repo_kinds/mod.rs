@@ -6,7 +6,8 @@ mod read_only;
 
 use crate::support::Site;
 
-const GOAL: &str = "start-goal -g g --goal-text 'Add dark mode' --write-scope 'src/**' --validation-command 'sh tests/check.sh'";
+const GOAL: &str = "start-goal -g g --goal-text 'Add dark mode' --write-scope 'src/**' \
+                    --validation-command 'sh tests/check.sh'";
 
 /// A clone, made with these flags, of a repository with two commits.
 fn cloned(flags: &str) -> Site {

@@ -120,7 +120,10 @@ fn a_lease_is_acquired_renewed_handed_over_and_released() {
     let renewed_again = lease("renew --owner ann").ok();
     assert_ne!(renewed["lease"], renewed_again["lease"]);
 
-    let context = json!({ "work_summary": "Half done", "key_decisions": [{ "decision": "Grey", "rationale": "softer" }] });
+    let context = json!({
+        "work_summary": "Half done",
+        "key_decisions": [{ "decision": "Grey", "rationale": "softer" }],
+    });
     site.write("../context.json", context.to_string());
     let ids = "--session-id s --operation-id o --expected-revision r";
     run(

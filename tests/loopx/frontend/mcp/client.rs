@@ -38,7 +38,11 @@ impl Client {
     }
 
     pub fn initialize(&mut self) {
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}});
+        let hello = json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": {"name": "t", "version": "0"},
+        });
         assert_eq!(
             self.ask("initialize", hello)["result"]["serverInfo"]["name"],
             "loopx"

@@ -178,9 +178,10 @@ fn a_time_out_or_a_signal_ends_the_whole_tree_and_closes_the_turn() {
 
 #[test]
 fn a_signal_during_the_checks_keeps_the_hosts_answer() {
-    let site = Site::with_goal(
-        "--write-scope 'src/**' --validation-command 'test -e \"$HOME/checks\" || { echo > \"$HOME/checks\"; sleep 100; }'",
-    );
+    let hangs_once = r#"test -e "$HOME/checks" || { echo > "$HOME/checks"; sleep 100; }"#;
+    let site = Site::with_goal(&format!(
+        "--write-scope 'src/**' --validation-command '{hangs_once}'"
+    ));
     site.add("Colours");
     let runner = hosted(&site, "--host shell", WORK).spawn().unwrap();
     until(|| lines_in(&site, "checks") == 1);
@@ -233,7 +234,8 @@ fn what_the_owner_does_during_a_turn_stands_and_the_turn_is_still_charged() {
 #[cfg(target_os = "linux")]
 fn what_a_host_leaves_running_ends_with_its_turn() {
     let (site, _) = ready("");
-    let script = "setsid sh -c 'echo $$ > \"$HOME/pids\"; exec sleep 100' & until [ -s \"$HOME/pids\" ]; do sleep 0.01; done";
+    let script = r#"setsid sh -c 'echo $$ > "$HOME/pids"; exec sleep 100' &
+                    until [ -s "$HOME/pids" ]; do sleep 0.01; done"#;
     shell(&site, &format!("{WORK}; {script}")).ok();
     assert_all_end(&site);
 }
