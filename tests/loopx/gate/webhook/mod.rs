@@ -1,7 +1,7 @@
 //! The webhook, with the real curl and a server on loopback.
 
 mod chat;
-mod faults;
+mod failures;
 mod messages;
 
 use std::fs;
