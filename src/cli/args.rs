@@ -130,7 +130,7 @@ pub enum Command {
     /// What changed between two versions of the state
     Diff(crate::cli::store::history::DiffArgs),
     /// Why the loop is not moving, and the command that mends it
-    Diagnose(status::Outlook),
+    Diagnose(status::ReportArgs),
     /// Serve a live page of the state on this machine, or export a copy of it
     Dashboard(crate::cli::serve::dashboard::DashboardArgs),
     /// What a reviewer should doubt in a goal or a pull request

@@ -10,3 +10,4 @@ pub mod offer;
 pub mod original;
 pub mod plan;
 mod record;
+pub mod source;

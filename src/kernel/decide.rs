@@ -75,14 +75,6 @@ pub fn suggest(board: &Board, step: NextStep) -> Suggestion {
     }
 }
 
-// SHIM: callers go over to `suggest` and `view::next_step::command_line`.
-pub fn command(board: &Board, words: &str) -> String {
-    match board.state.goals.len() {
-        1 => format!("loopx {words}"),
-        _ => format!("loopx {words} -g {}", board.goal.goal.id),
-    }
-}
-
 /// The decision for a caller, who is sent back to its own open turn before any other.
 pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
     let can_go_on = |todo: &&Todo| {

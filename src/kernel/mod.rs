@@ -13,6 +13,7 @@ pub mod goal;
 #[cfg(test)]
 mod properties;
 mod refusal;
+pub mod schedule;
 pub mod share;
 mod state;
 #[cfg(test)]

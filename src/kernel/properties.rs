@@ -288,8 +288,9 @@ fn apply(tx: &mut Tx, step: Step) -> Result<(), Refusal> {
                 },
             )
         }
-        Act::Spend => quota::spend(tx, None, None, Some(step.that as u64)).map(drop),
-        Act::Pause(paused) => goal::set_paused(tx, paused, None),
+        Act::Spend => goal::spend::spend(tx, None, None, Some(step.that as u64)).map(drop),
+        Act::Pause(true) => goal::pause(tx, None),
+        Act::Pause(false) => goal::resume(tx, None),
         Act::Configure => goal::configure(
             tx,
             &Terms {

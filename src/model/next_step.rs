@@ -3,7 +3,9 @@
 //! The rules only name a step. They know no command line: `view::next_step` spells a step as one,
 //! and each front end adds what its own call needs.
 
-use crate::model::{CommandLine, GateId, GoalId, Oid, RepoPath, TodoId, word_enum};
+use crate::model::{
+    AgentId, Capability, CommandLine, GateId, GoalId, Oid, RepoPath, TodoId, word_enum,
+};
 
 /// Something that a caller can do next.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +16,27 @@ pub enum NextStep {
     History,
 
     StartGoal,
+    /// Start a goal by answering questions.
+    StartGuidedGoal,
+    AddFirstTodo,
+    PollAllMonitors,
+    CompleteFirstTurn,
+    ResumeGoal,
+    /// Have the owner give the goal this share of the time.
+    SetComputeShare(f64),
+    SetTurnLimit(u64),
+    SetTokenLimit(u64),
+    SetCostLimit(f64),
+    ShouldRun,
+    Diagnose,
+    ReviewPacket,
+    PollMonitor(TodoId),
+    /// Open a todo that is blocked, deferred or rejected.
+    ReopenTodo(TodoId),
+    ClaimAsAgent(TodoId, AgentId),
+    /// Claim under a name that has not worked on the todo.
+    ClaimAsReviewer(TodoId),
+    ClaimWithCapability(TodoId, Capability),
     ShowGoal,
     Audit,
     QuotaStatus,

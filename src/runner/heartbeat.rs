@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::kernel::decide::{Action, RunState};
+use crate::kernel::decide::RunState;
 use crate::kernel::gate::effect;
+use crate::kernel::schedule::{self, ScheduledGoal};
 use crate::kernel::todo::monitor;
 use crate::kernel::turn::hosted::Fault;
 use crate::model::{
@@ -23,7 +24,6 @@ use crate::runner::turn::TurnResult;
 use crate::store::{LastTick, STATE_REF};
 use crate::sys::Clock;
 use crate::sys::process::Interrupts;
-use crate::view::ShouldRun;
 use crate::workspace::WorkspaceError;
 
 const FIRST_PAUSE: Span = Span::minutes(1);
@@ -220,19 +220,17 @@ impl<'a> Heartbeat<'a> {
         if worked || self.limits.max_turns == Some(0) {
             return Ok(worked);
         }
-        let subject = |answer: &ShouldRun| match &answer.goal_id {
-            Some(goal) if answer.decision == Action::Audit => Subject::Audit(goal.clone()),
-            _ => Subject::Host,
+        let subject = |next: &ScheduledGoal| {
+            if next.is_audit() {
+                Subject::Audit(next.goal.goal.id.clone())
+            } else {
+                Subject::Host
+            }
         };
-        let answers = ctx
-            .view(&snapshot)
-            .by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?);
-        let next = answers
-            .iter()
-            .filter(|answer| answer.should_run && self.may_try(&subject(answer)))
-            .min_by_key(|answer| answer.decision != Action::Audit);
-        match next {
-            Some(answer) => self.turn(answer.goal_id.as_ref(), subject(answer)),
+        let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
+        let order = schedule::in_turn_order(&snapshot.state, goals, &ctx.caller, ctx.now());
+        match schedule::next_turn(&order, |goal| self.may_try(&subject(goal))) {
+            Some(next) => self.turn(Some(&next.goal.goal.id), subject(next)),
             None if self.runner.unfinished(&ctx, &snapshot).is_some() => {
                 self.turn(None, Subject::Host)
             }

@@ -429,7 +429,7 @@ fn audit(ctx: &Context, goal_id: Option<GoalId>) -> Result<TurnResult> {
         commit,
         ..TurnResult::new(ResultKind::TerminalCloseoutFailed, goal_id.clone(), reason)
     };
-    let (kind, reason, written) = match ops::goal::audit::audit(ctx, false) {
+    let (kind, reason, written) = match ctx.write(&ops::goal::audit::AuditRequest::default()) {
         Ok(written) if written.value.passed => (
             ResultKind::ValidatedCompletion,
             "the audit passed, and the goal is finished",

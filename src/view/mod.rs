@@ -16,13 +16,12 @@ use std::cell::OnceCell;
 
 use serde::Serialize;
 
-pub use crate::view::turn::decision::{SchedulerHint, ShouldRun};
+pub use crate::view::turn::decision::ShouldRun;
 pub use crate::view::turn::evidence::EvidenceView;
 pub use crate::view::turn::handoff::HandoffView;
 pub use crate::view::turn::packet::Finish;
 pub use error::ViewError;
-pub use gate::{GateRow, GateView};
-pub use todo::{LeaseView, TodoFilter, TodoRow, TodoView};
+pub use todo::{LeaseView, TodoFilter};
 
 use crate::kernel::{Board, Caller, GoalState};
 use crate::model::{Code, Dated, Link, Record, RecordKind, Time, last};

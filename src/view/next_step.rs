@@ -87,6 +87,28 @@ fn arguments(step: &NextStep) -> String {
         NextStep::History => "history".into(),
 
         NextStep::StartGoal => "start-goal --guided --goal-text 'What you want done'".into(),
+        NextStep::StartGuidedGoal => "start-goal --guided".into(),
+        NextStep::AddFirstTodo => "todo add 'The first step'".into(),
+        NextStep::PollAllMonitors => "monitor poll".into(),
+        NextStep::CompleteFirstTurn => "todo complete --summary 'What was done'".into(),
+        NextStep::ResumeGoal => "goal resume".into(),
+        NextStep::SetComputeShare(share) => format!("configure-goal --quota-compute {share}"),
+        NextStep::SetTurnLimit(turns) => format!("configure-goal --quota-turns {turns}"),
+        NextStep::SetTokenLimit(tokens) => format!("configure-goal --quota-tokens {tokens}"),
+        NextStep::SetCostLimit(cost) => format!("configure-goal --quota-cost {cost:.2}"),
+        NextStep::ShouldRun => "quota should-run".into(),
+        NextStep::Diagnose => "diagnose".into(),
+        NextStep::ReviewPacket => "review-packet".into(),
+        NextStep::PollMonitor(id) => format!("monitor poll {}", id.short()),
+        NextStep::ReopenTodo(id) => format!("todo update {} --status open", id.short()),
+        NextStep::ClaimAsAgent(id, agent) => {
+            format!("todo claim {} --agent-id {}", id.short(), shell_word(agent))
+        }
+        NextStep::ClaimAsReviewer(id) => format!("todo claim {} --agent-id reviewer", id.short()),
+        NextStep::ClaimWithCapability(id, name) => {
+            let name = shell_word(name);
+            format!("todo claim {} --available-capability {name}", id.short())
+        }
         NextStep::ShowGoal => "goal show".into(),
         NextStep::Audit => "goal audit".into(),
         NextStep::QuotaStatus => "quota status".into(),

@@ -105,15 +105,12 @@ impl CapabilityCommand {
             ),
             Self::ReviewText { digest } => pr_review::text(session, &ctx, &digest),
             Self::Start(args) => {
-                let new = args.goal(&ctx)?;
-                goal::start_with(
-                    session,
-                    &ctx,
-                    &NewGoal {
-                        id: ctx.options.goal.clone().or(new.id),
-                        ..new
-                    },
-                )
+                let request = crate::ops::goal::start::StartGoalRequest {
+                    goal: args.goal(&ctx)?,
+                };
+                let find_imports = crate::import::offer::commands;
+                let response = crate::ops::goal::start::start_goal(&ctx, &request, find_imports)?;
+                goal::show_started(session, &response)
             }
         }
     }

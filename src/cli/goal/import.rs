@@ -1,19 +1,14 @@
-//! `import`, and the offer of it.
+//! `import`: bringing in the goals of another tool or another store.
 
 use std::path::PathBuf;
 
 use clap::Subcommand;
 
 use crate::cli::args::LimitArg;
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::import::{beads, original};
-use crate::kernel::goal::import::ImportBatch;
-use crate::model::Invalid;
+use crate::import;
+use crate::ops::goal::import::{ImportRequest, ImportSource, import_goals};
 use crate::ops::share::import_store::{ImportStoreRequest, import_store};
-use crate::ops::{self, Context};
-use crate::view::Page;
-use crate::view::render::Template;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -46,72 +41,35 @@ pub enum ImportCommand {
 
 impl ImportCommand {
     pub fn run(self, session: &mut Session) -> Outcome {
-        let ctx = session.open()?;
-        let (env, goal) = (ctx.env(), ctx.options.goal.as_ref());
-        let (tool, old, limit) = match self {
-            Self::Store { path } => {
-                let request = ImportStoreRequest { source: path };
-                return session.ui.respond(&import_store(&ctx, &request)?);
-            }
+        match self {
             Self::Loopx {
                 path,
                 runtime_root,
                 limit,
             } => {
-                let root = runtime_root.map(|root| env.cwd.join(root));
-                (
-                    "LoopX",
-                    original::read(env, &env.cwd.join(path), root.as_deref(), goal),
-                    limit,
-                )
+                let source = ImportSource::Loopx {
+                    project: path,
+                    runtime_root,
+                };
+                import_from(session, source, limit)
             }
-            Self::Beads { path, limit } => (
-                "beads",
-                beads::read(
-                    &env.cwd.join(path),
-                    goal,
-                    &ops::goal::import::destination(&ctx)?,
-                    ctx.now(),
-                ),
-                limit,
-            ),
-        };
-        bring(
-            session,
-            &ctx,
-            &old.map_err(|fault| Invalid(format!("{fault}\nNothing was imported.")))?,
-            tool,
-            limit,
-        )
+            Self::Beads { path, limit } => {
+                import_from(session, ImportSource::Beads { path }, limit)
+            }
+            Self::Store { path } => {
+                let request = ImportStoreRequest { source: path };
+                let response = import_store(&session.open()?, &request)?;
+                session.ui.respond(&response)
+            }
+        }
     }
 }
 
-fn bring(
-    session: &mut Session,
-    ctx: &Context,
-    old: &ImportBatch,
-    tool: &str,
-    LimitArg { limit }: LimitArg,
-) -> Outcome {
-    let mut written = ops::goal::import::import(ctx, old, tool)?;
-    let page = Page::cut(&mut written.value.skipped, limit);
-    let goals = written
-        .value
-        .goal_ids
-        .iter()
-        .filter_map(|id| written.snapshot.state.goal(id).ok());
-    let terms: Vec<_> = goals
-        .map(|goal| object!({ "open_gates": goal.open_gates().count() }, ctx.view(&written.snapshot).goal(goal)))
-        .collect();
-    session.ui.wrote(
-        &written,
-        &object!({ "tool": tool, "terms": terms }, written.value, page),
-        Template::Imported,
-    )
-}
-
-/// The words for `import::offer::commands`, if there are any.
-pub fn offer(commands: &[String]) -> Option<String> {
-    let words = "Another tool's state is here, and is not imported. The owner can bring it over (--dry-run previews):";
-    (!commands.is_empty()).then(|| format!("{words}\n  {}", commands.join("\n  ")))
+fn import_from(session: &mut Session, source: ImportSource, limit: LimitArg) -> Outcome {
+    let request = ImportRequest {
+        source,
+        limit: limit.limit,
+    };
+    let response = import_goals(&session.open()?, &request, import::source::read)?;
+    session.ui.respond(&response)
 }

@@ -3,15 +3,12 @@
 use clap::Args;
 
 use crate::cli::{Outcome, Session};
-use crate::model::{ErrorCode, Explain};
 use crate::ops;
-use crate::ops::store::{fleet, past};
-use crate::view::goal::diagnose::Diagnosis;
-use crate::view::goal::fleet::Fleet;
-use crate::view::render::Template;
+use crate::ops::goal::diagnose::DiagnoseRequest;
+use crate::ops::goal::status::{StatusOfAllRequest, StatusRequest, public_status, status_of_all};
 
 #[derive(Debug, Args)]
-pub struct Outlook {
+pub struct ReportArgs {
     /// As it was at a commit of the state, ~N commits back, a time, or a length of time ago such as 2h
     #[arg(long, value_name = "REV-OR-TIME")]
     at: Option<String>,
@@ -23,7 +20,7 @@ pub struct Outlook {
 #[derive(Debug, Args)]
 pub struct StatusArgs {
     #[command(flatten)]
-    outlook: Outlook,
+    report: ReportArgs,
     /// What needs you in every repository that you have connected
     #[arg(long, conflicts_with_all = ["at", "public"])]
     all: bool,
@@ -32,56 +29,25 @@ pub struct StatusArgs {
     public: bool,
 }
 
-pub fn status(
-    session: &mut Session,
-    StatusArgs {
-        outlook,
-        all,
-        public,
-    }: StatusArgs,
-) -> Outcome {
-    if all {
-        return status_of_all(session, outlook.limit);
+pub fn status(session: &mut Session, args: StatusArgs) -> Outcome {
+    let ReportArgs { at, limit } = args.report;
+    if args.all {
+        let request = StatusOfAllRequest { limit };
+        let response = status_of_all(&session.env, &session.options, &request);
+        return session.ui.respond(&response);
     }
     let ctx = session.open()?;
-    past::view(&ctx, outlook.at.as_deref(), |view, goals| match public {
-        true => session.ui.show(
-            &view.public_status(goals, outlook.limit),
-            Template::StatusPublic,
-        ),
-        false => session
-            .ui
-            .show(&view.status(goals, outlook.limit)?, Template::Status),
-    })?
-}
-
-fn status_of_all(session: &mut Session, limit: usize) -> Outcome {
-    let mut fleet = Fleet::default();
-    for (home, ctx) in fleet::open_all(&session.env, &session.options) {
-        match ctx.and_then(|ctx| {
-            ctx.read()
-                .map(|snapshot| fleet.add(&home, &ctx.view(&snapshot)))
-        }) {
-            Err(error)
-                if !matches!(
-                    error.explain().code,
-                    ErrorCode::NotConnected | ErrorCode::NotARepository
-                ) =>
-            {
-                fleet.add_unreadable(&home, &error);
-            }
-            _ => {}
-        }
+    let request = StatusRequest { at, limit };
+    if args.public {
+        let response = public_status(&ctx, &request)?;
+        return session.ui.respond(&response);
     }
-    session.ui.show(&fleet.cut(limit), Template::StatusAll)
+    let response = ops::goal::status::status(&ctx, &request)?;
+    session.ui.respond(&response)
 }
 
-pub fn diagnose(session: &mut Session, Outlook { at, limit }: Outlook) -> Outcome {
-    let diagnosis = match past::view(&session.open()?, at.as_deref(), |view, goals| {
-        view.diagnose(goals, limit)
-    }) {
-        Err(ops::Error::Store(fault)) if fault.blocks_health() => Diagnosis::of_damage(&fault),
-        diagnosis => diagnosis??,
-    };
-    session.ui.show(&diagnosis, Template::Diagnose)
+pub fn diagnose(session: &mut Session, ReportArgs { at, limit }: ReportArgs) -> Outcome {
+    let request = DiagnoseRequest { at, limit };
+    let response = ops::goal::diagnose::diagnose(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }

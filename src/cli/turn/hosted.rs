@@ -142,7 +142,7 @@ fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
         .as_mut()
         .filter(|_| result.failure.is_some_and(|fault| fault.is_external()))
     {
-        *hint = crate::view::SchedulerHint::new(
+        *hint = crate::kernel::schedule::SchedulerHint::new(
             Action::Wait,
             Some(ctx.now() + Span::minutes(5)),
             ctx.now(),

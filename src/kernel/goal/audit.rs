@@ -10,7 +10,7 @@ use crate::model::{
     RunOutcome, counted,
 };
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Audited {
     pub passed: bool,
     pub checks: Vec<Run>,
@@ -134,7 +134,7 @@ fn asks_about(gate: &Gate, work: &Basis) -> bool {
 }
 
 /// What loopx saw for an audit.
-pub struct Findings {
+pub struct AuditFindings {
     pub basis: Basis,
     pub code: Code,
     pub checks: Vec<Run>,
@@ -145,7 +145,7 @@ pub struct Findings {
 /// A finished goal needs no findings, and is left as it is.
 pub fn record(
     tx: &mut Tx,
-    findings: Option<&Findings>,
+    findings: Option<&AuditFindings>,
     accept_paths: bool,
 ) -> Result<Audited, Refusal> {
     if let Some(audit) = passed(tx.goal()) {

@@ -88,8 +88,8 @@ pub struct ImportBatch {
 }
 
 /// The counts are of what is new.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Imported {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ImportSummary {
     pub goals: usize,
     pub todos: usize,
     pub gates: usize,
@@ -128,9 +128,9 @@ pub fn has_news(state: &State, old: &ImportBatch) -> bool {
     })
 }
 
-pub fn import(draft: &mut Draft, old: &ImportBatch, tool: &str) -> Result<Imported, Refusal> {
+pub fn import(draft: &mut Draft, old: &ImportBatch, tool: &str) -> Result<ImportSummary, Refusal> {
     draft.require_owner("import another tool's state")?;
-    let mut done = Imported::default();
+    let mut done = ImportSummary::default();
     for old in &old.goals {
         if old.todos.len() + old.gates.len() > plan::MAX_PLAN_TODOS {
             let problem = format!(
@@ -151,7 +151,7 @@ pub fn import(draft: &mut Draft, old: &ImportBatch, tool: &str) -> Result<Import
                 ));
             }
         } else {
-            goal::start(draft, Some(&old.id), &old.terms)?;
+            goal::start::create(draft, Some(&old.id), &old.terms)?;
             let mut tx = draft.within(&old.id)?;
             tx.set_goal(Goal {
                 paused: old.paused,
@@ -182,7 +182,7 @@ pub fn import(draft: &mut Draft, old: &ImportBatch, tool: &str) -> Result<Import
     Ok(done)
 }
 
-fn add_todos(tx: &mut Tx, old: &ImportedGoal, done: &mut Imported) -> Result<(), Refusal> {
+fn add_todos(tx: &mut Tx, old: &ImportedGoal, done: &mut ImportSummary) -> Result<(), Refusal> {
     let first_rank = plan::next_rank(tx.goal());
     let (mut new, mut waits) = (vec![], vec![]);
     let fresh: HashSet<TodoId> = old
@@ -268,7 +268,7 @@ fn add_todos(tx: &mut Tx, old: &ImportedGoal, done: &mut Imported) -> Result<(),
 }
 
 /// A todo's links say which words it has already, for as long as none has been dropped from them.
-fn add_words(tx: &mut Tx, item: &ImportedTodo, done: &mut Imported) -> Result<(), Refusal> {
+fn add_words(tx: &mut Tx, item: &ImportedTodo, done: &mut ImportSummary) -> Result<(), Refusal> {
     let (id, todo, turn) = (item.todo.id, Some(item.todo.id), None);
     let bits = |said: &ImportedNote, when: &str| {
         Digest::of_fields([&*id.to_string(), &said.text, when]).bits()
@@ -324,7 +324,7 @@ fn add_words(tx: &mut Tx, item: &ImportedTodo, done: &mut Imported) -> Result<()
 }
 
 /// Every gate is a plain question, so that no answer to one can run a command or widen a scope.
-fn add_gates(tx: &mut Tx, old: &ImportedGoal, done: &mut Imported) {
+fn add_gates(tx: &mut Tx, old: &ImportedGoal, done: &mut ImportSummary) {
     let known: HashMap<GateId, bool> = tx
         .goal()
         .gates
@@ -408,7 +408,7 @@ fn add_gates(tx: &mut Tx, old: &ImportedGoal, done: &mut Imported) {
 }
 
 /// Only those inside the window: the state holds no older receipts that a repeat could compare with.
-fn add_spends(tx: &mut Tx, old: &ImportedGoal, done: &mut Imported) {
+fn add_spends(tx: &mut Tx, old: &ImportedGoal, done: &mut ImportSummary) {
     let (window, now) = (tx.goal().goal.quota.window(), tx.now);
     let mut known: HashSet<ReceiptId> = tx
         .goal()

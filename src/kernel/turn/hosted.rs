@@ -331,7 +331,7 @@ pub fn charge_usage(tx: &mut Tx, turn: TurnId, usage: Usage) -> Result<(), Refus
     };
     let raised = Receipt {
         usage,
-        ..crate::kernel::goal::quota::raised(tx, &closing)
+        ..crate::kernel::goal::spend::raised(tx, &closing)
     };
     tx.add(raised);
     tx.describe_todo_as(

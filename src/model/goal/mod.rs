@@ -236,6 +236,11 @@ pub struct Terms {
 }
 
 impl Terms {
+    /// Whether any term that is given differs from the goal's.
+    pub fn would_change(&self, goal: &Goal) -> bool {
+        self.applied_to(goal) != *goal
+    }
+
     pub fn applied_to(&self, goal: &Goal) -> Goal {
         let (terms, goal) = (self.clone(), goal.clone());
         let first = |commands: Vec<CommandLine>| commands.into_iter().next();

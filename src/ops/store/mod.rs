@@ -7,10 +7,10 @@
 pub mod connect;
 pub mod diff;
 pub mod doctor;
-pub mod fleet;
 pub mod history;
 pub mod new_root;
 pub mod past;
 pub mod repair;
+pub mod repositories;
 pub mod setup_git;
 pub mod verify;

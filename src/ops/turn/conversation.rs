@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::kernel::turn::conversation::{self, Progress};
-use crate::model::{CommandLine, Digest};
+use crate::model::CommandLine;
 use crate::ops::store::connect;
 use crate::ops::{Context, Result};
 use crate::shell::{Site, deny};

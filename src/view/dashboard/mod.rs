@@ -35,7 +35,7 @@ const MAX_RECEIPTS: usize = 2000;
 
 #[derive(Serialize)]
 pub struct Dashboard<'a> {
-    status: StatusView<'a>,
+    status: StatusView,
     /// The open gates in the attention queue, in full.
     gates: BTreeMap<GateId, GateView>,
     goals: Vec<GoalPanel<'a>>,
@@ -45,7 +45,7 @@ pub struct Dashboard<'a> {
 #[derive(Serialize)]
 struct GoalPanel<'a> {
     #[serde(flatten)]
-    goal: GoalView<'a>,
+    goal: GoalView,
     decision: ShouldRun,
     columns: Vec<Column>,
     curves: Vec<Curve>,

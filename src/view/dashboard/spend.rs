@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::kernel::goal::quota::{self, Budget, Charge, Limit};
+use crate::kernel::goal::charge::{self, DatedCharge};
+use crate::kernel::goal::quota::{Budget, Limit};
 use crate::model::{Receipt, Span, Time};
 use crate::view::dashboard::MAX_RECEIPTS;
 use crate::view::dashboard::chart::{Chart, Series};
@@ -21,15 +22,6 @@ struct Meter {
     spent: f64,
     allowed: Option<f64>,
     chart: Chart,
-}
-
-fn amount(charge: &Charge, limit: Limit) -> f64 {
-    match limit {
-        Limit::Slots => charge.slots as f64,
-        Limit::Turns => 1.0,
-        Limit::Tokens => charge.usage.tokens as f64,
-        Limit::Cost => charge.usage.cost.0,
-    }
 }
 
 /// The total after each amount enters the window, and after each leaves it.
@@ -50,7 +42,7 @@ impl Spend {
     /// `receipts` are the latest, newest first.
     pub fn of(goal: &GoalState, budget: &Budget, receipts: &[Receipt], now: Time) -> Self {
         let window = goal.goal.quota.window();
-        let charges: Vec<Charge> = quota::ledger(goal, receipts, now).collect();
+        let charges: Vec<DatedCharge> = charge::ledger(goal, receipts, now).collect();
         let cut = receipts.get(MAX_RECEIPTS - 1).map(|oldest| oldest.at);
         // A total is whole only one window after the cut. A goal that has gone quiet is drawn until its window emptied.
         let from = cut.map_or(goal.goal.created_at, |cut| (cut + window).min(now - window));
@@ -80,7 +72,7 @@ impl Spend {
         let meter = |(limit, spent, allowed): (Limit, f64, Option<f64>)| {
             let amounts = charges
                 .iter()
-                .map(|charge| (charge.at, amount(charge, limit)));
+                .map(|charge| (charge.at, limit.amount(charge)));
             let points = in_window(amounts.filter(|(_, amount)| *amount > 0.0), window);
             (allowed.is_some() || !points.is_empty()).then(|| {
                 let series = Series {

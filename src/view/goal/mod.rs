@@ -1,7 +1,11 @@
-//! A goal with every setting spelt out.
+//! What is shown of goals. This file has one goal with every setting spelt out.
+//!
+//! `status` is the everyday screen, with `public` and `all_repositories` as its other forms. All
+//! three list what needs a person from `attention`, and `diagnose` adds why nothing is moving.
 
+pub mod all_repositories;
+pub mod attention;
 pub mod diagnose;
-pub mod fleet;
 pub mod public;
 pub mod status;
 
@@ -16,22 +20,29 @@ use crate::model::{
 use crate::view::View;
 
 word_enum! {
-    GoalStatus { Active = "active", Proposed = "proposed", Paused = "paused", Finished = "finished" }
+    GoalStatus {
+        Active = "active",
+        /// An agent started it, and the owner has not granted it yet.
+        Proposed = "proposed",
+        Paused = "paused",
+        Finished = "finished",
+    }
 }
 
+/// A goal's terms, progress and budget.
 #[derive(Serialize)]
-pub struct GoalView<'a> {
-    pub goal_id: &'a GoalId,
+pub struct GoalView {
+    pub goal_id: GoalId,
     pub status: GoalStatus,
     #[serde(flatten)]
     pub terms: TermsView,
-    pub todos: Counts,
+    pub todos: TodoCounts,
     pub quota: Budget,
-    pub created_by: &'a AgentId,
+    pub created_by: AgentId,
     pub created_at: Time,
 }
 
-/// What a goal asks and allows.
+/// What a goal asks and allows, with the defaults filled in.
 #[derive(Serialize)]
 pub struct TermsView {
     objective: Text,
@@ -47,35 +58,60 @@ pub struct TermsView {
     notify_command: Option<CommandLine>,
     allow_relay: bool,
     commit_turns: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[serde(rename = "charter")]
+    #[serde(rename = "charter", skip_serializing_if = "Option::is_none")]
     workflow: Option<Box<WorkflowConfig>>,
 }
 
 impl From<Goal> for TermsView {
     fn from(goal: Goal) -> Self {
+        let check_timeout = goal.time_limit();
+        // The owner grants what this shows, so a new term must not be left out by accident.
+        let Goal {
+            objective,
+            non_goals,
+            write_scope,
+            protect,
+            validation_command,
+            accept,
+            criteria,
+            allow_commands,
+            guard_commands,
+            notify_command,
+            allow_relay,
+            commit_turns,
+            workflow,
+            check_timeout: _,
+            // These are shown beside the terms.
+            id: _,
+            paused: _,
+            provisional: _,
+            quota: _,
+            created_by: _,
+            created_at: _,
+        } = goal;
         Self {
-            check_timeout: goal.time_limit(),
-            objective: goal.objective,
-            non_goals: goal.non_goals,
-            write_scope: goal.write_scope,
-            protect: goal.protect,
-            validation_command: goal.validation_command,
-            accept: goal.accept,
-            criteria: goal.criteria,
-            allow_commands: goal.allow_commands,
-            guard_commands: goal.guard_commands,
-            notify_command: goal.notify_command,
-            allow_relay: goal.allow_relay,
-            commit_turns: goal.commit_turns,
-            workflow: goal.workflow,
+            objective,
+            non_goals,
+            write_scope,
+            protect,
+            validation_command,
+            accept,
+            criteria,
+            check_timeout,
+            allow_commands,
+            guard_commands,
+            notify_command,
+            allow_relay,
+            commit_turns,
+            workflow,
         }
     }
 }
 
+/// How many of a goal's todos have each status. Planning todos are not counted.
 #[derive(Default, Serialize)]
-pub struct Counts {
-    /// Without the superseded.
+pub struct TodoCounts {
+    /// All but the superseded.
     pub total: usize,
     pub open: usize,
     pub blocked: usize,
@@ -84,42 +120,46 @@ pub struct Counts {
     pub superseded: usize,
 }
 
-impl Counts {
+impl TodoCounts {
     pub(super) fn of(goal: &GoalState) -> Self {
         let mut counts = Self::default();
-        for head in goal.todos.summaries().filter(|head| head.is_work()) {
-            *match head.status {
-                Status::Open => &mut counts.open,
-                Status::Blocked => &mut counts.blocked,
-                Status::Deferred => &mut counts.deferred,
-                Status::Done => &mut counts.done,
-                Status::Superseded => &mut counts.superseded,
-            } += 1;
+        for todo in goal.todos.summaries().filter(|todo| todo.is_work()) {
+            match todo.status {
+                Status::Open => counts.open += 1,
+                Status::Blocked => counts.blocked += 1,
+                Status::Deferred => counts.deferred += 1,
+                Status::Done => counts.done += 1,
+                Status::Superseded => counts.superseded += 1,
+            }
         }
-        Self {
-            total: counts.open + counts.blocked + counts.deferred + counts.done,
-            ..counts
-        }
+        counts.total = counts.open + counts.blocked + counts.deferred + counts.done;
+        counts
     }
 }
 
 impl<'a> View<'a> {
-    pub fn goal(&self, state: &'a GoalState) -> GoalView<'a> {
+    pub fn goal(&self, state: &'a GoalState) -> GoalView {
         let goal = &state.goal;
-        let status = match goal.provisional {
-            _ if self.board(state).pause().is_some() => GoalStatus::Paused,
-            _ if audit::finished(state) => GoalStatus::Finished,
-            true => GoalStatus::Proposed,
-            false => GoalStatus::Active,
-        };
         GoalView {
-            goal_id: &goal.id,
-            status,
+            goal_id: goal.id.clone(),
+            status: self.goal_status(state),
             terms: goal.clone().into(),
-            todos: Counts::of(state),
+            todos: TodoCounts::of(state),
             quota: quota::budget(&self.snapshot.state, state, self.now),
-            created_by: &goal.created_by,
+            created_by: goal.created_by.clone(),
             created_at: goal.created_at,
+        }
+    }
+
+    fn goal_status(&self, state: &'a GoalState) -> GoalStatus {
+        if self.board(state).pause().is_some() {
+            GoalStatus::Paused
+        } else if audit::finished(state) {
+            GoalStatus::Finished
+        } else if state.goal.provisional {
+            GoalStatus::Proposed
+        } else {
+            GoalStatus::Active
         }
     }
 }

@@ -2,39 +2,41 @@
 
 use serde::Serialize;
 
+use crate::kernel::GoalState;
 use crate::kernel::decide::RunState;
-use crate::kernel::gate::effect;
-use crate::kernel::share::conflict;
-use crate::kernel::todo::monitor;
-use crate::kernel::{GoalState, Hold};
 use crate::model::{
-    About, AgentId, Claim, Evidence, Fact, Gate, GateId, GoalId, Id, Oid, ReceiptKind, RecordKind,
-    Status, Text, Time, Todo, TodoId, excerpt, word_enum,
+    AgentId, Evidence, Fact, Oid, ReceiptKind, RecordKind, Text, Time, Todo, TodoId, last,
 };
 use crate::store::{Distance, LastTick, Result};
-use crate::view::goal::Counts;
+use crate::view::goal::TodoCounts;
+use crate::view::goal::attention::AttentionItem;
 use crate::view::{EvidenceView, Page, ShouldRun, View};
 
+/// The most live claims that are shown of one goal.
 const MAX_CLAIMS: usize = 5;
+/// The latest evidence is looked for in the todos of this many turns, and this far back in each.
+const RECENT_TODOS: usize = 3;
+const RECENT_EVIDENCE: usize = 10;
 
+/// The goals of one repository, and what needs a person in them.
 #[derive(Serialize)]
-pub struct StatusView<'a> {
-    state_commit: &'a Oid,
-    goals: Vec<GoalStatus<'a>>,
+pub struct StatusView {
+    state_commit: Oid,
+    goals: Vec<GoalSummary>,
     #[serde(flatten)]
     page: Page,
-    attention: Vec<Attention<'a>>,
+    attention: Vec<AttentionItem>,
     attention_total: usize,
-    heartbeat: Option<Heartbeat>,
-    sync: Option<Sync>,
+    heartbeat: Option<HeartbeatStatus>,
+    sync: Option<SyncStatus>,
     /// The time that is shown, if it is not the present.
     #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<Time>,
 }
 
-/// As of the last contact: `status` asks no remote.
+/// How this clone's state stood to the remote's when they last met. Showing it asks no remote.
 #[derive(Serialize)]
-pub struct Sync {
+pub struct SyncStatus {
     pub remote: Text,
     pub ahead: usize,
     behind: usize,
@@ -43,278 +45,172 @@ pub struct Sync {
 }
 
 #[derive(Serialize)]
-struct Heartbeat {
+struct HeartbeatStatus {
     #[serde(flatten)]
     last_tick: LastTick,
     running: bool,
 }
 
 #[derive(Serialize)]
-struct GoalStatus<'a> {
-    objective: &'a Text,
+struct GoalSummary {
+    objective: Text,
     #[serde(flatten)]
     decision: ShouldRun,
     read_only: bool,
     provisional: bool,
-    todos: Counts,
-    claims: Vec<Working<'a>>,
+    todos: TodoCounts,
+    claims: Vec<LiveClaim>,
     claims_total: usize,
     latest_evidence: Option<EvidenceView>,
 }
 
 #[derive(Serialize)]
-struct Working<'a> {
+struct LiveClaim {
     todo_id: TodoId,
-    text: &'a Text,
-    claimed_by: &'a AgentId,
+    text: Text,
+    claimed_by: AgentId,
     expires_at: Time,
 }
 
-word_enum! {
-    /// Most urgent first.
-    Concern { Gate = "gate", Exec = "exec", Conflict = "conflict", Rejected = "rejected", Expired = "expired", Blocked = "blocked", Provider = "provider" }
-}
-
-#[derive(Serialize)]
-pub struct Attention<'a> {
-    pub kind: Concern,
-    pub goal_id: &'a GoalId,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub gate_id: Option<GateId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub todo_id: Option<TodoId>,
-    pub text: String,
-    pub command: String,
-}
-
 impl<'a> View<'a> {
-    pub fn attention(&self, goal: &'a GoalState) -> Vec<Attention<'a>> {
-        let (board, goal_id) = (self.board(goal), &goal.goal.id);
-        let of_gate = |kind, gate: &Gate, verb: &str| Attention {
-            kind,
-            goal_id,
-            gate_id: Some(gate.id),
-            todo_id: None,
-            text: excerpt(&gate.question, 300),
-            command: format!("loopx gate {verb} {}", gate.id.short()),
-        };
-        let of_todo = |todo: &'a Todo| {
-            let (kind, why, words) = match board.gate_on(todo) {
-                Some(hold @ Hold::Rejected(..)) => (Concern::Rejected, hold.to_string(), "show"),
-                Some(_) => return None,
-                None if todo.state.status == Status::Blocked => {
-                    (Concern::Blocked, board.hold(todo)?.to_string(), "show")
-                }
-                None => {
-                    let lease = board
-                        .lease(todo)
-                        .filter(|lease| !lease.is_live() || !lease.keeps_out(self.caller))?;
-                    let why = if lease.is_live() {
-                        "who is no longer running"
-                    } else {
-                        "whose lease ran out"
-                    };
-                    (
-                        Concern::Expired,
-                        format!("was left by {}, {why}", lease.claim.agent),
-                        "claim",
-                    )
-                }
-            };
-            let text = format!("\"{}\" {why}", excerpt(&todo.spec.text, 50));
-            Some(Attention {
-                kind,
-                goal_id,
-                gate_id: None,
-                todo_id: Some(todo.id),
-                text,
-                command: format!("loopx todo {words} {}", todo.id.short()),
-            })
-        };
-        let gates = board
-            .open_gates
-            .iter()
-            .map(|gate| of_gate(Concern::Gate, gate, "show"));
-        let approved = effect::pending(goal).map(|gate| match self.moved_head(goal, gate) {
-            Some(_) => Attention {
-                text: format!(
-                    "{} HEAD has moved since, so it cannot run.",
-                    excerpt(&gate.question, 60)
-                ),
-                ..of_gate(Concern::Exec, gate, "show")
-            },
-            None => of_gate(Concern::Exec, gate, "exec"),
-        });
-        let troubled = goal.todos.matching(|todo| {
-            !todo.is_closed() && (todo.status == Status::Blocked || todo.flags.claimed)
-        });
-        let conflicts = conflict::open_conflicts(goal).filter_map(|conflict| {
-            let About::Clash {
-                todo,
-                field,
-                kept,
-                lost,
-            } = &conflict.about
-            else {
-                return None;
-            };
-            let of = todo.map_or("the goal".to_owned(), |id| id.short());
-            let text = format!(
-                "A merge kept \"{}\" over \"{}\" as the {field} of {of}",
-                excerpt(kept, 40),
-                excerpt(lost, 40)
-            );
-            Some(Attention {
-                kind: Concern::Conflict,
-                goal_id,
-                gate_id: None,
-                todo_id: *todo,
-                text,
-                command: "loopx conflict list".to_owned(),
-            })
-        });
-        let unanswered = monitor::open(goal)
-            .filter(|_| !self.is_past)
-            .filter_map(|(todo, _)| {
-                Some(Attention {
-                    kind: Concern::Provider,
-                    goal_id,
-                    gate_id: None,
-                    todo_id: Some(todo.id),
-                    text: self.store.local.schedule(todo).fault?.detail,
-                    command: format!("loopx monitor poll {}", todo.id.short()),
-                })
-            });
-        gates
-            .chain(approved)
-            .chain(conflicts)
-            .chain(troubled.filter_map(of_todo))
-            .chain(unanswered)
-            .collect()
-    }
-
-    /// Through the todos of the latest turns, which is much less to read than a busy day's evidence.
-    fn recent_evidence(&self, goal: &GoalState) -> Result<Vec<Evidence>> {
-        let closed = goal
-            .receipts
-            .iter()
-            .filter(|receipt| receipt.kind == ReceiptKind::Closed);
-        let open = goal
-            .claims()
-            .map(|(todo, claim)| (claim.renewed_at, todo.id));
-        let mut turns: Vec<(Time, TodoId)> = closed
-            .map(|receipt| (receipt.at, receipt.todo))
-            .chain(open)
-            .collect();
-        turns.sort_by_key(|(at, _)| *at);
-        let todos = turns.iter().rev().filter_map(|(_, id)| goal.todo(*id).ok());
-        match &todos
-            .filter(|todo| !todo.state.evidence.is_empty())
-            .take(3)
-            .collect::<Vec<_>>()[..]
-        {
-            [] => self.latest(goal, RecordKind::Evidence, 10),
-            todos => self.records(
-                goal,
-                todos
-                    .iter()
-                    .rev()
-                    .flat_map(|todo| crate::view::last(&todo.state.evidence, 10)),
-            ),
+    /// The oldest goal comes first, and finished goals last. Each list is cut to `limit`.
+    pub fn status(&self, goals: &'a [GoalState], limit: usize) -> Result<StatusView> {
+        let mut attention = vec![];
+        let mut decided = vec![];
+        for goal in goals {
+            attention.extend(self.attention(goal));
+            decided.push((goal, self.should_run(goal)));
         }
+        attention.sort_by_key(|item| item.kind);
+        let attention_total = Page::cut(&mut attention, limit).total;
+        decided.sort_by_key(|(goal, decision)| {
+            (decision.state == RunState::Terminal, goal.goal.created_at)
+        });
+        let page = Page::cut(&mut decided, limit);
+
+        let mut status = StatusView {
+            state_commit: self.snapshot.version.commit.clone(),
+            goals: vec![],
+            page,
+            attention,
+            attention_total,
+            heartbeat: None,
+            sync: None,
+            at: None,
+        };
+        for (goal, decision) in decided {
+            status.goals.push(self.goal_summary(goal, decision)?);
+        }
+        if self.is_past {
+            status.at = Some(self.now);
+        } else {
+            status.sync = self.sync_status()?;
+            status.heartbeat = self.heartbeat_status();
+        }
+        Ok(status)
     }
 
-    /// Of one settlement's evidence, the strongest speaks for it.
-    pub fn latest_evidence(&self, goal: &GoalState) -> Result<Option<EvidenceView>> {
-        let strength = |evidence: &Evidence| {
-            (
-                evidence.at,
-                evidence.grade,
-                !matches!(&evidence.fact, Fact::Text { .. }),
-            )
-        };
-        let latest = self.recent_evidence(goal)?.into_iter().max_by_key(strength);
-        Ok(self.evidence(goal, latest.into_iter().collect())?.pop())
-    }
-
-    fn goal_status(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalStatus<'a>> {
-        let working = |(todo, claim): (&'a Todo, &'a Claim)| {
-            let lease = self.lease(goal, todo).filter(|lease| lease.active)?;
-            Some(Working {
-                todo_id: todo.id,
-                text: &todo.spec.text,
-                claimed_by: &claim.agent,
-                expires_at: lease.expires_at,
-            })
-        };
-        let mut claims: Vec<Working> = goal.claims().filter_map(working).collect();
-        Ok(GoalStatus {
-            objective: &goal.goal.objective,
+    fn goal_summary(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalSummary> {
+        let mut claims = self.live_claims(goal);
+        let claims_total = Page::cut(&mut claims, MAX_CLAIMS).total;
+        Ok(GoalSummary {
+            objective: goal.goal.objective.clone(),
             decision,
             read_only: goal.goal.write_scope.is_empty(),
             provisional: goal.goal.provisional,
-            todos: Counts::of(goal),
-            claims_total: Page::cut(&mut claims, MAX_CLAIMS).total,
+            todos: TodoCounts::of(goal),
             claims,
+            claims_total,
             latest_evidence: self.latest_evidence(goal)?,
         })
     }
 
-    pub fn sync(&self) -> Result<Option<Sync>> {
-        let Some(contact) = self
-            .snapshot
-            .state
-            .settings
-            .sharing
-            .as_ref()
-            .and_then(|_| self.store.remote_state())
-        else {
+    fn live_claims(&self, goal: &'a GoalState) -> Vec<LiveClaim> {
+        let mut claims = vec![];
+        for (todo, claim) in goal.claims() {
+            if let Some(lease) = self.lease(goal, todo)
+                && lease.active
+            {
+                claims.push(LiveClaim {
+                    todo_id: todo.id,
+                    text: todo.spec.text.clone(),
+                    claimed_by: claim.agent.clone(),
+                    expires_at: lease.expires_at,
+                });
+            }
+        }
+        claims
+    }
+
+    fn heartbeat_status(&self) -> Option<HeartbeatStatus> {
+        let latest = self.store.local.latest_heartbeat()?;
+        Some(HeartbeatStatus {
+            last_tick: latest.tick,
+            running: latest.is_running,
+        })
+    }
+
+    /// None if the state is not shared, or this clone has never met the remote.
+    pub(super) fn sync_status(&self) -> Result<Option<SyncStatus>> {
+        if self.snapshot.state.settings.sharing.is_none() {
+            return Ok(None);
+        }
+        let Some(known) = self.store.remote_state() else {
             return Ok(None);
         };
-        let Distance { ahead, behind } = self
-            .store
-            .distance(&contact, &self.snapshot.version.commit)?;
-        Ok(Some(Sync {
-            remote: contact.remote.label(),
+        let ours = &self.snapshot.version.commit;
+        let Distance { ahead, behind } = self.store.distance(&known, ours)?;
+        Ok(Some(SyncStatus {
+            remote: known.remote.label(),
             ahead,
             behind,
-            last_sync_at: contact.synced_at,
-            problem: contact.problem,
+            last_sync_at: known.synced_at,
+            problem: known.problem,
         }))
     }
 
-    /// Finished goals come last.
-    pub fn status(&self, goals: &'a [GoalState], limit: usize) -> Result<StatusView<'a>> {
-        let mut attention: Vec<Attention> =
-            goals.iter().flat_map(|goal| self.attention(goal)).collect();
-        attention.sort_by_key(|item| item.kind);
-        let mut decided: Vec<(&GoalState, ShouldRun)> = goals
-            .iter()
-            .map(|goal| (goal, self.should_run(goal)))
-            .collect();
-        decided.sort_by_key(|(goal, decision)| {
-            (decision.state == RunState::Terminal, goal.goal.created_at)
+    /// The goal's newest evidence. One settlement records several pieces at the same time, and of
+    /// those this is the one with the best grade.
+    pub fn latest_evidence(&self, goal: &GoalState) -> Result<Option<EvidenceView>> {
+        let recent = self.recent_evidence(goal)?;
+        let latest = recent.into_iter().max_by_key(|evidence| {
+            let is_more_than_words = !matches!(evidence.fact, Fact::Text { .. });
+            (evidence.at, evidence.grade, is_more_than_words)
         });
-        Ok(StatusView {
-            state_commit: &self.snapshot.version.commit,
-            page: Page::cut(&mut decided, limit),
-            goals: decided
-                .into_iter()
-                .map(|(goal, decision)| self.goal_status(goal, decision))
-                .collect::<Result<_>>()?,
-            attention_total: Page::cut(&mut attention, limit).total,
-            attention,
-            sync: if self.is_past { None } else { self.sync()? },
-            at: self.is_past.then_some(self.now),
-            heartbeat: self
-                .store
-                .local
-                .latest_heartbeat()
-                .filter(|_| !self.is_past)
-                .map(|latest| Heartbeat {
-                    last_tick: latest.tick,
-                    running: latest.is_running,
-                }),
-        })
+        let mut shown = self.evidence(goal, latest.into_iter().collect())?;
+        Ok(shown.pop())
     }
+
+    /// It goes by the todos of the latest turns, which is much less to read than all the evidence
+    /// of a busy day.
+    fn recent_evidence(&self, goal: &GoalState) -> Result<Vec<Evidence>> {
+        let todos = latest_todos_with_evidence(goal);
+        if todos.is_empty() {
+            return self.latest(goal, RecordKind::Evidence, RECENT_EVIDENCE);
+        }
+        let oldest_first = todos.iter().rev();
+        let links = oldest_first.flat_map(|todo| last(&todo.state.evidence, RECENT_EVIDENCE));
+        self.records(goal, links)
+    }
+}
+
+/// The todos of the latest turns, closed or open, that have evidence. The newest is first.
+fn latest_todos_with_evidence(goal: &GoalState) -> Vec<&Todo> {
+    let mut turns: Vec<(Time, TodoId)> = vec![];
+    for receipt in &goal.receipts {
+        if receipt.kind == ReceiptKind::Closed {
+            turns.push((receipt.at, receipt.todo));
+        }
+    }
+    for (todo, claim) in goal.claims() {
+        turns.push((claim.renewed_at, todo.id));
+    }
+    turns.sort_by_key(|(at, _)| *at);
+    turns
+        .iter()
+        .rev()
+        .filter_map(|(_, id)| goal.todo(*id).ok())
+        .filter(|todo| !todo.state.evidence.is_empty())
+        .take(RECENT_TODOS)
+        .collect()
 }

@@ -54,7 +54,7 @@ pub struct Review<'a> {
     pub diffstat: Diffstat,
     #[serde(flatten)]
     pub doubts: Doubts,
-    pub goals: Vec<GoalView<'a>>,
+    pub goals: Vec<GoalView>,
     /// The latest, oldest first.
     pub turns: Vec<TurnRow<'a>>,
     #[serde(flatten)]

@@ -6,7 +6,7 @@ use crate::kernel::GoalState;
 use crate::kernel::goal::audit;
 use crate::model::Text;
 use crate::view::error::Result;
-use crate::view::goal::Counts;
+use crate::view::goal::TodoCounts;
 use crate::view::render::{Screen, Template};
 use crate::view::{Finish, Page, ShouldRun, View};
 
@@ -24,7 +24,7 @@ struct Briefing<'a> {
 #[derive(Serialize)]
 struct Outline<'a> {
     objective: &'a Text,
-    todos: Counts,
+    todos: TodoCounts,
     #[serde(flatten)]
     decision: ShouldRun,
 }
@@ -41,7 +41,7 @@ impl<'a> View<'a> {
         };
         let outline = |goal: &'a GoalState| Outline {
             objective: &goal.goal.objective,
-            todos: Counts::of(goal),
+            todos: TodoCounts::of(goal),
             decision: self.should_run(goal),
         };
         let mut goals: Vec<Outline> = unfinished().map(outline).collect();

@@ -1,100 +1,87 @@
-//! The answer to `quota should-run`. An agent reads it every turn, so it is small whatever the state holds.
+//! The answer to `quota should-run`: the kernel's decision for one goal, as it is shown.
+//!
+//! An agent reads it every turn, so its texts are cut to keep it small whatever the state holds.
+//! The rules are in `kernel::decide` and `kernel::schedule`.
 
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::kernel::decide::{self, Action, RunState};
+use crate::kernel::decide::{self, Action, Decision, RunState};
 use crate::kernel::goal::quota::Budget;
-use crate::model::{GateId, GoalId, Priority, Span, Time, TodoId, excerpt, word_enum};
+use crate::kernel::schedule::{self, SchedulerHint};
+use crate::model::{GateId, GoalId, NextStep, Priority, Time, Todo, TodoId, excerpt};
 use crate::store::StoreError;
 use crate::view::View;
+use crate::view::next_step::command_line;
 
+const MAX_TEXT_BYTES: usize = 300;
+const MAX_ERROR_BYTES: usize = 600;
+
+/// Whether a turn may run in a goal, on what, and why.
 #[derive(Serialize)]
 pub struct ShouldRun {
+    /// None if the state cannot be read.
     pub goal_id: Option<GoalId>,
     pub should_run: bool,
     pub state: RunState,
     pub decision: Action,
     pub reason: String,
     pub next_command: String,
-    pub selected_todo: Option<Selected>,
+    pub selected_todo: Option<SelectedTodo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate_id: Option<GateId>,
+    /// None if the state cannot be read.
     pub quota: Option<Budget>,
     /// A gate is open, and other work may go on beside it.
     pub safe_bypass_allowed: bool,
     pub scheduler_hint: SchedulerHint,
 }
 
+/// The todo that the next turn would take.
 #[derive(Serialize)]
-pub struct Selected {
+pub struct SelectedTodo {
     pub todo_id: TodoId,
     pub text: String,
     pub priority: Priority,
 }
 
-word_enum! {
-    Pace {
-        RunNow = "run_now",
-        WaitForUser = "backoff_waiting_for_user",
-        WaitForChange = "backoff_until_state_change",
-        Stop = "stop_until_explicit_resume",
-    }
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub struct SchedulerHint {
-    pub action: Pace,
-    /// How long to sleep before asking again. None: until a person acts.
-    pub wait_seconds: Option<u64>,
-    /// When the answer changes by itself.
-    pub wake_at: Option<Time>,
-}
-
-const LONGEST_SLEEP: Span = Span::minutes(30);
-
-impl SchedulerHint {
-    pub fn new(action: Action, wake_at: Option<Time>, now: Time) -> Self {
-        let sleep = wake_at
-            .map_or(LONGEST_SLEEP, |at| {
-                (at.since(now) + Span::seconds(1)).min(LONGEST_SLEEP)
-            })
-            .as_seconds();
-        let (action, wait_seconds) = match action {
-            Action::Stop => (Pace::Stop, None),
-            Action::Ask => (Pace::WaitForUser, Some(sleep)),
-            Action::Wait => (Pace::WaitForChange, Some(sleep)),
-            _ => (Pace::RunNow, Some(0)),
-        };
+impl SelectedTodo {
+    fn of(todo: &Todo) -> Self {
         Self {
-            action,
-            wait_seconds,
-            wake_at,
+            todo_id: todo.id,
+            text: within_bytes(&todo.spec.text, MAX_TEXT_BYTES),
+            priority: todo.spec.priority,
         }
     }
 }
 
-/// One line of at most `max` bytes as JSON.
-fn within_bytes(text: &str, max: usize) -> String {
-    let mut bytes = 0;
-    let fits = |c: &char| {
-        bytes += c.len_utf8() + usize::from(matches!(c, '"' | '\\'));
-        bytes <= max
-    };
-    let line = excerpt(text, max);
-    let count = line.chars().take_while(fits).count();
-    excerpt(&line, count)
-}
-
 impl ShouldRun {
+    fn of(goal: &GoalState, decision: Decision, now: Time) -> Self {
+        let should_run = decision.action.runs();
+        Self {
+            goal_id: Some(goal.goal.id.clone()),
+            should_run,
+            state: decision.state,
+            decision: decision.action,
+            reason: within_bytes(&decision.reason, MAX_TEXT_BYTES),
+            next_command: command_line(&decision.next),
+            selected_todo: decision.todo.map(SelectedTodo::of),
+            gate_id: decision.gate.map(|gate| gate.id),
+            quota: Some(decision.budget),
+            safe_bypass_allowed: should_run && decision.state == RunState::OperatorGate,
+            scheduler_hint: SchedulerHint::new(decision.action, decision.wake_at, now),
+        }
+    }
+
+    /// The answer when the state is damaged: nothing runs until it is repaired.
     pub fn blocked(error: &StoreError, now: Time) -> Self {
         Self {
             goal_id: None,
             should_run: false,
             state: RunState::BlockedHealth,
             decision: Action::Stop,
-            reason: within_bytes(&error.to_string(), 600),
-            next_command: "loopx repair".to_owned(),
+            reason: within_bytes(&error.to_string(), MAX_ERROR_BYTES),
+            next_command: command_line(&NextStep::Repair.into()),
             selected_todo: None,
             gate_id: None,
             quota: None,
@@ -106,42 +93,30 @@ impl ShouldRun {
 
 impl<'a> View<'a> {
     pub fn should_run(&self, goal: &'a GoalState) -> ShouldRun {
-        let decision = decide::decide(&self.board(goal));
-        let should_run = decision.action.runs();
-        ShouldRun {
-            goal_id: Some(goal.goal.id.clone()),
-            should_run,
-            state: decision.state,
-            decision: decision.action,
-            reason: within_bytes(&decision.reason, 300),
-            next_command: crate::view::next_step::command_line(&decision.next),
-            selected_todo: decision.todo.map(|todo| Selected {
-                todo_id: todo.id,
-                text: within_bytes(&todo.spec.text, 300),
-                priority: todo.spec.priority,
-            }),
-            gate_id: decision.gate.map(|gate| gate.id),
-            quota: Some(decision.budget),
-            safe_bypass_allowed: should_run && decision.state == RunState::OperatorGate,
-            scheduler_hint: SchedulerHint::new(decision.action, decision.wake_at, self.now),
-        }
+        ShouldRun::of(goal, decide::decide(&self.board(goal)), self.now)
     }
 
-    /// Goals in the order in which they would get turns: those that may run first, the least served by its share first.
+    /// The answer for each goal, in the order in which they would get turns.
     pub fn by_turn(&self, goals: &'a [GoalState]) -> Vec<ShouldRun> {
-        let used = |answer: &ShouldRun| {
-            answer.quota.as_ref().map_or(0.0, |quota| {
-                quota.spent_slots as f64 / quota.allowed_slots.max(1) as f64
-            })
-        };
-        let share = |answer: &ShouldRun| answer.quota.as_ref().map_or(0.0, |quota| quota.compute);
-        let mut answers: Vec<ShouldRun> = goals.iter().map(|goal| self.should_run(goal)).collect();
-        answers.sort_by(|a, b| {
-            b.should_run
-                .cmp(&a.should_run)
-                .then(used(a).total_cmp(&used(b)))
-                .then(share(b).total_cmp(&share(a)))
-        });
-        answers
+        schedule::in_turn_order(&self.snapshot.state, goals, self.caller, self.now)
+            .into_iter()
+            .map(|scheduled| ShouldRun::of(scheduled.goal, scheduled.decision, self.now))
+            .collect()
     }
+}
+
+/// The start of a text, as one line that takes at most `max` bytes in JSON.
+fn within_bytes(text: &str, max: usize) -> String {
+    let line = excerpt(text, max);
+    let mut bytes = 0;
+    let mut chars_that_fit = 0;
+    for c in line.chars() {
+        let is_escaped = matches!(c, '"' | '\\');
+        bytes += c.len_utf8() + usize::from(is_escaped);
+        if bytes > max {
+            break;
+        }
+        chars_that_fit += 1;
+    }
+    excerpt(&line, chars_that_fit)
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::model::{Oid, PublicKey, Role, Trust};
 use crate::ops::store::connect::search::{RemoteSearch, StateSource, search};
-use crate::ops::store::fleet;
+use crate::ops::store::repositories;
 use crate::ops::{Context, Error, Result, Written};
 use crate::store::keys::Keys;
 use crate::store::{Snapshot, StoreError};
@@ -45,7 +45,7 @@ pub fn establish(ctx: &Context, source: &StateSource) -> Result<Written<Connecti
         new_root = create_root(ctx)?;
         found = Some(ctx.read()?);
     }
-    fleet::enrol(ctx);
+    repositories::register(ctx);
     let would_create = found.is_none() && !search.adopted;
     let created = new_root.is_some() || would_create;
     let snapshot = found.unwrap_or_else(|| ctx.store.empty());

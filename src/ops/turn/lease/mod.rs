@@ -71,31 +71,3 @@ fn describe(id: TodoId, lease: Option<&LeaseView>) -> String {
         lease.expires_at.brief()
     )
 }
-
-pub fn spend(
-    ctx: &Context,
-    target: TodoTarget,
-    slots: Option<u64>,
-) -> Result<Written<crate::kernel::goal::quota::Spent>> {
-    ctx.write_in(
-        crate::model::Op::Spend,
-        |snapshot| {
-            let has_turn = |goal: &&crate::kernel::GoalState| {
-                goal.receipts
-                    .iter()
-                    .any(|receipt| target.turn.is_some_and(|turn| turn.matches(receipt.turn)))
-            };
-            let goal = snapshot
-                .state
-                .goals
-                .iter()
-                .find(has_turn)
-                .map_or_else(|| ctx.goal_of(snapshot, target.todo), Ok)?;
-            Ok((
-                goal.goal.id.clone(),
-                target.todo.map(|prefix| goal.resolve(prefix)).transpose()?,
-            ))
-        },
-        |tx, todo| crate::kernel::goal::quota::spend(tx, *todo, target.turn, slots),
-    )
-}

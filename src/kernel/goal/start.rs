@@ -1,0 +1,153 @@
+//! Starting a goal.
+//!
+//! The owner's goal starts with the terms as given. An agent's starts provisional, with a gate that
+//! asks the owner to grant them. Starting the same goal again changes nothing.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::goal::terms::{granted, restrained};
+use crate::kernel::goal::workflow;
+use crate::kernel::todo::plan::{self, NewTodo};
+use crate::kernel::{Draft, GoalState, Refusal, State, Tx, authority, gate};
+use crate::model::{GateId, GateKind, Goal, GoalId, Terms, Text, TodoId};
+
+const MAX_GOALS: usize = 1000;
+
+/// A goal as flags or a file give it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct NewGoal {
+    /// With none, an id is made from the objective.
+    pub id: Option<GoalId>,
+    pub terms: Terms,
+    pub todos: Vec<NewTodo>,
+}
+
+/// What came of starting a goal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StartedGoal {
+    pub goal_id: GoalId,
+    /// False if the goal was there already.
+    pub created: bool,
+    /// The gate at which the goal awaits the owner's grant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate_id: Option<GateId>,
+    /// The todos that it started with.
+    pub todo_ids: Vec<TodoId>,
+}
+
+/// Starts a goal with its first todos, and with its workflow if it has one.
+pub fn start(draft: &mut Draft, new: &NewGoal) -> Result<StartedGoal, Refusal> {
+    let mut started = create(draft, new.id.as_ref(), &new.terms)?;
+    if !started.created {
+        return Ok(started);
+    }
+    let tx = &mut draft.within(&started.goal_id)?;
+    started.todo_ids = plan::add(tx, &new.todos)?.todo_ids;
+    if let Some(workflow) = &new.terms.workflow {
+        workflow::attach_workflow(tx, workflow)?;
+    }
+    let verb = if tx.caller.is_owner {
+        "start"
+    } else {
+        "propose"
+    };
+    let subject = format!("{verb} {}", tx.goal().goal.objective);
+    tx.describe(subject).gate_id = started.gate_id;
+    Ok(started)
+}
+
+/// Adds a goal with no todos, unless it is there. It does not describe the commit.
+pub(super) fn create(
+    draft: &mut Draft,
+    id: Option<&GoalId>,
+    terms: &Terms,
+) -> Result<StartedGoal, Refusal> {
+    let Some(objective) = &terms.objective else {
+        return Err(Refusal::invalid(
+            "a goal needs an objective: give --goal-text",
+        ));
+    };
+    let id = match id {
+        Some(id) => id.clone(),
+        None => id_for(&draft.state, objective),
+    };
+    if draft.state.goal(&id).is_ok() {
+        return start_again(&draft.within(&id)?, terms);
+    }
+    if draft.state.goals.len() >= MAX_GOALS {
+        return Err(Refusal::LimitExceeded {
+            problem: format!("a repository holds at most {MAX_GOALS} goals"),
+        });
+    }
+    let created_by = draft.caller.agent.clone();
+    let blank = Goal::new(id.clone(), objective.clone(), created_by, draft.now);
+    // An agent's terms are checked as well, so that the owner is never asked to grant bad ones.
+    let wanted = granted(terms, &blank, draft.find_guard)?;
+    let gate_id = if draft.caller.is_owner {
+        draft.state.goals.push(GoalState::new(wanted));
+        draft.edits.goals.insert(id.clone());
+        None
+    } else {
+        let provisional = restrained(terms, &blank);
+        draft.state.goals.push(GoalState::new(provisional));
+        Some(ask_for_grant(&mut draft.within(&id)?, terms)?)
+    };
+    Ok(StartedGoal {
+        goal_id: id,
+        created: true,
+        gate_id,
+        todo_ids: vec![],
+    })
+}
+
+/// The id of the goal that has this objective, or else an unused one that is made from it.
+fn id_for(state: &State, objective: &Text) -> GoalId {
+    let mut goals = state.goals.iter().map(|state| &state.goal);
+    if let Some(same) = goals.find(|goal| goal.objective == *objective) {
+        return same.id.clone();
+    }
+    let mut attempt = 1;
+    loop {
+        let id = GoalId::from_objective(objective, attempt);
+        if state.goal(&id).is_err() {
+            return id;
+        }
+        attempt += 1;
+    }
+}
+
+/// Raises the gate that holds an agent's proposal. That gate is all that is stored of the goal.
+fn ask_for_grant(tx: &mut Tx, terms: &Terms) -> Result<GateId, Refusal> {
+    authority::admit(tx, terms.validation_command.iter().flatten())?;
+    let id = tx.goal_id();
+    let question = format!("Grant the goal {id} the scope, checks and budget that it asks for?");
+    let proposal = Box::new(terms.clone());
+    let kind = GateKind::Grant { proposal };
+    Ok(gate::raise(tx, &question, kind, vec![]))
+}
+
+/// Accepts the terms that the goal has or has asked for, and refuses others. It edits nothing.
+fn start_again(tx: &Tx, terms: &Terms) -> Result<StartedGoal, Refusal> {
+    let goal = &tx.goal().goal;
+    let mut gate_id = None;
+    let mut asked_for = goal.clone();
+    for gate in tx.goal().open_gates() {
+        if let GateKind::Grant { proposal } = &gate.kind {
+            gate_id = Some(gate.id);
+            asked_for = proposal.applied_to(goal);
+            break;
+        }
+    }
+    if terms.would_change(&asked_for) {
+        tx.caller.require_owner("change a goal that exists")?;
+        return Err(Refusal::GoalExists {
+            goal_id: goal.id.clone(),
+        });
+    }
+    Ok(StartedGoal {
+        goal_id: goal.id.clone(),
+        created: false,
+        gate_id,
+        todo_ids: vec![],
+    })
+}

@@ -1,0 +1,56 @@
+//! `configure-goal`: the owner changes some of a goal's terms.
+
+use serde::Serialize;
+
+use crate::kernel::goal::{self, NewGoal};
+use crate::kernel::{Draft, Refusal};
+use crate::model::{GoalId, Invalid, Op, Terms};
+use crate::ops::goal::show::ChangedGoalResponse;
+use crate::ops::{Context, Response, Result, Transition};
+use crate::store::Snapshot;
+
+#[derive(Debug, Serialize)]
+pub struct ConfigureGoalRequest {
+    /// What is unset stays as it is.
+    pub terms: Terms,
+}
+
+/// The file that starts a goal also serves to configure it, provided that it lists no todos.
+impl TryFrom<NewGoal> for ConfigureGoalRequest {
+    type Error = Invalid;
+
+    fn try_from(given: NewGoal) -> Result<Self, Invalid> {
+        if !given.todos.is_empty() {
+            return Err(Invalid::new(
+                "configure-goal adds no todos; take them out of the file, and use `todo add --from`",
+            ));
+        }
+        Ok(Self { terms: given.terms })
+    }
+}
+
+pub fn configure_goal(
+    ctx: &Context,
+    request: &ConfigureGoalRequest,
+) -> Result<Response<ChangedGoalResponse>> {
+    let written = ctx.write(request)?;
+    ChangedGoalResponse::of(ctx, &written)
+}
+
+impl Transition for ConfigureGoalRequest {
+    type Observed = GoalId;
+    type Outcome = GoalId;
+
+    fn op(&self) -> Op {
+        Op::ConfigureGoal
+    }
+
+    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<GoalId> {
+        Ok(ctx.goal(snapshot)?.goal.id.clone())
+    }
+
+    fn decide(&self, draft: &mut Draft, goal_id: &GoalId) -> Result<GoalId, Refusal> {
+        goal::configure(&mut draft.within(goal_id)?, &self.terms)?;
+        Ok(goal_id.clone())
+    }
+}

@@ -1,0 +1,131 @@
+//! `start-goal`: start a goal with its first todos, and connect first if there is no state yet.
+
+use serde::Serialize;
+
+use crate::kernel::goal::{self, NewGoal, StartedGoal};
+use crate::kernel::{Board, Draft, Refusal, State, decide};
+use crate::model::{GoalId, NextStep, Op};
+use crate::ops::store::connect::{self, RemoteSearch};
+use crate::ops::store::repositories;
+use crate::ops::{Context, Response, Result, Transition};
+use crate::store::Snapshot;
+use crate::view::goal::GoalView;
+use crate::view::next_step::command_line;
+use crate::view::render::{Template, Wording, Words};
+
+#[derive(Debug, Serialize)]
+pub struct StartGoalRequest {
+    /// A goal that the caller names in its options wins over this one's id.
+    pub goal: NewGoal,
+}
+
+#[derive(Serialize)]
+pub struct StartGoalResponse {
+    #[serde(flatten)]
+    pub started: StartedGoal,
+    pub goal: GoalView,
+    /// Command lines, some with a comment.
+    pub next_steps: Vec<String>,
+    #[serde(flatten)]
+    pub shared_state: Option<SharedStateNews>,
+    /// The commands that would bring in another tool's state.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub import_commands: Vec<String>,
+}
+
+/// That connecting adopted a remote's state, or could not ask a remote for one.
+#[derive(Serialize)]
+pub struct SharedStateNews {
+    pub adopted: bool,
+    pub warning: Option<String>,
+}
+
+impl SharedStateNews {
+    fn of(search: RemoteSearch) -> Option<Self> {
+        if !search.adopted && search.warning.is_none() {
+            return None;
+        }
+        Some(Self {
+            adopted: search.adopted,
+            warning: search.warning,
+        })
+    }
+
+    /// The news in words, to show beside the response's text.
+    pub fn notice(&self) -> &str {
+        let warning = self.warning.as_deref();
+        warning.unwrap_or("Adopted the shared state.")
+    }
+}
+
+/// If it has to connect, it looks for other tools' state with `find_imports`. A front end passes
+/// `import::offer::commands`, which `ops` may not name.
+pub fn start_goal(
+    ctx: &Context,
+    request: &StartGoalRequest,
+    find_imports: fn(&Context, &State) -> Vec<String>,
+) -> Result<Response<StartGoalResponse>> {
+    let done = connect::connect_and_write(ctx, request)?;
+    repositories::register(ctx);
+    let written = &done.written;
+    let goal = written.snapshot.state.goal(&written.value.goal_id)?;
+    let mut body = StartGoalResponse {
+        started: written.value.clone(),
+        goal: ctx.view(&written.snapshot).goal(goal),
+        next_steps: next_steps(&ctx.board(&written.snapshot, goal)),
+        shared_state: None,
+        import_commands: vec![],
+    };
+    if let Some(search) = done.search {
+        body.shared_state = SharedStateNews::of(search);
+        body.import_commands = find_imports(ctx, &written.snapshot.state);
+    }
+    Ok(Response::wrote(ctx, written, body))
+}
+
+/// The commands that take a new goal through its first turn.
+fn next_steps(board: &Board) -> Vec<String> {
+    let in_goal = |step, comment: &str| {
+        let line = command_line(&decide::suggest(board, step));
+        format!("{line}   # {comment}")
+    };
+    let goal = board.goal;
+    let mut steps = vec![];
+    if goal.todos.is_empty() {
+        let comment = "optional: else the first turn plans";
+        steps.push(in_goal(NextStep::AddFirstTodo, comment));
+    } else if goal.todos.len() == 1 && goal.driver_todo().is_some() {
+        let comment = "the capability takes its first step; a heartbeat does this too";
+        steps.push(in_goal(NextStep::PollAllMonitors, comment));
+    }
+    steps.push(in_goal(NextStep::Claim(None), "an agent starts a turn"));
+    steps.push(command_line(&NextStep::CompleteFirstTurn.into()));
+    steps.push(command_line(&NextStep::Status.into()));
+    steps
+}
+
+impl Transition for StartGoalRequest {
+    /// The goal that the caller's options name.
+    type Observed = Option<GoalId>;
+    type Outcome = StartedGoal;
+
+    fn op(&self) -> Op {
+        Op::StartGoal
+    }
+
+    fn observe(&self, ctx: &Context, _: &Snapshot) -> Result<Option<GoalId>> {
+        Ok(ctx.options.goal.clone())
+    }
+
+    fn decide(&self, draft: &mut Draft, named: &Option<GoalId>) -> Result<StartedGoal, Refusal> {
+        let mut new = self.goal.clone();
+        new.id = named.clone().or(new.id);
+        goal::start(draft, &new)
+    }
+}
+
+impl Wording for StartGoalResponse {
+    fn words(&self) -> Words {
+        Template::Started.into()
+    }
+}

@@ -1,0 +1,184 @@
+//! The attention queue: everything in a goal that needs a person, each with a command to run.
+
+use serde::Serialize;
+
+use crate::kernel::gate::effect;
+use crate::kernel::share::conflict;
+use crate::kernel::todo::monitor;
+use crate::kernel::{Board, GoalState, Hold};
+use crate::model::{
+    About, Conflict, Gate, GateId, GoalId, Id, NextStep, Noun, Status, Todo, TodoId, excerpt,
+    word_enum,
+};
+use crate::view::View;
+use crate::view::next_step::command_line;
+
+word_enum! {
+    /// Why something needs a person. The most urgent kind is first.
+    AttentionKind {
+        /// A gate is open.
+        Gate = "gate",
+        /// An approved command has not been run.
+        Exec = "exec",
+        /// A merge dropped one side's value.
+        Conflict = "conflict",
+        /// The owner rejected a todo's gate.
+        Rejected = "rejected",
+        /// An agent left a turn open.
+        Expired = "expired",
+        Blocked = "blocked",
+        /// A monitor's last poll got no answer.
+        Provider = "provider",
+    }
+}
+
+/// One thing that needs a person.
+#[derive(Serialize)]
+pub struct AttentionItem {
+    pub kind: AttentionKind,
+    pub goal_id: GoalId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate_id: Option<GateId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub todo_id: Option<TodoId>,
+    pub text: String,
+    /// `step`, as a command line.
+    pub command: String,
+    #[serde(skip)]
+    pub step: NextStep,
+}
+
+impl AttentionItem {
+    fn new(kind: AttentionKind, goal: &GoalState, text: String, step: NextStep) -> Self {
+        Self {
+            kind,
+            goal_id: goal.goal.id.clone(),
+            gate_id: None,
+            todo_id: None,
+            text,
+            command: command_line(&step.clone().into()),
+            step,
+        }
+    }
+
+    fn about_gate(mut self, gate: &Gate) -> Self {
+        self.gate_id = Some(gate.id);
+        self
+    }
+
+    fn about_todo(mut self, todo: &Todo) -> Self {
+        self.todo_id = Some(todo.id);
+        self
+    }
+}
+
+impl<'a> View<'a> {
+    /// What needs a person in one goal. Callers sort it by kind.
+    pub fn attention(&self, goal: &'a GoalState) -> Vec<AttentionItem> {
+        let board = self.board(goal);
+        let mut items = vec![];
+        for gate in &board.open_gates {
+            items.push(open_gate(goal, gate));
+        }
+        for gate in effect::pending(goal) {
+            items.push(self.approved_command(goal, gate));
+        }
+        for conflict in conflict::open_conflicts(goal) {
+            items.extend(merge_conflict(goal, conflict));
+        }
+        let may_be_stuck = goal.todos.matching(|todo| {
+            !todo.is_closed() && (todo.status == Status::Blocked || todo.flags.claimed)
+        });
+        for todo in may_be_stuck {
+            items.extend(stuck_todo(&board, todo));
+        }
+        if !self.is_past {
+            for (todo, _) in monitor::open(goal) {
+                items.extend(self.failed_poll(goal, todo));
+            }
+        }
+        items
+    }
+
+    fn approved_command(&self, goal: &GoalState, gate: &Gate) -> AttentionItem {
+        let kind = AttentionKind::Exec;
+        if self.moved_head(goal, gate).is_some() {
+            let question = excerpt(&gate.question, 60);
+            let text = format!("{question} HEAD has moved since, so it cannot run.");
+            let step = NextStep::ShowGate(gate.id);
+            return AttentionItem::new(kind, goal, text, step).about_gate(gate);
+        }
+        let text = excerpt(&gate.question, 300);
+        AttentionItem::new(kind, goal, text, NextStep::ExecGate(gate.id)).about_gate(gate)
+    }
+
+    fn failed_poll(&self, goal: &GoalState, monitor: &Todo) -> Option<AttentionItem> {
+        let fault = self.store.local.schedule(monitor).fault?;
+        let step = NextStep::PollMonitor(monitor.id);
+        let item = AttentionItem::new(AttentionKind::Provider, goal, fault.detail, step);
+        Some(item.about_todo(monitor))
+    }
+}
+
+fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
+    let text = excerpt(&gate.question, 300);
+    let step = NextStep::ShowGate(gate.id);
+    AttentionItem::new(AttentionKind::Gate, goal, text, step).about_gate(gate)
+}
+
+fn merge_conflict(goal: &GoalState, conflict: &Conflict) -> Option<AttentionItem> {
+    let About::Clash {
+        todo,
+        field,
+        kept,
+        lost,
+    } = &conflict.about
+    else {
+        return None;
+    };
+    let kept = excerpt(kept, 40);
+    let lost = excerpt(lost, 40);
+    let subject = todo.map_or("the goal".to_owned(), |id| id.short());
+    let text = format!("A merge kept \"{kept}\" over \"{lost}\" as the {field} of {subject}");
+    let step = NextStep::List(Noun::Conflict);
+    Some(AttentionItem {
+        todo_id: *todo,
+        ..AttentionItem::new(AttentionKind::Conflict, goal, text, step)
+    })
+}
+
+/// An item for a todo that was rejected, is blocked, or was left by its agent.
+fn stuck_todo<'a>(board: &Board<'a>, todo: &'a Todo) -> Option<AttentionItem> {
+    let item = |kind, why: String, step| {
+        let text = sentence_about(todo, why);
+        Some(AttentionItem::new(kind, board.goal, text, step).about_todo(todo))
+    };
+    let show = NextStep::ShowTodo(todo.id);
+    match board.gate_on(todo) {
+        Some(hold @ Hold::Rejected(..)) => {
+            return item(AttentionKind::Rejected, hold.to_string(), show);
+        }
+        // An open gate is an item of its own.
+        Some(_) => return None,
+        None => {}
+    }
+    if todo.state.status == Status::Blocked {
+        let hold = board.hold(todo)?;
+        return item(AttentionKind::Blocked, hold.to_string(), show);
+    }
+    let lease = board.lease(todo)?;
+    let how = if !lease.is_live() {
+        "whose lease ran out"
+    } else if !lease.keeps_out(board.caller) {
+        "who is no longer running"
+    } else {
+        return None;
+    };
+    let why = format!("was left by {}, {how}", lease.claim.agent);
+    item(AttentionKind::Expired, why, NextStep::Claim(Some(todo.id)))
+}
+
+/// The start of a todo's text in quotes, followed by the rest of a sentence about it.
+pub(super) fn sentence_about(todo: &Todo, rest: impl std::fmt::Display) -> String {
+    format!("\"{}\" {rest}", excerpt(&todo.spec.text, 50))
+}
