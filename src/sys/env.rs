@@ -1,8 +1,10 @@
-//! The process's surroundings as one value, so that the demo can bring its own.
+//! The process's surroundings as one value: variables, working folder, terminal and clock.
+//!
+//! Nothing else reads them from the process. So the demo, a hook and the MCP server can each run
+//! a use case in surroundings of their own.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::hash::{BuildHasher, RandomState};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +13,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::model::{Digest, Time};
 
-/// What git sets for its hooks. Passed on, these would point a child at another repository, index or identity.
+/// What git sets for its hooks. Passed on, these would point a child at another repository or index.
 const GIT_LOCAL_VARIABLES: [&str; 15] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -30,12 +32,15 @@ const GIT_LOCAL_VARIABLES: [&str; 15] = [
     "GIT_WORK_TREE",
 ];
 
+/// Where the time comes from.
 #[derive(Clone, Copy, Debug)]
 pub enum Clock {
     System,
+    /// For the demo and for tests.
     Fixed(Time),
 }
 
+/// The surroundings of one call.
 #[derive(Clone, Debug)]
 pub struct Env {
     pub vars: BTreeMap<OsString, OsString>,
@@ -60,9 +65,8 @@ impl Env {
             clock: Clock::System,
             input: None,
         };
-        if let Some(now) = env
-            .test_var("LOOPX_TEST_NOW")
-            .and_then(|now| now.parse().ok())
+        if let Some(now) = env.test_var("LOOPX_TEST_NOW")
+            && let Ok(now) = now.parse()
         {
             env.clock = Clock::Fixed(now);
         }
@@ -77,9 +81,13 @@ impl Env {
             .filter(|value| !value.is_empty())
     }
 
-    /// A release build has no test switches.
+    /// A variable that only tests set. A release build ignores it.
     pub fn test_var(&self, name: &str) -> Option<&str> {
-        self.var(name).filter(|_| cfg!(debug_assertions))
+        if cfg!(debug_assertions) {
+            self.var(name)
+        } else {
+            None
+        }
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
@@ -87,38 +95,38 @@ impl Env {
     }
 
     pub fn now(&self) -> Time {
-        match self.clock {
-            Clock::Fixed(time) => time,
-            Clock::System => Time::from_millis(
-                SystemTime::now()
-                    .duration_since(UNIX_EPOCH)
-                    .map_or(0, |since| since.as_millis() as u64),
-            ),
+        if let Clock::Fixed(time) = self.clock {
+            return time;
+        }
+        let since_epoch = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        Time::from_millis(since_epoch.as_millis() as u64)
+    }
+
+    /// The width of the terminal on standard output, if there is one.
+    pub fn columns(&self) -> Option<usize> {
+        if !self.screen {
+            return None;
+        }
+        let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;
+        match size.ws_col {
+            0 => None,
+            columns => Some(columns.into()),
         }
     }
 
-    /// The width of the terminal on standard output.
-    pub fn columns(&self) -> Option<usize> {
-        let size = self
-            .screen
-            .then(|| rustix::termios::tcgetwinsize(std::io::stdout()).ok())
-            .flatten();
-        size.map(|size| usize::from(size.ws_col))
-            .filter(|columns| *columns > 0)
-    }
-
+    /// A random number. Under `LOOPX_TEST_SEED` the numbers of a process are always the same.
     pub fn random(&self) -> u64 {
         static DRAWS: AtomicU64 = AtomicU64::new(0);
-        match self.test_var("LOOPX_TEST_SEED") {
-            Some(seed) => {
-                Digest::of_fields([seed, &DRAWS.fetch_add(1, Ordering::Relaxed).to_string()]).bits()
-            }
-            None => {
-                getrandom::u64().unwrap_or_else(|_| RandomState::new().hash_one(SystemTime::now()))
-            }
-        }
+        let Some(seed) = self.test_var("LOOPX_TEST_SEED") else {
+            return system_random();
+        };
+        let draw = DRAWS.fetch_add(1, Ordering::Relaxed);
+        Digest::of_fields([seed, &draw.to_string()]).bits()
     }
 
+    /// A variable that names a folder. A relative path counts as unset.
     fn folder_var(&self, name: &str) -> Option<PathBuf> {
         self.vars
             .get(OsStr::new(name))
@@ -130,18 +138,21 @@ impl Env {
         self.folder_var("HOME")
     }
 
-    /// Where the keys live.
+    /// The user's folder for loopx, which holds the keys.
     pub fn config_dir(&self) -> Option<PathBuf> {
-        Some(
-            self.folder_var("XDG_CONFIG_HOME")
-                .or_else(|| Some(self.home()?.join(".config")))?
-                .join("loopx"),
-        )
+        let config = match self.folder_var("XDG_CONFIG_HOME") {
+            Some(folder) => folder,
+            None => self.home()?.join(".config"),
+        };
+        Some(config.join("loopx"))
     }
 
     /// A child with this environment, less whatever would misdirect git.
     pub fn command(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
-        let mut command = Command::new(self.find_program(program.as_ref()));
+        let program = program.as_ref();
+        // With a full path the standard library can spawn without copying this process first.
+        let full_path = self.find_on_path(program);
+        let mut command = Command::new(full_path.unwrap_or_else(|| program.into()));
         let passed_on = self
             .vars
             .iter()
@@ -152,28 +163,26 @@ impl Env {
 
     /// The program that a user's word names: on PATH, or by its path.
     pub fn locate(&self, name: &str) -> Option<PathBuf> {
-        let found = if name.contains('/') {
-            self.cwd.join(name)
+        if name.contains('/') {
+            which::which(self.cwd.join(name)).ok()
         } else {
-            self.find_program(name.as_ref())
-        };
-        Some(found)
-            .filter(|path| path.components().count() > 1 && crate::sys::files::is_program(path))
+            self.find_on_path(name.as_ref())
+        }
     }
 
-    /// With a full path the standard library can spawn without copying this process first.
-    fn find_program(&self, name: &OsStr) -> PathBuf {
-        let folders = self
-            .vars
-            .get(OsStr::new("PATH"))
-            .into_iter()
-            .flat_map(std::env::split_paths);
-        let mut candidates = folders
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join(name));
-        let is_bare = Path::new(name).components().count() == 1;
-        candidates
-            .find(|path| is_bare && crate::sys::files::is_program(path))
-            .unwrap_or_else(|| name.into())
+    /// Looks for a name without a folder. Relative entries of PATH are passed over, because they
+    /// would find a program in whatever worktree loopx runs in.
+    fn find_on_path(&self, name: &OsStr) -> Option<PathBuf> {
+        if Path::new(name).components().count() != 1 {
+            return None;
+        }
+        let path = self.vars.get(OsStr::new("PATH"));
+        let mut found = which::which_in_global(name, path).ok()?;
+        found.find(|program| program.is_absolute())
     }
+}
+
+/// A random number that no test seed changes.
+pub(super) fn system_random() -> u64 {
+    getrandom::u64().expect("every supported system has a source of random numbers")
 }

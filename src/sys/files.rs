@@ -1,4 +1,7 @@
-//! Files that are written whole or not at all, locks that die with their holder, and paths as bytes.
+//! Files that are written whole or not at all, and locks that are freed when their holder dies.
+//!
+//! A file is written under a temporary name and then renamed, so a reader never sees half of it.
+//! New files and folders keep the group's access in a repository that a group shares.
 
 use std::ffi::OsStr;
 use std::fs::{File, Metadata, Permissions, TryLockError};
@@ -22,28 +25,24 @@ pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.permissions().mode() & 0o100 != 0
 }
 
-pub fn is_program(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
-}
-
 /// Whether users other than its owner may read the file.
 pub fn is_exposed(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|metadata| metadata.permissions().mode() & 0o077 != 0)
 }
 
-/// Asks without writing, and sees read-only mounts too.
+/// Whether the path exists and may be written. It writes nothing, and notices a read-only mount.
 pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-/// Unlike the opposite of `is_writable`, false for what is not there.
+/// Whether the path exists and may not be written.
 pub fn denies_writes(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK)
         .is_err_and(|error| is_read_only(&error.into()))
 }
 
+/// Whether an error says that writing is not allowed.
 pub fn is_read_only(error: &io::Error) -> bool {
     matches!(
         error.kind(),
@@ -51,108 +50,128 @@ pub fn is_read_only(error: &io::Error) -> bool {
     )
 }
 
-/// None if the file is not there.
+/// A file's bytes, or None if it is not there.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
     match fs_err::read(path) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            Ok(None)
-        }
-        result => result.map(Some),
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) => match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Ok(None),
+            _ => Err(error),
+        },
     }
 }
 
-/// None if there is more than `limit`, which is then not read.
+/// All of a source, or None if it has more than `limit` bytes. The rest is then not read.
 pub fn read_bounded(source: impl Read, limit: usize) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = vec![];
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    Ok((bytes.len() <= limit).then_some(bytes))
+    if bytes.len() > limit {
+        return Ok(None);
+    }
+    Ok(Some(bytes))
 }
 
-/// A temporary file in `folder`, which is made if need be.
+/// A temporary file in `folder` that holds `bytes`. The folder is made if need be.
 pub fn staged(folder: &Path, prefix: &str, mode: u32, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let create = || {
+    let mut file = open_in(folder, || {
         tempfile::Builder::new()
             .prefix(prefix)
             .permissions(Permissions::from_mode(mode))
             .tempfile_in(folder)
-    };
-    let mut file = create().or_else(|_| create_folder(folder).and_then(|()| create()))?;
+    })?;
     share_with_group(file.as_file(), folder, mode);
     file.write_all(bytes)?;
     Ok(file)
 }
 
-/// Syncs side by side: each sync waits for the disk, which can serve several at once.
+/// Opens a file in a folder. The folder nearly always exists, so it is made only after a failure.
+fn open_in<T>(folder: &Path, open: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    if let Ok(file) = open() {
+        return Ok(file);
+    }
+    create_folder(folder)?;
+    open()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Waits until the files are on the disk. It uses threads, since a disk serves several syncs at once.
 pub fn sync_all(files: &[&File]) -> io::Result<()> {
-    let sync = |share: &[&File]| share.iter().try_for_each(|file| file.sync_data());
+    const MAX_THREADS: usize = 8;
+    let files_per_thread = files.len().div_ceil(MAX_THREADS).max(2);
     std::thread::scope(|scope| {
-        let spawn = |share| {
-            std::thread::Builder::new()
-                .spawn_scoped(scope, move || sync(share))
-                .map_err(|_| share)
-        };
-        let threads: Vec<_> = files
-            .chunks(files.len().div_ceil(8).max(2))
-            .map(spawn)
-            .collect();
-        threads.into_iter().try_for_each(|thread| match thread {
-            Ok(thread) => thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(share) => sync(share),
-        })
+        let mut threads = vec![];
+        for batch in files.chunks(files_per_thread) {
+            match std::thread::Builder::new().spawn_scoped(scope, move || sync_each(batch)) {
+                Ok(thread) => threads.push(thread),
+                // The process may have no more threads.
+                Err(_) => sync_each(batch)?,
+            }
+        }
+        for thread in threads {
+            match thread.join() {
+                Ok(result) => result?,
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
+        }
+        Ok(())
     })
 }
 
-/// How git marks the folders of a repository that a group shares.
-fn is_shared(mode: u32) -> bool {
-    mode & 0o2020 == 0o2020
-}
-
-/// In a shared folder the group gets its part of `mode`, whatever the umask.
-fn share_with_group(file: &File, folder: &Path, mode: u32) {
-    if folder
-        .metadata()
-        .is_ok_and(|folder| is_shared(folder.permissions().mode()))
-    {
-        let shared =
-            |file: Metadata| Permissions::from_mode(file.permissions().mode() | (mode & 0o060));
-        // Another member's file cannot be changed, and is shared already.
-        let _ = file
-            .metadata()
-            .and_then(|metadata| file.set_permissions(shared(metadata)));
-    }
-}
-
-/// With its parent's permissions, so that a repository shared by a group stays so.
-pub fn create_folder(folder: &Path) -> io::Result<()> {
-    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else {
-        return Ok(());
-    };
-    create_folder(parent)?;
-    match fs_err::create_dir(folder) {
-        Ok(()) => drop(parent.metadata().and_then(
-            |metadata| match metadata.permissions().mode() {
-                mode if is_shared(mode) => {
-                    std::fs::set_permissions(folder, Permissions::from_mode(mode))
-                }
-                _ => Ok(()),
-            },
-        )),
-        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
-        Err(_) => {}
+fn sync_each(files: &[&File]) -> io::Result<()> {
+    for file in files {
+        file.sync_data()?;
     }
     Ok(())
 }
 
-/// Readers see the old content or the new.
+/// The mode of a folder that a group shares. git marks one as setgid and writable by the group.
+fn shared_mode(folder: &Path) -> Option<u32> {
+    const SHARED: u32 = 0o2020;
+    let mode = folder.metadata().ok()?.permissions().mode();
+    if mode & SHARED == SHARED {
+        Some(mode)
+    } else {
+        None
+    }
+}
+
+/// In a shared folder, gives the group its part of `mode`, whatever the umask.
+fn share_with_group(file: &File, folder: &Path, mode: u32) {
+    if shared_mode(folder).is_some()
+        && let Ok(metadata) = file.metadata()
+    {
+        let with_group = metadata.permissions().mode() | (mode & 0o060);
+        // This fails on another member's file, which is shared already.
+        let _ = file.set_permissions(Permissions::from_mode(with_group));
+    }
+}
+
+/// Makes a folder and its parents. One made in a shared folder is shared too.
+pub fn create_folder(folder: &Path) -> io::Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let Some(parent) = folder.parent() else {
+        return Ok(());
+    };
+    create_folder(parent)?;
+    match fs_err::create_dir(folder) {
+        Ok(()) => {}
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(()),
+        Err(error) => return Err(error),
+    }
+    if let Some(mode) = shared_mode(parent) {
+        let _ = std::fs::set_permissions(folder, Permissions::from_mode(mode));
+    }
+    Ok(())
+}
+
+/// Writes a file so that readers see either the old content or the new.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    staged(path.parent().unwrap_or(path), "tmp_", 0o666, bytes)?.persist(path)?;
+    staged(folder_of(path), "tmp_", 0o666, bytes)?.persist(path)?;
     Ok(())
 }
 
@@ -171,7 +190,7 @@ pub fn replace_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn staged_secret(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let folder = path.parent().unwrap_or(path);
+    let folder = folder_of(path);
     std::fs::DirBuilder::new()
         .recursive(true)
         .mode(0o700)
@@ -185,18 +204,10 @@ fn staged_secret(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 ///
 /// The lock lasts while any copy of the handle is open, so a child that is given it holds it too.
 pub fn lock(path: &Path, patience: Duration) -> io::Result<Option<File>> {
-    let open = || {
-        fs_err::OpenOptions::new()
-            .read(true)
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)
-    };
-    let folder = path.parent().unwrap_or(path);
-    let file: File = open()
-        .or_else(|_| create_folder(folder).and_then(|()| open()))?
-        .into();
+    let folder = folder_of(path);
+    let mut options = fs_err::OpenOptions::new();
+    options.read(true).write(true).create(true).truncate(false);
+    let file = File::from(open_in(folder, || options.open(path))?);
     share_with_group(&file, folder, 0o666);
     match file.try_lock() {
         Ok(()) => return Ok(Some(file)),
@@ -204,13 +215,14 @@ pub fn lock(path: &Path, patience: Duration) -> io::Result<Option<File>> {
         Err(TryLockError::WouldBlock) if patience.is_zero() => return Ok(None),
         Err(TryLockError::WouldBlock) => {}
     }
-    // Waiting in the kernel is fair and prompt, which polling is not; the thread only adds the time limit.
+    // A blocking wait is fair and prompt, which polling is not. The thread only adds the time limit.
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(file.lock().map(|()| file)));
     receiver.recv_timeout(patience).ok().transpose()
 }
 
-/// Whether some process holds the lock on a file. It writes nothing, so it works where `.git` is read-only.
+/// Whether some process holds the lock on a file. It writes nothing, so it works where `.git` is
+/// read-only.
 pub fn is_locked(path: &Path) -> bool {
     File::open(path)
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
@@ -218,16 +230,18 @@ pub fn is_locked(path: &Path) -> bool {
 
 /// A new file with exactly this mode, and its folder if need be.
 pub fn create(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
-    staged(path.parent().unwrap_or(path), "tmp_", mode, bytes)?.persist_noclobber(path)?;
+    staged(folder_of(path), "tmp_", mode, bytes)?.persist_noclobber(path)?;
     Ok(())
 }
 
+/// Makes a symbolic link, and its folder if need be.
 pub fn link(target: &Path, link: &Path) -> io::Result<()> {
-    create_folder(link.parent().unwrap_or(link))?;
+    create_folder(folder_of(link))?;
     fs_err::os::unix::fs::symlink(target, link)
 }
 
-/// A file with no name that holds `text`, for a child's standard input. Unlike a pipe, it cannot block its writer.
+/// A file with no name that holds `text`, for a child's standard input. Unlike a pipe, it cannot
+/// block its writer.
 pub fn input(folder: &Path, text: &str) -> io::Result<File> {
     let mut file = staged(folder, "input_", 0o600, text.as_bytes())?.into_file();
     io::Seek::rewind(&mut file)?;

@@ -1,9 +1,12 @@
-//! The `git` program.
+//! Running the `git` program.
+//!
+//! Every call runs no hook and takes no optional lock. It speaks English whatever the user's
+//! locale, because some of its errors are read.
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, Command, Stdio};
 
 use crate::model::{ErrorCode, Explain, Explanation, NextStep, Text};
 use crate::sys::{Env, process};
@@ -24,12 +27,14 @@ impl Explain for GitError {
     }
 }
 
-/// One call of git. It runs no hook, takes no optional lock, and speaks English, since some of its errors are read.
+/// One call of git that has not started yet.
 pub struct Git {
     pub command: Command,
+    /// The subcommand, for errors.
     verb: String,
 }
 
+/// A git that has started.
 pub struct Running {
     child: Child,
     verb: String,
@@ -53,17 +58,17 @@ impl Git {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let words = command.get_args().map(OsStr::to_string_lossy);
-        let verb = words
-            .into_iter()
+        let verb = command
+            .get_args()
+            .map(OsStr::to_string_lossy)
             .find(|word| !word.starts_with('-') && !word.contains('='))
             .unwrap_or_default()
             .into_owned();
         Self { command, verb }
     }
 
-    /// Starts a git that prints nothing and waits for its input. It finishes even if loopx's process group is killed,
-    /// and keeps `lock` held until it has.
+    /// Starts a git that prints nothing and waits for its input. It finishes even if loopx's
+    /// process group is killed, and it keeps `lock` held until it has.
     pub fn spawn_holding(mut self, lock: &std::fs::File) -> Result<Running, GitError> {
         process::own_group(&mut self.command)
             .stdin(Stdio::piped())
@@ -79,50 +84,56 @@ impl Git {
         })
     }
 
+    /// Runs it, and returns what it printed.
     pub fn output(self) -> Result<Vec<u8>, GitError> {
         self.spawn()?.output()
     }
 
+    /// As `output`, as text without the final line break.
     pub fn text(self) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&self.output()?)
-            .trim_end()
-            .to_owned())
+        let output = self.output()?;
+        Ok(String::from_utf8_lossy(&output).trim_end().to_owned())
     }
 
+    /// As `output`, with this on its standard input.
     pub fn output_for(mut self, input: &[u8]) -> Result<Vec<u8>, GitError> {
         self.command.stdin(Stdio::piped());
         let mut running = self.spawn()?;
         let stdin = running.child.stdin.take();
+        // git may fill its output pipe before it has read all its input, so a thread writes that.
         std::thread::scope(|scope| {
-            // If git stops reading, its exit says why.
-            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+            scope.spawn(|| write_and_close(stdin, input));
             running.output()
         })
     }
 }
 
 impl Running {
-    /// For one short line, which a pipe takes whole or not at all.
+    /// Gives it its whole input and waits for it. A pipe takes one short line whole or not at all.
     pub fn finish_with(mut self, line: &str) -> Result<(), GitError> {
-        // If git has stopped reading, its exit says why.
-        let _ = self
-            .child
-            .stdin
-            .take()
-            .map(|mut stdin| stdin.write_all(line.as_bytes()));
-        self.output().map(drop)
+        write_and_close(self.child.stdin.take(), line.as_bytes());
+        self.output()?;
+        Ok(())
     }
 
+    /// Waits for it, and returns what it printed.
     pub fn output(self) -> Result<Vec<u8>, GitError> {
         let output = self.child.wait_with_output()?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        } else if output.status.code().is_none() {
-            return Err(GitError::Killed { verb: self.verb });
+        let verb = self.verb;
+        match output.status.code() {
+            Some(0) => Ok(output.stdout),
+            Some(_) => {
+                let stderr = Text::tail(&String::from_utf8_lossy(&output.stderr), 1000);
+                Err(GitError::Failed { verb, stderr })
+            }
+            None => Err(GitError::Killed { verb }),
         }
-        Err(GitError::Failed {
-            verb: self.verb,
-            stderr: Text::tail(&String::from_utf8_lossy(&output.stderr), 1000),
-        })
+    }
+}
+
+fn write_and_close(stdin: Option<ChildStdin>, input: &[u8]) {
+    if let Some(mut stdin) = stdin {
+        // If git stops reading, its exit says why.
+        let _ = stdin.write_all(input);
     }
 }

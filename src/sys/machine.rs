@@ -1,32 +1,26 @@
 //! Which machine this is, and which boot of it.
 
 fn first_line(path: &str) -> Option<String> {
-    Some(
-        std::fs::read_to_string(path)
-            .ok()?
-            .lines()
-            .next()?
-            .to_owned(),
-    )
+    let text = std::fs::read_to_string(path).ok()?;
+    text.lines().next().map(str::to_owned)
 }
 
-/// Never stored as it is, only as part of a digest.
+/// Text that tells this machine from others. It is stored only as part of a digest.
 pub fn identity() -> String {
-    // Containers of one image share a machine id, and a Mac's host name changes with its network.
-    let host = cfg!(target_os = "linux").then(|| {
-        rustix::system::uname()
+    let machine_id = first_line("/etc/machine-id").unwrap_or_default();
+    // Containers of one image share a machine id, so the host name is added. It is left out on a
+    // Mac, where it changes with the network.
+    let mut host_name = String::new();
+    if cfg!(target_os = "linux") {
+        host_name = rustix::system::uname()
             .nodename()
             .to_string_lossy()
-            .into_owned()
-    });
-    format!(
-        "{} {}",
-        first_line("/etc/machine-id").unwrap_or_default(),
-        host.unwrap_or_default()
-    )
+            .into_owned();
+    }
+    format!("{machine_id} {host_name}")
 }
 
-/// Known on Linux only. Elsewhere a lease simply runs out after a reboot.
+/// The id of this boot. It is known on Linux only; elsewhere a lease simply runs out after a reboot.
 pub fn boot() -> Option<String> {
     first_line("/proc/sys/kernel/random/boot_id")
 }

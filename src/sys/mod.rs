@@ -1,6 +1,7 @@
 //! The operating system: the environment, the clock, child processes, files and the `git` program.
 //!
-//! Everything that is specific to a platform lives here.
+//! Everything that is specific to a platform lives here, and nothing here knows a rule of loopx.
+//! Start with [`Env`], through which the rest of the program sees its surroundings.
 
 mod env;
 pub mod fault;
@@ -8,5 +9,6 @@ pub mod files;
 pub mod git;
 pub mod machine;
 pub mod process;
+mod signals;
 
 pub use env::{Clock, Env};

@@ -1,34 +1,44 @@
-//! Children with a time limit and bounded output, that are ended together with everything they started.
+//! Child processes with a time limit, which are ended together with everything that they started.
+//!
+//! A child's descendants are found in two ways: by its process group, and by a marker variable
+//! that they inherit even if they leave the group. Output is handed over in chunks and never kept
+//! whole, so memory stays bounded.
 
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use crate::sys::env::system_random;
+pub use crate::sys::signals::Interrupts;
+
+/// How often the limits are checked while a child is silent.
 const TICK: Duration = Duration::from_millis(20);
-/// Between asking a child to stop and making it.
+/// How long a child has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
+/// How many reads empty the pipes after the child has ended.
+const MAX_LAST_READS: usize = 32;
 
+/// How a child ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Code(i32),
+    /// A signal that loopx did not send ended it.
     Signal,
     TimedOut,
     /// loopx itself was asked to stop.
     Interrupted,
-    /// Its caller had seen enough.
+    /// `Limits::stop` said to end it.
     Stopped,
 }
 
 /// When to end a child.
 pub struct Limits<'a> {
     pub time: Duration,
+    /// Asked again and again while the child runs.
     pub stop: &'a dyn Fn() -> bool,
 }
 
@@ -41,48 +51,7 @@ impl From<Duration> for Limits<'_> {
     }
 }
 
-struct Signals {
-    seen: Arc<AtomicBool>,
-    /// While set, a signal ends the process as it would with no handler.
-    fatal: Arc<AtomicBool>,
-}
-
-static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals {
-        seen: Arc::default(),
-        fatal: Arc::new(AtomicBool::new(true)),
-    };
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        // Without a handler the default applies, which is safe if less tidy.
-        let _ = signal_hook::flag::register_conditional_default(signal, signals.fatal.clone());
-        let _ = signal_hook::flag::register(signal, signals.seen.clone());
-    }
-    signals
-});
-
-/// While one lives, Ctrl-C and SIGTERM are noted and not fatal, so that there is time to end a child.
-pub struct Interrupts {
-    was_fatal: bool,
-}
-
-impl Interrupts {
-    pub fn catch() -> Self {
-        Self {
-            was_fatal: SIGNALS.fatal.swap(false, Ordering::SeqCst),
-        }
-    }
-
-    pub fn seen(&self) -> bool {
-        SIGNALS.seen.load(Ordering::SeqCst)
-    }
-}
-
-impl Drop for Interrupts {
-    fn drop(&mut self) {
-        SIGNALS.fatal.store(self.was_fatal, Ordering::SeqCst);
-    }
-}
-
+/// Puts a child in a process group of its own, so that a signal to loopx's group misses it.
 pub fn own_group(command: &mut Command) -> &mut Command {
     command.process_group(0)
 }
@@ -102,10 +71,10 @@ impl Tail {
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
-        self.bytes
-            .extend_from_slice(&chunk[chunk.len().saturating_sub(self.limit)..]);
-        self.bytes
-            .drain(..self.bytes.len().saturating_sub(self.limit));
+        let skipped = chunk.len().saturating_sub(self.limit);
+        self.bytes.extend_from_slice(&chunk[skipped..]);
+        let excess = self.bytes.len().saturating_sub(self.limit);
+        self.bytes.drain(..excess);
     }
 
     pub fn text(&self) -> String {
@@ -119,6 +88,7 @@ pub struct Supervised {
     /// A variable that only its descendants have, also those that leave its group.
     /// None for a child that shares loopx's group in order to use the terminal.
     marker: Option<String>,
+    /// One for each stream. A pipe that has been read to its end is None.
     pipes: Vec<Option<PipeReader>>,
     interrupts: Interrupts,
 }
@@ -141,7 +111,8 @@ impl Supervised {
         })
     }
 
-    /// As `spawn`, with a marker that `end_marked` can find it by later. Stream 0 is its output, and 1 its errors.
+    /// In a process group of its own, with a marker by which `end_marked` can find it later.
+    /// Stream 0 is its output, and 1 its errors.
     pub fn spawn_marked(mut command: Command, marker: u64) -> io::Result<Self> {
         own_group(&mut command).env(marker_name(marker), "1");
         let mut child = Self::spawn_in_foreground(command)?;
@@ -151,7 +122,8 @@ impl Supervised {
 
     /// For a program that may prompt on the terminal. Stream 0 is its output, and 1 its errors.
     pub fn spawn_in_foreground(mut command: Command) -> io::Result<Self> {
-        let ((out, out_writer), (err, err_writer)) = (io::pipe()?, io::pipe()?);
+        let (out, out_writer) = io::pipe()?;
+        let (err, err_writer) = io::pipe()?;
         command.stdout(out_writer).stderr(err_writer);
         let interrupts = Interrupts::catch();
         Ok(Self {
@@ -168,92 +140,106 @@ impl Supervised {
         limits: impl Into<Limits<'a>>,
         mut sink: impl FnMut(usize, &[u8]),
     ) -> io::Result<Exit> {
-        let (limits, started) = (limits.into(), Instant::now());
+        let limits = limits.into();
+        let started = Instant::now();
         let mut buffer = vec![0; 64 * 1024];
-        let mut nap = Duration::from_micros(50);
+        let mut pause = Duration::from_micros(50);
         let exit = loop {
             if self.pipes.iter().any(Option::is_some) {
-                self.read(TICK, &mut buffer, &mut sink)?;
+                self.read_ready(TICK, &mut buffer, &mut sink)?;
             } else {
-                std::thread::sleep(nap);
-                nap = (nap * 2).min(TICK);
+                // A child that has closed its output is usually about to exit.
+                std::thread::sleep(pause);
+                pause = (pause * 2).min(TICK);
             }
-            if self.interrupts.seen() {
-                break Exit::Interrupted;
-            } else if let Some(status) = self.child.try_wait()? {
-                break status.code().map_or(Exit::Signal, Exit::Code);
-            } else if started.elapsed() >= limits.time {
-                break Exit::TimedOut;
-            } else if (limits.stop)() {
-                break Exit::Stopped;
+            if let Some(exit) = self.poll_exit(&limits, started)? {
+                break exit;
             }
         };
         if matches!(exit, Exit::TimedOut | Exit::Interrupted | Exit::Stopped) {
             self.signal_tree(Signal::TERM);
             let asked = Instant::now();
             while self.child.try_wait()?.is_none() && asked.elapsed() < GRACE {
-                self.read(TICK, &mut buffer, &mut sink)?;
+                self.read_ready(TICK, &mut buffer, &mut sink)?;
             }
             self.signal_tree(Signal::KILL);
         }
-        // Only what is in the pipes now: something that the child left running could write for ever.
-        for _ in 0..32 {
-            if !self.read(Duration::ZERO, &mut buffer, &mut sink)? {
+        // Something that the child left running could write for ever, so the reads are counted.
+        for _ in 0..MAX_LAST_READS {
+            let has_read = self.read_ready(Duration::ZERO, &mut buffer, &mut sink)?;
+            if !has_read {
                 break;
             }
         }
         Ok(exit)
     }
 
-    /// Whether any stream had something.
-    fn read(
+    /// How the child has ended, or why it must be ended now. None if it may go on.
+    fn poll_exit(&mut self, limits: &Limits, started: Instant) -> io::Result<Option<Exit>> {
+        if self.interrupts.seen() {
+            return Ok(Some(Exit::Interrupted));
+        }
+        if let Some(status) = self.child.try_wait()? {
+            return Ok(Some(status.code().map_or(Exit::Signal, Exit::Code)));
+        }
+        if started.elapsed() >= limits.time {
+            return Ok(Some(Exit::TimedOut));
+        }
+        if (limits.stop)() {
+            return Ok(Some(Exit::Stopped));
+        }
+        Ok(None)
+    }
+
+    /// Reads once from each stream that is ready within `patience`. Returns whether any was.
+    fn read_ready(
         &mut self,
         patience: Duration,
         buffer: &mut [u8],
         sink: &mut impl FnMut(usize, &[u8]),
     ) -> io::Result<bool> {
-        let mut polled: Vec<PollFd> = self
-            .pipes
-            .iter()
-            .flatten()
-            .map(|pipe| PollFd::new(pipe, PollFlags::IN))
-            .collect();
+        let ready = self.ready_streams(patience)?;
+        for &stream in &ready {
+            let Some(pipe) = &mut self.pipes[stream] else {
+                continue;
+            };
+            match pipe.read(buffer)? {
+                0 => self.pipes[stream] = None,
+                length => sink(stream, &buffer[..length]),
+            }
+        }
+        Ok(!ready.is_empty())
+    }
+
+    fn ready_streams(&self, patience: Duration) -> io::Result<Vec<usize>> {
+        let mut streams = vec![];
+        let mut polled = vec![];
+        for (stream, pipe) in self.pipes.iter().enumerate() {
+            if let Some(pipe) = pipe {
+                streams.push(stream);
+                polled.push(PollFd::new(pipe, PollFlags::IN));
+            }
+        }
         match poll(&mut polled, Timespec::try_from(patience).ok().as_ref()) {
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let ready: Vec<bool> = polled
-            .iter()
-            .map(|pipe| !pipe.revents().is_empty())
-            .collect();
-        let open = self
-            .pipes
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, pipe)| pipe.is_some());
-        for ((stream, pipe), _) in open.zip(&ready).filter(|(_, ready)| **ready) {
-            match pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(buffer))? {
-                0 => *pipe = None,
-                length => sink(stream, &buffer[..length]),
-            }
-        }
-        Ok(ready.contains(&true))
+        let ready = streams
+            .into_iter()
+            .zip(&polled)
+            .filter(|(_, pipe)| !pipe.revents().is_empty())
+            .map(|(stream, _)| stream);
+        Ok(ready.collect())
     }
 
+    /// Signals the child and its descendants. Any of them may be gone already.
     fn signal_tree(&self, signal: Signal) {
         let pid = Pid::from_child(&self.child);
-        // Any of them may be gone already.
-        if self.marker.is_some() {
+        if let Some(marker) = &self.marker {
             let _ = kill_process_group(pid, signal);
+            signal_marked(marker, signal);
         }
-        for process in self
-            .marker
-            .iter()
-            .flat_map(|marker| marked(marker))
-            .chain([pid])
-        {
-            let _ = kill_process(process, signal);
-        }
+        let _ = kill_process(pid, signal);
     }
 }
 
@@ -267,9 +253,9 @@ impl Drop for Supervised {
     }
 }
 
-/// It must differ from that of every other loopx on this machine, so it never comes from a seed.
+/// A new marker. It must differ from every other on this machine, so it never comes from a seed.
 pub fn new_marker() -> u64 {
-    getrandom::u64().unwrap_or(std::process::id().into())
+    system_random()
 }
 
 fn marker_name(marker: u64) -> String {
@@ -278,23 +264,26 @@ fn marker_name(marker: u64) -> String {
 
 /// Ends whatever is left of a child that an earlier loopx started with this marker.
 pub fn end_marked(marker: u64) {
-    for process in marked(&marker_name(marker)) {
-        let _ = kill_process(process, Signal::KILL);
+    signal_marked(&marker_name(marker), Signal::KILL);
+}
+
+/// Signals the processes that inherited a marker. It finds them on Linux only.
+fn signal_marked(marker: &str, signal: Signal) {
+    let Ok(entries) = std::fs::read_dir("/proc") else {
+        return;
+    };
+    for entry in entries.flatten() {
+        if let Some(pid) = pid_if_marked(&entry, marker) {
+            let _ = kill_process(pid, signal);
+        }
     }
 }
 
-/// The processes that inherited a marker. Found on Linux only.
-fn marked(marker: &str) -> impl Iterator<Item = Pid> {
-    std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(move |entry| {
-            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            let environment = std::fs::read(entry.path().join("environ")).ok()?;
-            environment
-                .split(|byte| *byte == 0)
-                .any(|variable| variable.starts_with(marker.as_bytes()))
-                .then_some(pid)
-        })
+fn pid_if_marked(entry: &std::fs::DirEntry, marker: &str) -> Option<Pid> {
+    let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
+    let environment = std::fs::read(entry.path().join("environ")).ok()?;
+    let is_marked = environment
+        .split(|byte| *byte == 0)
+        .any(|variable| variable.starts_with(marker.as_bytes()));
+    if is_marked { Pid::from_raw(pid) } else { None }
 }

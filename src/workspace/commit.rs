@@ -1,7 +1,7 @@
 //! The one place where loopx changes the index and a branch, for `--commit-turns`.
 
 use crate::model::{AgentId, Oid, RepoPath};
-use crate::workspace::{Result, Workspace};
+use crate::workspace::{Result, Workspace, nul_separated};
 
 impl Workspace<'_> {
     /// Commits these paths and no others, whatever else is staged.
@@ -13,47 +13,31 @@ impl Workspace<'_> {
         message: &str,
         author: &AgentId,
     ) -> Result<Option<Oid>> {
-        let listing = |paths: &[&RepoPath]| {
-            paths
-                .iter()
-                .flat_map(|path| [path.to_bytes(), vec![0]].concat())
-                .collect::<Vec<u8>>()
-        };
-        self.repo
-            .git([
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-            ])
-            .output_for(&listing(paths))?;
-        let known = self
+        let listing = nul_separated(paths.iter().copied());
+        let add = [
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+        ];
+        self.repo.git(add).output_for(&listing)?;
+
+        let mut arguments = vec![];
+        let has_committer = self
             .repo
             .git(["var", "GIT_COMMITTER_IDENT"])
             .output()
             .is_ok();
-        let identity = if known {
-            vec![]
-        } else {
-            vec!["-c", "user.name=loopx", "-c", "user.email=loopx@localhost"]
-        };
+        if !has_committer {
+            arguments.extend(["-c", "user.name=loopx", "-c", "user.email=loopx@localhost"]);
+        }
         let author = format!("--author={author} <loopx@localhost>");
-        let commit = [
-            "--literal-pathspecs",
-            "commit",
-            "--quiet",
-            "--only",
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-            &author,
-            "-m",
-            message,
-        ];
-        self.repo
-            .git(identity.into_iter().chain(commit))
-            .output_for(&listing(paths))?;
+        arguments.extend(["--literal-pathspecs", "commit", "--quiet", "--only"]);
+        arguments.extend(["--pathspec-from-file=-", "--pathspec-file-nul"]);
+        arguments.extend([&author, "-m", message]);
+        self.repo.git(arguments).output_for(&listing)?;
         Ok(self.repo.resolve("HEAD"))
     }
 }

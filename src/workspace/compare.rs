@@ -1,4 +1,4 @@
-//! How two states of the code differ.
+//! How two states of the code differ. Only content counts, not what was committed.
 
 use crate::kernel::code::scope::compose;
 use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath};
@@ -28,43 +28,24 @@ impl Workspace<'_> {
         if from.at.tree == to.at.tree {
             return Ok(vec![]);
         }
-        let undone: Vec<Change> = from
-            .changes
-            .iter()
-            .cloned()
-            .map(
-                |Change {
-                     path,
-                     before,
-                     after,
-                 }| Change {
-                    path,
-                    before: after,
-                    after: before,
-                },
-            )
-            .collect();
-        let committed = self.repo.diff(
-            self.repo.tree_of(from.at.head.as_ref())?,
-            self.repo.tree_of(to.at.head.as_ref())?,
-        )?;
+        // Back from `from` to its HEAD, over to the HEAD of `to`, and on to `to` itself.
+        let undone: Vec<Change> = from.changes.iter().map(reversed).collect();
+        let from_tree = self.repo.tree_of(from.at.head.as_ref())?;
+        let to_tree = self.repo.tree_of(to.at.head.as_ref())?;
+        let committed = self.repo.diff(from_tree, to_tree)?;
         Ok(compose(&compose(&undone, &committed), &to.changes))
     }
 
     /// What a path holds in a state of the code.
     pub fn content(&self, code: &Code, path: &RepoPath) -> Result<Option<Content>> {
-        if let Ok(index) = code
-            .changes
-            .binary_search_by(|change| change.path.cmp(path))
-        {
-            return Ok(code.changes[index].after.clone());
+        if let Some(change) = change_at(&code.changes, path) {
+            return Ok(change.after.clone());
         }
-        let found = self
-            .repo
-            .lookup(self.repo.tree_of(code.at.head.as_ref())?, &path.to_bytes())?;
-        Ok(found
-            .filter(|(mode, _)| !mode.is_tree())
-            .and_then(|(mode, id)| content(mode, &id)))
+        let tree = self.repo.tree_of(code.at.head.as_ref())?;
+        match self.repo.lookup(tree, &path.to_bytes())? {
+            Some((mode, id)) if !mode.is_tree() => Ok(content(mode, &id)),
+            _ => Ok(None),
+        }
     }
 
     /// Those of the changes whose result is in the code.
@@ -73,12 +54,28 @@ impl Workspace<'_> {
         code: &Code,
         changes: impl IntoIterator<Item = &'c Change>,
     ) -> Result<Vec<Change>> {
-        let mut standing = vec![];
+        let mut present = vec![];
         for change in changes {
             if self.content(code, &change.path)? == change.after {
-                standing.push(change.clone());
+                present.push(change.clone());
             }
         }
-        Ok(standing)
+        Ok(present)
+    }
+}
+
+/// The change to a path, in a list that is sorted by path.
+pub(super) fn change_at<'c>(changes: &'c [Change], path: &RepoPath) -> Option<&'c Change> {
+    let index = changes
+        .binary_search_by(|change| change.path.cmp(path))
+        .ok()?;
+    Some(&changes[index])
+}
+
+fn reversed(change: &Change) -> Change {
+    Change {
+        path: change.path.clone(),
+        before: change.after.clone(),
+        after: change.before.clone(),
     }
 }

@@ -1,71 +1,86 @@
-//! Looking for what an agent offers as evidence.
+//! Finding out what an agent's `--evidence` is: a file, a commit, or only text.
 
 use crate::model::{Change, Fact, RepoPath, Text};
 use crate::sys::files;
 use crate::workspace::Workspace;
 
-/// Whether an offer is meant as a file's path, so that its absence is a fault and not just prose.
-fn looks_like_a_path(text: &str) -> bool {
-    let extension = text
-        .rsplit('/')
-        .next()
-        .and_then(|name| name.rsplit_once('.'))
-        .map(|(_, extension)| extension);
-    let is_extension = |text: &str| {
-        text.len() <= 8
-            && text.starts_with(|c: char| c.is_ascii_alphabetic())
-            && text.bytes().all(|b| b.is_ascii_alphanumeric())
-    };
-    !text.contains(char::is_whitespace)
-        && !text.contains("://")
-        && (text.starts_with(['/', '.'])
-            || text.ends_with('/')
-            || extension.is_some_and(is_extension))
-}
-
 impl Workspace<'_> {
-    /// A file in the worktree, a commit, or else mere text. None for a path that is not in the worktree.
+    /// What the offer names. Returns None if it is meant as a path, and that is not in the worktree.
     pub fn find_evidence(&self, offer: &Text, changes: &[Change]) -> Option<Fact> {
-        // `src/app.css:12` points into a file.
-        let without_line = offer
-            .split_once(':')
-            .filter(|(_, line)| {
-                line.bytes()
-                    .all(|b| b.is_ascii_digit() || b":-".contains(&b))
-            })
-            .map(|(path, _)| path);
-        let names = || [&**offer].into_iter().chain(without_line);
-        let existing = names()
-            .flat_map(|name| [self.repo.env.cwd.join(name), self.top.join(name)])
-            .filter_map(|path| path.canonicalize().ok());
-        let mut inside = existing.filter_map(|path| {
-            Some(RepoPath::from_bytes(files::path_bytes(
-                path.strip_prefix(self.top).ok()?,
-            )))
-        });
-        if let Some(path) =
-            inside.find(|path| !path.is_empty() && path.split('/').all(|part| part != ".git"))
-        {
+        let mut names = vec![&**offer];
+        names.extend(without_line_number(offer));
+
+        if let Some(path) = names.iter().find_map(|name| self.existing_path(name)) {
             return Some(Fact::File { path });
         }
-        let is_hex =
-            (7..=64).contains(&offer.len()) && offer.bytes().all(|b| b.is_ascii_hexdigit());
-        if let Some(commit) = is_hex.then(|| self.repo.resolve(offer)).flatten() {
+        if looks_like_a_commit(offer)
+            && let Some(commit) = self.repo.resolve(offer)
+        {
             return Some(Fact::Commit { commit });
         }
-        let was_deleted = changes
+        let was_deleted = changes.iter().any(|change| names.contains(&&*change.path));
+        let is_meant_as_a_path = names
             .iter()
-            .any(|change| names().any(|name| *change.path == *name));
-        let in_a_folder = |name: &str| {
-            !name.contains(char::is_whitespace)
-                && name
-                    .split_once('/')
-                    .is_some_and(|(first, _)| self.top.join(first).is_dir())
-        };
-        (was_deleted || !names().any(|name| looks_like_a_path(name) || in_a_folder(name))).then(
-            || Fact::Text {
-                text: offer.clone(),
-            },
-        )
+            .any(|name| looks_like_a_path(name) || self.starts_with_a_folder(name));
+        if is_meant_as_a_path && !was_deleted {
+            return None;
+        }
+        Some(Fact::Text {
+            text: offer.clone(),
+        })
     }
+
+    /// The path in the worktree that a name leads to, from the working folder or from the top.
+    fn existing_path(&self, name: &str) -> Option<RepoPath> {
+        for folder in [&self.repo.env.cwd, self.top] {
+            let Ok(file) = folder.join(name).canonicalize() else {
+                continue;
+            };
+            let Ok(from_top) = file.strip_prefix(self.top) else {
+                continue;
+            };
+            let path = RepoPath::from_bytes(files::path_bytes(from_top));
+            if !path.is_empty() && path.split('/').all(|part| part != ".git") {
+                return Some(path);
+            }
+        }
+        None
+    }
+
+    fn starts_with_a_folder(&self, name: &str) -> bool {
+        let Some((first, _)) = name.split_once('/') else {
+            return false;
+        };
+        !name.contains(char::is_whitespace) && self.top.join(first).is_dir()
+    }
+}
+
+/// The file of an offer such as `src/app.css:12` or `src/app.css:12-20`.
+fn without_line_number(offer: &str) -> Option<&str> {
+    let (path, position) = offer.split_once(':')?;
+    let is_position = position
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || matches!(byte, b':' | b'-'));
+    if is_position { Some(path) } else { None }
+}
+
+fn looks_like_a_commit(text: &str) -> bool {
+    (7..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn looks_like_a_path(text: &str) -> bool {
+    if text.contains(char::is_whitespace) || text.contains("://") {
+        return false;
+    }
+    text.starts_with(['/', '.']) || text.ends_with('/') || has_an_extension(text)
+}
+
+fn has_an_extension(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let Some((_, extension)) = name.rsplit_once('.') else {
+        return false;
+    };
+    extension.len() <= 8
+        && extension.starts_with(|c: char| c.is_ascii_alphabetic())
+        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }

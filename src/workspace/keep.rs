@@ -1,79 +1,98 @@
-//! Keeping a state of the code, committed or not, so that it can be had back. The index and the branches stay as they are.
+//! Keeping a state of the code, committed or not, so that it can be restored later.
+//!
+//! It works on an index of its own, so the user's index and branches stay as they are.
+
+use std::path::Path;
 
 use crate::model::{Code, Invalid, Oid, RepoPath};
 use crate::store::StoreError;
-use crate::sys::files;
-use crate::workspace::{Result, Workspace};
+use crate::sys::git::Git;
+use crate::workspace::{Result, Workspace, nul_separated};
 
 impl Workspace<'_> {
-    /// `code` as a commit, which a ref under `refs/loopx/code/` saves from gc. The worktree must still hold that code.
+    /// Stores `code` as a commit, which a ref under `refs/loopx/code/` saves from gc. The worktree
+    /// must still hold that code.
     pub fn keep(&self, code: &Code) -> Result<Oid> {
-        let name = |tree: &str| format!("refs/loopx/code/{}", tree.trim());
-        if let Some(kept) = self.repo.resolve(&name(&code.at.tree)) {
+        if let Some(kept) = self.repo.resolve(&ref_of(&code.at.tree)) {
             return Ok(kept);
         }
         let scratch = tempfile::tempdir().map_err(StoreError::Io)?;
-        let git = |arguments: &[&str]| {
-            let settings = [
-                "user.name=loopx",
-                "user.email=loopx@localhost",
-                "core.safecrlf=false",
-            ];
-            let mut git = self.repo.git(
-                settings
-                    .iter()
-                    .flat_map(|setting| [&"-c", setting])
-                    .chain(arguments),
-            );
-            git.command
-                .env("GIT_INDEX_FILE", scratch.path().join("index"));
-            git
-        };
-        let is_nested = |path: &RepoPath| {
-            let file = self.top.join(files::path_from_bytes(&path.to_bytes()));
-            file.ancestors()
-                .skip(1)
-                .take_while(|folder| *folder != self.top)
-                .any(|folder| folder.join(".git").exists())
-        };
-        let listing = |is_there: bool| -> Vec<u8> {
-            let changes = code
-                .changes
-                .iter()
-                .filter(|change| change.after.is_some() == is_there);
-            let paths = changes
-                .map(|change| &change.path)
-                .filter(|path| !is_nested(path));
-            paths
-                .flat_map(|path| [path.to_bytes(), vec![0]].concat())
-                .collect()
-        };
-        git(&["read-tree", code.at.head.as_deref().unwrap_or("--empty")]).output()?;
-        git(&["update-index", "--force-remove", "-z", "--stdin"]).output_for(&listing(false))?;
-        git(&[
+        let index = scratch.path().join("index");
+        let tree = self.write_tree(code, &index)?;
+
+        let mut arguments = vec![
+            "commit-tree",
+            "--no-gpg-sign",
+            "-m",
+            "Code kept by loopx",
+            &tree,
+        ];
+        if let Some(head) = &code.at.head {
+            arguments.extend(["-p", head]);
+        }
+        let commit = self.git_on(&index, &arguments).text()?;
+        let commit: Oid = commit
+            .parse()
+            .map_err(|invalid: Invalid| StoreError::Unopenable(invalid.to_string()))?;
+        self.git_on(&index, &["update-ref", &ref_of(&tree), &commit])
+            .output()?;
+        Ok(commit)
+    }
+
+    /// Stores the tree of HEAD with the code's changes, and returns its id.
+    fn write_tree(&self, code: &Code, index: &Path) -> Result<String> {
+        let mut removed = vec![];
+        let mut written = vec![];
+        for change in &code.changes {
+            if self.is_in_a_submodule(&change.path) {
+                continue;
+            }
+            match change.after {
+                Some(_) => written.push(&change.path),
+                None => removed.push(&change.path),
+            }
+        }
+        let head = code.at.head.as_deref().unwrap_or("--empty");
+        self.git_on(index, &["read-tree", head]).output()?;
+        let remove = ["update-index", "--force-remove", "-z", "--stdin"];
+        self.git_on(index, &remove)
+            .output_for(&nul_separated(removed))?;
+        let add = [
             "update-index",
             "--add",
             "--remove",
             "--replace",
             "-z",
             "--stdin",
-        ])
-        .output_for(&listing(true))?;
-        let tree = git(&["write-tree"]).text()?;
-        let mut commit = vec![
-            "commit-tree",
-            "--no-gpg-sign",
-            "-m",
-            "Code kept by loopx",
-            tree.trim(),
         ];
-        commit.extend(code.at.head.iter().flat_map(|head| ["-p", &**head]));
-        let commit = git(&commit).text()?;
-        let commit: Oid = commit
-            .trim()
-            .parse()
-            .map_err(|invalid: Invalid| StoreError::Unopenable(invalid.0))?;
-        git(&["update-ref", &name(&tree), &commit]).output()?;
-        Ok(commit)
+        self.git_on(index, &add)
+            .output_for(&nul_separated(written))?;
+        Ok(self.git_on(index, &["write-tree"]).text()?)
     }
+
+    fn is_in_a_submodule(&self, path: &RepoPath) -> bool {
+        let file = self.file(path);
+        self.folders_above(&file)
+            .any(|folder| folder.join(".git").exists())
+    }
+
+    /// A call of git on another index, under loopx's own name.
+    fn git_on(&self, index: &Path, arguments: &[&str]) -> Git {
+        let mut all = vec![];
+        for setting in [
+            "user.name=loopx",
+            "user.email=loopx@localhost",
+            "core.safecrlf=false",
+        ] {
+            all.extend(["-c", setting]);
+        }
+        all.extend(arguments);
+        let mut git = self.repo.git(all);
+        git.command.env("GIT_INDEX_FILE", index);
+        git
+    }
+}
+
+fn ref_of(tree: &str) -> String {
+    format!("refs/loopx/code/{tree}")
 }

@@ -1,22 +1,33 @@
-//! The code in the worktree, and the commands that run on it. Only `commit` touches the index, and only it and `keep`
-//! store an object.
+//! The project's code in the worktree, and the commands that run on it.
+//!
+//! A state of the code is a `model::Code`: HEAD, the paths that differ from it, and the id of the
+//! tree that they add up to. Looking at the code changes nothing in the repository. Only `commit`
+//! touches the index, and only `commit` and `keep` store objects.
+//!
+//! Read `observe` first, and then `compare`.
 
 mod commit;
 mod compare;
 mod evidence;
-mod handed;
+mod handoff;
 mod keep;
+mod lines;
+mod merged_in;
 mod observe;
-mod pulled;
 mod range;
+mod raw_diff;
 mod run;
+mod status;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use range::{CodeCommit, Lines};
+pub use lines::Lines;
+pub use range::CodeCommit;
 pub use run::Launch;
 
-use crate::model::{Digest, ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place};
+use crate::model::{
+    Digest, ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place, RepoPath,
+};
 use crate::store::{Repo, StoreError};
 use crate::sys::git::GitError;
 use crate::sys::{files, machine};
@@ -56,35 +67,57 @@ impl Explain for WorkspaceError {
 
 type Result<T> = std::result::Result<T, WorkspaceError>;
 
+/// One worktree of a repository.
 #[derive(Clone, Copy)]
 pub struct Workspace<'a> {
     repo: &'a Repo,
+    /// Its top folder.
     pub top: &'a Path,
 }
 
 impl<'a> Workspace<'a> {
     pub fn of(repo: &'a Repo) -> Result<Self> {
-        Ok(Self {
-            repo,
-            top: repo.top.as_deref().ok_or(WorkspaceError::Bare)?,
-        })
+        let top = repo.top.as_deref().ok_or(WorkspaceError::Bare)?;
+        Ok(Self { repo, top })
+    }
+
+    /// Where a path of the repository is on the disk.
+    fn file(&self, path: &RepoPath) -> PathBuf {
+        self.top.join(files::path_from_bytes(&path.to_bytes()))
+    }
+
+    /// The folders between the top and a file, without either.
+    fn folders_above<'f>(&self, file: &'f Path) -> impl Iterator<Item = &'f Path> {
+        file.ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != self.top)
     }
 }
 
-/// Digests, so that the state names no machine and no path.
+/// Paths as git reads them under `-z`.
+fn nul_separated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
+    let mut listing = vec![];
+    for path in paths {
+        listing.extend(path.to_bytes());
+        listing.push(0);
+    }
+    listing
+}
+
+/// Where the caller runs. It is all digests, so that the state names no machine and no path.
 pub fn place(repo: &Repo) -> Place {
     let machine = machine::identity();
-    let mark = |of: &[u8]| {
-        LocationHash(Digest::of(&[machine.as_bytes(), of].concat()).hex()[..16].to_owned())
+    let hash = |name: &[u8]| {
+        let digest = Digest::of(&[machine.as_bytes(), name].concat());
+        LocationHash(digest.hex()[..16].to_owned())
     };
-    let boot = repo
-        .env
-        .test_var("LOOPX_TEST_BOOT")
-        .map(str::to_owned)
-        .or_else(machine::boot);
+    let boot = match repo.env.test_var("LOOPX_TEST_BOOT") {
+        Some(boot) => Some(boot.to_owned()),
+        None => machine::boot(),
+    };
     Place {
-        clone: mark(files::path_bytes(&repo.common_dir)),
-        worktree: mark(files::path_bytes(&repo.git_dir)),
-        boot: boot.map(|boot| mark(boot.as_bytes())),
+        clone: hash(files::path_bytes(&repo.common_dir)),
+        worktree: hash(files::path_bytes(&repo.git_dir)),
+        boot: boot.map(|boot| hash(boot.as_bytes())),
     }
 }

@@ -1,82 +1,44 @@
 //! The code as it is now: HEAD, and every path that differs from it.
+//!
+//! Each changed file is named by the blob that a commit of it would hold, and the whole by the
+//! tree that those add up to. So the code keeps its name when it is committed. The ids are only
+//! computed: no object is stored.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
-use gix::index::entry::Flags;
 use gix::objs::Kind;
 
 use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath};
-use crate::store::git::repo::{content, parse_content, to_oid};
+use crate::store::git::repo::{parse_content, to_oid};
 use crate::store::{Repo, StoreError};
 use crate::sys::files;
+use crate::workspace::compare::change_at;
+use crate::workspace::status::Candidate;
 use crate::workspace::{Result, Workspace, WorkspaceError};
 
 const MAX_CHANGES: usize = 20_000;
-const MAX_TEXT_BYTES: u64 = 8 << 20;
-const SUBMODULE: &str = Content::SUBMODULE;
+/// A larger file is never read here, and only hashed by git.
+const MAX_READ_BYTES: usize = 8 << 20;
 const SYMLINK: &str = "120000";
 
-/// A path that may differ from HEAD.
+/// What has been found out about the candidates so far.
 #[derive(Default)]
-struct Suspect {
+struct Findings {
+    changes: Vec<Change>,
+    /// Files that git must still hash.
+    unhashed: Vec<UnhashedFile>,
+    dirty_submodules: Vec<DirtySubmodule>,
+}
+
+struct UnhashedFile {
+    path: RepoPath,
     before: Option<Content>,
-    /// The file's mode as git sees it, which heeds `core.fileMode`.
-    mode: Option<String>,
+    mode: String,
 }
 
-type Suspects = BTreeMap<RepoPath, Suspect>;
-
-/// Reads `git status --porcelain=v2 -z --branch`.
-fn parse_status(status: &[u8], suspects: &mut Suspects) -> Option<Oid> {
-    let mut head = None;
-    for entry in status.split(|byte| *byte == 0) {
-        // The number of fields, and which of them are HEAD's mode, HEAD's object and the worktree's mode.
-        let (count, at) = match entry.first() {
-            Some(b'1') => (9, [3, 6, 5]),
-            Some(b'u') => (11, [4, 8, 6]),
-            _ => {
-                if let Some(path) = entry.strip_prefix(b"? ") {
-                    suspects
-                        .entry(RepoPath::from_bytes(
-                            path.strip_suffix(b"/").unwrap_or(path),
-                        ))
-                        .or_default();
-                } else if let Some(id) = entry.strip_prefix(b"# branch.oid ") {
-                    head = String::from_utf8_lossy(id).parse().ok();
-                }
-                continue;
-            }
-        };
-        let fields: Vec<&[u8]> = entry.splitn(count, |byte| *byte == b' ').collect();
-        let Some(path) = fields.get(count - 1) else {
-            continue;
-        };
-        let [mode, object, worktree_mode] =
-            at.map(|index| String::from_utf8_lossy(fields[index]).into_owned());
-        let suspect = Suspect {
-            before: Content::new(&mode, &object),
-            mode: Some(worktree_mode).filter(|mode| mode != "000000"),
-        };
-        suspects.insert(RepoPath::from_bytes(path), suspect);
-    }
-    head
-}
-
-/// A line for `--stdin-paths`, which takes C quoting.
-fn quoted_line(path: &RepoPath) -> Vec<u8> {
-    let escape = |byte: u8| {
-        if byte < b' ' || b"\"\\".contains(&byte) {
-            format!("\\{byte:03o}").into_bytes()
-        } else {
-            vec![byte]
-        }
-    };
-    [
-        b"\"".to_vec(),
-        path.to_bytes().into_iter().flat_map(escape).collect(),
-        b"\"\n".to_vec(),
-    ]
-    .concat()
+struct DirtySubmodule {
+    path: RepoPath,
+    code: Code,
 }
 
 impl Workspace<'_> {
@@ -84,269 +46,251 @@ impl Workspace<'_> {
         self.observe_since(&[])
     }
 
-    /// `known` are the changes of an earlier look. A file that still hashes to one of those needs no git to hash it.
+    /// As `observe`, given the changes of an earlier look. A file that still hashes to one of
+    /// those needs no git process to hash it.
     pub fn observe_since(&self, known: &[Change]) -> Result<Code> {
-        let once = || self.observe_once(known);
-        // A neighbour may remove a file between the listing and the hashing.
-        match once() {
-            Err(WorkspaceError::Store(StoreError::Git(_))) => once().or_else(|_| once()),
-            result => result,
+        // Another process may remove a file between the listing and the hashing.
+        match self.observe_once(known) {
+            Err(WorkspaceError::Store(StoreError::Git(_))) => {}
+            result => return result,
         }
-    }
-
-    /// What a file held before, if its very bytes are that blob's.
-    fn unchanged(&self, known: &[Change], path: &RepoPath, mode: &str) -> Option<Content> {
-        let before = known[known
-            .binary_search_by(|change| change.path.cmp(path))
-            .ok()?]
-        .after
-        .as_ref()?;
-        let file =
-            std::fs::File::open(self.top.join(files::path_from_bytes(&path.to_bytes()))).ok()?;
-        let id = self
-            .repo
-            .hash(
-                Kind::Blob,
-                &files::read_bounded(file, MAX_TEXT_BYTES as usize).ok()??,
-            )
-            .ok()?;
-        Content::new(mode, &id.to_string()).filter(|now| now == before)
+        if let Ok(code) = self.observe_once(known) {
+            return Ok(code);
+        }
+        self.observe_once(known)
     }
 
     fn observe_once(&self, known: &[Change]) -> Result<Code> {
-        let options = [
-            "--porcelain=v2",
-            "-z",
-            "--branch",
-            "--no-ahead-behind",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-        ];
-        let status = self
-            .repo
-            .git(["status"].into_iter().chain(options))
-            .spawn()?;
-        let hidden = self.hidden_from_status();
-        let (status, mut suspects) = (status.output()?, hidden?);
-        let head = parse_status(&status, &mut suspects);
-        if suspects.len() > MAX_CHANGES {
+        let status = self.status()?;
+        if status.candidates.len() > MAX_CHANGES {
             return Err(WorkspaceError::TooManyChanges(MAX_CHANGES));
         }
+        let mut findings = Findings::default();
+        for (path, candidate) in status.candidates {
+            self.examine(path, candidate, known, &mut findings)?;
+        }
+        let mut changes = findings.changes;
+        changes.extend(self.hash_with_git(findings.unhashed)?);
+        changes.retain(|change| change.before != change.after);
+        changes.sort();
+        self.add_up(status.head, changes, &findings.dirty_submodules)
+    }
 
-        let (mut changes, mut inner, mut unhashed) = (vec![], vec![], vec![]);
-        for (path, Suspect { before, mode }) in suspects {
-            let file = self.top.join(files::path_from_bytes(&path.to_bytes()));
-            // git does not follow a link that has taken a folder's place, and neither do we.
-            let behind_link = || {
-                file.ancestors()
-                    .skip(1)
-                    .take_while(|folder| folder != &self.top)
-                    .any(|folder| folder.is_symlink())
-            };
-            let after = match file
-                .symlink_metadata()
-                .ok()
-                .filter(|_| mode.is_some() || !behind_link())
-            {
-                Some(metadata) if metadata.is_file() => {
-                    let executable = files::is_executable(&metadata)
-                        && self.repo.flag("core.fileMode") != Some(false);
-                    let mode = mode
-                        .unwrap_or_else(|| if executable { "100755" } else { "100644" }.to_owned());
-                    let content = self.unchanged(known, &path, &mode);
-                    unhashed.extend(content.is_none().then_some((changes.len(), mode)));
-                    content
-                }
-                Some(metadata) if metadata.is_symlink() => {
-                    let target = fs_err::read_link(&file).map_err(StoreError::Io)?;
-                    Content::new(
-                        SYMLINK,
-                        &self
-                            .repo
-                            .hash(Kind::Blob, files::path_bytes(&target))?
-                            .to_string(),
-                    )
-                }
-                Some(metadata) if metadata.is_dir() && file.join(".git").exists() => {
-                    self.submodule(&path, &file, &mut inner)?
-                }
-                Some(metadata) if metadata.is_dir() && mode.as_deref() == Some(SUBMODULE) => {
+    /// Finds what one path holds now, or notes that git must hash it.
+    fn examine(
+        &self,
+        path: RepoPath,
+        candidate: Candidate,
+        known: &[Change],
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let Candidate { before, mode } = candidate;
+        let file = self.file(&path);
+        let after = match file.symlink_metadata() {
+            Err(_) => None,
+            // git does not follow a link that has taken a folder's place, and neither does this.
+            Ok(_) if mode.is_none() && self.folders_above(&file).any(Path::is_symlink) => None,
+            Ok(metadata) if metadata.is_file() => {
+                let mode = mode.unwrap_or_else(|| self.mode_of(&metadata).to_owned());
+                let Some(content) = self.known_content(known, &path, &mode) else {
+                    findings.unhashed.push(UnhashedFile { path, before, mode });
+                    return Ok(());
+                };
+                Some(content)
+            }
+            Ok(metadata) if metadata.is_symlink() => {
+                let target = fs_err::read_link(&file).map_err(StoreError::Io)?;
+                let id = self.repo.hash(Kind::Blob, files::path_bytes(&target))?;
+                Content::new(SYMLINK, &id.to_string())
+            }
+            Ok(metadata) if metadata.is_dir() => {
+                if file.join(".git").exists() {
+                    self.examine_submodule(&path, &file, findings)?
+                } else if mode.as_deref() == Some(Content::SUBMODULE) {
+                    // A submodule that is not checked out.
                     before.clone()
+                } else {
+                    None
                 }
-                _ => None,
-            };
+            }
+            Ok(_) => None,
+        };
+        findings.changes.push(Change {
+            path,
+            before,
+            after,
+        });
+        Ok(())
+    }
+
+    /// The mode that git would give a new file.
+    fn mode_of(&self, metadata: &std::fs::Metadata) -> &'static str {
+        if files::is_executable(metadata) && !self.ignores_file_modes() {
+            "100755"
+        } else {
+            "100644"
+        }
+    }
+
+    /// What the earlier look found in a file, if the file's very bytes are that blob's.
+    fn known_content(&self, known: &[Change], path: &RepoPath, mode: &str) -> Option<Content> {
+        let earlier = change_at(known, path)?.after.as_ref()?;
+        let id = self.repo.hash(Kind::Blob, &self.read_file(path)?).ok()?;
+        Content::new(mode, &id.to_string()).filter(|now| now == earlier)
+    }
+
+    fn read_file(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        let file = std::fs::File::open(self.file(path)).ok()?;
+        files::read_bounded(file, MAX_READ_BYTES).ok()?
+    }
+
+    /// git hashes the files, so that line endings and filters give the blob that a commit would hold.
+    fn hash_with_git(&self, unhashed: Vec<UnhashedFile>) -> Result<Vec<Change>> {
+        let mut changes = vec![];
+        if unhashed.is_empty() {
+            return Ok(changes);
+        }
+        let paths: Vec<u8> = unhashed
+            .iter()
+            .flat_map(|file| quoted_line(&file.path))
+            .collect();
+        let hash_object = ["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"];
+        let ids = self.repo.git(hash_object).output_for(&paths)?;
+        for (file, id) in unhashed
+            .into_iter()
+            .zip(String::from_utf8_lossy(&ids).lines())
+        {
+            let mut after = Content::new(&file.mode, id);
+            if after != file.before
+                && let Some(id) = self.hash_keeping_crlf(&file)
+            {
+                after = Content::new(&file.mode, &id.to_string());
+            }
             changes.push(Change {
-                path,
-                before,
+                path: file.path,
+                before: file.before,
                 after,
             });
         }
-        if !unhashed.is_empty() {
-            // git hashes them, so that line endings and filters give the blob that a commit would hold.
-            let paths: Vec<u8> = unhashed
-                .iter()
-                .flat_map(|(index, _)| quoted_line(&changes[*index].path))
-                .collect();
-            let ids = self
-                .repo
-                .git(["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"])
-                .output_for(&paths)?;
-            for ((index, mode), id) in unhashed.iter().zip(String::from_utf8_lossy(&ids).lines()) {
-                let change = &mut changes[*index];
-                change.after = Content::new(mode, id);
-                if let Some(id) = self.hash_keeping_crlf(change) {
-                    change.after = Content::new(mode, &id.to_string());
-                }
-            }
-        }
-        changes.retain(|change| change.before != change.after);
-        self.add_up(head, changes, inner)
+        Ok(changes)
     }
 
-    /// `git add` leaves the line endings of a text that was committed with CRLF, and `hash-object` does not know that.
-    fn hash_keeping_crlf(&self, change: &Change) -> Option<gix::ObjectId> {
-        let is_crlf_text =
-            |bytes: &[u8]| !bytes.contains(&0) && bytes.windows(2).any(|pair| pair == b"\r\n");
-        let (_, before) = parse_content(
-            change
-                .before
-                .as_ref()
-                .filter(|_| change.before != change.after)?,
-        )?;
-        let file = self
-            .top
-            .join(files::path_from_bytes(&change.path.to_bytes()));
-        file.metadata()
-            .ok()
-            .filter(|metadata| metadata.len() <= MAX_TEXT_BYTES)?;
-        let text = std::fs::read(file).ok().filter(|text| is_crlf_text(text))?;
-        self.repo
-            .read(&before, Kind::Blob)
-            .ok()
-            .filter(|committed| is_crlf_text(committed))?;
+    /// The id of a file's very bytes, if it is a text with CRLF that was also committed with CRLF.
+    /// `git add` leaves the line endings of such a file alone, and `hash-object` does not know that.
+    fn hash_keeping_crlf(&self, file: &UnhashedFile) -> Option<gix::ObjectId> {
+        let (_, committed_id) = parse_content(file.before.as_ref()?)?;
+        if self.file(&file.path).metadata().ok()?.len() > MAX_READ_BYTES as u64 {
+            return None;
+        }
+        let text = self.read_file(&file.path)?;
+        if !is_crlf_text(&text) {
+            return None;
+        }
+        let committed = self.repo.read(&committed_id, Kind::Blob).ok()?;
+        if !is_crlf_text(&committed) {
+            return None;
+        }
         self.repo.hash(Kind::Blob, &text).ok()
     }
 
-    /// The tree that the changes add up to. A dirty submodule stands in it by its own tree, since it has no commit.
-    fn add_up(
-        &self,
-        head: Option<Oid>,
-        mut changes: Vec<Change>,
-        dirty_submodules: Vec<(RepoPath, Code)>,
-    ) -> Result<Code> {
-        let committed = self.repo.tree_of(head.as_ref())?;
-        let stand_in = |code: &Code| {
-            self.repo
-                .hash(Kind::Blob, code.at.tree.as_bytes())
-                .map(|id| Content::new(SUBMODULE, &id.to_string()))
-        };
-        let stand_ins = dirty_submodules
-            .iter()
-            .map(|(path, code)| Ok((path, stand_in(code)?)))
-            .collect::<Result<Vec<_>>>()?;
-        let files = changes
-            .iter()
-            .map(|change| (&change.path, change.after.as_ref()))
-            .chain(
-                stand_ins
-                    .iter()
-                    .map(|(path, content)| (*path, content.as_ref())),
-            );
-        let tree = if changes.is_empty() && stand_ins.is_empty() {
-            committed
-        } else {
-            self.repo.edit_tree(committed, files)?.0
-        };
-        for (folder, code) in &dirty_submodules {
-            changes.extend(code.changes.iter().map(|change| Change {
-                path: folder.join(&change.path),
-                ..change.clone()
-            }));
-        }
-        changes.sort();
-        Ok(Code {
-            at: CodeRef {
-                head,
-                tree: to_oid(&tree),
-                dirty: !changes.is_empty(),
-            },
-            changes,
-        })
-    }
-
-    /// The commit that a nested repository is at. If it is dirty too, its code joins `dirty`.
-    fn submodule(
+    /// Returns the commit that a nested repository is at, and notes its code if that is dirty.
+    fn examine_submodule(
         &self,
         path: &RepoPath,
-        folder: &std::path::Path,
-        dirty: &mut Vec<(RepoPath, Code)>,
+        folder: &Path,
+        findings: &mut Findings,
     ) -> Result<Option<Content>> {
         let repo = Repo::discover(self.repo.env.clone(), folder)?;
-        // Another worktree of this repository answers for itself.
+        // Another worktree of this repository is no part of this one's code.
         if repo.common_dir == self.repo.common_dir {
             return Ok(None);
         }
         let code = Workspace::of(&repo)?.observe()?;
-        let commit = code
-            .at
-            .head
-            .as_ref()
-            .and_then(|head| Content::new(SUBMODULE, head))
-            .filter(|_| repo.empty_tree().kind() == self.repo.empty_tree().kind());
+        let has_same_hash = repo.empty_tree().kind() == self.repo.empty_tree().kind();
+        let commit = match &code.at.head {
+            Some(head) if has_same_hash => Content::new(Content::SUBMODULE, head),
+            _ => None,
+        };
         if code.at.dirty {
-            dirty.push((path.clone(), code));
+            let path = path.clone();
+            findings
+                .dirty_submodules
+                .push(DirtySubmodule { path, code });
         }
         Ok(commit)
     }
 
-    /// Paths marked assume-unchanged or skip-worktree, which `git status` takes on trust.
-    fn hidden_from_status(&self) -> Result<Suspects> {
-        let file = self.repo.git_dir.join("index");
-        if !file.exists() {
-            return Ok(Suspects::new());
+    /// The code that HEAD and the changes add up to, with the changes inside dirty submodules.
+    fn add_up(
+        &self,
+        head: Option<Oid>,
+        mut changes: Vec<Change>,
+        dirty_submodules: &[DirtySubmodule],
+    ) -> Result<Code> {
+        let tree = self.tree_with(head.as_ref(), &changes, dirty_submodules)?;
+        for submodule in dirty_submodules {
+            for change in &submodule.code.changes {
+                changes.push(Change {
+                    path: submodule.path.join(&change.path),
+                    ..change.clone()
+                });
+            }
         }
-        let options = gix::index::decode::Options {
-            thread_limit: Some(1),
-            ..Default::default()
+        changes.sort();
+        let at = CodeRef {
+            head,
+            tree: to_oid(&tree),
+            dirty: !changes.is_empty(),
         };
-        let index = gix::index::File::at(file, self.repo.empty_tree().kind(), true, options);
-        let index = index.map_err(|error| {
-            StoreError::Unopenable(format!("its index cannot be read: {error}"))
-        })?;
-        let sparse = self.repo.flag("core.sparseCheckout") == Some(true);
-        let marked = index.entries().iter().filter(|entry| {
-            entry
-                .flags
-                .intersects(Flags::ASSUME_VALID | Flags::SKIP_WORKTREE)
-        });
-        let suspect = |entry: &gix::index::Entry| {
-            let (path, mode) = (
-                entry.path(&index),
-                entry
-                    .mode
-                    .to_tree_entry_mode()
-                    .filter(|mode| !mode.is_tree())?,
-            );
-            let left_out = sparse
-                && entry.flags.contains(Flags::SKIP_WORKTREE)
-                && self
-                    .top
-                    .join(files::path_from_bytes(path))
-                    .symlink_metadata()
-                    .is_err();
-            let mode_in_index = (self.repo.flag("core.fileMode") == Some(false))
-                .then(|| mode.kind().as_octal_str().to_string());
-            (!left_out).then(|| {
-                (
-                    RepoPath::from_bytes(path),
-                    Suspect {
-                        before: content(mode, &entry.id),
-                        mode: mode_in_index,
-                    },
-                )
-            })
-        };
-        Ok(marked.filter_map(suspect).collect())
+        Ok(Code { at, changes })
     }
+
+    /// The id of HEAD's tree with the changes. A dirty submodule has no commit, so an id that is
+    /// made from its own tree stands in for one.
+    fn tree_with(
+        &self,
+        head: Option<&Oid>,
+        changes: &[Change],
+        dirty_submodules: &[DirtySubmodule],
+    ) -> Result<gix::ObjectId> {
+        let committed = self.repo.tree_of(head)?;
+        let mut edits = vec![];
+        for change in changes {
+            edits.push((&change.path, change.after.clone()));
+        }
+        for submodule in dirty_submodules {
+            let id = self
+                .repo
+                .hash(Kind::Blob, submodule.code.at.tree.as_bytes())?;
+            edits.push((
+                &submodule.path,
+                Content::new(Content::SUBMODULE, &id.to_string()),
+            ));
+        }
+        if edits.is_empty() {
+            return Ok(committed);
+        }
+        let edits = edits
+            .iter()
+            .map(|(path, content)| (*path, content.as_ref()));
+        Ok(self.repo.edit_tree(committed, edits)?.0)
+    }
+}
+
+fn is_crlf_text(bytes: &[u8]) -> bool {
+    !bytes.contains(&0) && bytes.windows(2).any(|pair| pair == b"\r\n")
+}
+
+/// A line for `--stdin-paths`, which takes C quoting.
+fn quoted_line(path: &RepoPath) -> Vec<u8> {
+    let mut line = vec![b'"'];
+    for byte in path.to_bytes() {
+        if byte < b' ' || matches!(byte, b'"' | b'\\') {
+            line.extend(format!("\\{byte:03o}").bytes());
+        } else {
+            line.push(byte);
+        }
+    }
+    line.extend(b"\"\n");
+    line
 }

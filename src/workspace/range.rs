@@ -1,22 +1,14 @@
-//! A range of the code's history, read with a fixed number of processes, and the lines of its files.
+//! Ranges of the code's history. Each is read with one git process, however long it is.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-
-use gix::objs::Kind;
-use serde::Serialize;
-use similar::{Algorithm, DiffTag};
 
 use crate::model::{Change, Content, Oid, RepoPath};
-use crate::store::git::repo::parse_content;
 use crate::sys::files;
-use crate::workspace::pulled::parse_raw;
-use crate::workspace::{Result, Workspace};
+use crate::workspace::{Result, Workspace, raw_diff};
 
-/// Larger files are compared by id alone.
-const MAX_TEXT_BYTES: u64 = 1 << 20;
-/// How far the versions of files are looked for, and for how many files.
+/// How far back the versions of files are looked for.
 const MAX_HISTORY: &str = "--max-count=2000";
+/// For how many files they are looked for.
 const MAX_HISTORY_PATHS: usize = 1000;
 /// Options that make `git log` print raw diffs and nothing else, whatever the user has configured.
 const RAW: [&str; 9] = [
@@ -31,93 +23,96 @@ const RAW: [&str; 9] = [
     "--no-notes",
 ];
 
+/// A commit of the project's code, and what it changed.
 pub struct CodeCommit {
     pub id: Oid,
     pub first_parent: Option<Oid>,
+    /// For a merge, what differs from all its parents.
     pub changes: Vec<Change>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Lines {
-    pub added: usize,
-    pub removed: usize,
-}
-
-fn lines(text: &[u8]) -> Vec<&[u8]> {
-    text.split_inclusive(|byte| *byte == b'\n').collect()
-}
-
-/// Each run of old lines that differs, with the lines that take its place.
-fn hunks<'t>(old: &[&'t [u8]], new: &'t [&'t [u8]]) -> Vec<(Range<usize>, &'t [&'t [u8]])> {
-    let steps = similar::capture_diff_slices(Algorithm::Myers, old, new).into_iter();
-    steps
-        .filter(|step| step.tag() != DiffTag::Equal)
-        .map(|step| (step.old_range(), &new[step.new_range()]))
-        .collect()
-}
-
-/// Both sides' changes to `base`, unless they meet.
-fn merged(base: &[u8], sides: [&[u8]; 2]) -> Option<Vec<u8>> {
-    let (base, sides) = (lines(base), sides.map(lines));
-    let mut all = [hunks(&base, &sides[0]), hunks(&base, &sides[1])].concat();
-    all.sort_by_key(|(old, _)| (old.start, old.end));
-    let (mut text, mut done) = (vec![], 0);
-    for (old, new) in all {
-        text.extend(base.get(done..old.start)?.concat());
-        text.extend(new.concat());
-        done = old.end;
+/// git's name for the commits that `head` has and `base` lacks.
+pub(super) fn since(base: Option<&Oid>, head: &Oid) -> String {
+    match base {
+        Some(base) => format!("{base}..{head}"),
+        None => head.to_string(),
     }
-    text.extend(base[done..].concat());
-    Some(text)
 }
 
 impl Workspace<'_> {
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Option<Oid> {
-        self.repo
-            .git(["merge-base", one, other])
-            .text()
-            .ok()?
-            .parse()
-            .ok()
+        let base = self.repo.git(["merge-base", one, other]).text().ok()?;
+        base.parse().ok()
+    }
+
+    /// The commits that `git rev-list` selects with these arguments.
+    pub(super) fn rev_list(&self, selection: &[&str]) -> Result<Vec<Oid>> {
+        let arguments = [&["rev-list"], selection, &["--"]].concat();
+        let listing = self.repo.git(arguments).text()?;
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.parse().ok())
+            .collect())
+    }
+
+    /// What each of these commits changed. For a merge, that is what differs from all its parents.
+    pub(super) fn changes_in<'c>(
+        &self,
+        commits: impl IntoIterator<Item = &'c Oid>,
+    ) -> Result<Vec<Change>> {
+        let lines: String = commits.into_iter().map(|id| format!("{id}\n")).collect();
+        if lines.is_empty() {
+            return Ok(vec![]);
+        }
+        let diff_tree = [
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-c",
+            "-z",
+            "--root",
+            "--raw",
+            "--no-abbrev",
+            "--no-renames",
+            "--no-commit-id",
+        ];
+        let output = self.repo.git(diff_tree).output_for(lines.as_bytes())?;
+        Ok(raw_diff::parse(&output))
     }
 
     /// The commits that `head` has and `base` lacks, oldest first.
     pub fn commits_in(&self, base: Option<&Oid>, head: &Oid) -> Result<Vec<CodeCommit>> {
-        let range = base.map_or(head.to_string(), |base| format!("{base}..{head}"));
-        let args = [
-            &["log", "--topo-order", "--reverse", "--format=%H %P"],
-            &RAW[..],
-            &[&range, "--"],
-        ]
-        .concat();
-        let output = self.repo.git(args).output()?;
+        let range = since(base, head);
+        let mut arguments = vec!["log", "--topo-order", "--reverse", "--format=%H %P"];
+        arguments.extend(RAW);
+        arguments.extend([&range, "--"]);
+        let output = self.repo.git(arguments).output()?;
+
+        // Each commit's line of ids is followed by the entries of its diff.
         let mut commits: Vec<CodeCommit> = vec![];
-        let mut parts = output.split(|byte| *byte == 0).map(<[u8]>::to_vec);
+        let mut parts = output.split(|byte| *byte == 0);
         while let Some(part) = parts.next() {
-            let header = part.trim_ascii_start();
-            if let Some(commit) = commits.last_mut().filter(|_| header.starts_with(b":")) {
-                commit.changes.extend(parse_raw(
-                    &[header, &[0], &parts.next().unwrap_or_default()].concat(),
-                ));
-                continue;
+            let part = part.trim_ascii_start();
+            if raw_diff::is_header(part)
+                && let Some(commit) = commits.last_mut()
+            {
+                let path = parts.next().unwrap_or_default();
+                commit.changes.extend(raw_diff::parse_entry(part, path));
+            } else {
+                commits.extend(parse_commit_line(&String::from_utf8_lossy(part)));
             }
-            let header = String::from_utf8_lossy(header);
-            let mut ids = header.split_whitespace().filter_map(|id| id.parse().ok());
-            commits.extend(ids.next().map(|id| CodeCommit {
-                id,
-                first_parent: ids.next(),
-                changes: vec![],
-            }));
         }
         Ok(commits)
     }
 
     /// How many of a range's commits no remote is known to have.
     pub fn unpushed_in(&self, base: Option<&Oid>, head: &Oid) -> Result<usize> {
-        let args = ["rev-list", "--count", head, "--not", "--remotes"]
-            .into_iter()
-            .chain(base.map(|base| &**base));
-        Ok(self.repo.git(args).text()?.parse().unwrap_or(0))
+        let mut arguments = vec!["rev-list", "--count", head, "--not", "--remotes"];
+        if let Some(base) = base {
+            arguments.push(base);
+        }
+        let count = self.repo.git(arguments).text()?;
+        Ok(count.parse().unwrap_or(0))
     }
 
     /// What these paths have held in a commit's history, newest first.
@@ -142,58 +137,23 @@ impl Workspace<'_> {
         for path in paths.iter().take(MAX_HISTORY_PATHS) {
             git.command.arg(files::path_from_bytes(&path.to_bytes()));
         }
-        for Change {
-            path,
-            before,
-            after,
-        } in parse_raw(&git.output()?)
-        {
-            let known = versions.entry(path).or_default();
-            known.extend([after, before]);
+        for change in raw_diff::parse(&git.output()?) {
+            let known = versions.entry(change.path).or_default();
+            known.extend([change.after, change.before]);
             known.dedup();
         }
         Ok(versions)
     }
+}
 
-    /// None unless this clone has it, and it is text of a modest size.
-    fn text(&self, content: &Content) -> Option<Vec<u8>> {
-        let (_, id) =
-            parse_content(content).filter(|(_, id)| id.kind() == self.repo.empty_tree().kind())?;
-        self.repo
-            .gix
-            .try_find_header(id)
-            .ok()?
-            .filter(|header| header.size() <= MAX_TEXT_BYTES)?;
-        self.repo
-            .read(&id, Kind::Blob)
-            .ok()
-            .filter(|text| !text.contains(&0))
-    }
-
-    pub fn count_lines(&self, change: &Change) -> Option<Lines> {
-        let side = |side: &Option<Content>| {
-            side.as_ref()
-                .map_or(Some(vec![]), |content| self.text(content))
-        };
-        let (before, after) = (side(&change.before)?, side(&change.after)?);
-        Some(hunks(&lines(&before), &lines(&after)).iter().fold(
-            Lines::default(),
-            |sum, (old, new)| Lines {
-                added: sum.added + new.len(),
-                removed: sum.removed + old.len(),
-            },
-        ))
-    }
-
-    /// What the change from `from` to `content` makes of `onto`. Only its id is worked out, so it need not be here.
-    pub fn transplant(&self, content: &Content, from: &Content, onto: &Content) -> Option<Content> {
-        let text = merged(&self.text(from)?, [&self.text(content)?, &self.text(onto)?])?;
-        let [mode, old_mode, other_mode] =
-            [content, from, onto].map(|side| side.mode_and_object().0);
-        let id = self.repo.hash(Kind::Blob, &text).ok()?;
-        Content::new(
-            if mode == old_mode { other_mode } else { mode },
-            &id.to_string(),
-        )
-    }
+/// Reads a commit's id and those of its parents.
+fn parse_commit_line(line: &str) -> Option<CodeCommit> {
+    let mut ids = line.split_whitespace().filter_map(|id| id.parse().ok());
+    let id = ids.next()?;
+    let first_parent = ids.next();
+    Some(CodeCommit {
+        id,
+        first_parent,
+        changes: vec![],
+    })
 }

@@ -1,12 +1,18 @@
-//! Running a command from the state: at the top of the worktree, within a time limit, in bounded memory.
+//! Running a check, a probe or an approved command at the top of the worktree.
+//!
+//! A run has a time limit and takes bounded memory. The start of its output goes to a local log,
+//! and only a digest and a cleaned tail can reach the state. Whether a command may run at all is
+//! decided before it gets here.
 
 use std::io::Write;
-use std::process::Stdio;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Instant;
 
 use regex_lite::Regex;
 use sha2::{Digest as _, Sha256};
+use tempfile::NamedTempFile;
 
 use crate::model::{
     CommandLine, Digest, NOT_YET, REDACTED, Run, RunOutcome, Span, Text, printable,
@@ -17,10 +23,16 @@ use crate::sys::process::{Exit, Supervised, Tail};
 use crate::workspace::{Result, Workspace, WorkspaceError};
 
 const MAX_LOG_BYTES: usize = 16 << 20;
-/// More than the tail that is kept, so that a secret which starts before the tail is still recognised.
+/// More than the tail that is kept, so that a secret which starts before the tail is still found.
 const TAIL_WINDOW: usize = 16 << 10;
 const TAIL_CHARS: usize = 1500;
+/// The exit code with which a shell reports a program that it cannot run.
+const CANNOT_RUN: i32 = 127;
+/// A variable whose name has one of these holds a secret, unless its value is very short.
+const SECRET_NAMES: [&str; 5] = ["TOKEN", "SECRET", "PASSW", "_KEY", "CREDENTIAL"];
+const MIN_SECRET_BYTES: usize = 8;
 
+/// A command, and how to run it.
 pub struct Launch<'a> {
     pub command: &'a CommandLine,
     /// Run these in its place, with no shell.
@@ -44,8 +56,9 @@ impl<'a> Launch<'a> {
 }
 
 impl Workspace<'_> {
-    /// A child at the top of the worktree. It runs an agent's code, so it must not pass for the owner or see a key.
-    pub fn child(&self, program: impl AsRef<std::ffi::OsStr>) -> std::process::Command {
+    /// A child at the top of the worktree. It runs an agent's code, so it must not pass for the
+    /// owner or see a key.
+    pub fn child(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = self.repo.env.command(program, self.top);
         command.envs([("LOOPX_CHILD", "1"), ("GIT_TERMINAL_PROMPT", "0")]);
         for name in ["LOOPX_AS_OWNER", "LOOPX_OWNER_KEY", "LOOPX_SIGNING_KEY"] {
@@ -54,98 +67,146 @@ impl Workspace<'_> {
         command
     }
 
+    /// Runs a command to its end, or to its time limit.
     pub fn run(&self, launch: Launch, local: &Local) -> Result<Run> {
-        let argv = launch
-            .argv
-            .unwrap_or_else(|| ["sh", "-c", launch.command].map(str::to_owned).into());
-        let mut command = self.child(argv.first().map_or("", String::as_str));
-        let stdin = launch
-            .stdin
-            .map_or(Ok(Stdio::null()), |file| file.try_clone().map(Stdio::from));
-        command
-            .args(argv.iter().skip(1))
-            .envs(launch.variables.iter().cloned())
-            .stdin(stdin.map_err(StoreError::Io)?);
+        let argv = match launch.argv {
+            Some(argv) => argv,
+            None => vec!["sh".to_owned(), "-c".to_owned(), launch.command.to_string()],
+        };
+        let program = argv.first().map_or("", String::as_str);
+        let stdin = match launch.stdin {
+            Some(file) => Stdio::from(file.try_clone().map_err(StoreError::Io)?),
+            None => Stdio::null(),
+        };
+        let mut command = self.child(program);
+        command.args(argv.iter().skip(1));
+        command.envs(launch.variables.iter().cloned());
+        command.stdin(stdin);
 
-        let mut log =
-            files::staged(&local.logs(), "running_", 0o600, b"").map_err(StoreError::from)?;
-        let (mut hasher, mut tail, mut length) = (Sha256::new(), Tail::new(TAIL_WINDOW), 0usize);
+        let mut output = Capture::new(local)?;
         let started = Instant::now();
         let exit = match Supervised::spawn(command) {
-            Ok(child) => child.wait(launch.limit.duration(), |_, chunk| {
-                hasher.update(chunk);
-                tail.push(chunk);
-                // A full disk may cost the log, but not the result.
-                let _ =
-                    log.write_all(&chunk[..chunk.len().min(MAX_LOG_BYTES.saturating_sub(length))]);
-                length = length.saturating_add(chunk.len());
-            }),
-            // As a shell would report it.
+            Ok(child) => child
+                .wait(launch.limit.duration(), |_, chunk| output.push(chunk))
+                .map_err(StoreError::Io)?,
             Err(error) => {
-                tail.push(
-                    format!(
-                        "cannot run {}: {error}",
-                        argv.first().map_or("", String::as_str)
-                    )
-                    .as_bytes(),
-                );
-                Ok(Exit::Code(127))
+                output
+                    .tail
+                    .push(format!("cannot run {program}: {error}").as_bytes());
+                Exit::Code(CANNOT_RUN)
             }
         };
-        let (outcome, exit_code) = match exit.map_err(StoreError::Io)? {
-            Exit::Code(0) => (RunOutcome::Passed, Some(0)),
-            Exit::Code(NOT_YET) => (RunOutcome::NotYet, Some(NOT_YET)),
-            Exit::Code(code) => (RunOutcome::Failed, Some(code)),
-            Exit::Signal => (RunOutcome::Failed, None),
-            Exit::TimedOut => (RunOutcome::TimedOut, None),
-            Exit::Interrupted | Exit::Stopped => return Err(WorkspaceError::Interrupted),
+        let outcome = outcome_of(exit)?;
+        let exit_code = match exit {
+            Exit::Code(code) => Some(code),
+            _ => None,
         };
-        let digest = Digest::from(hasher);
-        if length > 0 && log.persist(local.log_file(&digest)).is_ok() {
-            local.trim_logs();
-        }
-        let tail =
-            Some(Text::tail(&self.tidy(&tail.text()), TAIL_CHARS)).filter(|tail| !tail.is_empty());
+        let tail = Text::tail(&self.tidy(&output.tail.text()), TAIL_CHARS);
+        let digest = output.keep_log(local);
         Ok(Run {
             command: launch.command.clone(),
             outcome,
             exit_code,
             duration_ms: started.elapsed().as_millis() as u64,
             digest: Some(digest),
-            tail,
+            tail: if tail.is_empty() { None } else { Some(tail) },
         })
     }
 
-    /// Output as it is fit to commit: no colours, no paths of this machine, no secret from the environment.
+    /// Makes output fit to commit: no colours, no paths of this machine, and no secret from the
+    /// environment.
     pub fn tidy(&self, output: &str) -> String {
-        static ESCAPES: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is valid"));
-        let mut text = if output.contains('\x1b') {
-            ESCAPES.replace_all(output, "").into_owned()
-        } else {
-            output.to_owned()
-        };
         let env = &self.repo.env;
-        for (folder, name) in [(Some(self.top.to_owned()), "."), (env.home(), "~")] {
-            if let Some(folder) = folder.filter(|folder| folder.parent().is_some()) {
-                text = text.replace(&*folder.to_string_lossy(), name);
+        let mut text = without_escapes(output);
+        text = abbreviate(text, self.top, ".");
+        if let Some(home) = env.home() {
+            text = abbreviate(text, &home, "~");
+        }
+        for (name, value) in &env.vars {
+            let name = name.to_string_lossy().to_uppercase();
+            let is_secret = SECRET_NAMES.iter().any(|word| name.contains(word));
+            if is_secret && value.len() >= MIN_SECRET_BYTES {
+                text = text.replace(&*value.to_string_lossy(), REDACTED);
             }
         }
-        let is_secret = |name: &str| {
-            ["TOKEN", "SECRET", "PASSW", "_KEY", "CREDENTIAL"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word))
-        };
-        let secrets = env
-            .vars
-            .iter()
-            .filter(|(name, value)| value.len() >= 8 && is_secret(&name.to_string_lossy()));
-        let text = secrets.fold(text, |text, (_, value)| {
-            text.replace(&*value.to_string_lossy(), REDACTED)
-        });
-        let lines = text
-            .lines()
-            .map(|line| printable(line.trim_end().rsplit('\r').next().unwrap_or("")).into_owned());
-        lines.collect::<Vec<_>>().join("\n")
+        let mut lines = vec![];
+        for line in text.lines() {
+            // A progress bar redraws its line after each carriage return.
+            let last_drawn = line.trim_end().rsplit('\r').next().unwrap_or("");
+            lines.push(printable(last_drawn));
+        }
+        lines.join("\n")
     }
+}
+
+/// What is kept of a command's output while it runs.
+struct Capture {
+    /// The first `MAX_LOG_BYTES`.
+    log: NamedTempFile,
+    hasher: Sha256,
+    tail: Tail,
+    length: usize,
+}
+
+impl Capture {
+    fn new(local: &Local) -> Result<Self> {
+        let log = files::staged(&local.logs(), "running_", 0o600, b"").map_err(StoreError::from)?;
+        Ok(Self {
+            log,
+            hasher: Sha256::new(),
+            tail: Tail::new(TAIL_WINDOW),
+            length: 0,
+        })
+    }
+
+    fn push(&mut self, chunk: &[u8]) {
+        self.hasher.update(chunk);
+        self.tail.push(chunk);
+        let room = MAX_LOG_BYTES.saturating_sub(self.length);
+        // A full disk may cost the log, but not the result.
+        let _ = self.log.write_all(&chunk[..chunk.len().min(room)]);
+        self.length = self.length.saturating_add(chunk.len());
+    }
+
+    /// Files the log under the digest of the whole output, and returns that digest.
+    fn keep_log(self, local: &Local) -> Digest {
+        let digest = Digest::from(self.hasher);
+        if self.length == 0 {
+            return digest;
+        }
+        let persisted = self.log.persist(local.log_file(&digest));
+        if persisted.is_ok() {
+            local.trim_logs();
+        }
+        digest
+    }
+}
+
+fn outcome_of(exit: Exit) -> Result<RunOutcome> {
+    match exit {
+        Exit::Code(0) => Ok(RunOutcome::Passed),
+        Exit::Code(NOT_YET) => Ok(RunOutcome::NotYet),
+        Exit::Code(_) | Exit::Signal => Ok(RunOutcome::Failed),
+        Exit::TimedOut => Ok(RunOutcome::TimedOut),
+        Exit::Interrupted | Exit::Stopped => Err(WorkspaceError::Interrupted),
+    }
+}
+
+/// Removes a terminal's escape sequences for colours and the cursor.
+fn without_escapes(output: &str) -> String {
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is valid"));
+    // Most output has none, and then the pattern is never compiled.
+    if !output.contains('\x1b') {
+        return output.to_owned();
+    }
+    ESCAPES.replace_all(output, "").into_owned()
+}
+
+/// Replaces a folder's path with a short name, unless the folder is the root.
+fn abbreviate(text: String, folder: &Path, name: &str) -> String {
+    if folder.parent().is_none() {
+        return text;
+    }
+    text.replace(&*folder.to_string_lossy(), name)
 }
