@@ -49,7 +49,7 @@ pub use id::{
     NoteId, ObservationId, PermitId, Prefix, ReceiptId, TodoId, TurnId, parse_bits,
 };
 pub use link::{Addition, Dated, Link, Record, RecordKind};
-pub use name::{AgentId, Capability, GoalId, WorkflowName};
+pub use name::{AgentId, Capability, GoalId, WorkflowName, slug};
 pub use next_step::{GitStep, Hint, NextStep, Noun, Suggestion};
 pub use text::{
     MAX_ITEMS, MAX_TEXT_CHARS, Text, clip, counted, excerpt, is_harmful, listed, printable,

@@ -26,28 +26,45 @@ pub struct WorkflowName(String);
 string_views!(GoalId, AgentId, Capability, WorkflowName);
 serde_as_text!(GoalId);
 
+/// The most words and bytes of a text that go into a name made from it.
+const MAX_SLUG_WORDS: usize = 4;
+const MAX_SLUG_BYTES: usize = 40;
+
+/// A text's first words in lower case, joined by `-`. It is `goal` if the text has no ASCII word.
+pub fn slug(text: &str) -> String {
+    slug_of_words(text, MAX_SLUG_WORDS)
+}
+
+fn slug_of_words(text: &str, max_words: usize) -> String {
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(max_words)
+        .collect();
+    if words.is_empty() {
+        return "goal".to_owned();
+    }
+    let mut slug = words.join("-").to_ascii_lowercase();
+    slug.truncate(MAX_SLUG_BYTES);
+    slug.trim_end_matches('-').to_owned()
+}
+
 impl GoalId {
-    /// An id made of the objective's first words. `attempt` counts from 1, and tells equal ones apart.
+    /// An id made of the objective's first words. `attempt` counts from 1, and tells equal ones
+    /// apart.
+    ///
+    /// Joined words can look like a secret, as `sk-slovak-translations` does, and no id may. Then
+    /// it takes fewer of them.
     pub fn from_objective(objective: &str, attempt: usize) -> Self {
-        let words = objective
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty());
-        let mut slug = words
-            .take(4)
-            .collect::<Vec<_>>()
-            .join("-")
-            .to_ascii_lowercase();
-        slug.truncate(40);
-        let slug = if slug.is_empty() {
-            "goal"
-        } else {
-            slug.trim_end_matches('-')
+        let suffix = match attempt {
+            0 | 1 => String::new(),
+            _ => format!("-{attempt}"),
         };
-        Self(if attempt > 1 {
-            format!("{slug}-{attempt}")
-        } else {
-            slug.to_owned()
-        })
+        (0..=MAX_SLUG_WORDS)
+            .rev()
+            .map(|words| slug_of_words(objective, words) + &suffix)
+            .find_map(|id| id.parse().ok())
+            .expect("`goal`, the slug of no words, is a valid id with any number after it")
     }
 }
 
@@ -128,5 +145,33 @@ impl FromStr for WorkflowName {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         parse_name(&text.to_lowercase(), "a capability").map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::GoalId;
+
+    #[test]
+    fn an_id_made_from_an_objective_can_be_read_back() {
+        let cases = [
+            ("Add dark mode to the app", 1, "add-dark-mode-to"),
+            ("Add dark mode", 3, "add-dark-mode-3"),
+            ("深色模式", 1, "goal"),
+            (
+                "Add sk (Slovak) translations everywhere",
+                1,
+                "add-sk-slovak",
+            ),
+            ("sk internationalisation", 1, "sk"),
+            // Only with its number is this one long enough to look like a key.
+            ("sk locale strings", 1, "sk-locale-strings"),
+            ("sk locale strings", 2, "sk-locale-2"),
+        ];
+        for (objective, attempt, expected) in cases {
+            let id = GoalId::from_objective(objective, attempt);
+            assert_eq!(&*id, expected, "{objective}");
+            assert_eq!(expected.parse::<GoalId>().unwrap(), id);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde::Serialize;
 
-use crate::model::{Digest, GoalId, Invalid, excerpt, shell_word, word_enum};
+use crate::model::{Digest, Invalid, excerpt, shell_word, word_enum};
 use crate::ops::{Context, Result};
 use crate::sys::{Env, files, machine};
 use crate::view::render::{Screen, Template, render};
@@ -49,8 +49,7 @@ fn problem(error: impl ToString) -> crate::ops::Error {
 impl<'a> Entry<'a> {
     pub fn new(ctx: &'a Context, scheduler: Scheduler) -> Result<Self> {
         let top = ctx.workspace()?.top;
-        let folder =
-            GoalId::from_objective(&top.file_name().unwrap_or_default().to_string_lossy(), 1);
+        let folder = crate::model::slug(&top.file_name().unwrap_or_default().to_string_lossy());
         Ok(Self {
             ctx,
             scheduler,
