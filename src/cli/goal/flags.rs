@@ -1,14 +1,14 @@
-//! The goal flags, which `start-goal` and `configure-goal` share.
+//! The goal flags, which `start-goal`, `configure-goal` and `capability start` share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
 
 use crate::cli::argv::{self, TEXT};
 use crate::import;
+use crate::kernel::goal::NewGoal;
 use crate::model::{Compute, Cost, Invalid, Quota, Span, Terms, Text};
-use crate::ops::goal::NewGoal;
 use crate::sys::Env;
 
 #[derive(Debug, Args)]
@@ -75,56 +75,57 @@ pub struct GoalFlags {
     quota_cost: Option<Cost>,
 }
 
+/// A bare number is a number of seconds.
 fn seconds_or_span(text: &str) -> Result<Span, Invalid> {
-    text.parse::<u32>()
-        .map(|seconds| Span::seconds(seconds.into()))
-        .or_else(|_| text.parse())
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(Span::seconds(seconds.into())),
+        Err(_) => text.parse(),
+    }
 }
 
-/// None if the flag was not given. An empty value gives an empty list.
+/// The values of a flag that replaces a list. None if the flag was not given. Empty values are
+/// left out, so that `--flag ''` gives an empty list.
 pub fn list<T: FromStr<Err = Invalid>>(
     flag: &str,
     values: impl IntoIterator<Item = String>,
 ) -> Result<Option<Vec<T>>, Invalid> {
     let values: Vec<String> = values.into_iter().collect();
-    let parsed = values
-        .iter()
-        .filter(|value| !value.trim().is_empty())
-        .map(|value| value.parse().map_err(|invalid: Invalid| invalid.at(flag)));
-    (!values.is_empty()).then(|| parsed.collect()).transpose()
+    if values.is_empty() {
+        return Ok(None);
+    }
+    let mut items = vec![];
+    for value in values.iter().filter(|value| !value.trim().is_empty()) {
+        items.push(T::from_str(value).map_err(|invalid| invalid.at(flag))?);
+    }
+    Ok(Some(items))
 }
 
 impl GoalFlags {
+    /// The goal in the file of `--from`, if there is one, with the other flags over it.
     pub fn read(self, env: &Env) -> Result<NewGoal, Invalid> {
-        let from_file = |name: &PathBuf| {
-            import::goal::parse(&argv::read_file(env, name)?)
-                .map_err(|invalid| invalid.at(name.display()))
+        let mut goal = match &self.from {
+            Some(file) => read_goal_file(env, file)?,
+            None => NewGoal::default(),
         };
-        let NewGoal {
-            id,
-            terms: file,
-            todos,
-        } = self
-            .from
-            .as_ref()
-            .map(from_file)
-            .transpose()?
-            .unwrap_or_default();
-        let terms = Terms {
-            objective: self.goal_text.or(file.objective),
-            non_goals: list("--non-goal", self.non_goal)?.or(file.non_goals),
-            write_scope: list("--write-scope", self.write_scope)?.or(file.write_scope),
-            protect: list("--protect", self.protect)?.or(file.protect),
-            validation_command: list("--validation-command", self.validation_command)?
-                .or(file.validation_command),
-            accept: list("--accept", self.accept)?.or(file.accept),
-            criteria: list("--criterion", self.criterion)?.or(file.criteria),
-            check_timeout: self.check_timeout.or(file.check_timeout),
-            allow_commands: list("--allow-command", self.allow_command)?.or(file.allow_commands),
-            guard_commands: list("--guard-command", self.guard_command)?.or(file.guard_commands),
-            notify_command: list("--notify-command", self.notify_command)?.or(file.notify_command),
-            allow_relay: self.allow_relay.or(file.allow_relay),
-            commit_turns: self.commit_turns.or(file.commit_turns),
+        goal.terms = self.into_terms()?.or(goal.terms);
+        Ok(goal)
+    }
+
+    fn into_terms(self) -> Result<Terms, Invalid> {
+        Ok(Terms {
+            objective: self.goal_text,
+            non_goals: list("--non-goal", self.non_goal)?,
+            write_scope: list("--write-scope", self.write_scope)?,
+            protect: list("--protect", self.protect)?,
+            validation_command: list("--validation-command", self.validation_command)?,
+            accept: list("--accept", self.accept)?,
+            criteria: list("--criterion", self.criterion)?,
+            check_timeout: self.check_timeout,
+            allow_commands: list("--allow-command", self.allow_command)?,
+            guard_commands: list("--guard-command", self.guard_command)?,
+            notify_command: list("--notify-command", self.notify_command)?,
+            allow_relay: self.allow_relay,
+            commit_turns: self.commit_turns,
             quota: Quota {
                 compute: self.quota_compute,
                 window_hours: self.quota_window_hours,
@@ -132,10 +133,14 @@ impl GoalFlags {
                 turns: self.quota_turns,
                 tokens: self.quota_tokens,
                 cost: self.quota_cost,
-            }
-            .or(file.quota),
+            },
+            // Only `capability start` gives a goal a workflow.
             workflow: None,
-        };
-        Ok(NewGoal { id, terms, todos })
+        })
     }
+}
+
+fn read_goal_file(env: &Env, file: &Path) -> Result<NewGoal, Invalid> {
+    let text = argv::read_file(env, file)?;
+    import::goal::parse(&text).map_err(|invalid| invalid.at(file.display()))
 }

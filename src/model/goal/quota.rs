@@ -1,0 +1,107 @@
+//! The limits that the owner puts on a goal's turns. `kernel::goal::quota` applies them.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Invalid, Span};
+
+/// Limits over a sliding window. What is unset has its default, which the methods fill in.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Quota {
+    pub compute: Option<Compute>,
+    pub window_hours: Option<u32>,
+    /// A turn's time is charged in whole slots of this length.
+    pub slot_minutes: Option<u32>,
+    /// Zero allows no turn.
+    pub turns: Option<u64>,
+    /// Zero lifts the limit.
+    pub tokens: Option<u64>,
+    /// Zero lifts the limit.
+    pub cost: Option<Cost>,
+}
+
+impl Quota {
+    pub const MAX_WINDOW_HOURS: u32 = 24 * 366;
+    pub const MAX_SLOT_MINUTES: u32 = 24 * 60;
+
+    /// These limits, and `fallback`'s where they are unset.
+    pub fn or(self, fallback: Quota) -> Quota {
+        Quota {
+            compute: self.compute.or(fallback.compute),
+            window_hours: self.window_hours.or(fallback.window_hours),
+            slot_minutes: self.slot_minutes.or(fallback.slot_minutes),
+            turns: self.turns.or(fallback.turns),
+            tokens: self.tokens.or(fallback.tokens),
+            cost: self.cost.or(fallback.cost),
+        }
+    }
+
+    pub fn compute(&self) -> f64 {
+        self.compute.map_or(1.0, |compute| compute.0)
+    }
+
+    pub fn window_hours(&self) -> u32 {
+        self.window_hours.unwrap_or(24)
+    }
+
+    pub fn window(&self) -> Span {
+        Span::hours(self.window_hours().into())
+    }
+
+    /// Never zero, so it is safe to divide by.
+    pub fn slot_minutes(&self) -> u32 {
+        self.slot_minutes.unwrap_or(1).max(1)
+    }
+
+    pub fn turns(&self) -> u64 {
+        self.turns.unwrap_or(100)
+    }
+
+    /// None if there is no limit.
+    pub fn tokens(&self) -> Option<u64> {
+        self.tokens.filter(|tokens| *tokens > 0)
+    }
+
+    /// None if there is no limit.
+    pub fn cost(&self) -> Option<f64> {
+        self.cost.map(|cost| cost.0).filter(|cost| *cost > 0.0)
+    }
+}
+
+/// The share of the window that agents may work: 1 is one agent all the time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compute(f64);
+
+impl FromStr for Compute {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let share = match text.trim().strip_suffix('%') {
+            Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+            None => text.trim().parse(),
+        };
+        let expected = "a share of the time from 0 to 1000, such as 0.4 or 40%";
+        match share {
+            Ok(share) if (0.0..=1000.0).contains(&share) => Ok(Self(share)),
+            _ => Err(Invalid::not(text, expected)),
+        }
+    }
+}
+
+/// Money, in whatever currency the host reports.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cost(pub f64);
+
+impl FromStr for Cost {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        match text.trim().trim_start_matches('$').parse() {
+            Ok(amount) if (0.0..=1e9).contains(&amount) => Ok(Self(amount)),
+            _ => Err(Invalid::not(text, "an amount of money, such as 12.50")),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A change to a goal's settings.
+//!
+//! The functions here name every field, with no `..`, so that a new field of [`Terms`] or of
+//! [`Goal`] does not compile until someone has decided how it is applied and merged.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{CommandLine, Glob, Goal, Quota, Span, Text, WorkflowConfig, is_default};
+
+/// Settings for a goal, from flags, a file or an agent's proposal. [`Goal`] says what each means.
+///
+/// What is unset stays as it is. A list replaces the goal's, so an empty one removes all.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    pub objective: Option<Text>,
+    pub non_goals: Option<Vec<Text>>,
+    pub write_scope: Option<Vec<Glob>>,
+    pub protect: Option<Vec<Glob>>,
+    /// A list of at most one, so that an empty one can remove the command.
+    pub validation_command: Option<Vec<CommandLine>>,
+    pub accept: Option<Vec<CommandLine>>,
+    pub criteria: Option<Vec<Text>>,
+    pub check_timeout: Option<Span>,
+    pub allow_commands: Option<Vec<CommandLine>>,
+    pub guard_commands: Option<Vec<CommandLine>>,
+    /// A list of at most one, so that an empty one can remove the command.
+    pub notify_command: Option<Vec<CommandLine>>,
+    pub allow_relay: Option<bool>,
+    pub commit_turns: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub quota: Quota,
+    #[serde(rename = "charter")]
+    pub workflow: Option<Box<WorkflowConfig>>,
+}
+
+impl Terms {
+    /// The goal with these terms in place of its own.
+    pub fn applied_to(&self, goal: &Goal) -> Goal {
+        let Terms {
+            objective,
+            non_goals,
+            write_scope,
+            protect,
+            validation_command,
+            accept,
+            criteria,
+            check_timeout,
+            allow_commands,
+            guard_commands,
+            notify_command,
+            allow_relay,
+            commit_turns,
+            quota,
+            workflow,
+        } = self.clone();
+        let goal = goal.clone();
+        let only = |commands: Vec<CommandLine>| commands.into_iter().next();
+        Goal {
+            objective: objective.unwrap_or(goal.objective),
+            non_goals: non_goals.unwrap_or(goal.non_goals),
+            write_scope: write_scope.unwrap_or(goal.write_scope),
+            protect: protect.unwrap_or(goal.protect),
+            validation_command: validation_command.map_or(goal.validation_command, only),
+            accept: accept.unwrap_or(goal.accept),
+            criteria: criteria.unwrap_or(goal.criteria),
+            check_timeout: check_timeout.or(goal.check_timeout),
+            allow_commands: allow_commands.unwrap_or(goal.allow_commands),
+            guard_commands: guard_commands.unwrap_or(goal.guard_commands),
+            notify_command: notify_command.map_or(goal.notify_command, only),
+            allow_relay: allow_relay.unwrap_or(goal.allow_relay),
+            commit_turns: commit_turns.unwrap_or(goal.commit_turns),
+            quota: quota.or(goal.quota),
+            workflow: workflow.or(goal.workflow),
+
+            // No term sets these.
+            id: goal.id,
+            paused: goal.paused,
+            provisional: goal.provisional,
+            created_by: goal.created_by,
+            created_at: goal.created_at,
+        }
+    }
+
+    /// Whether any term that is given differs from the goal's.
+    pub fn would_change(&self, goal: &Goal) -> bool {
+        self.applied_to(goal) != *goal
+    }
+
+    /// These terms, and `fallback`'s where they are unset.
+    pub fn or(self, fallback: Terms) -> Terms {
+        Terms {
+            objective: self.objective.or(fallback.objective),
+            non_goals: self.non_goals.or(fallback.non_goals),
+            write_scope: self.write_scope.or(fallback.write_scope),
+            protect: self.protect.or(fallback.protect),
+            validation_command: self.validation_command.or(fallback.validation_command),
+            accept: self.accept.or(fallback.accept),
+            criteria: self.criteria.or(fallback.criteria),
+            check_timeout: self.check_timeout.or(fallback.check_timeout),
+            allow_commands: self.allow_commands.or(fallback.allow_commands),
+            guard_commands: self.guard_commands.or(fallback.guard_commands),
+            notify_command: self.notify_command.or(fallback.notify_command),
+            allow_relay: self.allow_relay.or(fallback.allow_relay),
+            commit_turns: self.commit_turns.or(fallback.commit_turns),
+            quota: self.quota.or(fallback.quota),
+            workflow: self.workflow.or(fallback.workflow),
+        }
+    }
+}
