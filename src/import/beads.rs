@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::import::record::{self, Fields, prose};
 use crate::kernel::State;
 use crate::kernel::goal::import::{
-    ImportBatch, ImportedGoal, ImportedNote, ImportedTodo, Skipped, id_of,
+    ImportBatch, ImportedGoal, ImportedNote, ImportedText, ImportedTodo, Skipped, id_of,
 };
 use crate::model::{
     AgentId, Condition, GoalId, Invalid, NoteKind, Status, Terms, Text, Time, Todo,
@@ -174,36 +174,34 @@ fn todo(
             .or(issue.get("updated_at")?)
             .unwrap_or(at);
         let by = assignee.unwrap_or(by.clone());
-        evidence = issue.text("close_reason")?.map(|reason| ImportedNote {
+        evidence = issue.text("close_reason")?.map(|reason| ImportedText {
             text: prose(&key, &reason, skipped),
             by,
             at,
         });
         todo.state.closed_at = Some(at);
     }
-    let mut notes = vec![(
-        NoteKind::Note,
-        ImportedNote {
+    let mut notes = vec![ImportedNote {
+        kind: NoteKind::Note,
+        body: ImportedText {
             text: prose(&key, &details(&key, issue)?, skipped),
             by,
             at,
         },
-    )];
+    }];
     for comment in issue.children("comments")? {
         let (by, at) = (
             comment.agent("author")?,
             comment.get("created_at")?.unwrap_or(at),
         );
         let by = by.unwrap_or(todo.created_by.clone());
-        notes.extend(comment.text("text")?.map(|text| {
-            (
-                NoteKind::Note,
-                ImportedNote {
-                    text: prose(&key, &text, skipped),
-                    by,
-                    at,
-                },
-            )
+        notes.extend(comment.text("text")?.map(|text| ImportedNote {
+            kind: NoteKind::Note,
+            body: ImportedText {
+                text: prose(&key, &text, skipped),
+                by,
+                at,
+            },
         }));
     }
     Ok(ImportedTodo {

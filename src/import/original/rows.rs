@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use crate::import::original::{Source, is_inside, usable};
 use crate::import::record::{self, Fields, prose};
 use crate::kernel::goal::import::{
-    ImportedGate, ImportedGoal, ImportedNote, ImportedTodo, Skipped, id_of,
+    ImportedAnswer, ImportedGate, ImportedGoal, ImportedNote, ImportedText, ImportedTodo, Skipped,
+    id_of,
 };
 use crate::model::{
     AgentId, Condition, Invalid, NoteKind, Priority, ResumeWhen, Span, Status, Text, Time, Todo,
@@ -97,12 +98,12 @@ impl Reader<'_> {
             .then(|| id_of(&self.source.id, key))
     }
 
-    fn said(&mut self, row: &Fields, text: &str) -> Result<ImportedNote, Invalid> {
+    fn said(&mut self, row: &Fields, text: &str) -> Result<ImportedText, Invalid> {
         let by = row
             .agent("last_actor_agent_id")?
             .or(row.agent("claimed_by")?)
             .or(row.agent("bound_agent")?);
-        Ok(ImportedNote {
+        Ok(ImportedText {
             text: prose(&row.required("todo_id")?, text, self.skipped),
             by: by.unwrap_or_else(|| AgentId::lossy("imported")),
             at: row
@@ -118,7 +119,7 @@ impl Reader<'_> {
             title(row)?,
             row.word("task_class")?,
         );
-        let ImportedNote { text, by, at } = self.said(row, &text)?;
+        let ImportedText { text, by, at } = self.said(row, &text)?;
         let mut todo = Todo::new(
             id_of(&self.source.id, &key),
             text,
@@ -192,7 +193,8 @@ impl Reader<'_> {
         });
         let mut notes = vec![];
         for (kind, text) in note.iter().chain(&handoff).flat_map(|note| unpack(note)) {
-            notes.push((kind, self.said(row, &text)?));
+            let body = self.said(row, &text)?;
+            notes.push(ImportedNote { kind, body });
         }
         let evidence = row
             .text("evidence")?
@@ -355,10 +357,8 @@ impl Reader<'_> {
                 "cancel" => (Verdict::Answered, "cancelled"),
                 _ => (Verdict::Answered, "closed"),
             };
-            answer = Some((
-                verdict,
-                self.said(row, &format!("{word}. {}", words.join("\n")))?,
-            ));
+            let body = self.said(row, &format!("{word}. {}", words.join("\n")))?;
+            answer = Some(ImportedAnswer { verdict, body });
         } else {
             question = format!("{question}\n\n{}", words.join("\n"));
         }

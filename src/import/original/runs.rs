@@ -5,7 +5,9 @@ use std::path::Path;
 
 use crate::import::original::Source;
 use crate::import::record::{self, Fields};
-use crate::kernel::goal::import::{ImportedGoal, ImportedNote, ImportedSpend, Skipped};
+use crate::kernel::goal::import::{
+    ImportedGoal, ImportedNote, ImportedSpend, ImportedText, Skipped,
+};
 use crate::model::{AgentId, Invalid, NoteKind, Text, Time, counted};
 
 pub fn read(
@@ -51,14 +53,14 @@ pub fn read(
                 at.brief()
             ));
             match todo {
-                Some(todo) => goal.todos[todo].notes.push((
-                    NoteKind::Note,
-                    ImportedNote {
+                Some(todo) => goal.todos[todo].notes.push(ImportedNote {
+                    kind: NoteKind::Note,
+                    body: ImportedText {
                         text,
                         by: agent.clone(),
                         at,
                     },
-                )),
+                }),
                 None => unplaced += 1,
             }
             last_work.insert(agent, todo);
@@ -109,7 +111,7 @@ pub fn read(
     });
     goal.todos
         .iter_mut()
-        .for_each(|item| item.notes.sort_by_key(|(_, said)| said.at));
+        .for_each(|item| item.notes.sort_by_key(|note| note.body.at));
     for (count, noun, why) in [
         (expired, "spend", "from before the quota window"),
         (unplaced, "run", "about no todo"),

@@ -1,4 +1,12 @@
 //! The audit, which alone ends a goal.
+//!
+//! An audit is due when every todo is closed. It passes if the owner's acceptance checks pass and
+//! nothing is left outside the write scope. If the goal has criteria, or has no check, the owner
+//! must also approve it at a gate.
+//!
+//! No flag says that a goal is finished. Each audit records its [`Basis`], a digest of the work and
+//! the terms that it judged, and counts only while that is still the goal's. So a new todo or a new
+//! acceptance check opens the goal again.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,10 +14,21 @@ use crate::kernel::code::scope;
 use crate::kernel::todo::plan;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
-    Allows, Audit, Basis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Goal, Id, Op, Run,
-    RunOutcome, counted,
+    Allows, Audit, Basis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Goal, Id, Run,
+    RunOutcome, Text, counted,
 };
 
+/// What loopx saw for an audit.
+pub struct AuditFindings {
+    /// What there was to judge when the checks started.
+    pub basis: Basis,
+    pub code: Code,
+    pub checks: Vec<Run>,
+    /// Those of `scope::outstanding` that are in today's code.
+    pub out_of_scope: Vec<Change>,
+}
+
+/// What came of an audit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Audited {
     pub passed: bool,
@@ -21,75 +40,87 @@ pub struct Audited {
 
 /// What an audit would judge now. None while work is unfinished, or if there never was any.
 pub fn basis(state: &GoalState) -> Option<Basis> {
-    let goal = &state.goal;
     let mut work = Vec::new();
-    for todo in state.todos.summaries().filter(|head| head.is_work()) {
+    for todo in state.todos.summaries().filter(|todo| todo.is_work()) {
         if !todo.is_closed() {
             return None;
         }
         work.extend(todo.id.bits().to_be_bytes());
         work.extend(todo.closed_at.millis().to_be_bytes());
     }
-    let acceptance = [&*goal.objective]
-        .into_iter()
-        .chain(goal.accept.iter().map(|check| &**check))
-        .chain(goal.criteria.iter().map(|text| &**text));
-    (!work.is_empty()).then(|| Basis {
+    if work.is_empty() {
+        return None;
+    }
+    let goal = &state.goal;
+    let mut acceptance: Vec<&str> = vec![&goal.objective];
+    acceptance.extend(goal.accept.iter().map(|check| &**check));
+    acceptance.extend(goal.criteria.iter().map(|criterion| &**criterion));
+    Some(Basis {
         acceptance: Digest::of_fields(acceptance),
         work: Digest::of(&work),
     })
 }
 
-fn standing(goal: &GoalState) -> Vec<&Audit> {
-    let basis = if goal.audits.is_empty() {
-        None
-    } else {
-        basis(goal)
+/// The audits that judged the work and the terms as they are now.
+fn current_audits(goal: &GoalState) -> Vec<&Audit> {
+    // Working out the basis passes over every todo, and most goals have no audit yet.
+    if goal.audits.is_empty() {
+        return vec![];
+    }
+    let Some(basis) = basis(goal) else {
+        return vec![];
     };
-    goal.audits
-        .iter()
-        .filter(|audit| Some(&audit.basis) == basis.as_ref())
-        .collect()
+    let audits = goal.audits.iter();
+    audits.filter(|audit| audit.basis == basis).collect()
 }
 
-/// The audit that finished the goal. Where the owner must judge, a receipt without the owner's answer is nothing.
+/// The audit that finished the goal. Where the owner must judge, an audit counts only together
+/// with the owner's approval, since an agent's key can sign the audit's record.
 pub fn passed(goal: &GoalState) -> Option<&Audit> {
-    let approved = |audit: &Audit| {
-        let gate = audit.gate.and_then(|id| goal.gate(id).ok());
-        gate.is_some_and(|gate| {
-            asks_about(gate, &audit.basis) && goal.status(gate) == GateStatus::Approved
-        })
-    };
-    standing(goal)
+    let needs_approval = needs_owner(&goal.goal);
+    current_audits(goal)
         .into_iter()
-        .find(|audit| audit.passed && (!needs_owner(&goal.goal) || approved(audit)))
+        .find(|audit| audit.passed && (!needs_approval || is_approved(goal, audit)))
 }
 
 pub fn finished(goal: &GoalState) -> bool {
     passed(goal).is_some()
 }
 
-/// The latest audit of the work as it stands, if that failed.
+/// The latest audit of the work as it stands, if that failed and none has passed.
 pub fn failed(goal: &GoalState) -> Option<&Audit> {
-    standing(goal)
-        .into_iter()
-        .filter(|audit| !audit.passed)
-        .max_by_key(|audit| audit.at)
-        .filter(|_| !finished(goal))
+    let audits = current_audits(goal).into_iter();
+    let failures = audits.filter(|audit| !audit.passed);
+    let latest = failures.max_by_key(|audit| audit.at)?;
+    if finished(goal) {
+        return None;
+    }
+    Some(latest)
 }
 
+/// Whether checks alone cannot say that the goal is met.
 fn needs_owner(goal: &Goal) -> bool {
     !goal.criteria.is_empty() || goal.accept.is_empty()
 }
 
+fn is_approved(goal: &GoalState, audit: &Audit) -> bool {
+    let Some(gate) = audit.gate.and_then(|id| goal.gate(id).ok()) else {
+        return false;
+    };
+    asks_about(gate, &audit.basis) && goal.status(gate) == GateStatus::Approved
+}
+
+/// Whether this gate asks the owner to judge this basis.
+fn asks_about(gate: &Gate, judged: &Basis) -> bool {
+    matches!(&gate.kind, GateKind::Audit { basis, .. } if basis == judged)
+}
+
 /// What an audit would judge, or why none can be held.
 pub fn admit(board: &Board) -> Result<Basis, Refusal> {
-    let not_due = |reason: String| Refusal::AuditNotDue { reason };
+    let goal = board.goal;
     if let Some(reason) = board.pause() {
-        return Err(Refusal::Paused {
-            goal_id: board.goal.goal.id.clone(),
-            reason,
-        });
+        let goal_id = goal.goal.id.clone();
+        return Err(Refusal::Paused { goal_id, reason });
     }
     if let Some(gate) = board.open_gates.iter().find(|gate| gate.blocks_all) {
         return Err(Refusal::Gated {
@@ -97,52 +128,44 @@ pub fn admit(board: &Board) -> Result<Basis, Refusal> {
             reason: format!("the audit waits for the owner at {}", gate.id.short()),
         });
     }
-    if let Some((todo, _)) = board.goal.claims().find(|(todo, _)| todo.is_plan()) {
-        return Err(not_due(format!(
-            "the planning turn on {} is open",
-            todo.id.short()
-        )));
+    if let Some((todo, _)) = goal.claims().find(|(todo, _)| todo.is_plan()) {
+        let reason = format!("the planning turn on {} is open", todo.id.short());
+        return Err(Refusal::AuditNotDue { reason });
     }
-    if !board.caller.is_owner && failed(board.goal).is_some_and(|audit| audit.gate.is_some()) {
-        return Err(not_due(
-            "the owner judged it unfinished, and no work was done since".to_owned(),
-        ));
+    // An agent must not put the same question to the owner again and again.
+    if !board.caller.is_owner && failed(goal).is_some_and(|audit| audit.gate.is_some()) {
+        let reason = "the owner judged it unfinished, and no work was done since".to_owned();
+        return Err(Refusal::AuditNotDue { reason });
     }
-    basis(board.goal).ok_or_else(|| {
-        match board
-            .goal
-            .todos
-            .summaries()
-            .filter(|head| head.is_work() && !head.is_closed())
-            .count()
-        {
-            0 => not_due("it has no todos yet".to_owned()),
-            open => not_due(format!("{} unfinished", counted(open, "todo"))),
-        }
-    })
+    basis(goal).ok_or_else(|| nothing_to_judge(goal))
 }
 
+fn nothing_to_judge(goal: &GoalState) -> Refusal {
+    let work = goal.todos.summaries().filter(|todo| todo.is_work());
+    let reason = match work.filter(|todo| !todo.is_closed()).count() {
+        0 => "it has no todos yet".to_owned(),
+        unfinished => format!("{} unfinished", counted(unfinished, "todo")),
+    };
+    Refusal::AuditNotDue { reason }
+}
+
+/// Whether an audit is the next thing to do. It is not while the owner is being asked, nor after
+/// one failed on the same work: then the goal needs a plan.
 pub fn is_due(board: &Board) -> bool {
-    board.goal.todos.are_closed()
-        && admit(board)
-            .is_ok_and(|basis| !board.open_gates.iter().any(|gate| asks_about(gate, &basis)))
-        && failed(board.goal).is_none()
+    if !board.goal.todos.are_closed() {
+        return false;
+    }
+    let Ok(basis) = admit(board) else {
+        return false;
+    };
+    let owner_is_asked = board.open_gates.iter().any(|gate| asks_about(gate, &basis));
+    !owner_is_asked && failed(board.goal).is_none()
 }
 
-fn asks_about(gate: &Gate, work: &Basis) -> bool {
-    matches!(&gate.kind, GateKind::Audit { basis, .. } if basis == work)
-}
-
-/// What loopx saw for an audit.
-pub struct AuditFindings {
-    pub basis: Basis,
-    pub code: Code,
-    pub checks: Vec<Run>,
-    /// Those of `scope::outstanding` that are in today's code.
-    pub out_of_scope: Vec<Change>,
-}
-
-/// A finished goal needs no findings, and is left as it is.
+/// Judges the findings, and records the audit or asks the owner. A finished goal needs no
+/// findings, and is left as it is.
+///
+/// With `accept_paths` the owner accepts the changes that are outside the write scope.
 pub fn record(
     tx: &mut Tx,
     findings: Option<&AuditFindings>,
@@ -156,92 +179,87 @@ pub fn record(
         });
     }
     let basis = admit(&tx.board())?;
-    let findings = findings
-        .filter(|findings| findings.basis == basis)
-        .ok_or(Refusal::Outdated {})?;
+    // The work may have changed while the checks ran.
+    let Some(findings) = findings.filter(|findings| findings.basis == basis) else {
+        return Err(Refusal::Outdated {});
+    };
+    let mut out_of_scope = &findings.out_of_scope[..];
     if accept_paths {
         tx.require_owner("accept paths outside the write scope")?;
-        tx.permit(Allows::Paths {
-            changes: findings.out_of_scope.clone(),
-        });
+        let changes = out_of_scope.to_vec();
+        tx.permit(Allows::Paths { changes });
+        out_of_scope = &[];
     }
-    // Strays fail the audit like a check does, so that an unattended loop plans a repair and does not spin.
-    let out_of_scope = scope::refuse_out_of_scope(
-        &tx.goal().goal,
-        None,
-        if accept_paths {
-            &[]
-        } else {
-            &findings.out_of_scope
-        },
-    );
-    let checks = findings.checks.clone();
-    if let Some(run) = checks
-        .iter()
-        .find(|run| run.outcome == RunOutcome::NotYet)
-        .filter(|_| {
-            checks
-                .iter()
-                .all(|run| run.passed() || run.outcome == RunOutcome::NotYet)
-        })
-    {
-        return Err(Refusal::AuditWaits {
-            check: Box::new(run.clone()),
-        });
-    }
-    let green = checks.iter().all(Run::passed) && out_of_scope.is_ok();
-    let detail = checks
-        .iter()
-        .map(Run::describe)
-        .chain(out_of_scope.as_ref().err().map(Refusal::to_string))
-        .collect::<Vec<_>>()
-        .join("\n")
-        .parse()
-        .ok();
-    if green && needs_owner(&tx.goal().goal) {
-        let asked = tx
-            .goal()
-            .open_gates()
-            .find(|gate| asks_about(gate, &basis))
-            .map(|gate| gate.id);
-        let gate_id = asked.unwrap_or_else(|| {
-            let code = tx.add_code(&findings.code);
-            let question = if tx.goal().goal.criteria.is_empty() {
-                "No check says whether the goal is met. Is it done?"
-            } else {
-                "Are the goal's criteria met?"
-            };
-            gate::raise(tx, question, GateKind::Audit { basis, code }, vec![])
-        });
-        plan::retire_planning(tx)?;
-        let message = tx.describe_as(Op::Audit, "audit asks the owner whether the goal is done");
-        (message.gate_id, message.detail) = (Some(gate_id), detail);
-        return Ok(Audited {
-            passed: false,
-            checks,
-            gate_id: Some(gate_id),
-        });
-    }
-    let code = tx.add_code(&findings.code);
-    add(tx, green, basis, checks.clone(), None, code)?;
-    tx.describe_as(
-        Op::Audit,
-        if green {
-            "audit passed: the goal is finished"
-        } else {
-            "audit failed"
-        },
-    )
-    .detail = detail;
-    out_of_scope.map_err(|refusal| tx.on_record(refusal))?;
-    Ok(Audited {
-        passed: green,
-        checks,
+    refuse_if_only_waiting(&findings.checks)?;
+
+    // Changes out of scope fail the audit as a check does. An unattended loop then plans a repair,
+    // where a bare refusal would have it try the audit for ever.
+    let scope_refusal = scope::refuse_out_of_scope(&tx.goal().goal, None, out_of_scope).err();
+    let all_passed = findings.checks.iter().all(Run::passed) && scope_refusal.is_none();
+    let detail = commit_detail(&findings.checks, scope_refusal.as_ref());
+    let mut audited = Audited {
+        passed: false,
+        checks: findings.checks.clone(),
         gate_id: None,
-    })
+    };
+    if all_passed && needs_owner(&tx.goal().goal) {
+        audited.gate_id = Some(ask_owner(tx, findings));
+        plan::retire_planning(tx)?;
+        let message = tx.describe("audit asks the owner whether the goal is done");
+        message.gate_id = audited.gate_id;
+        message.detail = detail;
+        return Ok(audited);
+    }
+
+    audited.passed = all_passed;
+    let code = tx.add_code(&findings.code);
+    add_audit(tx, &audited, basis, code)?;
+    let subject = if all_passed {
+        "audit passed: the goal is finished"
+    } else {
+        "audit failed"
+    };
+    tx.describe(subject).detail = detail;
+    match scope_refusal {
+        Some(refusal) => Err(tx.on_record(refusal)),
+        None => Ok(audited),
+    }
 }
 
-/// The owner's answer decides an audit whose checks passed on `code`.
+/// Refuses if some check says "not yet" and none has failed. That audit is not recorded.
+fn refuse_if_only_waiting(checks: &[Run]) -> Result<(), Refusal> {
+    let says_not_yet = |run: &Run| run.outcome == RunOutcome::NotYet;
+    let none_failed = checks.iter().all(|run| run.passed() || says_not_yet(run));
+    if none_failed && let Some(run) = checks.iter().find(|run| says_not_yet(run)) {
+        let check = Box::new(run.clone());
+        return Err(Refusal::AuditWaits { check });
+    }
+    Ok(())
+}
+
+/// A line for each check, and one for changes out of scope. None if there is nothing to say.
+fn commit_detail(checks: &[Run], scope_refusal: Option<&Refusal>) -> Option<Text> {
+    let mut lines: Vec<String> = checks.iter().map(Run::describe).collect();
+    lines.extend(scope_refusal.map(Refusal::to_string));
+    lines.join("\n").parse().ok()
+}
+
+/// Returns the open gate that asks the owner about these findings, and raises it if there is none.
+fn ask_owner(tx: &mut Tx, findings: &AuditFindings) -> GateId {
+    let basis = findings.basis.clone();
+    if let Some(gate) = tx.goal().open_gates().find(|gate| asks_about(gate, &basis)) {
+        return gate.id;
+    }
+    let code = tx.add_code(&findings.code);
+    let question = if tx.goal().goal.criteria.is_empty() {
+        "No check says whether the goal is met. Is it done?"
+    } else {
+        "Are the goal's criteria met?"
+    };
+    gate::raise(tx, question, GateKind::Audit { basis, code }, vec![])
+}
+
+/// Records the owner's answer to an audit whose checks passed on `code`.
 pub fn conclude(
     tx: &mut Tx,
     gate: GateId,
@@ -249,31 +267,28 @@ pub fn conclude(
     code: &CodeRef,
     passed: bool,
 ) -> Result<(), Refusal> {
-    add(tx, passed, basis.clone(), vec![], Some(gate), code.clone())
+    let audited = Audited {
+        passed,
+        checks: vec![],
+        gate_id: Some(gate),
+    };
+    add_audit(tx, &audited, basis.clone(), code.clone())
 }
 
-fn add(
-    tx: &mut Tx,
-    passed: bool,
-    basis: Basis,
-    checks: Vec<Run>,
-    gate: Option<GateId>,
-    code: CodeRef,
-) -> Result<(), Refusal> {
+fn add_audit(tx: &mut Tx, audited: &Audited, basis: Basis, code: CodeRef) -> Result<(), Refusal> {
     let audit = Audit {
         id: tx.id(),
-        passed,
+        passed: audited.passed,
         basis,
-        checks,
-        gate,
+        checks: audited.checks.clone(),
+        gate: audited.gate_id,
         code,
         by: tx.caller.agent.clone(),
         at: tx.now,
     };
     tx.add(audit);
-    if passed {
-        plan::retire_planning(tx)
-    } else {
-        Ok(())
+    if audited.passed {
+        plan::retire_planning(tx)?;
     }
+    Ok(())
 }

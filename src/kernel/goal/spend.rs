@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::goal::charge::{MAX_SLOTS, TurnCharge};
 use crate::kernel::{Refusal, Tx};
-use crate::model::{Op, Prefix, Receipt, ReceiptKind, TodoId, TurnId};
+use crate::model::{Prefix, Receipt, ReceiptKind, TodoId, TurnId};
 
 /// What a turn is charged after `spend`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub fn spend(
         };
         tx.add(receipt);
         let verb = format!("charge {} slots for", spent.slots);
-        let message = tx.describe_todo_as(Op::Spend, &verb, spent.todo_id)?;
+        let message = tx.describe_todo(&verb, spent.todo_id)?;
         message.turn_id = Some(spent.turn_id);
     }
     Ok(spent)
