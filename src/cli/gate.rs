@@ -1,17 +1,18 @@
-//! `gate`.
+//! The flags of `gate`, and the requests that they make.
 
 use clap::{Args, Subcommand};
 
 use crate::cli::args::LimitArg;
 use crate::cli::argv::TEXT;
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::kernel::GateStatus;
-use crate::kernel::gate::{GateReply, Question};
-use crate::model::{CommandLine, GateId, Glob, Id, Invalid, Prefix, Text, TodoId, Verdict};
-use crate::ops;
-use crate::view::Page;
-use crate::view::render::Template;
+use crate::kernel::gate::Question;
+use crate::model::{CommandLine, GateId, Glob, Invalid, Prefix, Text, TodoId, Verdict};
+use crate::ops::gate::answer::{self, AnswerGateRequest};
+use crate::ops::gate::ask::{self, AskRequest};
+use crate::ops::gate::exec::{self, ExecRequest};
+use crate::ops::gate::list::{self, ListGatesRequest};
+use crate::ops::gate::show::{self, ShowGateRequest};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -115,91 +116,42 @@ impl GateCommand {
         match self {
             Self::Ask(args) => ask(session, args),
             Self::List { status, limit } => {
-                let ctx = session.open()?;
-                let snapshot = ctx.read()?;
-                let mut gates = ctx.view(&snapshot).gates(
-                    snapshot.state.goals_within(ctx.options.goal.as_ref())?,
-                    status,
-                );
-                let page = Page::cut(&mut gates, limit.limit);
-                session
-                    .ui
-                    .show(&object!({ "gates": gates }, page), Template::Gates)
+                let limit = limit.limit;
+                let response = list::list(&session.open()?, &ListGatesRequest { status, limit })?;
+                session.ui.respond(&response)
             }
             Self::Show(gate) => {
-                let ctx = session.open()?;
-                let snapshot = ctx.read()?;
-                let (goal, gate) = ops::gate::find(&ctx, &snapshot, gate.get()?)?;
-                session.ui.show(
-                    &object!({ "gate": ctx.view(&snapshot).gate(goal, gate)? }),
-                    Template::Gate,
-                )
+                let request = ShowGateRequest { gate: gate.get()? };
+                let response = show::show(&session.open()?, &request)?;
+                session.ui.respond(&response)
             }
             Self::Approve { reply, commit } => answer(session, Verdict::Approved, reply, commit),
             Self::Reject(reply) => answer(session, Verdict::Rejected, reply, None),
             Self::Answer(reply) => answer(session, Verdict::Answered, reply, None),
             Self::Exec(gate) => {
-                let written = ops::gate::effect::exec(&session.open()?, gate.get()?)?;
-                let receipt = &written.value;
-                let runs = [("Command", &receipt.run), ("Readback", &receipt.readback)];
-                let lines: String = runs
-                    .iter()
-                    .filter_map(|(name, run)| {
-                        Some(format!("\n  {name:<9} {}", run.as_ref()?.describe()))
-                    })
-                    .collect();
-                let how = if receipt.run.is_some() {
-                    "took effect"
-                } else {
-                    "was cut off earlier, and had taken effect"
-                };
-                let value = object!({ "gate_id": receipt.gate, "receipt": receipt });
-                session.ui.wrote(
-                    &written,
-                    &value,
-                    format!("The command of {} {how}{lines}", receipt.gate.short()),
-                )
+                let request = ExecRequest { gate: gate.get()? };
+                let response = exec::exec(&session.open()?, &request)?;
+                session.ui.respond(&response)
             }
         }
     }
 }
 
 fn ask(session: &mut Session, args: AskArgs) -> Outcome {
-    let AskArgs {
-        words,
-        question,
-        blocks,
-        blocks_all,
-        option: options,
-        command,
-        readback,
-        write_scope,
-    } = args;
-    let text = words
-        .or(question)
-        .ok_or_else(|| Invalid::new("give the question"))?;
-    let written = ops::gate::ask(
-        &session.open()?,
-        &Question {
-            text,
-            blocks,
-            blocks_all,
-            options,
-            command,
-            readback,
-            write_scope,
-        },
-    )?;
-    let id = written.value.gate_id.short();
-    let line = format!(
-        "{} {id}. Tell the owner to run: loopx gate show {id}",
-        if written.value.created {
-            "Asked"
-        } else {
-            "Already asked:"
-        }
-    );
-    session.ui.wrote(&written, &written.value, line)
+    let Some(text) = args.words.or(args.question) else {
+        return Err(Invalid::new("give the question").into());
+    };
+    let question = Question {
+        text,
+        blocks: args.blocks,
+        blocks_all: args.blocks_all,
+        options: args.option,
+        command: args.command,
+        readback: args.readback,
+        write_scope: args.write_scope,
+    };
+    let response = ask::ask(&session.open()?, &AskRequest { question })?;
+    session.ui.respond(&response)
 }
 
 fn answer(
@@ -208,42 +160,16 @@ fn answer(
     args: ReplyArgs,
     commit: Option<String>,
 ) -> Outcome {
-    let ctx = session.open()?;
-    let commit = commit
-        .map(|revision| {
-            ctx.store
-                .repo
-                .resolve(&revision)
-                .ok_or_else(|| Invalid::not(&revision, "a commit in this repository"))
-        })
-        .transpose()?;
-    let words: Vec<&str> = args
-        .text
-        .iter()
-        .chain(&args.reason)
-        .map(|text| &**text)
-        .collect();
-    let text = (!words.is_empty()).then(|| Text::clipped(&words.join("\n")));
-    let written = ops::gate::answer(
-        &ctx,
-        args.gate.get()?,
-        &GateReply {
-            verdict,
-            option: args.option,
-            text,
-            relayed: args.relayed,
-            via: None,
-            commit,
-        },
-    )?;
-    let (goal, gate) = written
-        .snapshot
-        .state
-        .find_gate(None, written.value.into())?;
-    let view = ctx.view(&written.snapshot).gate(goal, gate)?;
-    session.ui.wrote(
-        &written,
-        &object!({ "gate_id": gate.id, "gate": view }),
-        Template::Gate,
-    )
+    let request = AnswerGateRequest {
+        gate: args.gate.get()?,
+        verdict,
+        option: args.option,
+        text: args.text,
+        reason: args.reason,
+        relayed: args.relayed,
+        via: None,
+        commit,
+    };
+    let response = answer::answer(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }

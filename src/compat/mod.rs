@@ -20,8 +20,9 @@ use crate::cli::ui::object;
 use crate::cli::{Failure, Outcome, Session};
 use crate::kernel::todo::TodoChange;
 use crate::model::{CommandLine, Id, Prefix, Receipt, ReceiptKind, Status, Text, TodoId, scrub};
+use crate::ops::todo::change::ChangeTodoRequest;
 use crate::ops::turn::settle::SettleRequest;
-use crate::ops::{self, Context, Idempotency, TodoTarget};
+use crate::ops::{Context, Idempotency, TodoTarget};
 use crate::sys::Env;
 
 /// What is left to do for a line that showed itself as the original's.
@@ -251,14 +252,13 @@ fn refresh(
         notes: vec![note],
         ..TodoChange::default()
     };
-    let written = ops::todo::update(
-        &ctx,
-        TodoTarget {
+    let written = ctx.write(&ChangeTodoRequest {
+        target: TodoTarget {
             todo: Some(id.into()),
             turn: None,
         },
-        &update,
-    )?;
+        change: update,
+    })?;
     session
         .ui
         .wrote(&written, &value(true), format!("Noted on {}", id.short()))
@@ -281,14 +281,13 @@ fn amend(
         notes: Vec::from_iter(note),
         ..TodoChange::default()
     };
-    let written = ops::todo::update(
-        &session.open()?.step("amend"),
-        TodoTarget {
+    let written = session.open()?.step("amend").write(&ChangeTodoRequest {
+        target: TodoTarget {
             todo: Some(todo),
             turn: None,
         },
-        &update,
-    )?;
+        change: update,
+    })?;
     result["commit"] = serde_json::json!(written.snapshot.version.commit);
     Ok(())
 }

@@ -79,6 +79,26 @@ pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
     }
 }
 
+/// What this clone knows about a command, and about the call that would run it.
+#[derive(Clone, Copy, Debug)]
+pub struct CommandOrigin {
+    pub written_in_this_clone: bool,
+    /// The call comes from the command line, and so from inside the caller's sandbox.
+    pub called_from_shell: bool,
+}
+
+impl CommandOrigin {
+    /// Without the owner's authority, a command runs only where its author could have run it anyway.
+    pub fn may_run_unauthorised(self) -> bool {
+        self.written_in_this_clone && self.called_from_shell
+    }
+}
+
+/// Whether a check or a probe may run. One that may not is skipped.
+pub fn may_run(state: &GoalState, command: &CommandLine, origin: CommandOrigin) -> bool {
+    of(state, command).is_granted() || origin.may_run_unauthorised()
+}
+
 /// Names the rule that guards a command in a goal, if one does. Reading shell lines is the job of
 /// `shell`, which lies above the kernel, so the kernel is handed this function.
 pub type FindGuard = fn(&Goal, &CommandLine) -> Option<String>;

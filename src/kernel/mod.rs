@@ -23,5 +23,6 @@ pub mod turn;
 
 pub use board::{Board, Hold};
 pub use draft::{Caller, Draft, Edits, Inputs, Tx};
+pub use gate::GateStatus;
 pub use refusal::Refusal;
-pub use state::{GateStatus, GoalState, State};
+pub use state::{GoalState, State};

@@ -1,16 +1,23 @@
-//! What the rules look at: every goal with its todos, gates and recent receipts.
+//! What the rules look at: every goal, with its todos, gates and recent receipts.
+//!
+//! The store reads a [`State`] from one commit, and a rule changes it only through a `Tx`. Records
+//! that no rule reads, such as notes and evidence, are not in it. Nothing derived is stored: see
+//! `gate::status` for where a gate stands, and `board` for where a todo does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::kernel::Refusal;
 use crate::kernel::goal::audit;
 use crate::kernel::todo::collection::Todos;
-use crate::kernel::{Refusal, authority};
 use crate::model::{
-    Addition, Allows, Answer, Audit, Claim, Conflict, Digest, Effect, EffectStage, Gate, GateId,
-    GateKind, Glob, Goal, GoalId, Id, Noun, Observation, Permit, Prefix, Receipt, Settings, Todo,
-    TodoId, Trust, Verdict, word_enum,
+    Addition, Allows, Answer, Audit, Claim, Conflict, Digest, Effect, Gate, GateId, Glob, Goal,
+    GoalId, Id, Noun, Observation, Permit, Prefix, Receipt, Settings, Todo, TodoId, Trust,
 };
 
+/// How many matches the refusal of an ambiguous id lists.
+const MAX_CANDIDATES: usize = 10;
+
+/// All that one commit of the store holds for the rules.
 #[derive(Clone, Debug)]
 pub struct State {
     pub settings: Settings,
@@ -18,15 +25,17 @@ pub struct State {
     pub goals: Vec<GoalState>,
 }
 
+/// One goal with its records.
 #[derive(Clone, Debug)]
 pub struct GoalState {
     pub goal: Goal,
     pub todos: Todos,
     /// Oldest first, each with its `blocks` sorted.
     pub gates: Vec<Gate>,
+    /// Every answer to each gate. [`GoalState::answer`] picks the one that counts.
     pub answers: BTreeMap<GateId, Vec<Answer>>,
     pub permits: Vec<Permit>,
-    /// The digests in `permits`.
+    /// The digests of the commands that `permits` allow.
     pub authorised: BTreeSet<Digest>,
     pub effects: Vec<Effect>,
     pub audits: Vec<Audit>,
@@ -37,119 +46,73 @@ pub struct GoalState {
     pub receipts: Vec<Receipt>,
 }
 
-word_enum! {
-    GateStatus {
-        Open = "open",
-        Approved = "approved",
-        Answered = "answered",
-        Rejected = "rejected",
-        /// Never answered, and nothing hangs on it any more.
-        Withdrawn = "withdrawn",
-    }
-}
-
-/// The only candidate, or a refusal that lists them.
-fn only<I: Id, T>(kind: Noun, prefix: Prefix<I>, mut found: Vec<(I, T)>) -> Result<T, Refusal> {
-    if found.len() > 1 {
-        let candidates = found
-            .iter()
-            .take(10)
-            .map(|(id, _)| id.to_string())
-            .collect();
-        return Err(Refusal::AmbiguousId {
-            kind,
-            id: prefix.to_string(),
-            candidates,
-        });
-    }
-    found
-        .pop()
-        .map(|(_, found)| found)
-        .ok_or_else(|| Refusal::NotFound {
-            kind,
-            id: prefix.to_string(),
-        })
-}
-
 impl State {
     pub fn goal(&self, id: &GoalId) -> Result<&GoalState, Refusal> {
-        self.goals
-            .iter()
-            .find(|state| state.goal.id == *id)
-            .ok_or_else(|| Refusal::NotFound {
-                kind: crate::model::Noun::Goal,
-                id: id.to_string(),
-            })
+        let found = self.goals.iter().find(|state| state.goal.id == *id);
+        found.ok_or_else(|| not_found(Noun::Goal, id))
     }
 
-    /// The goal named, else the only unfinished one, else the only one.
+    /// The goal named, else the only one, else the only unfinished one.
     pub fn pick_goal(&self, named: Option<&GoalId>) -> Result<&GoalState, Refusal> {
-        match (named, &self.goals[..]) {
-            (Some(id), _) => self.goal(id),
-            (None, []) => Err(Refusal::NoGoal {}),
-            (None, [only]) => Ok(only),
-            (None, all) => {
-                let unfinished: Vec<&GoalState> =
-                    all.iter().filter(|goal| !audit::finished(goal)).collect();
-                let candidates = match &unfinished[..] {
-                    [only] => return Ok(only),
-                    [] => all.iter().collect(),
-                    _ => unfinished,
-                };
-                Err(Refusal::AmbiguousGoal {
-                    candidates: candidates
-                        .iter()
-                        .map(|state| state.goal.id.clone())
-                        .collect(),
-                })
-            }
+        if let Some(id) = named {
+            return self.goal(id);
         }
+        let all = match &self.goals[..] {
+            [] => return Err(Refusal::NoGoal {}),
+            [only] => return Ok(only),
+            all => all,
+        };
+        let unfinished: Vec<&GoalState> =
+            all.iter().filter(|goal| !audit::finished(goal)).collect();
+        let candidates = match &unfinished[..] {
+            [only] => return Ok(only),
+            [] => all.iter().collect(),
+            _ => unfinished,
+        };
+        let ids = candidates.iter().map(|state| state.goal.id.clone());
+        Err(Refusal::AmbiguousGoal {
+            candidates: ids.collect(),
+        })
     }
 
     /// The goal named, else all of them.
     pub fn goals_within(&self, named: Option<&GoalId>) -> Result<&[GoalState], Refusal> {
-        named.map_or(Ok(&self.goals), |id| {
-            self.goal(id).map(std::slice::from_ref)
-        })
+        match named {
+            Some(id) => Ok(std::slice::from_ref(self.goal(id)?)),
+            None => Ok(&self.goals),
+        }
     }
 
+    /// The one todo whose id starts with `prefix`, in the goal named or else in any.
     pub fn find_todo(
         &self,
         named: Option<&GoalId>,
         prefix: Prefix<TodoId>,
     ) -> Result<(&GoalState, &Todo), Refusal> {
-        let goals = self.goals_within(named)?.iter();
-        only(
-            Noun::Todo,
-            prefix,
-            goals
-                .flat_map(|goal| {
-                    goal.todos
-                        .like(prefix)
-                        .map(move |todo| (todo.id, (goal, todo)))
-                })
-                .collect(),
-        )
+        let mut found = vec![];
+        for goal in self.goals_within(named)? {
+            found.extend(goal.todos.like(prefix).map(|todo| (goal, todo)));
+        }
+        only_match(Noun::Todo, prefix, &found, |(_, todo)| todo.id)
     }
 
+    /// The one gate whose id starts with `prefix`, in the goal named or else in any.
     pub fn find_gate(
         &self,
         named: Option<&GoalId>,
         prefix: Prefix<GateId>,
     ) -> Result<(&GoalState, &Gate), Refusal> {
-        let gates = self
-            .goals_within(named)?
-            .iter()
-            .flat_map(|goal| goal.gates.iter().map(move |gate| (gate.id, (goal, gate))));
-        only(
-            Noun::Gate,
-            prefix,
-            gates.filter(|(id, _)| prefix.matches(*id)).collect(),
-        )
+        let mut found = vec![];
+        for goal in self.goals_within(named)? {
+            let gates = goal.gates.iter().filter(|gate| prefix.matches(gate.id));
+            found.extend(gates.map(|gate| (goal, gate)));
+        }
+        only_match(Noun::Gate, prefix, &found, |(_, gate)| gate.id)
     }
 }
 
 impl GoalState {
+    /// A goal with no todos and no records.
     pub fn new(goal: Goal) -> Self {
         Self {
             goal,
@@ -175,10 +138,10 @@ impl GoalState {
             Addition::Effect(effect) => self.effects.push(*effect),
             Addition::Gate(mut gate) => {
                 gate.blocks.sort();
-                let at = self
+                let position = self
                     .gates
                     .partition_point(|other| (other.at, other.id) < (gate.at, gate.id));
-                self.gates.insert(at, *gate);
+                self.gates.insert(position, *gate);
             }
             Addition::Observation(observation) => self.observations.push(*observation),
             Addition::Permit(permit) => {
@@ -197,142 +160,81 @@ impl GoalState {
     }
 
     pub fn todo(&self, id: TodoId) -> Result<&Todo, Refusal> {
-        self.todos
-            .like(id.into())
-            .next()
-            .ok_or_else(|| Refusal::NotFound {
-                kind: crate::model::Noun::Todo,
-                id: id.to_string(),
-            })
+        let found = self.todos.like(id.into()).next();
+        found.ok_or_else(|| not_found(Noun::Todo, id))
     }
 
+    pub fn gate(&self, id: GateId) -> Result<&Gate, Refusal> {
+        let found = self.gates.iter().find(|gate| gate.id == id);
+        found.ok_or_else(|| not_found(Noun::Gate, id))
+    }
+
+    /// The whole id of the one todo whose id starts with `prefix`.
     pub fn resolve(&self, prefix: Prefix<TodoId>) -> Result<TodoId, Refusal> {
-        only(
-            Noun::Todo,
-            prefix,
-            self.todos
-                .like(prefix)
-                .map(|todo| (todo.id, todo.id))
-                .collect(),
-        )
+        let found: Vec<TodoId> = self.todos.like(prefix).map(|todo| todo.id).collect();
+        only_match(Noun::Todo, prefix, &found, |id| id)
+    }
+
+    pub fn resolve_all(&self, prefixes: &[Prefix<TodoId>]) -> Result<Vec<TodoId>, Refusal> {
+        let ids = prefixes.iter().map(|prefix| self.resolve(*prefix));
+        ids.collect()
     }
 
     /// The todos that people and agents added, as opposed to loopx's planning todos.
     pub fn work(&self) -> impl Iterator<Item = &Todo> {
-        self.todos.iter().filter(|todo| !todo.is_plan())
+        self.todos.matching(|todo| todo.is_work())
     }
 
+    /// Every claim, live or expired, with its todo.
     pub fn claims(&self) -> impl Iterator<Item = (&Todo, &Claim)> {
         self.todos
             .claimed()
             .filter_map(|todo| Some((todo, todo.state.claim.as_deref()?)))
     }
 
-    pub fn gate(&self, id: GateId) -> Result<&Gate, Refusal> {
-        self.gates
-            .iter()
-            .find(|gate| gate.id == id)
-            .ok_or_else(|| Refusal::NotFound {
-                kind: crate::model::Noun::Gate,
-                id: id.to_string(),
-            })
-    }
-
-    /// The answer that counts: the owner's own before a relayed one, and a rejection before the rest.
-    pub fn answer(&self, gate: &Gate) -> Option<&Answer> {
-        let answers = self.answers.get(&gate.id)?;
-        let digest = gate.digest();
-        let valid = |answer: &&Answer| {
-            answer.question_digest == digest
-                && (!answer.relayed || authority::may_relay(&self.goal, gate))
-        };
-        answers.iter().filter(valid).min_by_key(|answer| {
-            (
-                answer.relayed,
-                answer.verdict != Verdict::Rejected,
-                answer.at,
-                answer.id,
-            )
-        })
-    }
-
-    pub fn status(&self, gate: &Gate) -> GateStatus {
-        match self.answer(gate).map(|answer| answer.verdict) {
-            Some(Verdict::Approved) => GateStatus::Approved,
-            Some(Verdict::Answered) => GateStatus::Answered,
-            Some(Verdict::Rejected) => GateStatus::Rejected,
-            None if self.is_moot(gate) => GateStatus::Withdrawn,
-            None => GateStatus::Open,
-        }
-    }
-
-    fn is_moot(&self, gate: &Gate) -> bool {
-        let closed = |id: &TodoId| self.todo(*id).is_ok_and(Todo::is_closed);
-        let work_is_gone = || !gate.blocks.is_empty() && gate.blocks.iter().all(closed);
-        match &gate.kind {
-            GateKind::Scope { write_scope } => {
-                let has_it = |id: &TodoId| {
-                    self.todo(*id)
-                        .is_ok_and(|todo| self.has_share_of(todo, write_scope))
-                };
-                work_is_gone()
-                    || (covered(&self.goal.write_scope, write_scope)
-                        && gate.blocks.iter().all(has_it))
-            }
-            GateKind::Stall => work_is_gone(),
-            GateKind::Authorise { commands } => commands
-                .iter()
-                .all(|command| authority::of(self, command).is_granted()),
-            GateKind::Audit { basis, .. } => audit::basis(self).as_ref() != Some(basis),
-            GateKind::Outcome { of } => self
-                .effects
-                .iter()
-                .any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent),
-            // One that blocks work stays, or withdrawing it would be a way round it.
-            GateKind::Question { .. } | GateKind::Command { .. } => {
-                let is_its_own = self
-                    .observations
-                    .iter()
-                    .any(|seen| seen.gate == Some(gate.id));
-                is_its_own
-                    && gate.blocks.is_empty()
-                    && !gate.blocks_all
-                    && self.observed(&gate.withdrawal()).is_some()
-            }
-            GateKind::Grant { .. } => false,
-        }
-    }
-
-    pub fn open_gates(&self) -> impl Iterator<Item = &Gate> {
-        self.gates
-            .iter()
-            .filter(|gate| self.status(gate) == GateStatus::Open)
-    }
-
     /// Where a todo may write, provided that the goal's scope covers it.
     pub fn scope_of<'a>(&'a self, todo: &'a Todo) -> &'a [Glob] {
-        match &todo.spec.write_scope[..] {
-            _ if todo.spec.read_only => &[],
-            [] => &self.goal.write_scope,
-            declared => declared,
+        if todo.spec.read_only {
+            &[]
+        } else if todo.spec.write_scope.is_empty() {
+            &self.goal.write_scope
+        } else {
+            &todo.spec.write_scope
         }
-    }
-
-    /// Whether a todo needs no widening for a scope gate that blocks it. One gate may serve a whole plan,
-    /// and then each todo has declared its own part.
-    pub(super) fn has_share_of(&self, todo: &Todo, scope: &[Glob]) -> bool {
-        todo.is_plan()
-            || covered(self.scope_of(todo), scope)
-            || todo
-                .spec
-                .write_scope
-                .iter()
-                .any(|glob| scope.contains(glob))
     }
 }
 
+/// Whether each needed glob lies within one of the granted ones.
 pub(super) fn covered(granted: &[Glob], needed: &[Glob]) -> bool {
     needed
         .iter()
         .all(|needed| granted.iter().any(|granted| granted.covers(needed)))
+}
+
+/// The one thing that a prefix matched, or a refusal that lists the matches.
+fn only_match<I: Id, T: Copy>(
+    kind: Noun,
+    prefix: Prefix<I>,
+    matches: &[T],
+    id_of: fn(T) -> I,
+) -> Result<T, Refusal> {
+    match matches {
+        [] => Err(not_found(kind, prefix)),
+        [only] => Ok(*only),
+        several => {
+            let listed = several.iter().take(MAX_CANDIDATES);
+            Err(Refusal::AmbiguousId {
+                kind,
+                id: prefix.to_string(),
+                candidates: listed.map(|found| id_of(*found).to_string()).collect(),
+            })
+        }
+    }
+}
+
+fn not_found(kind: Noun, id: impl ToString) -> Refusal {
+    Refusal::NotFound {
+        kind,
+        id: id.to_string(),
+    }
 }

@@ -16,6 +16,7 @@ use crate::model::{
     CommandLine, ErrorCode, Explain, Gate, GateId, GateKind, GoalId, Id, Oid, ResultKind, Span,
     Time, Todo, excerpt,
 };
+use crate::ops::gate::exec::ExecRequest;
 use crate::ops::todo::monitor::MonitorSelection;
 use crate::ops::{self, Context, Error, Result};
 use crate::runner::Runner;
@@ -375,13 +376,15 @@ impl<'a> Heartbeat<'a> {
                 .any(|open| open.kind == GateKind::Outcome { of: gate.id })
         };
         for gate in effect::pending(goal).filter(|gate| !owner_must_say(gate)) {
-            let (words, commit) = match ops::gate::effect::exec(
+            let (words, commit) = match ops::gate::exec::exec(
                 &self.runner.open(Some(&goal.goal.id))?,
-                gate.id.into(),
+                &ExecRequest {
+                    gate: gate.id.into(),
+                },
             ) {
-                Ok(written) => (
+                Ok(response) => (
                     format!("the command of {} took effect", gate.id.short()),
-                    written.commit,
+                    response.write.and_then(|write| write.commit),
                 ),
                 Err(Error::Refused { refusal, commit }) => {
                     (excerpt(&refusal.to_string(), 300), commit)

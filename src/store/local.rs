@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::todo::monitor::MonitorSchedule;
 use crate::model::{
-    AgentId, Digest, GateId, GoalId, LocationHash, Oid, ProviderFault, Time, Todo, TodoId, TurnId,
-    WorkflowName,
+    AgentId, Digest, GateId, GoalId, LocationHash, Oid, Time, Todo, TodoId, TurnId, WorkflowName,
 };
 use crate::store::Repo;
 use crate::sys::files;
@@ -132,19 +132,6 @@ pub struct LastTick {
 pub struct LatestHeartbeat {
     pub tick: LastTick,
     pub is_running: bool,
-}
-
-/// What this clone remembers of a monitor's polls. Losing it costs one early poll.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct MonitorSchedule {
-    pub polled_at: Time,
-    /// How many polls in a row found no change.
-    pub unchanged: u32,
-    /// How far the goal had come, if the monitor drives a workflow.
-    pub progress: Option<usize>,
-    /// Why the last poll learnt nothing, if it failed.
-    pub fault: Option<ProviderFault>,
 }
 
 /// JSON records.

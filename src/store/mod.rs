@@ -24,7 +24,7 @@ pub use crate::store::share::merge::Merger;
 pub use crate::store::share::{Distance, Pulled, RecoveryMode, RemoteState};
 pub use error::StoreError;
 pub use history::Commit;
-pub use local::{LastTick, Local, LocalRecord, MonitorSchedule, NoticeChannel};
+pub use local::{LastTick, Local, LocalRecord, NoticeChannel};
 pub use read::{Snapshot, Version};
 pub use repair::{Backup, NewRoot, Redaction};
 pub use verify::VerifyProgress;

@@ -21,7 +21,8 @@ pub use crate::view::turn::evidence::EvidenceView;
 pub use crate::view::turn::handoff::HandoffView;
 pub use crate::view::turn::packet::Finish;
 pub use error::ViewError;
-pub use todo::{LeaseView, TodoFilter};
+pub use gate::{GateRow, GateView};
+pub use todo::{LeaseView, TodoFilter, TodoRow, TodoView};
 
 use crate::kernel::{Board, Caller, GoalState};
 use crate::model::{Code, Dated, Link, Record, RecordKind, Time, last};

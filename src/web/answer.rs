@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::kernel::gate::GateReply;
 use crate::model::{GateId, GateKind, Id, Invalid, Oid, Verdict, Via};
+use crate::ops::gate::answer::AnswerGateRequest;
 use crate::ops::{self, Context, Result};
 
 #[derive(Deserialize)]
@@ -35,14 +35,11 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
             .cloned()
             .ok_or_else(|| Invalid::not(&number.to_string(), "an option"))
     };
-    let commit = |id: Oid| {
-        ctx.store
-            .repo
-            .resolve(&id)
-            .ok_or_else(|| Invalid::not(&id, "a commit in this repository"))
-    };
+
     let is_yes = form.verdict != Verdict::Rejected;
-    let reply = GateReply {
+    let reply = AnswerGateRequest {
+        gate: form.gate.into(),
+        reason: None,
         verdict: form.verdict,
         option: form.option.filter(|_| is_yes).map(option).transpose()?,
         text: (!form.text.trim().is_empty())
@@ -50,7 +47,7 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
             .transpose()?,
         relayed: false,
         via: Some(Via::Dashboard),
-        commit: form.commit.filter(|_| is_yes).map(commit).transpose()?,
+        commit: form.commit.filter(|_| is_yes).map(|id| id.to_string()),
     };
     if reply.option.is_none() && reply.text.is_none() && reply.verdict == Verdict::Answered {
         let missing = if options.is_empty() {
@@ -60,7 +57,7 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
         };
         return Err(Invalid::new(missing).into());
     }
-    let written = ops::gate::answer(ctx, form.gate.into(), &reply)?;
+    let written = ctx.write(&reply)?;
     let local = written
         .unsynced
         .map(|why| format!(" Only on this machine until `loopx sync`: {why}"));

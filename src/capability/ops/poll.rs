@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::capability::{BUILT_IN, Step, extension};
-use crate::kernel::todo::monitor::Polled;
+use crate::kernel::todo::monitor::{PollOutcome, Polled};
 use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, listed};
 use crate::ops::goal::workflow;
 use crate::ops::todo::monitor::{self, MonitorSelection};
@@ -107,13 +107,12 @@ pub fn poll_monitors(ctx: &Context, which: MonitorSelection) -> Result<Written<P
         break;
     }
     let (goal, polled) = (written.snapshot.state.goal(&goal_id)?, &mut written.value);
-    monitor::note_poll(
-        ctx,
-        goal,
-        driver_todo,
-        !polled.observed.is_empty(),
-        fault.as_ref(),
-    )?;
+    let outcome = match &fault {
+        Some(fault) => PollOutcome::Fault(fault.clone()),
+        None if polled.observed.is_empty() => PollOutcome::Unchanged,
+        None => PollOutcome::Changed,
+    };
+    monitor::note_poll(ctx, goal, driver_todo, outcome)?;
     polled
         .changed
         .extend((!polled.observed.is_empty()).then_some(driver_todo));

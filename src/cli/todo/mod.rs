@@ -1,4 +1,5 @@
-//! `todo`: adding, listing and changing todos. Claiming and settling are in `turn`.
+//! The flags of `todo`, and the requests that they make. Those of `claim`, `complete` and `release`
+//! are in `cli::turn`.
 
 pub mod monitor;
 
@@ -8,21 +9,19 @@ use clap::{Args, Subcommand};
 
 use crate::cli::args::{CapabilityArg, LimitArg, TodoArg};
 use crate::cli::argv::{self, TEXT};
-use crate::cli::goal::flags::list;
+use crate::cli::goal::flags;
 use crate::cli::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::import::plan::{self, Plan};
-use crate::kernel::todo::TodoChange;
-use crate::kernel::todo::plan::NewTodo;
 use crate::model::{
-    AgentId, Capability, CommandLine, Glob, Id, Invalid, Prefix, Priority, ResumeWhen, Span,
-    Status, Text, TodoId, excerpt, listed,
+    AgentId, Capability, CommandLine, Glob, Invalid, Prefix, Priority, ResumeWhen, Span, Status,
+    Text, TodoId,
 };
-use crate::ops::todo::Replacement;
-use crate::ops::{self, TodoTarget};
-use crate::view::TodoFilter;
-use crate::view::render::Template;
+use crate::ops::todo::add::{self, AddTodosRequest, TodoOptions};
+use crate::ops::todo::list::{self, ListTodosRequest};
+use crate::ops::todo::show::{self, ShowTodoRequest};
+use crate::ops::todo::supersede::{self, SupersedeRequest};
+use crate::ops::todo::update::{self, FieldChanges, SettlementOptions, UpdateTodoRequest};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -161,44 +160,8 @@ impl TodoCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
             Self::Add(args) => add(session, *args),
-            Self::List(ListArgs {
-                status,
-                ready,
-                capabilities,
-                limit,
-            }) => {
-                session.options.capabilities = capabilities.available_capability;
-                let ctx = session.open()?;
-                let snapshot = ctx.read()?;
-                let goal = ctx.goal(&snapshot)?;
-                let (todos, page) = ctx.view(&snapshot).todos(
-                    goal,
-                    TodoFilter {
-                        status,
-                        ready,
-                        limit: limit.limit,
-                    },
-                );
-                session.ui.show(
-                    &object!({ "goal_id": goal.goal.id, "todos": todos }, page),
-                    Template::Todos,
-                )
-            }
-            Self::Show(todo) => {
-                let ctx = session.open()?;
-                let snapshot = ctx.read()?;
-                let (goal, todo) = ctx.todo(
-                    &snapshot,
-                    TodoTarget {
-                        todo: todo.get(),
-                        turn: None,
-                    },
-                )?;
-                session.ui.show(
-                    &object!({ "todo": ctx.view(&snapshot).todo(goal, todo)? }),
-                    Template::Todo,
-                )
-            }
+            Self::List(args) => list(session, args),
+            Self::Show(todo) => show(session, todo),
             Self::Claim(args) => turn::claim(session, args),
             Self::Complete(args) => turn::complete(session, *args),
             Self::Update(args) => update(session, *args),
@@ -208,168 +171,109 @@ impl TodoCommand {
     }
 }
 
-impl AddArgs {
-    fn plan(&self, session: &Session) -> Result<Plan, Invalid> {
-        let mut plan = match &self.from {
-            Some(file) => plan::parse(
-                &argv::read_file(&session.env, file)?,
-                &file.to_string_lossy(),
-            )
-            .map_err(|invalid| invalid.at(file.display()))?,
-            None => Plan {
-                todos: vec![plan::from_text(
-                    self.words
-                        .as_ref()
-                        .or(self.text.as_ref())
-                        .map_or("", String::as_str),
-                )?],
-                skipped: vec![],
-            },
-        };
-        for todo in &mut plan.todos {
-            todo.priority = self.priority.unwrap_or(todo.priority);
-            todo.after.extend(self.after.iter().cloned());
-            todo.write_scope
-                .extend(self.required_write_scope.iter().cloned());
-            todo.capabilities
-                .extend(self.required_capability.iter().cloned());
-            todo.read_only |= self.read_only;
-            todo.validation_command = todo
-                .validation_command
-                .take()
-                .or(self.validation_command.clone());
-            todo.meant_for = todo.meant_for.take().or(self.meant_for.clone());
-            todo.not_by_author_of = todo
-                .not_by_author_of
-                .take()
-                .or(self.not_by_author_of.clone());
-            todo.max_turns = todo.max_turns.or(self.max_turns);
-            todo.resume_when = todo.resume_when.or(self.resume_when);
-            todo.every = todo.every.or(self.every);
-        }
-        Ok(plan)
-    }
+fn add(session: &mut Session, args: AddArgs) -> Outcome {
+    let Plan { todos, skipped } = read_plan(session, &args)?;
+    let options = TodoOptions {
+        priority: args.priority,
+        after: args.after,
+        validation_command: args.validation_command,
+        write_scope: args.required_write_scope,
+        capabilities: args.required_capability,
+        read_only: args.read_only,
+        meant_for: args.meant_for,
+        not_by_author_of: args.not_by_author_of,
+        resume_when: args.resume_when,
+        every: args.every,
+        max_turns: args.max_turns,
+    };
+    let request = AddTodosRequest {
+        todos,
+        options,
+        skipped,
+    };
+    session.request_includes(&request.todos_with_options());
+    let response = add::add(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }
 
-fn add(session: &mut Session, args: AddArgs) -> Outcome {
-    const SHOWN: usize = 20;
-    let Plan { todos, mut skipped } = args.plan(session)?;
-    session.request_includes(&todos);
-    let written = ops::todo::add(&session.open()?, &todos)?;
-    let added = &written.value;
-    let mut lines: Vec<String> = added
-        .todo_ids
-        .iter()
-        .zip(&todos)
-        .take(SHOWN)
-        .map(|(id, new)| format!("Added {} {}", id.short(), excerpt(&new.text, 80)))
-        .collect();
-    lines.extend((todos.len() > SHOWN).then(|| format!("… and {} more", todos.len() - SHOWN)));
-    lines.extend((!skipped.is_empty()).then(|| format!("Skipped {}", listed(&skipped, 10))));
-    lines.extend(added.gate_id.map(|gate| {
-        format!("That needs a scope which the goal lacks, so it waits for the owner: loopx gate show {}", gate.short())
-    }));
-    skipped.truncate(100);
-    let only = added.todo_ids.first().filter(|_| todos.len() == 1);
-    session.ui.wrote(
-        &written,
-        &object!({ "todo_id": only, "skipped": skipped }, added),
-        lines.join("\n"),
-    )
+/// The plan in the file of `--from`, or else a plan of the one todo that was given.
+fn read_plan(session: &Session, args: &AddArgs) -> Result<Plan, Invalid> {
+    if let Some(file) = &args.from {
+        let content = argv::read_file(&session.env, file)?;
+        let plan = plan::parse(&content, &file.to_string_lossy());
+        return plan.map_err(|invalid| invalid.at(file.display()));
+    }
+    let text = args.words.as_deref().or(args.text.as_deref());
+    Ok(Plan {
+        todos: vec![plan::from_text(text.unwrap_or_default())?],
+        skipped: vec![],
+    })
+}
+
+fn list(session: &mut Session, args: ListArgs) -> Outcome {
+    session.options.capabilities = args.capabilities.available_capability;
+    let request = ListTodosRequest {
+        status: args.status,
+        ready: args.ready,
+        limit: args.limit.limit,
+    };
+    let response = list::list(&session.open()?, &request)?;
+    session.ui.respond(&response)
+}
+
+fn show(session: &mut Session, todo: TodoArg) -> Outcome {
+    let request = ShowTodoRequest { todo: todo.get() };
+    let response = show::show(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }
 
 fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
-    let UpdateArgs {
-        mut settle, status, ..
-    } = args;
-    let done = status == Some(Status::Done);
-    let mut update = TodoChange {
+    let capabilities = args.settle.capabilities();
+    let fields = FieldChanges {
         text: args.text,
         priority: args.priority,
         after: args.after,
-        validation_command: list("--validation-command", args.validation_command)?,
-        write_scope: list("--required-write-scope", args.required_write_scope)?,
+        validation_command: flags::list("--validation-command", args.validation_command)?,
+        write_scope: flags::list("--required-write-scope", args.required_write_scope)?,
         meant_for: args.meant_for,
         max_turns: args.max_turns,
         resume_when: args.resume_when,
-        ..TodoChange::default()
     };
-    if done || (!settle.evidence.is_empty() && status.is_none_or(|status| status == Status::Open)) {
-        if update != TodoChange::default() {
-            return Err(
-                Invalid::new("change the todo first, and settle it in a second command").into(),
-            );
-        }
-        settle.summary = settle.summary.or(args.reason);
-        session.options.capabilities = settle.capabilities();
-        let mut request = settle.into_request();
-        request.report.complete = done;
-        request.report.notes = args.note;
-        let response = ops::turn::settle::settle(&session.open()?, &request)?;
-        return session.ui.respond(&response);
+    let settlement = SettlementOptions {
+        next_todos: args.settle.next_agent_todo,
+        tokens: args.settle.tokens,
+        cost: args.settle.cost,
+        claim_next: args.settle.claim_next,
+    };
+    let request = UpdateTodoRequest {
+        target: args.settle.target.get(),
+        status: args.status,
+        reason: args.reason,
+        summary: args.settle.summary,
+        evidence: args.settle.evidence,
+        notes: args.note,
+        decisions: args.settle.decision,
+        tried: args.settle.tried,
+        accept_paths: args.settle.accept_paths,
+        fields,
+        settlement,
+    };
+    // The capabilities are for the turn that comes after a settlement.
+    if request.settles() {
+        session.options.capabilities = capabilities;
     }
-    if !settle.only_words() {
-        return Err(Invalid::new(
-            "--next-agent-todo, --tokens, --cost and --claim-next settle a turn: add --evidence or --status done",
-        )
-        .into());
-    }
-    (update.status, update.reason, update.accept_paths) =
-        (status, args.reason, settle.accept_paths);
-    update.notes = args
-        .note
-        .into_iter()
-        .chain(settle.summary)
-        .chain(settle.evidence)
-        .collect();
-    (update.decisions, update.tried) = (settle.decision, settle.tried);
-    let ctx = session.open()?;
-    let written = ops::todo::update(&ctx, settle.target.get(), &update)?;
-    let (goal, todo) = written
-        .snapshot
-        .state
-        .find_todo(None, written.value.into())?;
-    let row = ctx.view(&written.snapshot).row(goal, todo);
-    let line = format!(
-        "Updated {} ({}, {}) {}",
-        todo.id.short(),
-        row.priority,
-        row.standing,
-        excerpt(&todo.spec.text, 80)
-    );
-    session.ui.wrote(
-        &written,
-        &object!({ "todo_id": todo.id, "todo": row }),
-        line,
-    )
+    let response = update::update(&session.open()?, request)?;
+    session.ui.respond(&response)
 }
 
 fn supersede(session: &mut Session, args: SupersedeArgs) -> Outcome {
-    let new = args
-        .next_agent_todo
-        .into_iter()
-        .map(NewTodo::from)
-        .collect();
-    let ReleaseArgs {
-        target,
-        reason,
-        tried,
-    } = args.release;
-    let replacement = Replacement {
+    let request = SupersedeRequest {
+        target: args.release.target.get(),
         by: args.by,
-        new,
-        reason,
-        tried,
+        new_todos: args.next_agent_todo,
+        reason: args.release.reason,
+        tried: args.release.tried,
     };
-    let written = ops::todo::supersede(&session.open()?, target.get(), &replacement)?;
-    let (id, by) = (written.value.todo_id.short(), &written.value.replaced_by);
-    let line = if by.is_empty() {
-        format!("Dropped {id}")
-    } else {
-        format!(
-            "Replaced {id} with {}",
-            listed(by.iter().map(|id| id.short()), 20)
-        )
-    };
-    session.ui.wrote(&written, &written.value, line)
+    let response = supersede::supersede(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }

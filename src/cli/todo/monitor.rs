@@ -1,16 +1,15 @@
-//! `monitor`.
+//! The flags of `monitor`, and the requests that they make.
 
 use clap::{Args, Subcommand};
 
-use crate::capability::ops::{PollRequest, poll};
+use crate::capability::ops::{self, PollRequest};
 use crate::cli::args::{LimitArg, TodoArg};
 use crate::cli::argv::TEXT;
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::model::{CommandLine, Id, Invalid, Monitor, Probe, Span, Text, Todo};
-use crate::ops::todo::monitor::{self, MonitorSelection};
-use crate::view::Page;
-use crate::view::render::Template;
+use crate::model::{CommandLine, Invalid, Span, Text};
+use crate::ops::todo::monitor::MonitorSelection;
+use crate::ops::todo::monitor::add::{self, AddMonitorRequest, Expiry};
+use crate::ops::todo::monitor::list::{self, ListMonitorsRequest};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -53,60 +52,10 @@ impl MonitorCommand {
     pub fn run(self, session: &mut Session) -> Outcome {
         let ctx = session.open()?;
         match self {
-            Self::Add(AddArgs {
-                words,
-                text,
-                probe,
-                cadence,
-                expires_at,
-            }) => {
-                let text = words
-                    .or(text)
-                    .ok_or_else(|| Invalid::new("say what is being watched"))?;
-                let when = |text: String| {
-                    text.parse()
-                        .map(|span: Span| ctx.now() + span)
-                        .or_else(|_| text.parse())
-                };
-                let expires_at = expires_at
-                    .map(when)
-                    .transpose()
-                    .map_err(|invalid: Invalid| invalid.at("--expires-at"))?;
-                let written = monitor::add(
-                    &ctx,
-                    &text,
-                    &Monitor {
-                        expires_at,
-                        ..Monitor::new(Probe::Shell(probe), cadence)
-                    },
-                )?;
-                let id = written.value.short();
-                let line = format!(
-                    "Watching {id} every {cadence}. To wait for a change: loopx todo add '…' --resume-when monitor_changed:{id}"
-                );
-                session
-                    .ui
-                    .wrote(&written, &object!({ "todo_id": written.value }), line)
-            }
+            Self::Add(args) => session.ui.respond(&add::add(&ctx, &args.into_request()?)?),
             Self::List(LimitArg { limit }) => {
-                let snapshot = ctx.read()?;
-                let goal = ctx.goal(&snapshot)?;
-                let mut all: Vec<(&Todo, &Monitor)> = goal
-                    .todos
-                    .iter()
-                    .filter_map(|todo| Some((todo, todo.monitor()?)))
-                    .collect();
-                all.sort_by_key(|(todo, _)| (todo.is_closed(), todo.rank));
-                let page = Page::cut(&mut all, limit);
-                let row = |(todo, watch): (&Todo, &Monitor)| {
-                    let next =
-                        (!todo.is_closed()).then(|| monitor::due_at(&ctx, goal, todo, watch));
-                    object!({ "todo_id": todo.id, "text": todo.spec.text, "status": todo.state.status, "reason": todo.state.reason, "changes": watch.changes, "next_due_at": next, "fault": ctx.store.local.schedule(todo).fault }, watch)
-                };
-                session.ui.show(
-                    &object!({ "monitors": all.into_iter().map(row).collect::<Vec<_>>() }, page),
-                    Template::Monitors,
-                )
+                let request = ListMonitorsRequest { limit };
+                session.ui.respond(&list::list(&ctx, &request)?)
             }
             Self::Poll { todo, due } => {
                 let which = match todo.get() {
@@ -114,8 +63,26 @@ impl MonitorCommand {
                     None if due => MonitorSelection::Due,
                     None => MonitorSelection::All,
                 };
-                session.ui.respond(&poll(&ctx, &PollRequest { which })?)
+                session
+                    .ui
+                    .respond(&ops::poll(&ctx, &PollRequest { which })?)
             }
         }
+    }
+}
+
+impl AddArgs {
+    fn into_request(self) -> Result<AddMonitorRequest, Invalid> {
+        let Some(text) = self.words.or(self.text) else {
+            return Err(Invalid::new("say what is being watched"));
+        };
+        let expiry = self.expires_at.map(|when| when.parse::<Expiry>());
+        let expiry = expiry.transpose();
+        Ok(AddMonitorRequest {
+            text,
+            probe: self.probe,
+            cadence: self.cadence,
+            expiry: expiry.map_err(|invalid| invalid.at("--expires-at"))?,
+        })
     }
 }

@@ -51,16 +51,16 @@ pub struct CompleteArgs {
     pub tried: Vec<Text>,
     /// A todo that follows from this one
     #[arg(long, value_name = TEXT)]
-    next_agent_todo: Vec<Text>,
+    pub next_agent_todo: Vec<Text>,
     /// Tokens that the turn used
     #[arg(long, value_name = "N")]
-    tokens: Option<u64>,
+    pub tokens: Option<u64>,
     /// What the turn cost
     #[arg(long, value_name = "X")]
-    cost: Option<Cost>,
+    pub cost: Option<Cost>,
     /// Then claim the next todo, if a turn may run
     #[arg(long)]
-    claim_next: bool,
+    pub claim_next: bool,
     /// Accept the changes that are outside the scope (owner)
     #[arg(long)]
     pub accept_paths: bool,
@@ -69,14 +69,6 @@ pub struct CompleteArgs {
 }
 
 impl CompleteArgs {
-    /// Whether all that was given makes sense without settling.
-    pub fn only_words(&self) -> bool {
-        self.next_agent_todo.is_empty()
-            && self.tokens.is_none()
-            && self.cost.is_none()
-            && !self.claim_next
-    }
-
     /// What the caller says that it has, for the next claim.
     pub fn capabilities(&self) -> Vec<Capability> {
         self.capabilities.available_capability.clone()

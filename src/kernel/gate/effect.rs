@@ -1,148 +1,200 @@
-//! An approved command runs at most once: its intent is committed before it starts, and a gate gets only one.
+//! Running an approved command at most once.
+//!
+//! [`begin`] commits an intent before the command starts, and a gate gets only one intent.
+//! [`finish`] commits the result. An intent with no result is a command that is running, or that
+//! was cut off. Such a command is never run again: its readback decides, or else the owner.
 
+use crate::kernel::authority::CommandOrigin;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
-    CommandLine, Effect, EffectStage, Gate, GateId, GateKind, Id, Oid, Op, Run, RunOutcome, Span,
-    Text, Verdict,
+    Answer, CommandLine, Effect, EffectStage, Gate, GateId, GateKind, Id, Oid, Op, Run, RunOutcome,
+    Span, Text, Verdict,
 };
 
-/// How much longer than the time limit another machine waits before it takes a command for cut off.
+/// How much longer than the time limit another clone waits before it takes a command for cut off.
 const GRACE: Span = Span::minutes(5);
 
-/// What `gate exec` has to do.
+/// The fewest digits with which a command can name a commit.
+const MIN_COMMIT_DIGITS: usize = 7;
+
+/// What `gate exec` has to run.
 #[derive(Debug, PartialEq)]
 pub struct ExecPlan {
-    /// Absent when an earlier caller was cut off, and only the readback is left.
+    /// None when an earlier caller was cut off, and only the readback is left.
     pub command: Option<CommandLine>,
     pub readback: Option<CommandLine>,
-    /// Approved by an agent's relay, which does not authorise it.
-    pub relayed: bool,
 }
 
-/// The result if there is one, else the intent.
+/// A gate's result if there is one, else its intent.
 pub fn latest(goal: &GoalState, gate: GateId) -> Option<&Effect> {
     goal.effects
         .iter()
         .filter(|effect| effect.gate == gate)
-        .max_by_key(|effect| (effect.stage != EffectStage::Intent, effect.at))
+        .max_by_key(|effect| (is_a_result(effect), effect.at))
 }
 
-/// Approved commands that have no result yet.
+fn is_a_result(effect: &Effect) -> bool {
+    effect.stage != EffectStage::Intent
+}
+
+fn is_approved_command(goal: &GoalState, gate: &Gate) -> bool {
+    matches!(gate.kind, GateKind::Command { .. }) && goal.status(gate) == GateStatus::Approved
+}
+
+/// The gates whose commands are approved, and have no result yet.
 pub fn pending(goal: &GoalState) -> impl Iterator<Item = &Gate> {
     goal.gates.iter().filter(|gate| is_pending(goal, gate))
 }
 
+/// Whether a gate's command is approved, and has no result yet.
 pub fn is_pending(goal: &GoalState, gate: &Gate) -> bool {
-    matches!(gate.kind, GateKind::Command { .. })
-        && latest(goal, gate.id).is_none_or(|effect| effect.stage == EffectStage::Intent)
-        && goal.status(gate) == GateStatus::Approved
-}
-
-pub fn has_head_moved(goal: &GoalState, gate: &Gate, head: Option<&Oid>) -> bool {
-    let GateKind::Command { command, code, .. } = &gate.kind else {
-        return false;
-    };
-    let bound = goal
-        .answer(gate)
-        .map_or(code.head.as_ref(), |answer| answer.code_commit.as_ref());
-    latest(goal, gate.id).is_none()
-        && bound != head
-        && !bound.is_some_and(|commit| names(command, commit))
+    is_approved_command(goal, gate) && !latest(goal, gate.id).is_some_and(is_a_result)
 }
 
 /// Whether a gate's command is approved, and nobody has begun it.
 pub fn is_yet_to_start(goal: &GoalState, gate: &Gate) -> bool {
-    matches!(gate.kind, GateKind::Command { .. })
-        && goal.status(gate) == GateStatus::Approved
-        && latest(goal, gate.id).is_none()
+    is_approved_command(goal, gate) && latest(goal, gate.id).is_none()
 }
 
-/// The caller holds this clone's lock on the gate, so an intent from this clone is one that was cut off.
-pub fn next_step(board: &Board, id: GateId, head: Option<&Oid>) -> Result<ExecPlan, Refusal> {
+/// Whether a gate has a command that has not started, and that may not run on this HEAD.
+///
+/// A command is bound to the commit that it was approved for, and before the answer to the one at
+/// which it was asked. A command that names that commit itself may run on any HEAD.
+pub fn has_head_moved(goal: &GoalState, gate: &Gate, head: Option<&Oid>) -> bool {
+    let GateKind::Command { command, code, .. } = &gate.kind else {
+        return false;
+    };
+    if latest(goal, gate.id).is_some() {
+        return false;
+    }
+    let bound_to = match goal.answer(gate) {
+        Some(answer) => answer.code_commit.as_ref(),
+        None => code.head.as_ref(),
+    };
+    bound_to != head && !bound_to.is_some_and(|commit| names_commit(command, commit))
+}
+
+/// A mention in a shell comment does not count.
+fn names_commit(command: &CommandLine, commit: &Oid) -> bool {
+    let words = shlex::split(command).unwrap_or_default();
+    words
+        .iter()
+        .flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()))
+        .any(|word| word.len() >= MIN_COMMIT_DIGITS && commit.starts_with(word))
+}
+
+/// What the caller may run for a gate, or why it may run nothing.
+///
+/// An intent from the caller's clone is taken for one that was cut off. So the caller must hold the
+/// clone's lock on the gate before it acts on the plan.
+pub fn plan(
+    board: &Board,
+    id: GateId,
+    head: Option<&Oid>,
+    origin_of: impl Fn(&CommandLine) -> CommandOrigin,
+) -> Result<ExecPlan, Refusal> {
     let gate = board.goal.gate(id)?;
+    let plan = what_is_left(board, gate, head)?;
+    // A relayed approval is an agent's word, so it gives the commands no authority.
+    if board.goal.answer(gate).is_some_and(|answer| answer.relayed) {
+        for command in plan.command.iter().chain(&plan.readback) {
+            if !origin_of(command).may_run_unauthorised() {
+                return Err(Refusal::UnauthorisedCommand {
+                    gate_id: id,
+                    command: command.clone(),
+                });
+            }
+        }
+    }
+    Ok(plan)
+}
+
+fn what_is_left(board: &Board, gate: &Gate, head: Option<&Oid>) -> Result<ExecPlan, Refusal> {
     let GateKind::Command {
         command, readback, ..
     } = &gate.kind
     else {
-        return Err(Refusal::invalid(format!(
-            "{} carries no command",
-            id.short()
-        )));
+        let id = gate.id.short();
+        return Err(Refusal::invalid(format!("{id} carries no command")));
     };
-    let answer = board.goal.answer(gate);
-    let step = ExecPlan {
-        command: None,
-        readback: readback.clone(),
-        relayed: answer.is_some_and(|answer| answer.relayed),
-    };
-    match latest(board.goal, id) {
-        Some(effect) if effect.stage != EffectStage::Intent => {
-            return Err(Refusal::AlreadyExecuted {
-                gate_id: id,
-                stage: effect.stage,
-            });
-        }
-        Some(intent)
-            if intent.place.clone != board.caller.place.clone
-                && board.now < intent.at + board.goal.goal.time_limit() + GRACE =>
-        {
-            return Err(Refusal::EffectRunning { gate_id: id });
-        }
-        Some(_) => return Ok(step),
-        None => {}
-    }
-    let Some(answer) = answer.filter(|answer| answer.verdict == Verdict::Approved) else {
-        let reason = if answer.is_some() {
-            "the owner rejected"
-        } else {
-            "the owner has not yet approved"
-        };
-        return Err(Refusal::Gated {
-            gate_id: id,
-            reason: format!("{reason} {}", id.short()),
+    refuse_if_finished(board.goal, gate.id)?;
+    let Some(intent) = latest(board.goal, gate.id) else {
+        refuse_unless_it_may_start(board, gate, head)?;
+        return Ok(ExecPlan {
+            command: Some(command.clone()),
+            readback: readback.clone(),
         });
     };
+    let began_elsewhere = intent.place.clone != board.caller.place.clone;
+    if began_elsewhere && board.now < intent.at + board.goal.goal.time_limit() + GRACE {
+        return Err(Refusal::EffectRunning { gate_id: gate.id });
+    }
+    Ok(ExecPlan {
+        command: None,
+        readback: readback.clone(),
+    })
+}
+
+fn refuse_if_finished(goal: &GoalState, id: GateId) -> Result<(), Refusal> {
+    match latest(goal, id) {
+        Some(effect) if is_a_result(effect) => Err(Refusal::AlreadyExecuted {
+            gate_id: id,
+            stage: effect.stage,
+        }),
+        _ => Ok(()),
+    }
+}
+
+fn refuse_unless_it_may_start(
+    board: &Board,
+    gate: &Gate,
+    head: Option<&Oid>,
+) -> Result<(), Refusal> {
+    let approval = require_approval(board.goal, gate)?;
     if let Some(reason) = board.pause() {
         return Err(Refusal::Paused {
             goal_id: board.goal.goal.id.clone(),
             reason,
         });
     }
-    let approved = answer.code_commit.as_ref();
     if has_head_moved(board.goal, gate, head) {
         let name = |commit: Option<&Oid>| commit.map_or("none", Oid::short).to_owned();
         return Err(Refusal::CodeMoved {
-            gate_id: id,
-            approved: name(approved),
+            gate_id: gate.id,
+            approved: name(approval.code_commit.as_ref()),
             head: name(head),
         });
     }
-    Ok(ExecPlan {
-        command: Some(command.clone()),
-        ..step
+    Ok(())
+}
+
+fn require_approval<'a>(goal: &'a GoalState, gate: &Gate) -> Result<&'a Answer, Refusal> {
+    let why_not = match goal.answer(gate) {
+        Some(answer) if answer.verdict == Verdict::Approved => return Ok(answer),
+        Some(_) => "the owner rejected",
+        None => "the owner has not yet approved",
+    };
+    Err(Refusal::Gated {
+        gate_id: gate.id,
+        reason: format!("{why_not} {}", gate.id.short()),
     })
 }
 
-/// Whether a command names a commit itself, and so does not depend on HEAD. A mention in a comment does not count.
-pub fn names(command: &CommandLine, commit: &Oid) -> bool {
-    let words = shlex::split(command).unwrap_or_default();
-    words
-        .iter()
-        .flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()))
-        .any(|word| word.len() >= 7 && commit.starts_with(word))
-}
-
+/// Records the intent to run a gate's command. The command may start once this is committed.
 pub fn begin(tx: &mut Tx, id: GateId, head: Option<&Oid>) -> Result<(), Refusal> {
-    if next_step(&tx.board(), id, head)?.command.is_none() {
+    let gate = tx.goal().gate(id)?.clone();
+    if what_is_left(&tx.board(), &gate, head)?.command.is_none() {
         return Err(Refusal::EffectRunning { gate_id: id });
     }
-    conclude(tx, id, EffectStage::Intent, None, None)?;
-    let gate = tx.goal().gate(id)?.clone();
+    let intent = new_effect(tx, id, EffectStage::Intent);
+    tx.add(intent);
     gate::describe(tx, Op::Intent, "start the command of", &gate).code_commit = head.cloned();
     Ok(())
 }
 
-/// Records the result. The readback decides; without one, the command's exit; without that, the owner.
+/// Records the result. The readback decides it if there is one, and else the command's exit code.
+///
+/// A failure is recorded and then refused. If the outcome cannot be told, the owner is asked.
 pub fn finish(
     tx: &mut Tx,
     id: GateId,
@@ -150,28 +202,9 @@ pub fn finish(
     readback: Option<&Run>,
 ) -> Result<Effect, Refusal> {
     let gate = tx.goal().gate(id)?.clone();
-    if let Some(effect) = latest(tx.goal(), id).filter(|effect| effect.stage != EffectStage::Intent)
-    {
-        return Err(Refusal::AlreadyExecuted {
-            gate_id: id,
-            stage: effect.stage,
-        });
-    }
-    let is_conclusive =
-        |run: &&Run| run.passed() || (run.outcome == RunOutcome::Failed && run.exit_code.is_some());
-    let Some(decisive) = readback.or(run).filter(is_conclusive) else {
-        let kind = GateKind::Outcome { of: id };
-        let asked = tx
-            .goal()
-            .open_gates()
-            .find(|open| open.kind == kind)
-            .map(|open| open.id);
-        let question = format!(
-            "The command of {} was cut off, or could not be read back. Did it take effect?",
-            id.short()
-        );
-        let gate_id = asked.unwrap_or_else(|| gate::raise(tx, &question, kind, vec![]));
-        gate::describe(tx, Op::Ask, "ask for the outcome of", &gate);
+    refuse_if_finished(tx.goal(), id)?;
+    let Some(decisive) = readback.or(run).filter(|run| is_conclusive(run)) else {
+        let gate_id = ask_for_outcome(tx, &gate);
         return Err(tx.on_record(Refusal::OutcomeUnknown { gate_id }));
     };
     let stage = if decisive.passed() {
@@ -179,37 +212,68 @@ pub fn finish(
     } else {
         EffectStage::Failed
     };
-    let effect = conclude(tx, id, stage, run.cloned(), readback.cloned())?;
+    let effect = Effect {
+        run: run.cloned(),
+        readback: readback.cloned(),
+        ..new_effect(tx, id, stage)
+    };
+    tx.add(effect.clone());
     let lines: Vec<String> = run.into_iter().chain(readback).map(Run::describe).collect();
-    gate::describe(tx, Op::Effect, &format!("command {stage} for"), &gate).detail =
-        Some(Text::clipped(&lines.join("\n")));
-    match run.filter(|run| !run.passed()).unwrap_or(decisive) {
-        cause if stage == EffectStage::Failed => Err(tx.on_record(Refusal::EffectFailed {
-            gate_id: id,
-            run: Box::new(cause.clone()),
-        })),
-        _ => Ok(effect),
+    let message = gate::describe(tx, Op::Effect, &format!("command {stage} for"), &gate);
+    message.detail = Some(Text::clipped(&lines.join("\n")));
+    if stage == EffectStage::Succeeded {
+        return Ok(effect);
     }
+    // A command that failed says more about the cause than its readback does.
+    let cause = run.filter(|run| !run.passed()).unwrap_or(decisive);
+    Err(tx.on_record(Refusal::EffectFailed {
+        gate_id: id,
+        run: Box::new(cause.clone()),
+    }))
 }
 
-pub fn conclude(
+/// A run that timed out, was killed or said "not yet" leaves the outcome open.
+fn is_conclusive(run: &Run) -> bool {
+    run.passed() || (run.outcome == RunOutcome::Failed && run.exit_code.is_some())
+}
+
+/// Returns the gate that asks whether the command took effect, which it raises if none is open.
+fn ask_for_outcome(tx: &mut Tx, command_gate: &Gate) -> GateId {
+    gate::describe(tx, Op::Ask, "ask for the outcome of", command_gate);
+    let kind = GateKind::Outcome {
+        of: command_gate.id,
+    };
+    if let Some(open) = tx.goal().open_gates().find(|open| open.kind == kind) {
+        return open.id;
+    }
+    let question = format!(
+        "The command of {} was cut off, or could not be read back. Did it take effect?",
+        command_gate.id.short()
+    );
+    gate::raise(tx, &question, kind, vec![])
+}
+
+/// Records the result that the owner gave for a command whose outcome was unknown.
+pub(super) fn record_owners_word(
     tx: &mut Tx,
     gate: GateId,
     stage: EffectStage,
-    run: Option<Run>,
-    readback: Option<Run>,
-) -> Result<Effect, Refusal> {
+) -> Result<(), Refusal> {
     tx.goal().gate(gate)?;
-    let effect = Effect {
+    let effect = new_effect(tx, gate, stage);
+    tx.add(effect);
+    Ok(())
+}
+
+fn new_effect(tx: &mut Tx, gate: GateId, stage: EffectStage) -> Effect {
+    Effect {
         id: tx.id(),
         gate,
         stage,
-        run,
-        readback,
+        run: None,
+        readback: None,
         place: tx.caller.place.clone(),
         by: tx.caller.agent.clone(),
         at: tx.now,
-    };
-    tx.add(effect.clone());
-    Ok(effect)
+    }
 }

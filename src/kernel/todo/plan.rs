@@ -1,4 +1,8 @@
 //! Adding todos, one or a whole plan at a time.
+//!
+//! A plan is a list of [`NewTodo`]s, which may name each other by keys. It is added whole or not
+//! at all. A todo that needs a scope which the goal lacks is added too, behind a gate that asks
+//! the owner for that scope.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -6,16 +10,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::goal::audit;
 use crate::kernel::state::covered;
+pub use crate::kernel::todo::cycles::refuse_cycles;
 use crate::kernel::todo::monitor;
 use crate::kernel::{GoalState, Refusal, Tx, authority, gate, turn};
 use crate::model::{
-    AgentId, Capability, CommandLine, Condition, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS,
-    Op, Prefix, Priority, ResumeWhen, Span, Status, Text, Todo, TodoId, TodoSpec, excerpt, listed,
+    AgentId, Capability, CommandLine, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS, Op, Prefix,
+    Priority, ResumeWhen, Span, Status, Text, Todo, TodoId, TodoSpec, excerpt, listed,
 };
 
 pub const MAX_PLAN_TODOS: usize = 100_000;
 
-/// A todo as it is asked for.
+/// How many todos of a plan the commit message lists.
+const MAX_DESCRIBED: usize = 20;
+
+/// A todo as it is asked for. The fields without a comment are those of [`TodoSpec`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct NewTodo {
     pub text: Text,
@@ -33,6 +41,7 @@ pub struct NewTodo {
     pub not_by_author_of: Option<String>,
     pub not_for: Vec<AgentId>,
     pub max_turns: Option<u32>,
+    /// What it waits for, beside the todos in `after`.
     pub resume_when: Option<ResumeWhen>,
     pub every: Option<Span>,
 }
@@ -58,12 +67,37 @@ impl From<Text> for NewTodo {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// What adding a plan made. It is stored under idempotency keys.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Added {
+    /// In the order of the plan.
     pub todo_ids: Vec<TodoId>,
     /// The gate that asks for a scope which the new todos need.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate_id: Option<GateId>,
+}
+
+/// Adds todos, and describes the commit.
+pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
+    let added = insert(tx, plan)?;
+    match added.todo_ids[..] {
+        [] => {}
+        [id] => tx.describe_todo_as(Op::Add, "add", id)?.gate_id = added.gate_id,
+        _ => describe_plan(tx, plan, &added.todo_ids),
+    }
+    Ok(added)
+}
+
+fn describe_plan(tx: &mut Tx, plan: &[NewTodo], ids: &[TodoId]) {
+    let mut detail = String::new();
+    for (id, new) in ids.iter().zip(plan).take(MAX_DESCRIBED) {
+        detail += &format!("{} {}\n", id.short(), excerpt(&new.text, 80));
+    }
+    if ids.len() > MAX_DESCRIBED {
+        detail += &format!("and {} more", ids.len() - MAX_DESCRIBED);
+    }
+    let message = tx.describe_as(Op::Add, format!("add {} todos", ids.len()));
+    message.detail = Some(Text::clipped(&detail));
 }
 
 /// Adds todos as one part of a larger transition, and leaves the commit message alone.
@@ -83,164 +117,157 @@ pub fn insert(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
         refuse_copies_of_gated_work(tx, plan)?;
     }
     let todos = build(tx, plan)?;
-    let ids: Vec<TodoId> = todos.iter().map(|todo| todo.id).collect();
+    let todo_ids: Vec<TodoId> = todos.iter().map(|todo| todo.id).collect();
     tx.insert(todos);
-    refuse_cycles(tx.goal(), &ids)?;
-    authority::admit(
-        tx,
-        plan.iter()
-            .filter_map(|new| new.validation_command.as_ref()),
-    )?;
+    refuse_cycles(tx.goal(), &todo_ids)?;
+    let checks = plan.iter().flat_map(|new| &new.validation_command);
+    authority::admit(tx, checks)?;
     if !tx.caller.is_owner {
-        adopt_strikes(tx, &ids)?;
+        adopt_strikes(tx, &todo_ids)?;
     }
     retire_planning(tx)?;
     turn::renew_live(tx)?;
-    let gate_id = ask_for_scope(tx, &ids)?;
-    Ok(Added {
-        todo_ids: ids,
-        gate_id,
-    })
+    let gate_id = ask_for_scope(tx, &todo_ids)?;
+    Ok(Added { todo_ids, gate_id })
 }
 
-/// Adds todos, and describes the commit.
-pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
-    let Added {
-        todo_ids: ids,
-        gate_id,
-    } = insert(tx, plan)?;
-    match ids[..] {
-        [] => {}
-        [id] => tx.describe_todo_as(Op::Add, "add", id)?.gate_id = gate_id,
-        _ => {
-            let lines = ids
-                .iter()
-                .zip(plan)
-                .take(20)
-                .map(|(id, new)| format!("{} {}\n", id.short(), excerpt(&new.text, 80)));
-            let detail = lines
-                .chain((ids.len() > 20).then(|| format!("and {} more", ids.len() - 20)))
-                .collect::<String>();
-            tx.describe_as(Op::Add, format!("add {} todos", ids.len()))
-                .detail = Some(Text::clipped(&detail));
-        }
-    }
-    Ok(Added {
-        todo_ids: ids,
-        gate_id,
-    })
-}
-
+/// The rank that comes after those of all the goal's todos.
 pub fn next_rank(goal: &GoalState) -> u64 {
-    goal.todos
-        .summaries()
-        .map(|head| head.rank.saturating_add(1))
-        .max()
-        .unwrap_or(1)
+    let highest = goal.todos.summaries().map(|todo| todo.rank).max();
+    highest.unwrap_or(0).saturating_add(1)
 }
 
 fn build(tx: &mut Tx, plan: &[NewTodo]) -> Result<Vec<Todo>, Refusal> {
-    let ids: Vec<TodoId> = plan.iter().map(|_| tx.id()).collect();
-    let conditions = plan.iter().map(|new| {
-        new.resume_when
-            .map(|when| monitor::condition(tx, when))
-            .transpose()
-    });
-    let conditions: Vec<Option<Condition>> = conditions.collect::<Result<_, _>>()?;
-    let mut keys: HashMap<String, TodoId> = HashMap::new();
-    for (key, id) in plan
-        .iter()
-        .zip(&ids)
-        .filter_map(|(new, id)| Some((new.key.as_ref()?, id)))
-    {
-        if keys.insert(key.to_lowercase(), *id).is_some() {
-            return Err(Refusal::invalid(format!(
-                "two todos have the key `{}`",
-                excerpt(key, 60)
-            )));
-        }
+    let mut ids: Vec<TodoId> = vec![];
+    for _ in plan {
+        ids.push(tx.id());
     }
-    let resolve = |name: &String| match keys.get(&name.to_lowercase()) {
-        Some(id) => Ok(*id),
-        None if keys.is_empty() => tx.goal().resolve(name.parse()?),
-        // Among keys, an id must look like one: a mistyped `a` must not find todo_a….
-        None if name.starts_with("todo_")
-            || name.len() >= 8 && name.parse::<Prefix<TodoId>>().is_ok() =>
-        {
-            tx.goal().resolve(name.parse()?)
-        }
-        None => Err(Invalid::not(name, "a key in this plan or a todo id").into()),
-    };
-    let first_rank = next_rank(tx.goal());
+    // A condition may add a monitor, which takes a rank, so the conditions come first.
+    let mut conditions = vec![];
+    for new in plan {
+        conditions.push(match new.resume_when {
+            Some(when) => Some(monitor::condition(tx, when)?),
+            None => None,
+        });
+    }
+    let names = PlanNames::new(tx.goal(), plan, &ids)?;
+    let mut rank = next_rank(tx.goal());
     let mut todos = Vec::with_capacity(plan.len());
-    for (((new, id), condition), offset) in plan.iter().zip(&ids).zip(conditions).zip(0..) {
-        let not_by_author_of = new.not_by_author_of.as_ref().map(resolve).transpose()?;
-        // A review waits for the work, since until then its author is not known.
-        let after: BTreeSet<TodoId> = new
-            .after
-            .iter()
-            .map(resolve)
-            .chain(not_by_author_of.map(Ok))
-            .collect::<Result<_, _>>()?;
-        let spec = TodoSpec {
-            text: new.text.clone(),
-            priority: new.priority,
-            after: after.into_iter().collect(),
-            validation_command: new.validation_command.clone(),
-            write_scope: new.write_scope.clone(),
-            read_only: new.read_only,
-            capabilities: new.capabilities.clone(),
-            meant_for: new.meant_for.clone(),
-            not_by_author_of,
-            not_for: new.not_for.clone(),
-            max_turns: new.max_turns,
-            every: new.every,
-        };
-        let mut todo = Todo {
-            spec,
-            ..Todo::new(
-                *id,
-                new.text.clone(),
-                first_rank.saturating_add(offset),
-                tx.caller.agent.clone(),
-                tx.now,
-            )
-        };
-        condition
-            .into_iter()
-            .for_each(|condition| monitor::wait_for(&mut todo, condition));
-        validate(&todo)
-            .map_err(|invalid| invalid.at(format!("`{}`", excerpt(&todo.spec.text, 40))))?;
+    for (at, new) in plan.iter().enumerate() {
+        let author = tx.caller.agent.clone();
+        let mut todo = Todo::new(ids[at], new.text.clone(), rank, author, tx.now);
+        todo.spec = spec_of(new, &names)?;
+        if let Some(condition) = conditions[at] {
+            monitor::wait_for(&mut todo, condition);
+        }
+        validate(&todo).map_err(|invalid| invalid.at(format!("`{}`", excerpt(&new.text, 40))))?;
         todos.push(todo);
+        rank = rank.saturating_add(1);
     }
     Ok(todos)
 }
 
+fn spec_of(new: &NewTodo, names: &PlanNames) -> Result<TodoSpec, Refusal> {
+    let NewTodo {
+        text,
+        after,
+        priority,
+        validation_command,
+        write_scope,
+        read_only,
+        capabilities,
+        meant_for,
+        not_by_author_of,
+        not_for,
+        max_turns,
+        every,
+        // Not stored: it means something only within the plan.
+        key: _,
+        // `build` makes this a part of the todo's state.
+        resume_when: _,
+    } = new.clone();
+    let reviewed = match not_by_author_of {
+        Some(name) => Some(names.resolve(&name)?),
+        None => None,
+    };
+    // A review waits for the work, since until then its author is not known.
+    let mut dependencies = BTreeSet::from_iter(reviewed);
+    for name in &after {
+        dependencies.insert(names.resolve(name)?);
+    }
+    Ok(TodoSpec {
+        text,
+        priority,
+        after: dependencies.into_iter().collect(),
+        validation_command,
+        write_scope,
+        read_only,
+        capabilities,
+        meant_for,
+        not_by_author_of: reviewed,
+        not_for,
+        max_turns,
+        every,
+    })
+}
+
+/// The names that a plan may use for a todo: its own keys, and the ids of the goal's todos.
+struct PlanNames<'a> {
+    goal: &'a GoalState,
+    /// In lower case.
+    keys: HashMap<String, TodoId>,
+}
+
+impl<'a> PlanNames<'a> {
+    fn new(goal: &'a GoalState, plan: &[NewTodo], ids: &[TodoId]) -> Result<Self, Refusal> {
+        let mut keys = HashMap::new();
+        for (new, id) in plan.iter().zip(ids) {
+            let Some(key) = &new.key else {
+                continue;
+            };
+            let earlier = keys.insert(key.to_lowercase(), *id);
+            if earlier.is_some() {
+                let key = excerpt(key, 60);
+                return Err(Refusal::invalid(format!("two todos have the key `{key}`")));
+            }
+        }
+        Ok(Self { goal, keys })
+    }
+
+    fn resolve(&self, name: &str) -> Result<TodoId, Refusal> {
+        if let Some(id) = self.keys.get(&name.to_lowercase()) {
+            return Ok(*id);
+        }
+        // Among keys, an id must look like one: a mistyped `a` must not find todo_a….
+        let looks_like_an_id = name.starts_with("todo_")
+            || (name.len() >= 8 && name.parse::<Prefix<TodoId>>().is_ok());
+        if !self.keys.is_empty() && !looks_like_an_id {
+            return Err(Invalid::not(name, "a key in this plan or a todo id").into());
+        }
+        self.goal.resolve(name.parse()?)
+    }
+}
+
+/// Checks that a todo's bounds are within their limits, and do not contradict each other.
 pub fn validate(todo: &Todo) -> Result<(), Invalid> {
-    if todo.spec.read_only && !todo.spec.write_scope.is_empty() {
+    let spec = &todo.spec;
+    if spec.read_only && !spec.write_scope.is_empty() {
         return Err(Invalid::new("a read-only todo cannot have a write scope"));
     }
-    if todo.spec.every == Some(Span::default()) {
+    if spec.every == Some(Span::default()) {
         return Err(Invalid::new("a todo recurs at most every 1s"));
     }
-    if todo
-        .spec
-        .max_turns
-        .is_some_and(|turns| !(1..=Todo::MAX_LINKS).contains(&(turns as usize)))
+    // Turns are counted by their links, so a higher limit would never be reached.
+    if let Some(limit) = spec.max_turns
+        && !(1..=Todo::MAX_LINKS).contains(&(limit as usize))
     {
-        return Err(Invalid(format!(
+        return Err(Invalid::new(format!(
             "a todo's turn limit is from 1 to {}",
             Todo::MAX_LINKS
         )));
     }
-    if todo
-        .spec
-        .write_scope
-        .len()
-        .max(todo.spec.capabilities.len())
-        > MAX_ITEMS
-    {
-        return Err(Invalid(format!(
+    if spec.write_scope.len() > MAX_ITEMS || spec.capabilities.len() > MAX_ITEMS {
+        return Err(Invalid::new(format!(
             "a todo has at most {MAX_ITEMS} scopes and {MAX_ITEMS} capabilities"
         )));
     }
@@ -249,86 +276,38 @@ pub fn validate(todo: &Todo) -> Result<(), Invalid> {
 
 /// Adding the same work again would be a way round its gate.
 fn refuse_copies_of_gated_work(tx: &Tx, plan: &[NewTodo]) -> Result<(), Refusal> {
-    let board = tx.board();
-    if board.goal.gates.is_empty() {
+    if tx.goal().gates.is_empty() {
         return Ok(());
     }
-    let gated = board
-        .goal
+    let board = tx.board();
+    let gated_by_gist: HashMap<String, &Todo> = tx
+        .goal()
         .todos
-        .entries()
-        .iter()
-        .filter(|entry| entry.summary().is_work() && entry.summary().status != Status::Done);
-    let gated = gated
-        .map(|entry| entry.todo())
-        .filter(|todo| board.gate_on(todo).is_some());
-    let gated: HashMap<String, &Todo> = gated.map(|todo| (todo.spec.text.gist(), todo)).collect();
-    plan.iter()
-        .filter_map(|new| gated.get(&new.text.gist()))
-        .try_for_each(|todo| board.refuse_if_gated(todo))
-}
-
-/// Refuses if any todo that is reachable from `starts` waits for itself.
-pub fn refuse_cycles(goal: &GoalState, starts: &[TodoId]) -> Result<(), Refusal> {
-    let waits_for = |id: TodoId| {
-        let todo = goal.todo(id).ok();
-        let own = todo
-            .into_iter()
-            .filter(|todo| !todo.is_closed())
-            .flat_map(|todo| &todo.spec.after);
-        own.chain(todo.into_iter().flat_map(|todo| &todo.state.replaced_by))
-            .copied()
-    };
-    // True once a todo is known to lead to no cycle; false while it is on the path.
-    let mut cleared: HashMap<TodoId, bool> = HashMap::new();
-    for &start in starts {
-        let mut path = vec![(start, waits_for(start))];
-        cleared.entry(start).or_insert(false);
-        while let Some((id, rest)) = path.last_mut() {
-            let Some(next) = rest.next() else {
-                cleared.insert(*id, true);
-                path.pop();
-                continue;
-            };
-            match cleared.get(&next) {
-                Some(true) => {}
-                Some(false) => {
-                    let ring = path
-                        .iter()
-                        .map(|(id, _)| *id)
-                        .skip_while(|id| *id != next)
-                        .filter_map(|id| goal.todo(id).ok());
-                    return Err(Refusal::DependencyCycle {
-                        cycle: ring
-                            .take(20)
-                            .map(|todo| format!("`{}`", excerpt(&todo.spec.text, 40)))
-                            .collect(),
-                    });
-                }
-                None => {
-                    cleared.insert(next, false);
-                    path.push((next, waits_for(next)));
-                }
-            }
+        .matching(|todo| todo.is_work() && todo.status != Status::Done)
+        .filter(|todo| board.gate_on(todo).is_some())
+        .map(|todo| (todo.spec.text.gist(), todo))
+        .collect();
+    for new in plan {
+        if let Some(original) = gated_by_gist.get(&new.text.gist()) {
+            board.refuse_if_gated(original)?;
         }
     }
     Ok(())
 }
 
-/// A stuck todo that was dropped is replaced by the next that an agent adds, so that dropping it clears no strikes.
-fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
-    let dropped = tx.goal().todos.with_strikes().filter(|todo| {
+/// Moves the strikes of todos that were dropped with no replacement to the new todos. An agent
+/// can then not clear its strikes by dropping a todo and adding it again.
+fn adopt_strikes(tx: &mut Tx, new_ids: &[TodoId]) -> Result<(), Refusal> {
+    let was_dropped = |todo: &&Todo| {
         !todo.is_plan()
             && todo.state.status == Status::Superseded
-            && todo.state.strikes > 0
             && todo.state.replaced_by.is_empty()
-    });
-    for (old, strikes) in dropped
-        .map(|todo| (todo.id, todo.state.strikes))
-        .collect::<Vec<_>>()
-    {
-        tx.edit(old)?.state.strikes = 0;
-        for id in ids {
+    };
+    let dropped = tx.goal().todos.with_strikes().filter(was_dropped);
+    let dropped: Vec<TodoId> = dropped.map(|todo| todo.id).collect();
+    for old in dropped {
+        let strikes = std::mem::take(&mut tx.edit(old)?.state.strikes);
+        for id in new_ids {
             let new = tx.edit(*id)?;
             new.state.strikes = new.state.strikes.max(strikes);
         }
@@ -336,37 +315,42 @@ fn adopt_strikes(tx: &mut Tx, ids: &[TodoId]) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Closes planning todos that nobody holds, once they have nothing left to plan.
+/// Closes the planning todos that nobody holds. Call it once there is nothing left to plan.
 pub fn retire_planning(tx: &mut Tx) -> Result<(), Refusal> {
-    let idle = tx
+    let unclaimed: Vec<TodoId> = tx
         .goal()
         .todos
         .open_plans()
-        .filter(|todo| todo.is_plan() && !todo.is_closed() && todo.state.claim.is_none());
+        .filter(|todo| todo.state.claim.is_none())
+        .map(|todo| todo.id)
+        .collect();
     let now = tx.now;
-    for id in idle.map(|todo| todo.id).collect::<Vec<_>>() {
-        let todo = tx.edit(id)?;
-        (todo.state.status, todo.state.closed_at) = (Status::Superseded, Some(now));
+    for id in unclaimed {
+        let state = &mut tx.edit(id)?.state;
+        state.status = Status::Superseded;
+        state.closed_at = Some(now);
     }
     Ok(())
 }
 
-/// Raises one gate for whatever these todos need and the goal lacks, before any work is done on them.
+/// Raises one gate for every scope that these todos need and the goal lacks, so that the owner is
+/// asked before any work is done on them. A todo that an open grant would cover needs none.
 pub fn ask_for_scope(tx: &mut Tx, ids: &[TodoId]) -> Result<Option<GateId>, Refusal> {
     let board = tx.board();
-    let (mut missing, mut blocks) = (BTreeSet::new(), vec![]);
+    let granted = &board.goal.goal.write_scope;
+    let mut missing = BTreeSet::new();
+    let mut blocks = vec![];
     for id in ids {
-        let todo = board.goal.todo(*id)?;
-        let mut lacking = todo
-            .spec
-            .write_scope
-            .iter()
-            .filter(|glob| !covered(&board.goal.goal.write_scope, std::slice::from_ref(glob)))
-            .peekable();
-        if lacking.peek().is_some() && board.grant_for(&todo.spec.write_scope).is_none() {
-            missing.extend(lacking.cloned());
-            blocks.push(*id);
+        let needed = &board.goal.todo(*id)?.spec.write_scope;
+        if covered(granted, needed) || board.grant_for(needed).is_some() {
+            continue;
         }
+        let is_missing = |glob: &&Glob| !covered(granted, std::slice::from_ref(glob));
+        missing.extend(needed.iter().filter(is_missing).cloned());
+        blocks.push(*id);
+    }
+    if blocks.is_empty() {
+        return Ok(None);
     }
     if missing.len() > MAX_ITEMS {
         return Err(Refusal::LimitExceeded {
@@ -374,14 +358,8 @@ pub fn ask_for_scope(tx: &mut Tx, ids: &[TodoId]) -> Result<Option<GateId>, Refu
         });
     }
     let question = format!("May the goal write to {}?", listed(&missing, 5));
-    Ok((!blocks.is_empty()).then(|| {
-        gate::raise(
-            tx,
-            &question,
-            GateKind::Scope {
-                write_scope: missing.into_iter().collect(),
-            },
-            blocks,
-        )
-    }))
+    let kind = GateKind::Scope {
+        write_scope: missing.into_iter().collect(),
+    };
+    Ok(Some(gate::raise(tx, &question, kind, blocks)))
 }

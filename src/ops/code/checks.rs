@@ -5,15 +5,17 @@
 //! it anyway. Any other command is skipped, which neither passes nor fails.
 
 use crate::kernel::GoalState;
-use crate::kernel::authority::{self, Authority};
+use crate::kernel::authority::{self, Authority, CommandOrigin};
 use crate::model::{CommandLine, Run, RunOutcome, Span};
 use crate::ops::{Context, Frontend, Result};
 use crate::workspace::Launch;
 
-/// Whether a command may run without the owner's authority. It must have been written in this
-/// clone, and the call must come from the command line, which is inside the caller's sandbox.
-pub fn may_run_unauthorised(ctx: &Context, command: &CommandLine) -> bool {
-    ctx.options.frontend == Frontend::Cli && ctx.store.local.wrote_command(&command.digest())
+/// The facts by which the kernel decides whether a command may run without the owner's authority.
+pub fn origin_of(ctx: &Context, command: &CommandLine) -> CommandOrigin {
+    CommandOrigin {
+        written_in_this_clone: ctx.store.local.wrote_command(&command.digest()),
+        called_from_shell: ctx.options.frontend == Frontend::Cli,
+    }
 }
 
 /// Runs a command or skips it, within the goal's time limit.
@@ -29,8 +31,7 @@ pub fn run_within(
     limit: Span,
 ) -> Result<Run> {
     authority::refuse_guarded(crate::shell::find_guard, &goal.goal, command)?;
-    let may_run = authority::of(goal, command).is_granted() || may_run_unauthorised(ctx, command);
-    if !may_run {
+    if !authority::may_run(goal, command, origin_of(ctx, command)) {
         return Ok(Run::not_run(command.clone(), RunOutcome::Skipped));
     }
     if ctx.options.dry_run {

@@ -1,0 +1,262 @@
+//! Answering a gate: who may, and what an approval or a rejection changes.
+//!
+//! Only the owner answers. If the goal allows it, an agent may relay what the owner said about a
+//! question or a command. An answer is final, with two exceptions: the owner may overrule a relayed
+//! one, and may reject an approved command that has not started.
+
+use crate::kernel::gate::status::needs_widening;
+use crate::kernel::gate::{describe, effect};
+use crate::kernel::goal::audit;
+use crate::kernel::state::covered;
+use crate::kernel::turn::lease;
+use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, goal, turn};
+use crate::model::{
+    Allows, Answer, CommandLine, EffectStage, Gate, GateId, GateKind, Glob, Invalid, NoteKind, Oid,
+    Op, Status, Text, TodoId, Verdict, Via, excerpt, listed,
+};
+
+/// An answer as it is given.
+#[derive(Clone, Debug)]
+pub struct GateReply {
+    pub verdict: Verdict,
+    /// One of the gate's options, or its number counted from 1.
+    pub option: Option<Text>,
+    /// The answer in words, or the reason for it.
+    pub text: Option<Text>,
+    /// The caller passes on what the owner said. Where a gate cannot be relayed, this is ignored.
+    pub relayed: bool,
+    pub via: Option<Via>,
+    /// The commit to approve a command for, in place of the one at which it was asked.
+    pub commit: Option<Oid>,
+}
+
+/// The op of the commit that records an answer with this verdict.
+pub fn op_of(verdict: Verdict) -> Op {
+    match verdict {
+        Verdict::Approved => Op::Approve,
+        Verdict::Answered => Op::Answer,
+        Verdict::Rejected => Op::Reject,
+    }
+}
+
+/// Records an answer, carries out what follows from it, and describes the commit.
+pub fn answer(tx: &mut Tx, id: GateId, reply: &GateReply) -> Result<(), Refusal> {
+    let gate = tx.goal().gate(id)?.clone();
+    let relayed = reply.relayed && authority::may_relay(&tx.goal().goal, &gate);
+    if !relayed {
+        tx.require_owner("answer this gate")?;
+    }
+    let status = tx.goal().status(&gate);
+    let may_change_it = !relayed && owner_may_answer_again(tx.goal(), &gate, reply.verdict);
+    if status != GateStatus::Open && !may_change_it {
+        return Err(Refusal::AlreadyAnswered {
+            gate_id: id,
+            status,
+        });
+    }
+
+    let code_commit = approved_commit(&gate, reply)?;
+    let answer = Answer {
+        id: tx.id(),
+        gate: id,
+        verdict: reply.verdict,
+        option: chosen_option(&gate, reply)?,
+        text: reply.text.clone(),
+        relayed,
+        via: reply.via,
+        question_digest: gate.digest(),
+        code_commit,
+        by: tx.caller.agent.clone(),
+        at: tx.now,
+    };
+    tx.add(answer.clone());
+    // To come this far with a rejected gate, the owner is overruling a relayed rejection.
+    if status == GateStatus::Rejected {
+        unblock(tx, &gate)?;
+    }
+    match reply.verdict {
+        Verdict::Approved => approve(tx, &gate, reply.text.as_ref())?,
+        Verdict::Rejected => reject(tx, &gate, reply.text.as_ref())?,
+        Verdict::Answered => {}
+    }
+    describe_answer(tx, &gate, &answer);
+    Ok(())
+}
+
+fn owner_may_answer_again(goal: &GoalState, gate: &Gate, verdict: Verdict) -> bool {
+    let overrules_a_relay = goal.answer(gate).is_some_and(|earlier| earlier.relayed);
+    let takes_back_an_approval =
+        verdict == Verdict::Rejected && effect::is_yet_to_start(goal, gate);
+    overrules_a_relay || takes_back_an_approval
+}
+
+fn describe_answer(tx: &mut Tx, gate: &Gate, answer: &Answer) {
+    let op = op_of(answer.verdict);
+    let mut verb = op.to_string();
+    if answer.relayed {
+        verb += " (relayed)";
+    }
+    let texts = answer.option.iter().chain(&answer.text);
+    let lines: Vec<&str> = texts.map(|text| &**text).collect();
+    describe(tx, op, &verb, gate).detail = lines.join("\n").parse().ok();
+}
+
+/// The commit that an answer about a command is bound to.
+fn approved_commit(gate: &Gate, reply: &GateReply) -> Result<Option<Oid>, Refusal> {
+    if let GateKind::Command { code, .. } = &gate.kind {
+        return Ok(reply.commit.clone().or(code.head.clone()));
+    }
+    if reply.commit.is_some() {
+        return Err(Refusal::invalid(
+            "--commit is for a gate that carries a command",
+        ));
+    }
+    Ok(None)
+}
+
+/// The option that a reply picks, if any. It also refuses a reply that says too little.
+fn chosen_option(gate: &Gate, reply: &GateReply) -> Result<Option<Text>, Refusal> {
+    let mut options: &[Text] = &[];
+    if let GateKind::Question { options: offered } = &gate.kind {
+        options = offered;
+    } else if reply.verdict == Verdict::Answered {
+        return Err(Refusal::invalid(
+            "this gate needs a yes or a no: use `gate approve` or `gate reject`",
+        ));
+    }
+    if let Some(wanted) = &reply.option {
+        return Ok(Some(find_option(options, wanted)?.clone()));
+    }
+    if reply.verdict == Verdict::Rejected || reply.text.is_some() {
+        return Ok(None);
+    }
+    if !options.is_empty() {
+        let choices = list_options(options);
+        return Err(Refusal::invalid(format!("choose with --option: {choices}")));
+    }
+    if reply.verdict == Verdict::Answered {
+        return Err(Refusal::invalid("give the answer with --text"));
+    }
+    Ok(None)
+}
+
+/// By its text in any case, or else by its number.
+fn find_option<'a>(options: &'a [Text], wanted: &Text) -> Result<&'a Text, Refusal> {
+    if options.is_empty() {
+        return Err(Refusal::invalid("this gate has no options; give --text"));
+    }
+    let has_that_text = |option: &&Text| option.to_lowercase() == wanted.to_lowercase();
+    if let Some(option) = options.iter().find(has_that_text) {
+        return Ok(option);
+    }
+    if let Ok(number) = wanted.parse::<usize>()
+        && (1..=options.len()).contains(&number)
+    {
+        return Ok(&options[number - 1]);
+    }
+    let expected = format!("one of the options: {}", list_options(options));
+    Err(Invalid::not(wanted, &expected).into())
+}
+
+fn list_options(options: &[Text]) -> String {
+    let quoted = |option: &Text| format!("`{}`", excerpt(option, 60));
+    listed(options.iter().map(quoted), 20)
+}
+
+fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusal> {
+    match &gate.kind {
+        GateKind::Question { .. } => {}
+        // The answer itself lets `gate exec` run the command once. It authorises no check.
+        GateKind::Command { .. } => {}
+        GateKind::Grant { proposal } => {
+            let granted = goal::granted(proposal, &tx.goal().goal, tx.find_guard)?;
+            tx.set_goal(granted);
+        }
+        GateKind::Authorise { commands } => {
+            let digests = commands.iter().map(CommandLine::digest).collect();
+            tx.permit(Allows::Commands { digests });
+        }
+        GateKind::Scope { write_scope } => grant_scope(tx, &gate.blocks, write_scope)?,
+        GateKind::Stall => {
+            for id in &gate.blocks {
+                tx.add_notes(*id, NoteKind::Note, advice.cloned().as_slice())?;
+                turn::clear_stall(tx.edit(*id)?);
+            }
+        }
+        GateKind::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, true)?,
+        GateKind::Outcome { of } => effect::record_owners_word(tx, *of, EffectStage::Succeeded)?,
+    }
+    Ok(())
+}
+
+fn grant_scope(tx: &mut Tx, blocked: &[TodoId], scope: &[Glob]) -> Result<(), Refusal> {
+    let mut goal = tx.goal().goal.clone();
+    widen(&mut goal.write_scope, scope);
+    tx.set_goal(goal);
+    for id in blocked {
+        if needs_widening(tx.goal(), tx.goal().todo(*id)?, scope) {
+            let spec = &mut tx.edit(*id)?.spec;
+            spec.read_only = false;
+            widen(&mut spec.write_scope, scope);
+        }
+    }
+    Ok(())
+}
+
+fn widen(scope: &mut Vec<Glob>, by: &[Glob]) {
+    for glob in by {
+        if !covered(scope, std::slice::from_ref(glob)) {
+            scope.push(glob.clone());
+        }
+    }
+}
+
+fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal> {
+    match &gate.kind {
+        GateKind::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, false),
+        GateKind::Outcome { of } => effect::record_owners_word(tx, *of, EffectStage::Failed),
+        GateKind::Question { .. }
+        | GateKind::Command { .. }
+        | GateKind::Scope { .. }
+        | GateKind::Grant { .. }
+        | GateKind::Authorise { .. }
+        | GateKind::Stall => block(tx, gate, reason),
+    }
+}
+
+/// Marks the todos of a rejected gate as blocked. It is the answer that holds them, and the status
+/// only shows that. A claim stays until its holder gives it back, since only the holder's worktree
+/// can show what the turn changed.
+fn block(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal> {
+    let blocked: Vec<TodoId> = tx
+        .goal()
+        .todos
+        .unfinished()
+        .filter(|todo| !todo.is_plan() && lease::blocks(gate, todo))
+        .map(|todo| todo.id)
+        .collect();
+    for id in blocked {
+        let state = &mut tx.edit(id)?.state;
+        state.status = Status::Blocked;
+        state.reason = reason.cloned();
+    }
+    Ok(())
+}
+
+/// Undoes [`block`], for the todos that no other rejection binds.
+fn unblock(tx: &mut Tx, gate: &Gate) -> Result<(), Refusal> {
+    let board = tx.board();
+    let freed: Vec<TodoId> = board
+        .goal
+        .todos
+        .matching(|todo| todo.is_work() && todo.status == Status::Blocked)
+        .filter(|todo| lease::blocks(gate, todo) && board.rejections_of(todo).next().is_none())
+        .map(|todo| todo.id)
+        .collect();
+    for id in freed {
+        let state = &mut tx.edit(id)?.state;
+        state.status = Status::Open;
+        state.reason = None;
+    }
+    Ok(())
+}

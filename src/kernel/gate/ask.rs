@@ -1,0 +1,243 @@
+//! Opening a gate.
+//!
+//! A caller can ask a question, ask to run a command, or ask for a wider scope. The other kinds of
+//! gate are raised by the rules themselves.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::gate::describe;
+use crate::kernel::todo::refuse_if_closed;
+use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, turn};
+use crate::model::{
+    Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Prefix, Text, TodoId,
+};
+
+const MAX_OPEN_GATES: usize = 100;
+
+/// A gate as it is asked for. It has at most one of `options`, `command` and `write_scope`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Question {
+    pub text: Text,
+    /// The todos that wait for the answer.
+    pub blocks: Vec<Prefix<TodoId>>,
+    /// All work waits for the answer.
+    pub blocks_all: bool,
+    /// The answers to choose from.
+    pub options: Vec<Text>,
+    /// The command that an approval lets run once.
+    pub command: Option<CommandLine>,
+    /// A command that exits 0 if `command` took effect.
+    pub readback: Option<CommandLine>,
+    /// The scope that an approval grants.
+    pub write_scope: Vec<Glob>,
+}
+
+impl From<Text> for Question {
+    fn from(text: Text) -> Self {
+        Self {
+            text,
+            blocks: vec![],
+            blocks_all: false,
+            options: vec![],
+            command: None,
+            readback: None,
+            write_scope: vec![],
+        }
+    }
+}
+
+/// The gate that holds a question. It is stored under idempotency keys.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Asked {
+    pub gate_id: GateId,
+    /// False when the same question was open already.
+    pub created: bool,
+}
+
+/// Opens a gate, unless the same one is open, and describes the commit.
+///
+/// `code` is the asker's worktree. It is needed only for a question with a command.
+pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
+    let asked = insert(tx, question, code)?;
+    if asked.created {
+        let gate = tx.goal().gate(asked.gate_id)?.clone();
+        let message = describe(tx, Op::Ask, "ask", &gate);
+        if let GateKind::Command { command, code, .. } = gate.kind {
+            message.detail = Some(Text::clipped(&command));
+            message.code_commit = code.head;
+        }
+    }
+    Ok(asked)
+}
+
+/// As [`ask`], as one part of a larger transition. It leaves the commit message alone.
+pub fn insert(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
+    let kind = kind_of(question, code)?;
+    let blocks = blocked_todos(tx.goal(), &question.blocks)?;
+    let mut gate = new_gate(tx, question.text.clone(), kind, blocks);
+    gate.blocks_all = question.blocks_all;
+
+    let open: Vec<&Gate> = tx.goal().open_gates().collect();
+    if let Some(same) = open.iter().find(|open| asks_the_same(open, &gate)) {
+        return Ok(Asked {
+            gate_id: same.id,
+            created: false,
+        });
+    }
+    if open.len() >= MAX_OPEN_GATES {
+        return Err(Refusal::LimitExceeded {
+            problem: format!("{MAX_OPEN_GATES} gates are open already; wait for answers"),
+        });
+    }
+    // Of the kinds that can be asked, only a scope can be withdrawn from the start.
+    if tx.goal().status(&gate) == GateStatus::Withdrawn {
+        return Err(Refusal::invalid(
+            "that scope is granted already. A protected path stays protected inside it",
+        ));
+    }
+    if let (Some(command), Some(code)) = (&question.command, code) {
+        admit_command(tx, command, question.readback.as_ref(), code)?;
+    }
+    for id in &gate.blocks {
+        turn::renew_if_holder(tx, *id)?;
+    }
+    let gate_id = gate.id;
+    tx.add(gate);
+    Ok(Asked {
+        gate_id,
+        created: true,
+    })
+}
+
+fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal> {
+    let Question {
+        options,
+        command,
+        readback,
+        write_scope,
+        ..
+    } = question.clone();
+    let things_carried = usize::from(!options.is_empty())
+        + usize::from(command.is_some())
+        + usize::from(!write_scope.is_empty());
+    if things_carried > 1 {
+        return Err(Refusal::invalid(
+            "a gate carries one thing: options, a command or a scope",
+        ));
+    }
+    if options.len() > MAX_ITEMS || write_scope.len() > MAX_ITEMS {
+        return Err(Refusal::LimitExceeded {
+            problem: format!("a gate has at most {MAX_ITEMS} options or scopes"),
+        });
+    }
+    if let Some(command) = command {
+        let code = code.ok_or(Refusal::Outdated {})?;
+        return Ok(GateKind::Command {
+            command,
+            readback,
+            code: code.at.clone(),
+        });
+    }
+    if readback.is_some() {
+        return Err(Refusal::invalid(
+            "a readback needs the --command that it reads back",
+        ));
+    }
+    if write_scope.is_empty() {
+        Ok(GateKind::Question { options })
+    } else {
+        Ok(GateKind::Scope { write_scope })
+    }
+}
+
+/// Sorted, and each only once.
+fn blocked_todos(goal: &GoalState, named: &[Prefix<TodoId>]) -> Result<Vec<TodoId>, Refusal> {
+    let mut ids = vec![];
+    for prefix in named {
+        let id = goal.resolve(*prefix)?;
+        refuse_if_closed(goal.todo(id)?)?;
+        ids.push(id);
+    }
+    ids.sort();
+    ids.dedup();
+    Ok(ids)
+}
+
+fn asks_the_same(open: &Gate, new: &Gate) -> bool {
+    let Gate {
+        question,
+        kind,
+        blocks,
+        blocks_all,
+        id: _,
+        asked_by: _,
+        at: _,
+    } = new;
+    open.question == *question
+        && open.kind == *kind
+        && open.blocks == *blocks
+        && open.blocks_all == *blocks_all
+}
+
+/// Notes that this clone wrote the commands, and keeps the code that they were asked for.
+///
+/// The command may be a guarded one, as that is what gates are for. The readback may not, since it
+/// can run more than once.
+fn admit_command(
+    tx: &mut Tx,
+    command: &CommandLine,
+    readback: Option<&CommandLine>,
+    code: &Code,
+) -> Result<(), Refusal> {
+    if let Some(readback) = readback {
+        authority::refuse_guarded(tx.find_guard, &tx.goal().goal, readback)?;
+        tx.edits.commands.push(readback.digest());
+    }
+    tx.edits.commands.push(command.digest());
+    if code.at.dirty {
+        tx.add(code.clone());
+    }
+    Ok(())
+}
+
+/// Opens a gate that a rule calls for. No limit applies, and the commit message is left alone.
+pub(in crate::kernel) fn raise(
+    tx: &mut Tx,
+    question: &str,
+    kind: GateKind,
+    blocks: Vec<TodoId>,
+) -> GateId {
+    let gate = new_gate(tx, Text::clipped(question), kind, blocks);
+    let id = gate.id;
+    tx.add(gate);
+    id
+}
+
+/// Asks the owner to authorise commands that were skipped, in a gate that blocks nothing. A
+/// command that any earlier gate has asked about is not asked about again.
+pub(in crate::kernel) fn offer(tx: &mut Tx, mut commands: Vec<CommandLine>) {
+    for gate in &tx.goal().gates {
+        let offered = match &gate.kind {
+            GateKind::Authorise { commands } => commands,
+            GateKind::Grant { proposal } => proposal.validation_command.as_deref().unwrap_or(&[]),
+            _ => continue,
+        };
+        commands.retain(|command| !offered.contains(command));
+    }
+    if !commands.is_empty() {
+        let question = "May these commands, which an agent wrote, run unattended?";
+        raise(tx, question, GateKind::Authorise { commands }, vec![]);
+    }
+}
+
+fn new_gate(tx: &mut Tx, question: Text, kind: GateKind, blocks: Vec<TodoId>) -> Gate {
+    Gate {
+        id: tx.id(),
+        question,
+        kind,
+        blocks,
+        blocks_all: false,
+        asked_by: tx.caller.agent.clone(),
+        at: tx.now,
+    }
+}

@@ -1,0 +1,108 @@
+//! Where a gate stands.
+//!
+//! A gate's status is never stored. It follows from the gate's answers, and for a gate with none
+//! from whether an answer would still change anything.
+
+use crate::kernel::goal::audit;
+use crate::kernel::state::covered;
+use crate::kernel::{GoalState, authority};
+use crate::model::{Answer, EffectStage, Gate, GateKind, Glob, Todo, Verdict, word_enum};
+
+word_enum! {
+    GateStatus {
+        Open = "open",
+        Approved = "approved",
+        Answered = "answered",
+        Rejected = "rejected",
+        /// It was never answered, and nothing depends on it any more.
+        Withdrawn = "withdrawn",
+    }
+}
+
+impl GoalState {
+    /// The answer that counts. A gate has several after a merge, or when the owner overrules one.
+    /// The owner's comes before a relayed one, then a rejection before the rest, then the earliest.
+    pub fn answer(&self, gate: &Gate) -> Option<&Answer> {
+        let answers = self.answers.get(&gate.id)?;
+        let digest = gate.digest();
+        answers
+            .iter()
+            .filter(|answer| answer.question_digest == digest)
+            .filter(|answer| !answer.relayed || authority::may_relay(&self.goal, gate))
+            .min_by_key(|answer| {
+                let is_yes = answer.verdict != Verdict::Rejected;
+                (answer.relayed, is_yes, answer.at, answer.id)
+            })
+    }
+
+    pub fn status(&self, gate: &Gate) -> GateStatus {
+        match self.answer(gate).map(|answer| answer.verdict) {
+            Some(Verdict::Approved) => GateStatus::Approved,
+            Some(Verdict::Answered) => GateStatus::Answered,
+            Some(Verdict::Rejected) => GateStatus::Rejected,
+            None if needs_no_answer(self, gate) => GateStatus::Withdrawn,
+            None => GateStatus::Open,
+        }
+    }
+
+    /// Oldest first.
+    pub fn open_gates(&self) -> impl Iterator<Item = &Gate> {
+        self.gates
+            .iter()
+            .filter(|gate| self.status(gate) == GateStatus::Open)
+    }
+}
+
+fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
+    match &gate.kind {
+        GateKind::Scope { write_scope } => {
+            blocks_only_closed_todos(goal, gate) || has_scope(goal, gate, write_scope)
+        }
+        GateKind::Stall => blocks_only_closed_todos(goal, gate),
+        GateKind::Authorise { commands } => commands
+            .iter()
+            .all(|command| authority::of(goal, command).is_granted()),
+        // The goal or its work has changed, so the gate asks about something that is gone.
+        GateKind::Audit { basis, .. } => audit::basis(goal).as_ref() != Some(basis),
+        GateKind::Outcome { of } => goal
+            .effects
+            .iter()
+            .any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent),
+        GateKind::Question { .. } | GateKind::Command { .. } => {
+            is_withdrawn_by_workflow(goal, gate)
+        }
+        GateKind::Grant { .. } => false,
+    }
+}
+
+/// False for a gate that names no todo.
+fn blocks_only_closed_todos(goal: &GoalState, gate: &Gate) -> bool {
+    let mut blocked = gate.blocks.iter().map(|id| goal.todo(*id));
+    !gate.blocks.is_empty() && blocked.all(|todo| todo.is_ok_and(Todo::is_closed))
+}
+
+/// Whether the goal, and each todo that the gate blocks, has the scope that the gate asks for.
+fn has_scope(goal: &GoalState, gate: &Gate, scope: &[Glob]) -> bool {
+    let mut blocked = gate.blocks.iter().map(|id| goal.todo(*id));
+    covered(&goal.goal.write_scope, scope)
+        && blocked.all(|todo| todo.is_ok_and(|todo| !needs_widening(goal, todo, scope)))
+}
+
+/// Whether approving a scope gate must widen the scope of a todo that it blocks. One gate may
+/// serve a whole plan, so a todo that has declared a part of the gate's scope keeps to that part.
+pub(super) fn needs_widening(goal: &GoalState, todo: &Todo, scope: &[Glob]) -> bool {
+    let mut declared = todo.spec.write_scope.iter();
+    let has_declared_a_part = declared.any(|glob| scope.contains(glob));
+    !todo.is_plan() && !has_declared_a_part && !covered(goal.scope_of(todo), scope)
+}
+
+/// A workflow may take back a gate that it asked itself. A gate that blocks work stays, since
+/// withdrawing it would be a way round it.
+fn is_withdrawn_by_workflow(goal: &GoalState, gate: &Gate) -> bool {
+    if gate.blocks_all || !gate.blocks.is_empty() {
+        return false;
+    }
+    let mut observations = goal.observations.iter();
+    let asked_by_workflow = observations.any(|observation| observation.gate == Some(gate.id));
+    asked_by_workflow && goal.observed(&gate.withdrawal()).is_some()
+}
