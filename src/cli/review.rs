@@ -1,15 +1,12 @@
-//! `review-packet`.
+//! The arguments of `review-packet`. The use case is `ops::code::review`.
 
 use clap::Args;
 
 use crate::cli::args::Format;
 use crate::cli::store::root_prefix;
-use crate::cli::ui::object;
-use crate::cli::{Exit, Outcome, Session};
-use crate::model::{ErrorCode, Oid, excerpt, listed};
-use crate::ops::code::review::{self, Request};
+use crate::cli::{Outcome, Session};
+use crate::ops::code::review::{PacketFormat, ReviewPacketRequest, review_packet};
 use crate::ops::store::connect::StateSource;
-use crate::view::review::Review;
 
 #[derive(Debug, Args)]
 pub struct ReviewArgs {
@@ -36,87 +33,33 @@ pub struct ReviewArgs {
     limit: usize,
 }
 
-/// Why `--check` fails, and where to look.
-fn objection(review: &Review) -> (String, String) {
-    let (paths, head) = (
-        &review.doubts.uncovered_paths,
-        review.head.head.as_ref().map_or("HEAD", Oid::short),
-    );
-    if let Some(start) = &review.unknown_base {
-        let error = format!(
-            "the goal began on {}, which the head cannot be compared with; give --base",
-            start.short()
-        );
-        return (error, "loopx review-packet --help".to_owned());
-    }
-    let range = review
-        .base
-        .as_ref()
-        .map_or(head.to_owned(), |base| format!("{}..{head}", base.short()));
-    let hint = if review.head.dirty {
-        "git status --short".to_owned()
-    } else {
-        format!("git log --stat {range}")
-    };
-    (
-        format!(
-            "no settled turn accounts for {}",
-            excerpt(&listed(paths, 5), 600)
-        ),
-        hint,
-    )
-}
-
 pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
-    let ReviewArgs {
-        base,
-        head,
-        remote,
-        refname,
-        root,
-        check,
-        limit,
-    } = args;
-    let (ctx, request) = (
-        session.open()?,
-        Request {
-            source: StateSource {
-                remote,
-                refname,
-                root,
-            },
-            base,
-            head,
-            limit,
+    let format = match session.ui.format {
+        Some(Format::Html) => PacketFormat::Html,
+        _ => PacketFormat::Markdown,
+    };
+    let request = ReviewPacketRequest {
+        source: StateSource {
+            remote: args.remote,
+            refname: args.refname,
+            root: args.root,
         },
-    );
-    let snapshot = review::state(&ctx, &request.source)?;
-    let review = review::review(&ctx, &snapshot, &request)?;
-    let (error_code, objection) = (
-        ErrorCode::UncoveredChanges,
-        (check && !review.passed).then(|| objection(&review)),
-    );
-    let packet = if session.ui.format == Some(Format::Html) {
-        review.html()?
-    } else {
-        review.markdown()?
+        base: args.base,
+        head: args.head,
+        check: args.check,
+        limit: args.limit,
+        format,
     };
-    if session.ui.is_json() {
-        let refusal = objection.as_ref().map(
-            |(error, hint)| object!({ "error_code": error_code, "error": error, "hint": hint }),
-        );
-        return session.ui.verdict(
-            refusal.is_none(),
-            &object!({ "packet": packet }, refusal, review),
-            String::new(),
-        );
+    let response = review_packet(&session.open()?, &request)?;
+    let exit = session.ui.respond(&response)?;
+    // The reason goes to stderr, so that stdout holds only the document.
+    if !session.ui.is_json()
+        && let Some(failure) = &response.body.failure
+    {
+        session.ui.aside(&format!(
+            "error[{}]: {}\nnext: {}\n",
+            failure.error_code, failure.error, failure.hint
+        ));
     }
-    session.ui.print(&packet)?;
-    let Some((error, hint)) = objection else {
-        return Ok(Exit::Success);
-    };
-    session
-        .ui
-        .aside(&format!("error[{error_code}]: {error}\nnext: {hint}\n"));
-    Ok(Exit::Failure)
+    Ok(exit)
 }

@@ -104,6 +104,11 @@ pub enum GitStep {
     CheckShallow,
     FetchAll,
     Merge(Oid),
+    /// List the commits from `base` to `head`, or else to HEAD, with the files that each changed.
+    LogWithFiles {
+        base: Option<Oid>,
+        head: Option<Oid>,
+    },
 }
 
 word_enum! {

@@ -198,6 +198,13 @@ fn git_arguments(step: &GitStep) -> String {
         GitStep::CheckShallow => "rev-parse --is-shallow-repository".into(),
         GitStep::FetchAll => "fetch --all".into(),
         GitStep::Merge(commit) => format!("merge {commit}"),
+        GitStep::LogWithFiles { base, head } => {
+            let head = head.as_ref().map_or("HEAD", |head| head.short());
+            match base {
+                Some(base) => format!("log --stat {}..{head}", base.short()),
+                None => format!("log --stat {head}"),
+            }
+        }
     }
 }
 

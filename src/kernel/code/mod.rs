@@ -1,4 +1,11 @@
-//! code
+//! Rules about changes to the project's code. They compare contents, and never run git.
+//!
+//! `scope` judges what one turn changed against what it may change. The rest serve a review of
+//! finished work: `recorded` puts turns together from the state, `coverage` follows their edits for
+//! one path, `review` judges a whole range, and `test_paths` says which paths the checks depend on.
 
 pub mod coverage;
+pub mod recorded;
+pub mod review;
 pub mod scope;
+pub mod test_paths;

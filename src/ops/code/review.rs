@@ -1,21 +1,218 @@
-//! `review-packet`: find the state and the range. Nothing is written, beyond what a fetch brings.
+//! `review-packet`: a document that tells a reviewer what turns did to the code.
+//!
+//! This file finds the state and the revisions that the caller means, and `view::review` builds the
+//! packet. Nothing is written, beyond the objects that a fetch brings. A remote's state is verified
+//! and read but not adopted, so a reviewer or a CI job needs no key and no `connect`.
+
+use serde::Serialize;
 
 use crate::kernel::Refusal;
-use crate::model::{ErrorCode, Explain, Explanation, GitStep, Hint, NextStep, Oid, Text, excerpt};
+use crate::kernel::code::review::ReviewVerdict;
+use crate::model::{
+    ErrorCode, Explain, Explanation, GitStep, Hint, NextStep, Oid, Text, excerpt, listed,
+};
+use crate::ops::share::remote;
 use crate::ops::store::connect::{self, StateSource};
-use crate::ops::{Context, Result};
+use crate::ops::{BadNews, Context, Response, Result};
 use crate::store::{Snapshot, StoreError};
-use crate::view::review::{Review, Subject};
+use crate::view::next_step::command_line;
+use crate::view::render::{Wording, Words};
+use crate::view::review::{ReviewPacket, ReviewScope};
 
-#[derive(Debug, Default)]
-pub struct Request {
+/// The most uncovered paths that a failed check names, and the most text that they may take.
+const MAX_PATHS_NAMED: usize = 5;
+const MAX_PATHS_TEXT: usize = 600;
+
+#[derive(Debug)]
+pub struct ReviewPacketRequest {
+    /// With no remote, the state is this clone's.
     pub source: StateSource,
+    /// Review what the head adds to this revision. Without it, the whole goal is reviewed.
     pub base: Option<String>,
     pub head: Option<String>,
+    /// Fail unless settled turns account for every change.
+    pub check: bool,
     /// The most turns to list, or 0 for all.
     pub limit: usize,
+    pub format: PacketFormat,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum PacketFormat {
+    Markdown,
+    Html,
+}
+
+#[derive(Serialize)]
+pub struct ReviewPacketResponse {
+    /// Why the check failed, if one was asked for. The packet is complete either way.
+    #[serde(flatten)]
+    pub failure: Option<BadNews>,
+    #[serde(flatten)]
+    pub review: ReviewPacket,
+    /// The document, in the format that was asked for.
+    pub packet: String,
+}
+
+pub fn review_packet(
+    ctx: &Context,
+    request: &ReviewPacketRequest,
+) -> Result<Response<ReviewPacketResponse>> {
+    let snapshot = read_state(ctx, &request.source)?;
+    let scope = find_scope(ctx, &snapshot, request)?;
+    let review = ctx.view(&snapshot).review(&scope)?;
+    let packet = match request.format {
+        PacketFormat::Markdown => review.markdown()?,
+        PacketFormat::Html => review.html()?,
+    };
+    let mut failure = None;
+    if request.check {
+        failure = explain_verdict(&review);
+    }
+    let ok = failure.is_none();
+    let body = ReviewPacketResponse {
+        failure,
+        review,
+        packet,
+    };
+    Ok(Response::read(body).with_verdict(ok))
+}
+
+/// This clone's state or a remote's, verified, and with the root that the caller named.
+fn read_state(ctx: &Context, source: &StateSource) -> Result<Snapshot> {
+    let snapshot = match &source.remote {
+        Some(name) => fetch_state(ctx, name, source.refname.as_deref())?,
+        None => connect::existing(ctx)?.ok_or(ReviewError::NoState)?,
+    };
+    if let Some(wanted) = source.unmet_root(&snapshot.version.root) {
+        let wanted = wanted.to_owned();
+        let found = snapshot.version.root.clone();
+        return Err(ReviewError::OtherRoot { wanted, found }.into());
+    }
+    Ok(snapshot)
+}
+
+fn fetch_state(ctx: &Context, name: &str, refname: Option<&str>) -> Result<Snapshot> {
+    if ctx.options.offline {
+        return Err(StoreError::Offline.into());
+    }
+    let named = remote::choose(ctx, Some(name), refname)?;
+    let found = match refname {
+        Some(_) => Some(named.clone()),
+        None => remote::discover(ctx, Some(&named.name), Some(&named.refname))?,
+    };
+    if let Some(remote) = found
+        && let Some(snapshot) = ctx.store.fetch_whole(&remote, ctx.now())?
+    {
+        return Ok(snapshot);
+    }
+    Err(ReviewError::NotShared(named.label()).into())
+}
+
+/// Resolves the goal and the revisions that the request names.
+fn find_scope<'a>(
+    ctx: &Context,
+    snapshot: &'a Snapshot,
+    request: &ReviewPacketRequest,
+) -> Result<ReviewScope<'a>> {
+    let workspace = ctx.workspace()?;
+    if snapshot.state.goals.is_empty() {
+        return Err(Refusal::NoGoal {}.into());
+    }
+    let source = &request.source;
+    // With no revision and no remote it is the worktree that is reviewed, committed or not.
+    let mut head_commit = None;
+    let mut base = None;
+    if request.base.is_some() || request.head.is_some() || source.remote.is_some() {
+        let head = resolve(ctx, "--head", request.head.as_deref().unwrap_or("HEAD"))?;
+        if let Some(name) = &request.base {
+            base = Some(fork_point(ctx, name, &head)?);
+        }
+        head_commit = Some(head);
+    }
+    // A range may hold the work of several goals. Without a range, there must be one goal.
+    let mut goal = None;
+    if base.is_none() || ctx.options.goal.is_some() {
+        goal = Some(ctx.goal(snapshot)?);
+    }
+    let head = match &head_commit {
+        Some(commit) => workspace.committed(Some(commit))?,
+        None => workspace.observe()?,
+    };
+    Ok(ReviewScope {
+        goal,
+        base,
+        head,
+        remote: source.remote.as_deref().map(Text::clipped),
+        root_pinned: source.root.is_some(),
+        limit: request.limit,
+    })
+}
+
+/// The commit at which the head left the base's history, as a pull request would find it.
+fn fork_point(ctx: &Context, base_name: &str, head: &Oid) -> Result<Oid> {
+    let base = resolve(ctx, "--base", base_name)?;
+    let Some(fork) = ctx.workspace()?.merge_base(&base, head) else {
+        let head = head.clone();
+        return Err(ReviewError::Unrelated { base, head }.into());
+    };
+    Ok(fork)
+}
+
+/// The commit that a name means. `origin/NAME` will do, since a fresh clone has most branches only
+/// under that name. `option` is what an error calls the value.
+fn resolve(ctx: &Context, option: &'static str, name: &str) -> Result<Oid> {
+    let repo = &ctx.store.repo;
+    let on_origin = || repo.resolve(&format!("refs/remotes/origin/{name}"));
+    let Some(commit) = repo.resolve(name).or_else(on_origin) else {
+        let name = name.to_owned();
+        return Err(ReviewError::UnknownRevision { option, name }.into());
+    };
+    Ok(commit)
+}
+
+/// Why the range does not pass, and where to look. None if it passes.
+fn explain_verdict(review: &ReviewPacket) -> Option<BadNews> {
+    let failure = |error: String, next: NextStep| BadNews {
+        error_code: ErrorCode::UncoveredChanges,
+        error,
+        hint: command_line(&next.into()),
+    };
+    match &review.verdict {
+        ReviewVerdict::Passed => None,
+        ReviewVerdict::UnknownBase(start) => {
+            let start = start.short();
+            let error = format!(
+                "the goal began on {start}, which the head cannot be compared with; give --base"
+            );
+            Some(failure(error, NextStep::HelpOf(&["review-packet"])))
+        }
+        ReviewVerdict::Uncovered(paths) => {
+            let paths = excerpt(&listed(paths, MAX_PATHS_NAMED), MAX_PATHS_TEXT);
+            let error = format!("no settled turn accounts for {paths}");
+            Some(failure(error, NextStep::Git(show_changes(review))))
+        }
+    }
+}
+
+/// The git command that shows the changes under review.
+fn show_changes(review: &ReviewPacket) -> GitStep {
+    if review.head.dirty {
+        return GitStep::ShortStatus;
+    }
+    GitStep::LogWithFiles {
+        base: review.base.clone(),
+        head: review.head.head.clone(),
+    }
+}
+
+impl Wording for ReviewPacketResponse {
+    fn words(&self) -> Words {
+        self.packet.clone().into()
+    }
+}
+
+/// Why no packet could be made.
 #[derive(Debug, thiserror::Error)]
 pub enum ReviewError {
     #[error("this clone has no loopx state; if a remote shares one, read it from there")]
@@ -29,8 +226,12 @@ pub enum ReviewError {
         excerpt(name, 100)
     )]
     UnknownRevision { option: &'static str, name: String },
-    #[error("{} and {} have no commit in common here; a shallow clone needs `git fetch --unshallow`", .0.short(), .1.short())]
-    Unrelated(Oid, Oid),
+    #[error(
+        "{} and {} have no commit in common here; a shallow clone needs `git fetch --unshallow`",
+        base.short(),
+        head.short()
+    )]
+    Unrelated { base: Oid, head: Oid },
 }
 
 impl Explain for ReviewError {
@@ -40,105 +241,7 @@ impl Explain for ReviewError {
             Self::NotShared(_) => ErrorCode::NotConnected.next(GitStep::ListRemotes),
             Self::OtherRoot { .. } => ErrorCode::DifferentRoot.next(Hint::Help),
             Self::UnknownRevision { .. } => ErrorCode::NotFound.next(GitStep::ListBranches),
-            Self::Unrelated(..) => ErrorCode::NotFound.next(GitStep::CheckShallow),
+            Self::Unrelated { .. } => ErrorCode::NotFound.next(GitStep::CheckShallow),
         }
     }
-}
-
-/// A verified state: this clone's, or a remote's, which is read and not adopted.
-pub fn state(ctx: &Context, source: &StateSource) -> Result<Snapshot> {
-    let snapshot = match &source.remote {
-        None => connect::existing(ctx)?.ok_or(ReviewError::NoState)?,
-        Some(_) if ctx.options.offline => return Err(StoreError::Offline.into()),
-        Some(name) => {
-            let named =
-                crate::ops::share::remote::choose(ctx, Some(name), source.refname.as_deref())?;
-            let remote = match source.refname {
-                Some(_) => Some(named.clone()),
-                None => crate::ops::share::remote::discover(
-                    ctx,
-                    Some(&named.name),
-                    Some(&named.refname),
-                )?,
-            };
-            let fetched = remote
-                .map(|remote| ctx.store.fetch_whole(&remote, ctx.now()))
-                .transpose()?;
-            fetched
-                .flatten()
-                .ok_or_else(|| ReviewError::NotShared(named.label()))?
-        }
-    };
-    match source
-        .root
-        .clone()
-        .filter(|wanted| !snapshot.version.root.starts_with(wanted))
-    {
-        Some(wanted) => Err(ReviewError::OtherRoot {
-            wanted,
-            found: snapshot.version.root.clone(),
-        }
-        .into()),
-        None => Ok(snapshot),
-    }
-}
-
-/// A fresh clone has most branches only as `origin`'s.
-fn revision(ctx: &Context, option: &'static str, name: &str) -> Result<Oid> {
-    let found = ctx.store.repo.resolve(name).or_else(|| {
-        ctx.store
-            .repo
-            .resolve(&format!("refs/remotes/origin/{name}"))
-    });
-    Ok(found.ok_or_else(|| ReviewError::UnknownRevision {
-        option,
-        name: name.to_owned(),
-    })?)
-}
-
-pub fn review<'a>(
-    ctx: &'a Context,
-    snapshot: &'a Snapshot,
-    request: &Request,
-) -> Result<Review<'a>> {
-    let (
-        workspace,
-        Request {
-            source,
-            base,
-            head,
-            limit,
-        },
-    ) = (ctx.workspace()?, request);
-    if snapshot.state.goals.is_empty() {
-        return Err(Refusal::NoGoal {}.into());
-    }
-    let (mut fork, mut tip) = (None, None);
-    // One's own goal is reviewed as it stands, committed or not.
-    if base.is_some() || head.is_some() || source.remote.is_some() {
-        let head = revision(ctx, "--head", head.as_deref().unwrap_or("HEAD"))?;
-        if let Some(base) = base {
-            let base = revision(ctx, "--base", base)?;
-            fork = Some(
-                workspace
-                    .merge_base(&base, &head)
-                    .ok_or_else(|| ReviewError::Unrelated(base, head.clone()))?,
-            );
-        }
-        tip = Some(head);
-    }
-    let subject = Subject {
-        goal: (base.is_none() || ctx.options.goal.is_some())
-            .then(|| ctx.goal(snapshot))
-            .transpose()?,
-        base: fork,
-        head: tip.map_or_else(
-            || workspace.observe(),
-            |tip| workspace.committed(Some(&tip)),
-        )?,
-        remote: source.remote.as_deref().map(Text::clipped),
-        root_pinned: source.root.is_some(),
-        limit: *limit,
-    };
-    Ok(ctx.view(snapshot).review(&subject)?)
 }

@@ -1,0 +1,145 @@
+//! The rules for reviewing a range of commits: whether it passes, and which turns belong to it.
+//!
+//! A range passes `review-packet --check` when settled turns account for every changed path, which
+//! `coverage` decides path by path. The packet's other doubts, such as a failed check or an edited
+//! test, are for a person to weigh, and never fail it.
+
+use std::collections::HashSet;
+
+use crate::kernel::code::coverage::PathAccount;
+use crate::kernel::code::recorded::RecordedTurn;
+use crate::model::{GoalId, Oid, RepoPath, TurnId};
+
+/// Whether a range passes, and if not, why.
+#[derive(Debug, PartialEq)]
+pub enum ReviewVerdict {
+    Passed,
+    /// The goal began on this commit, which the head cannot be compared with. So nobody can say
+    /// what has changed, and finding no changes must not count as a pass.
+    UnknownBase(Oid),
+    /// No settled turn accounts for the changes to these paths.
+    Uncovered(Vec<RepoPath>),
+}
+
+/// Judges a range by the accounts of all its changed paths.
+pub fn verdict(unknown_base: Option<&Oid>, accounts: &[PathAccount]) -> ReviewVerdict {
+    if let Some(commit) = unknown_base {
+        return ReviewVerdict::UnknownBase(commit.clone());
+    }
+    let uncovered: Vec<RepoPath> = accounts
+        .iter()
+        .filter(|account| account.gap.is_some())
+        .map(|account| account.change.path.clone())
+        .collect();
+    if uncovered.is_empty() {
+        ReviewVerdict::Passed
+    } else {
+        ReviewVerdict::Uncovered(uncovered)
+    }
+}
+
+/// Picks the turns that made a range. It also picks those of the same goals that changed nothing
+/// but saw the same code, such as a turn that reviewed the work.
+pub fn turns_of_range<'a>(
+    turns: &[&'a RecordedTurn<'a>],
+    accounts: &[PathAccount],
+    range: &HashSet<&Oid>,
+) -> Vec<&'a RecordedTurn<'a>> {
+    let credited: HashSet<&TurnId> = accounts.iter().flat_map(|account| &account.turns).collect();
+    let made_the_range = |turn: &RecordedTurn| {
+        // Uncommitted changes on top of a commit of the range may never have reached it.
+        let left_changes_out = turn.ended_dirty() && !turn.changed_nothing();
+        credited.contains(&turn.id) || (turn.ended_on(range) && !left_changes_out)
+    };
+
+    let mut trees: HashSet<(&GoalId, &Oid)> = HashSet::new();
+    for turn in turns {
+        if made_the_range(turn) {
+            for code in turn.opened.code.iter().chain(turn.last_code()) {
+                trees.insert((turn.goal_id(), &code.tree));
+            }
+        }
+    }
+    let only_looked = |turn: &RecordedTurn| {
+        let saw_the_same_code = turn
+            .last_code()
+            .is_some_and(|code| trees.contains(&(turn.goal_id(), &code.tree)));
+        turn.changed_nothing() && saw_the_same_code
+    };
+    let mut picked = turns.to_vec();
+    picked.retain(|turn| made_the_range(turn) || only_looked(turn));
+    picked
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::{ReviewVerdict, verdict};
+    use crate::kernel::code::coverage::{CoverageGap, PathAccount};
+    use crate::kernel::testing::{edit, parsed};
+    use crate::model::{Oid, RepoPath};
+
+    fn covered(path: &str) -> PathAccount {
+        PathAccount {
+            change: edit(path),
+            gap: None,
+            turns: BTreeSet::new(),
+        }
+    }
+
+    fn with_gap(path: &str, gap: CoverageGap) -> PathAccount {
+        PathAccount {
+            gap: Some(gap),
+            ..covered(path)
+        }
+    }
+
+    fn uncovered(paths: &[&str]) -> ReviewVerdict {
+        let paths = paths.iter().map(|path| path.as_bytes());
+        ReviewVerdict::Uncovered(paths.map(RepoPath::from_bytes).collect())
+    }
+
+    #[test]
+    fn a_range_passes_only_if_every_path_is_accounted_for() {
+        let cases = [
+            ("no change", vec![], ReviewVerdict::Passed),
+            (
+                "all covered",
+                vec![covered("a"), covered("b")],
+                ReviewVerdict::Passed,
+            ),
+            (
+                "one changed outside any turn",
+                vec![covered("a"), with_gap("b", CoverageGap::NoTurn)],
+                uncovered(&["b"]),
+            ),
+            (
+                "every other kind of gap",
+                vec![
+                    with_gap("a", CoverageGap::BuiltUpon),
+                    with_gap("b", CoverageGap::Unsettled),
+                    with_gap("c", CoverageGap::Undone),
+                ],
+                uncovered(&["a", "b", "c"]),
+            ),
+        ];
+        for (name, accounts, expected) in cases {
+            assert_eq!(verdict(None, &accounts), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_range_with_an_unknown_base_never_passes() {
+        let start: Oid = parsed(&"a".repeat(40));
+        let cases = [
+            vec![],
+            vec![covered("a")],
+            vec![with_gap("a", CoverageGap::NoTurn)],
+        ];
+        for accounts in cases {
+            let expected = ReviewVerdict::UnknownBase(start.clone());
+            assert_eq!(verdict(Some(&start), &accounts), expected);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Doubts about evidence: checks that failed, evidence about other code, and mere assertions.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::kernel::code::coverage::CoverageGap;
+use crate::model::{
+    CodeRef, CommandLine, Evidence, EvidenceId, Fact, GoalId, Grade, RepoPath, Run, RunOutcome,
+    Time, TurnId,
+};
+use crate::view::review::doubts::paths::UncoveredPath;
+use crate::view::review::{Result, ReviewInputs};
+
+/// Finding where stale code differs costs a diff, so it is done for this many checks at most.
+const MAX_COMPARED_CHECKS: usize = 20;
+/// The most paths that one stale check names.
+const MAX_STALE_PATHS: usize = 20;
+
+/// A run of a check, or another piece of evidence, that a reviewer should not rely on.
+#[derive(Serialize)]
+pub(super) struct DoubtfulEvidence {
+    /// None for a check that an audit ran, as is `turn_id`.
+    evidence_id: Option<EvidenceId>,
+    turn_id: Option<TurnId>,
+    summary: String,
+    /// Only for a check, as is `outcome`.
+    command: Option<CommandLine>,
+    outcome: Option<RunOutcome>,
+    code: CodeRef,
+    /// Where the head differs from `code`, as far as this clone can tell.
+    stale_paths: Vec<RepoPath>,
+}
+
+/// One run of a check, by a turn or an audit.
+pub(super) struct CheckRun<'a> {
+    goal: &'a GoalId,
+    pub run: &'a Run,
+    code: &'a CodeRef,
+    at: Time,
+    /// None if an audit ran it.
+    evidence: Option<&'a Evidence>,
+}
+
+impl DoubtfulEvidence {
+    fn of_check(check: &CheckRun) -> Self {
+        Self {
+            evidence_id: check.evidence.map(|evidence| evidence.id),
+            turn_id: check.evidence.and_then(|evidence| evidence.turn),
+            summary: check.run.describe(),
+            command: Some(check.run.command.clone()),
+            outcome: Some(check.run.outcome),
+            code: check.code.clone(),
+            stale_paths: vec![],
+        }
+    }
+
+    fn of_evidence(evidence: &Evidence) -> Self {
+        Self {
+            evidence_id: Some(evidence.id),
+            turn_id: evidence.turn,
+            summary: evidence.fact.describe(),
+            command: None,
+            outcome: None,
+            code: evidence.code.clone(),
+            stale_paths: vec![],
+        }
+    }
+}
+
+pub(super) fn failed_checks(runs: &[CheckRun]) -> Vec<DoubtfulEvidence> {
+    runs.iter()
+        .filter(|check| !check.run.passed())
+        .map(DoubtfulEvidence::of_check)
+        .collect()
+}
+
+impl<'a> ReviewInputs<'a> {
+    /// For each command, its latest run on exactly the head's code, or else its latest run.
+    /// Those on the head's code come first, and then the newest.
+    pub(super) fn latest_runs(&self) -> Vec<CheckRun<'a>> {
+        let mut runs = self.runs_by_turns();
+        runs.extend(self.runs_by_audits());
+        runs.sort_by_key(|check| Reverse((self.is_head(check.code), check.at)));
+        let mut commands = HashSet::new();
+        let mut latest = vec![];
+        for check in runs {
+            if commands.insert(&*check.run.command) {
+                latest.push(check);
+            }
+        }
+        latest
+    }
+
+    fn runs_by_turns(&self) -> Vec<CheckRun<'a>> {
+        let mut runs = vec![];
+        for turn in &self.turns {
+            for evidence in &turn.evidence {
+                if let Fact::Check(run) = &evidence.fact {
+                    runs.push(CheckRun {
+                        goal: turn.goal_id(),
+                        run,
+                        code: &evidence.code,
+                        at: evidence.at,
+                        evidence: Some(evidence),
+                    });
+                }
+            }
+        }
+        runs
+    }
+
+    fn runs_by_audits(&self) -> Vec<CheckRun<'a>> {
+        let mut runs = vec![];
+        for goal in &self.goals {
+            for audit in &goal.audits {
+                runs.extend(audit.checks.iter().map(|run| CheckRun {
+                    goal: &goal.goal.id,
+                    run,
+                    code: &audit.code,
+                    at: audit.at,
+                    evidence: None,
+                }));
+            }
+        }
+        runs
+    }
+
+    /// Checks that passed, but only on other code than the head's.
+    pub(super) fn stale_checks(&self, runs: &[CheckRun]) -> Result<Vec<DoubtfulEvidence>> {
+        let mut stale = vec![];
+        for check in runs {
+            if !check.run.passed() || self.is_head(check.code) {
+                continue;
+            }
+            let mut doubt = DoubtfulEvidence::of_check(check);
+            if stale.len() < MAX_COMPARED_CHECKS && self.workspace.knows(check.code) {
+                doubt.stale_paths = self.paths_changed_since(check)?;
+            }
+            stale.push(doubt);
+        }
+        Ok(stale)
+    }
+
+    /// Empty if git cannot compare the check's code with the head.
+    fn paths_changed_since(&self, check: &CheckRun) -> Result<Vec<RepoPath>> {
+        let version = &self.view.snapshot.version;
+        let checked = self.view.store.code(version, check.goal, check.code)?;
+        let changes = self.workspace.changes(&checked, &self.scope.head);
+        let first = changes
+            .unwrap_or_default()
+            .into_iter()
+            .take(MAX_STALE_PATHS);
+        Ok(first.map(|change| change.path).collect())
+    }
+
+    /// For each path that was changed outside any turn, the last diff that a turn recorded of it.
+    pub(super) fn overwritten_diffs(&self, uncovered: &[UncoveredPath]) -> Vec<DoubtfulEvidence> {
+        let mut overwritten: HashSet<&RepoPath> = uncovered
+            .iter()
+            .filter(|item| matches!(item.reason, CoverageGap::NoTurn | CoverageGap::Undone))
+            .map(|item| &item.path)
+            .collect();
+        let mut stale = vec![];
+        for evidence in self.turns.iter().rev().flat_map(|turn| &turn.evidence) {
+            let Fact::Diff { changes } = &evidence.fact else {
+                continue;
+            };
+            let mut stale_paths = vec![];
+            for change in changes {
+                if overwritten.remove(&change.path) {
+                    stale_paths.push(change.path.clone());
+                }
+            }
+            if !stale_paths.is_empty() {
+                stale.push(DoubtfulEvidence {
+                    stale_paths,
+                    ..DoubtfulEvidence::of_evidence(evidence)
+                });
+            }
+        }
+        stale
+    }
+
+    /// The evidence of settled turns that have none but an agent's own assertions.
+    pub(super) fn asserted_evidence(&self) -> Vec<DoubtfulEvidence> {
+        let is_asserted = |evidence: &Evidence| evidence.grade == Grade::Asserted;
+        self.turns
+            .iter()
+            .filter(|turn| turn.is_settled() && turn.evidence.iter().all(is_asserted))
+            .flat_map(|turn| &turn.evidence)
+            .map(DoubtfulEvidence::of_evidence)
+            .collect()
+    }
+}

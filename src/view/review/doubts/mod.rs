@@ -1,0 +1,82 @@
+//! What a reviewer should doubt. The packet leads with these.
+//!
+//! Only uncovered paths fail `--check`. `paths` has the doubts about changed paths, and `evidence`
+//! those about checks and other evidence.
+
+mod evidence;
+mod paths;
+
+use serde::Serialize;
+
+use self::evidence::DoubtfulEvidence;
+use self::paths::{Blame, TestEdit, UncoveredPath};
+use crate::model::{GateId, RepoPath};
+use crate::view::review::{Result, ReviewInputs};
+
+#[derive(Serialize)]
+pub(super) struct Doubts {
+    /// Changed paths that no settled turn accounts for.
+    uncovered_paths: Vec<RepoPath>,
+    /// The same paths, with reasons.
+    uncovered: Vec<UncoveredPath>,
+    /// Checks whose latest run did not pass.
+    failed_checks: Vec<DoubtfulEvidence>,
+    /// Evidence that is about other code than the head's.
+    stale_evidence: Vec<DoubtfulEvidence>,
+    /// The evidence of turns that were settled on an agent's word alone.
+    asserted_evidence: Vec<DoubtfulEvidence>,
+    /// Changes to paths that the checks depend on.
+    test_edits: Vec<TestEdit>,
+    /// Gates whose answer an agent passed on, so that no owner key signed it.
+    relayed_gates: Vec<GateId>,
+    /// Paths whose settled work the head does not have.
+    missing_paths: Vec<RepoPath>,
+    uncommitted_paths: Vec<RepoPath>,
+    /// Commits of the range that no remote is known to have.
+    unpushed_commits: usize,
+}
+
+impl ReviewInputs<'_> {
+    pub(super) fn doubts(&self) -> Result<Doubts> {
+        let blame = Blame::new(self);
+        let uncovered = self.uncovered_paths(&blame);
+        let runs = self.latest_runs();
+        let mut stale_evidence = self.stale_checks(&runs)?;
+        stale_evidence.extend(self.overwritten_diffs(&uncovered));
+        let uncommitted = self.scope.head.changes.iter();
+        Ok(Doubts {
+            uncovered_paths: uncovered.iter().map(|item| item.path.clone()).collect(),
+            uncovered,
+            failed_checks: evidence::failed_checks(&runs),
+            stale_evidence,
+            asserted_evidence: self.asserted_evidence(),
+            test_edits: self.test_edits(&runs, &blame),
+            relayed_gates: self.relayed_gates(),
+            missing_paths: self.missing_paths()?,
+            uncommitted_paths: uncommitted.map(|change| change.path.clone()).collect(),
+            unpushed_commits: self.unpushed_commits()?,
+        })
+    }
+
+    fn relayed_gates(&self) -> Vec<GateId> {
+        let mut relayed = vec![];
+        for found in self.gates() {
+            let answer = found.goal.answer(found.gate);
+            if answer.is_some_and(|answer| answer.relayed) {
+                relayed.push(found.gate.id);
+            }
+        }
+        relayed
+    }
+
+    fn unpushed_commits(&self) -> Result<usize> {
+        // A reviewer who had to fetch the state got the code from a remote too.
+        if self.scope.remote.is_some() || self.range.commits.is_empty() {
+            return Ok(0);
+        }
+        let Some(head) = &self.scope.head.at.head else {
+            return Ok(0);
+        };
+        self.workspace.unpushed_in(self.range.base.as_ref(), head)
+    }
+}
