@@ -166,6 +166,26 @@ fn bare(key: &str) -> String {
 }
 
 impl Node {
+    /// JSON that is parsed already. It has no lines, so all of it counts as line 1.
+    pub(super) fn from_json(json: &serde_json::Value) -> Self {
+        let scalar = |text: &str| Value::Scalar(text.replace('\u{a0}', " "));
+        let node = |value| Self { line: 1, value };
+        node(match json {
+            serde_json::Value::Null => Value::Empty,
+            serde_json::Value::Bool(_) | serde_json::Value::Number(_) => scalar(&json.to_string()),
+            serde_json::Value::String(text) => scalar(text),
+            serde_json::Value::Array(items) => {
+                Value::List(items.iter().map(Self::from_json).collect())
+            }
+            serde_json::Value::Object(fields) => {
+                let pairs = fields.iter();
+                let nodes =
+                    pairs.flat_map(|(key, value)| [node(scalar(key)), Self::from_json(value)]);
+                Value::Map(nodes.collect())
+            }
+        })
+    }
+
     pub fn fault(&self, problem: impl Into<String>) -> Invalid {
         Invalid::new(problem).at(format!("line {}", self.line))
     }

@@ -94,6 +94,18 @@ pub fn parse(text: &str, file_name: &str) -> Result<Plan, Invalid> {
             skipped: vec![],
         }
     };
+    require_todos(plan)
+}
+
+/// A plan that arrives inside another JSON document, as an extension's todos do.
+pub fn from_json(json: &serde_json::Value) -> Result<Plan, Invalid> {
+    require_todos(Plan {
+        todos: todos_in(&Node::from_json(json))?,
+        skipped: vec![],
+    })
+}
+
+fn require_todos(plan: Plan) -> Result<Plan, Invalid> {
     match (&plan.todos[..], &plan.skipped[..]) {
         ([], []) => Err(Invalid::new(
             "it has no todos; write a list such as `- [ ] Survey the styles`",

@@ -52,11 +52,6 @@ pub enum GateKind {
 }
 
 impl Gate {
-    /// The key of the observation with which a capability takes back a question that blocks nothing.
-    pub fn withdrawal(&self) -> String {
-        format!("withdraw {}", self.id)
-    }
-
     /// What an answer is bound to.
     pub fn digest(&self) -> Digest {
         let (command, readback) = match &self.kind {

@@ -50,8 +50,11 @@ pub enum LocalRecord<'a> {
     Continuation(&'a AgentId),
     /// When a monitor was last polled.
     Monitor(TodoId),
-    /// A benchmark's last runs, by the todo that drives it.
-    BenchmarkRuns(TodoId),
+    /// The journal of a built-in workflow, such as a benchmark's last runs.
+    WorkflowJournal {
+        workflow: &'a str,
+        driver_todo: TodoId,
+    },
     /// The folder that an extension was installed from.
     ExtensionSource(&'a WorkflowName),
     /// That the notice with this id has been sent.
@@ -92,7 +95,10 @@ impl LocalRecord<'_> {
             } => format!("conversations/{}-{host}-{goal}", worktree.0),
             Self::Continuation(agent) => format!("continued/{}", safe_name(agent)),
             Self::Monitor(todo) => format!("monitors/{todo}"),
-            Self::BenchmarkRuns(todo) => format!("benchmark/{todo}"),
+            Self::WorkflowJournal {
+                workflow,
+                driver_todo,
+            } => format!("{workflow}/{driver_todo}"),
             Self::ExtensionSource(name) => format!("extensions/{}", safe_name(name)),
             Self::NoticeSent(channel, id) => format!("{}/{id}", channel.folder()),
             Self::LastWebhookPost => format!("{}/last", NoticeChannel::Webhook.folder()),
@@ -259,9 +265,9 @@ impl Local {
         self.folder.join(format!("effects/{gate}"))
     }
 
-    /// Held while a benchmark is being measured.
-    pub fn benchmark_lock(&self) -> PathBuf {
-        self.folder.join("benchmark/lock")
+    /// Held while a built-in workflow has its journal open.
+    pub fn workflow_lock(&self, workflow: &str) -> PathBuf {
+        self.folder.join(format!("{workflow}/lock"))
     }
 
     /// Held while a notice is being sent by this channel.
@@ -371,7 +377,10 @@ mod tests {
             ),
             (LocalRecord::Monitor(todo), "monitors/todo_00000000000000ab"),
             (
-                LocalRecord::BenchmarkRuns(todo),
+                LocalRecord::WorkflowJournal {
+                    workflow: "benchmark",
+                    driver_todo: todo,
+                },
                 "benchmark/todo_00000000000000ab",
             ),
             (

@@ -1,15 +1,17 @@
-//! What a command's output says, and whether one set of runs beats another. Pure.
+//! The statistics: reading a value from a command's output, and deciding whether one set of runs
+//! beats another. No I/O.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{figure, word_enum};
 
-/// The most that noise alone may have of passing for an improvement.
-const CHANCE: f64 = 0.01;
-/// Keeps sums and differences finite.
+/// The highest chance that noise alone may have of passing for an improvement.
+const SIGNIFICANCE: f64 = 0.01;
+/// The largest value that is accepted. It keeps sums and differences finite.
 const LARGEST: f64 = 1e100;
 
 word_enum! {
+    /// Which direction of the metric is an improvement.
     Better { Lower = "lower", Higher = "higher" }
 }
 
@@ -17,6 +19,7 @@ word_enum! {
     Comparison { Improved = "improved", Noise = "noise", Worse = "worse" }
 }
 
+/// Why a command's output holds no value.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Unreadable {
     #[error("printed no line that is a number alone, or `{0}: NUMBER`")]
@@ -27,32 +30,33 @@ pub enum Unreadable {
     NotFinite(f64),
 }
 
-/// The one line that is a number, alone or after the metric's name. A unit is refused: `1.2 s` is not below `900 ms`.
-pub fn read(output: &str, metric: &str) -> Result<f64, Unreadable> {
-    let number = |line: &str| {
-        let line = line.trim_start_matches('\u{feff}').trim();
-        let named = line
-            .strip_prefix(metric)
-            .and_then(|rest| rest.trim_start().strip_prefix([':', '=']));
-        named.unwrap_or(line).trim().parse::<f64>().ok()
-    };
-    match output
-        .split(['\n', '\r'])
-        .filter_map(number)
-        .collect::<Vec<_>>()[..]
-    {
+/// Finds the one line that is a number, alone or after the metric's name. A number with a unit does
+/// not count, since `1.2 s` would compare as less than `900 ms`.
+pub fn read_value(output: &str, metric: &str) -> Result<f64, Unreadable> {
+    let lines = output.split(['\n', '\r']);
+    let values: Vec<f64> = lines.filter_map(|line| value_on(line, metric)).collect();
+    match values[..] {
         [] => Err(Unreadable::NoNumber(metric.to_owned())),
         [value] if is_measurement(value) => Ok(value),
         [value] => Err(Unreadable::NotFinite(value)),
-        ref several => Err(Unreadable::Several(several.len())),
+        _ => Err(Unreadable::Several(values.len())),
     }
 }
 
+fn value_on(line: &str, metric: &str) -> Option<f64> {
+    let line = line.trim_start_matches('\u{feff}').trim();
+    let after_name = line
+        .strip_prefix(metric)
+        .and_then(|rest| rest.trim_start().strip_prefix([':', '=']));
+    after_name.unwrap_or(line).trim().parse().ok()
+}
+
+/// False for NaN, the infinities and other huge values.
 pub fn is_measurement(value: f64) -> bool {
     value.abs() <= LARGEST
 }
 
-/// The values of one code's runs, in the order in which they were made.
+/// The values of the runs on one version of the code, in the order in which they were made.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Runs(pub Vec<f64>);
 
@@ -65,14 +69,12 @@ impl Runs {
 
     pub fn median(&self) -> Option<f64> {
         let values = self.sorted();
-        Some(
-            values
-                .get(values.len() / 2)?
-                .midpoint(values[(values.len() - 1) / 2]),
-        )
+        let upper = *values.get(values.len() / 2)?;
+        let lower = values[(values.len() - 1) / 2];
+        Some(upper.midpoint(lower))
     }
 
-    /// `98 (97 to 101)`.
+    /// The median and the range, as in `98 (97 to 101)`.
     pub fn describe(&self) -> String {
         let median = self.median().map(figure).unwrap_or_default();
         match self.sorted()[..] {
@@ -85,67 +87,77 @@ impl Runs {
 }
 
 /// The chance that `n` runs lose at most `losses` of their pairings with `m` runs of the same code.
-fn chance(n: usize, m: usize, losses: usize) -> f64 {
-    // The orderings with each count of losses are the coefficients of the Gaussian binomial (n + m, n).
-    let mut orderings = vec![0i128; n * m + 1];
+fn chance_of_at_most(losses: usize, n: usize, m: usize) -> f64 {
+    // `orderings[k]` becomes the number of orderings of all the runs that have `k` losses. Those are
+    // the coefficients of the Gaussian binomial (n + m, n): the product, for `i` from 1 to `n`, of
+    // (1 - q^(m + i)) / (1 - q^i).
+    let pairings = n * m;
+    let mut orderings = vec![0i128; pairings + 1];
     orderings[0] = 1;
     for i in 1..=n {
-        (m + i..=n * m)
-            .rev()
-            .for_each(|count| orderings[count] -= orderings[count - m - i]);
-        (i..=n * m).for_each(|count| orderings[count] += orderings[count - i]);
+        for k in (m + i..=pairings).rev() {
+            orderings[k] -= orderings[k - m - i];
+        }
+        for k in i..=pairings {
+            orderings[k] += orderings[k - i];
+        }
     }
-    orderings.iter().take(losses + 1).sum::<i128>() as f64 / orderings.iter().sum::<i128>() as f64
+    let as_good: i128 = orderings.iter().take(losses + 1).sum();
+    let all: i128 = orderings.iter().sum();
+    as_good as f64 / all as f64
 }
 
 impl Better {
-    /// Above zero if `value` is the better.
-    fn gain(self, value: f64, over: f64) -> f64 {
-        if self == Self::Lower {
-            over - value
-        } else {
-            value - over
+    /// By how much `value` is better than `other`. It is negative if `value` is worse.
+    fn gain(self, value: f64, other: f64) -> f64 {
+        match self {
+            Self::Lower => other - value,
+            Self::Higher => value - other,
         }
     }
 
+    /// Whether the median is at least as good as the target.
     pub fn reaches(self, runs: &Runs, target: f64) -> bool {
         runs.median()
             .is_some_and(|median| self.gain(median, target) >= 0.0)
     }
 
-    /// An exact one-sided Mann-Whitney test, in which a tie is a loss. Too few runs for it must win every pairing.
-    fn beats(self, runs: &Runs, other: &Runs, min_percent: f64) -> bool {
-        let (Some(median), Some(to_beat)) = (runs.median(), other.median()) else {
-            return false;
-        };
-        let lost = |value: &f64| {
-            other
-                .0
-                .iter()
-                .filter(|rival| self.gain(*value, **rival) <= 0.0)
-                .count()
-        };
-        let losses: usize = runs.0.iter().map(lost).sum();
-        (losses == 0 || chance(runs.0.len(), other.0.len(), losses) <= CHANCE)
-            && self.gain(median, to_beat) > to_beat.abs() * min_percent / 100.0
+    /// A difference counts if it is significant, and the medians are over `min_percent` apart.
+    pub fn compare(self, candidate: &Runs, best: &Runs, min_percent: f64) -> Comparison {
+        if self.beats(candidate, best, min_percent) {
+            Comparison::Improved
+        } else if self.beats(best, candidate, min_percent) {
+            Comparison::Worse
+        } else {
+            Comparison::Noise
+        }
     }
 
-    pub fn compare(self, candidate: &Runs, best: &Runs, min_percent: f64) -> Comparison {
-        match (
-            self.beats(candidate, best, min_percent),
-            self.beats(best, candidate, min_percent),
-        ) {
-            (true, _) => Comparison::Improved,
-            (_, true) => Comparison::Worse,
-            _ => Comparison::Noise,
+    /// An exact one-sided Mann-Whitney test, in which a tie is a loss. Runs that are too few to be
+    /// significant pass by winning every pairing.
+    fn beats(self, runs: &Runs, other: &Runs, min_percent: f64) -> bool {
+        let (Some(median), Some(other_median)) = (runs.median(), other.median()) else {
+            return false;
+        };
+        let mut losses = 0;
+        for value in &runs.0 {
+            for rival in &other.0 {
+                if self.gain(*value, *rival) <= 0.0 {
+                    losses += 1;
+                }
+            }
         }
+        let is_significant =
+            losses == 0 || chance_of_at_most(losses, runs.0.len(), other.0.len()) <= SIGNIFICANCE;
+        let min_gain = other_median.abs() * min_percent / 100.0;
+        is_significant && self.gain(median, other_median) > min_gain
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Comparison::*;
-    use super::*;
+    use super::Comparison::{Improved, Noise, Worse};
+    use super::{Better, Runs, Unreadable, chance_of_at_most, read_value};
 
     fn runs(values: &[i32]) -> Runs {
         Runs(values.iter().copied().map(f64::from).collect())
@@ -159,44 +171,38 @@ mod tests {
             "\u{feff}ms: 12.5\nrows: 7",
             "ms=+12.5",
         ] {
-            assert_eq!(read(output, "ms"), Ok(12.5), "{output}");
+            assert_eq!(read_value(output, "ms"), Ok(12.5), "{output}");
         }
         for output in ["", "fast", "12.5 ms", "1 2", "1,250", "rows: 7"] {
-            assert_eq!(
-                read(output, "ms"),
-                Err(Unreadable::NoNumber("ms".to_owned())),
-                "{output}"
-            );
+            let expected = Unreadable::NoNumber("ms".to_owned());
+            assert_eq!(read_value(output, "ms"), Err(expected), "{output}");
         }
         for output in ["NaN", "-nan", "inf", "-1e999"] {
-            assert!(
-                matches!(read(output, "ms"), Err(Unreadable::NotFinite(_))),
-                "{output}"
-            );
+            let value = read_value(output, "ms");
+            assert!(matches!(value, Err(Unreadable::NotFinite(_))), "{output}");
         }
-        assert_eq!(read("1\nms: 2\n", "ms"), Err(Unreadable::Several(2)));
+        assert_eq!(read_value("1\nms: 2\n", "ms"), Err(Unreadable::Several(2)));
     }
 
     #[test]
     fn of_all_the_ways_to_split_one_codes_runs_at_most_one_in_a_hundred_passes() {
-        for (n, passing, splits) in [(5, 2, 252), (7, 30, 3432)] {
-            let side = |mask: u32, bit| {
-                runs(
-                    &(0..2 * n)
-                        .filter(|at| mask >> at & 1 == bit)
-                        .collect::<Vec<_>>(),
-                )
-            };
-            let all: Vec<u32> = (0..1u32 << (2 * n))
-                .filter(|mask| mask.count_ones() == n as u32)
-                .collect();
-            let passes = |mask: &&u32| {
-                Better::Lower.compare(&side(**mask, 1), &side(**mask, 0), 0.0) == Improved
-            };
-            assert_eq!(
-                (all.iter().filter(passes).count(), all.len()),
-                (passing, splits)
-            );
+        for (half, expected_passes, expected_splits) in [(5, 2, 252), (7, 30, 3432)] {
+            let mut splits = 0;
+            let mut passes = 0;
+            // Each set bit of a mask gives one of the values to the candidate.
+            for mask in 0..1u32 << (2 * half) {
+                let (candidate, best): (Vec<i32>, Vec<i32>) =
+                    (0..2 * half).partition(|value| (mask >> value) & 1 == 1);
+                if candidate.len() != best.len() {
+                    continue;
+                }
+                splits += 1;
+                if Better::Lower.compare(&runs(&candidate), &runs(&best), 0.0) == Improved {
+                    passes += 1;
+                }
+            }
+            assert_eq!(splits, expected_splits);
+            assert_eq!(passes, expected_passes);
         }
     }
 
@@ -210,28 +216,19 @@ mod tests {
         assert_eq!(lower(&[90, 91, 92, 93, 97], 10.0), Noise);
         assert_eq!(lower(&[110, 111, 112, 113, 114], 0.0), Worse);
         assert_eq!(lower(&[], 0.0), Noise);
-        assert_eq!(
-            Better::Higher.compare(&runs(&[110, 111, 112, 113, 114]), &best, 0.0),
-            Improved
-        );
+        let higher = runs(&[110, 111, 112, 113, 114]);
+        assert_eq!(Better::Higher.compare(&higher, &best, 0.0), Improved);
     }
 
     #[test]
     fn more_runs_forgive_an_outlier_and_one_run_is_taken_as_exact() {
         let best = runs(&[100; 10]);
-        assert_eq!(
-            Better::Lower.compare(
-                &runs(&[90, 90, 90, 90, 90, 90, 90, 90, 90, 500]),
-                &best,
-                0.0
-            ),
-            Improved
-        );
-        assert_eq!(
-            Better::Higher.compare(&runs(&[-1]), &runs(&[-2]), 0.0),
-            Improved
-        );
-        assert_eq!(Better::Higher.compare(&runs(&[0]), &runs(&[0]), 0.0), Noise);
-        assert!((chance(50, 50, 1249) - 0.5).abs() < 0.01);
+        let with_outlier = runs(&[90, 90, 90, 90, 90, 90, 90, 90, 90, 500]);
+        assert_eq!(Better::Lower.compare(&with_outlier, &best, 0.0), Improved);
+
+        let higher = |value, best| Better::Higher.compare(&runs(&[value]), &runs(&[best]), 0.0);
+        assert_eq!(higher(-1, -2), Improved);
+        assert_eq!(higher(0, 0), Noise);
+        assert!((chance_of_at_most(1249, 50, 50) - 0.5).abs() < 0.01);
     }
 }

@@ -1,181 +1,173 @@
-//! The loop's memory, read from the goal's observations, and when it stops.
+//! What the loop remembers, and when it stops. Each of the goal's observations holds one trial.
 
 use serde::{Deserialize, Serialize};
 
-use crate::capability::benchmark::Settings;
-use crate::capability::benchmark::measure::Measured;
+use crate::capability::benchmark::MetricRules;
+use crate::capability::benchmark::measure::Measurement;
 use crate::capability::benchmark::rule::Runs;
 use crate::kernel::GoalState;
 use crate::model::{
     CodeRef, FaultKind, MetricPoint, Observation, Oid, ProviderFault, Todo, is_default, word_enum,
 };
 
-/// Todos in a row without a measurement, which would otherwise go on for as long as there is budget.
+/// The owner is asked after this many trials in a row without a measurement. Those do not count
+/// towards the plateau, so they could otherwise go on for as long as there is budget.
 const ASK_AFTER: usize = 5;
 
 word_enum! {
-    Outcome {
+    TrialOutcome {
         Baseline = "baseline",
         Improved = "improved",
         Noise = "noise",
         Worse = "worse",
         /// The command gave no number.
         Failed = "failed",
-        /// The code was not, or did not stay, as its turn left it.
+        /// The code changed after its turn, or during the runs.
         Moved = "moved",
-        /// That code has had its runs. More would be more chances for noise to pass.
+        /// That code was measured before. More runs would be more chances for noise to pass.
         Repeated = "repeated",
+        /// The todo was closed without being completed.
         Dropped = "dropped",
+        /// The loop had stopped, and the best code is back in the worktree.
         Restored = "restored",
+        /// The loop had stopped, and the todo to put the best code back did not do so.
         Unrestored = "unrestored",
     }
 }
 
 word_enum! {
-    Stop { Target = "target", Plateau = "plateau" }
+    StopReason { Target = "target", Plateau = "plateau" }
 }
 
-impl Outcome {
+impl TrialOutcome {
+    /// Whether the code became the best so far.
     pub fn is_kept(self) -> bool {
         matches!(self, Self::Baseline | Self::Improved)
     }
 
+    /// Whether the code was measured, and was no better.
     pub fn is_rejected(self) -> bool {
         matches!(self, Self::Noise | Self::Worse)
     }
 }
 
-/// The data of an observation.
+/// The baseline, or what came of one todo. This is the data of an observation.
 #[derive(Serialize, Deserialize)]
 pub struct Trial {
-    outcome: Outcome,
+    outcome: TrialOutcome,
     #[serde(default, skip_serializing_if = "is_default")]
     runs: Runs,
-    /// Holds the code that was measured.
+    /// A commit that holds the code that was measured.
     #[serde(default, skip_serializing_if = "is_default")]
     commit: Option<Oid>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    reading: Option<MetricPoint>,
+    /// The median, for the dashboard's curve.
+    #[serde(rename = "reading", default, skip_serializing_if = "is_default")]
+    point: Option<MetricPoint>,
 }
 
 impl Trial {
     pub fn new(
-        outcome: Outcome,
+        outcome: TrialOutcome,
         number: usize,
-        measured: Option<&Measured>,
-        settings: &Settings,
+        measurement: Option<&Measurement>,
+        rules: &MetricRules,
     ) -> Self {
-        let runs = measured
-            .map(|measured| measured.runs.clone())
-            .unwrap_or_default();
-        let reading = runs.median().map(|value| MetricPoint {
-            series: settings.metric.clone(),
+        let runs = measurement.map(|measurement| measurement.runs.clone());
+        let runs = runs.unwrap_or_default();
+        let point = runs.median().map(|value| MetricPoint {
+            series: rules.metric.clone(),
             step: number as u32,
             value,
             rejected: outcome.is_rejected(),
-            target: settings.target,
+            target: rules.target,
         });
         Self {
             outcome,
             runs,
-            commit: measured.map(|measured| measured.commit.clone()),
-            reading,
+            commit: measurement.map(|measurement| measurement.commit.clone()),
+            point,
         }
+    }
+
+    fn of(observation: &Observation) -> Result<Self, ProviderFault> {
+        Self::deserialize(&observation.data).map_err(|error| {
+            let detail = format!("{} is no trial: {error}", observation.id);
+            ProviderFault::new(FaultKind::Malformed, detail)
+        })
     }
 }
 
-pub struct History<'a> {
+pub struct TrialHistory<'a> {
     /// Oldest first.
     pub trials: Vec<Trial>,
     observations: &'a [Observation],
 }
 
-impl<'a> History<'a> {
+impl<'a> TrialHistory<'a> {
     pub fn of(goal: &'a GoalState) -> Result<Self, ProviderFault> {
-        let trial = |seen: &Observation| {
-            Trial::deserialize(&seen.data).map_err(|error| {
-                ProviderFault::new(
-                    FaultKind::Malformed,
-                    format!("{} is no trial: {error}", seen.id),
-                )
-            })
-        };
-        let trials = goal
-            .observations
-            .iter()
-            .map(trial)
-            .collect::<Result<_, _>>()?;
+        let trials = goal.observations.iter().map(Trial::of);
         Ok(Self {
-            trials,
+            trials: trials.collect::<Result<_, _>>()?,
             observations: &goal.observations,
         })
     }
 
-    /// The loop's latest todo, then all that came to replace it. Empty before the baseline.
-    pub fn awaited(&self, goal: &'a GoalState) -> Vec<&'a Todo> {
-        let mut ids = self
-            .observations
-            .last()
-            .map(|last| last.todos.clone())
-            .unwrap_or_default();
+    /// The loop's latest todo, and then all that came to replace it. Empty before the baseline.
+    pub fn awaited_todos(&self, goal: &'a GoalState) -> Vec<&'a Todo> {
+        let Some(latest) = self.observations.last() else {
+            return vec![];
+        };
+        let mut pending = latest.todos.clone();
         let mut todos: Vec<&Todo> = vec![];
-        while let Some(id) = ids.pop() {
-            if let Some(todo) = goal
-                .todo(id)
-                .ok()
-                .filter(|_| todos.iter().all(|known| known.id != id))
-            {
-                ids.extend(&todo.state.replaced_by);
+        while let Some(id) = pending.pop() {
+            if todos.iter().any(|todo| todo.id == id) {
+                continue;
+            }
+            if let Ok(todo) = goal.todo(id) {
+                pending.extend(&todo.state.replaced_by);
                 todos.push(todo);
             }
         }
         todos
     }
 
-    /// Each code that was measured, the baseline's first.
-    pub fn measured(&self) -> impl Iterator<Item = &'a CodeRef> {
-        self.observations
-            .iter()
-            .filter_map(|seen| seen.code.as_ref())
+    /// Each version of the code that was measured, the baseline first.
+    pub fn measured_code(&self) -> impl Iterator<Item = &'a CodeRef> {
+        let observations = self.observations.iter();
+        observations.filter_map(|observation| observation.code.as_ref())
     }
 
-    pub fn best(&self) -> Runs {
-        self.trials
-            .iter()
-            .rfind(|trial| trial.outcome.is_kept())
-            .map(|trial| trial.runs.clone())
-            .unwrap_or_default()
+    pub fn best_runs(&self) -> Runs {
+        let best = self.trials.iter().rfind(|trial| trial.outcome.is_kept());
+        best.map(|trial| trial.runs.clone()).unwrap_or_default()
     }
 
-    /// Only measurements count: no todo's fate and no agent's word can end the loop.
-    pub fn stop(&self, settings: &Settings) -> Option<Stop> {
-        let since_best = self
-            .trials
-            .iter()
-            .rev()
-            .take_while(|trial| !trial.outcome.is_kept());
-        if settings
-            .target
-            .is_some_and(|target| settings.better.reaches(&self.best(), target))
+    /// Why the loop should stop, if it should. Only measurements count, so an agent cannot end the
+    /// loop by dropping todos.
+    pub fn stop_reason(&self, rules: &MetricRules) -> Option<StopReason> {
+        if let Some(target) = rules.target
+            && rules.better.reaches(&self.best_runs(), target)
         {
-            Some(Stop::Target)
-        } else {
-            (since_best
-                .filter(|trial| trial.outcome.is_rejected())
-                .count()
-                >= settings.plateau)
-                .then_some(Stop::Plateau)
+            return Some(StopReason::Target);
         }
+        let latest_first = self.trials.iter().rev();
+        let since_best = latest_first.take_while(|trial| !trial.outcome.is_kept());
+        let rejected = since_best.filter(|trial| trial.outcome.is_rejected());
+        if rejected.count() >= rules.plateau {
+            return Some(StopReason::Plateau);
+        }
+        None
     }
 
-    /// How many trials in a row measured nothing, if it is time to ask the owner.
-    pub fn fruitless(&self) -> Option<usize> {
-        let count = self
-            .trials
-            .iter()
-            .rev()
-            .take_while(|trial| trial.reading.is_none())
+    /// How many trials in a row measured nothing, if it is time to ask the owner about that.
+    pub fn unmeasured_streak_to_report(&self) -> Option<usize> {
+        let latest_first = self.trials.iter().rev();
+        let streak = latest_first
+            .take_while(|trial| trial.point.is_none())
             .count();
-        (count > 0 && count.is_multiple_of(ASK_AFTER)).then_some(count)
+        if streak == 0 || !streak.is_multiple_of(ASK_AFTER) {
+            return None;
+        }
+        Some(streak)
     }
 }

@@ -1,185 +1,125 @@
-//! An extension's folder, read once: what is hashed is what runs.
+//! An extension's folder, read into memory once. The bytes that are hashed are the bytes that run.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
-use crate::capability::extension::PROTOCOL;
-use crate::model::{Digest, GoalId, Invalid, Span, Text, WorkflowName, decode};
+use crate::capability::extension::manifest::{MANIFEST_FILE, Manifest};
+use crate::model::{Digest, Invalid};
 use crate::sys::files;
 
-const MANIFEST: &str = "extension.toml";
-const MAX_FILES: usize = 1000;
+/// The limit on files and folders together.
+const MAX_ENTRIES: usize = 1000;
 const MAX_BYTES: usize = 64 << 20;
-const MAX_TIME: Span = Span::minutes(10);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Written {
-    protocol: u32,
-    name: String,
-    description: String,
-    executable: PathBuf,
-    cadence: Option<String>,
-    timeout: Option<String>,
+/// All of an extension's files.
+pub struct Package {
+    pub manifest: Manifest,
+    /// The digest of each file's path, content and executable bit. It is what the owner pins.
+    pub digest: Digest,
+    files: Vec<PackageFile>,
 }
 
-pub struct Manifest {
-    pub name: WorkflowName,
-    pub description: Text,
-    pub executable: PathBuf,
-    pub cadence: Span,
-    pub timeout: Span,
-}
-
-struct File {
+struct PackageFile {
+    /// Its path within the extension's folder.
     path: PathBuf,
     is_executable: bool,
     bytes: Vec<u8>,
 }
 
-pub struct Package {
-    pub manifest: Manifest,
-    pub digest: Digest,
-    files: Vec<File>,
-}
-
-/// A name that is also fit for a file and a goal.
-pub fn name(text: &str) -> Result<WorkflowName, Invalid> {
-    let expected = "a name of ASCII letters, digits, `-`, `_` and `.`";
-    text.parse::<GoalId>()
-        .map_err(|_| Invalid::not(text, expected))?
-        .parse()
-}
-
-impl Manifest {
-    fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
-        let written: Written =
-            toml_edit::de::from_str(&decode(bytes)?).map_err(|error| Invalid(error.to_string()))?;
-        if written.protocol != PROTOCOL {
-            return Err(Invalid(format!(
-                "it speaks protocol {}, and this loopx speaks {PROTOCOL}",
-                written.protocol
-            )));
-        }
-        let span = |text: Option<String>, default| text.map_or(Ok(default), |text| text.parse());
-        let timeout = span(written.timeout, Span::seconds(30))?;
-        if !(Span::seconds(1)..=MAX_TIME).contains(&timeout) {
-            return Err(Invalid(format!("the timeout is from 1s to {MAX_TIME}")));
-        }
-        Ok(Self {
-            name: name(&written.name)?,
-            description: written
-                .description
-                .parse()
-                .map_err(|invalid: Invalid| invalid.at("description"))?,
-            executable: written
-                .executable
-                .components()
-                .filter(|part| *part != Component::CurDir)
-                .collect(),
-            cadence: span(written.cadence, Span::minutes(30))?,
-            timeout,
-        })
-    }
-}
-
-fn read_all(folder: &Path) -> Result<Vec<File>, Invalid> {
-    let unreadable = |error: std::io::Error| Invalid(error.to_string());
-    let too_much = || {
-        Invalid(format!(
-            "an extension holds at most {MAX_FILES} files and {} MB",
-            MAX_BYTES >> 20
-        ))
-    };
-    let (mut pending, mut found, mut room, mut count) =
-        (vec![PathBuf::new()], vec![], MAX_BYTES, 0);
-    while let Some(inner) = pending.pop() {
-        for entry in fs_err::read_dir(folder.join(&inner)).map_err(unreadable)? {
-            let entry = entry.map_err(unreadable)?;
-            let (path, metadata) = (
-                inner.join(entry.file_name()),
-                entry.metadata().map_err(unreadable)?,
-            );
-            count += 1;
-            if count > MAX_FILES {
-                return Err(too_much());
-            } else if path.ends_with(".git") {
-                continue;
-            } else if metadata.is_dir() {
-                pending.push(path);
-            } else if metadata.is_file() {
-                let bytes = fs_err::File::open(entry.path())
-                    .and_then(|file| files::read_bounded(file, room));
-                let bytes = bytes.map_err(unreadable)?.ok_or_else(too_much)?;
-                room -= bytes.len();
-                found.push(File {
-                    path,
-                    is_executable: files::is_executable(&metadata),
-                    bytes,
-                });
-            } else {
-                return Err(Invalid(format!(
-                    "{} is not a plain file, so it cannot be pinned",
-                    path.display()
-                )));
-            }
-        }
-    }
-    found.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(found)
-}
-
 impl Package {
     pub fn read(folder: &Path) -> Result<Self, Invalid> {
-        if !folder.join(MANIFEST).is_file() {
+        if !folder.join(MANIFEST_FILE).is_file() {
             return Err(Invalid(format!(
-                "{} has no {MANIFEST}; `loopx extension new DIR` makes one",
+                "{} has no {MANIFEST_FILE}; `loopx extension new DIR` makes one",
                 folder.display()
             )));
         }
-        let files = read_all(folder)?;
+        let files = read_files(folder)?;
         let find = |path: &Path| files.iter().find(|file| file.path == path);
-        let manifest = find(MANIFEST.as_ref()).map_or(&[][..], |file| &file.bytes);
-        let manifest = Manifest::parse(manifest).map_err(|invalid| invalid.at(MANIFEST))?;
+        let manifest_bytes = find(MANIFEST_FILE.as_ref()).map(|file| file.bytes.as_slice());
+        let manifest = Manifest::parse(manifest_bytes.unwrap_or_default())
+            .map_err(|invalid| invalid.at(MANIFEST_FILE))?;
         if !find(&manifest.executable).is_some_and(|file| file.is_executable) {
             let path = manifest.executable.display();
             return Err(Invalid(format!(
                 "{path} is not an executable file in the extension's folder; try chmod +x"
             )));
         }
-        let line = |file: &File| {
-            format!(
-                "{} {} {}",
-                Digest::of(&file.bytes),
-                file.is_executable,
-                Digest::of(files::path_bytes(&file.path))
-            )
-        };
-        let lines: Vec<String> = files.iter().map(line).collect();
         Ok(Self {
             manifest,
-            digest: Digest::of_fields(lines.iter().map(String::as_str)),
+            digest: digest_of(&files),
             files,
         })
     }
 
-    /// A private copy, which nobody can change between the check of the digest and the run.
-    pub fn unpack(&self, within: &Path) -> std::io::Result<tempfile::TempDir> {
-        files::create_folder(within)?;
-        let copy = tempfile::tempdir_in(within)?;
-        for File {
-            path,
-            is_executable,
-            bytes,
-        } in &self.files
-        {
-            files::create(
-                &copy.path().join(path),
-                if *is_executable { 0o700 } else { 0o600 },
-                bytes,
-            )?;
+    /// Writes the files to a new temporary folder. An edit to the original folder after the digest
+    /// was checked then cannot change what runs.
+    pub fn unpack(&self, parent: &Path) -> std::io::Result<tempfile::TempDir> {
+        files::create_folder(parent)?;
+        let copy = tempfile::tempdir_in(parent)?;
+        for file in &self.files {
+            let mode = if file.is_executable { 0o700 } else { 0o600 };
+            files::create(&copy.path().join(&file.path), mode, &file.bytes)?;
         }
         Ok(copy)
     }
+}
+
+/// Every file under the folder but those in `.git`, sorted by path.
+fn read_files(folder: &Path) -> Result<Vec<PackageFile>, Invalid> {
+    let unreadable = |error: std::io::Error| Invalid(error.to_string());
+    let too_large = || {
+        let megabytes = MAX_BYTES >> 20;
+        Invalid(format!(
+            "an extension holds at most {MAX_ENTRIES} files and {megabytes} MB"
+        ))
+    };
+    let mut subfolders = vec![PathBuf::new()];
+    let mut found = vec![];
+    let mut bytes_left = MAX_BYTES;
+    let mut entries = 0;
+    while let Some(subfolder) = subfolders.pop() {
+        for entry in fs_err::read_dir(folder.join(&subfolder)).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            let path = subfolder.join(entry.file_name());
+            let metadata = entry.metadata().map_err(unreadable)?;
+            entries += 1;
+            if entries > MAX_ENTRIES {
+                return Err(too_large());
+            }
+            if path.ends_with(".git") {
+                continue;
+            }
+            if metadata.is_dir() {
+                subfolders.push(path);
+                continue;
+            }
+            if !metadata.is_file() {
+                let path = path.display();
+                let problem = format!("{path} is not a plain file, so it cannot be pinned");
+                return Err(Invalid(problem));
+            }
+            let file = fs_err::File::open(entry.path()).map_err(unreadable)?;
+            let bytes = files::read_bounded(file, bytes_left).map_err(unreadable)?;
+            let bytes = bytes.ok_or_else(too_large)?;
+            bytes_left -= bytes.len();
+            found.push(PackageFile {
+                path,
+                is_executable: files::is_executable(&metadata),
+                bytes,
+            });
+        }
+    }
+    found.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(found)
+}
+
+/// Pinned digests are stored, so the way in which this is computed must not change.
+fn digest_of(package_files: &[PackageFile]) -> Digest {
+    let mut lines = vec![];
+    for file in package_files {
+        let content = Digest::of(&file.bytes);
+        let path = Digest::of(files::path_bytes(&file.path));
+        lines.push(format!("{content} {} {path}", file.is_executable));
+    }
+    Digest::of_fields(lines.iter().map(String::as_str))
 }

@@ -1,103 +1,78 @@
-//! One JSON object in and one out. An answer can say only what an agent could, and any other key refuses it whole.
+//! An extension's protocol: one JSON object on its stdin, and one on its stdout.
+//!
+//! The output can ask only for what an agent could do. An unknown key makes all of it malformed.
+//! Extensions rely on the keys of both objects, which `docs/capabilities.md` lists.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::capability::Step;
-use crate::capability::extension::PROTOCOL;
 use crate::import;
-use crate::kernel::GateStatus;
 use crate::kernel::gate::{Question, effect};
-use crate::kernel::goal::workflow::Proposal;
+use crate::kernel::goal::workflow::{ProposedNote, WorkflowProposal};
+use crate::kernel::{GateStatus, GoalState};
 use crate::model::{
     EffectStage, FaultKind, Gate, GateId, GoalId, Invalid, NoteKind, Observation, ProviderFault,
     Status, Text, Todo, TodoId, last,
 };
 
-/// Of each list, the latest.
-const MAX_SENT: usize = 500;
+/// The protocol's version.
+pub const PROTOCOL: u32 = 1;
+/// Each list in the input is cut to its latest items.
+const MAX_ITEMS_SENT: usize = 500;
 
 #[derive(Serialize)]
-pub struct Request<'a> {
+struct StepInput<'a> {
     protocol: u32,
     goal_id: &'a GoalId,
     objective: &'a Text,
     settings: &'a BTreeMap<String, Text>,
     unfinished_todos: usize,
-    todos: Vec<SentTodo<'a>>,
-    gates: Vec<SentGate<'a>>,
+    todos: Vec<InputTodo<'a>>,
+    gates: Vec<InputGate<'a>>,
     observations: &'a [Observation],
 }
 
 #[derive(Serialize)]
-struct SentTodo<'a> {
+struct InputTodo<'a> {
     todo_id: TodoId,
     text: &'a Text,
     status: Status,
 }
 
 #[derive(Serialize)]
-struct SentGate<'a> {
+struct InputGate<'a> {
     gate_id: GateId,
     status: GateStatus,
+    /// The option that the owner chose.
     option: Option<&'a Text>,
+    /// The text of the owner's answer.
     text: Option<&'a Text>,
+    /// How far the gate's command has come.
     effect: Option<EffectStage>,
-}
-
-impl<'a> Request<'a> {
-    pub fn of(Step { goal, workflow, .. }: Step<'a>) -> Self {
-        let mut todos: Vec<&Todo> = goal
-            .work()
-            .filter(|todo| todo.monitor().is_none())
-            .collect();
-        todos.sort_by_key(|todo| todo.rank);
-        let gate = |gate: &'a Gate| SentGate {
-            gate_id: gate.id,
-            status: goal.status(gate),
-            option: goal.answer(gate).and_then(|answer| answer.option.as_ref()),
-            text: goal.answer(gate).and_then(|answer| answer.text.as_ref()),
-            effect: effect::latest(goal, gate.id).map(|effect| effect.stage),
-        };
-        Self {
-            protocol: PROTOCOL,
-            goal_id: &goal.goal.id,
-            objective: &goal.goal.objective,
-            settings: &workflow.settings,
-            unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
-            todos: last(&todos, MAX_SENT)
-                .iter()
-                .map(|it| SentTodo {
-                    todo_id: it.id,
-                    text: &it.spec.text,
-                    status: it.state.status,
-                })
-                .collect(),
-            gates: last(&goal.gates, MAX_SENT).iter().map(gate).collect(),
-            observations: last(&goal.observations, MAX_SENT),
-        }
-    }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Answer {
+struct StepOutput {
     protocol: u32,
     #[serde(default)]
-    proposals: Vec<Proposed>,
+    proposals: Vec<OutputProposal>,
     fault: Option<ProviderFault>,
 }
 
+/// A proposal as an extension writes it. To withdraw a gate, it gives as its `key` the one under
+/// which a withdrawal is stored.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Proposed {
+struct OutputProposal {
     key: String,
     summary: String,
     data: Value,
+    /// Each is written as in a plan file, where a field has several spellings.
     todos: Vec<Value>,
-    gate: Option<Asked>,
+    gate: Option<OutputGate>,
     decisions: Vec<String>,
     tried: Vec<String>,
     drop: Vec<TodoId>,
@@ -106,113 +81,163 @@ struct Proposed {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Asked {
+struct OutputGate {
     question: String,
     options: Vec<String>,
     command: Option<String>,
     readback: Option<String>,
 }
 
-fn texts(all: &[String]) -> Result<Vec<Text>, Invalid> {
-    all.iter().map(|text| text.parse()).collect()
+/// The line that an extension gets on its stdin.
+pub fn write_input(goal: &GoalState, settings: &BTreeMap<String, Text>) -> std::io::Result<String> {
+    let work = goal.work().filter(|todo| todo.monitor().is_none());
+    let mut todos: Vec<&Todo> = work.collect();
+    todos.sort_by_key(|todo| todo.rank);
+    let latest_todos = last(&todos, MAX_ITEMS_SENT).iter();
+    let latest_gates = last(&goal.gates, MAX_ITEMS_SENT).iter();
+    let input = StepInput {
+        protocol: PROTOCOL,
+        goal_id: &goal.goal.id,
+        objective: &goal.goal.objective,
+        settings,
+        unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
+        todos: latest_todos.map(|todo| InputTodo::of(todo)).collect(),
+        gates: latest_gates.map(|gate| InputGate::of(goal, gate)).collect(),
+        observations: last(&goal.observations, MAX_ITEMS_SENT),
+    };
+    Ok(serde_json::to_string(&input)? + "\n")
 }
 
-impl Asked {
-    fn checked(self) -> Result<Question, Invalid> {
-        let command = |line: Option<String>| line.map(|line| line.parse()).transpose();
-        let question = Question::from(self.question.parse::<Text>()?);
-        Ok(Question {
-            options: texts(&self.options)?,
-            command: command(self.command)?,
-            readback: command(self.readback)?,
-            ..question
-        })
-    }
-}
-
-impl Proposed {
-    fn checked(self) -> Result<Proposal, Invalid> {
-        let [key, summary] = [("key", self.key), ("summary", self.summary)]
-            .map(|(name, text)| text.parse::<Text>().map_err(|invalid| invalid.at(name)));
-        let plan = (!self.todos.is_empty())
-            .then(|| import::plan::parse(&Value::from(self.todos).to_string(), ".json"));
-        let notes = |kind, all| texts(all).map(|all| all.into_iter().map(move |text| (kind, text)));
-        Ok(Proposal {
-            data: self.data,
-            todos: plan
-                .transpose()
-                .map_err(|invalid| invalid.at("todos"))?
-                .unwrap_or_default()
-                .todos,
-            gate: self
-                .gate
-                .map(Asked::checked)
-                .transpose()
-                .map_err(|invalid| invalid.at("gate"))?,
-            notes: notes(NoteKind::Decision, &self.decisions)?
-                .chain(notes(NoteKind::Tried, &self.tried)?)
-                .collect(),
-            drop: self.drop,
-            finish: self.finish,
-            ..Proposal::new(&key?, &summary?)
-        })
-    }
-}
-
-pub fn read_answer(bytes: &[u8]) -> Result<Vec<Proposal>, ProviderFault> {
+/// The proposals that an extension printed, or the fault that it reported.
+pub fn read_output(bytes: &[u8]) -> Result<Vec<WorkflowProposal>, ProviderFault> {
     let malformed = |problem: Invalid| {
         ProviderFault::new(FaultKind::Malformed, problem.at("the extension's answer"))
     };
-    let answer: Answer =
+    let output: StepOutput =
         serde_json::from_slice(bytes).map_err(|error| malformed(Invalid(error.to_string())))?;
-    match answer.fault {
-        _ if answer.protocol != PROTOCOL => Err(malformed(Invalid(format!(
-            "its protocol is not {PROTOCOL}"
-        )))),
-        Some(ProviderFault { kind, detail }) => Err(ProviderFault::new(kind, detail)),
-        None => answer
-            .proposals
-            .into_iter()
-            .map(|proposed| proposed.checked().map_err(malformed))
-            .collect(),
+    if output.protocol != PROTOCOL {
+        let problem = format!("its protocol is not {PROTOCOL}");
+        return Err(malformed(Invalid(problem)));
     }
+    if let Some(fault) = output.fault {
+        // The constructor scrubs and shortens the detail, which deserialising does not.
+        return Err(ProviderFault::new(fault.kind, fault.detail));
+    }
+    let proposals = output.proposals.into_iter();
+    proposals
+        .map(|proposal| proposal.validate().map_err(malformed))
+        .collect()
+}
+
+impl<'a> InputTodo<'a> {
+    fn of(todo: &'a Todo) -> Self {
+        Self {
+            todo_id: todo.id,
+            text: &todo.spec.text,
+            status: todo.state.status,
+        }
+    }
+}
+
+impl<'a> InputGate<'a> {
+    fn of(goal: &'a GoalState, gate: &Gate) -> Self {
+        let answer = goal.answer(gate);
+        Self {
+            gate_id: gate.id,
+            status: goal.status(gate),
+            option: answer.and_then(|answer| answer.option.as_ref()),
+            text: answer.and_then(|answer| answer.text.as_ref()),
+            effect: effect::latest(goal, gate.id).map(|effect| effect.stage),
+        }
+    }
+}
+
+impl OutputProposal {
+    fn validate(self) -> Result<WorkflowProposal, Invalid> {
+        let mut todos = vec![];
+        if !self.todos.is_empty() {
+            let plan = import::plan::from_json(&Value::Array(self.todos));
+            todos = plan.map_err(|invalid| invalid.at("todos"))?.todos;
+        }
+        let gate = self.gate.map(OutputGate::validate).transpose();
+        let gate = gate.map_err(|invalid| invalid.at("gate"))?;
+        let mut notes = parse_notes(NoteKind::Decision, &self.decisions)?;
+        notes.extend(parse_notes(NoteKind::Tried, &self.tried)?);
+        let key = parse_field("key", &self.key)?;
+        let summary = parse_field("summary", &self.summary)?;
+        Ok(WorkflowProposal {
+            data: self.data,
+            todos,
+            gate,
+            notes,
+            drop: self.drop,
+            finish: self.finish,
+            ..WorkflowProposal::new(key, &summary)
+        })
+    }
+}
+
+impl OutputGate {
+    fn validate(self) -> Result<Question, Invalid> {
+        let text: Text = self.question.parse()?;
+        Ok(Question {
+            options: parse_texts(&self.options)?,
+            command: self.command.map(|line| line.parse()).transpose()?,
+            readback: self.readback.map(|line| line.parse()).transpose()?,
+            ..text.into()
+        })
+    }
+}
+
+fn parse_field(name: &str, value: &str) -> Result<Text, Invalid> {
+    value.parse().map_err(|invalid: Invalid| invalid.at(name))
+}
+
+fn parse_texts(texts: &[String]) -> Result<Vec<Text>, Invalid> {
+    texts.iter().map(|text| text.parse()).collect()
+}
+
+fn parse_notes(kind: NoteKind, texts: &[String]) -> Result<Vec<ProposedNote>, Invalid> {
+    let texts = parse_texts(texts)?.into_iter();
+    Ok(texts.map(|text| ProposedNote { kind, text }).collect())
 }
 
 #[cfg(test)]
 mod fuzz {
-    use proptest::prelude::*;
+    use proptest::{prop_assert, prop_assert_eq, proptest};
+    use serde_json::Value;
 
-    use super::*;
+    use super::read_output;
     use crate::fuzz::{config, mutant};
 
-    const ANSWERS: &[&str] = &[
-        r#"{"protocol": 1, "proposals": [{"key": "k", "summary": "s", "data": {"n": 1}, "tried": ["That"], "finish": false,
-        "todos": ["Do it", {"text": "More", "every": "24h", "write_scope": "src/**"}], "drop": ["todo_8d28de93a1b04c57"],
-        "gate": {"question": "Ship?", "options": ["a"], "command": "git push", "readback": "true"}}]}"#,
+    const OUTPUTS: &[&str] = &[
+        r#"{"protocol": 1, "proposals": [{
+            "key": "k", "summary": "s", "data": {"n": 1}, "tried": ["That"], "finish": false,
+            "todos": ["Do it", {"text": "More", "every": "24h", "write_scope": "src/**"}],
+            "drop": ["todo_8d28de93a1b04c57"],
+            "gate": {"question": "Ship?", "options": ["a"], "command": "git push", "readback": "true"}
+        }]}"#,
         r#"{"protocol": 1, "fault": {"kind": "malformed", "detail": "No"}}"#,
     ];
 
     #[test]
     fn the_samples_are_valid() {
-        assert_eq!(
-            read_answer(ANSWERS[0].as_bytes()).unwrap()[0].todos.len(),
-            2
-        );
-        assert_eq!(
-            &*read_answer(ANSWERS[1].as_bytes()).unwrap_err().detail,
-            "No"
-        );
+        let proposals = read_output(OUTPUTS[0].as_bytes()).unwrap();
+        assert_eq!(proposals[0].todos.len(), 2);
+        let fault = read_output(OUTPUTS[1].as_bytes()).unwrap_err();
+        assert_eq!(fault.detail, "No");
     }
 
     proptest! {
         #![proptest_config(config())]
 
         #[test]
-        fn any_answer_is_read_whole_or_is_a_short_fault(text in mutant(ANSWERS)) {
-            match read_answer(text.as_bytes()) {
+        fn any_output_is_read_whole_or_is_a_short_fault(text in mutant(OUTPUTS)) {
+            match read_output(text.as_bytes()) {
                 Ok(proposals) => {
-                    let answer: Value = serde_json::from_str(&text).unwrap();
-                    prop_assert_eq!(proposals.len(), answer["proposals"].as_array().map_or(0, Vec::len));
+                    let output: Value = serde_json::from_str(&text).unwrap();
+                    let written = output["proposals"].as_array().map_or(0, Vec::len);
+                    prop_assert_eq!(proposals.len(), written);
                 }
                 Err(fault) => prop_assert!(fault.detail.chars().count() <= 2000),
             }

@@ -1,189 +1,120 @@
-//! `issue-fix`: from an issue to a merged pull request. This file observes; `publish` and `watch` hold the rules.
+//! `issue-fix`: from a GitHub issue to a merged pull request.
+//!
+//! The goal starts with two todos: reproduce the issue, and fix it. Whenever all todos are closed,
+//! the workflow makes an offer: a gate whose command pushes the fix, and opens the pull request if
+//! there is none yet. It then turns failed CI checks, conflicts and reviews into more todos, until
+//! the pull request is merged.
+//!
+//! This file and `fix` look at GitHub and the worktree. The rules do no I/O: `publish` says when to
+//! make an offer, `offer` writes it, and `watch` reacts to the pull request.
 
+mod fix;
+mod key;
+mod offer;
 mod publish;
+mod settings;
 mod start;
 mod watch;
 
-use self::publish::{Next, Work};
-pub use self::start::{Request, goal};
-use crate::capability::provider::github::{Branch, Github, Head, PullState, Repo};
-use crate::capability::{BuiltIn, Step};
+use self::fix::FixState;
+use self::key::Key;
+use self::publish::PublishAction;
+use self::settings::IssueFixSettings;
+pub use self::start::IssueFixOptions;
+use crate::capability::provider::github::{Github, Pull, PullState};
+use crate::capability::view::{ReadOnlyContext, WorkflowView};
+use crate::capability::workflow::{BuiltInWorkflow, Workflow};
 use crate::kernel::GoalState;
-use crate::kernel::goal::workflow::Proposal;
-use crate::model::{
-    Answer, CommandLine, Evidence, Fact, Invalid, Observation, Run, Span, Text, WorkflowConfig,
-};
+use crate::kernel::goal::NewGoal;
+use crate::kernel::goal::workflow::WorkflowProposal;
+use crate::model::{Answer, Observation, Text};
 use crate::ops::Result;
-use crate::ops::code::{checks, turn_diff};
 
-pub const CAPABILITY: BuiltIn = BuiltIn {
-    name: "issue-fix",
-    about: "Reproduce and fix a GitHub issue, and follow its pull request until it is merged",
-    providers: &["github"],
-    step,
-};
+pub struct IssueFix;
 
-/// The charter, typed.
-struct Settings {
-    repo: Repo,
-    issue: u64,
-    /// Where the branch is pushed.
-    remote: Branch,
-    head: Head,
-    base: Branch,
-    /// The base as this clone knows it, such as `origin/main`.
-    tracking: Branch,
-    title: Text,
-    check: CommandLine,
-    /// Passes when `check` fails for a real reason.
-    reproduction: CommandLine,
+impl BuiltInWorkflow for IssueFix {
+    const NAME: &str = "issue-fix";
+    const ABOUT: &str =
+        "Reproduce and fix a GitHub issue, and follow its pull request until it is merged";
+    const PROVIDERS: &[&str] = &["github"];
 }
 
-impl Settings {
-    fn read(workflow: &WorkflowConfig) -> std::result::Result<Self, Invalid> {
-        let [check, reproduction] = &workflow.commands[..] else {
-            return Err(Invalid::new(
-                "the goal's charter must have the check and its reproduction",
-            ));
-        };
-        Ok(Self {
-            repo: workflow.setting("repo")?,
-            issue: workflow.setting("issue")?,
-            remote: workflow.setting("remote")?,
-            head: workflow.setting("head")?,
-            base: workflow.setting("base")?,
-            tracking: workflow.setting("tracking")?,
-            title: workflow.setting("title")?,
-            check: check.clone(),
-            reproduction: reproduction.clone(),
-        })
+impl Workflow for IssueFix {
+    type Options = IssueFixOptions;
+    type Settings = IssueFixSettings;
+
+    fn new_goal(
+        context: ReadOnlyContext,
+        options: &IssueFixOptions,
+        given: NewGoal,
+    ) -> Result<NewGoal> {
+        start::new_goal(context, options, given)
     }
 
-    fn workflow(&self, cadence: Span) -> std::result::Result<WorkflowConfig, Invalid> {
-        let settings = [
-            ("repo", self.repo.to_string()),
-            ("issue", self.issue.to_string()),
-            ("remote", self.remote.to_string()),
-            ("head", self.head.to_string()),
-            ("base", self.base.to_string()),
-            ("tracking", self.tracking.to_string()),
-            ("title", self.title.to_string()),
-        ];
-        Ok(WorkflowConfig {
-            name: CAPABILITY.name.parse()?,
-            settings: settings
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), Text::clipped(&value)))
-                .collect(),
-            commands: vec![self.check.clone(), self.reproduction.clone()],
-            cadence,
-        })
-    }
-}
-
-fn step(step: Step) -> Result<Vec<Proposal>> {
-    let (goal, settings) = (step.goal, Settings::read(step.workflow)?);
-    if publish::offers(goal).next().is_none() && !publish::is_idle(goal) {
-        return Ok(vec![]);
-    }
-    let github = Github::new(step.ctx, Some(&settings.repo)).within(goal.goal.time_limit());
-    let pull = github
-        .pull_from(&settings.head)?
-        .filter(|pull| watch::is_ours(goal, pull));
-    if let Some(pull) = &pull {
-        if pull.state() != PullState::Open {
-            return Ok(vec![watch::ended(goal, pull)]);
+    fn step(view: WorkflowView, settings: &IssueFixSettings) -> Result<Vec<WorkflowProposal>> {
+        let goal = view.goal;
+        if key::offers(goal).next().is_none() && !publish::is_idle(goal) {
+            // Nothing can be on GitHub before the first offer.
+            return Ok(vec![]);
         }
-        let (checks, reviews) = (github.checks(&pull.head.sha)?, github.reviews(pull.number)?);
-        let requests = watch::requests(goal, &reviews);
-        let comments = if requests.is_empty() {
-            vec![]
-        } else {
-            github.comments(pull.number)?
-        };
-        let news = watch::open(goal, pull, &checks, &requests, &comments);
-        if !news.is_empty() {
-            return Ok(news);
+        let github = view.context().github(Some(&settings.repo));
+        let github = github.with_time_limit(goal.goal.time_limit());
+        let pull = github
+            .pull_from(&settings.head)?
+            .filter(|pull| watch::belongs_to_goal(goal, pull));
+        if let Some(pull) = &pull {
+            let proposals = follow_pull(goal, &github, pull)?;
+            if !proposals.is_empty() {
+                return Ok(proposals);
+            }
+        }
+        match publish::next_action(goal, pull.as_ref()) {
+            PublishAction::Wait => Ok(vec![]),
+            PublishAction::Propose(proposal) => Ok(vec![*proposal]),
+            PublishAction::Offer => Ok(vec![check_and_offer(view, settings, pull.as_ref())?]),
         }
     }
-    Ok(match publish::next(goal, pull.as_ref()) {
-        Next::Wait => vec![],
-        Next::Propose(proposal) => vec![*proposal],
-        Next::Offer => {
-            let work = look_at_work(step, &settings)?;
-            vec![
-                match publish::hindrance(goal, &settings, pull.as_ref(), &work)? {
-                    Some(proposal) => proposal,
-                    None => {
-                        let run = checks::run(step.ctx, goal, &settings.check)?;
-                        publish::offer(goal, &settings, pull.as_ref(), &work, &run)?
-                    }
-                },
-            ]
-        }
-    })
 }
 
-fn look_at_work(
-    Step {
-        ctx,
-        snapshot,
-        goal,
-        ..
-    }: Step,
-    settings: &Settings,
-) -> Result<Work> {
-    let (workspace, base) = (
-        ctx.workspace()?,
-        ctx.store.repo.resolve(&settings.tracking.to_string()),
-    );
-    let code = workspace.observe()?;
-    let (mut changes, mut rewritten, mut reproduced) = (vec![], vec![], false);
-    for todo in goal.work() {
-        let own = turn_diff::recorded_changes(ctx, snapshot, goal, &todo.state.evidence)?;
-        if todo.spec.validation_command.as_ref() == Some(&settings.reproduction) {
-            let evidence: Vec<Evidence> =
-                ctx.store
-                    .records(&snapshot.version, &goal.goal.id, &todo.state.evidence)?;
-            let shows_it = |run: &Run| run.passed() && run.command == settings.reproduction;
-            reproduced |= evidence
-                .iter()
-                .any(|it| matches!(&it.fact, Fact::Check(run) if shows_it(run)));
-            let kept = workspace.still_in(&code, &own)?;
-            rewritten.extend(
-                own.iter()
-                    .filter(|change| !kept.contains(change))
-                    .map(|change| change.path.clone()),
-            );
-        }
-        changes.extend(own);
+/// What the pull request's state, CI checks and reviews call for.
+fn follow_pull(goal: &GoalState, github: &Github, pull: &Pull) -> Result<Vec<WorkflowProposal>> {
+    if pull.state() != PullState::Open {
+        return Ok(vec![watch::on_closed(goal, pull)]);
     }
-    let dirty = code.changes.iter().map(|change| &change.path);
-    let commits = match (&base, &code.at.head) {
-        (Some(base), Some(head)) => Some(workspace.commits_in(Some(base), head)?.len()),
-        _ => None,
-    };
-    Ok(Work {
-        is_here: changes.is_empty() || !workspace.still_in(&code, &changes)?.is_empty(),
-        uncommitted: dirty
-            .filter(|path| changes.iter().any(|own| own.path == **path))
-            .cloned()
-            .collect(),
-        reproduced,
-        rewritten,
-        commits,
-        code,
-    })
+    let checks = github.checks(&pull.head.sha)?;
+    let reviews = github.reviews(pull.number)?;
+    let requests = watch::new_change_requests(goal, &reviews);
+    let mut comments = vec![];
+    if !requests.is_empty() {
+        comments = github.comments(pull.number)?;
+    }
+    Ok(watch::on_open(goal, pull, &checks, &requests, &comments))
 }
 
-fn with_todo(key: &str, summary: &str, text: &str) -> Proposal {
-    Proposal {
-        todos: vec![Text::clipped(text).into()],
-        ..Proposal::new(key, summary)
+/// Offers the push if the fix is ready for it, and otherwise proposes what must come first.
+fn check_and_offer(
+    view: WorkflowView,
+    settings: &IssueFixSettings,
+    pull: Option<&Pull>,
+) -> Result<WorkflowProposal> {
+    let fix = FixState::observe(view, settings)?;
+    if let Some(proposal) = offer::before_check(view.goal, settings, pull, &fix)? {
+        return Ok(proposal);
+    }
+    let check = view.run_check(&settings.check)?;
+    offer::after_check(view.goal, settings, pull, &fix, &check)
+}
+
+/// A proposal that adds one todo.
+fn with_todo(key: Key, summary: &str, todo_text: &str) -> WorkflowProposal {
+    WorkflowProposal {
+        todos: vec![Text::clipped(todo_text).into()],
+        ..WorkflowProposal::new(key, summary)
     }
 }
 
-/// The owner's answer to the gate of an observation.
-fn answer<'a>(goal: &'a GoalState, observation: &Observation) -> Option<&'a Answer> {
-    goal.answer(goal.gate(observation.gate?).ok()?)
+/// The owner's answer to the gate that an observation raised.
+fn answer_to<'a>(goal: &'a GoalState, observation: &Observation) -> Option<&'a Answer> {
+    let gate = goal.gate(observation.gate?).ok()?;
+    goal.answer(gate)
 }

@@ -1,134 +1,165 @@
-//! From an issue to a goal.
+//! Making a goal from an issue, after checking that its fix could be pushed.
 
+use serde::Serialize;
 use serde_json::json;
 
-use crate::capability::issue_fix::Settings;
-use crate::capability::provider::github::{Branch, Github, Reference, Repo};
-use crate::capability::{self, quoted};
+use crate::capability::goal_template::render_goal;
+use crate::capability::issue_fix::IssueFixSettings;
+use crate::capability::provider::github::{Branch, GithubRepo, Issue, Reference};
+use crate::capability::untrusted;
+use crate::capability::view::{GitRemote, ReadOnlyContext};
+use crate::kernel::goal::NewGoal;
 use crate::model::{CommandLine, Invalid, Span, Text, excerpt, shell_word};
-use crate::ops::goal::NewGoal;
-use crate::ops::{Context, Result};
+use crate::ops::Result;
 use crate::view::render::Template;
 
 const MAX_ISSUE_CHARS: usize = 8000;
+const MAX_TITLE_CHARS: usize = 250;
 
-pub struct Request {
+#[derive(Debug, Serialize)]
+pub struct IssueFixOptions {
     pub issue: Reference,
+    /// Must fail before the fix, and pass after it.
     pub check: CommandLine,
+    /// The remote to push to.
     pub remote: Branch,
+    /// The branch to push to. By default it is `fix/issue-NUMBER`.
     pub branch: Option<Branch>,
+    /// The branch to merge into. By default it is the repository's default branch.
     pub base: Option<Branch>,
     pub title: Option<Text>,
     pub cadence: Span,
 }
 
-pub fn goal(ctx: &Context, request: Request, given: NewGoal) -> Result<NewGoal> {
-    let Request {
-        issue: Reference { repo, number },
-        check,
-        remote,
-        branch,
-        base,
-        title,
-        cadence,
-    } = request;
-    let remotes = remotes(ctx);
-    let Some((_, pushed_to)) = remotes.iter().find(|(name, _)| *name == remote) else {
-        return Err(Invalid(format!(
-            "there is no remote `{remote}` to push to; name one with --remote"
-        ))
-        .into());
-    };
-    let repository = Github::new(ctx, repo.as_ref()).repository()?;
-    let repo = repository.full_name;
-    let issue = Github::new(ctx, Some(&repo)).issue(number)?;
-    let name = format!("{repo}#{number}");
-    if issue.is_pull_request() || !issue.is_open() {
-        let what = if issue.is_pull_request() {
-            "a pull request"
-        } else {
-            "closed"
-        };
-        return Err(Invalid(format!("{name} is {what}; name an open issue")).into());
-    }
+/// A git remote, with the repository that its address names. That tells a fork from its upstream.
+struct Remote {
+    name: Branch,
+    /// None if the address is a local path.
+    repo: Option<GithubRepo>,
+}
 
-    let base = base.map_or_else(|| repository.default_branch.parse(), Ok)?;
-    let branch = branch.map_or_else(|| format!("fix/issue-{number}").parse(), Ok)?;
-    let upstream = remotes
-        .iter()
-        .find(|(_, named)| named.as_ref().is_some_and(|named| named.is(&repo)));
-    let tracking = format!("{}/{base}", upstream.map_or(&remote, |(name, _)| name));
-    if branch == base {
-        return Err(Invalid(format!(
-            "the fix needs a branch other than `{base}`; name one with --branch"
-        ))
-        .into());
-    } else if ctx
-        .store
-        .repo
-        .resolve(&format!("refs/remotes/{tracking}"))
-        .is_none()
-    {
-        return Err(Invalid(format!(
-            "this clone has no `{tracking}`; fetch it, or name another with --base"
-        ))
-        .into());
-    }
-    let settings = Settings {
-        head: pushed_to.as_ref().unwrap_or(&repo).head(branch),
-        tracking: tracking.parse()?,
-        // The issue's own title is a stranger's text, and this one goes into a command line.
-        title: Text::clipped(
-            &title.map_or(format!("Fix issue #{number}"), |title| excerpt(&title, 250)),
-        ),
-        reproduction: reproduction(&check)?,
-        issue: number,
-        repo,
-        remote,
-        base,
-        check,
+pub fn new_goal(
+    context: ReadOnlyContext,
+    options: &IssueFixOptions,
+    given: NewGoal,
+) -> Result<NewGoal> {
+    let remotes: Vec<Remote> = context.remotes().iter().filter_map(Remote::of).collect();
+    let Some(push_remote) = remotes.iter().find(|remote| remote.name == options.remote) else {
+        let name = &options.remote;
+        let problem = format!("there is no remote `{name}` to push to; name one with --remote");
+        return Err(Invalid(problem).into());
     };
-    let text = format!("{}\n\n{}", issue.title, issue.body.unwrap_or_default());
-    let values = json!({
+
+    let number = options.issue.number;
+    let repository = context.github(options.issue.repo.as_ref()).repository()?;
+    let repo = repository.full_name;
+    let issue = context.github(Some(&repo)).issue(number)?;
+    let issue_name = format!("{repo}#{number}");
+    require_open_issue(&issue, &issue_name)?;
+
+    let base = match &options.base {
+        Some(base) => base.clone(),
+        None => repository.default_branch.parse()?,
+    };
+    let branch = match &options.branch {
+        Some(branch) => branch.clone(),
+        None => format!("fix/issue-{number}").parse()?,
+    };
+    if branch == base {
+        let problem = format!("the fix needs a branch other than `{base}`; name one with --branch");
+        return Err(Invalid(problem).into());
+    }
+    let upstream = remotes.iter().find(|remote| remote.points_at(&repo));
+    let tracking = tracking_branch(context, upstream.unwrap_or(push_remote), &base)?;
+    // The issue's title is no default: a stranger wrote it, and this goes into a command line.
+    let title = match &options.title {
+        Some(title) => excerpt(title, MAX_TITLE_CHARS),
+        None => format!("Fix issue #{number}"),
+    };
+    let settings = IssueFixSettings {
+        head: push_remote.repo.as_ref().unwrap_or(&repo).head(branch),
+        repo,
+        issue: number,
+        remote: options.remote.clone(),
+        base,
+        tracking,
+        title: Text::clipped(&title),
+        check: options.check.clone(),
+        reproduction: reproduction_of(&options.check)?,
+        cadence: options.cadence,
+    };
+
+    let issue_text = format!("{}\n\n{}", issue.title, issue.body.unwrap_or_default());
+    let source = format!("the issue {issue_name}");
+    let variables = json!({
         "number": number,
-        "name": name,
-        "issue": quoted(&format!("the issue {name}"), &text, MAX_ISSUE_CHARS),
+        "name": issue_name,
+        "issue": untrusted::quote(&source, &issue_text, MAX_ISSUE_CHARS),
         "check": settings.check,
         "reproduction": settings.reproduction,
     });
-    capability::goal(
-        Template::IssueFix,
-        &values,
-        settings.workflow(cadence)?,
-        given,
-    )
+    render_goal(Template::IssueFix, &variables, &settings, given)
 }
 
-/// The check, turned round. A command that could not be run has not reproduced anything.
-fn reproduction(check: &CommandLine) -> std::result::Result<CommandLine, Invalid> {
-    let verdicts = "0) echo 'passes: not reproduced'; exit 1;; 126|127) echo 'cannot run'; exit 1;; 75) exit 75;;";
-    format!("sh -c {}; case $? in {verdicts} esac", shell_word(check)).parse()
+fn require_open_issue(issue: &Issue, name: &str) -> Result<(), Invalid> {
+    if issue.is_pull_request() {
+        return Err(Invalid(format!(
+            "{name} is a pull request; name an open issue"
+        )));
+    }
+    if !issue.is_open() {
+        return Err(Invalid(format!("{name} is closed; name an open issue")));
+    }
+    Ok(())
 }
 
-/// Each remote, with the repository that its address names. That is how a fork is told from its upstream.
-fn remotes(ctx: &Context) -> Vec<(Branch, Option<Repo>)> {
-    let listing = ctx
-        .store
-        .repo
-        .git(["config", "--get-regexp", r"^remote\..*\.url$"])
-        .text()
-        .unwrap_or_default();
-    let remote = |line: &str| {
-        let (name, address) = line.strip_prefix("remote.")?.split_once(".url ")?;
-        let mut parts = address.trim_end_matches('/').rsplit(['/', ':']);
-        let named = parts
-            .next()
-            .zip(parts.next())
-            .filter(|_| address.contains(':') && !address.starts_with("file:"));
-        Some((
-            name.parse().ok()?,
-            named.and_then(|(name, owner)| format!("{owner}/{name}").parse().ok()),
-        ))
-    };
-    listing.lines().filter_map(remote).collect()
+/// The remote-tracking branch of the base, which this clone must have.
+fn tracking_branch(
+    context: ReadOnlyContext,
+    remote: &Remote,
+    base: &Branch,
+) -> Result<Branch, Invalid> {
+    let tracking = format!("{}/{base}", remote.name);
+    let refname = format!("refs/remotes/{tracking}");
+    if context.resolve(&refname).is_none() {
+        return Err(Invalid(format!(
+            "this clone has no `{tracking}`; fetch it, or name another with --base"
+        )));
+    }
+    tracking.parse()
+}
+
+/// A command that passes when the check fails. A check that cannot be run (exit 126 or 127) has
+/// reproduced nothing, and one that says "not yet" (exit 75) still says so.
+fn reproduction_of(check: &CommandLine) -> Result<CommandLine, Invalid> {
+    let cases = "0) echo 'passes: not reproduced'; exit 1;; \
+                 126|127) echo 'cannot run'; exit 1;; \
+                 75) exit 75;;";
+    format!("sh -c {}; case $? in {cases} esac", shell_word(check)).parse()
+}
+
+impl Remote {
+    /// None if the remote's name is not safe to put in a command line.
+    fn of(remote: &GitRemote) -> Option<Self> {
+        Some(Self {
+            name: remote.name.parse().ok()?,
+            repo: repo_at(&remote.address),
+        })
+    }
+
+    fn points_at(&self, wanted: &GithubRepo) -> bool {
+        self.repo.as_ref().is_some_and(|repo| repo.is_same(wanted))
+    }
+}
+
+/// The repository that the end of a remote's address names.
+fn repo_at(address: &str) -> Option<GithubRepo> {
+    let is_local = !address.contains(':') || address.starts_with("file:");
+    if is_local {
+        return None;
+    }
+    let mut segments = address.trim_end_matches('/').rsplit(['/', ':']);
+    let name = segments.next()?;
+    let owner = segments.next()?;
+    format!("{owner}/{name}").parse().ok()
 }

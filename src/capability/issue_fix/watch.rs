@@ -1,209 +1,201 @@
-//! What a pull request's state, checks and reviews call for. No I/O.
+//! What a pull request's state, CI checks and reviews call for. No I/O.
 
-use crate::capability::issue_fix::{answer, publish, with_todo};
+use crate::capability::issue_fix::key::{self, Key};
+use crate::capability::issue_fix::{answer_to, publish, with_todo};
 use crate::capability::provider::github::{
-    Check, CheckState, Checks, Comment, Pull, PullState, Review, ReviewState,
+    CiCheck, CiChecks, CiState, Pull, PullReview, PullState, ReviewComment, ReviewState,
 };
-use crate::capability::quoted;
+use crate::capability::untrusted;
 use crate::kernel::GoalState;
-use crate::kernel::goal::workflow::Proposal;
+use crate::kernel::goal::workflow::WorkflowProposal;
 use crate::model::{Digest, Text, Verdict, clip, counted};
 
 const MAX_QUOTE_CHARS: usize = 6000;
 const MAX_CHECK_CHARS: usize = 600;
-/// The others follow at the next step.
+/// How many reviews one step turns into todos. The others follow at the next step.
 const MAX_REVIEWS: usize = 20;
 
-fn key(pull: &Pull) -> String {
-    format!("pull:{}", pull.number)
-}
-
-/// The branch's name may have served an earlier pull request, whose end is not this goal's.
-pub fn is_ours(goal: &GoalState, pull: &Pull) -> bool {
+/// False for a closed pull request that used the same branch name before this goal did.
+pub fn belongs_to_goal(goal: &GoalState, pull: &Pull) -> bool {
     pull.state() == PullState::Open
-        || goal.observed(&key(pull)).is_some()
-        || publish::offers(goal).any(|offer| publish::commit(offer) == Some(&pull.head.sha))
+        || Key::Pull(pull.number).find(goal).is_some()
+        || key::offers(goal).any(|offer| publish::offered_commit(offer) == Some(&pull.head.sha))
 }
 
-/// A merge lets the audit follow. A close is no success, unless the owner says that the fix went in by another way.
-pub fn ended(goal: &GoalState, pull: &Pull) -> Proposal {
-    let (number, key) = (
-        pull.number,
-        format!("closed:{}:{}", pull.number, pull.head.sha),
-    );
-    let drop = goal
-        .observations
-        .iter()
-        .flat_map(|observation| observation.todos.iter().copied())
-        .collect();
-    let last = |key: &str, what: &str| Proposal {
-        drop,
-        ..Proposal::new(key, &format!("pull request #{number} {what}"))
+/// Drops the todos that the workflow added. A merge also finishes the workflow. A close without one
+/// does so only if the owner says that the fix went in by another way.
+pub fn on_closed(goal: &GoalState, pull: &Pull) -> WorkflowProposal {
+    let number = pull.number;
+    let head = &pull.head.sha;
+    let dropping_todos = |key: Key, what_happened: &str| {
+        let observations = goal.observations.iter();
+        let todos = observations.flat_map(|observation| &observation.todos);
+        WorkflowProposal {
+            drop: todos.copied().collect(),
+            ..WorkflowProposal::new(key, &format!("pull request #{number} {what_happened}"))
+        }
     };
     if pull.state() == PullState::Merged {
-        return Proposal {
+        return WorkflowProposal {
             finish: true,
-            ..last("merged", "was merged")
+            ..dropping_todos(Key::Merged, "was merged")
         };
     }
-    match goal
-        .observed(&key)
-        .and_then(|closed| answer(goal, closed))
-        .map(|answer| answer.verdict)
-    {
-        Some(Verdict::Approved) => Proposal {
+
+    let closed = Key::Closed { number, head };
+    let answer = closed.find(goal).and_then(|asked| answer_to(goal, asked));
+    match answer.map(|answer| answer.verdict) {
+        Some(Verdict::Approved) => WorkflowProposal {
             finish: true,
-            ..last("accepted", "was closed, and the owner accepts that")
+            ..dropping_todos(Key::Accepted, "was closed, and the owner accepts that")
         },
-        Some(_) => last(
-            &format!("{key}:unmet"),
+        Some(Verdict::Answered | Verdict::Rejected) => dropping_todos(
+            Key::Unmet { number, head },
             "was closed, so the goal is not met; `loopx goal pause` retires it",
         ),
         None => {
             let question = format!(
-                "Pull request #{number} was closed without a merge. Did the fix go in by another way? \
-                 Approve to have the goal audited; reject to leave it unmet."
+                "Pull request #{number} was closed without a merge. Did the fix go in by another \
+                 way? Approve to have the goal audited; reject to leave it unmet."
             );
-            Proposal {
+            WorkflowProposal {
                 gate: Some(Text::clipped(&question).into()),
-                ..last(&key, "was closed without a merge")
+                ..dropping_todos(closed, "was closed without a merge")
             }
         }
     }
 }
 
-/// The requests for changes that have no todo yet, and that their authors have not taken back by approving.
-pub fn requests<'a>(goal: &GoalState, reviews: &'a [Review]) -> Vec<&'a Review> {
-    let stands = |(at, review): &(usize, &Review)| {
-        let approves = |later: &Review| {
+/// The requests for changes that have no todo yet, and whose authors have not approved since.
+pub fn new_change_requests<'a>(goal: &GoalState, reviews: &'a [PullReview]) -> Vec<&'a PullReview> {
+    let mut requests = vec![];
+    for (index, review) in reviews.iter().enumerate() {
+        let is_approval_by_author = |later: &PullReview| {
             later.state == ReviewState::Approved && later.author() == review.author()
         };
-        review.state == ReviewState::ChangesRequested && !reviews[*at..].iter().any(approves)
-    };
-    let standing = reviews
-        .iter()
-        .enumerate()
-        .filter(stands)
-        .map(|(_, review)| review);
-    standing
-        .filter(|review| goal.observed(&review_key(review)).is_none())
-        .take(MAX_REVIEWS)
-        .collect()
+        if review.state == ReviewState::ChangesRequested
+            && !reviews[index..].iter().any(is_approval_by_author)
+            && Key::Review(review.id).find(goal).is_none()
+        {
+            requests.push(review);
+        }
+    }
+    requests.truncate(MAX_REVIEWS);
+    requests
 }
 
-fn review_key(review: &Review) -> String {
-    format!("review:{}", review.id)
-}
-
-/// Only what is new.
-pub fn open(
+/// A proposal for each thing about an open pull request that the goal has not recorded yet.
+pub fn on_open(
     goal: &GoalState,
     pull: &Pull,
-    checks: &Checks,
-    requests: &[&Review],
-    all: &[Comment],
-) -> Vec<Proposal> {
-    let (number, commit) = (pull.number, &pull.head.sha);
-    let mut news = vec![Proposal::new(
-        &key(pull),
-        &format!("pull request #{number} is open: {}", pull.html_url),
-    )];
-    news.extend(failures(goal, pull, checks));
+    checks: &CiChecks,
+    change_requests: &[&PullReview],
+    comments: &[ReviewComment],
+) -> Vec<WorkflowProposal> {
+    let number = pull.number;
+    let commit = &pull.head.sha;
+    let summary = format!("pull request #{number} is open: {}", pull.html_url);
+    let mut proposals = vec![WorkflowProposal::new(Key::Pull(number), &summary)];
+    proposals.extend(fix_ci(goal, pull, checks));
     if checks.are_green() {
-        news.push(Proposal::new(
-            &format!("green:{commit}"),
-            &format!("CI passed on {}", commit.short()),
-        ));
+        let summary = format!("CI passed on {}", commit.short());
+        proposals.push(WorkflowProposal::new(Key::CiPassed(commit), &summary));
     }
     if pull.has_conflicts() {
-        let text = format!(
-            "Resolve the conflicts of pull request #{number} by merging its base branch.\n\
-             Do not rebase: the push that follows is never forced."
-        );
-        news.push(with_todo(
-            &format!("conflict:{commit}"),
-            &format!("pull request #{number} has conflicts"),
-            &text,
-        ));
+        proposals.push(resolve_conflicts(pull));
     }
-    for review in requests {
-        let comments = all
-            .iter()
-            .filter(|comment| comment.review == Some(review.id))
-            .map(|comment| {
-                let line = comment
-                    .line
-                    .map(|line| format!(":{line}"))
-                    .unwrap_or_default();
-                format!("{}{line}: {}", comment.path, comment.body)
-            });
-        let words: Vec<String> = review.body.clone().into_iter().chain(comments).collect();
-        let quote = quoted(
-            &format!("the review by {}", review.author()),
-            &words.join("\n\n"),
-            MAX_QUOTE_CHARS,
-        );
-        let text = format!(
-            "Make the changes that a review of pull request #{number} asks for, where they are right.\n{quote}"
-        );
-        news.push(with_todo(
-            &review_key(review),
-            &format!("{} requested changes", review.author()),
-            &text,
-        ));
+    for review in change_requests {
+        proposals.push(address_review(pull, review, comments));
     }
-    news.retain(|proposal| goal.observed(&proposal.key).is_none());
-    news
+    proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
+    proposals
 }
 
-/// One todo for the checks that have failed since the last look. A check is told once for each commit, also if it is run again.
-fn failures(goal: &GoalState, pull: &Pull, checks: &Checks) -> Option<Proposal> {
-    let (commit, mark) = (&pull.head.sha, |check: &Check| {
-        Digest::of(check.name.as_bytes()).hex()[..10].to_owned()
-    });
-    let prefix = format!("failed:{commit}:");
-    let earlier = goal
-        .observations
-        .iter()
-        .filter(|observation| observation.key.starts_with(&prefix));
-    let told: Vec<&str> = earlier
-        .filter_map(|it| it.data.as_array())
-        .flatten()
-        .filter_map(|it| it.as_str())
-        .collect();
-    let failed: Vec<&Check> = checks
-        .that_are(CheckState::Failed)
-        .filter(|it| !told.contains(&&*mark(it)))
-        .collect();
-    let key = prefix + &mark(failed.first()?);
-    let describe = |check: &&Check| {
-        let summary = check
-            .summary
-            .as_deref()
-            .map(|text| format!("\n{}", clip(text, MAX_CHECK_CHARS)));
-        format!(
-            "{} {}{}",
-            check.name,
-            check.url.as_deref().unwrap_or(""),
-            summary.unwrap_or_default()
-        )
-    };
-    let quote = quoted(
-        "CI",
-        &failed.iter().map(describe).collect::<Vec<_>>().join("\n\n"),
-        MAX_QUOTE_CHARS,
-    );
-    let summary = format!(
-        "{} failed on {}",
-        counted(failed.len(), "check"),
-        commit.short()
-    );
+fn resolve_conflicts(pull: &Pull) -> WorkflowProposal {
+    let number = pull.number;
+    let summary = format!("pull request #{number} has conflicts");
     let text = format!(
-        "Make CI pass on pull request #{}, where {summary}.\n{quote}",
-        pull.number
+        "Resolve the conflicts of pull request #{number} by merging its base branch.\n\
+         Do not rebase: the push that follows is never forced."
     );
-    Some(Proposal {
-        data: failed.iter().map(|check| mark(check)).collect(),
-        ..with_todo(&key, &summary, &text)
+    with_todo(Key::Conflict(&pull.head.sha), &summary, &text)
+}
+
+fn address_review(
+    pull: &Pull,
+    review: &PullReview,
+    comments: &[ReviewComment],
+) -> WorkflowProposal {
+    let mut paragraphs: Vec<String> = review.body.iter().cloned().collect();
+    for comment in comments {
+        if comment.review == Some(review.id) {
+            paragraphs.push(describe_comment(comment));
+        }
+    }
+    let author = review.author();
+    let source = format!("the review by {author}");
+    let quote = untrusted::quote(&source, &paragraphs.join("\n\n"), MAX_QUOTE_CHARS);
+    let number = pull.number;
+    let text = format!(
+        "Make the changes that a review of pull request #{number} asks for, where they are \
+         right.\n{quote}"
+    );
+    let summary = format!("{author} requested changes");
+    with_todo(Key::Review(review.id), &summary, &text)
+}
+
+fn describe_comment(comment: &ReviewComment) -> String {
+    let ReviewComment { path, body, .. } = comment;
+    match comment.line {
+        Some(line) => format!("{path}:{line}: {body}"),
+        None => format!("{path}: {body}"),
+    }
+}
+
+/// One todo for the CI checks that have failed since the last step.
+///
+/// A check is reported once for each commit, even if it is run again. For that, the proposal's data
+/// lists the marks of its checks.
+fn fix_ci(goal: &GoalState, pull: &Pull, checks: &CiChecks) -> Option<WorkflowProposal> {
+    let commit = &pull.head.sha;
+    let reported: Vec<&str> = key::ci_failures(goal, commit)
+        .into_iter()
+        .filter_map(|observation| observation.data.as_array())
+        .flatten()
+        .filter_map(|mark| mark.as_str())
+        .collect();
+    let failed: Vec<&CiCheck> = checks
+        .in_state(CiState::Failed)
+        .filter(|check| !reported.contains(&mark_of(check).as_str()))
+        .collect();
+    let first_mark = mark_of(failed.first()?);
+
+    let descriptions: Vec<String> = failed.iter().map(|check| describe_check(check)).collect();
+    let quote = untrusted::quote("CI", &descriptions.join("\n\n"), MAX_QUOTE_CHARS);
+    let count = counted(failed.len(), "check");
+    let summary = format!("{count} failed on {}", commit.short());
+    let number = pull.number;
+    let text = format!("Make CI pass on pull request #{number}, where {summary}.\n{quote}");
+    let key = Key::CiFailed {
+        commit,
+        mark: &first_mark,
+    };
+    Some(WorkflowProposal {
+        data: failed.iter().map(|check| mark_of(check)).collect(),
+        ..with_todo(key, &summary, &text)
     })
+}
+
+/// A short digest that stands for a check's name, which is a stranger's text of any length.
+fn mark_of(check: &CiCheck) -> String {
+    Digest::of(check.name.as_bytes()).hex()[..10].to_owned()
+}
+
+fn describe_check(check: &CiCheck) -> String {
+    let url = check.url.as_deref().unwrap_or_default();
+    let mut text = format!("{} {url}", check.name);
+    if let Some(summary) = &check.summary {
+        text += &format!("\n{}", clip(summary, MAX_CHECK_CHARS));
+    }
+    text
 }

@@ -1,20 +1,26 @@
-//! One poll of a goal's monitors, the capability's own among them.
+//! `monitor poll`: run the probes of a goal's monitors, and let its workflow take its steps.
+//!
+//! The ordinary monitors are polled first, in one write. Each step of the workflow is a further one.
 
 use serde::Serialize;
 
-use crate::capability::{BUILT_IN, Step, extension};
-use crate::kernel::todo::monitor::{PollOutcome, Polled};
+use crate::capability::view::WorkflowView;
+use crate::capability::{milestone, workflow};
+use crate::kernel::goal::workflow::active_driver;
+use crate::kernel::todo::monitor::{PollOutcome, Polled, Unanswered};
 use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, listed};
-use crate::ops::goal::workflow;
+use crate::ops::goal::workflow::propose;
 use crate::ops::todo::monitor::{self, MonitorSelection};
 use crate::ops::{Context, Error, Response, Result, WriteStatus, Written};
+use crate::store::Snapshot;
 use crate::view::render::{Wording, Words};
 
 /// How many ids a line of the text names.
 const MAX_LISTED: usize = 20;
 
-/// Steps in a row, each on what the last one proposed. Further ones wait for the cadence, so nothing can spin.
-const MAX_ROUNDS: usize = 3;
+/// How many steps a workflow may take in one poll, each on what the last one proposed. The limit
+/// keeps a workflow that always has more to say from running without a pause.
+const MAX_STEPS: usize = 3;
 
 #[derive(Debug)]
 pub struct PollRequest {
@@ -78,86 +84,82 @@ impl Wording for PollResponse {
     }
 }
 
-/// Polls the goal's ordinary monitors, and then lets its workflow take its steps.
+/// The poll without its response, for the heartbeat. The commit is that of its last write.
 pub fn poll_monitors(ctx: &Context, which: MonitorSelection) -> Result<Written<Polled>> {
-    let mut written = monitor::poll(ctx, which, crate::capability::milestone::probe)?;
+    let mut written = monitor::poll(ctx, which, milestone::probe)?;
     let goal = which.goal(ctx, &written.snapshot)?;
-    let driver_todo = goal.driver_todo().filter(|todo| {
-        which.includes(ctx, goal, todo) && !ctx.options.dry_run && !written.replayed
-    });
-    let (goal_id, Some(driver_todo)) = (goal.goal.id.clone(), driver_todo.map(|todo| todo.id))
-    else {
+    let Some(driver_todo) = goal.driver_todo() else {
         return Ok(written);
     };
-    let mut fault = None;
-    for _ in 0..MAX_ROUNDS {
-        match step(ctx, &goal_id, &written) {
-            Ok(Some(stepped)) if stepped.commit.is_some() => {
-                written.value.observed.extend(stepped.value);
-                (written.commit, written.snapshot) = (stepped.commit, stepped.snapshot);
-                continue;
-            }
-            Ok(_) => {}
-            Err(Error::Provider(found)) => fault = Some(found),
-            Err(Error::Refused { refusal, .. }) => {
-                fault = Some(ProviderFault::new(FaultKind::Refused, refusal))
-            }
-            Err(error) => return Err(error),
-        }
-        break;
+    if ctx.options.dry_run || written.replayed || !which.includes(ctx, goal, driver_todo) {
+        return Ok(written);
     }
-    let (goal, polled) = (written.snapshot.state.goal(&goal_id)?, &mut written.value);
+    let goal_id = goal.goal.id.clone();
+    let todo_id = driver_todo.id;
+
+    let fault = match take_steps(ctx, &goal_id, &mut written) {
+        Ok(()) => None,
+        Err(Error::Provider(fault)) => Some(fault),
+        Err(Error::Refused { refusal, .. }) => {
+            Some(ProviderFault::new(FaultKind::Refused, refusal))
+        }
+        Err(error) => return Err(error),
+    };
+
+    let goal = written.snapshot.state.goal(&goal_id)?;
+    let polled = &mut written.value;
+    let has_changed = !polled.observed.is_empty();
     let outcome = match &fault {
         Some(fault) => PollOutcome::Fault(fault.clone()),
-        None if polled.observed.is_empty() => PollOutcome::Unchanged,
-        None => PollOutcome::Changed,
+        None if has_changed => PollOutcome::Changed,
+        None => PollOutcome::Unchanged,
     };
-    monitor::note_poll(ctx, goal, driver_todo, outcome)?;
-    polled
-        .changed
-        .extend((!polled.observed.is_empty()).then_some(driver_todo));
-    polled
-        .ended
-        .extend(goal.driver_todo().is_none().then_some(driver_todo));
-    polled
-        .faults
-        .extend(fault.map(|fault| (driver_todo, fault).into()));
+    monitor::note_poll(ctx, goal, todo_id, outcome)?;
+    if has_changed {
+        polled.changed.push(todo_id);
+    }
+    if goal.driver_todo().is_none() {
+        polled.ended.push(todo_id);
+    }
+    if let Some(fault) = fault {
+        polled.faults.push(Unanswered { todo_id, fault });
+    }
     Ok(written)
 }
 
-/// None if there is nothing to write. A goal that is stopped, or not yet granted, takes no step.
-fn step(
+/// Takes steps until one changes nothing, and adds each that did to `so_far`.
+fn take_steps(ctx: &Context, goal_id: &GoalId, so_far: &mut Written<Polled>) -> Result<()> {
+    for _ in 0..MAX_STEPS {
+        let step = take_step(ctx, goal_id, &so_far.snapshot)?;
+        let Some(step) = step.filter(|step| step.commit.is_some()) else {
+            break;
+        };
+        so_far.value.observed.extend(step.value);
+        so_far.commit = step.commit;
+        so_far.snapshot = step.snapshot;
+    }
+    Ok(())
+}
+
+/// Runs one step, and writes what it proposed. None if that was nothing new.
+fn take_step(
     ctx: &Context,
-    goal: &GoalId,
-    so_far: &Written<Polled>,
+    goal_id: &GoalId,
+    snapshot: &Snapshot,
 ) -> Result<Option<Written<Vec<Text>>>> {
-    let snapshot = &so_far.snapshot;
-    let goal = snapshot.state.goal(goal)?;
-    if goal.goal.provisional
-        || goal.driver_todo().is_none()
-        || ctx.board(snapshot, goal).pause().is_some()
-    {
+    let goal = snapshot.state.goal(goal_id)?;
+    if active_driver(&ctx.board(snapshot, goal)).is_none() {
         return Ok(None);
     }
-    let ungranted = || {
-        ProviderFault::new(
-            FaultKind::Disabled,
-            "the owner granted the goal without its capability",
-        )
+    let Some(config) = goal.goal.workflow.as_deref() else {
+        let detail = "the owner granted the goal without its capability";
+        return Err(ProviderFault::new(FaultKind::Disabled, detail).into());
     };
-    let workflow = goal.goal.workflow.as_deref().ok_or_else(ungranted)?;
-    let built_in = BUILT_IN
-        .iter()
-        .find(|known| known.name == &*workflow.name)
-        .map(|known| known.step);
-    let mut proposals = built_in.unwrap_or(extension::step)(Step {
-        ctx,
-        snapshot,
-        goal,
-        workflow,
-    })?;
+    let mut proposals = workflow::step(WorkflowView::new(ctx, snapshot, goal), config)?;
+    // The kernel would ignore these too, but a write would need the lock and the remote.
     proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
-    (!proposals.is_empty())
-        .then(|| workflow::propose(ctx, &goal.goal.id, &workflow.name, &proposals))
-        .transpose()
+    if proposals.is_empty() {
+        return Ok(None);
+    }
+    propose(ctx, goal_id, &config.name, &proposals).map(Some)
 }

@@ -1,20 +1,27 @@
-//! Providers talk to the outside, and return a bounded observation or a typed fault.
+//! Providers talk to outside services, through a program on the user's machine such as gh or curl.
+//!
+//! Each call has a time limit and a size limit. It gives an answer or a `ProviderFault`, and a fault
+//! is never taken for an answer. [`call`] runs the program.
 
 pub mod github;
 pub mod webhook;
 
 use std::cell::Cell;
+use std::path::Path;
 use std::process::Command;
 
-pub use crate::model::ProviderFault as Fault;
-use crate::model::{FaultKind, Span};
+use crate::model::{FaultKind, ProviderFault, Span};
 use crate::ops::{Context, Result};
 use crate::sys::files;
 use crate::sys::process::{self, Exit, Limits, Supervised, Tail};
 use crate::workspace::WorkspaceError;
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
+const MAX_STDERR_BYTES: usize = 4096;
+/// The number under which `Supervised::wait` passes on the child's stdout.
+const STDOUT: usize = 0;
 
+/// A provider as `capability list` shows it.
 pub struct Provider {
     pub name: &'static str,
     pub about: &'static str,
@@ -24,55 +31,55 @@ pub struct Provider {
 
 pub const PROVIDERS: &[Provider] = &[github::PROVIDER, webhook::PROVIDER];
 
-/// A child that ran to its end.
-pub struct Output {
+/// What a child process that ran to its end left.
+pub struct ChildOutput {
     pub code: i32,
     pub stdout: Vec<u8>,
-    /// Only its end.
+    /// Only the end of it.
     pub stderr: String,
 }
 
-/// Runs a child within `limit`, and ends it with all that it started if it hangs or floods.
-pub fn call(ctx: &Context, mut command: Command, stdin: &str, limit: Span) -> Result<Output> {
-    let program = std::path::Path::new(command.get_program())
-        .file_name()
-        .unwrap_or_default()
-        .display()
-        .to_string();
-    let fault = |kind, what: String| Fault::new(kind, format!("{program} {what}"));
+/// Runs a child process. If it takes longer than `limit` or prints too much, it is ended together
+/// with every process that it started, and the result is a fault.
+pub fn call(ctx: &Context, mut command: Command, stdin: &str, limit: Span) -> Result<ChildOutput> {
+    let program = Path::new(command.get_program()).file_name();
+    let program = program.unwrap_or_default().display().to_string();
+    let fault = |kind, problem: &str| ProviderFault::new(kind, format!("{program} {problem}"));
     command.stdin(files::input(&ctx.store.local.logs(), stdin)?);
     let child = Supervised::spawn_marked(command, process::new_marker())
-        .map_err(|error| fault(FaultKind::Missing, format!("cannot be run: {error}")))?;
-    let (mut stdout, mut stderr, length) = (vec![], Tail::new(4096), Cell::new(0usize));
-    let floods = || length.get() > MAX_OUTPUT_BYTES;
-    let exit = child.wait(
-        Limits {
-            time: limit.duration(),
-            stop: &floods,
-        },
-        |stream, chunk| {
-            length.set(length.get().saturating_add(chunk.len()));
-            match stream {
-                0 if !floods() => stdout.extend_from_slice(chunk),
-                _ => stderr.push(chunk),
-            }
-        },
-    )?;
-    Err(match exit {
-        Exit::Interrupted => return Err(WorkspaceError::Interrupted.into()),
-        Exit::Code(code) if !floods() => {
-            return Ok(Output {
-                code,
-                stdout,
-                stderr: stderr.text(),
-            });
+        .map_err(|error| fault(FaultKind::Missing, &format!("cannot be run: {error}")))?;
+
+    let mut stdout = vec![];
+    let mut stderr = Tail::new(MAX_STDERR_BYTES);
+    let bytes_printed = Cell::new(0usize);
+    let printed_too_much = || bytes_printed.get() > MAX_OUTPUT_BYTES;
+    let limits = Limits {
+        time: limit.duration(),
+        stop: &printed_too_much,
+    };
+    let exit = child.wait(limits, |stream, chunk| {
+        bytes_printed.set(bytes_printed.get().saturating_add(chunk.len()));
+        if stream == STDOUT && !printed_too_much() {
+            stdout.extend_from_slice(chunk);
+        } else {
+            stderr.push(chunk);
         }
-        Exit::Code(_) | Exit::Stopped => fault(
-            FaultKind::TooLarge,
-            format!("printed over {} MB", MAX_OUTPUT_BYTES >> 20),
-        ),
-        Exit::TimedOut => fault(FaultKind::TimedOut, format!("gave no answer in {limit}")),
-        Exit::Signal => fault(FaultKind::Failed, "was ended by a signal".to_owned()),
+    })?;
+
+    match exit {
+        Exit::Code(code) if !printed_too_much() => Ok(ChildOutput {
+            code,
+            stdout,
+            stderr: stderr.text(),
+        }),
+        Exit::Code(_) | Exit::Stopped => {
+            let problem = format!("printed over {} MB", MAX_OUTPUT_BYTES >> 20);
+            Err(fault(FaultKind::TooLarge, &problem).into())
+        }
+        Exit::TimedOut => {
+            Err(fault(FaultKind::TimedOut, &format!("gave no answer in {limit}")).into())
+        }
+        Exit::Signal => Err(fault(FaultKind::Failed, "was ended by a signal").into()),
+        Exit::Interrupted => Err(WorkspaceError::Interrupted.into()),
     }
-    .into())
 }

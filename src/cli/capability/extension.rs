@@ -1,14 +1,15 @@
-//! `extension`.
+//! `loopx extension`: writing, pinning and removing extensions.
 
 use std::path::PathBuf;
 
 use clap::Subcommand;
 
-use crate::capability::{extension, registry};
-use crate::cli::ui::object;
+use crate::capability::ops::extension::{
+    self, DisableExtensionRequest, EnableExtensionRequest, InstallExtensionRequest,
+    ListExtensionsRequest, NewExtensionRequest, RemoveExtensionRequest,
+};
 use crate::cli::{Outcome, Session};
-use crate::model::{Extension, WorkflowName, shell_word};
-use crate::view::render::Template;
+use crate::model::WorkflowName;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -44,50 +45,39 @@ pub enum ExtensionCommand {
 
 impl ExtensionCommand {
     pub fn run(self, session: &mut Session) -> Outcome {
-        let (pinned, written) = match &self {
+        match self {
             Self::New { dir } => {
-                let name =
-                    extension::scaffold(&session.env.cwd.join(dir), session.options.dry_run)?;
-                let (dir, verb) = (
-                    dir.to_string_lossy(),
-                    if session.options.dry_run {
-                        "Would write"
-                    } else {
-                        "Wrote"
-                    },
-                );
-                let line = format!(
-                    "{verb} {dir}. Next, as the owner: loopx extension install {}",
-                    shell_word(&dir)
-                );
-                return session
-                    .ui
-                    .show(&object!({ "name": name, "path": dir }), line);
-            }
-            Self::List => {
-                let ctx = session.open()?;
-                let extensions = registry::extensions(&ctx, &ctx.read_or_empty()?.state);
-                return session.ui.show(
-                    &object!({ "extensions": extensions }),
-                    Template::Capabilities,
-                );
-            }
-            Self::Disable { name } | Self::Remove { name } => {
-                let remove = matches!(self, Self::Remove { .. });
-                let written = extension::withdraw(&session.open()?, name, remove)?;
-                let line = format!("{} {name}.", if remove { "Removed" } else { "Disabled" });
-                return session.ui.wrote(&written, &object!({ "name": name }), line);
+                let request = NewExtensionRequest {
+                    folder: dir,
+                    dry_run: session.options.dry_run,
+                };
+                let response = extension::new(&session.env, &request)?;
+                session.ui.respond(&response)
             }
             Self::Install { dir } => {
-                extension::install(&session.open()?, &session.env.cwd.join(dir))?
+                let request = InstallExtensionRequest { folder: dir };
+                let response = extension::install(&session.open()?, &request)?;
+                session.ui.respond(&response)
             }
-            Self::Enable { name } => extension::enable(&session.open()?, name)?,
-        };
-        let Extension { name, digest, .. } = &pinned;
-        let line = format!(
-            "Pinned {name} at {}. It runs as you, outside any sandbox.\nNext: loopx capability start {name}",
-            &digest.hex()[..12]
-        );
-        session.ui.wrote(&written, &pinned, line)
+            Self::List => {
+                let response = extension::list(&session.open()?, &ListExtensionsRequest)?;
+                session.ui.respond(&response)
+            }
+            Self::Enable { name } => {
+                let request = EnableExtensionRequest { name };
+                let response = extension::enable(&session.open()?, &request)?;
+                session.ui.respond(&response)
+            }
+            Self::Disable { name } => {
+                let request = DisableExtensionRequest { name };
+                let response = extension::disable(&session.open()?, &request)?;
+                session.ui.respond(&response)
+            }
+            Self::Remove { name } => {
+                let request = RemoveExtensionRequest { name };
+                let response = extension::remove(&session.open()?, &request)?;
+                session.ui.respond(&response)
+            }
+        }
     }
 }

@@ -102,7 +102,5 @@ fn is_withdrawn_by_workflow(goal: &GoalState, gate: &Gate) -> bool {
     if gate.blocks_all || !gate.blocks.is_empty() {
         return false;
     }
-    let mut observations = goal.observations.iter();
-    let asked_by_workflow = observations.any(|observation| observation.gate == Some(gate.id));
-    asked_by_workflow && goal.observed(&gate.withdrawal()).is_some()
+    goal.workflow_withdrew(gate.id)
 }

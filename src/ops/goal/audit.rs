@@ -96,7 +96,7 @@ impl AuditRequest {
         let failed_pin = if self.accept_paths || ctx.options.dry_run {
             None
         } else {
-            pin::objection(ctx, snapshot, goal, &code)?
+            pin::failed_check(ctx, snapshot, goal, &code)?
         };
         let mut runs = vec![];
         for command in &goal.goal.accept {

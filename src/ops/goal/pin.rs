@@ -1,102 +1,102 @@
-//! Code that a capability has pinned: the goal is to end on it.
+//! Pinned code: the version that a workflow wants its goal to end on, such as a benchmark's best.
+//!
+//! loopx never changes the worktree to match it. It gives an agent a command that does, and fails
+//! the audit for as long as the worktree differs in a path that turns may write.
 
 use crate::kernel::GoalState;
 use crate::model::{
-    Code, CodeRef, FaultKind, Oid, PathMatcher, ProviderFault, Run, RunOutcome, Text, shell_word,
+    Code, FaultKind, Oid, PathMatcher, ProviderFault, Run, RunOutcome, Text, shell_word,
 };
-use crate::ops::{Context, Result};
+use crate::ops::{Context, Error, Result};
 use crate::store::Snapshot;
 
-/// A shell line that turns `now` into the pinned code, as far as turns may write. None if it is that already.
-pub fn way_back(
+/// The name of the audit's check, in the place of a command.
+const CHECK_LABEL: &str = "built-in: the worktree holds the pinned code";
+
+/// A version of the code, and the commit in which it is kept.
+#[derive(Clone, Copy)]
+pub struct PinnedCode<'a> {
+    pub code: &'a Code,
+    pub commit: &'a Oid,
+}
+
+/// A shell line that turns the `current` code into the pinned code, in the paths that turns may
+/// write. None if those are the same already.
+pub fn restore_command(
     ctx: &Context,
     goal: &GoalState,
-    (code, commit): (&Code, &Oid),
-    now: &Code,
+    pinned: PinnedCode,
+    current: &Code,
 ) -> Result<Option<String>> {
     let workspace = ctx.workspace()?;
-    let elsewhere = || {
-        ProviderFault::new(
-            FaultKind::NotFound,
-            "the best code is kept in another clone: go on there",
-        )
-    };
-    if code.at.tree != now.at.tree && !workspace.knows(&code.at) {
-        return Err(elsewhere().into());
+    if pinned.code.at.tree != current.at.tree && !workspace.knows(&pinned.code.at) {
+        return Err(kept_in_another_clone());
     }
-    let (scope, protected) = (
-        PathMatcher::new(&goal.goal.write_scope)?,
-        PathMatcher::new(&goal.goal.protect)?,
-    );
-    let changes = workspace.changes(now, code)?;
-    let writable = changes
+    let scope = PathMatcher::new(&goal.goal.write_scope)?;
+    let protected = PathMatcher::new(&goal.goal.protect)?;
+    let changes = workspace.changes(current, pinned.code)?;
+    let pathspecs: Vec<String> = changes
         .iter()
-        .filter(|change| scope.matches(&change.path) && !protected.is_touched_by(change));
-    let paths: Vec<String> = writable
+        .filter(|change| scope.matches(&change.path) && !protected.is_touched_by(change))
         .map(|change| shell_word(&format!(":(literal){}", change.path)))
         .collect();
-    if paths.is_empty() {
+    if pathspecs.is_empty() {
         return Ok(None);
-    } else if !ctx.store.repo.has(commit) {
-        return Err(elsewhere().into());
     }
-    // A patch needs no write to `.git`, which a host's sandbox may forbid, and covers files that git does not track.
-    let only = if paths.len() < changes.len() {
-        format!(" -- {}", paths.join(" "))
-    } else {
-        String::new()
-    };
-    let (from, to) = (&workspace.keep(now)?[..12], &commit[..12]);
-    Ok(Some(format!(
-        "git diff-tree -p --binary {from} {to}{only} | git apply --whitespace=nowarn"
-    )))
+    if !ctx.store.repo.has(pinned.commit) {
+        return Err(kept_in_another_clone());
+    }
+
+    // A patch covers files that git does not track. It also needs no write to `.git`, which a
+    // host's sandbox may forbid.
+    let current_commit = workspace.keep(current)?;
+    let from = &current_commit[..12];
+    let to = &pinned.commit[..12];
+    let mut diff = format!("git diff-tree -p --binary {from} {to}");
+    if pathspecs.len() < changes.len() {
+        diff += &format!(" -- {}", pathspecs.join(" "));
+    }
+    Ok(Some(format!("{diff} | git apply --whitespace=nowarn")))
 }
 
-fn latest(goal: &GoalState) -> Option<(&CodeRef, &Oid)> {
-    goal.observations
-        .iter()
-        .rev()
-        .find_map(|seen| seen.code.as_ref().zip(seen.pin.as_ref()))
-}
-
-pub fn way_back_to_latest(
+/// As [`restore_command`], for the code that was pinned last. None if no code was ever pinned.
+pub fn restore_latest_command(
     ctx: &Context,
     snapshot: &Snapshot,
     goal: &GoalState,
-    now: &Code,
+    current: &Code,
 ) -> Result<Option<String>> {
-    let Some((code, commit)) = latest(goal) else {
-        return Ok(None);
-    };
-    way_back(
-        ctx,
-        goal,
-        (
-            &ctx.store.code(&snapshot.version, &goal.goal.id, code)?,
-            commit,
-        ),
-        now,
-    )
+    for observation in goal.observations.iter().rev() {
+        if let Some(at) = &observation.code
+            && let Some(commit) = &observation.pin
+        {
+            let code = &ctx.store.code(&snapshot.version, &goal.goal.id, at)?;
+            return restore_command(ctx, goal, PinnedCode { code, commit }, current);
+        }
+    }
+    Ok(None)
 }
 
-/// For the audit: a failed check, if the worktree has left the pinned code. A planning turn is shown its output.
-pub fn objection(
+/// For the audit: a failed check, if the worktree does not hold the pinned code. Its output says how
+/// to restore that, and the next planning turn is shown it.
+pub fn failed_check(
     ctx: &Context,
     snapshot: &Snapshot,
     goal: &GoalState,
-    now: &Code,
+    current: &Code,
 ) -> Result<Option<Run>> {
-    let Some(line) = way_back_to_latest(ctx, snapshot, goal, now)? else {
+    let Some(command) = restore_latest_command(ctx, snapshot, goal, current)? else {
         return Ok(None);
     };
+    let output = format!("This is not the best code that was measured. Put that back:\n{command}");
     Ok(Some(Run {
         exit_code: Some(1),
-        tail: Some(Text::clipped(&format!(
-            "This is not the best code that was measured. Put that back:\n{line}"
-        ))),
-        ..Run::not_run(
-            "built-in: the worktree holds the pinned code".parse()?,
-            RunOutcome::Failed,
-        )
+        tail: Some(Text::clipped(&output)),
+        ..Run::not_run(CHECK_LABEL.parse()?, RunOutcome::Failed)
     }))
+}
+
+fn kept_in_another_clone() -> Error {
+    let detail = "the best code is kept in another clone: go on there";
+    ProviderFault::new(FaultKind::NotFound, detail).into()
 }

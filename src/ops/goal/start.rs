@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::kernel::goal::{self, NewGoal, StartedGoal};
 use crate::kernel::{Board, Draft, Refusal, State, decide};
 use crate::model::{GoalId, NextStep, Op};
-use crate::ops::store::connect::{self, RemoteSearch};
+use crate::ops::store::connect::{self, ConnectedWrite, RemoteSearch};
 use crate::ops::store::repositories;
 use crate::ops::{Context, Response, Result, Transition};
 use crate::store::Snapshot;
@@ -66,6 +66,15 @@ pub fn start_goal(
     find_imports: fn(&Context, &State) -> Vec<String>,
 ) -> Result<Response<StartGoalResponse>> {
     let done = connect::connect_and_write(ctx, request)?;
+    finish_start(ctx, done, find_imports)
+}
+
+/// What follows the write that starts a goal: it registers the repository, and makes the response.
+pub fn finish_start(
+    ctx: &Context,
+    done: ConnectedWrite<StartedGoal>,
+    find_imports: fn(&Context, &State) -> Vec<String>,
+) -> Result<Response<StartGoalResponse>> {
     repositories::register(ctx);
     let written = &done.written;
     let goal = written.snapshot.state.goal(&written.value.goal_id)?;

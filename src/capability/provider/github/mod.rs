@@ -1,21 +1,26 @@
-//! GitHub, through the user's `gh`: typed reads of its REST API. Writes are only ever command lines for a gate.
+//! GitHub, through the user's `gh`: typed reads of its REST API.
+//!
+//! Nothing here writes to GitHub. `writes` only builds command lines, which run when the owner
+//! approves a gate. `records` has the types that are read, `names` the names that are safe in a
+//! command line, and `reply` turns gh's output into a value or a fault.
 
 mod names;
 mod records;
+mod reply;
 mod writes;
 
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::names::{Branch, Head, Reference, Repo};
+pub use self::names::{Branch, GithubRepo, PullHead, Reference};
+use self::records::{CheckRuns, Repository, Statuses, User};
 pub use self::records::{
-    Check, CheckRuns, CheckState, Checks, Comment, Issue, Pull, PullState, Repository, Review,
-    ReviewState, Statuses, User,
+    CiCheck, CiChecks, CiState, Issue, Pull, PullReview, PullState, ReviewComment, ReviewState,
 };
-use crate::capability::provider::{Fault, Output, Provider, call};
-use crate::model::{FaultKind, Oid, Span};
+use self::reply::ApiReply;
+use crate::capability::provider::{self, Provider};
+use crate::model::{FaultKind, Oid, ProviderFault, Span};
 use crate::ops::{Context, Result};
 
 pub const PROVIDER: Provider = Provider {
@@ -29,43 +34,41 @@ const CALL_LIMIT: Span = Span::seconds(30);
 const TOTAL_LIMIT: Duration = Duration::from_secs(120);
 const PAGE_SIZE: usize = 100;
 const MAX_PAGES: usize = 10;
-/// `gh help exit-codes`.
-const NEEDS_LOGIN: i32 = 4;
 
-/// One look at one repository.
+/// A short-lived client for one repository. Its calls share one time limit.
 pub struct Github<'a> {
     ctx: &'a Context,
     /// None for the one that gh works out from this clone's remotes.
-    repo: Option<&'a Repo>,
-    limit: Span,
+    repo: Option<&'a GithubRepo>,
+    call_limit: Span,
     started: Instant,
 }
 
 impl<'a> Github<'a> {
-    pub fn new(ctx: &'a Context, repo: Option<&'a Repo>) -> Self {
+    pub fn new(ctx: &'a Context, repo: Option<&'a GithubRepo>) -> Self {
         Self {
             ctx,
             repo,
-            limit: CALL_LIMIT,
+            call_limit: CALL_LIMIT,
             started: Instant::now(),
         }
     }
 
-    /// With less time for each call.
-    pub fn within(self, limit: Span) -> Self {
+    /// Gives each call at most this long.
+    pub fn with_time_limit(self, limit: Span) -> Self {
         Self {
-            limit: limit.min(self.limit),
+            call_limit: limit.min(self.call_limit),
             ..self
         }
     }
 
     /// The login that gh acts as.
     pub fn viewer(&self) -> Result<String> {
-        Ok(self.get::<User>("user")?.0.login)
+        Ok(self.get::<User>("user")?.body.login)
     }
 
     pub fn repository(&self) -> Result<Repository> {
-        let found: Repository = self.one("")?;
+        let found: Repository = self.get_one("")?;
         Ok(Repository {
             full_name: found.full_name.on_host_of(self.repo),
             ..found
@@ -73,176 +76,114 @@ impl<'a> Github<'a> {
     }
 
     pub fn issue(&self, number: u64) -> Result<Issue> {
-        self.one(&format!("/issues/{number}"))
+        self.get_one(&format!("/issues/{number}"))
     }
 
     pub fn pull(&self, number: u64) -> Result<Pull> {
-        self.one(&format!("/pulls/{number}"))
+        self.get_one(&format!("/pulls/{number}"))
     }
 
-    /// The pull request from a branch: the open one, else the latest.
-    pub fn pull_from(&self, head: &Head) -> Result<Option<Pull>> {
-        let pulls: Vec<Pull> = self.all(&format!("/pulls?state=all&head={head}&"), |page| page)?;
+    /// The pull request from a branch: the open one, or else the latest.
+    pub fn pull_from(&self, head: &PullHead) -> Result<Option<Pull>> {
+        let path = format!("/pulls?state=all&head={head}&");
+        let pulls: Vec<Pull> = self.get_all(&path, |page| page)?;
         let chosen = pulls
             .iter()
             .max_by_key(|pull| (pull.state() == PullState::Open, pull.number));
-        // A list leaves out the merge state.
+        // A list leaves out the merge state, so the pull request is read again by itself.
         chosen.map(|pull| self.pull(pull.number)).transpose()
     }
 
     /// Check runs and commit statuses together.
-    pub fn checks(&self, commit: &Oid) -> Result<Checks> {
-        let runs = self.all(
-            &format!("/commits/{commit}/check-runs?"),
-            |page: CheckRuns| page.check_runs,
-        )?;
-        let statuses = self.all(&format!("/commits/{commit}/status?"), |page: Statuses| {
-            page.statuses
-        })?;
-        Ok(Checks(
-            runs.into_iter()
-                .map(Check::from)
-                .chain(statuses.into_iter().map(Check::from))
-                .collect(),
-        ))
+    pub fn checks(&self, commit: &Oid) -> Result<CiChecks> {
+        let path = format!("/commits/{commit}/check-runs?");
+        let runs = self.get_all(&path, |page: CheckRuns| page.check_runs)?;
+        let path = format!("/commits/{commit}/status?");
+        let statuses = self.get_all(&path, |page: Statuses| page.statuses)?;
+
+        let mut checks: Vec<CiCheck> = runs.into_iter().map(CiCheck::from).collect();
+        checks.extend(statuses.into_iter().map(CiCheck::from));
+        Ok(CiChecks(checks))
     }
 
     /// Oldest first.
-    pub fn reviews(&self, pull: u64) -> Result<Vec<Review>> {
-        self.all(&format!("/pulls/{pull}/reviews?"), |page| page)
+    pub fn reviews(&self, pull: u64) -> Result<Vec<PullReview>> {
+        self.get_all(&format!("/pulls/{pull}/reviews?"), |page| page)
     }
 
     /// What the reviews say about particular lines.
-    pub fn comments(&self, pull: u64) -> Result<Vec<Comment>> {
-        self.all(&format!("/pulls/{pull}/comments?"), |page| page)
+    pub fn comments(&self, pull: u64) -> Result<Vec<ReviewComment>> {
+        self.get_all(&format!("/pulls/{pull}/comments?"), |page| page)
     }
 
+    /// The endpoint for a path within the repository.
     fn endpoint(&self, path: &str) -> String {
-        format!(
-            "{}{path}",
-            self.repo
-                .map_or("repos/{owner}/{repo}".to_owned(), Repo::endpoint)
-        )
+        match self.repo {
+            Some(repo) => format!("{}{path}", repo.endpoint()),
+            // gh fills these placeholders in.
+            None => format!("repos/{{owner}}/{{repo}}{path}"),
+        }
     }
 
-    fn one<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        Ok(self.get(&self.endpoint(path))?.0)
+    fn get_one<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        Ok(self.get(&self.endpoint(path))?.body)
     }
 
-    /// Every page or a fault: a part of a list could hide the one failure in it. `path` ends in `?` or `&`.
-    fn all<P: DeserializeOwned, T>(&self, path: &str, items: fn(P) -> Vec<T>) -> Result<Vec<T>> {
-        let (endpoint, mut all) = (self.endpoint(path), vec![]);
+    /// Reads every page of a list, or fails: a part of a list could hide the one failure in it.
+    /// `path` ends in `?` or `&`.
+    fn get_all<Page: DeserializeOwned, T>(
+        &self,
+        path: &str,
+        items_of: fn(Page) -> Vec<T>,
+    ) -> Result<Vec<T>> {
+        let endpoint = self.endpoint(path);
+        let mut items = vec![];
         for number in 1..=MAX_PAGES {
-            let (page, has_next) =
-                self.get(&format!("{endpoint}per_page={PAGE_SIZE}&page={number}"))?;
-            all.extend(items(page));
-            if !has_next {
-                return Ok(all);
+            let reply = self.get(&format!("{endpoint}per_page={PAGE_SIZE}&page={number}"))?;
+            items.extend(items_of(reply.body));
+            if !reply.has_next_page {
+                return Ok(items);
             }
         }
-        let detail = format!(
-            "GitHub has over {MAX_PAGES} pages of {}",
-            without_query(&endpoint)
-        );
-        Err(Fault::new(FaultKind::TooLarge, detail).into())
+        let list = without_query(&endpoint);
+        let detail = format!("GitHub has over {MAX_PAGES} pages of {list}");
+        Err(ProviderFault::new(FaultKind::TooLarge, detail).into())
     }
 
-    /// The body, and whether there is a next page.
-    fn get<T: DeserializeOwned>(&self, endpoint: &str) -> Result<(T, bool)> {
-        if self.ctx.options.offline {
-            return Err(
-                Fault::new(FaultKind::Disabled, "GitHub is not asked with --offline").into(),
-            );
-        } else if self.ctx.env().locate("gh").is_none() {
-            let detail = "gh is not on PATH; install the GitHub CLI, and run `gh auth login`";
-            return Err(Fault::new(FaultKind::Missing, detail).into());
-        } else if self.started.elapsed() > TOTAL_LIMIT {
-            let detail = format!(
-                "GitHub's answers took over {} s in all",
-                TOTAL_LIMIT.as_secs()
-            );
-            return Err(Fault::new(FaultKind::TimedOut, detail).into());
-        }
+    fn get<T: DeserializeOwned>(&self, endpoint: &str) -> Result<ApiReply<T>> {
+        self.require_usable()?;
         let mut gh = self.ctx.workspace()?.child("gh");
-        gh.args(["api", "--include"])
-            .args(self.repo.and_then(Repo::host_flag))
-            .arg(endpoint);
+        gh.args(["api", "--include"]);
+        gh.args(self.repo.and_then(GithubRepo::host_flag));
+        gh.arg(endpoint);
+        // Prompts, colours and debug lines would spoil the output.
         gh.envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1")]);
         for name in ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"] {
             gh.env_remove(name);
         }
-        Ok(read(
-            without_query(endpoint),
-            &call(self.ctx, gh, "", self.limit)?,
-        )?)
+        let output = provider::call(self.ctx, gh, "", self.call_limit)?;
+        Ok(reply::read(without_query(endpoint), &output)?)
+    }
+
+    /// Fails if no further call may be made.
+    fn require_usable(&self) -> Result<(), ProviderFault> {
+        if self.ctx.options.offline {
+            let detail = "GitHub is not asked with --offline";
+            return Err(ProviderFault::new(FaultKind::Disabled, detail));
+        }
+        if self.ctx.env().locate("gh").is_none() {
+            let detail = "gh is not on PATH; install the GitHub CLI, and run `gh auth login`";
+            return Err(ProviderFault::new(FaultKind::Missing, detail));
+        }
+        if self.started.elapsed() > TOTAL_LIMIT {
+            let seconds = TOTAL_LIMIT.as_secs();
+            let detail = format!("GitHub's answers took over {seconds} s in all");
+            return Err(ProviderFault::new(FaultKind::TimedOut, detail));
+        }
+        Ok(())
     }
 }
 
 fn without_query(endpoint: &str) -> &str {
-    endpoint.split('?').next().unwrap_or(endpoint)
-}
-
-/// `gh api --include` prints the status line and the headers before the body, also for an error.
-fn read<T: DeserializeOwned>(what: &str, output: &Output) -> std::result::Result<(T, bool), Fault> {
-    #[derive(Default, Deserialize)]
-    struct Complaint {
-        message: String,
-    }
-    let text = String::from_utf8_lossy(&output.stdout);
-    let (head, body) = text.split_once("\r\n\r\n").unwrap_or((&text, ""));
-    let head = head.to_lowercase();
-    let header = |name: &str| {
-        head.lines()
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
-            .map(str::trim)
-    };
-    let status = head
-        .strip_prefix("http/")
-        .and_then(|rest| rest.split_whitespace().nth(1)?.parse::<u16>().ok());
-    let malformed = |why: &str| {
-        (
-            FaultKind::Malformed,
-            format!("GitHub's answer for {what} cannot be read: {why}"),
-        )
-    };
-    let said = || {
-        serde_json::from_str::<Complaint>(body)
-            .unwrap_or_default()
-            .message
-    };
-    let is_limited = || {
-        header("x-ratelimit-remaining") == Some("0")
-            || header("retry-after").is_some()
-            || said().contains("rate limit")
-    };
-    let (kind, detail) = match (status, output.code) {
-        (Some(200), 0) => match serde_json::from_str(body) {
-            Ok(value) => {
-                return Ok((
-                    value,
-                    header("link").is_some_and(|link| link.contains("rel=\"next\"")),
-                ));
-            }
-            Err(error) => malformed(&error.to_string()),
-        },
-        (Some(401), _) | (_, NEEDS_LOGIN) => (
-            FaultKind::LoggedOut,
-            "gh is not logged in; run `gh auth login`".into(),
-        ),
-        (Some(status @ (403 | 429)), _) if status == 429 || is_limited() => (
-            FaultKind::RateLimited,
-            "GitHub's rate limit is used up".into(),
-        ),
-        (Some(404 | 410), _) => (
-            FaultKind::NotFound,
-            format!("GitHub has no {what}, or hides it from this login"),
-        ),
-        (Some(status @ 300..), _) => (
-            FaultKind::Failed,
-            format!("GitHub answered {status} for {what}. {}", said()),
-        ),
-        (_, 0) => malformed("it is empty"),
-        _ => (FaultKind::Failed, format!("gh failed: {}", output.stderr)),
-    };
-    Err(Fault::new(kind, detail))
+    endpoint.split_once('?').map_or(endpoint, |(path, _)| path)
 }

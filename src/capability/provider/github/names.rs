@@ -3,28 +3,27 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::Invalid;
 
+/// Whether a word is safe as a name. It must not read as an option, or as `.` or `..` in a path.
 fn is_plain(word: &str) -> bool {
-    !word.starts_with('-')
-        && word.bytes().any(|b| b != b'.')
-        && word
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    let is_only_dots = word.bytes().all(|byte| byte == b'.');
+    word.bytes().all(is_allowed) && !word.starts_with('-') && !is_only_dots
 }
 
-/// `[HOST/]OWNER/NAME`. With no host, gh chooses.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Repo {
+/// A repository on GitHub, as `[HOST/]OWNER/NAME`. With no host, gh chooses one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct GithubRepo {
     host: Option<String>,
     owner: String,
     name: String,
 }
 
-impl Repo {
+impl GithubRepo {
     pub(super) fn endpoint(&self) -> String {
         format!("repos/{}/{}", self.owner, self.name)
     }
@@ -33,53 +32,58 @@ impl Repo {
         self.host.as_ref().map(|host| format!("--hostname={host}"))
     }
 
-    pub(super) fn on_host_of(self, other: Option<&Repo>) -> Self {
+    /// The same repository with the host of another. GitHub's replies name no host.
+    pub(super) fn on_host_of(self, other: Option<&GithubRepo>) -> Self {
         Self {
             host: other.and_then(|other| other.host.clone()),
             ..self
         }
     }
 
-    /// Whether both have one owner and name, in any case and on whichever host.
-    pub fn is(&self, other: &Repo) -> bool {
+    /// Whether both have the same owner and name. Case and host are ignored.
+    pub fn is_same(&self, other: &GithubRepo) -> bool {
         self.endpoint().eq_ignore_ascii_case(&other.endpoint())
     }
 
     /// A branch of this repository.
-    pub fn head(&self, branch: Branch) -> Head {
-        Head {
+    pub fn head(&self, branch: Branch) -> PullHead {
+        PullHead {
             owner: self.owner.clone(),
             branch,
         }
     }
 }
 
-impl FromStr for Repo {
+impl FromStr for GithubRepo {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let parts: Vec<&str> = text
-            .trim()
-            .trim_start_matches("https://")
-            .trim_end_matches('/')
-            .split('/')
-            .collect();
-        match &parts[..] {
-            [host @ .., owner, name]
-                if host.len() <= 1 && parts.iter().all(|part| is_plain(part)) =>
-            {
-                Ok(Self {
-                    host: host.first().map(|host| host.to_lowercase()),
-                    owner: (*owner).to_owned(),
-                    name: name.trim_end_matches(".git").to_owned(),
-                })
-            }
-            _ => Err(Invalid::not(text, "a repository, as [HOST/]OWNER/NAME")),
+        let invalid = || Invalid::not(text, "a repository, as [HOST/]OWNER/NAME");
+        let path = text.trim().trim_start_matches("https://");
+        let parts: Vec<&str> = path.trim_end_matches('/').split('/').collect();
+        if !parts.iter().all(|part| is_plain(part)) {
+            return Err(invalid());
         }
+        let (host, owner, name) = match parts[..] {
+            [owner, name] => (None, owner, name),
+            [host, owner, name] => (Some(host), owner, name),
+            _ => return Err(invalid()),
+        };
+        Ok(Self {
+            host: host.map(str::to_lowercase),
+            owner: owner.to_owned(),
+            name: name.trim_end_matches(".git").to_owned(),
+        })
     }
 }
 
-impl TryFrom<String> for Repo {
+impl From<GithubRepo> for String {
+    fn from(repo: GithubRepo) -> Self {
+        repo.to_string()
+    }
+}
+
+impl TryFrom<String> for GithubRepo {
     type Error = Invalid;
 
     fn try_from(text: String) -> Result<Self, Invalid> {
@@ -87,60 +91,65 @@ impl TryFrom<String> for Repo {
     }
 }
 
-impl fmt::Display for Repo {
+impl fmt::Display for GithubRepo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        if let Some(host) = &self.host {
+            write!(f, "{host}/")?;
+        }
         write!(f, "{}/{}", self.owner, self.name)
     }
 }
 
 /// An issue or a pull request as people write it: `7`, `#7`, `OWNER/NAME#7` or its address.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Reference {
-    pub repo: Option<Repo>,
+    pub repo: Option<GithubRepo>,
     pub number: u64,
+}
+
+impl Reference {
+    fn parse(text: &str) -> Option<Self> {
+        if let Some(address) = text.strip_prefix("https://") {
+            let parts: Vec<&str> = address.split(['/', '#', '?']).collect();
+            if let [host, owner, name, "issues" | "pull", number, ..] = parts[..] {
+                return Self::from_parts(&format!("{host}/{owner}/{name}"), number);
+            }
+        }
+        let (repo, number) = text.split_once('#').unwrap_or(("", text));
+        Self::from_parts(repo, number)
+    }
+
+    /// `repo` may be empty.
+    fn from_parts(repo: &str, number: &str) -> Option<Self> {
+        let repo = match repo {
+            "" => None,
+            named => Some(named.parse().ok()?),
+        };
+        let number = number.parse().ok().filter(|number| *number > 0)?;
+        Some(Self { repo, number })
+    }
 }
 
 impl FromStr for Reference {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let word = text.trim();
-        let in_address = word.strip_prefix("https://").and_then(|rest| {
-            let parts: Vec<&str> = rest.split(['/', '#', '?']).collect();
-            matches!(parts[..], [_, _, _, "issues" | "pull", _, ..])
-                .then(|| (parts[..3].join("/"), parts[4]))
-        });
-        let (repo, number) = in_address
-            .or_else(|| {
-                word.split_once('#')
-                    .map(|(repo, number)| (repo.to_owned(), number))
-            })
-            .unwrap_or((String::new(), word));
-        match (
-            (!repo.is_empty()).then(|| repo.parse()).transpose(),
-            number.parse(),
-        ) {
-            (Ok(repo), Ok(number @ 1..)) => Ok(Self { repo, number }),
-            _ => Err(Invalid::not(
-                text,
-                "a number, OWNER/NAME#NUMBER, or the address of an issue or a pull request",
-            )),
-        }
+        let expected = "a number, OWNER/NAME#NUMBER, or the address of an issue or a pull request";
+        Self::parse(text.trim()).ok_or_else(|| Invalid::not(text, expected))
     }
 }
 
 /// The name of a branch, or of a remote.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Branch(String);
 
 impl FromStr for Branch {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let fits =
+        let is_valid_part =
             |part: &str| is_plain(part) && !part.starts_with('.') && !part.ends_with(".lock");
-        if text.split('/').all(fits) && !text.contains("..") && !text.ends_with('.') {
+        if text.split('/').all(is_valid_part) && !text.contains("..") && !text.ends_with('.') {
             return Ok(Self(text.to_owned()));
         }
         Err(Invalid::not(
@@ -158,12 +167,12 @@ impl fmt::Display for Branch {
 
 /// `OWNER:BRANCH`: where a pull request comes from.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Head {
+pub struct PullHead {
     owner: String,
     pub branch: Branch,
 }
 
-impl FromStr for Head {
+impl FromStr for PullHead {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -176,7 +185,7 @@ impl FromStr for Head {
     }
 }
 
-impl fmt::Display for Head {
+impl fmt::Display for PullHead {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.owner, self.branch)
     }
@@ -184,7 +193,7 @@ impl fmt::Display for Head {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Branch, Reference};
 
     #[test]
     fn a_reference_reads_as_people_write_it() {
@@ -201,13 +210,11 @@ mod tests {
                 Some("git.example/acme/site"),
             ),
         ] {
-            assert_eq!(
-                text.parse().ok(),
-                Some(Reference {
-                    repo: repo.map(|repo| repo.parse().unwrap()),
-                    number: 7
-                })
-            );
+            let expected = Reference {
+                repo: repo.map(|repo| repo.parse().unwrap()),
+                number: 7,
+            };
+            assert_eq!(text.parse().ok(), Some(expected));
         }
         for text in [
             "",

@@ -1,8 +1,11 @@
-//! What GitHub says. Every `String` here is a stranger's text.
+//! The parts of GitHub's replies that loopx reads.
+//!
+//! Every `String` here is a stranger's text. Pass it through `untrusted::quote` before an agent
+//! reads it, and never put it in a command line.
 
 use serde::Deserialize;
 
-use crate::capability::provider::github::Repo;
+use crate::capability::provider::github::GithubRepo;
 use crate::model::{Oid, word_enum};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -17,13 +20,13 @@ fn login(user: Option<&User>) -> &str {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Repository {
-    pub full_name: Repo,
+    pub full_name: GithubRepo,
     pub default_branch: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Openness {
+enum OpenOrClosed {
     Open,
     Closed,
 }
@@ -32,16 +35,16 @@ enum Openness {
 pub struct Issue {
     pub title: String,
     pub body: Option<String>,
-    state: Openness,
+    state: OpenOrClosed,
     pull_request: Option<serde::de::IgnoredAny>,
 }
 
 impl Issue {
     pub fn is_open(&self) -> bool {
-        self.state == Openness::Open
+        self.state == OpenOrClosed::Open
     }
 
-    /// The two share their numbers.
+    /// GitHub's endpoint for an issue also answers for a pull request of that number.
     pub fn is_pull_request(&self) -> bool {
         self.pull_request.is_some()
     }
@@ -51,12 +54,13 @@ word_enum! {
     PullState { Open = "open", Merged = "merged", Closed = "closed" }
 }
 
-/// One end of a pull request.
+/// The head or the base of a pull request.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Tip {
     pub sha: Oid,
 }
 
+/// A pull request.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Pull {
     pub number: u64,
@@ -66,7 +70,7 @@ pub struct Pull {
     pub head: Tip,
     pub base: Tip,
     user: Option<User>,
-    state: Openness,
+    state: OpenOrClosed,
     /// Required, if only as null: without it a merged pull request would read as a closed one.
     #[serde(deserialize_with = "Option::deserialize")]
     merged_at: Option<String>,
@@ -81,9 +85,9 @@ impl Pull {
 
     pub fn state(&self) -> PullState {
         match (self.state, &self.merged_at) {
-            (Openness::Open, _) => PullState::Open,
-            (Openness::Closed, Some(_)) => PullState::Merged,
-            (Openness::Closed, None) => PullState::Closed,
+            (OpenOrClosed::Open, _) => PullState::Open,
+            (OpenOrClosed::Closed, Some(_)) => PullState::Merged,
+            (OpenOrClosed::Closed, None) => PullState::Closed,
         }
     }
 
@@ -93,7 +97,7 @@ impl Pull {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum CheckState {
+pub enum CiState {
     Passed,
     Failed,
     /// Not finished, or in a state that loopx does not know.
@@ -103,29 +107,30 @@ pub enum CheckState {
 
 /// A check run or a commit status.
 #[derive(Clone, Debug)]
-pub struct Check {
+pub struct CiCheck {
     pub name: String,
-    pub state: CheckState,
+    pub state: CiState,
     pub summary: Option<String>,
     pub url: Option<String>,
 }
 
 /// The checks of one commit.
 #[derive(Clone, Debug, Default)]
-pub struct Checks(pub Vec<Check>);
+pub struct CiChecks(pub Vec<CiCheck>);
 
-impl Checks {
-    pub fn that_are(&self, state: CheckState) -> impl Iterator<Item = &Check> {
+impl CiChecks {
+    pub fn in_state(&self, state: CiState) -> impl Iterator<Item = &CiCheck> {
         self.0.iter().filter(move |check| check.state == state)
     }
 
-    /// Something must have passed: no checks, or only skipped ones, prove nothing.
+    /// Whether CI has passed. At least one check must have run, since skipped ones prove nothing.
     pub fn are_green(&self) -> bool {
-        let any = |state| self.that_are(state).next().is_some();
-        any(CheckState::Passed) && !any(CheckState::Failed) && !any(CheckState::Pending)
+        let has = |state| self.in_state(state).next().is_some();
+        has(CiState::Passed) && !has(CiState::Failed) && !has(CiState::Pending)
     }
 }
 
+/// A page of check runs.
 #[derive(Deserialize)]
 pub struct CheckRuns {
     pub check_runs: Vec<CheckRun>,
@@ -145,20 +150,18 @@ struct CheckOutput {
     summary: Option<String>,
 }
 
-impl From<CheckRun> for Check {
+impl From<CheckRun> for CiCheck {
     fn from(run: CheckRun) -> Self {
         let state = match run.conclusion.as_deref() {
-            Some("success") => CheckState::Passed,
-            Some("failure" | "timed_out" | "startup_failure") => CheckState::Failed,
-            Some("neutral" | "skipped") => CheckState::Skipped,
+            Some("success") => CiState::Passed,
+            Some("failure" | "timed_out" | "startup_failure") => CiState::Failed,
+            Some("neutral" | "skipped") => CiState::Skipped,
             // A run that was cancelled, went stale or awaits a maintainer says nothing of the code.
-            _ => CheckState::Pending,
+            _ => CiState::Pending,
         };
         let summary = run.output.and_then(|output| {
-            output
-                .summary
-                .filter(|text| !text.is_empty())
-                .or(output.title)
+            let summary = output.summary.filter(|text| !text.is_empty());
+            summary.or(output.title)
         });
         Self {
             name: run.name,
@@ -169,6 +172,7 @@ impl From<CheckRun> for Check {
     }
 }
 
+/// A page of commit statuses.
 #[derive(Deserialize)]
 pub struct Statuses {
     pub statuses: Vec<CommitStatus>,
@@ -182,12 +186,12 @@ pub struct CommitStatus {
     target_url: Option<String>,
 }
 
-impl From<CommitStatus> for Check {
+impl From<CommitStatus> for CiCheck {
     fn from(status: CommitStatus) -> Self {
         let state = match &*status.state {
-            "success" => CheckState::Passed,
-            "failure" | "error" => CheckState::Failed,
-            _ => CheckState::Pending,
+            "success" => CiState::Passed,
+            "failure" | "error" => CiState::Failed,
+            _ => CiState::Pending,
         };
         Self {
             name: status.context,
@@ -209,21 +213,23 @@ pub enum ReviewState {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Review {
+pub struct PullReview {
     pub id: u64,
     pub state: ReviewState,
     pub body: Option<String>,
     user: Option<User>,
 }
 
-impl Review {
+impl PullReview {
     pub fn author(&self) -> &str {
         login(self.user.as_ref())
     }
 }
 
+/// What a review says about one place in the code.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Comment {
+pub struct ReviewComment {
+    /// The id of its review.
     #[serde(rename = "pull_request_review_id")]
     pub review: Option<u64>,
     pub path: String,

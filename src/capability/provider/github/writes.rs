@@ -1,50 +1,57 @@
-//! The command lines that write to GitHub, and those that read a write back. They are for gates, and never run here.
+//! The command lines that write to GitHub, and the readbacks that check whether a write happened.
+//! They go into gates, and are never run here.
 //!
-//! A body comes from another command, through a pipe, so that no prose is part of a line.
-//! A readback exits 75 if GitHub cannot be asked, since a failure to look is not a failure of the write.
+//! A body comes from another command, through a pipe, so that no prose is part of a command line.
+//! A readback exits 75 if GitHub cannot be asked, since that does not show that the write failed.
 
-use crate::capability::provider::github::{Branch, Head, Repo};
+use crate::capability::provider::github::{Branch, GithubRepo, PullHead};
 use crate::model::{Oid, shell_word};
 
-/// `print` prints the body. If it fails, nothing is sent.
-fn with_body(print: &str, request: &str) -> String {
-    format!("body=$({print}) && printf '%s\\n' \"$body\" | {request} -F body=@- --jq .html_url")
+/// Sends a request with the output of `print_body` as its body. If that fails, nothing is sent.
+fn with_body(print_body: &str, request: &str) -> String {
+    format!(
+        "body=$({print_body}) && printf '%s\\n' \"$body\" | {request} -F body=@- --jq .html_url"
+    )
 }
 
-/// Passes if `lookup` prints something.
-fn finds(lookup: &str) -> String {
+/// A readback that passes if `lookup` prints something.
+fn readback(lookup: &str) -> String {
     format!("found=$({lookup}) || exit 75; test -n \"$found\"")
 }
 
-impl Repo {
+impl GithubRepo {
+    /// The start of a `gh api` command for a path within this repository.
     fn api(&self, path: &str) -> String {
-        let host = self.host_flag().map(|flag| flag + " ").unwrap_or_default();
-        format!(
-            "gh api {host}{}",
-            shell_word(&format!("{}{path}", self.endpoint()))
-        )
+        let endpoint = shell_word(&format!("{}{path}", self.endpoint()));
+        match self.host_flag() {
+            Some(host_flag) => format!("gh api {host_flag} {endpoint}"),
+            None => format!("gh api {endpoint}"),
+        }
     }
 
-    pub fn create_pull(&self, head: &Head, base: &Branch, title: &str, print_body: &str) -> String {
+    /// Opens a pull request.
+    pub fn create_pull(
+        &self,
+        head: &PullHead,
+        base: &Branch,
+        title: &str,
+        print_body: &str,
+    ) -> String {
+        let pulls = self.api("/pulls");
         let title = shell_word(&format!("title={title}"));
-        with_body(
-            print_body,
-            &format!(
-                "{} -f head={head} -f base={base} -f {title}",
-                self.api("/pulls")
-            ),
-        )
+        let request = format!("{pulls} -f head={head} -f base={base} -f {title}");
+        with_body(print_body, &request)
     }
 
     /// Passes if a pull request from `head` stands at `commit`.
-    pub fn pull_exists(&self, head: &Head, commit: &Oid) -> String {
+    pub fn pull_exists(&self, head: &PullHead, commit: &Oid) -> String {
         let list = self.api(&format!("/pulls?state=all&head={head}"));
-        finds(&format!(
+        readback(&format!(
             "{list} --jq '.[] | select(.head.sha == \"{commit}\") | .number'"
         ))
     }
 
-    /// A review that only comments, on exactly `commit`.
+    /// Posts a review of exactly `commit`, as a comment that neither approves nor blocks.
     pub fn post_review(&self, pull: u64, commit: &Oid, print_body: &str) -> String {
         let reviews = self.api(&format!("/pulls/{pull}/reviews"));
         with_body(
@@ -60,6 +67,6 @@ impl Repo {
             ".[] | select(.commit_id == \"{commit}\" and (.body // \"\" | contains({marker}))) | .id"
         );
         let list = self.api(&format!("/pulls/{pull}/reviews?per_page=100"));
-        finds(&format!("{list} --paginate --jq {}", shell_word(&filter)))
+        readback(&format!("{list} --paginate --jq {}", shell_word(&filter)))
     }
 }

@@ -1,18 +1,21 @@
-//! The webhook: tells a person, in a chat, what needs them.
+//! The webhook, which posts to a chat when a goal needs a person or is finished.
 //!
-//! Whoever has the address can post there. So it lives only in the user's config folder and on curl's standard input,
-//! and no error quotes it, nor anything that could echo it: curl's complaints, a reply's prose, the file's content.
+//! The address is a secret, since whoever has it can post there. So it is only ever in the user's
+//! config folder and on curl's standard input. No error quotes it, nor anything that could echo it:
+//! curl's stderr, the text of a reply, or the content of the webhook's file.
+//!
+//! `form` builds the body for each service, and `reply` says whether a service accepted it.
 
 mod form;
+mod reply;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use form::{Form, Notice, Topic};
-
-use crate::capability::provider::{Fault, Provider};
-use crate::model::{FaultKind, Invalid, Span};
+pub use self::form::{Form, Notice, Topic};
+use crate::capability::provider::{self, Provider};
+use crate::model::{FaultKind, Invalid, ProviderFault, Span};
 use crate::ops::{self, Context};
 use crate::store::keys::{Keys, WEBHOOK_FILE};
 use crate::sys::{Env, files};
@@ -26,7 +29,7 @@ pub const PROVIDER: Provider = Provider {
 const TIME_LIMIT: Span = Span::seconds(20);
 const MAX_ADDRESS_BYTES: usize = 2000;
 
-/// It has no `Debug`, so that it cannot end up in a log.
+/// Where to post, and in which form. It has no `Debug`, so that it cannot end up in a log.
 #[derive(Serialize, Deserialize)]
 pub struct Webhook {
     pub form: Form,
@@ -36,43 +39,45 @@ pub struct Webhook {
     secret: Option<String>,
 }
 
+/// Where the webhook is saved. None if the user has no config folder.
 pub fn file(env: &Env) -> Option<PathBuf> {
     Keys(env).file(WEBHOOK_FILE).ok()
 }
 
 /// The form in use, or why nothing could be sent. It sends nothing.
-pub fn readiness(env: &Env) -> Result<Form, Fault> {
+pub fn readiness(env: &Env) -> Result<Form, ProviderFault> {
     let webhook = Webhook::required(env)?;
-    curl(env).map(|_| webhook.form)
+    find_curl(env)?;
+    Ok(webhook.form)
 }
 
-fn curl(env: &Env) -> Result<PathBuf, Fault> {
+fn find_curl(env: &Env) -> Result<PathBuf, ProviderFault> {
     env.locate("curl")
-        .ok_or_else(|| Fault::new(FaultKind::Missing, "curl is not on PATH; install it"))
+        .ok_or_else(|| ProviderFault::new(FaultKind::Missing, "curl is not on PATH; install it"))
 }
 
 impl Webhook {
-    /// From an address and, on a second line, a Lark bot's signing secret.
+    /// Reads an address and, on a second line, a Lark bot's signing secret.
     pub fn parse(text: &str, form: Option<Form>) -> Result<Self, Invalid> {
         let mut lines = text
             .lines()
             .map(|line| line.trim().trim_matches(['"', '\'']))
             .filter(|line| !line.is_empty());
-        let (address, secret) = (
-            lines.next().unwrap_or_default().to_owned(),
-            lines.next().map(str::to_owned),
-        );
+        let address = lines.next().unwrap_or_default().to_owned();
+        let secret = lines.next().map(str::to_owned);
         let webhook = Self {
             form: form.unwrap_or_else(|| Form::of_address(&address)),
             address,
             secret,
         };
-        if !webhook.has_address() {
+        if !webhook.has_valid_address() {
             return Err(Invalid(format!(
-                "the first line of stdin is not a webhook's address: https://… or http://…, in at most {MAX_ADDRESS_BYTES} ASCII characters with no space"
+                "the first line of stdin is not a webhook's address: https://… or http://…, in at \
+                 most {MAX_ADDRESS_BYTES} ASCII characters with no space"
             )));
-        } else if lines.next().is_some() || (webhook.secret.is_some() && webhook.form != Form::Lark)
-        {
+        }
+        let has_needless_secret = webhook.secret.is_some() && webhook.form != Form::Lark;
+        if has_needless_secret || lines.next().is_some() {
             return Err(Invalid::new(
                 "give the address alone; only a Lark bot takes a second line, its signing secret",
             ));
@@ -80,7 +85,7 @@ impl Webhook {
         Ok(webhook)
     }
 
-    fn has_address(&self) -> bool {
+    fn has_valid_address(&self) -> bool {
         let (scheme, rest) = self.address.split_once("://").unwrap_or_default();
         matches!(&*scheme.to_ascii_lowercase(), "http" | "https")
             && rest.starts_with(|c| c != '/')
@@ -89,112 +94,103 @@ impl Webhook {
     }
 
     /// None if the user has set none up.
-    pub fn load(env: &Env) -> Result<Option<Self>, Fault> {
+    pub fn load(env: &Env) -> Result<Option<Self>, ProviderFault> {
         let Some(file) = file(env) else {
             return Ok(None);
         };
         let unusable = |kind, problem| {
-            Fault::new(
-                kind,
-                format!("{problem}; set it again with `loopx setup webhook`"),
-            )
+            let detail = format!("{problem}; set it again with `loopx setup webhook`");
+            Err(ProviderFault::new(kind, detail))
         };
-        let read = files::read_if_present(&file);
-        let Some(bytes) =
-            read.map_err(|_| unusable(FaultKind::Failed, "the webhook's file cannot be read"))?
-        else {
-            return Ok(None);
+        let bytes = match files::read_if_present(&file) {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => return Ok(None),
+            Err(_) => return unusable(FaultKind::Failed, "the webhook's file cannot be read"),
         };
         if files::is_exposed(&file) {
-            return Err(unusable(
-                FaultKind::Failed,
-                "other users can get at the webhook's file",
-            ));
+            let problem = "other users can get at the webhook's file";
+            return unusable(FaultKind::Failed, problem);
         }
-        let webhook = serde_json::from_slice(&bytes)
-            .ok()
-            .filter(Self::has_address);
-        webhook
-            .map(Some)
-            .ok_or_else(|| unusable(FaultKind::Malformed, "the webhook's file is damaged"))
+        match serde_json::from_slice::<Self>(&bytes) {
+            Ok(webhook) if webhook.has_valid_address() => Ok(Some(webhook)),
+            _ => unusable(FaultKind::Malformed, "the webhook's file is damaged"),
+        }
     }
 
-    pub fn required(env: &Env) -> Result<Self, Fault> {
-        Self::load(env)?.ok_or_else(|| {
-            Fault::new(
-                FaultKind::Disabled,
-                "no address is set; run `loopx setup webhook`",
-            )
-        })
+    /// Like `load`, but it is a fault if there is none.
+    pub fn required(env: &Env) -> Result<Self, ProviderFault> {
+        let detail = "no address is set; run `loopx setup webhook`";
+        Self::load(env)?.ok_or_else(|| ProviderFault::new(FaultKind::Disabled, detail))
     }
 
     pub fn save(&self, file: &Path) -> std::io::Result<()> {
         files::replace_secret(file, &serde_json::to_vec_pretty(self)?)
     }
 
-    /// One attempt. Anything but the service's own word for success is a fault.
+    /// Tries once to post a notice. It is a fault unless the service confirms that it took it.
     pub fn send(&self, ctx: &Context, notice: &Notice) -> ops::Result<()> {
-        let (env, repo) = (ctx.env(), &ctx.store.repo);
-        // One webhook serves all of a user's repositories, so a message names its folder.
-        let folder = repo
-            .top
-            .as_ref()
-            .unwrap_or(&repo.common_dir)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        let body = self
-            .form
-            .body(&folder, notice, self.secret.as_deref(), env.now())
-            .to_string();
-        // Neither has a control character, so these are all the escapes that curl's config syntax needs.
-        let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
+        let env = ctx.env();
+        let project = project_name(ctx);
+        let secret = self.secret.as_deref();
+        let body = self.form.body(&project, notice, secret, env.now());
         let config = format!(
             "url = {}\ndata-raw = {}\n",
-            quoted(&self.address),
-            quoted(&body)
+            curl_string(&self.address),
+            curl_string(&body.to_string())
         );
-        let mut command = env.command(curl(env)?, Path::new("/"));
-        // `--disable` skips .curlrc, and only as the first argument. Without `--location` no redirect is followed.
-        command.args([
-            "--disable",
-            "--silent",
-            "--globoff",
-            "--proto",
-            "=http,https",
-            "--write-out",
-            "\n%{http_code}",
-        ]);
-        command.args([
-            "--header",
-            "Content-Type: application/json; charset=utf-8",
-            "--config",
-            "-",
-        ]);
-        let output = crate::capability::provider::call(ctx, command, &config, TIME_LIMIT)?;
-        let (kind, problem) = match output.code {
-            0 => {
-                let printed = String::from_utf8_lossy(&output.stdout);
-                let (reply, status) = printed.rsplit_once('\n').unwrap_or_default();
-                return Ok(self
-                    .form
-                    .judge(status.parse().unwrap_or(0), reply, &self.address)?);
-            }
-            3 => (
-                FaultKind::Malformed,
-                "curl does not take the address for a URL",
-            ),
-            5..=7 => (
-                FaultKind::Failed,
-                "the webhook's host or the proxy cannot be reached",
-            ),
-            28 => (FaultKind::TimedOut, "the webhook did not answer in time"),
-            35 | 60 => (
-                FaultKind::Failed,
-                "no trusted TLS connection could be made to the webhook",
-            ),
-            _ => (FaultKind::Malformed, "the webhook gave no complete answer"),
-        };
-        Err(Fault::new(kind, format!("{problem} (curl's exit {})", output.code)).into())
+
+        let mut curl = env.command(find_curl(env)?, Path::new("/"));
+        // This skips .curlrc, but only as the first argument.
+        curl.arg("--disable");
+        // There is no `--location`, so no redirect is followed.
+        curl.args(["--silent", "--globoff", "--proto", "=http,https"]);
+        curl.args(["--write-out", "\n%{http_code}"]);
+        curl.args(["--header", "Content-Type: application/json; charset=utf-8"]);
+        curl.args(["--config", "-"]);
+        let output = provider::call(ctx, curl, &config, TIME_LIMIT)?;
+        if output.code != 0 {
+            return Err(curl_fault(output.code).into());
+        }
+
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let (body, status) = printed.rsplit_once('\n').unwrap_or_default();
+        let status = status.parse().unwrap_or(0);
+        Ok(reply::check(self, status, body)?)
+    }
+}
+
+/// The name of the repository's folder. One webhook serves all of a user's repositories, so a
+/// message must say which one it is about.
+fn project_name(ctx: &Context) -> String {
+    let repo = &ctx.store.repo;
+    let folder = repo.top.as_ref().unwrap_or(&repo.common_dir);
+    let name = folder.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+/// A string in curl's config syntax. The text must have no control characters.
+fn curl_string(text: &str) -> String {
+    let escaped = text.replace('\\', r"\\").replace('"', "\\\"");
+    format!("\"{escaped}\"")
+}
+
+fn curl_fault(exit_code: i32) -> ProviderFault {
+    let fault =
+        |kind, problem| ProviderFault::new(kind, format!("{problem} (curl's exit {exit_code})"));
+    match exit_code {
+        3 => fault(
+            FaultKind::Malformed,
+            "curl does not take the address for a URL",
+        ),
+        5..=7 => fault(
+            FaultKind::Failed,
+            "the webhook's host or the proxy cannot be reached",
+        ),
+        28 => fault(FaultKind::TimedOut, "the webhook did not answer in time"),
+        35 | 60 => fault(
+            FaultKind::Failed,
+            "no trusted TLS connection could be made to the webhook",
+        ),
+        _ => fault(FaultKind::Malformed, "the webhook gave no complete answer"),
     }
 }

@@ -1,10 +1,5 @@
 //! A write that may be a repository's first, and connects the store if it is.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use crate::kernel::{Draft, Refusal};
-use crate::model::Op;
 use crate::ops::store::connect::{RemoteSearch, StateSource, establish, existing};
 use crate::ops::{Context, Result, Transition, Written};
 
@@ -31,17 +26,4 @@ pub fn connect_and_write<T: Transition>(
     }
     let written = ctx.write(transition)?;
     Ok(ConnectedWrite { written, search })
-}
-
-// SHIM: callers go over to `connect_and_write`.
-pub fn and_write<T: Serialize + DeserializeOwned>(
-    ctx: &Context,
-    op: Op,
-    decide: impl Fn(&mut Draft) -> std::result::Result<T, Refusal>,
-) -> Result<(Written<T>, Option<RemoteSearch>)> {
-    let done = connect_and_write(
-        ctx,
-        &crate::ops::write::Closures(op, &|_| Ok(()), &|draft, ()| decide(draft)),
-    )?;
-    Ok((done.written, done.search))
 }

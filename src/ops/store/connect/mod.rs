@@ -12,7 +12,7 @@ mod search;
 use serde::Serialize;
 
 pub use self::establish::{Connection, establish, existing};
-pub use self::first_write::{and_write, connect_and_write};
+pub use self::first_write::{ConnectedWrite, connect_and_write};
 pub use self::search::{RemoteSearch, StateSource};
 use crate::kernel::State;
 use crate::model::NextStep;

@@ -1,0 +1,71 @@
+//! `extension new`: write an extension that works, to start from. It needs no repository.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::capability::extension::manifest::{self, MANIFEST_FILE};
+use crate::model::{Invalid, WorkflowName, shell_word};
+use crate::ops::{Response, Result};
+use crate::sys::{Env, files};
+use crate::view::render::{Wording, Words};
+
+const MANIFEST_TEXT: &str = include_str!("../../../../templates/extension/extension.toml");
+const SCRIPT_TEXT: &str = include_str!("../../../../templates/extension/step.sh");
+
+#[derive(Debug)]
+pub struct NewExtensionRequest {
+    /// A new or empty folder, from the working directory. Its name becomes the extension's.
+    pub folder: PathBuf,
+    pub dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub struct NewExtensionResponse {
+    pub name: WorkflowName,
+    /// The folder as the request named it.
+    pub path: String,
+    #[serde(skip)]
+    dry_run: bool,
+}
+
+pub fn new(env: &Env, request: &NewExtensionRequest) -> Result<Response<NewExtensionResponse>> {
+    let folder = env.cwd.join(&request.folder);
+    let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let name = manifest::parse_name(&folder_name)?;
+    if is_occupied(&folder) {
+        let problem = format!(
+            "{} is not an empty folder; name a new one",
+            folder.display()
+        );
+        return Err(Invalid(problem).into());
+    }
+    if !request.dry_run {
+        let with_name = |text: &str| text.replace("{{ name }}", &name).into_bytes();
+        files::create(
+            &folder.join(MANIFEST_FILE),
+            0o644,
+            &with_name(MANIFEST_TEXT),
+        )?;
+        files::create(&folder.join("step.sh"), 0o755, &with_name(SCRIPT_TEXT))?;
+    }
+    Ok(Response::read(NewExtensionResponse {
+        name,
+        path: request.folder.to_string_lossy().into_owned(),
+        dry_run: request.dry_run,
+    }))
+}
+
+/// Whether the path is a file, or a folder with something in it.
+fn is_occupied(path: &Path) -> bool {
+    path.is_file() || std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
+}
+
+impl Wording for NewExtensionResponse {
+    fn words(&self) -> Words {
+        let verb = if self.dry_run { "Would write" } else { "Wrote" };
+        let path = &self.path;
+        let argument = shell_word(path);
+        format!("{verb} {path}. Next, as the owner: loopx extension install {argument}").into()
+    }
+}

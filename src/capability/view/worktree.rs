@@ -1,0 +1,53 @@
+//! The caller's worktree as a workflow sees it. Nothing here changes a file, the index or a branch.
+
+use std::path::Path;
+
+use crate::capability::view::ReadOnlyContext;
+use crate::model::{Change, Code, CodeRef, Oid};
+use crate::ops::Result;
+use crate::workspace::Workspace;
+
+/// The part of `Workspace` that a workflow may use.
+pub struct WorktreeView<'a>(Workspace<'a>);
+
+impl<'a> ReadOnlyContext<'a> {
+    /// Fails in a bare repository.
+    pub fn worktree(self) -> Result<WorktreeView<'a>> {
+        Ok(WorktreeView(self.ctx.workspace()?))
+    }
+}
+
+impl WorktreeView<'_> {
+    pub fn top(&self) -> &Path {
+        self.0.top
+    }
+
+    /// The code as it is now, with its uncommitted changes.
+    pub fn observe(&self) -> Result<Code> {
+        Ok(self.0.observe()?)
+    }
+
+    /// Whether this clone has the commit that the code is based on.
+    pub fn knows(&self, code: &CodeRef) -> bool {
+        self.0.knows(code)
+    }
+
+    pub fn changes(&self, from: &Code, to: &Code) -> Result<Vec<Change>> {
+        Ok(self.0.changes(from, to)?)
+    }
+
+    /// Those of the changes whose result `code` still has.
+    pub fn still_in(&self, code: &Code, changes: &[Change]) -> Result<Vec<Change>> {
+        Ok(self.0.still_in(code, changes)?)
+    }
+
+    /// How many commits `head` adds to `base`.
+    pub fn count_commits(&self, base: &Oid, head: &Oid) -> Result<usize> {
+        Ok(self.0.commits_in(Some(base), head)?.len())
+    }
+
+    /// Saves the code in a commit that is on no branch, so that it can be restored later.
+    pub fn keep(&self, code: &Code) -> Result<Oid> {
+        Ok(self.0.keep(code)?)
+    }
+}
