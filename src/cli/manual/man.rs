@@ -29,7 +29,7 @@ fn page() -> std::io::Result<String> {
     let mut title = vec![];
     top.render_title(&mut title)?;
     let mut page = format!(
-        include_str!("../../../templates/man.roff"),
+        include_str!("../../../templates/manual/man.roff"),
         title = String::from_utf8_lossy(&title).trim_end(),
         name = body(&top, Man::render_name_section)?,
         options = body(&top, Man::render_options_section)?,

@@ -168,7 +168,7 @@ pub fn commands(session: &mut Session) -> Outcome {
         });
         format!(
             "{}{}{}",
-            include_str!("../../../templates/reference.md"),
+            include_str!("../../../templates/manual/reference.md"),
             table(&global),
             sections.collect::<String>()
         )

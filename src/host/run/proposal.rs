@@ -10,7 +10,7 @@ use crate::kernel::turn::settle::TurnReport;
 use crate::model::{Digest, Invalid, MAX_ITEMS, ResultKind, Text, TurnId, listed};
 
 /// What hosts that take a schema are given. It is strict, as Codex requires: every key, and no others.
-pub const SCHEMA: &str = include_str!("../../../templates/result.schema.json");
+pub const SCHEMA: &str = include_str!("../../../templates/turn/result.schema.json");
 
 pub const HOST_KINDS: [ResultKind; 6] = [
     ResultKind::ValidatedCompletion,

@@ -1,36 +1,25 @@
-//! Template filters that keep users' text as text in Markdown and HTML. Each makes one line of bounded length.
+//! Template filters that keep users' text as text in Markdown and HTML.
+//!
+//! Each makes one line of bounded length.
 
 use minijinja::Environment;
 
 use crate::model::excerpt;
-use crate::view::render::MAX_COLUMNS;
+use crate::view::render::screen::MAX_COLUMNS;
 
 const DEFAULT_CHARS: usize = 300;
-/// A zero-width space. Forges find mentions, references and links after Markdown's escapes are undone.
+/// A zero-width space. A forge looks for mentions and links after it has undone Markdown's
+/// escapes, so only a character in between stops it.
 const BREAK: &str = "&#8203;";
 
-/// For a forge: safe in a paragraph, a list item, a table cell or a link's text, and mentions nobody.
+/// Text for a forge such as GitHub. It is safe in a paragraph, a list item, a table cell or a
+/// link's text, and it mentions nobody.
 fn markdown(line: &str) -> String {
     let mut out = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
-        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
-        let follows = |word: &str| {
-            before
-                .get(at.saturating_sub(word.len())..)
-                .is_some_and(|end| end.eq_ignore_ascii_case(word))
-        };
-        let is_joined = after.starts_with(|next: char| !next.is_whitespace());
-        let is_markup = match c {
-            '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '#' => true,
-            '_' => {
-                !before.ends_with(char::is_alphanumeric)
-                    || !after.starts_with(char::is_alphanumeric)
-            }
-            '-' | '+' | '=' => at == 0,
-            '.' | ')' => !is_joined && at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()),
-            _ => false,
-        };
-        if is_markup {
+        let before = &line[..at];
+        let after = &line[at + c.len_utf8()..];
+        if is_markup(before, c, after) {
             out.push('\\');
         }
         match c {
@@ -39,41 +28,84 @@ fn markdown(line: &str) -> String {
             '&' => out += "&amp;",
             _ => out.push(c),
         }
-        if is_joined
-            && ("@#:".contains(c) || (c == '.' && follows("www")) || (c == '-' && follows("gh")))
-        {
+        if could_link(before, c, after) {
             out += BREAK;
         }
     }
     out
 }
 
-/// One line that Markdown shows as it is, provided that it does not start a line. Agents read it raw, so few marks are escaped.
-fn prose(line: &str) -> String {
-    let chars: Vec<char> = line.chars().collect();
-    let is_word = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());
-    let is_markup = |at: usize| match chars[at] {
-        '_' => !(is_word(at.wrapping_sub(1)) && is_word(at + 1)),
-        '&' => is_word(at + 1) || chars.get(at + 1) == Some(&'#'),
-        c => "\\`*~<[|".contains(c),
-    };
-    (0..chars.len())
-        .flat_map(|at| is_markup(at).then_some('\\').into_iter().chain([chars[at]]))
-        .collect()
+/// Whether Markdown gives a character a meaning at this place in a line.
+fn is_markup(before: &str, c: char, after: &str) -> bool {
+    match c {
+        '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' | '#' => true,
+        '_' => !is_inside_a_word(before, after),
+        // A bullet, or the line under a heading.
+        '-' | '+' | '=' => before.is_empty(),
+        // The number of a list item.
+        '.' | ')' => {
+            let is_after_a_number =
+                !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit());
+            is_after_a_number && !starts_with_text(after)
+        }
+        _ => false,
+    }
 }
 
-/// A code span, with a fence that the text cannot close. Not for table cells, which end at any `|`.
+/// Whether a forge could make a mention, a reference or a link that runs through this character.
+fn could_link(before: &str, c: char, after: &str) -> bool {
+    let follows = |word: &str| {
+        let end = before.get(before.len().saturating_sub(word.len())..);
+        end.is_some_and(|end| end.eq_ignore_ascii_case(word))
+    };
+    let is_a_joint = match c {
+        '@' | '#' | ':' => true,
+        '.' => follows("www"),
+        '-' => follows("gh"),
+        _ => false,
+    };
+    is_a_joint && starts_with_text(after)
+}
+
+fn starts_with_text(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_whitespace())
+}
+
+fn is_inside_a_word(before: &str, after: &str) -> bool {
+    before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
+}
+
+/// Text that Markdown shows as it is, provided that it does not start a line. Agents read it raw,
+/// so few marks are escaped.
+fn prose(line: &str) -> String {
+    let mut out = String::with_capacity(line.len());
+    for (at, c) in line.char_indices() {
+        let before = &line[..at];
+        let after = &line[at + c.len_utf8()..];
+        let needs_escape = match c {
+            '\\' | '`' | '*' | '~' | '<' | '[' | '|' => true,
+            '_' => !is_inside_a_word(before, after),
+            '&' => after.starts_with(|next: char| next.is_alphanumeric() || next == '#'),
+            _ => false,
+        };
+        if needs_escape {
+            out.push('\\');
+        }
+        out.push(c);
+    }
+    out
+}
+
+/// A code span, with a fence that the text cannot close. It is not for a table cell, which ends at
+/// any `|`.
 fn code_span(line: &str) -> String {
-    let longest = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, space) = (
-        "`".repeat(longest + 1),
-        if longest > 0 || line.is_empty() {
-            " "
-        } else {
-            ""
-        },
-    );
-    format!("{fence}{space}{line}{space}{fence}")
+    let longest_run = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run + 1);
+    if longest_run > 0 || line.is_empty() {
+        format!("{fence} {line} {fence}")
+    } else {
+        format!("{fence}{line}{fence}")
+    }
 }
 
 /// Safe between tags, and in a quoted attribute.
@@ -96,17 +128,15 @@ pub fn add_filters(env: &mut Environment) {
     ];
     for (name, escape) in filters {
         env.add_filter(name, move |text: String, max: Option<usize>| {
-            escape(&excerpt(
-                &text,
-                max.unwrap_or(DEFAULT_CHARS).min(MAX_COLUMNS),
-            ))
+            let max = max.unwrap_or(DEFAULT_CHARS).min(MAX_COLUMNS);
+            escape(&excerpt(&text, max))
         });
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{code_span, html, markdown};
 
     #[test]
     fn markup_is_defused_and_prose_is_left_alone() {

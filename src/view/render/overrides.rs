@@ -1,22 +1,24 @@
 //! A project's own wording, from `.loopx/templates/` in the worktree.
 //!
-//! An agent can write there. So a template is fixed unless it is listed here, and an override is run as untrusted input.
+//! An agent can write there. So a template is fixed unless it is listed here, and an override is
+//! run as untrusted input, within limits on its size, steps and output.
 
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use minijinja::Environment;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-use crate::model::{decode, excerpt, printable};
+use crate::model::{Invalid, decode, excerpt, printable};
 use crate::store::Repo;
 use crate::sys::files;
-use crate::view::render::{Screen, Template, environment, render};
+use crate::view::render::{Screen, Template, TemplateError, environment, render};
 
 pub const FOLDER: &str = ".loopx/templates";
 
-/// Nothing that the owner reads in order to decide belongs here, and nothing that a machine runs.
+/// The templates that a project may replace. What the owner reads in order to decide must never be
+/// among them, nor what a machine runs.
 const OVERRIDABLE: &[Template] = &[
     Template::Briefing,
     Template::Handoff,
@@ -34,9 +36,7 @@ const MAX_DEPTH: usize = 100;
 
 impl Template {
     pub fn is_overridable(self) -> bool {
-        OVERRIDABLE
-            .iter()
-            .any(|listed| listed.name() == self.name())
+        OVERRIDABLE.contains(&self)
     }
 
     /// Where its override goes, from the top of the worktree.
@@ -72,9 +72,9 @@ impl Broken {
             (kind, Some(detail)) => format!("{kind}: {detail}"),
             (kind, None) => kind.to_string(),
         };
-        let line = error
-            .line()
-            .filter(|_| error.name() == Some(&template.override_path()));
+        // A line in an included built-in template would say nothing about the project's file.
+        let is_in_override = error.name() == Some(&template.override_path());
+        let line = if is_in_override { error.line() } else { None };
         Self {
             template,
             line,
@@ -89,7 +89,7 @@ impl Broken {
     }
 }
 
-/// Takes no more than an override may print.
+/// A buffer that takes no more than an override may print.
 struct Capped(Vec<u8>);
 
 impl Write for Capped {
@@ -106,6 +106,7 @@ impl Write for Capped {
     }
 }
 
+/// The overrides of one worktree. Each is read when it is used.
 pub struct Overrides {
     /// The top of the worktree, with no link in its path.
     top: Option<PathBuf>,
@@ -118,61 +119,28 @@ impl Overrides {
         }
     }
 
-    /// The file that stands in a template's place, whether or not it may.
+    /// The project's file with this template's name, whether or not it may override it.
     pub fn file(&self, template: Template) -> Option<PathBuf> {
-        Some(self.top.as_ref()?.join(template.override_path()))
-            .filter(|file| file.symlink_metadata().is_ok())
+        let file = self.top.as_ref()?.join(template.override_path());
+        file.symlink_metadata().ok()?;
+        Some(file)
     }
 
-    fn read(&self, template: Template) -> Result<Option<String>, Broken> {
-        let Some(file) = template
-            .is_overridable()
-            .then(|| self.file(template))
-            .flatten()
-        else {
-            return Ok(None);
-        };
-        // A link could put any file of the user's into a packet, and a pipe would never end.
-        if !file.is_file() || !file.canonicalize().is_ok_and(|real| real == file) {
-            return Err(Broken::new(
-                template,
-                "it must be a plain file, with no symbolic link on the way",
-            ));
-        }
-        let bytes =
-            std::fs::File::open(file).and_then(|file| files::read_bounded(file, MAX_FILE_BYTES));
-        let bytes = bytes.map_err(|error| Broken::new(template, error))?;
-        let bytes = bytes.ok_or_else(|| {
-            Broken::new(
-                template,
-                format!("it is larger than {} KB", MAX_FILE_BYTES >> 10),
-            )
-        })?;
-        let text = decode(&bytes).map_err(|invalid| Broken::new(template, invalid))?;
-        if text.trim().is_empty() {
-            return Err(Broken::new(template, "it is empty"));
-        }
-        // Unseen spaces after a tag would keep its line in the output.
-        let lines = text.split('\n').map(|line| {
-            if line.trim_end().ends_with("%}") {
-                line.trim_end()
-            } else {
-                line
-            }
-        });
-        Ok(Some(lines.collect::<Vec<_>>().join("\n")))
-    }
-
-    /// The override goes by its path, so that it can include the built-in template by name.
+    /// An engine that has the override, if there is one. The override goes by its path, so that it
+    /// can include the built-in template by name.
     fn load(
         &self,
         template: Template,
         screen: Screen,
     ) -> Result<Option<Environment<'static>>, Broken> {
-        let Some(source) = self.read(template)? else {
+        if !template.is_overridable() {
+            return Ok(None);
+        }
+        let Some(file) = self.file(template) else {
             return Ok(None);
         };
-        // With no colour, every escape in the output is the file's own, and can go.
+        let source = read_source(&file).map_err(|problem| Broken::new(template, problem))?;
+        // With no colour, every escape sequence in the output is the file's own, and can be removed.
         let mut env = environment(Screen {
             colour: false,
             ..screen
@@ -186,10 +154,11 @@ impl Overrides {
 
     /// What can be found wrong with an override without running it.
     pub fn check(&self, template: Template) -> Result<(), Broken> {
-        self.load(template, Screen::PLAIN).map(drop)
+        self.load(template, Screen::PLAIN)?;
+        Ok(())
     }
 
-    /// None if the project has no wording of its own for this.
+    /// Fills the project's template. Returns None if the project has none for this.
     pub fn try_render(
         &self,
         template: Template,
@@ -200,21 +169,25 @@ impl Overrides {
             return Ok(None);
         };
         let mut out = Capped(vec![]);
-        env.get_template(&template.override_path())
-            .and_then(|own| own.render_captured_to(Serde(value), &mut out).map(drop))
-            .map_err(|error| Broken::from_engine(template, &error))?;
-        Ok(Some(
-            printable(&String::from_utf8_lossy(&out.0)).into_owned(),
-        ))
+        let broken = |error| Broken::from_engine(template, &error);
+        let loaded = env
+            .get_template(&template.override_path())
+            .map_err(broken)?;
+        loaded
+            .render_captured_to(Serde(value), &mut out)
+            .map_err(broken)?;
+        let text = String::from_utf8_lossy(&out.0);
+        Ok(Some(printable(&text).into_owned()))
     }
 
-    /// For text that travels, as a packet does: a broken override is reported at the end of the built-in wording.
+    /// Fills the project's template, or else the built-in one. A broken override is reported at the
+    /// end of the text, because the reader of a packet does not see standard error.
     pub fn render(
         &self,
         template: Template,
         value: &impl Serialize,
         screen: Screen,
-    ) -> Result<String, crate::view::render::TemplateError> {
+    ) -> Result<String, TemplateError> {
         match self.try_render(template, value, screen) {
             Ok(Some(text)) => Ok(text),
             Ok(None) => render(template, value, screen),
@@ -224,5 +197,40 @@ impl Overrides {
                 broken.warning()
             )),
         }
+    }
+}
+
+fn read_source(file: &Path) -> Result<String, Invalid> {
+    // A link could put any file of the user's into a packet, and a pipe would never end.
+    let has_no_link = file.canonicalize().is_ok_and(|real| real == file);
+    if !file.is_file() || !has_no_link {
+        return Err(Invalid::new(
+            "it must be a plain file, with no symbolic link on the way",
+        ));
+    }
+    let bytes = std::fs::File::open(file)
+        .and_then(|file| files::read_bounded(file, MAX_FILE_BYTES))
+        .map_err(|error| Invalid::new(error.to_string()))?;
+    let Some(bytes) = bytes else {
+        return Err(Invalid::new(format!(
+            "it is larger than {} KB",
+            MAX_FILE_BYTES >> 10
+        )));
+    };
+    let text = decode(&bytes)?;
+    if text.trim().is_empty() {
+        return Err(Invalid::new("it is empty"));
+    }
+    let lines: Vec<&str> = text.split('\n').map(trim_after_tag).collect();
+    Ok(lines.join("\n"))
+}
+
+/// Spaces after a tag cannot be seen, and would keep the tag's line in the output.
+fn trim_after_tag(line: &str) -> &str {
+    let trimmed = line.trim_end();
+    if trimmed.ends_with("%}") {
+        trimmed
+    } else {
+        line
     }
 }
