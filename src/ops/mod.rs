@@ -3,6 +3,7 @@
 pub mod caller;
 pub mod code;
 mod context;
+pub mod dashboard;
 mod error;
 pub mod gate;
 pub mod goal;

@@ -1,13 +1,16 @@
-//! `dashboard`.
+//! `dashboard`: starts the server in `web`, or writes its page to a file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde::Serialize;
 
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
 use crate::model::Invalid;
-use crate::web;
+use crate::ops::dashboard::{self, DashboardRequest};
+use crate::ops::{Context, Response};
+use crate::view::render::{Wording, Words};
+use crate::web::DashboardServer;
 
 #[derive(Debug, Args)]
 pub struct DashboardArgs {
@@ -22,40 +25,78 @@ pub struct DashboardArgs {
     export: Option<PathBuf>,
 }
 
+/// Where the page was written.
+#[derive(Serialize)]
+struct Exported {
+    /// The absolute path.
+    file: String,
+    #[serde(skip)]
+    file_as_given: PathBuf,
+    #[serde(skip)]
+    dry_run: bool,
+}
+
+/// Where the page is served.
+#[derive(Serialize)]
+struct Serving {
+    url: String,
+    allow_answers: bool,
+    #[serde(skip)]
+    dry_run: bool,
+}
+
 pub fn dashboard(session: &mut Session, args: DashboardArgs) -> Outcome {
     let ctx = session.open()?;
-    let is_dry = ctx.options.dry_run;
-    if let Some(file) = args.export {
-        let (page, path) = (web::export(&ctx)?, session.env.cwd.join(&file));
-        if !is_dry {
-            std::fs::write(&path, page).map_err(|error| {
-                Invalid(format!("{} cannot be written: {error}", file.display())).at("--export")
-            })?;
-        }
-        let line = format!(
-            "{} {}",
-            if is_dry { "Would write" } else { "Wrote" },
-            file.display()
-        );
-        return session
-            .ui
-            .show(&object!({ "file": path.to_string_lossy() }), line);
+    if let Some(file) = &args.export {
+        return export(session, &ctx, file);
     }
-    let server = web::Server::bind(&ctx, args.port.unwrap_or(0), args.allow_answers)?;
-    let url = server.url();
-    let line = match (is_dry, args.allow_answers) {
-        (true, _) => format!("Would serve {url}"),
-        (_, true) => {
-            format!("{url}\nWhoever has this address can answer gates as you. Ctrl-C stops it.")
-        }
-        (_, false) => format!("{url}\nRead-only. Ctrl-C stops it."),
+    let server = DashboardServer::bind(&ctx, args.port.unwrap_or(0), args.allow_answers)?;
+    let dry_run = ctx.options.dry_run;
+    let serving = Serving {
+        url: server.url(),
+        allow_answers: args.allow_answers,
+        dry_run,
     };
-    let shown = session.ui.show(
-        &object!({ "url": url, "allow_answers": args.allow_answers }),
-        line,
-    )?;
-    if !is_dry {
+    let exit = session.ui.respond(&Response::read(serving))?;
+    if !dry_run {
         server.serve();
     }
-    Ok(shown)
+    Ok(exit)
+}
+
+fn export(session: &mut Session, ctx: &Context, file: &Path) -> Outcome {
+    let page = dashboard::dashboard(ctx, DashboardRequest::Export)?;
+    let path = session.env.cwd.join(file);
+    let dry_run = ctx.options.dry_run;
+    if !dry_run && let Err(error) = std::fs::write(&path, page.html) {
+        let problem = format!("{} cannot be written: {error}", file.display());
+        return Err(Invalid::new(problem).at("--export").into());
+    }
+    let exported = Exported {
+        file: path.to_string_lossy().into_owned(),
+        file_as_given: file.to_owned(),
+        dry_run,
+    };
+    session.ui.respond(&Response::read(exported))
+}
+
+impl Wording for Exported {
+    fn words(&self) -> Words {
+        let verb = if self.dry_run { "Would write" } else { "Wrote" };
+        format!("{verb} {}", self.file_as_given.display()).into()
+    }
+}
+
+impl Wording for Serving {
+    fn words(&self) -> Words {
+        let url = &self.url;
+        let text = if self.dry_run {
+            format!("Would serve {url}")
+        } else if self.allow_answers {
+            format!("{url}\nWhoever has this address can answer gates as you. Ctrl-C stops it.")
+        } else {
+            format!("{url}\nRead-only. Ctrl-C stops it.")
+        };
+        text.into()
+    }
 }

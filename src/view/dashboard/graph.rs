@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::kernel::Board;
 use crate::model::{Condition, Todo, TodoId};
 use crate::view::dashboard::Card;
-use crate::view::dashboard::layout::{self, Layout};
+use crate::view::dashboard::layout::{self, Arrow, Layout};
 
 const MAX_NODES: usize = 40;
 
@@ -17,56 +17,66 @@ pub struct Graph {
     cards: Vec<Card>,
     #[serde(flatten)]
     layout: Layout,
-    /// Of the todos that wait or are waited for.
+    /// How many todos wait or are waited for, with those that are not shown.
     total: usize,
 }
 
-/// What a todo comes after, as pairs of earlier and later. Replacements come after what they replace.
-fn edges(todo: &Todo) -> impl Iterator<Item = (TodoId, TodoId)> {
-    let awaited = todo
-        .state
-        .resume_when
-        .and_then(|condition| match condition {
-            Condition::TodoDone { todo } | Condition::MonitorChanged { monitor: todo, .. } => {
-                Some(todo)
-            }
-            Condition::ResumeAt { .. } => None,
+/// Two todos, of which one comes after the other.
+struct Order {
+    earlier: TodoId,
+    later: TodoId,
+}
+
+/// A todo comes after what it waits for, and before its replacements.
+fn orders_of(todo: &Todo) -> Vec<Order> {
+    let mut waited_for = todo.spec.after.clone();
+    match todo.state.resume_when {
+        Some(Condition::TodoDone { todo }) => waited_for.push(todo),
+        Some(Condition::MonitorChanged { monitor, .. }) => waited_for.push(monitor),
+        Some(Condition::ResumeAt { .. }) | None => {}
+    }
+    let mut orders = vec![];
+    for earlier in waited_for {
+        orders.push(Order {
+            earlier,
+            later: todo.id,
         });
-    let earlier = todo
-        .spec
-        .after
-        .iter()
-        .copied()
-        .chain(awaited)
-        .map(|earlier| (earlier, todo.id));
-    earlier.chain(todo.state.replaced_by.iter().map(|later| (todo.id, *later)))
+    }
+    for &later in &todo.state.replaced_by {
+        orders.push(Order {
+            earlier: todo.id,
+            later,
+        });
+    }
+    orders
 }
 
 impl Graph {
-    /// `todos` are in order of interest, which decides what is left out.
+    /// The graph of the first `todos` that wait or are waited for.
     pub(super) fn of<'a>(board: &Board<'a>, todos: &[&'a Todo]) -> Self {
-        let all: Vec<(TodoId, TodoId)> = todos.iter().flat_map(|todo| edges(todo)).collect();
-        let linked: HashSet<TodoId> = all
+        let orders: Vec<Order> = todos.iter().copied().flat_map(orders_of).collect();
+        let linked: HashSet<TodoId> = orders
             .iter()
-            .flat_map(|(earlier, later)| [*earlier, *later])
+            .flat_map(|order| [order.earlier, order.later])
             .collect();
-        let mut shown: Vec<&Todo> = todos
-            .iter()
-            .copied()
-            .filter(|todo| linked.contains(&todo.id))
-            .collect();
+        let mut shown = todos.to_vec();
+        shown.retain(|todo| linked.contains(&todo.id));
         let total = shown.len();
         shown.truncate(MAX_NODES);
         shown.sort_by_key(|todo| todo.rank);
-        let index = |id: &TodoId| shown.iter().position(|todo| todo.id == *id);
-        let edges: Vec<_> = all
-            .iter()
-            .filter_map(|(earlier, later)| Some((index(earlier)?, index(later)?)))
-            .collect();
-        let cards = shown.iter().map(|todo| Card::of(board, todo)).collect();
+
+        let node_of = |id: TodoId| shown.iter().position(|todo| todo.id == id);
+        let mut arrows = vec![];
+        for order in orders {
+            if let Some(from) = node_of(order.earlier)
+                && let Some(to) = node_of(order.later)
+            {
+                arrows.push(Arrow { from, to });
+            }
+        }
         Self {
-            cards,
-            layout: layout::layers(shown.len(), &edges),
+            cards: shown.iter().map(|todo| Card::of(board, todo)).collect(),
+            layout: layout::in_columns(shown.len(), &arrows),
             total,
         }
     }

@@ -1,10 +1,14 @@
-//! The dashboard: what needs a person, then each goal's board, graph, turns and spend. Every part is bounded.
+//! The dashboard: what needs a person, and then each goal's board, graph, turns and spending.
+//!
+//! Every part is cut to a fixed size, so the page stays small for any state. The figures are SVG
+//! whose geometry is worked out here, and `page` fills the HTML templates.
 
 mod chart;
 mod curve;
 mod graph;
 mod layout;
 pub mod page;
+mod scale;
 mod spend;
 mod timeline;
 
@@ -13,9 +17,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use self::curve::Curve;
+use self::curve::MetricCurve;
 use self::graph::Graph;
-use self::spend::Spend;
+use self::spend::Spending;
 use self::timeline::Timeline;
 use crate::kernel::goal::audit;
 use crate::kernel::{Board, GoalState};
@@ -30,9 +34,10 @@ use crate::view::{Page, ShouldRun, View};
 const MAX_ATTENTION: usize = 20;
 const MAX_GOALS: usize = 8;
 const MAX_CARDS: usize = 30;
-/// Of one goal. They make its timeline and its charts.
+/// How many of a goal's latest receipts are read for its timeline and its charts.
 const MAX_RECEIPTS: usize = 2000;
 
+/// All that the page shows of a state.
 #[derive(Serialize)]
 pub struct Dashboard<'a> {
     status: StatusView,
@@ -48,13 +53,14 @@ struct GoalPanel<'a> {
     goal: GoalView,
     decision: ShouldRun,
     columns: Vec<Column>,
-    curves: Vec<Curve>,
+    curves: Vec<MetricCurve>,
     graph: Graph,
     timeline: Timeline<'a>,
-    spend: Spend,
+    spend: Spending,
 }
 
 word_enum! {
+    /// A column of a goal's board.
     Lane { Waiting = "waiting", Ready = "ready", Working = "working", Stopped = "stopped", Done = "done" }
 }
 
@@ -66,6 +72,7 @@ struct Column {
     page: Page,
 }
 
+/// A todo on the board or in the graph.
 #[derive(Serialize)]
 struct Card {
     #[serde(flatten)]
@@ -78,12 +85,15 @@ struct Card {
 impl Card {
     fn of<'a>(board: &Board<'a>, todo: &'a Todo) -> Self {
         let row = row(board, todo);
+        // The viewer's own claim does not show in the standing, so the lease is asked too.
+        let is_worked_on = board.lease(todo).is_some_and(|lease| lease.is_live());
         let lane = match row.standing {
             Standing::Done | Standing::Superseded => Lane::Done,
             Standing::Gated | Standing::Blocked => Lane::Stopped,
-            // The viewer's own claim is no hold, but is work in hand all the same.
-            _ if board.lease(todo).is_some_and(|lease| lease.is_live()) => Lane::Working,
             Standing::Claimed => Lane::Working,
+            Standing::Ready | Standing::Waiting | Standing::Deferred if is_worked_on => {
+                Lane::Working
+            }
             Standing::Ready => Lane::Ready,
             Standing::Waiting | Standing::Deferred => Lane::Waiting,
         };
@@ -104,24 +114,20 @@ fn todos<'a>(board: &Board<'a>) -> Vec<&'a Todo> {
 }
 
 fn columns<'a>(board: &Board<'a>, todos: &[&'a Todo]) -> Vec<Column> {
-    let mut cards: Vec<Card> = todos.iter().map(|todo| Card::of(board, todo)).collect();
-    let column = |lane| {
-        let mut cards: Vec<Card> = cards.extract_if(.., |card| card.lane == lane).collect();
-        Column {
-            lane,
-            page: Page::cut(&mut cards, MAX_CARDS),
-            cards,
-        }
-    };
-    [
+    let mut unplaced: Vec<Card> = todos.iter().map(|todo| Card::of(board, todo)).collect();
+    let mut columns = vec![];
+    for lane in [
         Lane::Waiting,
         Lane::Ready,
         Lane::Working,
         Lane::Stopped,
         Lane::Done,
-    ]
-    .map(column)
-    .into()
+    ] {
+        let mut cards: Vec<Card> = unplaced.extract_if(.., |card| card.lane == lane).collect();
+        let page = Page::cut(&mut cards, MAX_CARDS);
+        columns.push(Column { lane, cards, page });
+    }
+    columns
 }
 
 impl<'a> View<'a> {
@@ -133,32 +139,37 @@ impl<'a> View<'a> {
         Ok(GoalPanel {
             decision: self.should_run(goal),
             columns: columns(&board, &todos),
-            curves: Curve::all(goal),
+            curves: MetricCurve::all(goal),
             graph: Graph::of(&board, &todos),
             timeline: self.timeline(goal, &receipts)?,
-            spend: Spend::of(goal, &summary.quota, &receipts, self.now),
+            spend: Spending::of(goal, &summary.quota, &receipts, self.now),
             goal: summary,
         })
     }
 
-    /// Finished goals come last.
+    /// The dashboard of these goals: the newest first, and the finished ones last.
     pub fn dashboard(&self, goals: &'a [GoalState]) -> Result<Dashboard<'a>> {
-        let open = goals
+        let status = self.status(goals, MAX_ATTENTION)?;
+
+        let open_gates = goals
             .iter()
             .flat_map(|goal| goal.open_gates().map(move |gate| (goal, gate)));
-        let gates = open
-            .take(MAX_ATTENTION)
-            .map(|(goal, gate)| Ok((gate.id, self.gate(goal, gate)?)));
-        let mut shown: Vec<&GoalState> = goals.iter().collect();
-        shown.sort_by_cached_key(|goal| (audit::finished(goal), Reverse(goal.goal.created_at)));
+        let mut gates = BTreeMap::new();
+        for (goal, gate) in open_gates.take(MAX_ATTENTION) {
+            gates.insert(gate.id, self.gate(goal, gate)?);
+        }
+
+        let mut ordered: Vec<&GoalState> = goals.iter().collect();
+        ordered.sort_by_cached_key(|goal| (audit::finished(goal), Reverse(goal.goal.created_at)));
+        let mut panels = vec![];
+        for goal in ordered.into_iter().take(MAX_GOALS) {
+            panels.push(self.goal_panel(goal)?);
+        }
         Ok(Dashboard {
-            status: self.status(goals, MAX_ATTENTION)?,
-            gates: gates.collect::<Result<_>>()?,
-            goals_total: Page::cut(&mut shown, MAX_GOALS).total,
-            goals: shown
-                .into_iter()
-                .map(|goal| self.goal_panel(goal))
-                .collect::<Result<_>>()?,
+            status,
+            gates,
+            goals: panels,
+            goals_total: goals.len(),
         })
     }
 }

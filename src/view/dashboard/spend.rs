@@ -1,4 +1,4 @@
-//! What the sliding window held at each moment, against each limit.
+//! A goal's spending over time: what its budget's window held at each moment, against each limit.
 
 use serde::Serialize;
 
@@ -7,10 +7,10 @@ use crate::kernel::goal::charge::{self, DatedCharge};
 use crate::kernel::goal::quota::{Budget, Limit};
 use crate::model::{Receipt, Span, Time};
 use crate::view::dashboard::MAX_RECEIPTS;
-use crate::view::dashboard::chart::{Chart, Series};
+use crate::view::dashboard::chart::{Chart, Point, Series};
 
 #[derive(Serialize)]
-pub struct Spend {
+pub struct Spending {
     meters: Vec<Meter>,
     /// Whether older turns are left out.
     truncated: bool,
@@ -24,87 +24,135 @@ struct Meter {
     chart: Chart,
 }
 
-/// The total after each amount enters the window, and after each leaves it.
-fn in_window(amounts: impl Iterator<Item = (Time, f64)>, window: Span) -> Vec<(Time, f64)> {
-    let mut steps: Vec<(Time, f64)> = amounts
-        .flat_map(|(at, amount)| [(at, amount), (at + window, -amount)])
-        .collect();
-    steps.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let mut total = 0.0;
-    for (_, value) in &mut steps {
-        total += *value;
-        *value = total.max(0.0);
-    }
-    steps
+/// How much of one limit is spent now.
+struct LimitUse {
+    limit: Limit,
+    spent: f64,
+    allowed: Option<f64>,
 }
 
-impl Spend {
+impl Spending {
     /// `receipts` are the latest, newest first.
     pub fn of(goal: &GoalState, budget: &Budget, receipts: &[Receipt], now: Time) -> Self {
         let window = goal.goal.quota.window();
         let charges: Vec<DatedCharge> = charge::ledger(goal, receipts, now).collect();
-        let cut = receipts.get(MAX_RECEIPTS - 1).map(|oldest| oldest.at);
-        // A total is whole only one window after the cut. A goal that has gone quiet is drawn until its window emptied.
-        let from = cut.map_or(goal.goal.created_at, |cut| (cut + window).min(now - window));
-        let to = charges
-            .iter()
-            .map(|charge| charge.at + window)
-            .max()
-            .map_or(now, |end| end.min(now));
-        let limits = [
-            (
-                Limit::Turns,
-                budget.spent_turns as f64,
-                Some(budget.allowed_turns as f64),
-            ),
-            (
-                Limit::Slots,
-                budget.spent_slots as f64,
-                Some(budget.allowed_slots as f64),
-            ),
-            (
-                Limit::Tokens,
-                budget.spent_tokens as f64,
-                budget.allowed_tokens.map(|tokens| tokens as f64),
-            ),
-            (Limit::Cost, budget.spent_cost, budget.allowed_cost),
-        ];
-        let meter = |(limit, spent, allowed): (Limit, f64, Option<f64>)| {
-            let amounts = charges
-                .iter()
-                .map(|charge| (charge.at, limit.amount(charge)));
-            let points = in_window(amounts.filter(|(_, amount)| *amount > 0.0), window);
-            (allowed.is_some() || !points.is_empty()).then(|| {
-                let series = Series {
-                    name: limit.to_string(),
-                    points: [vec![(Time::default(), 0.0)], points].concat(),
-                };
-                Meter {
-                    limit,
-                    spent,
-                    allowed,
-                    chart: Chart::new(&[series], allowed, from, to),
-                }
-            })
+        // If older receipts were not read, the totals are whole only from one window later.
+        let oldest_read = receipts.get(MAX_RECEIPTS - 1);
+        let from = match oldest_read {
+            Some(oldest) => (oldest.at + window).min(now - window),
+            None => goal.goal.created_at,
         };
+        // A goal with no recent turn is drawn only until its window was empty.
+        let to = match charges.iter().map(|charge| charge.at).max() {
+            Some(latest) => (latest + window).min(now),
+            None => now,
+        };
+
+        let mut meters = vec![];
+        for LimitUse {
+            limit,
+            spent,
+            allowed,
+        } in limit_uses(budget)
+        {
+            let mut amounts: Vec<Point> = charges
+                .iter()
+                .map(|charge| Point {
+                    at: charge.at,
+                    value: limit.amount(charge),
+                })
+                .collect();
+            amounts.retain(|amount| amount.value > 0.0);
+            if allowed.is_none() && amounts.is_empty() {
+                continue;
+            }
+            let mut points = vec![Point {
+                at: Time::default(),
+                value: 0.0,
+            }];
+            points.extend(window_totals(&amounts, window));
+            let series = Series {
+                name: limit.to_string(),
+                points,
+            };
+            let chart = Chart::new(&[series], allowed, from, to);
+            meters.push(Meter {
+                limit,
+                spent,
+                allowed,
+                chart,
+            });
+        }
         Self {
-            meters: limits.into_iter().filter_map(meter).collect(),
-            truncated: cut.is_some(),
+            meters,
+            truncated: oldest_read.is_some(),
         }
     }
 }
 
+fn limit_uses(budget: &Budget) -> [LimitUse; 4] {
+    [
+        LimitUse {
+            limit: Limit::Turns,
+            spent: budget.spent_turns as f64,
+            allowed: Some(budget.allowed_turns as f64),
+        },
+        LimitUse {
+            limit: Limit::Slots,
+            spent: budget.spent_slots as f64,
+            allowed: Some(budget.allowed_slots as f64),
+        },
+        LimitUse {
+            limit: Limit::Tokens,
+            spent: budget.spent_tokens as f64,
+            allowed: budget.allowed_tokens.map(|tokens| tokens as f64),
+        },
+        LimitUse {
+            limit: Limit::Cost,
+            spent: budget.spent_cost,
+            allowed: budget.allowed_cost,
+        },
+    ]
+}
+
+/// The total after each amount enters the window, and after each leaves it.
+fn window_totals(amounts: &[Point], window: Span) -> Vec<Point> {
+    let mut steps = vec![];
+    for &amount in amounts {
+        steps.push(amount);
+        steps.push(Point {
+            at: amount.at + window,
+            value: -amount.value,
+        });
+    }
+    // At one moment, what leaves goes first, so that the total shows no false peak.
+    steps.sort_by(|a, b| a.at.cmp(&b.at).then(a.value.total_cmp(&b.value)));
+    let mut total = 0.0;
+    let mut totals = vec![];
+    for step in steps {
+        total += step.value;
+        totals.push(Point {
+            at: step.at,
+            value: total.max(0.0),
+        });
+    }
+    totals
+}
+
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Point, Span, Time, window_totals};
+
+    fn point((second, value): (i64, f64)) -> Point {
+        Point {
+            at: Time::from_seconds(second),
+            value,
+        }
+    }
 
     #[test]
     fn a_charge_leaves_the_total_one_window_after_it_came() {
-        let at = Time::from_seconds;
-        let totals = in_window(
-            [(at(10), 5.0), (at(0), 2.0), (at(4), 1.0)].into_iter(),
-            Span::seconds(10),
-        );
+        let amounts = [(10, 5.0), (0, 2.0), (4, 1.0)].map(point);
         let expected = [
             (0, 2.0),
             (4, 3.0),
@@ -112,7 +160,8 @@ mod tests {
             (10, 6.0),
             (14, 5.0),
             (20, 0.0),
-        ];
-        assert_eq!(totals, expected.map(|(time, total)| (at(time), total)));
+        ]
+        .map(point);
+        assert_eq!(window_totals(&amounts, Span::seconds(10)), expected);
     }
 }

@@ -10,7 +10,7 @@ use crate::model::{
     TurnId, last,
 };
 use crate::store::Result;
-use crate::view::{EvidenceView, Page, View};
+use crate::view::{EvidenceView, View};
 
 const MAX_TURNS: usize = 30;
 const MAX_EVIDENCE: usize = 8;
@@ -19,12 +19,12 @@ const MAX_COMMITS: usize = 1000;
 
 #[derive(Serialize)]
 pub struct Timeline<'a> {
-    turns: Vec<Turn<'a>>,
+    turns: Vec<TimelineTurn<'a>>,
     truncated: bool,
 }
 
 #[derive(Serialize)]
-struct Turn<'a> {
+struct TimelineTurn<'a> {
     turn_id: TurnId,
     todo: Option<&'a Text>,
     agent_id: AgentId,
@@ -40,11 +40,16 @@ struct Turn<'a> {
 }
 
 impl<'a> View<'a> {
-    fn open_turn(&self, goal: &GoalState, todo: &'a Todo, claim: &Claim) -> Result<Turn<'a>> {
+    fn open_turn(
+        &self,
+        goal: &GoalState,
+        todo: &'a Todo,
+        claim: &Claim,
+    ) -> Result<TimelineTurn<'a>> {
         let mut evidence: Vec<Evidence> =
             self.records(goal, last(&todo.state.evidence, MAX_EVIDENCE))?;
         evidence.retain(|evidence| evidence.turn == Some(claim.turn));
-        Ok(Turn {
+        Ok(TimelineTurn {
             turn_id: claim.turn,
             todo: Some(&todo.spec.text),
             agent_id: claim.agent.clone(),
@@ -58,16 +63,18 @@ impl<'a> View<'a> {
         })
     }
 
-    fn closed_turn(&self, goal: &'a GoalState, receipt: &Receipt) -> Result<Turn<'a>> {
+    fn closed_turn(&self, goal: &'a GoalState, receipt: &Receipt) -> Result<TimelineTurn<'a>> {
         let mut evidence: Vec<Evidence> = self.records(goal, &receipt.evidence)?;
         evidence.sort_by_key(|evidence| Reverse(evidence.grade));
-        Ok(Turn {
+        let evidence_total = evidence.len();
+        evidence.truncate(MAX_EVIDENCE);
+        Ok(TimelineTurn {
             turn_id: receipt.turn,
             todo: goal.todo(receipt.todo).ok().map(|todo| &todo.spec.text),
             agent_id: receipt.agent.clone(),
             result_kind: receipt.result,
             summary: receipt.summary.clone(),
-            evidence_total: Page::cut(&mut evidence, MAX_EVIDENCE).total,
+            evidence_total,
             evidence: self.evidence(goal, evidence)?,
             code: receipt.code.clone(),
             state_commit: None,
@@ -81,32 +88,34 @@ impl<'a> View<'a> {
         goal: &'a GoalState,
         receipts: &[Receipt],
     ) -> Result<Timeline<'a>> {
-        let open = goal
-            .claims()
-            .map(|(todo, claim)| self.open_turn(goal, todo, claim));
-        let closed = receipts
+        let mut turns = vec![];
+        let mut closed = receipts
             .iter()
             .filter(|receipt| receipt.kind == ReceiptKind::Closed);
-        let all = open.chain(closed.map(|receipt| self.closed_turn(goal, receipt)));
-        let mut turns: Vec<Turn> = all.take(MAX_TURNS + 1).collect::<Result<_>>()?;
-        let truncated = Page::cut(&mut turns, MAX_TURNS).truncated;
-        for commit in self
-            .store
-            .repo
-            .log(&self.snapshot.version.commit)
-            .take(MAX_COMMITS)
-        {
+        for (todo, claim) in goal.claims().take(MAX_TURNS) {
+            turns.push(self.open_turn(goal, todo, claim)?);
+        }
+        for receipt in closed.by_ref().take(MAX_TURNS - turns.len()) {
+            turns.push(self.closed_turn(goal, receipt)?);
+        }
+        let truncated = goal.claims().count() > MAX_TURNS || closed.next().is_some();
+        self.find_state_commits(&mut turns)?;
+        Ok(Timeline { turns, truncated })
+    }
+
+    /// Gives each turn the latest commit of the state that names it.
+    fn find_state_commits(&self, turns: &mut [TimelineTurn]) -> Result<()> {
+        let log = self.store.repo.log(&self.snapshot.version.commit);
+        for commit in log.take(MAX_COMMITS) {
             if turns.iter().all(|turn| turn.state_commit.is_some()) {
                 break;
             }
             let commit = commit?;
-            if let Some(turn) = turns
-                .iter_mut()
-                .find(|turn| Some(turn.turn_id) == commit.message.turn_id)
-            {
+            let named = commit.message.turn_id;
+            if let Some(turn) = turns.iter_mut().find(|turn| Some(turn.turn_id) == named) {
                 turn.state_commit.get_or_insert(commit.id);
             }
         }
-        Ok(Timeline { turns, truncated })
+        Ok(())
     }
 }
