@@ -1,4 +1,18 @@
-//! An open turn: holding it, and ending it.
+//! The rules of a turn: one agent's stretch of work on one todo.
+//!
+//! [`claim`] opens a turn, and gives its holder a [`lease`] that the holder's writes renew. A turn
+//! ends in one of three ways:
+//!
+//! - [`settle`]: the holder shows its work, and the write-scope guard and the checks accept it.
+//! - [`release`]: the holder gives the todo back.
+//! - The lease expires, and the next claim of that todo closes the turn.
+//!
+//! [`hosted`] chooses between the first two for a runner, and [`handoff`] passes an open turn on.
+//!
+//! Two things hold however a turn ends. It is charged exactly once, by `ending::close`. And what it
+//! changed outside its write scope stays with the todo until that is undone or accepted.
+//!
+//! Read `claim` first, then `holder` and `settle`. The tables in `tests` show the rules by example.
 
 pub mod claim;
 pub mod conversation;
@@ -6,19 +20,22 @@ mod ending;
 pub mod handoff;
 mod holder;
 pub mod hosted;
+mod implied;
 pub mod lease;
+mod planning;
+mod release;
+mod renewal;
 pub mod settle;
+mod stall;
+#[cfg(test)]
+mod tests;
 
-pub use ending::{
-    Closed, Ending, REPLAN_AFTER, Release, STALL_AFTER, Strike, abandon, clear_stall, close,
-    end_open_turn, gate_if_stalled, has_planned, new_receipt, record_changes, release,
-    turn_diff_of,
-};
-pub use holder::{
-    held_claim, implied_todo, record_worker, refuse_if_barred, renew, renew_if_holder, renew_live,
-    require_current_turn, require_holder, transfer,
-};
-
+pub use self::ending::{Closed, new_receipt};
+pub use self::holder::{held_claim, require_current_turn};
+pub use self::implied::implied_todo;
+pub use self::release::{Release, end_open_turn, release};
+pub use self::renewal::{renew, renew_if_holder, renew_live, transfer};
+pub use self::stall::{REPLAN_AFTER, STALL_AFTER, Strike, clear_stall};
 use crate::kernel::GoalState;
 use crate::model::{Claim, Todo};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::kernel::turn::conversation::{self, Progress};
+use crate::kernel::turn::conversation::{self, LastClosedTurn};
 use crate::model::CommandLine;
 use crate::ops::store::connect;
 use crate::ops::{Context, Result};
@@ -56,13 +56,12 @@ pub fn continuation(ctx: &Context) -> Result<Option<String>> {
         return Ok(None);
     };
     let name = LocalRecord::Continuation(&ctx.caller.agent);
-    let last = ctx.store.local.load::<Progress>(name);
-    let Some((goal, progress)) =
-        conversation::continuation(&snapshot.state, &ctx.caller, ctx.now(), last)
+    let last = ctx.store.local.load::<LastClosedTurn>(name);
+    let Some(next) = conversation::continuation(&snapshot.state, &ctx.caller, ctx.now(), last)
     else {
         return Ok(None);
     };
-    ctx.store.local.save(name, &progress)?;
-    let answer = ctx.view(&snapshot).should_run(goal);
+    ctx.store.local.save(name, &next.last_closed_turn)?;
+    let answer = ctx.view(&snapshot).should_run(next.goal);
     Ok(Some(render(Template::Continue, &answer, Screen::PLAIN)?))
 }

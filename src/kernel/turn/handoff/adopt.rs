@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::turn::handoff::{HandoffOutcome, is_waiting, open_turn};
-use crate::kernel::turn::{self, OpenTurn};
+use crate::kernel::turn::{OpenTurn, holder, renewal};
 use crate::kernel::{Board, Hold, Refusal, Tx};
 use crate::model::{Code, Handoff, MissingCode, TodoId};
 
@@ -105,10 +105,10 @@ fn offer_to_caller(board: &Board, handoff: &Handoff) -> Result<Offer, Refusal> {
 fn take_up(tx: &mut Tx, id: TodoId, target: &TargetWorktree) -> Result<(), Refusal> {
     let agent = tx.caller.agent.clone();
     let place = tx.caller.place.clone();
-    turn::refuse_if_barred(&tx.board(), id, &agent)?;
+    holder::refuse_if_barred(&tx.board(), id, &agent)?;
     let code = tx.add_code(&target.code);
     let todo = tx.edit(id)?;
-    turn::record_worker(todo, &agent);
+    holder::record_worker(todo, &agent);
     if let Some(claim) = &mut todo.state.claim {
         // In another worktree the guard starts from the code there. What the turn changed before
         // was recorded by `prepare`.
@@ -121,7 +121,7 @@ fn take_up(tx: &mut Tx, id: TodoId, target: &TargetWorktree) -> Result<(), Refus
         claim.handed_over = false;
         claim.hosted = false;
     }
-    turn::renew(tx, id, None, None)?;
+    renewal::extend_held(tx, id, None, None)?;
     tx.describe_todo("adopt", id)?;
     Ok(())
 }

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::handoff::HandoffOutcome;
-use crate::kernel::{Refusal, Tx, turn};
+use crate::kernel::turn::{release, renewal};
+use crate::kernel::{Refusal, Tx};
 use crate::model::{AgentId, Code, Handoff, Link, MAX_ITEMS, NoteKind, Oid, Text, TodoId, TurnId};
 
 /// What the agent that leaves has to say.
@@ -96,15 +97,14 @@ pub fn prepare(
 /// Renews the turn, and passes it on if there is an agent to take it. Returns the evidence of what
 /// it has changed so far.
 fn pass_turn(tx: &mut Tx, open: &TurnToPass, to: Option<&AgentId>) -> Result<Vec<Link>, Refusal> {
-    let named_turn = Some(open.turn_id.into());
-    turn::renew(tx, open.todo_id, named_turn, None)?;
+    renewal::extend_held(tx, open.todo_id, Some(open.turn_id.into()), None)?;
     // These changes are recorded here, since the next worktree will take them for somebody else's.
     let evidence = match &open.turn_diff {
-        Some(turn_diff) => turn::record_changes(tx, open.todo_id, turn_diff)?,
+        Some(turn_diff) => release::record_changes(tx, open.todo_id, turn_diff)?,
         None => vec![],
     };
     if let Some(to) = to {
-        turn::transfer(tx, open.todo_id, named_turn, to, None)?;
+        renewal::pass_to(tx, open.todo_id, to)?;
     }
     Ok(evidence)
 }

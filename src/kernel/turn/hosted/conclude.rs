@@ -1,0 +1,270 @@
+//! Carrying out a host's proposal or recording its failure, in one commit that closes the turn.
+//!
+//! A proposal has one main part, which is how the turn ends. That part writes the commit message.
+//! Its new todos, its question and its replan are optional parts: one that the rules refuse becomes
+//! a note, and does not cost the turn its work.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::todo::{self, plan};
+use crate::kernel::turn::ending::{Closed, Ending};
+use crate::kernel::turn::hosted::{HostFailure, HostProposal, Phase, refusal_note};
+use crate::kernel::turn::release::{Release, close_unsettled};
+use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
+use crate::kernel::turn::{Strike, holder};
+use crate::kernel::{Refusal, Tx, gate};
+use crate::model::{GateId, NoteKind, Op, Prefix, ResultKind, Text, Todo, TodoId, TodoKind, Usage};
+
+/// How a hosted turn ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Concluded {
+    #[serde(flatten)]
+    pub closed: Closed,
+    pub failed_phase: Option<Phase>,
+    /// Why it ended as it did, where that is not what the host proposed.
+    pub reason: Option<Text>,
+    pub new_todo_ids: Vec<TodoId>,
+}
+
+impl Concluded {
+    fn as_proposed(closed: Closed) -> Self {
+        Self {
+            closed,
+            failed_phase: None,
+            reason: None,
+            new_todo_ids: vec![],
+        }
+    }
+}
+
+/// Closes the hosted turn that `work` was observed for. It is refused only if the runner no longer
+/// holds that turn. `objection` is a refusal of the work that came before the checks could run.
+pub fn conclude(
+    tx: &mut Tx,
+    id: TodoId,
+    answer: Result<&HostProposal, &HostFailure>,
+    usage: Usage,
+    work: &ObservedWork,
+    objection: Option<&Refusal>,
+) -> Result<Concluded, Refusal> {
+    let mut report = match answer {
+        Ok(proposal) => proposal.report.clone(),
+        Err(_) => TurnReport::default(),
+    };
+    report.usage = usage;
+    report.turn = Some(work.turn_diff.turn.into());
+    match holder::held_claim(&tx.board(), tx.goal().todo(id)?, report.turn) {
+        Ok(_) => {}
+        Err(Refusal::LeaseLost { .. }) => return Err(settle::refuse_late(tx, id, &report)),
+        Err(refusal) => return Err(refusal),
+    }
+    let turn = HostedTurn {
+        todo_id: id,
+        report,
+        work,
+    };
+    match answer {
+        Ok(proposal) => turn.carry_out(tx, proposal, objection),
+        Err(failure) => turn.close_as_failed(tx, failure),
+    }
+}
+
+/// The turn that is being concluded, with what its host said and did.
+struct HostedTurn<'a> {
+    todo_id: TodoId,
+    report: TurnReport,
+    work: &'a ObservedWork,
+}
+
+impl HostedTurn<'_> {
+    fn close_as_failed(&self, tx: &mut Tx, failure: &HostFailure) -> Result<Concluded, Refusal> {
+        let strike = if failure.fault.is_external() {
+            Strike::Keep
+        } else {
+            Strike::Add
+        };
+        let reason = Text::clipped(&failure.to_string());
+        let ending = Ending::new(ResultKind::HostFailure, strike);
+        Ok(Concluded {
+            closed: self.close_unsettled(tx, ending, Some(reason.clone()))?,
+            failed_phase: Some(failure.fault.phase()),
+            reason: Some(reason),
+            new_todo_ids: vec![],
+        })
+    }
+
+    fn carry_out(
+        &self,
+        tx: &mut Tx,
+        proposal: &HostProposal,
+        objection: Option<&Refusal>,
+    ) -> Result<Concluded, Refusal> {
+        let todo = tx.goal().todo(self.todo_id)?.clone();
+        let new_todo_ids = self.add_todos(tx, proposal)?;
+
+        // A question blocks its todo, unless that todo is ending: then it is about what comes next.
+        let mut gate_id = None;
+        if todo.is_plan() || proposal.kind == ResultKind::ValidatedCompletion {
+            gate_id = self.ask(tx, proposal, &[])?;
+        } else if !proposal.settles() {
+            gate_id = self.ask(tx, proposal, &[todo.id])?;
+        }
+        let mut concluded = if proposal.settles() {
+            self.settle(tx, objection)?
+        } else {
+            self.give_back(tx, &todo, proposal)?
+        };
+        // Progress is settled before its question is asked, since a gated todo cannot be settled.
+        if gate_id.is_none() && proposal.kind == ResultKind::ValidatedProgress {
+            gate_id = self.ask(tx, proposal, &[todo.id])?;
+        }
+        if is_replan(&todo, proposal) && !new_todo_ids.is_empty() {
+            self.supersede(tx, &new_todo_ids)?;
+        }
+        concluded.closed.gate_id = concluded.closed.gate_id.or(gate_id);
+        concluded.new_todo_ids = new_todo_ids;
+        Ok(concluded)
+    }
+
+    /// Settles the turn, or closes it unsettled if its work is refused.
+    fn settle(&self, tx: &mut Tx, objection: Option<&Refusal>) -> Result<Concluded, Refusal> {
+        if let Some(refusal) = objection {
+            return self.close_as_refused(tx, refusal);
+        }
+        match tx.attempt(|tx| settle::settle(tx, self.todo_id, &self.report, self.work)) {
+            Ok(settled) => Ok(Concluded::as_proposed(settled.closed)),
+            Err(refusal) => self.close_as_refused(tx, &refusal),
+        }
+    }
+
+    fn close_as_refused(&self, tx: &mut Tx, refusal: &Refusal) -> Result<Concluded, Refusal> {
+        let ending = match refusal {
+            Refusal::CheckFailed {
+                result_kind: ResultKind::Wait,
+                ..
+            } => Ending::new(ResultKind::Wait, Strike::Keep),
+            Refusal::Gated { .. } => Ending::new(ResultKind::UserActionRequired, Strike::Keep),
+            _ => Ending::new(ResultKind::ValidationFailed, Strike::Add),
+        };
+        let failed_phase = match ending.result {
+            ResultKind::ValidationFailed => Some(Phase::Validation),
+            _ => None,
+        };
+        let reason = Text::clipped(&match refusal {
+            // The refusal's own message says that the turn is still held, which it will not be.
+            Refusal::CheckFailed { check, .. } => format!("the check {}", check.describe()),
+            other => other.to_string(),
+        });
+        let mut summary = reason.to_string();
+        if let Some(said) = &self.report.summary {
+            summary += &format!("\nThe host said: {said}");
+        }
+        Ok(Concluded {
+            closed: self.close_unsettled(tx, ending, Some(Text::clipped(&summary)))?,
+            failed_phase,
+            reason: Some(reason),
+            new_todo_ids: vec![],
+        })
+    }
+
+    /// Ends a turn for which the host claims no progress. That is a strike, unless the todo waits
+    /// for the owner, or the host replans a todo that has been tried before.
+    fn give_back(
+        &self,
+        tx: &mut Tx,
+        todo: &Todo,
+        proposal: &HostProposal,
+    ) -> Result<Concluded, Refusal> {
+        let is_gated = tx.board().gate_on(todo).is_some();
+        let was_tried = !todo.state.turns.is_empty();
+        let strike = if is_gated || (is_replan(todo, proposal) && was_tried) {
+            Strike::Keep
+        } else {
+            Strike::Add
+        };
+        let ending = Ending::new(proposal.kind, strike);
+        let closed = self.close_unsettled(tx, ending, self.report.summary.clone())?;
+        Ok(Concluded::as_proposed(closed))
+    }
+
+    /// Keeps the host's notes, writes the commit message, and closes the turn.
+    fn close_unsettled(
+        &self,
+        tx: &mut Tx,
+        mut ending: Ending,
+        summary: Option<Text>,
+    ) -> Result<Closed, Refusal> {
+        let id = self.todo_id;
+        tx.add_notes(id, NoteKind::Decision, &self.report.decisions)?;
+        tx.add_notes(id, NoteKind::Tried, &self.report.tried)?;
+        tx.add_notes(id, NoteKind::Note, &self.report.notes)?;
+        let verb = format!("{} on", ending.result.to_string().replace('_', " "));
+        tx.describe_todo_as(Op::Release, &verb, id)?.detail = summary.clone();
+        ending.summary = summary;
+        ending.usage = self.report.usage;
+        close_unsettled(tx, id, ending, Some(&self.work.turn_diff))
+    }
+
+    fn add_todos(&self, tx: &mut Tx, proposal: &HostProposal) -> Result<Vec<TodoId>, Refusal> {
+        if proposal.new_todos.is_empty() {
+            return Ok(vec![]);
+        }
+        let added = self.optional_part(tx, |tx| plan::insert(tx, &proposal.new_todos))?;
+        Ok(added.map(|added| added.todo_ids).unwrap_or_default())
+    }
+
+    /// Asks the proposal's question, if it has one, at a gate that blocks these todos.
+    fn ask(
+        &self,
+        tx: &mut Tx,
+        proposal: &HostProposal,
+        blocks: &[TodoId],
+    ) -> Result<Option<GateId>, Refusal> {
+        let Some(mut question) = proposal.question() else {
+            return Ok(None);
+        };
+        question.blocks = as_prefixes(blocks);
+        let code = &self.work.turn_diff.code;
+        let asked = self.optional_part(tx, |tx| gate::insert(tx, &question, Some(code)))?;
+        Ok(asked.map(|asked| asked.gate_id))
+    }
+
+    /// Replaces the turn's todo with the todos that the host added.
+    fn supersede(&self, tx: &mut Tx, by: &[TodoId]) -> Result<(), Refusal> {
+        let by = as_prefixes(by);
+        let release = Release {
+            reason: self.report.summary.clone(),
+            ..Release::default()
+        };
+        self.optional_part(tx, |tx| {
+            todo::replace(tx, self.todo_id, None, &by, &[], &release)
+        })?;
+        Ok(())
+    }
+
+    /// Tries one part of a proposal. If it is refused, a note tells the next turn why.
+    fn optional_part<T>(
+        &self,
+        tx: &mut Tx,
+        part: impl FnOnce(&mut Tx) -> Result<T, Refusal>,
+    ) -> Result<Option<T>, Refusal> {
+        match tx.attempt(part) {
+            Ok(value) => Ok(Some(value)),
+            Err(refusal) => {
+                tx.add_notes(self.todo_id, NoteKind::Tried, &[refusal_note(refusal)])?;
+                Ok(None)
+            }
+        }
+    }
+}
+
+/// Whether the host asks for its todo to be replaced by the new ones.
+fn is_replan(todo: &Todo, proposal: &HostProposal) -> bool {
+    proposal.kind == ResultKind::ReplanRequired
+        && todo.kind == TodoKind::Work
+        && !proposal.new_todos.is_empty()
+}
+
+fn as_prefixes(ids: &[TodoId]) -> Vec<Prefix<TodoId>> {
+    ids.iter().copied().map(Prefix::from).collect()
+}

@@ -1,0 +1,78 @@
+//! How a host can fail, and at which step of a hosted turn.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Text, excerpt, word_enum};
+
+word_enum! {
+    /// The steps of a hosted turn, in order. The last four are one commit.
+    Phase {
+        HostExecute = "host_execute",
+        TypedResult = "typed_result",
+        Validation = "validation",
+        DurableWriteback = "durable_writeback",
+        QuotaSpend = "quota_spend",
+        SchedulerApply = "scheduler_apply",
+        SchedulerAck = "scheduler_ack",
+        TerminalCloseout = "terminal_closeout",
+    }
+}
+
+word_enum! {
+    /// How a host failed.
+    Fault {
+        /// Its program was not found.
+        Missing = "missing_binary",
+        NotLoggedIn = "not_logged_in",
+        RateLimited = "rate_limited",
+        Interrupted = "interrupted",
+        CostLimit = "cost_limit",
+        TimedOut = "timed_out",
+        TooMuchOutput = "too_much_output",
+        Crashed = "crashed",
+        NoResult = "no_result",
+        InvalidResult = "invalid_result",
+        /// Its result is about another turn.
+        WrongTurnKey = "wrong_turn_key",
+    }
+}
+
+impl Fault {
+    /// Whether the cause lies outside the work, so that the todo gets no strike for it.
+    pub fn is_external(self) -> bool {
+        matches!(
+            self,
+            Self::Missing
+                | Self::NotLoggedIn
+                | Self::RateLimited
+                | Self::Interrupted
+                | Self::CostLimit
+        )
+    }
+
+    /// The step at which the turn failed.
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::NoResult | Self::InvalidResult | Self::WrongTurnKey => Phase::TypedResult,
+            _ => Phase::HostExecute,
+        }
+    }
+}
+
+/// A host that gave no usable result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}: {detail}", fault.to_string().replace('_', " "))]
+pub struct HostFailure {
+    pub fault: Fault,
+    pub detail: Text,
+}
+
+impl HostFailure {
+    /// The detail is cut short, since it often comes from the host's own output.
+    pub fn new(fault: Fault, detail: impl ToString) -> Self {
+        Self {
+            fault,
+            detail: Text::clipped(&excerpt(&detail.to_string(), 400)),
+        }
+    }
+}

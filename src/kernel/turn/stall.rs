@@ -1,0 +1,65 @@
+//! Noticing a todo that is going nowhere.
+//!
+//! A turn that ends without progress gives its todo a strike, and progress clears them all. After
+//! [`REPLAN_AFTER`] strikes the next turn is told to try another approach. After [`STALL_AFTER`], or
+//! when the todo has used all the turns that it was given, it waits for the owner at a gate.
+
+use crate::kernel::{Refusal, Tx, gate};
+use crate::model::{GateId, GateKind, Todo, TodoId, counted, excerpt};
+
+/// Strikes in a row that ask for another approach.
+pub const REPLAN_AFTER: u32 = 2;
+/// Strikes in a row that put a todo behind a gate.
+pub const STALL_AFTER: u32 = 3;
+
+/// What the end of a turn does to its todo's strikes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strike {
+    /// The turn made no progress.
+    Add,
+    /// The turn made no progress, but had no chance to.
+    Keep,
+    /// The turn made progress.
+    Clear,
+}
+
+impl Strike {
+    pub(super) fn applied_to(self, strikes: u32) -> u32 {
+        match self {
+            Self::Add => strikes.saturating_add(1),
+            Self::Keep => strikes,
+            Self::Clear => 0,
+        }
+    }
+}
+
+/// Puts a todo behind a gate if it has stalled, and returns that gate.
+pub fn gate_if_stalled(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
+    let todo = tx.goal().todo(id)?;
+    if todo.is_closed() {
+        return Ok(None);
+    }
+    let why = if todo.state.strikes >= STALL_AFTER {
+        format!("made no progress in {} turns in a row", todo.state.strikes)
+    } else if let Some(limit) = used_up_turn_limit(todo) {
+        format!("has used its {}", counted(limit, "turn"))
+    } else {
+        return Ok(None);
+    };
+    let question = format!("\"{}\" {why}. Let it go on?", excerpt(&todo.spec.text, 120));
+    Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])))
+}
+
+/// Clears what stalled a todo. Otherwise its next claim would only stall it again.
+pub fn clear_stall(todo: &mut Todo) {
+    todo.state.strikes = 0;
+    if used_up_turn_limit(todo).is_some() {
+        todo.state.turns.clear();
+    }
+}
+
+/// The todo's limit on turns, if it has one and has reached it.
+fn used_up_turn_limit(todo: &Todo) -> Option<usize> {
+    let limit = todo.spec.max_turns? as usize;
+    (todo.state.turns.len() >= limit).then_some(limit)
+}
