@@ -47,6 +47,38 @@ impl RecordKind {
         RecordKind::Handoffs,
     ];
 
+    /// The kinds that are not filed by day.
+    const UNDATED: [RecordKind; 11] = [
+        RecordKind::Todos,
+        RecordKind::Gates,
+        RecordKind::Answers,
+        RecordKind::Permits,
+        RecordKind::Relays,
+        RecordKind::Effects,
+        RecordKind::Audits,
+        RecordKind::Codes,
+        RecordKind::Keys,
+        RecordKind::Conflicts,
+        RecordKind::Observations,
+    ];
+
+    /// The kind of the record at a path inside a goal's folder. None if this release knows no kind
+    /// that is filed there.
+    pub fn of_path(path: &str) -> Option<Self> {
+        let below = |kind: Self| path.strip_prefix(kind.folder())?.strip_prefix('/');
+        let starts_with_year = |rest: &str| {
+            let year = rest.split('/').next().unwrap_or(rest);
+            year.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        let undated = Self::UNDATED
+            .into_iter()
+            .find(|kind| below(*kind).is_some());
+        let dated = Self::DATED
+            .into_iter()
+            .find(|kind| below(*kind).is_some_and(starts_with_year));
+        undated.or(dated)
+    }
+
     /// The folder, and the prefix of the ids in it.
     fn layout(self) -> (&'static str, &'static str) {
         match self {

@@ -1,15 +1,20 @@
-//! What can go wrong with the repository or the state in it.
+//! What can go wrong with the repository, with the state in it, or with its remote.
+//!
+//! Each error has a stable code and a next step, which `explain` gives at the end of this file.
 
+use std::fmt::Display;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::model::{
     ErrorCode, Explain, Explanation, FORMAT, GitStep, Hint, NextStep, Noun, Oid, PublicKey, Text,
     excerpt,
 };
+use crate::store::Remote;
 use crate::sys::files;
 use crate::sys::git::GitError;
 
+/// A failure of the store. The variants from `RemoteUnavailable` on arise only in sharing.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("{} is not inside a git repository", .0.display())]
@@ -19,9 +24,10 @@ pub enum StoreError {
     #[error("this repository has no loopx state yet")]
     NotConnected,
     #[error(
-        "the git folder is read-only here ({0}). Reads work; a write needs .git/objects, .git/refs/loopx (or \
-         .git/reftable) and .git/loopx. Ask the owner to make those three writable in the sandbox (Codex: --add-dir; \
-         Claude Code: sandbox.filesystem.allowWrite), or to run loopx outside it"
+        "the git folder is read-only here ({0}). Reads work; a write needs .git/objects, \
+         .git/refs/loopx (or .git/reftable) and .git/loopx. Ask the owner to make those three \
+         writable in the sandbox (Codex: --add-dir; Claude Code: \
+         sandbox.filesystem.allowWrite), or to run loopx outside it"
     )]
     ReadOnly(String),
     #[error(transparent)]
@@ -30,13 +36,19 @@ pub enum StoreError {
     Git(GitError),
     #[error("the git object {id} cannot be read: {problem}")]
     Object { id: Oid, problem: String },
+    /// A stored file that the reader refuses.
     #[error("{path} in the state is damaged: {problem}")]
     Damaged { path: String, problem: String },
+    /// A commit that fails verification.
     #[error("commit {} of the state is not valid: {fault}", commit.short())]
     BadCommit { commit: Oid, fault: String },
-    #[error("the state ref {}, and what led up to {} would be lost", if *deleted { "was deleted" } else { "was moved back or aside" }, verified.short())]
+    /// The ref no longer leads back to the last commit that this clone verified.
+    #[error("{}", describe_rewind(verified, *deleted))]
     Rewound { verified: Oid, deleted: bool },
-    #[error("the state has the root {}, but this clone is pinned to {}; two roots never merge", found.short(), pinned.short())]
+    #[error(
+        "the state has the root {}, but this clone is pinned to {}; two roots never merge",
+        found.short(), pinned.short()
+    )]
     DifferentRoot { pinned: Oid, found: Oid },
     #[error("the state has format {0}, and this loopx reads formats up to {FORMAT}; upgrade loopx")]
     NewerFormat(u32),
@@ -46,16 +58,20 @@ pub enum StoreError {
         size: usize,
         limit: usize,
     },
+    /// A new file that the reader would refuse. It was not written, so the state is sound.
     #[error(
-        "nothing was changed, because {path} could not be read back once written: {problem}. Correct the input that it is made from, and try again"
+        "nothing was changed, because {path} could not be read back once written: {problem}. \
+         Correct the input that it is made from, and try again"
     )]
     WouldNotReadBack { path: String, problem: String },
+    /// Another writer is in the way, and the same call may succeed later.
     #[error("{0}")]
     Busy(String),
     #[error("this state does not trust this machine's agent key. Ask the owner to run this")]
     UntrustedKey(PublicKey),
     #[error(
-        "this needs an owner key of this state, and there is none in the key folder, in LOOPX_OWNER_KEY or in ssh-agent"
+        "this needs an owner key of this state, and there is none in the key folder, in \
+         LOOPX_OWNER_KEY or in ssh-agent"
     )]
     NoOwnerKey,
     #[error("{0}; nothing was changed")]
@@ -64,73 +80,104 @@ pub enum StoreError {
     #[error("the remote {remote} cannot be reached: {problem}")]
     RemoteUnavailable { remote: Text, problem: Text },
     #[error(
-        "a claim needs the remote, and {remote} cannot be reached: {problem}. With --offline the claim is provisional"
+        "a claim needs the remote, and {remote} cannot be reached: {problem}. With --offline \
+         the claim is provisional"
     )]
     ClaimNeedsRemote { remote: Text, problem: Text },
     #[error("the remote is not asked with --offline")]
     Offline,
     #[error(
-        "no remote that can be reached has this state; name it with `loopx connect --remote NAME`, or have the owner share it"
+        "no remote that can be reached has this state; name it with `loopx connect --remote \
+         NAME`, or have the owner share it"
     )]
     NoRemote,
     #[error(
-        "the remote {remote} refused the push: {problem}. Check that you may push there and what its hooks want. \
-         If it takes only branches, the owner runs `loopx share --branch`"
+        "the remote {remote} refused the push: {problem}. Check that you may push there and \
+         what its hooks want. If it takes only branches, the owner runs `loopx share --branch`"
     )]
     RemoteRefused { remote: Text, problem: Text },
     #[error(
-        "the push to {remote} may or may not have landed ({problem}), so nothing may be run on it; a sync will tell"
+        "the push to {remote} may or may not have landed ({problem}), so nothing may be run on \
+         it; a sync will tell"
     )]
     OutcomeUnknown { remote: Text, problem: Text },
     #[error(
-        "the state on the remote {0} was moved back. Everything here is kept, and a sync puts it back there"
+        "the state on the remote {0} was moved back. Everything here is kept, and a sync puts \
+         it back there"
     )]
     RemoteRewound(Text),
     #[error(
-        "the state on the remote {0} was deleted. Everything here is kept; the owner can share it again, or run `loopx share --off`"
+        "the state on the remote {0} was deleted. Everything here is kept; the owner can share \
+         it again, or run `loopx share --off`"
     )]
     RemoteDeleted(Text),
-    #[error("{}", other_root(&remote.label(), pinned, found, *retires_ours))]
+    /// The remote holds another store. `retires_ours`: it claims to be the successor of this one.
+    #[error("{}", describe_other_root(remote, pinned, found, *retires_ours))]
     RemoteRoot {
-        remote: crate::store::Remote,
+        remote: Remote,
         pinned: Oid,
         found: Oid,
         retires_ours: bool,
     },
-    #[error("the state on {remote} has the root {}, not {wanted}; nothing was adopted", found.short())]
+    /// The remote holds another store than the one whose root the caller named.
+    #[error(
+        "the state on {remote} has the root {}, not {wanted}; nothing was adopted",
+        found.short()
+    )]
     UnexpectedRoot {
         remote: Text,
         wanted: String,
         found: Oid,
     },
     #[error(
-        "the remote {remote} has a state that is not valid, and it was not taken in: {fault}. The owner replaces it with this"
+        "the remote {remote} has a state that is not valid, and it was not taken in: {fault}. \
+         The owner replaces it with this"
     )]
     RemoteInvalid {
         remote: Text,
         fault: Box<StoreError>,
     },
     #[error(
-        "the owner's files were changed both here and on the remote, so only an owner of both can merge them. Ask the owner to run this here"
+        "the owner's files were changed both here and on the remote, so only an owner of both \
+         can merge them. Ask the owner to run this here"
     )]
     MergeNeedsOwner,
-    #[error("commit {} was signed by a key that has since been revoked, and is taken in only on the owner's say", .0.short())]
+    #[error(
+        "commit {} was signed by a key that has since been revoked, and is taken in only on the \
+         owner's say",
+        .0.short()
+    )]
     RevokedCommits(Oid),
 }
 
-fn other_root(remote: &str, pinned: &Oid, found: &Oid, retires_ours: bool) -> String {
-    let (ours, theirs) = (pinned.short(), found.short());
-    let (relation, advice) = match retires_ours {
-        true => (
-            "which says that it replaces",
-            "Ask the owner whether that is so, then adopt it",
-        ),
-        false => (
-            "and this clone has",
-            "Two roots never merge: adopt the remote's, then bring these goals over with `loopx import store`",
-        ),
+fn describe_rewind(verified: &Oid, deleted: bool) -> String {
+    let what_happened = if deleted {
+        "was deleted"
+    } else {
+        "was moved back or aside"
     };
-    format!("the state on {remote} has the root {theirs}, {relation} {ours}. {advice}")
+    let verified = verified.short();
+    format!("the state ref {what_happened}, and what led up to {verified} would be lost")
+}
+
+fn describe_other_root(remote: &Remote, pinned: &Oid, found: &Oid, retires_ours: bool) -> String {
+    let ours = pinned.short();
+    let theirs = format!(
+        "the state on {} has the root {}",
+        remote.label(),
+        found.short()
+    );
+    if retires_ours {
+        format!(
+            "{theirs}, which says that it replaces {ours}. Ask the owner whether that is so, \
+             then adopt it"
+        )
+    } else {
+        format!(
+            "{theirs}, and this clone has {ours}. Two roots never merge: adopt the remote's, \
+             then bring these goals over with `loopx import store`"
+        )
+    }
 }
 
 impl From<io::Error> for StoreError {
@@ -143,56 +190,72 @@ impl From<io::Error> for StoreError {
     }
 }
 
+/// What git says when it may not write to the git folder.
+const READ_ONLY_FAILURES: [&str; 3] = [
+    "Read-only file system",
+    "Permission denied",
+    "unable to create directory",
+];
+
 impl From<GitError> for StoreError {
     fn from(error: GitError) -> Self {
-        match &error {
-            GitError::Failed { verb, stderr }
-                if matches!(&**verb, "update-ref" | "index-pack")
-                    && [
-                        "Read-only file system",
-                        "Permission denied",
-                        "unable to create directory",
-                    ]
-                    .iter()
-                    .any(|words| stderr.contains(words)) =>
-            {
-                Self::ReadOnly(excerpt(stderr, 200))
-            }
-            _ => Self::Git(error),
+        if let GitError::Failed { verb, stderr } = &error
+            && matches!(&**verb, "update-ref" | "index-pack")
+            && READ_ONLY_FAILURES.iter().any(|it| stderr.contains(it))
+        {
+            return Self::ReadOnly(excerpt(stderr, 200));
         }
+        Self::Git(error)
     }
 }
 
 impl StoreError {
-    /// A fault in what a remote sent is not one of this clone's state.
-    pub(super) fn on(self, remote: &crate::store::Remote) -> Self {
-        if self.blocks_health() {
-            Self::RemoteInvalid {
-                remote: remote.label(),
-                fault: Box::new(self),
-            }
-        } else {
-            self
+    pub(super) fn damaged(path: impl Display, problem: impl Display) -> Self {
+        Self::Damaged {
+            path: path.to_string(),
+            problem: problem.to_string(),
+        }
+    }
+
+    pub(super) fn missing_file(path: impl Display) -> Self {
+        Self::damaged(path, "it is missing")
+    }
+
+    pub(super) fn unwritable(folder: &Path) -> Self {
+        Self::ReadOnly(format!("{} cannot be written", folder.display()))
+    }
+
+    /// Reports damage in what a remote sent as that remote's, since this clone needs no repair.
+    pub(super) fn blamed_on(self, remote: &Remote) -> Self {
+        if !self.blocks_health() {
+            return self;
+        }
+        Self::RemoteInvalid {
+            remote: remote.label(),
+            fault: Box::new(self),
         }
     }
 
     /// Whether it is about the remote, and leaves this clone's state as it was.
     pub fn is_about_remote(&self) -> bool {
-        use ErrorCode::{
-            OutcomeUnknown, RemoteDeleted, RemoteRefused, RemoteRewound, RemoteUnavailable,
-        };
         matches!(
-            self.explain().code,
-            RemoteUnavailable | RemoteRefused | RemoteRewound | RemoteDeleted | OutcomeUnknown
-        ) || matches!(
             self,
-            Self::RemoteRoot { .. }
+            Self::RemoteUnavailable { .. }
+                | Self::ClaimNeedsRemote { .. }
+                | Self::Offline
+                | Self::NoRemote
+                | Self::RemoteRefused { .. }
+                | Self::OutcomeUnknown { .. }
+                | Self::RemoteRewound(_)
+                | Self::RemoteDeleted(_)
+                | Self::RemoteRoot { .. }
                 | Self::RemoteInvalid { .. }
                 | Self::MergeNeedsOwner
                 | Self::RevokedCommits(_)
         )
     }
 
+    /// The commit that failed verification, if that is the error.
     pub fn bad_commit(&self) -> Option<&Oid> {
         match self {
             Self::BadCommit { commit, .. } => Some(commit),

@@ -1,4 +1,4 @@
-//! The state's commits, newest first.
+//! Reading the state's commits, newest first.
 
 use std::collections::{BinaryHeap, HashSet};
 
@@ -9,6 +9,7 @@ use crate::model::{CommitMessage, Oid, Time};
 use crate::store::git::repo::{to_gix, to_oid, unreadable};
 use crate::store::{Repo, Result};
 
+/// One commit of the state, with its message parsed.
 #[derive(Clone, Debug)]
 pub struct Commit {
     pub id: Oid,
@@ -35,41 +36,59 @@ impl Repo {
         })
     }
 
-    /// Reads only as far as it is asked to. Along one line of work the order is by ancestry; lines interleave by time.
+    /// The commits from `tip` back to the root. It reads only as far as it is iterated. A commit
+    /// comes before its parent, and the two sides of a merge are interleaved by time.
     pub fn log(&self, tip: &Oid) -> impl Iterator<Item = Result<Commit>> {
-        let mut unread = vec![tip.clone()];
-        let mut ready: BinaryHeap<(Time, usize)> = BinaryHeap::new();
-        let (mut read, mut seen): (Vec<Option<Commit>>, HashSet<Oid>) = (vec![], HashSet::new());
-        std::iter::from_fn(move || {
-            while let Some(id) = unread.pop() {
-                match self.commit(&id) {
-                    Ok(commit) => {
-                        ready.push((commit.at, read.len()));
-                        read.push(Some(commit));
-                    }
-                    Err(error) => return Some(Err(error)),
-                }
+        Log {
+            repo: self,
+            to_read: vec![tip.clone()],
+            read: vec![],
+            by_time: BinaryHeap::new(),
+            seen: HashSet::new(),
+        }
+    }
+}
+
+struct Log<'a> {
+    repo: &'a Repo,
+    /// The parents of the commit that was returned last.
+    to_read: Vec<Oid>,
+    /// The commits that have been read. One is taken out when it is returned.
+    read: Vec<Option<Commit>>,
+    /// The time of each commit that is yet to be returned, with its index in `read`.
+    by_time: BinaryHeap<(Time, usize)>,
+    /// The commits that were reached beside or through a merge, and so could be reached again.
+    seen: HashSet<Oid>,
+}
+
+impl Iterator for Log<'_> {
+    type Item = Result<Commit>;
+
+    fn next(&mut self) -> Option<Result<Commit>> {
+        while let Some(id) = self.to_read.pop() {
+            let commit = match self.repo.commit(&id) {
+                Ok(commit) => commit,
+                Err(error) => return Some(Err(error)),
+            };
+            self.by_time.push((commit.at, self.read.len()));
+            self.read.push(Some(commit));
+        }
+        let (_, newest) = self.by_time.pop()?;
+        let commit = self.read[newest].take()?;
+        // Along a single line nothing is reached twice, so the walk needs no memory there.
+        let is_single_line = self.by_time.is_empty() && commit.parents.len() < 2;
+        if is_single_line {
+            self.read.clear();
+        }
+        for parent in &commit.parents {
+            if self.seen.contains(parent) {
+                continue;
             }
-            let commit = read[ready.pop()?.1].take()?;
-            if ready.is_empty() && commit.parents.len() < 2 {
-                read.clear();
-                unread.extend(
-                    commit
-                        .parents
-                        .iter()
-                        .filter(|parent| !seen.contains(*parent))
-                        .cloned(),
-                );
-            } else {
-                unread.extend(
-                    commit
-                        .parents
-                        .iter()
-                        .filter(|parent| seen.insert((*parent).clone()))
-                        .cloned(),
-                );
+            if !is_single_line {
+                self.seen.insert(parent.clone());
             }
-            Some(Ok(commit))
-        })
+            self.to_read.push(parent.clone());
+        }
+        Some(Ok(commit))
     }
 }

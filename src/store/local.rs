@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::todo::monitor::MonitorSchedule;
 use crate::model::{
-    AgentId, Digest, GateId, GoalId, LocationHash, Oid, Time, Todo, TodoId, TurnId, WorkflowName,
+    AgentId, Digest, GateId, GoalId, LocationHash, Time, Todo, TodoId, TurnId, WorkflowName,
 };
 use crate::store::Repo;
+use crate::store::version::VerifiedTip;
 use crate::sys::files;
 
 /// How many logs of checks and hosts are kept.
@@ -112,19 +113,6 @@ fn safe_name(text: &str) -> String {
     Digest::of(text.as_bytes()).hex()[..16].to_owned()
 }
 
-/// A commit that is known to be valid, with all of its history.
-///
-/// The clone keeps the newest one in the file `verified`. That pins the root, and lets the next
-/// read verify only the commits that came after.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Pin {
-    /// The first commit, which is the store's identity.
-    pub root: Oid,
-    pub commit: Oid,
-    /// How many commits lead up to it, itself included.
-    pub length: usize,
-}
-
 /// What a heartbeat last recorded about itself.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastTick {
@@ -205,30 +193,30 @@ impl Local {
 
 /// What this clone trusts: the verified tip, and the commands that were written here.
 impl Local {
-    /// A pin that is missing or torn only means that everything is verified again.
-    pub(super) fn pin(&self) -> Option<Pin> {
-        let text = std::fs::read_to_string(self.pin_file()).ok()?;
+    /// If the file is missing or torn, everything is verified again and the root is pinned anew.
+    pub(super) fn verified_tip(&self) -> Option<VerifiedTip> {
+        let text = std::fs::read_to_string(self.verified_file()).ok()?;
         let mut words = text.strip_suffix('\n')?.split(' ');
-        Some(Pin {
+        Some(VerifiedTip {
             root: words.next()?.parse().ok()?,
             commit: words.next()?.parse().ok()?,
             length: words.next()?.parse().ok()?,
         })
     }
 
-    pub(super) fn set_pin(&self, pin: &Pin) -> io::Result<()> {
+    pub(super) fn save_verified_tip(&self, pin: &VerifiedTip) -> io::Result<()> {
         let line = format!("{} {} {}\n", pin.root, pin.commit, pin.length);
-        files::replace(&self.pin_file(), line.as_bytes())
+        files::replace(&self.verified_file(), line.as_bytes())
     }
 
-    /// As `set_pin`, for where a failure only costs the next command some verifying.
-    pub(super) fn try_pin(&self, pin: &Pin) {
-        if let Err(error) = self.set_pin(pin) {
+    /// As `save_verified_tip`, for where a failure only costs the next command some verifying.
+    pub(super) fn try_save_verified_tip(&self, pin: &VerifiedTip) {
+        if let Err(error) = self.save_verified_tip(pin) {
             tracing::debug!(%error, "the verified tip was not noted");
         }
     }
 
-    fn pin_file(&self) -> PathBuf {
+    fn verified_file(&self) -> PathBuf {
         self.folder.join("verified")
     }
 

@@ -1,63 +1,87 @@
-//! The state ref: reading it, verifying it, and moving it by one signed commit at a time.
+//! The state on disk: a history of signed git commits under the ref `refs/loopx/state`.
+//!
+//! The store turns commits into the kernel's records, and the kernel's edits into commits. It
+//! decides no rule of the work itself. It keeps these invariants:
+//!
+//! - Only verified commits are read as the state, and reading takes no lock.
+//! - A change is one signed commit. Its objects reach the disk before the ref moves, and the ref
+//!   moves by compare-and-swap, so a crash or a race at any point leaves a valid state.
+//! - A file is signed only if the reader can load it.
+//!
+//! Start with `read` and `write`. `verify` says what makes a commit valid, `share` exchanges
+//! commits with a remote, and `repair` and `new_root` recover from damage. `git`, `keys`, `yaml`,
+//! `cache` and `local` serve those.
 
 pub mod cache;
-mod encode;
 mod error;
 pub mod git;
 mod history;
 pub mod keys;
 mod local;
+mod new_root;
 mod past;
 mod read;
 mod repair;
-pub mod share;
+mod share;
+mod tree_edit;
 mod verify;
+mod version;
 mod write;
 pub mod yaml;
 
 use std::cell::RefCell;
 
-pub use crate::store::git::refs::STATE_REF;
-pub use crate::store::git::remote::Remote;
-pub use crate::store::git::repo::Repo;
-pub use crate::store::share::merge::Merger;
-pub use crate::store::share::{Distance, Pulled, RecoveryMode, RemoteState};
-pub use error::StoreError;
-pub use history::Commit;
-pub use local::{LastTick, Local, LocalRecord, NoticeChannel};
-pub use read::{Snapshot, Version};
-pub use repair::{Backup, NewRoot, Redaction};
-pub use verify::VerifyProgress;
-pub use write::{Lock, UnsignedCommit};
+use self::cache::Cache;
+pub use self::error::StoreError;
+pub use self::git::refs::STATE_REF;
+pub use self::git::remote::Remote;
+pub use self::git::repo::Repo;
+pub use self::history::Commit;
+pub use self::local::{LastTick, Local, LocalRecord, NoticeChannel};
+pub use self::new_root::{NewRoot, Redaction};
+pub use self::repair::Backup;
+pub use self::share::pull::{PullOptions, Pulled, RecoveryMode};
+pub use self::share::push::Offered;
+pub use self::share::{Distance, RemoteState};
+pub use self::verify::VerifyProgress;
+pub use self::version::{Snapshot, Version};
+pub use self::write::{Lock, UnsignedCommit};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
+/// The file at the top of the state that holds its format number and its settings.
+const SETTINGS_FILE: &str = "loopx.yaml";
+/// The file at the top of the state that says which keys may sign.
+const TRUST_FILE: &str = "trust.yaml";
+
+/// One repository's state, as one process uses it. Its methods are grouped in modules by job.
 pub struct Store {
     pub repo: Repo,
     pub local: Local,
-    cache: RefCell<cache::Cache>,
-    /// Whether reads may keep what they learn: the cache and the last verified tip.
-    remembers: bool,
+    cache: RefCell<Cache>,
+    /// Whether a read may save what it learns: the cache, and the last verified tip.
+    saves_reads: bool,
 }
 
 impl Store {
     pub fn new(repo: Repo) -> Self {
         let local = Local::new(&repo);
         Self {
-            cache: RefCell::new(cache::Cache::open(Some(local.cache_file()))),
+            cache: RefCell::new(Cache::open(Some(local.cache_file()))),
             repo,
             local,
-            remembers: true,
+            saves_reads: true,
         }
     }
 
-    /// A store that believes no cache and writes nothing, for checking the real thing.
+    /// A store whose reads neither use the cache file nor save anything. `verify` and `repair` use
+    /// it, because they must judge the git objects themselves.
     pub fn uncached(repo: Repo) -> Self {
         Self {
             local: Local::new(&repo),
-            cache: RefCell::new(cache::Cache::open(None)),
+            cache: RefCell::new(Cache::open(None)),
             repo,
-            remembers: false,
+            saves_reads: false,
         }
     }
 }

@@ -1,322 +1,126 @@
-//! Getting back to a valid state, and starting a new history from the present one.
+//! Getting back to a valid state: finding the last good commit, and moving the ref to it.
+//!
+//! Nothing here writes a commit. `new_root` is for when the history itself must go.
 
-use gix::objs::Kind;
-use serde_yaml::Value;
+use crate::model::{Oid, Time};
+use crate::store::verify::NO_PROGRESS;
+use crate::store::version::VerifiedTip;
+use crate::store::{Lock, Result, STATE_REF, Snapshot, Store, StoreError, Version};
 
-use crate::kernel::gate::effect;
-use crate::model::{
-    AgentId, Answer, Change, CommitMessage, Gate, Oid, Op, REDACTED, Record, Role, Settings, Time,
-    Trust, scrub,
-};
-use crate::store::encode::Files;
-use crate::store::git::repo::parse_content;
-use crate::store::keys::Keys;
-use crate::store::local::Pin;
-use crate::store::{Lock, Result, STATE_REF, Snapshot, Store, StoreError, UnsignedCommit, yaml};
-
-/// What a new root leaves out, beside every known kind of secret.
-#[derive(Debug, Default)]
-pub struct Redaction {
-    pub texts: Vec<String>,
-}
-
+/// Whether the commits that a reset leaves behind are kept under a backup ref.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Backup {
     Keep,
     Skip,
 }
 
-pub struct NewRoot {
-    pub commit: UnsignedCommit,
-    pub redacted_files: usize,
-}
-
-impl Redaction {
-    pub fn is_in(&self, text: &str) -> bool {
-        self.texts.iter().any(|secret| text.contains(secret))
-    }
-
-    fn apply(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => {
-                let cleaned = self
-                    .texts
-                    .iter()
-                    .fold(text.clone(), |text, secret| text.replace(secret, REDACTED));
-                *text = scrub(&cleaned).into_owned();
-            }
-            Value::Sequence(items) => items.iter_mut().for_each(|item| self.apply(item)),
-            Value::Mapping(entries) => entries.values_mut().for_each(|item| self.apply(item)),
-            _ => {}
-        }
-    }
-}
-
 impl Store {
-    /// The newest commit that is valid and loads: on the ref's own history, or else where the ref last stood.
+    /// The newest commit that is valid and loads.
+    ///
+    /// It searches back from the ref, and from the last verified tip. The ref's result wins if it
+    /// contains the other, since nothing that was verified is then lost.
     pub fn last_valid(&self, now: Time) -> Result<Snapshot> {
-        let (pin, tip) = (
-            self.local.pin(),
-            self.repo.read_ref(STATE_REF).ok().flatten(),
-        );
+        let verified = self.local.verified_tip();
+        let tip = self.repo.read_ref(STATE_REF).ok().flatten();
+        let pinned_root = verified.as_ref().map(|verified| &verified.root);
+        let verified_commit = verified.as_ref().map(|verified| &verified.commit);
+
         let mut failure = StoreError::NotConnected;
         let mut best: Option<Snapshot> = None;
-        for start in tip.iter().chain(pin.iter().map(|pin| &pin.commit)) {
-            match self.last_valid_from(start, pin.as_ref(), now) {
-                // The tip's line wins if it has all that was verified, so the pin is asked only otherwise.
-                Ok(found)
-                    if best.as_ref().is_none_or(|best| {
-                        !self.is_ancestor(&found.version.commit, &best.version.commit)
-                    }) =>
-                {
-                    best = Some(found)
+        for start in tip.iter().chain(verified_commit) {
+            let found = self
+                .last_verifiable(start, pinned_root)
+                .and_then(|tip| self.last_loadable(tip, now));
+            match found {
+                Ok(found) => {
+                    let is_in_best = best.as_ref().is_some_and(|best| {
+                        self.repo
+                            .is_ancestor(&found.version.commit, &best.version.commit)
+                    });
+                    if !is_in_best {
+                        best = Some(found);
+                    }
                 }
-                Ok(_) => {}
                 Err(error) => failure = error,
             }
         }
         best.ok_or(failure)
     }
 
-    pub fn is_ancestor(&self, old: &Oid, new: &Oid) -> bool {
-        self.repo
-            .git(["merge-base", "--is-ancestor", old, new])
-            .output()
-            .is_ok()
-    }
-
-    fn last_valid_from(&self, start: &Oid, pin: Option<&Pin>, now: Time) -> Result<Snapshot> {
+    /// Goes back from `start`, to before each bad commit in turn, until the history verifies.
+    fn last_verifiable(&self, start: &Oid, pinned_root: Option<&Oid>) -> Result<VerifiedTip> {
         let mut candidate = start.clone();
         loop {
-            let commits = self.commits_between(None, &candidate)?;
-            let root = commits.first().map_or(&candidate, |(id, _)| id).clone();
-            if let Some(pin) = pin.filter(|pin| pin.root != root) {
+            let commits = self.repo.commits_between(None, &candidate)?;
+            let root = commits.first().map_or(&candidate, |root| &root.id).clone();
+            if let Some(pinned) = pinned_root
+                && *pinned != root
+            {
                 return Err(StoreError::DifferentRoot {
-                    pinned: pin.root.clone(),
+                    pinned: pinned.clone(),
                     found: root,
                 });
             }
-            let Err(error) = self.check_all(&commits, &|_, _| ()) else {
-                return self.last_loadable(
-                    Pin {
-                        root,
-                        commit: candidate,
-                        length: commits.len(),
-                    },
-                    now,
-                );
+            let Err(error) = self.verify_commits(&commits, NO_PROGRESS) else {
+                return Ok(VerifiedTip {
+                    root,
+                    commit: candidate,
+                    length: commits.len(),
+                });
             };
-            let before = commits.iter().find(
-                |(id, _)| matches!(&error, StoreError::BadCommit { commit, .. } if commit == id),
-            );
-            candidate = before
-                .and_then(|(_, parents)| parents.first())
-                .ok_or(error)?
-                .clone();
+            let bad = commits.iter().find(|it| error.bad_commit() == Some(&it.id));
+            let Some(parent) = bad.and_then(|bad| bad.parents.first()) else {
+                return Err(error);
+            };
+            candidate = parent.clone();
         }
     }
 
-    fn last_loadable(&self, mut pin: Pin, now: Time) -> Result<Snapshot> {
+    /// Goes back along first parents until a commit loads.
+    fn last_loadable(&self, mut tip: VerifiedTip, now: Time) -> Result<Snapshot> {
         loop {
-            match self.read_at(pin.clone(), now) {
-                Err(error) if error.blocks_health() => {
-                    pin.commit = self
-                        .repo
-                        .commit(&pin.commit)?
-                        .parents
-                        .into_iter()
-                        .next()
-                        .ok_or(error)?;
-                    pin.length = self.commits_between(None, &pin.commit)?.len();
-                }
+            let damage = match self.read_at(tip.clone(), now) {
+                Err(error) if error.blocks_health() => error,
                 result => return result,
+            };
+            let parents = self.repo.commit(&tip.commit)?.parents;
+            tip.commit = parents.into_iter().next().ok_or(damage)?;
+            tip.length = self.repo.commits_between(None, &tip.commit)?.len();
+        }
+    }
+
+    /// Whether going back to `target` would drop a commit that this clone has taken as valid.
+    pub fn would_lose(&self, target: &Version) -> bool {
+        let verified = self.local.verified_tip();
+        verified.is_some_and(|verified| !self.repo.is_ancestor(&verified.commit, &target.commit))
+    }
+
+    /// Moves the ref to `target`, wherever it stood. Returns the backup ref, if it made one.
+    pub fn reset(&self, lock: &Lock, target: &Version, backup: Backup) -> Result<Option<String>> {
+        let tip = match self.repo.read_ref(STATE_REF) {
+            Ok(tip) => tip,
+            Err(_) => {
+                // git cannot move a ref whose file is torn.
+                fs_err::remove_file(self.repo.common_dir.join(STATE_REF))?;
+                self.repo.read_ref(STATE_REF)?
             }
-        }
-    }
-
-    /// Whether going back to `target` would drop a commit that this clone has acknowledged.
-    pub fn would_lose(&self, target: &crate::store::Version) -> bool {
-        self.local
-            .pin()
-            .is_some_and(|pin| !self.is_ancestor(&pin.commit, &target.commit))
-    }
-
-    /// Removes this clone's other copies of a retired history, so that `git gc` can drop it.
-    pub fn forget_history(&self) -> Result<()> {
-        let deletions = self
-            .repo
-            .git([
-                "for-each-ref",
-                "--format=delete %(refname)",
-                "refs/loopx/backup/",
-                "refs/loopx/remotes/",
-            ])
-            .output()?;
-        self.repo
-            .git(["update-ref", "--stdin"])
-            .output_for(&deletions)?;
-        // There is a reflog only where git is set to log every ref.
-        if self
-            .repo
-            .git(["reflog", "exists", STATE_REF])
-            .output()
-            .is_ok()
+        };
+        let mut backup_ref = None;
+        if let Some(tip) = &tip
+            && backup == Backup::Keep
+            && self.repo.commit(tip).is_ok()
+            && !self.repo.is_ancestor(tip, &target.commit)
         {
-            self.repo
-                .git(["reflog", "expire", "--expire=all", STATE_REF])
-                .output()?;
-        }
-        for folder in [self.local.folder.join("cache"), self.local.logs()]
-            .iter()
-            .filter(|folder| folder.exists())
-        {
-            fs_err::remove_dir_all(folder)?;
-        }
-        Ok(())
-    }
-
-    /// Moves the ref to `target`, after putting whatever that leaves behind under a backup ref, which it returns.
-    pub fn reset(
-        &self,
-        lock: &Lock,
-        target: &crate::store::Version,
-        backup: Backup,
-    ) -> Result<Option<String>> {
-        let tip = self.repo.read_ref(STATE_REF).or_else(|_| {
-            // git cannot move a ref whose file is torn.
-            fs_err::remove_file(self.repo.common_dir.join(STATE_REF))?;
-            self.repo.read_ref(STATE_REF)
-        })?;
-        let left_behind = tip.as_ref().filter(|tip| {
-            backup == Backup::Keep
-                && self.repo.commit(tip).is_ok()
-                && !self.is_ancestor(tip, &target.commit)
-        });
-        let backup = left_behind.map(|tip| (format!("refs/loopx/backup/{}", &tip[..12]), tip));
-        if let Some((name, tip)) = &backup {
-            self.repo
-                .git(["-c", "core.fsync=reference", "update-ref", name, tip])
-                .output()?;
+            let name = format!("refs/loopx/backup/{}", &tip[..12]);
+            let create = ["-c", "core.fsync=reference", "update-ref", &name, tip];
+            self.repo.git(create).output()?;
+            backup_ref = Some(name);
         }
         if !self.repo.swap(lock, tip.as_ref(), &target.commit)? {
-            return Err(StoreError::Busy(
-                "the state ref moved during the repair".to_owned(),
-            ));
+            let problem = "the state ref moved during the repair";
+            return Err(StoreError::Busy(problem.to_owned()));
         }
-        self.local.set_pin(target)?;
-        Ok(backup.map(|(name, _)| name))
-    }
-
-    /// A root that holds the snapshot's files, redacted, and names the root that it retires.
-    /// Returns it with the number of files that the redaction changed.
-    ///
-    /// The old keys stay if this user holds an owner key of theirs. If that was lost, trust starts afresh.
-    pub fn propose_new_root(
-        &self,
-        from: &Snapshot,
-        redaction: &Redaction,
-        author: &AgentId,
-        at: Time,
-    ) -> Result<NewRoot> {
-        let keys = Keys(&self.repo.env);
-        let mut files = Files::new(&self.repo, from.version.tree);
-        let mut redacted = 0;
-        let stored = self.repo.diff(self.repo.empty_tree(), from.version.tree)?;
-        for Change { path, after, .. } in stored
-            .iter()
-            .filter(|change| change.path.starts_with("goals/"))
-        {
-            let Some((_, id)) = after.as_ref().and_then(parse_content) else {
-                continue;
-            };
-            let parsed = yaml::from_bytes::<Value>(&self.repo.read(&id, Kind::Blob)?);
-            let value = parsed.map_err(|invalid| StoreError::Damaged {
-                path: path.to_string(),
-                problem: invalid.0,
-            })?;
-            let mut cleaned = value.clone();
-            redaction.apply(&mut cleaned);
-            if cleaned != value {
-                redacted += 1;
-                files.set(path, None, &cleaned)?;
-            }
-        }
-        self.rebind_answers(from, redaction, &mut files)?;
-        let mut trust = match keys.owners(&from.state.trust).next() {
-            Some(_) => from.state.trust.clone(),
-            None => Trust::new(keys.new_owner()?, keys.agent()?.public(), at),
-        };
-        for key in trust
-            .keys
-            .iter_mut()
-            .filter(|key| redaction.is_in(&key.name))
-        {
-            key.name = AgentId::lossy(&key.role.to_string());
-        }
-        let retired_roots = from
-            .state
-            .settings
-            .retired_roots
-            .iter()
-            .chain([&from.version.root])
-            .cloned()
-            .collect();
-        files.replace(
-            "loopx.yaml",
-            &Settings {
-                retired_roots,
-                ..from.state.settings.clone()
-            },
-        )?;
-        files.replace("trust.yaml", &trust)?;
-        let (tree, objects) = files.into_tree()?;
-        let message = CommitMessage {
-            agent_id: Some(author.clone()),
-            ..CommitMessage::new(
-                Op::NewRoot,
-                format!("new root: retire {}", from.version.root.short()),
-            )
-        };
-        let signer = keys.signer(&trust, Role::Owner, true)?;
-        Ok(NewRoot {
-            commit: UnsignedCommit::after(None, tree, objects, message, at, signer),
-            redacted_files: redacted,
-        })
-    }
-
-    /// An answer is bound to its question's digest, which a redaction changes. Unbound, a rejection would lapse.
-    /// An approval does not pass to a command that the redaction altered: that gate opens again.
-    fn rebind_answers(
-        &self,
-        from: &Snapshot,
-        redaction: &Redaction,
-        files: &mut Files,
-    ) -> Result<()> {
-        for goal in &from.state.goals {
-            for (gate, answer) in goal
-                .gates
-                .iter()
-                .filter_map(|gate| Some((gate, goal.answer(gate)?)))
-            {
-                let mut value = yaml::to_value(gate);
-                redaction.apply(&mut value);
-                let Ok(cleaned) = serde_yaml::from_value::<Gate>(value) else {
-                    continue;
-                };
-                let needs_new_approval =
-                    effect::is_yet_to_start(goal, gate) && cleaned.kind != gate.kind;
-                if cleaned.digest() != gate.digest() && !needs_new_approval {
-                    let path = answer.link().path_in(&goal.goal.id);
-                    let mut value = yaml::to_value(&Answer {
-                        question_digest: cleaned.digest(),
-                        ..answer.clone()
-                    });
-                    redaction.apply(&mut value);
-                    files.changes.retain(|change| *change.path != path);
-                    files.set(&path, None, &value)?;
-                }
-            }
-        }
-        Ok(())
+        self.local.save_verified_tip(&target.to_tip())?;
+        Ok(backup_ref)
     }
 }

@@ -273,7 +273,7 @@ impl Workspace<'_> {
         let edits = edits
             .iter()
             .map(|(path, content)| (*path, content.as_ref()));
-        Ok(self.repo.edit_tree(committed, edits)?.0)
+        Ok(self.repo.edit_tree(committed, edits)?.id)
     }
 }
 

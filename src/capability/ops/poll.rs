@@ -12,7 +12,7 @@ use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, 
 use crate::ops::goal::workflow::propose;
 use crate::ops::todo::monitor::{self, MonitorSelection};
 use crate::ops::{Context, Error, Response, Result, WriteStatus, Written};
-use crate::store::Snapshot;
+use crate::store::{Snapshot, StoreError};
 use crate::view::render::{Wording, Words};
 
 /// How many ids a line of the text names.
@@ -102,6 +102,10 @@ pub fn poll_monitors(ctx: &Context, which: MonitorSelection) -> Result<Written<P
         Err(Error::Provider(fault)) => Some(fault),
         Err(Error::Refused { refusal, .. }) => {
             Some(ProviderFault::new(FaultKind::Refused, refusal))
+        }
+        // What one workflow proposed must not end the heartbeat of every goal.
+        Err(Error::Store(error @ StoreError::WouldNotReadBack { .. })) => {
+            Some(ProviderFault::new(FaultKind::Refused, error))
         }
         Err(error) => return Err(error),
     };

@@ -1,4 +1,7 @@
-//! share
+//! The rules of a state that several machines share.
+//!
+//! `trust` says whose keys may sign, and `sharing` whether the state may be published. `merge`
+//! combines files that two machines both edited, and `conflict` keeps the values that lost.
 
 pub mod conflict;
 pub mod merge;

@@ -1,15 +1,17 @@
 //! Who may sign: adding and revoking keys.
+//!
+//! Only the owner may do either, and a state always keeps at least one owner key.
 
 use crate::kernel::{Draft, Refusal};
-use crate::model::{AgentId, CommitMessage, Op, PublicKey, Role, TrustedKey};
+use crate::model::{AgentId, CommitMessage, Noun, Op, PublicKey, Role, TrustedKey};
 
+const MAX_KEYS: usize = 10_000;
+
+/// Trusts a key in a role. If the key is listed as revoked or in another role, that is replaced.
 pub fn add(draft: &mut Draft, key: &PublicKey, role: Role, name: &AgentId) -> Result<(), Refusal> {
     draft.require_owner("trust a key")?;
     let trust = &mut draft.state.trust;
-    if trust
-        .active()
-        .any(|trusted| trusted.key == *key && trusted.role == role)
-    {
+    if trust.active().any(|it| it.key == *key && it.role == role) {
         return Ok(());
     }
     if trust.keys.len() >= MAX_KEYS {
@@ -25,46 +27,34 @@ pub fn add(draft: &mut Draft, key: &PublicKey, role: Role, name: &AgentId) -> Re
         added_at: draft.now,
         revoked_at: None,
     });
-    finish(
-        draft,
-        CommitMessage::new(Op::Trust, format!("trust {name} as {role}")),
-    )
+    let summary = format!("trust {name} as {role}");
+    save_trust(draft, CommitMessage::new(Op::Trust, summary))
 }
 
-const MAX_KEYS: usize = 10_000;
-
+/// Stops trusting a key. It stays listed, so that what it signed before can still be verified.
 pub fn revoke(draft: &mut Draft, key: &PublicKey) -> Result<(), Refusal> {
     draft.require_owner("revoke a key")?;
-    let found = draft
-        .state
-        .trust
-        .keys
-        .iter_mut()
-        .find(|trusted| trusted.key == *key);
-    let trusted = found.ok_or_else(|| Refusal::NotFound {
-        kind: crate::model::Noun::Key,
-        id: key.to_string(),
-    })?;
+    let keys = &mut draft.state.trust.keys;
+    let Some(trusted) = keys.iter_mut().find(|trusted| trusted.key == *key) else {
+        return Err(Refusal::NotFound {
+            kind: Noun::Key,
+            id: key.to_string(),
+        });
+    };
     if trusted.revoked_at.is_some() {
         return Ok(());
     }
     trusted.revoked_at = Some(draft.now);
-    let message = CommitMessage::new(
-        Op::Revoke,
-        format!("revoke the {} key {}", trusted.role, trusted.name),
-    );
-    finish(draft, message)
+    let summary = format!("revoke the {} key {}", trusted.role, trusted.name);
+    save_trust(draft, CommitMessage::new(Op::Revoke, summary))
 }
 
-fn finish(draft: &mut Draft, message: CommitMessage) -> Result<(), Refusal> {
-    if !draft
-        .state
-        .trust
-        .active()
-        .any(|trusted| trusted.role == Role::Owner)
-    {
+/// Marks `trust.yaml` as edited, unless the edit has left no owner.
+fn save_trust(draft: &mut Draft, message: CommitMessage) -> Result<(), Refusal> {
+    if !draft.state.trust.active().any(|it| it.role == Role::Owner) {
         return Err(Refusal::LastOwner {});
     }
-    (draft.edits.trust, draft.edits.message) = (true, message);
+    draft.edits.trust = true;
+    draft.edits.message = message;
     Ok(())
 }

@@ -1,18 +1,26 @@
 //! One command's dealings with the remote of a shared store.
+//!
+//! An [`Exchange`] fetches and pushes, and remembers how that went. Its methods do not fail when
+//! the remote does. They keep the error, and ask the remote nothing more. The command then decides,
+//! with [`Exchange::require`], whether it may go on without the remote.
+//!
+//! `shared` is the write loop that uses it, and `store::share` does the fetching and pushing.
 
 use std::time::Duration;
 
 use crate::model::{Oid, Span, Time, excerpt};
-use crate::ops::{Context, Error, PushRequirement, Result};
-use crate::store::LocalRecord;
+use crate::ops::share::{next_fetch_at, remote};
+use crate::ops::{Context, PushRequirement, Result};
 use crate::store::{
-    Lock, Merger, Pulled, RecoveryMode, RemoteState, Snapshot, StoreError, Version,
+    self, LocalRecord, Lock, Offered, PullOptions, Pulled, RecoveryMode, RemoteState, Snapshot,
+    StoreError, Version,
 };
 
-/// A remote that was seen this lately is pushed to without a fetch first, and not fetched again by a read.
+/// A remote that answered this recently is pushed to without a fetch, and not fetched by a read.
 const RECENT: Span = Span::minutes(1);
 
-/// `LOOPX_FETCH_INTERVAL` gives other seconds between the fetches of reads and heartbeats.
+/// The time between the fetches of reads and heartbeats. `LOOPX_FETCH_INTERVAL` gives it in
+/// seconds.
 pub fn fetch_interval(ctx: &Context) -> Span {
     ctx.env()
         .var("LOOPX_FETCH_INTERVAL")
@@ -20,199 +28,165 @@ pub fn fetch_interval(ctx: &Context) -> Span {
         .map_or(RECENT, |seconds: u64| Span::seconds(seconds.max(1)))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PushOutcome {
-    Landed,
-    LostRace,
-    RemoteUnusable,
+/// Pauses after a lost race. The pause is random, so that the losers do not collide again, and its
+/// upper limit doubles with each attempt.
+pub fn back_off(ctx: &Context, attempt: usize) {
+    let longest_millis = 10u64 << attempt.min(7);
+    std::thread::sleep(Duration::from_millis(ctx.env().random() % longest_millis));
 }
 
+/// What one command knows of the remote, and what it has taken in from there.
 pub struct Exchange<'a> {
     ctx: &'a Context,
+    /// None until it is known which remote has the state.
     pub remote_state: Option<RemoteState>,
-    /// The ref that the state says it is shared at.
+    /// The ref at which the state says that it is shared.
     pub refname: Option<String>,
-    /// Whether the remote's tip was taken in by this command.
-    pub fresh: bool,
-    /// Why the remote cannot be used.
+    /// Whether this command has taken in the remote's tip.
+    has_fetched: bool,
+    /// Why the remote cannot be used. Once this is set, the remote is not asked again.
     pub remote_error: Option<StoreError>,
     pub recovery: RecoveryMode,
+    /// Keep commits by a key that has since been revoked. It counts only for the owner.
     pub accept_revoked: bool,
+    /// The sum of this command's pulls.
     pub pulled: Pulled,
 }
 
-fn is_recent(at: Option<Time>, now: Time) -> bool {
-    at.is_some_and(|at| at <= now && now < at + RECENT)
-}
-
-/// A pause that grows with each lost race, and differs between the losers.
-pub fn back_off(ctx: &Context, attempt: usize) {
-    let longest = 10u64 << attempt.min(7);
-    std::thread::sleep(Duration::from_millis(ctx.env().random() % longest));
+/// What came of [`Exchange::push`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PushOutcome {
+    Landed,
+    /// Another machine pushed first. Its commits have been taken in, if that was possible.
+    LostRace,
+    /// The reason is in `remote_error`.
+    RemoteUnusable,
 }
 
 impl<'a> Exchange<'a> {
+    /// An exchange with the remote that this clone last used, whether or not the state is shared.
     pub fn new(ctx: &'a Context) -> Self {
-        let remote_error = ctx.options.offline.then_some(StoreError::Offline);
         Self {
             ctx,
             remote_state: ctx.store.remote_state(),
             refname: None,
-            fresh: false,
-            remote_error,
+            has_fetched: false,
+            remote_error: ctx.options.offline.then_some(StoreError::Offline),
             recovery: RecoveryMode::Nothing,
             accept_revoked: false,
             pulled: Pulled::default(),
         }
     }
 
-    /// None unless the store is shared.
+    /// None unless the state is shared.
     pub fn of(ctx: &'a Context, snapshot: &Snapshot) -> Option<Self> {
-        snapshot
-            .state
-            .settings
-            .sharing
-            .as_ref()
-            .map(|sharing| Self {
-                refname: Some(sharing.refname.clone()),
-                ..Self::new(ctx)
-            })
+        let sharing = snapshot.state.settings.sharing.as_ref()?;
+        let mut exchange = Self::new(ctx);
+        exchange.refname = Some(sharing.refname.clone());
+        Some(exchange)
     }
 
     /// Whether this command has not fetched yet, and nothing says that it cannot.
     pub fn can_fetch(&self) -> bool {
-        !self.fresh && self.remote_error.is_none()
+        !self.has_fetched && self.remote_error.is_none()
     }
 
-    /// Whether a push may be tried on what is known: the push itself will say if that is out of date.
+    /// Whether the remote recently stood at our tip. A push may then be tried without a fetch,
+    /// because the push itself fails if the remote has moved.
     pub fn may_skip_fetch(&self, ours: &Version) -> bool {
-        let contact = self.remote_state.as_ref().filter(|contact| {
-            contact.problem.is_none() && is_recent(contact.synced_at, self.ctx.now())
-        });
-        contact.is_some_and(|contact| contact.tip.as_ref() == Some(&ours.commit))
+        let Some(state) = &self.remote_state else {
+            return false;
+        };
+        let now = self.ctx.now();
+        let is_recent = |at: Time| at <= now && now < at + RECENT;
+        state.problem.is_none()
+            && state.synced_at.is_some_and(is_recent)
+            && state.tip.as_ref() == Some(&ours.commit)
     }
 
     /// Whether the remote is known to have this commit.
     pub fn has_published(&self, commit: &Oid) -> Result<bool> {
-        let distance = self
-            .remote_state
-            .as_ref()
-            .map(|contact| self.ctx.store.distance(contact, commit))
-            .transpose()?;
-        Ok(distance.is_some_and(|distance| distance.ahead == 0))
-    }
-
-    /// Under the lock, learns what other processes of this clone have seen, and fetches if that is not enough.
-    pub fn catch_up(&mut self, lock: &Lock, ours: &Version, has_waited: bool) {
-        self.remote_state = self.ctx.store.remote_state().or(self.remote_state.take());
-        if has_waited || !(self.fresh || self.may_skip_fetch(ours)) {
-            self.pull(lock, ours);
-        }
-    }
-
-    /// A state that came by plain git does not say which remote is its own: it is the one that has it.
-    fn find_remote(&self) -> std::result::Result<RemoteState, StoreError> {
-        crate::ops::share::remote::discover(self.ctx, None, self.refname.as_deref())?
-            .map(RemoteState::new)
-            .ok_or(StoreError::NoRemote)
-    }
-
-    /// Takes in the remote's commits, or a tip that was just fetched. A failure is kept in `away`.
-    pub fn pull(&mut self, lock: &Lock, ours: &Version) {
-        self.pull_or_take(lock, ours, None)
-    }
-
-    pub fn take_in(&mut self, lock: &Lock, ours: &Version, tip: Option<Oid>) {
-        self.pull_or_take(lock, ours, Some(tip))
-    }
-
-    fn pull_or_take(&mut self, lock: &Lock, ours: &Version, fetched: Option<Option<Oid>>) {
-        if self.remote_error.is_some() {
-            return;
-        }
-        let (store, now) = (&self.ctx.store, self.ctx.now());
-        let merger = Merger {
-            caller: &self.ctx.caller,
-            now,
-            accept_revoked: self.accept_revoked,
-        };
-        let pulled = self
-            .remote_state
-            .take()
-            .map_or_else(|| self.find_remote(), Ok)
-            .and_then(|contact| {
-                let contact = self.remote_state.insert(contact);
-                match fetched {
-                    Some(tip) => store.take_in(lock, contact, tip, ours, &merger, self.recovery),
-                    None => store.pull(lock, contact, ours, &merger, self.recovery),
-                }
-            });
-        match pulled {
-            Ok(Pulled {
-                fetched,
-                merged,
-                conflicts,
-                rewound,
-            }) => {
-                self.fresh = true;
-                self.pulled.fetched += fetched;
-                self.pulled.merged |= merged;
-                self.pulled.rewound |= rewound;
-                self.pulled.conflicts.extend(conflicts);
-            }
-            Err(error) => self.give_up(error),
+        match &self.remote_state {
+            Some(state) => Ok(self.ctx.store.distance(state, commit)?.ahead == 0),
+            None => Ok(false),
         }
     }
 
     /// When the remote was last asked, whatever came of it.
     pub fn tried_at(&self) -> Option<Time> {
-        self.remote_state.as_ref().map_or_else(
-            || self.ctx.store.local.load(LocalRecord::LastRemoteSearch),
-            |contact| contact.tried_at,
-        )
+        match &self.remote_state {
+            Some(state) => state.tried_at,
+            None => self.ctx.store.local.load(LocalRecord::LastRemoteSearch),
+        }
     }
 
-    fn give_up(&mut self, error: StoreError) {
-        if self
-            .remote_state
-            .as_ref()
-            .is_none_or(|contact| contact.synced_at.is_none())
-        {
-            // A remote that never answered is not noted as this clone's, but the time of the try is.
-            let _ = self
-                .ctx
-                .store
-                .local
-                .save(LocalRecord::LastRemoteSearch, &self.ctx.now());
+    /// Learns what other processes of this clone have seen of the remote, and fetches if that is
+    /// not enough to push on. After a pause it always fetches.
+    pub fn catch_up(&mut self, lock: &Lock, ours: &Version, has_waited: bool) {
+        if let Some(saved) = self.ctx.store.remote_state() {
+            self.remote_state = Some(saved);
         }
-        if let Some(contact) = self
-            .remote_state
-            .as_mut()
-            .filter(|contact| contact.synced_at.is_some())
-        {
-            (contact.tried_at, contact.problem) =
-                (Some(self.ctx.now()), Some(excerpt(&error.to_string(), 400)));
-            self.ctx
-                .store
-                .save_contact(contact)
-                .unwrap_or_else(|error| tracing::debug!(%error, "the failure was not noted"));
+        let is_up_to_date = self.has_fetched || self.may_skip_fetch(ours);
+        if has_waited || !is_up_to_date {
+            self.pull(lock, ours);
         }
-        self.remote_error = Some(error);
     }
 
-    /// Pushes a commit that follows the local tip. False if the race was lost; the winner's commits are then taken in.
-    /// If the remote cannot be used it returns true, with the reason in `away`.
+    /// Fetches the remote's commits and takes them in. A failure is kept in `remote_error`.
+    pub fn pull(&mut self, lock: &Lock, ours: &Version) {
+        let store = &self.ctx.store;
+        self.run_pull(|state, options| store.pull(lock, state, ours, options));
+    }
+
+    /// As `pull`, for a tip that has just been fetched. It is None if the remote had no state.
+    pub fn take_in(&mut self, lock: &Lock, ours: &Version, tip: Option<Oid>) {
+        let store = &self.ctx.store;
+        self.run_pull(|state, options| store.take_in(lock, state, tip, ours, options));
+    }
+
+    fn run_pull(
+        &mut self,
+        pull: impl FnOnce(&mut RemoteState, &PullOptions) -> store::Result<Pulled>,
+    ) {
+        if self.remote_error.is_some() {
+            return;
+        }
+        let options = PullOptions {
+            caller: &self.ctx.caller,
+            now: self.ctx.now(),
+            recovery: self.recovery,
+            accept_revoked: self.accept_revoked,
+        };
+        match self.find_remote().and_then(|state| pull(state, &options)) {
+            Ok(pulled) => {
+                self.has_fetched = true;
+                self.pulled.add(pulled);
+            }
+            Err(error) => self.give_up(error),
+        }
+    }
+
+    /// The remote in use. A clone that got its state by plain git has none yet, and takes the first
+    /// remote that has a state.
+    fn find_remote(&mut self) -> store::Result<&mut RemoteState> {
+        if self.remote_state.is_none() {
+            let found = remote::discover(self.ctx, None, self.refname.as_deref())?;
+            self.remote_state = found.map(RemoteState::new);
+        }
+        self.remote_state.as_mut().ok_or(StoreError::NoRemote)
+    }
+
+    /// Pushes a commit that follows the local tip.
     pub fn push(&mut self, lock: &Lock, ours: &Version, new: &Oid) -> PushOutcome {
-        let Some(contact) = self
-            .remote_state
-            .as_mut()
-            .filter(|_| self.remote_error.is_none())
-        else {
+        if self.remote_error.is_some() {
+            return PushOutcome::RemoteUnusable;
+        }
+        let Some(state) = &mut self.remote_state else {
             return PushOutcome::RemoteUnusable;
         };
-        match self.ctx.store.offer(contact, new, self.ctx.now()) {
-            Ok(Ok(())) => PushOutcome::Landed,
-            Ok(Err(tip)) => {
+        match self.ctx.store.offer(state, new, self.ctx.now()) {
+            Ok(Offered::Accepted) => PushOutcome::Landed,
+            Ok(Offered::RemoteMoved { tip }) => {
                 self.take_in(lock, ours, tip);
                 PushOutcome::LostRace
             }
@@ -223,35 +197,60 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// Refuses a write that may not stay local, if it would have to.
-    pub fn require(&mut self, reach: PushRequirement) -> Result<()> {
+    /// Keeps the error, and saves the time of the try so that reads do not ask again at once.
+    fn give_up(&mut self, error: StoreError) {
+        let store = &self.ctx.store;
+        let now = self.ctx.now();
+        match &mut self.remote_state {
+            Some(state) if state.synced_at.is_some() => {
+                state.tried_at = Some(now);
+                state.problem = Some(excerpt(&error.to_string(), 400));
+                store.save_remote_state(state);
+            }
+            // A remote that has never answered is not saved as this clone's.
+            _ => {
+                let _ = store.local.save(LocalRecord::LastRemoteSearch, &now);
+            }
+        }
+        self.remote_error = Some(error);
+    }
+
+    /// Fails with the remote's error, if there is one and the write may not stay local.
+    pub fn require(&mut self, requirement: PushRequirement) -> Result<()> {
         let options = &self.ctx.options;
-        let must_publish = (options.require_sync && reach != PushRequirement::Record)
-            || reach == PushRequirement::Required
-            || (reach == PushRequirement::Claim && !options.offline);
-        match self.remote_error.take_if(|_| must_publish) {
-            Some(StoreError::RemoteUnavailable { remote, problem })
-                if reach == PushRequirement::Claim && !options.require_sync =>
-            {
+        let must_publish = match requirement {
+            PushRequirement::Record => false,
+            PushRequirement::Optional => options.require_sync,
+            PushRequirement::Claim => options.require_sync || !options.offline,
+            PushRequirement::Required => true,
+        };
+        if !must_publish {
+            return Ok(());
+        }
+        let offline_would_help = requirement == PushRequirement::Claim && !options.require_sync;
+        match self.remote_error.take() {
+            None => Ok(()),
+            Some(StoreError::RemoteUnavailable { remote, problem }) if offline_would_help => {
                 Err(StoreError::ClaimNeedsRemote { remote, problem }.into())
             }
-            remote_error => remote_error.map_or(Ok(()), |error| Err(Error::Store(error))),
+            Some(error) => Err(error.into()),
         }
     }
 }
 
 impl Context {
-    /// As `read`, after a fetch if the store is shared and the last is not recent. A fetch that fails is no error here.
+    /// As `read`, after a fetch if the state is shared and one is due. A failed fetch is no error.
     pub fn read_fresh(&self) -> Result<Snapshot> {
         let snapshot = self.read()?;
-        let is_due =
-            crate::ops::share::next_fetch_at(self, &snapshot).is_some_and(|at| at <= self.now());
-        let Some(mut exchange) =
-            Exchange::of(self, &snapshot).filter(|_| is_due && !self.options.dry_run)
-        else {
+        let is_due = next_fetch_at(self, &snapshot).is_some_and(|at| at <= self.now());
+        if !is_due || self.options.dry_run {
+            return Ok(snapshot);
+        }
+        let Some(mut exchange) = Exchange::of(self, &snapshot) else {
             return Ok(snapshot);
         };
-        // A writer that holds the lock is talking to the remote already, and a read-only folder cannot take a fetch.
+        // A writer that holds the lock is talking to the remote already. And if the lock fails
+        // because the git folder is read-only, a fetch would fail too.
         let Some(lock) = self.store.try_lock() else {
             return Ok(snapshot);
         };

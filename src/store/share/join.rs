@@ -1,135 +1,224 @@
-//! What makes a merge valid. Whoever writes one and whoever verifies it ask the same questions here.
+//! What makes a merge valid. Whoever writes one and whoever verifies it ask the same questions
+//! here.
+//!
+//! An agent's key may sign a merge that keeps every record of both sides, and takes the owner's
+//! files from the one side that has all of the owner's changes. Any other choice is the owner's.
 
 use std::collections::HashSet;
+use std::ops::Index;
 
 use gix::ObjectId;
+use gix::objs::Kind;
 
 use crate::kernel::authority::path_rule;
 use crate::model::{Change, Oid, PublicKey, Role, Trust};
+use crate::store::git::repo::to_gix;
+use crate::store::verify::commit::{CommitSignature, role_needed};
 use crate::store::{Repo, Result};
 
-/// Two commits that are to be joined: ours, then theirs.
-pub struct Join {
-    pub trees: [ObjectId; 2],
-    /// Their nearest common ancestors' trees.
-    pub bases: Vec<ObjectId>,
-    /// From theirs to ours.
-    pub differences: Vec<Change>,
-    /// The side that has every change to the owner's files, if one has.
-    pub authority: Option<usize>,
+/// One parent of a merge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    /// The tip of the clone that merges.
+    Ours,
+    /// The tip that was published on the remote.
+    Theirs,
 }
 
-pub fn is_owners(change: &Change) -> bool {
+impl Side {
+    const BOTH: [Self; 2] = [Self::Ours, Self::Theirs];
+
+    fn other(self) -> Self {
+        match self {
+            Self::Ours => Self::Theirs,
+            Self::Theirs => Self::Ours,
+        }
+    }
+}
+
+/// One value for each parent of a merge.
+#[derive(Clone, Copy)]
+pub struct BothSides<T> {
+    pub ours: T,
+    pub theirs: T,
+}
+
+impl<T> Index<Side> for BothSides<T> {
+    type Output = T;
+
+    fn index(&self, side: Side) -> &T {
+        match side {
+            Side::Ours => &self.ours,
+            Side::Theirs => &self.theirs,
+        }
+    }
+}
+
+/// How the two parents of a merge relate.
+pub struct Join {
+    pub trees: BothSides<ObjectId>,
+    /// The trees of their nearest common ancestors.
+    pub bases: Vec<ObjectId>,
+    /// The files in which they differ. `before` is theirs, and `after` is ours.
+    pub differences: Vec<Change>,
+    /// The side that has every change to the owner's files. None if both sides changed them.
+    pub owner_side: Option<Side>,
+}
+
+impl Join {
+    /// Whether a key has a role for this merge: on the side that has all of the owner's changes,
+    /// or on both sides if neither has.
+    pub fn allows(&self, trusts: &BothSides<Trust>, key: &PublicKey, role: Role) -> bool {
+        match self.owner_side {
+            Some(side) => trusts[side].allows(key, role),
+            None => trusts.ours.allows(key, role) && trusts.theirs.allows(key, role),
+        }
+    }
+}
+
+/// Who may sign a merged tree.
+pub enum MergeVerdict {
+    AgentMaySign,
+    NeedsOwner,
+    /// Nobody may, for this reason.
+    Invalid(String),
+}
+
+/// Whether only the owner may change this file.
+pub fn is_owner_file(change: &Change) -> bool {
     path_rule(&change.path).role == Role::Owner
 }
 
-/// Both sides may hold a result under one idempotency key, and either will do.
-pub fn may_differ(path: &str) -> bool {
-    path_rule(path).may_edit || path.split('/').skip(2).take(2).eq(["records", "key"])
+fn is_rewrite(change: &Change) -> bool {
+    change.before.is_some() && change.after.is_some()
+}
+
+/// Whether honest clones can hold different content at this path. Beside the files that are edited,
+/// both may have stored a result under one idempotency key, and then either will do.
+fn may_differ(path: &str) -> bool {
+    let in_goal = path.split('/').skip(2);
+    path_rule(path).may_edit || in_goal.take(2).eq(["records", "key"])
 }
 
 impl Repo {
-    pub fn join(&self, ours: &Oid, theirs: &Oid) -> Result<Join> {
-        let trees = [self.tree_of(Some(ours))?, self.tree_of(Some(theirs))?];
-        let listing = self.git(["merge-base", "--all", ours, theirs]).text()?;
-        let bases = listing
-            .lines()
-            .filter_map(|id| id.parse().ok())
-            .map(|id| self.tree_of(Some(&id)))
-            .collect::<Result<Vec<_>>>()?;
-        let differences = self.diff(trees[1], trees[0])?;
-        let mut authority = Some(1);
-        if differences.iter().any(is_owners) {
-            // A side has no owner change of its own if its owner files are exactly a common ancestor's.
-            let mut unchanged = [false; 2];
-            for (side, base) in (0..2).flat_map(|side| bases.iter().map(move |base| (side, base))) {
-                unchanged[side] =
-                    unchanged[side] || !self.diff(*base, trees[side])?.iter().any(is_owners);
-            }
-            authority = (unchanged[0] != unchanged[1]).then_some(usize::from(unchanged[0]));
+    pub(in crate::store) fn join(&self, parents: BothSides<&Oid>) -> Result<Join> {
+        let trees = BothSides {
+            ours: self.tree_of(Some(parents.ours))?,
+            theirs: self.tree_of(Some(parents.theirs))?,
+        };
+        let args = ["merge-base", "--all", parents.ours, parents.theirs];
+        let listing = self.git(args).text()?;
+        let mut bases = vec![];
+        for base in listing.lines().filter_map(|id| id.parse().ok()) {
+            bases.push(self.tree_of(Some(&base))?);
         }
+        let differences = self.diff(trees.theirs, trees.ours)?;
+        let owner_side = if differences.iter().any(is_owner_file) {
+            let ours_changed = self.changed_owner_files(&bases, trees.ours)?;
+            let theirs_changed = self.changed_owner_files(&bases, trees.theirs)?;
+            match (ours_changed, theirs_changed) {
+                (true, false) => Some(Side::Ours),
+                (false, true) => Some(Side::Theirs),
+                // With several ancestors, both sides can look unchanged and still differ.
+                (true, true) | (false, false) => None,
+            }
+        } else {
+            Some(Side::Theirs)
+        };
         Ok(Join {
             trees,
             bases,
             differences,
-            authority,
+            owner_side,
         })
     }
 
-    /// A commit on one side that was signed by a key which the other side has revoked.
-    pub fn revoked_signature(
+    /// Whether the owner's files in a tree differ from those of every common ancestor.
+    fn changed_owner_files(&self, bases: &[ObjectId], tree: ObjectId) -> Result<bool> {
+        for base in bases {
+            if !self.diff(*base, tree)?.iter().any(is_owner_file) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Finds a commit on one side whose key the other side has revoked.
+    pub(in crate::store) fn commit_by_revoked_key(
         &self,
-        parents: [&Oid; 2],
-        trusts: [&Trust; 2],
+        parents: BothSides<&Oid>,
+        trusts: &BothSides<Trust>,
     ) -> Result<Option<Oid>> {
-        for (side, other) in [(0, 1), (1, 0)] {
+        if trusts.ours == trusts.theirs {
+            return Ok(None);
+        }
+        for side in Side::BOTH {
+            let other = side.other();
             let is_revoked = |key: &PublicKey| {
-                trusts[other]
-                    .keys
-                    .iter()
-                    .any(|known| known.key == *key && known.revoked_at.is_some())
+                let mut listed = trusts[other].keys.iter();
+                listed.any(|listed| listed.key == *key && listed.revoked_at.is_some())
             };
-            if !trusts[side].keys.iter().any(|known| is_revoked(&known.key))
-                || trusts[side] == trusts[other]
-            {
+            if !trusts[side].keys.iter().any(|it| is_revoked(&it.key)) {
                 continue;
             }
-            for (id, _) in self.commits_between(Some(parents[other]), parents[side])? {
-                if self.signer_of(&id)?.is_some_and(|key| is_revoked(&key)) {
-                    return Ok(Some(id));
+            for commit in self.commits_between(Some(parents[other]), parents[side])? {
+                let data = self.read_checked(&to_gix(&commit.id), Kind::Commit)?;
+                if let CommitSignature::By(key) = CommitSignature::of(&commit.id, &data)?
+                    && is_revoked(&key)
+                {
+                    return Ok(Some(commit.id));
                 }
             }
         }
         Ok(None)
     }
 
-    /// Whether the merged tree takes an owner's signature, or why nobody may sign it.
-    pub fn merge_needs_owner(
+    /// Judges a merged tree by how it differs from each parent.
+    pub(in crate::store) fn judge_merge(
         &self,
         join: &Join,
         merged: ObjectId,
-    ) -> Result<std::result::Result<bool, String>> {
-        // A record that the sides disagree on may be either side's, and only an owner may choose.
+    ) -> Result<MergeVerdict> {
+        let differing: HashSet<&str> = join.differences.iter().map(|it| &*it.path).collect();
+        // The files that both sides have, with different content.
         let disputed: Vec<&Change> = join
             .differences
             .iter()
-            .filter(|change| change.before.is_some() && change.after.is_some())
+            .filter(|it| is_rewrite(it))
             .collect();
-        let mut needs_owner =
-            join.authority.is_none() || disputed.iter().any(|change| !may_differ(&change.path));
-        let differing: HashSet<&str> = join
-            .differences
-            .iter()
-            .map(|change| &*change.path)
-            .collect();
-        for side in 0..2 {
+        // Only an owner may choose between two versions of an add-only record.
+        let has_disputed_record = disputed.iter().any(|change| !may_differ(&change.path));
+        let mut needs_owner = join.owner_side.is_none() || has_disputed_record;
+
+        for side in Side::BOTH {
             let mut changes = self.diff(join.trees[side], merged)?;
-            // An agent may edit a todo, but not in a merge, where the log would not show it.
-            let is_smuggled = |change: &&Change| {
-                change.before.is_some()
-                    && change.after.is_some()
-                    && !is_owners(change)
-                    && !differing.contains(&*change.path)
-            };
-            if let Some(change) = changes.iter().find(is_smuggled) {
-                return Ok(Err(format!(
-                    "it rewrites {}, which both sides agree on",
-                    change.path
-                )));
+            // An agent may edit a todo, but not inside a merge, where the log would not show it.
+            let hidden_edit = changes.iter().find(|change| {
+                is_rewrite(change) && !is_owner_file(change) && !differing.contains(&*change.path)
+            });
+            if let Some(Change { path, .. }) = hidden_edit {
+                let fault = format!("it rewrites {path}, which both sides agree on");
+                return Ok(MergeVerdict::Invalid(fault));
             }
-            needs_owner |= join.authority == Some(side) && changes.iter().any(is_owners);
-            let is_a_sides = |change: &Change| {
-                change.after.is_some()
-                    && disputed.iter().any(|both| {
-                        both.path == change.path
-                            && [&both.before, &both.after].contains(&&change.after)
-                    })
-            };
-            changes.retain(|change| !is_a_sides(change));
-            if let Err(fault) = crate::store::verify::role_needed(&changes) {
-                return Ok(Err(fault));
+            if join.owner_side == Some(side) && changes.iter().any(is_owner_file) {
+                needs_owner = true;
+            }
+            changes.retain(|change| !picks_a_side(change, &disputed));
+            if let Err(fault) = role_needed(&changes) {
+                return Ok(MergeVerdict::Invalid(fault));
             }
         }
-        Ok(Ok(needs_owner))
+        if needs_owner {
+            Ok(MergeVerdict::NeedsOwner)
+        } else {
+            Ok(MergeVerdict::AgentMaySign)
+        }
     }
+}
+
+/// Whether a change sets a disputed file to one side's content. That does not count as a rewrite.
+fn picks_a_side(change: &Change, disputed: &[&Change]) -> bool {
+    disputed.iter().any(|both| {
+        both.path == change.path && (change.after == both.before || change.after == both.after)
+    })
 }

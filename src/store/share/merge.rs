@@ -1,232 +1,308 @@
-//! Writing a merge: the union of two trees, with todos merged by the kernel.
+//! Writing a merge commit.
+//!
+//! It is built in two steps. The first is the union of the two trees, in which the kernel merges
+//! each file that both sides edited. The second loads that union as a state, and lets the kernel
+//! record the values that lost. Only the files in which the sides differ are merged.
 
+use gix::ObjectId;
 use gix::objs::Kind;
+use serde::de::DeserializeOwned;
 use serde_yaml::Value;
 
 use crate::kernel::authority::path_rule;
-use crate::kernel::share::merge::{self, Merged, Sides};
-use crate::kernel::{Caller, Draft, Refusal};
+use crate::kernel::share::merge::{self, FileVersions, MergedFile};
+use crate::kernel::{Caller, Draft, Inputs, Refusal};
 use crate::model::{
-    Addition, CommitMessage, Conflict, Content, GoalId, Invalid, Op, PublicKey, Role, Time, Todo,
-    Trust, counted,
+    Addition, Change, Conflict, Content, GoalId, Oid, Op, Role, Time, Todo, Trust, counted,
 };
-use crate::store::encode::Files;
+use crate::shell;
 use crate::store::git::repo::parse_content;
-use crate::store::keys::Keys;
-use crate::store::share::join::{self, Join};
-use crate::store::{Result, Store, StoreError, UnsignedCommit, Version, yaml};
+use crate::store::git::tree::NewTree;
+use crate::store::keys::{Keys, Signer};
+use crate::store::read::file;
+use crate::store::share::join::{BothSides, Join, MergeVerdict, Side, is_owner_file};
+use crate::store::tree_edit::TreeEdit;
+use crate::store::write::{Ancestry, message_by};
+use crate::store::{
+    PullOptions, Repo, Result, Store, StoreError, TRUST_FILE, UnsignedCommit, Version,
+};
 
-/// Who merges.
-pub struct Merger<'a> {
-    pub caller: &'a Caller,
-    pub now: Time,
-    /// The owner's word that commits by a revoked key are to be kept.
-    pub accept_revoked: bool,
-}
-
-/// A file that both sides changed, merged.
-struct Outcome {
-    goal: Option<GoalId>,
-    /// The published side of a todo.
-    todo: Option<Todo>,
-    merged: Merged,
-}
-
-fn damaged(path: &str) -> impl Fn(Invalid) -> StoreError {
-    move |invalid| StoreError::Damaged {
-        path: path.to_owned(),
-        problem: invalid.0,
-    }
+/// A merge commit, and the conflicts that it records.
+pub(super) struct Merge {
+    pub commit: UnsignedCommit,
+    pub conflicts: Vec<Conflict>,
 }
 
 impl Store {
-    fn value<T: serde::de::DeserializeOwned>(&self, path: &str, id: gix::ObjectId) -> Result<T> {
-        yaml::from_bytes(&self.repo.read(&id, Kind::Blob)?).map_err(damaged(path))
-    }
-
-    pub fn trust_at(&self, tree: gix::ObjectId) -> Result<Trust> {
-        let file = self
-            .repo
-            .lookup(tree, b"trust.yaml")?
-            .ok_or_else(|| damaged("trust.yaml")(Invalid::new("it is missing")))?;
-        self.value("trust.yaml", file.1)
-    }
-
-    /// Starts from their tree, and takes in what ours has to add. Its cost follows the differences.
-    fn union(
-        &self,
-        join: &Join,
-        trusts: &[Trust; 2],
-        now: Time,
-    ) -> Result<(Files<'_>, Vec<Outcome>)> {
-        let (mut files, mut outcomes) = (Files::new(&self.repo, join.trees[1]), vec![]);
-        for change in &join.differences {
-            let path = &*change.path;
-            let blob =
-                |side: &Option<Content>| side.as_ref().and_then(parse_content).map(|(_, id)| id);
-            let take_ours = match (blob(&change.before), blob(&change.after)) {
-                _ if join::is_owners(change) && join.authority.is_some() => {
-                    join.authority == Some(0)
-                }
-                (None, _) => true,
-                (Some(theirs), Some(ours)) if path_rule(path).may_edit => {
-                    let bases = join
-                        .bases
-                        .iter()
-                        .map(|base| self.repo.lookup(*base, path.as_bytes()))
-                        .collect::<Result<Vec<_>>>()?;
-                    let bases: Vec<_> = bases.into_iter().flatten().map(|(_, id)| id).collect();
-                    let goal: Option<GoalId> = path
-                        .strip_prefix("goals/")
-                        .and_then(|rest| rest.split('/').next()?.parse().ok());
-                    let is_todo = !join::is_owners(change);
-                    if bases.iter().all(|base| *base == ours) && !bases.is_empty() {
-                        continue;
-                    } else if path == "trust.yaml" {
-                        files.replace(path, &merge::trust(&trusts[0], &trusts[1]))?;
-                        continue;
-                    }
-                    let bases = bases
-                        .into_iter()
-                        .map(|id| self.value(path, id))
-                        .collect::<Result<Vec<Value>>>()?;
-                    let sides = Sides {
-                        bases: &bases,
-                        ours: &self.value(path, ours)?,
-                        theirs: &self.value(path, theirs)?,
-                    };
-                    let merged = if is_todo {
-                        merge::todo(&sides, now).map_err(damaged(path))?
-                    } else {
-                        merge::settings(&sides)
-                    };
-                    files.set(path, change.before.clone(), &merged.value)?;
-                    outcomes.push(Outcome {
-                        goal,
-                        todo: is_todo.then(|| self.value(path, theirs)).transpose()?,
-                        merged,
-                    });
-                    continue;
-                }
-                _ => false,
-            };
-            if take_ours {
-                files.changes.push(change.clone());
-            }
-        }
-        Ok((files, outcomes))
-    }
-
-    /// A merge of our tip and the published one, and the conflicts that it records.
-    pub fn propose_merge(
+    /// Merges our tip with the published one. `theirs.length` must count the commits of both.
+    pub(super) fn propose_merge(
         &self,
         ours: &Version,
         theirs: &Version,
-        length: usize,
-        merger: &Merger,
-    ) -> Result<(UnsignedCommit, Vec<Conflict>)> {
-        let join = self.repo.join(&ours.commit, &theirs.commit)?;
-        let trusts = [self.trust_at(join.trees[0])?, self.trust_at(join.trees[1])?];
-        let revoked = self
-            .repo
-            .revoked_signature([&ours.commit, &theirs.commit], [&trusts[0], &trusts[1]])?;
-        if let Some(commit) = revoked
-            .clone()
-            .filter(|_| !(merger.accept_revoked && merger.caller.is_owner))
+        options: &PullOptions,
+    ) -> Result<Merge> {
+        let repo = &self.repo;
+        let parents = BothSides {
+            ours: &ours.commit,
+            theirs: &theirs.commit,
+        };
+        let join = repo.join(parents)?;
+        let trusts = BothSides {
+            ours: trust_in(repo, join.trees.ours)?,
+            theirs: trust_in(repo, join.trees.theirs)?,
+        };
+        let revoked = repo.commit_by_revoked_key(parents, &trusts)?;
+        let accepts_revoked = options.accept_revoked && options.caller.is_owner;
+        if let Some(commit) = &revoked
+            && !accepts_revoked
         {
-            return Err(StoreError::RevokedCommits(commit));
+            return Err(StoreError::RevokedCommits(commit.clone()));
         }
-        let (files, outcomes) = self.union(&join, &trusts, merger.now)?;
-        let (union, objects) = files.into_tree()?;
-        self.repo.store(&objects)?;
 
-        let state = self
-            .load(Version::new(ours.pin.clone(), union), merger.now)?
-            .state;
-        let inputs = crate::kernel::Inputs {
+        let union = Union::of(repo, &join, &trusts, options.now)?;
+        let union_tree = self.store_tree(union.tree)?;
+        let union_version = Version::new(ours.to_tip(), union_tree);
+        let draft = self.record_losses(&union_version, &union.merged, options)?;
+        let tree = self.store_tree(TreeEdit::of(repo, union_tree, &draft.state, &draft.edits)?)?;
+
+        let role = match repo.judge_merge(&join, tree)? {
+            MergeVerdict::Invalid(fault) => {
+                let commit = theirs.commit.clone();
+                return Err(StoreError::BadCommit { commit, fault });
+            }
+            MergeVerdict::AgentMaySign if revoked.is_none() => Role::Agent,
+            MergeVerdict::AgentMaySign | MergeVerdict::NeedsOwner => Role::Owner,
+        };
+        let signer = self.merge_signer(&join, &trusts, role, options.caller)?;
+        let conflicts = conflicts_in(draft);
+        let summary = summary(&theirs.commit, &conflicts);
+        let commit = UnsignedCommit {
+            ancestry: Ancestry {
+                // Theirs is the first parent, so that `git log --first-parent` follows the remote.
+                parents: vec![theirs.commit.clone(), ours.commit.clone()],
+                root: Some(ours.root.clone()),
+                length: theirs.length + 1,
+            },
+            tree: NewTree {
+                id: tree,
+                objects: vec![],
+            },
+            message: message_by(&options.caller.agent, Op::Merge, summary),
+            at: options.now,
+            signer,
+        };
+        Ok(Merge { commit, conflicts })
+    }
+
+    /// Stores a tree ahead of its commit, because the next step reads it.
+    fn store_tree(&self, edit: TreeEdit) -> Result<ObjectId> {
+        let tree = edit.finish()?;
+        self.repo.store(&tree.objects)?;
+        Ok(tree.id)
+    }
+
+    /// Loads the union, and drafts the records of what lost in it.
+    fn record_losses(
+        &self,
+        union: &Version,
+        merged: &[MergedInGoal],
+        options: &PullOptions,
+    ) -> Result<Draft> {
+        let state = self.load_state(union, options.now)?;
+        let inputs = Inputs {
             op: Op::Merge,
-            caller: merger.caller.clone(),
-            now: merger.now,
+            caller: options.caller.clone(),
+            now: options.now,
             seed: self.repo.env.random(),
-            find_guard: crate::shell::find_guard,
+            find_guard: shell::find_guard,
         };
         let mut draft = Draft::new(state, inputs);
-        record(&mut draft, &outcomes).map_err(|refusal| StoreError::Damaged {
-            path: "the merge".to_owned(),
-            problem: refusal.to_string(),
-        })?;
-        let (tree, objects) =
-            Files::of(&self.repo, union, &draft.state, &draft.edits)?.into_tree()?;
-        self.repo.store(&objects)?;
-        let needs_owner =
-            self.repo
-                .merge_needs_owner(&join, tree)?
-                .map_err(|fault| StoreError::BadCommit {
-                    commit: theirs.commit.clone(),
-                    fault,
-                })?;
+        for file in merged {
+            file.record_losses(&mut draft)
+                .map_err(|refusal| StoreError::damaged("the merge", refusal))?;
+        }
+        Ok(draft)
+    }
 
+    fn merge_signer(
+        &self,
+        join: &Join,
+        trusts: &BothSides<Trust>,
+        role: Role,
+        caller: &Caller,
+    ) -> Result<Signer> {
         let keys = Keys(&self.repo.env);
-        let signer = match join.authority.filter(|_| !needs_owner && revoked.is_none()) {
-            Some(side) => keys.signer(&trusts[side], Role::Agent, merger.caller.is_owner)?,
-            None => {
-                let may_sign = |key: &PublicKey| {
-                    (0..2).all(|side| {
-                        join.authority == Some(1 - side) || trusts[side].allows(key, Role::Owner)
-                    })
-                };
-                let mut owners = keys
-                    .owners(&trusts[join.authority.unwrap_or(1)])
-                    .filter(|signer| merger.caller.is_owner && may_sign(&signer.public()));
-                owners.next().ok_or(StoreError::MergeNeedsOwner)?
-            }
-        };
-        let conflicts: Vec<Conflict> = draft
-            .edits
-            .additions
-            .into_iter()
-            .filter_map(|(_, record)| {
-                if let Addition::Conflict(conflict) = record {
-                    Some(*conflict)
-                } else {
-                    None
-                }
-            })
-            .collect();
-        let with = if conflicts.is_empty() {
-            String::new()
-        } else {
-            format!(", with {}", counted(conflicts.len(), "conflict"))
-        };
-        let message = CommitMessage {
-            agent_id: Some(merger.caller.agent.clone()),
-            ..CommitMessage::new(Op::Merge, format!("merge {}{with}", theirs.commit.short()))
-        };
-        // The published side is the first parent, so that `git log --first-parent` follows the remote.
-        let parents = vec![theirs.commit.clone(), ours.commit.clone()];
-        Ok((
-            UnsignedCommit {
-                parents,
-                root: Some(ours.root.clone()),
-                length,
-                tree,
-                objects: vec![],
-                message,
-                at: merger.now,
-                signer,
-            },
-            conflicts,
-        ))
+        let trust = &trusts[join.owner_side.unwrap_or(Side::Theirs)];
+        if role == Role::Agent {
+            return keys.signer(trust, Role::Agent, caller);
+        }
+        if !caller.is_owner {
+            return Err(StoreError::MergeNeedsOwner);
+        }
+        keys.owners(trust)
+            .find(|signer| join.allows(trusts, &signer.public(), Role::Owner))
+            .ok_or(StoreError::MergeNeedsOwner)
     }
 }
 
-fn record(draft: &mut Draft, outcomes: &[Outcome]) -> std::result::Result<(), Refusal> {
-    for Outcome { goal, todo, merged } in outcomes {
-        let Some(goal) = goal else { continue };
-        let tx = &mut draft.within(goal)?;
-        merge::record(tx, todo.as_ref().map(|todo| todo.id), merged)?;
-        todo.iter()
-            .try_for_each(|published| merge::break_cycles(tx, published))?;
+/// Their tree, with all that ours has to add.
+struct Union<'a> {
+    repo: &'a Repo,
+    join: &'a Join,
+    trusts: &'a BothSides<Trust>,
+    now: Time,
+    tree: TreeEdit<'a>,
+    merged: Vec<MergedInGoal>,
+}
+
+/// A todo or a `goal.yaml` that both sides edited, and that has been merged.
+struct MergedInGoal {
+    goal: GoalId,
+    /// The todo as the published side has it. None for a `goal.yaml`.
+    published_todo: Option<Todo>,
+    file: MergedFile,
+}
+
+impl<'a> Union<'a> {
+    fn of(repo: &'a Repo, join: &'a Join, trusts: &'a BothSides<Trust>, now: Time) -> Result<Self> {
+        let mut union = Self {
+            repo,
+            join,
+            trusts,
+            now,
+            tree: TreeEdit::new(repo, join.trees.theirs),
+            merged: vec![],
+        };
+        for difference in &join.differences {
+            union.resolve(difference)?;
+        }
+        Ok(union)
     }
-    Ok(())
+
+    /// Decides one file in which the sides differ. Doing nothing keeps theirs.
+    fn resolve(&mut self, difference: &Change) -> Result<()> {
+        if let Some(side) = self.join.owner_side
+            && is_owner_file(difference)
+        {
+            if side == Side::Ours {
+                self.tree.take_from_parent(difference);
+            }
+            return Ok(());
+        }
+        let Some(theirs) = blob_of(difference.before.as_ref()) else {
+            self.tree.take_from_parent(difference);
+            return Ok(());
+        };
+        if let Some(ours) = blob_of(difference.after.as_ref())
+            && path_rule(&difference.path).may_edit
+        {
+            self.merge_file(difference, BothSides { ours, theirs })?;
+        }
+        Ok(())
+    }
+
+    fn merge_file(&mut self, difference: &Change, blobs: BothSides<ObjectId>) -> Result<()> {
+        let path = &*difference.path;
+        let base_blobs = self.blobs_in_bases(path)?;
+        let only_theirs_changed =
+            !base_blobs.is_empty() && base_blobs.iter().all(|base| *base == blobs.ours);
+        if only_theirs_changed {
+            return Ok(());
+        }
+        if path == TRUST_FILE {
+            let trust = merge::trust(&self.trusts.ours, &self.trusts.theirs);
+            return self.tree.update(path, &trust);
+        }
+
+        let mut bases: Vec<Value> = vec![];
+        for blob in base_blobs {
+            bases.push(parse_blob(self.repo, path, blob)?);
+        }
+        let versions = FileVersions {
+            bases: &bases,
+            ours: &parse_blob(self.repo, path, blobs.ours)?,
+            theirs: &parse_blob(self.repo, path, blobs.theirs)?,
+        };
+        // Todos are the only files that an agent may edit.
+        let mut published_todo = None;
+        let file = if is_owner_file(difference) {
+            merge::settings(&versions)
+        } else {
+            let merged = merge::todo(&versions, self.now);
+            let merged = merged.map_err(|invalid| StoreError::damaged(path, invalid))?;
+            published_todo = Some(parse_blob(self.repo, path, blobs.theirs)?);
+            merged
+        };
+        self.tree
+            .set(path, difference.before.clone(), &file.value)?;
+        if let Some(goal) = goal_of(path) {
+            self.merged.push(MergedInGoal {
+                goal,
+                published_todo,
+                file,
+            });
+        }
+        Ok(())
+    }
+
+    /// The file's content in each common ancestor that has it.
+    fn blobs_in_bases(&self, path: &str) -> Result<Vec<ObjectId>> {
+        let mut blobs = vec![];
+        for base in &self.join.bases {
+            if let Some((_, blob)) = self.repo.lookup(*base, path.as_bytes())? {
+                blobs.push(blob);
+            }
+        }
+        Ok(blobs)
+    }
+}
+
+impl MergedInGoal {
+    fn record_losses(&self, draft: &mut Draft) -> std::result::Result<(), Refusal> {
+        let mut tx = draft.within(&self.goal)?;
+        let todo_id = self.published_todo.as_ref().map(|todo| todo.id);
+        merge::record_losses(&mut tx, todo_id, &self.file)?;
+        if let Some(published) = &self.published_todo {
+            merge::break_cycles(&mut tx, published)?;
+        }
+        Ok(())
+    }
+}
+
+fn blob_of(content: Option<&Content>) -> Option<ObjectId> {
+    let (_, blob) = parse_content(content?)?;
+    Some(blob)
+}
+
+fn goal_of(path: &str) -> Option<GoalId> {
+    path.strip_prefix("goals/")?.split('/').next()?.parse().ok()
+}
+
+fn parse_blob<T: DeserializeOwned>(repo: &Repo, path: &str, blob: ObjectId) -> Result<T> {
+    file::parse(&repo.read(&blob, Kind::Blob)?, path)
+}
+
+fn trust_in(repo: &Repo, tree: ObjectId) -> Result<Trust> {
+    match repo.lookup(tree, TRUST_FILE.as_bytes())? {
+        Some((_, blob)) => parse_blob(repo, TRUST_FILE, blob),
+        None => Err(StoreError::missing_file(TRUST_FILE)),
+    }
+}
+
+fn conflicts_in(draft: Draft) -> Vec<Conflict> {
+    let mut conflicts = vec![];
+    for (_, record) in draft.edits.additions {
+        if let Addition::Conflict(conflict) = record {
+            conflicts.push(*conflict);
+        }
+    }
+    conflicts
+}
+
+fn summary(theirs: &Oid, conflicts: &[Conflict]) -> String {
+    let summary = format!("merge {}", theirs.short());
+    if conflicts.is_empty() {
+        return summary;
+    }
+    format!("{summary}, with {}", counted(conflicts.len(), "conflict"))
 }

@@ -4,6 +4,7 @@ mod crashes;
 mod files;
 mod idempotency;
 mod races;
+mod read_back;
 mod repair;
 mod trust;
 mod verify;

@@ -1,0 +1,142 @@
+//! Finding a state on a remote, and fetching its commits.
+//!
+//! A fetch writes only objects and the remote's tracking ref. What it brings is not yet verified:
+//! `share::pull` does that.
+
+use std::time::Duration;
+
+use crate::model::Oid;
+use crate::store::git::remote::USUAL_REFS;
+use crate::store::{Remote, Repo, Result, STATE_REF};
+
+/// A fetch of the state alone, which leaves the rest of the user's repository as it is.
+const FETCH_ARGS: [&str; 12] = [
+    "-c",
+    "fetch.writeCommitGraph=false",
+    "fetch",
+    "--progress",
+    "--refmap=",
+    "--no-tags",
+    "--no-prune",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--no-auto-gc",
+    "--no-filter",
+    // Only the state is offered as known. That is quicker, and tells the remote nothing of the
+    // code.
+    "--negotiation-tip=refs/loopx/*",
+];
+
+/// The largest depth that git does not read as "unshallow", which would deepen the code too.
+const FULL_DEPTH: &str = "--depth=2147483646";
+
+/// The pauses before each new try, while another git has the tracking ref locked.
+const RETRY_PAUSES_MS: [u64; 3] = [0, 50, 500];
+
+impl Repo {
+    /// Asks a remote whether it has a state. The ref `first` is tried before the two usual ones.
+    pub fn find_state(&self, name: &str, first: Option<&str>) -> Result<Option<Remote>> {
+        let remote_at = |refname: &str| Remote {
+            name: name.to_owned(),
+            refname: refname.to_owned(),
+        };
+        let wanted: Vec<&str> = first.into_iter().chain(USUAL_REFS).collect();
+        let mut args = vec!["ls-remote", "--end-of-options", name];
+        args.extend(&wanted);
+        let output = self.run_remote_command(&args)?;
+        if !output.succeeded {
+            return Err(remote_at(STATE_REF).unavailable(output.problem()));
+        }
+        let lines = output.stdout.lines();
+        let listed: Vec<&str> = lines.filter_map(|line| line.split('\t').nth(1)).collect();
+        let found = wanted.into_iter().find(|refname| listed.contains(refname));
+        Ok(found.map(remote_at))
+    }
+
+    /// Fetches the remote's state, and returns its tip. None if the remote has no such ref.
+    pub(in crate::store) fn fetch(&self, remote: &Remote) -> Result<Option<Oid>> {
+        let has_state = self.run_fetch(remote, &[])?;
+        if !has_state {
+            return Ok(None);
+        }
+        if self.lacks_fetched_files(remote)? {
+            return self.refetch(remote);
+        }
+        self.read_ref(&remote.tracking_ref())
+    }
+
+    /// As `fetch`, but it asks for every object again. That completes a state of which a shallow or
+    /// partial clone has only a part.
+    pub(in crate::store) fn refetch(&self, remote: &Remote) -> Result<Option<Oid>> {
+        let mut options = vec!["--refetch"];
+        if self.is_shallow() {
+            options.push(FULL_DEPTH);
+        }
+        let has_state = self.run_fetch(remote, &options)?;
+        if !has_state {
+            return Ok(None);
+        }
+        self.read_ref(&remote.tracking_ref())
+    }
+
+    /// Returns whether the remote has the ref.
+    fn run_fetch(&self, remote: &Remote, options: &[&str]) -> Result<bool> {
+        let refspec = format!("+{}:{}", remote.refname, remote.tracking_ref());
+        let mut args = FETCH_ARGS.to_vec();
+        args.extend(options);
+        args.extend(["--end-of-options", &remote.name, &refspec]);
+        let mut output = self.run_remote_command(&args)?;
+        // The fetch of a loopx that was killed may still be running, and move the tracking ref
+        // first.
+        for pause in RETRY_PAUSES_MS {
+            if output.succeeded || !output.stderr.contains("cannot lock ref") {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(pause));
+            output = self.run_remote_command(&args)?;
+        }
+        if output.succeeded || output.stderr.contains("couldn't find remote ref") {
+            return Ok(output.succeeded);
+        }
+        Err(remote.unavailable(output.problem()))
+    }
+
+    /// In a partial clone, the user's own `git fetch` can bring the state's commits without their
+    /// files. git then takes those commits as known, and does not send the files.
+    fn lacks_fetched_files(&self, remote: &Remote) -> Result<bool> {
+        if self.flag(&format!("remote.{}.promisor", remote.name)) != Some(true) {
+            return Ok(false);
+        }
+        let tracking = remote.tracking_ref();
+        let excluded = self.read_ref(STATE_REF)?.map(|tip| format!("^{tip}"));
+        let mut args = vec![
+            "rev-list",
+            "--objects",
+            "--quiet",
+            "--missing=print",
+            &tracking,
+        ];
+        args.extend(excluded.as_deref());
+        let missing = self.git(args).output()?;
+        Ok(!missing.is_empty())
+    }
+
+    /// Whether this clone was made without some commits or files, by `--depth` or `--filter`.
+    pub(in crate::store) fn is_shallow_or_partial(&self) -> bool {
+        if self.is_shallow() {
+            return true;
+        }
+        let Ok(packs) = std::fs::read_dir(self.common_dir.join("objects/pack")) else {
+            return false;
+        };
+        let mut paths = packs.flatten().map(|pack| pack.path());
+        paths.any(|path| path.extension().is_some_and(|ending| ending == "promisor"))
+    }
+
+    /// Deletes the tracking ref, for when what was fetched is no longer the remote's history.
+    pub fn forget_fetched(&self, remote: &Remote) -> Result<()> {
+        let tracking = remote.tracking_ref();
+        self.git(["update-ref", "-d", &tracking]).output()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! What makes one commit valid.
+//!
+//! The paths that a commit changes decide which role it needs, by `kernel::authority::path_rule`.
+//! The commit is valid if its parent's `trust.yaml` gives that role to the key that signed it.
+
+use std::collections::HashMap;
+
+use gix::ObjectId;
+use gix::objs::{CommitRefIter, Kind};
+
+use crate::kernel::authority::path_rule;
+use crate::model::{Change, Oid, PublicKey, Role, Trust};
+use crate::store::git::ancestry::ListedCommit;
+use crate::store::git::repo::{to_gix, unreadable};
+use crate::store::read::file;
+use crate::store::share::join::{BothSides, MergeVerdict, is_owner_file};
+use crate::store::tree_edit::PLAIN_FILE_MODE;
+use crate::store::{Commit, Repo, Result, SETTINGS_FILE, StoreError, TRUST_FILE, keys};
+
+const OBJECT_CACHE_BYTES: usize = 4 << 20;
+
+/// The role that a set of changes needs. The error says why nobody may make them.
+pub fn role_needed(changes: &[Change]) -> std::result::Result<Role, String> {
+    let mut role = Role::Agent;
+    for change in changes {
+        let path = &change.path;
+        let rule = path_rule(path);
+        match (&change.before, &change.after) {
+            (_, Some(content)) if content.mode_and_object().0 != PLAIN_FILE_MODE => {
+                return Err(format!("{path} is not a plain file"));
+            }
+            (Some(_), None) if !rule.may_delete => {
+                return Err(format!("it deletes {path}, which is never deleted"));
+            }
+            (Some(_), Some(_)) if !rule.may_edit => {
+                return Err(format!("it rewrites {path}, which is add-only"));
+            }
+            _ => role = role.max(rule.role),
+        }
+    }
+    Ok(role)
+}
+
+/// What a commit's signature shows.
+pub enum CommitSignature {
+    By(PublicKey),
+    Missing,
+    Invalid,
+}
+
+impl CommitSignature {
+    /// Checks the signature in the bytes of a commit object.
+    pub fn of(id: &Oid, data: &[u8]) -> Result<Self> {
+        let id = to_gix(id);
+        let found =
+            CommitRefIter::signature(data, id.kind()).map_err(|error| unreadable(&id, error))?;
+        let Some((signature, signed)) = found else {
+            return Ok(Self::Missing);
+        };
+        let key = keys::signed_by(&signed.to_bstring(), &signature);
+        Ok(key.map_or(Self::Invalid, Self::By))
+    }
+}
+
+/// Checks commits on one thread.
+pub(super) struct Verifier {
+    repo: Repo,
+    /// Each `trust.yaml` that has been parsed, by its blob. Most commits share one.
+    trust_files: HashMap<ObjectId, Trust>,
+}
+
+impl Verifier {
+    pub fn new(mut repo: Repo) -> Self {
+        repo.gix.object_cache_size(OBJECT_CACHE_BYTES);
+        Self {
+            repo,
+            trust_files: HashMap::new(),
+        }
+    }
+
+    pub fn check(&mut self, listed: &ListedCommit) -> Result<()> {
+        let id = &listed.id;
+        let data = self.repo.read_checked(&to_gix(id), Kind::Commit)?;
+        let commit = self.repo.parse_commit(id, &data)?;
+        // Where a shallow history ends, git lists fewer parents than the commit names.
+        if commit.parents != listed.parents {
+            let fault = "the history before it is missing; fetch the state without a depth";
+            return Err(bad(&commit, fault));
+        }
+        let key = match CommitSignature::of(id, &data)? {
+            CommitSignature::By(key) => key,
+            CommitSignature::Missing => return Err(bad(&commit, "it is not signed")),
+            CommitSignature::Invalid => {
+                return Err(bad(&commit, "its signature is not a valid SSH signature"));
+            }
+        };
+        match commit.parents.as_slice() {
+            [] => {
+                // A root is judged by its own `trust.yaml`. Any key in it may make an empty store.
+                let mut changes = self.repo.diff(self.repo.empty_tree(), commit.tree)?;
+                changes.retain(|change| !matches!(&*change.path, SETTINGS_FILE | TRUST_FILE));
+                self.check_changes(&commit, &key, &changes, commit.tree)
+            }
+            [parent] => {
+                let parent_tree = self.repo.tree_of(Some(parent))?;
+                let changes = self.repo.diff(parent_tree, commit.tree)?;
+                self.check_changes(&commit, &key, &changes, parent_tree)
+            }
+            [theirs, ours] => self.check_merge(&commit, &key, BothSides { ours, theirs }),
+            _ => Err(bad(&commit, "it has more than two parents")),
+        }
+    }
+
+    /// Checks that the `trust.yaml` in `trust_tree` lets this key make these changes.
+    fn check_changes(
+        &mut self,
+        commit: &Commit,
+        key: &PublicKey,
+        changes: &[Change],
+        trust_tree: ObjectId,
+    ) -> Result<()> {
+        let role = role_needed(changes).map_err(|fault| bad(commit, fault))?;
+        let trust = self.trust_in(trust_tree)?;
+        if !trust.allows(key, Role::Agent) {
+            return Err(untrusted(commit, key));
+        }
+        if !trust.allows(key, role) {
+            let owners = changes.iter().find(|change| is_owner_file(change));
+            let path = owners.map_or("", |change| &change.path);
+            let fault =
+                format!("it changes {path}, which is the owner's, and is signed by an agent key");
+            return Err(bad(commit, fault));
+        }
+        Ok(())
+    }
+
+    fn check_merge(
+        &mut self,
+        commit: &Commit,
+        key: &PublicKey,
+        parents: BothSides<&Oid>,
+    ) -> Result<()> {
+        let join = self.repo.join(parents)?;
+        let trusts = BothSides {
+            ours: self.trust_in(join.trees.ours)?.clone(),
+            theirs: self.trust_in(join.trees.theirs)?.clone(),
+        };
+        let needs_owner = match self.repo.judge_merge(&join, commit.tree)? {
+            MergeVerdict::Invalid(fault) => {
+                return Err(bad(commit, format!("it is a merge, and {fault}")));
+            }
+            MergeVerdict::NeedsOwner => true,
+            MergeVerdict::AgentMaySign => {
+                let revoked = self.repo.commit_by_revoked_key(parents, &trusts)?;
+                revoked.is_some()
+            }
+        };
+        if needs_owner && !join.allows(&trusts, key, Role::Owner) {
+            let fault = "it is a merge that decides what is the owner's to decide, \
+                         and no owner signed it";
+            return Err(bad(commit, fault));
+        }
+        if !join.allows(&trusts, key, Role::Agent) {
+            return Err(untrusted(commit, key));
+        }
+        Ok(())
+    }
+
+    fn trust_in(&mut self, tree: ObjectId) -> Result<&Trust> {
+        let Some((_, blob)) = self.repo.lookup(tree, TRUST_FILE.as_bytes())? else {
+            return Err(StoreError::missing_file(TRUST_FILE));
+        };
+        if !self.trust_files.contains_key(&blob) {
+            let bytes = self.repo.read_checked(&blob, Kind::Blob)?;
+            let trust = file::parse(&bytes, TRUST_FILE)?;
+            self.trust_files.insert(blob, trust);
+        }
+        Ok(&self.trust_files[&blob])
+    }
+}
+
+fn bad(commit: &Commit, fault: impl Into<String>) -> StoreError {
+    StoreError::BadCommit {
+        commit: commit.id.clone(),
+        fault: fault.into(),
+    }
+}
+
+fn untrusted(commit: &Commit, key: &PublicKey) -> StoreError {
+    let fingerprint = keys::fingerprint(key);
+    let fault = format!("it is signed by a key that is not trusted ({fingerprint})");
+    bad(commit, fault)
+}

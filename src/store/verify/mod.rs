@@ -1,0 +1,213 @@
+//! Verifying the history of the state.
+//!
+//! A history is valid if it starts at the root that this clone has pinned, contains the last tip
+//! that this clone verified, and has only valid commits. No clock is read. An ordinary read checks
+//! only the commits after the last verified tip.
+//!
+//! `commit` says what makes one commit valid, and `share::join` what makes a merge valid.
+
+pub(super) mod commit;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use self::commit::Verifier;
+use crate::model::{Oid, Time};
+use crate::store::git::ancestry::ListedCommit;
+use crate::store::version::VerifiedTip;
+use crate::store::{Repo, Result, STATE_REF, Snapshot, Store, StoreError};
+
+/// How many commits a thread takes at a time. Neighbours share trees, so they are cheaper together.
+const BATCH: usize = 128;
+const MAX_THREADS: usize = 8;
+
+/// Is told how far a verification has come: the commits done, and the commits in all.
+pub type VerifyProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+pub(super) const NO_PROGRESS: VerifyProgress = &|_, _| ();
+
+impl Store {
+    /// Checks every commit, whatever was checked before, and that the tip loads.
+    pub fn verify(&self, now: Time, progress: VerifyProgress) -> Result<Snapshot> {
+        let known = self.local.verified_tip();
+        let tip = match self.repo.read_ref(STATE_REF)? {
+            Some(tip) => tip,
+            // This tells a deleted ref from one that never was.
+            None => self.verify_new_commits()?.commit,
+        };
+        let found = self.verify_since(None, &tip, progress)?;
+        if let Some(known) = known {
+            if known.root != found.root {
+                return Err(StoreError::DifferentRoot {
+                    pinned: known.root,
+                    found: found.root,
+                });
+            }
+            if self.repo.has(&known.commit)
+                && known.commit != tip
+                && !self.repo.is_ancestor(&known.commit, &tip)
+            {
+                return Err(StoreError::Rewound {
+                    verified: known.commit,
+                    deleted: false,
+                });
+            }
+        }
+        self.read_at(found, now)
+    }
+
+    /// Verifies and loads any history in this repository, such as one under a backup ref.
+    pub fn read_whole(&self, tip: &Oid, now: Time) -> Result<Snapshot> {
+        self.read_at(self.verify_since(None, tip, NO_PROGRESS)?, now)
+    }
+
+    /// Checks the commits on the state ref that this clone has not verified, and returns the tip.
+    pub(super) fn verify_new_commits(&self) -> Result<VerifiedTip> {
+        // Writers save the verified tip after they move the ref. It is read first here, so that it
+        // cannot be ahead of the ref that is read next.
+        let known = self.local.verified_tip();
+        let Some(tip) = self.repo.read_ref(STATE_REF)? else {
+            return match known {
+                Some(known) if self.repo.has(&known.commit) => Err(StoreError::Rewound {
+                    verified: known.commit,
+                    deleted: true,
+                }),
+                _ => Err(StoreError::NotConnected),
+            };
+        };
+        match known {
+            Some(known) if known.commit == tip => Ok(known),
+            known => self.verify_since(known.as_ref(), &tip, NO_PROGRESS),
+        }
+    }
+
+    /// Checks the commits after `known`, or all of them if there is none or it has been pruned.
+    fn verify_since(
+        &self,
+        known: Option<&VerifiedTip>,
+        tip: &Oid,
+        progress: VerifyProgress,
+    ) -> Result<VerifiedTip> {
+        let start = known.filter(|known| self.repo.has(&known.commit));
+        let since = start.map(|start| &start.commit);
+        let commits = self.repo.commits_between(since, tip)?;
+        let root = self.verify_root(known.map(|known| &known.root), &commits)?;
+        if let Some(since) = since
+            && !commits.iter().any(|commit| commit.parents.contains(since))
+        {
+            return Err(StoreError::Rewound {
+                verified: since.clone(),
+                deleted: false,
+            });
+        }
+        self.verify_commits(&commits, progress)?;
+        tracing::debug!(commits = commits.len(), "verified");
+        Ok(VerifiedTip {
+            root: root.unwrap_or(tip).clone(),
+            commit: tip.clone(),
+            length: start.map_or(0, |start| start.length) + commits.len(),
+        })
+    }
+
+    /// Returns the history's one root: the pinned one, or else the one among these commits.
+    fn verify_root<'a>(
+        &self,
+        mut pinned: Option<&'a Oid>,
+        commits: &'a [ListedCommit],
+    ) -> Result<Option<&'a Oid>> {
+        for root in commits.iter().filter(|commit| commit.is_root()) {
+            // The end of a shallow history looks like a root, and is reported as what it is.
+            self.verify_commits(std::slice::from_ref(root), NO_PROGRESS)?;
+            let expected = *pinned.get_or_insert(&root.id);
+            if *expected != root.id {
+                return Err(StoreError::DifferentRoot {
+                    pinned: expected.clone(),
+                    found: root.id.clone(),
+                });
+            }
+        }
+        Ok(pinned)
+    }
+
+    /// Checks commits, in parallel if there are many. Fails with the oldest that is not valid.
+    pub(super) fn verify_commits(
+        &self,
+        commits: &[ListedCommit],
+        progress: VerifyProgress,
+    ) -> Result<()> {
+        let queue = Queue {
+            commits,
+            taken: AtomicUsize::new(0),
+            done: AtomicUsize::new(0),
+            progress,
+        };
+        let oldest_fault = std::thread::scope(|scope| {
+            let mut threads = vec![];
+            for _ in 1..thread_count(commits.len()) {
+                let repo = self.repo.clone();
+                threads.push(scope.spawn(|| queue.check_until_fault(repo)));
+            }
+            let mut faults = vec![queue.check_until_fault(self.repo.clone())];
+            for thread in threads {
+                match thread.join() {
+                    Ok(fault) => faults.push(fault),
+                    Err(panic) => std::panic::resume_unwind(panic),
+                }
+            }
+            faults.into_iter().flatten().min_by_key(|fault| fault.index)
+        });
+        match oldest_fault {
+            Some(fault) => Err(StoreError::BadCommit {
+                commit: commits[fault.index].id.clone(),
+                fault: fault.problem,
+            }),
+            None => Ok(()),
+        }
+    }
+}
+
+fn thread_count(commits: usize) -> usize {
+    if commits <= BATCH {
+        return 1;
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores.min(MAX_THREADS)
+}
+
+/// The commits to check, oldest first, which the threads share out in batches.
+struct Queue<'a> {
+    commits: &'a [ListedCommit],
+    taken: AtomicUsize,
+    done: AtomicUsize,
+    progress: VerifyProgress<'a>,
+}
+
+/// What is wrong with the commit at an index of the queue.
+struct CommitFault {
+    index: usize,
+    problem: String,
+}
+
+impl Queue<'_> {
+    /// One thread's work. Returns None once no commit is left.
+    fn check_until_fault(&self, repo: Repo) -> Option<CommitFault> {
+        let mut verifier = Verifier::new(repo);
+        let total = self.commits.len();
+        loop {
+            let start = self.taken.fetch_add(BATCH, Ordering::Relaxed);
+            let batch = start..total.min(start + BATCH);
+            if batch.is_empty() {
+                return None;
+            }
+            for index in batch.clone() {
+                let problem = match verifier.check(&self.commits[index]) {
+                    Ok(()) => continue,
+                    Err(StoreError::BadCommit { fault, .. }) => fault,
+                    Err(other) => other.to_string(),
+                };
+                return Some(CommitFault { index, problem });
+            }
+            let done_before = self.done.fetch_add(batch.len(), Ordering::Relaxed);
+            (self.progress)(done_before + batch.len(), total);
+        }
+    }
+}
