@@ -14,6 +14,8 @@ pub mod quota;
 pub mod spend;
 mod start;
 mod terms;
+#[cfg(test)]
+pub(super) mod tests;
 pub mod workflow;
 
 pub use self::start::{NewGoal, StartedGoal, start};

@@ -11,6 +11,9 @@
 //!
 //! [`Board`] says which todos can start. `schedule` compares the decisions of several goals.
 
+#[cfg(test)]
+mod tests;
+
 use crate::kernel::goal::audit;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::todo::monitor;

@@ -3,6 +3,9 @@
 //! `decide` says for one goal whether a turn may run. This module compares those decisions, so
 //! that several goals share one runner in proportion to their compute shares.
 
+#[cfg(test)]
+mod tests;
+
 use std::cmp::Ordering;
 
 use serde::Serialize;
