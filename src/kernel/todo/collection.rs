@@ -301,3 +301,74 @@ impl Todos {
         *self = Self::new(entries);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::{TodoEntry, TodoLoader, TodoSummary, Todos};
+    use crate::kernel::testing::parsed;
+    use crate::model::{Id, Status, Time, Todo, TodoId, TodoKind};
+
+    struct CountingLoader {
+        todos: Vec<Todo>,
+        loads: AtomicUsize,
+    }
+
+    impl TodoLoader for CountingLoader {
+        fn load(&self, key: usize) -> Todo {
+            self.loads.fetch_add(1, Ordering::Relaxed);
+            self.todos[key].clone()
+        }
+    }
+
+    /// Ranks 0 to 3: an untouched todo, a closed one with strikes, an open plan and a closed plan.
+    fn lazy_todos() -> (Todos, Arc<CountingLoader>) {
+        let new = |rank| {
+            let id = TodoId::from_bits(rank);
+            Todo::new(id, parsed("Work"), rank, parsed("ann"), Time::default())
+        };
+        let mut todos: Vec<Todo> = (0..4).map(new).collect();
+        todos[1].state.status = Status::Superseded;
+        todos[1].state.strikes = 2;
+        todos[2].kind = TodoKind::Plan;
+        todos[3].kind = TodoKind::Plan;
+        todos[3].state.status = Status::Done;
+        let loader = Arc::new(CountingLoader {
+            todos,
+            loads: AtomicUsize::new(0),
+        });
+        let entry = |(key, todo)| TodoEntry::lazy(TodoSummary::of(todo), loader.clone(), key);
+        let entries = loader.todos.iter().enumerate().map(entry).collect();
+        (Todos::new(entries), loader)
+    }
+
+    fn ranks<'a>(todos: impl Iterator<Item = &'a Todo>) -> Vec<u64> {
+        todos.map(|todo| todo.rank).collect()
+    }
+
+    #[test]
+    fn a_query_loads_only_what_it_returns_and_each_todo_once() {
+        let (todos, loader) = lazy_todos();
+        assert_eq!(todos.claimed().count(), 0);
+        assert!(!todos.are_closed());
+        assert_eq!(loader.loads.load(Ordering::Relaxed), 0);
+
+        assert_eq!(ranks(todos.with_strikes()), [1]);
+        assert_eq!(ranks(todos.open_plans()), [2]);
+        assert_eq!(ranks(todos.open_plans()), [2]);
+        assert_eq!(loader.loads.load(Ordering::Relaxed), 2);
+    }
+
+    #[test]
+    fn a_query_sees_an_edit_at_once() {
+        let (mut todos, _) = lazy_todos();
+        todos.edit(TodoId::from_bits(0)).unwrap().state.strikes = 1;
+        todos.edit(TodoId::from_bits(1)).unwrap().state.strikes = 0;
+        todos.edit(TodoId::from_bits(3)).unwrap().state.status = Status::Open;
+        assert_eq!(ranks(todos.with_strikes()), [0]);
+        assert_eq!(ranks(todos.open_plans()), [2, 3]);
+        assert_eq!(ranks(todos.unfinished()), [0, 2, 3]);
+    }
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::todo::monitor::{is_a_result, open, reason_to_end};
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{
-    GateKind, Id, Monitor, Op, ProviderFault, Run, RunOutcome, Status, Text, TodoId, TodoKind,
+    GateKind, Id, Monitor, Op, ProviderFault, Run, RunOutcome, Status, Text, TodoId,
 };
 
 /// One run of one monitor's probe.
@@ -70,18 +70,10 @@ pub fn record(tx: &mut Tx, runs: &[ProbeRun]) -> Result<Polled, Refusal> {
         ..Polled::default()
     };
     for ProbeRun { todo_id, run } in runs {
-        let found = open(tx.goal()).find(|(todo, _)| todo.id == *todo_id);
-        let Some((_, monitor)) = found else {
-            continue;
-        };
-        if !differs(monitor, run) {
-            continue;
-        }
-        let monitor = monitor.clone();
-        if monitor.awaits_milestone() {
-            record_milestone(tx, *todo_id, monitor, run, &mut polled)?;
-        } else {
-            record_result(tx, *todo_id, monitor, run, &mut polled)?;
+        let is_new =
+            open(tx.goal()).any(|(todo, monitor)| todo.id == *todo_id && differs(monitor, run));
+        if is_new {
+            record_new_result(tx, *todo_id, run, &mut polled)?;
         }
     }
     Ok(polled)
@@ -114,35 +106,38 @@ fn end_unneeded_monitors(tx: &mut Tx) -> Result<Vec<TodoId>, Refusal> {
     Ok(ended)
 }
 
-/// The first result is only what later ones are compared with. It is no change.
-fn record_result(
+fn record_new_result(
     tx: &mut Tx,
     id: TodoId,
-    mut monitor: Monitor,
     run: &Run,
     polled: &mut Polled,
 ) -> Result<(), Refusal> {
+    let Some(monitor) = tx.edit(id)?.monitor_mut() else {
+        return Ok(());
+    };
+    let previous = monitor.last.replace(run.clone());
+    if monitor.awaits_milestone() {
+        return follow_milestone(tx, id, run, polled);
+    }
+    // The first result is only what later ones are compared with. It is no change.
     let mut verb = "take a first look at";
-    if monitor.last.is_some() {
+    if previous.is_some() {
         verb = "see a change in";
         monitor.changes = monitor.changes.saturating_add(1);
         polled.changed.push(id);
     }
-    save_result(tx, id, monitor, run)?;
     tx.describe_todo(verb, id)?.detail = Some(Text::clipped(&run.describe()));
     Ok(())
 }
 
 /// Only a pass releases the waiters, by ending the monitor. A failure means that the milestone may
 /// never come, so the owner is asked.
-fn record_milestone(
+fn follow_milestone(
     tx: &mut Tx,
     id: TodoId,
-    monitor: Monitor,
     run: &Run,
     polled: &mut Polled,
 ) -> Result<(), Refusal> {
-    save_result(tx, id, monitor, run)?;
     let seen = match &run.tail {
         Some(output) => output.to_string(),
         None => run.describe(),
@@ -161,12 +156,6 @@ fn record_milestone(
         gate::raise(tx, &question, GateKind::Stall, vec![id]);
     }
     tx.describe_todo("see a change in", id)?.detail = Some(Text::clipped(&seen));
-    Ok(())
-}
-
-fn save_result(tx: &mut Tx, id: TodoId, mut monitor: Monitor, run: &Run) -> Result<(), Refusal> {
-    monitor.last = Some(run.clone());
-    tx.edit(id)?.kind = TodoKind::Monitor(Box::new(monitor));
     Ok(())
 }
 
