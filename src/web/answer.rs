@@ -57,11 +57,13 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
         };
         return Err(Invalid::new(missing).into());
     }
-    let written = ctx.write(&reply)?;
-    let local = written
-        .unsynced
+    let write = ops::gate::answer::answer(ctx, &reply)?.write;
+    let local = write
+        .as_ref()
+        .and_then(|write| write.sync_error.as_ref())
         .map(|why| format!(" Only on this machine until `loopx sync`: {why}"));
-    let commit = written.snapshot.version.commit.short();
+    let commit = write.and_then(|write| write.commit);
+    let commit = commit.as_ref().unwrap_or(&snapshot.version.commit).short();
     Ok(format!(
         "You {} {}, in state commit {commit}.{}",
         form.verdict,

@@ -4,6 +4,9 @@
 //! names inherit them. [`inherit_spec`] and [`inherit_state`] say what happens to each field. The
 //! owner's replacements inherit nothing there.
 
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::todo::plan::{self, NewTodo};
