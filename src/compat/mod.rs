@@ -175,7 +175,7 @@ fn claim_key(ctx: &Context, key: &str, todo: Option<Prefix<TodoId>>) -> Option<I
         .filter(is_end)
         .max_by_key(|receipt| receipt.at)
         .map(|receipt| receipt.turn);
-    let place = &ctx.caller.place.worktree.0;
+    let place: &str = &ctx.caller.place.worktree;
     let holder = todo
         .state
         .claim

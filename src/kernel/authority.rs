@@ -15,7 +15,8 @@ pub struct PathRule {
 pub fn path_rule(path: &str) -> PathRule {
     let in_goal = || {
         let (goal, rest) = path.strip_prefix("goals/")?.split_once('/')?;
-        let plain = goal.parse::<GoalId>().is_ok_and(|id| *id == *goal) && rest.ends_with(".yaml");
+        let plain =
+            GoalId::from_stored(goal).is_ok_and(|id| *id == *goal) && rest.ends_with(".yaml");
         let tame = rest.split('/').all(|part| {
             !part.starts_with('.')
                 && part

@@ -92,8 +92,8 @@ fn parsed<T: FromStr<Err: Debug>>(text: &str) -> T {
 /// `a` and `b` share a worktree.
 fn caller(who: usize) -> Caller {
     let place = Place {
-        clone: LocationHash("clone".into()),
-        worktree: LocationHash((who / 2).to_string()),
+        clone: "clone".parse().unwrap(),
+        worktree: (who / 2).to_string().parse().unwrap(),
         boot: None,
     };
     Caller {

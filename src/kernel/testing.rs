@@ -213,8 +213,8 @@ pub fn agent(name: &str) -> Caller {
         is_owner: false,
         is_runner: false,
         place: Place {
-            clone: LocationHash("clone".to_owned()),
-            worktree: LocationHash("main".to_owned()),
+            clone: LocationHash::of(b"clone"),
+            worktree: LocationHash::of(b"main"),
             boot: None,
         },
         capabilities: vec![],
@@ -231,7 +231,7 @@ pub fn owner() -> Caller {
 
 /// The same caller in another worktree of the same clone.
 pub fn in_worktree(mut caller: Caller, worktree: &str) -> Caller {
-    caller.place.worktree = LocationHash(worktree.to_owned());
+    caller.place.worktree = LocationHash::of(worktree.as_bytes());
     caller
 }
 

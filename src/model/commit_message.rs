@@ -1,4 +1,19 @@
-//! A commit message: one line of the story, and the trailers that make the log queryable.
+//! The message of a commit of the state.
+//!
+//! It has a subject for people, an optional detail, and git trailers by which the log is searched:
+//!
+//! ```text
+//! dark-mode: complete todo_8d28de93 Give the styles dark colours
+//!
+//!   Added the dark colours
+//!
+//! Loopx-Op: complete
+//! Loopx-Goal: dark-mode
+//! Loopx-Todo: todo_8d28de93a1b04c57
+//! ```
+
+use std::fmt::Display;
+use std::str::FromStr;
 
 use serde::Serialize;
 
@@ -48,6 +63,7 @@ word_enum! {
     }
 }
 
+/// A commit message in its parts. The serde form is what `history --json` shows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct CommitMessage {
     /// Absent from a commit that loopx did not write.
@@ -59,11 +75,13 @@ pub struct CommitMessage {
     pub turn_id: Option<TurnId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate_id: Option<GateId>,
+    /// The commit of the project's code that the transition was about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_commit: Option<Oid>,
+    /// The idempotency key under which the commit was made.
     #[serde(skip)]
     pub key: Option<KeyId>,
-    /// The subject, less its goal.
+    /// The subject, without the goal's id that starts it.
     pub summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<Text>,
@@ -78,58 +96,48 @@ impl CommitMessage {
         }
     }
 
-    /// The nonce keeps two machines that do the same thing in the same second from making the same commit.
+    /// The text to commit.
+    ///
+    /// A nonce keeps two machines that do the same thing in the same second from making the same
+    /// commit, which would let both think that they had won a race.
     pub fn to_message(&self, nonce: Option<u64>) -> String {
-        let goal = self
-            .goal_id
-            .as_ref()
-            .map(|goal| format!("{goal}: "))
-            .unwrap_or_default();
-        let mut message = format!("{goal}{}\n\n", excerpt(&scrub(&self.summary), 100));
+        let mut message = String::new();
+        if let Some(goal) = &self.goal_id {
+            message += &format!("{goal}: ");
+        }
+        message += &excerpt(&scrub(&self.summary), 100);
+        message += "\n\n";
+
         if let Some(detail) = &self.detail {
-            // Indented, so that no line of a user's can pass for a trailer.
-            printable(detail)
-                .lines()
-                .for_each(|line| message += &format!("{}\n", format!("  {line}").trim_end()));
+            for line in printable(detail).lines() {
+                // Indented, so that no line of a user's can pass for a trailer.
+                message += format!("  {line}").trim_end();
+                message.push('\n');
+            }
             message.push('\n');
         }
-        fn text(value: &Option<impl ToString>) -> Option<String> {
-            value.as_ref().map(ToString::to_string)
-        }
-        let trailers = [
-            ("Op", text(&self.op)),
-            ("Goal", text(&self.goal_id)),
-            ("Todo", text(&self.todo_id)),
-            ("Turn", text(&self.turn_id)),
-            ("Gate", text(&self.gate_id)),
-            ("Agent", text(&self.agent_id)),
-            ("Code", text(&self.code_commit)),
-            ("Key", text(&self.key)),
-            ("Nonce", nonce.map(|nonce| format!("{nonce:016x}"))),
-        ];
-        for (name, value) in trailers {
-            message.extend(value.map(|value| format!("Loopx-{name}: {value}\n")));
-        }
+
+        let nonce = nonce.map(|nonce| format!("{nonce:016x}"));
+        push_trailer(&mut message, "Op", self.op);
+        push_trailer(&mut message, "Goal", self.goal_id.as_ref());
+        push_trailer(&mut message, "Todo", self.todo_id);
+        push_trailer(&mut message, "Turn", self.turn_id);
+        push_trailer(&mut message, "Gate", self.gate_id);
+        push_trailer(&mut message, "Agent", self.agent_id.as_ref());
+        push_trailer(&mut message, "Code", self.code_commit.as_ref());
+        push_trailer(&mut message, "Key", self.key);
+        push_trailer(&mut message, "Nonce", nonce);
         message
     }
 
-    /// Reads any message. Trailers count only in the last paragraph, as they do for git.
+    /// Reads any commit's message. Trailers count only in the last paragraph, as they do for git.
     pub fn from_message(message: &str) -> Self {
-        let (subject, rest) = message
-            .trim_end()
-            .split_once("\n\n")
-            .unwrap_or((message.trim_end(), ""));
-        let (body, trailers) = rest.rsplit_once("\n\n").unwrap_or(("", rest));
-        fn trailer<T: std::str::FromStr>(trailers: &str, name: &str) -> Option<T> {
-            trailers.lines().find_map(|line| {
-                line.strip_prefix("Loopx-")?
-                    .strip_prefix(name)?
-                    .strip_prefix(": ")?
-                    .parse()
-                    .ok()
-            })
-        }
-        let goal_id: Option<GoalId> = trailer(trailers, "Goal");
+        let message = message.trim_end();
+        let (subject, rest) = message.split_once("\n\n").unwrap_or((message, ""));
+        let (body, last_paragraph) = rest.rsplit_once("\n\n").unwrap_or(("", rest));
+        let trailers = Trailers(last_paragraph);
+
+        let goal_id = trailers.read_with("Goal", GoalId::from_stored);
         let summary = goal_id
             .as_ref()
             .and_then(|goal| subject.strip_prefix(&format!("{goal}: ")))
@@ -139,13 +147,13 @@ impl CommitMessage {
             .map(|line| line.strip_prefix("  ").unwrap_or(line))
             .collect();
         Self {
-            op: trailer(trailers, "Op"),
-            agent_id: trailer(trailers, "Agent"),
-            todo_id: trailer(trailers, "Todo"),
-            turn_id: trailer(trailers, "Turn"),
-            gate_id: trailer(trailers, "Gate"),
-            code_commit: trailer(trailers, "Code"),
-            key: trailer(trailers, "Key"),
+            op: trailers.read("Op"),
+            agent_id: trailers.read_with("Agent", |name| AgentId::checked(name.trim())),
+            todo_id: trailers.read("Todo"),
+            turn_id: trailers.read("Turn"),
+            gate_id: trailers.read("Gate"),
+            code_commit: trailers.read("Code"),
+            key: trailers.read("Key"),
             summary: excerpt(summary, 200),
             detail: detail.join("\n").parse().ok(),
             goal_id,
@@ -153,12 +161,35 @@ impl CommitMessage {
     }
 }
 
+fn push_trailer(message: &mut String, name: &str, value: Option<impl Display>) {
+    if let Some(value) = value {
+        *message += &format!("Loopx-{name}: {value}\n");
+    }
+}
+
+/// The paragraph of a message that holds its trailers.
+struct Trailers<'a>(&'a str);
+
+impl Trailers<'_> {
+    fn read<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.read_with(name, str::parse)
+    }
+
+    /// The first value of `Loopx-NAME` that is valid.
+    fn read_with<T, E>(&self, name: &str, parse: fn(&str) -> Result<T, E>) -> Option<T> {
+        self.0.lines().find_map(|line| {
+            let after_name = line.strip_prefix("Loopx-")?.strip_prefix(name)?;
+            parse(after_name.strip_prefix(": ")?).ok()
+        })
+    }
+}
+
 #[cfg(test)]
 mod fuzz {
-    use proptest::prelude::*;
+    use proptest::{prop_assert_eq, proptest};
 
+    use super::{CommitMessage, Op};
     use crate::fuzz::{config, mutant};
-    use crate::model::*;
 
     const MESSAGES: &[&str] = &[
         "g: complete todo_8d28de93 Style\n\n  Done\n\nLoopx-Op: complete\nLoopx-Goal: g\n\
@@ -180,13 +211,16 @@ mod fuzz {
         #[test]
         fn trailers_that_were_read_are_written_and_read_the_same(message in mutant(MESSAGES)) {
             let message = CommitMessage::from_message(&message);
-            prop_assert_eq!(trailers(CommitMessage::from_message(&message.to_message(Some(1)))), trailers(message));
+            let reread = CommitMessage::from_message(&message.to_message(Some(1)));
+            prop_assert_eq!(trailers(reread), trailers(message));
         }
 
         #[test]
         fn no_text_becomes_a_trailer(summary in mutant(MESSAGES), detail in mutant(MESSAGES)) {
-            let message = CommitMessage { detail: detail.parse().ok(), ..CommitMessage::new(Op::Note, summary) };
-            prop_assert_eq!(trailers(CommitMessage::from_message(&message.to_message(None))), CommitMessage::new(Op::Note, ""));
+            let mut message = CommitMessage::new(Op::Note, summary);
+            message.detail = detail.parse().ok();
+            let reread = CommitMessage::from_message(&message.to_message(None));
+            prop_assert_eq!(trailers(reread), CommitMessage::new(Op::Note, ""));
         }
     }
 }

@@ -1,4 +1,7 @@
-//! What every failure owes its reader: a stable code, and a command to run next.
+//! What every failure has beside its message: a stable code, and what to do next.
+//!
+//! Each room has an error type of its own, and implements [`Explain`] for it. [`Invalid`] is the
+//! error for a value that cannot be used.
 
 use crate::model::{Hint, excerpt, word_enum};
 
@@ -91,7 +94,7 @@ impl ErrorCode {
     }
 }
 
-/// A value that a user wrote and that cannot be used. The message says what would do.
+/// A value that cannot be used. The message says what to give instead.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
@@ -101,11 +104,12 @@ impl Invalid {
         Self(message.into())
     }
 
+    /// Quotes the start of the value, and says what was expected instead.
     pub fn not(value: &str, expected: &str) -> Self {
         Self(format!("`{}` is not {expected}", excerpt(value, 60)))
     }
 
-    /// Says where the value stood.
+    /// Puts where the value stood before the message: a file, a line or a key.
     pub fn at(self, place: impl std::fmt::Display) -> Self {
         Self(format!("{place}: {}", self.0))
     }

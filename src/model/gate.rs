@@ -1,31 +1,39 @@
 //! Questions for the owner, and everything that the owner says back.
+//!
+//! Anyone may add a [`Gate`]. It is open until it has an [`Answer`], which needs the owner's key
+//! unless the goal lets agents relay answers. An approved command's run is recorded as [`Effect`]s.
+//! A [`Permit`] is what the owner allows without being asked. All four are add-only, and
+//! `kernel::gate` has the rules.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, AnswerId, Basis, Change, CodeRef, CommandLine, Digest, GateId, Glob, Oid, PermitId,
-    Terms, Text, Time, TodoId, is_default, word_enum,
+    AgentId, AnswerId, Basis, Change, CodeRef, CommandLine, Digest, EffectId, GateId, Glob, Oid,
+    PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
 };
 
+/// A question for the owner, from an agent, a workflow or loopx itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
     pub id: GateId,
     pub question: Text,
     #[serde(flatten)]
     pub kind: GateKind,
+    /// The todos that wait for the answer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocks: Vec<TodoId>,
+    /// Every todo of the goal waits for the answer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocks_all: bool,
     pub asked_by: AgentId,
     pub at: Time,
 }
 
-/// What approving a gate does. It does nothing more.
+/// What approving a gate does. An approval has no other effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum GateKind {
-    /// Gives an answer.
+    /// Gives an answer, in free words or as one of the options.
     Question {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         options: Vec<Text>,
@@ -33,7 +41,8 @@ pub enum GateKind {
     /// Lets one command run once.
     Command {
         command: CommandLine,
-        #[serde(default, skip_serializing_if = "is_default")]
+        /// A check that tells whether the command took effect.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
         readback: Option<CommandLine>,
         code: CodeRef,
     },
@@ -43,28 +52,54 @@ pub enum GateKind {
     Grant { proposal: Box<Terms> },
     /// Lets checks run unattended.
     Authorise { commands: Vec<CommandLine> },
-    /// Gives a todo that is going nowhere a fresh start.
+    /// Lets work go on at a todo that has made no progress for several turns.
     Stall,
     /// Accepts the goal as finished.
     Audit { basis: Basis, code: CodeRef },
-    /// Says that a command which was cut off did take effect.
+    /// Says that the command of another gate took effect, although its run was cut off.
     Outcome { of: GateId },
 }
 
 impl Gate {
-    /// What an answer is bound to.
+    /// The digest of what is asked. An answer holds it, and so fits no other question or command.
     pub fn digest(&self) -> Digest {
-        let (command, readback) = match &self.kind {
-            GateKind::Command {
-                command, readback, ..
-            } => (&**command, readback.as_deref().unwrap_or("")),
-            _ => ("", ""),
+        let id = self.id.to_string();
+        let GateKind::Command {
+            command, readback, ..
+        } = &self.kind
+        else {
+            return Digest::of_fields([id.as_str(), &self.question, "", ""]);
         };
-        Digest::of_fields([&*self.id.to_string(), &self.question, command, readback])
+        let readback = readback.as_deref().unwrap_or("");
+        Digest::of_fields([id.as_str(), &self.question, command, readback])
     }
 }
 
+/// The owner's answer to a gate. It counts only if `question_digest` is the gate's digest.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub id: AnswerId,
+    pub gate: GateId,
+    pub verdict: Verdict,
+    /// The one of the gate's options that was chosen.
+    pub option: Option<Text>,
+    /// The answer in free words, or the reason for the verdict.
+    pub text: Option<Text>,
+    /// An agent recorded it from the owner's words. On reading, this is set from the file's folder,
+    /// whatever the file says.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub relayed: bool,
+    pub via: Option<Via>,
+    pub question_digest: Digest,
+    /// The commit that a command was approved for.
+    pub code_commit: Option<Oid>,
+    pub by: AgentId,
+    pub at: Time,
+}
+
 word_enum! {
+    /// What the owner said: yes, something other than yes or no, or no.
     Verdict { Approved = "approved", Answered = "answered", Rejected = "rejected" }
 }
 
@@ -73,30 +108,30 @@ word_enum! {
     Via { Dashboard = "dashboard" }
 }
 
+/// One stage of running an approved command, added by whoever runs it.
+///
+/// The intent is committed before the command starts, and a gate has at most one. So the command
+/// never runs twice, and an intent with no result shows that the run was cut off.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
-    pub id: AnswerId,
+pub struct Effect {
+    pub id: EffectId,
     pub gate: GateId,
-    pub verdict: Verdict,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub option: Option<Text>,
-    /// The free answer, or the reason.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub text: Option<Text>,
-    /// Recorded by an agent from the owner's words. This follows from the file's folder, whatever the file says.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub relayed: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub via: Option<Via>,
-    pub question_digest: Digest,
-    /// The commit that a command was approved for.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub code_commit: Option<Oid>,
+    pub stage: EffectStage,
+    /// The command's run. None in an intent, and in the result of a run that was cut off.
+    pub run: Option<Run>,
+    pub readback: Option<Run>,
+    pub place: Place,
     pub by: AgentId,
     pub at: Time,
 }
 
-/// Something that the owner allowed outside a gate's answer.
+word_enum! {
+    /// Whether an [`Effect`] comes before its command or holds the result.
+    EffectStage { Intent = "intent", Succeeded = "succeeded", Failed = "failed" }
+}
+
+/// Something that the owner allowed outside a gate's answer. It needs the owner's key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permit {
     pub id: PermitId,
@@ -106,19 +141,14 @@ pub struct Permit {
     pub at: Time,
 }
 
+/// What a [`Permit`] allows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Allows {
-    Commands {
-        digests: Vec<Digest>,
-    },
-    /// Exactly these contents, outside the scope.
-    Paths {
-        changes: Vec<Change>,
-    },
-    /// A todo goes on although this gate was rejected.
-    Reopen {
-        todo: TodoId,
-        gate: GateId,
-    },
+    /// The command lines with these digests may run unattended.
+    Commands { digests: Vec<Digest> },
+    /// These paths may have exactly these contents, although they are outside the write scope.
+    Paths { changes: Vec<Change> },
+    /// A todo may go on, although this gate was rejected.
+    Reopen { todo: TodoId, gate: GateId },
 }

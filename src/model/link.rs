@@ -1,4 +1,14 @@
-//! Where each record lives inside its goal's folder.
+//! Where each record's file is, inside its goal's folder.
+//!
+//! A record's path follows from its kind, its id and, for some kinds, its date:
+//!
+//! ```text
+//! todos/8d/todo_8d28de93a1b04c57.yaml
+//! receipts/2026/12/22/4/receipt_4e07b1c9a2d35f68.yaml
+//! ```
+//!
+//! The last folder is the start of the id. It keeps git's trees small, so a commit writes little.
+//! To add a kind of record, give it a [`RecordKind`] and a line in `add_only_records!`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,24 +17,27 @@ use chrono::{Datelike, NaiveDate};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::model::serde_support::from_text;
 use crate::model::{
     Answer, AnswerId, Audit, AuditId, Code, CodeId, Conflict, ConflictId, Effect, EffectId,
     Evidence, EvidenceId, Gate, GateId, GoalId, Handoff, HandoffId, Id, Invalid, KeptResult, KeyId,
-    Note, NoteId, NoteKind, Observation, ObservationId, Permit, PermitId, Receipt, ReceiptId,
-    TextOrNumber, Time, Todo, TodoId, parse_bits,
+    Note, NoteId, NoteKind, Observation, ObservationId, Permit, PermitId, Receipt, ReceiptId, Time,
+    Todo, TodoId, parse_bits,
 };
 
-/// A folder of records of one kind.
+/// A kind of record, and so a folder of a goal's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum RecordKind {
     Todos,
     Gates,
     Answers,
     Permits,
+    /// Answers that an agent relayed. They are apart because an agent's key may sign them.
     Relays,
     Effects,
     Audits,
     Codes,
+    /// Results that are kept under idempotency keys.
     Keys,
     Conflicts,
     Receipts,
@@ -37,7 +50,8 @@ pub enum RecordKind {
 }
 
 impl RecordKind {
-    /// The shelves that grow with every turn. They are filed by day, so that a reader can stop early.
+    /// The kinds that grow with every turn. They are filed by day, so that a reader who wants only
+    /// the recent ones can stop early.
     const DATED: [RecordKind; 6] = [
         RecordKind::Receipts,
         RecordKind::Evidence,
@@ -79,53 +93,70 @@ impl RecordKind {
         undated.or(dated)
     }
 
-    /// The folder, and the prefix of the ids in it.
-    fn layout(self) -> (&'static str, &'static str) {
+    /// The folder, from the goal's.
+    pub fn folder(self) -> &'static str {
         match self {
-            RecordKind::Todos => ("todos", TodoId::PREFIX),
-            RecordKind::Gates => ("gates", GateId::PREFIX),
-            RecordKind::Answers => ("answers/gates", AnswerId::PREFIX),
-            RecordKind::Permits => ("answers/permits", PermitId::PREFIX),
-            RecordKind::Relays => ("records/relay", AnswerId::PREFIX),
-            RecordKind::Effects => ("receipts/effects", EffectId::PREFIX),
-            RecordKind::Audits => ("receipts/audits", AuditId::PREFIX),
-            RecordKind::Codes => ("records/code", CodeId::PREFIX),
-            RecordKind::Conflicts => ("records/conflict", ConflictId::PREFIX),
-            RecordKind::Keys => ("records/key", KeyId::PREFIX),
-            RecordKind::Receipts => ("receipts", ReceiptId::PREFIX),
-            RecordKind::Evidence => ("evidence", EvidenceId::PREFIX),
-            RecordKind::Notes => ("records/note", NoteId::PREFIX),
-            RecordKind::Decisions => ("records/decision", NoteId::PREFIX),
-            RecordKind::Tried => ("records/tried", NoteId::PREFIX),
-            RecordKind::Observations => ("records/observation", ObservationId::PREFIX),
-            RecordKind::Handoffs => ("records/handoff", HandoffId::PREFIX),
+            Self::Todos => "todos",
+            Self::Gates => "gates",
+            Self::Answers => "answers/gates",
+            Self::Permits => "answers/permits",
+            Self::Relays => "records/relay",
+            Self::Effects => "receipts/effects",
+            Self::Audits => "receipts/audits",
+            Self::Codes => "records/code",
+            Self::Keys => "records/key",
+            Self::Conflicts => "records/conflict",
+            Self::Receipts => "receipts",
+            Self::Evidence => "evidence",
+            Self::Notes => "records/note",
+            Self::Decisions => "records/decision",
+            Self::Tried => "records/tried",
+            Self::Handoffs => "records/handoff",
+            Self::Observations => "records/observation",
         }
     }
 
-    pub fn folder(self) -> &'static str {
-        self.layout().0
+    fn id_prefix(self) -> &'static str {
+        match self {
+            Self::Todos => TodoId::PREFIX,
+            Self::Gates => GateId::PREFIX,
+            Self::Answers | Self::Relays => AnswerId::PREFIX,
+            Self::Permits => PermitId::PREFIX,
+            Self::Effects => EffectId::PREFIX,
+            Self::Audits => AuditId::PREFIX,
+            Self::Codes => CodeId::PREFIX,
+            Self::Keys => KeyId::PREFIX,
+            Self::Conflicts => ConflictId::PREFIX,
+            Self::Receipts => ReceiptId::PREFIX,
+            Self::Evidence => EvidenceId::PREFIX,
+            Self::Notes | Self::Decisions | Self::Tried => NoteId::PREFIX,
+            Self::Handoffs => HandoffId::PREFIX,
+            Self::Observations => ObservationId::PREFIX,
+        }
     }
 
-    /// The id in a file name on this shelf.
+    /// The id in a file's name, if that is the name of a record of this kind.
     pub fn bits_of(self, file_name: &str) -> Option<u64> {
-        parse_bits(
-            file_name
-                .strip_prefix(self.layout().1)?
-                .strip_prefix('_')?
-                .strip_suffix(".yaml")?,
-        )
+        let id = file_name.strip_suffix(".yaml")?;
+        let hex = id.strip_prefix(self.id_prefix())?.strip_prefix('_')?;
+        parse_bits(hex)
     }
 }
 
-/// The address of a record. It is written as the record's path, so that a person can `git show` it.
+/// The address of a record inside its goal.
+///
+/// It is written as the record's path, so that a person can `git show` it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Link {
     pub kind: RecordKind,
+    /// The record's date in UTC, if its kind is filed by day.
     day: Option<NaiveDate>,
+    /// The record's id.
     pub bits: u64,
 }
 
 impl Link {
+    /// The address of a record whose kind is not filed by day.
     pub fn new(kind: RecordKind, id: impl Id) -> Self {
         Self {
             kind,
@@ -142,11 +173,28 @@ impl Link {
         }
     }
 
+    /// Reads `FOLDER/YEAR/MONTH/DAY/DIGIT/FILE`, if the folder is this kind's.
+    fn parse_dated(kind: RecordKind, path: &str) -> Option<Self> {
+        let below_folder = path.strip_prefix(kind.folder())?.strip_prefix('/')?;
+        let mut parts = below_folder.split('/');
+        let year = parts.next()?.parse().ok()?;
+        let month = parts.next()?.parse().ok()?;
+        let day = parts.next()?.parse().ok()?;
+        let _first_digit = parts.next()?;
+        let file_name = parts.next()?;
+        Some(Self {
+            kind,
+            day: Some(NaiveDate::from_ymd_opt(year, month, day)?),
+            bits: kind.bits_of(file_name)?,
+        })
+    }
+
     /// How many of the id's digits name its folder.
     pub fn shard_digits(&self) -> u32 {
         if self.day.is_some() { 1 } else { 2 }
     }
 
+    /// The record's path from the top of the state.
     pub fn path_in(&self, goal: &GoalId) -> String {
         format!("goals/{goal}/{self}")
     }
@@ -154,7 +202,8 @@ impl Link {
 
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (folder, prefix) = self.kind.layout();
+        let folder = self.kind.folder();
+        let prefix = self.kind.id_prefix();
         match self.day {
             Some(day) => write!(
                 f,
@@ -173,52 +222,36 @@ impl fmt::Display for Link {
 impl FromStr for Link {
     type Err = Invalid;
 
-    /// Only dated records are linked to: the others are found by id.
+    /// Reads the path of a record that is filed by day. No stored link points to another kind,
+    /// since those can be found from their ids alone.
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let on = |kind: RecordKind| {
-            let mut parts = text
-                .strip_prefix(kind.folder())?
-                .strip_prefix('/')?
-                .split('/');
-            let day = NaiveDate::from_ymd_opt(
-                parts.next()?.parse().ok()?,
-                parts.next()?.parse().ok()?,
-                parts.next()?.parse().ok()?,
-            )?;
-            Some(Self {
-                kind,
-                day: Some(day),
-                bits: kind.bits_of(parts.nth(1)?)?,
-            })
-        };
         RecordKind::DATED
             .into_iter()
-            .find_map(on)
+            .find_map(|kind| Self::parse_dated(kind, text))
             .ok_or_else(|| Invalid::not(text, "the path of a record"))
     }
 }
+
+/// A link in the binary cache: its kind, its day as a number, and its id.
+#[derive(Serialize, Deserialize)]
+struct CachedLink(RecordKind, Option<i32>, u64);
 
 impl Serialize for Link {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {
             return serializer.collect_str(self);
         }
-        (
-            self.kind,
-            self.day.map(|day| day.num_days_from_ce()),
-            self.bits,
-        )
-            .serialize(serializer)
+        let day = self.day.map(|day| day.num_days_from_ce());
+        CachedLink(self.kind, day, self.bits).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Link {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            return deserializer.deserialize_str(TextOrNumber(|_| None));
+            return from_text(deserializer, str::parse);
         }
-        let (kind, day, bits): (RecordKind, Option<i32>, u64) =
-            Deserialize::deserialize(deserializer)?;
+        let CachedLink(kind, day, bits) = CachedLink::deserialize(deserializer)?;
         Ok(Self {
             kind,
             day: day.and_then(NaiveDate::from_num_days_from_ce_opt),
@@ -227,12 +260,13 @@ impl<'de> Deserialize<'de> for Link {
     }
 }
 
-/// A file in a goal's folder, whose place follows from its content.
+/// A file in a goal's folder, whose path follows from its content.
 pub trait Record: Serialize + DeserializeOwned {
     fn link(&self) -> Link;
 }
 
-macro_rules! records {
+/// Makes each type a [`Record`] with the given address, and a variant of [`Addition`].
+macro_rules! add_only_records {
     ($($name:ident: |$it:ident| $link:expr;)+) => {
         $(
             impl Record for $name {
@@ -249,7 +283,7 @@ macro_rules! records {
             }
         )+
 
-        /// Any add-only record.
+        /// Any add-only record, on its way into a commit.
         #[derive(Clone, Debug, Serialize)]
         #[serde(untagged)]
         pub enum Addition {
@@ -266,8 +300,8 @@ macro_rules! records {
     };
 }
 
-records! {
-    Answer: |it| Link::new(if it.relayed { RecordKind::Relays } else { RecordKind::Answers }, it.id);
+add_only_records! {
+    Answer: |it| Link::new(kind_of_answer(it), it.id);
     Audit: |it| Link::new(RecordKind::Audits, it.id);
     Code: |it| Link::new(RecordKind::Codes, it.at.id());
     Conflict: |it| Link::new(RecordKind::Conflicts, it.id);
@@ -282,7 +316,15 @@ records! {
     Receipt: |it| Link::dated(RecordKind::Receipts, it.id, it.at);
 }
 
-/// A record on a dated shelf.
+fn kind_of_answer(answer: &Answer) -> RecordKind {
+    if answer.relayed {
+        RecordKind::Relays
+    } else {
+        RecordKind::Answers
+    }
+}
+
+/// A record that is filed by day.
 pub trait Dated: Record {
     fn at(&self) -> Time;
 }

@@ -1,157 +1,98 @@
-//! Records, ids and enums: what the state ref holds.
+//! The records that loopx stores, and the ids, names and words that they are made of.
 //!
-//! `FromStr` is the door for users' input, and validates. The serde forms are the stored format.
+//! This is the place to start reading. There is no I/O here, and no rule about who may do what:
+//! `kernel` has the rules, and `store` keeps each record as a YAML file in a git ref. Everything is
+//! exported from this module, so other rooms write `crate::model::Todo`.
+//!
+//! # The records
+//!
+//! | Module | Records | In a sentence |
+//! |---|---|---|
+//! | `goal` | [`Goal`], [`Observation`] | What the owner wants, and within which limits |
+//! | `todo` | [`Todo`] | One piece of a goal's work |
+//! | `turn` | [`Receipt`], [`Evidence`], [`Note`], [`Handoff`] | What one go at a todo left |
+//! | `gate` | [`Gate`], [`Answer`], [`Permit`], [`Effect`] | What the owner was asked, and said |
+//! | `audit` | [`Audit`] | Whether a goal is finished |
+//! | `code` | [`Code`], [`Run`] | The code that a turn saw, and the checks that ran on it |
+//! | `share` | [`Settings`], [`Trust`], [`Conflict`] | The store itself, its keys and its merges |
+//! | `idempotency` | [`KeptResult`] | The answer to give when a request is repeated |
+//!
+//! Goals, todos, settings and trust are edited in place. Every other record is added once and never
+//! changed. `link` says where each file is, and `commit_message` what each commit says.
+//!
+//! # The values
+//!
+//! `id` has the random ids, `name` the names that people choose, `text` prose, and `time` instants
+//! and lengths of time. `error` and `next_step` are what a failure tells its reader.
+//!
+//! A value with an invariant is a newtype with a private field. It has one constructor, `checked`,
+//! which parsing, deserialising and every other way of making one go through.
+//!
+//! - **`Deserialize` is for stored state**, and checks only the invariant. State must open for
+//!   ever, so an invariant can be loosened but never tightened, and it cannot depend on the
+//!   patterns that find secrets, which grow from release to release.
+//! - **`FromStr` is for input**, from a person, an agent or another program. It also tidies the
+//!   text, and removes or refuses secrets. Never deserialise input straight into these types.
 
+mod audit;
 mod code;
 mod commit_message;
 mod error;
 mod gate;
 mod goal;
 mod id;
+mod idempotency;
 mod link;
+mod list;
+mod macros;
 mod name;
+#[cfg(test)]
+mod newtype_tests;
 mod next_step;
+mod serde_support;
 mod share;
 mod text;
 mod time;
 mod todo;
 mod turn;
 
-pub use crate::model::code::command::{CommandLine, Digest, NOT_YET, Run, RunOutcome};
-pub use crate::model::code::glob::{Glob, PathMatcher};
-pub use crate::model::commit_message::{CommitMessage, Op};
-pub use crate::model::goal::metric::{MetricPoint, figure};
-pub use crate::model::goal::workflow::{
-    Extension, FaultKind, Observation, ProviderFault, WorkflowConfig,
-};
-pub use crate::model::share::conflict::{About, Conflict};
-pub use crate::model::share::trust::{
-    FORMAT, PublicKey, Role, Settings, Sharing, Trust, TrustedKey,
-};
-pub use crate::model::text::encoding::decode;
-pub use crate::model::text::public::public_line;
-pub use crate::model::text::secrets::{REDACTED, scrub};
-pub use crate::model::todo::monitor::{Monitor, Probe};
-pub use crate::model::todo::wait::{Condition, Milestone, ResumeWhen};
-pub use crate::model::turn::claim::{Claim, LocationHash, OutOfScopeChange, Place};
-pub use crate::model::turn::evidence::{Evidence, Fact, Grade};
-pub use crate::model::turn::handoff::{Handoff, MissingCode};
-pub use crate::model::turn::note::{KeptResult, Note, NoteKind};
-pub use crate::model::turn::receipt::{
-    Audit, Basis, Effect, EffectStage, Receipt, ReceiptKind, ResultKind, Usage,
-};
-pub use code::{Change, Code, CodeRef, Content, Oid, RepoPath};
+pub use audit::{Audit, Basis};
+pub use code::change::{Change, Content, RepoPath};
+pub use code::command::{CommandLine, NOT_YET, Run, RunOutcome};
+pub use code::digest::{Digest, Oid};
+pub use code::glob::{Glob, PathMatcher};
+pub use code::{Code, CodeRef};
+pub use commit_message::{CommitMessage, Op};
 pub use error::{ErrorCode, Explain, Explanation, Invalid};
-pub use gate::{Allows, Answer, Gate, GateKind, Permit, Verdict, Via};
+pub use gate::{Allows, Answer, Effect, EffectStage, Gate, GateKind, Permit, Verdict, Via};
+pub use goal::metric::{MetricPoint, figure};
+pub use goal::workflow::{Extension, FaultKind, Observation, ProviderFault, WorkflowConfig};
 pub use goal::{Compute, Cost, Goal, Quota, Terms};
 pub use id::{
     AnswerId, AuditId, CodeId, ConflictId, EffectId, EvidenceId, GateId, HandoffId, Id, KeyId,
     NoteId, ObservationId, PermitId, Prefix, ReceiptId, TodoId, TurnId, parse_bits,
 };
+pub use idempotency::KeptResult;
 pub use link::{Addition, Dated, Link, Record, RecordKind};
+pub use list::{MAX_ITEMS, last, listed};
+pub(crate) use macros::word_enum;
 pub use name::{AgentId, Capability, GoalId, WorkflowName, slug};
 pub use next_step::{GitStep, Hint, NextStep, Noun, Suggestion};
-pub use text::{
-    MAX_ITEMS, MAX_TEXT_CHARS, Text, clip, counted, excerpt, is_harmful, listed, printable,
-    shell_word,
-};
+pub use serde_support::is_default;
+pub use share::conflict::{About, Conflict};
+pub use share::settings::{FORMAT, Settings, Sharing};
+pub use share::trust::{PublicKey, Role, Trust, TrustedKey};
+pub use text::display::{clip, counted, excerpt, is_harmful, printable, shell_word};
+pub use text::encoding::decode;
+pub use text::public::public_line;
+pub use text::secrets::{REDACTED, scrub};
+pub use text::{MAX_TEXT_CHARS, Text};
 pub use time::{Span, Time};
+pub use todo::monitor::{Monitor, Probe};
+pub use todo::wait::{Condition, Milestone, ResumeWhen};
 pub use todo::{KindName, Priority, Status, Todo, TodoKind, TodoSpec, TodoState};
-
-/// For `skip_serializing_if`: stored files leave defaults out.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// The last `count` items.
-pub fn last<T>(items: &[T], count: usize) -> &[T] {
-    &items[items.len().saturating_sub(count)..]
-}
-
-/// Defines an enum whose variants have one spelling in YAML, JSON and text, and are read in any case.
-macro_rules! word_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$attr:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $($(#[$attr])* #[serde(rename = $word)] $variant),+
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(match self { $(Self::$variant => $word),+ })
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::model::Invalid;
-
-            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-                let wanted = text.trim().replace('-', "_");
-                [$(($word, Self::$variant)),+]
-                    .into_iter()
-                    .find(|(word, _)| word.replace('-', "_").eq_ignore_ascii_case(&wanted))
-                    .map(|(_, variant)| variant)
-                    .ok_or_else(|| $crate::model::Invalid::not(text, concat!("one of" $(, " ", $word)+)))
-            }
-        }
-    };
-}
-pub(crate) use word_enum;
-
-/// Gives a `String` newtype its read-only views.
-macro_rules! string_views {
-    ($($name:ident),+) => {$(
-        impl std::ops::Deref for $name {
-            type Target = str;
-
-            fn deref(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&self.0)
-            }
-        }
-    )+};
-}
-use string_views;
-
-/// Stores a type as its `Display` form, and validates it with `FromStr` on the way back.
-macro_rules! serde_as_text {
-    ($($name:ident),+) => {$(
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_str($crate::model::TextOrNumber(|_| None))
-            }
-        }
-    )+};
-}
-use serde_as_text;
-
-/// Reads the text of a YAML file, or the number that the binary cache keeps in its place.
-struct TextOrNumber<T>(fn(u64) -> Option<T>);
-
-impl<T: std::str::FromStr<Err = Invalid>> serde::de::Visitor<'_> for TextOrNumber<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-
-    fn visit_u64<E: serde::de::Error>(self, number: u64) -> Result<T, E> {
-        (self.0)(number).ok_or_else(|| E::custom("expected a string"))
-    }
-}
+pub use turn::claim::{Claim, LocationHash, OutOfScopeChange, Place};
+pub use turn::evidence::{Evidence, Fact, Grade};
+pub use turn::handoff::{Handoff, MissingCode};
+pub use turn::note::{Note, NoteKind};
+pub use turn::receipt::{Receipt, ReceiptKind, ResultKind, Usage};

@@ -1,30 +1,40 @@
-//! Names that people choose. They end up in paths, commit headers and shell lines, so their alphabets are narrow.
+//! Names that people choose.
+//!
+//! They end up in paths, commit trailers and shell lines, so their alphabets are narrow. A name
+//! that a user gives is also refused if it looks like a secret. A stored name never is.
 
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
+use crate::model::Invalid;
+use crate::model::macros::string_newtypes;
 use crate::model::text::secrets;
-use crate::model::{Invalid, serde_as_text, string_views};
 
-/// A goal's folder name. Always lower case, so that no two collide on a case-blind file system.
+const MAX_GOAL_ID_BYTES: usize = 64;
+const MAX_NAME_CHARS: usize = 80;
+
+/// A goal's id, which is also the name of its folder in the state.
+///
+/// It is up to 64 ASCII letters, digits, `-`, `_` and `.`. It is always in lower case, so that no
+/// two ids collide on a file system that ignores case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GoalId(String);
 
 /// Who is calling: a chosen name, a host's conversation id, or the user's login.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+///
+/// Like [`Capability`] and [`WorkflowName`], it is up to 80 letters, digits and `-_.:@/+`, and
+/// starts with a letter or a digit. In a stored name, `[REDACTED]` may stand for any part.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AgentId(String);
 
 /// Something that an agent may or may not have, such as `browser` or `gpu`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Capability(String);
 
 /// The name of a built-in workflow or of an extension, such as `benchmark`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkflowName(String);
 
-string_views!(GoalId, AgentId, Capability, WorkflowName);
-serde_as_text!(GoalId);
+string_newtypes!(GoalId, AgentId, Capability, WorkflowName);
 
 /// The most words and bytes of a text that go into a name made from it.
 const MAX_SLUG_WORDS: usize = 4;
@@ -50,6 +60,26 @@ fn slug_of_words(text: &str, max_words: usize) -> String {
 }
 
 impl GoalId {
+    fn checked(text: &str) -> Result<Self, Invalid> {
+        let id = text.trim().to_ascii_lowercase();
+        let is_id_char = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        let is_valid = id.len() <= MAX_GOAL_ID_BYTES
+            && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && id.chars().all(is_id_char)
+            && !id.contains("..")
+            && !id.ends_with('.');
+        if !is_valid {
+            return Err(not_a_goal_id(text));
+        }
+        Ok(Self(id))
+    }
+
+    /// Reads an id from a path or a commit of the state. Unlike `parse`, it does not look for
+    /// secrets, so old history means the same to every release.
+    pub fn from_stored(text: &str) -> Result<Self, Invalid> {
+        Self::checked(text)
+    }
+
     /// An id made of the objective's first words. `attempt` counts from 1, and tells equal ones
     /// apart.
     ///
@@ -72,55 +102,42 @@ impl FromStr for GoalId {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let id = text.trim().to_ascii_lowercase();
-        let fits = id.len() <= 64
-            && id.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && id
-                .bytes()
-                .all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
-            && !id.contains("..")
-            && !id.ends_with('.')
-            && !secrets::found_in(&id);
-        let expected =
-            "a goal id: up to 64 ASCII letters, digits, `-`, `_` and `.`, such as dark-mode";
-        if fits {
-            Ok(Self(id))
-        } else {
-            Err(Invalid::not(text, expected))
+        let id = Self::checked(text)?;
+        if secrets::found_in(&id) {
+            return Err(not_a_goal_id(text));
         }
+        Ok(id)
     }
 }
 
-fn is_name_char(c: char) -> bool {
-    c.is_alphanumeric() || "-_.:@/+".contains(c)
-}
-
-fn parse_name(text: &str, what: &str) -> Result<String, Invalid> {
-    let name = text.trim();
-    let fits = name.chars().count() <= 80
-        && name.starts_with(char::is_alphanumeric)
-        && name.chars().all(is_name_char)
-        && !secrets::found_in(name);
-    let expected = || {
-        format!("{what}: up to 80 letters, digits and `-_.:@/+`, starting with a letter or digit")
-    };
-    if fits {
-        Ok(name.to_owned())
-    } else {
-        Err(Invalid::not(text, &expected()))
-    }
+fn not_a_goal_id(text: &str) -> Invalid {
+    Invalid::not(
+        text,
+        "a goal id: up to 64 ASCII letters, digits, `-`, `_` and `.`, such as dark-mode",
+    )
 }
 
 impl AgentId {
+    const NOUN: &str = "a name";
+
+    pub(super) fn checked(text: &str) -> Result<Self, Invalid> {
+        check_name(text, Self::NOUN)?;
+        Ok(Self(text.to_owned()))
+    }
+
     /// The nearest valid id to a name that the user did not choose for loopx, such as a login.
+    /// It is `user` if nothing of the name can be kept.
     pub fn lossy(name: &str) -> Self {
-        let name = name.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let name: String = name
+        let nearest: String = name
+            .trim_start_matches(|c: char| !c.is_alphanumeric())
             .chars()
-            .take(80)
+            .take(MAX_NAME_CHARS)
             .map(|c| if is_name_char(c) { c } else { '-' })
             .collect();
-        name.parse().unwrap_or_else(|_| Self("user".to_owned()))
+        nearest
+            .parse()
+            .or_else(|_| Self::checked("user"))
+            .expect("`user` is a valid name")
     }
 }
 
@@ -128,7 +145,17 @@ impl FromStr for AgentId {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse_name(text, "a name").map(Self)
+        refuse_secret(text, Self::NOUN)?;
+        Self::checked(text.trim())
+    }
+}
+
+impl Capability {
+    const NOUN: &str = "a capability";
+
+    fn checked(text: &str) -> Result<Self, Invalid> {
+        check_name(text, Self::NOUN)?;
+        Ok(Self(text.to_owned()))
     }
 }
 
@@ -136,7 +163,19 @@ impl FromStr for Capability {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse_name(&text.to_lowercase(), "a capability").map(Self)
+        let name = text.trim().to_lowercase();
+        refuse_secret(&name, Self::NOUN)?;
+        Self::checked(&name)
+    }
+}
+
+impl WorkflowName {
+    /// The command line calls a workflow a capability.
+    const NOUN: &str = "a capability";
+
+    pub(super) fn checked(text: &str) -> Result<Self, Invalid> {
+        check_name(text, Self::NOUN)?;
+        Ok(Self(text.to_owned()))
     }
 }
 
@@ -144,13 +183,43 @@ impl FromStr for WorkflowName {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse_name(&text.to_lowercase(), "a capability").map(Self)
+        let name = text.trim().to_lowercase();
+        refuse_secret(&name, Self::NOUN)?;
+        Self::checked(&name)
     }
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || "-_.:@/+".contains(c)
+}
+
+/// The invariant of every name but a goal's id. `noun` is what the error calls the name.
+fn check_name(text: &str, noun: &str) -> Result<(), Invalid> {
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && text.chars().all(is_name_char)
+        && text.chars().count() <= MAX_NAME_CHARS;
+    if is_plain || secrets::is_redacted_word(text, is_name_char) {
+        return Ok(());
+    }
+    Err(not_a_name(text, noun))
+}
+
+/// The further check on a name that a user gives: it holds no secret, nor the mark of one.
+fn refuse_secret(text: &str, noun: &str) -> Result<(), Invalid> {
+    if secrets::found_in(text) || secrets::is_redacted(text) {
+        return Err(not_a_name(text, noun));
+    }
+    Ok(())
+}
+
+fn not_a_name(text: &str, noun: &str) -> Invalid {
+    let rule = "up to 80 letters, digits and `-_.:@/+`, starting with a letter or digit";
+    Invalid::not(text, &format!("{noun}: {rule}"))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::GoalId;
+    use super::{AgentId, GoalId};
 
     #[test]
     fn an_id_made_from_an_objective_can_be_read_back() {
@@ -172,6 +241,23 @@ mod tests {
             let id = GoalId::from_objective(objective, attempt);
             assert_eq!(&*id, expected, "{objective}");
             assert_eq!(expected.parse::<GoalId>().unwrap(), id);
+        }
+    }
+
+    #[test]
+    fn any_text_gives_a_valid_agent_id() {
+        let long = "a".repeat(100);
+        let cases = [
+            ("ann", "ann"),
+            ("_Ann Lee", "Ann-Lee"),
+            ("DOMAIN\\安", "DOMAIN-安"),
+            (long.as_str(), &long[..80]),
+            ("", "user"),
+            ("?!", "user"),
+            ("sk-aaaabbbbccccdddd", "user"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(&*AgentId::lossy(text), expected, "{text}");
         }
     }
 }

@@ -1,4 +1,7 @@
-//! Instants in UTC, to the millisecond, and lengths of time in seconds.
+//! Instants and lengths of time.
+//!
+//! Nothing here reads a clock: the present is always an argument. Arithmetic saturates, so a clock
+//! that jumps cannot cause an overflow.
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -8,25 +11,32 @@ use std::time::Duration;
 use chrono::{DateTime, NaiveDate, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::{Invalid, TextOrNumber, serde_as_text};
+use crate::model::Invalid;
+use crate::model::serde_support::{from_text, from_text_or_number};
 
-/// The end of the year 9999. Times are clamped to 1970..=this, so arithmetic never overflows.
+/// The last millisecond of the year 9999.
 const LAST_MILLI: u64 = 253_402_300_799_999;
+/// The longest span that is read from text.
 const LONGEST_SPAN: Span = Span::hours(24 * 3650);
 
+/// An instant in UTC, to the millisecond, from 1970 to 9999. It is written in RFC 3339.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 
+/// A length of time in whole seconds, never negative. It is written as `90s` or `1d12h`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(u64);
 
 impl Time {
+    /// From milliseconds since 1970. Every time is made here, and clamped to the year 9999.
     pub fn from_millis(millis: u64) -> Self {
         Self(millis.min(LAST_MILLI))
     }
 
+    /// From seconds since 1970. An earlier time becomes the start of 1970.
     pub fn from_seconds(seconds: i64) -> Self {
-        Self::from_millis(u64::try_from(seconds).unwrap_or(0).saturating_mul(1000))
+        let seconds = u64::try_from(seconds).unwrap_or(0);
+        Self::from_millis(seconds.saturating_mul(1000))
     }
 
     pub fn millis(self) -> u64 {
@@ -50,16 +60,14 @@ impl Time {
         Span(self.0.saturating_sub(earlier.0) / 1000)
     }
 
-    /// A time, or a length of time before `now`.
+    /// Reads a time, or a length of time before `now`, such as `2h` or `2h ago`.
     pub fn parse_at(text: &str, now: Time) -> Result<Self, Invalid> {
-        let expected = "a length of time, a date or a time with its zone, such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
-        let ago = text
-            .trim()
-            .trim_end_matches(" ago")
-            .parse()
-            .map(|span: Span| now - span);
-        ago.or_else(|_| text.parse())
-            .map_err(|_| Invalid::not(text, expected))
+        if let Ok(span) = text.trim().trim_end_matches(" ago").parse::<Span>() {
+            return Ok(now - span);
+        }
+        let expected = "a length of time, a date or a time with its zone, \
+                        such as 2h, 2027-01-31 or 2027-01-31T09:00:00Z";
+        text.parse().map_err(|_| Invalid::not(text, expected))
     }
 
     /// To the minute, for sentences.
@@ -80,7 +88,7 @@ impl Sub<Span> for Time {
     type Output = Time;
 
     fn sub(self, span: Span) -> Time {
-        Time(self.0.saturating_sub(span.0.saturating_mul(1000)))
+        Time::from_millis(self.0.saturating_sub(span.0.saturating_mul(1000)))
     }
 }
 
@@ -96,23 +104,22 @@ impl FromStr for Time {
     /// A time of day needs its zone: guessing one would move a deadline by hours.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim();
-        let instant = DateTime::parse_from_rfc3339(text)
-            .or_else(|_| DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z")))
-            .or_else(|_| {
-                DateTime::parse_from_str(
-                    &text.replace('T', " ").replace(" UTC", "Z"),
-                    "%Y-%m-%d %H:%M%#z",
-                )
-            })
-            .map_err(|_| {
-                Invalid::not(
-                    text,
-                    "a date or a time with its zone, such as 2027-01-31 or 2027-01-31T09:00:00Z",
-                )
-            })?;
-        Ok(Self::from_millis(
-            u64::try_from(instant.timestamp_millis()).unwrap_or(0),
-        ))
+        let as_date = || DateTime::parse_from_rfc3339(&format!("{text}T00:00:00Z"));
+        let to_the_minute = || {
+            let text = text.replace('T', " ").replace(" UTC", "Z");
+            DateTime::parse_from_str(&text, "%Y-%m-%d %H:%M%#z")
+        };
+        let parsed = DateTime::parse_from_rfc3339(text)
+            .or_else(|_| as_date())
+            .or_else(|_| to_the_minute());
+        let Ok(instant) = parsed else {
+            return Err(Invalid::not(
+                text,
+                "a date or a time with its zone, such as 2027-01-31 or 2027-01-31T09:00:00Z",
+            ));
+        };
+        let millis = u64::try_from(instant.timestamp_millis()).unwrap_or(0);
+        Ok(Self::from_millis(millis))
     }
 }
 
@@ -128,7 +135,7 @@ impl Serialize for Time {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextOrNumber(|millis| Some(Self::from_millis(millis))))
+        from_text_or_number(deserializer, str::parse, Self::from_millis)
     }
 }
 
@@ -172,19 +179,21 @@ impl Sub for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 == 0 {
+            return f.write_str("0s");
+        }
         let parts = [
             (self.0 / 86_400, 'd'),
             (self.0 / 3600 % 24, 'h'),
             (self.0 / 60 % 60, 'm'),
             (self.0 % 60, 's'),
         ];
-        if self.0 == 0 {
-            return f.write_str("0s");
+        for (count, unit) in parts {
+            if count > 0 {
+                write!(f, "{count}{unit}")?;
+            }
         }
-        parts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .try_for_each(|(count, unit)| write!(f, "{count}{unit}"))
+        Ok(())
     }
 }
 
@@ -193,17 +202,25 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         // Lower case first: `30M` would otherwise be thirty months.
-        humantime::parse_duration(&text.trim().to_lowercase())
-            .ok()
-            .map(|duration| Span(duration.as_secs()))
-            .filter(|span| *span <= LONGEST_SPAN)
-            .ok_or_else(|| {
-                Invalid::not(
-                    text,
-                    "a length of time up to ten years, such as 90s, 30m, 24h or 7d",
-                )
-            })
+        let duration = humantime::parse_duration(&text.trim().to_lowercase());
+        match duration.map(|duration| Span(duration.as_secs())) {
+            Ok(span) if span <= LONGEST_SPAN => Ok(span),
+            _ => Err(Invalid::not(
+                text,
+                "a length of time up to ten years, such as 90s, 30m, 24h or 7d",
+            )),
+        }
     }
 }
 
-serde_as_text!(Span);
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        from_text(deserializer, str::parse)
+    }
+}

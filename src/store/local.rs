@@ -87,13 +87,13 @@ impl LocalRecord<'_> {
             Self::Remote => "remote".to_owned(),
             Self::LastRemoteSearch => "looked".to_owned(),
             Self::GitSetup => "git-setup".to_owned(),
-            Self::Tick(worktree) => format!("{TICKS_FOLDER}/{}", worktree.0),
-            Self::Journal(worktree) => format!("journals/{}", worktree.0),
+            Self::Tick(worktree) => format!("{TICKS_FOLDER}/{worktree}"),
+            Self::Journal(worktree) => format!("journals/{worktree}"),
             Self::Conversation {
                 worktree,
                 host,
                 goal,
-            } => format!("conversations/{}-{host}-{goal}", worktree.0),
+            } => format!("conversations/{worktree}-{host}-{goal}"),
             Self::Continuation(agent) => format!("continued/{}", safe_name(agent)),
             Self::Monitor(todo) => format!("monitors/{todo}"),
             Self::WorkflowJournal {
@@ -170,7 +170,7 @@ impl Local {
     }
 
     fn heartbeat_in_file(&self, file_name: &str) -> Option<LatestHeartbeat> {
-        let worktree = LocationHash(file_name.strip_suffix(".json")?.to_owned());
+        let worktree: LocationHash = file_name.strip_suffix(".json")?.parse().ok()?;
         Some(LatestHeartbeat {
             tick: self.load(LocalRecord::Tick(&worktree))?,
             is_running: self.has_runner(&worktree),
@@ -265,7 +265,7 @@ impl Local {
 
     /// Held by the runner of a worktree.
     pub fn runner_lock(&self, worktree: &LocationHash) -> PathBuf {
-        self.folder.join("runners").join(safe_name(&worktree.0))
+        self.folder.join("runners").join(safe_name(worktree))
     }
 
     pub fn has_runner(&self, worktree: &LocationHash) -> bool {
@@ -339,11 +339,11 @@ impl Local {
 #[cfg(test)]
 mod tests {
     use super::{LocalRecord, NoticeChannel};
-    use crate::model::{Id, LocationHash, TodoId};
+    use crate::model::{Id, TodoId};
 
     #[test]
     fn records_keep_the_file_names_that_other_releases_use() {
-        let worktree = &LocationHash("c1f0".to_owned());
+        let worktree = &"c1f0".parse().unwrap();
         let todo = TodoId::from_bits(0xab);
         let conversation = LocalRecord::Conversation {
             worktree,

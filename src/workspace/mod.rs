@@ -25,9 +25,7 @@ pub use lines::Lines;
 pub use range::CodeCommit;
 pub use run::Launch;
 
-use crate::model::{
-    Digest, ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place, RepoPath,
-};
+use crate::model::{ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place, RepoPath};
 use crate::store::{Repo, StoreError};
 use crate::sys::git::GitError;
 use crate::sys::{files, machine};
@@ -107,10 +105,7 @@ fn nul_separated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
 /// Where the caller runs. It is all digests, so that the state names no machine and no path.
 pub fn place(repo: &Repo) -> Place {
     let machine = machine::identity();
-    let hash = |name: &[u8]| {
-        let digest = Digest::of(&[machine.as_bytes(), name].concat());
-        LocationHash(digest.hex()[..16].to_owned())
-    };
+    let hash = |name: &[u8]| LocationHash::of(&[machine.as_bytes(), name].concat());
     let boot = match repo.env.test_var("LOOPX_TEST_BOOT") {
         Some(boot) => Some(boot.to_owned()),
         None => machine::boot(),

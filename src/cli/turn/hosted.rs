@@ -80,7 +80,8 @@ fn describe(result: &TurnResult) -> String {
     let spent = [
         Some(counted(result.slots as usize, "slot")),
         (result.usage.tokens > 0).then(|| format!("{} tokens", result.usage.tokens)),
-        (result.usage.cost.0 > 0.0).then(|| format!("cost {:.2}", result.usage.cost.0)),
+        (result.usage.cost.amount() > 0.0)
+            .then(|| format!("cost {:.2}", result.usage.cost.amount())),
         (!result.new_todo_ids.is_empty())
             .then(|| format!("added {}", counted(result.new_todo_ids.len(), "todo"))),
         result

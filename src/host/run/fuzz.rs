@@ -54,7 +54,7 @@ proptest! {
     fn any_output_is_a_hosts_kind_of_result_or_a_short_failure(output in mutant(OUTPUTS), fails in prop::bool::weighted(0.1)) {
         for read in READERS {
             let answer = read(&finished(&output, fails.into()));
-            prop_assert!(answer.usage.is_none_or(|usage| (0.0..=1e9).contains(&usage.cost.0)));
+            prop_assert!(answer.usage.is_none_or(|usage| (0.0..=1e9).contains(&usage.cost.amount())));
             match answer.result.and_then(|result| proposal::parse(&result, turn())) {
                 Ok(proposal) => prop_assert!(HOST_KINDS.contains(&proposal.kind)),
                 Err(failure) => prop_assert!(failure.detail.chars().count() <= 2000),

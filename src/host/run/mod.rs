@@ -242,7 +242,9 @@ pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) 
         // A total that has shrunk was started afresh.
         Some(total) if answer.usage_is_total && total.tokens >= before.tokens => Usage {
             tokens: total.tokens - before.tokens,
-            cost: Cost(((total.cost.0 - before.cost.0).max(0.0) * 1e6).round() / 1e6),
+            cost: Cost::lossy(
+                ((total.cost.amount() - before.cost.amount()).max(0.0) * 1e6).round() / 1e6,
+            ),
         },
         usage => usage.unwrap_or_default(),
     };
@@ -314,10 +316,7 @@ fn attempt(
 fn usage(tokens: u64, cost: Option<f64>) -> Usage {
     Usage {
         tokens,
-        cost: Cost(
-            cost.filter(|cost| (0.0..=1e9).contains(cost))
-                .unwrap_or(0.0),
-        ),
+        cost: cost.map(Cost::lossy).unwrap_or_default(),
     }
 }
 

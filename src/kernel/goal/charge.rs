@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use crate::kernel::GoalState;
 use crate::kernel::turn::lease::{self, Lease};
-use crate::model::{Cost, Receipt, ReceiptKind, Time, TurnId, Usage};
+use crate::model::{Receipt, ReceiptKind, Time, TurnId, Usage};
 
 /// The most slots that one turn counts for in a budget.
 pub(super) const MAX_SLOTS: u64 = 1_000_000;
@@ -37,7 +37,7 @@ impl TurnCharge {
         }
         self.slots = self.slots.max(receipt.slots);
         self.usage.tokens = self.usage.tokens.max(receipt.usage.tokens);
-        self.usage.cost = Cost(self.usage.cost.0.max(receipt.usage.cost.0));
+        self.usage.cost = self.usage.cost.max(receipt.usage.cost);
     }
 }
 

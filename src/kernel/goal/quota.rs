@@ -82,7 +82,7 @@ pub fn budget(state: &State, goal: &GoalState, now: Time) -> Budget {
     for charge in &charges {
         spent_slots += charge.slots;
         spent_tokens = spent_tokens.saturating_add(charge.usage.tokens);
-        spent_cost += charge.usage.cost.0;
+        spent_cost += charge.usage.cost.amount();
     }
     Budget {
         compute: quota.compute(),
@@ -225,7 +225,7 @@ impl Limit {
             Self::Slots => charge.slots as f64,
             Self::Turns => 1.0,
             Self::Tokens => charge.usage.tokens as f64,
-            Self::Cost => charge.usage.cost.0,
+            Self::Cost => charge.usage.cost.amount(),
         }
     }
 }

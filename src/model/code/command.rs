@@ -1,32 +1,46 @@
-//! Command lines kept in the state, and what came of running one.
+//! Command lines that the state holds, and what came of running one.
+//!
+//! Being stored does not let a command run: `kernel::authority` decides that.
 
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
+use crate::model::macros::string_newtypes;
 use crate::model::text::secrets;
-use crate::model::{Invalid, Text, is_default, printable, serde_as_text, string_views, word_enum};
+use crate::model::{Digest, Invalid, Text, excerpt, is_default, is_harmful, word_enum};
 
 const MAX_COMMAND_CHARS: usize = 4000;
 
+/// `EX_TEMPFAIL`: the exit code by which a check, a probe or a host says "not yet".
+pub const NOT_YET: i32 = 75;
+
 /// A shell command line, run at the top of the worktree.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+///
+/// It is not empty, has no character that could hide what it does, and has at most 4,000
+/// characters unless redaction made it longer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CommandLine(String);
 
-/// A SHA-256, written `sha256:` and 64 hex digits.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Digest(String);
-
-string_views!(CommandLine, Digest);
-serde_as_text!(Digest);
+string_newtypes!(CommandLine);
 
 impl CommandLine {
-    /// The label of a built-in probe, which stands where a command would and is never run.
-    pub(in crate::model) fn label(label: &str) -> Self {
-        Self(label.to_owned())
+    pub(in crate::model) fn checked(line: &str) -> Result<Self, Invalid> {
+        if line.is_empty() {
+            return Err(Invalid::new("the command is empty"));
+        }
+        if !secrets::is_redacted(line) {
+            check_length(line)?;
+        }
+        if line.contains(is_harmful) {
+            return Err(Invalid::new(
+                "the command has a control character, which could hide what it does",
+            ));
+        }
+        Ok(Self(line.to_owned()))
     }
 
+    /// What the owner's permit names, to authorise exactly this line.
     pub fn digest(&self) -> Digest {
         Digest::of(self.0.as_bytes())
     }
@@ -35,103 +49,62 @@ impl CommandLine {
 impl FromStr for CommandLine {
     type Err = Invalid;
 
-    /// Refuses where prose would be scrubbed: a command must run exactly as it was shown.
+    /// A secret is refused, not scrubbed as in prose: a command must run exactly as it was given.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let line = text.trim().replace("\r\n", "\n");
-        let fault = if line.is_empty() {
-            "is empty".to_owned()
-        } else if line.chars().count() > MAX_COMMAND_CHARS {
-            format!("is longer than {MAX_COMMAND_CHARS} characters; put it in a script")
-        } else if printable(&line) != line {
-            "has a control character, which could hide what it does".to_owned()
-        } else if secrets::found_in(&line) {
-            "seems to hold a secret, and would be committed; read the secret from an environment variable".to_owned()
-        } else {
-            return Ok(Self(line));
-        };
-        Err(Invalid(format!("the command {fault}")))
+        // The limit holds for what the user wrote, whether or not it is redacted.
+        check_length(&line)?;
+        let command = Self::checked(&line)?;
+        if secrets::found_in(&command) {
+            return Err(Invalid::new(
+                "the command seems to hold a secret, and would be committed; \
+                 read the secret from an environment variable",
+            ));
+        }
+        Ok(command)
     }
 }
 
-impl Digest {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self::from(Sha256::new_with_prefix(bytes))
+fn check_length(line: &str) -> Result<(), Invalid> {
+    if line.chars().count() > MAX_COMMAND_CHARS {
+        return Err(Invalid(format!(
+            "the command is longer than {MAX_COMMAND_CHARS} characters; put it in a script"
+        )));
     }
-
-    /// Of several fields, each followed by a NUL.
-    pub fn of_fields<'a>(fields: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::from(fields.into_iter().fold(Sha256::new(), |hasher, field| {
-            hasher.chain_update(field).chain_update([0])
-        }))
-    }
-
-    pub fn hex(&self) -> &str {
-        &self.0["sha256:".len()..]
-    }
-
-    /// The first 64 bits, for ids that follow from content.
-    pub fn bits(&self) -> u64 {
-        u64::from_str_radix(&self.hex()[..16], 16).unwrap_or_default()
-    }
-}
-
-impl From<Sha256> for Digest {
-    fn from(hasher: Sha256) -> Self {
-        Self(
-            hasher
-                .finalize()
-                .iter()
-                .fold("sha256:".to_owned(), |hex, byte| {
-                    hex + &format!("{byte:02x}")
-                }),
-        )
-    }
-}
-
-impl FromStr for Digest {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let hex = text
-            .strip_prefix("sha256:")
-            .filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
-        hex.map(|_| Self(text.to_owned()))
-            .ok_or_else(|| Invalid::not(text, "a SHA-256 digest"))
-    }
+    Ok(())
 }
 
 word_enum! {
+    /// How a run of a command ended.
     RunOutcome {
         Passed = "passed",
         Failed = "failed",
-        /// Exit 75: ask again later.
+        /// It exited with [`NOT_YET`]: ask again later.
         NotYet = "not_yet",
         TimedOut = "timed_out",
-        /// Not run, for want of the owner's authority.
+        /// It was not run, because the owner has not authorised it.
         Skipped = "skipped",
     }
 }
 
-/// `EX_TEMPFAIL`: the exit code by which a check, a probe or a host says "not yet".
-pub const NOT_YET: i32 = 75;
-
 /// One run of a command, as loopx saw it. The full log stays on the machine that ran it.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub command: CommandLine,
     pub outcome: RunOutcome,
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// None if it did not exit by itself.
     pub exit_code: Option<i32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub duration_ms: u64,
-    /// Of the whole output.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The digest of the whole output.
     pub digest: Option<Digest>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The end of the output.
     pub tail: Option<Text>,
 }
 
 impl Run {
+    /// A result for a command that was never started.
     pub fn not_run(command: CommandLine, outcome: RunOutcome) -> Self {
         Self {
             command,
@@ -147,12 +120,13 @@ impl Run {
         self.outcome == RunOutcome::Passed
     }
 
-    /// Whether this run stands in the way. A skipped one proves nothing, and stops nothing.
+    /// Whether the todo cannot be completed after this run. A skipped check does not stop it,
+    /// though it is no evidence either.
     pub fn blocks_completion(&self) -> bool {
         !matches!(self.outcome, RunOutcome::Passed | RunOutcome::Skipped)
     }
 
-    /// `` `cargo test` failed with exit 101 ``.
+    /// A sentence such as `` `cargo test` failed with exit 101 ``.
     pub fn describe(&self) -> String {
         let verdict = match (self.outcome, self.exit_code) {
             (RunOutcome::Passed, _) => "passed".to_owned(),
@@ -162,6 +136,6 @@ impl Run {
             (RunOutcome::TimedOut, _) => format!("timed out after {} s", self.duration_ms / 1000),
             (RunOutcome::Skipped, _) => "was skipped: the owner has not authorised it".to_owned(),
         };
-        format!("`{}` {verdict}", crate::model::excerpt(&self.command, 120))
+        format!("`{}` {verdict}", excerpt(&self.command, 120))
     }
 }

@@ -1,20 +1,99 @@
 //! Patterns over the worktree's paths, for write scopes and protected files.
 //!
-//! A glob starts at the top of the worktree, and takes in whatever is below a folder that it matches.
+//! A glob starts at the top of the worktree, and includes whatever is below a folder that it
+//! matches. `globset` matches paths. Comparing two globs is done here, segment by segment, where a
+//! segment is what stands between two slashes.
 
 use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::model::{Change, Invalid, printable, serde_as_text, string_views};
+use crate::model::macros::string_newtypes;
+use crate::model::{Change, Invalid, is_harmful};
 
 const MAX_GLOB_CHARS: usize = 500;
+const WILDCARDS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
 
+/// A valid pattern of at most 500 characters that cannot leave the worktree.
+///
+/// It has no empty or `.` segments, so `./src/` is held as `src`, and `.` as `**`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Glob(String);
 
-string_views!(Glob);
-serde_as_text!(Glob);
+string_newtypes!(Glob);
+
+impl Glob {
+    fn checked(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim();
+        let segments: Vec<&str> = text
+            .split('/')
+            .filter(|segment| !matches!(*segment, "" | "."))
+            .collect();
+        let is_inside = !text.starts_with(['/', '~', '!']) && !segments.contains(&"..");
+        let is_one_line = !text.contains(is_harmful) && !text.contains('\n');
+        if text.is_empty() || !is_inside || !is_one_line {
+            return Err(Invalid::not(
+                text,
+                "a pattern inside the worktree, such as src/** or docs/*.md",
+            ));
+        }
+        let pattern = if segments.is_empty() {
+            "**".to_owned()
+        } else {
+            segments.join("/")
+        };
+        if pattern.chars().count() > MAX_GLOB_CHARS {
+            return Err(Invalid(format!(
+                "the pattern is longer than {MAX_GLOB_CHARS} characters"
+            )));
+        }
+        if let Err(error) = compile(&pattern) {
+            return Err(Invalid::not(text, &format!("a pattern: {}", error.kind())));
+        }
+        Ok(Self(pattern))
+    }
+
+    /// The pattern without a closing `/**`, which every glob implies.
+    fn stem(&self) -> &str {
+        self.0.strip_suffix("/**").unwrap_or(&self.0)
+    }
+
+    /// Whether every path that `other` matches is matched by this glob. When unsure it says no.
+    pub fn covers(&self, other: &Glob) -> bool {
+        let theirs: Vec<&str> = other.stem().split('/').collect();
+        // `covered[n]` says whether our segments so far cover exactly their first n.
+        let mut covered = vec![false; theirs.len() + 1];
+        covered[0] = true;
+        for ours in self.stem().split('/') {
+            let covers_first = |n: usize| {
+                if ours == "**" {
+                    covered[..=n].contains(&true)
+                } else {
+                    n > 0 && covered[n - 1] && segment_covers(ours, theirs[n - 1])
+                }
+            };
+            covered = (0..=theirs.len()).map(covers_first).collect();
+        }
+        // Any segments of theirs that are left lie below a folder that we match.
+        covered.contains(&true)
+    }
+
+    /// Whether some path could be matched by both. When unsure it says yes.
+    pub fn overlaps(&self, other: &Glob) -> bool {
+        let pairs = self.stem().split('/').zip(other.stem().split('/'));
+        pairs
+            .take_while(|(a, b)| !spans_folders(a) && !spans_folders(b))
+            .all(|(a, b)| segments_overlap(a, b))
+    }
+}
+
+impl FromStr for Glob {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Self::checked(text)
+    }
+}
 
 fn compile(pattern: &str) -> Result<globset::Glob, globset::Error> {
     GlobBuilder::new(pattern)
@@ -23,118 +102,52 @@ fn compile(pattern: &str) -> Result<globset::Glob, globset::Error> {
         .build()
 }
 
-const WILDCARDS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
-
 fn is_literal(segment: &str) -> bool {
     !segment.contains(WILDCARDS)
 }
 
+/// Whether a segment can stand for several folders: `**`, or a part of the likes of `{a,b/c}`.
+fn spans_folders(segment: &str) -> bool {
+    segment == "**" || segment.contains('{') != segment.contains('}')
+}
+
 fn segment_matches(pattern: &str, name: &str) -> bool {
     // Brackets keep a literal meaning too: `app/[slug]` is a common folder name.
-    pattern == name
-        || (!is_literal(pattern)
-            && compile(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
+    if pattern == name {
+        return true;
+    }
+    !is_literal(pattern) && compile(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
 }
 
-/// Whether some name could match both. When unsure it says yes.
-fn segments_meet(a: &str, b: &str) -> bool {
-    fn ends(segment: &str) -> (&str, &str) {
-        (
-            segment.split(WILDCARDS).next().unwrap_or(""),
-            segment.rsplit(WILDCARDS).next().unwrap_or(""),
-        )
+/// Whether `ours` matches every name that `theirs` does. When unsure it says no.
+fn segment_covers(ours: &str, theirs: &str) -> bool {
+    if is_literal(theirs) {
+        return segment_matches(ours, theirs);
     }
-    match (is_literal(a), is_literal(b)) {
-        (true, _) => segment_matches(b, a),
-        (_, true) => segment_matches(a, b),
-        _ => {
-            let ((a_start, a_end), (b_start, b_end)) = (ends(a), ends(b));
-            (a_start.starts_with(b_start) || b_start.starts_with(a_start))
-                && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
-        }
-    }
+    theirs != "**" && (ours == "*" || ours == theirs)
 }
 
-impl Glob {
-    /// Without a closing `/**`, which every glob implies.
-    fn stem(&self) -> &str {
-        self.0.strip_suffix("/**").unwrap_or(&self.0)
+/// Whether some name could match both segments. When unsure it says yes.
+fn segments_overlap(a: &str, b: &str) -> bool {
+    if is_literal(a) {
+        return segment_matches(b, a);
     }
-
-    /// Whether every path of `other` is one of ours. When unsure it says no.
-    pub fn covers(&self, other: &Glob) -> bool {
-        let (ours, theirs): (Vec<&str>, Vec<&str>) = (
-            self.stem().split('/').collect(),
-            other.stem().split('/').collect(),
-        );
-        // `reached[n]`: our segments so far can account for their first n.
-        let mut reached: Vec<bool> = (0..=theirs.len()).map(|n| n == 0).collect();
-        for segment in ours {
-            let takes = |their: &str| match their {
-                "**" => false,
-                _ if is_literal(their) => segment_matches(segment, their),
-                _ => segment == "*" || segment == their,
-            };
-            reached = (0..=theirs.len())
-                .map(|n| {
-                    if segment == "**" {
-                        reached[..=n].contains(&true)
-                    } else {
-                        n > 0 && reached[n - 1] && takes(theirs[n - 1])
-                    }
-                })
-                .collect();
-        }
-        reached.contains(&true)
+    if is_literal(b) {
+        return segment_matches(a, b);
     }
-
-    /// Whether some path could be in both. When unsure it says yes.
-    pub fn overlaps(&self, other: &Glob) -> bool {
-        let spans_folders =
-            |segment: &str| segment == "**" || segment.contains('{') != segment.contains('}');
-        self.stem()
-            .split('/')
-            .zip(other.stem().split('/'))
-            .take_while(|(a, b)| !spans_folders(a) && !spans_folders(b))
-            .all(|(a, b)| segments_meet(a, b))
-    }
+    let starts_agree = a.starts_with(literal_start(b)) || b.starts_with(literal_start(a));
+    let ends_agree = a.ends_with(literal_end(b)) || b.ends_with(literal_end(a));
+    starts_agree && ends_agree
 }
 
-impl FromStr for Glob {
-    type Err = Invalid;
+/// What stands before a segment's first wildcard.
+fn literal_start(segment: &str) -> &str {
+    segment.split(WILDCARDS).next().unwrap_or("")
+}
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let text = text.trim();
-        let segments: Vec<&str> = text
-            .split('/')
-            .filter(|segment| !matches!(*segment, "" | "."))
-            .collect();
-        let pattern = if segments.is_empty() {
-            "**".to_owned()
-        } else {
-            segments.join("/")
-        };
-        if text.is_empty()
-            || text.starts_with(['/', '~', '!'])
-            || segments.contains(&"..")
-            || printable(text) != text
-            || text.contains('\n')
-        {
-            return Err(Invalid::not(
-                text,
-                "a pattern inside the worktree, such as src/** or docs/*.md",
-            ));
-        }
-        if pattern.chars().count() > MAX_GLOB_CHARS {
-            return Err(Invalid(format!(
-                "the pattern is longer than {MAX_GLOB_CHARS} characters"
-            )));
-        }
-        match compile(&pattern) {
-            Ok(_) => Ok(Self(pattern)),
-            Err(error) => Err(Invalid::not(text, &format!("a pattern: {}", error.kind()))),
-        }
-    }
+/// What stands after a segment's last wildcard.
+fn literal_end(segment: &str) -> &str {
+    segment.rsplit(WILDCARDS).next().unwrap_or("")
 }
 
 /// Globs compiled for matching many paths.
@@ -153,27 +166,35 @@ impl<'a> PathMatcher<'a> {
         Ok(Self { globs, set })
     }
 
+    /// Whether a glob matches the path, or a folder above it.
     pub fn matches(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-        folders.chain([path]).any(|part| {
-            self.set.is_match(part) || self.globs.iter().any(|glob| glob.stem() == part)
-        })
+        folders.chain([path]).any(|part| self.matches_exactly(part))
     }
 
-    /// A submodule's new commit may change anything in it, so it also meets the globs that point into it.
+    fn matches_exactly(&self, path: &str) -> bool {
+        self.set.is_match(path) || self.globs.iter().any(|glob| glob.stem() == path)
+    }
+
+    /// Whether a change could affect a path that a glob matches.
+    ///
+    /// A submodule's new commit may change anything in it, so it affects every glob that points
+    /// into the submodule.
     pub fn is_touched_by(&self, change: &Change) -> bool {
+        if self.matches(&change.path) {
+            return true;
+        }
         let points_into = |glob: &&Glob| {
             glob.strip_prefix(&*change.path)
                 .is_some_and(|rest| rest.starts_with('/'))
         };
-        self.matches(&change.path)
-            || (change.is_of_submodule() && self.globs.iter().any(points_into))
+        change.is_of_submodule() && self.globs.iter().any(points_into)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Glob, PathMatcher};
 
     fn glob(text: &str) -> Glob {
         text.parse().unwrap()
@@ -213,20 +234,15 @@ mod tests {
             ("**/*.md", "docs/*.md", true, true),
             ("src/a?", "src/a*", false, true),
         ] {
-            assert_eq!(
-                (glob(a).covers(&glob(b)), glob(a).overlaps(&glob(b))),
-                (covers, overlaps),
-                "{a} and {b}"
-            );
+            assert_eq!(glob(a).covers(&glob(b)), covers, "{a} covers {b}");
+            assert_eq!(glob(a).overlaps(&glob(b)), overlaps, "{a} overlaps {b}");
         }
     }
 
     #[test]
     fn a_glob_cannot_leave_the_worktree() {
-        assert!(
-            ["../x", "/etc/**", "src/../..", "~/x", "", "a{b"]
-                .iter()
-                .all(|text| text.parse::<Glob>().is_err())
-        );
+        for text in ["../x", "/etc/**", "src/../..", "~/x", "", "a{b"] {
+            assert!(text.parse::<Glob>().is_err(), "{text}");
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::model::{Invalid, Span};
 
@@ -71,9 +72,17 @@ impl Quota {
     }
 }
 
-/// The share of the window that agents may work: 1 is one agent all the time.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// The share of the window that agents may work, from 0 to 1000: 1 is one agent all the time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Compute(f64);
+
+impl Compute {
+    const EXPECTED: &str = "a share of the time from 0 to 1000, such as 0.4 or 40%";
+
+    fn checked(share: f64) -> Option<Self> {
+        (0.0..=1000.0).contains(&share).then_some(Self(share))
+    }
+}
 
 impl FromStr for Compute {
     type Err = Invalid;
@@ -83,25 +92,59 @@ impl FromStr for Compute {
             Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
             None => text.trim().parse(),
         };
-        let expected = "a share of the time from 0 to 1000, such as 0.4 or 40%";
-        match share {
-            Ok(share) if (0.0..=1000.0).contains(&share) => Ok(Self(share)),
-            _ => Err(Invalid::not(text, expected)),
-        }
+        let compute = share.ok().and_then(Self::checked);
+        compute.ok_or_else(|| Invalid::not(text, Self::EXPECTED))
     }
 }
 
-/// Money, in whatever currency the host reports.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Cost(pub f64);
+impl<'de> Deserialize<'de> for Compute {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let share = f64::deserialize(deserializer)?;
+        Self::checked(share)
+            .ok_or_else(|| D::Error::custom(Invalid::not(&share.to_string(), Self::EXPECTED)))
+    }
+}
+
+/// Money, from zero to a thousand million, in whatever currency the host reports.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Cost(f64);
+
+impl Cost {
+    const EXPECTED: &str = "an amount of money, such as 12.50";
+
+    fn checked(amount: f64) -> Option<Self> {
+        (0.0..=1e9).contains(&amount).then_some(Self(amount))
+    }
+
+    /// For an amount that a host reports. One that is out of range counts as zero.
+    pub fn lossy(amount: f64) -> Self {
+        Self::checked(amount).unwrap_or_default()
+    }
+
+    pub fn amount(self) -> f64 {
+        self.0
+    }
+
+    /// The larger of the two.
+    pub fn max(self, other: Self) -> Self {
+        if other.0 > self.0 { other } else { self }
+    }
+}
 
 impl FromStr for Cost {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        match text.trim().trim_start_matches('$').parse() {
-            Ok(amount) if (0.0..=1e9).contains(&amount) => Ok(Self(amount)),
-            _ => Err(Invalid::not(text, "an amount of money, such as 12.50")),
-        }
+        let amount = text.trim().trim_start_matches('$').parse();
+        let cost = amount.ok().and_then(Self::checked);
+        cost.ok_or_else(|| Invalid::not(text, Self::EXPECTED))
+    }
+}
+
+impl<'de> Deserialize<'de> for Cost {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let amount = f64::deserialize(deserializer)?;
+        Self::checked(amount)
+            .ok_or_else(|| D::Error::custom(Invalid::not(&amount.to_string(), Self::EXPECTED)))
     }
 }

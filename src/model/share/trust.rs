@@ -1,61 +1,19 @@
-//! The two files at the top of the state: its settings, and who may sign.
+//! Who may sign the state's commits. `kernel::authority` says which role each file needs.
+
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentId, Extension, Oid, Time, is_default, string_views, word_enum};
+use crate::model::macros::string_newtypes;
+use crate::model::{AgentId, Invalid, Time, word_enum};
 
-/// The format that this version writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
-
-/// `loopx.yaml`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    pub format: u32,
-    /// Set by the owner. Until then no state leaves the machine.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub sharing: Option<Sharing>,
-    /// The roots of the histories that this one replaced, oldest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub retired_roots: Vec<Oid>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub extensions: Vec<Extension>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sharing {
-    /// The ref on the remote.
-    #[serde(rename = "ref")]
-    pub refname: String,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            format: FORMAT,
-            sharing: None,
-            retired_roots: vec![],
-            extensions: vec![],
-        }
-    }
-}
-
-word_enum! {
-    /// An owner may do all that an agent may.
-    Role { Agent = "agent", Owner = "owner" }
-}
-
-/// An SSH public key as `ssh-ed25519 AAAA…`, with no comment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct PublicKey(pub String);
-
-string_views!(PublicKey);
-
-/// `trust.yaml`.
+/// The file `trust.yaml`. `connect` writes it, and only the owner's key may change it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trust {
     pub keys: Vec<TrustedKey>,
 }
 
+/// A key that may sign, or that once could.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrustedKey {
     pub name: AgentId,
@@ -63,11 +21,17 @@ pub struct TrustedKey {
     pub key: PublicKey,
     pub added_at: Time,
     /// A revoked key stays listed, so that git can still verify what it signed.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revoked_at: Option<Time>,
 }
 
+word_enum! {
+    /// What a key may sign. The lesser comes first: an owner may do all that an agent may.
+    Role { Agent = "agent", Owner = "owner" }
+}
+
 impl Trust {
+    /// The trust of a new store: one key of each role, named after the role.
     pub fn new(owner: PublicKey, agent: PublicKey, at: Time) -> Self {
         let trusted = |role: Role, key| TrustedKey {
             name: AgentId::lossy(&role.to_string()),
@@ -81,12 +45,40 @@ impl Trust {
         }
     }
 
+    /// The keys that have not been revoked.
     pub fn active(&self) -> impl Iterator<Item = &TrustedKey> {
         self.keys.iter().filter(|key| key.revoked_at.is_none())
     }
 
+    /// Whether this key may sign what needs this role.
     pub fn allows(&self, key: &PublicKey, role: Role) -> bool {
         self.active()
             .any(|trusted| trusted.key == *key && trusted.role >= role)
+    }
+}
+
+/// An SSH public key as `ssh-ed25519 AAAA…`, with no comment.
+///
+/// It is one line of printable ASCII, so it is safe in git's file of allowed signers. Whether it is
+/// a real key is for `store::keys` to say: a later release may trust a kind that this one lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PublicKey(String);
+
+string_newtypes!(PublicKey);
+
+impl PublicKey {
+    fn checked(text: &str) -> Result<Self, Invalid> {
+        if !text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) {
+            return Err(Invalid::not(text, "an SSH public key on one line"));
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
+impl FromStr for PublicKey {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Self::checked(text)
     }
 }

@@ -1,4 +1,6 @@
-//! Text for people outside the project. Like the search for secrets, this goes by shape.
+//! Text for people outside the project, such as a chat channel's readers.
+//!
+//! Commands, addresses and paths are found by their shape, as secrets are, so some may be missed.
 
 use std::sync::LazyLock;
 
@@ -6,42 +8,58 @@ use regex_lite::Regex;
 
 use crate::model::{excerpt, scrub};
 
-/// What stands in for each kind of detail, and its shape. The first group is kept.
-const DETAILS: [(&str, &str); 5] = [
-    ("[command]", r"()`+[^`]*`*"),
-    ("[address]", r"()\b[a-zA-Z][a-zA-Z0-9+.-]*://\S+"),
-    ("[address]", r"()[\w.+-]+@[\w-]+[\w./:-]*"),
-    (
-        "[address]",
-        r"(?i)()\b(?:(?:\d{1,3}\.){3}\d{1,3}|localhost|[\w.-]+\.(?:local|internal|lan|corp))\b(?::\d+)?",
-    ),
-    (
-        "[path]",
-        r#"(^|[\s"'(=:])(?:~?/[\w.-]+/|~/|[A-Za-z]:\\)[^\s"')]*"#,
-    ),
+/// One kind of detail that outsiders should not see.
+struct PrivateDetail {
+    placeholder: &'static str,
+    /// Group 1 is kept before the placeholder.
+    regex: &'static str,
+}
+
+const DETAILS: [PrivateDetail; 5] = [
+    PrivateDetail {
+        placeholder: "[command]",
+        regex: r"()`+[^`]*`*",
+    },
+    // A URL.
+    PrivateDetail {
+        placeholder: "[address]",
+        regex: r"()\b[a-zA-Z][a-zA-Z0-9+.-]*://\S+",
+    },
+    // An email address, or `user@host:path`.
+    PrivateDetail {
+        placeholder: "[address]",
+        regex: r"()[\w.+-]+@[\w-]+[\w./:-]*",
+    },
+    // An IP address or an internal host, with its port.
+    PrivateDetail {
+        placeholder: "[address]",
+        regex: r"(?i)()\b(?:(?:\d{1,3}\.){3}\d{1,3}|localhost|[\w.-]+\.(?:local|internal|lan|corp))\b(?::\d+)?",
+    },
+    // An absolute path, or one in the home folder.
+    PrivateDetail {
+        placeholder: "[path]",
+        regex: r#"(^|[\s"'(=:])(?:~?/[\w.-]+/|~/|[A-Za-z]:\\)[^\s"')]*"#,
+    },
 ];
 
-static SHAPES: LazyLock<[Regex; DETAILS.len()]> = LazyLock::new(|| {
-    DETAILS.map(|(_, shape)| Regex::new(shape).expect("a test compiles every pattern"))
+static COMPILED: LazyLock<[Regex; DETAILS.len()]> = LazyLock::new(|| {
+    DETAILS.map(|detail| Regex::new(detail.regex).expect("a test compiles every pattern"))
 });
 
-/// One line without secrets, commands, addresses or paths outside the repository.
+/// One line of at most `max` characters, without secrets, commands, addresses or paths outside the
+/// repository.
 pub fn public_line(text: &str, max: usize) -> String {
-    let hidden =
-        SHAPES
-            .iter()
-            .zip(DETAILS)
-            .fold(scrub(text).into_owned(), |text, (shape, (name, _))| {
-                shape
-                    .replace_all(&text, format!("${{1}}{name}"))
-                    .into_owned()
-            });
-    excerpt(&hidden, max)
+    let mut text = scrub(text).into_owned();
+    for (detail, regex) in DETAILS.iter().zip(COMPILED.iter()) {
+        let replacement = format!("${{1}}{}", detail.placeholder);
+        text = regex.replace_all(&text, replacement).into_owned();
+    }
+    excerpt(&text, max)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::public_line;
 
     #[test]
     fn details_of_machines_go_and_the_question_stays() {

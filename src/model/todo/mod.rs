@@ -18,17 +18,29 @@ use crate::model::{
 };
 
 word_enum! {
+    /// How urgent a todo is. P0 is handed out first.
     #[derive(Default)]
     Priority { P0 = "P0", #[default] P1 = "P1", P2 = "P2", P3 = "P3", P4 = "P4" }
 }
 
 word_enum! {
-    /// A claimed todo is `open` with a claim.
+    /// Where a todo stands. There is no status for "claimed": that is `Open` with a claim.
     #[derive(Default)]
-    Status { #[default] Open = "open", Blocked = "blocked", Deferred = "deferred", Done = "done", Superseded = "superseded" }
+    Status {
+        #[default]
+        Open = "open",
+        /// It cannot go on, for the reason that the todo gives.
+        Blocked = "blocked",
+        /// It is put off until later.
+        Deferred = "deferred",
+        Done = "done",
+        /// It was dropped, or replaced by other todos.
+        Superseded = "superseded",
+    }
 }
 
 impl Status {
+    /// Whether no more work will be done on it.
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Done | Self::Superseded)
     }
@@ -66,7 +78,7 @@ impl TodoKind {
 #[serde(try_from = "StoredTodo", into = "StoredTodo")]
 pub struct Todo {
     pub id: TodoId,
-    /// Its place in the order of creation, which a clock could get wrong.
+    /// Its place in the order of creation. Times cannot give that, since clocks can be wrong.
     pub rank: u64,
     pub created_by: AgentId,
     pub created_at: Time,

@@ -28,14 +28,15 @@ impl Probe {
     /// How the stored label of a workflow's probe starts.
     const WORKFLOW_LABEL: &str = "capability ";
 
-    /// The probe as it is stored and shown, and as its runs name it.
+    /// The probe as it is stored and shown, and as its runs name it. The label of a built-in probe
+    /// stands where a command would, and is never run.
     pub fn label(&self) -> CommandLine {
         let label = match self {
             Self::Shell(line) | Self::Unknown(line) => return line.clone(),
             Self::Milestone(Milestone::PrMerged(number)) => format!("pr_merged:#{number}"),
             Self::Workflow(name) => format!("{}{name}", Self::WORKFLOW_LABEL),
         };
-        CommandLine::label(&label)
+        CommandLine::checked(&label).expect("a label is one short line")
     }
 
     /// The command that it runs in a shell, if any.
@@ -49,7 +50,7 @@ impl Probe {
     /// The built-in probe that is stored under this label.
     fn built_in(label: CommandLine) -> Self {
         if let Some(name) = label.strip_prefix(Self::WORKFLOW_LABEL)
-            && let Ok(name) = name.parse()
+            && let Ok(name) = WorkflowName::checked(name)
         {
             return Self::Workflow(name);
         }
@@ -65,10 +66,12 @@ impl Probe {
 #[serde(from = "StoredMonitor", into = "StoredMonitor")]
 pub struct Monitor {
     pub probe: Probe,
+    /// The time between polls.
     pub cadence: Span,
     pub expires_at: Option<Time>,
     /// How often the result has changed since the first.
     pub changes: u32,
+    /// The result against which the next poll is compared.
     pub last: Option<Run>,
 }
 
@@ -116,6 +119,7 @@ impl Monitor {
 }
 
 /// A monitor in a todo's file and in JSON.
+#[serde_with::skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 struct StoredMonitor {
     probe: CommandLine,
@@ -123,11 +127,9 @@ struct StoredMonitor {
     #[serde(default, skip_serializing_if = "is_default")]
     builtin: bool,
     cadence: Span,
-    #[serde(default, skip_serializing_if = "is_default")]
     expires_at: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     changes: u32,
-    #[serde(default, skip_serializing_if = "is_default")]
     last: Option<Run>,
 }
 

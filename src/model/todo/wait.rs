@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Invalid, Prefix, Text, Time, TodoId};
 
-/// `--resume-when`, as it is given.
+/// What a user asks a todo to wait for, with `--resume-when`.
+///
+/// It is not stored. The kernel looks up the ids, starts a monitor for a milestone, and stores a
+/// [`Condition`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum ResumeWhen {
     TodoDone(Prefix<TodoId>),
@@ -24,6 +27,7 @@ pub enum Milestone {
 }
 
 impl Milestone {
+    /// The text of the monitor that waits for it.
     pub fn describe(self) -> Text {
         let Self::PrMerged(number) = self;
         Text::clipped(&format!("Watch for the merge of pull request #{number}"))
@@ -34,40 +38,38 @@ impl FromStr for ResumeWhen {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        match text
-            .trim()
-            .split_once(':')
-            .map(|(kind, value)| (kind.to_lowercase().replace('-', "_"), value))
-        {
-            Some((kind, id)) if kind == "todo_done" => id.parse().map(Self::TodoDone),
-            Some((kind, id)) if kind == "monitor_changed" => id.parse().map(Self::MonitorChanged),
-            Some((kind, time)) if kind == "resume_at" => time.parse().map(Self::At),
-            Some((kind, number)) if kind == "pr_merged" => {
-                (number.trim().trim_start_matches('#').parse())
-                    .map(|number| Self::Happened(Milestone::PrMerged(number)))
-                    .map_err(|_| {
-                        Invalid::not(
-                            text,
-                            "pr_merged:#N, with the number of a pull request of this repository",
-                        )
-                    })
+        let unknown = || {
+            let expected = "todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N";
+            Invalid::not(text, expected)
+        };
+        let (kind, value) = text.trim().split_once(':').ok_or_else(unknown)?;
+        match kind.to_lowercase().replace('-', "_").as_str() {
+            "todo_done" => value.parse().map(Self::TodoDone),
+            "monitor_changed" => value.parse().map(Self::MonitorChanged),
+            "resume_at" => value.parse().map(Self::At),
+            "pr_merged" => {
+                let Ok(number) = value.trim().trim_start_matches('#').parse() else {
+                    return Err(Invalid::not(
+                        text,
+                        "pr_merged:#N, with the number of a pull request of this repository",
+                    ));
+                };
+                Ok(Self::Happened(Milestone::PrMerged(number)))
             }
-            _ => Err(Invalid::not(
-                text,
-                "todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N",
-            )),
+            _ => Err(unknown()),
         }
     }
 }
 
-/// What a todo waits for. Whether it has come is worked out on read.
+/// What a todo waits for, as it is stored. Whether it is met is worked out on reading, so no commit
+/// is needed to wake the todo.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Condition {
     TodoDone {
         todo: TodoId,
     },
-    /// More changes than `seen`, or the monitor's end.
+    /// The monitor has had more changes than `seen`, or has ended.
     MonitorChanged {
         monitor: TodoId,
         seen: u32,

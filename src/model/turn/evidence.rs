@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     AgentId, Change, CodeRef, EvidenceId, GateId, Id, Oid, RepoPath, Run, Text, Time, TodoId,
-    TurnId, counted, excerpt, is_default, listed, word_enum,
+    TurnId, counted, excerpt, listed, word_enum,
 };
 
 word_enum! {
-    /// Weakest first.
+    /// How far a piece of evidence can be trusted. The weakest comes first.
     Grade {
         /// Somebody said so.
         Asserted = "asserted",
@@ -19,53 +19,51 @@ word_enum! {
     }
 }
 
+/// One fact about the work on a todo, tied to the code of which it was true.
+///
+/// loopx adds it when it runs a check or settles a turn. An agent can offer a fact, but only the
+/// kernel gives it a grade.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub id: EvidenceId,
     pub grade: Grade,
     #[serde(flatten)]
     pub fact: Fact,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub todo: Option<TodoId>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub turn: Option<TurnId>,
     pub code: CodeRef,
     pub by: AgentId,
     pub at: Time,
 }
 
+/// What a piece of evidence says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Fact {
+    /// A check ran, with this result.
     Check(Run),
-    Diff {
-        changes: Vec<Change>,
-    },
-    File {
-        path: RepoPath,
-    },
-    Commit {
-        commit: Oid,
-    },
+    /// The turn changed these paths.
+    Diff { changes: Vec<Change> },
+    /// This file exists.
+    File { path: RepoPath },
+    /// This commit exists.
+    Commit { commit: Oid },
     /// The command of this gate took effect.
-    Effect {
-        gate: GateId,
-    },
-    Text {
-        text: Text,
-    },
+    Effect { gate: GateId },
+    /// Somebody's words.
+    Text { text: Text },
 }
 
 impl Fact {
+    /// The fact in one line.
     pub fn describe(&self) -> String {
         match self {
             Fact::Check(run) => run.describe(),
             Fact::Diff { changes } => {
-                format!(
-                    "{} changed: {}",
-                    counted(changes.len(), "path"),
-                    listed(changes.iter().map(|change| &change.path), 4)
-                )
+                let count = counted(changes.len(), "path");
+                let paths = listed(changes.iter().map(|change| &change.path), 4);
+                format!("{count} changed: {paths}")
             }
             Fact::File { path } => format!("{path} exists"),
             Fact::Commit { commit } => format!("commit {} exists", commit.short()),

@@ -1,40 +1,40 @@
-//! What one agent leaves for the next, and what the next one's worktree lacks of it.
+//! What one agent leaves for the next, and which of its code the next one does not have.
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    AgentId, CodeRef, HandoffId, Link, Oid, RepoPath, Text, Time, TodoId, TurnId, is_default,
-};
+use crate::model::{AgentId, CodeRef, HandoffId, Link, Oid, RepoPath, Text, Time, TodoId, TurnId};
 
-/// Its decisions and failed approaches are ordinary notes, so that every later turn sees them.
+/// Where a goal's work stands, added by an agent that is stopping for the one that takes over.
+///
+/// The decisions and failed approaches that come with it are stored as ordinary notes, so that
+/// every later turn sees them.
+#[serde_with::apply(
+    Option => #[serde(default, skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Handoff {
     pub id: HandoffId,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub summary: Option<Text>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    /// What to do next.
     pub next: Vec<Text>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// The agent that it is meant for, if it is not for anyone.
     pub to: Option<AgentId>,
-    /// The open turn that goes with it.
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// With `turn`, the open turn that is passed on. Both are None between turns.
     pub todo: Option<TodoId>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub turn: Option<TurnId>,
     /// What that turn had changed so far.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Link>,
     pub code: CodeRef,
     /// The commits of `code` that no remote was known to have, newest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unpushed: Vec<Oid>,
-    /// Its place among the goal's handoffs, which a clock could get wrong.
+    /// Its place among the goal's handoffs. Times cannot order them, since clocks can be wrong.
     pub rank: u64,
     pub by: AgentId,
     pub at: Time,
 }
 
-/// The part of a handoff's code that a worktree does not have.
+/// The part of a handoff's code that a worktree does not have. It is found on adopting one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MissingCode {
     /// Newest first.

@@ -1,13 +1,13 @@
-//! Words kept for later turns, and results kept for retries.
+//! Words that are kept for later turns.
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    AgentId, Digest, KeyId, NoteId, Text, Time, TodoId, TurnId, is_default, word_enum,
-};
+use crate::model::{AgentId, NoteId, Text, Time, TodoId, TurnId, word_enum};
 
 word_enum! {
+    /// What a note is for. Each kind has a folder of its own.
     NoteKind {
+        /// A remark on one todo.
         Note = "note",
         /// Shown to every later turn of the goal.
         Decision = "decision",
@@ -16,24 +16,16 @@ word_enum! {
     }
 }
 
+/// Something that an agent or the owner wants later turns to know. It is never changed.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
     pub id: NoteId,
     pub kind: NoteKind,
     pub text: Text,
-    #[serde(default, skip_serializing_if = "is_default")]
+    /// None for a note on the whole goal.
     pub todo: Option<TodoId>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub turn: Option<TurnId>,
     pub by: AgentId,
     pub at: Time,
-}
-
-/// The first result under an idempotency key. Its id follows from the caller, the command and the key.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KeptResult {
-    pub id: KeyId,
-    /// Of the command's arguments, so that one key cannot swallow a different request.
-    pub request: Digest,
-    pub result: serde_json::Value,
 }

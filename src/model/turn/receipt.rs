@@ -1,13 +1,54 @@
-//! Receipts: turns opened, closed and charged; effects; audits. Totals are sums over these.
+//! The accounts of a goal's turns.
+//!
+//! No total is stored. What a goal has spent is a sum over its receipts, so two machines can both
+//! add receipts without a conflict. `kernel::goal::charge` says what a turn's receipts add up to.
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, AuditId, CodeRef, Cost, Digest, EffectId, GateId, Glob, Link, LocationHash, Place,
-    ReceiptId, Run, Text, Time, TodoId, TurnId, is_default, word_enum,
+    AgentId, CodeRef, Cost, Glob, Link, LocationHash, ReceiptId, Text, Time, TodoId, TurnId,
+    is_default, word_enum,
 };
 
+/// A turn was opened, closed or charged more. The kernel adds one at each of those moments.
+#[serde_with::apply(
+    Option => #[serde(default, skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+    Usage => #[serde(default, skip_serializing_if = "is_default")],
+)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub id: ReceiptId,
+    pub kind: ReceiptKind,
+    pub turn: TurnId,
+    pub todo: TodoId,
+    pub agent: AgentId,
+    /// How the turn ended, on a closing receipt.
+    pub result: Option<ResultKind>,
+    pub summary: Option<Text>,
+    /// The time that is charged, in the quota's slots.
+    pub slots: u64,
+    pub usage: Usage,
+    /// When the charge entered the quota's window, if that was before `at`.
+    pub charged_at: Option<Time>,
+    pub evidence: Vec<Link>,
+    /// The todo's own write scope. Another turn in the same worktree is not blamed for changes
+    /// inside it.
+    pub write_scope: Vec<Glob>,
+    pub worktree: LocationHash,
+    pub code: Option<CodeRef>,
+    pub at: Time,
+}
+
+impl Receipt {
+    /// When the charge entered the quota's window.
+    pub fn charged_at(&self) -> Time {
+        self.charged_at.unwrap_or(self.at)
+    }
+}
+
 word_enum! {
+    /// Which moment of its turn a receipt records.
     ReceiptKind {
         /// Its `slots` are what the turn costs if it is never closed.
         Opened = "opened",
@@ -20,15 +61,25 @@ word_enum! {
 word_enum! {
     /// How a turn ended.
     ResultKind {
+        /// The todo is done.
         ValidatedCompletion = "validated_completion",
+        /// The work moved on, and the todo stays open.
         ValidatedProgress = "validated_progress",
+        /// The agent says that something must be fixed first.
         RepairRequired = "repair_required",
+        /// The agent says that the plan must change.
         ReplanRequired = "replan_required",
+        /// The agent needs the owner.
         UserActionRequired = "user_action_required",
+        /// Nothing can be done until later.
         Wait = "wait",
+        /// The agent's host gave no result that could be used.
         HostFailure = "host_failure",
+        /// The agent's result did not pass the checks or the scope guard.
         ValidationFailed = "validation_failed",
+        /// The agent's result could not be recorded.
         WritebackFailed = "writeback_failed",
+        /// The goal's last todo is done, but its audit failed.
         TerminalCloseoutFailed = "terminal_closeout_failed",
         /// Given back without a result.
         Released = "released",
@@ -37,7 +88,7 @@ word_enum! {
     }
 }
 
-/// What a turn took from the model, as its agent or host reports it.
+/// The tokens and money that a turn used, as its agent or its host reports them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
@@ -45,85 +96,4 @@ pub struct Usage {
     pub tokens: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub cost: Cost,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Receipt {
-    pub id: ReceiptId,
-    pub kind: ReceiptKind,
-    pub turn: TurnId,
-    pub todo: TodoId,
-    pub agent: AgentId,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub result: Option<ResultKind>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub summary: Option<Text>,
-    pub slots: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub usage: Usage,
-    /// When the charge entered the window, if that was before `at`.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub charged_at: Option<Time>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub evidence: Vec<Link>,
-    /// The todo's declared scope, which excuses a neighbour in the same worktree.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub write_scope: Vec<Glob>,
-    pub worktree: LocationHash,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub code: Option<CodeRef>,
-    pub at: Time,
-}
-
-impl Receipt {
-    pub fn charged_at(&self) -> Time {
-        self.charged_at.unwrap_or(self.at)
-    }
-}
-
-word_enum! {
-    EffectStage {
-        /// Committed before the command starts. A gate gets one, ever.
-        Intent = "intent",
-        Succeeded = "succeeded",
-        Failed = "failed",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Effect {
-    pub id: EffectId,
-    pub gate: GateId,
-    pub stage: EffectStage,
-    /// Absent from a result when the caller was cut off.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub run: Option<Run>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub readback: Option<Run>,
-    pub place: Place,
-    pub by: AgentId,
-    pub at: Time,
-}
-
-/// What an audit judged. It stands until work is added or the acceptance changes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Basis {
-    pub acceptance: Digest,
-    /// Of every piece of work, and when it was closed.
-    pub work: Digest,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Audit {
-    pub id: AuditId,
-    pub passed: bool,
-    pub basis: Basis,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<Run>,
-    /// The gate at which the owner judged what no check could.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub gate: Option<GateId>,
-    pub code: CodeRef,
-    pub by: AgentId,
-    pub at: Time,
 }

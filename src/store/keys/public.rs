@@ -11,7 +11,9 @@ pub(super) const NAMESPACE: &str = "git";
 /// A key in the form that `trust.yaml` holds: OpenSSH's, without a comment.
 pub(super) fn to_public_key(key: &KeyData) -> PublicKey {
     let uncommented = ssh_key::PublicKey::new(key.clone(), "");
-    PublicKey(uncommented.to_openssh().unwrap_or_default())
+    let line = uncommented.to_openssh().unwrap_or_default();
+    line.parse()
+        .expect("OpenSSH writes a key as one line of ASCII")
 }
 
 /// Reads the text of a `.pub` file. It refuses a key whose signatures loopx cannot verify.

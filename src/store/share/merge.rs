@@ -275,7 +275,8 @@ fn blob_of(content: Option<&Content>) -> Option<ObjectId> {
 }
 
 fn goal_of(path: &str) -> Option<GoalId> {
-    path.strip_prefix("goals/")?.split('/').next()?.parse().ok()
+    let folder = path.strip_prefix("goals/")?.split('/').next()?;
+    GoalId::from_stored(folder).ok()
 }
 
 fn parse_blob<T: DeserializeOwned>(repo: &Repo, path: &str, blob: ObjectId) -> Result<T> {

@@ -111,7 +111,7 @@ impl ReviewInputs<'_> {
             total.turns += 1;
             total.slots = total.slots.saturating_add(charge.slots);
             total.tokens = total.tokens.saturating_add(charge.usage.tokens);
-            total.cost += charge.usage.cost.0;
+            total.cost += charge.usage.cost.amount();
         }
         total
     }

@@ -141,7 +141,7 @@ fn another_clone_waits_out_the_time_limit_before_it_takes_a_command_for_cut_off(
     let mut world = world();
     let id = begun(&mut world);
     let mut elsewhere = agent("bob");
-    elsewhere.place.clone = LocationHash("another clone".to_owned());
+    elsewhere.place.clone = LocationHash::of(b"another clone");
     world.wait(world.goal().goal.time_limit());
     let early = plan(&world, &elsewhere, id, &asked_at());
     assert_eq!(error_code(&early), Some(ErrorCode::Busy));

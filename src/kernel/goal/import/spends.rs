@@ -48,7 +48,7 @@ fn add_receipt(tx: &mut Tx, id: ReceiptId, spend: &ImportedSpend) {
         charged_at: None,
         evidence: vec![],
         write_scope: vec![],
-        worktree: LocationHash("imported".to_owned()),
+        worktree: LocationHash::imported(),
         code: None,
         at: spend.at,
     };

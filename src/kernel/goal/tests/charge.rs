@@ -8,7 +8,7 @@ use crate::model::ReceiptKind::{Closed, Opened, Raised};
 use crate::model::{Cost, ErrorCode, Receipt, ReceiptKind, Span, Time, Usage};
 
 fn charge_of(slots: u64, tokens: u64, cost: f64) -> TurnCharge {
-    let cost = Cost(cost);
+    let cost = Cost::lossy(cost);
     let usage = Usage { tokens, cost };
     TurnCharge { slots, usage }
 }

@@ -25,7 +25,7 @@ fn receipt(turn: u64, kind: ReceiptKind, at: Time) -> Receipt {
         charged_at: None,
         evidence: vec![],
         write_scope: vec![],
-        worktree: LocationHash("main".to_owned()),
+        worktree: LocationHash::of(b"main"),
         code: None,
         at,
     }

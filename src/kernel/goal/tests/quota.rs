@@ -27,7 +27,7 @@ fn after_three_turns(quota: Quota) -> World {
         receipt.slots = 10;
         receipt.usage = Usage {
             tokens: 100,
-            cost: Cost(0.1),
+            cost: Cost::lossy(0.1),
         };
         world.wait(Span::hours(1));
     }
@@ -80,11 +80,11 @@ fn a_limit_is_reached_when_as_much_is_spent() {
         (quota_with(|it| it.tokens = Some(301)), None),
         (quota_with(|it| it.tokens = Some(0)), None),
         (
-            quota_with(|it| it.cost = Some(Cost(0.3))),
+            quota_with(|it| it.cost = Some(Cost::lossy(0.3))),
             Some(Limit::Cost),
         ),
-        (quota_with(|it| it.cost = Some(Cost(0.31))), None),
-        (quota_with(|it| it.cost = Some(Cost(0.0))), None),
+        (quota_with(|it| it.cost = Some(Cost::lossy(0.31))), None),
+        (quota_with(|it| it.cost = Some(Cost::lossy(0.0))), None),
     ];
     for (quota, expected) in cases {
         let budget = budget(&after_three_turns(quota));
@@ -104,7 +104,7 @@ fn a_limit_lifts_when_enough_has_left_the_window() {
         (
             quota_with(|it| {
                 it.turns = Some(3);
-                it.cost = Some(Cost(0.15));
+                it.cost = Some(Cost::lossy(0.15));
             }),
             Limit::Cost,
             22,

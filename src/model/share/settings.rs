@@ -1,0 +1,43 @@
+//! The settings of the whole store.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Extension, Oid};
+
+/// The format that this version writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The file `loopx.yaml`. `connect` writes it, and only the owner's key may change it.
+#[serde_with::apply(
+    Option => #[serde(default, skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// A store with a format above [`FORMAT`] is refused.
+    pub format: u32,
+    /// Until the owner sets this, no state leaves the machine.
+    pub sharing: Option<Sharing>,
+    /// The root commits of the histories that this one replaced, oldest first.
+    pub retired_roots: Vec<Oid>,
+    pub extensions: Vec<Extension>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            sharing: None,
+            retired_roots: vec![],
+            extensions: vec![],
+        }
+    }
+}
+
+/// Where on a remote the state is shared.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sharing {
+    /// The full name of the ref on the remote.
+    #[serde(rename = "ref")]
+    pub refname: String,
+}
