@@ -58,7 +58,7 @@ fn read_commit(ctx: &Context, tip: &Snapshot, commit: Oid, at: Time) -> Result<P
     Ok(Past { snapshot, at })
 }
 
-/// Calls `show` with the goals that the caller means: as they were at `moment`, or else as they are.
+/// Calls `show` with the goals that the caller means: as they were at `moment`, or else today.
 pub fn view<T>(
     ctx: &Context,
     moment: Option<&str>,

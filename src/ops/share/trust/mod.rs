@@ -1,7 +1,8 @@
 //! Use cases for the keys that may sign the state.
 //!
 //! Anyone may list them, and only the owner may change them. A revoked key stays in the list, since
-//! the commits that it signed while it was trusted stay valid. `kernel::share::trust` has the rules.
+//! the commits that it signed while it was trusted stay valid. `kernel::share::trust` has the
+//! rules.
 
 pub mod add;
 pub mod list;
