@@ -30,6 +30,7 @@ use self::failure::Invocation;
 use self::ui::Ui;
 use crate::model::{Digest, ErrorCode, Explain, Invalid};
 use crate::ops::{Context, Idempotency, Options};
+use crate::runner::ResultJudge;
 use crate::sys::Env;
 use crate::view::render::overrides::Overrides;
 
@@ -48,6 +49,8 @@ pub(crate) struct Session<'a> {
     pub env: Arc<Env>,
     pub options: Options,
     pub ui: Ui<'a>,
+    /// A further judge of each hosted turn's result, for a command that runs turns.
+    pub result_judge: Option<Arc<dyn ResultJudge>>,
 }
 
 impl Session<'_> {
@@ -105,6 +108,7 @@ fn run(env: Env, args: Vec<OsString>, out: &mut dyn Write, err: &mut dyn Write) 
         env: Arc::new(env),
         options: Options::default(),
         ui,
+        result_judge: None,
     };
     let outcome = respond(&mut session, args, &mut invocation);
     match session.finish(outcome, &mut invocation) {

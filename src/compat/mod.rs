@@ -4,17 +4,21 @@
 
 #[cfg(test)]
 mod fuzz;
+pub mod host_protocol;
 pub mod keys;
 pub mod line;
 pub mod rewrite;
 pub mod table;
+mod validator;
 
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use self::line::Line;
 pub use self::table::Pointer;
+use self::validator::Validator;
 use crate::cli::args::Command;
 use crate::cli::ui::object;
 use crate::cli::{Failure, Outcome, Session};
@@ -88,7 +92,9 @@ pub fn translate(
 
 impl Original {
     pub fn run(self, session: &mut Session, command: Command) -> Outcome {
-        session.options.validator = self.validator.clone();
+        if let Some(command) = &self.validator {
+            session.result_judge = Some(Arc::new(Validator(command.clone())));
+        }
         // A server's output cannot wait for its end.
         if ["dashboard", "demo"].contains(&&*self.command) {
             return command.run(session);

@@ -1,55 +1,79 @@
-//! The door for a host's hooks: one event in, one answer or none out. It never acts as the owner.
-
-mod protocol;
+//! The front end for a host's hooks: one event comes in, and at most one answer goes out.
+//!
+//! It never acts as the owner, and never writes to the state. `host::hooks` has the forms of the
+//! payloads and the answers, and `ops::turn::conversation` works out what to say.
 
 use std::io::Read;
 use std::sync::Arc;
 
-pub use self::protocol::Event;
-use self::protocol::Payload;
-use crate::host::setup::Host;
+use crate::host::InteractiveHost;
+use crate::host::hooks::{HookEvent, HookPayload};
 use crate::ops::turn::conversation;
 use crate::ops::{Context, Frontend, Options, Result, caller};
 use crate::store::{Repo, StoreError};
 use crate::sys::Env;
 
-/// What to print. The caller turns an error into no answer, which lets the tool run and the agent stop.
-pub fn answer(env: &Env, host: Host, event: Event, input: impl Read) -> Result<Option<String>> {
-    let payload = Payload::read(input)?;
-    let mut env = Env {
-        cwd: payload
-            .folder()
-            .map_or(env.cwd.clone(), |folder| env.cwd.join(folder)),
-        ..env.clone()
-    };
-    // A runner gives its host the packet, and decides for itself about the next turn.
-    let stands_down = env.var("LOOPX_TURN_ID").is_some() || payload.is_an_echo(host);
-    if let Some(id) = payload.conversation() {
-        caller::set_conversation(&mut env, protocol::family(host), id);
-    }
-    let env = Arc::new(env);
+/// What the hook is to print, if anything.
+///
+/// After an error the caller must print nothing, which lets the tool run and the agent stop.
+pub fn answer(
+    env: &Env,
+    host: InteractiveHost,
+    event: HookEvent,
+    input: impl Read,
+) -> Result<Option<String>> {
+    let payload = HookPayload::read(input)?;
+    let env = Arc::new(agents_env(env, host, &payload));
     let repo = match Repo::discover(env.clone(), &env.cwd) {
+        Ok(repo) => repo,
         Err(StoreError::NotARepository(_)) => return Ok(None),
-        repo => repo?,
+        Err(error) => return Err(error.into()),
     };
-    let open = |repo| {
-        Context::of(
-            repo,
-            Options {
-                frontend: Frontend::Hook,
-                ..Options::default()
-            },
-        )
-    };
+    // In a hosted turn the runner gives the packet and decides on the next turn. And where Cursor
+    // runs another host's hook, its own hook does both.
+    let is_hosted_turn = env.var("LOOPX_TURN_ID").is_some();
+    let only_guards = is_hosted_turn || payload.is_from_another_host_than(host);
+
     let text = match event {
-        Event::PreTool => match payload.action() {
-            Some(action) => conversation::denial(repo, &env.cwd, &action)?,
-            None => None,
-        },
-        _ if stands_down => None,
-        Event::SessionStart => conversation::briefing(&open(repo)?)?,
-        Event::Stop if payload.may_be_continued() => conversation::continuation(&open(repo)?)?,
-        Event::Stop => None,
+        HookEvent::PreTool => {
+            let Some(call) = payload.tool_call() else {
+                return Ok(None);
+            };
+            conversation::denial(repo, &env.cwd, &call)?
+        }
+        HookEvent::SessionStart => {
+            if only_guards {
+                return Ok(None);
+            }
+            conversation::briefing(&open(repo)?)?
+        }
+        HookEvent::Stop => {
+            if only_guards || !payload.may_be_continued() {
+                return Ok(None);
+            }
+            conversation::continue_once(&open(repo)?)?
+        }
     };
-    Ok(text.map(|text| protocol::answer(host, event, text.trim_end())))
+    Ok(text.map(|text| host.hook_answer(event, text.trim_end())))
+}
+
+/// The environment that the agent's own shell has: its folder, and its conversation's id. The hook
+/// thereby acts under the same name as the agent's commands.
+fn agents_env(env: &Env, host: InteractiveHost, payload: &HookPayload) -> Env {
+    let mut env = env.clone();
+    if let Some(folder) = payload.folder() {
+        env.cwd = env.cwd.join(folder);
+    }
+    if let Some(id) = payload.conversation_id() {
+        caller::set_conversation(&mut env, host.agent_prefix(), id);
+    }
+    env
+}
+
+fn open(repo: Repo) -> Result<Context> {
+    let options = Options {
+        frontend: Frontend::Hook,
+        ..Options::default()
+    };
+    Context::of(repo, options)
 }

@@ -51,6 +51,9 @@ pub enum NextStep {
     Complete(TodoId),
     PollDueMonitors,
     PlanHostedTurn,
+    /// Set up the host of this name in the project.
+    SetUpHost(String),
+    TestWebhook,
 
     ShowGate(GateId),
     ApproveGate(GateId),

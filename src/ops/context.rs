@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use crate::kernel::{self, Board, Caller, Draft, GoalState};
-use crate::model::{
-    AgentId, Capability, CommandLine, GoalId, Op, Prefix, Time, Todo, TodoId, TurnId,
-};
+use crate::model::{AgentId, Capability, GoalId, Op, Prefix, Time, Todo, TodoId, TurnId};
 use crate::ops::{Idempotency, Result, caller};
 use crate::store::{Repo, Snapshot, Store};
 use crate::sys::Env;
@@ -37,8 +35,6 @@ pub struct Options {
     pub require_sync: bool,
     pub idempotency: Option<Idempotency>,
     pub capabilities: Vec<Capability>,
-    /// The caller's own judge of a hosted turn. It reads the host's result, and can only object.
-    pub validator: Option<CommandLine>,
 }
 
 /// A todo as the caller names it: by id, by turn, or not at all.

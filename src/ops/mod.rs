@@ -10,6 +10,7 @@ pub mod goal;
 mod response;
 pub mod share;
 pub mod store;
+pub mod template;
 pub mod todo;
 pub mod turn;
 mod write;

@@ -1,86 +1,123 @@
-//! Unattended work: one hosted turn, and the heartbeat that repeats it.
+//! Unattended work: a runner claims a todo, starts a host on it, and writes the result back.
 //!
-//! The runner is outside the host's sandbox. It writes the state for the host, and runs only authorised commands.
+//! The runner is outside the host's sandbox. So it is the runner that writes the state, and it runs
+//! only commands that the owner authorised. A worktree has at most one runner at a time.
+//!
+//! Read `turn` first, for one hosted turn. `heartbeat` repeats that, and between turns it polls
+//! monitors, runs approved commands and has `notify` tell the owner. `schedule` and `webhook` are
+//! the `setup` commands that keep a heartbeat running and give it an address to post to.
 
 pub mod heartbeat;
-mod journal;
 mod notify;
-mod outcome;
 pub mod schedule;
 pub mod turn;
+pub mod webhook;
 
+use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
+
+use crate::host::run::HostSettings;
+use crate::kernel::{GoalState, Refusal};
 use crate::model::{AgentId, GoalId, Span};
+use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::{Context, Frontend, Options, Result};
 use crate::store::StoreError;
 use crate::sys::{Env, files};
 
+/// A reader that asks whether a runner is alive holds its lock for an instant, so a new runner
+/// waits this long before it takes the lock for another runner's.
+const LOCK_WAIT: Duration = Duration::from_millis(500);
+
 /// How turns are to be run.
-#[derive(Clone, Debug)]
-pub struct Setup {
-    pub host: crate::host::run::Host,
-    /// The host's command line, or further arguments for one that loopx knows.
-    pub argv: Vec<String>,
-    pub timeout: Span,
+#[derive(Clone)]
+pub struct TurnSettings {
+    pub host: HostSettings,
+    /// The length of the lease, which the runner renews while the turn lasts.
     pub ttl: Option<Span>,
-    /// Whether the host goes on in its last conversation.
-    pub resume: bool,
+    /// Commit each settled turn's code, even if the goal does not ask for it.
     pub commit_turns: bool,
+    pub judge: Option<Arc<dyn ResultJudge>>,
 }
 
-/// The right to run turns in one worktree. That it is held is also how others know that the runner lives.
-pub struct Runner {
+/// A front end's further test of a host's result. It can fail a turn, but never pass one.
+pub trait ResultJudge: Send + Sync {
+    /// Returns the objection, if there is one. It is asked before the turn's work is looked at, and
+    /// only about a result that would settle the turn.
+    fn judge(
+        &self,
+        ctx: &Context,
+        goal: &GoalState,
+        turn: HostedTurn,
+        result: &Value,
+    ) -> Result<Option<Refusal>>;
+}
+
+/// The right to run turns in one worktree, with the settings to run them by.
+struct Runner {
     env: Arc<Env>,
     options: Options,
-    pub setup: Setup,
-    _lock: Option<std::fs::File>,
+    settings: TurnSettings,
+    /// Others know by this lock that the runner is alive, and so that its claim is not orphaned.
+    _lock: Option<File>,
 }
 
 impl Runner {
-    /// A dry run takes no lock, and may only plan.
-    pub fn start(env: Arc<Env>, options: Options, setup: Setup) -> Result<Self> {
-        let named = options.agent.is_some() || env.var("LOOPX_AGENT_ID").is_some();
-        let agent = if named {
-            options.agent
-        } else {
-            Some(AgentId::lossy(&setup.host.to_string()))
+    /// Takes the worktree's runner lock. In a dry run it takes none, and the runner may only plan.
+    fn start(env: &Arc<Env>, options: &Options, settings: &TurnSettings) -> Result<Self> {
+        let mut options = Options {
+            frontend: Frontend::Runner,
+            idempotency: None,
+            ..options.clone()
         };
-        let mut runner = Self {
-            env,
-            options: Options {
-                agent,
-                frontend: Frontend::Runner,
-                idempotency: None,
-                ..options
-            },
-            setup,
-            _lock: None,
-        };
-        let ctx = runner.open(None)?;
-        ctx.workspace()?;
-        if !runner.options.dry_run {
-            ctx.read()?;
-            // A reader that asks whether a runner lives holds the lock for an instant.
-            let lock = files::lock(
-                &ctx.store.local.runner_lock(&ctx.caller.place.worktree),
-                Duration::from_millis(500),
-            )?;
-            let busy = "a heartbeat or a hosted turn is running in this worktree already; use another worktree for a second one";
-            runner._lock = Some(lock.ok_or_else(|| StoreError::Busy(busy.to_owned()))?);
+        if options.agent.is_none() && env.var("LOOPX_AGENT_ID").is_none() {
+            options.agent = Some(AgentId::lossy(&settings.host.kind.to_string()));
         }
-        Ok(runner)
+        let ctx = Context::open(env.clone(), options.clone())?;
+        // A bare repository, or one with no state, is refused before the lock is made.
+        ctx.workspace()?;
+        let mut lock = None;
+        if !options.dry_run {
+            ctx.read()?;
+            lock = Some(lock_worktree(&ctx)?);
+        }
+        Ok(Self {
+            env: env.clone(),
+            options,
+            settings: settings.clone(),
+            _lock: lock,
+        })
     }
 
-    /// A fresh context for each step, so that a long run holds on to nothing.
-    pub fn open(&self, goal: Option<&GoalId>) -> Result<Context> {
-        Context::open(
-            self.env.clone(),
-            Options {
-                goal: goal.or(self.options.goal.as_ref()).cloned(),
-                ..self.options.clone()
-            },
-        )
+    /// A fresh context. Each step opens its own, so that a run of days holds on to nothing.
+    fn open(&self) -> Result<Context> {
+        Context::open(self.env.clone(), self.options.clone())
     }
+
+    /// A fresh context for this goal, whichever one the runner was started for.
+    fn open_goal(&self, goal: &GoalId) -> Result<Context> {
+        let mut ctx = self.open()?;
+        ctx.options.goal = Some(goal.clone());
+        Ok(ctx)
+    }
+
+    /// A fresh context for this goal, or else for the one that the runner was started for.
+    fn open_goal_or_default(&self, goal: Option<&GoalId>) -> Result<Context> {
+        match goal {
+            Some(goal) => self.open_goal(goal),
+            None => self.open(),
+        }
+    }
+}
+
+fn lock_worktree(ctx: &Context) -> Result<File> {
+    let file = ctx.store.local.runner_lock(&ctx.caller.place.worktree);
+    let Some(lock) = files::lock(&file, LOCK_WAIT)? else {
+        let problem = "a heartbeat or a hosted turn is running in this worktree already; \
+                       use another worktree for a second one";
+        return Err(StoreError::Busy(problem.to_owned()).into());
+    };
+    Ok(lock)
 }

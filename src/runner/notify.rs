@@ -1,4 +1,7 @@
-//! Telling the owner, once by each channel, of each new gate, stall and finished goal.
+//! Telling the owner of each new gate, stall and finished goal, once by each channel.
+//!
+//! The clone records each notice after it is sent. So a crash in between sends it twice, and never
+//! loses it. Heartbeats in several worktrees share these records, and take turns by a lock.
 
 use std::time::Duration;
 
@@ -11,12 +14,13 @@ use crate::store::{LocalRecord, NoticeChannel};
 use crate::sys::{Clock, files};
 use crate::workspace::Launch;
 
-const TIME_LIMIT: Span = Span::minutes(1);
+const COMMAND_TIME_LIMIT: Span = Span::minutes(1);
 /// A goal that finished longer ago than this is not news to a heartbeat that starts now.
-const FRESH: Span = Span::hours(24);
+const MAX_AGE_OF_FINISH: Span = Span::hours(24);
 /// Slack takes one message a second.
-const PACE: Span = Span::seconds(1);
+const TIME_BETWEEN_POSTS: Span = Span::seconds(1);
 
+/// A way to reach the owner.
 pub enum Channel {
     Command(CommandLine),
     Webhook,
@@ -31,114 +35,137 @@ impl Channel {
     }
 }
 
-pub fn channels(
-    ctx: &Context,
-    command: Option<CommandLine>,
-) -> impl Iterator<Item = Channel> + use<> {
-    let has_webhook = webhook::file(ctx.env()).is_some_and(|file| file.exists());
-    command
-        .map(Channel::Command)
-        .into_iter()
-        .chain(has_webhook.then_some(Channel::Webhook))
+/// What came of an attempt to send a notice.
+pub enum Delivery {
+    Sent,
+    /// A heartbeat in another worktree has sent it, or is sending by this channel now.
+    LeftToAnother,
+    /// It stays unsent, for this reason.
+    Failed(String),
 }
 
-/// What this clone has not yet told by this channel.
-pub fn untold(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice> {
-    let gates = goal.open_gates().map(|gate| Notice {
-        topic: if gate.kind == GateKind::Stall {
+/// The notify command, if there is one, and the webhook, if the user has set one up.
+pub fn channels(ctx: &Context, command: Option<&CommandLine>) -> Vec<Channel> {
+    let mut channels = vec![];
+    if let Some(command) = command {
+        channels.push(Channel::Command(command.clone()));
+    }
+    if webhook::file(ctx.env()).is_some_and(|file| file.exists()) {
+        channels.push(Channel::Webhook);
+    }
+    channels
+}
+
+/// The goal's notices that this clone has not sent by this channel.
+pub fn unsent(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice> {
+    let mut notices = vec![];
+    for gate in goal.open_gates() {
+        let topic = if gate.kind == GateKind::Stall {
             Topic::Stall
         } else {
             Topic::Gate
-        },
-        id: gate.id.to_string(),
-        goal: Some(goal.goal.id.clone()),
-        gate: Some(gate.id),
-        words: gate.question.clone(),
-    });
-    let finished = audit::passed(goal)
-        .filter(|audit| audit.at + FRESH > ctx.now())
-        .map(|audit| Notice {
+        };
+        notices.push(Notice {
+            topic,
+            id: gate.id.to_string(),
+            goal: Some(goal.goal.id.clone()),
+            gate: Some(gate.id),
+            words: gate.question.clone(),
+        });
+    }
+    if let Some(audit) = audit::passed(goal)
+        && audit.at + MAX_AGE_OF_FINISH > ctx.now()
+    {
+        notices.push(Notice {
             topic: Topic::Finished,
             id: audit.id.to_string(),
             goal: Some(goal.goal.id.clone()),
             gate: None,
             words: goal.goal.objective.clone(),
         });
-    gates
-        .chain(finished)
-        .filter(|notice| {
-            ctx.store
-                .local
-                .load::<bool>(LocalRecord::NoticeSent(channel.kind(), &notice.id))
-                .is_none()
-        })
-        .collect()
+    }
+    notices.retain(|notice| !was_sent(ctx, channel, notice));
+    notices
 }
 
-/// Returns why it failed, which leaves it untold. A heartbeat in another worktree may be telling it instead.
-pub fn describe(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Option<String>> {
+/// Sends a notice, and records that it was sent.
+pub fn send(ctx: &Context, channel: &Channel, notice: &Notice) -> Result<Delivery> {
     let local = &ctx.store.local;
-    let entry = LocalRecord::NoticeSent(channel.kind(), &notice.id);
     let lock = files::lock(&local.notice_lock(channel.kind()), Duration::ZERO)?;
-    if lock.is_none() || local.load::<bool>(entry).is_some() {
-        return Ok(None);
+    if lock.is_none() || was_sent(ctx, channel, notice) {
+        return Ok(Delivery::LeftToAnother);
     }
-    let failure = match channel {
-        Channel::Command(command) => run(ctx, command, notice)?,
-        Channel::Webhook => post(ctx, notice)?,
+    let delivery = match channel {
+        Channel::Command(command) => run_command(ctx, command, notice)?,
+        Channel::Webhook => post_to_webhook(ctx, notice)?,
     };
-    if failure.is_none() {
-        local.save(entry, &true)?;
+    if let Delivery::Sent = delivery {
+        local.save(sent_record(channel, notice), &true)?;
     }
-    Ok(failure)
+    Ok(delivery)
 }
 
-/// The message goes to the command's standard input and environment, and never into its line.
-fn run(ctx: &Context, command: &CommandLine, notice: &Notice) -> Result<Option<String>> {
-    let (local, message) = (&ctx.store.local, notice.message(excerpt));
+fn sent_record<'a>(channel: &Channel, notice: &'a Notice) -> LocalRecord<'a> {
+    LocalRecord::NoticeSent(channel.kind(), &notice.id)
+}
+
+fn was_sent(ctx: &Context, channel: &Channel, notice: &Notice) -> bool {
+    let record = sent_record(channel, notice);
+    ctx.store.local.load::<bool>(record).is_some()
+}
+
+/// An agent may have written the message. So it goes to the command's standard input and
+/// environment, and never into its command line.
+fn run_command(ctx: &Context, command: &CommandLine, notice: &Notice) -> Result<Delivery> {
+    let local = &ctx.store.local;
+    let message = notice.message(excerpt);
     let input = files::input(&local.logs(), &format!("{message}\n"))?;
+    let goal_id = notice.goal.as_ref().map(ToString::to_string);
+    let gate_id = notice.gate.as_ref().map(ToString::to_string);
     let variables = [
         ("LOOPX_EVENT", notice.topic.to_string()),
-        (
-            "LOOPX_GOAL_ID",
-            notice
-                .goal
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-        ),
-        (
-            "LOOPX_GATE_ID",
-            notice.gate.map(|id| id.to_string()).unwrap_or_default(),
-        ),
+        ("LOOPX_GOAL_ID", goal_id.unwrap_or_default()),
+        ("LOOPX_GATE_ID", gate_id.unwrap_or_default()),
         ("LOOPX_MESSAGE", message),
     ];
     let launch = Launch {
         stdin: Some(&input),
         variables: &variables,
-        ..Launch::new(command, TIME_LIMIT)
+        ..Launch::new(command, COMMAND_TIME_LIMIT)
     };
     let run = ctx.workspace()?.run(launch, local)?;
-    Ok((!run.passed()).then(|| run.describe()))
+    if run.passed() {
+        Ok(Delivery::Sent)
+    } else {
+        Ok(Delivery::Failed(run.describe()))
+    }
 }
 
-fn post(ctx: &Context, notice: &Notice) -> Result<Option<String>> {
-    if let (Clock::System, Some(last)) = (
-        ctx.env().clock,
-        ctx.store.local.load::<Time>(LocalRecord::LastWebhookPost),
-    ) {
-        let early =
-            Duration::from_millis((last + PACE).millis().saturating_sub(ctx.now().millis()));
-        std::thread::sleep(early.min(PACE.duration()));
-    }
-    let sent = Webhook::required(ctx.env())
-        .map_err(Error::from)
-        .and_then(|webhook| webhook.send(ctx, notice));
-    ctx.store
-        .local
-        .save(LocalRecord::LastWebhookPost, &ctx.now())?;
+fn post_to_webhook(ctx: &Context, notice: &Notice) -> Result<Delivery> {
+    wait_since_last_post(ctx);
+    let sent = match Webhook::required(ctx.env()) {
+        Ok(webhook) => webhook.send(ctx, notice),
+        Err(fault) => Err(fault.into()),
+    };
+    let local = &ctx.store.local;
+    local.save(LocalRecord::LastWebhookPost, &ctx.now())?;
     match sent {
-        Err(Error::Provider(fault)) => Ok(Some(format!("{fault} ({})", fault.kind))),
-        sent => sent.map(|()| None),
+        Ok(()) => Ok(Delivery::Sent),
+        Err(Error::Provider(fault)) => Ok(Delivery::Failed(format!("{fault} ({})", fault.kind))),
+        Err(error) => Err(error),
     }
+}
+
+/// Sleeps for what is left of the time between two posts. A fixed clock does not wait.
+fn wait_since_last_post(ctx: &Context) {
+    if let Clock::Fixed(_) = ctx.env().clock {
+        return;
+    }
+    let Some(last_post) = ctx.store.local.load::<Time>(LocalRecord::LastWebhookPost) else {
+        return;
+    };
+    let earliest = last_post + TIME_BETWEEN_POSTS;
+    let too_early_by = Duration::from_millis(earliest.millis().saturating_sub(ctx.now().millis()));
+    // The bound is for a clock that has been put back.
+    std::thread::sleep(too_early_by.min(TIME_BETWEEN_POSTS.duration()));
 }

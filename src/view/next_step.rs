@@ -123,6 +123,8 @@ fn arguments(step: &NextStep) -> String {
         NextStep::Complete(id) => format!("todo complete {} --summary 'What you did'", id.short()),
         NextStep::PollDueMonitors => "monitor poll --due".into(),
         NextStep::PlanHostedTurn => "turn plan".into(),
+        NextStep::SetUpHost(host) => format!("setup {host}"),
+        NextStep::TestWebhook => "setup webhook --test".into(),
 
         NextStep::ShowGate(id) => format!("gate show {}", id.short()),
         NextStep::ApproveGate(id) => format!("gate approve {}", id.short()),

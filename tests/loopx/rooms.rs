@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Top to bottom, as in `docs/architecture.md`.
-const FLOORS: [&[&str]; 11] = [
+const FLOORS: [&[&str]; 12] = [
     &["cli", "compat"],
     &["hook", "mcp", "web"],
-    &["runner", "host"],
+    &["runner"],
+    &["host"],
     &["capability", "import"],
     &["ops"],
     &["view"],

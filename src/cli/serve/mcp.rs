@@ -32,6 +32,7 @@ fn answer(mut env: Env, defaults: &Options, call: Call) -> Answer {
         env: Arc::new(env),
         options: Options::default(),
         ui,
+        result_judge: None,
     };
     let args = argv::prepare(args, &session.env).map_err(Failure::from);
     let outcome = args

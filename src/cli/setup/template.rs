@@ -1,13 +1,10 @@
-//! `template`.
+//! `template`: list and show the wording that a project can override.
 
 use clap::Subcommand;
-use serde::Serialize;
 
-use crate::cli::ui::object;
 use crate::cli::{Outcome, Session};
-use crate::kernel::Refusal;
-use crate::view::render::overrides::{FOLDER, Overrides};
-use crate::view::render::{Template, source};
+use crate::ops::template::list;
+use crate::ops::template::show::{self, ShowTemplateRequest};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -21,79 +18,16 @@ pub enum TemplateCommand {
     },
 }
 
-#[derive(Serialize)]
-struct Row {
-    name: &'static str,
-    overridable: bool,
-    overridden: bool,
-    /// Why the project's file is not used.
-    problem: Option<String>,
-}
-
-impl Row {
-    fn of(template: Template, overrides: &Overrides) -> Self {
-        let (overridable, has_file) = (
-            template.is_overridable(),
-            overrides.file(template).is_some(),
-        );
-        let problem = match overrides.check(template) {
-            Err(broken) => Some(broken.to_string()),
-            Ok(()) => (has_file && !overridable).then(|| {
-                format!(
-                    "{} is ignored: this wording is fixed",
-                    template.override_path()
-                )
-            }),
-        };
-        Self {
-            name: template.name(),
-            overridable,
-            overridden: has_file && problem.is_none(),
-            problem,
-        }
-    }
-
-    fn line(&self) -> Option<String> {
-        let standing = if self.overridden {
-            "overridden"
-        } else {
-            "built-in"
-        };
-        let problem = self
-            .problem
-            .as_ref()
-            .map(|problem| format!("; {problem}"))
-            .unwrap_or_default();
-        (self.overridable || self.problem.is_some())
-            .then(|| format!("{:20} {standing}{problem}\n", self.name))
-    }
-}
-
 impl TemplateCommand {
     pub fn run(self, session: &mut Session) -> Outcome {
         match self {
             Self::List => {
-                let overrides = Overrides::of(&session.open()?.store.repo);
-                let rows: Vec<Row> = Template::ALL
-                    .iter()
-                    .map(|template| Row::of(*template, &overrides))
-                    .collect();
-                let lines: String = rows.iter().filter_map(Row::line).collect();
-                let how = format!("mkdir -p {FOLDER} && loopx template show NAME > {FOLDER}/NAME");
-                let text = format!(
-                    "{lines}\nAll other wording is fixed. To override, from the worktree's top: {how}"
-                );
-                session.ui.show(&object!({ "templates": rows }), text)
+                let response = list::list(&session.open()?);
+                session.ui.respond(&response)
             }
             Self::Show { name } => {
-                let missing = || Refusal::NotFound {
-                    kind: crate::model::Noun::Template,
-                    id: crate::model::excerpt(&name, 60),
-                };
-                let text = source(&name).ok_or_else(missing)?;
-                session
-                    .ui
-                    .show(&object!({ "name": name, "text": text }), text.to_owned())
+                let response = show::show(&ShowTemplateRequest { name })?;
+                session.ui.respond(&response)
             }
         }
     }

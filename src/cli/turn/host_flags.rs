@@ -1,13 +1,18 @@
-//! The options that say which host runs turns, and how.
+//! The flags that say which host runs turns, and how. `turn`, `heartbeat` and `setup schedule` share
+//! them.
 
+use clap::error::ErrorKind;
 use clap::{Args, ValueEnum};
 
 use crate::cli::args::CapabilityArg;
 use crate::cli::{Failure, Session};
-use crate::host::run::Host;
-use crate::model::{CommandLine, Span, listed};
-use crate::runner::heartbeat::Limits;
-use crate::runner::{Runner, Setup};
+use crate::compat::host_protocol;
+use crate::host::Host;
+use crate::host::run::HostSettings;
+use crate::model::{Capability, CommandLine, Span};
+use crate::ops::Options;
+use crate::runner::TurnSettings;
+use crate::runner::heartbeat::HeartbeatRequest;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum IterationContext {
@@ -19,7 +24,7 @@ enum IterationContext {
 pub struct HostFlags {
     /// claude-code, codex, cursor, generic-cli or shell
     #[arg(long)]
-    pub host: Option<Host>,
+    host: Option<Host>,
     /// End the host after this long
     #[arg(long, value_name = "N", default_value_t = 1800)]
     timeout_seconds: u64,
@@ -61,98 +66,108 @@ pub struct HeartbeatFlags {
 }
 
 impl HostFlags {
-    pub fn setup(&self) -> Result<Setup, Failure> {
-        let missing = || {
-            clap::Error::raw(
-                clap::error::ErrorKind::MissingRequiredArgument,
-                "name the host: --host claude-code|codex|cursor|generic-cli|shell",
-            )
+    /// The settings for running turns. Flags with which none could run are a usage error.
+    pub fn settings(&self, session: &Session) -> Result<TurnSettings, Failure> {
+        let Some(host) = self.host else {
+            let message = "name the host: --host claude-code|codex|cursor|generic-cli|shell";
+            return Err(clap::Error::raw(ErrorKind::MissingRequiredArgument, message).into());
         };
-        let setup = self.setup_for(self.host.ok_or_else(missing)?);
-        setup
-            .check()
-            .map_err(|invalid| clap::Error::raw(clap::error::ErrorKind::InvalidValue, invalid))?;
-        Ok(setup)
+        let settings = self.settings_with(host, session);
+        if let Err(invalid) = settings.host.validate() {
+            return Err(clap::Error::raw(ErrorKind::InvalidValue, invalid).into());
+        }
+        Ok(settings)
     }
 
-    pub fn setup_for(&self, host: Host) -> Setup {
-        Setup {
-            host,
-            argv: self.argv.clone(),
-            timeout: Span::seconds(self.timeout_seconds),
+    /// A plan starts no host, so it needs neither `--host` nor a command.
+    pub fn settings_for_plan(&self, session: &Session) -> TurnSettings {
+        self.settings_with(self.host.unwrap_or(Host::Generic), session)
+    }
+
+    fn settings_with(&self, host: Host, session: &Session) -> TurnSettings {
+        TurnSettings {
+            host: HostSettings {
+                kind: host,
+                argv: self.argv.clone(),
+                timeout: Span::seconds(self.timeout_seconds),
+                resume: self.iteration_context == IterationContext::Resume,
+                extension: Some(host_protocol::EXTENSION),
+            },
             ttl: self.ttl_seconds.map(Span::seconds),
-            resume: self.iteration_context == IterationContext::Resume,
             commit_turns: self.commit_turns,
+            judge: session.result_judge.clone(),
         }
     }
 
-    pub fn start(&self, session: &mut Session, setup: Setup) -> Result<Runner, Failure> {
-        session.options.capabilities = self.capabilities.available_capability.clone();
-        Ok(Runner::start(
-            session.env.clone(),
-            session.options.clone(),
-            setup,
-        )?)
+    pub fn capabilities(&self) -> Vec<Capability> {
+        self.capabilities.available_capability.clone()
     }
 }
 
 impl HeartbeatFlags {
-    pub fn limits(&self) -> Limits {
-        Limits {
+    pub fn request(&self, session: &Session) -> Result<HeartbeatRequest, Failure> {
+        Ok(HeartbeatRequest {
+            settings: self.host.settings(session)?,
             max_turns: self.max_turns,
             max_ticks: self.max_ticks,
             until_idle: self.until_idle,
-            interval: self
-                .interval_seconds
-                .map(|seconds| Span::seconds(seconds.into())),
+            interval: self.interval_seconds.map(u64::from).map(Span::seconds),
             notify_command: self.notify_command.clone(),
-        }
+        })
     }
 
-    /// The same flags as words, for a scheduler to start the heartbeat with.
-    pub fn words(&self, session: &Session) -> Vec<String> {
-        fn text(value: Option<impl ToString>) -> Option<String> {
-            value.as_ref().map(ToString::to_string)
-        }
+    /// The flags as arguments again, with the call's goal and agent, for a scheduler to start the
+    /// heartbeat with. Flags that no heartbeat could start with are a usage error.
+    pub fn to_arguments(&self, session: &Session) -> Result<Vec<String>, Failure> {
         let host = &self.host;
-        let capabilities = &host.capabilities.available_capability;
-        let valued = [
-            ("goal-id", text(session.options.goal.as_ref())),
-            ("agent-id", text(session.options.agent.as_ref())),
-            ("host", text(host.host)),
-            ("timeout-seconds", text(Some(host.timeout_seconds))),
-            (
-                "iteration-context",
-                text((host.iteration_context == IterationContext::Resume).then_some("resume")),
-            ),
-            ("ttl-seconds", text(host.ttl_seconds)),
-            (
-                "available-capability",
-                (!capabilities.is_empty())
-                    .then(|| listed(capabilities, usize::MAX).replace(' ', "")),
-            ),
-            ("max-turns", text(self.max_turns)),
-            ("max-ticks", text(self.max_ticks)),
-            ("interval-seconds", text(self.interval_seconds)),
-            ("notify-command", text(self.notify_command.as_ref())),
-        ];
-        let switches = [
-            ("--until-idle", self.until_idle),
-            ("--commit-turns", host.commit_turns),
-            ("--", !host.argv.is_empty()),
-        ];
-        let valued = valued
-            .into_iter()
-            .filter_map(|(name, value)| Some([format!("--{name}"), value?]))
-            .flatten();
-        valued
-            .chain(
-                switches
-                    .into_iter()
-                    .filter(|(_, on)| *on)
-                    .map(|(name, _)| name.to_owned()),
-            )
-            .chain(host.argv.iter().cloned())
-            .collect()
+        host.settings(session)?;
+
+        let Options { goal, agent, .. } = &session.options;
+        let mut line = ArgumentList::default();
+        line.option("--goal-id", goal.as_ref());
+        line.option("--agent-id", agent.as_ref());
+        line.option("--host", host.host);
+        line.option("--timeout-seconds", Some(host.timeout_seconds));
+        if host.iteration_context == IterationContext::Resume {
+            line.option("--iteration-context", Some("resume"));
+        }
+        line.option("--ttl-seconds", host.ttl_seconds);
+        let capabilities = host.capabilities();
+        if !capabilities.is_empty() {
+            let names: Vec<String> = capabilities.iter().map(ToString::to_string).collect();
+            line.option("--available-capability", Some(names.join(",")));
+        }
+        line.option("--max-turns", self.max_turns);
+        line.option("--max-ticks", self.max_ticks);
+        line.option("--interval-seconds", self.interval_seconds);
+        line.option("--notify-command", self.notify_command.as_ref());
+        if self.until_idle {
+            line.push("--until-idle");
+        }
+        if host.commit_turns {
+            line.push("--commit-turns");
+        }
+        if !host.argv.is_empty() {
+            line.push("--");
+            line.0.extend_from_slice(&host.argv);
+        }
+        Ok(line.0)
+    }
+}
+
+#[derive(Default)]
+struct ArgumentList(Vec<String>);
+
+impl ArgumentList {
+    fn push(&mut self, word: impl ToString) {
+        self.0.push(word.to_string());
+    }
+
+    /// Adds the option if it has a value.
+    fn option(&mut self, name: &str, value: Option<impl ToString>) {
+        if let Some(value) = value {
+            self.push(name);
+            self.push(value);
+        }
     }
 }

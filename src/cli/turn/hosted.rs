@@ -1,22 +1,22 @@
-//! `turn`, `heartbeat` and `heartbeat-prompt`.
+//! `turn`, `heartbeat` and `heartbeat-prompt`: the commands that run turns on a host.
+//!
+//! The use cases are in `runner`. What is here is their progress on a terminal.
 
 use std::time::Duration;
 
 use clap::Subcommand;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::cli::turn::host_flags::{HeartbeatFlags, HostFlags};
-use crate::cli::ui::{Ui, object};
+use crate::cli::ui::Ui;
 use crate::cli::{Outcome, Session};
-use crate::host::run::Host;
-use crate::kernel::decide::Action;
-use crate::model::{
-    ErrorCode, GoalId, Id, ResultKind, Span, Todo, counted, excerpt, listed, printable,
-};
-use crate::runner::heartbeat::{Event, Heartbeat};
-use crate::runner::turn::TurnResult;
-use crate::sys::Env;
-use crate::view::render::{Screen, Template, render};
+use crate::model::{Time, Todo, excerpt, printable};
+use crate::runner::heartbeat::{self, HeartbeatEvent};
+use crate::runner::turn::plan::{self, PlanTurnRequest};
+use crate::runner::turn::run_once::{self, RunOnceRequest};
+
+const SPINNER_TEXT_CHARS: usize = 60;
+const SPINNER_FRAME: Duration = Duration::from_millis(150);
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -30,214 +30,88 @@ pub enum TurnCommand {
 impl TurnCommand {
     pub fn run(self, session: &mut Session) -> Outcome {
         match self {
-            Self::RunOnce(flags) if !session.options.dry_run => run_once(session, &flags),
-            Self::Plan(flags) | Self::RunOnce(flags) => plan(session, &flags),
+            Self::Plan(flags) => plan(session, &flags),
+            Self::RunOnce(flags) => run_once(session, &flags),
         }
     }
 }
 
 fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
-    session.options.dry_run = true;
-    let planned = flags
-        .start(
-            session,
-            flags.setup_for(flags.host.unwrap_or(Host::Generic)),
-        )?
-        .plan()?;
-    let text = format!(
-        "Route: {} ({})\n\n{}",
-        planned.route,
-        planned.answer.reason,
-        planned.packet.as_deref().unwrap_or("")
-    );
-    let route = object!({ "kind": planned.route, "would_invoke_host": planned.would_invoke_host, "selected_todo": planned.answer.selected_todo });
-    session.ui.show(
-        &object!({ "route": route, "result_kind": null, "turn_id": null }, planned),
-        text,
-    )
+    let request = PlanTurnRequest {
+        settings: flags.settings_for_plan(session),
+    };
+    session.options.capabilities = flags.capabilities();
+    let response = plan::plan(&session.env, &session.options, &request)?;
+    session.ui.respond(&response)
 }
 
-/// It draws on a terminal only.
-fn spinner(todo: &Todo) -> ProgressBar {
+fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
+    if session.options.dry_run {
+        return plan(session, flags);
+    }
+    let request = RunOnceRequest {
+        settings: flags.settings(session)?,
+    };
+    session.options.capabilities = flags.capabilities();
+    let mut spinner = None;
+    let response = run_once::run_once(&session.env, &session.options, &request, &mut |_, todo| {
+        spinner = Some(start_spinner(todo));
+    });
+    drop(spinner);
+    session.ui.respond(&response?)
+}
+
+pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
+    // A dry run must have flags that a real one could start with.
+    let request = flags.request(session)?;
+    if session.options.dry_run {
+        return plan(session, &flags.host);
+    }
+    session.options.capabilities = flags.host.capabilities();
+    let mut spinner = None;
+    let mut report = |event: HeartbeatEvent| {
+        spinner = None;
+        log(&mut session.ui, session.env.now(), &event);
+        if let HeartbeatEvent::TurnStarted { todo, .. } = event {
+            spinner = Some(start_spinner(todo));
+        }
+    };
+    let response = heartbeat::heartbeat(&session.env, &session.options, &request, &mut report);
+    drop(spinner);
+    session.ui.respond(&response?)
+}
+
+pub fn prompt(session: &mut Session) -> Outcome {
+    let response = heartbeat::prompt::prompt(&session.open()?)?;
+    session.ui.respond(&response)
+}
+
+/// Prints an event as a line of the log. With `--json` it goes to stderr, so that stdout holds only
+/// the final object.
+fn log(ui: &mut Ui, now: Time, event: &HeartbeatEvent) {
+    let mut line = ui.screen.paint(now.brief().trim_end_matches(" UTC"), "dim");
+    if let Some(goal) = event.goal() {
+        line += &format!(" {goal}:");
+    }
+    line += &format!(" {}\n", printable(&event.describe()));
+    if ui.is_json() {
+        ui.aside(&line);
+    } else {
+        // A log that cannot be written is no reason to stop the work.
+        let _ = ui.print(&line);
+    }
+}
+
+/// It draws only on a terminal, and clears its line when it is dropped.
+fn start_spinner(todo: &Todo) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner()
         .with_style(style)
-        .with_message(excerpt(&todo.spec.text, 60))
-        .with_finish(indicatif::ProgressFinish::AndClear);
+        .with_message(excerpt(&todo.spec.text, SPINNER_TEXT_CHARS))
+        .with_finish(ProgressFinish::AndClear);
     if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(150));
+        spinner.enable_steady_tick(SPINNER_FRAME);
     }
     spinner
-}
-
-fn describe(result: &TurnResult) -> String {
-    let kind = match result.result_kind {
-        ResultKind::ValidatedCompletion => "done".to_owned(),
-        ResultKind::ValidatedProgress => "progress".to_owned(),
-        other => other.to_string().replace('_', " "),
-    };
-    let spent = [
-        Some(counted(result.slots as usize, "slot")),
-        (result.usage.tokens > 0).then(|| format!("{} tokens", result.usage.tokens)),
-        (result.usage.cost.amount() > 0.0)
-            .then(|| format!("cost {:.2}", result.usage.cost.amount())),
-        (!result.new_todo_ids.is_empty())
-            .then(|| format!("added {}", counted(result.new_todo_ids.len(), "todo"))),
-        result
-            .code_commit
-            .as_ref()
-            .map(|commit| format!("commit {}", commit.short())),
-    ];
-    let reason = excerpt(&result.reason, 200);
-    let what = match result.todo_id {
-        Some(id) => format!(
-            "{kind} {} ({}){}{reason}",
-            id.short(),
-            listed(spent.iter().flatten(), 5),
-            if reason.is_empty() { "" } else { ": " }
-        ),
-        None if result.result_kind == ResultKind::HostFailure => format!("{kind}: {reason}"),
-        None => reason,
-    };
-    let gate = result
-        .gate_id
-        .map(|gate| format!(" [loopx gate show {}]", gate.short()));
-    [
-        Some(what),
-        gate,
-        result
-            .warning
-            .as_ref()
-            .map(|warning| format!(" [{}]", excerpt(warning, 200))),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
-/// The keys of a refusal, for a result that is one.
-fn refusal(kind: ResultKind, reason: &str) -> serde_json::Map<String, serde_json::Value> {
-    let (code, hint) = match kind {
-        ResultKind::HostFailure => (ErrorCode::HostFailure, "loopx turn plan"),
-        ResultKind::WritebackFailed => (ErrorCode::WritebackFailed, "loopx doctor"),
-        ResultKind::LeaseLost => (ErrorCode::LeaseLost, "loopx status"),
-        _ => (ErrorCode::ValidationFailed, "loopx status"),
-    };
-    object!({ "error_code": code, "error": reason, "hint": hint })
-}
-
-fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
-    let runner = flags.start(session, flags.setup()?)?;
-    let mut spinning = None;
-    let result = runner.run_once(None, &mut |_, todo| spinning = Some(spinner(todo)));
-    drop(spinning);
-    let result = result?;
-    let ctx = runner.open(result.goal_id.as_ref())?;
-    let after = ctx
-        .read()
-        .ok()
-        .and_then(|snapshot| Some(ctx.view(&snapshot).should_run(ctx.goal(&snapshot).ok()?)));
-    let mut hint = after.as_ref().map(|after| after.scheduler_hint);
-    if let Some(hint) = hint
-        .as_mut()
-        .filter(|_| result.failure.is_some_and(|fault| fault.is_external()))
-    {
-        *hint = crate::kernel::schedule::SchedulerHint::new(
-            Action::Wait,
-            Some(ctx.now() + Span::minutes(5)),
-            ctx.now(),
-        );
-    }
-    let failure = result
-        .failed()
-        .then(|| refusal(result.result_kind, &result.reason));
-    let value = object!({ "state": after.as_ref().map(|after| after.state), "scheduler_hint": hint }, result, failure);
-    session
-        .ui
-        .verdict(!result.failed(), &value, describe(&result))
-}
-
-/// With `--json` the events go to stderr, and stdout keeps its one object.
-fn log(ui: &mut Ui, env: &Env, goal: Option<&GoalId>, words: &str) {
-    let time = env.now().brief();
-    let goal = goal.map(|goal| format!("{goal}: ")).unwrap_or_default();
-    let line = format!(
-        "{} {goal}{}\n",
-        ui.screen.paint(time.trim_end_matches(" UTC"), "dim"),
-        printable(words)
-    );
-    if ui.is_json() {
-        ui.aside(&line)
-    } else {
-        drop(ui.print(&line))
-    }
-}
-
-pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
-    let (setup, limits) = (flags.host.setup()?, flags.limits());
-    if session.options.dry_run {
-        return plan(session, &flags.host);
-    }
-    let runner = flags.host.start(session, setup)?;
-    let (ctx, Session { ui, env, .. }) = (runner.open(None)?, session);
-    let snapshot = ctx.read()?;
-    let opening = object!({
-        "host": runner.setup.host,
-        "agent": ctx.caller.agent,
-        "timeout": runner.setup.timeout,
-        "max_turns": limits.max_turns,
-        "until_idle": limits.until_idle,
-        "goals": ctx.view(&snapshot).by_turn(snapshot.state.goals_within(ctx.options.goal.as_ref())?),
-    });
-    log(
-        ui,
-        env,
-        None,
-        render(Template::Heartbeat, &opening, Screen::PLAIN)?.trim_end(),
-    );
-    drop((snapshot, ctx));
-
-    let mut spinning = None;
-    let mut report = |event: Event| {
-        spinning = None;
-        match event {
-            Event::TurnStarted(goal, todo) => {
-                log(
-                    ui,
-                    env,
-                    Some(goal),
-                    &format!("start {} {}", todo.id.short(), excerpt(&todo.spec.text, 80)),
-                );
-                spinning = Some(spinner(todo));
-            }
-            Event::TurnEnded(result) => log(ui, env, result.goal_id.as_ref(), &describe(result)),
-            Event::Remark(goal, words) => log(ui, env, goal, &words),
-        }
-    };
-    let summary = Heartbeat::new(runner, limits, &mut report).run();
-    drop(spinning);
-    let summary = summary?;
-    let failure = summary.gave_up.map(|kind| refusal(kind, &summary.reason));
-    let line = format!(
-        "Stopped after {}: {}",
-        counted(summary.turns as usize, "turn"),
-        summary.reason
-    );
-    ui.verdict(failure.is_none(), &object!({}, summary, failure), line)
-}
-
-pub fn prompt(session: &mut Session) -> Outcome {
-    let ctx = session.open()?;
-    let snapshot = ctx.read()?;
-    let goal = &ctx.goal(&snapshot)?.goal;
-    let value = object!({ "goal": goal, "agent": ctx.options.agent });
-    let task_body =
-        ctx.view(&snapshot)
-            .overrides()
-            .render(Template::HeartbeatPrompt, &value, Screen::PLAIN)?;
-    session.ui.show(
-        &object!({ "goal_id": goal.id, "task_body": task_body }),
-        task_body,
-    )
 }

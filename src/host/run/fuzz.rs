@@ -1,14 +1,21 @@
-//! What hosts print, damaged at random.
+//! Fuzz tests: whatever a host prints, it is read as a result that a host may give, or as a failure.
 
-use proptest::prelude::*;
+use proptest::{prop_assert, proptest};
 
 use crate::fuzz::{config, mutant};
 use crate::host::run::proposal::{self, HOST_KINDS};
-use crate::host::run::{Answer, Finished, claude, codex, cursor, plain};
+use crate::host::run::{FinishedProcess, ParsedOutput};
+use crate::host::{claude_code, codex, cursor, generic};
+use crate::model::TurnId;
 
-const READERS: [fn(&Finished) -> Answer; 4] =
-    [plain::read_generic, claude::read, codex::read, cursor::read];
-/// A good answer for each reader, then failures.
+const PARSERS: [fn(&FinishedProcess) -> ParsedOutput; 4] = [
+    generic::parse_output,
+    claude_code::run::parse_output,
+    codex::run::parse_output,
+    cursor::run::parse_output,
+];
+
+/// A good output for each of `PARSERS`, in the same order, and then two failures.
 const OUTPUTS: &[&str] = &[
     r#"Here: ```json
     {"result_kind": "user_action_required", "summary": "Stuck", "evidence": ["src/app.css"], "tried": "Filters",
@@ -25,25 +32,25 @@ const OUTPUTS: &[&str] = &[
     r#"{"type": "turn.failed", "error": {"message": "unexpected status 503: high demand"}}"#,
 ];
 
-fn finished(output: &str, exit_code: i32) -> Finished {
-    let text = || output.to_owned();
-    Finished {
+fn finished(output: &str, exit_code: i32) -> FinishedProcess {
+    FinishedProcess {
         exit_code: Some(exit_code),
-        head: text(),
-        stdout: text(),
-        stderr: text(),
+        stdout_head: output.to_owned(),
+        stdout: output.to_owned(),
+        stderr: output.to_owned(),
         cut_off: None,
     }
 }
 
-fn turn() -> crate::model::TurnId {
+fn turn() -> TurnId {
     "turn_a6cc38805d19e4b2".parse().unwrap()
 }
 
 #[test]
 fn the_samples_are_valid() {
-    for (read, output) in READERS.iter().zip(OUTPUTS) {
-        proposal::parse(&read(&finished(output, 0)).result.unwrap(), turn()).unwrap();
+    for (parse_output, output) in PARSERS.iter().zip(OUTPUTS) {
+        let result = parse_output(&finished(output, 0)).result.unwrap();
+        proposal::parse(&result, turn(), None).unwrap();
     }
 }
 
@@ -51,11 +58,16 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn any_output_is_a_hosts_kind_of_result_or_a_short_failure(output in mutant(OUTPUTS), fails in prop::bool::weighted(0.1)) {
-        for read in READERS {
-            let answer = read(&finished(&output, fails.into()));
-            prop_assert!(answer.usage.is_none_or(|usage| (0.0..=1e9).contains(&usage.cost.amount())));
-            match answer.result.and_then(|result| proposal::parse(&result, turn())) {
+    fn any_output_is_a_hosts_kind_of_result_or_a_short_failure(
+        output in mutant(OUTPUTS),
+        fails in proptest::bool::weighted(0.1),
+    ) {
+        for parse_output in PARSERS {
+            let parsed = parse_output(&finished(&output, fails.into()));
+            if let Some(usage) = parsed.usage {
+                prop_assert!((0.0..=1e9).contains(&usage.amount().cost.amount()));
+            }
+            match parsed.result.and_then(|result| proposal::parse(&result, turn(), None)) {
                 Ok(proposal) => prop_assert!(HOST_KINDS.contains(&proposal.kind)),
                 Err(failure) => prop_assert!(failure.detail.chars().count() <= 2000),
             }

@@ -1,329 +1,193 @@
-//! Starting a host, and turning whatever it does into a result or a typed failure.
+//! Running a host for one turn, and turning whatever it does into a result or a typed failure.
+//!
+//! [`call`] is the way in. It has the host's own module build a [`HostCommand`], runs that
+//! (`process`), and has the same module read what was printed into a [`ParsedOutput`]. The result
+//! in it is still raw JSON: `proposal` reads that into what the kernel takes.
 
-pub mod claude;
-pub mod codex;
-pub mod cursor;
+mod extension;
+mod failure;
 #[cfg(test)]
 mod fuzz;
-pub mod plain;
-pub mod process;
+mod process;
 pub mod proposal;
+mod settings;
+mod usage;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::process::Control;
-use self::process::Finished;
+pub use self::extension::{ProtocolExtension, ResultExtras};
+pub(super) use self::failure::classify_failure;
+pub(super) use self::process::FinishedProcess;
+pub use self::process::HostControl;
+pub use self::settings::HostSettings;
+pub(super) use self::settings::has_option;
+pub(super) use self::usage::{ReportedUsage, checked_usage, sum_fields};
+use crate::host::{Host, claude_code, codex, cursor, generic, shell};
+use crate::kernel::GoalState;
 use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::kernel::turn::settle;
-use crate::kernel::{GoalState, authority};
-use crate::model::{CommandLine, Cost, Invalid, Span, Todo, TurnId, Usage, word_enum};
+use crate::model::{Todo, TurnId, Usage};
 use crate::ops::{Context, Result};
-use crate::runner::Setup;
 use crate::store::LocalRecord;
-use crate::view::Finish;
+use crate::sys::files;
 
-word_enum! {
-    Host { ClaudeCode = "claude-code", Codex = "codex", Cursor = "cursor", Generic = "generic-cli", Shell = "shell" }
-}
+/// The JSON object that a host gave as its result, or why there is none.
+pub type RawResult = std::result::Result<Value, HostFailure>;
 
 /// One turn, as a host is to be given it.
-pub struct Request<'a> {
+pub struct HostInput<'a> {
     pub goal: &'a GoalState,
     pub todo: &'a Todo,
     pub turn: TurnId,
+    /// The instructions for the agent.
     pub packet: String,
     /// What is left of the goal's cost limit.
     pub cost_left: Option<f64>,
 }
 
-impl Request<'_> {
-    fn is_read_only(&self) -> bool {
+impl HostInput<'_> {
+    pub(super) fn is_read_only(&self) -> bool {
         self.goal.scope_of(self.todo).is_empty()
-    }
-
-    /// The checks that the owner authorised, which the host may run for itself.
-    fn own_checks(&self) -> Vec<CommandLine> {
-        let checks = settle::checks(&self.goal.goal, self.todo)
-            .into_iter()
-            .chain(self.goal.goal.accept.iter().cloned());
-        checks
-            .filter(|check| authority::of(self.goal, check).is_granted())
-            .collect()
     }
 }
 
-/// What came of one call of a host.
+/// What came of one call of a host. The runner's journal stores it, so its keys are a format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reply {
-    pub result: std::result::Result<Value, HostFailure>,
+pub struct HostReply {
+    pub result: RawResult,
+    /// What this turn alone used.
     pub usage: Usage,
 }
 
-/// A host's conversation, with the running totals that it last reported.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Conversation {
-    id: String,
-    total: Usage,
+/// How to start a host's program.
+pub(super) struct HostCommand {
+    pub arguments: Vec<String>,
+    pub stdin: String,
 }
 
-/// What an adapter read from a host's output.
-pub struct Answer {
-    result: std::result::Result<Value, HostFailure>,
-    conversation: Option<String>,
-    /// For the whole conversation, if `usage_is_total`.
-    usage: Option<Usage>,
-    usage_is_total: bool,
+/// What a host's module read from the host's output.
+pub(super) struct ParsedOutput {
+    pub result: RawResult,
+    /// The id by which a later turn can resume this conversation.
+    pub conversation: Option<String>,
+    pub usage: Option<ReportedUsage>,
 }
 
-impl From<std::result::Result<Value, HostFailure>> for Answer {
-    fn from(result: std::result::Result<Value, HostFailure>) -> Self {
+impl ParsedOutput {
+    /// The output of a host that named no conversation and reported no usage.
+    pub fn only(result: RawResult) -> Self {
         Self {
             result,
             conversation: None,
             usage: None,
-            usage_is_total: false,
-        }
-    }
-}
-
-/// How to start a host: its arguments, and its standard input.
-pub struct Call {
-    arguments: Vec<String>,
-    input: String,
-}
-
-impl Host {
-    /// How the packet tells this host to end its turn.
-    pub fn finish(self) -> Finish {
-        if self == Self::Shell {
-            Finish::ExitCode
-        } else {
-            Finish::Result
         }
     }
 
-    fn programs(self) -> &'static [&'static str] {
-        match self {
-            Self::ClaudeCode => &["claude"],
-            Self::Codex => &["codex"],
-            Self::Cursor => &["cursor-agent", "agent"],
-            Self::Generic | Self::Shell => &[],
-        }
+    /// This is how a host fails when it has forgotten the conversation that it was to resume.
+    fn crashed_without_conversation(&self) -> bool {
+        let crashed = matches!(&self.result, Err(failure) if failure.fault == Fault::Crashed);
+        crashed && self.conversation.is_none()
     }
 }
 
-impl Setup {
-    /// Whether `argv` starts with a program, as opposed to options for the host's usual one.
-    pub fn names_program(&self) -> bool {
-        self.argv
-            .first()
-            .is_some_and(|first| !first.starts_with('-'))
-    }
-
-    pub fn check(&self) -> std::result::Result<(), Invalid> {
-        if self.host.programs().is_empty() && !self.names_program() {
-            return Err(Invalid(format!(
-                "--host {} needs its command after `--`",
-                self.host
-            )));
-        } else if !(Span::seconds(1)..=Span::hours(24)).contains(&self.timeout) {
-            return Err(Invalid::new("--timeout-seconds is from 1 to 86400"));
-        }
-        Ok(())
-    }
-
-    /// The host's program, looked for before a turn is claimed, so that a missing one costs nothing.
-    pub fn program(&self, ctx: &Context) -> std::result::Result<std::path::PathBuf, HostFailure> {
-        let names = if self.names_program() {
-            &[self.argv[0].as_str()]
-        } else {
-            self.host.programs()
-        };
-        let found = names.iter().find_map(|name| ctx.env().locate(name));
-        found.ok_or_else(|| {
-            HostFailure::new(
-                Fault::Missing,
-                format!(
-                    "`{}` is not a program on PATH",
-                    names.first().unwrap_or(&"")
-                ),
-            )
-        })
-    }
-
-    /// The user's arguments, as the words before the first option (such as `npx some-host`) and the rest.
-    fn passed_through(&self) -> (&[String], &[String]) {
-        let words = &self.argv[usize::from(self.names_program())..];
-        words.split_at(
-            words
-                .iter()
-                .position(|word| word.starts_with('-'))
-                .unwrap_or(words.len()),
-        )
-    }
+/// A host's last conversation for one goal and worktree. It is saved in the clone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Conversation {
+    id: String,
+    /// The usage that the host last reported for it.
+    total: Usage,
 }
 
-/// Whether the user passed any of these options, so that ours must give way.
-fn overridden(options: &[String], names: &[&str]) -> bool {
-    options
-        .iter()
-        .any(|option| names.contains(&option.split('=').next().unwrap_or(option)))
-}
-
-/// Tells the failures that are not the todo's fault by what the host said.
-fn classify(status: Option<u64>, message: &str) -> HostFailure {
-    let lower = message.to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let has_status = |code: &str| {
-        lower
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .any(|word| word == code)
-            && says(&["status", "http", "api"])
-    };
-    let fault = if matches!(status, Some(429 | 500..=599))
-        || has_status("429")
-        || says(&[
-            "rate limit",
-            "rate-limit",
-            "rate_limit",
-            "too many requests",
-            "usage limit",
-            "overloaded",
-            "quota exceeded",
-            "credit balance",
-        ]) {
-        Fault::RateLimited
-    } else if matches!(status, Some(401 | 403))
-        || has_status("401")
-        || says(&[
-            "not logged in",
-            "/login",
-            "please log in",
-            "not authenticated",
-            "authentication required",
-            "invalid api key",
-            "unauthorized",
-        ])
-    {
-        Fault::NotLoggedIn
-    } else {
-        Fault::Crashed
-    };
-    HostFailure::new(fault, message)
-}
-
-/// Runs the host once. Only a failure of loopx's own is an error.
-pub fn call(ctx: &Context, setup: &Setup, request: &Request, control: &Control) -> Result<Reply> {
-    let memory = LocalRecord::Conversation {
-        worktree: &ctx.caller.place.worktree,
-        host: &setup.host.to_string(),
-        goal: &request.goal.goal.id,
-    };
-    let mut earlier: Option<Conversation> = ctx.store.local.load(memory).filter(|_| setup.resume);
-    let mut answer = attempt(ctx, setup, request, earlier.as_ref(), control)?;
-    // A conversation that the host has forgotten fails before any model is asked. It is no reason to lose the turn.
-    if earlier.is_some()
-        && answer.conversation.is_none()
-        && answer
-            .result
-            .as_ref()
-            .is_err_and(|failure| failure.fault == Fault::Crashed)
-    {
-        ctx.store.local.remove(memory)?;
-        earlier = None;
-        answer = attempt(ctx, setup, request, None, control)?;
-    }
-    let before = earlier
-        .filter(|earlier| Some(&earlier.id) == answer.conversation.as_ref())
-        .map(|earlier| earlier.total)
-        .unwrap_or_default();
-    let usage = match answer.usage {
-        // A total that has shrunk was started afresh.
-        Some(total) if answer.usage_is_total && total.tokens >= before.tokens => Usage {
-            tokens: total.tokens - before.tokens,
-            cost: Cost::lossy(
-                ((total.cost.amount() - before.cost.amount()).max(0.0) * 1e6).round() / 1e6,
-            ),
-        },
-        usage => usage.unwrap_or_default(),
-    };
-    if let Some(id) = answer.conversation.filter(|id| !id.starts_with('-')) {
-        ctx.store.local.save(
-            memory,
-            &Conversation {
-                id,
-                total: answer.usage.unwrap_or(before),
-            },
-        )?;
-    }
-    Ok(Reply {
-        result: answer.result,
-        usage,
-    })
-}
-
-fn attempt(
+/// Runs the host for one turn. Only a failure of loopx itself is an error; the host's failure is
+/// in the reply.
+pub fn call(
     ctx: &Context,
-    setup: &Setup,
-    request: &Request,
-    earlier: Option<&Conversation>,
-    control: &Control,
-) -> Result<Answer> {
-    let ((leading, options), resume) =
-        (setup.passed_through(), earlier.map(|earlier| &*earlier.id));
-    let schema_file = ctx.store.local.result_schema_file();
-    let call = match setup.host {
-        Host::ClaudeCode => crate::host::run::claude::call(request, options, resume),
-        Host::Codex => {
-            crate::sys::files::replace(
-                &schema_file,
-                crate::host::run::proposal::SCHEMA.as_bytes(),
-            )?;
-            crate::host::run::codex::call(request, options, resume, &schema_file)
-        }
-        Host::Cursor => crate::host::run::cursor::call(request, options, resume),
-        Host::Generic => crate::host::run::plain::generic_call(request, options, setup.resume),
-        Host::Shell => Call {
-            arguments: options.to_vec(),
-            input: request.packet.clone(),
-        },
+    settings: &HostSettings,
+    input: &HostInput,
+    control: &HostControl,
+) -> Result<HostReply> {
+    let local = &ctx.store.local;
+    let record = LocalRecord::Conversation {
+        worktree: &ctx.caller.place.worktree,
+        host: &settings.kind.to_string(),
+        goal: &input.goal.goal.id,
     };
-    let call = Call {
-        arguments: [leading, &call.arguments].concat(),
-        ..call
+    let mut resumed: Option<Conversation> = None;
+    if settings.resume {
+        resumed = local.load(record);
+    }
+    let resume_id = resumed.as_ref().map(|conversation| &*conversation.id);
+    let mut output = run_and_parse(ctx, settings, input, resume_id, control)?;
+    // A forgotten conversation fails before any model is asked, so the turn can start a new one.
+    if resumed.is_some() && output.crashed_without_conversation() {
+        local.remove(record)?;
+        resumed = None;
+        output = run_and_parse(ctx, settings, input, None, control)?;
+    }
+
+    let total_before = match resumed {
+        Some(resumed) if output.conversation.as_ref() == Some(&resumed.id) => resumed.total,
+        _ => Usage::default(),
     };
-    let finished: Finished = match setup.program(ctx) {
-        Ok(program) => {
-            crate::host::run::process::run(ctx, &program, &call, request, setup.timeout, control)?
-        }
-        Err(failure) => return Ok(Err(failure).into()),
-    };
-    let answer = match setup.host {
-        Host::ClaudeCode => crate::host::run::claude::read(&finished),
-        Host::Codex => crate::host::run::codex::read(&finished),
-        Host::Cursor => crate::host::run::cursor::read(&finished),
-        Host::Generic => crate::host::run::plain::read_generic(&finished),
-        Host::Shell => crate::host::run::plain::read_shell(&finished, request),
-    };
-    Ok(Answer {
-        result: finished.cut_off.map_or(answer.result, Err),
-        ..answer
+    // The id goes onto a later command line, where a leading dash would make it an option.
+    if let Some(id) = output.conversation
+        && !id.starts_with('-')
+    {
+        let total = output.usage.map_or(total_before, ReportedUsage::amount);
+        local.save(record, &Conversation { id, total })?;
+    }
+    let usage = output.usage.map(|usage| usage.since(total_before));
+    Ok(HostReply {
+        result: output.result,
+        usage: usage.unwrap_or_default(),
     })
 }
 
-/// A host's own report of its usage. Nonsense counts as none.
-fn usage(tokens: u64, cost: Option<f64>) -> Usage {
-    Usage {
-        tokens,
-        cost: cost.map(Cost::lossy).unwrap_or_default(),
+fn run_and_parse(
+    ctx: &Context,
+    settings: &HostSettings,
+    input: &HostInput,
+    resume_id: Option<&str>,
+    control: &HostControl,
+) -> Result<ParsedOutput> {
+    let command = prepare_command(ctx, settings, input, resume_id)?;
+    let program = match settings.find_program(ctx.env()) {
+        Ok(program) => program,
+        Err(failure) => return Ok(ParsedOutput::only(Err(failure))),
+    };
+    let finished = process::run(ctx, &program, &command, input, settings.timeout, control)?;
+    let mut output = match settings.kind {
+        Host::ClaudeCode => claude_code::run::parse_output(&finished),
+        Host::Codex => codex::run::parse_output(&finished),
+        Host::Cursor => cursor::run::parse_output(&finished),
+        Host::Generic => generic::parse_output(&finished),
+        Host::Shell => shell::parse_output(&finished, input),
+    };
+    if let Some(failure) = finished.cut_off {
+        output.result = Err(failure);
     }
+    Ok(output)
 }
 
-/// The sum of those of an object's fields that are whole numbers.
-fn sum(object: &Value, fields: &[&str]) -> u64 {
-    fields
-        .iter()
-        .filter_map(|field| object[field].as_u64())
-        .fold(0, u64::saturating_add)
+/// Builds the host's command, and writes any file that the command names.
+fn prepare_command(
+    ctx: &Context,
+    settings: &HostSettings,
+    input: &HostInput,
+    resume_id: Option<&str>,
+) -> Result<HostCommand> {
+    let user = settings.user_arguments();
+    let mut command = match settings.kind {
+        Host::ClaudeCode => claude_code::run::command(input, user.options, resume_id),
+        Host::Codex => {
+            let schema_file = ctx.store.local.result_schema_file();
+            files::replace(&schema_file, proposal::SCHEMA.as_bytes())?;
+            codex::run::command(input, user.options, resume_id, &schema_file)
+        }
+        Host::Cursor => cursor::run::command(input, user.options, resume_id),
+        Host::Generic => generic::command(input, user.options, settings),
+        Host::Shell => shell::command(input, user.options),
+    };
+    command.arguments = [user.leading, &command.arguments].concat();
+    Ok(command)
 }

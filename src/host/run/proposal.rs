@@ -1,17 +1,25 @@
-//! A host's result, read into a proposal. It is a model's output: nothing in it is believed, and all of it is bounded.
+//! Reading a host's result into a proposal for the kernel.
+//!
+//! The result is a model's output, so nothing in it is trusted and all of it is bounded. Reading is
+//! lenient where a refusal would waste the turn: long text is cut, and a question or a new todo
+//! that cannot be read is dropped with a note. `kernel::turn::hosted` decides what comes of it.
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::host::run::{ProtocolExtension, RawResult, ResultExtras};
 use crate::import;
 use crate::kernel::gate::Question;
+use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::hosted::{Fault, HostFailure, HostProposal, refusal_note};
 use crate::kernel::turn::settle::TurnReport;
-use crate::model::{Digest, Invalid, MAX_ITEMS, ResultKind, Text, TurnId, listed};
+use crate::model::{CommandLine, Digest, Invalid, MAX_ITEMS, ResultKind, Text, TurnId, listed};
 
-/// What hosts that take a schema are given. It is strict, as Codex requires: every key, and no others.
+/// The result's JSON Schema, for hosts that take one. It is strict, as Codex requires: every key
+/// is required, and no other is allowed.
 pub const SCHEMA: &str = include_str!("../../../templates/turn/result.schema.json");
 
+/// The kinds of result that a host may give. Only loopx gives the others.
 pub const HOST_KINDS: [ResultKind; 6] = [
     ResultKind::ValidatedCompletion,
     ResultKind::ValidatedProgress,
@@ -21,161 +29,128 @@ pub const HOST_KINDS: [ResultKind; 6] = [
     ResultKind::Wait,
 ];
 
+/// A result as the host wrote it. Unknown keys are ignored.
 #[derive(Deserialize)]
-struct Written {
+struct ResultFields {
     result_kind: String,
     turn_key: Option<String>,
     summary: Option<String>,
     next_action: Option<String>,
-    evidence: Option<Texts>,
-    decisions: Option<Texts>,
-    tried: Option<Texts>,
+    evidence: Option<OneOrMoreTexts>,
+    decisions: Option<OneOrMoreTexts>,
+    tried: Option<OneOrMoreTexts>,
     new_todos: Option<Value>,
-    gate: Option<WrittenGate>,
-    // The original LoopX's keys. Its evidence is prose that nothing checked, so it is kept as notes.
-    classification: Option<String>,
-    work_evidence: Option<Texts>,
-    validation_evidence: Option<Texts>,
+    gate: Option<GateFields>,
 }
 
 #[derive(Deserialize)]
+struct GateFields {
+    question: Option<String>,
+    options: Option<OneOrMoreTexts>,
+    command: Option<String>,
+    readback: Option<String>,
+    write_scope: Option<OneOrMoreTexts>,
+}
+
+/// A list in a result. Models often give a single text where a list is asked for.
+#[derive(Deserialize)]
 #[serde(untagged, expecting = "a text or a list of texts")]
-enum Texts {
+pub enum OneOrMoreTexts {
     One(String),
     Many(Vec<String>),
 }
 
-#[derive(Deserialize)]
-struct WrittenGate {
-    question: Option<String>,
-    options: Option<Texts>,
-    command: Option<String>,
-    readback: Option<String>,
-    write_scope: Option<Texts>,
-}
-
-fn given(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.trim().is_empty())
-}
-
-fn strings(texts: Option<Texts>) -> impl Iterator<Item = String> {
-    let all = match texts {
-        Some(Texts::One(text)) => vec![text],
-        Some(Texts::Many(texts)) => texts,
-        None => vec![],
-    };
-    all.into_iter()
-        .filter_map(|text| given(Some(text)))
-        .take(MAX_ITEMS)
-}
-
-/// Prose that is too long is cut, since refusing it would waste the turn.
-fn prose(texts: Option<Texts>) -> Vec<Text> {
-    strings(texts).map(|text| Text::clipped(&text)).collect()
-}
-
-/// What a result may repeat to show which turn it answers.
+/// What a result may repeat, to show which turn it answers.
 pub fn turn_key(turn: TurnId) -> Digest {
     Digest::of(turn.to_string().as_bytes())
 }
 
-/// The result in what a host printed: all of it, its last line, or its last fenced block.
-pub fn find(text: &str) -> Result<Value, HostFailure> {
+/// Finds the JSON object in what a host printed. It tries all of the text, its last line, its last
+/// fenced block, and then all from the first brace to the last.
+pub fn find(text: &str) -> RawResult {
     let text = text.trim().trim_start_matches('\u{feff}');
-    let fenced = text
-        .rsplit("```")
-        .nth(1)
-        .map(|block| block.trim_start_matches("json"));
-    let braced = text
-        .find('{')
-        .zip(text.rfind('}'))
-        .and_then(|(start, end)| text.get(start..=end));
-    let mut candidates = [Some(text), text.lines().last(), fenced, braced]
-        .into_iter()
-        .flatten();
-    candidates
-        .find_map(|candidate| {
-            serde_json::from_str(candidate)
-                .ok()
-                .filter(Value::is_object)
-        })
-        .ok_or_else(|| match text {
-            "" => HostFailure::new(Fault::NoResult, "the host ended well, and printed nothing"),
-            _ => HostFailure::new(
-                Fault::InvalidResult,
-                format!("the host printed no JSON object, but: {text}"),
-            ),
-        })
-}
-
-pub fn parse(result: &Value, turn: TurnId) -> Result<HostProposal, HostFailure> {
-    let written = Written::deserialize(result)
-        .map_err(|error| HostFailure::new(Fault::InvalidResult, error))?;
-    if written
-        .turn_key
-        .as_deref()
-        .is_some_and(|key| key != &*turn_key(turn))
-    {
-        return Err(HostFailure::new(
-            Fault::WrongTurnKey,
-            "the result is for another turn",
-        ));
+    if text.is_empty() {
+        let detail = "the host ended well, and printed nothing";
+        return Err(HostFailure::new(Fault::NoResult, detail));
     }
-    read(written, turn).map_err(|invalid| HostFailure::new(Fault::InvalidResult, invalid))
+    let candidates = [
+        Some(text),
+        text.lines().last(),
+        last_fenced_block(text),
+        between_outer_braces(text),
+    ];
+    for candidate in candidates.into_iter().flatten() {
+        if let Ok(object @ Value::Object(_)) = serde_json::from_str(candidate) {
+            return Ok(object);
+        }
+    }
+    let detail = format!("the host printed no JSON object, but: {text}");
+    Err(HostFailure::new(Fault::InvalidResult, detail))
 }
 
-fn read(written: Written, turn: TurnId) -> Result<HostProposal, Invalid> {
-    let kind = match &*written.result_kind {
-        "iteration_failed" => Some(ResultKind::RepairRequired),
-        kind => kind.parse().ok().filter(|kind| HOST_KINDS.contains(kind)),
+fn last_fenced_block(text: &str) -> Option<&str> {
+    let block = text.rsplit("```").nth(1)?;
+    Some(block.trim_start_matches("json"))
+}
+
+fn between_outer_braces(text: &str) -> Option<&str> {
+    text.get(text.find('{')?..=text.rfind('}')?)
+}
+
+/// Reads the result that a host gave for this turn.
+pub fn parse(
+    result: &Value,
+    turn: TurnId,
+    extension: Option<ProtocolExtension>,
+) -> Result<HostProposal, HostFailure> {
+    let fields = ResultFields::deserialize(result).map_err(invalid_result)?;
+    let extras = match extension {
+        Some(extension) => (extension.read_result)(result).map_err(invalid_result)?,
+        None => ResultExtras::default(),
     };
-    let kind = kind.ok_or_else(|| {
-        Invalid::not(
-            &written.result_kind,
-            &format!("one of {}", listed(HOST_KINDS, 6)),
-        )
-        .at("result_kind")
-    })?;
-    let new_todos = written
-        .new_todos
-        .filter(|todos| todos.as_array().is_none_or(|todos| !todos.is_empty()));
-    let new_todos = new_todos.map(|todos| {
-        import::plan::parse(&format!("{todos:#}"), ".json")
-            .map_err(|invalid| invalid.at("new_todos"))
-    });
-    let mut report = TurnReport {
+    if let Some(key) = &fields.turn_key
+        && **key != *turn_key(turn)
+    {
+        let detail = "the result is for another turn";
+        return Err(HostFailure::new(Fault::WrongTurnKey, detail));
+    }
+    let kind = match extras.kind {
+        Some(kind) => kind,
+        None => parse_kind(&fields.result_kind).map_err(invalid_result)?,
+    };
+
+    let mut notes = vec![];
+    if let Some(next_action) = non_blank(fields.next_action) {
+        notes.push(Text::clipped(&format!("Next: {next_action}")));
+    }
+    notes.extend(extras.notes);
+    notes.truncate(MAX_ITEMS);
+
+    // A question or a todo that cannot be read is dropped, and the turn's work still counts.
+    let mut tried = clipped_texts(fields.tried);
+    let mut gate = None;
+    match parse_question(fields.gate) {
+        Ok(question) => gate = question,
+        Err(invalid) => tried.insert(0, refusal_note(invalid.at("gate"))),
+    }
+    let mut new_todos = vec![];
+    match parse_new_todos(fields.new_todos) {
+        Ok(todos) => new_todos = todos,
+        Err(invalid) => tried.insert(0, refusal_note(invalid.at("new_todos"))),
+    }
+    tried.truncate(MAX_ITEMS);
+
+    let summary = non_blank(fields.summary).or(non_blank(extras.summary));
+    let report = TurnReport {
         complete: kind == ResultKind::ValidatedCompletion,
         turn: Some(turn.into()),
-        summary: given(written.summary)
-            .or(given(written.classification))
-            .map(|text| Text::clipped(&text)),
-        evidence: prose(written.evidence),
-        notes: given(written.next_action)
-            .map(|text| Text::clipped(&format!("Next: {text}")))
-            .into_iter()
-            .collect(),
-        decisions: prose(written.decisions),
-        tried: prose(written.tried),
+        summary: summary.as_deref().map(Text::clipped),
+        evidence: clipped_texts(fields.evidence),
+        notes,
+        decisions: clipped_texts(fields.decisions),
+        tried,
         ..TurnReport::default()
     };
-    report.notes.extend(
-        prose(written.work_evidence)
-            .into_iter()
-            .chain(prose(written.validation_evidence)),
-    );
-    report.notes.truncate(MAX_ITEMS);
-    // A todo or a question that cannot be read is dropped, like one that the rules refuse, and the work still counts.
-    let mut refuse = |invalid: Invalid| report.tried.insert(0, refusal_note(invalid));
-    let gate = written.gate.and_then(|gate| {
-        question(gate)
-            .map_err(|invalid| refuse(invalid.at("gate")))
-            .ok()?
-    });
-    let new_todos = new_todos
-        .and_then(|plan| plan.map_err(&mut refuse).ok())
-        .unwrap_or_default()
-        .todos;
-    report.tried.truncate(MAX_ITEMS);
     Ok(HostProposal {
         kind,
         report,
@@ -184,21 +159,72 @@ fn read(written: Written, turn: TurnId) -> Result<HostProposal, Invalid> {
     })
 }
 
-fn question(gate: WrittenGate) -> Result<Option<Question>, Invalid> {
-    let Some(text) = given(gate.question) else {
+fn invalid_result(problem: impl ToString) -> HostFailure {
+    HostFailure::new(Fault::InvalidResult, problem)
+}
+
+fn parse_kind(word: &str) -> Result<ResultKind, Invalid> {
+    match word.parse() {
+        Ok(kind) if HOST_KINDS.contains(&kind) => Ok(kind),
+        _ => {
+            let expected = format!("one of {}", listed(HOST_KINDS, HOST_KINDS.len()));
+            Err(Invalid::not(word, &expected).at("result_kind"))
+        }
+    }
+}
+
+/// New todos are written as in a plan file.
+fn parse_new_todos(todos: Option<Value>) -> Result<Vec<NewTodo>, Invalid> {
+    let Some(todos) = todos else {
+        return Ok(vec![]);
+    };
+    if todos.as_array().is_some_and(Vec::is_empty) {
+        return Ok(vec![]);
+    }
+    let plan = import::plan::parse(&format!("{todos:#}"), ".json")?;
+    Ok(plan.todos)
+}
+
+/// A gate with no question is none, since the strict schema makes a host fill in every key.
+fn parse_question(gate: Option<GateFields>) -> Result<Option<Question>, Invalid> {
+    let Some(gate) = gate else {
         return Ok(None);
     };
-    Ok(Some(Question {
-        options: prose(gate.options),
-        command: given(gate.command)
-            .map(|command| command.parse())
-            .transpose()?,
-        readback: given(gate.readback)
-            .map(|command| command.parse())
-            .transpose()?,
-        write_scope: strings(gate.write_scope)
-            .map(|glob| glob.parse())
-            .collect::<Result<_, _>>()?,
-        ..Text::clipped(&text).into()
-    }))
+    let Some(text) = non_blank(gate.question) else {
+        return Ok(None);
+    };
+    let mut question = Question::from(Text::clipped(&text));
+    question.options = clipped_texts(gate.options);
+    question.command = parse_command(gate.command)?;
+    question.readback = parse_command(gate.readback)?;
+    for glob in bounded_list(gate.write_scope) {
+        question.write_scope.push(glob.parse()?);
+    }
+    Ok(Some(question))
+}
+
+fn parse_command(text: Option<String>) -> Result<Option<CommandLine>, Invalid> {
+    non_blank(text).map(|line| line.parse()).transpose()
+}
+
+fn non_blank(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+/// The texts that are not blank, up to as many as a list may hold.
+fn bounded_list(texts: Option<OneOrMoreTexts>) -> Vec<String> {
+    let mut list = match texts {
+        Some(OneOrMoreTexts::One(text)) => vec![text],
+        Some(OneOrMoreTexts::Many(texts)) => texts,
+        None => vec![],
+    };
+    list.retain(|text| !text.trim().is_empty());
+    list.truncate(MAX_ITEMS);
+    list
+}
+
+/// A list of prose from a result, with each text cut to the length that can be stored.
+pub fn clipped_texts(texts: Option<OneOrMoreTexts>) -> Vec<Text> {
+    let list = bounded_list(texts);
+    list.iter().map(|text| Text::clipped(text)).collect()
 }

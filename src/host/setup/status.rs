@@ -1,188 +1,165 @@
-//! Whether a host's setup is live. It is read from files alone: no host is started.
+//! Whether a host's setup is live, which means that all of it will work at the host's next start.
+//!
+//! This is read from files alone. No host is started.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::host::setup::codex;
-use crate::host::setup::content::Content;
-use crate::host::setup::hosts::{AGENTS, CLAUDE_SETTINGS, Host, Piece};
-use crate::host::setup::project::Project;
+use crate::host::setup::content::PartContent;
+use crate::host::setup::document::ConfigFormat;
+use crate::host::setup::parts::SetupPart;
+use crate::host::setup::project::ProjectFiles;
+use crate::host::{InteractiveHost, claude_code, codex, cursor};
+use crate::model::{Invalid, NextStep};
+use crate::view::next_step::command_line;
 
-/// Something that keeps a part of the setup from working.
-#[derive(Serialize)]
-pub struct Gap {
-    pub problem: String,
-    pub fix: String,
-}
-
-impl Gap {
-    pub fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            problem: problem.into(),
-            fix: fix.into(),
-        }
-    }
-}
-
+/// How one host's setup stands in a project.
 #[derive(Default, Serialize)]
-pub struct Status {
+pub struct SetupStatus {
+    /// Whether every file has all of loopx's part.
     pub installed: bool,
-    pub pending: Vec<Gap>,
+    /// What keeps it from being live.
+    pub pending: Vec<SetupProblem>,
     /// Limits that follow from the host or from the user's own choice.
     pub notes: Vec<String>,
 }
 
-impl Host {
-    /// Whether any of our hooks is in its file, even one that no longer parses.
-    pub fn is_set_up(self, project: &Project) -> bool {
-        let text = project.read(Path::new(self.hooks_file())).ok().flatten();
-        text.is_some_and(|text| text.contains(&format!("loopx hook {self} ")))
+/// Something that keeps a part of the setup from working.
+#[derive(Serialize)]
+pub struct SetupProblem {
+    pub problem: String,
+    pub fix: String,
+}
+
+impl SetupStatus {
+    pub fn is_live(&self) -> bool {
+        self.pending.is_empty()
     }
 
-    /// Whether the user seems to have it.
-    pub fn is_seen(self, project: &Project) -> bool {
-        let (folder, programs) = self.signs();
-        let mut places = project
-            .env()
-            .home()
-            .into_iter()
-            .chain([project.top.to_owned()]);
-        places.any(|place| place.join(folder).is_dir())
-            || programs
-                .iter()
-                .any(|name| project.env().locate(name).is_some())
+    pub fn add_problem(&mut self, problem: impl Into<String>, fix: impl Into<String>) {
+        self.pending.push(SetupProblem {
+            problem: problem.into(),
+            fix: fix.into(),
+        });
     }
 
-    pub fn status(self, project: &Project) -> Status {
-        let again = format!("loopx setup {self}");
-        if !self.is_set_up(project) {
-            return Status {
-                pending: vec![Gap::new("it is not set up", again)],
-                ..Status::default()
-            };
-        }
-        let pieces = self.pieces(project);
-        let mut pending: Vec<Gap> = pieces
-            .iter()
-            .filter_map(|piece| self.missing(project, piece))
-            .collect();
-        let installed = pending.is_empty();
-        pending.extend(
-            pieces
-                .iter()
-                .filter_map(|piece| self.loose_json(project, piece)),
-        );
-        if let Some(folder) = project
-            .state_folders()
-            .iter()
-            .find(|folder| !folder.is_dir())
-        {
-            pending.push(Gap::new(
-                format!("the sandbox cannot start without {}", folder.display()),
-                again,
-            ));
-        }
-        if project.env().locate("loopx").is_none() {
-            let problem = "loopx is not on PATH, so the hooks and the MCP server cannot start";
-            pending.push(Gap::new(
-                problem,
-                "add the folder that holds loopx to PATH, in your shell's profile",
-            ));
-        }
-        let mut notes = vec![];
-        match self {
-            Self::ClaudeCode => {
-                if let Some((file, _)) =
-                    claude_setting(project, "/disableAllHooks").filter(|(_, off)| *off == true)
-                {
-                    let fix = format!("remove `disableAllHooks` from {}", file.display());
-                    pending.push(Gap::new("all hooks are turned off", fix));
-                }
-                if claude_setting(project, "/sandbox/enabled").is_none_or(|(_, on)| on != true) {
-                    notes.push(
-                        "Claude Code's sandbox is off, so a shell command can read the owner key; /sandbox turns it on"
-                            .into(),
-                    );
-                }
-            }
-            Self::Codex => {
-                pending.extend(codex::gaps(project));
-                if project.top.join("AGENTS.override.md").is_file() {
-                    notes.push(format!("Codex reads AGENTS.override.md in place of {AGENTS}, so copy the block there"));
-                }
-                notes.extend(codex::own_sandbox(project).map(|choice| {
-                    format!("the sandbox is left as {choice} has it: the owner key is not hidden, and state may be writable only through MCP")
-                }));
-            }
-            Self::Cursor => notes.push(
-                "loopx cannot hide the owner key from Cursor; use one behind a passphrase".into(),
-            ),
-        }
-        Status {
-            installed,
-            pending,
-            notes,
-        }
+    pub fn add_note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
     }
 
-    fn missing(
-        self,
-        project: &Project,
-        Piece {
-            path,
-            holds,
-            content,
-        }: &Piece,
-    ) -> Option<Gap> {
-        let again = format!("loopx setup {self}");
-        match project
-            .read(Path::new(path))
-            .and_then(|text| text.map_or(Ok(false), |text| content.is_in(&text)))
-        {
-            Err(problem) => Some(Gap::new(
-                problem.at(path).0,
-                format!("mend it, then run `{again}`"),
-            )),
-            Ok(false) => Some(Gap::new(
-                format!("{path} lacks some of loopx's part ({holds})"),
-                again,
-            )),
-            Ok(true) => None,
+    /// The problems and the notes, as lines of text.
+    pub(super) fn describe(&self) -> String {
+        let mut text = String::new();
+        for SetupProblem { problem, fix } in &self.pending {
+            text += &format!("Not live yet: {problem}.\n  Next: {fix}\n");
         }
-    }
-
-    /// We keep comments in JSON, but only an editor can be relied on to read them.
-    fn loose_json(self, project: &Project, Piece { path, content, .. }: &Piece) -> Option<Gap> {
-        let needs_strict = self != Self::Cursor && matches!(content, Content::Json(_));
-        let text = project
-            .read(Path::new(path))
-            .ok()?
-            .filter(|text| needs_strict && content.value(text).is_ok())?;
-        serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
-            .is_err()
-            .then(|| {
-                Gap::new(
-                    format!("{path} is not strict JSON, so {self} may not read it"),
-                    "take out comments and trailing commas",
-                )
-            })
+        for note in &self.notes {
+            text += &format!("Note: {note}.\n");
+        }
+        text
     }
 }
 
-/// The value that wins among Claude Code's settings files, and its file.
-fn claude_setting(project: &Project, pointer: &str) -> Option<(PathBuf, Value)> {
-    let users = project.users_file("CLAUDE_CONFIG_DIR", ".claude", "settings.json");
-    let layers = [
-        CLAUDE_SETTINGS.into(),
-        ".claude/settings.json".into(),
-        users,
-    ];
-    layers.into_iter().find_map(|file| {
-        project
-            .settings(&file)
-            .pointer(pointer)
-            .map(|value| (file, value.clone()))
-    })
+impl InteractiveHost {
+    /// Whether any of loopx's hooks is in the host's file, even if that file no longer parses.
+    pub fn is_set_up(self, project: &ProjectFiles) -> bool {
+        let Ok(Some(text)) = project.read(Path::new(self.layout().hooks_file)) else {
+            return false;
+        };
+        text.contains(&format!("loopx hook {self} "))
+    }
+
+    /// Whether the host has a folder in the home or the project, or a program on PATH.
+    pub(super) fn seems_in_use(self, project: &ProjectFiles) -> bool {
+        let layout = self.layout();
+        let env = project.env();
+        let has_folder = |parent: &Path| parent.join(layout.folder).is_dir();
+        let is_on_path = |program: &&str| env.locate(program).is_some();
+        env.home().is_some_and(|home| has_folder(&home))
+            || has_folder(project.top)
+            || layout.programs.iter().any(is_on_path)
+    }
+
+    /// The command that sets this host up.
+    pub(super) fn setup_command(self) -> String {
+        command_line(&NextStep::SetUpHost(self.to_string()).into())
+    }
+
+    pub(super) fn status(self, project: &ProjectFiles) -> SetupStatus {
+        let mut status = SetupStatus::default();
+        if !self.is_set_up(project) {
+            status.add_problem("it is not set up", self.setup_command());
+            return status;
+        }
+        let parts = self.parts(project);
+        for part in &parts {
+            self.check_part(project, part, &mut status);
+        }
+        status.installed = status.pending.is_empty();
+
+        if !self.layout().reads_json_comments {
+            for part in parts.iter().filter(|part| is_loose_json(project, part)) {
+                let path = part.path;
+                status.add_problem(
+                    format!("{path} is not strict JSON, so {self} may not read it"),
+                    "take out comments and trailing commas",
+                );
+            }
+        }
+        let state_folders = project.state_folders();
+        if let Some(folder) = state_folders.iter().find(|folder| !folder.is_dir()) {
+            let problem = format!("the sandbox cannot start without {}", folder.display());
+            status.add_problem(problem, self.setup_command());
+        }
+        if project.env().locate("loopx").is_none() {
+            status.add_problem(
+                "loopx is not on PATH, so the hooks and the MCP server cannot start",
+                "add the folder that holds loopx to PATH, in your shell's profile",
+            );
+        }
+        match self {
+            Self::ClaudeCode => claude_code::setup::add_to_status(project, &mut status),
+            Self::Codex => codex::setup::add_to_status(project, &mut status),
+            Self::Cursor => cursor::setup::add_to_status(&mut status),
+        }
+        status
+    }
+
+    /// Adds a problem unless all of the part is in its file.
+    fn check_part(self, project: &ProjectFiles, part: &SetupPart, status: &mut SetupStatus) {
+        let SetupPart { path, label, .. } = part;
+        match is_in_its_file(project, part) {
+            Ok(true) => {}
+            Ok(false) => {
+                let problem = format!("{path} lacks some of loopx's part ({label})");
+                status.add_problem(problem, self.setup_command());
+            }
+            Err(problem) => {
+                let fix = format!("fix it, then run `{}`", self.setup_command());
+                status.add_problem(problem.at(path).0, fix);
+            }
+        }
+    }
+}
+
+fn is_in_its_file(project: &ProjectFiles, part: &SetupPart) -> Result<bool, Invalid> {
+    match project.read(Path::new(part.path))? {
+        Some(text) => part.content.is_in(&text),
+        None => Ok(false),
+    }
+}
+
+/// Whether the part's file is JSON with comments or trailing commas. Setup keeps those, but only
+/// an editor can be relied on to read them.
+fn is_loose_json(project: &ProjectFiles, part: &SetupPart) -> bool {
+    if !matches!(part.content, PartContent::Entries(ConfigFormat::Json, _)) {
+        return false;
+    }
+    let Ok(Some(text)) = project.read(Path::new(part.path)) else {
+        return false;
+    };
+    let is_strict = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_ok();
+    !is_strict && ConfigFormat::Json.parse(&text).is_ok()
 }

@@ -38,7 +38,7 @@ pub struct ShouldRun {
 }
 
 /// The todo that the next turn would take.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct SelectedTodo {
     pub todo_id: TodoId,
     pub text: String,

@@ -1,0 +1,304 @@
+//! The work of one tick, in order: sync, poll the monitors that are due, run the approved commands,
+//! tell the owner what is new, and run one turn or audit.
+//!
+//! Each step returns whether it changed the state. If an earlier step did, the tick runs no turn,
+//! and the next tick decides at once on the new state.
+
+use crate::capability::ops::poll_monitors;
+use crate::kernel::GoalState;
+use crate::kernel::gate::effect;
+use crate::kernel::schedule::{self, ScheduledGoal};
+use crate::kernel::turn::hosted::Fault;
+use crate::model::{Explain, GateId, GateKind, GoalId, Id, ResultKind, Todo, TodoId, excerpt};
+use crate::ops::gate::exec::ExecRequest;
+use crate::ops::todo::monitor::MonitorSelection;
+use crate::ops::{Context, Error, Result, share};
+use crate::runner::heartbeat::backoff::Concern;
+use crate::runner::heartbeat::event::TODO_TEXT_CHARS;
+use crate::runner::heartbeat::waiting::next_poll_at;
+use crate::runner::heartbeat::{Heartbeat, HeartbeatEvent, RemoteProblem};
+use crate::runner::notify::{self, Channel, Delivery};
+use crate::runner::turn::TurnResult;
+use crate::runner::turn::journal::{self, Journal};
+use crate::store::Snapshot;
+use crate::sys::process::Interrupts;
+
+/// A host that is missing or logged out this often in a row needs a person. There must be a limit,
+/// since each failed login costs a turn.
+const MAX_FAILED_STARTS: u32 = 5;
+
+/// How much of an error a line quotes.
+const ERROR_CHARS: usize = 300;
+
+impl Heartbeat<'_> {
+    /// Returns whether it did anything that could have made more work ready.
+    pub(super) fn tick(&mut self) -> Result<bool> {
+        match share::keep_up(&self.runner.open()?) {
+            Ok(Some(_)) => self.remote_problem = None,
+            Ok(None) => {}
+            Err(error) => self.tolerate_remote_error(error)?,
+        }
+        match self.do_due_work() {
+            Ok(worked) => Ok(worked),
+            Err(error) => {
+                self.tolerate_remote_error(error)?;
+                Ok(false)
+            }
+        }
+    }
+
+    /// A remote that cannot be used is reported once and waited out. Any other error is returned.
+    fn tolerate_remote_error(&mut self, error: Error) -> Result<()> {
+        let error = match error {
+            Error::Store(error) if error.is_about_remote() => error,
+            other => return Err(other),
+        };
+        // Codes are compared, since a sync, a claim and a command word one problem differently.
+        let code = error.explain().code;
+        let known = self.remote_problem.as_ref().map(|known| known.code);
+        if known != Some(code) {
+            let message = excerpt(&error.to_string(), ERROR_CHARS);
+            self.report_message(None, &message);
+            self.remote_problem = Some(RemoteProblem { code, message });
+        }
+        Ok(())
+    }
+
+    fn do_due_work(&mut self) -> Result<bool> {
+        let ctx = self.runner.open()?;
+        let snapshot = ctx.read()?;
+        let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
+        let mut worked = false;
+        for goal in goals {
+            if ctx.board(&snapshot, goal).pause().is_some() {
+                continue;
+            }
+            worked |= self.poll_due_monitors(&ctx, goal)?;
+            match self.run_approved_commands(goal) {
+                Ok(ran) => worked |= ran,
+                Err(error) => self.tolerate_remote_error(error)?,
+            }
+        }
+        self.notify_owner()?;
+        if worked || self.request.max_turns == Some(0) {
+            return Ok(worked);
+        }
+        self.run_next_turn(&ctx, &snapshot, goals)
+    }
+
+    fn poll_due_monitors(&mut self, ctx: &Context, goal: &GoalState) -> Result<bool> {
+        let is_due = next_poll_at(ctx, goal).is_some_and(|at| at <= ctx.now());
+        if !is_due {
+            return Ok(false);
+        }
+        let goal_id = &goal.goal.id;
+        let written = poll_monitors(&self.runner.open_goal(goal_id)?, MonitorSelection::Due)?;
+        let polled = &written.value;
+
+        let concern = Concern::Provider(goal_id.clone());
+        if let Some(unanswered) = polled.faults.first() {
+            let fault = &unanswered.fault;
+            let text = format!("backing off ({}): {fault}", fault.kind);
+            self.report_if_new(concern, Some(goal_id), text);
+        } else {
+            self.last_reported.remove(&concern);
+        }
+        for summary in &polled.observed {
+            self.report_message(Some(goal_id), summary);
+        }
+        self.report_monitors(&written.snapshot, goal, &polled.changed, "changed");
+        self.report_monitors(&written.snapshot, goal, &polled.ended, "ended");
+        Ok(written.commit.is_some())
+    }
+
+    /// `goal` is as it was before the poll, and `after` is the state after it.
+    fn report_monitors(&mut self, after: &Snapshot, goal: &GoalState, ids: &[TodoId], verb: &str) {
+        let driver_id = goal.driver_todo().map(|todo| todo.id);
+        for &id in ids {
+            // What a workflow observed has been reported in its own words.
+            if Some(id) == driver_id {
+                continue;
+            }
+            if let Ok((_, monitor)) = after.state.find_todo(None, id.into()) {
+                self.report_message(Some(&goal.goal.id), &describe_monitor(monitor, verb));
+            }
+        }
+    }
+
+    /// A command that is refused here may be another worktree's to run, so it is reported once and
+    /// left.
+    fn run_approved_commands(&mut self, goal: &GoalState) -> Result<bool> {
+        let goal_id = &goal.goal.id;
+        let mut worked = false;
+        for gate in effect::pending(goal) {
+            if awaits_owner_on_outcome(goal, gate.id) {
+                continue;
+            }
+            let request = ExecRequest {
+                gate: gate.id.into(),
+            };
+            let text = match self.runner.open_goal(goal_id)?.write(&request) {
+                Ok(written) => {
+                    worked |= written.commit.is_some();
+                    format!("the command of {} took effect", gate.id.short())
+                }
+                Err(Error::Refused { refusal, commit }) => {
+                    worked |= commit.is_some();
+                    excerpt(&refusal.to_string(), ERROR_CHARS)
+                }
+                Err(error) => return Err(error),
+            };
+            self.report_if_new(Concern::GateCommand(gate.id), Some(goal_id), text);
+        }
+        Ok(worked)
+    }
+
+    /// Sends each notice that has not been sent yet, by each channel.
+    pub(super) fn notify_owner(&mut self) -> Result<()> {
+        let ctx = self.runner.open()?;
+        let snapshot = ctx.read()?;
+        for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
+            let given = self.request.notify_command.as_ref();
+            let command = given.or(goal.goal.notify_command.as_ref());
+            for channel in notify::channels(&ctx, command) {
+                self.send_notices(&ctx, goal, &channel)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn send_notices(&mut self, ctx: &Context, goal: &GoalState, channel: &Channel) -> Result<()> {
+        let concern = match channel {
+            Channel::Command(_) => Concern::NotifyCommand,
+            Channel::Webhook => Concern::Webhook,
+        };
+        for notice in notify::unsent(ctx, goal, channel) {
+            if !self.backoffs.may_try(&concern, ctx.now()) || Interrupts::catch().seen() {
+                break;
+            }
+            match notify::send(ctx, channel, &notice)? {
+                Delivery::Sent | Delivery::LeftToAnother => {
+                    self.backoffs.clear(&concern);
+                    self.last_reported.remove(&concern);
+                }
+                Delivery::Failed(why) => {
+                    self.backoffs.record_failure(concern.clone(), ctx.now());
+                    let text = format!("the owner was not told: {why}");
+                    self.report_if_new(concern.clone(), None, text);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a turn or the audit in the goal that goes next. If none may run, it still finishes a
+    /// turn that was cut off.
+    fn run_next_turn(
+        &mut self,
+        ctx: &Context,
+        snapshot: &Snapshot,
+        goals: &[GoalState],
+    ) -> Result<bool> {
+        let order = schedule::in_turn_order(&snapshot.state, goals, &ctx.caller, ctx.now());
+        let may_try = |goal: &ScheduledGoal| self.backoffs.may_try(&concern_of(goal), ctx.now());
+        if let Some(next) = schedule::next_turn(&order, may_try) {
+            return self.run_turn(Some(&next.goal.goal.id), concern_of(next));
+        }
+        journal::end_leftover_processes(ctx);
+        if Journal::of_unfinished_turn(ctx, snapshot).is_some() {
+            return self.run_turn(None, Concern::Host);
+        }
+        Ok(false)
+    }
+
+    fn run_turn(&mut self, goal: Option<&GoalId>, concern: Concern) -> Result<bool> {
+        let result = self.runner.run_turn(goal, &mut |goal, todo| {
+            (self.report)(HeartbeatEvent::TurnStarted { goal, todo });
+        })?;
+        if result.turn_id.is_some() {
+            self.turns += 1;
+        }
+        if result.commit.is_none() && !result.has_failed() {
+            // Nothing was done: another runner was quicker, or the audit says "not yet".
+            if concern != Concern::Host {
+                let now = self.runner.env.now();
+                self.backoffs.record_failure(concern.clone(), now);
+                self.report_if_new(concern, goal, result.reason);
+            }
+            return Ok(false);
+        }
+
+        (self.report)(HeartbeatEvent::TurnEnded(&result));
+        if let Some(goal_id) = &result.goal_id {
+            // If the goal waits again, that is news even when the reason is the same.
+            let waiting = Concern::Waiting(goal_id.clone());
+            self.last_reported.remove(&waiting);
+        }
+        self.adapt_to(result, &concern);
+        Ok(true)
+    }
+
+    /// Gives up, backs off or carries on, by how a turn ended.
+    fn adapt_to(&mut self, result: TurnResult, concern: &Concern) {
+        if matches!(result.failure, Some(Fault::Missing | Fault::NotLoggedIn)) {
+            self.failed_starts += 1;
+        } else {
+            self.failed_starts = 0;
+        }
+        let is_host_unavailable = result
+            .failure
+            .is_some_and(|fault| fault.is_external() && fault != Fault::Interrupted);
+        if result.result_kind == ResultKind::WritebackFailed {
+            self.gave_up = Some(result.result_kind);
+        } else if is_host_unavailable {
+            self.back_off_from_host(result.result_kind);
+        } else {
+            self.backoffs.clear(concern);
+        }
+        if result.failure.is_some() || self.gave_up.is_some() {
+            self.last_turn_failure = Some(result.reason);
+        }
+    }
+
+    fn back_off_from_host(&mut self, result_kind: ResultKind) {
+        let now = self.runner.env.now();
+        let pause = self.backoffs.record_failure(Concern::Host, now);
+        if self.failed_starts >= MAX_FAILED_STARTS {
+            self.gave_up = Some(result_kind);
+            return;
+        }
+        if self.request.until_idle {
+            // It will stop before the pause is over.
+            return;
+        }
+        let advice = if self.failed_starts > 0 {
+            "install it and log in, or stop with Ctrl-C; "
+        } else {
+            ""
+        };
+        self.report_message(None, &format!("{advice}trying the host again in {pause}"));
+    }
+}
+
+/// An audit needs no host, so it backs off by itself.
+fn concern_of(next: &ScheduledGoal) -> Concern {
+    if next.is_audit() {
+        Concern::Audit(next.goal.goal.id.clone())
+    } else {
+        Concern::Host
+    }
+}
+
+/// Whether the owner has been asked if this gate's command took effect, and has not yet said.
+fn awaits_owner_on_outcome(goal: &GoalState, gate_id: GateId) -> bool {
+    goal.open_gates()
+        .any(|open| open.kind == GateKind::Outcome { of: gate_id })
+}
+
+fn describe_monitor(monitor: &Todo, verb: &str) -> String {
+    let mut line = format!("the monitor {} {verb}", monitor.id.short());
+    if let Some(reason) = &monitor.state.reason {
+        line += &format!(" ({reason})");
+    }
+    format!("{line}: {}", excerpt(&monitor.spec.text, TODO_TEXT_CHARS))
+}

@@ -1,0 +1,102 @@
+//! What a runner has done of its turn, so that after a crash the next one does only what is missing.
+//!
+//! Each worktree has at most one journal. One that is missing or torn only means that the host runs
+//! again, since the claim itself is in the state.
+
+use serde::{Deserialize, Serialize};
+
+use crate::host::run::HostReply;
+use crate::model::{TodoId, TurnId};
+use crate::ops::turn::hosted::{CheckResults, HostedTurn};
+use crate::ops::{Context, Result};
+use crate::store::{LocalRecord, Snapshot};
+use crate::sys::process;
+
+/// It is saved in the clone, so its keys are a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Journal {
+    pub todo: TodoId,
+    pub turn: TurnId,
+    /// Marks the host's processes, which outlive a runner that is killed.
+    pub marker: u64,
+    /// Set once the host has finished.
+    pub reply: Option<HostReply>,
+    /// Set once the work has been validated.
+    #[serde(rename = "validated")]
+    pub checks: Option<CheckResults>,
+}
+
+impl Journal {
+    /// The journal of a turn whose host has not run.
+    pub fn new(todo: TodoId, turn: TurnId) -> Self {
+        Self {
+            todo,
+            turn,
+            marker: process::new_marker(),
+            reply: None,
+            checks: None,
+        }
+    }
+
+    /// The journal to go on with, if an earlier runner in this worktree left a turn unfinished.
+    ///
+    /// That turn is either still open, or it was closed and the runner was cut off before it had
+    /// committed the code and removed the journal.
+    pub fn of_unfinished_turn(ctx: &Context, snapshot: &Snapshot) -> Option<Self> {
+        let saved = Self::load(ctx);
+        let Some(open) = open_hosted_turn(ctx, snapshot) else {
+            let has_todo = |saved: &Self| snapshot.state.find_todo(None, saved.todo.into()).is_ok();
+            return saved.filter(has_todo);
+        };
+        match saved {
+            Some(saved) if saved.turn == open.turn_id => Some(saved),
+            _ => Some(Self::new(open.todo_id, open.turn_id)),
+        }
+    }
+
+    pub fn hosted_turn(&self) -> HostedTurn {
+        HostedTurn {
+            todo_id: self.todo,
+            turn_id: self.turn,
+        }
+    }
+
+    fn load(ctx: &Context) -> Option<Self> {
+        ctx.store.local.load(record(ctx))
+    }
+
+    pub fn save(&self, ctx: &Context) -> Result<()> {
+        Ok(ctx.store.local.save(record(ctx), self)?)
+    }
+
+    pub fn remove(ctx: &Context) -> Result<()> {
+        Ok(ctx.store.local.remove(record(ctx))?)
+    }
+}
+
+/// Ends the host that a killed runner left running in this worktree, with all that it started.
+/// Otherwise it would go on changing the code beside the next host.
+pub fn end_leftover_processes(ctx: &Context) {
+    if let Some(journal) = Journal::load(ctx) {
+        process::end_marked(journal.marker);
+    }
+}
+
+/// The turn that the state shows as open for a runner in this worktree.
+fn open_hosted_turn(ctx: &Context, snapshot: &Snapshot) -> Option<HostedTurn> {
+    for goal in &snapshot.state.goals {
+        for (todo, claim) in goal.claims() {
+            if claim.hosted && claim.place.worktree == ctx.caller.place.worktree {
+                return Some(HostedTurn {
+                    todo_id: todo.id,
+                    turn_id: claim.turn,
+                });
+            }
+        }
+    }
+    None
+}
+
+fn record(ctx: &Context) -> LocalRecord<'_> {
+    LocalRecord::Journal(&ctx.caller.place.worktree)
+}
