@@ -1,4 +1,4 @@
-//! A built-in workflow's goal: a goal file rendered from a template, combined with the user's flags.
+//! A built-in workflow's goal: a goal file rendered from a template, with the user's flags on top.
 
 use serde::Serialize;
 

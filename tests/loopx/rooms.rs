@@ -114,6 +114,25 @@ fn gix_stays_in_its_rooms_and_only_doors_print() {
 }
 
 #[test]
+fn a_built_in_workflow_reaches_the_world_only_through_its_view() {
+    let workflows = [
+        "capability/benchmark",
+        "capability/issue_fix",
+        "capability/pr_review",
+    ];
+    let ways_round = [
+        " Context",
+        "{Context",
+        "::Context",
+        "crate::store",
+        "crate::workspace",
+        "crate::sys",
+        "std::process",
+    ];
+    assert_unused(&workflows, &ways_round);
+}
+
+#[test]
 fn platform_code_stays_in_sys() {
     let outside: Vec<&str> = FLOORS
         .concat()

@@ -1,9 +1,9 @@
 //! `benchmark`: a loop of experiments that improves a metric.
 //!
-//! loopx measures a baseline, and adds a todo to try one idea. When that todo is closed, it measures
-//! again, keeps the code if it is better beyond the noise, and adds the next todo. Only loopx's runs
-//! decide, never an agent's word. The loop stops at a target or a plateau, with the best code in
-//! the worktree.
+//! loopx measures a baseline, and adds a todo to try one idea. When that todo is closed, it
+//! measures again, keeps the code if it is better beyond the noise, and adds the next todo. Only
+//! loopx's runs decide, never an agent's word. The loop stops at a target or a plateau, with the
+//! best code in the worktree.
 //!
 //! A step has two halves: `evaluate` finds out what became of the last todo, and `propose` records
 //! that with what follows from it. `measure` runs the command, `rule` has the statistics, and

@@ -88,9 +88,9 @@ impl Runs {
 
 /// The chance that `n` runs lose at most `losses` of their pairings with `m` runs of the same code.
 fn chance_of_at_most(losses: usize, n: usize, m: usize) -> f64 {
-    // `orderings[k]` becomes the number of orderings of all the runs that have `k` losses. Those are
-    // the coefficients of the Gaussian binomial (n + m, n): the product, for `i` from 1 to `n`, of
-    // (1 - q^(m + i)) / (1 - q^i).
+    // `orderings[k]` becomes the number of orderings of all the runs that have `k` losses. Those
+    // are the coefficients of the Gaussian binomial (n + m, n): the product, for `i` from 1 to `n`,
+    // of (1 - q^(m + i)) / (1 - q^i).
     let pairings = n * m;
     let mut orderings = vec![0i128; pairings + 1];
     orderings[0] = 1;

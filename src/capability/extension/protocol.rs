@@ -215,7 +215,8 @@ mod fuzz {
             "key": "k", "summary": "s", "data": {"n": 1}, "tried": ["That"], "finish": false,
             "todos": ["Do it", {"text": "More", "every": "24h", "write_scope": "src/**"}],
             "drop": ["todo_8d28de93a1b04c57"],
-            "gate": {"question": "Ship?", "options": ["a"], "command": "git push", "readback": "true"}
+            "gate": {"question": "Ship?", "options": ["a"],
+                "command": "git push", "readback": "true"}
         }]}"#,
         r#"{"protocol": 1, "fault": {"kind": "malformed", "detail": "No"}}"#,
     ];

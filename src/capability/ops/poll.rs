@@ -1,6 +1,7 @@
 //! `monitor poll`: run the probes of a goal's monitors, and let its workflow take its steps.
 //!
-//! The ordinary monitors are polled first, in one write. Each step of the workflow is a further one.
+//! The ordinary monitors are polled first, in one write. Each step of the workflow is a further
+//! one.
 
 use serde::Serialize;
 

@@ -1,7 +1,7 @@
 //! Providers talk to outside services, through a program on the user's machine such as gh or curl.
 //!
-//! Each call has a time limit and a size limit. It gives an answer or a `ProviderFault`, and a fault
-//! is never taken for an answer. [`call`] runs the program.
+//! Each call has a time limit and a size limit. It gives an answer or a `ProviderFault`, and a
+//! fault is never taken for an answer. [`call`] runs the program.
 
 pub mod github;
 pub mod webhook;

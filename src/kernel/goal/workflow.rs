@@ -1,11 +1,11 @@
 //! Accepting what a workflow proposes.
 //!
 //! A workflow acts as an agent, so its todos and gates meet the same rules as any agent's. Each
-//! proposal that is accepted is recorded as an observation under its key, and a key is accepted only
-//! once, whichever clone proposes it.
+//! proposal that is accepted is recorded as an observation under its key, and a key is accepted
+//! only once, whichever clone proposes it.
 //!
-//! A goal with a workflow has a driver todo: a monitor that stands for the workflow. Polling it runs
-//! a step, and the goal cannot be audited while it is open.
+//! A goal with a workflow has a driver todo: a monitor that stands for the workflow. Polling it
+//! runs a step, and the goal cannot be audited while it is open.
 
 use std::fmt::Display;
 

@@ -77,8 +77,8 @@ pub fn restore_latest_command(
     Ok(None)
 }
 
-/// For the audit: a failed check, if the worktree does not hold the pinned code. Its output says how
-/// to restore that, and the next planning turn is shown it.
+/// For the audit: a failed check, if the worktree does not hold the pinned code. Its output says
+/// how to restore that, and the next planning turn is shown it.
 pub fn failed_check(
     ctx: &Context,
     snapshot: &Snapshot,

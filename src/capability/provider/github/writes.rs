@@ -63,9 +63,8 @@ impl GithubRepo {
     /// Passes if a review of `commit` has `marker` in its body.
     pub fn review_exists(&self, pull: u64, commit: &Oid, marker: &str) -> String {
         let marker = serde_json::Value::from(marker);
-        let filter = format!(
-            ".[] | select(.commit_id == \"{commit}\" and (.body // \"\" | contains({marker}))) | .id"
-        );
+        let has_marker = format!("(.body // \"\" | contains({marker}))");
+        let filter = format!(".[] | select(.commit_id == \"{commit}\" and {has_marker}) | .id");
         let list = self.api(&format!("/pulls/{pull}/reviews?per_page=100"));
         readback(&format!("{list} --paginate --jq {}", shell_word(&filter)))
     }
