@@ -25,7 +25,7 @@ pub use gate::{GateRow, GateView};
 pub use todo::{LeaseView, TodoFilter, TodoRow, TodoView};
 
 use crate::kernel::{Board, Caller, GoalState};
-use crate::model::{Code, Dated, Link, Record, RecordKind, Time, last};
+use crate::model::{Code, Dated, Link, Record, RecordKind, Time};
 use crate::store::{Result, Snapshot, Store};
 
 /// One snapshot, as one caller sees it at one moment.

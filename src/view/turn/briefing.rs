@@ -1,4 +1,7 @@
-//! What an agent is told when its conversation starts, or has been compacted.
+//! What an agent is told when its conversation starts, or has been compacted: the unfinished goals
+//! in outline, and the packet of any turn that it holds. The words are in `templates/briefing.md`.
+
+use std::cmp::Reverse;
 
 use serde::Serialize;
 
@@ -14,15 +17,16 @@ const MAX_GOALS: usize = 3;
 
 #[derive(Serialize)]
 struct Briefing<'a> {
-    goals: Vec<Outline<'a>>,
+    /// Those in which a turn may run come first.
+    goals: Vec<GoalOutline<'a>>,
     #[serde(flatten)]
     page: Page,
-    /// Of the turn that the conversation holds, which a compaction may have lost.
+    /// The packet of the turn that the agent holds, which a compaction may have lost.
     packet: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Outline<'a> {
+struct GoalOutline<'a> {
     objective: &'a Text,
     todos: TodoCounts,
     #[serde(flatten)]
@@ -30,37 +34,39 @@ struct Outline<'a> {
 }
 
 impl<'a> View<'a> {
-    /// None if no goal is unfinished.
+    /// None if every goal is finished.
     pub fn briefing(&self) -> Result<Option<String>> {
-        let unfinished = || {
-            self.snapshot
-                .state
-                .goals
-                .iter()
-                .filter(|goal| !audit::finished(goal))
-        };
-        let outline = |goal: &'a GoalState| Outline {
-            objective: &goal.goal.objective,
-            todos: TodoCounts::of(goal),
-            decision: self.should_run(goal),
-        };
-        let mut goals: Vec<Outline> = unfinished().map(outline).collect();
-        goals.sort_by_key(|goal| !goal.decision.should_run);
-        let held =
-            unfinished().find_map(|goal| Some((goal, self.board(goal).callers_claims().next()?)));
-        let packet = held
-            .map(|(goal, todo)| self.packet(goal, todo, Finish::by_command(None)))
-            .transpose()?;
+        let all = self.snapshot.state.goals.iter();
+        let unfinished: Vec<&GoalState> = all.filter(|goal| !audit::finished(goal)).collect();
+        if unfinished.is_empty() {
+            return Ok(None);
+        }
+        let mut goals = vec![];
+        for goal in &unfinished {
+            goals.push(GoalOutline {
+                objective: &goal.goal.objective,
+                todos: TodoCounts::of(goal),
+                decision: self.should_run(goal),
+            });
+        }
+        goals.sort_by_key(|goal| Reverse(goal.decision.should_run));
+        let page = Page::cut(&mut goals, MAX_GOALS);
         let briefing = Briefing {
-            page: Page::cut(&mut goals, MAX_GOALS),
             goals,
-            packet,
+            page,
+            packet: self.packet_of_held_turn(&unfinished)?,
         };
-        Ok((briefing.page.total > 0)
-            .then(|| {
-                self.overrides()
-                    .render(Template::Briefing, &briefing, Screen::PLAIN)
-            })
-            .transpose()?)
+        let overrides = self.overrides();
+        let text = overrides.render(Template::Briefing, &briefing, Screen::PLAIN)?;
+        Ok(Some(text))
+    }
+
+    fn packet_of_held_turn(&self, goals: &[&'a GoalState]) -> Result<Option<String>> {
+        for goal in goals {
+            if let Some(todo) = self.board(goal).callers_claims().next() {
+                return Ok(Some(self.packet(goal, todo, Finish::by_command(None))?));
+            }
+        }
+        Ok(None)
     }
 }

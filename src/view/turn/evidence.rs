@@ -1,4 +1,7 @@
-//! Evidence with its grade, and whether it is still about today's code.
+//! Evidence as it is shown: with its grade, and whether the code has changed since it was gathered.
+//!
+//! Evidence is about one exact state of the code. It is stale when the worktree holds another, and
+//! that is worked out here, on each read.
 
 use serde::Serialize;
 
@@ -10,19 +13,24 @@ use crate::store::Result;
 use crate::view::View;
 use crate::workspace::Workspace;
 
+/// How many paths a list shows.
 const MAX_PATHS: usize = 20;
 
+/// One piece of evidence.
 #[derive(Serialize)]
 pub struct EvidenceView {
     pub evidence_id: EvidenceId,
     pub grade: Grade,
+    /// The fact in one line.
     pub summary: String,
     #[serde(flatten)]
     pub detail: FactView,
     pub todo_id: Option<TodoId>,
+    /// The code that it is about.
     pub code: CodeRef,
+    /// The worktree no longer holds that code.
     pub stale: bool,
-    /// Where today's code differs, as far as this clone can tell.
+    /// Where the worktree differs, as far as this clone can tell.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stale_paths: Vec<RepoPath>,
     pub at: Time,
@@ -41,7 +49,7 @@ pub enum FactView {
 }
 
 impl EvidenceView {
-    /// Of evidence that was gathered just now.
+    /// Shows evidence as not stale, without looking at the worktree.
     pub fn fresh(evidence: Evidence) -> Self {
         let summary = evidence.fact.describe();
         let detail = match evidence.fact {
@@ -52,77 +60,78 @@ impl EvidenceView {
             },
             fact => FactView::Whole(fact),
         };
-        let Evidence {
-            id,
-            grade,
-            todo,
-            code,
-            at,
-            ..
-        } = evidence;
         Self {
-            evidence_id: id,
-            grade,
+            evidence_id: evidence.id,
+            grade: evidence.grade,
             summary,
             detail,
-            todo_id: todo,
-            code,
+            todo_id: evidence.todo,
+            code: evidence.code,
             stale: false,
             stale_paths: vec![],
-            at,
+            at: evidence.at,
         }
     }
 }
 
 fn first_paths(changes: Vec<Change>) -> Vec<RepoPath> {
-    changes
-        .into_iter()
-        .take(MAX_PATHS)
-        .map(|change| change.path)
-        .collect()
+    let first = changes.into_iter().take(MAX_PATHS);
+    first.map(|change| change.path).collect()
 }
 
 impl View<'_> {
-    /// None in a bare repository, or where the worktree cannot be read: a view still has the rest to show.
-    pub fn today(&self) -> Option<(Workspace<'_>, &Code)> {
-        let workspace = Workspace::of(&self.store.repo).ok()?;
-        Some((
-            workspace,
-            self.code
-                .get_or_init(|| workspace.observe().ok())
-                .as_ref()?,
-        ))
-    }
-
+    /// Reads evidence that was gathered a moment ago, and so cannot be stale.
     pub fn fresh_evidence(&self, goal: &GoalState, links: &[Link]) -> Result<Vec<EvidenceView>> {
-        Ok(self
-            .records(goal, links)?
-            .into_iter()
-            .map(EvidenceView::fresh)
-            .collect())
+        let evidence: Vec<Evidence> = self.records(goal, links)?;
+        Ok(evidence.into_iter().map(EvidenceView::fresh).collect())
     }
 
+    /// Shows evidence, and marks what is stale.
     pub fn evidence(&self, goal: &GoalState, evidence: Vec<Evidence>) -> Result<Vec<EvidenceView>> {
         let mut views: Vec<EvidenceView> = vec![];
         for mut view in evidence.into_iter().map(EvidenceView::fresh) {
-            if let Some((workspace, today)) = self
-                .today()
-                .filter(|(_, today)| today.at.tree != view.code.tree)
+            if let Some(current) = self.worktree_code()
+                && current.at.tree != view.code.tree
             {
                 view.stale = true;
-                view.stale_paths = match views.last().filter(|last| last.code == view.code) {
-                    Some(last) => last.stale_paths.clone(),
-                    None if workspace.knows(&view.code) => {
-                        let then =
-                            self.store
-                                .code(&self.snapshot.version, &goal.goal.id, &view.code)?;
-                        first_paths(workspace.changes(&then, today).unwrap_or_default())
-                    }
-                    None => vec![],
+                view.stale_paths = match views.last() {
+                    // The evidence of one turn is all about the same code, so compare that once.
+                    Some(previous) if previous.code == view.code => previous.stale_paths.clone(),
+                    _ => self.paths_changed_since(goal, &view.code, current)?,
                 };
             }
             views.push(view);
         }
         Ok(views)
+    }
+
+    /// Empty if this clone does not have the earlier code.
+    fn paths_changed_since(
+        &self,
+        goal: &GoalState,
+        earlier: &CodeRef,
+        current: &Code,
+    ) -> Result<Vec<RepoPath>> {
+        let Ok(workspace) = Workspace::of(&self.store.repo) else {
+            return Ok(vec![]);
+        };
+        if !workspace.knows(earlier) {
+            return Ok(vec![]);
+        }
+        let earlier = self.stored_code(goal, earlier)?;
+        let changes = workspace.changes(&earlier, current).unwrap_or_default();
+        Ok(first_paths(changes))
+    }
+
+    /// The code in the worktree, which is looked at once. None in a bare repository, or where the
+    /// worktree cannot be read: a view still has the rest to show.
+    pub(super) fn worktree_code(&self) -> Option<&Code> {
+        let workspace = Workspace::of(&self.store.repo).ok()?;
+        self.code.get_or_init(|| workspace.observe().ok()).as_ref()
+    }
+
+    /// An earlier state of the code, with the changes that were uncommitted in it.
+    pub(super) fn stored_code(&self, goal: &GoalState, code: &CodeRef) -> Result<Code> {
+        self.store.code(&self.snapshot.version, &goal.goal.id, code)
     }
 }
