@@ -131,6 +131,15 @@ impl World {
         added.todo_ids[0]
     }
 
+    /// Changes a todo directly, with no rule in the way.
+    pub fn change_todo(&mut self, id: TodoId, change: impl FnOnce(&mut Todo)) {
+        let changed = self.run(&owner(), |tx| {
+            change(tx.edit(id)?);
+            Ok(())
+        });
+        changed.unwrap();
+    }
+
     /// Claims a todo, or with `None` whatever comes next, for the default length of a lease.
     pub fn claim(
         &mut self,
@@ -193,7 +202,12 @@ impl World {
 
     /// Asks the owner a question that blocks this todo.
     pub fn ask(&mut self, caller: &Caller, blocks: TodoId) -> GateId {
-        let mut question = Question::from(parsed::<Text>("May I?"));
+        self.ask_question(caller, blocks, "May I?")
+    }
+
+    /// As `ask`, in these words. Asking what an open gate asks already raises no second gate.
+    pub fn ask_question(&mut self, caller: &Caller, blocks: TodoId, text: &str) -> GateId {
+        let mut question = Question::from(parsed::<Text>(text));
         question.blocks = vec![blocks.into()];
         let asked = self.run(caller, |tx| gate::ask(tx, &question, None));
         asked.unwrap().gate_id
