@@ -89,7 +89,7 @@ pub struct CommandOrigin {
 }
 
 impl CommandOrigin {
-    /// Without the owner's authority, a command runs only where its author could have run it anyway.
+    /// Without the owner's authority, a command runs only where its author could run it anyway.
     pub fn may_run_unauthorised(self) -> bool {
         self.written_in_this_clone && self.called_from_shell
     }

@@ -1,73 +1,83 @@
-//! An answer from the page. The rules are those of `gate approve`, `reject` and `answer`.
+//! An answer to a gate from the dashboard's form. It makes the same request as `gate approve`,
+//! `gate reject` and `gate answer`.
 
 use serde::Deserialize;
 
-use crate::model::{GateId, GateKind, Id, Invalid, Oid, Verdict, Via};
+use crate::model::{GateId, GateKind, Id, Invalid, Oid, Text, Verdict, Via};
 use crate::ops::gate::answer::AnswerGateRequest;
-use crate::ops::{self, Context, Result};
+use crate::ops::{Context, Result, gate};
 
 #[derive(Deserialize)]
-struct Form {
+struct AnswerForm {
     gate: GateId,
     verdict: Verdict,
     /// Counted from 1. The option's text might not come back from a browser as it went.
     option: Option<usize>,
     #[serde(default)]
     text: String,
-    /// The HEAD that the page showed, if the owner chose it over the commit at which the gate was asked.
+    /// The HEAD that the page showed, if the owner chose it over the commit at which the gate was
+    /// asked.
     commit: Option<Oid>,
 }
 
 /// Records the answer, and says what was done.
 pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
-    let form: Form = serde_urlencoded::from_bytes(body)
-        .map_err(|error| Invalid(error.to_string()).at("the form"))?;
+    let form: AnswerForm = serde_urlencoded::from_bytes(body)
+        .map_err(|error| Invalid::new(error.to_string()).at("the form"))?;
     let snapshot = ctx.read()?;
-    let (_, gate) = ops::gate::find(ctx, &snapshot, form.gate.into())?;
-    let options = if let GateKind::Question { options } = &gate.kind {
-        &options[..]
-    } else {
-        &[]
+    let (_, asked) = gate::find(ctx, &snapshot, form.gate.into())?;
+    let options: &[Text] = match &asked.kind {
+        GateKind::Question { options } => options,
+        _ => &[],
     };
-    let option = |number: usize| {
-        options
-            .get(number.wrapping_sub(1))
-            .cloned()
-            .ok_or_else(|| Invalid::not(&number.to_string(), "an option"))
-    };
+    let response = gate::answer::answer(ctx, &form.to_request(options)?)?;
 
-    let is_yes = form.verdict != Verdict::Rejected;
-    let reply = AnswerGateRequest {
-        gate: form.gate.into(),
-        reason: None,
-        verdict: form.verdict,
-        option: form.option.filter(|_| is_yes).map(option).transpose()?,
-        text: (!form.text.trim().is_empty())
-            .then(|| form.text.parse())
-            .transpose()?,
-        relayed: false,
-        via: Some(Via::Dashboard),
-        commit: form.commit.filter(|_| is_yes).map(|id| id.to_string()),
-    };
-    if reply.option.is_none() && reply.text.is_none() && reply.verdict == Verdict::Answered {
-        let missing = if options.is_empty() {
-            "write the answer first"
-        } else {
-            "choose an option, or write an answer"
-        };
-        return Err(Invalid::new(missing).into());
+    let write = response.write.as_ref();
+    let commit = write.and_then(|write| write.commit.as_ref());
+    let commit = commit.unwrap_or(&snapshot.version.commit).short();
+    let gate_id = form.gate.short();
+    let mut said = format!("You {} {gate_id}, in state commit {commit}.", form.verdict);
+    if let Some(why) = write.and_then(|write| write.sync_error.as_ref()) {
+        said += &format!(" Only on this machine until `loopx sync`: {why}");
     }
-    let write = ops::gate::answer::answer(ctx, &reply)?.write;
-    let local = write
-        .as_ref()
-        .and_then(|write| write.sync_error.as_ref())
-        .map(|why| format!(" Only on this machine until `loopx sync`: {why}"));
-    let commit = write.and_then(|write| write.commit);
-    let commit = commit.as_ref().unwrap_or(&snapshot.version.commit).short();
-    Ok(format!(
-        "You {} {}, in state commit {commit}.{}",
-        form.verdict,
-        form.gate.short(),
-        local.unwrap_or_default()
-    ))
+    Ok(said)
+}
+
+impl AnswerForm {
+    fn to_request(&self, options: &[Text]) -> std::result::Result<AnswerGateRequest, Invalid> {
+        let mut request = AnswerGateRequest {
+            gate: self.gate.into(),
+            verdict: self.verdict,
+            option: None,
+            text: None,
+            reason: None,
+            relayed: false,
+            via: Some(Via::Dashboard),
+            commit: None,
+        };
+        // The form sends whatever is ticked, also with a rejection.
+        if self.verdict != Verdict::Rejected {
+            if let Some(number) = self.option {
+                request.option = Some(numbered_option(options, number)?.clone());
+            }
+            request.commit = self.commit.as_ref().map(Oid::to_string);
+        }
+        if !self.text.trim().is_empty() {
+            request.text = Some(self.text.parse()?);
+        }
+        // The kernel refuses this too, but in words that name the flags of the command line.
+        if self.verdict == Verdict::Answered && request.option.is_none() && request.text.is_none() {
+            return Err(Invalid::new(if options.is_empty() {
+                "write the answer first"
+            } else {
+                "choose an option, or write an answer"
+            }));
+        }
+        Ok(request)
+    }
+}
+
+fn numbered_option(options: &[Text], number: usize) -> std::result::Result<&Text, Invalid> {
+    let option = number.checked_sub(1).and_then(|index| options.get(index));
+    option.ok_or_else(|| Invalid::not(&number.to_string(), "an option"))
 }

@@ -42,7 +42,7 @@ pub fn start(draft: &mut Draft, new: &NewGoal) -> Result<StartedGoal, Refusal> {
         return Ok(started);
     }
     let tx = &mut draft.within(&started.goal_id)?;
-    started.todo_ids = plan::add(tx, &new.todos)?.todo_ids;
+    started.todo_ids = plan::insert(tx, &new.todos)?.todo_ids;
     if let Some(workflow) = &new.terms.workflow {
         workflow::attach_workflow(tx, workflow)?;
     }

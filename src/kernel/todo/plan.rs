@@ -14,7 +14,7 @@ pub use crate::kernel::todo::cycles::refuse_cycles;
 use crate::kernel::todo::monitor;
 use crate::kernel::{GoalState, Refusal, Tx, authority, gate, turn};
 use crate::model::{
-    AgentId, Capability, CommandLine, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS, Op, Prefix,
+    AgentId, Capability, CommandLine, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS, Prefix,
     Priority, ResumeWhen, Span, Status, Text, Todo, TodoId, TodoSpec, excerpt, listed,
 };
 
@@ -82,7 +82,7 @@ pub fn add(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
     let added = insert(tx, plan)?;
     match added.todo_ids[..] {
         [] => {}
-        [id] => tx.describe_todo_as(Op::Add, "add", id)?.gate_id = added.gate_id,
+        [id] => tx.describe_todo("add", id)?.gate_id = added.gate_id,
         _ => describe_plan(tx, plan, &added.todo_ids),
     }
     Ok(added)
@@ -96,7 +96,7 @@ fn describe_plan(tx: &mut Tx, plan: &[NewTodo], ids: &[TodoId]) {
     if ids.len() > MAX_DESCRIBED {
         detail += &format!("and {} more", ids.len() - MAX_DESCRIBED);
     }
-    let message = tx.describe_as(Op::Add, format!("add {} todos", ids.len()));
+    let message = tx.describe(format!("add {} todos", ids.len()));
     message.detail = Some(Text::clipped(&detail));
 }
 

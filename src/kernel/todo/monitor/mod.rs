@@ -14,7 +14,7 @@ pub use self::schedule::{MonitorSchedule, PollOutcome};
 pub use self::wait::{condition, has_come, next_occurrence, wait_for};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::{GoalState, Refusal, Tx, authority};
-use crate::model::{Condition, Monitor, Op, Run, Span, Text, Time, Todo, TodoId, TodoKind};
+use crate::model::{Condition, Monitor, Run, Span, Text, Time, Todo, TodoId, TodoKind};
 
 /// The monitors that are not closed, each with its todo.
 pub fn open(goal: &GoalState) -> impl Iterator<Item = (&Todo, &Monitor)> {
@@ -75,7 +75,7 @@ pub fn add(tx: &mut Tx, text: &Text, monitor: &Monitor) -> Result<TodoId, Refusa
         ..monitor.clone()
     };
     tx.edit(id)?.kind = TodoKind::Monitor(Box::new(monitor));
-    tx.describe_todo_as(Op::Add, "watch", id)?;
+    tx.describe_todo("watch", id)?;
     Ok(id)
 }
 

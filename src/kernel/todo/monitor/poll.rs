@@ -40,12 +40,6 @@ pub struct Unanswered {
     pub fault: ProviderFault,
 }
 
-impl From<(TodoId, ProviderFault)> for Unanswered {
-    fn from((todo_id, fault): (TodoId, ProviderFault)) -> Self {
-        Self { todo_id, fault }
-    }
-}
-
 /// Whether a run shows something other than the monitor's last result.
 pub fn differs(monitor: &Monitor, run: &Run) -> bool {
     if !is_a_result(run) {

@@ -14,7 +14,7 @@ use crate::kernel::todo::{refuse_if_closed, require_owner_if_gated};
 use crate::kernel::turn::{self, Release, Strike};
 use crate::kernel::{GoalState, Refusal, Tx, authority};
 use crate::model::{
-    CommandLine, Id, Monitor, NoteKind, Op, Prefix, RecordKind, Status, Todo, TodoId, TodoSpec,
+    CommandLine, Id, Monitor, NoteKind, Prefix, RecordKind, Status, Todo, TodoId, TodoSpec,
     TodoState, TurnId,
 };
 
@@ -38,7 +38,7 @@ pub fn supersede(
     release: &Release,
 ) -> Result<Superseded, Refusal> {
     let superseded = replace(tx, id, turn, by, new, release)?;
-    tx.describe_todo_as(Op::Supersede, "supersede", id)?.detail = release.reason.clone();
+    tx.describe_todo("supersede", id)?.detail = release.reason.clone();
     Ok(superseded)
 }
 
