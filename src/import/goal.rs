@@ -2,8 +2,8 @@
 
 use crate::import::document::{self, Names, Node};
 use crate::import::plan;
+use crate::kernel::goal::NewGoal;
 use crate::model::Invalid;
-use crate::ops::goal::NewGoal;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Field {

@@ -52,11 +52,11 @@ pub struct DatedCharge {
 /// One charge for each turn in the goal's own receipts or in `older` ones, in no order.
 ///
 /// A turn that is still open counts too, so that agents cannot all start on the last of a budget.
-pub fn ledger(
-    goal: &GoalState,
-    older: &[Receipt],
+pub fn ledger<'a>(
+    goal: &'a GoalState,
+    older: &'a [Receipt],
     now: Time,
-) -> impl Iterator<Item = DatedCharge> + use<> {
+) -> impl Iterator<Item = DatedCharge> {
     let mut turns: HashMap<TurnId, TurnReceipts> = HashMap::with_capacity(goal.receipts.len());
     for receipt in goal.receipts.iter().chain(older) {
         turns
@@ -71,9 +71,8 @@ pub fn ledger(
             open_turns.push(charge_of_lease(goal, lease, now));
         }
     }
-    let mut charges: Vec<DatedCharge> = turns.into_values().map(TurnReceipts::charge).collect();
-    charges.extend(open_turns);
-    charges.into_iter()
+    let past_turns = turns.into_values().map(TurnReceipts::charge);
+    past_turns.chain(open_turns)
 }
 
 /// A live lease holds one slot. An expired one is charged for the time that it was in use.

@@ -19,5 +19,3 @@ pub mod spend;
 pub mod start;
 pub mod status;
 pub mod workflow;
-
-pub use crate::kernel::goal::NewGoal;
