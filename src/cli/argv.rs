@@ -17,13 +17,7 @@ const MAX_ARGUMENTS: usize = 2000;
 /// The text of a file that an argument names, or of stdin for `-`.
 pub fn read_file(env: &Env, name: &Path) -> Result<String, Invalid> {
     if name == Path::new("-") {
-        let given = env
-            .input
-            .as_ref()
-            .map(|input| document::read_text(input.as_bytes()));
-        return given
-            .unwrap_or_else(|| document::read_text(std::io::stdin()))
-            .map_err(|invalid| invalid.at("stdin"));
+        return document::read_text(std::io::stdin()).map_err(|invalid| invalid.at("stdin"));
     }
     let file = std::fs::File::open(env.cwd.join(name)).map_err(|error| Invalid(error.to_string()));
     file.and_then(document::read_text)

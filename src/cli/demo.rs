@@ -329,7 +329,6 @@ pub fn demo(session: &mut Session, args: DemoArgs) -> Outcome {
         terminal: false,
         screen: false,
         clock: Clock::Fixed(morning),
-        input: None,
     };
     env.vars.extend(
         session

@@ -6,14 +6,11 @@ use clap::error::{ContextKind, ErrorKind};
 use serde::Serialize;
 
 use crate::cli::Exit;
-use crate::cli::ui::{Ui, object};
+use crate::cli::ui::object;
 use crate::compat::Pointer;
 use crate::kernel::Refusal;
 use crate::kernel::decide::RunState;
-use crate::model::{
-    ErrorCode, Explain, Hint, Invalid, NextStep, Noun, Oid, Suggestion, clip, printable, scrub,
-    shell_word,
-};
+use crate::model::{ErrorCode, Hint, Invalid, Oid, clip, scrub, shell_word};
 use crate::ops;
 use crate::store::StoreError;
 
@@ -60,8 +57,6 @@ pub struct Invocation {
     pub flags: crate::view::next_step::CallFlags,
     /// Whether the line showed itself as the original LoopX's.
     pub is_original: bool,
-    /// There are several goals and the line named none, so a hint to list one goal's todos would be refused.
-    pub goal_is_unclear: bool,
 }
 
 impl Invocation {
@@ -74,7 +69,6 @@ impl Invocation {
             path: vec![],
             flags: Default::default(),
             is_original: false,
-            goal_is_unclear: false,
         }
     }
 
@@ -134,9 +128,6 @@ impl Invocation {
                 ("--json", false),
                 ("--format", true),
             ]),
-            Hint::Run(_) if self.goal_is_unclear => {
-                self.flags.command_line(&NextStep::Status.into())
-            }
             Hint::Run(next) => self.flags.command_line(&next),
         }
     }
@@ -191,15 +182,8 @@ fn usage_message(error: &clap::Error) -> String {
 }
 
 impl Failure {
-    pub fn hints_at_a_goals_list(&self) -> bool {
-        let Self::Op(error) = self else { return false };
-        let Hint::Run(Suggestion { step, goal: None }) = error.explain().hint else {
-            return false;
-        };
-        matches!(step, NextStep::List(Noun::Todo) | NextStep::ListReadyTodos)
-    }
-
-    pub fn report(self, invocation: &Invocation, ui: &mut Ui) -> Exit {
+    pub fn report(self, invocation: &Invocation, session: &mut crate::cli::Session) -> Exit {
+        let ui = &mut session.ui;
         let (error_code, hint, error, exit) = match &self {
             Self::Usage(shown)
                 if !shown.use_stderr()
@@ -223,12 +207,15 @@ impl Failure {
                 usage_message(error),
                 Exit::Usage,
             ),
-            Self::Op(error) => (
-                error.explain().code,
-                error.explain().hint,
-                error.to_string(),
-                Exit::Failure,
-            ),
+            Self::Op(error) => {
+                let explanation = ops::explain(error, &session.env, &session.options);
+                (
+                    explanation.code,
+                    explanation.hint,
+                    error.to_string(),
+                    Exit::Failure,
+                )
+            }
             Self::NotOffered(what, Pointer(advice, next)) => {
                 let error = format!("{what} is not offered: {advice}; {MIGRATING}");
                 (
@@ -277,13 +264,11 @@ impl Failure {
         } else if ui.is_json() {
             let _ = ui.verdict(false, &refused, String::new());
         } else {
-            let (label, next) = (
-                ui.screen.paint(&format!("error[{error_code}]:"), "red"),
-                ui.screen.paint(&refused.hint, "cyan"),
-            );
-            ui.aside(&format!(
-                "{label} {}\nnext: {next}\n",
-                printable(&refused.error)
+            ui.aside(&crate::view::render::failure_text(
+                ui.screen,
+                error_code,
+                &refused.error,
+                &refused.hint,
             ));
         }
         exit

@@ -28,7 +28,7 @@ use self::args::{Cli, Command, Format};
 pub(crate) use self::failure::Failure;
 use self::failure::Invocation;
 use self::ui::Ui;
-use crate::model::{Digest, ErrorCode, Explain, Invalid};
+use crate::model::{Digest, Invalid};
 use crate::ops::{Context, Idempotency, Options};
 use crate::runner::ResultJudge;
 use crate::sys::Env;
@@ -75,19 +75,7 @@ impl Session<'_> {
 
     /// Reports a failure, if that is how it ended.
     fn finish(&mut self, outcome: Outcome, invocation: &mut Invocation) -> Exit {
-        outcome.unwrap_or_else(|failure| {
-            invocation.goal_is_unclear = failure.hints_at_a_goals_list() && self.goal_is_unclear();
-            failure.report(invocation, &mut self.ui)
-        })
-    }
-
-    /// Whether a command that needs a goal would ask for `-g`.
-    fn goal_is_unclear(&self) -> bool {
-        let Ok(ctx) = self.open() else { return false };
-        ctx.read().is_ok_and(|snapshot| {
-            ctx.goal(&snapshot)
-                .is_err_and(|error| error.explain().code == ErrorCode::Ambiguous)
-        })
+        outcome.unwrap_or_else(|failure| failure.report(invocation, self))
     }
 }
 

@@ -22,7 +22,7 @@ const LINES: &[&str] = &[
     "quota spend-slot --goal-id g --slots 2 --source heartbeat --execute",
     "operator-gate --goal-id g --decision approve --reason-summary Fine",
     "turn run-once --goal-id g --host generic-cli --host-command-json [\"sh\",\"host.sh\"] --execute",
-    "handoff prepare --goal-id g --summary-file - --to bob",
+    "handoff prepare --goal-id g --summary-file words --to bob",
 ];
 
 proptest! {
@@ -31,8 +31,10 @@ proptest! {
     #[test]
     fn a_line_is_translated_or_refused_and_keeps_what_follows_two_dashes(line in mutant(LINES)) {
         let folder = tempfile::tempdir().unwrap();
-        let input = Some("Text".to_owned());
-        let env = Env { vars: Default::default(), cwd: folder.path().to_owned(), input, ..Env::from_process() };
+        // A lone dash would read the test's own standard input.
+        prop_assume!(!line.split([' ', '=']).any(|word| word == "-"));
+        std::fs::write(folder.path().join("words"), "Text").unwrap();
+        let env = Env { vars: Default::default(), cwd: folder.path().to_owned(), ..Env::from_process() };
         let tail = ["--", "--goal-id", "x"].map(OsString::from);
         let args = line.split(' ').map(OsString::from).chain(tail.clone()).collect();
         if let Ok(Ok((args, _))) = argv::prepare(args, &env).map(|args| translate(args, &env)) {

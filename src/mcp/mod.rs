@@ -1,6 +1,12 @@
-//! The MCP server, on standard input and output. A tool is a command, so it cannot drift from the command line.
+//! The MCP server, which offers an agent's use cases as tools on standard input and output.
+//!
+//! A tool reads its arguments into a request, calls one use case, and returns the response's text.
+//! `tools` has the tools, `call` carries one out, and this module speaks the protocol. The server
+//! is never the owner. It is the only async code in loopx, and runs use cases on another thread.
 
+mod arguments;
 mod call;
+mod schema;
 mod tools;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,49 +18,50 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-pub use self::call::Call;
-use self::tools::TOOLS;
-use crate::model::{ErrorCode, Invalid, excerpt};
+use self::call::{ToolCall, ToolOutput};
+use self::tools::{TOOLS, ToolEntry};
+use crate::model::excerpt;
+use crate::ops::{Options, caller};
+use crate::sys::Env;
 use crate::sys::process::Interrupts;
 
 const INSTRUCTIONS: &str = "loopx holds this project's goal and todos. A turn is todo_claim, the work, then \
     todo_complete. Where loopx names a command such as `loopx gate ask`, the tool gate_ask does the same, with the \
     options as arguments. Only the owner answers a gate.";
 
-/// What a command printed.
-pub enum Answer {
-    Done(String),
-    Refused(String),
+struct McpServer {
+    env: Env,
+    /// The global options that the server was started with.
+    defaults: Options,
+    /// Held during a call. Calls run one at a time, because the handling of signals around a child
+    /// process belongs to the whole process.
+    running: Arc<Mutex<()>>,
 }
 
-struct Server<F> {
-    /// One call at a time, since the handling of signals around a child process belongs to the whole process.
-    run: Arc<Mutex<F>>,
-}
-
-/// Answers a client until it closes standard input. `run` carries out each call, and may block.
-pub fn serve(run: impl Fn(Call) -> Answer + Send + 'static) -> std::io::Result<()> {
-    let server = Server {
-        run: Arc::new(Mutex::new(run)),
+/// Answers a client until it closes standard input. The store is opened for each call, so the
+/// server also starts where there is none yet.
+pub fn serve(env: Env, defaults: Options) -> std::io::Result<()> {
+    let server = McpServer {
+        env,
+        defaults,
+        running: Arc::default(),
     };
     // Dropping the runtime waits for a call in progress, so a client that leaves loses no turn.
-    tokio::runtime::Builder::new_current_thread()
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
-        .build()?
-        .block_on(async {
-            match server.serve(rmcp::transport::stdio()).await {
-                Ok(running) => running
-                    .waiting()
-                    .await
-                    .map(drop)
-                    .map_err(std::io::Error::other),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(std::io::Error::other(error)),
-            }
-        })
+        .build()?;
+    runtime.block_on(async {
+        let session = match server.serve(rmcp::transport::stdio()).await {
+            Ok(session) => session,
+            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+            Err(error) => return Err(std::io::Error::other(error)),
+        };
+        session.waiting().await.map_err(std::io::Error::other)?;
+        Ok(())
+    })
 }
 
-impl<F: Fn(Call) -> Answer + Send + 'static> ServerHandler for Server<F> {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("loopx", env!("CARGO_PKG_VERSION")))
@@ -66,9 +73,8 @@ impl<F: Fn(Call) -> Answer + Send + 'static> ServerHandler for Server<F> {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(
-            TOOLS.iter().map(tools::Tool::listing).collect(),
-        ))
+        let tools = TOOLS.iter().map(ToolEntry::listing).collect();
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -76,61 +82,57 @@ impl<F: Fn(Call) -> Answer + Send + 'static> ServerHandler for Server<F> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let unknown = || {
-            ErrorData::invalid_params(
-                format!("there is no tool `{}`", excerpt(&request.name, 60)),
-                None,
-            )
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
+            let problem = format!("there is no tool `{}`", excerpt(&request.name, 60));
+            return Err(ErrorData::invalid_params(problem, None));
         };
-        let tool = TOOLS
-            .iter()
-            .find(|tool| tool.name == request.name)
-            .ok_or_else(unknown)?;
-        let thread = context
-            .meta
-            .get("threadId")
-            .and_then(|id| id.as_str())
-            .map(str::to_owned);
-        let answer = match Call::new(tool, request.arguments.unwrap_or_default(), thread) {
-            Ok(call) => {
-                self.carry_out(call, move || context.ct.is_cancelled())
-                    .await?
-            }
-            Err(Invalid(why)) => Answer::Refused(format!(
-                "error[{}]: {why}\nnext: call {} again\n",
-                ErrorCode::Usage,
-                tool.name
-            )),
+        let mut env = self.env.clone();
+        // Codex names the conversation in each call, and not in the server's environment.
+        if let Some(thread) = context.meta.get("threadId").and_then(|id| id.as_str()) {
+            env.set(caller::CODEX_THREAD, thread);
+        }
+        let arguments = request.arguments.unwrap_or_default();
+        let output = match ToolCall::new(tool, arguments, env, self.defaults.clone()) {
+            Ok(call) => self.run_in_turn(call, context).await?,
+            Err(misfit) => ToolOutput::misfit(tool, &misfit),
         };
-        // Text alone: given structured content too, hosts show the model only that, at more tokens.
-        Ok(match answer {
-            Answer::Done(text) => CallToolResult::success(vec![ContentBlock::text(text)]).into(),
-            Answer::Refused(text) => CallToolResult::error(vec![ContentBlock::text(text)]).into(),
-        })
+        // There is text alone. Given structured content too, hosts show the model only that, which
+        // takes more tokens.
+        let content = vec![ContentBlock::text(output.text)];
+        if output.is_error {
+            Ok(CallToolResult::error(content).into())
+        } else {
+            Ok(CallToolResult::success(content).into())
+        }
     }
 }
 
-impl<F: Fn(Call) -> Answer + Send + 'static> Server<F> {
-    /// Off the protocol's thread, which goes on answering while a check runs.
-    async fn carry_out(
+impl McpServer {
+    /// Runs a call once those before it have ended, unless it is cancelled by then. The protocol's
+    /// thread goes on answering meanwhile, since a check can take minutes.
+    async fn run_in_turn(
         &self,
-        call: Call,
-        is_cancelled: impl Fn() -> bool + Send + 'static,
-    ) -> Result<Answer, ErrorData> {
-        let run = self.run.clone();
-        let answer = tokio::task::spawn_blocking(move || {
-            let run = run.lock().unwrap_or_else(PoisonError::into_inner);
-            let answer = (!is_cancelled()).then(|| run(call));
-            // A signal during a check was held back to end the check first. It was meant for the server.
+        call: ToolCall,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ToolOutput, ErrorData> {
+        let running = self.running.clone();
+        let task = tokio::task::spawn_blocking(move || {
+            let _running = running.lock().unwrap_or_else(PoisonError::into_inner);
+            let output = if context.ct.is_cancelled() {
+                None
+            } else {
+                Some(call.run())
+            };
+            // A signal during a check was held back to end the check first. It was meant for the
+            // server.
             if Interrupts::catch().seen() {
                 std::process::exit(1);
             }
-            answer
+            output
         });
-        answer
-            .await
-            .ok()
-            .flatten()
-            .ok_or_else(|| ErrorData::internal_error("the call did not finish", None))
+        match task.await {
+            Ok(Some(output)) => Ok(output),
+            Ok(None) | Err(_) => Err(ErrorData::internal_error("the call did not finish", None)),
+        }
     }
 }

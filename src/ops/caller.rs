@@ -4,10 +4,13 @@ use crate::model::AgentId;
 use crate::ops::{Frontend, Options, Result};
 use crate::sys::Env;
 
+/// The variable in which Codex names its conversation.
+pub const CODEX_THREAD: &str = "CODEX_THREAD_ID";
+
 /// Variables that hold a host's conversation id, with the host's name.
 const CONVERSATIONS: [(&str, &str); 4] = [
     ("CLAUDE_CODE_SESSION_ID", "claude"),
-    ("CODEX_THREAD_ID", "codex"),
+    (CODEX_THREAD, "codex"),
     ("CODEX_SESSION_ID", "codex"),
     ("CURSOR_CONVERSATION_ID", "cursor"),
 ];

@@ -1,8 +1,14 @@
 //! Why a use case failed.
 
+use std::sync::Arc;
+
 use crate::kernel::Refusal;
-use crate::model::{ErrorCode, Explain, Explanation, Invalid, NextStep, Noun, Oid, ProviderFault};
+use crate::model::{
+    ErrorCode, Explain, Explanation, Hint, Invalid, NextStep, Noun, Oid, ProviderFault, Suggestion,
+};
+use crate::ops::{Context, Options};
 use crate::store::StoreError;
+use crate::sys::Env;
 use crate::workspace::WorkspaceError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -73,4 +79,34 @@ impl Explain for Error {
             Self::KeyReused => ErrorCode::IdempotencyConflict.next(NextStep::History),
         }
     }
+}
+
+/// Explains an error to the caller who had these options.
+///
+/// Where there are several goals and the call named none, a hint to list todos would be refused in
+/// its turn. The caller is then sent to `status`, which shows every goal.
+pub fn explain(error: &Error, env: &Arc<Env>, options: &Options) -> Explanation {
+    let explanation = error.explain();
+    let lists_todos = matches!(
+        explanation.hint,
+        Hint::Run(Suggestion {
+            step: NextStep::List(Noun::Todo) | NextStep::ListReadyTodos,
+            goal: None
+        })
+    );
+    if lists_todos && goal_is_unclear(env, options) {
+        return explanation.code.next(NextStep::Status);
+    }
+    explanation
+}
+
+fn goal_is_unclear(env: &Arc<Env>, options: &Options) -> bool {
+    let Ok(ctx) = Context::open(env.clone(), options.clone()) else {
+        return false;
+    };
+    let Ok(snapshot) = ctx.read() else {
+        return false;
+    };
+    ctx.goal(&snapshot)
+        .is_err_and(|error| error.explain().code == ErrorCode::Ambiguous)
 }

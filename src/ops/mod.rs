@@ -16,6 +16,6 @@ pub mod turn;
 mod write;
 
 pub use context::{Context, Frontend, Options, TodoTarget};
-pub use error::{Error, Result};
+pub use error::{Error, Result, explain};
 pub use response::{BadNews, Response, WriteStatus};
 pub use write::{Idempotency, PushRequirement, SameCall, Transition, Written};

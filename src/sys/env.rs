@@ -50,8 +50,6 @@ pub struct Env {
     /// Whether standard output is a terminal.
     pub screen: bool,
     pub clock: Clock,
-    /// Stands in for standard input, where that carries a protocol.
-    pub input: Option<String>,
 }
 
 impl Env {
@@ -63,7 +61,6 @@ impl Env {
             terminal: std::io::stdin().is_terminal() && (screen || std::io::stderr().is_terminal()),
             screen,
             clock: Clock::System,
-            input: None,
         };
         if let Some(now) = env.test_var("LOOPX_TEST_NOW")
             && let Ok(now) = now.parse()

@@ -4,11 +4,13 @@
 //! [`CallFlags`] of its own call, so that the line means the same goal, agent and folder.
 
 use crate::model::{
-    AgentId, GitStep, GoalId, Id, NextStep, Noun, RepoPath, Suggestion, TodoId, shell_word,
+    AgentId, GitStep, GoalId, Id, NextStep, Noun, RepoPath, Suggestion, TodoId, clip, scrub,
+    shell_word,
 };
 
 /// A question that asks for more paths than this would be too long to read.
 const MAX_PATHS_ASKED: usize = 5;
+const MAX_WORD_CHARS: usize = 1000;
 
 /// What a call said about its goal, agent and folder.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,17 @@ pub struct CallFlags {
 /// The command line of a step, for a caller who gave no flags.
 pub fn command_line(suggestion: &Suggestion) -> String {
     CallFlags::default().command_line(suggestion)
+}
+
+/// A call of loopx with these words, quoted for a shell. A long word is cut, so that a hint stays
+/// small, and a secret is never repeated.
+pub fn loopx_line<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
+    let mut line = "loopx".to_owned();
+    for word in words {
+        line.push(' ');
+        line += &shell_word(&clip(&scrub(word), MAX_WORD_CHARS));
+    }
+    line
 }
 
 impl CallFlags {

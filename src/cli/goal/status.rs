@@ -13,7 +13,7 @@ pub struct ReportArgs {
     #[arg(long, value_name = "REV-OR-TIME")]
     at: Option<String>,
     /// Show at most this many of each list; 0 for all
-    #[arg(long, value_name = "N", default_value_t = 8)]
+    #[arg(long, value_name = "N", default_value_t = ops::goal::status::DEFAULT_LIMIT)]
     limit: usize,
 }
 

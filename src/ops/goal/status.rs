@@ -14,6 +14,9 @@ use crate::view::goal::public::PublicStatus;
 use crate::view::goal::status::StatusView;
 use crate::view::render::{Template, Wording, Words};
 
+/// How many items of each list are shown, unless the caller says otherwise.
+pub const DEFAULT_LIMIT: usize = 8;
+
 #[derive(Debug)]
 pub struct StatusRequest {
     /// A revision or a time to look back to, as the user typed it.

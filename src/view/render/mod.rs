@@ -21,7 +21,7 @@ use unicode_width::UnicodeWidthStr;
 pub use self::screen::Screen;
 use self::screen::{fit, pad};
 pub use self::template::{Template, source};
-pub use self::wording::{Rendered, Renderer, Wording, Words};
+pub use self::wording::{Rendered, Renderer, Wording, Words, failure_text};
 use crate::kernel::turn::STALL_AFTER;
 use crate::model::{Time, clip, counted, figure, printable};
 

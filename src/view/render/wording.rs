@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::printable;
+use crate::model::{ErrorCode, printable, scrub};
 use crate::view::render::overrides::Overrides;
 use crate::view::render::{Screen, Template, TemplateError, render};
 
@@ -80,4 +80,12 @@ impl Renderer<'_> {
         let text = render(template, value, self.screen)?;
         Ok(Rendered { text, warning })
     }
+}
+
+/// The text form of a failure: its code and message, and then what to do next.
+pub fn failure_text(screen: Screen, code: ErrorCode, message: &str, hint: &str) -> String {
+    let label = screen.paint(&format!("error[{code}]:"), "red");
+    let message = scrub(message);
+    let next = screen.paint(hint, "cyan");
+    format!("{label} {}\nnext: {next}\n", printable(&message))
 }
