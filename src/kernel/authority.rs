@@ -1,4 +1,7 @@
-//! What needs the owner: which files, which commands, which answers.
+//! What needs the owner: which files of the state, which commands, and which answers.
+//!
+//! A command in the state was written by someone, and may run on another's machine. So it runs
+//! only on the owner's word, or else in its author's own shell.
 
 use crate::kernel::{GoalState, Refusal, Tx};
 use crate::model::{Allows, CommandLine, Digest, Gate, GateKind, Goal, GoalId, Role};
@@ -11,31 +14,50 @@ pub struct PathRule {
     pub may_delete: bool,
 }
 
-/// The rule follows from the path alone, so verifying a commit takes only a tree diff and a signature.
+/// The rule for a file. It follows from the path alone, so verifying a commit takes only a tree
+/// diff and a signature.
 pub fn path_rule(path: &str) -> PathRule {
-    let in_goal = || {
-        let (goal, rest) = path.strip_prefix("goals/")?.split_once('/')?;
-        let plain =
-            GoalId::from_stored(goal).is_ok_and(|id| *id == *goal) && rest.ends_with(".yaml");
-        let tame = rest.split('/').all(|part| {
-            !part.starts_with('.')
-                && part
-                    .bytes()
-                    .all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.'))
-        });
-        (plain && tame).then_some(rest.split_once('/')?.0)
-    };
-    let (role, may_edit, may_delete) = match in_goal() {
-        Some("todos") => (Role::Agent, true, false),
-        Some("gates" | "evidence" | "receipts" | "records") => (Role::Agent, false, false),
-        Some("answers") => (Role::Owner, false, false),
-        _ => (Role::Owner, true, true),
-    };
-    PathRule {
-        role,
-        may_edit,
-        may_delete,
+    match folder_within_a_goal(path) {
+        Some("todos") => PathRule {
+            role: Role::Agent,
+            may_edit: true,
+            may_delete: false,
+        },
+        Some("gates" | "evidence" | "receipts" | "records") => PathRule::add_only(Role::Agent),
+        Some("answers") => PathRule::add_only(Role::Owner),
+        _ => PathRule {
+            role: Role::Owner,
+            may_edit: true,
+            may_delete: true,
+        },
     }
+}
+
+impl PathRule {
+    fn add_only(role: Role) -> Self {
+        Self {
+            role,
+            may_edit: false,
+            may_delete: false,
+        }
+    }
+}
+
+/// The `FOLDER` of a path `goals/GOAL/FOLDER/….yaml`. A path that is spelt in any unusual way has
+/// none, and so is the owner's.
+fn folder_within_a_goal(path: &str) -> Option<&str> {
+    let (goal, rest) = path.strip_prefix("goals/")?.split_once('/')?;
+    let is_goal_id = GoalId::from_stored(goal).is_ok_and(|id| *id == *goal);
+    if !is_goal_id || !rest.ends_with(".yaml") || !rest.split('/').all(is_plain_name) {
+        return None;
+    }
+    let (folder, _) = rest.split_once('/')?;
+    Some(folder)
+}
+
+fn is_plain_name(name: &str) -> bool {
+    let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'.');
+    !name.starts_with('.') && name.bytes().all(is_plain)
 }
 
 /// On whose word a command from the state would run.
@@ -43,9 +65,10 @@ pub fn path_rule(path: &str) -> PathRule {
 pub enum Authority {
     /// The owner wrote or approved this very line.
     Exact,
-    /// The owner allowed its first arguments. It runs without a shell, so that the rest can only be arguments.
+    /// The owner allowed its first words. It runs as these words without a shell, so that the rest
+    /// can only be arguments.
     Prefix(Vec<String>),
-    /// Nobody's but its author's.
+    /// The owner has not allowed it.
     None,
 }
 
@@ -55,29 +78,34 @@ impl Authority {
     }
 }
 
+/// Whether the owner has allowed a command in this goal, and how.
 pub fn of(state: &GoalState, command: &CommandLine) -> Authority {
     let goal = &state.goal;
-    let chartered = goal.workflow.iter().flat_map(|workflow| &workflow.commands);
-    let mut in_goal = goal
-        .validation_command
+    // The terms of a provisional goal are only an agent's proposal.
+    let is_in_granted_terms = !goal.provisional && names_command(goal, command);
+    if is_in_granted_terms || state.authorised.contains(&command.digest()) {
+        return Authority::Exact;
+    }
+    let Some(words) = shlex::split(command) else {
+        return Authority::None;
+    };
+    for prefix in &goal.allow_commands {
+        let prefix = shlex::split(prefix).unwrap_or_default();
+        if !prefix.is_empty() && words.starts_with(&prefix) {
+            return Authority::Prefix(words);
+        }
+    }
+    Authority::None
+}
+
+fn names_command(goal: &Goal, command: &CommandLine) -> bool {
+    let workflow_commands = goal.workflow.iter().flat_map(|workflow| &workflow.commands);
+    goal.validation_command
         .iter()
         .chain(&goal.accept)
         .chain(&goal.notify_command)
-        .chain(chartered);
-    if (!goal.provisional && in_goal.any(|own| own == command))
-        || state.authorised.contains(&command.digest())
-    {
-        return Authority::Exact;
-    }
-    let mut prefixes = goal
-        .allow_commands
-        .iter()
-        .filter_map(|prefix| shlex::split(prefix))
-        .filter(|prefix| !prefix.is_empty());
-    match shlex::split(command) {
-        Some(argv) if prefixes.any(|prefix| argv.starts_with(&prefix)) => Authority::Prefix(argv),
-        _ => Authority::None,
-    }
+        .chain(workflow_commands)
+        .any(|named| named == command)
 }
 
 /// What this clone knows about a command, and about the call that would run it.
@@ -104,7 +132,8 @@ pub fn may_run(state: &GoalState, command: &CommandLine, origin: CommandOrigin) 
 /// `shell`, which lies above the kernel, so the kernel is handed this function.
 pub type FindGuard = fn(&Goal, &CommandLine) -> Option<String>;
 
-/// Guarded commands go through a gate. They are never checks, even the owner's, since a check runs many times.
+/// Refuses a guarded command as a check or a probe, even the owner's. An approval is for one run,
+/// and a check runs many times.
 pub fn refuse_guarded(
     find_guard: FindGuard,
     goal: &Goal,
@@ -119,7 +148,8 @@ pub fn refuse_guarded(
     }
 }
 
-/// Lets commands into the state: authorised if they are the owner's, and in any case known to this clone.
+/// Lets commands into the state. The owner's are authorised at once. An agent's are only noted as
+/// written in this clone.
 pub(super) fn admit<'a>(
     tx: &mut Tx,
     commands: impl IntoIterator<Item = &'a CommandLine>,
@@ -127,9 +157,9 @@ pub(super) fn admit<'a>(
     let mut commands: Vec<&CommandLine> = commands.into_iter().collect();
     commands.sort();
     commands.dedup();
-    commands
-        .iter()
-        .try_for_each(|command| refuse_guarded(tx.find_guard, &tx.goal().goal, command))?;
+    for command in &commands {
+        refuse_guarded(tx.find_guard, &tx.goal().goal, command)?;
+    }
     let digests: Vec<Digest> = commands
         .iter()
         .map(|command| command.digest())
@@ -143,7 +173,8 @@ pub(super) fn admit<'a>(
     Ok(())
 }
 
-/// A relayed answer cannot change a goal, a scope or a budget.
+/// Whether an agent may pass on the owner's answer. It never may where the answer would change a
+/// goal, a scope or a budget.
 pub fn may_relay(goal: &Goal, gate: &Gate) -> bool {
     goal.allow_relay
         && matches!(

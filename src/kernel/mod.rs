@@ -1,7 +1,11 @@
-//! The rules. Pure: the state, the time, the caller and a seed for ids come in as arguments.
+//! The rules, each of which lives here once.
 //!
-//! [`Board`] answers questions about a goal. Each transition is one function on a [`Tx`], and is the only guard
-//! for that transition, whichever door the request came through.
+//! The kernel is pure. The state, the caller, the time and a seed for ids come in as arguments, and
+//! so does whatever was observed in the worktree. It reads no file and runs no command.
+//!
+//! A [`Board`] answers questions about one goal. A change is a function on a [`Tx`], which either
+//! edits a [`Draft`] or gives a [`Refusal`]. That function is the only guard on the change,
+//! whichever front end asked for it. Read `decide` first, and then `turn`.
 
 pub mod authority;
 mod board;
@@ -20,9 +24,11 @@ mod state;
 pub mod testing;
 pub mod todo;
 pub mod turn;
+mod tx;
 
 pub use board::{Board, Hold};
-pub use draft::{Caller, Draft, Edits, Inputs, Tx};
+pub use draft::{Caller, Draft, Edits, Inputs};
 pub use gate::GateStatus;
 pub use refusal::Refusal;
 pub use state::{GoalState, State};
+pub use tx::Tx;

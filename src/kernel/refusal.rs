@@ -1,4 +1,4 @@
-//! Every way in which the rules say no. A variant's fields join the refusal's JSON.
+//! Every way in which the rules say no.
 
 use serde::Serialize;
 
@@ -8,6 +8,10 @@ use crate::model::{
     Suggestion, Time, TodoId, TurnId, listed,
 };
 
+/// Why a rule refused, with the facts.
+///
+/// A variant's fields are keys of the refusal's JSON unless they are skipped, so none is ever
+/// renamed. `explain` gives each variant its error code and its next step.
 #[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
 #[serde(untagged)]
 pub enum Refusal {
@@ -188,35 +192,28 @@ pub enum Refusal {
     LastOwner {},
 }
 
+/// `more` counts the paths that the refusal does not carry.
 fn out_of_scope(paths: &[RepoPath], protected: &[RepoPath], more: usize) -> String {
-    let name = |path: &RepoPath| {
-        format!(
-            "{path}{}",
-            if protected.contains(path) {
-                " (protected)"
-            } else {
-                ""
-            }
-        )
-    };
-    let rest = (paths.len() + more).saturating_sub(10);
-    let rest = if rest > 0 {
-        format!(" and {rest} more")
-    } else {
-        String::new()
-    };
-    format!(
-        "changed outside the write scope: {}{rest}. Undo that, or ask the owner",
-        listed(paths.iter().take(10).map(name), 10)
-    )
+    const NAMED: usize = 10;
+    let mut names = vec![];
+    for path in paths.iter().take(NAMED) {
+        if protected.contains(path) {
+            names.push(format!("{path} (protected)"));
+        } else {
+            names.push(path.to_string());
+        }
+    }
+    let mut list = listed(names, NAMED);
+    let unnamed = (paths.len() + more).saturating_sub(NAMED);
+    if unnamed > 0 {
+        list += &format!(" and {unnamed} more");
+    }
+    format!("changed outside the write scope: {list}. Undo that, or ask the owner")
 }
 
 fn quoted_tail(run: &Run) -> String {
-    run.tail
-        .iter()
-        .flat_map(|tail| tail.lines())
-        .map(|line| format!("\n  | {line}"))
-        .collect()
+    let tail = run.tail.as_deref().unwrap_or_default();
+    tail.lines().map(|line| format!("\n  | {line}")).collect()
 }
 
 impl From<Invalid> for Refusal {

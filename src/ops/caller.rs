@@ -1,4 +1,7 @@
-//! Who is calling. This stops mistakes and overreach; only a key that the agent cannot use stops more.
+//! Who is calling: the caller's name, and whether it is the owner.
+//!
+//! It is read from the environment, so it stops mistakes and overreach but not a determined agent.
+//! Only an owner key that the agent cannot use stops that.
 
 use crate::model::AgentId;
 use crate::ops::{Frontend, Options, Result};
@@ -38,48 +41,46 @@ pub fn host_variables() -> impl Iterator<Item = &'static str> {
         .chain(CONVERSATIONS.map(|(name, _)| name))
 }
 
-/// What marks the caller as an agent, if anything does.
+/// The option or variable that marks the caller as an agent, if any does.
 pub fn agent_marker(env: &Env, options: &Options) -> Option<&'static str> {
+    if options.agent.is_some() {
+        return Some("--agent-id");
+    }
     let mut variables = host_variables().chain(["LOOPX_CHILD"]);
-    options
-        .agent
-        .as_ref()
-        .map(|_| "--agent-id")
-        .or_else(|| variables.find(|name| env.var(name).is_some()))
+    variables.find(|name| env.var(name).is_some())
 }
 
+/// The owner sits at a terminal or says that it is the owner, and bears no mark of an agent.
 pub fn is_owner(env: &Env, options: &Options) -> bool {
     let says_so = options.as_owner || matches!(env.var("LOOPX_AS_OWNER"), Some("1" | "true"));
-    (env.terminal || says_so)
-        && matches!(options.frontend, Frontend::Cli | Frontend::Web)
-        && agent_marker(env, options).is_none()
+    let is_a_persons_frontend = matches!(options.frontend, Frontend::Cli | Frontend::Web);
+    (env.terminal || says_so) && is_a_persons_frontend && agent_marker(env, options).is_none()
 }
 
+/// The name that the caller gave, or else that of its conversation, or else the user's login.
 pub fn name(env: &Env, options: &Options) -> Result<AgentId> {
     if let Some(agent) = &options.agent {
         return Ok(agent.clone());
     }
     if let Some(agent) = env.var("LOOPX_AGENT_ID") {
-        return Ok(agent
-            .parse::<AgentId>()
-            .map_err(|invalid| invalid.at("LOOPX_AGENT_ID"))?);
+        let agent = agent.parse::<AgentId>();
+        return Ok(agent.map_err(|invalid| invalid.at("LOOPX_AGENT_ID"))?);
     }
-    let conversation = CONVERSATIONS
-        .into_iter()
-        .find_map(|(variable, host)| Some(format!("{host}:{}", env.var(variable)?)));
-    Ok(AgentId::lossy(
-        conversation
-            .as_deref()
-            .or(env.var("USER"))
-            .or(env.var("LOGNAME"))
-            .unwrap_or(""),
-    ))
+    for (variable, host) in CONVERSATIONS {
+        if let Some(conversation) = env.var(variable) {
+            return Ok(AgentId::lossy(&format!("{host}:{conversation}")));
+        }
+    }
+    let login = env.var("USER").or(env.var("LOGNAME"));
+    Ok(AgentId::lossy(login.unwrap_or_default()))
 }
 
-/// For a door that is told the conversation's id: the caller then has the name that its shell has.
+/// Sets a host's conversation id, for a front end that is told it in a message. The caller then has
+/// the same name as in that conversation's shell.
 pub fn set_conversation(env: &mut Env, host: &str, id: &str) {
-    CONVERSATIONS
-        .into_iter()
-        .filter(|(_, name)| *name == host)
-        .for_each(|(variable, _)| env.set(variable, id));
+    for (variable, its_host) in CONVERSATIONS {
+        if its_host == host {
+            env.set(variable, id);
+        }
+    }
 }

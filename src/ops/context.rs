@@ -1,10 +1,12 @@
-//! One caller's access to one store.
+//! What every use case is given: the store, the caller, and the options of the call.
 
 use std::sync::Arc;
 
 use crate::kernel::{self, Board, Caller, Draft, GoalState};
 use crate::model::{AgentId, Capability, GoalId, Op, Prefix, Time, Todo, TodoId, TurnId};
+use crate::ops::store::connect;
 use crate::ops::{Idempotency, Result, caller};
+use crate::shell;
 use crate::store::{Repo, Snapshot, Store};
 use crate::sys::Env;
 use crate::view::View;
@@ -24,16 +26,23 @@ pub enum Frontend {
     Web,
 }
 
+/// What any call can say, beside its own request. On the command line these are the global flags.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub frontend: Frontend,
+    /// The goal that is meant, where there are several.
     pub goal: Option<GoalId>,
+    /// The caller's name. Whoever gives one is an agent.
     pub agent: Option<AgentId>,
+    /// The caller says that it is the owner, though it has no terminal.
     pub as_owner: bool,
     pub dry_run: bool,
+    /// Do not talk to the remote of a shared store.
     pub offline: bool,
+    /// Refuse a write that cannot be pushed.
     pub require_sync: bool,
     pub idempotency: Option<Idempotency>,
+    /// What the caller has that a todo may need.
     pub capabilities: Vec<Capability>,
 }
 
@@ -44,6 +53,10 @@ pub struct TodoTarget {
     pub turn: Option<Prefix<TurnId>>,
 }
 
+/// One caller's access to one store, for the length of one call.
+///
+/// It holds no state of the goals. [`read`](Self::read) gives a snapshot of that, and
+/// [`write`](Self::write) changes it.
 pub struct Context {
     pub store: Store,
     pub caller: Caller,
@@ -51,19 +64,17 @@ pub struct Context {
 }
 
 impl Context {
+    /// Opens the store of the repository that the working folder is in.
     pub fn open(env: Arc<Env>, options: Options) -> Result<Self> {
         Self::of(Repo::discover(env.clone(), &env.cwd)?, options)
     }
 
     pub fn of(repo: Repo, options: Options) -> Result<Self> {
-        let (env, store) = (repo.env.clone(), Store::new(repo));
-        let (agent, is_owner) = (
-            caller::name(&env, &options)?,
-            caller::is_owner(&env, &options),
-        );
+        let env = repo.env.clone();
+        let store = Store::new(repo);
         let caller = Caller {
-            agent,
-            is_owner,
+            agent: caller::name(&env, &options)?,
+            is_owner: caller::is_owner(&env, &options),
             is_runner: options.frontend == Frontend::Runner,
             place: workspace::place(&store.repo),
             capabilities: options.capabilities.clone(),
@@ -77,17 +88,14 @@ impl Context {
 
     /// The same caller, for a further step that must not share this one's idempotency key.
     pub fn step(&self, name: &str) -> Self {
-        let idempotency = self.options.idempotency.clone().map(|first| Idempotency {
-            key: format!("{} {name}", first.key),
-            ..first
-        });
+        let mut options = self.options.clone();
+        if let Some(idempotency) = &mut options.idempotency {
+            idempotency.key += &format!(" {name}");
+        }
         Self {
             store: Store::new(self.store.repo.clone()),
             caller: self.caller.clone(),
-            options: Options {
-                idempotency,
-                ..self.options.clone()
-            },
+            options,
         }
     }
 
@@ -103,24 +111,22 @@ impl Context {
         Ok(Workspace::of(&self.store.repo)?)
     }
 
+    /// The state as it is now, with the claims marked whose runner in this clone has gone.
     pub fn read(&self) -> Result<Snapshot> {
         let mut snapshot = self.store.read(self.now())?;
-        let claims = snapshot
-            .state
-            .goals
-            .iter_mut()
-            .flat_map(|goal| goal.todos.claims_mut());
-        for claim in
-            claims.filter(|claim| claim.hosted && claim.place.clone == self.caller.place.clone)
-        {
-            claim.orphaned = !self.store.local.has_runner(&claim.place.worktree);
+        for goal in &mut snapshot.state.goals {
+            for claim in goal.todos.claims_mut() {
+                if claim.hosted && claim.place.clone == self.caller.place.clone {
+                    claim.orphaned = !self.store.local.has_runner(&claim.place.worktree);
+                }
+            }
         }
         Ok(snapshot)
     }
 
-    /// For what can be answered before there is a state.
+    /// As `read`, but a repository with no state yet gives an empty one.
     pub fn read_or_empty(&self) -> Result<Snapshot> {
-        Ok(crate::ops::store::connect::existing(self)?.unwrap_or_else(|| self.store.empty()))
+        Ok(connect::existing(self)?.unwrap_or_else(|| self.store.empty()))
     }
 
     pub fn view<'a>(&'a self, snapshot: &'a Snapshot) -> View<'a> {
@@ -131,6 +137,7 @@ impl Context {
         Board::new(&snapshot.state, goal, &self.caller, self.now())
     }
 
+    /// The goal that the call names, or else the default one.
     pub fn goal<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
         Ok(snapshot.state.pick_goal(self.options.goal.as_ref())?)
     }
@@ -141,15 +148,11 @@ impl Context {
         snapshot: &'a Snapshot,
         todo: Option<Prefix<TodoId>>,
     ) -> Result<&'a GoalState> {
-        todo.map_or_else(
-            || self.goal(snapshot),
-            |todo| {
-                Ok(snapshot
-                    .state
-                    .find_todo(self.options.goal.as_ref(), todo)?
-                    .0)
-            },
-        )
+        let Some(todo) = todo else {
+            return self.goal(snapshot);
+        };
+        let (goal, _) = snapshot.state.find_todo(self.options.goal.as_ref(), todo)?;
+        Ok(goal)
     }
 
     /// The todo named, else that of the caller's claim.
@@ -172,13 +175,13 @@ impl Context {
         Ok(snapshot.state.find_todo(named, prefix)?)
     }
 
-    pub fn draft(&self, state: kernel::State, op: Op) -> Draft {
+    pub(super) fn draft(&self, state: kernel::State, op: Op) -> Draft {
         let inputs = kernel::Inputs {
             op,
             caller: self.caller.clone(),
             now: self.now(),
             seed: self.env().random(),
-            find_guard: crate::shell::find_guard,
+            find_guard: shell::find_guard,
         };
         Draft::new(state, inputs)
     }

@@ -6,13 +6,17 @@ use crate::kernel::Refusal;
 use crate::model::{
     ErrorCode, Explain, Explanation, Hint, Invalid, NextStep, Noun, Oid, ProviderFault, Suggestion,
 };
+use crate::ops::code::review::ReviewError;
 use crate::ops::{Context, Options};
 use crate::store::StoreError;
 use crate::sys::Env;
+use crate::view::ViewError;
+use crate::view::render::TemplateError;
 use crate::workspace::WorkspaceError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Any failure of a use case. [`explain`] gives its error code and what to do next.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// `commit` is there when the refusal went on record, as a failed check does.
@@ -26,11 +30,11 @@ pub enum Error {
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
     #[error(transparent)]
-    Review(#[from] crate::ops::code::review::ReviewError),
+    Review(#[from] ReviewError),
     #[error(transparent)]
     Provider(#[from] ProviderFault),
     #[error(transparent)]
-    Template(#[from] crate::view::render::TemplateError),
+    Template(#[from] TemplateError),
     #[error("that idempotency key was used for a different request; use a new key for each")]
     KeyReused,
 }
@@ -50,11 +54,11 @@ impl From<Invalid> for Error {
     }
 }
 
-impl From<crate::view::ViewError> for Error {
-    fn from(error: crate::view::ViewError) -> Self {
+impl From<ViewError> for Error {
+    fn from(error: ViewError) -> Self {
         match error {
-            crate::view::ViewError::Store(error) => error.into(),
-            crate::view::ViewError::Template(error) => error.into(),
+            ViewError::Store(error) => error.into(),
+            ViewError::Template(error) => error.into(),
         }
     }
 }

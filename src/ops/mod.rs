@@ -1,4 +1,10 @@
-//! Use cases. Each observes the world, runs one transaction, and returns a typed result.
+//! The use cases: one a file, each with a typed request and a typed response.
+//!
+//! A front end opens a [`Context`], builds a request, calls the use case, and shows its
+//! [`Response`]. A use case gathers what the kernel's rule needs from the store and the worktree,
+//! and has no rule of its own. One that changes the state is a [`Transition`].
+//!
+//! `turn::release` is a short one to read first, and then `write`.
 
 pub mod caller;
 pub mod code;

@@ -1,4 +1,8 @@
-//! Read models: what people and agents are shown. Their wording is in `templates/`.
+//! Read models: what people and agents are shown.
+//!
+//! A view gathers facts from a snapshot and asks the kernel what they mean. It decides nothing and
+//! writes nothing. Its fields are JSON keys and template variables, so none is ever renamed. The
+//! wording is in `templates/`, which `render` fills.
 
 pub mod dashboard;
 mod error;
@@ -16,17 +20,18 @@ use std::cell::OnceCell;
 
 use serde::Serialize;
 
-pub use crate::view::turn::decision::ShouldRun;
-pub use crate::view::turn::evidence::EvidenceView;
-pub use crate::view::turn::handoff::HandoffView;
-pub use crate::view::turn::packet::Finish;
 pub use error::ViewError;
 pub use gate::{GateRow, GateView};
 pub use todo::{LeaseView, TodoFilter, TodoRow, TodoView};
+pub use turn::decision::ShouldRun;
+pub use turn::evidence::EvidenceView;
+pub use turn::handoff::HandoffView;
+pub use turn::packet::Finish;
 
 use crate::kernel::{Board, Caller, GoalState};
 use crate::model::{Code, Dated, Link, Record, RecordKind, Time};
 use crate::store::{Result, Snapshot, Store};
+use crate::view::render::overrides::Overrides;
 
 /// One snapshot, as one caller sees it at one moment.
 pub struct View<'a> {
@@ -36,7 +41,7 @@ pub struct View<'a> {
     now: Time,
     /// Today's code. Looking costs a `git status`, so it waits until some evidence needs it.
     code: OnceCell<Option<Code>>,
-    /// An earlier version, which today's code, remote and heartbeat say nothing about.
+    /// Whether it shows an earlier version. Today's code, remote and heartbeat are then left out.
     is_past: bool,
 }
 
@@ -52,6 +57,7 @@ impl<'a> View<'a> {
         }
     }
 
+    /// A view of an earlier version, as it looked at its own time.
     pub fn of_past(
         store: &'a Store,
         snapshot: &'a Snapshot,
@@ -65,8 +71,8 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn overrides(&self) -> crate::view::render::overrides::Overrides {
-        crate::view::render::overrides::Overrides::of(&self.store.repo)
+    pub fn overrides(&self) -> Overrides {
+        Overrides::of(&self.store.repo)
     }
 
     fn board(&self, goal: &'a GoalState) -> Board<'a> {
@@ -99,7 +105,9 @@ impl Page {
     /// Cuts a list to `limit` items, where 0 means all.
     pub fn cut<T>(items: &mut Vec<T>, limit: usize) -> Self {
         let total = items.len();
-        items.truncate(if limit == 0 { total } else { limit });
+        if limit > 0 {
+            items.truncate(limit);
+        }
         Self {
             total,
             truncated: items.len() < total,

@@ -6,10 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::draft::keep_link;
 use crate::kernel::todo::monitor;
 use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::turn::stall::{self, Strike};
+use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
     Claim, CodeRef, Condition, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text,

@@ -36,10 +36,6 @@ impl Idempotency {
     /// The digest to store for this call.
     fn digest(&self, transition: &impl Transition) -> Digest {
         match &self.same_call {
-            // SHIM
-            SameCall::ByRequest {
-                released_digest: Some(digest),
-            } if transition.is_closures() => digest.clone(),
             SameCall::ByRequest { .. } => request_digest(transition),
             SameCall::ByKey => Digest::of(self.key.as_bytes()),
         }

@@ -18,8 +18,8 @@ use serde::de::DeserializeOwned;
 
 use self::exchange::Exchange;
 pub use self::idempotency::{Idempotency, SameCall};
-use crate::kernel::{Draft, Refusal, Tx};
-use crate::model::{Digest, GoalId, Oid, Op};
+use crate::kernel::{Draft, Refusal};
+use crate::model::{Oid, Op};
 use crate::ops::{Context, Error, Result};
 use crate::store::{Snapshot, StoreError};
 
@@ -54,11 +54,6 @@ pub trait Transition: Serialize {
         draft: &mut Draft,
         observed: &Self::Observed,
     ) -> std::result::Result<Self::Outcome, Refusal>;
-
-    // SHIM
-    fn is_closures(&self) -> bool {
-        false
-    }
 }
 
 /// How much a write in a shared store depends on the remote.
@@ -123,67 +118,6 @@ impl Context {
     ) -> Result<Written<T::Outcome>> {
         let observed = transition.observe(self, &snapshot)?;
         local::Decided::new(self, transition, &observed, snapshot).into_rehearsal()
-    }
-
-    // SHIM: each caller goes over to a type that implements `Transition`.
-    pub(super) fn write_in<Seen, T: Serialize + DeserializeOwned>(
-        &self,
-        op: Op,
-        observe: impl Fn(&Snapshot) -> Result<(GoalId, Seen)>,
-        decide: impl Fn(&mut Tx, &Seen) -> std::result::Result<T, Refusal>,
-    ) -> Result<Written<T>> {
-        self.write_with(op, observe, |draft, (goal, seen)| {
-            decide(&mut draft.within(goal)?, seen)
-        })
-    }
-
-    // SHIM
-    pub(super) fn write_with<Seen, T: Serialize + DeserializeOwned>(
-        &self,
-        op: Op,
-        observe: impl Fn(&Snapshot) -> Result<Seen>,
-        decide: impl Fn(&mut Draft, &Seen) -> std::result::Result<T, Refusal>,
-    ) -> Result<Written<T>> {
-        self.write(&Closures(op, &observe, &decide))
-    }
-}
-
-// SHIM
-#[allow(clippy::type_complexity)]
-pub(super) struct Closures<'a, Seen, T>(
-    pub Op,
-    pub &'a dyn Fn(&Snapshot) -> Result<Seen>,
-    pub &'a dyn Fn(&mut Draft, &Seen) -> std::result::Result<T, Refusal>,
-);
-
-impl<Seen, T> Serialize for Closures<'_, Seen, T> {
-    fn serialize<S: serde::Serializer>(&self, s: S) -> std::result::Result<S::Ok, S::Error> {
-        Digest::of(b"").serialize(s)
-    }
-}
-
-impl<Seen, T: Serialize + DeserializeOwned> Transition for Closures<'_, Seen, T> {
-    type Observed = Seen;
-    type Outcome = T;
-    fn op(&self) -> Op {
-        self.0
-    }
-    fn push_requirement(&self) -> PushRequirement {
-        match self.0 {
-            Op::Claim | Op::Adopt => PushRequirement::Claim,
-            Op::Intent | Op::Observe => PushRequirement::Required,
-            Op::Effect => PushRequirement::Record,
-            _ => PushRequirement::Optional,
-        }
-    }
-    fn observe(&self, _: &Context, snapshot: &Snapshot) -> Result<Seen> {
-        self.1(snapshot)
-    }
-    fn decide(&self, draft: &mut Draft, seen: &Seen) -> std::result::Result<T, Refusal> {
-        self.2(draft, seen)
-    }
-    fn is_closures(&self) -> bool {
-        true
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::kernel::draft::keep_link;
 use crate::kernel::share::conflict;
 use crate::kernel::share::merge::fields::{Clash, MergedFile};
 use crate::kernel::turn::lease;
+use crate::kernel::tx::keep_link;
 use crate::kernel::{GoalState, Refusal, Tx, turn};
 use crate::model::{About, Claim, Id, ReceiptKind, ResultKind, Text, Todo, TodoId, listed};
 

@@ -4,9 +4,9 @@
 //! loopx saw it in any other way, and `asserted` if somebody only said so. A turn needs a fact that
 //! is better than asserted, unless its todo is read-only, and so has words for its result.
 
-use crate::kernel::draft::keep_link;
 use crate::kernel::turn::planning;
 use crate::kernel::turn::settle::{ObservedWork, TurnReport};
+use crate::kernel::tx::keep_link;
 use crate::kernel::{GoalState, Refusal, Tx, authority};
 use crate::model::{
     Change, CodeRef, EffectStage, Evidence, Fact, GateId, Grade, Link, Run, RunOutcome, Todo,
