@@ -8,6 +8,7 @@ mod failure;
 mod gate;
 mod goal;
 mod manual;
+mod released_keys;
 mod review;
 mod serve;
 mod setup;
@@ -28,7 +29,7 @@ use self::args::{Cli, Command, Format};
 pub(crate) use self::failure::Failure;
 use self::failure::Invocation;
 use self::ui::Ui;
-use crate::model::{Digest, Invalid};
+use crate::model::Invalid;
 use crate::ops::{Context, Idempotency, Options};
 use crate::runner::ResultJudge;
 use crate::sys::Env;
@@ -54,17 +55,6 @@ pub(crate) struct Session<'a> {
 }
 
 impl Session<'_> {
-    /// Makes what a file held a part of the request, so that an idempotency key cannot swallow a changed file.
-    fn request_includes(&mut self, content: &impl std::fmt::Debug) {
-        if let Some(key) = &mut self.options.idempotency
-            && let crate::ops::SameCall::ByRequest {
-                released_digest: Some(digest),
-            } = &mut key.same_call
-        {
-            *digest = Digest::of(format!("{digest} {content:?}").as_bytes());
-        }
-    }
-
     pub fn open(&self) -> Result<Context, Failure> {
         let ctx = Context::open(self.env.clone(), self.options.clone())?;
         self.ui
@@ -158,7 +148,6 @@ fn parse(
         },
         global.dry_run,
     );
-    let request = || Digest::of(format!("{command:?}").as_bytes());
     invocation.flags.goal = global.goal_id.clone();
     invocation.flags.folder = global
         .project
@@ -175,7 +164,7 @@ fn parse(
         idempotency: global.idempotency_key.map(|key| Idempotency {
             key: format!("{} {key}", invocation.path.join(" ")),
             same_call: crate::ops::SameCall::ByRequest {
-                released_digest: Some(request()),
+                released_digest: released_keys::digest(&matches),
             },
         }),
         ..Options::default()

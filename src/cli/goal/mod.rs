@@ -12,7 +12,7 @@ pub use self::start::{StartArgs, show_started, start};
 use crate::cli::args::LimitArg;
 use crate::cli::argv::TEXT;
 use crate::cli::goal::flags::GoalFlags;
-use crate::cli::{Failure, Outcome, Session};
+use crate::cli::{Failure, Outcome, Session, released_keys};
 use crate::model::{GoalId, Text};
 use crate::ops::Context;
 use crate::ops::goal::audit::{AuditRequest, audit};
@@ -75,7 +75,7 @@ impl GoalArg {
 
 pub fn configure(session: &mut Session, args: ConfigureArgs) -> Outcome {
     let given = args.flags.read(&session.env)?;
-    session.request_includes(&given);
+    released_keys::include_goal(&mut session.options, &given);
     if session.options.goal.is_none() {
         // The id in a file stands for `-g`.
         session.options.goal = given.id.clone();

@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::cli::goal::flags::GoalFlags;
 use crate::cli::ui::Ui;
-use crate::cli::{Outcome, Session};
+use crate::cli::{Outcome, Session, released_keys};
 use crate::import;
 use crate::model::{CommandLine, Glob, Invalid, Terms, printable};
 use crate::ops::Response;
@@ -24,7 +24,7 @@ pub struct StartArgs {
 
 pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
     let mut goal = args.flags.read(&session.env)?;
-    session.request_includes(&goal);
+    released_keys::include_goal(&mut session.options, &goal);
     let ctx = session.open()?;
     if args.guided && session.env.terminal && ctx.caller.is_owner {
         ask_for_missing_terms(&mut session.ui, &mut goal.terms)?;

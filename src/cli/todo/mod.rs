@@ -11,7 +11,7 @@ use crate::cli::args::{CapabilityArg, LimitArg, TodoArg};
 use crate::cli::argv::{self, TEXT};
 use crate::cli::goal::flags;
 use crate::cli::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
-use crate::cli::{Outcome, Session};
+use crate::cli::{Outcome, Session, released_keys};
 use crate::import::plan::{self, Plan};
 use crate::model::{
     AgentId, Capability, CommandLine, Glob, Invalid, Prefix, Priority, ResumeWhen, Span, Status,
@@ -191,7 +191,7 @@ fn add(session: &mut Session, args: AddArgs) -> Outcome {
         options,
         skipped,
     };
-    session.request_includes(&request.todos_with_options());
+    released_keys::include_todos(&mut session.options, &request);
     let response = add::add(&session.open()?, &request)?;
     session.ui.respond(&response)
 }
