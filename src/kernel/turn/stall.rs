@@ -1,8 +1,8 @@
 //! Noticing a todo that is going nowhere.
 //!
 //! A turn that ends without progress gives its todo a strike, and progress clears them all. After
-//! [`REPLAN_AFTER`] strikes the next turn is told to try another approach. After [`STALL_AFTER`], or
-//! when the todo has used all the turns that it was given, it waits for the owner at a gate.
+//! [`REPLAN_AFTER`] strikes the next turn is told to try another approach. After [`STALL_AFTER`],
+//! or when the todo has used all the turns that it was given, it waits for the owner at a gate.
 
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{GateId, GateKind, Todo, TodoId, counted, excerpt};

@@ -1,8 +1,8 @@
 //! What an agent is shown around a turn.
 //!
 //! [`decision`] says whether a turn may run, [`packet`] holds the instructions for one, and
-//! [`evidence`] shows what it proved. [`handoff`] and [`briefing`] describe whole goals, to an agent
-//! that takes one over and to one whose conversation starts. All of these go into a model's
+//! [`evidence`] shows what it proved. [`handoff`] and [`briefing`] describe whole goals, to an
+//! agent that takes one over and to one whose conversation starts. All of these go into a model's
 //! context, so each has a limit on its size, however large the state grows.
 
 mod answers;

@@ -141,7 +141,8 @@ fn shows_work(todo: &Todo, facts: &[GradedFact]) -> bool {
 }
 
 /// Whether what was true before the turn is too little. Nobody watches a hosted turn, whether the
-/// runner settles it or the host does. But a read-only or recurring todo may rightly change nothing.
+/// runner settles it or the host does. But a read-only or recurring todo may rightly change
+/// nothing.
 fn needs_new_work(todo: &Todo) -> bool {
     let is_hosted = todo.state.claim.as_ref().is_some_and(|claim| claim.hosted);
     is_hosted && !todo.spec.read_only && todo.spec.every.is_none()

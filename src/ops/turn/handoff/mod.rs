@@ -1,7 +1,8 @@
 //! `handoff`: leave a goal's work for another agent, and take it up.
 //!
 //! One agent runs [`prepare`] and the next runs [`adopt`]. Anybody can run [`show`], also when no
-//! handoff was prepared. This file holds what they share, and `kernel::turn::handoff` has the rules.
+//! handoff was prepared. This file holds what they share, and the rules are in
+//! `kernel::turn::handoff`.
 
 pub mod adopt;
 pub mod prepare;
