@@ -36,7 +36,11 @@ fn a_plan_means_the_same_however_it_was_saved() {
             "p.yaml",
             utf16(&format!("\u{feff}{YAML}"), u16::to_le_bytes),
         ),
-        ("p.yaml", utf16(YAML, u16::to_be_bytes)),
+        (
+            "p.yaml",
+            utf16(&format!("\u{feff}{YAML}"), u16::to_be_bytes),
+        ),
+        ("p.md", LIST.replace('\n', "\r").into()),
         (
             "p.yaml",
             YAML.replace("text", "Text")
@@ -58,10 +62,6 @@ fn a_plan_means_the_same_however_it_was_saved() {
         ("p.txt", format!("Plan:\n{LIST}").into()),
         ("p.txt", format!("```\n{LIST}```\n").into()),
         ("p.md", "1. [p0] Survey 样式\n2) Edit\n".into()),
-        (
-            "p.md",
-            "\x1b[32m- [ ] [P0] Survey 样式\x1b[0m\n- [ ] Edit\n".into(),
-        ),
         ("p.md", "> - [ ] [P0] Survey 样式\n[ ] Edit\n".into()),
         (
             "p.md",
@@ -78,6 +78,34 @@ fn a_plan_means_the_same_however_it_was_saved() {
         );
         assert_eq!(each(&todos, "priority"), ["P0", "P1"], "form {number}");
     }
+}
+
+#[test]
+fn a_plan_that_is_not_plain_text_is_refused_with_the_cause() {
+    let no_mark = "NUL bytes, as UTF-16 without a byte-order mark";
+    let forms: [(Vec<u8>, &str); 5] = [
+        (utf16(LIST, u16::to_le_bytes), no_mark),
+        (utf16(YAML, u16::to_be_bytes), no_mark),
+        (format!("{LIST}\0\0").into(), "NUL bytes"),
+        (
+            format!("{LIST}\x1b[32m- Ship\x1b[0m\n").into(),
+            "line 3 has a terminal's colour",
+        ),
+        (
+            format!("{LIST}- [ ] Ship\x1a").into(),
+            "line 3 has a Ctrl-Z",
+        ),
+    ];
+    let site = Site::with_goal("");
+    let before = site.commits();
+    for (content, cause) in forms {
+        site.write("p.md", content);
+        let refusal = site.owner("todo add --from p.md").refused("invalid_input");
+        let message = refusal["error"].as_str().unwrap();
+        assert!(message.contains(cause), "{message}");
+        assert!(message.contains("as UTF-8"), "{message}");
+    }
+    assert_eq!(site.commits(), before);
 }
 
 #[test]
