@@ -1,14 +1,20 @@
-//! Seeded mutation of sample inputs, for the `fuzz` modules beside the parsers.
+//! Damages sample inputs at random, for the `fuzz` test modules beside the parsers.
+//!
+//! Random bytes rarely get past a parser's first check. A valid sample with a few edits gets much
+//! further. The seed is fixed, so a failure repeats.
 
-use proptest::prelude::*;
+use proptest::arbitrary::any;
+use proptest::collection::vec;
+use proptest::prop_oneof;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
+use proptest::strategy::{Just, Strategy};
+use proptest::test_runner::{Config, RngSeed};
 
-const CASES_A_ROUND: u32 = 300;
+const CASES_PER_ROUND: u32 = 300;
 const MAX_BYTES: usize = 20_000;
 
 /// What tends to break a parser.
-const SPICES: &[&str] = &[
+const TRICKY_TOKENS: &[&str] = &[
     "\n",
     "\r\n",
     "\r",
@@ -75,68 +81,96 @@ const SPICES: &[&str] = &[
     "9999",
 ];
 
-/// `LOOPX_FAULT_ROUNDS` makes the run longer.
-pub fn config() -> ProptestConfig {
-    let rounds: u32 =
-        std::env::var("LOOPX_FAULT_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
-    let usual = ProptestConfig::default();
-    ProptestConfig {
-        cases: CASES_A_ROUND * rounds,
+/// The settings for a `proptest!` block. `LOOPX_FAULT_ROUNDS` multiplies the number of cases.
+pub fn config() -> Config {
+    let rounds: u32 = match std::env::var("LOOPX_FAULT_ROUNDS") {
+        Ok(rounds) => rounds.parse().expect("LOOPX_FAULT_ROUNDS is a number"),
+        Err(_) => 1,
+    };
+    Config {
+        cases: CASES_PER_ROUND * rounds,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
-        ..usual
+        ..Config::default()
     }
 }
 
-/// Runs of letters and digits, and each other character by itself.
-fn tokens(text: &str) -> Vec<&str> {
-    let mut rest = text;
-    let next = || {
-        let first = rest.chars().next()?.len_utf8();
-        let end = rest
-            .find(|c: char| !c.is_alphanumeric() && c != '_')
-            .unwrap_or(rest.len())
-            .max(first);
-        let token;
-        (token, rest) = rest.split_at(end);
-        Some(token)
-    };
-    std::iter::from_fn(next).collect()
+/// One of the samples, after up to four random edits.
+pub fn mutant(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
+    let edits = vec((any::<Index>(), any_edit(samples)), 0..5);
+    (select(samples), edits).prop_map(|(sample, edits)| {
+        let mut text = sample.to_owned();
+        for (place, edit) in edits {
+            text = edit.applied_to(&text, place);
+            text.truncate(text.floor_char_boundary(MAX_BYTES));
+        }
+        text
+    })
 }
 
-/// One of the samples after a few edits: a stretch is dropped, repeated, cut off, or replaced by a spice or by a
-/// stretch of any sample.
-pub fn mutant(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
-    let edit = (
-        0..12u8,
-        any::<Index>(),
-        1..8usize,
-        select(SPICES),
-        select(samples),
-        any::<Index>(),
-    );
-    (select(samples), prop::collection::vec(edit, 0..5)).prop_map(|(sample, edits)| {
-        edits.into_iter().fold(
-            sample.to_owned(),
-            |text, (kind, at, length, spice, donor, from)| {
-                let (own, donor) = (tokens(&text), tokens(donor));
-                let (head, rest) = own.split_at(at.index(own.len() + 1));
-                let (stretch, tail) =
-                    rest.split_at(rest.len().min(if kind < 4 { 1 } else { length }));
-                let (stretch, tail) = (stretch.concat(), tail.concat());
-                let graft = || donor.iter().skip(from.index(donor.len()));
-                let end = match kind {
-                    0 | 1 => format!("{spice}{tail}"),
-                    2 | 3 => graft().take(1).copied().collect::<String>() + &tail,
-                    4..=6 => format!("{spice}{stretch}{tail}"),
-                    7 | 8 => graft().take(length).copied().collect::<String>() + &stretch + &tail,
-                    9 => tail,
-                    10 => stretch.repeat(1 << from.index(12)) + &tail,
-                    _ => String::new(),
-                };
-                let text = head.concat() + &end;
-                text[..text.floor_char_boundary(MAX_BYTES)].to_owned()
-            },
-        )
+/// A change at one place between a text's tokens.
+#[derive(Clone, Debug)]
+enum Edit {
+    Insert(String),
+    ReplaceOne(String),
+    Delete { count: usize },
+    Repeat { count: usize, times: usize },
+    Truncate,
+}
+
+fn any_edit(samples: &'static [&'static str]) -> impl Strategy<Value = Edit> {
+    let tricky = || select(TRICKY_TOKENS).prop_map(str::to_owned);
+    let repeat = |(count, power): (usize, u32)| Edit::Repeat {
+        count,
+        times: 1 << power,
+    };
+    prop_oneof![
+        3 => tricky().prop_map(Edit::Insert),
+        2 => piece_of(samples, 7).prop_map(Edit::Insert),
+        2 => tricky().prop_map(Edit::ReplaceOne),
+        2 => piece_of(samples, 1).prop_map(Edit::ReplaceOne),
+        1 => (1..8usize).prop_map(|count| Edit::Delete { count }),
+        1 => (1..8usize, 0..12u32).prop_map(repeat),
+        1 => Just(Edit::Truncate),
+    ]
+}
+
+/// Up to `max_tokens` neighbouring tokens from any of the samples.
+fn piece_of(samples: &'static [&'static str], max_tokens: usize) -> impl Strategy<Value = String> {
+    (select(samples), any::<Index>(), 1..=max_tokens).prop_map(|(sample, start, count)| {
+        let tokens = tokens(sample);
+        let start = start.index(tokens.len());
+        tokens.into_iter().skip(start).take(count).collect()
     })
+}
+
+impl Edit {
+    fn applied_to(&self, text: &str, place: Index) -> String {
+        let tokens = tokens(text);
+        let (before, after) = tokens.split_at(place.index(tokens.len() + 1));
+        let first = |count: usize| after[..count.min(after.len())].concat();
+        let without_first = |count: usize| after[count.min(after.len())..].concat();
+        let new_end = match self {
+            Self::Insert(new) => format!("{new}{}", after.concat()),
+            Self::ReplaceOne(new) => format!("{new}{}", without_first(1)),
+            Self::Delete { count } => without_first(*count),
+            Self::Repeat { count, times } => first(*count).repeat(*times) + &without_first(*count),
+            Self::Truncate => String::new(),
+        };
+        before.concat() + &new_end
+    }
+}
+
+/// Splits a text into runs of letters, digits and `_`, and each other character by itself.
+fn tokens(text: &str) -> Vec<&str> {
+    let ends_word = |c: char| !c.is_alphanumeric() && c != '_';
+    let mut tokens = vec![];
+    let mut rest = text;
+    while let Some(first) = rest.chars().next() {
+        let word_length = rest.find(ends_word).unwrap_or(rest.len());
+        let (token, after) = rest.split_at(word_length.max(first.len_utf8()));
+        tokens.push(token);
+        rest = after;
+    }
+    tokens
 }
