@@ -1,113 +1,176 @@
-//! A plan written as a Markdown list.
+//! Finds the items of a plan that is written as a Markdown list.
+//!
+//! It accepts more than CommonMark does, such as `•` and `–` for markers, because plans are pasted
+//! from chats and word processors. A line that might be a todo is never dropped in silence.
 
 use crate::model::Invalid;
 
-/// One item, with the lines indented under it.
+/// What opens each kind of block whose lines are not items, and what closes it.
+const BLOCK_MARKS: [(&str, &str); 3] = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
+
+/// One item of a list.
 #[derive(Debug, PartialEq)]
-pub struct Item {
+pub struct ListItem {
     pub line: usize,
+    /// With the lines that are indented under it.
     pub text: String,
-    /// Whether its box is ticked. None if it has no box.
-    pub ticked: Option<bool>,
+    pub checkbox: Option<Checkbox>,
 }
 
-/// The text after a list marker, if the line has one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Checkbox {
+    Empty,
+    Ticked,
+}
+
+/// Whether any item has a box and some text.
+pub fn has_boxes(text: &str) -> bool {
+    visible_lines(text).lines.iter().any(|line| {
+        let boxed = after_marker(line.text.trim()).and_then(split_checkbox);
+        boxed.is_some_and(|(_, rest)| !rest.is_empty())
+    })
+}
+
+/// The items that have any text.
+///
+/// Every box is an item, however deep it is. Any other line that is indented under an item is a
+/// part of that item's text.
+pub fn items(text: &str) -> Result<Vec<ListItem>, Invalid> {
+    let visible = visible_lines(text);
+    if let Some(line) = visible.unclosed_block_at {
+        return Err(Invalid(format!(
+            "line {line}: this block or comment is never closed, and would hide the rest"
+        )));
+    }
+    let mut items: Vec<ListItem> = vec![];
+    // The indent of the last item, for as long as more lines can join it.
+    let mut open_indent: Option<usize> = None;
+    for line in visible.lines {
+        let text = line.text.trim();
+        if text.is_empty() {
+            continue;
+        }
+        let indent = line.text.chars().take_while(|c| c.is_whitespace()).count();
+        let new_item = item_starting_at(&line);
+        let has_box = new_item
+            .as_ref()
+            .is_some_and(|item| item.checkbox.is_some());
+        let is_indented = open_indent.is_some_and(|open| indent > open);
+
+        if is_indented
+            && !has_box
+            && let Some(item) = items.last_mut()
+        {
+            item.text.push('\n');
+            item.text.push_str(text);
+        } else if let Some(item) = new_item {
+            items.push(item);
+            open_indent = Some(indent);
+        } else if line.text.contains("[ ] ") && !text.contains('`') {
+            return Err(Invalid(format!(
+                "line {}: it has a box but is no list item; start it with `- [ ] `",
+                line.number
+            )));
+        } else {
+            open_indent = None;
+        }
+    }
+    items.retain(|item| !item.text.trim().is_empty());
+    Ok(items)
+}
+
+struct Line<'a> {
+    number: usize,
+    text: &'a str,
+}
+
+/// The lines that are in neither a code block nor a comment.
+struct VisibleLines<'a> {
+    lines: Vec<Line<'a>>,
+    /// The line on which a block opens that is never closed.
+    unclosed_block_at: Option<usize>,
+}
+
+fn visible_lines(text: &str) -> VisibleLines<'_> {
+    let mut visible = VisibleLines {
+        lines: vec![],
+        unclosed_block_at: None,
+    };
+    let mut lines = (1..).zip(text.lines());
+    while let Some((number, text)) = lines.next() {
+        let trimmed = text.trim();
+        let block = BLOCK_MARKS
+            .iter()
+            .find(|(open, _)| trimmed.starts_with(open));
+        let Some((open, close)) = block else {
+            visible.lines.push(Line { number, text });
+            continue;
+        };
+        if trimmed[open.len()..].contains(close) {
+            continue;
+        }
+        // This takes the rest of the block from `lines`.
+        let closing_line = lines.find(|(_, later)| later.contains(close));
+        if closing_line.is_none() {
+            visible.unclosed_block_at = Some(number);
+        }
+    }
+    visible
+}
+
+/// The item that a line starts, if it has a list marker.
+fn item_starting_at(line: &Line) -> Option<ListItem> {
+    let text = line.text.trim();
+    let is_horizontal_rule = text.chars().all(|c| "-*_ ".contains(c));
+    if is_horizontal_rule {
+        return None;
+    }
+    let text = after_marker(text)?;
+    let boxed = split_checkbox(text);
+    let text = boxed.map_or(text, |(_, rest)| rest);
+    Some(ListItem {
+        line: line.number,
+        text: without_closing_comment(text).to_owned(),
+        checkbox: boxed.map(|(checkbox, _)| checkbox),
+    })
+}
+
+/// The text after a list marker, if the line has one. A box needs no marker before it.
 fn after_marker(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(['>', ' ', '\u{200b}', '\u{feff}']);
     if line.starts_with("[ ] ") || line.starts_with("[x] ") {
         return Some(line);
     }
-    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if numbered.len() < line.len() {
-        numbered.strip_prefix(['.', ')'])
+    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = if after_digits.len() < line.len() {
+        after_digits.strip_prefix(['.', ')'])?
     } else {
-        line.strip_prefix(['-', '*', '+', '•', '–', '—'])
-    }?;
-    (rest.starts_with(char::is_whitespace) || after_box(rest).is_some()).then(|| rest.trim_start())
-}
-
-fn after_box(text: &str) -> Option<(bool, &str)> {
-    let (mark, rest) = text.strip_prefix('[')?.split_once(']')?;
-    let ticked = matches!(mark.trim(), "x" | "X" | "✓" | "✔");
-    ((ticked || mark.trim().is_empty()) && !rest.starts_with('('))
-        .then(|| (ticked, rest.trim_start()))
-}
-
-/// The lines that are neither code nor comment, with their numbers, and where a block opens that is never closed.
-fn content(text: &str) -> (Vec<(usize, &str)>, Option<usize>) {
-    let mut lines = vec![];
-    let mut block: Option<(usize, &str)> = None;
-    for (number, line) in (1..).zip(text.lines()) {
-        let marks = [("```", "```"), ("~~~", "~~~"), ("<!--", "-->")];
-        let opened = marks
-            .into_iter()
-            .find_map(|(open, close)| Some((line.trim().strip_prefix(open)?, close)));
-        match (block, opened) {
-            (Some((_, close)), _) => block = block.filter(|_| !line.contains(close)),
-            (None, Some((rest, close))) => {
-                block = (!rest.contains(close)).then_some((number, close))
-            }
-            (None, None) => lines.push((number, line)),
-        }
-    }
-    (lines, block.map(|(number, _)| number))
-}
-
-pub fn has_boxes(text: &str) -> bool {
-    let boxed = |line: &str| {
-        after_marker(line.trim())
-            .and_then(after_box)
-            .is_some_and(|(_, rest)| !rest.is_empty())
+        line.strip_prefix(['-', '*', '+', '•', '–', '—'])?
     };
-    content(text).0.into_iter().any(|(_, line)| boxed(line))
+    if !rest.starts_with(char::is_whitespace) && split_checkbox(rest).is_none() {
+        return None;
+    }
+    Some(rest.trim_start())
 }
 
-/// Every box is an item, however deep. Any other line that is indented under an item is a part of its text.
-pub fn items(text: &str) -> Result<Vec<Item>, Invalid> {
-    let (lines, unclosed) = content(text);
-    if let Some(line) = unclosed {
-        return Err(Invalid(format!(
-            "line {line}: this block or comment is never closed, and would hide the rest"
-        )));
+/// The box that a text starts with, and the text after it.
+fn split_checkbox(text: &str) -> Option<(Checkbox, &str)> {
+    let (mark, rest) = text.strip_prefix('[')?.split_once(']')?;
+    // `[x](…)` is a link.
+    if rest.starts_with('(') {
+        return None;
     }
-    let mut items: Vec<Item> = vec![];
-    let mut open_at: Option<usize> = None;
-    for (number, line) in lines
-        .into_iter()
-        .filter(|(_, line)| !line.trim().is_empty())
-    {
-        let indent = line.chars().take_while(|c| c.is_whitespace()).count();
-        let is_rule = line.trim().chars().all(|c| "-*_ ".contains(c));
-        let listed = after_marker(line.trim()).filter(|_| !is_rule);
-        let boxed = listed.and_then(after_box);
-        match (
-            items
-                .last_mut()
-                .filter(|_| boxed.is_none() && open_at.is_some_and(|at| indent > at)),
-            listed,
-        ) {
-            (Some(item), _) => item.text.extend(["\n", line.trim()]),
-            (None, Some(rest)) => {
-                let text = boxed.map_or(rest, |(_, rest)| rest);
-                let text = text
-                    .split_once("<!--")
-                    .filter(|(_, comment)| comment.trim_end().ends_with("-->"))
-                    .map_or(text, |(text, _)| text);
-                items.push(Item {
-                    line: number,
-                    text: text.to_owned(),
-                    ticked: boxed.map(|(ticked, _)| ticked),
-                });
-                open_at = Some(indent);
-            }
-            (None, None) if line.contains("[ ] ") && !line.contains('`') => {
-                return Err(Invalid(format!(
-                    "line {number}: it has a box but is no list item; start it with `- [ ] `"
-                )));
-            }
-            (None, None) => open_at = None,
-        }
+    let checkbox = match mark.trim() {
+        "" => Checkbox::Empty,
+        "x" | "X" | "✓" | "✔" => Checkbox::Ticked,
+        _ => return None,
+    };
+    Some((checkbox, rest.trim_start()))
+}
+
+fn without_closing_comment(text: &str) -> &str {
+    match text.split_once("<!--") {
+        Some((before, comment)) if comment.trim_end().ends_with("-->") => before,
+        _ => text,
     }
-    items.retain(|item| !item.text.trim().is_empty());
-    Ok(items)
 }

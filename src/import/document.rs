@@ -1,297 +1,169 @@
-//! Text and YAML as people save them. Scalars stay text until a field says what they are, so `true` can be a command.
+//! Reads a file that a person wrote, and parses YAML or JSON into a tree of [`Node`]s.
+//!
+//! YAML has traps for people who do not know it well. Where it would quietly read something other
+//! than what was meant, such as `Fix #12` as `Fix`, the file is refused.
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::str::FromStr;
 
 use saphyr_parser::{Event, ScalarStyle};
 
-use crate::model::{Invalid, decode, excerpt};
+use crate::import::node::{Node, NodeValue};
+use crate::model::{Invalid, decode};
 use crate::store::yaml;
 use crate::sys::files;
 
-pub const MAX_FILE_BYTES: usize = 16 << 20;
+const MAX_FILE_BYTES: usize = 16 << 20;
 /// Far more than the largest plan has. It bounds memory, since a value can be two bytes of file.
 const MAX_VALUES: usize = 2_000_000;
 
+/// All the text of a file or of stdin.
 pub fn read_text(source: impl Read) -> Result<String, Invalid> {
-    let bytes =
-        files::read_bounded(source, MAX_FILE_BYTES).map_err(|error| Invalid(error.to_string()))?;
-    decode(&bytes.ok_or_else(|| {
-        Invalid(format!(
-            "it is larger than {} MB; split it",
-            MAX_FILE_BYTES >> 20
-        ))
-    })?)
+    match files::read_bounded(source, MAX_FILE_BYTES) {
+        Ok(Some(bytes)) => decode(&bytes),
+        Ok(None) => {
+            let megabytes = MAX_FILE_BYTES >> 20;
+            Err(Invalid(format!(
+                "it is larger than {megabytes} MB; split it"
+            )))
+        }
+        Err(error) => Err(Invalid(error.to_string())),
+    }
 }
 
-/// What is pasted from a chat is often one fenced block. The lines keep their numbers.
+/// The inside of a text that is one fenced code block, as a paste from a chat often is. Any other
+/// text is returned as it is. Lines keep their numbers.
 pub(super) fn unfenced(text: &str) -> &str {
     let inside = text
         .trim_end()
         .strip_suffix("```")
         .and_then(|rest| rest.strip_prefix("```"));
-    inside
-        .filter(|inside| !inside.contains("```"))
-        .and_then(|inside| Some(&inside[inside.find('\n')?..]))
-        .unwrap_or(text)
+    if let Some(inside) = inside
+        && !inside.contains("```")
+        && let Some(end_of_first_line) = inside.find('\n')
+    {
+        return &inside[end_of_first_line..];
+    }
+    text
 }
 
-/// By line, what stands before the likes of ` #12`, which YAML takes for a comment and people do not.
-fn before_numbers(text: &str) -> HashMap<usize, &str> {
-    let cut = (1..)
-        .zip(text.lines())
-        .filter_map(|(number, line)| Some((number, line.split_once(" #")?)));
-    cut.filter(|(_, (_, rest))| rest.starts_with(|c: char| c.is_ascii_digit()))
-        .map(|(number, (before, _))| (number, before.trim_end()))
-        .collect()
-}
-
-#[derive(Debug)]
-pub struct Node {
-    pub line: usize,
-    pub value: Value,
-}
-
-#[derive(Debug)]
-pub enum Value {
-    Empty,
-    Scalar(String),
-    List(Vec<Node>),
-    /// Keys and values in turn.
-    Map(Vec<Node>),
-}
-
-/// Reads YAML, and so JSON.
-pub fn parse(text: &str) -> Result<Node, Invalid> {
+/// Parses the one YAML document in a text. JSON is YAML too.
+pub(super) fn parse(text: &str) -> Result<Node, Invalid> {
     // A web page's no-break spaces are not white space to YAML, or to a shell.
-    let text = &unfenced(text).replace('\u{a0}', " ");
-    let mut open = vec![Node {
-        line: 1,
-        value: Value::List(vec![]),
-    }];
-    let mut count = 0;
-    // JSON goes through its own parser first, which reads surrogate pairs and tabs.
-    let as_json = text.trim_start().starts_with(['[', '{'])
-        && (text.contains("\\ud") || text.contains("\\uD") || text.contains('\t'));
-    let plain = as_json
-        .then(|| serde_json::from_str::<serde_json::Value>(text).ok())
-        .flatten()
-        .map(|json| format!("{json:#}"));
-    let text = plain.as_deref().unwrap_or(text);
-    let cut_short = before_numbers(text);
-    yaml::events(text, |event, line| {
-        let value = match event {
-            Event::SequenceStart(..) | Event::MappingStart(..) => {
-                open.push(Node {
-                    line,
-                    value: if matches!(event, Event::MappingStart(..)) {
-                        Value::Map(vec![])
-                    } else {
-                        Value::List(vec![])
-                    },
-                });
-                return Ok(());
+    let text = unfenced(text).replace('\u{a0}', " ");
+    let text = json_rewritten_for_yaml(&text).unwrap_or(text);
+    let mut builder = TreeBuilder::new(&text);
+    yaml::events(&text, |event, line| builder.take(event, line))?;
+    builder.into_document()
+}
+
+/// JSON may have surrogate pairs and tabs, which the YAML parser refuses. Such JSON is written out
+/// again without them. None for any other text, whose line numbers are then kept.
+fn json_rewritten_for_yaml(text: &str) -> Option<String> {
+    let looks_like_json = text.trim_start().starts_with(['[', '{']);
+    let may_trouble_yaml = text.contains("\\ud") || text.contains("\\uD") || text.contains('\t');
+    if !looks_like_json || !may_trouble_yaml {
+        return None;
+    }
+    let json: serde_json::Value = serde_json::from_str(text).ok()?;
+    Some(format!("{json:#}"))
+}
+
+/// Builds nodes from the YAML parser's events.
+struct TreeBuilder<'a> {
+    /// The lists and maps that have started and not ended, outermost first.
+    open: Vec<Node>,
+    documents: Vec<Node>,
+    value_count: usize,
+    /// By line number, what stands before the likes of ` #12`. YAML takes that for a comment, and
+    /// people mean the number of an issue.
+    before_issue_number: HashMap<usize, &'a str>,
+}
+
+impl<'a> TreeBuilder<'a> {
+    fn new(text: &'a str) -> Self {
+        let mut before_issue_number = HashMap::new();
+        for (number, line) in (1..).zip(text.lines()) {
+            if let Some((before, comment)) = line.split_once(" #")
+                && comment.starts_with(|c: char| c.is_ascii_digit())
+            {
+                before_issue_number.insert(number, before.trim_end());
             }
-            Event::SequenceEnd | Event::MappingEnd => open.pop(),
+        }
+        Self {
+            open: vec![],
+            documents: vec![],
+            value_count: 0,
+            before_issue_number,
+        }
+    }
+
+    fn take(&mut self, event: Event, line: usize) -> Result<(), Invalid> {
+        let node = |value| Node { line, value };
+        match event {
+            Event::SequenceStart(..) => self.open.push(node(NodeValue::List(vec![]))),
+            Event::MappingStart(..) => self.open.push(node(NodeValue::Map(vec![]))),
+            Event::SequenceEnd | Event::MappingEnd => {
+                if let Some(finished) = self.open.pop() {
+                    self.add(finished)?;
+                }
+            }
             Event::Scalar(_, _, _, Some(tag)) if !tag.is_yaml_core_schema() => {
                 return Err(Invalid(format!(
                     "line {line}: YAML takes `!` for a tag; put the value in quotes"
                 )));
             }
-            Event::Scalar(text, ScalarStyle::Plain, ..)
-                if matches!(&*text, "" | "~" | "null" | "Null" | "NULL") =>
-            {
-                Some(Node {
-                    line,
-                    value: Value::Empty,
-                })
+            Event::Scalar(text, ScalarStyle::Plain, ..) => {
+                let value = self.unquoted_value(text.into_owned(), line)?;
+                self.add(node(value))?;
             }
-            Event::Scalar(text, ScalarStyle::Plain, ..)
-                if cut_short
-                    .get(&line)
-                    .is_some_and(|before| before.ends_with(&*text)) =>
-            {
-                return Err(Invalid(format!(
-                    "line {line}: YAML takes ` #` for a comment; put the value in quotes, or a space after the `#`"
-                )));
-            }
-            Event::Scalar(text, ..) => Some(Node {
-                line,
-                value: Value::Scalar(text.into_owned()),
-            }),
-            _ => None,
-        };
-        if let (
-            Some(node),
-            Some(Node {
-                value: Value::List(items) | Value::Map(items),
-                ..
-            }),
-        ) = (value, open.last_mut())
+            Event::Scalar(text, ..) => self.add(node(NodeValue::Scalar(text.into_owned())))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn unquoted_value(&self, text: String, line: usize) -> Result<NodeValue, Invalid> {
+        if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL") {
+            return Ok(NodeValue::Empty);
+        }
+        if let Some(before) = self.before_issue_number.get(&line)
+            && before.ends_with(&text)
         {
-            items.push(node);
-            count += 1;
+            return Err(Invalid(format!(
+                "line {line}: YAML takes ` #` for a comment; \
+                 put the value in quotes, or a space after the `#`"
+            )));
         }
-        if count > MAX_VALUES {
-            Err(Invalid(format!(
+        Ok(NodeValue::Scalar(text))
+    }
+
+    /// Adds a finished node to the list or map that it is in.
+    fn add(&mut self, node: Node) -> Result<(), Invalid> {
+        match self.open.last_mut().map(|parent| &mut parent.value) {
+            Some(NodeValue::List(children) | NodeValue::Map(children)) => children.push(node),
+            _ => self.documents.push(node),
+        }
+        self.value_count += 1;
+        if self.value_count > MAX_VALUES {
+            return Err(Invalid(format!(
                 "it has more than {MAX_VALUES} values; split it"
-            )))
-        } else {
-            Ok(())
+            )));
         }
-    })?;
-    let Some(Node {
-        value: Value::List(mut documents),
-        ..
-    }) = open.pop()
-    else {
-        return Err(Invalid::new("it is empty"));
-    };
-    documents.retain(|document| !matches!(document.value, Value::Empty));
-    match documents.get(1) {
-        Some(second) => Err(second.fault("a second YAML document starts here; a file holds one")),
-        None => documents.pop().ok_or_else(|| Invalid::new("it is empty")),
-    }
-}
-
-/// A field and its spellings, the usual one first.
-pub type Names<F> = [(F, &'static [&'static str])];
-
-fn bare(key: &str) -> String {
-    key.chars()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
-}
-
-impl Node {
-    /// JSON that is parsed already. It has no lines, so all of it counts as line 1.
-    pub(super) fn from_json(json: &serde_json::Value) -> Self {
-        let scalar = |text: &str| Value::Scalar(text.replace('\u{a0}', " "));
-        let node = |value| Self { line: 1, value };
-        node(match json {
-            serde_json::Value::Null => Value::Empty,
-            serde_json::Value::Bool(_) | serde_json::Value::Number(_) => scalar(&json.to_string()),
-            serde_json::Value::String(text) => scalar(text),
-            serde_json::Value::Array(items) => {
-                Value::List(items.iter().map(Self::from_json).collect())
-            }
-            serde_json::Value::Object(fields) => {
-                let pairs = fields.iter();
-                let nodes =
-                    pairs.flat_map(|(key, value)| [node(scalar(key)), Self::from_json(value)]);
-                Value::Map(nodes.collect())
-            }
-        })
+        Ok(())
     }
 
-    pub fn fault(&self, problem: impl Into<String>) -> Invalid {
-        Invalid::new(problem).at(format!("line {}", self.line))
-    }
-
-    pub fn text(&self) -> Result<&str, Invalid> {
-        match &self.value {
-            Value::Scalar(text) => Ok(text.trim()),
-            Value::Empty => Err(self.fault("a value is missing")),
-            Value::List(_) => Err(self.fault(
-                "one value belongs here, not a list; if it starts with `[`, put it in quotes",
-            )),
-            Value::Map(_) => {
-                Err(self.fault("one value belongs here; if it has `: ` in it, put it in quotes"))
-            }
+    fn into_document(self) -> Result<Node, Invalid> {
+        let mut documents = self
+            .documents
+            .into_iter()
+            .filter(|document| !matches!(document.value, NodeValue::Empty));
+        let first = documents
+            .next()
+            .ok_or_else(|| Invalid::new("it is empty"))?;
+        if let Some(second) = documents.next() {
+            return Err(second.error("a second YAML document starts here; a file holds one"));
         }
-    }
-
-    pub fn one<T: FromStr<Err = Invalid>>(&self) -> Result<T, Invalid> {
-        self.text()?
-            .parse()
-            .map_err(|invalid: Invalid| self.fault(invalid.0))
-    }
-
-    /// A list's items. A single value is a list of one.
-    pub fn items(&self) -> impl Iterator<Item = &Node> {
-        let items = if let Value::List(items) = &self.value {
-            items
-        } else {
-            std::slice::from_ref(self)
-        };
-        items.iter().filter(|item| !item.is_blank())
-    }
-
-    fn is_blank(&self) -> bool {
-        matches!(self.value, Value::Empty) || self.text().is_ok_and(str::is_empty)
-    }
-
-    pub fn many<T: FromStr<Err = Invalid>>(&self) -> Result<Vec<T>, Invalid> {
-        self.items().map(Node::one).collect()
-    }
-
-    pub fn flag(&self) -> Result<bool, Invalid> {
-        match &*self.text()?.to_lowercase() {
-            "true" | "yes" | "y" | "on" | "1" => Ok(true),
-            "false" | "no" | "n" | "off" | "0" => Ok(false),
-            other => Err(self.fault(Invalid::not(other, "true or false").0)),
-        }
-    }
-
-    /// `24`, `24.0` and `1_000_000`. A comma could be either mark, so it is refused.
-    pub fn number<T: FromStr>(&self) -> Result<T, Invalid> {
-        let text = self.text()?;
-        let digits = text.strip_suffix(".0").unwrap_or(text).replace('_', "");
-        digits.parse().map_err(|_| {
-            self.fault(Invalid::not(text, "a whole number in range, written with digits only").0)
-        })
-    }
-
-    /// The fields that have a value. A key is matched whatever its case and its word separators.
-    pub fn fields<F: Copy + PartialEq>(
-        &self,
-        names: &Names<F>,
-    ) -> Result<Vec<(F, &Node)>, Invalid> {
-        let Value::Map(entries) = &self.value else {
-            return Err(self.fault(format!("fields such as `{}: …` belong here", names[0].1[0])));
-        };
-        let mut fields: Vec<(F, &Node)> = vec![];
-        for [key, value] in entries.as_chunks().0 {
-            let given = bare(key.text()?);
-            let spelt = |name: &&str| name.bytes().filter(|byte| *byte != b'_').eq(given.bytes());
-            let Some((field, _)) = names
-                .iter()
-                .find(|(_, spellings)| spellings.iter().any(spelt))
-            else {
-                return Err(key.unknown(&given, names));
-            };
-            if fields.iter().any(|(seen, _)| seen == field) {
-                return Err(key.fault(format!("`{}` is given twice", excerpt(key.text()?, 40))));
-            }
-            fields.push((*field, value));
-        }
-        fields.retain(|(_, value)| !value.is_blank());
-        Ok(fields)
-    }
-
-    fn unknown<F>(&self, given: &str, names: &Names<F>) -> Invalid {
-        let given: String = given.chars().take(60).collect();
-        let scored = names.iter().flat_map(|(_, spellings)| {
-            spellings
-                .iter()
-                .map(|name| (strsim::jaro_winkler(&given, &bare(name)), spellings[0]))
-        });
-        let advice = match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((score, name)) if score > 0.8 => format!("did you mean `{name}`?"),
-            _ => format!(
-                "the keys are {}",
-                names
-                    .iter()
-                    .map(|(_, spellings)| spellings[0])
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-        };
-        self.fault(format!(
-            "unknown key `{}`; {advice}",
-            excerpt(self.text().unwrap_or(""), 40)
-        ))
+        Ok(first)
     }
 }

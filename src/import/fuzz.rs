@@ -1,11 +1,14 @@
 //! Plans, goal files and other tools' state, damaged at random.
 
-use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::strategy::{Just, Strategy};
+use proptest::{prop_assert, prop_assert_eq, proptest};
 
 use crate::fuzz::{config, mutant};
 use crate::import::{beads, goal, original, plan};
 use crate::kernel::State;
-use crate::model::*;
+use crate::kernel::goal::import::ImportBatch;
+use crate::model::{Invalid, Settings, Text, Time, Trust};
 use crate::sys::{Env, files};
 
 const PLANS: &[&str] = &[
@@ -29,7 +32,7 @@ const BEADS: &[&str] = &[concat!(
     "\n",
     r#"{"id":"c","title":"Survey","status":"closed","priority":4,"close_reason":"Fixed","issue_type":"task"}"#,
 )];
-const PAGE: &[&str] = &[r#"---
+const STATE_FILE: &[&str] = &[r#"---
 objective: "Open the \"shop\""
 ---
 ## Non-Goals
@@ -59,13 +62,19 @@ const RUNS: &[&str] = &[concat!(
 )];
 const RUN: &[&str] =
     &[r#"{"quota_event": {"slots": 3, "voided_run_generated_at": "2030-01-07T07:00:00+00:00"}}"#];
+/// The files of a project of the original's, each with its samples.
 const ORIGINAL: [(&str, &[&str]); 4] = [
-    (".loopx/goals/shop/ACTIVE_GOAL_STATE.md", PAGE),
+    (".loopx/goals/shop/ACTIVE_GOAL_STATE.md", STATE_FILE),
     (".loopx/registry.json", REGISTRY),
     ("goals/shop/runs/index.jsonl", RUNS),
     ("goals/shop/runs/run.json", RUN),
 ];
 
+fn count_todos(batch: &ImportBatch) -> usize {
+    batch.goals.iter().map(|goal| goal.todos.len()).sum()
+}
+
+/// How many todos beads' file gives if it has this text.
 fn read_beads(text: &str) -> Result<usize, Invalid> {
     let folder = tempfile::tempdir().unwrap();
     files::replace(&folder.path().join("issues.jsonl"), text.as_bytes()).unwrap();
@@ -74,52 +83,59 @@ fn read_beads(text: &str) -> Result<usize, Invalid> {
         trust: Trust::default(),
         goals: vec![],
     };
-    let old = beads::read(folder.path(), None, &state, Time::default())?;
-    Ok(old.goals.iter().map(|goal| goal.todos.len()).sum())
+    let batch = beads::read(folder.path(), None, &state, Time::default())?;
+    Ok(count_todos(&batch))
 }
 
-/// The sample project, with one file replaced.
+/// How many todos the sample project gives if the file with this name has this text.
 fn read_original(name: &str, text: &str) -> Result<usize, Invalid> {
     let folder = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| {
-        files::replace(&folder.path().join(name), text.as_bytes()).unwrap()
+        files::replace(&folder.path().join(name), text.as_bytes()).unwrap();
     };
-    ORIGINAL
-        .iter()
-        .for_each(|(name, samples)| write(name, samples[0]));
+    for (name, samples) in ORIGINAL {
+        write(name, samples[0]);
+    }
     write(name, text);
     let env = Env {
         vars: Default::default(),
         ..Env::from_process()
     };
-    let old = original::read(&env, folder.path(), Some(folder.path()), None)?;
-    Ok(old.goals.iter().map(|goal| goal.todos.len()).sum())
+    let batch = original::read(&env, folder.path(), Some(folder.path()), None)?;
+    Ok(count_todos(&batch))
+}
+
+/// The name of one of the original's files, and a damaged text for it. Half are the state file.
+fn damaged_original_file() -> impl Strategy<Value = (&'static str, String)> {
+    select(&[0, 0, 0, 1, 2, 3]).prop_flat_map(|position: usize| {
+        let (name, samples) = ORIGINAL[position];
+        (Just(name), mutant(samples))
+    })
 }
 
 #[test]
 fn the_samples_are_valid() {
-    PLANS
-        .iter()
-        .for_each(|text| drop(plan::parse(text, "-").unwrap()));
-    GOALS
-        .iter()
-        .for_each(|text| drop(goal::parse(text).unwrap()));
-    assert_eq!(
-        (
-            read_beads(BEADS[0]).unwrap(),
-            read_original("other", "").unwrap()
-        ),
-        (3, 3)
-    );
+    for text in PLANS {
+        assert_eq!(plan::parse(text, "-").err(), None);
+    }
+    for text in GOALS {
+        assert_eq!(goal::parse(text).err(), None);
+    }
+    assert_eq!(read_beads(BEADS[0]), Ok(3));
+    assert_eq!(read_original("other", ""), Ok(3));
 }
 
 proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn a_plan_has_todos_or_is_refused(text in mutant(PLANS), name in prop::sample::select(&["-", "a.md", "a.json"])) {
+    fn a_plan_has_todos_or_is_refused(
+        text in mutant(PLANS),
+        name in select(&["-", "a.md", "a.json"]),
+    ) {
         if let Ok(plan) = plan::parse(&text, name) {
-            prop_assert!(!plan.todos.is_empty() && plan.todos.iter().all(|todo| !todo.text.trim().is_empty()));
+            prop_assert!(!plan.todos.is_empty());
+            prop_assert!(plan.todos.iter().all(|todo| !todo.text.trim().is_empty()));
         }
         prop_assert!(plan::boxes_in(&text).len() <= text.matches('[').count());
     }
@@ -128,13 +144,17 @@ proptest! {
     fn a_plan_in_json_keeps_any_text(text in mutant(PLANS)) {
         // Unusual spaces are read as plain ones.
         let text = text.replace(|c: char| !c.is_ascii() && !c.is_alphanumeric(), " ");
-        let plan = plan::parse(&serde_json::json!([{ "text": format!("Do {text}") }]).to_string(), ".json");
-        prop_assert_eq!(plan.ok().map(|plan| plan.todos[0].text.clone()), format!("Do {text}").parse::<Text>().ok());
+        let text = format!("Do {text}");
+        let json = serde_json::json!([{ "text": text }]).to_string();
+        let read = plan::parse(&json, ".json").map(|plan| plan.todos[0].text.clone());
+        prop_assert_eq!(read.ok(), text.parse::<Text>().ok());
     }
 
     #[test]
     fn a_goal_file_is_read_or_refused_briefly(text in mutant(GOALS)) {
-        prop_assert!(goal::parse(&text).err().is_none_or(|invalid| invalid.0.len() < 2000));
+        if let Err(invalid) = goal::parse(&text) {
+            prop_assert!(invalid.0.len() < 2000);
+        }
     }
 
     #[test]
@@ -143,9 +163,8 @@ proptest! {
     }
 
     #[test]
-    fn the_originals_files_give_at_most_a_todo_a_box(
-        (name, text) in prop::sample::select(&[0, 0, 0, 1, 2, 3]).prop_flat_map(|file: usize| (Just(ORIGINAL[file].0), mutant(ORIGINAL[file].1)))
-    ) {
-        prop_assert!(read_original(name, &text).unwrap_or(0) <= text.matches('[').count().max(3));
+    fn the_originals_files_give_at_most_a_todo_a_box((name, text) in damaged_original_file()) {
+        let most = text.matches('[').count().max(3);
+        prop_assert!(read_original(name, &text).unwrap_or(0) <= most);
     }
 }

@@ -1,7 +1,9 @@
-//! A goal in YAML or JSON. The keys are the goal flags' names, and a stored `goal.yaml` reads too.
+//! A goal file, in YAML or JSON.
+//!
+//! Its keys are the names of `start-goal`'s flags. A `goal.yaml` from the state can be read too.
 
-use crate::import::document::{self, Names, Node};
-use crate::import::plan;
+use crate::import::node::{FieldKeys, GivenField, Node, keys};
+use crate::import::{document, plan};
 use crate::kernel::goal::NewGoal;
 use crate::model::Invalid;
 
@@ -33,46 +35,49 @@ enum Field {
     CreatedAt,
 }
 
-/// The budget's keys come last, and may also stand under `quota:`.
-const FIELDS: &Names<Field> = &[
-    (
+/// The quota's fields come last, as [`QUOTA_FIELDS`] needs.
+const FIELDS: &[FieldKeys<Field>] = &[
+    keys(
         Field::Objective,
         &["objective", "goal_text", "goal", "text"],
     ),
-    (Field::Id, &["goal_id", "id"]),
-    (Field::NonGoals, &["non_goals", "non_goal"]),
-    (Field::Scope, &["write_scope", "write_scopes"]),
-    (Field::Protect, &["protect", "protected"]),
-    (Field::Check, &["validation_command", "check"]),
-    (Field::Accept, &["accept", "acceptance"]),
-    (Field::Criteria, &["criteria", "criterion"]),
-    (Field::Timeout, &["check_timeout"]),
-    (Field::Allow, &["allow_commands", "allow_command"]),
-    (Field::Guard, &["guard_commands", "guard_command"]),
-    (Field::Notify, &["notify_command"]),
-    (Field::Relay, &["allow_relay"]),
-    (Field::CommitTurns, &["commit_turns"]),
-    (Field::Todos, &["todos", "plan"]),
-    (Field::CreatedBy, &["created_by"]),
-    (Field::CreatedAt, &["created_at"]),
-    (Field::Quota, &["quota", "budget"]),
-    (Field::Compute, &["quota_compute", "compute"]),
-    (Field::Window, &["quota_window_hours", "window_hours"]),
-    (Field::Slot, &["quota_slot_minutes", "slot_minutes"]),
-    (Field::Turns, &["quota_turns", "turns"]),
-    (Field::Tokens, &["quota_tokens", "tokens"]),
-    (Field::Cost, &["quota_cost", "cost"]),
+    keys(Field::Id, &["goal_id", "id"]),
+    keys(Field::NonGoals, &["non_goals", "non_goal"]),
+    keys(Field::Scope, &["write_scope", "write_scopes"]),
+    keys(Field::Protect, &["protect", "protected"]),
+    keys(Field::Check, &["validation_command", "check"]),
+    keys(Field::Accept, &["accept", "acceptance"]),
+    keys(Field::Criteria, &["criteria", "criterion"]),
+    keys(Field::Timeout, &["check_timeout"]),
+    keys(Field::Allow, &["allow_commands", "allow_command"]),
+    keys(Field::Guard, &["guard_commands", "guard_command"]),
+    keys(Field::Notify, &["notify_command"]),
+    keys(Field::Relay, &["allow_relay"]),
+    keys(Field::CommitTurns, &["commit_turns"]),
+    keys(Field::Todos, &["todos", "plan"]),
+    keys(Field::CreatedBy, &["created_by"]),
+    keys(Field::CreatedAt, &["created_at"]),
+    keys(Field::Quota, &["quota", "budget"]),
+    keys(Field::Compute, &["quota_compute", "compute"]),
+    keys(Field::Window, &["quota_window_hours", "window_hours"]),
+    keys(Field::Slot, &["quota_slot_minutes", "slot_minutes"]),
+    keys(Field::Turns, &["quota_turns", "turns"]),
+    keys(Field::Tokens, &["quota_tokens", "tokens"]),
+    keys(Field::Cost, &["quota_cost", "cost"]),
 ];
-const BUDGET_FIELDS: usize = 6;
 
+/// The fields that may also stand under `quota:`.
+const QUOTA_FIELDS: &[FieldKeys<Field>] = FIELDS.split_at(FIELDS.len() - 6).1;
+
+/// The goal that a file describes. What the file does not give is left unset.
 pub fn parse(text: &str) -> Result<NewGoal, Invalid> {
     let mut goal = NewGoal::default();
-    read(&document::parse(text)?, FIELDS, &mut goal)?;
+    read_fields(&document::parse(text)?, FIELDS, &mut goal)?;
     Ok(goal)
 }
 
-fn read(node: &Node, names: &Names<Field>, goal: &mut NewGoal) -> Result<(), Invalid> {
-    for (field, value) in node.fields(names)? {
+fn read_fields(node: &Node, known: &[FieldKeys<Field>], goal: &mut NewGoal) -> Result<(), Invalid> {
+    for GivenField { field, value } in node.fields(known)? {
         let terms = &mut goal.terms;
         match field {
             Field::Objective => terms.objective = Some(value.one()?),
@@ -89,7 +94,7 @@ fn read(node: &Node, names: &Names<Field>, goal: &mut NewGoal) -> Result<(), Inv
             Field::Notify => terms.notify_command = Some(vec![value.one()?]),
             Field::Relay => terms.allow_relay = Some(value.flag()?),
             Field::CommitTurns => terms.commit_turns = Some(value.flag()?),
-            Field::Quota => read(value, &FIELDS[FIELDS.len() - BUDGET_FIELDS..], goal)?,
+            Field::Quota => read_fields(value, QUOTA_FIELDS, goal)?,
             Field::Compute => terms.quota.compute = Some(value.one()?),
             Field::Window => terms.quota.window_hours = Some(value.number()?),
             Field::Slot => terms.quota.slot_minutes = Some(value.number()?),
@@ -97,6 +102,7 @@ fn read(node: &Node, names: &Names<Field>, goal: &mut NewGoal) -> Result<(), Inv
             Field::Tokens => terms.quota.tokens = Some(value.number()?),
             Field::Cost => terms.quota.cost = Some(value.one()?),
             Field::Todos => goal.todos = plan::todos_in(value)?,
+            // A stored `goal.yaml` has these, and a new goal gets its own.
             Field::CreatedBy | Field::CreatedAt => {}
         }
     }

@@ -1,6 +1,10 @@
-//! Another tool's JSON, read so that every fault names its file and line.
+//! Another tool's JSON, read so that every error names its file and line.
+//!
+//! Those tools have changed their formats over time, so reading is lenient: unknown keys are
+//! ignored, a null is the same as an absent key, and a number may be written as a string.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -12,212 +16,245 @@ use crate::sys::files;
 
 const MAX_SOURCE_BYTES: usize = 256 << 20;
 
-/// None if the file is not there.
-pub fn read(path: &Path) -> Result<Option<String>, Invalid> {
-    let fault = |problem: &str| Invalid::new(problem).at(path.display());
-    if !path
-        .try_exists()
-        .map_err(|error| fault(&error.to_string()))?
-    {
-        return Ok(None);
-    } else if !path.is_file() {
-        // Opening a pipe would wait for ever.
-        return Err(fault("it is not a plain file"));
-    }
-    let bytes =
-        std::fs::File::open(path).and_then(|file| files::read_bounded(file, MAX_SOURCE_BYTES));
-    let bytes = bytes.map_err(|error| fault(&error.to_string()))?;
-    let bytes =
-        bytes.ok_or_else(|| fault(&format!("it is larger than {} MB", MAX_SOURCE_BYTES >> 20)))?;
-    decode(&bytes)
-        .map(Some)
-        .map_err(|invalid| fault(&invalid.0))
+/// The text of one of a source's files, or None if it is not there.
+pub fn read_if_present(path: &Path) -> Result<Option<String>, Invalid> {
+    read_plain_file(path).map_err(|invalid| invalid.at(path.display()))
 }
 
+fn read_plain_file(path: &Path) -> Result<Option<String>, Invalid> {
+    let io_error = |error: std::io::Error| Invalid(error.to_string());
+    if !path.try_exists().map_err(io_error)? {
+        return Ok(None);
+    }
+    // Opening a pipe would wait for ever.
+    if !path.is_file() {
+        return Err(Invalid::new("it is not a plain file"));
+    }
+    let file = std::fs::File::open(path).map_err(io_error)?;
+    let Some(bytes) = files::read_bounded(file, MAX_SOURCE_BYTES).map_err(io_error)? else {
+        let megabytes = MAX_SOURCE_BYTES >> 20;
+        return Err(Invalid(format!("it is larger than {megabytes} MB")));
+    };
+    decode(&bytes).map(Some)
+}
+
+/// `PATH: line N`, for messages.
 pub fn line_of(path: &Path, line: usize) -> String {
     format!("{}: line {line}", path.display())
 }
 
 /// A JSON object, and where it stood.
 #[derive(Clone, Debug, Default)]
-pub struct Fields {
+pub struct JsonObject {
+    /// For messages: a file, and a line or a key in it.
     pub place: String,
     pub map: Map<String, Value>,
 }
 
-impl Fields {
-    /// `text` starts at this line of the file.
-    pub fn parse(text: &str, path: &Path, line: usize) -> Result<Self, Invalid> {
-        let place = line_of(path, line);
+impl JsonObject {
+    /// A text that is one object, and is all that the file at `path` has to say.
+    pub fn parse_whole(text: &str, path: &Path) -> Result<Self, Invalid> {
+        let mut object = Self::parse(text, path, 1)?;
+        object.place = path.display().to_string();
+        Ok(object)
+    }
+
+    /// A file that is one object, or None if it is not there.
+    pub fn read_file(path: &Path) -> Result<Option<Self>, Invalid> {
+        let Some(text) = read_if_present(path)? else {
+            return Ok(None);
+        };
+        Self::parse_whole(&text, path).map(Some)
+    }
+
+    /// JSON Lines: an object on each line that is not blank.
+    pub fn parse_lines<'a>(
+        text: &'a str,
+        path: &'a Path,
+    ) -> impl Iterator<Item = Result<Self, Invalid>> + 'a {
+        // Files that were joined with `cat` can have a byte-order mark on any line.
+        let lines = text
+            .lines()
+            .map(|line| line.trim_start_matches('\u{feff}').trim());
+        (1..)
+            .zip(lines)
+            .filter(|(_, line)| !line.is_empty())
+            .map(|(number, line)| Self::parse(line, path, number))
+    }
+
+    fn parse(text: &str, path: &Path, first_line: usize) -> Result<Self, Invalid> {
         match serde_json::from_str(text) {
-            Ok(Value::Object(map)) => Ok(Self { place, map }),
-            Ok(_) => Err(Invalid::new("a JSON object belongs here").at(place)),
+            Ok(Value::Object(map)) => Ok(Self {
+                place: line_of(path, first_line),
+                map,
+            }),
+            Ok(_) => Err(not_an_object(line_of(path, first_line))),
             Err(error) => {
-                let message = error.to_string();
-                let problem = match message.split(" at line ").next().unwrap_or("") {
-                    _ if text.starts_with("<<<<<<<") => {
-                        "it has a merge conflict; resolve that".to_owned()
-                    }
-                    _ if error.is_eof() => "the JSON is cut short; restore the file".to_owned(),
-                    what => format!(
-                        "it is not valid JSON ({what}, at column {}); correct it",
-                        error.column()
-                    ),
-                };
-                Err(Invalid(problem).at(line_of(path, line + error.line().saturating_sub(1))))
+                let line = first_line + error.line().saturating_sub(1);
+                Err(syntax_error(text, &error).at(line_of(path, line)))
             }
         }
     }
 
-    /// A file that is one object. None if it is not there.
-    pub fn file(path: &Path) -> Result<Option<Self>, Invalid> {
-        let fields = read(path)?
-            .map(|text| Self::parse(&text, path, 1))
-            .transpose()?;
-        Ok(fields.map(|fields| Self {
-            place: path.display().to_string(),
-            ..fields
-        }))
-    }
-
-    /// An object on each line that is not blank.
-    pub fn lines<'a>(
-        text: &'a str,
-        path: &'a Path,
-    ) -> impl Iterator<Item = Result<Self, Invalid>> + 'a {
-        let lines = text
-            .lines()
-            .map(|line| line.trim_start_matches('\u{feff}').trim())
-            .zip(1..);
-        lines
-            .filter(|(line, _)| !line.is_empty())
-            .map(|(line, number)| Self::parse(line, path, number))
-    }
-
-    pub fn fault(&self, problem: impl std::fmt::Display) -> Invalid {
+    /// An error that names this object's place. It may quote the source, so it is scrubbed.
+    pub fn error(&self, problem: impl Display) -> Invalid {
         Invalid::new(scrub(&problem.to_string())).at(&self.place)
     }
 
-    /// None if it is absent or blank.
+    /// The value of a key, unless it is absent or null.
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        self.map.get(key).filter(|value| !value.is_null())
+    }
+
+    /// A string, number or boolean as text. None if it is absent or blank.
     pub fn text(&self, key: &str) -> Result<Option<String>, Invalid> {
-        let text = match self.map.get(key) {
-            None | Some(Value::Null) => return Ok(None),
+        let text = match self.value(key) {
+            None => return Ok(None),
             Some(Value::String(text)) => text.trim().to_owned(),
             Some(Value::Number(number)) => number.to_string().trim_end_matches(".0").to_owned(),
             Some(Value::Bool(flag)) => flag.to_string(),
-            Some(_) => return Err(self.fault(format!("`{key}` must be one value"))),
+            Some(_) => return Err(self.error(format!("`{key}` must be one value"))),
         };
-        Ok(Some(text).filter(|text| !text.is_empty()))
+        if text.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(text))
     }
 
+    /// Like [`Self::text`], for a key that must be there.
     pub fn required(&self, key: &str) -> Result<String, Invalid> {
         self.text(key)?
-            .ok_or_else(|| self.fault(format!("`{key}` is missing")))
+            .ok_or_else(|| self.error(format!("`{key}` is missing")))
     }
 
-    /// In lower case, and empty if it is absent.
+    /// Like [`Self::text`], but in lower case, and empty if it is absent.
     pub fn word(&self, key: &str) -> Result<String, Invalid> {
         Ok(self.text(key)?.unwrap_or_default().to_lowercase())
     }
 
     pub fn flag(&self, key: &str) -> Result<bool, Invalid> {
-        Ok(matches!(&*self.word(key)?, "true" | "1" | "yes"))
+        Ok(matches!(self.word(key)?.as_str(), "true" | "1" | "yes"))
     }
 
-    pub fn get<T: FromStr<Err: std::fmt::Display>>(&self, key: &str) -> Result<Option<T>, Invalid> {
-        self.text(key)?
-            .map(|text| {
-                text.parse()
-                    .map_err(|error| self.fault(format!("`{key}`: {error}")))
-            })
-            .transpose()
+    pub fn parsed<T: FromStr<Err: Display>>(&self, key: &str) -> Result<Option<T>, Invalid> {
+        let Some(text) = self.text(key)? else {
+            return Ok(None);
+        };
+        match text.parse() {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => Err(self.error(format!("`{key}`: {error}"))),
+        }
     }
 
+    /// The nearest valid id to the name under this key.
     pub fn agent(&self, key: &str) -> Result<Option<AgentId>, Invalid> {
         Ok(self.text(key)?.map(|name| AgentId::lossy(&name)))
     }
 
-    /// A list, or text with commas. A decision scope comes in its three-part form.
+    /// A list of strings, which may also be written as one string with commas.
     pub fn list(&self, key: &str) -> Result<Vec<String>, Invalid> {
-        let item = |value: &Value| match value {
-            Value::String(text) => Ok(text.clone()),
-            Value::Object(scope) if scope.contains_key("scope_key") => {
-                Ok(["kind", "granularity", "scope_key"]
-                    .map(|part| scope.get(part).and_then(Value::as_str).unwrap_or(""))
-                    .join(":"))
-            }
-            _ => Err(self.fault(format!("`{key}` must be a list of strings"))),
+        let item = |value: &Value| {
+            list_item(value).ok_or_else(|| self.error(format!("`{key}` must be a list of strings")))
         };
-        match self.map.get(key) {
-            None | Some(Value::Null) => Ok(vec![]),
+        match self.value(key) {
+            None => Ok(vec![]),
             Some(Value::Array(items)) => items.iter().map(item).collect(),
-            Some(Value::String(text)) => Ok(text
-                .split(',')
-                .map(str::trim)
-                .filter(|item| !item.is_empty())
-                .map(str::to_owned)
-                .collect()),
-            Some(other) => item(other).map(|only| vec![only]),
+            Some(Value::String(text)) => {
+                let items = text.split(',').map(str::trim);
+                Ok(items
+                    .filter(|item| !item.is_empty())
+                    .map(str::to_owned)
+                    .collect())
+            }
+            Some(only) => Ok(vec![item(only)?]),
         }
     }
 
-    /// Empty if it is absent.
+    /// The object under a key. It is empty if the key is absent.
     pub fn child(&self, key: &str) -> Result<Self, Invalid> {
-        self.nested(key, self.map.get(key).unwrap_or(&Value::Null))
+        self.nested(key, self.value(key).unwrap_or(&Value::Null))
     }
 
+    /// The list of objects under a key.
     pub fn children(&self, key: &str) -> Result<Vec<Self>, Invalid> {
-        match self.map.get(key) {
-            None | Some(Value::Null) => Ok(vec![]),
+        match self.value(key) {
+            None => Ok(vec![]),
             Some(Value::Array(items)) => items
                 .iter()
                 .enumerate()
                 .map(|(index, item)| self.nested(&format!("{key}[{index}]"), item))
                 .collect(),
-            Some(_) => Err(self.fault(format!("`{key}` must be a list"))),
+            Some(_) => Err(self.error(format!("`{key}` must be a list"))),
         }
     }
 
     fn nested(&self, name: &str, value: &Value) -> Result<Self, Invalid> {
         let place = format!("{}: {name}", self.place);
-        match value {
-            Value::Null => Ok(Self {
-                place,
-                map: Map::new(),
-            }),
-            Value::Object(map) => Ok(Self {
-                place,
-                map: map.clone(),
-            }),
-            _ => Err(Invalid::new("a JSON object belongs here").at(place)),
-        }
+        let map = match value {
+            Value::Null => Map::new(),
+            Value::Object(map) => map.clone(),
+            _ => return Err(not_an_object(place)),
+        };
+        Ok(Self { place, map })
     }
 }
 
-/// Each record's position by its id, which must be there and be unique.
-pub fn index(records: &[Fields], key: &str) -> Result<HashMap<String, usize>, Invalid> {
-    let mut positions = HashMap::with_capacity(records.len());
-    for (position, record) in records.iter().enumerate() {
-        let id = record.required(key)?;
-        if let Some(first) = positions.insert(id.clone(), position) {
-            let first: &Fields = &records[first];
-            return Err(record.fault(format!(
-                "`{}` is also at {}; keep one",
-                excerpt(&id, 60),
-                first.place
-            )));
+fn not_an_object(place: String) -> Invalid {
+    Invalid::new("a JSON object belongs here").at(place)
+}
+
+fn syntax_error(text: &str, error: &serde_json::Error) -> Invalid {
+    if text.starts_with("<<<<<<<") {
+        return Invalid::new("it has a merge conflict; resolve that");
+    }
+    if error.is_eof() {
+        return Invalid::new("the JSON is cut short; restore the file");
+    }
+    // The parser's message ends in a line number that counts from the start of `text`.
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or("");
+    let column = error.column();
+    Invalid(format!(
+        "it is not valid JSON ({cause}, at column {column}); correct it"
+    ))
+}
+
+/// A string, or one of the original's decision scopes, which it writes either as an object or as
+/// `KIND:GRANULARITY:KEY`.
+fn list_item(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Object(scope) if scope.contains_key("scope_key") => {
+            let part = |key: &str| scope.get(key).and_then(Value::as_str).unwrap_or("");
+            Some(["kind", "granularity", "scope_key"].map(part).join(":"))
         }
+        _ => None,
+    }
+}
+
+/// Each object's position, by the id under `key`, which must be there and be unique.
+pub fn positions_by_id(
+    objects: &[JsonObject],
+    key: &str,
+) -> Result<HashMap<String, usize>, Invalid> {
+    let mut positions: HashMap<String, usize> = HashMap::with_capacity(objects.len());
+    for (position, object) in objects.iter().enumerate() {
+        let id = object.required(key)?;
+        if let Some(&first) = positions.get(&id) {
+            let id = excerpt(&id, 60);
+            let first_place = &objects[first].place;
+            return Err(object.error(format!("`{id}` is also at {first_place}; keep one")));
+        }
+        positions.insert(id, position);
     }
     Ok(positions)
 }
 
-/// Prose within the size limit. A cut is listed.
-pub fn prose(key: &str, text: &str, skipped: &mut Vec<Skipped>) -> Text {
+/// A source's prose, cut to the size limit. A cut is added to `skipped`, under the item's `key`.
+pub fn clip_and_report(key: &str, text: &str, skipped: &mut Vec<Skipped>) -> Text {
     if text.chars().count() > MAX_TEXT_CHARS {
-        skipped.push(Skipped::new(
-            key,
-            format!("text past {MAX_TEXT_CHARS} characters"),
-        ));
+        let what = format!("text past {MAX_TEXT_CHARS} characters");
+        skipped.push(Skipped::new(key, what));
     }
     Text::clipped(text)
 }

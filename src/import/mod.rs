@@ -1,13 +1,24 @@
-//! Files that people and other tools wrote, read into requests for the operations.
+//! Reads the files that people and other tools write, into requests for `ops`.
+//!
+//! Nothing here writes. A file is either read as its author meant it, or refused with a message
+//! that names the line and the fix. Whatever is left out on purpose is listed for the user.
+//!
+//! - **Files that people write.** `goal` reads a goal file, and `plan` a list of todos. Both use
+//!   `document` and `node` for YAML and JSON, and a plan may also be a Markdown `checklist`.
+//! - **Other tools' state.** `beads` and `original` (the original LoopX) each make an
+//!   `ImportBatch`, with `json` to read their files. `source` picks between them for
+//!   `loopx import`, and `offer` notices that there is something to import.
+//!   `kernel::goal::import` decides what becomes of a batch.
 
-pub mod beads;
+mod beads;
 mod checklist;
 pub mod document;
 #[cfg(test)]
 mod fuzz;
 pub mod goal;
+mod json;
+mod node;
 pub mod offer;
-pub mod original;
+mod original;
 pub mod plan;
-mod record;
 pub mod source;

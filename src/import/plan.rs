@@ -1,17 +1,19 @@
-//! A plan: todos in YAML, JSON or a Markdown checklist.
+//! A plan: a list of todos to add, in YAML, JSON or a Markdown checklist.
 
-use crate::import::checklist;
-use crate::import::document::{self, Names, Node, Value};
+use crate::import::node::{FieldKeys, GivenField, Node, NodeValue, keys};
+use crate::import::{checklist, document};
 use crate::kernel::todo::plan::NewTodo;
 use crate::model::{Invalid, Priority, Text};
 
+/// What was read from a plan. Reading fails unless there is at least one todo.
 #[derive(Debug, Default)]
 pub struct Plan {
     pub todos: Vec<NewTodo>,
-    /// Lines that looked like todos and are not added, with the reason.
+    /// The lines that looked like todos and are not added, each with the reason.
     pub skipped: Vec<String>,
 }
 
+/// A field of one todo.
 #[derive(Clone, Copy, PartialEq)]
 enum Field {
     Text,
@@ -29,13 +31,13 @@ enum Field {
     Every,
 }
 
-const FIELDS: &Names<Field> = &[
-    (Field::Text, &["text", "title", "todo", "task"]),
-    (Field::Key, &["key", "id"]),
-    (Field::After, &["after", "depends_on"]),
-    (Field::Priority, &["priority"]),
-    (Field::Check, &["validation_command", "check"]),
-    (
+const FIELDS: &[FieldKeys<Field>] = &[
+    keys(Field::Text, &["text", "title", "todo", "task"]),
+    keys(Field::Key, &["key", "id"]),
+    keys(Field::After, &["after", "depends_on"]),
+    keys(Field::Priority, &["priority"]),
+    keys(Field::Check, &["validation_command", "check"]),
+    keys(
         Field::Scope,
         &[
             "required_write_scope",
@@ -44,7 +46,7 @@ const FIELDS: &Names<Field> = &[
             "write_scopes",
         ],
     ),
-    (
+    keys(
         Field::Capabilities,
         &[
             "required_capability",
@@ -52,67 +54,49 @@ const FIELDS: &Names<Field> = &[
             "capabilities",
         ],
     ),
-    (Field::ReadOnly, &["read_only"]),
-    (Field::For, &["for"]),
-    (Field::NotBy, &["not_by_author_of"]),
-    (Field::MaxTurns, &["max_turns"]),
-    (Field::ResumeWhen, &["resume_when"]),
-    (Field::Every, &["every"]),
+    keys(Field::ReadOnly, &["read_only"]),
+    keys(Field::For, &["for"]),
+    keys(Field::NotBy, &["not_by_author_of"]),
+    keys(Field::MaxTurns, &["max_turns"]),
+    keys(Field::ResumeWhen, &["resume_when"]),
+    keys(Field::Every, &["every"]),
 ];
 
-/// `file_name` only breaks ties: people save YAML as `.txt`, and pipe it in.
+/// A field of a map that holds the list of todos.
+#[derive(Clone, Copy, PartialEq)]
+enum WrapperField {
+    Todos,
+    Title,
+}
+
+const WRAPPER_FIELDS: &[FieldKeys<WrapperField>] = &[
+    keys(WrapperField::Todos, &["todos", "tasks", "plan"]),
+    keys(WrapperField::Title, &["title", "name"]),
+];
+
+/// Reads a plan in any of its formats.
+///
+/// The text decides the format, and `file_name` only breaks ties: people save YAML as `.txt`, and
+/// pipe it in.
 pub fn parse(text: &str, file_name: &str) -> Result<Plan, Invalid> {
-    let named = |endings: [&str; 2]| {
-        endings
-            .iter()
-            .any(|ending| file_name.to_lowercase().ends_with(ending))
-    };
     let text = document::unfenced(text);
-    let is_field = |line: &str| {
-        let field = line.trim_start_matches(['-', ' ']).split_once(": ");
-        field.is_some_and(|(key, _)| {
-            ["text", "key"]
-                .iter()
-                .any(|name| key.eq_ignore_ascii_case(name))
-        })
-    };
-    let mut lines = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with('#') && *line != "---");
-    // A todo's text in YAML may hold a checklist of its own.
-    let as_list = if named([".md", ".markdown"]) {
-        !lines.next().is_some_and(is_field)
-    } else {
-        checklist::has_boxes(text) && !lines.any(is_field)
-    };
-    let plan = if as_list {
-        from_list(text)?
-    } else {
-        Plan {
-            todos: todos_in(&document::parse(text)?)?,
-            skipped: vec![],
-        }
-    };
-    require_todos(plan)
+    if is_checklist(text, file_name) {
+        return from_checklist(text);
+    }
+    from_node(&document::parse(text)?)
 }
 
 /// A plan that arrives inside another JSON document, as an extension's todos do.
 pub fn from_json(json: &serde_json::Value) -> Result<Plan, Invalid> {
-    require_todos(Plan {
-        todos: todos_in(&Node::from_json(json))?,
-        skipped: vec![],
-    })
+    from_node(&Node::from_json(json))
 }
 
-fn require_todos(plan: Plan) -> Result<Plan, Invalid> {
-    match (&plan.todos[..], &plan.skipped[..]) {
-        ([], []) => Err(Invalid::new(
-            "it has no todos; write a list such as `- [ ] Survey the styles`",
-        )),
-        ([], _) => Err(Invalid::new("every todo in it is ticked already")),
-        _ => Ok(plan),
-    }
+/// A todo from its text alone, which may start with a priority: `[P0] Survey the styles`.
+pub fn from_text(text: &str) -> Result<NewTodo, Invalid> {
+    let (priority, text) = split_priority(text.trim()).unwrap_or((Priority::default(), text));
+    let mut todo = NewTodo::from(text.parse::<Text>()?);
+    todo.priority = priority;
+    Ok(todo)
 }
 
 /// The texts of the unticked boxes in a program's output.
@@ -120,98 +104,120 @@ pub fn boxes_in(output: &str) -> Vec<String> {
     let items = checklist::items(document::unfenced(output)).unwrap_or_default();
     items
         .into_iter()
-        .filter(|item| item.ticked == Some(false))
+        .filter(|item| item.checkbox == Some(checklist::Checkbox::Empty))
         .map(|item| item.text)
         .collect()
 }
 
-fn from_list(text: &str) -> Result<Plan, Invalid> {
-    let (mut plan, has_boxes) = (Plan::default(), checklist::has_boxes(text));
-    for item in checklist::items(text)? {
-        match item.ticked {
-            Some(true) => plan.skipped.push(format!("line {}: ticked", item.line)),
-            None if has_boxes => plan.skipped.push(format!("line {}: no box", item.line)),
-            _ => plan.todos.push(
-                from_text(&item.text)
-                    .map_err(|invalid| invalid.at(format!("line {}", item.line)))?,
-            ),
-        }
-    }
-    Ok(plan)
+/// The priority of a text that starts with the likes of `[P0]`, and the rest of the text.
+pub(super) fn split_priority(text: &str) -> Option<(Priority, &str)> {
+    let (tag, rest) = text.strip_prefix('[')?.split_once(']')?;
+    Some((tag.parse().ok()?, rest))
 }
 
-/// A text may start with its priority, as in `[P0] Survey the styles`.
-pub fn from_text(text: &str) -> Result<NewTodo, Invalid> {
-    let tagged = text
-        .trim()
-        .strip_prefix('[')
-        .and_then(|rest| rest.split_once(']'))
-        .and_then(|(tag, rest)| Some((tag.parse().ok()?, rest)));
-    let (priority, text) = tagged.unwrap_or((Priority::default(), text));
-    Ok(NewTodo {
-        priority,
-        ..text.parse::<Text>()?.into()
+fn is_checklist(text: &str, file_name: &str) -> bool {
+    let mut lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#') && *line != "---");
+    let file_name = file_name.to_lowercase();
+    if file_name.ends_with(".md") || file_name.ends_with(".markdown") {
+        return !lines.next().is_some_and(is_yaml_field);
+    }
+    // Boxes alone do not decide it: a todo's text in YAML may hold a checklist of its own.
+    checklist::has_boxes(text) && !lines.any(is_yaml_field)
+}
+
+/// Whether a line is the `text:` or the `key:` of a todo in YAML.
+fn is_yaml_field(line: &str) -> bool {
+    let Some((key, _)) = line.trim_start_matches(['-', ' ']).split_once(": ") else {
+        return false;
+    };
+    key.eq_ignore_ascii_case("text") || key.eq_ignore_ascii_case("key")
+}
+
+/// In a list with boxes, the unticked ones are the todos. In a list with none, every item is one.
+fn from_checklist(text: &str) -> Result<Plan, Invalid> {
+    let has_boxes = checklist::has_boxes(text);
+    let mut plan = Plan::default();
+    for item in checklist::items(text)? {
+        let place = format!("line {}", item.line);
+        if item.checkbox == Some(checklist::Checkbox::Ticked) {
+            plan.skipped.push(format!("{place}: ticked"));
+        } else if item.checkbox.is_none() && has_boxes {
+            plan.skipped.push(format!("{place}: no box"));
+        } else {
+            let todo = from_text(&item.text).map_err(|invalid| invalid.at(place))?;
+            plan.todos.push(todo);
+        }
+    }
+    require_todos(plan)
+}
+
+fn from_node(node: &Node) -> Result<Plan, Invalid> {
+    require_todos(Plan {
+        todos: todos_in(node)?,
+        skipped: vec![],
     })
 }
 
-/// A list of todos, one todo, or `todos:` under a title.
+fn require_todos(plan: Plan) -> Result<Plan, Invalid> {
+    if !plan.todos.is_empty() {
+        return Ok(plan);
+    }
+    if !plan.skipped.is_empty() {
+        return Err(Invalid::new("every todo in it is ticked already"));
+    }
+    Err(Invalid::new(
+        "it has no todos; write a list such as `- [ ] Survey the styles`",
+    ))
+}
+
+/// Reads a list of todos, a map that has such a list under `todos:`, or a single todo.
 pub(super) fn todos_in(node: &Node) -> Result<Vec<NewTodo>, Invalid> {
-    const WRAPPER: &Names<bool> = &[
-        (true, &["todos", "tasks", "plan"]),
-        (false, &["title", "name"]),
-    ];
-    let wraps = |entries: &[Node]| {
-        entries.iter().any(|entry| matches!(&entry.value, Value::List(items) if items.iter().any(|item| matches!(item.value, Value::Map(_)))))
+    let children = match &node.value {
+        NodeValue::Map(children) => children,
+        NodeValue::List(_) | NodeValue::Empty => return node.items().map(read_todo).collect(),
+        NodeValue::Scalar(_) => {
+            let problem = "a list of todos belongs here, one to a line, each starting with `- `";
+            return Err(node.error(problem));
+        }
     };
-    match &node.value {
-        Value::Scalar(_) => {
-            Err(node.fault("a list of todos belongs here, one to a line, each starting with `- `"))
-        }
-        Value::Map(entries) => {
-            match node
-                .fields(WRAPPER)
-                .map(|fields| fields.into_iter().find(|(is_list, _)| *is_list))
-            {
-                Ok(Some((_, list))) => todos_in(list),
-                Err(fault) if wraps(entries) => Err(fault),
-                _ => todo(node).map(|todo| vec![todo]),
-            }
-        }
-        _ => node.items().map(todo).collect(),
+    let wrapper_fields = match node.fields(WRAPPER_FIELDS) {
+        Ok(fields) => fields,
+        // No field of a todo is a list of maps, so this was meant as a wrapper.
+        Err(error) if children.iter().any(is_list_with_maps) => return Err(error),
+        Err(_) => vec![],
+    };
+    let list = wrapper_fields
+        .iter()
+        .find(|given| given.field == WrapperField::Todos);
+    match list {
+        Some(list) => todos_in(list.value),
+        None => Ok(vec![read_todo(node)?]),
     }
 }
 
-fn todo(node: &Node) -> Result<NewTodo, Invalid> {
-    let text_of = |node: &Node| from_text(node.text()?).map_err(|invalid| node.fault(invalid.0));
-    if !matches!(node.value, Value::Map(_)) {
-        return text_of(node);
+fn is_list_with_maps(node: &Node) -> bool {
+    matches!(&node.value, NodeValue::List(items) if items.iter().any(Node::is_map))
+}
+
+/// Reads a todo that is only its text, or a map of fields.
+fn read_todo(node: &Node) -> Result<NewTodo, Invalid> {
+    if !node.is_map() {
+        return read_text(node);
     }
     let fields = node.fields(FIELDS)?;
-    let text = fields
-        .iter()
-        .find(|(field, _)| *field == Field::Text)
-        .ok_or_else(|| node.fault("this todo has no `text`"))?;
-    let mut todo = text_of(text.1)?;
-    for (field, value) in fields {
+    let Some(text) = fields.iter().find(|given| given.field == Field::Text) else {
+        return Err(node.error("this todo has no `text`"));
+    };
+    let mut todo = read_text(text.value)?;
+    for GivenField { field, value } in fields {
         match field {
             Field::Text => {}
             Field::Key => todo.key = Some(value.text()?.to_owned()),
-            Field::After => {
-                let lists = value
-                    .items()
-                    .map(Node::text)
-                    .collect::<Result<Vec<_>, _>>()?;
-                todo.after = lists
-                    .iter()
-                    .flat_map(|list| list.split(','))
-                    .map(|name| name.trim().to_owned())
-                    .collect();
-            }
-            Field::Priority => {
-                todo.priority = value
-                    .one()
-                    .or_else(|fault| format!("P{}", value.text()?).parse().or(Err(fault)))?
-            }
+            Field::After => todo.after = read_dependencies(value)?,
+            Field::Priority => todo.priority = read_priority(value)?,
             Field::Check => todo.validation_command = Some(value.one()?),
             Field::Scope => todo.write_scope = value.many()?,
             Field::Capabilities => todo.capabilities = value.many()?,
@@ -224,4 +230,23 @@ fn todo(node: &Node) -> Result<NewTodo, Invalid> {
         }
     }
     Ok(todo)
+}
+
+fn read_text(node: &Node) -> Result<NewTodo, Invalid> {
+    from_text(node.text()?).map_err(|invalid| node.error(invalid))
+}
+
+/// Keys or ids of other todos, in a list, separated by commas, or both.
+fn read_dependencies(node: &Node) -> Result<Vec<String>, Invalid> {
+    let mut names = vec![];
+    for item in node.items() {
+        names.extend(item.text()?.split(',').map(|name| name.trim().to_owned()));
+    }
+    Ok(names)
+}
+
+/// `P2`, or just `2`.
+fn read_priority(node: &Node) -> Result<Priority, Invalid> {
+    let as_number = format!("P{}", node.text()?).parse();
+    as_number.or_else(|_| node.one())
 }

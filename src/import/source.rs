@@ -1,4 +1,4 @@
-//! Reading the source that an `import` command names.
+//! Reads the source that an `import` command names.
 
 use crate::import::{beads, original};
 use crate::kernel::goal::import::ImportBatch;
@@ -6,7 +6,8 @@ use crate::model::Invalid;
 use crate::ops::goal::import::ImportSource;
 use crate::ops::{Context, Result};
 
-/// All that the source holds, or with `-g` all that belongs to that goal.
+/// Reads all that the source holds. With `-g`, it reads only that goal of the original's, or puts
+/// the issues of beads into that goal.
 pub fn read(ctx: &Context, source: &ImportSource) -> Result<ImportBatch> {
     let env = ctx.env();
     let goal = ctx.options.goal.as_ref();
@@ -23,5 +24,5 @@ pub fn read(ctx: &Context, source: &ImportSource) -> Result<ImportBatch> {
             beads::read(&env.cwd.join(path), goal, &state, ctx.now())
         }
     };
-    batch.map_err(|fault| Invalid(format!("{fault}\nNothing was imported.")).into())
+    batch.map_err(|error| Invalid(format!("{error}\nNothing was imported.")).into())
 }

@@ -1,70 +1,97 @@
-//! The original's SQLite store. It is read from a copy, since opening a database writes beside it.
+//! The todos in the original's SQLite store.
+//!
+//! The database is read from a copy, since opening one writes files beside it.
 
+use std::error::Error;
 use std::path::Path;
+use std::time::SystemTime;
 
-use crate::import::record::Fields;
+use crate::import::json::JsonObject;
 use crate::model::{Digest, Invalid};
 
-pub struct Head {
-    pub cursor: i64,
-    pub rows: Vec<Fields>,
+/// The extensions of a database's files. The newest rows may be in the write-ahead log alone, and
+/// the journal undoes a write that was cut off.
+const EXTENSIONS: [&str; 3] = ["sqlite", "sqlite-wal", "sqlite-journal"];
+
+/// A goal's todos, as the store last recorded them.
+pub struct StoredTodos {
+    /// It grows with each write to the store.
+    pub revision: i64,
+    pub rows: Vec<JsonObject>,
 }
 
-pub fn read(root: &Path, goal: &str) -> Result<Option<Head>, Invalid> {
-    let file = root.join(format!(
-        "authority/sqlite-v0/authority-{}.sqlite",
-        Digest::of(goal.as_bytes()).hex()
-    ));
+/// The todos of the goal with this name, or None if the goal has no database.
+pub fn read(runtime_root: &Path, goal_name: &str) -> Result<Option<StoredTodos>, Invalid> {
+    let digest = Digest::of(goal_name.as_bytes());
+    let name = format!("authority/sqlite-v0/authority-{}.sqlite", digest.hex());
+    let file = runtime_root.join(name);
     if !file.is_file() {
         return Ok(None);
     }
-    let (cursor, projection) = head(&file).map_err(|error| {
+    let head = read_head(&file).map_err(|error| {
         Invalid(format!("the database cannot be read: {error}")).at(file.display())
     })?;
-    let projection = Fields {
-        place: file.display().to_string(),
-        ..Fields::parse(&projection, &file, 1)?
-    };
+    let projection = JsonObject::parse_whole(&head.projection, &file)?;
     if !projection.map.contains_key("todos") {
-        return Err(projection.fault("its head has no `todos`"));
+        return Err(projection.error("its head has no `todos`"));
     }
-    Ok(Some(Head {
-        cursor,
+    Ok(Some(StoredTodos {
+        revision: head.cursor,
         rows: projection.children("todos")?,
     }))
 }
 
-fn head(file: &Path) -> Result<(i64, String), Box<dyn std::error::Error>> {
+/// The one row of the table `head`.
+struct HeadRow {
+    cursor: i64,
+    /// The goal's whole state, as JSON.
+    projection: String,
+}
+
+fn read_head(file: &Path) -> Result<HeadRow, Box<dyn Error>> {
     let scratch = tempfile::tempdir()?;
-    // The newest rows may be in the write-ahead log alone, and a journal undoes half a write.
-    let parts = ["sqlite", "sqlite-wal", "sqlite-journal"];
-    let stamps = || {
-        parts.map(|part| {
-            file.with_extension(part)
-                .metadata()
-                .ok()
-                .map(|file| (file.len(), file.modified().ok()))
-        })
-    };
-    let before = stamps();
-    for part in parts
-        .iter()
-        .filter(|part| file.with_extension(part).is_file())
-    {
-        // Not `fs::copy`, which would keep a read-only mode.
-        let mut copy = fs_err::File::create(scratch.path().join(format!("copy.{part}")))?;
-        std::io::copy(
-            &mut fs_err::File::open(file.with_extension(part))?,
-            &mut copy,
-        )?;
-    }
-    if stamps() != before {
+    let copy = scratch.path().join("copy.sqlite");
+    let before = stamps(file);
+    copy_database(file, &copy)?;
+    if stamps(file) != before {
         return Err("it is being written; stop the original's agents first".into());
     }
-    let database = rusqlite::Connection::open(scratch.path().join("copy.sqlite"))?;
-    Ok(
-        database.query_row("select cursor, projection from head", [], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })?,
-    )
+    let database = rusqlite::Connection::open(copy)?;
+    let head = database.query_row("select cursor, projection from head", [], |row| {
+        Ok(HeadRow {
+            cursor: row.get(0)?,
+            projection: row.get(1)?,
+        })
+    })?;
+    Ok(head)
+}
+
+fn copy_database(from: &Path, to: &Path) -> std::io::Result<()> {
+    for extension in EXTENSIONS {
+        let part = from.with_extension(extension);
+        if part.is_file() {
+            // Not `fs::copy`, which would keep a read-only mode.
+            let mut copy = fs_err::File::create(to.with_extension(extension))?;
+            std::io::copy(&mut fs_err::File::open(part)?, &mut copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// What changes when a file is written.
+#[derive(PartialEq)]
+struct FileStamp {
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+/// The stamp of each of a database's files that is there.
+fn stamps(database: &Path) -> [Option<FileStamp>; 3] {
+    EXTENSIONS.map(|extension| {
+        let metadata = database.with_extension(extension).metadata().ok()?;
+        Some(FileStamp {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    })
 }
