@@ -51,18 +51,39 @@ pub(super) fn unfenced(text: &str) -> &str {
 pub(super) fn parse(text: &str) -> Result<Node, Invalid> {
     // A web page's no-break spaces are not white space to YAML, or to a shell.
     let text = unfenced(text).replace('\u{a0}', " ");
+    refuse_comments_in_json(&text)?;
     let text = json_rewritten_for_yaml(&text).unwrap_or(text);
     let mut builder = TreeBuilder::new(&text);
     yaml::events(&text, |event, line| builder.take(event, line))?;
     builder.into_document()
 }
 
+/// YAML would take a `//` line in JSON for a part of the next value.
+fn refuse_comments_in_json(text: &str) -> Result<(), Invalid> {
+    let is_comment = |line: &str| line.trim_start().starts_with("//");
+    let first_content = text
+        .lines()
+        .find(|line| !line.trim().is_empty() && !is_comment(line));
+    if first_content.is_some_and(looks_like_json)
+        && let Some(index) = text.lines().position(is_comment)
+    {
+        let line = index + 1;
+        return Err(Invalid(format!(
+            "line {line}: JSON has no `//` comments; remove it"
+        )));
+    }
+    Ok(())
+}
+
+fn looks_like_json(text: &str) -> bool {
+    text.trim_start().starts_with(['[', '{'])
+}
+
 /// JSON may have surrogate pairs and tabs, which the YAML parser refuses. Such JSON is written out
 /// again without them. None for any other text, whose line numbers are then kept.
 fn json_rewritten_for_yaml(text: &str) -> Option<String> {
-    let looks_like_json = text.trim_start().starts_with(['[', '{']);
     let may_trouble_yaml = text.contains("\\ud") || text.contains("\\uD") || text.contains('\t');
-    if !looks_like_json || !may_trouble_yaml {
+    if !looks_like_json(text) || !may_trouble_yaml {
         return None;
     }
     let json: serde_json::Value = serde_json::from_str(text).ok()?;

@@ -79,7 +79,16 @@ impl JsonObject {
         (1..)
             .zip(lines)
             .filter(|(_, line)| !line.is_empty())
-            .map(|(number, line)| Self::parse(line, path, number))
+            .map(|(number, line)| Self::parse_line(line, path, number))
+    }
+
+    fn parse_line(line: &str, path: &Path, number: usize) -> Result<Self, Invalid> {
+        // The `[` that opens an array of many lines would otherwise be called cut short.
+        if line == "[" {
+            let problem = "a JSON array starts here; write one object to a line instead";
+            return Err(Invalid::new(problem).at(line_of(path, number)));
+        }
+        Self::parse(line, path, number)
     }
 
     fn parse(text: &str, path: &Path, first_line: usize) -> Result<Self, Invalid> {
@@ -257,4 +266,26 @@ pub fn clip_and_report(key: &str, text: &str, skipped: &mut Vec<Skipped>) -> Tex
         skipped.push(Skipped::new(key, what));
     }
     Text::clipped(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::JsonObject;
+
+    #[test]
+    fn a_line_that_is_no_object_is_refused_with_its_cause() {
+        let cases = [
+            ("[\n{}\n]", "f: line 1: a JSON array starts here"),
+            ("{}\n\n[{}]", "f: line 3: a JSON object belongs here"),
+            ("{}\n{\"id\":", "f: line 2: the JSON is cut short"),
+            ("<<<<<<< HEAD", "f: line 1: it has a merge conflict"),
+        ];
+        for (text, start) in cases {
+            let mut lines = JsonObject::parse_lines(text, Path::new("f"));
+            let message = lines.find_map(Result::err).unwrap().0;
+            assert!(message.starts_with(start), "{message}");
+        }
+    }
 }

@@ -138,6 +138,8 @@ fn is_yaml_field(line: &str) -> bool {
 
 /// In a list with boxes, the unticked ones are the todos. In a list with none, every item is one.
 fn from_checklist(text: &str) -> Result<Plan, Invalid> {
+    // A plan that was copied from a web page has no-break spaces. In YAML they become plain too.
+    let text = &text.replace('\u{a0}', " ");
     let has_boxes = checklist::has_boxes(text);
     let mut plan = Plan::default();
     for item in checklist::items(text)? {
@@ -249,4 +251,38 @@ fn read_dependencies(node: &Node) -> Result<Vec<String>, Invalid> {
 fn read_priority(node: &Node) -> Result<Priority, Invalid> {
     let as_number = format!("P{}", node.text()?).parse();
     as_number.or_else(|_| node.one())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    #[test]
+    fn no_break_spaces_are_plain_in_every_format() {
+        let plans = [
+            ("- [ ] Edit them", "p.md"),
+            ("- text: Edit them", "p.yaml"),
+            (r#"["Edit them"]"#, "p.json"),
+        ];
+        for (text, name) in plans {
+            let plan = parse(&text.replace(' ', "\u{a0}"), name).unwrap();
+            assert_eq!(&*plan.todos[0].text, "Edit them", "{name}");
+        }
+    }
+
+    #[test]
+    fn a_comment_in_json_does_not_become_a_todo() {
+        for (text, line) in [
+            ("[\n  // First\n  \"Edit\"\n]", 2),
+            ("// Plan\n[\"Edit\"]", 1),
+        ] {
+            let message = parse(text, "p.json").unwrap_err().0;
+            assert_eq!(
+                message,
+                format!("line {line}: JSON has no `//` comments; remove it")
+            );
+        }
+        let code_in_yaml = parse("- text: |\n    Remove\n    // this\n", "p.yaml").unwrap();
+        assert_eq!(&*code_in_yaml.todos[0].text, "Remove\n// this");
+    }
 }
