@@ -78,7 +78,7 @@ impl HookPayload {
         id.map(String::as_str).filter(|id| !id.is_empty())
     }
 
-    /// Whether Cursor is running a hook that was set up for another host, as it does beside its own.
+    /// Whether Cursor is running a hook that was set up for another host.
     pub fn is_from_another_host_than(&self, host: InteractiveHost) -> bool {
         host != InteractiveHost::Cursor && self.cursor_version.is_some()
     }

@@ -1,5 +1,5 @@
-//! The flags that say which host runs turns, and how. `turn`, `heartbeat` and `setup schedule` share
-//! them.
+//! The flags that say which host runs turns, and how. `turn`, `heartbeat` and `setup schedule`
+//! share them.
 
 use clap::error::ErrorKind;
 use clap::{Args, ValueEnum};

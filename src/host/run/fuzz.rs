@@ -1,4 +1,4 @@
-//! Fuzz tests: whatever a host prints, it is read as a result that a host may give, or as a failure.
+//! Fuzz tests: whatever a host prints is read as a result that a host may give, or as a failure.
 
 use proptest::{prop_assert, proptest};
 

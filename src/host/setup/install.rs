@@ -1,4 +1,4 @@
-//! `setup HOST`: put loopx's parts into the host's files. Running it again repairs and updates them.
+//! `setup HOST`: put loopx's parts into the host's files, or repair and update them.
 
 use serde::Serialize;
 

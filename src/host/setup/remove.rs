@@ -1,6 +1,6 @@
 //! `setup HOST --remove`: take loopx's parts out of the host's files.
 //!
-//! A file that the setup of another host shares, such as AGENTS.md, stays until that one is removed.
+//! A file that another host's setup shares, such as AGENTS.md, stays until that one is removed.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

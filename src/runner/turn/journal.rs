@@ -1,4 +1,4 @@
-//! What a runner has done of its turn, so that after a crash the next one does only what is missing.
+//! What a runner has done of its turn, so that after a crash the next one does only the rest.
 //!
 //! Each worktree has at most one journal. One that is missing or torn only means that the host runs
 //! again, since the claim itself is in the state.
