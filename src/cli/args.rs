@@ -139,7 +139,7 @@ pub enum Command {
     Mcp,
     /// Check git, the keys and the state; writes nothing
     Doctor,
-    /// Publish the state to a git remote, for other machines (owner)
+    /// Publish the state to a git remote, for other machines
     Share(share::ShareArgs),
     /// Fetch, verify, merge and push the state
     Sync(share::SyncArgs),

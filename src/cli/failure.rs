@@ -1,27 +1,31 @@
-//! The one place where a failure becomes a message, a hint and an exit code.
-
-use std::ffi::OsString;
+//! The one place where a command's failure becomes a message, a hint and an exit code.
 
 use clap::error::{ContextKind, ErrorKind};
 use serde::Serialize;
 
-use crate::cli::Exit;
-use crate::cli::ui::object;
-use crate::compat::Pointer;
+use crate::cli::invocation::Invocation;
+use crate::cli::ui::Ui;
+use crate::cli::{ExitStatus, Outcome, Session};
+use crate::compat::{self, MIGRATION_GUIDE, NotOffered, TranslateError};
 use crate::kernel::Refusal;
 use crate::kernel::decide::RunState;
-use crate::model::{ErrorCode, Hint, Invalid, Oid, clip, scrub, shell_word};
-use crate::ops;
+use crate::model::{ErrorCode, Explanation, Hint, Invalid, Oid, clip, scrub};
+use crate::ops::{self, Response};
 use crate::store::StoreError;
+use crate::view::ViewError;
+use crate::view::next_step::command_line;
+use crate::view::render::{TemplateError, failure_text};
+
+const MAX_USAGE_CHARS: usize = 600;
 
 #[derive(Debug)]
 pub enum Failure {
     Op(ops::Error),
-    /// Also `--help` and `--version`, which clap reports this way.
+    /// The arguments could not be read. clap also reports `--help` and `--version` this way.
     Usage(clap::Error),
+    /// Standard output could not be written.
     Output(std::io::Error),
-    /// A command or an option of the original LoopX.
-    NotOffered(String, Pointer),
+    NotOffered(NotOffered),
 }
 
 macro_rules! from_op_errors {
@@ -39,8 +43,8 @@ from_op_errors!(
     Refusal,
     Invalid,
     StoreError,
-    crate::view::ViewError,
-    crate::view::render::TemplateError
+    ViewError,
+    TemplateError
 );
 
 impl From<clap::Error> for Failure {
@@ -49,228 +53,161 @@ impl From<clap::Error> for Failure {
     }
 }
 
-/// The command line as it was typed, for hints that repeat it.
-pub struct Invocation {
-    words: Vec<String>,
-    /// The subcommands, once they are known.
-    pub path: Vec<String>,
-    pub flags: crate::view::next_step::CallFlags,
-    /// Whether the line showed itself as the original LoopX's.
-    pub is_original: bool,
-}
-
-impl Invocation {
-    pub fn new(args: &[OsString]) -> Self {
-        Self {
-            words: args
-                .iter()
-                .map(|arg| arg.to_string_lossy().into_owned())
-                .collect(),
-            path: vec![],
-            flags: Default::default(),
-            is_original: false,
-        }
-    }
-
-    /// For failures that come before the parser's answer.
-    pub fn wants_json(&self) -> bool {
-        let words = || {
-            self.words
-                .iter()
-                .map(String::as_str)
-                .take_while(|word| *word != "--")
-        };
-        words().any(|word| word == "--json" || word.eq_ignore_ascii_case("--format=json"))
-            || words()
-                .zip(words().skip(1))
-                .any(|(option, value)| option == "--format" && value.eq_ignore_ascii_case("json"))
-    }
-
-    /// The same line, less some options. A long text in it is cut, so that a hint stays small.
-    fn again(&self, without: &[(&str, bool)]) -> String {
-        let mut kept = vec!["loopx".to_owned()];
-        let mut words = self.words.iter();
-        while let Some(word) = words.next() {
-            match without
-                .iter()
-                .find(|(name, _)| word.split('=').next() == Some(name))
-            {
-                Some((_, true)) if !word.contains('=') => drop(words.next()),
-                Some(_) => {}
-                None => kept.push(shell_word(&clip(&scrub(word), 1000))),
-            }
-        }
-        kept.join(" ")
-    }
-
-    pub fn help(&self) -> String {
-        let path = if self.path.is_empty() {
-            crate::cli::manual::reference::known_path(&self.words)
-        } else {
-            self.path.clone()
-        };
-        ["loopx".to_owned()]
-            .into_iter()
-            .chain(path)
-            .chain(["--help".to_owned()])
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    fn spell(&self, hint: Hint) -> String {
-        match hint {
-            Hint::Help => self.help(),
-            Hint::Retry => self.again(&[]),
-            Hint::AskOwner => self.again(&[
-                ("--agent-id", true),
-                ("--as-owner", false),
-                ("--relayed", false),
-                ("--json", false),
-                ("--format", true),
-            ]),
-            Hint::Run(next) => self.flags.command_line(&next),
+impl From<TranslateError> for Failure {
+    fn from(error: TranslateError) -> Self {
+        match error {
+            TranslateError::Invalid(invalid) => invalid.into(),
+            TranslateError::NotOffered(not_offered) => Self::NotOffered(not_offered),
         }
     }
 }
 
+/// A failure as `--json` prints it.
+#[serde_with::skip_serializing_none]
 #[derive(Serialize)]
-struct Refused<'a> {
+struct FailureBody<'a> {
     error_code: ErrorCode,
     error: String,
     hint: String,
     #[serde(flatten)]
     facts: Option<&'a Refusal>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// With `nothing_to_claim`: what `quota should-run` gives under this key.
     next_command: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The commit that put the refusal on record.
     commit: Option<&'a Oid>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<RunState>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// The first commit of the state that does not verify.
     bad_commit: Option<&'a Oid>,
 }
 
-const MIGRATING: &str = "see docs/migrating.md";
-
-/// clap's message without its usage block. A value is not repeated in full: it may be huge, or a secret.
-fn usage_message(error: &clap::Error) -> String {
-    if let (Some(cause), Some(option)) = (
-        std::error::Error::source(error),
-        error.get(ContextKind::InvalidArg),
-    ) {
-        return format!("{option}: {cause}");
-    }
-    let text = error.render().to_string();
-    let lines = text
-        .lines()
-        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"))
-        .filter(|line| !line.trim().is_empty());
-    let message = clip(
-        lines
-            .collect::<Vec<_>>()
-            .join("\n")
-            .trim_start_matches("error: "),
-        600,
-    )
-    .into_owned();
-    if error.kind() == ErrorKind::InvalidSubcommand {
-        return format!(
-            "{message}\nIf it is a command of the original LoopX, it is not offered: {MIGRATING}"
-        );
-    }
-    message
-}
-
-impl Failure {
-    pub fn report(self, invocation: &Invocation, session: &mut crate::cli::Session) -> Exit {
-        let ui = &mut session.ui;
-        let (error_code, hint, error, exit) = match &self {
-            Self::Usage(shown)
-                if !shown.use_stderr()
-                    || (shown.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
-                        && !ui.is_json()) =>
-            {
-                let text = if ui.screen.colour {
-                    shown.render().ansi().to_string()
-                } else {
-                    shown.render().to_string()
-                };
-                if shown.use_stderr() {
-                    ui.aside(&text);
-                    return Exit::Usage;
-                }
-                return ui.print(&text).unwrap_or(Exit::Failure);
-            }
-            Self::Usage(error) => (
-                ErrorCode::Usage,
-                Hint::Help,
-                usage_message(error),
-                Exit::Usage,
-            ),
-            Self::Op(error) => {
-                let explanation = ops::explain(error, &session.env, &session.options);
-                (
-                    explanation.code,
-                    explanation.hint,
-                    error.to_string(),
-                    Exit::Failure,
-                )
-            }
-            Self::NotOffered(what, Pointer(advice, next)) => {
-                let error = format!("{what} is not offered: {advice}; {MIGRATING}");
-                (
-                    ErrorCode::NotOffered,
-                    next.clone().into(),
-                    error,
-                    Exit::Failure,
-                )
-            }
-            Self::Output(error) => {
-                ui.aside(&format!(
-                    "error: the output could not be written: {error}\n"
-                ));
-                return Exit::Failure;
-            }
-        };
-        let (error, hint) = (scrub(&error).into_owned(), invocation.spell(hint));
-        let mut refused = Refused {
-            error_code,
-            error,
-            hint,
+impl<'a> FailureBody<'a> {
+    fn new(explanation: &Explanation, message: &str, invocation: &Invocation) -> Self {
+        Self {
+            error_code: explanation.code,
+            error: scrub(message).into_owned(),
+            hint: invocation.spell(&explanation.hint),
             facts: None,
             next_command: None,
             commit: None,
             state: None,
             bad_commit: None,
-        };
-        match &self {
-            Self::Op(ops::Error::Refused { refusal, commit }) => {
-                (refused.facts, refused.commit) = (Some(&**refusal), commit.as_ref());
+        }
+    }
+
+    fn with_facts(mut self, error: &'a ops::Error) -> Self {
+        match error {
+            ops::Error::Refused { refusal, commit } => {
+                self.facts = Some(refusal);
+                self.commit = commit.as_ref();
                 if let Refusal::NothingToClaim { next, .. } = &**refusal {
-                    refused.next_command = Some(crate::view::next_step::command_line(next));
+                    self.next_command = Some(command_line(next));
                 }
             }
-            Self::Op(ops::Error::Store(fault)) => {
-                refused.state = fault.blocks_health().then_some(RunState::BlockedHealth);
-                refused.bad_commit = fault.bad_commit();
+            ops::Error::Store(fault) => {
+                if fault.blocks_health() {
+                    self.state = Some(RunState::BlockedHealth);
+                }
+                self.bad_commit = fault.bad_commit();
             }
             _ => {}
         }
-        if ui.is_json() && invocation.is_original {
-            let failed = (error_code == ErrorCode::ValidationFailed)
-                .then(|| object!({ "validation_blocked_completion": true }));
-            let theirs = object!({ "reason": refused.error, "reason_code": error_code }, failed);
-            let _ = ui.verdict(false, &object!({}, theirs, refused), String::new());
-        } else if ui.is_json() {
-            let _ = ui.verdict(false, &refused, String::new());
+        self
+    }
+}
+
+impl Failure {
+    /// Prints the failure, and gives the exit code for it.
+    pub fn report(&self, invocation: &Invocation, session: &mut Session) -> ExitStatus {
+        let ui = &mut session.ui;
+        let body = match self {
+            Self::Usage(error) if is_help(error, ui) => return print_help(error, ui),
+            Self::Usage(error) => {
+                let explanation = ErrorCode::Usage.next(Hint::Help);
+                FailureBody::new(&explanation, &usage_message(error), invocation)
+            }
+            Self::Op(error) => {
+                let explanation = ops::explain(error, &session.env, &session.options);
+                FailureBody::new(&explanation, &error.to_string(), invocation).with_facts(error)
+            }
+            Self::NotOffered(error) => {
+                let explanation = ErrorCode::NotOffered.next(error.next.clone());
+                FailureBody::new(&explanation, &error.to_string(), invocation)
+            }
+            Self::Output(error) => {
+                ui.aside(&format!(
+                    "error: the output could not be written: {error}\n"
+                ));
+                return ExitStatus::Failure;
+            }
+        };
+        if ui.is_json() {
+            // If this cannot be printed, the exit code is all that is left.
+            let _ = print_json(body, invocation, ui);
         } else {
-            ui.aside(&crate::view::render::failure_text(
+            ui.aside(&failure_text(
                 ui.screen,
-                error_code,
-                &refused.error,
-                &refused.hint,
+                body.error_code,
+                &body.error,
+                &body.hint,
             ));
         }
-        exit
+        match self {
+            Self::Usage(_) => ExitStatus::Usage,
+            _ => ExitStatus::Failure,
+        }
     }
+}
+
+fn print_json(body: FailureBody, invocation: &Invocation, ui: &mut Ui) -> Outcome {
+    let code = body.error_code;
+    let mut json = ui.to_json(&Response::read(body).with_verdict(false))?;
+    if invocation.is_original {
+        json = compat::with_refusal_keys(code, json);
+    }
+    ui.print_json(&json)
+}
+
+/// Whether clap has a page to show: one that was asked for, or the help of a command that was
+/// given nothing.
+fn is_help(error: &clap::Error, ui: &Ui) -> bool {
+    let was_given_nothing = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    !error.use_stderr() || (was_given_nothing && !ui.is_json())
+}
+
+fn print_help(help: &clap::Error, ui: &mut Ui) -> ExitStatus {
+    let page = help.render();
+    let text = if ui.screen.colour {
+        page.ansi().to_string()
+    } else {
+        page.to_string()
+    };
+    if help.use_stderr() {
+        ui.aside(&text);
+        return ExitStatus::Usage;
+    }
+    ui.print(&text).unwrap_or(ExitStatus::Failure)
+}
+
+/// clap's message without its usage block. A value is not repeated in full, since it may be huge or
+/// a secret.
+fn usage_message(error: &clap::Error) -> String {
+    if let Some(cause) = std::error::Error::source(error)
+        && let Some(option) = error.get(ContextKind::InvalidArg)
+    {
+        return format!("{option}: {cause}");
+    }
+    let text = error.render().to_string();
+    let lines: Vec<&str> = text
+        .lines()
+        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"))
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let text = lines.join("\n");
+    let mut message = clip(text.trim_start_matches("error: "), MAX_USAGE_CHARS).into_owned();
+    if error.kind() == ErrorKind::InvalidSubcommand {
+        message += &format!(
+            "\nIf it is a command of the original LoopX, it is not offered: see {MIGRATION_GUIDE}"
+        );
+    }
+    message
 }

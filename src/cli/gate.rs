@@ -29,7 +29,7 @@ pub enum GateCommand {
     },
     /// Show a question, what is at stake, the evidence so far, and how to answer
     Show(GateArg),
-    /// Say yes (owner)
+    /// Say yes
     Approve {
         #[command(flatten)]
         reply: ReplyArgs,
@@ -37,9 +37,9 @@ pub enum GateCommand {
         #[arg(long, value_name = "REV")]
         commit: Option<String>,
     },
-    /// Say no, or take back the approval of a command that has not started. What the gate blocks stays blocked until you reopen or drop it (owner)
+    /// Say no, or take back the approval of a command that has not started. What the gate blocks stays blocked until you reopen or drop it
     Reject(ReplyArgs),
-    /// Choose an option, or answer in words (owner)
+    /// Choose an option, or answer in words
     Answer(ReplyArgs),
     /// Run an approved command, once, with its readback
     Exec(GateArg),

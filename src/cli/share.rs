@@ -30,7 +30,7 @@ pub struct ShareArgs {
 
 #[derive(Debug, Args)]
 pub struct SyncArgs {
-    /// Keep commits that were signed by a key which has since been revoked (owner)
+    /// Keep commits that were signed by a key which has since been revoked
     #[arg(long)]
     accept_revoked: bool,
 }
@@ -40,7 +40,7 @@ pub struct SyncArgs {
 pub enum ConflictCommand {
     /// List what merges have set aside
     List(LimitArg),
-    /// Mark a conflict as seen; with no id, all of the goal's (owner)
+    /// Mark a conflict as seen; with no id, all of the goal's
     Clear {
         /// The conflict: any unique start of its id
         id: Option<Prefix<ConflictId>>,

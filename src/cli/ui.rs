@@ -1,28 +1,36 @@
-//! Printing one result, as text or as one JSON object.
+//! Prints a response, as text or as one JSON object.
 
 use std::cell::OnceCell;
 use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::cli::args::Format;
-use crate::cli::{Exit, Failure, Outcome};
-use crate::model::is_harmful;
-use crate::ops::{Response, WriteStatus, Written};
+use crate::cli::{ExitStatus, Failure, Outcome};
+use crate::model::{is_default, is_harmful};
+use crate::ops::Response;
 use crate::sys::Env;
 use crate::view::render::overrides::Overrides;
-use crate::view::render::{Renderer, Screen, Wording, Words};
+use crate::view::render::{Renderer, Screen, Wording};
 
+/// Text is laid out for a terminal of at least this many columns.
+const MIN_WIDTH: usize = 60;
+const MAX_WIDTH: usize = 200;
+
+/// Standard output and standard error, and how to print to them.
 pub struct Ui<'a> {
     out: &'a mut dyn Write,
     err: &'a mut dyn Write,
+    /// None unless the caller chose one.
     pub format: Option<Format>,
     pub screen: Screen,
-    /// Known once a command has found its repository.
+    /// The project's own wording. It is known once a command has found its repository.
     pub overrides: OnceCell<Overrides>,
     dry_run: bool,
-    /// Null until the result comes, if it is to be kept.
-    kept: Option<serde_json::Value>,
+    /// Whether a response's JSON goes to `held`, and is not printed.
+    is_holding: bool,
+    held: Option<Value>,
 }
 
 /// A response as `--json` prints it.
@@ -30,62 +38,34 @@ pub struct Ui<'a> {
 struct Envelope<'a, T> {
     #[serde(flatten)]
     response: &'a Response<T>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     dry_run: bool,
-}
-
-// SHIM: each command goes over to a typed response and `Ui::respond`.
-#[derive(Serialize)]
-struct Untyped<'a, T> {
-    #[serde(flatten)]
-    value: &'a T,
-    #[serde(skip)]
-    words: Words,
-}
-
-impl<T: Serialize> Wording for Untyped<'_, T> {
-    fn words(&self) -> Words {
-        self.words.clone()
-    }
-}
-
-/// JSON lets some characters stand that a terminal would obey.
-fn escaped(json: &str) -> String {
-    json.chars()
-        .fold(String::with_capacity(json.len()), |mut out, c| {
-            if is_harmful(c) {
-                out += &format!("\\u{:04x}", u32::from(c))
-            } else {
-                out.push(c)
-            }
-            out
-        })
 }
 
 impl<'a> Ui<'a> {
     pub fn new(env: &Env, out: &'a mut dyn Write, err: &'a mut dyn Write, json: bool) -> Self {
-        let colour = env.var("NO_COLOR").is_none()
-            && ((env.screen && env.var("TERM") != Some("dumb"))
-                || env.var("CLICOLOR_FORCE").is_some_and(|on| on != "0"));
-        let screen = Screen {
-            colour,
-            width: env
-                .columns()
-                .map_or(Screen::PLAIN.width, |columns| columns.clamp(60, 200)),
+        let width = match env.columns() {
+            Some(columns) => columns.clamp(MIN_WIDTH, MAX_WIDTH),
+            None => Screen::PLAIN.width,
         };
         Self {
             out,
             err,
-            format: json.then_some(Format::Json),
-            screen,
+            format: if json { Some(Format::Json) } else { None },
+            screen: Screen {
+                colour: wants_colour(env),
+                width,
+            },
             overrides: OnceCell::new(),
             dry_run: false,
-            kept: None,
+            is_holding: false,
+            held: None,
         }
     }
 
     pub fn set_format(&mut self, format: Option<Format>, dry_run: bool) {
-        (self.format, self.dry_run) = (format, dry_run);
+        self.format = format;
+        self.dry_run = dry_run;
         if matches!(format, Some(Format::Markdown | Format::Json)) {
             self.screen = Screen::PLAIN;
         }
@@ -95,129 +75,96 @@ impl<'a> Ui<'a> {
         self.format == Some(Format::Json)
     }
 
-    /// A reader that has gone away is not an error.
-    pub fn print(&mut self, text: &str) -> Outcome {
-        match self
-            .out
-            .write_all(text.as_bytes())
-            .and_then(|()| self.out.flush())
-        {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::Output(error)),
-            _ => Ok(Exit::Success),
+    /// Prints a use case's response, and gives the exit code for it.
+    pub fn respond<T: Wording>(&mut self, response: &Response<T>) -> Outcome {
+        if self.is_holding {
+            self.held = Some(self.to_json(response)?);
+        }
+        if !self.is_json() {
+            self.print_text(response)?;
+        } else if !self.is_holding {
+            self.print_json(&self.envelope(response))?;
+        }
+        if response.ok {
+            Ok(ExitStatus::Success)
+        } else {
+            Ok(ExitStatus::Failure)
         }
     }
 
-    /// To stderr, where a failure to write can be reported to nobody.
-    pub fn aside(&mut self, text: &str) {
-        let _ = self.err.write_all(text.as_bytes());
+    /// Keeps the JSON of the next response unprinted, so that keys can be added to it. Text is
+    /// printed as always.
+    pub fn hold_json(&mut self) {
+        self.is_holding = true;
     }
 
-    /// Keeps the result for `take_result`. As JSON it is then not printed, so that keys can be added.
-    pub fn keep_result(&mut self) {
-        self.kept = Some(serde_json::Value::Null);
+    /// Ends `hold_json`, and returns the JSON of the response if there was one.
+    pub fn release_json(&mut self) -> Option<Value> {
+        self.is_holding = false;
+        self.held.take()
     }
 
-    pub fn take_result(&mut self) -> Option<serde_json::Value> {
-        self.kept.take().filter(|result| !result.is_null())
+    /// A response as `--json` would print it.
+    pub fn to_json<T: Serialize>(&self, response: &Response<T>) -> Result<Value, Failure> {
+        serde_json::to_value(self.envelope(response)).map_err(|error| Failure::Output(error.into()))
+    }
+
+    fn envelope<'r, T>(&self, response: &'r Response<T>) -> Envelope<'r, T> {
+        Envelope {
+            response,
+            dry_run: self.dry_run,
+        }
+    }
+
+    fn print_text<T: Wording>(&mut self, response: &Response<T>) -> Outcome {
+        let renderer = Renderer {
+            screen: self.screen,
+            overrides: self.overrides.get(),
+        };
+        let rendered = response.to_text(renderer)?;
+        if let Some(warning) = &rendered.warning {
+            self.aside(warning);
+        }
+        self.print(&rendered.text)
     }
 
     pub fn print_json(&mut self, value: &impl Serialize) -> Outcome {
         let json = serde_json::to_string(value).map_err(|error| Failure::Output(error.into()))?;
-        self.print(&(escaped(&json) + "\n"))
+        self.print(&(escape_for_terminal(&json) + "\n"))
     }
 
-    /// Prints a use case's response, and gives the exit code for it.
-    pub fn respond<T: Wording>(&mut self, response: &Response<T>) -> Outcome {
-        let envelope = Envelope {
-            response,
-            dry_run: self.dry_run,
-        };
-        if let Some(kept) = &mut self.kept {
-            *kept =
-                serde_json::to_value(&envelope).map_err(|error| Failure::Output(error.into()))?;
+    /// Writes to standard output. A reader that has gone away is not an error.
+    pub fn print(&mut self, text: &str) -> Outcome {
+        let written = self.out.write_all(text.as_bytes());
+        match written.and_then(|()| self.out.flush()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::Output(error)),
+            _ => Ok(ExitStatus::Success),
         }
-        if !self.is_json() {
-            let renderer = Renderer {
-                screen: self.screen,
-                overrides: self.overrides.get(),
-            };
-            let rendered = response.to_text(renderer)?;
-            if let Some(warning) = &rendered.warning {
-                self.aside(warning);
-            }
-            self.print(&rendered.text)?;
-        } else if self.kept.is_none() {
-            self.print_json(&envelope)?;
-        }
-        Ok(if response.ok {
-            Exit::Success
+    }
+
+    /// Writes to standard error. If that fails, there is nowhere left to say so.
+    pub fn aside(&mut self, text: &str) {
+        let _ = self.err.write_all(text.as_bytes());
+    }
+}
+
+fn wants_colour(env: &Env) -> bool {
+    if env.var("NO_COLOR").is_some() {
+        return false;
+    }
+    let is_forced = env.var("CLICOLOR_FORCE").is_some_and(|value| value != "0");
+    is_forced || (env.screen && env.var("TERM") != Some("dumb"))
+}
+
+/// JSON leaves some characters unescaped that a terminal would obey. This escapes them too.
+fn escape_for_terminal(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_harmful(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
         } else {
-            Exit::Failure
-        })
-    }
-
-    // SHIM
-    pub fn show(&mut self, value: &impl Serialize, words: impl Into<Words>) -> Outcome {
-        self.verdict(true, value, words)
-    }
-
-    // SHIM
-    pub fn verdict(
-        &mut self,
-        ok: bool,
-        value: &impl Serialize,
-        words: impl Into<Words>,
-    ) -> Outcome {
-        self.respond(
-            &Response::read(Untyped {
-                value,
-                words: words.into(),
-            })
-            .with_verdict(ok),
-        )
-    }
-
-    // SHIM
-    pub fn wrote<T>(
-        &mut self,
-        written: &Written<T>,
-        value: &impl Serialize,
-        words: impl Into<Words>,
-    ) -> Outcome {
-        self.wrote_verdict(true, written, value, words)
-    }
-
-    // SHIM
-    pub fn wrote_verdict<T>(
-        &mut self,
-        ok: bool,
-        written: &Written<T>,
-        value: &impl Serialize,
-        words: impl Into<Words>,
-    ) -> Outcome {
-        let write = Some(WriteStatus::of(written, self.dry_run));
-        self.respond(&Response {
-            ok,
-            body: Untyped {
-                value,
-                words: words.into(),
-            },
-            write,
-        })
-    }
-}
-
-// SHIM
-/// Several values as one JSON object: `object!({ "key": value }, flattened, …)`.
-macro_rules! object {
-    ($fields:tt $(, $rest:expr)* $(,)?) => {{
-        let mut all = serde_json::Map::new();
-        for part in [$(serde_json::json!($rest),)* serde_json::json!($fields)] {
-            if let serde_json::Value::Object(fields) = part {
-                all.extend(fields);
-            }
+            escaped.push(c);
         }
-        all
-    }};
+    }
+    escaped
 }
-pub(crate) use object;

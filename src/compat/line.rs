@@ -1,8 +1,15 @@
-//! An argument list, split into its command and its options without the parser.
+//! An argument list, split into its command and its options without our parser.
+//!
+//! The original's options are unknown to the parser, so they are found and replaced here first.
+//! Whatever is not touched reaches the parser as it was typed.
 
 use std::ffi::OsString;
+use std::str::FromStr;
 
-/// Options that take no value, ours and the original's. Any other takes the next word, which is so never read as an option.
+use crate::model::Invalid;
+
+/// The options that take no value, ours and the original's. Any other takes the next word, so a
+/// value is never read as an option.
 const SWITCHES: &str = "--json --dry-run --as-owner --offline --require-sync --verbose --help --version --guided \
     --allow-relay --commit-turns --read-only --ready --take-over --claim-next --accept-paths --exit-code --blocks-all \
     --relayed --due --all --public --check --accept-missing --until-idle --execute --deep --force --preserve-todos \
@@ -22,112 +29,111 @@ const GROUPS: [&str; 8] = [
     "goal",
 ];
 
+/// An option with its value, or any other word.
 #[derive(Clone, Debug, PartialEq)]
-struct Token {
-    /// An option's long name, or empty for any other word.
+struct Argument {
+    /// The option's name. It is empty for any other word.
     name: String,
     value: Option<String>,
-    /// As it will reach the parser.
+    /// The words that will reach the parser.
     words: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Line {
+pub struct ArgumentLine {
     /// Such as `todo add`.
     pub command: String,
-    items: Vec<Token>,
-    /// From `--` on.
+    arguments: Vec<Argument>,
+    /// The words from `--` on.
     pub tail: Vec<String>,
 }
 
-impl Line {
-    /// None if a word is not UTF-8, which is the parser's to judge.
+impl ArgumentLine {
+    /// Returns None if a word is not UTF-8, which is for the parser to judge.
     pub fn read(args: &[OsString]) -> Option<Self> {
-        let mut words = args
-            .iter()
-            .map(|arg| arg.to_str())
-            .collect::<Option<Vec<_>>>()?
-            .into_iter()
-            .peekable();
-        let mut line = Self::default();
-        while let Some(word) = words.next_if(|word| *word != "--") {
-            if !word.starts_with('-')
-                && (line.command.is_empty() || GROUPS.contains(&&*line.command))
-            {
+        let words: Vec<&str> = args.iter().map(|arg| arg.to_str()).collect::<Option<_>>()?;
+        let tail_start = words.iter().position(|word| *word == "--");
+        let (words, tail) = words.split_at(tail_start.unwrap_or(words.len()));
+        let mut line = Self {
+            tail: tail.iter().map(ToString::to_string).collect(),
+            ..Self::default()
+        };
+        let mut words = words.iter().copied();
+        while let Some(word) = words.next() {
+            let wants_a_word = line.command.is_empty() || GROUPS.contains(&&*line.command);
+            if wants_a_word && !word.starts_with('-') {
                 line.command = format!("{} {word}", line.command).trim_start().to_owned();
-                continue;
+            } else {
+                line.arguments.push(Argument::read(word, &mut words));
             }
-            let (name, inline) = match (word.get(..2), word.get(2..)) {
-                (Some("--"), _) => word
-                    .split_once('=')
-                    .map_or((word, None), |(name, value)| (name, Some(value))),
-                (Some(short @ ("-g" | "-C")), Some(rest)) => (
-                    short,
-                    Some(rest.trim_start_matches('=')).filter(|_| !rest.is_empty()),
-                ),
-                _ => ("", None),
-            };
-            let takes_value =
-                !name.is_empty() && inline.is_none() && !SWITCHES.split(' ').any(|own| own == name);
-            let next = words.next_if(|next| takes_value && *next != "--");
-            // An option that lacks its value is left for the parser to refuse.
-            let lacks_value = takes_value
-                && next.is_none_or(|next| next.starts_with("--") && !next.contains(' '));
-            line.items.push(Token {
-                name: if lacks_value { "" } else { name }.to_owned(),
-                value: inline.or(next).map(str::to_owned),
-                words: [word].into_iter().chain(next).map(str::to_owned).collect(),
-            });
         }
-        line.tail = words.map(str::to_owned).collect();
         Some(line)
     }
 
     pub fn into_args(self) -> Vec<OsString> {
-        let command = self.command.split_whitespace().map(str::to_owned);
-        command
-            .chain(self.items.into_iter().flat_map(|item| item.words))
-            .chain(self.tail)
-            .map(Into::into)
-            .collect()
+        let mut args: Vec<OsString> = self.command.split_whitespace().map(Into::into).collect();
+        for argument in self.arguments {
+            args.extend(argument.words.into_iter().map(Into::into));
+        }
+        args.extend(self.tail.into_iter().map(Into::into));
+        args
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.items.iter().any(|item| item.name == name)
+        self.arguments.iter().any(|argument| argument.name == name)
     }
 
+    /// An option's last value.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.items
+        let last = self
+            .arguments
             .iter()
-            .rfind(|item| item.name == name)?
-            .value
-            .as_deref()
+            .rfind(|argument| argument.name == name)?;
+        last.value.as_deref()
     }
 
-    /// Removes every use of an option, and returns the values. A switch's is empty.
+    /// The folder of `-C`.
+    pub fn project(&self) -> Option<&str> {
+        self.get("--project").or(self.get("-C"))
+    }
+
+    /// Removes every use of an option, and returns the values. A switch's value is empty.
     pub fn take_all(&mut self, name: &str) -> Vec<String> {
-        self.items
-            .extract_if(.., |item| item.name == name)
-            .map(|item| item.value.unwrap_or_default())
+        self.arguments
+            .extract_if(.., |argument| argument.name == name)
+            .map(|argument| argument.value.unwrap_or_default())
             .collect()
     }
 
+    /// Removes every use of an option, and returns the last value.
     pub fn take(&mut self, name: &str) -> Option<String> {
         self.take_all(name).pop()
     }
 
+    /// As `take`, with the value parsed.
+    pub fn take_parsed<T: FromStr<Err = Invalid>>(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<T>, Invalid> {
+        let Some(value) = self.take(name) else {
+            return Ok(None);
+        };
+        let parsed = value.parse::<T>().map_err(|invalid| invalid.at(name))?;
+        Ok(Some(parsed))
+    }
+
+    /// Adds an option at the end.
     pub fn put(&mut self, name: &str, value: &str) {
-        let words = vec![format!("{name}={value}")];
-        self.items.push(Token {
+        self.arguments.push(Argument {
             name: name.to_owned(),
             value: Some(value.to_owned()),
-            words,
+            words: vec![format!("{name}={value}")],
         });
     }
 
     pub fn switch_on(&mut self, name: &str) {
         if !self.has(name) {
-            self.items.push(Token {
+            self.arguments.push(Argument {
                 name: name.to_owned(),
                 value: None,
                 words: vec![name.to_owned()],
@@ -136,27 +142,50 @@ impl Line {
     }
 
     pub fn rename(&mut self, name: &str, to: &str) {
-        self.take_all(name)
-            .iter()
-            .for_each(|value| self.put(to, value));
+        for value in self.take_all(name) {
+            self.put(to, &value);
+        }
     }
 }
 
-/// The globs in a list with commas. One inside `{a,b}` or `[,]`, or after a backslash, belongs to its glob.
-pub fn globs(list: &str) -> Vec<&str> {
-    let (mut depth, mut escaped) = (0usize, false);
-    let separates = |c: char| {
-        match c {
-            _ if std::mem::take(&mut escaped) => return false,
-            '\\' => escaped = true,
-            '{' | '[' => depth += 1,
-            '}' | ']' => depth = depth.saturating_sub(1),
-            _ => {}
+impl Argument {
+    /// Reads one word, and the next one too if that is its value.
+    fn read<'w>(word: &'w str, rest: &mut impl Iterator<Item = &'w str>) -> Self {
+        let (name, joined_value) = split_option(word);
+        let mut argument = Self {
+            name: name.to_owned(),
+            value: joined_value.map(str::to_owned),
+            words: vec![word.to_owned()],
+        };
+        let is_switch = SWITCHES.split(' ').any(|switch| switch == name);
+        if name.is_empty() || is_switch || joined_value.is_some() {
+            return argument;
         }
-        c == ',' && depth == 0
-    };
-    list.split(separates)
-        .map(str::trim)
-        .filter(|glob| !glob.is_empty())
-        .collect()
+        let next = rest.next();
+        argument.value = next.map(str::to_owned);
+        argument.words.extend(next.map(str::to_owned));
+        // An option that lacks its value loses its name, and so is left for the parser to refuse.
+        if next.is_none_or(|next| next.starts_with("--") && !next.contains(' ')) {
+            argument.name.clear();
+        }
+        argument
+    }
+}
+
+/// An option's name, and the value that is joined to it. Any other word has an empty name.
+fn split_option(word: &str) -> (&str, Option<&str>) {
+    if word.starts_with("--") {
+        return match word.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (word, None),
+        };
+    }
+    for short in ["-g", "-C"] {
+        match word.strip_prefix(short) {
+            Some("") => return (short, None),
+            Some(value) => return (short, Some(value.trim_start_matches('='))),
+            None => {}
+        }
+    }
+    ("", None)
 }

@@ -17,8 +17,11 @@ pub mod document;
 mod fuzz;
 pub mod goal;
 mod json;
+mod named_file;
 mod node;
 pub mod offer;
 mod original;
 pub mod plan;
 pub mod source;
+
+pub use named_file::read_file;

@@ -165,6 +165,11 @@ impl Link {
         }
     }
 
+    /// The day under which the record is filed, if its kind is filed by day.
+    pub fn day(self) -> Option<NaiveDate> {
+        self.day
+    }
+
     fn dated(kind: RecordKind, id: impl Id, at: Time) -> Self {
         Self {
             kind,

@@ -19,24 +19,24 @@ pub enum ExtensionCommand {
         /// A new folder, whose name becomes the extension's
         dir: PathBuf,
     },
-    /// Pin a folder's files as they are now, and let it run (owner)
+    /// Pin a folder's files as they are now, and let it run
     Install {
         /// The folder with extension.toml
         dir: PathBuf,
     },
     /// List the extensions, and whether each can run
     List,
-    /// Pin an extension's files again, and let it run (owner)
+    /// Pin an extension's files again, and let it run
     Enable {
         /// The extension
         name: WorkflowName,
     },
-    /// Keep an extension from running (owner)
+    /// Keep an extension from running
     Disable {
         /// The extension
         name: WorkflowName,
     },
-    /// Forget an extension. Its folder stays (owner)
+    /// Forget an extension. Its folder stays
     Remove {
         /// The extension
         name: WorkflowName,

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use clap::Args;
 
-use crate::cli::argv::{self, TEXT};
+use crate::cli::argv::TEXT;
 use crate::import;
 use crate::kernel::goal::NewGoal;
 use crate::model::{Compute, Cost, Invalid, Quota, Span, Terms, Text};
@@ -141,6 +141,6 @@ impl GoalFlags {
 }
 
 fn read_goal_file(env: &Env, file: &Path) -> Result<NewGoal, Invalid> {
-    let text = argv::read_file(env, file)?;
+    let text = import::read_file(env, file)?;
     import::goal::parse(&text).map_err(|invalid| invalid.at(file.display()))
 }

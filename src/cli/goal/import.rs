@@ -13,7 +13,7 @@ use crate::ops::share::import_store::{ImportStoreRequest, import_store};
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum ImportCommand {
-    /// Bring in the goals of the original LoopX, in one commit; with -g, only that one (owner)
+    /// Bring in the goals of the original LoopX, in one commit; with -g, only that one
     Loopx {
         /// The project that holds .loopx/ or .codex/goals/
         #[arg(default_value = ".")]
@@ -24,7 +24,7 @@ pub enum ImportCommand {
         #[command(flatten)]
         limit: LimitArg,
     },
-    /// Bring in the issues of beads, in one commit, as the goal `beads` or that of -g (owner)
+    /// Bring in the issues of beads, in one commit, as the goal `beads` or that of -g
     Beads {
         /// An issues.jsonl, or the project that holds .beads/
         #[arg(default_value = ".")]
@@ -32,7 +32,7 @@ pub enum ImportCommand {
         #[command(flatten)]
         limit: LimitArg,
     },
-    /// Copy the goals of a store with another root, in one commit (owner)
+    /// Copy the goals of a store with another root, in one commit
     Store {
         /// A repository, or a ref here such as one under refs/loopx/backup/
         path: String,

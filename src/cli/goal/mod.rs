@@ -34,15 +34,15 @@ pub enum GoalCommand {
     List(LimitArg),
     /// Show a goal's terms and budget
     Show(GoalArg),
-    /// Stop new turns (owner)
+    /// Stop new turns
     Pause(PauseArgs),
-    /// Allow turns again (owner)
+    /// Allow turns again
     Resume(PauseArgs),
     /// Run the acceptance checks, and finish the goal if they pass
     Audit {
         #[command(flatten)]
         goal: GoalArg,
-        /// Accept what unsettled turns left outside the scope (owner)
+        /// Accept what unsettled turns left outside the scope
         #[arg(long)]
         accept_paths: bool,
     },

@@ -3,7 +3,7 @@
 use clap::Subcommand;
 
 use crate::cli::args::{CapabilityArg, Format, LimitArg, TurnArg};
-use crate::cli::{Exit, Outcome, Session};
+use crate::cli::{ExitStatus, Outcome, Session};
 use crate::ops::goal::quota_plan::{QuotaPlanRequest, quota_plan};
 use crate::ops::goal::quota_status::quota_status;
 use crate::ops::goal::should_run::should_run;
@@ -48,9 +48,9 @@ impl QuotaCommand {
                 let response = should_run(&session.open()?)?;
                 session.ui.respond(&response)?;
                 if exit_code && !response.body.should_run {
-                    return Ok(Exit::Failure);
+                    return Ok(ExitStatus::Failure);
                 }
-                Ok(Exit::Success)
+                Ok(ExitStatus::Success)
             }
             Self::SpendSlot { target, slots } => {
                 let target = target.get();

@@ -1,9 +1,8 @@
 //! The first page of `--help`: the commands in groups, which clap cannot do.
 
-use clap::CommandFactory;
+use crate::cli::manual::full_parser;
 
-use crate::cli::args::Cli;
-
+/// Each group's title, and its commands.
 const GROUPS: [(&str, &str); 7] = [
     (
         "Start",
@@ -23,28 +22,29 @@ const GROUPS: [(&str, &str); 7] = [
     ),
 ];
 
-/// The parser, with that page. Only a call for help pays for it.
+/// The whole parser, with that page.
 pub fn parser() -> clap::Command {
-    let parser = Cli::command();
-    let (heading, literal) = (
-        *parser.get_styles().get_header(),
-        *parser.get_styles().get_literal(),
-    );
-    let group = |(title, names): (&str, &str)| {
-        let commands = names
+    let parser = full_parser();
+    let heading = *parser.get_styles().get_header();
+    let literal = *parser.get_styles().get_literal();
+    let mut groups = vec![];
+    for (title, names) in GROUPS {
+        let mut group = format!("{heading}{title}:{heading:#}");
+        for command in names
             .split(' ')
-            .filter_map(|name| parser.find_subcommand(name));
-        let rows = commands.map(|command| {
-            format!(
-                "\n  {literal}{:<17}{literal:#} {}",
-                command.get_name(),
-                command.get_about().unwrap_or_default()
-            )
-        });
-        format!("{heading}{title}:{heading:#}{}", rows.collect::<String>())
-    };
-    let groups = GROUPS.map(group).join("\n\n");
-    parser.before_help(groups).help_template(format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{before-help}}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
-    ))
+            .filter_map(|name| parser.find_subcommand(name))
+        {
+            let name = command.get_name();
+            let about = command.get_about().unwrap_or_default();
+            group += &format!("\n  {literal}{name:<17}{literal:#} {about}");
+        }
+        groups.push(group);
+    }
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n\
+         {{before-help}}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    );
+    parser
+        .before_help(groups.join("\n\n"))
+        .help_template(template)
 }

@@ -1,192 +1,178 @@
-//! `commands` and `completions`: the parser, described by itself.
+//! `commands` and `completions`. `commands --format markdown` is the source of `docs/cli.md`.
 
-use clap::{ArgAction, CommandFactory};
+use clap::{Arg, ArgAction, Command};
 use serde::Serialize;
 
-use crate::cli::args::{Cli, Format};
-use crate::cli::ui::object;
+use crate::cli::args::Format;
+use crate::cli::manual::{Runnable, full_parser, runnable_commands};
 use crate::cli::{Outcome, Session, argv};
+use crate::model::is_default;
+use crate::ops::Response;
+use crate::view::render::{Wording, Words};
+
+const INTRODUCTION: &str = include_str!("../../../templates/manual/reference.md");
 
 #[derive(Serialize)]
-struct Command {
-    name: String,
-    about: String,
-    flags: Vec<Flag>,
+struct CommandReference {
+    commands: Vec<CommandEntry>,
+    global_flags: Vec<FlagEntry>,
+    /// Whether the text is the whole reference, and not one line a command.
+    #[serde(skip)]
+    as_markdown: bool,
 }
 
 #[derive(Serialize)]
-struct Flag {
+struct CommandEntry {
+    name: String,
+    about: String,
+    flags: Vec<FlagEntry>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct FlagEntry {
     /// `--summary`, or `ID` for a positional argument.
     name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     short: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// What an option's value is called.
     value: Option<String>,
     help: String,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     repeats: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     file_twin: Option<String>,
 }
 
-pub fn parser() -> clap::Command {
-    let mut parser = Cli::command();
-    parser.build();
-    parser
-}
-
-/// The subcommands that a line names, as far as they exist.
-pub fn known_path(words: &[String]) -> Vec<String> {
-    let parser = parser();
-    let mut command = &parser;
-    words
-        .iter()
-        .filter(|word| {
-            command
-                .find_subcommand(word)
-                .map(|inner| command = inner)
-                .is_some()
-        })
-        .cloned()
-        .collect()
-}
-
-fn flags(command: &clap::Command, global: bool) -> Vec<Flag> {
-    let shown = |arg: &&clap::Arg| {
-        arg.is_global_set() == global
-            && !arg.is_hide_set()
-            && !matches!(arg.get_id().as_str(), "help" | "version")
-    };
-    let flag = |arg: &clap::Arg| {
-        let choices: Vec<String> = arg
-            .get_possible_values()
-            .iter()
-            .map(|choice| choice.get_name().to_owned())
-            .collect();
-        let named = arg
-            .get_value_names()
-            .and_then(|names| names.first())
-            .map_or_else(|| arg.get_id().as_str().to_uppercase(), ToString::to_string);
-        let value = if choices.len() > 2 {
-            choices.join("|")
-        } else {
-            named
-        };
-        let takes_value = arg
-            .get_num_args()
-            .is_some_and(|range| range.min_values() > 0);
-        let default = arg
-            .get_default_values()
-            .first()
-            .filter(|_| takes_value)
-            .map(|default| format!(" [default: {}]", default.display()));
-        Flag {
-            name: arg
-                .get_long()
-                .map_or(value.clone(), |long| format!("--{long}")),
-            short: arg.get_short().map(|short| format!("-{short}")),
-            value: Some(value).filter(|_| takes_value && !arg.is_positional()),
-            help: format!(
-                "{}{}",
-                arg.get_help().unwrap_or_default(),
-                default.unwrap_or_default()
-            ),
-            repeats: matches!(arg.get_action(), ArgAction::Append),
-            file_twin: arg
-                .get_long()
-                .filter(|_| argv::takes_text(arg))
-                .map(|long| format!("--{long}-file")),
-        }
-    };
-    command.get_arguments().filter(shown).map(flag).collect()
-}
-
-/// Every command that can be run, by its full name.
-pub fn leaves(command: &clap::Command) -> Vec<(String, &clap::Command)> {
-    let mut found = vec![];
-    for inner in command
-        .get_subcommands()
-        .filter(|inner| inner.get_name() != "help" && !inner.is_hide_set())
-    {
-        let name = inner.get_name();
-        if !inner.is_subcommand_required_set() {
-            found.push((name.to_owned(), inner));
-        }
-        found.extend(
-            leaves(inner)
-                .into_iter()
-                .map(|(rest, leaf)| (format!("{name} {rest}"), leaf)),
-        );
-    }
-    found
-}
-
-fn table(flags: &[Flag]) -> String {
-    let row = |flag: &Flag| {
-        let words: Vec<&str> = flag
-            .short
-            .iter()
-            .chain([&flag.name])
-            .chain(&flag.value)
-            .map(String::as_str)
-            .collect();
-        let row = format!(
-            "`{}`{} \0 {}",
-            words.join(" "),
-            if flag.repeats { " (repeats)" } else { "" },
-            flag.help
-        );
-        format!("| {} |\n", row.replace('|', "\\|").replace('\0', "|"))
-    };
-    if flags.is_empty() {
-        String::new()
-    } else {
-        format!(
-            "\n| Argument | Meaning |\n|---|---|\n{}",
-            flags.iter().map(row).collect::<String>()
-        )
-    }
+#[derive(Serialize)]
+struct CompletionScript {
+    script: String,
 }
 
 pub fn commands(session: &mut Session) -> Outcome {
-    let parser = parser();
-    let describe = |(name, leaf): (String, &clap::Command)| Command {
-        name,
-        about: leaf.get_about().unwrap_or_default().to_string(),
-        flags: flags(leaf, false),
-    };
-    let commands: Vec<Command> = leaves(&parser).into_iter().map(describe).collect();
-    let global = flags(&parser, true);
-    let text = if session.ui.format == Some(Format::Markdown) {
-        let sections = commands.iter().map(|command| {
-            format!(
-                "\n## loopx {}\n\n{}.\n{}",
-                command.name,
-                command.about,
-                table(&command.flags)
-            )
+    let parser = full_parser();
+    let mut commands = vec![];
+    for Runnable { name, command } in runnable_commands(&parser) {
+        let own_flags = listed_flags(command).filter(|arg| !arg.is_global_set());
+        commands.push(CommandEntry {
+            name,
+            about: command.get_about().unwrap_or_default().to_string(),
+            flags: own_flags.map(FlagEntry::of).collect(),
         });
-        format!(
-            "{}{}{}",
-            include_str!("../../../templates/manual/reference.md"),
-            table(&global),
-            sections.collect::<String>()
-        )
-    } else {
-        commands
-            .iter()
-            .map(|command| format!("{:<20} {}\n", command.name, command.about))
-            .collect()
+    }
+    let global_flags = listed_flags(&parser).filter(|arg| arg.is_global_set());
+    let reference = CommandReference {
+        commands,
+        global_flags: global_flags.map(FlagEntry::of).collect(),
+        as_markdown: session.ui.format == Some(Format::Markdown),
     };
-    session.ui.show(
-        &object!({ "commands": commands, "global_flags": global }),
-        text,
-    )
+    session.ui.respond(&Response::read(reference))
 }
 
 pub fn completions(session: &mut Session, shell: clap_complete::Shell) -> Outcome {
     let mut script = vec![];
-    clap_complete::generate(shell, &mut parser(), "loopx", &mut script);
+    clap_complete::generate(shell, &mut full_parser(), "loopx", &mut script);
     let script = String::from_utf8_lossy(&script).into_owned();
-    session.ui.show(&object!({ "script": script }), script)
+    session
+        .ui
+        .respond(&Response::read(CompletionScript { script }))
+}
+
+fn listed_flags(command: &Command) -> impl Iterator<Item = &Arg> {
+    command
+        .get_arguments()
+        .filter(|arg| !arg.is_hide_set() && !matches!(arg.get_id().as_str(), "help" | "version"))
+}
+
+impl FlagEntry {
+    fn of(arg: &Arg) -> Self {
+        let mut entry = Self {
+            name: value_name(arg),
+            short: arg.get_short().map(|short| format!("-{short}")),
+            value: None,
+            help: arg.get_help().unwrap_or_default().to_string(),
+            repeats: matches!(arg.get_action(), ArgAction::Append),
+            file_twin: None,
+        };
+        let takes_value = arg
+            .get_num_args()
+            .is_some_and(|range| range.min_values() > 0);
+        if takes_value && let Some(default) = arg.get_default_values().first() {
+            entry.help += &format!(" [default: {}]", default.display());
+        }
+        if takes_value && !arg.is_positional() {
+            entry.value = Some(value_name(arg));
+        }
+        if let Some(long) = arg.get_long() {
+            entry.name = format!("--{long}");
+            if argv::takes_text(arg) {
+                entry.file_twin = Some(format!("--{long}-file"));
+            }
+        }
+        entry
+    }
+
+    fn table_row(&self) -> String {
+        let mut words: Vec<&str> = vec![];
+        words.extend(self.short.as_deref());
+        words.push(&self.name);
+        words.extend(self.value.as_deref());
+        let mut usage = format!("`{}`", words.join(" "));
+        if self.repeats {
+            usage += " (repeats)";
+        }
+        let cell = |text: &str| text.replace('|', "\\|");
+        format!("| {} | {} |\n", cell(&usage), cell(&self.help))
+    }
+}
+
+/// What an argument's value is called, or its choices if it has a fixed set of them.
+fn value_name(arg: &Arg) -> String {
+    let choices = arg.get_possible_values();
+    // A switch has the two choices true and false, which say nothing.
+    if choices.len() > 2 {
+        let names: Vec<&str> = choices.iter().map(|choice| choice.get_name()).collect();
+        return names.join("|");
+    }
+    match arg.get_value_names() {
+        Some([name, ..]) => name.to_string(),
+        _ => arg.get_id().as_str().to_uppercase(),
+    }
+}
+
+fn table(flags: &[FlagEntry]) -> String {
+    if flags.is_empty() {
+        return String::new();
+    }
+    let rows: String = flags.iter().map(FlagEntry::table_row).collect();
+    format!("\n| Argument | Meaning |\n|---|---|\n{rows}")
+}
+
+impl CommandReference {
+    fn markdown(&self) -> String {
+        let mut text = format!("{INTRODUCTION}{}", table(&self.global_flags));
+        for CommandEntry { name, about, flags } in &self.commands {
+            text += &format!("\n## loopx {name}\n\n{about}.\n{}", table(flags));
+        }
+        text
+    }
+
+    fn list(&self) -> String {
+        let line = |command: &CommandEntry| format!("{:<20} {}\n", command.name, command.about);
+        self.commands.iter().map(line).collect()
+    }
+}
+
+impl Wording for CommandReference {
+    fn words(&self) -> Words {
+        if self.as_markdown {
+            self.markdown().into()
+        } else {
+            self.list().into()
+        }
+    }
+}
+
+impl Wording for CompletionScript {
+    fn words(&self) -> Words {
+        self.script.clone().into()
+    }
 }

@@ -17,7 +17,7 @@ pub struct DashboardArgs {
     /// Listen on this port of 127.0.0.1; by default any free one
     #[arg(long, value_name = "N")]
     port: Option<u16>,
-    /// Let whoever has the page's address answer gates as you (owner)
+    /// Let whoever has the page's address answer gates as you
     #[arg(long)]
     allow_answers: bool,
     /// Write the page as one HTML file, and serve nothing

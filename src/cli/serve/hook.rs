@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::cli::{Exit, Outcome, Session};
+use crate::cli::{ExitStatus, Outcome, Session};
 use crate::hook;
 use crate::host::InteractiveHost;
 use crate::host::hooks::HookEvent;
@@ -29,7 +29,7 @@ pub fn hook(session: &mut Session, HookArgs { host, event }: HookArgs) -> Outcom
             let problem = error.to_string();
             let line = format!("loopx hook: {}\n", printable(&problem));
             session.ui.aside(&line);
-            Ok(Exit::Success)
+            Ok(ExitStatus::Success)
         }
     }
 }

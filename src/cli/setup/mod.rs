@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 
 use crate::capability::provider::webhook::{Form, Webhook};
 use crate::cli::turn::host_flags::HeartbeatFlags;
-use crate::cli::{Outcome, Session, argv};
+use crate::cli::{Outcome, Session};
 use crate::host::InteractiveHost;
 use crate::host::setup::check::{self, CheckHostRequest};
 use crate::host::setup::install::{self, InstallHostRequest};
@@ -21,17 +21,17 @@ use crate::runner::webhook;
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 pub enum SetupCommand {
-    /// Give Claude Code loopx's skill, instructions, hooks, MCP server and sandbox rules, in this project (owner)
+    /// Give Claude Code loopx's skill, instructions, hooks, MCP server and sandbox rules, in this project
     ClaudeCode(SetupMode),
-    /// The same for Codex (owner)
+    /// The same for Codex
     Codex(SetupMode),
-    /// The same for Cursor (owner)
+    /// The same for Cursor
     Cursor(SetupMode),
     /// Have systemd, launchd or cron keep this worktree's heartbeat running, with these options
     Schedule(Box<ScheduleArgs>),
     /// Have `git fetch` bring the shared state to a tracking ref, and `git log --show-signature` know its keys
     Git(SetupMode),
-    /// Have your heartbeats post gates, stalls and finished goals to Lark, Slack or any address, read from stdin (owner)
+    /// Have your heartbeats post gates, stalls and finished goals to Lark, Slack or any address, read from stdin
     Webhook(WebhookArgs),
 }
 
@@ -144,7 +144,7 @@ fn webhook(session: &mut Session, args: &WebhookArgs) -> Outcome {
 /// users and the shell's history would see.
 fn read_webhook(session: &mut Session, form: Option<Form>) -> Result<Webhook, Invalid> {
     if !session.env.terminal {
-        let text = argv::read_file(&session.env, "-".as_ref())?;
+        let text = crate::import::read_file(&session.env, "-".as_ref())?;
         return Webhook::parse(&text, form);
     }
     let address = ask(session, "The webhook's address");

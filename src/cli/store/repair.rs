@@ -10,7 +10,7 @@ use crate::ops::store::new_root::{NewRootRequest, new_root};
 
 #[derive(Debug, Args)]
 pub struct RepairArgs {
-    /// Start a new history from the present state: after a lost owner key or a leaked secret (owner)
+    /// Start a new history from the present state: after a lost owner key or a leaked secret
     #[arg(long)]
     new_root: bool,
     /// Text that the new history must not hold

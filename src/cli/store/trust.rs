@@ -15,16 +15,16 @@ use crate::ops::share::trust::signers::signers;
 pub enum TrustCommand {
     /// List the keys and their roles
     List,
-    /// Trust a public key, or change its role (owner)
+    /// Trust a public key, or change its role
     Add {
         /// An SSH public key, or its .pub file
         key: String,
         #[command(flatten)]
         grant: GrantArgs,
     },
-    /// Make and trust a key for a container or CI job, and print it once, for LOOPX_SIGNING_KEY (owner)
+    /// Make and trust a key for a container or CI job, and print it once, for LOOPX_SIGNING_KEY
     NewKey(GrantArgs),
-    /// Stop trusting a key. What it signed before stays valid (owner)
+    /// Stop trusting a key. What it signed before stays valid
     Revoke {
         /// Its name, fingerprint, text or .pub file
         key: String,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 
 use crate::cli::args::{CapabilityArg, LimitArg, TodoArg};
-use crate::cli::argv::{self, TEXT};
+use crate::cli::argv::TEXT;
 use crate::cli::goal::flags;
 use crate::cli::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
 use crate::cli::{Outcome, Session, released_keys};
@@ -125,10 +125,10 @@ pub struct UpdateArgs {
     /// A further todo that must be done first
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     after: Vec<Prefix<TodoId>>,
-    /// Its own check; '' removes it (owner)
+    /// Its own check; '' removes it
     #[arg(long, value_name = "CMD")]
     validation_command: Option<String>,
-    /// Where it writes; '' for the goal's whole scope (owner)
+    /// Where it writes; '' for the goal's whole scope
     #[arg(long, value_name = "GLOB")]
     required_write_scope: Vec<String>,
     /// Only this agent may claim it
@@ -137,7 +137,7 @@ pub struct UpdateArgs {
     /// Wait for todo_done:ID, monitor_changed:ID, resume_at:TIME or pr_merged:#N
     #[arg(long, value_name = "COND")]
     resume_when: Option<ResumeWhen>,
-    /// Ask the owner after this many turns (owner)
+    /// Ask the owner after this many turns
     #[arg(long, value_name = "N")]
     max_turns: Option<u32>,
     #[command(flatten)]
@@ -199,7 +199,7 @@ fn add(session: &mut Session, args: AddArgs) -> Outcome {
 /// The plan in the file of `--from`, or else a plan of the one todo that was given.
 fn read_plan(session: &Session, args: &AddArgs) -> Result<Plan, Invalid> {
     if let Some(file) = &args.from {
-        let content = argv::read_file(&session.env, file)?;
+        let content = crate::import::read_file(&session.env, file)?;
         let plan = plan::parse(&content, &file.to_string_lossy());
         return plan.map_err(|invalid| invalid.at(file.display()));
     }

@@ -61,7 +61,7 @@ pub struct CompleteArgs {
     /// Then claim the next todo, if a turn may run
     #[arg(long)]
     pub claim_next: bool,
-    /// Accept the changes that are outside the scope (owner)
+    /// Accept the changes that are outside the scope
     #[arg(long)]
     pub accept_paths: bool,
     #[command(flatten)]

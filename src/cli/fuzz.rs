@@ -1,8 +1,8 @@
-//! The original's command lines, damaged at random.
+//! Command lines in the original's dialect, damaged at random, on their way to the parser.
 
 use std::ffi::OsString;
 
-use proptest::prelude::*;
+use proptest::{prop_assert, prop_assume, proptest};
 
 use crate::cli::argv;
 use crate::compat::translate;
@@ -34,11 +34,19 @@ proptest! {
         // A lone dash would read the test's own standard input.
         prop_assume!(!line.split([' ', '=']).any(|word| word == "-"));
         std::fs::write(folder.path().join("words"), "Text").unwrap();
-        let env = Env { vars: Default::default(), cwd: folder.path().to_owned(), ..Env::from_process() };
+        let env = Env {
+            vars: Default::default(),
+            cwd: folder.path().to_owned(),
+            ..Env::from_process()
+        };
         let tail = ["--", "--goal-id", "x"].map(OsString::from);
         let args = line.split(' ').map(OsString::from).chain(tail.clone()).collect();
-        if let Ok(Ok((args, _))) = argv::prepare(args, &env).map(|args| translate(args, &env)) {
-            prop_assert!(line.contains("-json") || line.contains("-file") || args.ends_with(&tail[1..]), "{:?}", args);
+        if let Ok(args) = argv::prepare(args, &env)
+            && let Ok(translation) = translate(args, &env)
+        {
+            let may_take_the_tail = line.contains("-json") || line.contains("-file");
+            let args = translation.args;
+            prop_assert!(may_take_the_tail || args.ends_with(&tail[1..]), "{:?}", args);
         }
     }
 }
