@@ -2,21 +2,18 @@
 //!
 //! Each command is a clap struct and a function that builds a request, calls one use case, and
 //! shows the response. It decides nothing. `args` is the top of the parser, `dispatch` leads to each
-//! command, `ui` prints a response, and `failure` prints an error.
+//! command, and `output` prints the response or the failure.
 
 mod args;
 mod argv;
 mod capability;
 mod demo;
 mod dispatch;
-mod failure;
-#[cfg(test)]
-mod fuzz;
 mod gate;
 mod goal;
-mod invocation;
 mod manual;
 mod original;
+mod output;
 mod released_keys;
 mod review;
 mod serve;
@@ -26,16 +23,15 @@ mod share;
 mod store;
 mod todo;
 mod turn;
-mod ui;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use self::failure::Failure;
-use self::invocation::Invocation;
+use self::output::failure::Failure;
+use self::output::invocation::Invocation;
+use self::output::ui::Ui;
 use self::session::Session;
-use self::ui::Ui;
 use crate::compat;
 use crate::sys::Env;
 

@@ -8,11 +8,11 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 use crate::cli::args::{Cli, Command, Format, Global};
-use crate::cli::failure::Failure;
-use crate::cli::invocation::Invocation;
 use crate::cli::manual::help;
+use crate::cli::output::failure::Failure;
+use crate::cli::output::invocation::Invocation;
+use crate::cli::output::ui::Ui;
 use crate::cli::released_keys;
-use crate::cli::ui::Ui;
 use crate::model::Invalid;
 use crate::ops::{Context, Idempotency, Options, SameCall};
 use crate::runner::ResultJudge;

@@ -1,86 +1,96 @@
-//! The architecture, enforced: imports point down, the kernel is pure, and only doors print.
+//! The architecture, enforced by searching the source: imports point down, the kernel is pure, and
+//! only the command line prints.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Top to bottom, as in `docs/architecture.md`.
-const FLOORS: [&[&str]; 12] = [
-    &["cli", "compat"],
+/// The rooms of `src/` from top to bottom, as in `docs/architecture.md`.
+const FLOORS: [&[&str]; 14] = [
+    &["cli"],
     &["hook", "mcp", "web"],
+    &["compat"],
     &["runner"],
     &["host"],
-    &["capability", "import"],
+    &["capability"],
+    &["import"],
     &["ops"],
     &["view"],
-    &["store", "workspace"],
-    &["shell"],
-    &["sys"],
+    &["workspace"],
+    &["store"],
+    &["shell", "sys"],
     &["kernel"],
     &["model"],
 ];
-
-fn files(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| {
-            if path.is_dir() {
-                files(&path)
-            } else {
-                vec![path]
-            }
-        })
-        .collect()
-}
+const MAX_FOLDER_ENTRIES: usize = 22;
 
 fn in_crate(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// The files of these rooms that have any of the needles.
-fn users(rooms: &[&str], needles: &[String]) -> Vec<PathBuf> {
-    let all = rooms
-        .iter()
-        .flat_map(|room| files(&in_crate("src").join(room)));
-    all.filter(|file| {
-        needles
-            .iter()
-            .any(|needle| fs::read_to_string(file).unwrap().contains(needle))
-    })
-    .collect()
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap();
+    entries.map(|entry| entry.unwrap().path()).collect()
 }
 
-fn assert_unused(rooms: &[&str], needles: &[&str]) {
-    let needles: Vec<String> = needles.iter().map(ToString::to_string).collect();
-    assert_eq!(users(rooms, &needles), [] as [PathBuf; 0], "{needles:?}");
+/// Every file and folder below a folder.
+fn everything_in(folder: &Path) -> Vec<PathBuf> {
+    let mut found = vec![];
+    for entry in entries(folder) {
+        if entry.is_dir() {
+            found.extend(everything_in(&entry));
+        }
+        found.push(entry);
+    }
+    found
+}
+
+fn rooms_other_than(exceptions: &[&str]) -> Vec<&'static str> {
+    let mut rooms = FLOORS.concat();
+    rooms.retain(|room| !exceptions.contains(room));
+    rooms
+}
+
+/// Fails if a file in one of these folders of `src/` has one of these texts.
+fn assert_unused(folders: &[&str], texts: &[&str]) {
+    for folder in folders {
+        for file in everything_in(&in_crate("src").join(folder)) {
+            if file.is_dir() {
+                continue;
+            }
+            let source = fs::read_to_string(&file).unwrap();
+            for text in texts {
+                assert!(!source.contains(text), "{} has `{text}`", file.display());
+            }
+        }
+    }
 }
 
 #[test]
 fn every_room_has_a_floor() {
-    let folders = fs::read_dir(in_crate("src"))
-        .unwrap()
-        .map(|entry| entry.unwrap())
-        .filter(|entry| entry.path().is_dir());
-    for room in folders.map(|entry| entry.file_name().into_string().unwrap()) {
-        assert!(FLOORS.concat().contains(&&*room), "{room}");
+    for entry in entries(&in_crate("src")) {
+        let name = entry.file_name().unwrap().to_str().unwrap();
+        assert!(entry.is_file() || FLOORS.concat().contains(&name), "{name}");
     }
 }
 
 #[test]
 fn imports_point_down() {
     for (floor, rooms) in FLOORS.iter().enumerate() {
-        let above = FLOORS[..floor]
-            .concat()
-            .into_iter()
-            .map(|room| format!("crate::{room}"));
-        let needles: Vec<String> = above.chain(["crate::{".to_owned()]).collect();
-        assert_eq!(
-            users(rooms, &needles),
-            [] as [PathBuf; 0],
-            "{rooms:?} may not use {needles:?}"
-        );
+        for room in *rooms {
+            for other in FLOORS[..=floor].concat() {
+                if other != *room {
+                    assert_unused(&[room], &[&format!("crate::{other}")]);
+                }
+            }
+        }
     }
+    // This spelling would hide an import from the search above.
+    assert_unused(&FLOORS.concat(), &["crate::{"]);
+}
+
+#[test]
+fn only_the_command_line_uses_the_originals_dialect() {
+    assert_unused(&rooms_other_than(&["cli", "compat"]), &["crate::compat"]);
 }
 
 #[test]
@@ -100,17 +110,20 @@ fn the_kernel_has_no_io_clock_or_randomness() {
 }
 
 #[test]
-fn gix_stays_in_its_rooms_and_only_doors_print() {
-    let outside: Vec<&str> = FLOORS
-        .concat()
-        .into_iter()
-        .filter(|room| !["store", "workspace"].contains(room))
-        .collect();
-    assert_unused(&outside, &["gix::"]);
-    assert_unused(
-        &FLOORS[1..].concat(),
-        &[" println!", " print!", "stdout().write", "stdout().lock"],
-    );
+fn a_front_end_leaves_the_state_to_the_use_cases() {
+    let ways_in = ["ctx.read(", "ctx.view(", "ctx.board(", "ctx.write("];
+    assert_unused(&["cli", "mcp", "hook", "web"], &ways_in);
+}
+
+#[test]
+fn gix_stays_in_the_store_and_the_workspace() {
+    assert_unused(&rooms_other_than(&["store", "workspace"]), &["gix::"]);
+}
+
+#[test]
+fn only_the_command_line_prints() {
+    let printing = [" println!", " print!", "stdout().write", "stdout().lock"];
+    assert_unused(&rooms_other_than(&["cli"]), &printing);
 }
 
 #[test]
@@ -134,21 +147,50 @@ fn a_built_in_workflow_reaches_the_world_only_through_its_view() {
 
 #[test]
 fn platform_code_stays_in_sys() {
-    let outside: Vec<&str> = FLOORS
-        .concat()
-        .into_iter()
-        .filter(|room| *room != "sys")
-        .collect();
-    assert_unused(&outside, &["std::os::", "rustix", "signal_hook"]);
+    assert_unused(
+        &rooms_other_than(&["sys"]),
+        &["std::os::", "rustix", "signal_hook"],
+    );
 }
 
 #[test]
-fn every_test_file_is_linked() {
-    let main = fs::read_to_string(in_crate("tests/loopx/main.rs")).unwrap();
-    for entry in fs::read_dir(in_crate("tests/loopx")).unwrap() {
-        let name = entry.unwrap().file_name().into_string().unwrap();
-        if let Some(module) = name.strip_suffix(".rs").filter(|module| *module != "main") {
-            assert!(main.contains(&format!("mod {module};")), "{name}");
+fn no_folder_is_crowded() {
+    for top in ["src", "templates", "tests/loopx", "tests/bench"] {
+        let mut folders = everything_in(&in_crate(top));
+        folders.retain(|path| path.is_dir());
+        folders.push(in_crate(top));
+        for folder in folders {
+            let count = entries(&folder).len();
+            assert!(
+                count <= MAX_FOLDER_ENTRIES,
+                "{} has {count} entries",
+                folder.display()
+            );
         }
+    }
+}
+
+/// A test file that no `mod` line names would silently never run.
+#[test]
+fn every_test_file_is_linked() {
+    for file in everything_in(&in_crate("tests/loopx")) {
+        if file.extension().is_none_or(|extension| extension != "rs") || file.ends_with("main.rs") {
+            continue;
+        }
+        let module = if file.ends_with("mod.rs") {
+            file.parent().unwrap().to_owned()
+        } else {
+            file.with_extension("")
+        };
+        let parent = module.parent().unwrap();
+        let declarations = ["main.rs", "mod.rs"]
+            .map(|name| fs::read_to_string(parent.join(name)).unwrap_or_default())
+            .concat();
+        let name = module.file_name().unwrap().display();
+        assert!(
+            declarations.contains(&format!("mod {name};")),
+            "{}",
+            file.display()
+        );
     }
 }

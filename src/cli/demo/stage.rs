@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::cli::ui::Ui;
+use crate::cli::output::ui::Ui;
 use crate::cli::{self, ExitStatus, Failure};
 use crate::model::{Invalid, Span};
 use crate::store::StoreError;

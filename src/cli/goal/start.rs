@@ -5,7 +5,7 @@ use std::str::FromStr;
 use clap::Args;
 
 use crate::cli::goal::flags::GoalFlags;
-use crate::cli::ui::Ui;
+use crate::cli::output::ui::Ui;
 use crate::cli::{Outcome, Session, released_keys};
 use crate::import;
 use crate::model::{CommandLine, Glob, Invalid, Terms, printable};

@@ -7,8 +7,8 @@ use std::time::Duration;
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::cli::output::ui::Ui;
 use crate::cli::turn::host_flags::{HeartbeatFlags, HostFlags};
-use crate::cli::ui::Ui;
 use crate::cli::{Outcome, Session};
 use crate::model::{Time, Todo, excerpt, printable};
 use crate::runner::heartbeat::{self, HeartbeatEvent};

@@ -3,8 +3,8 @@
 use clap::error::{ContextKind, ErrorKind};
 use serde::Serialize;
 
-use crate::cli::invocation::Invocation;
-use crate::cli::ui::Ui;
+use crate::cli::output::invocation::Invocation;
+use crate::cli::output::ui::Ui;
 use crate::cli::{ExitStatus, Outcome, Session};
 use crate::compat::{self, MIGRATION_GUIDE, NotOffered, TranslateError};
 use crate::kernel::Refusal;

@@ -1,0 +1,5 @@
+//! What the command line prints: a response, or a failure with its hint.
+
+pub mod failure;
+pub mod invocation;
+pub mod ui;
