@@ -1,9 +1,8 @@
 //! The dashboard's server: one page on loopback, for whoever has its token.
 //!
 //! Each request is admitted, routed to a use case, and answered on a thread of its own. `http`
-//! reads and writes the protocol, and `answer` turns the page's form into an answer to a gate.
+//! reads and writes the protocol.
 
-mod answer;
 mod http;
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -15,7 +14,8 @@ use serde::Deserialize;
 
 use self::http::{HttpRequest, HttpResponse, HttpStatus};
 use crate::model::{Digest, Explain, Invalid, printable, scrub};
-use crate::ops::dashboard::{self, DashboardRequest};
+use crate::ops::dashboard::answer::answer;
+use crate::ops::dashboard::page::{self, DashboardRequest};
 use crate::ops::{Context, Frontend, Options, Result};
 use crate::sys::Env;
 use crate::view::dashboard::page::{SCRIPT, STYLE};
@@ -57,7 +57,7 @@ enum Forbidden {
 impl DashboardServer {
     /// Listens on this port of 127.0.0.1. Port 0 stands for any free one.
     pub fn bind(ctx: &Context, port: u16, allow_answers: bool) -> Result<Self> {
-        dashboard::check_may_serve(ctx, allow_answers)?;
+        page::check_may_serve(ctx, allow_answers)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Invalid::new(format!(
                 "port {port} cannot be used: {error}; leave out --port to get a free one"
@@ -166,15 +166,17 @@ impl DashboardServer {
                     token: self.token.clone(),
                     allow_answers: self.allow_answers,
                 };
-                let page = dashboard::dashboard(&open()?, live)?;
+                let page = page::dashboard(&open()?, live)?;
                 HttpResponse::ok("text/html", page.html)
             }
             ("GET", "/page.css") => HttpResponse::ok("text/css", STYLE),
             ("GET", "/live.js") => HttpResponse::ok("text/javascript", SCRIPT),
-            ("GET", "/version") => HttpResponse::ok("text/plain", dashboard::version(&open()?)),
+            ("GET", "/version") => HttpResponse::ok("text/plain", page::version(&open()?)),
             ("POST", "/answer") => {
-                let confirmation = answer::answer(&open()?, &request.body)?;
-                HttpResponse::ok("text/plain", confirmation)
+                let ctx = open()?;
+                let form = serde_urlencoded::from_bytes(&request.body)
+                    .map_err(|error| Invalid::new(error.to_string()).at("the form"))?;
+                HttpResponse::ok("text/plain", answer(&ctx, &form)?.confirmation)
             }
             _ => HttpResponse::refusal(HttpStatus::NotFound, "The dashboard has no such page."),
         };

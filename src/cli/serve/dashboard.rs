@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cli::{Outcome, Session};
 use crate::model::Invalid;
-use crate::ops::dashboard::{self, DashboardRequest};
+use crate::ops::dashboard::page::{self, DashboardRequest};
 use crate::ops::{Context, Response};
 use crate::view::render::{Wording, Words};
 use crate::web::DashboardServer;
@@ -65,7 +65,7 @@ pub fn dashboard(session: &mut Session, args: DashboardArgs) -> Outcome {
 }
 
 fn export(session: &mut Session, ctx: &Context, file: &Path) -> Outcome {
-    let page = dashboard::dashboard(ctx, DashboardRequest::Export)?;
+    let page = page::dashboard(ctx, DashboardRequest::Export)?;
     let path = session.env.cwd.join(file);
     let dry_run = ctx.options.dry_run;
     if !dry_run && let Err(error) = std::fs::write(&path, page.html) {

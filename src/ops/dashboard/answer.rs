@@ -7,8 +7,9 @@ use crate::model::{GateId, GateKind, Id, Invalid, Oid, Text, Verdict, Via};
 use crate::ops::gate::answer::AnswerGateRequest;
 use crate::ops::{Context, Result, gate};
 
+/// The fields of the page's form.
 #[derive(Deserialize)]
-struct AnswerForm {
+pub struct AnswerForm {
     gate: GateId,
     verdict: Verdict,
     /// Counted from 1. The option's text might not come back from a browser as it went.
@@ -20,10 +21,12 @@ struct AnswerForm {
     commit: Option<Oid>,
 }
 
-/// Records the answer, and says what was done.
-pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
-    let form: AnswerForm = serde_urlencoded::from_bytes(body)
-        .map_err(|error| Invalid::new(error.to_string()).at("the form"))?;
+pub struct AnswerFormResponse {
+    /// The line that the page shows.
+    pub confirmation: String,
+}
+
+pub fn answer(ctx: &Context, form: &AnswerForm) -> Result<AnswerFormResponse> {
     let snapshot = ctx.read()?;
     let (_, asked) = gate::find(ctx, &snapshot, form.gate.into())?;
     let options: &[Text] = match &asked.kind {
@@ -36,11 +39,11 @@ pub fn answer(ctx: &Context, body: &[u8]) -> Result<String> {
     let commit = write.and_then(|write| write.commit.as_ref());
     let commit = commit.unwrap_or(&snapshot.version.commit).short();
     let gate_id = form.gate.short();
-    let mut said = format!("You {} {gate_id}, in state commit {commit}.", form.verdict);
+    let mut confirmation = format!("You {} {gate_id}, in state commit {commit}.", form.verdict);
     if let Some(why) = write.and_then(|write| write.sync_error.as_ref()) {
-        said += &format!(" Only on this machine until `loopx sync`: {why}");
+        confirmation += &format!(" Only on this machine until `loopx sync`: {why}");
     }
-    Ok(said)
+    Ok(AnswerFormResponse { confirmation })
 }
 
 impl AnswerForm {
