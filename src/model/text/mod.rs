@@ -79,6 +79,10 @@ impl FromStr for Text {
 }
 
 fn check_length(text: &str) -> Result<(), Invalid> {
+    // Every stored text comes through here, and nearly all are too short to need counting.
+    if text.len() <= MAX_TEXT_CHARS {
+        return Ok(());
+    }
     let length = text.chars().count();
     if length > MAX_TEXT_CHARS {
         return Err(Invalid(format!(
