@@ -1,7 +1,7 @@
 //! Finds the items of a plan that is written as a Markdown list.
 //!
-//! It accepts more than CommonMark does, such as `•` and `–` for markers, because plans are pasted
-//! from chats and word processors. A line that might be a todo is never dropped in silence.
+//! It accepts more than CommonMark does, such as `•` and `–` for markers, because plans are
+//! pasted from chats and word processors. A box on a line that is no list item is refused.
 
 use crate::model::Invalid;
 
