@@ -24,4 +24,4 @@ mod original;
 pub mod plan;
 pub mod source;
 
-pub use named_file::read_file;
+pub use named_file::{read_document, read_file};

@@ -141,6 +141,6 @@ impl GoalFlags {
 }
 
 fn read_goal_file(env: &Env, file: &Path) -> Result<NewGoal, Invalid> {
-    let text = import::read_file(env, file)?;
+    let text = import::read_document(env, file)?;
     import::goal::parse(&text).map_err(|invalid| invalid.at(file.display()))
 }

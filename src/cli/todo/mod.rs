@@ -199,7 +199,7 @@ fn add(session: &mut Session, args: AddArgs) -> Outcome {
 /// The plan in the file of `--from`, or else a plan of the one todo that was given.
 fn read_plan(session: &Session, args: &AddArgs) -> Result<Plan, Invalid> {
     if let Some(file) = &args.from {
-        let content = crate::import::read_file(&session.env, file)?;
+        let content = crate::import::read_document(&session.env, file)?;
         let plan = plan::parse(&content, &file.to_string_lossy());
         return plan.map_err(|invalid| invalid.at(file.display()));
     }

@@ -26,21 +26,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Invalid> {
     if is_malformed {
         return Err(Invalid::new("it is damaged UTF-16; save it as UTF-8"));
     }
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // An editor shows neither, yet they would hide a list's marker or end up in a todo.
-    refuse(&text, "\x1b[", "a terminal's colour or escape code")?;
-    refuse(&text, "\x1a", "a Ctrl-Z character")?;
-    Ok(text)
-}
-
-fn refuse(text: &str, unwanted: &str, name: &str) -> Result<(), Invalid> {
-    let Some(at) = text.find(unwanted) else {
-        return Ok(());
-    };
-    let line = line_after(&text.as_bytes()[..at]);
-    Err(Invalid(format!(
-        "line {line} has {name}; save the file as UTF-8 without it"
-    )))
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The number of the line that the byte after these is on.
@@ -77,7 +63,7 @@ mod tests {
 
     #[test]
     fn anything_else_is_refused_with_its_cause() {
-        let cases: [(&[u8], &str); 9] = [
+        let cases: [(&[u8], &str); 7] = [
             (
                 &utf16(TEXT, u16::to_le_bytes),
                 "UTF-16 without a byte-order mark",
@@ -91,11 +77,6 @@ mod tests {
             (b"\xff\xfe\x3d\xd8a\0", "damaged UTF-16"),
             (b"- a\r\n- caf\xe9\r\n", "line 2 is not UTF-8"),
             (b"\xef\xbb\xbf- a\n- \xff", "line 2 is not UTF-8"),
-            (
-                b"- a\n\x1b[32m- b\x1b[0m\n",
-                "line 2 has a terminal's colour",
-            ),
-            (b"- a\r- b\r\x1a", "line 3 has a Ctrl-Z"),
         ];
         for (bytes, cause) in cases {
             let message = decode(bytes).unwrap_err().0;

@@ -109,6 +109,16 @@ fn a_plan_that_is_not_plain_text_is_refused_with_the_cause() {
 }
 
 #[test]
+fn a_text_from_a_file_may_hold_colour_codes_which_never_reach_the_terminal() {
+    let site = Site::with_goal("");
+    site.write("words.txt", "Fix \x1b[31mthe red test\x1b[0m\n");
+    site.owner("todo add --text-file words.txt").ok();
+    let shown = site.text("owner", "todo list");
+    assert!(shown.contains("the red test"), "{shown}");
+    assert!(!shown.contains('\x1b'), "{shown}");
+}
+
+#[test]
 fn a_checklist_or_a_number_inside_a_todos_text_stays_there() {
     let plan = "todos:\n  - text: |\n      Ship #12\n      - [ ] tag\n  - text: 'Fix #13'\n";
     let todos = add_plan(&Site::new(), "g", "p.yaml", plan.as_bytes());
