@@ -5,8 +5,18 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::cli::capability::CapabilityCommand;
+use crate::cli::capability::extension::ExtensionCommand;
+use crate::cli::goal::import::ImportCommand;
 use crate::cli::goal::{quota, status};
+use crate::cli::review::ReviewArgs;
+use crate::cli::serve::dashboard::DashboardArgs;
+use crate::cli::serve::hook::HookArgs;
+use crate::cli::setup::template::TemplateCommand;
+use crate::cli::store::history::DiffArgs;
+use crate::cli::store::history::HistoryArgs;
 use crate::cli::todo::monitor;
+use crate::cli::turn::handoff::HandoffArgs;
 use crate::cli::turn::{host_flags, hosted, lease};
 use crate::cli::{demo, gate, goal, setup, share, store, todo};
 use crate::model::{AgentId, Capability, GoalId, Prefix, TodoId, TurnId};
@@ -95,7 +105,7 @@ pub enum Command {
     #[command(subcommand)]
     TaskLease(lease::LeaseCommand),
     /// Tell the next agent what it needs, or pass a turn on
-    Handoff(crate::cli::turn::handoff::HandoffArgs),
+    Handoff(HandoffArgs),
     /// Whether a turn may run, and what has been spent
     #[command(subcommand)]
     Quota(quota::QuotaCommand),
@@ -107,10 +117,10 @@ pub enum Command {
     Monitor(monitor::MonitorCommand),
     /// Fix an issue, review a pull request or improve a benchmark, as a goal
     #[command(subcommand)]
-    Capability(crate::cli::capability::CapabilityCommand),
+    Capability(CapabilityCommand),
     /// Write, install and pin capabilities of your own
     #[command(subcommand)]
-    Extension(crate::cli::capability::extension::ExtensionCommand),
+    Extension(ExtensionCommand),
     /// Plan or run one turn with a host
     #[command(subcommand)]
     Turn(hosted::TurnCommand),
@@ -122,19 +132,19 @@ pub enum Command {
     #[command(subcommand)]
     Setup(setup::SetupCommand),
     /// Answer a host's hook, given its event on stdin
-    Hook(crate::cli::serve::hook::HookArgs),
+    Hook(HookArgs),
     /// What needs a person, what is next, and whether to go on
     Status(status::StatusArgs),
     /// What happened, newest first
-    History(crate::cli::store::history::HistoryArgs),
+    History(HistoryArgs),
     /// What changed between two versions of the state
-    Diff(crate::cli::store::history::DiffArgs),
+    Diff(DiffArgs),
     /// Why the loop is not moving, and the command that mends it
     Diagnose(status::ReportArgs),
     /// Serve a live page of the state on this machine, or export a copy of it
-    Dashboard(crate::cli::serve::dashboard::DashboardArgs),
+    Dashboard(DashboardArgs),
     /// What a reviewer should doubt in a goal or a pull request
-    ReviewPacket(crate::cli::review::ReviewArgs),
+    ReviewPacket(ReviewArgs),
     /// Serve an agent's commands as MCP tools, on stdin and stdout
     Mcp,
     /// Check git, the keys and the state; writes nothing
@@ -148,7 +158,7 @@ pub enum Command {
     Conflict(share::ConflictCommand),
     /// Bring in goals from the original LoopX, beads or another store
     #[command(subcommand)]
-    Import(crate::cli::goal::import::ImportCommand),
+    Import(ImportCommand),
     /// List, add and revoke the keys that may sign
     #[command(subcommand)]
     Trust(store::TrustCommand),
@@ -158,7 +168,7 @@ pub enum Command {
     Repair(store::RepairArgs),
     /// List and print the templates that a project can override
     #[command(subcommand)]
-    Template(crate::cli::setup::template::TemplateCommand),
+    Template(TemplateCommand),
     /// List every command; with --json or --format markdown, every option too
     Commands,
     /// Print a completion script

@@ -8,7 +8,7 @@ use crate::kernel::goal::NewGoal;
 use crate::model::Invalid;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Field {
+enum GoalKey {
     Objective,
     Id,
     NonGoals,
@@ -36,38 +36,38 @@ enum Field {
 }
 
 /// The quota's fields come last, as [`QUOTA_FIELDS`] needs.
-const FIELDS: &[FieldKeys<Field>] = &[
+const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(
-        Field::Objective,
+        GoalKey::Objective,
         &["objective", "goal_text", "goal", "text"],
     ),
-    keys(Field::Id, &["goal_id", "id"]),
-    keys(Field::NonGoals, &["non_goals", "non_goal"]),
-    keys(Field::Scope, &["write_scope", "write_scopes"]),
-    keys(Field::Protect, &["protect", "protected"]),
-    keys(Field::Check, &["validation_command", "check"]),
-    keys(Field::Accept, &["accept", "acceptance"]),
-    keys(Field::Criteria, &["criteria", "criterion"]),
-    keys(Field::Timeout, &["check_timeout"]),
-    keys(Field::Allow, &["allow_commands", "allow_command"]),
-    keys(Field::Guard, &["guard_commands", "guard_command"]),
-    keys(Field::Notify, &["notify_command"]),
-    keys(Field::Relay, &["allow_relay"]),
-    keys(Field::CommitTurns, &["commit_turns"]),
-    keys(Field::Todos, &["todos", "plan"]),
-    keys(Field::CreatedBy, &["created_by"]),
-    keys(Field::CreatedAt, &["created_at"]),
-    keys(Field::Quota, &["quota", "budget"]),
-    keys(Field::Compute, &["quota_compute", "compute"]),
-    keys(Field::Window, &["quota_window_hours", "window_hours"]),
-    keys(Field::Slot, &["quota_slot_minutes", "slot_minutes"]),
-    keys(Field::Turns, &["quota_turns", "turns"]),
-    keys(Field::Tokens, &["quota_tokens", "tokens"]),
-    keys(Field::Cost, &["quota_cost", "cost"]),
+    keys(GoalKey::Id, &["goal_id", "id"]),
+    keys(GoalKey::NonGoals, &["non_goals", "non_goal"]),
+    keys(GoalKey::Scope, &["write_scope", "write_scopes"]),
+    keys(GoalKey::Protect, &["protect", "protected"]),
+    keys(GoalKey::Check, &["validation_command", "check"]),
+    keys(GoalKey::Accept, &["accept", "acceptance"]),
+    keys(GoalKey::Criteria, &["criteria", "criterion"]),
+    keys(GoalKey::Timeout, &["check_timeout"]),
+    keys(GoalKey::Allow, &["allow_commands", "allow_command"]),
+    keys(GoalKey::Guard, &["guard_commands", "guard_command"]),
+    keys(GoalKey::Notify, &["notify_command"]),
+    keys(GoalKey::Relay, &["allow_relay"]),
+    keys(GoalKey::CommitTurns, &["commit_turns"]),
+    keys(GoalKey::Todos, &["todos", "plan"]),
+    keys(GoalKey::CreatedBy, &["created_by"]),
+    keys(GoalKey::CreatedAt, &["created_at"]),
+    keys(GoalKey::Quota, &["quota", "budget"]),
+    keys(GoalKey::Compute, &["quota_compute", "compute"]),
+    keys(GoalKey::Window, &["quota_window_hours", "window_hours"]),
+    keys(GoalKey::Slot, &["quota_slot_minutes", "slot_minutes"]),
+    keys(GoalKey::Turns, &["quota_turns", "turns"]),
+    keys(GoalKey::Tokens, &["quota_tokens", "tokens"]),
+    keys(GoalKey::Cost, &["quota_cost", "cost"]),
 ];
 
 /// The fields that may also stand under `quota:`.
-const QUOTA_FIELDS: &[FieldKeys<Field>] = FIELDS.split_at(FIELDS.len() - 6).1;
+const QUOTA_FIELDS: &[FieldKeys<GoalKey>] = FIELDS.split_at(FIELDS.len() - 6).1;
 
 /// The goal that a file describes. What the file does not give is left unset.
 pub fn parse(text: &str) -> Result<NewGoal, Invalid> {
@@ -76,34 +76,38 @@ pub fn parse(text: &str) -> Result<NewGoal, Invalid> {
     Ok(goal)
 }
 
-fn read_fields(node: &Node, known: &[FieldKeys<Field>], goal: &mut NewGoal) -> Result<(), Invalid> {
+fn read_fields(
+    node: &Node,
+    known: &[FieldKeys<GoalKey>],
+    goal: &mut NewGoal,
+) -> Result<(), Invalid> {
     for GivenField { field, value } in node.fields(known)? {
         let terms = &mut goal.terms;
         match field {
-            Field::Objective => terms.objective = Some(value.one()?),
-            Field::Id => goal.id = Some(value.one()?),
-            Field::NonGoals => terms.non_goals = Some(value.many()?),
-            Field::Scope => terms.write_scope = Some(value.many()?),
-            Field::Protect => terms.protect = Some(value.many()?),
-            Field::Check => terms.validation_command = Some(vec![value.one()?]),
-            Field::Accept => terms.accept = Some(value.many()?),
-            Field::Criteria => terms.criteria = Some(value.many()?),
-            Field::Timeout => terms.check_timeout = Some(value.one()?),
-            Field::Allow => terms.allow_commands = Some(value.many()?),
-            Field::Guard => terms.guard_commands = Some(value.many()?),
-            Field::Notify => terms.notify_command = Some(vec![value.one()?]),
-            Field::Relay => terms.allow_relay = Some(value.flag()?),
-            Field::CommitTurns => terms.commit_turns = Some(value.flag()?),
-            Field::Quota => read_fields(value, QUOTA_FIELDS, goal)?,
-            Field::Compute => terms.quota.compute = Some(value.one()?),
-            Field::Window => terms.quota.window_hours = Some(value.number()?),
-            Field::Slot => terms.quota.slot_minutes = Some(value.number()?),
-            Field::Turns => terms.quota.turns = Some(value.number()?),
-            Field::Tokens => terms.quota.tokens = Some(value.number()?),
-            Field::Cost => terms.quota.cost = Some(value.one()?),
-            Field::Todos => goal.todos = plan::todos_in(value)?,
+            GoalKey::Objective => terms.objective = Some(value.one()?),
+            GoalKey::Id => goal.id = Some(value.one()?),
+            GoalKey::NonGoals => terms.non_goals = Some(value.many()?),
+            GoalKey::Scope => terms.write_scope = Some(value.many()?),
+            GoalKey::Protect => terms.protect = Some(value.many()?),
+            GoalKey::Check => terms.validation_command = Some(vec![value.one()?]),
+            GoalKey::Accept => terms.accept = Some(value.many()?),
+            GoalKey::Criteria => terms.criteria = Some(value.many()?),
+            GoalKey::Timeout => terms.check_timeout = Some(value.one()?),
+            GoalKey::Allow => terms.allow_commands = Some(value.many()?),
+            GoalKey::Guard => terms.guard_commands = Some(value.many()?),
+            GoalKey::Notify => terms.notify_command = Some(vec![value.one()?]),
+            GoalKey::Relay => terms.allow_relay = Some(value.flag()?),
+            GoalKey::CommitTurns => terms.commit_turns = Some(value.flag()?),
+            GoalKey::Quota => read_fields(value, QUOTA_FIELDS, goal)?,
+            GoalKey::Compute => terms.quota.compute = Some(value.one()?),
+            GoalKey::Window => terms.quota.window_hours = Some(value.number()?),
+            GoalKey::Slot => terms.quota.slot_minutes = Some(value.number()?),
+            GoalKey::Turns => terms.quota.turns = Some(value.number()?),
+            GoalKey::Tokens => terms.quota.tokens = Some(value.number()?),
+            GoalKey::Cost => terms.quota.cost = Some(value.one()?),
+            GoalKey::Todos => goal.todos = plan::todos_in(value)?,
             // A stored `goal.yaml` has these, and a new goal gets its own.
-            Field::CreatedBy | Field::CreatedAt => {}
+            GoalKey::CreatedBy | GoalKey::CreatedAt => {}
         }
     }
     Ok(())

@@ -15,7 +15,7 @@ pub struct Plan {
 
 /// A field of one todo.
 #[derive(Clone, Copy, PartialEq)]
-enum Field {
+enum TodoKey {
     Text,
     Key,
     After,
@@ -31,14 +31,14 @@ enum Field {
     Every,
 }
 
-const FIELDS: &[FieldKeys<Field>] = &[
-    keys(Field::Text, &["text", "title", "todo", "task"]),
-    keys(Field::Key, &["key", "id"]),
-    keys(Field::After, &["after", "depends_on"]),
-    keys(Field::Priority, &["priority"]),
-    keys(Field::Check, &["validation_command", "check"]),
+const FIELDS: &[FieldKeys<TodoKey>] = &[
+    keys(TodoKey::Text, &["text", "title", "todo", "task"]),
+    keys(TodoKey::Key, &["key", "id"]),
+    keys(TodoKey::After, &["after", "depends_on"]),
+    keys(TodoKey::Priority, &["priority"]),
+    keys(TodoKey::Check, &["validation_command", "check"]),
     keys(
-        Field::Scope,
+        TodoKey::Scope,
         &[
             "required_write_scope",
             "required_write_scopes",
@@ -47,19 +47,19 @@ const FIELDS: &[FieldKeys<Field>] = &[
         ],
     ),
     keys(
-        Field::Capabilities,
+        TodoKey::Capabilities,
         &[
             "required_capability",
             "required_capabilities",
             "capabilities",
         ],
     ),
-    keys(Field::ReadOnly, &["read_only"]),
-    keys(Field::For, &["for"]),
-    keys(Field::NotBy, &["not_by_author_of"]),
-    keys(Field::MaxTurns, &["max_turns"]),
-    keys(Field::ResumeWhen, &["resume_when"]),
-    keys(Field::Every, &["every"]),
+    keys(TodoKey::ReadOnly, &["read_only"]),
+    keys(TodoKey::For, &["for"]),
+    keys(TodoKey::NotBy, &["not_by_author_of"]),
+    keys(TodoKey::MaxTurns, &["max_turns"]),
+    keys(TodoKey::ResumeWhen, &["resume_when"]),
+    keys(TodoKey::Every, &["every"]),
 ];
 
 /// A field of a map that holds the list of todos.
@@ -210,25 +210,25 @@ fn read_todo(node: &Node) -> Result<NewTodo, Invalid> {
         return read_text(node);
     }
     let fields = node.fields(FIELDS)?;
-    let Some(text) = fields.iter().find(|given| given.field == Field::Text) else {
+    let Some(text) = fields.iter().find(|given| given.field == TodoKey::Text) else {
         return Err(node.error("this todo has no `text`"));
     };
     let mut todo = read_text(text.value)?;
     for GivenField { field, value } in fields {
         match field {
-            Field::Text => {}
-            Field::Key => todo.key = Some(value.text()?.to_owned()),
-            Field::After => todo.after = read_dependencies(value)?,
-            Field::Priority => todo.priority = read_priority(value)?,
-            Field::Check => todo.validation_command = Some(value.one()?),
-            Field::Scope => todo.write_scope = value.many()?,
-            Field::Capabilities => todo.capabilities = value.many()?,
-            Field::ReadOnly => todo.read_only = value.flag()?,
-            Field::For => todo.meant_for = Some(value.one()?),
-            Field::NotBy => todo.not_by_author_of = Some(value.text()?.to_owned()),
-            Field::MaxTurns => todo.max_turns = Some(value.number()?),
-            Field::ResumeWhen => todo.resume_when = Some(value.one()?),
-            Field::Every => todo.every = Some(value.one()?),
+            TodoKey::Text => {}
+            TodoKey::Key => todo.key = Some(value.text()?.to_owned()),
+            TodoKey::After => todo.after = read_dependencies(value)?,
+            TodoKey::Priority => todo.priority = read_priority(value)?,
+            TodoKey::Check => todo.validation_command = Some(value.one()?),
+            TodoKey::Scope => todo.write_scope = value.many()?,
+            TodoKey::Capabilities => todo.capabilities = value.many()?,
+            TodoKey::ReadOnly => todo.read_only = value.flag()?,
+            TodoKey::For => todo.meant_for = Some(value.one()?),
+            TodoKey::NotBy => todo.not_by_author_of = Some(value.text()?.to_owned()),
+            TodoKey::MaxTurns => todo.max_turns = Some(value.number()?),
+            TodoKey::ResumeWhen => todo.resume_when = Some(value.one()?),
+            TodoKey::Every => todo.every = Some(value.one()?),
         }
     }
     Ok(todo)

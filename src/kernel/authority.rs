@@ -4,7 +4,7 @@
 //! only on the owner's word, or else in its author's own shell.
 
 use crate::kernel::{GoalState, Refusal, Tx};
-use crate::model::{Allows, CommandLine, Digest, Gate, GateKind, Goal, GoalId, Role};
+use crate::model::{CommandLine, Digest, Gate, GateKind, Goal, GoalId, PermitKind, Role};
 
 /// Who may do what to a file of the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,7 +168,7 @@ pub(super) fn admit<'a>(
     if !tx.caller.is_owner {
         tx.edits.commands.extend(digests);
     } else if !digests.is_empty() {
-        tx.permit(Allows::Commands { digests });
+        tx.permit(PermitKind::Commands { digests });
     }
     Ok(())
 }

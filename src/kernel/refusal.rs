@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::kernel::GateStatus;
+use crate::kernel::turn::handoff;
 use crate::model::{
     AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId, GoalId,
     HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath, ResultKind, Run, Status,
@@ -122,7 +124,7 @@ pub enum Refusal {
         "nobody has prepared a handoff in {goal_id}, so there is none to adopt. The goal can be read all the same"
     )]
     NoHandoff { goal_id: GoalId },
-    #[error("this worktree lacks code of {}:{}", handoff_id.short(), crate::kernel::turn::handoff::describe(lacking, by))]
+    #[error("this worktree lacks code of {}:{}", handoff_id.short(), handoff::describe(lacking, by))]
     CodeMissing {
         handoff_id: HandoffId,
         by: AgentId,
@@ -164,10 +166,7 @@ pub enum Refusal {
     },
 
     #[error("{} is {status} already", gate_id.short())]
-    AlreadyAnswered {
-        gate_id: GateId,
-        status: crate::kernel::GateStatus,
-    },
+    AlreadyAnswered { gate_id: GateId, status: GateStatus },
     #[error("the command of {} has run already, and never runs twice", gate_id.short())]
     AlreadyExecuted { gate_id: GateId, stage: EffectStage },
     #[error("the command of {} is running now", gate_id.short())]
@@ -270,9 +269,7 @@ impl Explain for Refusal {
             Self::LeaseLost { todo_id } => Code::LeaseLost.next(ShowTodo(*todo_id)),
             Self::NoSettledTurn {} => Code::NoSettledTurn.next(QuotaStatus),
             Self::NoHandoff { goal_id } => Code::NotFound.next(ShowHandoff.in_goal(goal_id)),
-            Self::CodeMissing { lacking, .. } => {
-                Code::CodeMissing.next(crate::kernel::turn::handoff::remedy(lacking))
-            }
+            Self::CodeMissing { lacking, .. } => Code::CodeMissing.next(handoff::remedy(lacking)),
 
             Self::OutOfScope {
                 todo_id,

@@ -10,8 +10,8 @@ use crate::kernel::Refusal;
 use crate::kernel::goal::audit;
 use crate::kernel::todo::collection::Todos;
 use crate::model::{
-    Addition, Allows, Answer, Audit, Claim, Conflict, Digest, Effect, Gate, GateId, Glob, Goal,
-    GoalId, Id, Noun, Observation, Permit, Prefix, Receipt, Settings, Todo, TodoId, Trust,
+    Addition, Answer, Audit, Claim, Conflict, Digest, Effect, Gate, GateId, Glob, Goal, GoalId, Id,
+    Noun, Observation, Permit, PermitKind, Prefix, Receipt, Settings, Todo, TodoId, Trust,
 };
 
 /// How many matches the refusal of an ambiguous id lists.
@@ -145,7 +145,7 @@ impl GoalState {
             }
             Addition::Observation(observation) => self.observations.push(*observation),
             Addition::Permit(permit) => {
-                if let Allows::Commands { digests } = &permit.allows {
+                if let PermitKind::Commands { digests } = &permit.allows {
                     self.authorised.extend(digests.iter().cloned());
                 }
                 self.permits.push(*permit);

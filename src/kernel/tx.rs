@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use crate::kernel::{Board, Draft, GoalState, Refusal};
 use crate::model::{
-    Addition, Allows, Code, CodeRef, CommitMessage, Goal, GoalId, Id, Link, Note, NoteKind, Noun,
-    Op, Permit, Text, Todo, TodoId,
+    Addition, Code, CodeRef, CommitMessage, Goal, GoalId, Id, Link, Note, NoteKind, Noun, Op,
+    Permit, PermitKind, Text, Todo, TodoId,
 };
 
 /// A [`Draft`] that is narrowed to one goal. Most rules take one.
@@ -127,7 +127,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Records that the owner allows something.
-    pub fn permit(&mut self, allows: Allows) {
+    pub fn permit(&mut self, allows: PermitKind) {
         let permit = Permit {
             id: self.id(),
             allows,

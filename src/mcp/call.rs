@@ -17,7 +17,7 @@ use crate::view::render::overrides::Overrides;
 use crate::view::render::{Renderer, Screen, failure_text};
 
 /// A call whose arguments fit its tool's schema.
-pub struct ToolCall {
+pub struct FittedCall {
     tool: &'static ToolEntry,
     arguments: JsonObject,
     env: Arc<Env>,
@@ -46,7 +46,7 @@ impl ToolOutput {
     }
 }
 
-impl ToolCall {
+impl FittedCall {
     pub fn new(
         tool: &'static ToolEntry,
         arguments: JsonObject,

@@ -18,7 +18,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use self::call::{ToolCall, ToolOutput};
+use self::call::{FittedCall, ToolOutput};
 use self::tools::{TOOLS, ToolEntry};
 use crate::model::excerpt;
 use crate::ops::{Options, caller};
@@ -92,7 +92,7 @@ impl ServerHandler for McpServer {
             env.set(caller::CODEX_THREAD, thread);
         }
         let arguments = request.arguments.unwrap_or_default();
-        let output = match ToolCall::new(tool, arguments, env, self.defaults.clone()) {
+        let output = match FittedCall::new(tool, arguments, env, self.defaults.clone()) {
             Ok(call) => self.run_in_turn(call, context).await?,
             Err(misfit) => ToolOutput::misfit(tool, &misfit),
         };
@@ -112,7 +112,7 @@ impl McpServer {
     /// thread goes on answering meanwhile, since a check can take minutes.
     async fn run_in_turn(
         &self,
-        call: ToolCall,
+        call: FittedCall,
         context: RequestContext<RoleServer>,
     ) -> Result<ToolOutput, ErrorData> {
         let running = self.running.clone();

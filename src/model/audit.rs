@@ -12,7 +12,7 @@ use crate::model::{AgentId, AuditId, CodeRef, Digest, GateId, Run, Time};
 pub struct Audit {
     pub id: AuditId,
     pub passed: bool,
-    pub basis: Basis,
+    pub basis: AuditBasis,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Run>,
     /// The gate at which the owner judged what no check could.
@@ -25,7 +25,7 @@ pub struct Audit {
 
 /// What an audit judged. The audit stops counting when either digest changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Basis {
+pub struct AuditBasis {
     /// The digest of what the goal must meet to be accepted.
     pub acceptance: Digest,
     /// The digest of every piece of work, and of when it was closed.

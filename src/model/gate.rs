@@ -8,8 +8,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, AnswerId, Basis, Change, CodeRef, CommandLine, Digest, EffectId, GateId, Glob, Oid,
-    PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
+    AgentId, AnswerId, AuditBasis, Change, CodeRef, CommandLine, Digest, EffectId, GateId, Glob,
+    Oid, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
 };
 
 /// A question for the owner, from an agent, a workflow or loopx itself.
@@ -55,7 +55,7 @@ pub enum GateKind {
     /// Lets work go on at a todo that has made no progress for several turns.
     Stall,
     /// Accepts the goal as finished.
-    Audit { basis: Basis, code: CodeRef },
+    Audit { basis: AuditBasis, code: CodeRef },
     /// Says that the command of another gate took effect, although its run was cut off.
     Outcome { of: GateId },
 }
@@ -136,7 +136,7 @@ word_enum! {
 pub struct Permit {
     pub id: PermitId,
     #[serde(flatten)]
-    pub allows: Allows,
+    pub allows: PermitKind,
     pub by: AgentId,
     pub at: Time,
 }
@@ -144,7 +144,7 @@ pub struct Permit {
 /// What a [`Permit`] allows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Allows {
+pub enum PermitKind {
     /// The command lines with these digests may run unattended.
     Commands { digests: Vec<Digest> },
     /// These paths may have exactly these contents, although they are outside the write scope.

@@ -6,7 +6,7 @@ use std::fmt::Display;
 pub const MAX_ITEMS: usize = 500;
 
 /// The last `count` items, or all of them if there are fewer.
-pub fn last<T>(items: &[T], count: usize) -> &[T] {
+pub fn last_n<T>(items: &[T], count: usize) -> &[T] {
     &items[items.len().saturating_sub(count)..]
 }
 

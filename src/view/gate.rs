@@ -10,7 +10,7 @@ use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState};
 use crate::model::{
     AgentId, Answer, CommandLine, Effect, Evidence, Gate, GateId, GateKind, GoalId, Link, NextStep,
-    Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, last,
+    Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, last_n,
 };
 use crate::store::Result;
 use crate::view::goal::TermsView;
@@ -184,11 +184,11 @@ impl<'a> View<'a> {
     fn evidence_for_gate(&self, goal: &GoalState, blocked: &[&Todo]) -> Result<Vec<Evidence>> {
         let links: Vec<Link> = blocked
             .iter()
-            .flat_map(|todo| last(&todo.state.evidence, MAX_EVIDENCE_OF_ONE))
+            .flat_map(|todo| last_n(&todo.state.evidence, MAX_EVIDENCE_OF_ONE))
             .copied()
             .collect();
         if !links.is_empty() {
-            return self.records(goal, last(&links, MAX_SHOWN));
+            return self.records(goal, last_n(&links, MAX_SHOWN));
         }
         let mut evidence = self.latest(goal, RecordKind::Evidence, MAX_EVIDENCE_OF_ONE)?;
         evidence.reverse();
@@ -202,7 +202,7 @@ impl<'a> View<'a> {
             .filter(|link| link.kind == RecordKind::Tried)
             .copied()
             .collect();
-        self.records(goal, last(&links, MAX_SHOWN))
+        self.records(goal, last_n(&links, MAX_SHOWN))
     }
 
     /// None if the proposal could not be granted.

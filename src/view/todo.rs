@@ -6,8 +6,8 @@ use crate::kernel::todo::collection::TodoEntry;
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Hold, authority};
 use crate::model::{
-    AgentId, Capability, CommandLine, Glob, GoalId, KindName, Monitor, Note, Priority, Receipt,
-    ResultKind, Span, Status, Text, Time, Todo, TodoId, TurnId, last, word_enum,
+    AgentId, Capability, CommandLine, Glob, GoalId, Monitor, Note, Priority, Receipt, ResultKind,
+    Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, last_n, word_enum,
 };
 use crate::store::Result;
 use crate::view::{EvidenceView, Page, View};
@@ -88,7 +88,7 @@ pub struct TodoView {
     #[serde(flatten)]
     row: TodoRow,
     goal_id: GoalId,
-    kind: KindName,
+    kind: TodoKindName,
     reason: Option<Text>,
     lease: Option<LeaseView>,
     validation_command: Option<CommandLine>,
@@ -214,7 +214,7 @@ impl<'a> View<'a> {
         todo: &Todo,
         count: usize,
     ) -> Result<Vec<TurnView>> {
-        let receipts: Vec<Receipt> = self.records(goal, last(&todo.state.turns, count))?;
+        let receipts: Vec<Receipt> = self.records(goal, last_n(&todo.state.turns, count))?;
         Ok(receipts.into_iter().map(TurnView::from).collect())
     }
 
@@ -226,7 +226,7 @@ impl<'a> View<'a> {
             .is_some_and(|check| authority::of(goal, check).is_granted());
         let turns = self.turns(goal, todo, MAX_RECORDS)?;
         let notes = self.records(goal, &state.notes)?;
-        let evidence = self.records(goal, last(&state.evidence, MAX_RECORDS))?;
+        let evidence = self.records(goal, last_n(&state.evidence, MAX_RECORDS))?;
         let truncated = state.turns.len() > MAX_RECORDS
             || state.evidence.len() > MAX_RECORDS
             || state.notes.len() >= Todo::MAX_LINKS;

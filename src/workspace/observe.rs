@@ -13,7 +13,7 @@ use crate::store::git::repo::{parse_content, to_oid};
 use crate::store::{Repo, StoreError};
 use crate::sys::files;
 use crate::workspace::compare::change_at;
-use crate::workspace::status::Candidate;
+use crate::workspace::status::ListedPath;
 use crate::workspace::{Result, Workspace, WorkspaceError};
 
 const MAX_CHANGES: usize = 20_000;
@@ -80,11 +80,11 @@ impl Workspace<'_> {
     fn examine(
         &self,
         path: RepoPath,
-        candidate: Candidate,
+        candidate: ListedPath,
         known: &[Change],
         findings: &mut Findings,
     ) -> Result<()> {
-        let Candidate { before, mode } = candidate;
+        let ListedPath { before, mode } = candidate;
         let file = self.file(&path);
         let after = match file.symlink_metadata() {
             Err(_) => None,

@@ -16,12 +16,12 @@ const ABSENT: &str = "000000";
 #[derive(Default)]
 pub(super) struct WorktreeStatus {
     pub head: Option<Oid>,
-    pub candidates: BTreeMap<RepoPath, Candidate>,
+    pub candidates: BTreeMap<RepoPath, ListedPath>,
 }
 
 /// A path that may differ from HEAD.
 #[derive(Default)]
-pub(super) struct Candidate {
+pub(super) struct ListedPath {
     pub before: Option<Content>,
     /// The file's mode as git sees it, which heeds `core.fileMode`. None if git did not say.
     pub mode: Option<String>,
@@ -78,7 +78,7 @@ impl WorktreeStatus {
         };
         let field = |index: usize| String::from_utf8_lossy(fields[index]).into_owned();
         let mode = field(layout.worktree_mode);
-        let candidate = Candidate {
+        let candidate = ListedPath {
             before: Content::new(&field(layout.head_mode), &field(layout.head_object)),
             mode: if mode == ABSENT { None } else { Some(mode) },
         };
@@ -112,7 +112,7 @@ impl Workspace<'_> {
     }
 
     /// Paths marked assume-unchanged or skip-worktree, which `git status` takes on trust.
-    fn hidden_from_status(&self) -> Result<BTreeMap<RepoPath, Candidate>> {
+    fn hidden_from_status(&self) -> Result<BTreeMap<RepoPath, ListedPath>> {
         let mut hidden = BTreeMap::new();
         let Some(index) = self.read_index()? else {
             return Ok(hidden);
@@ -136,7 +136,7 @@ impl Workspace<'_> {
             if is_left_out {
                 continue;
             }
-            let mut candidate = Candidate {
+            let mut candidate = ListedPath {
                 before: content(mode, &entry.id),
                 mode: None,
             };

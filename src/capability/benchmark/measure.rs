@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::capability::benchmark::rule::{self, Runs};
 use crate::capability::benchmark::trial::{TrialHistory, TrialOutcome};
-use crate::capability::benchmark::{Benchmark, BenchmarkSettings, Key};
+use crate::capability::benchmark::{Benchmark, BenchmarkSettings, TrialKey};
 use crate::capability::untrusted;
 use crate::capability::view::{WorkflowJournal, WorkflowView};
 use crate::model::{
@@ -68,7 +68,7 @@ impl<'a> Measurer<'a> {
     pub(super) fn lock(
         view: WorkflowView<'a>,
         settings: &'a BenchmarkSettings,
-        key: Key,
+        key: TrialKey,
     ) -> Result<Option<Self>> {
         let journal = view.lock_journal::<Benchmark>()?;
         Ok(journal.map(|journal| Self {

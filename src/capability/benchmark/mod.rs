@@ -34,13 +34,13 @@ pub struct Benchmark;
 
 /// The keys of this workflow's observations. They are stored, so their spelling must not change.
 #[derive(Clone, Copy)]
-enum Key {
+enum TrialKey {
     Baseline,
     /// What became of one of the loop's todos.
     After(TodoId),
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for TrialKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Baseline => write!(f, "baseline"),
@@ -74,8 +74,8 @@ impl Workflow for Benchmark {
         }
         let awaited = history.awaited_todos(view.goal);
         let key = match awaited.first() {
-            Some(todo) => Key::After(todo.id),
-            None => Key::Baseline,
+            Some(todo) => TrialKey::After(todo.id),
+            None => TrialKey::Baseline,
         };
         let Some(measurer) = Measurer::lock(view, settings, key)? else {
             return Ok(vec![]);

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::capability::benchmark::evaluate::TrialResult;
 use crate::capability::benchmark::trial::{StopReason, Trial, TrialHistory, TrialOutcome};
-use crate::capability::benchmark::{BenchmarkSettings, Key, MetricRules};
+use crate::capability::benchmark::{BenchmarkSettings, MetricRules, TrialKey};
 use crate::capability::view::WorkflowView;
 use crate::kernel::gate::Question;
 use crate::kernel::goal::workflow::{ProposedNote, WorkflowProposal};
@@ -33,7 +33,7 @@ pub fn propose(
     view: WorkflowView,
     settings: &BenchmarkSettings,
     mut history: TrialHistory,
-    key: Key,
+    key: TrialKey,
     result: TrialResult,
 ) -> Result<WorkflowProposal> {
     let rules = &settings.rules;

@@ -14,7 +14,7 @@ use crate::kernel::goal::workflow::{ProposedNote, WorkflowProposal};
 use crate::kernel::{GateStatus, GoalState};
 use crate::model::{
     EffectStage, FaultKind, Gate, GateId, GoalId, Invalid, NoteKind, Observation, ProviderFault,
-    Status, Text, Todo, TodoId, last,
+    Status, Text, Todo, TodoId, last_n,
 };
 
 /// The protocol's version.
@@ -93,8 +93,8 @@ pub fn write_input(goal: &GoalState, settings: &BTreeMap<String, Text>) -> std::
     let work = goal.work().filter(|todo| todo.monitor().is_none());
     let mut todos: Vec<&Todo> = work.collect();
     todos.sort_by_key(|todo| todo.rank);
-    let latest_todos = last(&todos, MAX_ITEMS_SENT).iter();
-    let latest_gates = last(&goal.gates, MAX_ITEMS_SENT).iter();
+    let latest_todos = last_n(&todos, MAX_ITEMS_SENT).iter();
+    let latest_gates = last_n(&goal.gates, MAX_ITEMS_SENT).iter();
     let input = StepInput {
         protocol: PROTOCOL,
         goal_id: &goal.goal.id,
@@ -103,7 +103,7 @@ pub fn write_input(goal: &GoalState, settings: &BTreeMap<String, Text>) -> std::
         unfinished_todos: todos.iter().filter(|todo| !todo.is_closed()).count(),
         todos: latest_todos.map(|todo| InputTodo::of(todo)).collect(),
         gates: latest_gates.map(|gate| InputGate::of(goal, gate)).collect(),
-        observations: last(&goal.observations, MAX_ITEMS_SENT),
+        observations: last_n(&goal.observations, MAX_ITEMS_SENT),
     };
     Ok(serde_json::to_string(&input)? + "\n")
 }

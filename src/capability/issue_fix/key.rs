@@ -9,7 +9,7 @@ use crate::model::{Observation, Oid};
 const OFFER_PREFIX: &str = "offer:";
 
 #[derive(Clone, Copy)]
-pub enum Key<'a> {
+pub enum FixKey<'a> {
     /// A push was offered, or was found not to be needed. Offers count from 1.
     Offer(usize),
     /// After this many offers, some of the work was not committed.
@@ -61,7 +61,7 @@ pub enum Key<'a> {
     },
 }
 
-impl fmt::Display for Key<'_> {
+impl fmt::Display for FixKey<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Offer(number) => write!(f, "{OFFER_PREFIX}{number}"),
@@ -83,22 +83,22 @@ impl fmt::Display for Key<'_> {
     }
 }
 
-impl Key<'_> {
+impl FixKey<'_> {
     /// The goal's observation with this key.
     pub fn find(self, goal: &GoalState) -> Option<&Observation> {
         goal.observed(&self.to_string())
     }
 }
 
-/// The observations with a [`Key::Offer`], oldest first.
+/// The observations with a [`FixKey::Offer`], oldest first.
 pub fn offers(goal: &GoalState) -> impl Iterator<Item = &Observation> {
     let observations = goal.observations.iter();
     observations.filter(|observation| observation.key.starts_with(OFFER_PREFIX))
 }
 
-/// The observations with a [`Key::CiFailed`] for this commit.
+/// The observations with a [`FixKey::CiFailed`] for this commit.
 pub fn ci_failures<'a>(goal: &'a GoalState, commit: &Oid) -> Vec<&'a Observation> {
-    let prefix = Key::CiFailed { commit, mark: "" }.to_string();
+    let prefix = FixKey::CiFailed { commit, mark: "" }.to_string();
     goal.observations
         .iter()
         .filter(|observation| observation.key.starts_with(&prefix))
@@ -107,7 +107,7 @@ pub fn ci_failures<'a>(goal: &'a GoalState, commit: &Oid) -> Vec<&'a Observation
 
 #[cfg(test)]
 mod tests {
-    use super::Key;
+    use super::FixKey;
     use crate::model::Oid;
 
     #[test]
@@ -115,28 +115,28 @@ mod tests {
         let id = "1".repeat(40);
         let commit: &Oid = &id.parse().unwrap();
         let cases = [
-            (Key::Offer(1), "offer:1"),
-            (Key::Uncommitted { offers: 0 }, "uncommitted:0"),
-            (Key::Unfixed { offers: 2 }, "unfixed:2"),
-            (Key::Unpublished { offer_rank: 3 }, "unpublished:3"),
-            (Key::Advice { offer_rank: 3 }, "advice:3"),
-            (Key::Left { offer_rank: 3 }, "left:3"),
-            (Key::Pull(7), "pull:7"),
-            (Key::CiPassed(commit), "green:COMMIT"),
-            (Key::CiFailed { commit, mark: "ab" }, "failed:COMMIT:ab"),
-            (Key::Conflict(commit), "conflict:COMMIT"),
-            (Key::Review(90), "review:90"),
-            (Key::Merged, "merged"),
+            (FixKey::Offer(1), "offer:1"),
+            (FixKey::Uncommitted { offers: 0 }, "uncommitted:0"),
+            (FixKey::Unfixed { offers: 2 }, "unfixed:2"),
+            (FixKey::Unpublished { offer_rank: 3 }, "unpublished:3"),
+            (FixKey::Advice { offer_rank: 3 }, "advice:3"),
+            (FixKey::Left { offer_rank: 3 }, "left:3"),
+            (FixKey::Pull(7), "pull:7"),
+            (FixKey::CiPassed(commit), "green:COMMIT"),
+            (FixKey::CiFailed { commit, mark: "ab" }, "failed:COMMIT:ab"),
+            (FixKey::Conflict(commit), "conflict:COMMIT"),
+            (FixKey::Review(90), "review:90"),
+            (FixKey::Merged, "merged"),
             (
-                Key::Closed {
+                FixKey::Closed {
                     number: 7,
                     head: commit,
                 },
                 "closed:7:COMMIT",
             ),
-            (Key::Accepted, "accepted"),
+            (FixKey::Accepted, "accepted"),
             (
-                Key::Unmet {
+                FixKey::Unmet {
                     number: 7,
                     head: commit,
                 },

@@ -17,7 +17,7 @@ mod start;
 mod watch;
 
 use self::fix::FixState;
-use self::key::Key;
+use self::key::FixKey;
 use self::publish::PublishAction;
 use self::settings::IssueFixSettings;
 pub use self::start::IssueFixOptions;
@@ -106,7 +106,7 @@ fn check_and_offer(
 }
 
 /// A proposal that adds one todo.
-fn with_todo(key: Key, summary: &str, todo_text: &str) -> WorkflowProposal {
+fn with_todo(key: FixKey, summary: &str, todo_text: &str) -> WorkflowProposal {
     WorkflowProposal {
         todos: vec![Text::clipped(todo_text).into()],
         ..WorkflowProposal::new(key, summary)

@@ -1,7 +1,7 @@
 //! An offer: the gate that asks the owner to push the fix, or what must happen first. No I/O.
 
 use crate::capability::issue_fix::fix::FixState;
-use crate::capability::issue_fix::key::{self, Key};
+use crate::capability::issue_fix::key::{self, FixKey};
 use crate::capability::issue_fix::{IssueFixSettings, publish};
 use crate::capability::provider::github::Pull;
 use crate::kernel::GoalState;
@@ -39,7 +39,13 @@ pub fn before_check(
         let problem = format!("the fix is not committed: {paths}");
         let text =
             format!("Commit the work on issue #{issue}, since only commits are pushed: {paths}");
-        let proposal = repair(goal, settings, Key::Uncommitted { offers }, &problem, &text)?;
+        let proposal = repair(
+            goal,
+            settings,
+            FixKey::Uncommitted { offers },
+            &problem,
+            &text,
+        )?;
         return Ok(Some(proposal));
     }
     if pull.is_some_and(|pull| Some(&pull.head.sha) == fix.code.at.head.as_ref()) {
@@ -72,7 +78,7 @@ pub fn after_check(
                 "Make the check of issue #{} pass again: it does not on the code to be pushed.",
                 settings.issue
             );
-            let key = Key::Unfixed { offers };
+            let key = FixKey::Unfixed { offers };
             return repair(goal, settings, key, &check.describe(), &text);
         }
     };
@@ -98,7 +104,7 @@ pub fn after_check(
 fn repair(
     goal: &GoalState,
     settings: &IssueFixSettings,
-    key: Key,
+    key: FixKey,
     problem: &str,
     todo_text: &str,
 ) -> Result<WorkflowProposal> {
@@ -122,7 +128,7 @@ fn offer_without_gate(goal: &GoalState, fix: &FixState, summary: &str) -> Workfl
     WorkflowProposal {
         data: publish::work_done(goal),
         code: Some(fix.code.clone()),
-        ..WorkflowProposal::new(Key::Offer(number), summary)
+        ..WorkflowProposal::new(FixKey::Offer(number), summary)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use crate::capability::issue_fix::key::{self, Key};
+use crate::capability::issue_fix::key::{self, FixKey};
 use crate::capability::issue_fix::{answer_to, with_todo};
 use crate::capability::provider::github::Pull;
 use crate::kernel::GoalState;
@@ -103,7 +103,7 @@ fn status_of<'a>(goal: &'a GoalState, offer: &Observation) -> OfferStatus<'a> {
 /// Follows the owner's advice if there is any, and otherwise asks the owner what to do.
 fn after_setback(goal: &GoalState, offer: &Observation, setback: &Setback) -> PublishAction {
     let offer_rank = offer.rank;
-    let question = Key::Unpublished { offer_rank }.find(goal);
+    let question = FixKey::Unpublished { offer_rank }.find(goal);
     let reply = question.and_then(|question| answer_to(goal, question));
     let written_reply = reply.filter(|reply| reply.verdict == Verdict::Answered);
     let advice = setback.rejection.or(written_reply);
@@ -113,13 +113,13 @@ fn after_setback(goal: &GoalState, offer: &Observation, setback: &Setback) -> Pu
         let text = format!(
             "Change the fix as the owner asks, before it is offered for a push again.\n{advice}"
         );
-        let proposal = with_todo(Key::Advice { offer_rank }, summary, &text);
+        let proposal = with_todo(FixKey::Advice { offer_rank }, summary, &text);
         return PublishAction::Propose(Box::new(proposal));
     }
     let proposal = match reply.map(|reply| reply.verdict) {
         Some(Verdict::Approved) => return PublishAction::Offer,
         Some(Verdict::Answered | Verdict::Rejected) => WorkflowProposal::new(
-            Key::Left { offer_rank },
+            FixKey::Left { offer_rank },
             "the fix stays unpublished until another todo is done",
         ),
         None => ask_whether_to_retry(offer_rank, setback),
@@ -146,6 +146,6 @@ fn ask_whether_to_retry(offer_rank: u64, setback: &Setback) -> WorkflowProposal 
     }
     WorkflowProposal {
         gate: Some(Text::clipped(&question).into()),
-        ..WorkflowProposal::new(Key::Unpublished { offer_rank }, summary)
+        ..WorkflowProposal::new(FixKey::Unpublished { offer_rank }, summary)
     }
 }

@@ -32,7 +32,7 @@ pub struct IssueFixOptions {
 }
 
 /// A git remote, with the repository that its address names. That tells a fork from its upstream.
-struct Remote {
+struct GithubRemote {
     name: Branch,
     /// None if the address is a local path.
     repo: Option<GithubRepo>,
@@ -43,7 +43,11 @@ pub fn new_goal(
     options: &IssueFixOptions,
     given: NewGoal,
 ) -> Result<NewGoal> {
-    let remotes: Vec<Remote> = context.remotes().iter().filter_map(Remote::of).collect();
+    let remotes: Vec<GithubRemote> = context
+        .remotes()
+        .iter()
+        .filter_map(GithubRemote::of)
+        .collect();
     let Some(push_remote) = remotes.iter().find(|remote| remote.name == options.remote) else {
         let name = &options.remote;
         let problem = format!("there is no remote `{name}` to push to; name one with --remote");
@@ -116,7 +120,7 @@ fn require_open_issue(issue: &Issue, name: &str) -> Result<(), Invalid> {
 /// The remote-tracking branch of the base, which this clone must have.
 fn tracking_branch(
     context: ReadOnlyContext,
-    remote: &Remote,
+    remote: &GithubRemote,
     base: &Branch,
 ) -> Result<Branch, Invalid> {
     let tracking = format!("{}/{base}", remote.name);
@@ -138,7 +142,7 @@ fn reproduction_of(check: &CommandLine) -> Result<CommandLine, Invalid> {
     format!("sh -c {}; case $? in {cases} esac", shell_word(check)).parse()
 }
 
-impl Remote {
+impl GithubRemote {
     /// None if the remote's name is not safe to put in a command line.
     fn of(remote: &GitRemote) -> Option<Self> {
         Some(Self {

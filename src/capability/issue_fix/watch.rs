@@ -1,6 +1,6 @@
 //! What a pull request's state, CI checks and reviews call for. No I/O.
 
-use crate::capability::issue_fix::key::{self, Key};
+use crate::capability::issue_fix::key::{self, FixKey};
 use crate::capability::issue_fix::{answer_to, publish, with_todo};
 use crate::capability::provider::github::{
     CiCheck, CiChecks, CiState, Pull, PullReview, PullState, ReviewComment, ReviewState,
@@ -18,7 +18,7 @@ const MAX_REVIEWS: usize = 20;
 /// False for a closed pull request that used the same branch name before this goal did.
 pub fn belongs_to_goal(goal: &GoalState, pull: &Pull) -> bool {
     pull.state() == PullState::Open
-        || Key::Pull(pull.number).find(goal).is_some()
+        || FixKey::Pull(pull.number).find(goal).is_some()
         || key::offers(goal).any(|offer| publish::offered_commit(offer) == Some(&pull.head.sha))
 }
 
@@ -27,7 +27,7 @@ pub fn belongs_to_goal(goal: &GoalState, pull: &Pull) -> bool {
 pub fn on_closed(goal: &GoalState, pull: &Pull) -> WorkflowProposal {
     let number = pull.number;
     let head = &pull.head.sha;
-    let dropping_todos = |key: Key, what_happened: &str| {
+    let dropping_todos = |key: FixKey, what_happened: &str| {
         let observations = goal.observations.iter();
         let todos = observations.flat_map(|observation| &observation.todos);
         WorkflowProposal {
@@ -38,19 +38,19 @@ pub fn on_closed(goal: &GoalState, pull: &Pull) -> WorkflowProposal {
     if pull.state() == PullState::Merged {
         return WorkflowProposal {
             finish: true,
-            ..dropping_todos(Key::Merged, "was merged")
+            ..dropping_todos(FixKey::Merged, "was merged")
         };
     }
 
-    let closed = Key::Closed { number, head };
+    let closed = FixKey::Closed { number, head };
     let answer = closed.find(goal).and_then(|asked| answer_to(goal, asked));
     match answer.map(|answer| answer.verdict) {
         Some(Verdict::Approved) => WorkflowProposal {
             finish: true,
-            ..dropping_todos(Key::Accepted, "was closed, and the owner accepts that")
+            ..dropping_todos(FixKey::Accepted, "was closed, and the owner accepts that")
         },
         Some(Verdict::Answered | Verdict::Rejected) => dropping_todos(
-            Key::Unmet { number, head },
+            FixKey::Unmet { number, head },
             "was closed, so the goal is not met; `loopx goal pause` retires it",
         ),
         None => {
@@ -75,7 +75,7 @@ pub fn new_change_requests<'a>(goal: &GoalState, reviews: &'a [PullReview]) -> V
         };
         if review.state == ReviewState::ChangesRequested
             && !reviews[index..].iter().any(is_approval_by_author)
-            && Key::Review(review.id).find(goal).is_none()
+            && FixKey::Review(review.id).find(goal).is_none()
         {
             requests.push(review);
         }
@@ -95,11 +95,11 @@ pub fn on_open(
     let number = pull.number;
     let commit = &pull.head.sha;
     let summary = format!("pull request #{number} is open: {}", pull.html_url);
-    let mut proposals = vec![WorkflowProposal::new(Key::Pull(number), &summary)];
+    let mut proposals = vec![WorkflowProposal::new(FixKey::Pull(number), &summary)];
     proposals.extend(fix_ci(goal, pull, checks));
     if checks.are_green() {
         let summary = format!("CI passed on {}", commit.short());
-        proposals.push(WorkflowProposal::new(Key::CiPassed(commit), &summary));
+        proposals.push(WorkflowProposal::new(FixKey::CiPassed(commit), &summary));
     }
     if pull.has_conflicts() {
         proposals.push(resolve_conflicts(pull));
@@ -118,7 +118,7 @@ fn resolve_conflicts(pull: &Pull) -> WorkflowProposal {
         "Resolve the conflicts of pull request #{number} by merging its base branch.\n\
          Do not rebase: the push that follows is never forced."
     );
-    with_todo(Key::Conflict(&pull.head.sha), &summary, &text)
+    with_todo(FixKey::Conflict(&pull.head.sha), &summary, &text)
 }
 
 fn address_review(
@@ -141,7 +141,7 @@ fn address_review(
          right.\n{quote}"
     );
     let summary = format!("{author} requested changes");
-    with_todo(Key::Review(review.id), &summary, &text)
+    with_todo(FixKey::Review(review.id), &summary, &text)
 }
 
 fn describe_comment(comment: &ReviewComment) -> String {
@@ -176,7 +176,7 @@ fn fix_ci(goal: &GoalState, pull: &Pull, checks: &CiChecks) -> Option<WorkflowPr
     let summary = format!("{count} failed on {}", commit.short());
     let number = pull.number;
     let text = format!("Make CI pass on pull request #{number}, where {summary}.\n{quote}");
-    let key = Key::CiFailed {
+    let key = FixKey::CiFailed {
         commit,
         mark: &first_mark,
     };

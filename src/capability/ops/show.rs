@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use crate::capability::ops::readiness::{self, Readiness};
 use crate::kernel::{GoalState, Refusal};
-use crate::model::{GoalId, Noun, Observation, ProviderFault, WorkflowConfig, WorkflowName, last};
+use crate::model::{
+    GoalId, Noun, Observation, ProviderFault, WorkflowConfig, WorkflowName, last_n,
+};
 use crate::ops::{Context, Response, Result};
 use crate::view::render::{Template, Wording, Words};
 
@@ -74,7 +76,7 @@ impl WorkflowGoal {
             config: config.clone(),
             is_active: driver_todo.is_some(),
             fault: driver_todo.and_then(|todo| ctx.store.local.schedule(todo).fault),
-            observations: last(&goal.observations, MAX_OBSERVATIONS).to_vec(),
+            observations: last_n(&goal.observations, MAX_OBSERVATIONS).to_vec(),
             observations_total: goal.observations.len(),
         }
     }

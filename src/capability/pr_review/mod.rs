@@ -44,7 +44,7 @@ pub struct PrReviewSettings {
 }
 
 /// The keys of this workflow's observations. They are stored, so their spelling must not change.
-enum Key {
+enum ReviewKey {
     /// A round was opened. Rounds are numbered, since a force-push can bring back an earlier head.
     Round(usize),
     /// The owner was asked whether to post a round's review. Attempts count from 1.
@@ -55,7 +55,7 @@ enum Key {
     End,
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for ReviewKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Round(round) => write!(f, "round {round}"),

@@ -4,7 +4,7 @@
 //! gate's command gets them back from `capability review-text`, which finds them by their digest.
 
 use crate::capability::pr_review::round::{self, LatestRound};
-use crate::capability::pr_review::{Key, PrReviewSettings};
+use crate::capability::pr_review::{PrReviewSettings, ReviewKey};
 use crate::capability::view::WorkflowView;
 use crate::capability::workflow::WorkflowSettings;
 use crate::kernel::Refusal;
@@ -38,7 +38,7 @@ pub fn ask(
         }
     };
 
-    let key = Key::Post {
+    let key = ReviewKey::Post {
         round: latest.round.number,
         attempt: latest.observations.len(),
     };

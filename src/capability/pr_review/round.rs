@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::capability::pr_review::{Key, PrReviewSettings};
+use crate::capability::pr_review::{PrReviewSettings, ReviewKey};
 use crate::capability::provider::github::Pull;
 use crate::capability::untrusted;
 use crate::capability::view::{FileVersion, WorkflowView};
@@ -89,7 +89,7 @@ pub fn open(
         data: json!(round),
         code: Some(code),
         todos: vec![todo],
-        ..ending_earlier_rounds(view, Key::Round(round.number), &summary)
+        ..ending_earlier_rounds(view, ReviewKey::Round(round.number), &summary)
     })
 }
 
@@ -97,7 +97,7 @@ pub fn open(
 pub fn finish(view: WorkflowView, summary: &str) -> WorkflowProposal {
     WorkflowProposal {
         finish: true,
-        ..ending_earlier_rounds(view, Key::End, summary)
+        ..ending_earlier_rounds(view, ReviewKey::End, summary)
     }
 }
 
@@ -112,7 +112,7 @@ pub fn review_todos<'a>(view: WorkflowView<'a>, observations: &[Observation]) ->
 }
 
 /// A proposal that withdraws the workflow's open gates and drops its open todos.
-fn ending_earlier_rounds(view: WorkflowView, key: Key, summary: &str) -> WorkflowProposal {
+fn ending_earlier_rounds(view: WorkflowView, key: ReviewKey, summary: &str) -> WorkflowProposal {
     let goal = view.goal;
     let open_gates = goal
         .open_gates()

@@ -15,7 +15,7 @@ use crate::ops::todo::monitor::list::{self, ListMonitorsRequest};
 #[command(defer = true)]
 pub enum MonitorCommand {
     /// Watch a command's result, so that todos can wait for it to change
-    Add(AddArgs),
+    Add(AddMonitorArgs),
     /// List the monitors, with their last results
     List(LimitArg),
     /// Run the probes now. Only a change makes a commit
@@ -30,7 +30,7 @@ pub enum MonitorCommand {
 
 #[derive(Debug, Args)]
 #[command(group = clap::ArgGroup::new("what").args(["words", "text"]).required(true))]
-pub struct AddArgs {
+pub struct AddMonitorArgs {
     /// What is being watched
     #[arg(value_name = TEXT)]
     words: Option<Text>,
@@ -71,7 +71,7 @@ impl MonitorCommand {
     }
 }
 
-impl AddArgs {
+impl AddMonitorArgs {
     fn into_request(self) -> Result<AddMonitorRequest, Invalid> {
         let Some(text) = self.words.or(self.text) else {
             return Err(Invalid::new("say what is being watched"));

@@ -19,7 +19,7 @@ pub fn apply(
     todos: &mut [ImportedTodo],
     skipped: &mut Vec<Skipped>,
 ) -> Result<(), Invalid> {
-    let mut graph = Graph(vec![]);
+    let mut graph = IssueGraph(vec![]);
     for issue in issues {
         graph.0.push(read_links(issue, positions, skipped)?);
     }
@@ -87,9 +87,9 @@ fn read_links(
 }
 
 /// The links of every issue.
-struct Graph(Vec<IssueLinks>);
+struct IssueGraph(Vec<IssueLinks>);
 
-impl Graph {
+impl IssueGraph {
     /// The issue, its first parent, that one's first parent, and so on.
     fn with_ancestors(&self, issue: usize) -> impl Iterator<Item = usize> {
         let first_parent = |child: &usize| self.0[*child].parents.first().copied();

@@ -18,8 +18,8 @@ use crate::kernel::todo::monitor;
 use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State};
 use crate::model::{
-    AgentId, Allows, Answer, Capability, Claim, Gate, GateKind, Glob, Priority, Status, Time, Todo,
-    TodoId, Verdict,
+    AgentId, Answer, Capability, Claim, Gate, GateKind, Glob, PermitKind, Priority, Status, Time,
+    Todo, TodoId, Verdict,
 };
 
 /// Every agent is taken to have these.
@@ -174,7 +174,7 @@ impl<'a> Board<'a> {
         } else {
             lease::blocks(gate, todo)
         };
-        let reopen = Allows::Reopen {
+        let reopen = PermitKind::Reopen {
             todo: todo.id,
             gate: gate.id,
         };

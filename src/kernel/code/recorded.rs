@@ -10,7 +10,7 @@ use crate::kernel::GoalState;
 use crate::kernel::code::coverage::PathEdit;
 use crate::kernel::goal::charge::TurnCharge;
 use crate::model::{
-    Allows, Change, CodeRef, Evidence, Fact, GoalId, Oid, Receipt, ReceiptKind, RepoPath,
+    Change, CodeRef, Evidence, Fact, GoalId, Oid, PermitKind, Receipt, ReceiptKind, RepoPath,
     ResultKind, TodoId, TurnId,
 };
 
@@ -178,7 +178,7 @@ pub fn edits_by_path<'a>(
 /// The changes that the owner accepted with `--accept-paths`.
 fn accepted_changes(goal: &GoalState) -> impl Iterator<Item = &Change> {
     goal.permits.iter().flat_map(|permit| match &permit.allows {
-        Allows::Paths { changes } => changes.as_slice(),
+        PermitKind::Paths { changes } => changes.as_slice(),
         _ => &[],
     })
 }

@@ -11,8 +11,8 @@ use crate::kernel::state::covered;
 use crate::kernel::turn::lease;
 use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, goal, turn};
 use crate::model::{
-    Allows, Answer, CommandLine, EffectStage, Gate, GateId, GateKind, Glob, Invalid, NoteKind, Oid,
-    Op, Status, Text, TodoId, Verdict, Via, excerpt, listed,
+    Answer, CommandLine, EffectStage, Gate, GateId, GateKind, Glob, Invalid, NoteKind, Oid, Op,
+    PermitKind, Status, Text, TodoId, Verdict, Via, excerpt, listed,
 };
 
 /// An answer as it is given.
@@ -174,7 +174,7 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
         }
         GateKind::Authorise { commands } => {
             let digests = commands.iter().map(CommandLine::digest).collect();
-            tx.permit(Allows::Commands { digests });
+            tx.permit(PermitKind::Commands { digests });
         }
         GateKind::Scope { write_scope } => grant_scope(tx, &gate.blocks, write_scope)?,
         GateKind::Stall => {

@@ -4,7 +4,7 @@
 //! nothing is left outside the write scope. If the goal has criteria, or has no check, the owner
 //! must also approve it at a gate.
 //!
-//! No flag says that a goal is finished. Each audit records its [`Basis`], a digest of the work and
+//! No flag says that a goal is finished. Each audit records its [`AuditBasis`], a digest of the work and
 //! the terms that it judged, and counts only while that is still the goal's. So a new todo or a new
 //! acceptance check opens the goal again.
 
@@ -14,14 +14,14 @@ use crate::kernel::code::scope;
 use crate::kernel::todo::plan;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
-    Allows, Audit, Basis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Goal, Id, Run,
-    RunOutcome, Text, counted,
+    Audit, AuditBasis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Goal, Id, PermitKind,
+    Run, RunOutcome, Text, counted,
 };
 
 /// What loopx saw for an audit.
 pub struct AuditFindings {
     /// What there was to judge when the checks started.
-    pub basis: Basis,
+    pub basis: AuditBasis,
     pub code: Code,
     pub checks: Vec<Run>,
     /// Those of `scope::outstanding` that are in today's code.
@@ -39,7 +39,7 @@ pub struct Audited {
 }
 
 /// What an audit would judge now. None while work is unfinished, or if there never was any.
-pub fn basis(state: &GoalState) -> Option<Basis> {
+pub fn basis(state: &GoalState) -> Option<AuditBasis> {
     let mut work = Vec::new();
     for todo in state.todos.summaries().filter(|todo| todo.is_work()) {
         if !todo.is_closed() {
@@ -55,7 +55,7 @@ pub fn basis(state: &GoalState) -> Option<Basis> {
     let mut acceptance: Vec<&str> = vec![&goal.objective];
     acceptance.extend(goal.accept.iter().map(|check| &**check));
     acceptance.extend(goal.criteria.iter().map(|criterion| &**criterion));
-    Some(Basis {
+    Some(AuditBasis {
         acceptance: Digest::of_fields(acceptance),
         work: Digest::of(&work),
     })
@@ -111,12 +111,12 @@ fn is_approved(goal: &GoalState, audit: &Audit) -> bool {
 }
 
 /// Whether this gate asks the owner to judge this basis.
-fn asks_about(gate: &Gate, judged: &Basis) -> bool {
+fn asks_about(gate: &Gate, judged: &AuditBasis) -> bool {
     matches!(&gate.kind, GateKind::Audit { basis, .. } if basis == judged)
 }
 
 /// What an audit would judge, or why none can be held.
-pub fn admit(board: &Board) -> Result<Basis, Refusal> {
+pub fn admit(board: &Board) -> Result<AuditBasis, Refusal> {
     let goal = board.goal;
     if let Some(reason) = board.pause() {
         let goal_id = goal.goal.id.clone();
@@ -187,7 +187,7 @@ pub fn record(
     if accept_paths {
         tx.require_owner("accept paths outside the write scope")?;
         let changes = out_of_scope.to_vec();
-        tx.permit(Allows::Paths { changes });
+        tx.permit(PermitKind::Paths { changes });
         out_of_scope = &[];
     }
     refuse_if_only_waiting(&findings.checks)?;
@@ -263,7 +263,7 @@ fn ask_owner(tx: &mut Tx, findings: &AuditFindings) -> GateId {
 pub fn conclude(
     tx: &mut Tx,
     gate: GateId,
-    basis: &Basis,
+    basis: &AuditBasis,
     code: &CodeRef,
     passed: bool,
 ) -> Result<(), Refusal> {
@@ -275,7 +275,12 @@ pub fn conclude(
     add_audit(tx, &audited, basis.clone(), code.clone())
 }
 
-fn add_audit(tx: &mut Tx, audited: &Audited, basis: Basis, code: CodeRef) -> Result<(), Refusal> {
+fn add_audit(
+    tx: &mut Tx,
+    audited: &Audited,
+    basis: AuditBasis,
+    code: CodeRef,
+) -> Result<(), Refusal> {
     let audit = Audit {
         id: tx.id(),
         passed: audited.passed,

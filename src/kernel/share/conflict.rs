@@ -4,16 +4,16 @@
 //! which values lose.
 
 use crate::kernel::{GoalState, Refusal, Tx};
-use crate::model::{About, Conflict, ConflictId, Noun, Op, Prefix, counted};
+use crate::model::{Conflict, ConflictId, ConflictKind, Noun, Op, Prefix, counted};
 
 /// The conflicts that nobody has cleared.
 pub fn open_conflicts(goal: &GoalState) -> impl Iterator<Item = &Conflict> {
     let is_cleared = |id: ConflictId| {
-        let cleared = About::Cleared { conflict: id };
+        let cleared = ConflictKind::Cleared { conflict: id };
         goal.conflicts.iter().any(|other| other.about == cleared)
     };
     goal.conflicts.iter().filter(move |conflict| {
-        matches!(conflict.about, About::Clash { .. }) && !is_cleared(conflict.id)
+        matches!(conflict.about, ConflictKind::Clash { .. }) && !is_cleared(conflict.id)
     })
 }
 
@@ -34,7 +34,7 @@ pub fn clear(tx: &mut Tx, which: Option<Prefix<ConflictId>>) -> Result<Vec<Confl
         });
     }
     for id in &ids {
-        add(tx, About::Cleared { conflict: *id });
+        add(tx, ConflictKind::Cleared { conflict: *id });
     }
     let summary = format!("clear {}", counted(ids.len(), "conflict"));
     tx.describe_as(Op::Clear, summary);
@@ -42,7 +42,7 @@ pub fn clear(tx: &mut Tx, which: Option<Prefix<ConflictId>>) -> Result<Vec<Confl
 }
 
 /// Adds a conflict record in the caller's name.
-pub(super) fn add(tx: &mut Tx, about: About) {
+pub(super) fn add(tx: &mut Tx, about: ConflictKind) {
     let conflict = Conflict {
         id: tx.id(),
         about,

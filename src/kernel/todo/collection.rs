@@ -10,7 +10,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crate::model::{Claim, Condition, KindName, Prefix, Priority, Status, Time, Todo, TodoId};
+use crate::model::{Claim, Condition, Prefix, Priority, Status, Time, Todo, TodoId, TodoKindName};
 
 /// What is known of a todo without loading it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub struct TodoSummary {
     /// The default time, if it is not closed.
     pub closed_at: Time,
     pub status: Status,
-    pub kind: KindName,
+    pub kind: TodoKindName,
     pub priority: Priority,
     pub flags: TodoFlags,
 }
@@ -44,7 +44,7 @@ impl TodoSummary {
 
     /// Whether a person or an agent added it, as opposed to loopx's planning todos.
     pub fn is_work(self) -> bool {
-        self.kind != KindName::Plan
+        self.kind != TodoKindName::Plan
     }
 }
 
@@ -89,10 +89,10 @@ pub trait TodoLoader: Send + Sync {
 
 /// One todo of a goal. Reading its summary is cheap, and reading the todo may load it.
 #[derive(Clone)]
-pub struct TodoEntry(Contents);
+pub struct TodoEntry(TodoContents);
 
 #[derive(Clone)]
-enum Contents {
+enum TodoContents {
     /// It may have been edited, so its summary is worked out at each reading.
     Editable(Box<Todo>),
     Lazy {
@@ -106,7 +106,7 @@ enum Contents {
 impl TodoEntry {
     /// `summary` must be [`TodoSummary::of`] the todo that `loader` has under `key`.
     pub fn lazy(summary: TodoSummary, loader: Arc<dyn TodoLoader>, key: usize) -> Self {
-        Self(Contents::Lazy {
+        Self(TodoContents::Lazy {
             summary,
             loader,
             key,
@@ -116,15 +116,15 @@ impl TodoEntry {
 
     pub fn summary(&self) -> TodoSummary {
         match &self.0 {
-            Contents::Editable(todo) => TodoSummary::of(todo),
-            Contents::Lazy { summary, .. } => *summary,
+            TodoContents::Editable(todo) => TodoSummary::of(todo),
+            TodoContents::Lazy { summary, .. } => *summary,
         }
     }
 
     pub fn todo(&self) -> &Todo {
         match &self.0 {
-            Contents::Editable(todo) => todo,
-            Contents::Lazy {
+            TodoContents::Editable(todo) => todo,
+            TodoContents::Lazy {
                 loader,
                 key,
                 loaded,
@@ -135,33 +135,33 @@ impl TodoEntry {
 
     fn id(&self) -> TodoId {
         match &self.0 {
-            Contents::Editable(todo) => todo.id,
-            Contents::Lazy { summary, .. } => summary.id,
+            TodoContents::Editable(todo) => todo.id,
+            TodoContents::Lazy { summary, .. } => summary.id,
         }
     }
 
     fn todo_mut(&mut self) -> &mut Todo {
-        if let Contents::Lazy { .. } = self.0 {
+        if let TodoContents::Lazy { .. } = self.0 {
             *self = self.todo().clone().into();
         }
         match &mut self.0 {
-            Contents::Editable(todo) => todo,
-            Contents::Lazy { .. } => unreachable!("it was made editable above"),
+            TodoContents::Editable(todo) => todo,
+            TodoContents::Lazy { .. } => unreachable!("it was made editable above"),
         }
     }
 
     /// Whether it has a flag, or could gain one by an edit.
     fn may_have_flags(&self) -> bool {
         match &self.0 {
-            Contents::Editable(_) => true,
-            Contents::Lazy { summary, .. } => summary.flags != TodoFlags::default(),
+            TodoContents::Editable(_) => true,
+            TodoContents::Lazy { summary, .. } => summary.flags != TodoFlags::default(),
         }
     }
 }
 
 impl From<Todo> for TodoEntry {
     fn from(todo: Todo) -> Self {
-        Self(Contents::Editable(Box::new(todo)))
+        Self(TodoContents::Editable(Box::new(todo)))
     }
 }
 

@@ -10,8 +10,8 @@ use crate::kernel::todo::{monitor, plan, refuse_if_closed, require_owner_if_gate
 use crate::kernel::turn::{self, Release, Strike};
 use crate::kernel::{Refusal, Tx, authority};
 use crate::model::{
-    AgentId, Allows, CommandLine, Condition, Gate, GateKind, Glob, NoteKind, Op, Prefix, Priority,
-    ResumeWhen, Status, Text, Todo, TodoId, TurnId,
+    AgentId, CommandLine, Condition, Gate, GateKind, Glob, NoteKind, Op, PermitKind, Prefix,
+    Priority, ResumeWhen, Status, Text, Todo, TodoId, TurnId,
 };
 
 /// What to change in a todo. What is unset stays as it is.
@@ -193,7 +193,7 @@ fn lift_rejections(tx: &mut Tx, todo: &Todo) -> Result<(), Refusal> {
         .map(|rejection| rejection.gate.clone())
         .collect();
     for gate in rejected {
-        tx.permit(Allows::Reopen {
+        tx.permit(PermitKind::Reopen {
             todo: todo.id,
             gate: gate.id,
         });

@@ -7,15 +7,15 @@ use crate::kernel::{Board, Caller, GoalState, Refusal, State};
 use crate::model::{GoalId, Prefix, Receipt, ReceiptKind, ResultKind, Time, TodoId, TurnId};
 
 /// An open turn that the command could mean.
-struct Candidate<'a> {
+struct HeldTurn<'a> {
     goal: &'a GoalState,
     todo_id: TodoId,
-    doubts: Doubts,
+    mismatch: Mismatch,
 }
 
 /// Reasons to think that a command is not about a turn, weightiest first. The least is chosen.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Doubts {
+struct Mismatch {
     is_anothers: bool,
     is_gated: bool,
     is_expired: bool,
@@ -34,8 +34,8 @@ pub fn implied_todo<'a>(
     for goal in goals {
         candidates.extend(candidates_in(&Board::new(state, goal, caller, now), turn));
     }
-    let least = candidates.iter().map(|candidate| candidate.doubts).min();
-    candidates.retain(|candidate| Some(candidate.doubts) == least);
+    let least = candidates.iter().map(|candidate| candidate.mismatch).min();
+    candidates.retain(|candidate| Some(candidate.mismatch) == least);
     match &candidates[..] {
         [only] => Ok((only.goal, only.todo_id)),
         [] => todo_of_lost_turn(goals, caller, turn).ok_or_else(|| Refusal::NotClaimed {
@@ -48,7 +48,7 @@ pub fn implied_todo<'a>(
     }
 }
 
-fn candidates_in<'a>(board: &Board<'a>, turn: Option<Prefix<TurnId>>) -> Vec<Candidate<'a>> {
+fn candidates_in<'a>(board: &Board<'a>, turn: Option<Prefix<TurnId>>) -> Vec<HeldTurn<'a>> {
     let caller = board.caller;
     let callers_todos: Vec<TodoId> = board.callers_claims().map(|todo| todo.id).collect();
     let mut candidates = vec![];
@@ -60,10 +60,10 @@ fn candidates_in<'a>(board: &Board<'a>, turn: Option<Prefix<TurnId>>) -> Vec<Can
             None => is_callers || (caller.is_owner && is_in_this_worktree),
         };
         if could_be_meant {
-            candidates.push(Candidate {
+            candidates.push(HeldTurn {
                 goal: board.goal,
                 todo_id: todo.id,
-                doubts: Doubts {
+                mismatch: Mismatch {
                     is_anothers: !is_callers,
                     is_gated: board.gate_on(todo).is_some(),
                     is_expired: board.lease(todo).is_some_and(|lease| !lease.is_live()),

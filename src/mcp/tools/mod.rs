@@ -14,7 +14,7 @@ use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::mcp::call::{ToolCall, ToolOutput};
+use crate::mcp::call::{FittedCall, ToolOutput};
 use crate::mcp::schema;
 use crate::model::{Capability, Invalid};
 use crate::ops::{Context, Response, Result};
@@ -60,7 +60,7 @@ pub struct ToolEntry {
     about: &'static str,
     writes: bool,
     pub schema: fn() -> JsonObject,
-    pub run: fn(&ToolCall) -> ToolOutput,
+    pub run: fn(&FittedCall) -> ToolOutput,
 }
 
 impl ToolEntry {
@@ -70,7 +70,7 @@ impl ToolEntry {
             about: T::ABOUT,
             writes: T::WRITES,
             schema: schema::of_tool::<T>,
-            run: ToolCall::run_as::<T>,
+            run: FittedCall::run_as::<T>,
         }
     }
 

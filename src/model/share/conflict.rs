@@ -11,7 +11,7 @@ use crate::model::{AgentId, ConflictId, Text, Time, TodoId};
 pub struct Conflict {
     pub id: ConflictId,
     #[serde(flatten)]
-    pub about: About,
+    pub about: ConflictKind,
     pub by: AgentId,
     pub at: Time,
 }
@@ -19,7 +19,7 @@ pub struct Conflict {
 /// What a [`Conflict`] records.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum About {
+pub enum ConflictKind {
     /// Two machines gave one field different values.
     Clash {
         /// None for a field of the goal.

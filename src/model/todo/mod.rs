@@ -60,15 +60,15 @@ pub enum TodoKind {
 word_enum! {
     /// A [`TodoKind`] as a word, for files, JSON and summaries.
     #[derive(Default)]
-    KindName { #[default] Work = "work", Plan = "plan", Monitor = "monitor" }
+    TodoKindName { #[default] Work = "work", Plan = "plan", Monitor = "monitor" }
 }
 
 impl TodoKind {
-    pub fn name(&self) -> KindName {
+    pub fn name(&self) -> TodoKindName {
         match self {
-            Self::Work => KindName::Work,
-            Self::Plan => KindName::Plan,
-            Self::Monitor(_) => KindName::Monitor,
+            Self::Work => TodoKindName::Work,
+            Self::Plan => TodoKindName::Plan,
+            Self::Monitor(_) => TodoKindName::Monitor,
         }
     }
 }

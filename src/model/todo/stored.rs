@@ -5,9 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, Capability, Claim, CommandLine, Condition, Glob, Invalid, KindName, Link, Monitor,
+    AgentId, Capability, Claim, CommandLine, Condition, Glob, Invalid, Link, Monitor,
     OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId, TodoKind,
-    TodoSpec, TodoState, is_default,
+    TodoKindName, TodoSpec, TodoState, is_default,
 };
 
 #[serde_with::apply(
@@ -15,7 +15,7 @@ use crate::model::{
     Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
     bool => #[serde(default, skip_serializing_if = "is_default")],
     u32 => #[serde(default, skip_serializing_if = "is_default")],
-    KindName => #[serde(default, skip_serializing_if = "is_default")],
+    TodoKindName => #[serde(default, skip_serializing_if = "is_default")],
     Priority => #[serde(default, skip_serializing_if = "is_default")],
 )]
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub(super) struct StoredTodo {
     text: Text,
     status: Status,
     reason: Option<Text>,
-    kind: KindName,
+    kind: TodoKindName,
     priority: Priority,
     after: Vec<TodoId>,
     validation_command: Option<CommandLine>,
@@ -151,9 +151,9 @@ impl TryFrom<StoredTodo> for Todo {
     fn try_from(stored: StoredTodo) -> Result<Self, Invalid> {
         let kind = match (stored.kind, stored.monitor) {
             (_, Some(monitor)) => TodoKind::Monitor(monitor),
-            (KindName::Work, None) => TodoKind::Work,
-            (KindName::Plan, None) => TodoKind::Plan,
-            (KindName::Monitor, None) => return Err(Invalid::new("a monitor has no probe")),
+            (TodoKindName::Work, None) => TodoKind::Work,
+            (TodoKindName::Plan, None) => TodoKind::Plan,
+            (TodoKindName::Monitor, None) => return Err(Invalid::new("a monitor has no probe")),
         };
         let spec = TodoSpec {
             text: stored.text,

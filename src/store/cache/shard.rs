@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::kernel::todo::collection::{TodoEntry, TodoFlags, TodoLoader, TodoSummary};
-use crate::model::{Id, KindName, Priority, Status, Time, Todo, TodoId};
+use crate::model::{Id, Priority, Status, Time, Todo, TodoId, TodoKindName};
 use crate::store::cache::Bytes;
 
 /// Four numbers of eight bytes, and four codes of one.
@@ -22,7 +22,11 @@ const STATUSES: [Status; 5] = [
     Status::Done,
     Status::Superseded,
 ];
-const KINDS: [KindName; 3] = [KindName::Work, KindName::Plan, KindName::Monitor];
+const KINDS: [TodoKindName; 3] = [
+    TodoKindName::Work,
+    TodoKindName::Plan,
+    TodoKindName::Monitor,
+];
 const PRIORITIES: [Priority; 5] = [
     Priority::P0,
     Priority::P1,

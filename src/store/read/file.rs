@@ -19,11 +19,11 @@ pub const GOAL_FILE: &str = "goal.yaml";
 
 /// The one field of `loopx.yaml` that is read first, since a newer format may change the rest.
 #[derive(Deserialize)]
-pub struct Format {
+pub struct FormatNumber {
     format: u32,
 }
 
-impl Format {
+impl FormatNumber {
     pub fn require_supported(&self) -> Result<()> {
         match self.format {
             FORMAT => Ok(()),

@@ -3,19 +3,19 @@
 use crate::kernel::{self, GoalState};
 use crate::model::{Answer, Gate, Goal, Permit, RecordKind};
 use crate::store::read::file::{self, GOAL_FILE};
-use crate::store::read::tree::Node;
+use crate::store::read::tree::TreeItem;
 use crate::store::{Result, Store, StoreError, Version};
 
 impl Store {
-    pub(super) fn goal_folders(&self, version: &Version) -> Result<Vec<Node>> {
-        let mut folders = self.children_at(&Node::top(version), "goals")?;
+    pub(super) fn goal_folders(&self, version: &Version) -> Result<Vec<TreeItem>> {
+        let mut folders = self.children_at(&TreeItem::top(version), "goals")?;
         folders.retain(|node| node.is_folder);
         Ok(folders)
     }
 
     /// A goal's terms. A goal that an agent started has no `goal.yaml` until the owner grants it,
     /// and takes its terms from the gate that asks for the grant.
-    pub(super) fn load_goal(&self, folder: &Node) -> Result<Goal> {
+    pub(super) fn load_goal(&self, folder: &TreeItem) -> Result<Goal> {
         let id = file::goal_id_of(&folder.path)?;
         let goal: Goal = match self.find(folder, GOAL_FILE)? {
             Some(file) => self.load_file(&file)?,
@@ -31,7 +31,7 @@ impl Store {
     }
 
     /// A goal with all that the rules need of it, except its receipts.
-    pub(super) fn load_goal_state(&self, folder: &Node) -> Result<GoalState> {
+    pub(super) fn load_goal_state(&self, folder: &TreeItem) -> Result<GoalState> {
         let mut state = GoalState::new(self.load_goal(folder)?);
         let gates: Vec<Gate> = self.all_records(folder, RecordKind::Gates)?;
         state.todos = self.load_todos(folder)?;

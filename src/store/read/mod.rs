@@ -15,8 +15,8 @@ mod records;
 mod todos;
 mod tree;
 
-use self::file::Format;
-use self::tree::Node;
+use self::file::FormatNumber;
+use self::tree::TreeItem;
 use crate::kernel::{GoalState, State};
 use crate::model::{Goal, Settings, Time, Trust};
 use crate::store::git::repo::to_oid;
@@ -121,13 +121,13 @@ impl Store {
 
     /// A state with the version's settings and keys, and no goals.
     fn load_top_files(&self, version: &Version) -> Result<State> {
-        let top = Node::top(version);
+        let top = TreeItem::top(version);
         let required = |name: &str| {
             let file = self.find(&top, name)?;
             file.ok_or_else(|| StoreError::missing_file(name))
         };
         let settings = required(SETTINGS_FILE)?;
-        let format: Format = file::load(&self.repo, &settings.id, &settings.path)?;
+        let format: FormatNumber = file::load(&self.repo, &settings.id, &settings.path)?;
         format.require_supported()?;
         Ok(State {
             settings: self.load_file(&settings)?,

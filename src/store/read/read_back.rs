@@ -8,7 +8,7 @@ use crate::model::{
     Answer, Audit, Code, Conflict, Effect, Evidence, Gate, Goal, Handoff, KeptResult, Note,
     Observation, Permit, Receipt, Record, RecordKind, Settings, Todo, Trust,
 };
-use crate::store::read::file::{self, Format, GOAL_FILE};
+use crate::store::read::file::{self, FormatNumber, GOAL_FILE};
 use crate::store::{Result, SETTINGS_FILE, StoreError, TRUST_FILE};
 
 /// Refuses content that the reader would refuse at this path. A path that no reader of this
@@ -23,7 +23,7 @@ pub fn check(path: &str, bytes: &[u8]) -> Result<()> {
 
 fn read_file(path: &str, bytes: &[u8]) -> Result<()> {
     if path == SETTINGS_FILE {
-        file::parse::<Format>(bytes, path)?.require_supported()?;
+        file::parse::<FormatNumber>(bytes, path)?.require_supported()?;
         file::parse::<Settings>(bytes, path)?;
     } else if path == TRUST_FILE {
         file::parse::<Trust>(bytes, path)?;

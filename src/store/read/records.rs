@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use crate::model::{Code, CodeRef, Dated, GoalId, Link, Receipt, Record, RecordKind, Time};
 use crate::store::read::file;
-use crate::store::read::tree::Node;
+use crate::store::read::tree::TreeItem;
 use crate::store::{Result, Store, StoreError, Version, yaml};
 
 impl Store {
@@ -23,7 +23,7 @@ impl Store {
                 return Ok(serde_yaml::from_value(yaml::to_value(record)).ok());
             }
         }
-        match self.find(&Node::top(version), &link.path_in(goal))? {
+        match self.find(&TreeItem::top(version), &link.path_in(goal))? {
             Some(file) => self.load_file(&file).map(Some),
             None => Ok(None),
         }
@@ -96,7 +96,11 @@ impl Store {
     }
 
     /// Every record of a kind that is not filed by day, in the order of their ids.
-    pub(super) fn all_records<T: Record>(&self, goal: &Node, kind: RecordKind) -> Result<Vec<T>> {
+    pub(super) fn all_records<T: Record>(
+        &self,
+        goal: &TreeItem,
+        kind: RecordKind,
+    ) -> Result<Vec<T>> {
         let mut records = vec![];
         self.append_records(&self.children_at(goal, kind.folder())?, kind, &mut records)?;
         Ok(records)
@@ -104,7 +108,7 @@ impl Store {
 
     fn append_records<T: Record>(
         &self,
-        shards: &[Node],
+        shards: &[TreeItem],
         kind: RecordKind,
         records: &mut Vec<T>,
     ) -> Result<()> {
@@ -134,7 +138,7 @@ struct Days<'a> {
 
 /// The folder of a year, a month or a day, or the folder that holds the years.
 struct DateFolder {
-    node: Node,
+    node: TreeItem,
     /// As much of the date as its path gives: empty, `YYYY/`, `YYYY/MM/` or `YYYY/MM/DD/`.
     date: String,
 }
@@ -149,7 +153,7 @@ impl<'a> Days<'a> {
     ) -> Result<Self> {
         let path = format!("goals/{goal}/{}", kind.folder());
         let mut pending = vec![];
-        if let Some(node) = store.find(&Node::top(version), &path)? {
+        if let Some(node) = store.find(&TreeItem::top(version), &path)? {
             let date = String::new();
             pending.push(DateFolder { node, date });
         }
@@ -160,7 +164,7 @@ impl<'a> Days<'a> {
         })
     }
 
-    fn next_older(&mut self) -> Result<Option<Node>> {
+    fn next_older(&mut self) -> Result<Option<TreeItem>> {
         while let Some(folder) = self.pending.pop() {
             let is_a_day = folder.date.len() > self.oldest.len();
             if is_a_day {

@@ -11,11 +11,11 @@ use crate::kernel::todo::collection::Todos;
 use crate::model::{Link, RecordKind, Todo};
 use crate::store::cache::{Bytes, shard};
 use crate::store::read::file;
-use crate::store::read::tree::Node;
+use crate::store::read::tree::TreeItem;
 use crate::store::{Result, Store, StoreError};
 
 impl Store {
-    pub(super) fn load_todos(&self, goal: &Node) -> Result<Todos> {
+    pub(super) fn load_todos(&self, goal: &TreeItem) -> Result<Todos> {
         let id_length = goal.id.as_bytes().len();
         let mut entries = vec![];
         for folder in self.children_at(goal, RecordKind::Todos.folder())? {
@@ -30,7 +30,7 @@ impl Store {
 
     /// The shard's cache entry, brought up to date. Its key is made from the folder's path and not
     /// from its content, so that after a write the old entry is found and its rows are reused.
-    fn cached_shard(&self, folder: &Node) -> Result<Bytes> {
+    fn cached_shard(&self, folder: &TreeItem) -> Result<Bytes> {
         // Hashed as a tag, the key cannot be the id of a tree or blob in the same cache.
         let key = self.repo.hash(Kind::Tag, folder.path.as_bytes())?;
         let cached = self.cache.borrow_mut().get(&key).unwrap_or_default();
@@ -42,7 +42,7 @@ impl Store {
     }
 
     /// Parses only those todos for whose blob the outdated entry has no row.
-    fn rebuild_shard(&self, folder: &Node, outdated: &[u8]) -> Result<Vec<u8>> {
+    fn rebuild_shard(&self, folder: &TreeItem, outdated: &[u8]) -> Result<Vec<u8>> {
         let rows_by_blob: HashMap<&[u8], &[u8]> = shard::rows(outdated, folder.id.as_bytes().len())
             .map(|row| (row.blob(), row.bytes()))
             .collect();

@@ -14,14 +14,14 @@ use crate::store::{Result, Store, StoreError, Version};
 
 /// A file or folder of the state.
 #[derive(Clone)]
-pub(super) struct Node {
+pub(super) struct TreeItem {
     /// Its path from the top of the state, with no slash at the end.
     pub path: String,
     pub id: ObjectId,
     pub is_folder: bool,
 }
 
-impl Node {
+impl TreeItem {
     pub fn top(version: &Version) -> Self {
         Self {
             path: String::new(),
@@ -50,7 +50,7 @@ impl Node {
 
 impl Store {
     /// The file or folder at a path below `from`, if there is one.
-    pub(super) fn find(&self, from: &Node, path: &str) -> Result<Option<Node>> {
+    pub(super) fn find(&self, from: &TreeItem, path: &str) -> Result<Option<TreeItem>> {
         let mut node = from.clone();
         for name in path.split('/') {
             let tree = self.cached_tree(&node)?;
@@ -63,14 +63,14 @@ impl Store {
         Ok(Some(node))
     }
 
-    pub(super) fn children(&self, folder: &Node) -> Result<Vec<Node>> {
+    pub(super) fn children(&self, folder: &TreeItem) -> Result<Vec<TreeItem>> {
         let tree = self.cached_tree(folder)?;
         let entries = self.repo.entries(&folder.id, &tree)?;
         Ok(entries.iter().map(|entry| folder.child(entry)).collect())
     }
 
     /// The children of the folder at a path below `from`. A folder that is absent has none.
-    pub(super) fn children_at(&self, from: &Node, path: &str) -> Result<Vec<Node>> {
+    pub(super) fn children_at(&self, from: &TreeItem, path: &str) -> Result<Vec<TreeItem>> {
         match self.find(from, path)? {
             Some(folder) => self.children(&folder),
             None => Ok(vec![]),
@@ -78,7 +78,7 @@ impl Store {
     }
 
     /// The folder's git tree object.
-    pub(super) fn cached_tree(&self, folder: &Node) -> Result<Bytes> {
+    pub(super) fn cached_tree(&self, folder: &TreeItem) -> Result<Bytes> {
         if !folder.is_folder {
             let problem = "it is a file where a folder belongs";
             return Err(StoreError::damaged(&folder.path, problem));
@@ -90,13 +90,13 @@ impl Store {
         Ok(self.cache.borrow_mut().put(&folder.id, tree))
     }
 
-    pub(super) fn uncached_tree(&self, folder: &Node) -> Result<Vec<u8>> {
+    pub(super) fn uncached_tree(&self, folder: &TreeItem) -> Result<Vec<u8>> {
         self.repo
             .read_checked(&folder.id, Kind::Tree)
             .map_err(|error| StoreError::damaged(format!("{}/", folder.path), error))
     }
 
-    pub(super) fn load_file<T: Serialize + DeserializeOwned>(&self, file: &Node) -> Result<T> {
+    pub(super) fn load_file<T: Serialize + DeserializeOwned>(&self, file: &TreeItem) -> Result<T> {
         self.load_blob(&file.id, &file.path)
     }
 

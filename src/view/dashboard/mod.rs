@@ -23,7 +23,7 @@ use self::spend::Spending;
 use self::timeline::Timeline;
 use crate::kernel::goal::audit;
 use crate::kernel::{Board, GoalState};
-use crate::model::{GateId, KindName, Receipt, RecordKind, Todo, word_enum};
+use crate::model::{GateId, Receipt, RecordKind, Todo, TodoKindName, word_enum};
 use crate::store::Result;
 use crate::view::gate::GateView;
 use crate::view::goal::GoalView;
@@ -78,7 +78,7 @@ struct Card {
     #[serde(flatten)]
     row: TodoRow,
     lane: Lane,
-    kind: KindName,
+    kind: TodoKindName,
     strikes: u32,
 }
 

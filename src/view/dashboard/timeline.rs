@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::model::{
     AgentId, Claim, CodeRef, Evidence, Oid, Receipt, ReceiptKind, ResultKind, Text, Time, Todo,
-    TurnId, last,
+    TurnId, last_n,
 };
 use crate::store::Result;
 use crate::view::{EvidenceView, View};
@@ -47,7 +47,7 @@ impl<'a> View<'a> {
         claim: &Claim,
     ) -> Result<TimelineTurn<'a>> {
         let mut evidence: Vec<Evidence> =
-            self.records(goal, last(&todo.state.evidence, MAX_EVIDENCE))?;
+            self.records(goal, last_n(&todo.state.evidence, MAX_EVIDENCE))?;
         evidence.retain(|evidence| evidence.turn == Some(claim.turn));
         Ok(TimelineTurn {
             turn_id: claim.turn,

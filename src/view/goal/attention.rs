@@ -7,8 +7,8 @@ use crate::kernel::share::conflict;
 use crate::kernel::todo::monitor;
 use crate::kernel::{Board, GoalState, Hold};
 use crate::model::{
-    About, Conflict, Gate, GateId, GoalId, Id, NextStep, Noun, Status, Todo, TodoId, excerpt,
-    word_enum,
+    Conflict, ConflictKind, Gate, GateId, GoalId, Id, NextStep, Noun, Status, Todo, TodoId,
+    excerpt, word_enum,
 };
 use crate::view::View;
 use crate::view::next_step::command_line;
@@ -127,7 +127,7 @@ fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
 }
 
 fn merge_conflict(goal: &GoalState, conflict: &Conflict) -> Option<AttentionItem> {
-    let About::Clash {
+    let ConflictKind::Clash {
         todo,
         field,
         kept,

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::decide::RunState;
 use crate::model::{
-    AgentId, Evidence, Fact, Oid, ReceiptKind, RecordKind, Text, Time, Todo, TodoId, last,
+    AgentId, Evidence, Fact, Oid, ReceiptKind, RecordKind, Text, Time, Todo, TodoId, last_n,
 };
 use crate::store::{Distance, LastTick, Result};
 use crate::view::goal::TodoCounts;
@@ -189,7 +189,7 @@ impl<'a> View<'a> {
             return self.latest(goal, RecordKind::Evidence, RECENT_EVIDENCE);
         }
         let oldest_first = todos.iter().rev();
-        let links = oldest_first.flat_map(|todo| last(&todo.state.evidence, RECENT_EVIDENCE));
+        let links = oldest_first.flat_map(|todo| last_n(&todo.state.evidence, RECENT_EVIDENCE));
         self.records(goal, links)
     }
 }

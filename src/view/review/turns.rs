@@ -8,7 +8,7 @@ use crate::kernel::code::coverage::PathContent;
 use crate::kernel::code::recorded::RecordedTurn;
 use crate::model::{
     AgentId, CodeRef, Evidence, GoalId, Grade, Oid, RepoPath, ResultKind, Text, Time, TodoId,
-    TurnId, last,
+    TurnId, last_n,
 };
 use crate::view::review::ReviewInputs;
 use crate::view::review::diffstat::Diffstat;
@@ -52,7 +52,7 @@ impl ReviewInputs<'_> {
     pub(super) fn turn_rows(&self, state_commits: &StateCommits) -> (Vec<TurnRow>, Page) {
         let shown = match self.scope.limit {
             0 => self.turns.as_slice(),
-            limit => last(&self.turns, limit),
+            limit => last_n(&self.turns, limit),
         };
         let index = CommitIndex::new(&self.range.commits);
         let rows = shown

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::kernel::GoalState;
 use crate::model::{
-    Change, Evidence, Fact, Grade, RepoPath, Status, Text, Todo, TodoId, last, listed,
+    Change, Evidence, Fact, Grade, RepoPath, Status, Text, Todo, TodoId, last_n, listed,
 };
 use crate::view::View;
 use crate::view::error::Result;
@@ -58,7 +58,7 @@ impl<'a> View<'a> {
 
         let mut found = Dependencies::default();
         for dependency in done.into_iter().take(MAX_ITEMS_READ) {
-            let links = last(&dependency.state.evidence, MAX_ITEMS_READ);
+            let links = last_n(&dependency.state.evidence, MAX_ITEMS_READ);
             let evidence: Vec<Evidence> = self.records(goal, links)?;
             let last_turn = self.turns(goal, dependency, 1)?.pop();
             if let Some(summary) = last_turn.and_then(|turn| turn.summary) {

@@ -11,7 +11,7 @@ use crate::kernel::goal::audit;
 use crate::kernel::turn::settle;
 use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
-    Record, RecordKind, RepoPath, Run, Todo, last,
+    Record, RecordKind, RepoPath, Run, Todo, last_n,
 };
 use crate::view::error::Result;
 use crate::view::render::Template;
@@ -184,7 +184,7 @@ impl<'a> View<'a> {
     }
 
     fn last_check(&self, goal: &GoalState, todo: &Todo) -> Result<Option<Run>> {
-        let links = last(&todo.state.evidence, MAX_ITEMS_READ);
+        let links = last_n(&todo.state.evidence, MAX_ITEMS_READ);
         let recent: Vec<Evidence> = self.records(goal, links)?;
         for evidence in recent.into_iter().rev() {
             if let Fact::Check(run) = evidence.fact {

@@ -4,7 +4,7 @@
 //! neighbours are the other turns that were open in its worktree while it was. A change in a scope
 //! that a neighbour declared is taken to be the neighbour's, and is judged when that turn ends.
 
-use crate::kernel::code::scope::{Contents, TurnDiff, compose};
+use crate::kernel::code::scope::{PathContents, TurnDiff, compose};
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Refusal, State};
 use crate::model::{Change, Claim, Glob, PathMatcher, Receipt, ReceiptKind, Todo};
@@ -34,9 +34,9 @@ pub fn judge(board: &Board, todo: &Todo, turn_diff: &TurnDiff) -> Result<JudgedC
         protected: PathMatcher::new(&goal.protect)?,
         todo_scope: PathMatcher::new(&todo.spec.write_scope)?,
         neighbours_scopes: PathMatcher::new(neighbours_scopes(board, claim))?,
-        merged_in: Contents::of(&turn_diff.merged_in),
-        accepted: Contents::accepted(board.state),
-        carried_over: Contents::of(&turn_diff.carried_over),
+        merged_in: PathContents::of(&turn_diff.merged_in),
+        accepted: PathContents::accepted(board.state),
+        carried_over: PathContents::of(&turn_diff.carried_over),
     };
     for change in changes {
         match guard.rule_on(&change) {
@@ -63,9 +63,9 @@ struct Guard<'a> {
     /// Matches nothing if the todo declared no scope.
     todo_scope: PathMatcher<'a>,
     neighbours_scopes: PathMatcher<'a>,
-    merged_in: Contents<'a>,
-    accepted: Contents<'a>,
-    carried_over: Contents<'a>,
+    merged_in: PathContents<'a>,
+    accepted: PathContents<'a>,
+    carried_over: PathContents<'a>,
 }
 
 impl Guard<'_> {

@@ -4,7 +4,7 @@
 //! finds them in its starting code, where they would pass for no change at all. So they are added
 //! to that turn's own changes, and are judged again.
 
-use crate::kernel::code::scope::{Contents, TurnDiff};
+use crate::kernel::code::scope::{PathContents, TurnDiff};
 use crate::kernel::{GoalState, Refusal, State, Tx};
 use crate::model::{Change, Claim, OutOfScopeChange, Todo, TodoId};
 
@@ -26,7 +26,7 @@ pub fn inherited<'a>(
 
 /// The changes left behind in a goal that the owner has not accepted.
 pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change> {
-    let accepted = Contents::accepted(state);
+    let accepted = PathContents::accepted(state);
     left_in(goal)
         .map(|left| &left.change)
         .filter(|change| !accepted.contains(change))

@@ -19,7 +19,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::judge::{closed_neighbours, judge};
 pub use self::left_behind::{clear, inherited, outstanding};
 use crate::kernel::{Refusal, State, Tx};
-use crate::model::{Allows, Change, Code, Content, Goal, PathMatcher, RepoPath, TodoId, TurnId};
+use crate::model::{
+    Change, Code, Content, Goal, PathMatcher, PermitKind, RepoPath, TodoId, TurnId,
+};
 
 /// What an agent is told that only the owner can do.
 pub const ACCEPT_PATHS: &str = "accept paths outside the write scope";
@@ -96,15 +98,15 @@ pub fn accept(tx: &mut Tx, id: TodoId, turn_diff: Option<&TurnDiff>) -> Result<(
         }
     };
     if !changes.is_empty() {
-        tx.permit(Allows::Paths { changes });
+        tx.permit(PermitKind::Paths { changes });
     }
     Ok(())
 }
 
 /// A set of changes, compared by what each leaves at its path and not by what was there before.
-struct Contents<'a>(BTreeSet<(&'a RepoPath, &'a Option<Content>)>);
+struct PathContents<'a>(BTreeSet<(&'a RepoPath, &'a Option<Content>)>);
 
-impl<'a> Contents<'a> {
+impl<'a> PathContents<'a> {
     fn of(changes: impl IntoIterator<Item = &'a Change>) -> Self {
         let changes = changes.into_iter();
         Self(changes.map(|it| (&it.path, &it.after)).collect())
@@ -114,7 +116,7 @@ impl<'a> Contents<'a> {
     fn accepted(state: &'a State) -> Self {
         let mut accepted = vec![];
         for permit in state.goals.iter().flat_map(|goal| &goal.permits) {
-            if let Allows::Paths { changes } = &permit.allows {
+            if let PermitKind::Paths { changes } = &permit.allows {
                 accepted.extend(changes);
             }
         }

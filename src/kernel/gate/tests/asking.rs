@@ -8,7 +8,7 @@ use crate::kernel::gate::{self, Question};
 use crate::kernel::testing::{World, agent, clean_code, error_code, globs, owner, parsed};
 use crate::kernel::todo;
 use crate::kernel::turn::Release;
-use crate::model::{Allows, CommandLine, ErrorCode, GateKind, Text, TodoId, Verdict};
+use crate::model::{CommandLine, ErrorCode, GateKind, PermitKind, Text, TodoId, Verdict};
 
 fn drop_todo(world: &mut World, id: TodoId) {
     let release = Release {
@@ -187,7 +187,7 @@ fn a_skipped_command_is_offered_once_and_withdrawn_once_it_is_authorised() {
 
     let permitted = world.run(&owner(), |tx| {
         let digests = vec![command.digest()];
-        tx.permit(Allows::Commands { digests });
+        tx.permit(PermitKind::Commands { digests });
         Ok(())
     });
     permitted.unwrap();

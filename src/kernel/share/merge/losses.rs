@@ -7,7 +7,7 @@ use crate::kernel::share::merge::fields::{Clash, MergedFile};
 use crate::kernel::turn::lease;
 use crate::kernel::tx::keep_link;
 use crate::kernel::{GoalState, Refusal, Tx, turn};
-use crate::model::{About, Claim, Id, ReceiptKind, ResultKind, Text, Todo, TodoId, listed};
+use crate::model::{Claim, ConflictKind, Id, ReceiptKind, ResultKind, Text, Todo, TodoId, listed};
 
 /// Adds a conflict for each value that lost in a file, and closes a turn that lost. `todo` is None
 /// if the file is the goal's.
@@ -24,7 +24,7 @@ pub fn record_losses(tx: &mut Tx, todo: Option<TodoId>, file: &MergedFile) -> Re
 }
 
 fn record_clash(tx: &mut Tx, todo: Option<TodoId>, clash: &Clash) {
-    let about = About::Clash {
+    let about = ConflictKind::Clash {
         todo,
         field: Text::clipped(&clash.field),
         kept: Text::clipped(&clash.kept),

@@ -58,7 +58,7 @@ pub fn conclude(
         Err(Refusal::LeaseLost { .. }) => return Err(settle::refuse_late(tx, id, &report)),
         Err(refusal) => return Err(refusal),
     }
-    let turn = HostedTurn {
+    let turn = EndingTurn {
         todo_id: id,
         report,
         work,
@@ -70,13 +70,13 @@ pub fn conclude(
 }
 
 /// The turn that is being concluded, with what its host said and did.
-struct HostedTurn<'a> {
+struct EndingTurn<'a> {
     todo_id: TodoId,
     report: TurnReport,
     work: &'a ObservedWork,
 }
 
-impl HostedTurn<'_> {
+impl EndingTurn<'_> {
     fn close_as_failed(&self, tx: &mut Tx, failure: &HostFailure) -> Result<Concluded, Refusal> {
         let strike = if failure.fault.is_external() {
             Strike::Keep

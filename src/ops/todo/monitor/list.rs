@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::GoalState;
 use crate::kernel::todo::collection::TodoSummary;
-use crate::model::{KindName, Monitor, ProviderFault, Status, Text, Time, Todo, TodoId};
+use crate::model::{Monitor, ProviderFault, Status, Text, Time, Todo, TodoId, TodoKindName};
 use crate::ops::{Context, Response, Result};
 use crate::view::Page;
 use crate::view::render::{Template, Wording, Words};
@@ -47,7 +47,7 @@ pub fn list(
 ) -> Result<Response<ListMonitorsResponse>> {
     let snapshot = ctx.read()?;
     let goal = ctx.goal(&snapshot)?;
-    let is_monitor = |todo: TodoSummary| todo.kind == KindName::Monitor;
+    let is_monitor = |todo: TodoSummary| todo.kind == TodoKindName::Monitor;
     let mut todos: Vec<&Todo> = goal.todos.matching(is_monitor).collect();
     todos.sort_by_key(|todo| (todo.is_closed(), todo.rank));
     let page = Page::cut(&mut todos, request.limit);

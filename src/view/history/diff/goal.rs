@@ -2,7 +2,7 @@
 
 use crate::kernel::GoalState;
 use crate::kernel::gate::effect;
-use crate::model::{About, Audit, EffectStage, Gate, excerpt};
+use crate::model::{Audit, ConflictKind, EffectStage, Gate, excerpt};
 use crate::view::history::diff::difference::{Difference, DifferenceKind};
 use crate::view::history::diff::todos;
 
@@ -91,7 +91,7 @@ fn new_conflicts(old: &GoalState, new: &GoalState) -> Vec<Difference> {
         if old.conflicts.contains(conflict) {
             continue;
         }
-        let About::Clash {
+        let ConflictKind::Clash {
             todo,
             field,
             kept,

@@ -21,8 +21,8 @@ use crate::view::{Page, View};
 /// What happened between two versions of the state.
 #[derive(Serialize)]
 pub struct StateDiff {
-    from: Side,
-    to: Side,
+    from: ComparedVersion,
+    to: ComparedVersion,
     commits: usize,
     #[serde(flatten)]
     work: WorkDone,
@@ -36,7 +36,7 @@ pub struct StateDiff {
 
 /// One of the two versions.
 #[derive(Serialize)]
-struct Side {
+struct ComparedVersion {
     commit: Oid,
     at: Time,
 }
@@ -83,8 +83,8 @@ impl View<'_> {
         })
     }
 
-    fn side(&self, commit: &Oid) -> Result<Side> {
-        Ok(Side {
+    fn side(&self, commit: &Oid) -> Result<ComparedVersion> {
+        Ok(ComparedVersion {
             commit: commit.clone(),
             at: self.store.repo.commit(commit)?.at,
         })

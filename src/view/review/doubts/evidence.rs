@@ -34,7 +34,7 @@ pub(super) struct DoubtfulEvidence {
 }
 
 /// One run of a check, by a turn or an audit.
-pub(super) struct CheckRun<'a> {
+pub(super) struct ReviewedCheck<'a> {
     goal: &'a GoalId,
     pub run: &'a Run,
     code: &'a CodeRef,
@@ -44,7 +44,7 @@ pub(super) struct CheckRun<'a> {
 }
 
 impl DoubtfulEvidence {
-    fn of_check(check: &CheckRun) -> Self {
+    fn of_check(check: &ReviewedCheck) -> Self {
         Self {
             evidence_id: check.evidence.map(|evidence| evidence.id),
             turn_id: check.evidence.and_then(|evidence| evidence.turn),
@@ -69,7 +69,7 @@ impl DoubtfulEvidence {
     }
 }
 
-pub(super) fn failed_checks(runs: &[CheckRun]) -> Vec<DoubtfulEvidence> {
+pub(super) fn failed_checks(runs: &[ReviewedCheck]) -> Vec<DoubtfulEvidence> {
     runs.iter()
         .filter(|check| !check.run.passed())
         .map(DoubtfulEvidence::of_check)
@@ -79,7 +79,7 @@ pub(super) fn failed_checks(runs: &[CheckRun]) -> Vec<DoubtfulEvidence> {
 impl<'a> ReviewInputs<'a> {
     /// For each command, its latest run on exactly the head's code, or else its latest run.
     /// Those on the head's code come first, and then the newest.
-    pub(super) fn latest_runs(&self) -> Vec<CheckRun<'a>> {
+    pub(super) fn latest_runs(&self) -> Vec<ReviewedCheck<'a>> {
         let mut runs = self.runs_by_turns();
         runs.extend(self.runs_by_audits());
         runs.sort_by_key(|check| Reverse((self.is_head(check.code), check.at)));
@@ -93,12 +93,12 @@ impl<'a> ReviewInputs<'a> {
         latest
     }
 
-    fn runs_by_turns(&self) -> Vec<CheckRun<'a>> {
+    fn runs_by_turns(&self) -> Vec<ReviewedCheck<'a>> {
         let mut runs = vec![];
         for turn in &self.turns {
             for evidence in &turn.evidence {
                 if let Fact::Check(run) = &evidence.fact {
-                    runs.push(CheckRun {
+                    runs.push(ReviewedCheck {
                         goal: turn.goal_id(),
                         run,
                         code: &evidence.code,
@@ -111,11 +111,11 @@ impl<'a> ReviewInputs<'a> {
         runs
     }
 
-    fn runs_by_audits(&self) -> Vec<CheckRun<'a>> {
+    fn runs_by_audits(&self) -> Vec<ReviewedCheck<'a>> {
         let mut runs = vec![];
         for goal in &self.goals {
             for audit in &goal.audits {
-                runs.extend(audit.checks.iter().map(|run| CheckRun {
+                runs.extend(audit.checks.iter().map(|run| ReviewedCheck {
                     goal: &goal.goal.id,
                     run,
                     code: &audit.code,
@@ -128,7 +128,7 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// Checks that passed, but only on other code than the head's.
-    pub(super) fn stale_checks(&self, runs: &[CheckRun]) -> Result<Vec<DoubtfulEvidence>> {
+    pub(super) fn stale_checks(&self, runs: &[ReviewedCheck]) -> Result<Vec<DoubtfulEvidence>> {
         let mut stale = vec![];
         for check in runs {
             if !check.run.passed() || self.is_head(check.code) {
@@ -144,7 +144,7 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// Empty if git cannot compare the check's code with the head.
-    fn paths_changed_since(&self, check: &CheckRun) -> Result<Vec<RepoPath>> {
+    fn paths_changed_since(&self, check: &ReviewedCheck) -> Result<Vec<RepoPath>> {
         let version = &self.view.snapshot.version;
         let checked = self.view.store.code(version, check.goal, check.code)?;
         let changes = self.workspace.changes(&checked, &self.scope.head);

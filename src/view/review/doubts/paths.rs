@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::kernel::code::coverage::{CoverageGap, PathContent};
 use crate::kernel::code::test_paths::{TestPaths, TestRole};
 use crate::model::{Change, Oid, RepoPath, word_enum};
-use crate::view::review::doubts::evidence::CheckRun;
+use crate::view::review::doubts::evidence::ReviewedCheck;
 use crate::view::review::{Result, ReviewInputs};
 
 /// The most commits that are named for one path.
@@ -114,7 +114,7 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// Changes to paths that a check depends on. New tests come last, since they weaken nothing.
-    pub(super) fn test_edits(&self, runs: &[CheckRun], blame: &Blame) -> Vec<TestEdit> {
+    pub(super) fn test_edits(&self, runs: &[ReviewedCheck], blame: &Blame) -> Vec<TestEdit> {
         let tests = self.test_paths(runs);
         let mut edits = vec![];
         for account in &self.accounts {
@@ -133,7 +133,7 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// The paths of the checks that ran, and of those that the goals declare.
-    fn test_paths(&self, runs: &[CheckRun]) -> TestPaths<'a> {
+    fn test_paths(&self, runs: &[ReviewedCheck]) -> TestPaths<'a> {
         let mut checks: Vec<_> = runs.iter().map(|check| &check.run.command).collect();
         let mut protected = vec![];
         for state in &self.goals {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::kernel::GoalState;
 use crate::model::{
-    CodeRef, Evidence, EvidenceId, Grade, Receipt, Status, Text, Todo, TodoId, last,
+    CodeRef, Evidence, EvidenceId, Grade, Receipt, Status, Text, Todo, TodoId, last_n,
 };
 use crate::view::View;
 use crate::view::error::Result;
@@ -59,7 +59,7 @@ impl<'a> View<'a> {
             summary: None,
             evidence: None,
         };
-        let mut receipts: Vec<Receipt> = self.records(goal, last(&todo.state.turns, 1))?;
+        let mut receipts: Vec<Receipt> = self.records(goal, last_n(&todo.state.turns, 1))?;
         let Some(last_turn) = receipts.pop() else {
             return Ok(done);
         };
