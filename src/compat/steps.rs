@@ -11,12 +11,16 @@ use serde_json::{Value, json};
 use crate::compat::OriginalCall;
 use crate::compat::keys::HANDOFF_MODE;
 use crate::kernel::todo::TodoChange;
+use crate::kernel::{Draft, Refusal};
 use crate::model::{
-    GoalId, Id, Link, Prefix, ReceiptKind, Status, Text, Time, TodoId, TurnId, scrub,
+    GoalId, Id, Link, Op, Prefix, ReceiptKind, Status, Text, Time, TodoId, TurnId, scrub,
 };
 use crate::ops::todo::change::ChangeTodoRequest;
 use crate::ops::turn::settle::SettleRequest;
-use crate::ops::{Context, Idempotency, Options, Response, Result, SameCall, TodoTarget};
+use crate::ops::{
+    Context, Idempotency, Options, Response, Result, SameCall, TodoTarget, Transition,
+};
+use crate::store::Snapshot;
 use crate::sys::Env;
 use crate::view::render::{Wording, Words};
 
@@ -50,6 +54,7 @@ pub(super) enum Substitute {
     RefreshState(RefreshState),
 }
 
+#[derive(Serialize)]
 pub(super) struct RefreshState {
     pub todo: Option<Prefix<TodoId>>,
     pub classification: Option<String>,
@@ -215,8 +220,37 @@ fn refresh_state(ctx: &Context, request: &RefreshState) -> Result<Response<Subst
         notes: vec![note.clone()],
         ..TodoChange::default()
     };
-    let written = ctx.write(&change_of(todo.into(), change))?;
+    let written = ctx.write(&AddRefreshNote {
+        request,
+        change: change_of(todo.into(), change),
+    })?;
     Ok(Response::wrote(ctx, &written, body(true)))
+}
+
+/// The write of `refresh-state`, which an idempotency key knows by the caller's request. The change
+/// would not do for that: by the time of a retry, the caller may have worked on another todo.
+#[derive(Serialize)]
+struct AddRefreshNote<'a> {
+    request: &'a RefreshState,
+    #[serde(skip)]
+    change: ChangeTodoRequest,
+}
+
+impl Transition for AddRefreshNote<'_> {
+    type Observed = <ChangeTodoRequest as Transition>::Observed;
+    type Outcome = TodoId;
+
+    fn op(&self) -> Op {
+        self.change.op()
+    }
+
+    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<Self::Observed> {
+        self.change.observe(ctx, snapshot)
+    }
+
+    fn decide(&self, draft: &mut Draft, observed: &Self::Observed) -> Result<TodoId, Refusal> {
+        self.change.decide(draft, observed)
+    }
 }
 
 /// The idempotency key of a claim that has a lease's key. Scripts use one lease key for many turns,
@@ -245,7 +279,7 @@ fn claim_key(ctx: &Context, key: &str, todo: Option<Prefix<TodoId>>) -> Option<I
     })
 }
 
-/// Stored keys hold this text, so its odd spelling must never change.
+/// Spells both as release 0.1.0's `Debug` did. Stored keys hold this text, so it must never change.
 fn spell_last_turn(turn: Option<TurnId>, receipt: Option<&Link>) -> String {
     let turn = match turn {
         Some(turn) => format!("Some(TurnId({}))", turn.bits()),
@@ -268,13 +302,14 @@ fn spell_last_turn(turn: Option<TurnId>, receipt: Option<&Link>) -> String {
 /// same proof as any progress.
 fn settle_open_turn(ctx: &Context, todo: Option<Prefix<TodoId>>) -> Result<()> {
     let snapshot = ctx.read()?;
-    let Ok((goal, todo)) = ctx.todo(&snapshot, TodoTarget { todo, turn: None }) else {
+    let Ok((goal, found)) = ctx.todo(&snapshot, TodoTarget { todo, turn: None }) else {
         return Ok(());
     };
     let board = ctx.board(&snapshot, goal);
-    if board.callers_claims().any(|held| held.id == todo.id) {
+    if board.callers_claims().any(|held| held.id == found.id) {
+        // It names the todo as the caller did, so that a retry is the same request.
         let request = SettleRequest {
-            todo: Some(todo.id.into()),
+            todo,
             ..SettleRequest::default()
         };
         ctx.step("settle").write(&request)?;

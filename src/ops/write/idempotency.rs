@@ -34,21 +34,21 @@ pub enum SameCall {
 
 impl Idempotency {
     /// The digest to store for this call.
-    fn digest(&self, transition: &impl Transition) -> Digest {
+    fn digest(&self, ctx: &Context, transition: &impl Transition) -> Digest {
         match &self.same_call {
-            SameCall::ByRequest { .. } => request_digest(transition),
+            SameCall::ByRequest { .. } => request_digest(ctx, transition),
             SameCall::ByKey => Digest::of(self.key.as_bytes()),
         }
     }
 
     /// Whether a stored digest is this call's.
-    fn matches(&self, transition: &impl Transition, stored: &Digest) -> bool {
+    fn matches(&self, ctx: &Context, transition: &impl Transition, stored: &Digest) -> bool {
         if let SameCall::ByRequest { released_digest } = &self.same_call
             && released_digest.as_ref() == Some(stored)
         {
             return true;
         }
-        self.digest(transition) == *stored
+        self.digest(ctx, transition) == *stored
     }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn keep<T: Transition>(
     };
     let kept = KeptResult {
         id: key_id(ctx, idempotency),
-        request: idempotency.digest(transition),
+        request: idempotency.digest(ctx, transition),
         result: to_json(outcome),
     };
     draft.edits.message.key = Some(kept.id);
@@ -103,7 +103,7 @@ pub(super) fn find<T: Transition>(
     let Some(kept) = kept_result(ctx, snapshot, id)? else {
         return Ok(None);
     };
-    if !idempotency.matches(transition, &kept.request) {
+    if !idempotency.matches(ctx, transition, &kept.request) {
         return Err(Error::KeyReused);
     }
     let outcome = serde_json::from_value(kept.result).map_err(|_| Error::KeyReused)?;
@@ -141,24 +141,28 @@ fn commit_with_key(ctx: &Context, snapshot: &Snapshot, id: KeyId) -> Result<Opti
     Ok(None)
 }
 
-/// The digest of a transition's op and of the fields that were given.
-fn request_digest(transition: &impl Transition) -> Digest {
+/// The digest of a transition's op, of the fields that were given, and of the capabilities that the
+/// caller says it has. Those decide which todo a claim gets.
+fn request_digest(ctx: &Context, transition: &impl Transition) -> Digest {
     let fields = given_fields(to_json(transition));
-    Digest::of(format!("{} {fields}", transition.op()).as_bytes())
+    let capabilities = to_json(&ctx.options.capabilities);
+    Digest::of(format!("{} {fields} {capabilities}", transition.op()).as_bytes())
 }
 
 fn to_json(value: &impl serde::Serialize) -> Value {
     serde_json::to_value(value).expect("requests and outcomes are plain data with string keys")
 }
 
-/// Sorts the fields, and drops those that are null or false. A release can then add an option or
-/// a flag to a request, and a retry across the upgrade still has the same digest. An empty list
-/// stays, as it can mean "remove all", so a list that is added later must skip itself when empty.
+/// Sorts the fields, and drops those that are null. A release can then add an option to a request,
+/// and a retry across the upgrade still has the same digest.
+///
+/// `false` and an empty list stay, as they can mean "turn off" and "remove all". So a flag or a
+/// list that is added to a request later must skip itself when it is not given.
 fn given_fields(value: Value) -> Value {
     match value {
         Value::Array(items) => items.into_iter().map(given_fields).collect(),
         Value::Object(mut fields) => {
-            fields.retain(|_, field| !matches!(field, Value::Null | Value::Bool(false)));
+            fields.retain(|_, field| !field.is_null());
             fields.sort_keys();
             for field in fields.values_mut() {
                 *field = given_fields(field.take());
@@ -179,10 +183,18 @@ mod tests {
     fn an_option_that_was_not_given_is_no_part_of_a_request() {
         let before = json!({"todos": [{"text": "a", "after": []}], "ttl": 5});
         let after =
-            json!({"ttl": 5, "new": null, "todos": [{"after": [], "on": false, "text": "a"}]});
+            json!({"ttl": 5, "new": null, "todos": [{"after": [], "on": null, "text": "a"}]});
         assert_eq!(
             given_fields(before).to_string(),
             given_fields(after).to_string()
+        );
+    }
+
+    #[test]
+    fn turning_a_setting_off_differs_from_leaving_it() {
+        assert_ne!(
+            given_fields(json!({"allow_relay": false})),
+            given_fields(json!({"allow_relay": null}))
         );
     }
 

@@ -57,3 +57,24 @@ fn a_key_does_not_swallow_a_plan_file_that_has_changed() {
     site.owner("todo add --from ../plan.md --idempotency-key k")
         .refused("idempotency_conflict");
 }
+
+#[test]
+fn a_key_does_not_swallow_a_setting_that_is_turned_off() {
+    let site = Site::with_goal("--allow-relay --commit-turns");
+    let configure = "configure-goal --quota-turns 50 --idempotency-key k";
+    site.owner(configure).ok();
+    for flag in ["--allow-relay=false", "--commit-turns=false"] {
+        site.owner(&format!("{configure} {flag}"))
+            .refused("idempotency_conflict");
+    }
+}
+
+#[test]
+fn a_claim_with_other_capabilities_is_another_request() {
+    let site = goal();
+    site.add("Style");
+    let claim = "todo claim --idempotency-key k";
+    site.agent("ann", claim).ok();
+    site.agent("ann", &format!("{claim} --available-capability gpu"))
+        .refused("idempotency_conflict");
+}

@@ -69,6 +69,27 @@ fn a_spend_ends_a_turn_of_progress_and_the_key_serves_again() {
 }
 
 #[test]
+fn a_step_that_names_no_todo_replays_after_the_agent_has_gone_on_to_another() {
+    let (site, first) = site_with_todo();
+    let second = site.add("Second");
+    let steps = [
+        format!("refresh-state {ANN} --next-action More --idempotency-key r"),
+        format!("quota spend-slot {ANN} --source heartbeat --idempotency-key s"),
+    ];
+    run(&site, &format!("todo claim {ANN} --todo-id {first}")).ok();
+    site.write("src/app.css", "half");
+    for step in &steps {
+        run(&site, step).ok();
+    }
+    run(&site, &format!("todo claim {ANN} --todo-id {second}")).ok();
+    let tip = site.tip();
+    for step in &steps {
+        run(&site, step).ok();
+    }
+    assert_eq!(site.tip(), tip);
+}
+
+#[test]
 fn the_next_actions_run_as_given_and_our_keys_stay() {
     let (site, todo) = site_with_todo();
     let ours = site.should_run("ann");
