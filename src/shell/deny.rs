@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::model::CommandLine;
 use crate::shell::call::{ProgramCall, calls_in};
 use crate::shell::guarded;
-use crate::shell::owner::{AGENT_OPTIONS, OWNER_USES, OwnerUse};
+use crate::shell::owner::{AGENT_USES, OWNER_USES, OwnerUse};
 use crate::shell::path::{Site, components, join};
 
 /// loopx's global options that take a value, which must not be read as a command's word.
@@ -93,7 +93,9 @@ fn owner_use(call: &ProgramCall) -> Option<&'static OwnerUse> {
         return None;
     }
     let words = call.operands_beside(&LOOPX_VALUE_OPTIONS);
-    let has_agent_option = AGENT_OPTIONS.iter().any(|option| call.has_option(option));
+    let has_agent_option = AGENT_USES
+        .iter()
+        .any(|open| words.starts_with(open.command) && call.has_option(open.option));
     OWNER_USES
         .iter()
         .filter(|owner_use| owner_use.is_denied && words.starts_with(owner_use.command))
@@ -205,6 +207,7 @@ mod tests {
             ("loopx setup codex --remove", "loopx setup --remove"),
             ("loopx setup claude-code", "loopx setup claude-code"),
             ("loopx conflict clear", "loopx conflict clear"),
+            ("loopx gate answer gate_1 -- --check", "loopx gate answer"),
             ("LOOPX_AS_OWNER=1 sh script.sh", "LOOPX_AS_OWNER"),
             ("export LOOPX_OWNER_KEY=x; true", "LOOPX_OWNER_KEY"),
         ] {

@@ -5,7 +5,7 @@
 
 /// A command that is the owner's, or an option that makes a command so.
 pub struct OwnerUse {
-    /// The command's words. They cover its subcommands too, so no words cover every command.
+    /// The first words of the commands that are meant. An empty list matches every command.
     pub command: &'static [&'static str],
     /// The long option, if only that option makes it the owner's.
     pub option: Option<&'static str>,
@@ -32,7 +32,8 @@ const fn option(words: &'static [&'static str], option: &'static str) -> OwnerUs
 }
 
 impl OwnerUse {
-    /// Whether an agent may do it depends on the state, which the hook does not read.
+    /// Marked in the help, and not denied by the hook. Whether an agent may do it depends on the
+    /// state, which the hook does not read.
     const fn only_marked(self) -> Self {
         Self {
             is_denied: false,
@@ -40,7 +41,7 @@ impl OwnerUse {
         }
     }
 
-    /// Its help says so in other words, or it has no help.
+    /// Denied by the hook, and not marked. Its help says so in other words, or it has no help.
     const fn only_denied(self) -> Self {
         Self {
             is_marked: false,
@@ -94,4 +95,20 @@ pub const OWNER_USES: &[OwnerUse] = &[
 
 /// Options with which an agent may call an owner's command. `--check` only reads, and whether an
 /// answer may be `--relayed` is for the goal to say.
-pub const AGENT_OPTIONS: [&str; 2] = ["--check", "--relayed"];
+pub const AGENT_USES: &[AgentUse] = &[
+    AgentUse {
+        command: &["setup"],
+        option: "--check",
+    },
+    AgentUse {
+        command: &[],
+        option: "--relayed",
+    },
+];
+
+/// An option that opens an owner's command to agents.
+pub struct AgentUse {
+    /// The first words of the commands that it opens. An empty list matches every command.
+    pub command: &'static [&'static str],
+    pub option: &'static str,
+}
