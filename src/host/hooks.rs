@@ -38,7 +38,7 @@ word_enum! {
 /// One type reads them all, because Cursor also runs the hooks that were set up for Claude Code,
 /// with its own payload. No field means one thing to one host and another to the next.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object")]
 pub struct HookPayload {
     // Claude Code and Codex.
     session_id: Option<String>,

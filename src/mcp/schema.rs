@@ -9,6 +9,9 @@ use serde_json::Value;
 use crate::mcp::arguments::CallerArguments;
 use crate::model::{Invalid, excerpt};
 
+/// As many as a command line may have arguments.
+const MAX_LIST_ITEMS: usize = 2000;
+
 /// The schema of a tool's own arguments, and then of those that every tool takes.
 pub fn of_tool<T: JsonSchema>() -> JsonObject {
     let mut schema = derive::<T>();
@@ -89,9 +92,25 @@ fn fit_strings(value: Value) -> Result<Value, Invalid> {
         Value::Array(items) => items,
         single => vec![single],
     };
+    if items.len() > MAX_LIST_ITEMS {
+        return Err(Invalid(format!("give at most {MAX_LIST_ITEMS} items")));
+    }
     if !items.iter().all(Value::is_string) {
         return Err(Invalid::new("give a list of strings"));
     }
     items.retain(|item| item != "");
     Ok(items.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_LIST_ITEMS, fit_strings};
+
+    #[test]
+    fn a_list_has_a_limit() {
+        let list = |length| vec!["note"; length].into();
+        assert!(fit_strings(list(MAX_LIST_ITEMS)).is_ok());
+        let refusal = fit_strings(list(MAX_LIST_ITEMS + 1)).unwrap_err();
+        assert_eq!(refusal.0, "give at most 2000 items");
+    }
 }

@@ -54,7 +54,7 @@ struct InputGate<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 struct StepOutput {
     protocol: u32,
     #[serde(default)]
@@ -62,10 +62,9 @@ struct StepOutput {
     fault: Option<ProviderFault>,
 }
 
-/// A proposal as an extension writes it. To withdraw a gate, it gives as its `key` the one under
-/// which a withdrawal is stored.
+/// A proposal as an extension writes it. One whose `key` is `withdraw GATE_ID` withdraws that gate.
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
 struct OutputProposal {
     key: String,
     summary: String,
@@ -80,7 +79,7 @@ struct OutputProposal {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
 struct OutputGate {
     question: String,
     options: Vec<String>,

@@ -44,6 +44,7 @@ struct ResultFields {
 }
 
 #[derive(Deserialize)]
+#[serde(expecting = "an object")]
 struct GateFields {
     question: Option<String>,
     options: Option<OneOrMoreTexts>,

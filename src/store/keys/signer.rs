@@ -71,7 +71,9 @@ impl Signer {
             file: Some(path.to_owned()),
             guarded,
         };
-        if let Ok(key) = PrivateKey::from_openssh(text.trim()) {
+        if let Ok(key) = PrivateKey::from_openssh(text.trim())
+            && !matches!(key.algorithm(), Algorithm::Other(_))
+        {
             if is_plain(&key) {
                 return Ok(Self::Plain(Box::new(key)));
             }
