@@ -29,10 +29,10 @@ pub fn answer(
         Err(StoreError::NotARepository(_)) => return Ok(None),
         Err(error) => return Err(error.into()),
     };
-    // In a hosted turn the runner gives the packet and decides on the next turn. And where Cursor
-    // runs another host's hook, its own hook does both.
+    // In a hosted turn the runner gives the packet and decides on the next turn. Where Cursor
+    // runs another host's hook, the hook that was set up for Cursor does those two things.
     let is_hosted_turn = env.var("LOOPX_TURN_ID").is_some();
-    let only_guards = is_hosted_turn || payload.is_from_another_host_than(host);
+    let only_guards = is_hosted_turn || payload.is_cursor_running_hook_of(host);
 
     let text = match event {
         HookEvent::PreTool => {

@@ -79,7 +79,7 @@ impl HookPayload {
     }
 
     /// Whether Cursor is running a hook that was set up for another host.
-    pub fn is_from_another_host_than(&self, host: InteractiveHost) -> bool {
+    pub fn is_cursor_running_hook_of(&self, host: InteractiveHost) -> bool {
         host != InteractiveHost::Cursor && self.cursor_version.is_some()
     }
 

@@ -35,7 +35,6 @@ enum GoalKey {
     CreatedAt,
 }
 
-/// The quota's fields come last, as [`QUOTA_FIELDS`] needs.
 const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(
         GoalKey::Objective,
@@ -58,6 +57,7 @@ const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(GoalKey::CreatedBy, &["created_by"]),
     keys(GoalKey::CreatedAt, &["created_at"]),
     keys(GoalKey::Quota, &["quota", "budget"]),
+    // Add new fields above. The last six are `QUOTA_FIELDS`.
     keys(GoalKey::Compute, &["quota_compute", "compute"]),
     keys(GoalKey::Window, &["quota_window_hours", "window_hours"]),
     keys(GoalKey::Slot, &["quota_slot_minutes", "slot_minutes"]),

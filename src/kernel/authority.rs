@@ -150,7 +150,7 @@ pub fn refuse_guarded(
 
 /// Lets commands into the state. The owner's are authorised at once. An agent's are only noted as
 /// written in this clone.
-pub(super) fn admit<'a>(
+pub(super) fn register_commands<'a>(
     tx: &mut Tx,
     commands: impl IntoIterator<Item = &'a CommandLine>,
 ) -> Result<(), Refusal> {

@@ -93,7 +93,7 @@ impl ServerHandler for McpServer {
         }
         let arguments = request.arguments.unwrap_or_default();
         let output = match FittedCall::new(tool, arguments, env, self.defaults.clone()) {
-            Ok(call) => self.run_in_turn(call, context).await?,
+            Ok(call) => self.run_after_earlier_calls(call, context).await?,
             Err(misfit) => ToolOutput::misfit(tool, &misfit),
         };
         // There is text alone. Given structured content too, hosts show the model only that, which
@@ -110,7 +110,7 @@ impl ServerHandler for McpServer {
 impl McpServer {
     /// Runs a call once those before it have ended, unless it is cancelled by then. The protocol's
     /// thread goes on answering meanwhile, since a check can take minutes.
-    async fn run_in_turn(
+    async fn run_after_earlier_calls(
         &self,
         call: FittedCall,
         context: RequestContext<RoleServer>,

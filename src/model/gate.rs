@@ -2,7 +2,7 @@
 //!
 //! Anyone may add a [`Gate`]. It is open until it has an [`Answer`], which needs the owner's key
 //! unless the goal lets agents relay answers. An approved command's run is recorded as [`Effect`]s.
-//! A [`Permit`] is what the owner allows without being asked. All four are add-only, and
+//! A [`Permit`] is a standing permission from the owner. All four are add-only, and
 //! `kernel::gate` has the rules.
 
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,8 @@ pub enum GateKind {
     Grant { proposal: Box<Terms> },
     /// Lets checks run unattended.
     Authorise { commands: Vec<CommandLine> },
-    /// Lets work go on at a todo that has made no progress for several turns.
+    /// Lets work go on at a todo that is stuck: it has made no progress for several turns, has used
+    /// up its turns, or waits for a milestone that has failed.
     Stall,
     /// Accepts the goal as finished.
     Audit { basis: AuditBasis, code: CodeRef },
@@ -131,7 +132,7 @@ word_enum! {
     EffectStage { Intent = "intent", Succeeded = "succeeded", Failed = "failed" }
 }
 
-/// Something that the owner allowed outside a gate's answer. It needs the owner's key.
+/// A standing permission from the owner, given directly or by approving a gate. It needs the owner's key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permit {
     pub id: PermitId,

@@ -28,7 +28,7 @@ use crate::store::StoreError;
 use crate::sys::{Env, files};
 
 /// A reader that asks whether a runner is alive holds its lock for an instant, so a new runner
-/// waits this long before it takes the lock for another runner's.
+/// waits this long before it concludes that another runner holds the lock.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
 
 /// How turns are to be run.

@@ -48,18 +48,19 @@ pub struct Env {
     /// Whether a person seems to be typing.
     pub terminal: bool,
     /// Whether standard output is a terminal.
-    pub screen: bool,
+    pub stdout_is_terminal: bool,
     pub clock: Clock,
 }
 
 impl Env {
     pub fn from_process() -> Self {
-        let screen = std::io::stdout().is_terminal();
+        let stdout_is_terminal = std::io::stdout().is_terminal();
         let mut env = Self {
             vars: std::env::vars_os().collect(),
             cwd: std::env::current_dir().unwrap_or_else(|_| ".".into()),
-            terminal: std::io::stdin().is_terminal() && (screen || std::io::stderr().is_terminal()),
-            screen,
+            terminal: std::io::stdin().is_terminal()
+                && (stdout_is_terminal || std::io::stderr().is_terminal()),
+            stdout_is_terminal,
             clock: Clock::System,
         };
         if let Some(now) = env.test_var("LOOPX_TEST_NOW")
@@ -103,7 +104,7 @@ impl Env {
 
     /// The width of the terminal on standard output, if there is one.
     pub fn columns(&self) -> Option<usize> {
-        if !self.screen {
+        if !self.stdout_is_terminal {
             return None;
         }
         let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok()?;

@@ -228,7 +228,7 @@ pub fn is_locked(path: &Path) -> bool {
         .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-/// A new file with exactly this mode, and its folder if need be.
+/// A new file with this mode less the umask, and its folder if need be.
 pub fn create(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
     staged(folder_of(path), "tmp_", mode, bytes)?.persist_noclobber(path)?;
     Ok(())

@@ -35,6 +35,16 @@ pub enum Exit {
     Stopped,
 }
 
+/// Which of a child's outputs some bytes came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// The stream of each of a child's pipes. A child with one pipe writes both outputs to it.
+const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
+
 /// When to end a child.
 pub struct Limits<'a> {
     pub time: Duration,
@@ -112,7 +122,6 @@ impl Supervised {
     }
 
     /// In a process group of its own, with a marker by which `end_marked` can find it later.
-    /// Stream 0 is its output, and 1 its errors.
     pub fn spawn_marked(mut command: Command, marker: u64) -> io::Result<Self> {
         own_group(&mut command).env(marker_name(marker), "1");
         let mut child = Self::spawn_in_foreground(command)?;
@@ -120,7 +129,7 @@ impl Supervised {
         Ok(child)
     }
 
-    /// For a program that may prompt on the terminal. Stream 0 is its output, and 1 its errors.
+    /// For a program that may prompt on the terminal.
     pub fn spawn_in_foreground(mut command: Command) -> io::Result<Self> {
         let (out, out_writer) = io::pipe()?;
         let (err, err_writer) = io::pipe()?;
@@ -138,7 +147,7 @@ impl Supervised {
     pub fn wait<'a>(
         mut self,
         limits: impl Into<Limits<'a>>,
-        mut sink: impl FnMut(usize, &[u8]),
+        mut sink: impl FnMut(Stream, &[u8]),
     ) -> io::Result<Exit> {
         let limits = limits.into();
         let started = Instant::now();
@@ -196,16 +205,16 @@ impl Supervised {
         &mut self,
         patience: Duration,
         buffer: &mut [u8],
-        sink: &mut impl FnMut(usize, &[u8]),
+        sink: &mut impl FnMut(Stream, &[u8]),
     ) -> io::Result<bool> {
         let ready = self.ready_streams(patience)?;
-        for &stream in &ready {
-            let Some(pipe) = &mut self.pipes[stream] else {
+        for &index in &ready {
+            let Some(pipe) = &mut self.pipes[index] else {
                 continue;
             };
             match pipe.read(buffer)? {
-                0 => self.pipes[stream] = None,
-                length => sink(stream, &buffer[..length]),
+                0 => self.pipes[index] = None,
+                length => sink(STREAMS[index], &buffer[..length]),
             }
         }
         Ok(!ready.is_empty())

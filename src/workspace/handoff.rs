@@ -35,7 +35,7 @@ impl Workspace<'_> {
     }
 
     /// What `ours` lacks of a handoff's code, `theirs`. `work` is what the handoff's turn changed.
-    pub fn lacking(
+    pub fn missing_code(
         &self,
         ours: &Code,
         handoff: &Handoff,

@@ -80,7 +80,7 @@ impl Workspace<'_> {
     }
 
     /// What the commits that were pulled or merged in since the claim set each path to.
-    pub fn pulled(&self, claim: &Claim, now: &CodeRef) -> Result<Vec<Change>> {
+    pub fn merged_in(&self, claim: &Claim, now: &CodeRef) -> Result<Vec<Change>> {
         let Some(head) = &now.head else {
             return Ok(vec![]);
         };

@@ -13,13 +13,11 @@ use std::process::Command;
 use crate::model::{FaultKind, ProviderFault, Span};
 use crate::ops::{Context, Result};
 use crate::sys::files;
-use crate::sys::process::{self, Exit, Limits, Supervised, Tail};
+use crate::sys::process::{self, Exit, Limits, Stream, Supervised, Tail};
 use crate::workspace::WorkspaceError;
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const MAX_STDERR_BYTES: usize = 4096;
-/// The number under which `Supervised::wait` passes on the child's stdout.
-const STDOUT: usize = 0;
 
 /// A provider as `capability list` shows it.
 pub struct Provider {
@@ -59,7 +57,7 @@ pub fn call(ctx: &Context, mut command: Command, stdin: &str, limit: Span) -> Re
     };
     let exit = child.wait(limits, |stream, chunk| {
         bytes_printed.set(bytes_printed.get().saturating_add(chunk.len()));
-        if stream == STDOUT && !printed_too_much() {
+        if stream == Stream::Stdout && !printed_too_much() {
             stdout.extend_from_slice(chunk);
         } else {
             stderr.push(chunk);

@@ -89,7 +89,7 @@ fn demo_env(session: &Session, folder: &Path) -> Env {
         vars: BTreeMap::new(),
         cwd: folder.join("site"),
         terminal: false,
-        screen: false,
+        stdout_is_terminal: false,
         clock: Clock::Fixed(first_morning),
     };
     if let Some(path) = session.env.vars.get(OsStr::new("PATH")) {

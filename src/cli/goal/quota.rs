@@ -42,7 +42,7 @@ impl QuotaCommand {
                 capabilities,
             } => {
                 session.options.capabilities = capabilities.available_capability;
-                if session.ui.format.is_none() && !session.env.screen {
+                if session.ui.format.is_none() && !session.env.stdout_is_terminal {
                     session.ui.format = Some(Format::Json);
                 }
                 let response = should_run(&session.open()?)?;

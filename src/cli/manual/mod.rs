@@ -57,7 +57,7 @@ fn is_marked(path: &[String], option: Option<&str>) -> bool {
     })
 }
 
-/// The mark ends a help, unless the help gives it a better place itself.
+/// Appends "(owner)" to a help text, unless the text has that already.
 fn with_mark(help: Option<&StyledStr>) -> String {
     let help = help.map(ToString::to_string).unwrap_or_default();
     if help.contains(OWNER_MARK) {

@@ -153,7 +153,7 @@ fn wants_colour(env: &Env) -> bool {
         return false;
     }
     let is_forced = env.var("CLICOLOR_FORCE").is_some_and(|value| value != "0");
-    is_forced || (env.screen && env.var("TERM") != Some("dumb"))
+    is_forced || (env.stdout_is_terminal && env.var("TERM") != Some("dumb"))
 }
 
 /// JSON leaves some characters unescaped that a terminal would obey. This escapes them too.

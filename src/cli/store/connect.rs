@@ -51,6 +51,6 @@ pub fn connect(session: &mut Session, args: ConnectArgs) -> Outcome {
 }
 
 fn host_names(store: &Store) -> Vec<String> {
-    let hosts = setup::on_offer(store);
+    let hosts = setup::hosts_to_suggest(store);
     hosts.iter().map(ToString::to_string).collect()
 }

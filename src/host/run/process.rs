@@ -13,7 +13,7 @@ use crate::kernel::turn::hosted::{Fault, HostFailure};
 use crate::model::{Span, Text};
 use crate::ops::{Context, Result, caller};
 use crate::sys::files;
-use crate::sys::process::{Exit, Limits, Supervised, Tail, end_marked};
+use crate::sys::process::{Exit, Limits, Stream, Supervised, Tail, end_marked};
 
 /// A host that prints more than this is stuck in a loop, and is ended.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -24,8 +24,6 @@ const STDOUT_TAIL_BYTES: usize = 2 << 20;
 const STDERR_TAIL_BYTES: usize = 16 << 10;
 /// How much of a crashed host's output goes into its failure.
 const CRASH_DETAIL_CHARS: usize = 300;
-/// The number that `Supervised::wait` gives to standard output.
-const STDOUT: usize = 0;
 
 /// The runner's means to stop a host.
 pub struct HostControl<'a> {
@@ -86,8 +84,8 @@ impl CapturedOutput {
         }
     }
 
-    fn push(&mut self, stream: usize, chunk: &[u8]) {
-        if stream == STDOUT {
+    fn push(&mut self, stream: Stream, chunk: &[u8]) {
+        if stream == Stream::Stdout {
             let room = STDOUT_HEAD_BYTES.saturating_sub(self.stdout_head.len());
             self.stdout_head.extend(chunk.iter().take(room));
             self.stdout.push(chunk);
@@ -127,7 +125,7 @@ pub(super) fn run(
         stop: &must_stop,
         ..timeout.duration().into()
     };
-    let on_output = |stream: usize, chunk: &[u8]| {
+    let on_output = |stream: Stream, chunk: &[u8]| {
         if output.total_bytes < MAX_LOG_BYTES {
             // A full disk may cost the log, but not the result.
             let _ = log.write_all(chunk);

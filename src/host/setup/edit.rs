@@ -153,7 +153,7 @@ struct StagedFile {
 impl StagedFile {
     fn new(project: &ProjectFiles, target: PathBuf, text: &str) -> io::Result<Self> {
         let existing = target.metadata().ok();
-        // An existing file may be private, so its copy is until it has the same permissions.
+        // An existing file may be private, so its copy stays private until it has the same mode.
         let mode = if existing.is_some() { 0o600 } else { 0o666 };
         let folder = target.parent().unwrap_or(project.top);
         let temporary = files::staged(folder, "tmp_", mode, text.as_bytes())?;

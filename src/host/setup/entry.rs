@@ -62,8 +62,8 @@ impl ConfigEntry {
     /// Takes the entry out, with the lists and tables that it leaves empty and that setup made.
     ///
     /// `before` is the config as it was before setup, and None if setup did not run in this clone.
-    /// An entry that the user has edited goes only if setup did, and only if its name or its
-    /// command still shows that it is loopx's.
+    /// An entry that the user has edited is removed only if setup ran in this clone, and only if
+    /// its name or its command still shows that it is loopx's.
     pub(super) fn remove_from(&self, document: &mut ConfigDocument, before: Option<&Value>) {
         let config = document.value();
         let Some(path) = self.find(&config) else {

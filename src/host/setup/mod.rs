@@ -30,7 +30,7 @@ use crate::host::InteractiveHost;
 use crate::store::Store;
 
 /// The hosts that the user seems to have, and that are not set up in this project.
-pub fn on_offer(store: &Store) -> Vec<InteractiveHost> {
+pub fn hosts_to_suggest(store: &Store) -> Vec<InteractiveHost> {
     let Ok(project) = ProjectFiles::of(store) else {
         return vec![];
     };

@@ -103,10 +103,11 @@ impl IssueGraph {
             for &blocker in &self.0[blocked].blockers {
                 // An ancestor waits for this issue already.
                 let is_ancestor = self.with_ancestors(issue).skip(1).any(|it| it == blocker);
-                // An ancestor that is blocked by its own descendant says only that it comes last.
-                let is_inherited_from_within =
+                // An ancestor waits for its descendants anyway. If it is also blocked by one of
+                // them, the others need not wait for that one.
+                let is_blocked_by_descendant =
                     blocked != issue && self.with_ancestors(blocker).any(|it| it == blocked);
-                if !is_ancestor && !is_inherited_from_within {
+                if !is_ancestor && !is_blocked_by_descendant {
                     blockers.push(blocker);
                 }
             }

@@ -105,15 +105,16 @@ impl<'a> Board<'a> {
         {
             return Some(Hold::Held(lease));
         }
-        if let Some(hold) = self.unfit(todo) {
+        if let Some(hold) = self.hold_if_unclaimed(todo) {
             return Some(hold);
         }
         let not_before = todo.state.not_before?;
         (not_before > self.now).then_some(Hold::NotBefore(not_before))
     }
 
-    /// The part of [`Self::hold`] that is not about gates, leases or the wait after a check.
-    pub fn unfit(&self, todo: &'a Todo) -> Option<Hold<'a>> {
+    /// What would hold a todo even if nobody had claimed it: its status, a condition, a dependency,
+    /// whom it is for, a capability or a busy scope. Gates and the wait after a check are left out.
+    pub fn hold_if_unclaimed(&self, todo: &'a Todo) -> Option<Hold<'a>> {
         let state = &todo.state;
         // A todo that was deferred with a condition comes back by itself.
         let resumes = state.status == Status::Deferred

@@ -74,7 +74,8 @@ pub fn account(
     mut earlier: &[PathContent],
     transplant: Transplant,
 ) -> PathAccount {
-    // Going back to an old version must not pass for the work that first made it.
+    // If the change puts back a version from the base's history, the turn that first made that
+    // version would seem to account for it. So that history is not used.
     if earlier.contains(&change.after) {
         earlier = &[];
     }

@@ -35,7 +35,7 @@ word_enum! {
         /// The audit passed.
         Terminal = "terminal_no_followup",
         Eligible = "eligible",
-        /// A gate is open. Work that it does not block may still run.
+        /// The goal or some of its work waits at a gate. Work that the gate does not block may run.
         OperatorGate = "operator_gate",
         Waiting = "waiting",
         /// The budget is spent.

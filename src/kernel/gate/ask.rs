@@ -96,7 +96,7 @@ pub fn insert(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<A
         ));
     }
     if let (Some(command), Some(code)) = (&question.command, code) {
-        admit_command(tx, command, question.readback.as_ref(), code)?;
+        register_command(tx, command, question.readback.as_ref(), code)?;
     }
     for id in &gate.blocks {
         turn::renew_if_holder(tx, *id)?;
@@ -183,7 +183,7 @@ fn asks_the_same(open: &Gate, new: &Gate) -> bool {
 ///
 /// The command may be a guarded one, as that is what gates are for. The readback may not, since it
 /// can run more than once.
-fn admit_command(
+fn register_command(
     tx: &mut Tx,
     command: &CommandLine,
     readback: Option<&CommandLine>,
@@ -215,7 +215,7 @@ pub(in crate::kernel) fn raise(
 
 /// Asks the owner to authorise commands that were skipped, in a gate that blocks nothing. A
 /// command that any earlier gate has asked about is not asked about again.
-pub(in crate::kernel) fn offer(tx: &mut Tx, mut commands: Vec<CommandLine>) {
+pub(in crate::kernel) fn ask_to_authorise(tx: &mut Tx, mut commands: Vec<CommandLine>) {
     for gate in &tx.goal().gates {
         let offered = match &gate.kind {
             GateKind::Authorise { commands } => commands,

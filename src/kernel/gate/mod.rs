@@ -17,7 +17,7 @@ mod tests;
 
 pub use self::answer::{GateReply, answer, op_of};
 pub use self::ask::{Asked, Question, ask, insert};
-pub(super) use self::ask::{offer, raise};
+pub(super) use self::ask::{ask_to_authorise, raise};
 pub use self::status::GateStatus;
 use crate::kernel::Tx;
 use crate::model::{CommitMessage, Gate, Id, Op};

@@ -116,7 +116,7 @@ fn asks_about(gate: &Gate, judged: &AuditBasis) -> bool {
 }
 
 /// What an audit would judge, or why none can be held.
-pub fn admit(board: &Board) -> Result<AuditBasis, Refusal> {
+pub fn basis_if_due(board: &Board) -> Result<AuditBasis, Refusal> {
     let goal = board.goal;
     if let Some(reason) = board.pause() {
         let goal_id = goal.goal.id.clone();
@@ -155,7 +155,7 @@ pub fn is_due(board: &Board) -> bool {
     if !board.goal.todos.are_closed() {
         return false;
     }
-    let Ok(basis) = admit(board) else {
+    let Ok(basis) = basis_if_due(board) else {
         return false;
     };
     let owner_is_asked = board.open_gates.iter().any(|gate| asks_about(gate, &basis));
@@ -178,7 +178,7 @@ pub fn record(
             gate_id: audit.gate,
         });
     }
-    let basis = admit(&tx.board())?;
+    let basis = basis_if_due(&tx.board())?;
     // The work may have changed while the checks ran.
     let Some(findings) = findings.filter(|findings| findings.basis == basis) else {
         return Err(Refusal::Outdated {});

@@ -118,7 +118,7 @@ fn id_for(state: &State, objective: &Text) -> GoalId {
 
 /// Raises the gate that holds an agent's proposal. That gate is all that is stored of the goal.
 fn ask_for_grant(tx: &mut Tx, terms: &Terms) -> Result<GateId, Refusal> {
-    authority::admit(tx, terms.validation_command.iter().flatten())?;
+    authority::register_commands(tx, terms.validation_command.iter().flatten())?;
     let id = tx.goal_id();
     let question = format!("Grant the goal {id} the scope, checks and budget that it asks for?");
     let proposal = Box::new(terms.clone());

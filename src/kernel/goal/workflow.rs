@@ -40,7 +40,7 @@ pub struct WorkflowProposal {
     pub data: Value,
     /// The code that it is about. A gate with a command needs it.
     pub code: Option<Code>,
-    /// A commit that holds `code`, if the goal is to end on that code.
+    /// A commit that holds `code`. The audit fails unless the worktree holds the latest pinned code.
     pub pin: Option<Oid>,
     pub todos: Vec<NewTodo>,
     /// A question for the owner. It blocks this proposal's todos.

@@ -121,7 +121,7 @@ pub fn insert(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
     tx.insert(todos);
     refuse_cycles(tx.goal(), &todo_ids)?;
     let checks = plan.iter().flat_map(|new| &new.validation_command);
-    authority::admit(tx, checks)?;
+    authority::register_commands(tx, checks)?;
     if !tx.caller.is_owner {
         adopt_strikes(tx, &todo_ids)?;
     }

@@ -98,6 +98,7 @@ pub fn update(
     tx.add_notes(id, NoteKind::Note, &change.notes)?;
     tx.add_notes(id, NoteKind::Decision, &change.decisions)?;
     tx.add_notes(id, NoteKind::Tried, &change.tried)?;
+    // A write shows that its caller is alive. On this todo that even brings back an expired lease.
     turn::renew_if_holder(tx, id)?;
     turn::renew_live(tx)?;
     describe(tx, id, change)
@@ -154,7 +155,7 @@ fn change_fields(
         condition = Some(monitor::condition(tx, when)?);
         turn::end_open_turn(tx, id, &release, Strike::Add)?;
     }
-    authority::admit(tx, change.validation_command.iter().flatten())?;
+    authority::register_commands(tx, change.validation_command.iter().flatten())?;
 
     let todo = tx.edit(id)?;
     set_spec(todo, change);

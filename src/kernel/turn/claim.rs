@@ -164,7 +164,7 @@ fn candidate<'a>(board: &Board<'a>, options: &ClaimOptions) -> Result<Option<&'a
 
 fn refuse_if_held_back(board: &Board, todo: &Todo, options: &ClaimOptions) -> Result<(), Refusal> {
     let hold = match board.hold(todo) {
-        Some(Hold::Held(_)) if options.take_over => board.unfit(todo),
+        Some(Hold::Held(_)) if options.take_over => board.hold_if_unclaimed(todo),
         // A back-off guides the choice of a todo. It does not forbid one that is asked for by name.
         Some(Hold::NotBefore(_)) => None,
         hold => hold,

@@ -9,8 +9,9 @@
 //!
 //! [`hosted`] chooses between the first two for a runner, and [`handoff`] passes an open turn on.
 //!
-//! Two things hold however a turn ends. It is charged exactly once, by `ending::close`. And what it
-//! changed outside its write scope stays with the todo until that is undone or accepted.
+//! Two things hold however a turn ends. It is closed exactly once, by `ending::close` or by a merge
+//! that it lost, and that charges it. And what it changed outside its write scope stays with the
+//! todo until that is undone or accepted.
 //!
 //! Read `claim` first, then `holder` and `settle`. The tables in `tests` show the rules by example.
 

@@ -1,7 +1,7 @@
 //! A goal: what the owner wants, and the limits within which agents may pursue it.
 //!
 //! [`Goal`] is the record in `goal.yaml`, and [`Terms`] is a change to one. To add a setting, add a
-//! field to both, and the compiler lists the places that must decide on it.
+//! field to both. `docs/architecture.md` lists the other places, most of which the compiler finds.
 
 pub mod metric;
 mod quota;

@@ -46,7 +46,7 @@ impl Status {
     }
 }
 
-/// What kind of todo it is, with what only that kind has. A todo never changes its kind.
+/// What kind of todo it is, with what only that kind has. A stored todo never changes its kind.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TodoKind {
     /// Work that a person or an agent asked for.

@@ -20,7 +20,7 @@ pub fn of_turn(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, code: Code) -
     let carried_over = workspace.still_in(&start, inherited)?;
     let mut merged_in = vec![];
     if !changes.is_empty() {
-        merged_in = workspace.pulled(claim, &code.at)?;
+        merged_in = workspace.merged_in(claim, &code.at)?;
         for (goal, receipt) in scope::closed_neighbours(&snapshot.state, claim) {
             merged_in.extend(recorded_changes(ctx, snapshot, goal, &receipt.evidence)?);
         }

@@ -59,7 +59,7 @@ impl Transition for ExecRequest {
     }
 
     fn push_requirement(&self) -> PushRequirement {
-        PushRequirement::Record
+        PushRequirement::Never
     }
 
     fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<Execution> {
@@ -164,7 +164,7 @@ impl Transition for Intent {
     }
 
     fn push_requirement(&self) -> PushRequirement {
-        PushRequirement::Required
+        PushRequirement::Always
     }
 
     fn observe(&self, _: &Context, _: &Snapshot) -> Result<()> {

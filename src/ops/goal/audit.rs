@@ -87,7 +87,7 @@ impl AuditRequest {
         snapshot: &Snapshot,
         goal: &GoalState,
     ) -> Result<AuditFindings> {
-        let basis = audit::admit(&ctx.board(snapshot, goal))?;
+        let basis = audit::basis_if_due(&ctx.board(snapshot, goal))?;
         let workspace = ctx.workspace()?;
         let code = workspace.observe()?;
         let outstanding = scope::outstanding(&snapshot.state, goal);

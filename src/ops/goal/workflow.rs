@@ -56,7 +56,7 @@ impl Transition for AcceptProposals<'_> {
 
     /// Two clones must not both accept one key.
     fn push_requirement(&self) -> PushRequirement {
-        PushRequirement::Required
+        PushRequirement::Always
     }
 
     fn observe(&self, _: &Context, _: &Snapshot) -> Result<()> {

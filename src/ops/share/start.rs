@@ -75,7 +75,7 @@ fn publish(ctx: &Context, remote: Remote) -> Result<SyncSummary> {
 
     let mut exchange = Exchange::new(ctx);
     exchange.remote_state = Some(known);
-    exchange.recovery = RecoveryMode::Missing;
+    exchange.recovery = RecoveryMode::AllowRewindOrDeletion;
     let history = pull_and_push(ctx, exchange, Push::Always)?;
 
     set_sharing::commit_locally(ctx, Some(sharing))?;

@@ -34,7 +34,7 @@ pub fn sync(ctx: &Context, request: &SyncRequest) -> Result<Response<SyncRespons
         pull_push::estimate(ctx, ctx.store.remote_state())?
     } else {
         let mut exchange = Exchange::new(ctx);
-        exchange.recovery = RecoveryMode::Rewound;
+        exchange.recovery = RecoveryMode::AllowRewind;
         exchange.accept_revoked = request.accept_revoked;
         pull_and_push(ctx, exchange, Push::IfShared)?
     };

@@ -93,7 +93,7 @@ impl NewRootRequest {
 fn pull_if_shared(ctx: &Context, lock: &Lock) -> Option<RemoteState> {
     let ours = ctx.read().ok()?;
     let mut exchange = Exchange::of(ctx, &ours)?;
-    exchange.recovery = RecoveryMode::Missing;
+    exchange.recovery = RecoveryMode::AllowRewindOrDeletion;
     exchange.pull(lock, &ours.version);
     exchange.remote_state
 }

@@ -33,7 +33,7 @@ pub struct UpdateTodoRequest {
     pub settlement: SettlementOptions,
 }
 
-/// What cannot go with a settlement. The fields are those of [`TodoChange`].
+/// Edits to the todo's own fields, as in [`TodoChange`]. A call that settles a turn may have none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldChanges {
     pub text: Option<Text>,

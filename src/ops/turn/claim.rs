@@ -61,7 +61,7 @@ impl Transition for ClaimRequest {
     }
 
     fn push_requirement(&self) -> PushRequirement {
-        PushRequirement::Claim
+        PushRequirement::UnlessOffline
     }
 
     fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<BeforeClaim> {

@@ -99,7 +99,7 @@ impl Transition for SettleRequest {
             turn: report.turn,
         };
         let (goal, todo) = ctx.todo(snapshot, target)?;
-        let work = match settle::admit(&ctx.board(snapshot, goal), todo, report) {
+        let work = match settle::claim_to_settle(&ctx.board(snapshot, goal), todo, report) {
             Ok(claim) => {
                 let open = OpenTurn { goal, todo, claim };
                 let code = ctx.workspace()?.observe()?;

@@ -72,7 +72,7 @@ impl<'a> Exchange<'a> {
             refname: None,
             has_fetched: false,
             remote_error: ctx.options.offline.then_some(StoreError::Offline),
-            recovery: RecoveryMode::Nothing,
+            recovery: RecoveryMode::Refuse,
             accept_revoked: false,
             pulled: Pulled::default(),
         }
@@ -87,7 +87,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Whether this command has not fetched yet, and nothing says that it cannot.
-    pub fn can_fetch(&self) -> bool {
+    pub fn has_yet_to_fetch(&self) -> bool {
         !self.has_fetched && self.remote_error.is_none()
     }
 
@@ -215,19 +215,21 @@ impl<'a> Exchange<'a> {
         self.remote_error = Some(error);
     }
 
-    /// Fails with the remote's error, if there is one and the write may not stay local.
+    /// Fails if the remote could not be used and the write may not stay local. The error is then
+    /// taken out of `remote_error`.
     pub fn require(&mut self, requirement: PushRequirement) -> Result<()> {
         let options = &self.ctx.options;
         let must_publish = match requirement {
-            PushRequirement::Record => false,
-            PushRequirement::Optional => options.require_sync,
-            PushRequirement::Claim => options.require_sync || !options.offline,
-            PushRequirement::Required => true,
+            PushRequirement::Never => false,
+            PushRequirement::IfAsked => options.require_sync,
+            PushRequirement::UnlessOffline => options.require_sync || !options.offline,
+            PushRequirement::Always => true,
         };
         if !must_publish {
             return Ok(());
         }
-        let offline_would_help = requirement == PushRequirement::Claim && !options.require_sync;
+        let offline_would_help =
+            requirement == PushRequirement::UnlessOffline && !options.require_sync;
         match self.remote_error.take() {
             None => Ok(()),
             Some(StoreError::RemoteUnavailable { remote, problem }) if offline_would_help => {

@@ -41,7 +41,7 @@ pub trait Transition: Serialize {
 
     /// Whether it may stay on this machine when the remote cannot be reached.
     fn push_requirement(&self) -> PushRequirement {
-        PushRequirement::Optional
+        PushRequirement::IfAsked
     }
 
     /// Looks at the world, without the lock. In a shared store it can run a second time, after a
@@ -56,17 +56,17 @@ pub trait Transition: Serialize {
     ) -> std::result::Result<Self::Outcome, Refusal>;
 }
 
-/// How much a write in a shared store depends on the remote.
+/// When a write in a shared store must reach the remote, or else fail.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PushRequirement {
     /// It records something that has happened, so it is kept even under `--require-sync`.
-    Record,
+    Never,
     /// It stays local if the remote cannot be reached, unless the caller says `--require-sync`.
-    Optional,
+    IfAsked,
     /// It opens a turn, which two machines must not both do. Only `--offline` lets it stay local.
-    Claim,
+    UnlessOffline,
     /// It leads to an action outside, which two machines must not both take. It never stays local.
-    Required,
+    Always,
 }
 
 /// The outcome of a write, with the state after it.

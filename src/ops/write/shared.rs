@@ -21,7 +21,7 @@ pub(super) fn write<T: Transition>(
     mut snapshot: Snapshot,
     mut exchange: Exchange,
 ) -> Result<Written<T::Outcome>> {
-    if exchange.can_fetch() && !exchange.may_skip_fetch(&snapshot.version) {
+    if exchange.has_yet_to_fetch() && !exchange.may_skip_fetch(&snapshot.version) {
         snapshot = fetch(ctx, &mut exchange, snapshot)?;
     }
     let mut observed = loop {
@@ -29,16 +29,16 @@ pub(super) fn write<T: Transition>(
             return Ok(earlier.into_written(snapshot));
         }
         match transition.observe(ctx, &snapshot) {
-            Err(Error::Refused { commit: None, .. }) if exchange.can_fetch() => {
+            Err(Error::Refused { commit: None, .. }) if exchange.has_yet_to_fetch() => {
                 snapshot = fetch(ctx, &mut exchange, snapshot)?;
             }
             observed => break observed?,
         }
     };
     // The commit that was observed, if the remote was not asked first.
-    let mut observed_unfetched = None;
-    if exchange.can_fetch() {
-        observed_unfetched = Some(snapshot.version.commit.clone());
+    let mut commit_observed_before_fetch = None;
+    if exchange.has_yet_to_fetch() {
+        commit_observed_before_fetch = Some(snapshot.version.commit.clone());
     }
 
     for attempt in 0..MAX_ATTEMPTS {
@@ -53,7 +53,7 @@ pub(super) fn write<T: Transition>(
         if let Some(earlier) = idempotency::find(ctx, transition, &snapshot)? {
             return Ok(earlier.into_written(snapshot));
         }
-        let is_outdated = observed_unfetched
+        let has_moved_since_observed = commit_observed_before_fetch
             .as_ref()
             .is_some_and(|commit| *commit != snapshot.version.commit);
         // Another machine may have turned sharing off.
@@ -69,9 +69,9 @@ pub(super) fn write<T: Transition>(
             Ok(Attempt::Finished(written)) => return Ok(*written),
             Ok(Attempt::Retry) => tracing::debug!("the ref moved; deciding again"),
             // The refusal may hold only for what was observed before the fetch.
-            Err(Error::Refused { commit: None, .. }) if is_outdated => {
+            Err(Error::Refused { commit: None, .. }) if has_moved_since_observed => {
                 observed = transition.observe(ctx, &ctx.read()?)?;
-                observed_unfetched = None;
+                commit_observed_before_fetch = None;
             }
             Err(error) => return Err(error),
         }
@@ -98,19 +98,19 @@ fn commit<T>(
 ) -> Result<Attempt<T>> {
     let proposal = match decided.propose(ctx) {
         // The owner may have trusted this key a moment ago.
-        Err(StoreError::UntrustedKey(_)) if exchange.can_fetch() => None,
+        Err(StoreError::UntrustedKey(_)) if exchange.has_yet_to_fetch() => None,
         proposal => proposal?,
     };
     let Some(proposal) = proposal else {
-        if exchange.can_fetch() {
+        if exchange.has_yet_to_fetch() {
             exchange.pull(&lock, &decided.parent);
             return Ok(Attempt::Retry);
         }
         return decided.finish(None, None);
     };
     // A refusal that goes on record opens no turn and leads to no action.
-    if decided.is_refused() && requirement != PushRequirement::Record {
-        requirement = PushRequirement::Optional;
+    if decided.is_refused() && requirement != PushRequirement::Never {
+        requirement = PushRequirement::IfAsked;
     }
 
     exchange.require(requirement)?;

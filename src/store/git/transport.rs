@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use crate::model::{Text, excerpt};
 use crate::store::{Repo, Result, StoreError};
 use crate::sys::Env;
-use crate::sys::process::{Exit, Limits, Supervised, Tail};
+use crate::sys::process::{Exit, Limits, Stream, Supervised, Tail};
 
 /// How long git may be silent, unless `LOOPX_REMOTE_TIMEOUT` gives other seconds.
 const SILENCE: Duration = Duration::from_secs(20);
@@ -22,9 +22,6 @@ const SILENCE_ON_A_TERMINAL: Duration = Duration::from_secs(120);
 const TIME_LIMIT: Duration = Duration::from_secs(3600);
 /// On a terminal, git's progress is shown once it has run for this long.
 const SHOW_PROGRESS_AFTER: Duration = Duration::from_secs(1);
-
-/// The number by which `Supervised::wait` reports standard error. Standard output is 0.
-const STDERR: usize = 1;
 
 /// Words that mark a line of git's output as progress or noise.
 const PROGRESS_WORDS: [&str; 5] = [
@@ -82,7 +79,7 @@ impl Repo {
         let mut stderr = Tail::new(16 << 10);
         let exit = child.wait(limits, |stream, chunk| {
             last_output.set(Instant::now());
-            if stream != STDERR {
+            if stream == Stream::Stdout {
                 stdout.push(chunk);
                 return;
             }

@@ -27,11 +27,11 @@ pub struct PullOptions<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RecoveryMode {
     /// None: this is a routine pull.
-    Nothing,
+    Refuse,
     /// Go on although the remote was moved back.
-    Rewound,
+    AllowRewind,
     /// Go on although the remote was moved back, or has no state at all.
-    Missing,
+    AllowRewindOrDeletion,
 }
 
 /// What a pull took in.
@@ -104,7 +104,7 @@ impl Store {
         options: &PullOptions,
     ) -> Result<Pulled> {
         let Some(tip) = tip else {
-            if options.recovery != RecoveryMode::Missing {
+            if options.recovery != RecoveryMode::AllowRewindOrDeletion {
                 return Err(StoreError::RemoteDeleted(state.remote.label()));
             }
             state.tip = None;
@@ -116,7 +116,7 @@ impl Store {
             rewound: self.was_rewound(state, &incoming),
             ..Pulled::default()
         };
-        if pulled.rewound && options.recovery == RecoveryMode::Nothing {
+        if pulled.rewound && options.recovery == RecoveryMode::Refuse {
             return Err(StoreError::RemoteRewound(state.remote.label()));
         }
         if !incoming.commits.is_empty() {

@@ -58,13 +58,13 @@ fn could_link(before: &str, c: char, after: &str) -> bool {
         let end = before.get(before.len().saturating_sub(word.len())..);
         end.is_some_and(|end| end.eq_ignore_ascii_case(word))
     };
-    let is_a_joint = match c {
+    let may_start_a_link = match c {
         '@' | '#' | ':' => true,
         '.' => follows("www"),
         '-' => follows("gh"),
         _ => false,
     };
-    is_a_joint && starts_with_text(after)
+    may_start_a_link && starts_with_text(after)
 }
 
 fn starts_with_text(text: &str) -> bool {

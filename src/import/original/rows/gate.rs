@@ -21,7 +21,7 @@ impl RowConverter<'_> {
         };
         // The user's other rows are things to read or to do, which stop no other work.
         if !is_closed && row.word("task_class")? == "user_gate" {
-            self.widen(&mut blocked, &key, row)?;
+            self.block_goal_or_agent(&mut blocked, &key, row)?;
         }
         blocked.todos.sort();
         blocked.todos.dedup();
@@ -66,7 +66,7 @@ impl RowConverter<'_> {
     }
 
     /// Adds what an open gate stops beside its own todos: the whole goal, or one agent.
-    fn widen(
+    fn block_goal_or_agent(
         &mut self,
         blocked: &mut BlockedWork,
         key: &str,

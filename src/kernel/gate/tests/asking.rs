@@ -175,7 +175,7 @@ fn a_skipped_command_is_offered_once_and_withdrawn_once_it_is_authorised() {
     let command: CommandLine = parsed("make test");
     for _ in 0..2 {
         let offered = world.run(&agent("ann"), |tx| {
-            gate::offer(tx, vec![command.clone()]);
+            gate::ask_to_authorise(tx, vec![command.clone()]);
             Ok(())
         });
         offered.unwrap();

@@ -50,7 +50,7 @@ pub(super) fn add(
         plan::retire_planning(tx)?;
     }
     plan::ask_for_scope(tx, &unfinished_ids)?;
-    gate::offer(tx, checks);
+    gate::ask_to_authorise(tx, checks);
     Ok(())
 }
 

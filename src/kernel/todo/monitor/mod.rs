@@ -69,7 +69,7 @@ pub fn add(tx: &mut Tx, text: &Text, monitor: &Monitor) -> Result<TodoId, Refusa
         ..NewTodo::from(text.clone())
     };
     let id = plan::insert(tx, &[new])?.todo_ids[0];
-    authority::admit(tx, monitor.probe.command())?;
+    authority::register_commands(tx, monitor.probe.command())?;
     let monitor = Monitor {
         last: monitor.last.clone().filter(is_a_result),
         ..monitor.clone()

@@ -80,7 +80,7 @@ fn offer_skipped_probes(tx: &mut Tx, runs: &[ProbeRun]) -> Vec<TodoId> {
         .filter(|probe| probe.run.outcome == RunOutcome::Skipped)
         .collect();
     let commands = skipped.iter().map(|probe| probe.run.command.clone());
-    gate::offer(tx, commands.collect());
+    gate::ask_to_authorise(tx, commands.collect());
     tx.describe_as(Op::Ask, "ask the owner to authorise a probe");
     skipped.iter().map(|probe| probe.todo_id).collect()
 }

@@ -1,8 +1,9 @@
 //! Dropping a todo, or replacing it with others.
 //!
 //! Replacing a todo must not free an agent of the todo's bounds, so the replacements that an agent
-//! names inherit them. [`inherit_spec`] and [`inherit_state`] say what happens to each field. The
-//! owner's replacements inherit nothing there.
+//! names inherit them. [`inherit_spec`] and [`inherit_state`] say what happens to each field.
+//! Those two do not run for the owner. New replacements, whoever adds them, also start with what
+//! [`add_replacements`] gives them.
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Text, excerpt, word_enum};
 
 word_enum! {
-    /// The steps of a hosted turn, in order. The last four are one commit.
+    /// The steps of a hosted turn, in order. Those from `DurableWriteback` to `SchedulerAck` are one
+    /// commit. `TerminalCloseout` is the audit.
     Phase {
         HostExecute = "host_execute",
         TypedResult = "typed_result",

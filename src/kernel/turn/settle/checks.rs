@@ -137,5 +137,5 @@ fn record_blocking_run(
 pub(super) fn offer_skipped(tx: &mut Tx, work: &ObservedWork) {
     let runs = work.runs.iter();
     let skipped = runs.filter(|run| run.outcome == RunOutcome::Skipped);
-    gate::offer(tx, skipped.map(|run| run.command.clone()).collect());
+    gate::ask_to_authorise(tx, skipped.map(|run| run.command.clone()).collect());
 }

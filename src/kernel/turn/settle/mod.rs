@@ -3,7 +3,7 @@
 //! The agent gives a [`TurnReport`], and loopx gathers the [`ObservedWork`] for itself. Only what
 //! was observed decides. [`settle`] asks these questions in order, and refuses at the first no:
 //!
-//! 1. Does the caller hold the turn, with no gate or dependency in the way? ([`admit`])
+//! 1. Does the caller hold the turn, with no gate or dependency in the way? ([`claim_to_settle`])
 //! 2. Did the turn and its checks stay in the write scope? (`kernel::code::scope`, `checks`)
 //! 3. For a completion, did the checks pass? (`checks`)
 //! 4. Does anything show that work was done? (`evidence`)
@@ -94,8 +94,8 @@ pub fn settle(
     work: &ObservedWork,
 ) -> Result<Settled, Refusal> {
     let todo = tx.goal().todo(id)?.clone();
-    let admitted = admit(&tx.board(), &todo, report).map(|claim| claim.turn);
-    match admitted {
+    let turn_to_settle = claim_to_settle(&tx.board(), &todo, report).map(|claim| claim.turn);
+    match turn_to_settle {
         Ok(turn) if turn == work.turn_diff.turn => {}
         // The turn that was observed has been replaced, perhaps while its checks ran.
         Ok(_) | Err(Refusal::LeaseLost { .. }) => return Err(refuse_late(tx, id, report)),
@@ -151,7 +151,7 @@ pub fn settle(
 
 /// The claim, if the caller may settle this todo at all. This is asked before the checks run, so as
 /// not to waste them, and again when settling.
-pub fn admit<'a>(
+pub fn claim_to_settle<'a>(
     board: &Board<'a>,
     todo: &'a Todo,
     report: &TurnReport,

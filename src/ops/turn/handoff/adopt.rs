@@ -74,7 +74,7 @@ impl Transition for AdoptHandoffRequest {
     }
 
     fn push_requirement(&self) -> PushRequirement {
-        PushRequirement::Claim
+        PushRequirement::UnlessOffline
     }
 
     fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<BeforeAdopting> {
@@ -89,7 +89,7 @@ impl Transition for AdoptHandoffRequest {
         let code = workspace.observe()?;
         let their_code = ctx.store.code(&snapshot.version, &goal_id, &handoff.code)?;
         let their_work = turn_diff::recorded_changes(ctx, snapshot, goal, &handoff.evidence)?;
-        let missing = workspace.lacking(&code, &handoff, &their_code, &their_work)?;
+        let missing = workspace.missing_code(&code, &handoff, &their_code, &their_work)?;
         Ok(BeforeAdopting {
             goal_id,
             target: TargetWorktree {

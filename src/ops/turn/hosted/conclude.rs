@@ -154,7 +154,7 @@ fn validate(
     reusable: Option<&CheckResults>,
     work: &mut ObservedWork,
 ) -> Result<()> {
-    settle::admit(&ctx.board(snapshot, goal), todo, report)?;
+    settle::claim_to_settle(&ctx.board(snapshot, goal), todo, report)?;
     work::examine(ctx, snapshot, goal, todo, report, work)?;
     let Some(earlier) = reusable else {
         return work::run_checks(ctx, goal, todo, report, work);

@@ -21,6 +21,7 @@ pub struct NumberedNote {
 ///
 /// It takes in turn the newest, the oldest, and the newest about the todos in hand. A note that
 /// differs from a later one only in its numbers is routine, and comes after all the rest.
+/// `in_hand` is the todo to go on with, and those that it waited for.
 pub fn by_need(notes: &[Note], in_hand: &[TodoId]) -> Listing<NumberedNote> {
     // These lists hold places in `notes`, newest first.
     let mut distinct = vec![];
