@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use crate::shell::parse::{self, KEYWORDS};
 use crate::shell::path::{Site, base_name, join};
+use crate::shell::variables::{MAX_PATH_BYTES, UNKNOWN, Variables};
 
 /// Words that run the command after them, with those of their options that take a value.
-const WRAPPERS: [(&str, &[&str]); 13] = [
+const WRAPPERS: [(&str, &[&str]); 15] = [
     ("sudo", &["-u", "-g", "-h", "-D"]),
     ("doas", &["-u"]),
     ("env", &["-u", "-C"]),
@@ -20,6 +21,18 @@ const WRAPPERS: [(&str, &[&str]); 13] = [
     ("stdbuf", &[]),
     ("timeout", &["-s", "-k"]),
     ("xargs", &["-I", "-n", "-P", "-d", "-L", "-a"]),
+    ("npx", &["-p", "--package"]),
+    ("uvx", &["--from", "--with"]),
+];
+/// Programs that run the command after this word of theirs.
+const LAUNCHERS: [(&str, &str); 7] = [
+    ("python", "-m"),
+    ("uv", "run"),
+    ("pipx", "run"),
+    ("poetry", "run"),
+    ("pdm", "run"),
+    ("bundle", "exec"),
+    ("pnpm", "exec"),
 ];
 const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ksh", "fish"];
 /// Options that stand before a subcommand and take a value, so that `git -C . push` is still a push.
@@ -39,10 +52,6 @@ const VALUE_OPTIONS: [&str; 12] = [
 ];
 /// How many scripts inside scripts are read.
 const MAX_SCRIPT_DEPTH: usize = 8;
-/// A longer folder counts as unknown, or each `cd` of a long line would cost more than the last.
-pub(super) const MAX_FOLDER_BYTES: usize = 4096;
-/// Like any path that starts with a variable, this could be anywhere.
-const UNKNOWN_FOLDER: &str = "$";
 
 /// A program that a line would start.
 #[derive(Debug)]
@@ -50,7 +59,7 @@ pub(super) struct ProgramCall {
     /// Its name without a folder. It is empty if the line only sets a variable or empties a file.
     pub program: String,
     pub arguments: Vec<String>,
-    /// Where it would run, as in `Site::folder`.
+    /// Where it would run. It is absolute, unless it starts with a variable or `~`.
     pub folder: Rc<str>,
     /// The wrappers and variables before the program.
     pub preamble: Vec<String>,
@@ -58,6 +67,8 @@ pub(super) struct ProgramCall {
     pub writes: Vec<String>,
     /// Its here-documents and here-strings.
     pub input: String,
+    /// For a recursive `rm`, each path that one of its operands can stand for.
+    pub deleted_folders: Vec<String>,
 }
 
 impl ProgramCall {
@@ -90,18 +101,35 @@ impl ProgramCall {
     /// Whether it only shows help or says what it would do.
     pub fn is_dry_run(&self) -> bool {
         let has = |option: &str| self.arguments.iter().any(|word| word == option);
-        (has("--dry-run") && !has("--no-dry-run")) || has("--help")
+        let asks_for_it = has("--dry-run") || self.has_short_dry_run_flag();
+        (asks_for_it && !has("--no-dry-run")) || has("--help")
+    }
+
+    /// Whether git or cargo is given `-n`, alone or among other flags that take no value.
+    fn has_short_dry_run_flag(&self) -> bool {
+        let is_dry_run_flag = |word: &String| {
+            has_short_flag(word, &['n']) && word[1..].chars().all(|flag| "nfquv".contains(flag))
+        };
+        matches!(&*self.program, "git" | "cargo") && self.arguments.iter().any(is_dry_run_flag)
     }
 }
 
 /// Every program that the line would start. A script's programs come before its shell.
 pub(super) fn calls_in(line: &str, site: &Site) -> Vec<ProgramCall> {
     let mut found = vec![];
-    collect(line, site.folder.as_str().into(), 0, &mut found);
+    collect(line, site, site.absolute_folder().into(), 0, &mut found);
     found
 }
 
-fn collect(line: &str, mut folder: Rc<str>, depth: usize, found: &mut Vec<ProgramCall>) {
+/// A script starts with no variables, since those of the line around it may not be exported.
+fn collect(
+    line: &str,
+    site: &Site,
+    mut folder: Rc<str>,
+    depth: usize,
+    found: &mut Vec<ProgramCall>,
+) {
+    let mut variables = Variables::default();
     for simple in parse::commands(line) {
         let command = skip_preamble(&simple.words);
         let preamble = &simple.words[..simple.words.len() - command.len()];
@@ -109,13 +137,18 @@ fn collect(line: &str, mut folder: Rc<str>, depth: usize, found: &mut Vec<Progra
             Some((first, rest)) => (base_name(first), rest),
             None => ("", command),
         };
+        variables.learn(preamble, program, arguments, &folder);
         if matches!(program, "cd" | "pushd") {
-            folder = change_folder(&folder, arguments);
+            folder = change_folder(site, &folder, arguments, &variables);
         }
         if depth < MAX_SCRIPT_DEPTH
             && let Some(script) = script_of(program, arguments, &simple.input)
         {
-            collect(&script, folder.clone(), depth + 1, found);
+            collect(&script, site, folder.clone(), depth + 1, found);
+        }
+        let mut deleted_folders = vec![];
+        for operand in recursively_deleted(program, arguments) {
+            deleted_folders.extend(variables.expand(operand, &folder));
         }
         found.push(ProgramCall {
             program: program.to_owned(),
@@ -124,8 +157,19 @@ fn collect(line: &str, mut folder: Rc<str>, depth: usize, found: &mut Vec<Progra
             preamble: preamble.to_vec(),
             writes: simple.writes,
             input: simple.input,
+            deleted_folders,
         });
     }
+}
+
+/// The operands of a recursive `rm`. Any other command has none.
+fn recursively_deleted<'a>(program: &str, arguments: &'a [String]) -> Vec<&'a String> {
+    let is_recursive = |word: &String| word == "--recursive" || has_short_flag(word, &['r', 'R']);
+    if program != "rm" || !arguments.iter().any(is_recursive) {
+        return vec![];
+    }
+    let operands = arguments.iter().filter(|word| !word.starts_with('-'));
+    operands.collect()
 }
 
 /// The words from the real program on, past any wrappers, variables and keywords.
@@ -134,6 +178,10 @@ fn skip_preamble(mut words: &[String]) -> &[String] {
         let wrapper = WRAPPERS.iter().find(|(name, _)| *name == base_name(first));
         if let Some((_, value_options)) = wrapper {
             words = skip_options(rest, value_options);
+        } else if let [second, command @ ..] = rest
+            && is_launcher(first, second)
+        {
+            words = skip_options(command, &["--with", "--spec"]);
         } else if is_assignment(first) || KEYWORDS.contains(&first.as_str()) {
             words = rest;
         } else {
@@ -141,6 +189,12 @@ fn skip_preamble(mut words: &[String]) -> &[String] {
         }
     }
     words
+}
+
+/// A version after the program's name does not count, as in `python3.12`.
+fn is_launcher(first: &str, second: &str) -> bool {
+    let program = base_name(first).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    LAUNCHERS.contains(&(program, second))
 }
 
 /// The words after a wrapper's options. A word that starts with a digit is a time limit.
@@ -163,15 +217,22 @@ fn is_assignment(word: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// The folder after `cd` with these arguments.
-fn change_folder(folder: &str, arguments: &[String]) -> Rc<str> {
+/// The folder after `cd` with these arguments. If there could be several, one outside the worktree
+/// stands for them all.
+fn change_folder(
+    site: &Site,
+    folder: &str,
+    arguments: &[String],
+    variables: &Variables,
+) -> Rc<str> {
     let target = arguments.iter().find(|word| !word.starts_with('-'));
-    let next = join(folder, target.map_or("~", String::as_str));
-    if next.len() > MAX_FOLDER_BYTES {
-        UNKNOWN_FOLDER.into()
-    } else {
-        next.into()
-    }
+    let targets = variables.expand(target.map_or("~", String::as_str), folder);
+    let next = targets
+        .iter()
+        .map(|target| join(folder, target))
+        .filter(|next| next.len() <= MAX_PATH_BYTES)
+        .min_by_key(|next| (site.contains(next), site.is_temporary(next)));
+    next.as_deref().unwrap_or(UNKNOWN).into()
 }
 
 /// The script that a shell or `eval` would run. A shell without `-c` runs its input.

@@ -243,6 +243,16 @@ mod tests {
     }
 
     #[test]
+    fn ordinary_lines_pass_the_hook_and_may_be_checks() {
+        let lines: Vec<&str> = include_str!("ordinary_lines.txt").lines().collect();
+        assert!(lines.len() >= 150);
+        for line in lines {
+            assert_eq!(denial(line), None, "{line}");
+            assert_eq!(of_line(line, &[], &Site::default()), None, "{line}");
+        }
+    }
+
+    #[test]
     fn an_agents_own_work_and_reading_are_left_alone() {
         for line in [
             "loopx todo complete --summary 'gate approve'",

@@ -4,8 +4,9 @@ use proptest::collection::vec;
 use proptest::sample::select;
 use proptest::{prop_assert, prop_assert_eq, proptest};
 
+use super::variables::MAX_PATH_BYTES;
 use crate::fuzz::{config, mutant};
-use crate::shell::call::{MAX_FOLDER_BYTES, calls_in};
+use crate::shell::call::calls_in;
 use crate::shell::{Site, deny, parse};
 
 const LINES: &[&str] = &[
@@ -87,10 +88,7 @@ fn what_a_line_is_read_into_grows_no_faster_than_the_line() {
     let nested = wrapped("ls", &["sh -c % <<a <<a <<a\na\na\na"; 4]);
     assert_eq!(calls_in(&nested, &Site::default()).len(), 5);
     let walk = calls_in(&"cd abcdefghi;".repeat(1000), &Site::default());
-    assert!(
-        walk.iter()
-            .all(|step| step.folder.len() <= MAX_FOLDER_BYTES)
-    );
+    assert!(walk.iter().all(|step| step.folder.len() <= MAX_PATH_BYTES));
 }
 
 proptest! {
@@ -112,7 +110,7 @@ proptest! {
 
     #[test]
     fn a_command_is_judged_the_same_however_it_is_wrapped(
-        command in select(&["git push", "make deploy", "loopx gate approve g", "rm -r /tmp/x", "rm -r .git", "git status", "echo git push"]),
+        command in select(&["git push", "make deploy", "loopx gate approve g", "rm -r /usr/x", "rm -r .git", "git status", "echo git push"]),
         wrappings in vec(select(WRAPPINGS), 1..5),
     ) {
         let line = wrapped(command, &wrappings);

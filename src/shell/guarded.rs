@@ -1,10 +1,10 @@
 //! Guarded commands: those that run only after the owner has approved them at a gate.
 //!
-//! They are pushing, publishing, recursive deletion outside the worktree, and whatever starts with
-//! one of a goal's own `guard_commands`.
+//! They are pushing, publishing, recursive deletion outside the worktree and the temporary folder,
+//! and whatever starts with one of a goal's own `guard_commands`.
 
 use crate::model::{CommandLine, Goal};
-use crate::shell::call::{ProgramCall, calls_in, has_short_flag};
+use crate::shell::call::{ProgramCall, calls_in};
 use crate::shell::path::{Site, base_name, join};
 
 /// The starts of the commands that every goal guards.
@@ -98,15 +98,10 @@ fn starts_as(call: &ProgramCall, prefix: &str) -> bool {
 }
 
 fn deletes_outside(call: &ProgramCall, site: &Site) -> bool {
-    if call.program != "rm" {
-        return false;
-    }
-    let is_recursive = call
-        .arguments
-        .iter()
-        .any(|word| word == "--recursive" || has_short_flag(word, &['r', 'R']));
-    let mut targets = call.arguments.iter().filter(|word| !word.starts_with('-'));
-    is_recursive && targets.any(|target| !site.contains(&join(&call.folder, target)))
+    call.deleted_folders.iter().any(|target| {
+        let path = join(&call.folder, target);
+        !site.contains(&path) && !site.is_temporary(&path)
+    })
 }
 
 #[cfg(test)]
@@ -161,6 +156,38 @@ mod tests {
     }
 
     #[test]
+    fn finds_an_upload_behind_a_launcher() {
+        for line in [
+            "python -m twine upload dist/*",
+            ".venv/bin/python3.12 -m twine upload dist/*",
+            "uvx twine upload dist/*",
+            "uv run --with twine twine upload dist/*",
+            "pipx run twine upload dist/*",
+        ] {
+            assert_eq!(rule(line).as_deref(), Some("twine upload"), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_a_flag_without_a_value_makes_a_dry_run() {
+        assert_eq!(rule("git push -fn origin"), None);
+        assert_eq!(rule("git push -onotify").as_deref(), Some("git push"));
+    }
+
+    #[test]
+    fn what_lies_beside_a_temporary_worktree_is_guarded() {
+        let site = Site {
+            top: Some("/tmp/work/repo".into()),
+            folder: String::new(),
+        };
+        let is_guarded = |line| first_rule(&calls_in(line, &site), &[], &site).is_some();
+        assert!(is_guarded("rm -rf ../other"));
+        assert!(is_guarded("rm -rf /tmp/work"));
+        assert!(is_guarded("rm -rf /tmp/wo*"));
+        assert!(!is_guarded("rm -rf /tmp/build /tmp/pytest-*"));
+    }
+
+    #[test]
     fn guards_deletion_outside_and_the_goals_own_prefixes() {
         for line in [
             "rm -rf /",
@@ -169,6 +196,29 @@ mod tests {
             "rm -rf ~/x",
             "rm --recursive $HOME",
             "rm -rf /repository",
+            "rm -rf /tmp",
+            "rm -rf /tmp/*",
+            "rm -rf /tmp/$name",
+            "rm -rf /tmp/../home",
+            "rm -rf $TMPDIR",
+            "rm -rf $PWD/../x",
+            "cd / && rm -rf $PWD/usr",
+            "rm -rf $unset/build",
+            "rm -rf $(cat list)",
+            "rm -rf $(cat list)PWD",
+            "rm -rf $(mktemp -d; echo /usr)",
+            "d=$(mktemp -d); rm -rf $d/..",
+            "d=; rm -rf $d/usr",
+            "d=build rm -rf $d/usr",
+            "d=/usr; false && d=build; rm -rf $d",
+            "d='build /usr'; rm -rf $d",
+            "d=build; read d; rm -rf $d",
+            "d=build; rm -rf ${d%build}/usr",
+            "d=build; rm -rf ${d:-/usr}",
+            "d=build; sh -c 'rm -rf $d/usr'",
+            "for d in build ../x; do rm -rf $d; done",
+            "for d in a /usr b; do cd $d; rm -rf lib; done",
+            "for d; do rm -rf $d; done",
         ] {
             assert_eq!(
                 rule(line).as_deref(),

@@ -5,7 +5,7 @@
 //! nothing, reads no file, and never fails.
 //!
 //! `parse` splits a line into simple commands, and `call` finds the program that each would
-//! start. `guarded` picks out those that need the owner's approval. `deny` is what a host's hook
+//! start, with the help of `variables`. `guarded` picks out those that need the owner's approval. `deny` is what a host's hook
 //! asks, and adds the commands in `owner` and direct writes to the state.
 
 mod call;
@@ -16,6 +16,7 @@ mod guarded;
 pub mod owner;
 mod parse;
 mod path;
+mod variables;
 
 pub use guarded::find_guard;
 pub use path::Site;

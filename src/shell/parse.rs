@@ -1,6 +1,6 @@
 //! Splits a shell line into the simple commands that it would run.
 //!
-//! It expands nothing and never fails, and it takes time in proportion to the line, since it runs
+//! It expands no variable and never fails, and it takes time in proportion to the line, since it runs
 //! before each of an agent's tool calls.
 
 /// Words of the shell's own that can stand before a command.
@@ -221,7 +221,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Reads one word, of at least one character. A substitution leaves a `$` in it.
+    /// Reads one word, of at least one character.
     fn read_word(&mut self, close: Option<char>, depth: usize) -> String {
         let mut word = String::new();
         let mut in_quotes = false;
@@ -237,10 +237,7 @@ impl<'a> Parser<'a> {
                     Some('\n') | None => {}
                     Some(escaped) => word.push(escaped),
                 },
-                '`' => {
-                    word.push('$');
-                    self.read_nested('`', depth);
-                }
+                '`' => word += self.read_substitution('`', depth),
                 '$' => self.read_after_dollar(&mut word, in_quotes, depth),
                 _ => word.push(c),
             }
@@ -257,9 +254,26 @@ impl<'a> Parser<'a> {
         if !in_quotes && self.rest.starts_with('"') {
             return;
         }
-        word.push('$');
         if self.take("(") {
-            self.read_nested(')', depth);
+            *word += self.read_substitution(')', depth);
+        } else {
+            word.push('$');
+        }
+    }
+
+    /// Reads the commands of a substitution, and returns what stands for their output in a word.
+    /// That is a variable with no name, unless the output is a folder whose place is known.
+    fn read_substitution(&mut self, close: char, depth: usize) -> &'static str {
+        let first = self.found.len();
+        self.read_nested(close, depth);
+        let [only] = &self.found[first..] else {
+            return "${}";
+        };
+        match only.words.first().map(String::as_str) {
+            Some("pwd") => "${PWD}",
+            // Wherever it makes the folder, that is new and holds nothing of the user's.
+            Some("mktemp") => "/tmp/mktemp",
+            _ => "${}",
         }
     }
 

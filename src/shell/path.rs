@@ -12,16 +12,53 @@ pub struct Site {
 /// Stands for a top that is not known. No real path lies under it.
 const UNKNOWN_TOP: &str = "/\0";
 
+/// Where systems keep temporary files.
+const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/private/tmp"];
+
 impl Site {
+    fn top(&self) -> &str {
+        self.top.as_deref().unwrap_or(UNKNOWN_TOP)
+    }
+
+    pub(super) fn absolute_folder(&self) -> String {
+        join(self.top(), &self.folder)
+    }
+
+    /// Whether an absolute path is something in a temporary folder, and not all of that folder.
+    /// If the worktree lies there too, whatever lies beside it in the same subfolder does not count.
+    pub(super) fn is_temporary(&self, path: &str) -> bool {
+        let Some(name) = name_in_temporary_folder(path) else {
+            return false;
+        };
+        let Some(wildcard) = name.find(['*', '?', '[', '{', '$']) else {
+            return name_in_temporary_folder(self.top()) != Some(name);
+        };
+        let start = &name[..wildcard];
+        let worktrees = name_in_temporary_folder(self.top()).unwrap_or("");
+        !worktrees.starts_with(start)
+    }
+
     /// Whether a path, absolute or from the top, is in the worktree. One that starts with a
     /// variable could be anywhere, and counts as outside.
     pub(super) fn contains(&self, path: &str) -> bool {
         if path.starts_with(['~', '$']) {
             return false;
         }
-        let top = self.top.as_deref().unwrap_or(UNKNOWN_TOP);
+        let top = self.top();
         components(&join(top, path)).starts_with(&components(top))
     }
+}
+
+/// The first name that a path has below a temporary folder, if it lies in one.
+fn name_in_temporary_folder(path: &str) -> Option<&str> {
+    if !path.starts_with('/') {
+        return None;
+    }
+    let names = components(path);
+    TEMPORARY_FOLDERS.iter().find_map(|folder| {
+        let below = names.strip_prefix(components(folder).as_slice())?;
+        below.first().copied()
+    })
 }
 
 /// A program's name without its folder.
