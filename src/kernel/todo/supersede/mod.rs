@@ -10,6 +10,7 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::state::covered;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::todo::{refuse_if_closed, require_owner_if_gated};
 use crate::kernel::turn::{self, Release, Strike};
@@ -166,6 +167,7 @@ fn inherit(tx: &mut Tx, old: TodoId, replacements: &[TodoId]) -> Result<(), Refu
         if Some(id) == replacements.last() {
             inherit_check(tx, &old, *id)?;
         }
+        inherit_scope(tx, &old, *id)?;
         let new = tx.edit(*id)?;
         inherit_spec(&mut new.spec, &old, replacements)?;
         inherit_state(&mut new.state, &old.state);
@@ -188,6 +190,31 @@ fn inherit_check(tx: &mut Tx, old: &Todo, new: TodoId) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// A replacement that declares no scope takes the old todo's, or is read-only as that was.
+///
+/// One that declares a wider scope is refused, unless the agent could as well have dropped the old
+/// todo. It then keeps its scope, since a new plan often needs other files.
+fn inherit_scope(tx: &mut Tx, old: &Todo, id: TodoId) -> Result<(), Refusal> {
+    let is_bounded = old.spec.read_only || !old.spec.write_scope.is_empty();
+    let new = &tx.goal().todo(id)?.spec;
+    if !is_bounded || new.read_only {
+        return Ok(());
+    }
+    if new.write_scope.is_empty() {
+        let new = &mut tx.edit(id)?.spec;
+        new.read_only = old.spec.read_only;
+        new.write_scope = old.spec.write_scope.clone();
+        return Ok(());
+    }
+    let is_wider = !covered(tx.goal().scope_of(old), &new.write_scope);
+    if is_wider && needs_a_replacement(tx.goal(), old) {
+        return Err(Refusal::OwnerRequired {
+            action: "replace this todo with one that may write elsewhere",
+        });
+    }
+    Ok(())
+}
+
 fn inherit_spec(new: &mut TodoSpec, old: &Todo, replacements: &[TodoId]) -> Result<(), Refusal> {
     let TodoSpec {
         after,
@@ -195,18 +222,17 @@ fn inherit_spec(new: &mut TodoSpec, old: &Todo, replacements: &[TodoId]) -> Resu
         not_by_author_of,
         not_for,
         max_turns,
+        capabilities,
+        every,
         // `inherit_check` passes this to the last replacement.
         validation_command: _,
-        // Not inherited: a replacement is other work.
-        text: _,
-        // Not inherited by an existing todo. `add_replacements` gives these to a new one.
-        priority: _,
+        // `inherit_scope` passes these on.
         write_scope: _,
         read_only: _,
-        // Not inherited at all: a replacement needs no capability of the old todo, and the
-        // replacement of a recurring todo does not recur.
-        capabilities: _,
-        every: _,
+        // Not inherited: a replacement is other work.
+        text: _,
+        // Not inherited by an existing todo. `add_replacements` gives it to a new one.
+        priority: _,
     } = &old.spec;
 
     // A replacement keeps its bounds too, or a throwaway todo could be used to overwrite them.
@@ -222,6 +248,18 @@ fn inherit_spec(new: &mut TodoSpec, old: &Todo, replacements: &[TodoId]) -> Resu
         new.not_by_author_of = *not_by_author_of;
     }
     new.not_for.extend(not_for.iter().cloned());
+    for capability in capabilities {
+        if !new.capabilities.contains(capability) {
+            new.capabilities.push(capability.clone());
+        }
+    }
+
+    if conflict(&new.every, every) {
+        return Err(Refusal::OwnerRequired {
+            action: "change how often a todo recurs",
+        });
+    }
+    new.every = new.every.or(*every);
 
     let dependencies = after.iter().filter(|id| !replacements.contains(id));
     new.after.extend(dependencies);

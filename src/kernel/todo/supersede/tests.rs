@@ -42,7 +42,7 @@ fn replacement_of(set_bounds: SetBounds, caller: &Caller) -> Todo {
 }
 
 #[test]
-fn an_agents_replacement_inherits_some_bounds_and_the_owners_none() {
+fn an_agents_replacement_inherits_every_bound_and_the_owners_none() {
     type HasIt = fn(&Todo) -> bool;
     let cases: [(&str, bool, SetBounds, HasIt); 9] = [
         (
@@ -77,25 +77,25 @@ fn an_agents_replacement_inherits_some_bounds_and_the_owners_none() {
         ),
         (
             "read-only",
-            false,
+            true,
             |old| old.read_only = true,
             |new| new.spec.read_only,
         ),
         (
             "write scope",
-            false,
+            true,
             |old| old.write_scope = globs(&["src/**"]),
             |new| !new.spec.write_scope.is_empty(),
         ),
         (
             "capabilities",
-            false,
+            true,
             |old| old.capabilities = vec![parsed("gpu")],
             |new| !new.spec.capabilities.is_empty(),
         ),
         (
             "period",
-            false,
+            true,
             |old| old.every = Some(Span::minutes(60)),
             |new| new.spec.every.is_some(),
         ),
@@ -198,7 +198,20 @@ fn only_the_owner_drops_a_bounded_todo_with_no_replacement() {
 
 #[test]
 fn an_agent_cannot_overwrite_the_bounds_of_the_replacement() {
-    let cases: [(&str, SetBounds, SetBounds); 2] = [
+    let cases: [(&str, SetBounds, SetBounds); 4] = [
+        (
+            "period",
+            |old| old.every = Some(Span::hours(1)),
+            |new| new.every = Some(Span::hours(24)),
+        ),
+        (
+            "scope",
+            |old| {
+                old.read_only = true;
+                old.max_turns = Some(2);
+            },
+            |new| new.write_scope = globs(&["src/**"]),
+        ),
         (
             "check",
             |old| old.validation_command = Some(parsed("true")),
@@ -221,6 +234,15 @@ fn an_agent_cannot_overwrite_the_bounds_of_the_replacement() {
             "{bound}"
         );
     }
+}
+
+#[test]
+fn the_replacement_of_a_todo_that_could_be_dropped_keeps_the_scope_that_it_declares() {
+    let mut world = World::new();
+    let old = world.add_with("Old", |old| old.write_scope = globs(&["src/a/**"]));
+    let new = world.add_with("New", |new| new.write_scope = globs(&["src/b/**"]));
+    supersede_by(&mut world, &agent("ann"), old, &[new]).unwrap();
+    assert_eq!(world.todo(new).spec.write_scope, globs(&["src/b/**"]));
 }
 
 #[test]
