@@ -5,7 +5,7 @@
 
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{GoalState, Refusal};
-use crate::model::{Todo, excerpt};
+use crate::model::{Note, RecordKind, Todo, excerpt};
 use crate::ops::code::{checks, turn_diff};
 use crate::ops::{Context, Result};
 use crate::store::Snapshot;
@@ -32,6 +32,12 @@ pub fn examine(
             return Err(refusal.into());
         };
         work.facts.push(fact);
+    }
+    if !report.tried.is_empty() {
+        let links = todo.state.notes.iter();
+        let tried = links.filter(|link| link.kind == RecordKind::Tried);
+        let notes: Vec<Note> = ctx.store.records(&snapshot.version, &goal.goal.id, tried)?;
+        work.known_tried = notes.into_iter().map(|note| note.text).collect();
     }
     // What a recurring todo did at an earlier occurrence is not this one's work.
     if todo.spec.every.is_none() {

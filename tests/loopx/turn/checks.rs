@@ -205,3 +205,20 @@ fn a_command_has_authority_only_from_the_owner() {
         .ok();
     assert_mentions(&settled, r#""grade":"observed""#);
 }
+
+#[test]
+fn a_failed_approach_is_kept_once_although_the_check_fails() {
+    let site = Site::with_goal("--write-scope src --validation-command 'grep -q dark src/app.css'");
+    let todo = site.add("Style");
+    site.agent("ann", "todo claim").ok();
+    let tried = || crate::support::each(&site.todo(&todo)["notes"], "text");
+    let complete = "todo complete --summary Done --tried 'A filter'";
+    site.write("src/app.css", "grey");
+    for _ in 0..2 {
+        site.agent("ann", complete).refused("validation_failed");
+        assert_eq!(tried(), ["A filter"]);
+    }
+    site.write("src/app.css", "dark");
+    site.agent("ann", complete).ok();
+    assert_eq!(tried(), ["A filter"]);
+}

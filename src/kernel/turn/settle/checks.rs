@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::turn::renewal;
-use crate::kernel::turn::settle::{ObservedWork, TurnReport, evidence};
+use crate::kernel::turn::settle::{ObservedWork, TurnReport, add_tried, evidence};
 use crate::kernel::{Board, Refusal, Tx, authority, gate};
 use crate::model::{
     CommandLine, Goal, Op, PathMatcher, RepoPath, ResultKind, Run, RunOutcome, Text, Todo, TodoId,
@@ -46,6 +46,10 @@ pub(super) fn require_passed(
     let byproducts = guard_side_effects(&tx.board(), todo, work)?;
     if let Some(run) = work.runs.iter().find(|run| run.blocks_completion()) {
         record_blocking_run(tx, todo.id, work, run, byproducts)?;
+        // A runner goes on to close the turn, which keeps all of its report.
+        if !tx.caller.is_runner {
+            add_tried(tx, todo.id, report, work)?;
+        }
         let result_kind = match run.outcome {
             RunOutcome::NotYet => ResultKind::Wait,
             _ => ResultKind::RepairRequired,

@@ -60,6 +60,8 @@ pub struct ObservedWork {
     pub side_effects: Vec<Change>,
     /// Changes from the todo's earlier turns that are still in the code.
     pub earlier_work: Vec<Change>,
+    /// The failed approaches that the todo has already. A repeated report adds none of them again.
+    pub known_tried: Vec<Text>,
 }
 
 impl ObservedWork {
@@ -71,6 +73,7 @@ impl ObservedWork {
             runs: vec![],
             side_effects: vec![],
             earlier_work: vec![],
+            known_tried: vec![],
         }
     }
 }
@@ -120,7 +123,7 @@ pub fn settle(
     let evidence_links = evidence::add(tx, id, &code, facts)?;
     tx.add_notes(id, NoteKind::Note, &report.notes)?;
     tx.add_notes(id, NoteKind::Decision, &report.decisions)?;
-    tx.add_notes(id, NoteKind::Tried, &report.tried)?;
+    add_tried(tx, id, report, work)?;
     scope::clear(tx, id, &work.turn_diff)?;
 
     let completes = report.complete || todo.is_plan();
@@ -147,6 +150,18 @@ pub fn settle(
         evidence_links,
         next_todo_ids: next_todos.todo_ids,
     })
+}
+
+/// Adds those of the report's failed approaches that are new.
+fn add_tried(
+    tx: &mut Tx,
+    id: TodoId,
+    report: &TurnReport,
+    work: &ObservedWork,
+) -> Result<(), Refusal> {
+    let mut tried = report.tried.clone();
+    tried.retain(|text| !work.known_tried.contains(text));
+    tx.add_notes(id, NoteKind::Tried, &tried)
 }
 
 /// The claim, if the caller may settle this todo at all. This is asked before the checks run, so as
