@@ -9,7 +9,7 @@ use crate::kernel::gate::{describe, effect};
 use crate::kernel::goal::audit;
 use crate::kernel::state::covered;
 use crate::kernel::turn::lease;
-use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, goal, turn};
+use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, goal, turn};
 use crate::model::{
     Answer, CommandLine, EffectStage, Gate, GateId, GateKind, Glob, Invalid, NoteKind, Oid, Op,
     PermitKind, Status, Text, TodoId, Verdict, Via, excerpt, listed,
@@ -78,6 +78,9 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &GateReply) -> Result<(), Refusal>
         Verdict::Approved => approve(tx, &gate, reply.text.as_ref())?,
         Verdict::Rejected => reject(tx, &gate, reply.text.as_ref())?,
         Verdict::Answered => {}
+    }
+    if reply.verdict == Verdict::Approved && !relayed {
+        lift_earlier_rejections(tx, &gate)?;
     }
     describe_answer(tx, &gate, &answer);
     Ok(())
@@ -241,6 +244,54 @@ fn block(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal>
         state.reason = reason.cloned();
     }
     Ok(())
+}
+
+/// Frees the todos that are held because the owner once rejected what they have now approved.
+fn lift_earlier_rejections(tx: &mut Tx, approved: &Gate) -> Result<(), Refusal> {
+    let goal = tx.goal();
+    let rejected: Vec<Gate> = goal
+        .gates
+        .iter()
+        .filter(|gate| asks_again(approved, gate) && goal.status(gate) == GateStatus::Rejected)
+        .cloned()
+        .collect();
+    for gate in rejected {
+        for todo in held_by(&tx.board(), gate.id) {
+            tx.permit(PermitKind::Reopen {
+                todo,
+                gate: gate.id,
+            });
+        }
+        unblock(tx, &gate)?;
+    }
+    Ok(())
+}
+
+/// Whether two gates ask for the same command, the same scope, or an answer to the same question.
+/// After a fix a command often names another commit, so the same question about one counts too.
+fn asks_again(later: &Gate, earlier: &Gate) -> bool {
+    let is_same_question = later.question.gist() == earlier.question.gist();
+    match (&later.kind, &earlier.kind) {
+        (GateKind::Command { command, .. }, GateKind::Command { command: first, .. }) => {
+            command == first || (is_same_question && later.blocks == earlier.blocks)
+        }
+        (GateKind::Scope { .. }, _) => later.kind == earlier.kind,
+        (GateKind::Question { .. }, GateKind::Question { .. }) => {
+            is_same_question && later.blocks == earlier.blocks
+        }
+        _ => false,
+    }
+}
+
+/// The unfinished todos that the rejection of this gate holds.
+fn held_by(board: &Board, gate: GateId) -> Vec<TodoId> {
+    let mut held = vec![];
+    for todo in board.goal.todos.unfinished() {
+        if board.rejections_of(todo).any(|it| it.gate.id == gate) {
+            held.push(todo.id);
+        }
+    }
+    held
 }
 
 /// Undoes [`block`], for the todos that no other rejection binds.

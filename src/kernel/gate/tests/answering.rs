@@ -237,3 +237,52 @@ fn overruling_a_relayed_rejection_frees_the_todos_that_no_other_rejection_holds(
     assert_eq!(world.todo(freed).state.status, Status::Open);
     assert_eq!(world.todo(still_held).state.status, Status::Blocked);
 }
+
+#[test]
+fn approving_a_second_asking_lifts_the_rejection_of_the_first() {
+    use crate::kernel::gate::Question;
+
+    fn another_command(question: &mut Question) {
+        question.text = parsed("And this?");
+        question.command = Some(parsed("make docs"));
+    }
+    fn a_corrected_command(question: &mut Question) {
+        question.command = Some(parsed("make deploy-staging"));
+    }
+    let cases: [(&str, Shape, Shape, bool); 6] = [
+        ("the command", with_command, with_command, true),
+        ("a corrected one", with_command, a_corrected_command, true),
+        ("the scope", with_scope, with_scope, true),
+        ("the question", plain, plain, true),
+        ("another command", with_command, another_command, false),
+        ("another kind", with_command, plain, false),
+    ];
+    for (case, first, second, is_lifted) in cases {
+        let mut world = world();
+        let todo = world.add("Ship");
+        let first = ask(&mut world, &[todo], first);
+        world.answer(first, Verdict::Rejected);
+        let second = ask(&mut world, &[todo], second);
+        world.answer(second, Verdict::Approved);
+        assert_eq!(!is_gated(&world, todo), is_lifted, "{case}");
+        let is_open = world.todo(todo).state.status == Status::Open;
+        assert_eq!(is_open, is_lifted, "{case}");
+    }
+}
+
+#[test]
+fn a_relayed_approval_lifts_no_rejection() {
+    let mut world = world();
+    let todo = world.add("Ship");
+    let first = ask(&mut world, &[todo], with_command);
+    world.answer(first, Verdict::Rejected);
+    let second = ask(&mut world, &[todo], with_command);
+    try_answer(
+        &mut world,
+        &agent("ann"),
+        second,
+        &relayed(Verdict::Approved),
+    )
+    .unwrap();
+    assert!(is_gated(&world, todo));
+}
