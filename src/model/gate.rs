@@ -127,6 +127,14 @@ pub struct Effect {
     pub at: Time,
 }
 
+impl Effect {
+    /// The run that shows why it failed. A command that failed says more than its readback does.
+    pub fn cause(&self) -> Option<&Run> {
+        let mut runs = self.run.iter().chain(&self.readback);
+        runs.find(|run| !run.passed())
+    }
+}
+
 word_enum! {
     /// Whether an [`Effect`] comes before its command or holds the result.
     EffectStage { Intent = "intent", Succeeded = "succeeded", Failed = "failed" }

@@ -10,7 +10,7 @@ use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState};
 use crate::model::{
     AgentId, Answer, CommandLine, Effect, Evidence, Gate, GateId, GateKind, GoalId, Link, NextStep,
-    Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, last_n,
+    Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, is_default, last_n,
 };
 use crate::store::Result;
 use crate::view::goal::TermsView;
@@ -40,6 +40,9 @@ pub struct GateRow {
     pub asked_at: Time,
     pub answer: Option<Answer>,
     pub relayed: bool,
+    /// Its command was approved, and failed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: bool,
     /// What to run next: the answer while it is open, then the command if that was approved.
     pub next_command: Option<String>,
 }
@@ -102,6 +105,7 @@ impl<'a> View<'a> {
             asked_at: gate.at,
             answer: answer.cloned(),
             relayed: answer.is_some_and(|answer| answer.relayed),
+            failed: effect::has_failed(goal, gate),
             next_command: next_step(goal, gate, status).map(|step| command_line(&step.into())),
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Only the owner answers. If the goal allows it, an agent may relay what the owner said about a
 //! question or a command. An answer is final, with two exceptions: the owner may overrule a relayed
-//! one, and may reject an approved command that has not started.
+//! one, and may reject an approved command that has not started or has failed.
 
 use crate::kernel::gate::status::needs_widening;
 use crate::kernel::gate::{describe, effect};
@@ -88,8 +88,8 @@ pub fn answer(tx: &mut Tx, id: GateId, reply: &GateReply) -> Result<(), Refusal>
 
 fn owner_may_answer_again(goal: &GoalState, gate: &Gate, verdict: Verdict) -> bool {
     let overrules_a_relay = goal.answer(gate).is_some_and(|earlier| earlier.relayed);
-    let takes_back_an_approval =
-        verdict == Verdict::Rejected && effect::is_yet_to_start(goal, gate);
+    let has_taken_no_effect = effect::is_yet_to_start(goal, gate) || effect::has_failed(goal, gate);
+    let takes_back_an_approval = verdict == Verdict::Rejected && has_taken_no_effect;
     overrules_a_relay || takes_back_an_approval
 }
 
@@ -269,7 +269,7 @@ fn lift_earlier_rejections(tx: &mut Tx, approved: &Gate) -> Result<(), Refusal> 
 
 /// Whether two gates ask for the same command, the same scope, or an answer to the same question.
 /// After a fix a command often names another commit, so the same question about one counts too.
-fn asks_again(later: &Gate, earlier: &Gate) -> bool {
+pub(super) fn asks_again(later: &Gate, earlier: &Gate) -> bool {
     let is_same_question = later.question.gist() == earlier.question.gist();
     match (&later.kind, &earlier.kind) {
         (GateKind::Command { command, .. }, GateKind::Command { command: first, .. }) => {

@@ -5,6 +5,9 @@
 //! was cut off. Such a command is never run again: its readback decides, or else the owner.
 
 use crate::kernel::authority::CommandOrigin;
+use crate::kernel::gate::answer::asks_again;
+use crate::kernel::gate::status::blocks_only_closed_todos;
+use crate::kernel::goal::audit;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
     Answer, CommandLine, Effect, EffectStage, Gate, GateId, GateKind, Id, Oid, Op, Run, RunOutcome,
@@ -54,6 +57,32 @@ pub fn is_pending(goal: &GoalState, gate: &Gate) -> bool {
 /// Whether a gate's command is approved, and nobody has begun it.
 pub fn is_yet_to_start(goal: &GoalState, gate: &Gate) -> bool {
     is_approved_command(goal, gate) && latest(goal, gate.id).is_none()
+}
+
+/// Whether a gate's command is approved, and was seen to fail.
+pub fn has_failed(goal: &GoalState, gate: &Gate) -> bool {
+    let is_failure = |effect: &Effect| effect.stage == EffectStage::Failed;
+    is_approved_command(goal, gate) && latest(goal, gate.id).is_some_and(is_failure)
+}
+
+/// Whether a gate's command has failed, and nobody has dealt with that. It is dealt with once the
+/// command is asked for again, its todos are closed, the goal is finished, or the owner rejects the
+/// gate. A workflow follows up on its own gates.
+pub fn failure_needs_owner(goal: &GoalState, gate: &Gate) -> bool {
+    if !has_failed(goal, gate) || goal.is_workflow_gate(gate.id) {
+        return false;
+    }
+    // With no run on record, it was the owner who said that it had failed.
+    let was_seen_by_loopx =
+        latest(goal, gate.id).is_some_and(|it| it.run.is_some() || it.readback.is_some());
+    let is_asked_again = goal
+        .gates
+        .iter()
+        .any(|other| other.id != gate.id && other.at >= gate.at && asks_again(other, gate));
+    was_seen_by_loopx
+        && !is_asked_again
+        && !blocks_only_closed_todos(goal, gate)
+        && !audit::finished(goal)
 }
 
 /// Whether a gate has a command that has not started, and that may not run on this HEAD.
@@ -224,8 +253,7 @@ pub fn finish(
     if stage == EffectStage::Succeeded {
         return Ok(effect);
     }
-    // A command that failed says more about the cause than its readback does.
-    let cause = run.filter(|run| !run.passed()).unwrap_or(decisive);
+    let cause = effect.cause().unwrap_or(decisive);
     Err(tx.on_record(Refusal::EffectFailed {
         gate_id: id,
         run: Box::new(cause.clone()),

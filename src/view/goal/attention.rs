@@ -7,7 +7,7 @@ use crate::kernel::share::conflict;
 use crate::kernel::todo::monitor;
 use crate::kernel::{Board, GoalState, Hold};
 use crate::model::{
-    Conflict, ConflictKind, Gate, GateId, GoalId, Id, NextStep, Noun, Status, Todo, TodoId,
+    Conflict, ConflictKind, Effect, Gate, GateId, GoalId, Id, NextStep, Noun, Status, Todo, TodoId,
     excerpt, word_enum,
 };
 use crate::view::View;
@@ -20,6 +20,8 @@ word_enum! {
         Gate = "gate",
         /// An approved command has not been run.
         Exec = "exec",
+        /// An approved command has failed.
+        Failed = "failed",
         /// A merge dropped one side's value.
         Conflict = "conflict",
         /// The owner rejected a todo's gate.
@@ -83,6 +85,11 @@ impl<'a> View<'a> {
         for gate in effect::pending(goal) {
             items.push(self.approved_command(goal, gate));
         }
+        for gate in &goal.gates {
+            if effect::failure_needs_owner(goal, gate) {
+                items.push(failed_command(goal, gate));
+            }
+        }
         for conflict in conflict::open_conflicts(goal) {
             items.extend(merge_conflict(goal, conflict));
         }
@@ -124,6 +131,18 @@ fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
     let text = excerpt(&gate.question, 300);
     let step = NextStep::ShowGate(gate.id);
     AttentionItem::new(AttentionKind::Gate, goal, text, step).about_gate(gate)
+}
+
+fn failed_command(goal: &GoalState, gate: &Gate) -> AttentionItem {
+    let mut text = excerpt(&gate.question, 300);
+    if let Some(run) = effect::latest(goal, gate.id).and_then(Effect::cause) {
+        text = run.describe();
+        if let Some(output) = &run.tail {
+            text += &format!(": {}", excerpt(output, 200));
+        }
+    }
+    let step = NextStep::ShowGate(gate.id);
+    AttentionItem::new(AttentionKind::Failed, goal, text, step).about_gate(gate)
 }
 
 fn merge_conflict(goal: &GoalState, conflict: &Conflict) -> Option<AttentionItem> {

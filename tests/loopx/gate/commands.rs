@@ -226,3 +226,30 @@ fn a_command_has_one_outcome_and_is_then_not_read_back() {
         .refused("already_executed");
     assert!(!site.dir.join("../read").exists());
 }
+
+#[test]
+fn a_failed_command_needs_the_owner_until_it_is_asked_again_or_given_up() {
+    const FAILING: &str = "--command 'echo no such remote >&2; exit 3'";
+    let needs = |site: &Site| crate::support::each(&site.owner("status").ok()["attention"], "kind");
+    let failed = || {
+        let approved = approved(FAILING);
+        let site = &approved.site;
+        site.agent("ann", &approved.exec).refused("effect_failed");
+        assert_eq!(needs(site), ["failed"]);
+        approved
+    };
+
+    let Approved { site, gate, .. } = failed();
+    let status = site.owner("status").ok();
+    assert!(string(&status["attention"][0]["text"]).ends_with("exit 3: no such remote"));
+    assert!(site.text("ann", "gate list").contains("  failed  "));
+    let shown = site.text("ann", &format!("gate show {gate}"));
+    assert!(shown.contains("Output     no such remote"), "{shown}");
+    assert!(site.text("ann", "status --public").contains("Failed"));
+    ask(&site, &format!("Again? {FAILING}"));
+    assert_eq!(needs(&site), ["gate"]);
+
+    let Approved { site, gate, .. } = failed();
+    site.owner(&format!("gate reject {gate}")).ok();
+    assert_eq!(needs(&site), [""; 0]);
+}

@@ -30,6 +30,7 @@ word_enum! {
         Stall = "stall",
         Gate = "gate",
         Exec = "exec",
+        Failed = "failed",
         Rejected = "rejected",
         Blocked = "blocked",
         Expired = "expired",
