@@ -9,6 +9,7 @@ use crate::kernel::GateStatus;
 use crate::kernel::gate::Question;
 use crate::model::{CommandLine, GateId, Glob, Invalid, Prefix, Text, TodoId, Verdict};
 use crate::ops::gate::answer::{self, AnswerGateRequest};
+use crate::ops::gate::answer_several::{AnswerGatesRequest, answer_several};
 use crate::ops::gate::ask::{self, AskRequest};
 use crate::ops::gate::exec::{self, ExecRequest};
 use crate::ops::gate::list::{self, ListGatesRequest};
@@ -27,8 +28,8 @@ pub enum GateCommand {
         #[command(flatten)]
         limit: LimitArg,
     },
-    /// Show a question, what is at stake, the evidence so far, and how to answer
-    Show(GateArg),
+    /// Show a question, what is at stake, the evidence so far, and how to answer; by default the one open gate
+    Show(ShowArgs),
     /// Say yes
     Approve {
         #[command(flatten)]
@@ -94,9 +95,31 @@ impl GateArg {
 }
 
 #[derive(Debug, Args)]
+#[group(multiple = false)]
+pub struct ShowArgs {
+    /// The gate: any unique start of its id
+    #[arg(value_name = "ID")]
+    id: Option<Prefix<GateId>>,
+    /// The same, as an option
+    #[arg(long, value_name = "ID", visible_alias = "todo-id")]
+    gate_id: Option<Prefix<GateId>>,
+}
+
+#[derive(Debug, Args)]
+#[group(required = true, multiple = false)]
+pub struct GatesArg {
+    /// One gate or several: any unique start of each id
+    #[arg(value_name = "ID")]
+    id: Vec<Prefix<GateId>>,
+    /// One gate, as an option
+    #[arg(long, value_name = "ID", visible_alias = "todo-id")]
+    gate_id: Option<Prefix<GateId>>,
+}
+
+#[derive(Debug, Args)]
 pub struct ReplyArgs {
     #[command(flatten)]
-    gate: GateArg,
+    gates: GatesArg,
     /// One of the gate's options, or its number
     #[arg(long, value_name = TEXT)]
     option: Option<Text>,
@@ -120,8 +143,10 @@ impl GateCommand {
                 let response = list::list(&session.open()?, &ListGatesRequest { status, limit })?;
                 session.ui.respond(&response)
             }
-            Self::Show(gate) => {
-                let request = ShowGateRequest { gate: gate.get()? };
+            Self::Show(ShowArgs { id, gate_id }) => {
+                let request = ShowGateRequest {
+                    gate: id.or(gate_id),
+                };
                 let response = show::show(&session.open()?, &request)?;
                 session.ui.respond(&response)
             }
@@ -160,8 +185,9 @@ fn answer(
     args: ReplyArgs,
     commit: Option<String>,
 ) -> Outcome {
+    let mut gates = args.gates.id.into_iter().chain(args.gates.gate_id);
     let request = AnswerGateRequest {
-        gate: args.gate.get()?,
+        gate: gates.next().ok_or_else(|| Invalid::new("name the gate"))?,
         verdict,
         option: args.option,
         text: args.text,
@@ -170,6 +196,15 @@ fn answer(
         via: None,
         commit,
     };
-    let response = answer::answer(&session.open()?, &request)?;
+    let others: Vec<_> = gates.collect();
+    if others.is_empty() {
+        let response = answer::answer(&session.open()?, &request)?;
+        return session.ui.respond(&response);
+    }
+    let request = AnswerGatesRequest {
+        first: request,
+        others,
+    };
+    let response = answer_several(&session.open()?, &request)?;
     session.ui.respond(&response)
 }

@@ -34,6 +34,10 @@ pub enum Refusal {
         id: String,
         candidates: Vec<String>,
     },
+    #[error("no gate is open")]
+    NoOpenGate {},
+    #[error("several gates are open ({}); name one", listed(candidates.iter().map(|id| id.short()), 10))]
+    AmbiguousGate { candidates: Vec<GateId> },
     #[error("there is no goal yet")]
     NoGoal {},
     #[error(
@@ -240,6 +244,8 @@ impl Explain for Refusal {
             Self::NotFound { kind, .. } => Code::NotFound.next(List(*kind)),
             Self::UnknownRevision { .. } => Code::NotFound.next(History),
             Self::AmbiguousId { kind, .. } => Code::Ambiguous.next(List(*kind)),
+            Self::NoOpenGate {} => Code::NotFound.next(List(Noun::Gate)),
+            Self::AmbiguousGate { .. } => Code::Ambiguous.next(List(Noun::Gate)),
             Self::NoGoal {} => Code::NotFound.next(StartGoal),
             Self::AmbiguousGoal { .. } => Code::Ambiguous.next(List(Noun::Goal)),
             Self::AmbiguousClaim { .. } => Code::Ambiguous.next(Status),

@@ -109,6 +109,21 @@ impl State {
         }
         only_match(Noun::Gate, prefix, &found, |(_, gate)| gate.id)
     }
+
+    /// The one open gate, in the goal named or else in any.
+    pub fn only_open_gate(&self, named: Option<&GoalId>) -> Result<(&GoalState, &Gate), Refusal> {
+        let mut open = vec![];
+        for goal in self.goals_within(named)? {
+            open.extend(goal.open_gates().map(|gate| (goal, gate)));
+        }
+        match open[..] {
+            [] => Err(Refusal::NoOpenGate {}),
+            [only] => Ok(only),
+            _ => Err(Refusal::AmbiguousGate {
+                candidates: open.iter().map(|(_, gate)| gate.id).collect(),
+            }),
+        }
+    }
 }
 
 impl GoalState {

@@ -11,7 +11,7 @@ use crate::store::Snapshot;
 use crate::view::GateView;
 use crate::view::render::{Template, Wording, Words};
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct AnswerGateRequest {
     pub gate: Prefix<GateId>,
     pub verdict: Verdict,

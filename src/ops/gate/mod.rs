@@ -1,9 +1,10 @@
 //! The use cases of `gate`. The rules are in `kernel::gate`.
 //!
-//! A command always names its gate. There is no default such as "the only open gate", since that
-//! could be another gate by the time that an answer lands.
+//! A command that writes always names its gate. Only `show` defaults to the one open gate, since
+//! that could be another gate by the time that an answer lands.
 
 pub mod answer;
+pub mod answer_several;
 pub mod ask;
 pub mod exec;
 pub mod list;

@@ -10,7 +10,8 @@ use crate::view::render::{Template, Wording, Words};
 
 #[derive(Debug)]
 pub struct ShowGateRequest {
-    pub gate: Prefix<GateId>,
+    /// By default, the only open gate.
+    pub gate: Option<Prefix<GateId>>,
 }
 
 #[derive(Serialize)]
@@ -20,7 +21,10 @@ pub struct ShowGateResponse {
 
 pub fn show(ctx: &Context, request: &ShowGateRequest) -> Result<Response<ShowGateResponse>> {
     let snapshot = ctx.read()?;
-    let (goal, gate) = find(ctx, &snapshot, request.gate)?;
+    let (goal, gate) = match request.gate {
+        Some(prefix) => find(ctx, &snapshot, prefix)?,
+        None => snapshot.state.only_open_gate(ctx.options.goal.as_ref())?,
+    };
     let gate = ctx.view(&snapshot).gate(goal, gate)?;
     Ok(Response::read(ShowGateResponse { gate }))
 }

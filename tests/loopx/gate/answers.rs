@@ -216,3 +216,40 @@ fn a_rejection_or_a_pending_grant_holds_work_whatever_else_is_permitted() {
     site.agent("ann", &format!("todo claim {writing}"))
         .refused("gated");
 }
+
+#[test]
+fn show_defaults_to_the_one_open_gate() {
+    let site = Site::with_goal("");
+    site.owner("gate show").refused("not_found");
+    let first = ask(&site, "Warm?");
+    assert_eq!(site.owner("gate show").ok()["gate"]["gate_id"], first);
+    let second = ask(&site, "Cool?");
+    site.owner("gate show").refused("ambiguous");
+    site.owner(&format!("gate approve {first}")).ok();
+    assert_eq!(site.owner("gate show").ok()["gate"]["gate_id"], second);
+}
+
+#[test]
+fn several_gates_are_answered_together_or_not_at_all() {
+    let site = Site::with_goal("");
+    let warm = ask(&site, "Warm?");
+    let cool = ask(&site, "Cool?");
+    let choice = ask(&site, "Which? --option a --option b");
+    let before = site.commits();
+    site.owner(&format!("gate approve {warm} {choice}"))
+        .refused("invalid_input");
+    site.owner(&format!("gate approve {warm} gate_0000000000"))
+        .refused("not_found");
+    site.agent("ann", &format!("gate approve {warm} {cool}"))
+        .refused("owner_required");
+    site.owner(&format!("gate approve {warm} {cool} --dry-run"))
+        .ok();
+    assert_eq!(site.commits(), before);
+
+    let approve = format!("gate approve {warm} {cool} {warm} --idempotency-key k");
+    for _ in 0..2 {
+        let gates = &site.owner(&approve).ok()["gates"];
+        assert_eq!(crate::support::each(gates, "status"), ["approved"; 2]);
+        assert_eq!(site.commits(), before + 2);
+    }
+}
