@@ -59,6 +59,12 @@ fn slug_of_words(text: &str, max_words: usize) -> String {
     slug.trim_end_matches('-').to_owned()
 }
 
+/// The text with the letters of any script spelt in ASCII. Symbols are not spelt out.
+fn in_latin_letters(text: &str) -> String {
+    let words = text.replace(|c: char| !c.is_alphanumeric(), " ");
+    deunicode::deunicode_with_tofu(&words, " ")
+}
+
 impl GoalId {
     fn checked(text: &str) -> Result<Self, Invalid> {
         let id = text.trim().to_ascii_lowercase();
@@ -90,6 +96,7 @@ impl GoalId {
             0 | 1 => String::new(),
             _ => format!("-{attempt}"),
         };
+        let objective = &in_latin_letters(objective);
         (0..=MAX_SLUG_WORDS)
             .rev()
             .map(|words| slug_of_words(objective, words) + &suffix)
@@ -226,7 +233,11 @@ mod tests {
         let cases = [
             ("Add dark mode to the app", 1, "add-dark-mode-to"),
             ("Add dark mode", 3, "add-dark-mode-3"),
-            ("深色模式", 1, "goal"),
+            ("深色模式", 1, "shen-se-mo-shi"),
+            ("Исправить вход", 1, "ispravit-vkhod"),
+            ("Añadir el modo oscuro", 1, "anadir-el-modo-oscuro"),
+            ("🚀 Launch", 1, "launch"),
+            ("?!", 1, "goal"),
             (
                 "Add sk (Slovak) translations everywhere",
                 1,
