@@ -58,6 +58,12 @@ impl Glob {
         self.0.strip_suffix("/**").unwrap_or(&self.0)
     }
 
+    /// The path that the pattern spells before its first segment with a wildcard. It may be empty.
+    pub fn literal_folders(&self) -> String {
+        let literal: Vec<&str> = self.0.split('/').take_while(|it| is_literal(it)).collect();
+        literal.join("/")
+    }
+
     /// Whether every path that `other` matches is matched by this glob. When unsure it says no.
     pub fn covers(&self, other: &Glob) -> bool {
         let theirs: Vec<&str> = other.stem().split('/').collect();

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::kernel::goal::{self, NewGoal};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{GoalId, Invalid, Op, Terms};
+use crate::ops::goal::misplaced_patterns;
 use crate::ops::goal::show::ChangedGoalResponse;
 use crate::ops::{Context, Response, Result, Transition};
 use crate::store::Snapshot;
@@ -34,7 +35,9 @@ pub fn configure_goal(
     request: &ConfigureGoalRequest,
 ) -> Result<Response<ChangedGoalResponse>> {
     let written = ctx.write(request)?;
-    ChangedGoalResponse::of(ctx, &written)
+    let mut response = ChangedGoalResponse::of(ctx, &written)?;
+    response.body.warnings = misplaced_patterns::warnings(ctx, &request.terms);
+    Ok(response)
 }
 
 impl Transition for ConfigureGoalRequest {

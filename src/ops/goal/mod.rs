@@ -9,6 +9,7 @@ pub mod configure;
 pub mod diagnose;
 pub mod import;
 pub mod list;
+mod misplaced_patterns;
 pub mod pause;
 pub mod pin;
 pub mod quota_plan;

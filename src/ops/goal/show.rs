@@ -30,6 +30,9 @@ impl Wording for ShowGoalResponse {
 pub struct ChangedGoalResponse {
     pub goal_id: GoalId,
     pub goal: GoalView,
+    /// Terms that are valid, and probably not what was meant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl ChangedGoalResponse {
@@ -38,6 +41,7 @@ impl ChangedGoalResponse {
         let body = Self {
             goal_id: written.value.clone(),
             goal: ctx.view(&written.snapshot).goal(goal),
+            warnings: vec![],
         };
         Ok(Response::wrote(ctx, written, body))
     }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::kernel::goal::{self, NewGoal, StartedGoal};
 use crate::kernel::{Board, Draft, Refusal, State, decide};
 use crate::model::{GoalId, NextStep, Op};
+use crate::ops::goal::misplaced_patterns;
 use crate::ops::store::connect::{self, ConnectedWrite, RemoteSearch};
 use crate::ops::store::repositories;
 use crate::ops::{Context, Response, Result, Transition};
@@ -31,6 +32,9 @@ pub struct StartGoalResponse {
     /// The commands that would bring in another tool's state.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub import_commands: Vec<String>,
+    /// Terms that are valid, and probably not what was meant.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// That connecting adopted a remote's state, or could not ask a remote for one.
@@ -66,7 +70,9 @@ pub fn start_goal(
     find_imports: fn(&Context, &State) -> Vec<String>,
 ) -> Result<Response<StartGoalResponse>> {
     let done = connect::connect_and_write(ctx, request)?;
-    finish_start(ctx, done, find_imports)
+    let mut response = finish_start(ctx, done, find_imports)?;
+    response.body.warnings = misplaced_patterns::warnings(ctx, &request.goal.terms);
+    Ok(response)
 }
 
 /// What follows the write that starts a goal: it registers the repository, and makes the response.
@@ -84,6 +90,7 @@ pub fn finish_start(
         next_steps: next_steps(&ctx.board(&written.snapshot, goal)),
         shared_state: None,
         import_commands: vec![],
+        warnings: vec![],
     };
     if let Some(search) = done.search {
         body.shared_state = SharedStateNews::of(search);

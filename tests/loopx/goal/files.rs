@@ -179,3 +179,19 @@ fn a_plan_past_the_limit_is_refused() {
     site.agent("ann", "todo add --from ../plan.md")
         .refused("limit_exceeded");
 }
+
+#[test]
+fn a_pattern_typed_in_a_subfolder_is_pointed_out_with_the_one_meant() {
+    let site = Site::new();
+    site.write("packages/web/app/page.js", "");
+    let run = |line: &str| {
+        let line = format!("-C packages/web {line}");
+        site.owner(&line).ok()["warnings"].take()
+    };
+    let started = run("start-goal --goal-text Style --write-scope 'app/**' --write-scope 'new/**'");
+    assert_eq!(started.as_array().unwrap().len(), 1);
+    crate::support::assert_mentions(&started[0], "--write-scope 'packages/web/app/**'");
+    let protected = run("configure-goal --protect app/page.js");
+    crate::support::assert_mentions(&protected[0], "--protect packages/web/app/page.js");
+    assert!(run("configure-goal --write-scope 'packages/web/app/**'").is_null());
+}
