@@ -1,6 +1,6 @@
 //! Questions for the owner, and what the answers do.
 
-use crate::support::{Site, ask, repeated, string};
+use crate::support::{Site, ask, each, repeated, string};
 
 /// A todo, and a question that blocks it.
 pub struct Gated {
@@ -249,7 +249,7 @@ fn several_gates_are_answered_together_or_not_at_all() {
     let approve = format!("gate approve {warm} {cool} {warm} --idempotency-key k");
     for _ in 0..2 {
         let gates = &site.owner(&approve).ok()["gates"];
-        assert_eq!(crate::support::each(gates, "status"), ["approved"; 2]);
+        assert_eq!(each(gates, "status"), ["approved"; 2]);
         assert_eq!(site.commits(), before + 2);
     }
 }

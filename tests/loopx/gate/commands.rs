@@ -1,6 +1,6 @@
 //! A command that the owner approved at a gate runs at most once.
 
-use crate::support::{Ran, Site, ask, kill_at, shown, string, until};
+use crate::support::{Ran, Site, ask, each, kill_at, shown, string, until};
 
 /// A command that adds a line to `../runs` each time that it runs.
 const COUNTED: &str = "--command 'echo ran >> ../runs'";
@@ -230,7 +230,7 @@ fn a_command_has_one_outcome_and_is_then_not_read_back() {
 #[test]
 fn a_failed_command_needs_the_owner_until_it_is_asked_again_or_given_up() {
     const FAILING: &str = "--command 'echo no such remote >&2; exit 3'";
-    let needs = |site: &Site| crate::support::each(&site.owner("status").ok()["attention"], "kind");
+    let needs = |site: &Site| each(&site.owner("status").ok()["attention"], "kind");
     let failed = || {
         let approved = approved(FAILING);
         let site = &approved.site;

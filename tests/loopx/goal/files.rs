@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Site, each};
+use crate::support::{Site, assert_mentions, each};
 
 const YAML: &str = "- key: a\n  text: Survey 样式\n  priority: P0\n- text: Edit\n  after: a\n";
 const LIST: &str = "- [ ] [P0] Survey 样式\n- [ ] Edit\n";
@@ -190,8 +190,8 @@ fn a_pattern_typed_in_a_subfolder_is_pointed_out_with_the_one_meant() {
     };
     let started = run("start-goal --goal-text Style --write-scope 'app/**' --write-scope 'new/**'");
     assert_eq!(started.as_array().unwrap().len(), 1);
-    crate::support::assert_mentions(&started[0], "--write-scope 'packages/web/app/**'");
+    assert_mentions(&started[0], "--write-scope 'packages/web/app/**'");
     let protected = run("configure-goal --protect app/page.js");
-    crate::support::assert_mentions(&protected[0], "--protect packages/web/app/page.js");
+    assert_mentions(&protected[0], "--protect packages/web/app/page.js");
     assert!(run("configure-goal --write-scope 'packages/web/app/**'").is_null());
 }

@@ -211,7 +211,7 @@ fn a_failed_approach_is_kept_once_although_the_check_fails() {
     let site = Site::with_goal("--write-scope src --validation-command 'grep -q dark src/app.css'");
     let todo = site.add("Style");
     site.agent("ann", "todo claim").ok();
-    let tried = || crate::support::each(&site.todo(&todo)["notes"], "text");
+    let tried = || each(&site.todo(&todo)["notes"], "text");
     let complete = "todo complete --summary Done --tried 'A filter'";
     site.write("src/app.css", "grey");
     for _ in 0..2 {

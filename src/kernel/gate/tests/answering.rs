@@ -5,6 +5,7 @@ use super::{
     with_scope, world,
 };
 use crate::kernel::GateStatus;
+use crate::kernel::gate::Question;
 use crate::kernel::gate::{self, GateReply};
 use crate::kernel::testing::{World, agent, error_code, globs, owner, parsed, reply};
 use crate::kernel::todo::{self, TodoChange};
@@ -240,8 +241,6 @@ fn overruling_a_relayed_rejection_frees_the_todos_that_no_other_rejection_holds(
 
 #[test]
 fn approving_a_second_asking_lifts_the_rejection_of_the_first() {
-    use crate::kernel::gate::Question;
-
     fn another_command(question: &mut Question) {
         question.text = parsed("And this?");
         question.command = Some(parsed("make docs"));
@@ -261,9 +260,9 @@ fn approving_a_second_asking_lifts_the_rejection_of_the_first() {
         let mut world = world();
         let todo = world.add("Ship");
         let first = ask(&mut world, &[todo], first);
-        world.answer(first, Verdict::Rejected);
+        world.answer(first, Rejected);
         let second = ask(&mut world, &[todo], second);
-        world.answer(second, Verdict::Approved);
+        world.answer(second, Approved);
         assert_eq!(!is_gated(&world, todo), is_lifted, "{case}");
         let is_open = world.todo(todo).state.status == Status::Open;
         assert_eq!(is_open, is_lifted, "{case}");
@@ -275,14 +274,8 @@ fn a_relayed_approval_lifts_no_rejection() {
     let mut world = world();
     let todo = world.add("Ship");
     let first = ask(&mut world, &[todo], with_command);
-    world.answer(first, Verdict::Rejected);
+    world.answer(first, Rejected);
     let second = ask(&mut world, &[todo], with_command);
-    try_answer(
-        &mut world,
-        &agent("ann"),
-        second,
-        &relayed(Verdict::Approved),
-    )
-    .unwrap();
+    try_answer(&mut world, &agent("ann"), second, &relayed(Approved)).unwrap();
     assert!(is_gated(&world, todo));
 }
