@@ -283,6 +283,20 @@ pub(super) fn asks_again(later: &Gate, earlier: &Gate) -> bool {
     }
 }
 
+/// Whether a gate was rejected, and the owner has since approved a second asking of it.
+pub fn is_overruled(goal: &GoalState, rejected: &Gate) -> bool {
+    let Some(no) = goal
+        .answer(rejected)
+        .filter(|it| it.verdict == Verdict::Rejected)
+    else {
+        return false;
+    };
+    let is_later_yes =
+        |yes: &Answer| yes.verdict == Verdict::Approved && !yes.relayed && yes.at >= no.at;
+    let mut later = goal.gates.iter().filter(|gate| gate.at >= rejected.at);
+    later.any(|gate| goal.answer(gate).is_some_and(is_later_yes) && asks_again(gate, rejected))
+}
+
 /// The unfinished todos that the rejection of this gate holds.
 fn held_by(board: &Board, gate: GateId) -> Vec<TodoId> {
     let mut held = vec![];

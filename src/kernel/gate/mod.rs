@@ -15,7 +15,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-pub use self::answer::{GateReply, answer, op_of};
+pub use self::answer::{GateReply, answer, is_overruled, op_of};
 pub use self::ask::{Asked, Question, ask, insert};
 pub(super) use self::ask::{ask_to_authorise, raise};
 pub use self::status::GateStatus;

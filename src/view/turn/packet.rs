@@ -8,10 +8,11 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::decide::Action;
 use crate::kernel::goal::audit;
+use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle;
 use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
-    Record, RecordKind, RepoPath, Run, Todo, last_n,
+    Record, RecordKind, RepoPath, Run, Time, Todo, last_n,
 };
 use crate::view::error::Result;
 use crate::view::render::Template;
@@ -74,6 +75,10 @@ struct Packet<'a> {
     lease: Option<LeaseView>,
     decision: Action,
     finish: Finish,
+    /// The reader held this turn already.
+    resumed: bool,
+    /// The owner's rejection holds the todo.
+    rejected: bool,
     /// What an earlier holder of this todo left for the next.
     handoff: Option<Handoff>,
     /// Only a recurring todo has these two.
@@ -101,8 +106,24 @@ struct Packet<'a> {
 impl<'a> View<'a> {
     /// The packet for a turn on this todo, as Markdown.
     pub fn packet(&self, goal: &'a GoalState, todo: &'a Todo, finish: Finish) -> Result<String> {
+        self.packet_with_news(goal, todo, finish, None)
+    }
+
+    /// The packet for a turn that the reader holds already. It leads with what the owner has
+    /// answered since the turn began.
+    pub fn resumed_packet(&self, open: OpenTurn<'a>, finish: Finish) -> Result<String> {
+        self.packet_with_news(open.goal, open.todo, finish, Some(open.claim.opened_at))
+    }
+
+    fn packet_with_news(
+        &self,
+        goal: &'a GoalState,
+        todo: &'a Todo,
+        finish: Finish,
+        resumed_since: Option<Time>,
+    ) -> Result<String> {
         let dependencies = self.dependencies(goal, todo)?;
-        let mut answers = answers(goal, Some(todo));
+        let mut answers = answers(goal, Some(todo), resumed_since);
         answers.truncate(MAX_ITEMS_READ);
         let watched = match todo.state.resume_when {
             Some(Condition::MonitorChanged { monitor, .. }) => goal.todo(monitor).ok(),
@@ -115,6 +136,8 @@ impl<'a> View<'a> {
             lease: self.lease(goal, todo),
             decision: Action::on(todo),
             finish,
+            resumed: resumed_since.is_some(),
+            rejected: self.board(goal).rejections_of(todo).next().is_some(),
             handoff: self.latest_handoff_of(goal, todo)?,
             last_success: self.turn_of_receipt(goal, todo.state.last_success)?,
             last_failure: self.turn_of_receipt(goal, todo.state.last_failure)?,

@@ -177,7 +177,7 @@ impl<'a> View<'a> {
             decisions: self.notes_by_need(goal, RecordKind::Decisions, &in_hand)?,
             tried: self.notes_by_need(goal, RecordKind::Tried, &in_hand)?,
             open_gates: board.open_gates.iter().copied().collect(),
-            answers: answers(goal, focus).into_iter().collect(),
+            answers: answers(goal, focus, None).into_iter().collect(),
             to_exec: effect::pending(goal).collect(),
             done: self.done_todos(goal)?,
             queue: queue.map(|todo| todo::row(&board, todo)),
