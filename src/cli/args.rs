@@ -16,6 +16,7 @@ use crate::cli::setup::template::TemplateCommand;
 use crate::cli::store::history::DiffArgs;
 use crate::cli::store::history::HistoryArgs;
 use crate::cli::todo::monitor;
+use crate::cli::turn::ClaimArgs;
 use crate::cli::turn::handoff::HandoffArgs;
 use crate::cli::turn::{host_flags, hosted, lease};
 use crate::cli::{demo, gate, goal, setup, share, store, todo};
@@ -24,7 +25,7 @@ use crate::ops::TodoTarget;
 
 const AFTER_HELP: &str = "\
 A turn:
-  loopx todo claim                    may I run, and what? Prints the turn packet
+  loopx next                          what do I do now? Prints the turn packet
   loopx todo complete --summary '…'   checks, records and charges, in one commit
 
 Each option that takes TEXT has a twin that reads a file: --summary-file F, with - for stdin.
@@ -98,6 +99,8 @@ pub enum Command {
     /// List, show, pause, resume and audit goals
     #[command(subcommand)]
     Goal(goal::GoalCommand),
+    /// Resume your turn, or else start one, and print its packet; if there is none, say why
+    Next(ClaimArgs),
     /// Add, claim and settle todos
     #[command(subcommand)]
     Todo(todo::TodoCommand),

@@ -4,7 +4,7 @@ use crate::cli::args::Command;
 use crate::cli::goal::{self, status};
 use crate::cli::manual::{man, reference};
 use crate::cli::serve::{dashboard, hook, mcp};
-use crate::cli::turn::{handoff, hosted};
+use crate::cli::turn::{self, handoff, hosted};
 use crate::cli::{Outcome, Session, demo, review, share, store};
 
 impl Command {
@@ -18,6 +18,7 @@ impl Command {
             Self::StartGoal(args) => goal::start(session, args),
             Self::ConfigureGoal(args) => goal::configure(session, args),
             Self::Goal(command) => command.run(session),
+            Self::Next(args) => turn::next(session, args),
             Self::Todo(command) => command.run(session),
             Self::TaskLease(command) => command.run(session),
             Self::Handoff(args) => handoff::handoff(session, args),

@@ -114,6 +114,9 @@ pub enum Refusal {
         expires_at: Time,
         #[serde(skip)]
         elsewhere: bool,
+        /// The holder is the caller, in this worktree.
+        #[serde(skip)]
+        is_own: bool,
     },
     #[error("{agent_id} holds no claim {}", todo_id.map_or("in this worktree".to_owned(), |id| format!("on {}", id.short())))]
     NotClaimed {
@@ -237,7 +240,7 @@ impl Explain for Refusal {
     fn explain(&self) -> Explanation {
         use ErrorCode as Code;
         use NextStep::{
-            AskToRun, Claim, History, List, ListReadyTodos, QuotaStatus, ShowGate, ShowGoal,
+            AskToRun, Claim, History, List, ListReadyTodos, Next, QuotaStatus, ShowGate, ShowGoal,
             ShowHandoff, ShowTodo, StartGoal, Status,
         };
         match self {
@@ -270,8 +273,9 @@ impl Explain for Refusal {
             Self::ScopeConflict { .. } => Code::ScopeConflict.next(ListReadyTodos),
             Self::Gated { gate_id, .. } => Code::Gated.next(ShowGate(*gate_id)),
 
+            Self::AlreadyClaimed { is_own: true, .. } => Code::AlreadyClaimed.next(Next),
             Self::AlreadyClaimed { .. } => Code::AlreadyClaimed.next(ListReadyTodos),
-            Self::NotClaimed { todo_id, .. } => Code::NotClaimed.next(Claim(*todo_id)),
+            Self::NotClaimed { todo_id, .. } => Code::NotClaimed.next(todo_id.map_or(Next, Claim)),
             Self::LeaseLost { todo_id } => Code::LeaseLost.next(ShowTodo(*todo_id)),
             Self::NoSettledTurn {} => Code::NoSettledTurn.next(QuotaStatus),
             Self::NoHandoff { goal_id } => Code::NotFound.next(ShowHandoff.in_goal(goal_id)),

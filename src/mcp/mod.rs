@@ -25,7 +25,7 @@ use crate::ops::{Options, caller};
 use crate::sys::Env;
 use crate::sys::process::Interrupts;
 
-const INSTRUCTIONS: &str = "loopx holds this project's goal and todos. A turn is todo_claim, the work, then \
+const INSTRUCTIONS: &str = "loopx holds this project's goal and todos. A turn is next, the work, then \
     todo_complete. Where loopx names a command such as `loopx gate ask`, the tool gate_ask does the same, with the \
     options as arguments. Only the owner answers a gate.";
 

@@ -46,8 +46,9 @@ pub enum NextStep {
     ListReadyTodos,
     ListOpenTodos,
     ShowTodo(TodoId),
-    /// Claim this todo, or else the next one.
-    Claim(Option<TodoId>),
+    /// Resume the caller's turn, or else start one.
+    Next,
+    Claim(TodoId),
     Complete(TodoId),
     PollDueMonitors,
     PlanHostedTurn,

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use crate::kernel::{self, Board, Caller, Draft, GoalState};
-use crate::model::{AgentId, Capability, GoalId, Op, Prefix, Time, Todo, TodoId, TurnId};
+use crate::model::{
+    AgentId, Capability, GoalId, Op, Prefix, Suggestion, Time, Todo, TodoId, TurnId,
+};
 use crate::ops::store::connect;
 use crate::ops::{Idempotency, Result, caller};
 use crate::shell;
 use crate::store::{Repo, Snapshot, Store};
 use crate::sys::Env;
 use crate::view::View;
+use crate::view::next_step::CallFlags;
 use crate::workspace::{self, Workspace};
 
 /// The way by which a request came in.
@@ -97,6 +100,15 @@ impl Context {
             caller: self.caller.clone(),
             options,
         }
+    }
+
+    /// The command line of a step, for this caller to run. It repeats the caller's `--agent-id`.
+    pub fn command_line(&self, step: &Suggestion) -> String {
+        let flags = CallFlags {
+            agent: self.options.agent.clone(),
+            ..CallFlags::default()
+        };
+        flags.command_line(step)
     }
 
     pub fn env(&self) -> &Env {

@@ -83,6 +83,7 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
     matches!(
         step,
         NextStep::ListReadyTodos
+            | NextStep::Next
             | NextStep::Claim(_)
             | NextStep::AdoptHandoff
             | NextStep::AskForPaths { .. }
@@ -131,8 +132,8 @@ fn arguments(step: &NextStep) -> String {
         NextStep::ListReadyTodos => "todo list --ready".into(),
         NextStep::ListOpenTodos => "todo list --status open".into(),
         NextStep::ShowTodo(id) => format!("todo show {}", id.short()),
-        NextStep::Claim(Some(id)) => format!("todo claim {}", id.short()),
-        NextStep::Claim(None) => "todo claim".into(),
+        NextStep::Claim(id) => format!("todo claim {}", id.short()),
+        NextStep::Next => "next".into(),
         NextStep::Complete(id) => format!("todo complete {} --summary 'What you did'", id.short()),
         NextStep::PollDueMonitors => "monitor poll --due".into(),
         NextStep::PlanHostedTurn => "turn plan".into(),
@@ -239,8 +240,8 @@ mod tests {
         let other_goal = "light".parse().unwrap();
         let cases = [
             (
-                NextStep::Claim(None).into(),
-                "loopx -C 'my app' todo claim -g dark --agent-id ann",
+                NextStep::Next.into(),
+                "loopx -C 'my app' next -g dark --agent-id ann",
             ),
             (
                 NextStep::List(Noun::Gate).into(),

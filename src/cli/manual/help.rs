@@ -8,7 +8,10 @@ const GROUPS: [(&str, &str); 7] = [
         "Start",
         "demo start-goal configure-goal goal capability setup",
     ),
-    ("Take turns", "todo gate handoff quota task-lease monitor"),
+    (
+        "Take turns",
+        "next todo gate handoff quota task-lease monitor",
+    ),
     ("Run unattended", "heartbeat turn heartbeat-prompt"),
     (
         "Watch",

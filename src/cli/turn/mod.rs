@@ -1,4 +1,4 @@
-//! The commands of a turn: `todo claim`, `todo complete` and `todo release`.
+//! The commands of a turn: `next`, `todo claim`, `todo complete` and `todo release`.
 //!
 //! The modules below hold `task-lease`, `handoff`, and the commands that run a turn on a host.
 
@@ -16,6 +16,7 @@ use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::settle::TurnReport;
 use crate::model::{Capability, Cost, Span, Text, Usage};
 use crate::ops::turn::claim::{self, ClaimRequest};
+use crate::ops::turn::next;
 use crate::ops::turn::release::{self, ReleaseRequest};
 use crate::ops::turn::settle::{self, SettleRequest};
 
@@ -113,12 +114,25 @@ pub struct ReleaseArgs {
     pub tried: Vec<Text>,
 }
 
+impl ClaimArgs {
+    fn request(&self) -> ClaimRequest {
+        ClaimRequest {
+            todo: self.todo.get(),
+            ttl: self.ttl_seconds.map(Span::seconds),
+            take_over: self.take_over,
+        }
+    }
+}
+
+pub fn next(session: &mut Session, args: ClaimArgs) -> Outcome {
+    let request = args.request();
+    session.options.capabilities = args.capabilities.available_capability;
+    let response = next::next(&session.open()?, &request)?;
+    session.ui.respond(&response)
+}
+
 pub fn claim(session: &mut Session, args: ClaimArgs) -> Outcome {
-    let request = ClaimRequest {
-        todo: args.todo.get(),
-        ttl: args.ttl_seconds.map(Span::seconds),
-        take_over: args.take_over,
-    };
+    let request = args.request();
     session.options.capabilities = args.capabilities.available_capability;
     let response = claim::claim(&session.open()?, &request)?;
     session.ui.respond(&response)

@@ -96,6 +96,8 @@ impl Hold<'_> {
                 claimed_by: lease.claim.agent.clone(),
                 expires_at: lease.expires_at,
                 elsewhere: lease.claim.place.worktree != caller.place.worktree,
+                is_own: lease.claim.agent == caller.agent
+                    && lease.claim.place.worktree == caller.place.worktree,
             },
             Self::Dependency(waits_for) => Refusal::DependencyPending { todo_id, waits_for },
             Self::MeantFor(_) | Self::Author(_) | Self::NotFor(_) => Refusal::NotAssigned {

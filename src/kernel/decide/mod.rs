@@ -290,7 +290,7 @@ impl<'a> Decider<'_, 'a> {
             _ => "work is ready",
         };
         let gate = blocking_gate(self.board);
-        let mut decision = self.decision(RunState::Eligible, action, why, NextStep::Claim(None));
+        let mut decision = self.decision(RunState::Eligible, action, why, NextStep::Next);
         decision.todo = todo;
         if let Some(gate) = gate {
             decision.state = RunState::OperatorGate;

@@ -23,6 +23,7 @@ mod holder;
 pub mod hosted;
 mod implied;
 pub mod lease;
+pub mod next;
 mod planning;
 mod release;
 mod renewal;

@@ -23,6 +23,7 @@ use crate::view::render::Wording;
 /// Every tool, in the order in which a client lists them.
 pub const TOOLS: &[ToolEntry] = &[
     ToolEntry::of::<goal::StatusTool>(),
+    ToolEntry::of::<turn::NextTool>(),
     ToolEntry::of::<turn::ClaimTool>(),
     ToolEntry::of::<turn::CompleteTool>(),
     ToolEntry::of::<todo::UpdateTool>(),

@@ -9,10 +9,32 @@ use crate::mcp::arguments::{CommaList, List, Optional, Required};
 use crate::mcp::tools::Tool;
 use crate::model::{Capability, Prefix, Text, TodoId, TurnId};
 use crate::ops::turn::claim::{ClaimRequest, claim};
+use crate::ops::turn::next::next;
 use crate::ops::turn::release::{ReleaseRequest, release};
 use crate::ops::turn::settle::{SettleRequest, settle};
 use crate::ops::{Context, Response, Result, TodoTarget};
 use crate::view::render::Wording;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct NextTool {
+    available_capability: CommaList<Capability>,
+}
+
+impl Tool for NextTool {
+    const NAME: &str = "next";
+    const ABOUT: &str =
+        "What to do now: resumes your turn, or starts one, or says why there is none";
+    const WRITES: bool = true;
+
+    fn capabilities(&self) -> Vec<Capability> {
+        self.available_capability.0.clone()
+    }
+
+    fn run(self, ctx: &Context) -> Result<Response<impl Wording>> {
+        next(ctx, &ClaimRequest::default())
+    }
+}
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]

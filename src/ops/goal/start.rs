@@ -114,7 +114,7 @@ fn next_steps(board: &Board) -> Vec<String> {
         let comment = "the capability takes its first step; a heartbeat does this too";
         steps.push(in_goal(NextStep::PollAllMonitors, comment));
     }
-    steps.push(in_goal(NextStep::Claim(None), "an agent starts a turn"));
+    steps.push(in_goal(NextStep::Next, "an agent starts a turn"));
     steps.push(command_line(&NextStep::CompleteFirstTurn.into()));
     steps.push(command_line(&NextStep::Status.into()));
     steps

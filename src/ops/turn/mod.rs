@@ -1,6 +1,6 @@
 //! The use cases of a turn: one agent's stretch of work on one todo.
 //!
-//! A turn is opened by [`claim`], and ended by [`settle`] or [`release`]. In between, [`lease`]
+//! A turn is opened by [`claim`] or [`next`], and ended by [`settle`] or [`release`]. In between, [`lease`]
 //! keeps it alive and [`handoff`] passes it on. [`hosted`] ends a turn for a runner, and
 //! [`conversation`] answers a host's hooks. The rules are in `kernel::turn`.
 
@@ -9,6 +9,7 @@ pub mod conversation;
 pub mod handoff;
 pub mod hosted;
 pub mod lease;
+pub mod next;
 pub mod release;
 pub mod settle;
 mod work;

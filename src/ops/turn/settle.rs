@@ -66,7 +66,7 @@ pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleR
         next_todo_ids: settled.next_todo_ids.clone(),
         should_run: decision.should_run,
         reason,
-        next_command: decision.next_command,
+        next_command: ctx.command_line(&decision.next),
         next,
     };
     Ok(Response::wrote(ctx, &written, body))

@@ -194,7 +194,7 @@ fn stuck_todo<'a>(board: &Board<'a>, todo: &'a Todo) -> Option<AttentionItem> {
         return None;
     };
     let why = format!("was left by {}, {how}", lease.claim.agent);
-    item(AttentionKind::Expired, why, NextStep::Claim(Some(todo.id)))
+    item(AttentionKind::Expired, why, NextStep::Claim(todo.id))
 }
 
 /// The start of a todo's text in quotes, followed by the rest of a sentence about it.

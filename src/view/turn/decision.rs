@@ -9,7 +9,7 @@ use crate::kernel::GoalState;
 use crate::kernel::decide::{self, Action, Decision, RunState};
 use crate::kernel::goal::quota::Budget;
 use crate::kernel::schedule::{self, SchedulerHint};
-use crate::model::{GateId, GoalId, NextStep, Priority, Time, Todo, TodoId, excerpt};
+use crate::model::{GateId, GoalId, NextStep, Priority, Suggestion, Time, Todo, TodoId, excerpt};
 use crate::store::StoreError;
 use crate::view::View;
 use crate::view::next_step::command_line;
@@ -27,6 +27,9 @@ pub struct ShouldRun {
     pub decision: Action,
     pub reason: String,
     pub next_command: String,
+    /// What `next_command` spells.
+    #[serde(skip)]
+    pub next: Suggestion,
     pub selected_todo: Option<SelectedTodo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate_id: Option<GateId>,
@@ -65,6 +68,7 @@ impl ShouldRun {
             decision: decision.action,
             reason: within_bytes(&decision.reason, MAX_TEXT_BYTES),
             next_command: command_line(&decision.next),
+            next: decision.next,
             selected_todo: decision.todo.map(SelectedTodo::of),
             gate_id: decision.gate.map(|gate| gate.id),
             quota: Some(decision.budget),
@@ -82,6 +86,7 @@ impl ShouldRun {
             decision: Action::Stop,
             reason: within_bytes(&error.to_string(), MAX_ERROR_BYTES),
             next_command: command_line(&NextStep::Repair.into()),
+            next: NextStep::Repair.into(),
             selected_todo: None,
             gate_id: None,
             quota: None,

@@ -22,7 +22,7 @@ ann todo claim TODO
 ann task-lease renew --ttl-seconds 3000
 ann task-lease transfer --new-owner bob
 bob task-lease release
-ann todo claim TODO
+ann next TODO
 ann todo release --tried 'Filters, which blur the text'
 ann todo claim TODO
 $ echo dark >> src/app.css

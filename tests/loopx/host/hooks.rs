@@ -199,11 +199,7 @@ fn stop_goes_on_only_after_a_recorded_turn_in_a_conversation_that_claimed() {
     shell(&site, "s", "todo complete --summary Found");
     let commits = site.commits();
     assert_eq!(continuation(&site, "other"), None);
-    assert!(
-        continuation(&site, "s")
-            .unwrap()
-            .contains("loopx todo claim")
-    );
+    assert!(continuation(&site, "s").unwrap().contains("loopx next"));
     assert_eq!(continuation(&site, "s"), None);
     assert_eq!(site.commits(), commits);
     for is_within_budget in [true, false] {

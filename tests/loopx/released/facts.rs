@@ -153,17 +153,22 @@ impl Facts {
         let mut missing = vec![];
         for (place, facts) in &self.0 {
             for fact in facts {
-                if !other
-                    .0
-                    .get(place)
-                    .is_some_and(|others| others.contains(fact))
-                {
+                let is_kept = other.0.get(place).is_some_and(|others| {
+                    others.contains(fact) || others.contains(&with_todays_hint(fact))
+                });
+                if !is_kept {
                     missing.push(format!("{place} {fact}"));
                 }
             }
         }
         missing
     }
+}
+
+/// Where 0.1.0 suggested `todo claim` with no id, the suggestion is `next`. That takes the same
+/// flags, and answers with the same keys.
+fn with_todays_hint(fact: &str) -> String {
+    fact.replace("loopx todo claim", "loopx next")
 }
 
 fn holds_commands(path: &str) -> bool {

@@ -5,6 +5,7 @@ mod evidence;
 mod handoff;
 #[cfg(target_os = "linux")]
 mod hanging_checks;
+mod next;
 mod packet;
 mod quota;
 mod settlement;

@@ -215,7 +215,7 @@ fn the_stop_hook_continues_a_loop_and_ends_it(rig: Rig) {
     );
     assert!(!rig.request(3).contains(CONTINUATION));
     assert!(rig.request(4).contains(CONTINUATION));
-    assert!(rig.request(4).contains("Go on with `loopx todo claim"));
+    assert!(rig.request(4).contains("Go on with `loopx next"));
     assert_eq!(
         rig.model.requests().len(),
         8,

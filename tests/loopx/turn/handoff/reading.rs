@@ -196,7 +196,7 @@ fn with_nothing_to_hand_over_the_answer_says_what_to_do() {
         .ok();
     assert_says(
         &packet(&site, "ann"),
-        &["`loopx todo claim`: the goal needs a plan"],
+        &["`loopx next`: the goal needs a plan"],
     );
     assert_eq!(
         site.agent("ann", "handoff adopt").refused("not_found")["hint"],
