@@ -99,7 +99,7 @@ pub enum Command {
     /// List, show, pause, resume and audit goals
     #[command(subcommand)]
     Goal(goal::GoalCommand),
-    /// Resume your turn, or else start one, and print its packet; if there is none, say why
+    /// Resume your turn or start one, or say why there is none
     Next(ClaimArgs),
     /// Add, claim and settle todos
     #[command(subcommand)]

@@ -23,8 +23,7 @@ pub struct NextTool {
 
 impl Tool for NextTool {
     const NAME: &str = "next";
-    const ABOUT: &str =
-        "What to do now: resumes your turn, or starts one, or says why there is none";
+    const ABOUT: &str = "Resume or start your turn, or learn why there is none";
     const WRITES: bool = true;
 
     fn capabilities(&self) -> Vec<Capability> {
@@ -47,8 +46,7 @@ pub struct ClaimTool {
 
 impl Tool for ClaimTool {
     const NAME: &str = "todo_claim";
-    const ABOUT: &str =
-        "Start a turn, by default on the next todo. Returns what to do, or why no turn may run";
+    const ABOUT: &str = "Start a new turn, by default on the next todo";
     const WRITES: bool = true;
 
     fn capabilities(&self) -> Vec<Capability> {

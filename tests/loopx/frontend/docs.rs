@@ -178,7 +178,7 @@ fn commands_run_in_the_order_of_their_page() {
             if line.starts_with("todo complete") && line.contains("--todo-id") {
                 site.write("src/app.css", "dark\n");
             }
-            let is_an_agents = ["todo claim", "todo complete", "gate ask", "handoff"]
+            let is_an_agents = ["next", "todo claim", "todo complete", "gate ask", "handoff"]
                 .iter()
                 .any(|it| line.starts_with(it));
             let ran = Ran::of(&mut site.command(

@@ -154,7 +154,7 @@ impl Facts {
         for (place, facts) in &self.0 {
             for fact in facts {
                 let is_kept = other.0.get(place).is_some_and(|others| {
-                    others.contains(fact) || others.contains(&with_todays_hint(fact))
+                    others.contains(fact) || others.iter().any(|it| now_leads_to_next(fact, it))
                 });
                 if !is_kept {
                     missing.push(format!("{place} {fact}"));
@@ -165,10 +165,13 @@ impl Facts {
     }
 }
 
-/// Where 0.1.0 suggested `todo claim` with no id, the suggestion is `next`. That takes the same
-/// flags, and answers with the same keys.
-fn with_todays_hint(fact: &str) -> String {
-    fact.replace("loopx todo claim", "loopx next")
+/// Whether a suggestion of 0.1.0 for finding work has become `next`, with at least the same flags.
+fn now_leads_to_next(recorded: &str, today: &str) -> bool {
+    ["loopx todo claim", "loopx todo list --ready"]
+        .iter()
+        .any(|old| {
+            recorded.contains(old) && today.starts_with(&recorded.replace(old, "loopx next"))
+        })
 }
 
 fn holds_commands(path: &str) -> bool {
