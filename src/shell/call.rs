@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
+use crate::shell::folders::Folders;
 use crate::shell::parse::{self, KEYWORDS};
-use crate::shell::path::{Site, base_name, join};
-use crate::shell::variables::{MAX_PATH_BYTES, UNKNOWN, Variables};
+use crate::shell::path::{Site, base_name};
+use crate::shell::variables::Variables;
 
 /// Words that run the command after them, with those of their options that take a value.
 const WRAPPERS: [(&str, &[&str]); 15] = [
@@ -102,7 +103,12 @@ impl ProgramCall {
     pub fn is_dry_run(&self) -> bool {
         let has = |option: &str| self.arguments.iter().any(|word| word == option);
         let asks_for_it = has("--dry-run") || self.has_short_dry_run_flag();
-        (asks_for_it && !has("--no-dry-run")) || has("--help")
+        // git takes any unambiguous start of a long option.
+        let takes_it_back = self
+            .arguments
+            .iter()
+            .any(|word| word.starts_with("--no-dr"));
+        (asks_for_it && !takes_it_back) || has("--help")
     }
 
     /// Whether git or cargo is given `-n`, alone or among other flags that take no value.
@@ -110,7 +116,10 @@ impl ProgramCall {
         let is_dry_run_flag = |word: &String| {
             has_short_flag(word, &['n']) && word[1..].chars().all(|flag| "nfquv".contains(flag))
         };
-        matches!(&*self.program, "git" | "cargo") && self.arguments.iter().any(is_dry_run_flag)
+        // `-o` takes the next word as its value, whatever that looks like.
+        matches!(&*self.program, "git" | "cargo")
+            && !self.has_option("-o")
+            && self.arguments.iter().any(is_dry_run_flag)
     }
 }
 
@@ -122,25 +131,26 @@ pub(super) fn calls_in(line: &str, site: &Site) -> Vec<ProgramCall> {
 }
 
 /// A script starts with no variables, since those of the line around it may not be exported.
-fn collect(
-    line: &str,
-    site: &Site,
-    mut folder: Rc<str>,
-    depth: usize,
-    found: &mut Vec<ProgramCall>,
-) {
+fn collect(line: &str, site: &Site, folder: Rc<str>, depth: usize, found: &mut Vec<ProgramCall>) {
     let mut variables = Variables::default();
+    let mut folders = Folders::starting_in(folder);
     for simple in parse::commands(line) {
+        folders.move_to_shell(simple.shared_depth, simple.depth);
         let command = skip_preamble(&simple.words);
         let preamble = &simple.words[..simple.words.len() - command.len()];
         let (program, arguments) = match command.split_first() {
             Some((first, rest)) => (base_name(first), rest),
             None => ("", command),
         };
-        variables.learn(preamble, program, arguments, &folder);
-        if matches!(program, "cd" | "pushd") {
-            folder = change_folder(site, &folder, arguments, &variables);
-        }
+        variables.learn(
+            preamble,
+            program,
+            arguments,
+            &folders.current(),
+            simple.is_conditional,
+        );
+        folders.follow(program, arguments, site, &variables);
+        let folder = folders.current();
         if depth < MAX_SCRIPT_DEPTH
             && let Some(script) = script_of(program, arguments, &simple.input)
         {
@@ -181,7 +191,10 @@ fn skip_preamble(mut words: &[String]) -> &[String] {
         } else if let [second, command @ ..] = rest
             && is_launcher(first, second)
         {
-            words = skip_options(command, &["--with", "--spec"]);
+            words = skip_options(
+                command,
+                &["--with", "--spec", "--group", "--extra", "--python"],
+            );
         } else if is_assignment(first) || KEYWORDS.contains(&first.as_str()) {
             words = rest;
         } else {
@@ -214,25 +227,8 @@ fn is_assignment(word: &str) -> bool {
     let Some((name, _)) = word.split_once('=') else {
         return false;
     };
+    let name = name.strip_suffix('+').unwrap_or(name);
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-/// The folder after `cd` with these arguments. If there could be several, one outside the worktree
-/// stands for them all.
-fn change_folder(
-    site: &Site,
-    folder: &str,
-    arguments: &[String],
-    variables: &Variables,
-) -> Rc<str> {
-    let target = arguments.iter().find(|word| !word.starts_with('-'));
-    let targets = variables.expand(target.map_or("~", String::as_str), folder);
-    let next = targets
-        .iter()
-        .map(|target| join(folder, target))
-        .filter(|next| next.len() <= MAX_PATH_BYTES)
-        .min_by_key(|next| (site.contains(next), site.is_temporary(next)));
-    next.as_deref().unwrap_or(UNKNOWN).into()
 }
 
 /// The script that a shell or `eval` would run. A shell without `-c` runs its input.

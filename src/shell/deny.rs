@@ -138,6 +138,7 @@ fn names_state_ref(word: &str) -> bool {
 fn changes_state_file(call: &ProgramCall) -> bool {
     let mut changed = files_changed_by_program(call);
     changed.extend(call.writes.iter().map(String::as_str));
+    changed.extend(call.deleted_folders.iter().map(String::as_str));
     changed.iter().any(|path| holds_state(&call.folder, path))
 }
 
@@ -236,6 +237,7 @@ mod tests {
             "cp x src/../.git/refs/loopx/state",
             "sed -i /loopx/d .git/packed-refs",
             "rm -rf .git",
+            "d=.git/loopx; rm -rf $d",
             "echo {} > .git/worktrees/w/loopx-setup.json",
         ] {
             assert_eq!(denial(line), Some(Denial::StateWrite), "{line}");

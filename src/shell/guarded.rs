@@ -162,6 +162,7 @@ mod tests {
             ".venv/bin/python3.12 -m twine upload dist/*",
             "uvx twine upload dist/*",
             "uv run --with twine twine upload dist/*",
+            "uv run --group dev twine upload dist/*",
             "pipx run twine upload dist/*",
         ] {
             assert_eq!(rule(line).as_deref(), Some("twine upload"), "{line}");
@@ -171,7 +172,13 @@ mod tests {
     #[test]
     fn only_a_flag_without_a_value_makes_a_dry_run() {
         assert_eq!(rule("git push -fn origin"), None);
-        assert_eq!(rule("git push -onotify").as_deref(), Some("git push"));
+        for line in [
+            "git push -onotify",
+            "git push -o -n",
+            "git push -n --no-dry",
+        ] {
+            assert_eq!(rule(line).as_deref(), Some("git push"), "{line}");
+        }
     }
 
     #[test]
@@ -219,6 +226,20 @@ mod tests {
             "for d in build ../x; do rm -rf $d; done",
             "for d in a /usr b; do cd $d; rm -rf lib; done",
             "for d; do rm -rf $d; done",
+            "for d in {build,/usr}; do rm -rf $d; done",
+            "[ -d build ] && d=build; rm -rf $d/*",
+            "[ -d build ] &&\n d=build; rm -rf $d/*",
+            "if true; then ls; d=build; fi; rm -rf $d/*",
+            "true || HOME=/tmp/h; rm -rf $HOME",
+            "(export HOME=/tmp/h; make test); rm -rf $HOME/.cache",
+            "d=build | cat; rm -rf $d/usr",
+            "dirs=(/usr/lib build); rm -rf $dirs",
+            "d=$PWD; d+=/..; rm -rf $d",
+            "d=build; source ./env.sh; rm -rf $d",
+            "d=build; printf -v d /usr; rm -rf $d",
+            "cd /usr; (cd /tmp/x); rm -rf lib",
+            "cd /usr; (cd /tmp/x); (rm -rf lib)",
+            "cd /usr; pushd /tmp/x; popd; rm -rf lib",
         ] {
             assert_eq!(
                 rule(line).as_deref(),

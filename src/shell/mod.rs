@@ -10,6 +10,7 @@
 
 mod call;
 pub mod deny;
+mod folders;
 #[cfg(test)]
 mod fuzz;
 mod guarded;

@@ -7,6 +7,8 @@
 pub(super) const KEYWORDS: [&str; 9] = [
     "if", "then", "elif", "else", "while", "until", "do", "!", "{",
 ];
+/// Other words after which a command may be skipped.
+const BRANCHES: [&str; 3] = ["case", "for", "function"];
 /// How many subshells and substitutions inside each other are followed.
 const MAX_DEPTH: usize = 32;
 /// A command's first word is looked for behind fewer keywords than this.
@@ -30,6 +32,7 @@ pub(super) fn commands(line: &str) -> Vec<SimpleCommand> {
     let mut parser = Parser {
         rest: line,
         found: vec![],
+        lowest_depth: 0,
     };
     parser.read_list(None, 0);
     parser.found
@@ -44,6 +47,12 @@ pub(super) struct SimpleCommand {
     pub writes: Vec<String>,
     /// Its here-documents and here-strings, which a shell would run as a script.
     pub input: String,
+    /// It may be skipped or run in a subshell, so the rest of the line cannot rely on what it sets.
+    pub is_conditional: bool,
+    /// How many subshells and substitutions it stands in.
+    pub depth: usize,
+    /// How many of those the command before it stood in too.
+    pub shared_depth: usize,
 }
 
 /// What the next word is for.
@@ -77,11 +86,21 @@ struct CommandList {
     documents: Vec<PendingDocument>,
     /// How many `case` statements are open. Inside one, a `)` ends a pattern and not the list.
     open_cases: usize,
+    /// How many subshells and substitutions the list stands in.
+    depth: usize,
+    /// Whether `command` follows `&&` or `||`, or is part of a pipeline or a background job.
+    is_chained: bool,
+    /// Whether a branch, a loop or a function has begun. Where it ends is not followed.
+    has_branched: bool,
 }
 
 impl CommandList {
     /// `is_descriptor` says that the word is the number in a redirection such as `2>`.
     fn add_word(&mut self, word: String, is_descriptor: bool) {
+        let is_shells_own = KEYWORDS.contains(&word.as_str()) || BRANCHES.contains(&word.as_str());
+        if is_shells_own && self.is_at_first_word() {
+            self.has_branched = true;
+        }
         if word == "case" && self.is_at_first_word() {
             self.open_cases += 1;
         } else if word == "esac" && self.is_at_first_word() {
@@ -107,6 +126,8 @@ struct Parser<'a> {
     /// What has not been read yet.
     rest: &'a str,
     found: Vec<SimpleCommand>,
+    /// The least depth that was reached since the last command was found.
+    lowest_depth: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -147,7 +168,10 @@ impl<'a> Parser<'a> {
 
     /// Reads commands up to and including `close`, or to the end.
     fn read_list(&mut self, close: Option<char>, depth: usize) {
-        let mut list = CommandList::default();
+        let mut list = CommandList {
+            depth,
+            ..CommandList::default()
+        };
         while let Some(c) = self.peek() {
             let ends_a_pattern = c == ')' && list.open_cases > 0;
             if Some(c) == close && !ends_a_pattern {
@@ -168,7 +192,11 @@ impl<'a> Parser<'a> {
                 list.next_word = word_use;
             } else if matches!(c, ';' | '&' | '|' | '\n' | '(' | ')') {
                 self.take_char();
+                let is_operator = matches!(c, '&' | '|');
+                let is_doubled = is_operator && self.peek() == Some(c);
+                list.is_chained |= is_operator && !is_doubled;
                 self.end_command(&mut list);
+                list.is_chained |= is_operator;
                 if c == '(' {
                     self.read_nested(')', depth);
                 } else if c == '\n' {
@@ -188,6 +216,11 @@ impl<'a> Parser<'a> {
         let mut command = None;
         if list.command != SimpleCommand::default() {
             command = Some(self.found.len());
+            list.command.is_conditional = list.depth > 0 || list.is_chained || list.has_branched;
+            list.command.depth = list.depth;
+            list.command.shared_depth = self.lowest_depth.min(list.depth);
+            list.is_chained = false;
+            self.lowest_depth = list.depth;
             self.found.push(std::mem::take(&mut list.command));
         }
         for delimiter in list.delimiters.drain(..) {
@@ -200,6 +233,7 @@ impl<'a> Parser<'a> {
     fn read_nested(&mut self, close: char, depth: usize) {
         if depth < MAX_DEPTH {
             self.read_list(Some(close), depth + 1);
+            self.lowest_depth = self.lowest_depth.min(depth);
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! It does not follow which branches of the line would run. A variable keeps every value that was
 //! given to it so far, so a path is known to be harmless only if all of them are. A variable that
-//! the line did not set could hold anything, and stays unexpanded.
+//! the line did not set, or may not have set, could hold anything.
 
 use std::collections::HashMap;
 
@@ -33,10 +33,11 @@ impl Variables {
         program: &str,
         arguments: &[String],
         folder: &str,
+        is_conditional: bool,
     ) {
         match (program, arguments) {
             // Before a program, an assignment holds only for that program.
-            ("", _) => self.assign_all(preamble, folder),
+            ("", _) => self.assign_all(preamble, folder, is_conditional),
             ("for", [name, keyword, values @ ..]) if keyword == "in" => {
                 for value in values {
                     self.assign(name, value, folder);
@@ -47,18 +48,30 @@ impl Variables {
                     self.assign(name, UNKNOWN, folder);
                 }
             }
-            _ if DECLARERS.contains(&program) => self.assign_all(arguments, folder),
+            ("printf", [option, name, ..]) if option == "-v" => self.assign(name, UNKNOWN, folder),
+            // These can set any variable.
+            ("source" | "." | "eval", _) => self.0.clear(),
+            _ if DECLARERS.contains(&program) => self.assign_all(arguments, folder, is_conditional),
             _ => {}
         }
     }
 
-    fn assign_all(&mut self, words: &[String], folder: &str) {
+    fn assign_all(&mut self, words: &[String], folder: &str, is_conditional: bool) {
         for (name, value) in words.iter().filter_map(|word| word.split_once('=')) {
-            self.assign(name, value, folder);
+            if let Some(extended) = name.strip_suffix('+') {
+                self.assign(extended, UNKNOWN, folder);
+            } else if is_conditional && !self.0.contains_key(name) {
+                self.assign(name, UNKNOWN, folder);
+            } else {
+                self.assign(name, value, folder);
+            }
         }
     }
 
     fn assign(&mut self, name: &str, value: &str, folder: &str) {
+        // The items of an array are read as a subshell, which leaves the value empty.
+        let is_a_list = value.is_empty() || (value.contains('{') && value.contains(','));
+        let value = if is_a_list { UNKNOWN } else { value };
         let mut new_values = self.expand(value, folder);
         // Where the variable is used without quotes, each of its words is a path of its own.
         for word in value.split_whitespace().skip(1).take(MAX_VALUES) {
