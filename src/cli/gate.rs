@@ -38,7 +38,7 @@ pub enum GateCommand {
         #[arg(long, value_name = "REV")]
         commit: Option<String>,
     },
-    /// Say no, or take back the approval of a command that has not started. What the gate blocks stays blocked until you reopen or drop it
+    /// Say no, or take back the approval of a command that has not started. What the gate blocks stays blocked until you reopen it, drop it, or approve a second asking
     Reject(ReplyArgs),
     /// Choose an option, or answer in words
     Answer(ReplyArgs),

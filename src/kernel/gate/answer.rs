@@ -252,7 +252,7 @@ fn lift_earlier_rejections(tx: &mut Tx, approved: &Gate) -> Result<(), Refusal> 
     let rejected: Vec<Gate> = goal
         .gates
         .iter()
-        .filter(|gate| asks_again(approved, gate) && goal.status(gate) == GateStatus::Rejected)
+        .filter(|gate| goal.status(gate) == GateStatus::Rejected && asks_again(approved, gate))
         .cloned()
         .collect();
     for gate in rejected {
@@ -267,20 +267,30 @@ fn lift_earlier_rejections(tx: &mut Tx, approved: &Gate) -> Result<(), Refusal> 
     Ok(())
 }
 
-/// Whether two gates ask for the same command, the same scope, or an answer to the same question.
-/// After a fix a command often names another commit, so the same question about one counts too.
+/// Whether a later gate asks for the same command or scope, or puts the same question about the same
+/// todos. After a fix a command often names another commit, so its question counts too.
 pub(super) fn asks_again(later: &Gate, earlier: &Gate) -> bool {
-    let is_same_question = later.question.gist() == earlier.question.gist();
+    if later.id == earlier.id || later.at < earlier.at || is_about_other_todos(later, earlier) {
+        return false;
+    }
+    let is_same_question =
+        || later.blocks == earlier.blocks && later.question.gist() == earlier.question.gist();
     match (&later.kind, &earlier.kind) {
         (GateKind::Command { command, .. }, GateKind::Command { command: first, .. }) => {
-            command == first || (is_same_question && later.blocks == earlier.blocks)
+            command == first || (!later.blocks.is_empty() && is_same_question())
         }
         (GateKind::Scope { .. }, _) => later.kind == earlier.kind,
-        (GateKind::Question { .. }, GateKind::Question { .. }) => {
-            is_same_question && later.blocks == earlier.blocks
-        }
+        (GateKind::Question { .. }, GateKind::Question { .. }) => is_same_question(),
         _ => false,
     }
+}
+
+/// Whether the later gate names todos, and leaves out one that the earlier gate blocks.
+fn is_about_other_todos(later: &Gate, earlier: &Gate) -> bool {
+    if later.blocks_all || later.blocks.is_empty() {
+        return false;
+    }
+    earlier.blocks_all || earlier.blocks.iter().any(|id| !later.blocks.contains(id))
 }
 
 /// Whether a gate was rejected, and the owner has since approved a second asking of it.
@@ -293,8 +303,8 @@ pub fn is_overruled(goal: &GoalState, rejected: &Gate) -> bool {
     };
     let is_later_yes =
         |yes: &Answer| yes.verdict == Verdict::Approved && !yes.relayed && yes.at >= no.at;
-    let mut later = goal.gates.iter().filter(|gate| gate.at >= rejected.at);
-    later.any(|gate| goal.answer(gate).is_some_and(is_later_yes) && asks_again(gate, rejected))
+    let mut second_askings = goal.gates.iter().filter(|gate| asks_again(gate, rejected));
+    second_askings.any(|gate| goal.answer(gate).is_some_and(is_later_yes))
 }
 
 /// The unfinished todos that the rejection of this gate holds.

@@ -6,7 +6,6 @@
 
 use crate::kernel::authority::CommandOrigin;
 use crate::kernel::gate::answer::asks_again;
-use crate::kernel::gate::status::blocks_only_closed_todos;
 use crate::kernel::goal::audit;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
@@ -66,8 +65,8 @@ pub fn has_failed(goal: &GoalState, gate: &Gate) -> bool {
 }
 
 /// Whether a gate's command has failed, and nobody has dealt with that. It is dealt with once the
-/// command is asked for again, its todos are closed, the goal is finished, or the owner rejects the
-/// gate. A workflow follows up on its own gates.
+/// command is asked for again, the goal is finished, or the owner rejects the gate. Completing its
+/// todo does not count. A workflow follows up on its own gates.
 pub fn failure_needs_owner(goal: &GoalState, gate: &Gate) -> bool {
     if !has_failed(goal, gate) || goal.is_workflow_gate(gate.id) {
         return false;
@@ -75,14 +74,8 @@ pub fn failure_needs_owner(goal: &GoalState, gate: &Gate) -> bool {
     // With no run on record, it was the owner who said that it had failed.
     let was_seen_by_loopx =
         latest(goal, gate.id).is_some_and(|it| it.run.is_some() || it.readback.is_some());
-    let is_asked_again = goal
-        .gates
-        .iter()
-        .any(|other| other.id != gate.id && other.at >= gate.at && asks_again(other, gate));
-    was_seen_by_loopx
-        && !is_asked_again
-        && !blocks_only_closed_todos(goal, gate)
-        && !audit::finished(goal)
+    let is_asked_again = goal.gates.iter().any(|other| asks_again(other, gate));
+    was_seen_by_loopx && !is_asked_again && !audit::finished(goal)
 }
 
 /// Whether a gate has a command that has not started, and that may not run on this HEAD.

@@ -76,7 +76,7 @@ fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
 }
 
 /// False for a gate that names no todo.
-pub(super) fn blocks_only_closed_todos(goal: &GoalState, gate: &Gate) -> bool {
+fn blocks_only_closed_todos(goal: &GoalState, gate: &Gate) -> bool {
     let mut blocked = gate.blocks.iter().map(|id| goal.todo(*id));
     !gate.blocks.is_empty() && blocked.all(|todo| todo.is_ok_and(Todo::is_closed))
 }

@@ -202,3 +202,16 @@ fn hints_lead_there_under_the_callers_name() {
     let done = site.agent("ann", "todo complete --agent-id ann").ok();
     assert_eq!(done["next_command"], "loopx next --agent-id ann");
 }
+
+#[test]
+fn a_failed_command_still_needs_the_owner_after_its_todo_is_done() {
+    let (site, todo) = held();
+    site.add("Another");
+    let gate = ask(&site, &format!("Push? --command false --blocks {todo}"));
+    site.owner(&format!("gate approve {gate}")).ok();
+    site.agent("ann", &format!("gate exec {gate}"))
+        .refused("effect_failed");
+    site.write("src/app.css", "dark");
+    site.agent("ann", "todo complete").ok();
+    assert_eq!(site.owner("status").ok()["attention"][0]["kind"], "failed");
+}

@@ -279,3 +279,18 @@ fn a_relayed_approval_lifts_no_rejection() {
     try_answer(&mut world, &agent("ann"), second, &relayed(Approved)).unwrap();
     assert!(is_gated(&world, todo));
 }
+
+#[test]
+fn an_approval_for_one_todo_lifts_no_rejection_for_another() {
+    let shapes: [Shape; 2] = [with_command, with_scope];
+    for shape in shapes {
+        let mut world = world();
+        let refused = world.add("Ship the draft");
+        let allowed = world.add("Ship the release");
+        let first = ask(&mut world, &[refused], shape);
+        world.answer(first, Rejected);
+        let second = ask(&mut world, &[allowed], shape);
+        world.answer(second, Approved);
+        assert!(is_gated(&world, refused));
+    }
+}
