@@ -167,12 +167,29 @@ fn inherit(tx: &mut Tx, old: TodoId, replacements: &[TodoId]) -> Result<(), Refu
         if Some(id) == replacements.last() {
             inherit_check(tx, &old, *id)?;
         }
+        let before = tx.goal().todo(*id)?.clone();
         inherit_scope(tx, &old, *id)?;
         let new = tx.edit(*id)?;
         inherit_spec(&mut new.spec, &old, replacements)?;
         inherit_state(&mut new.state, &old.state);
+
+        // Or an agent could add a throwaway todo, and with it make the owner's todo undoable.
+        let is_narrowed = has_other_limits(&before.spec, &new.spec);
+        let is_anothers = ![&tx.caller.agent, &old.created_by].contains(&&before.created_by);
+        if is_narrowed && is_anothers {
+            return Err(Refusal::OwnerRequired {
+                action: "pass a todo's scope, capabilities or period on to somebody else's todo",
+            });
+        }
     }
     Ok(())
+}
+
+fn has_other_limits(before: &TodoSpec, after: &TodoSpec) -> bool {
+    before.read_only != after.read_only
+        || before.write_scope != after.write_scope
+        || before.capabilities != after.capabilities
+        || before.every != after.every
 }
 
 /// Only a check with the owner's authority is a bound. It may overwrite no other such check.

@@ -290,3 +290,20 @@ fn replacing_as_a_part_of_a_transition_keeps_its_commit_message() {
     result.unwrap();
     assert_eq!(world.last_edits.message.summary, "the larger transition");
 }
+
+#[test]
+fn a_throwaway_todo_cannot_narrow_the_owners() {
+    let cases: [SetBounds; 3] = [
+        |junk| junk.read_only = true,
+        |junk| junk.capabilities = vec![parsed("gpu")],
+        |junk| junk.every = Some(Span::hours(720)),
+    ];
+    for set_bounds in cases {
+        let mut world = World::new();
+        let owners = world.add("Real work");
+        let junk = world.add_with("Junk", set_bounds);
+        world.change_todo(junk, |todo| todo.created_by = parsed("ann"));
+        let result = supersede_by(&mut world, &agent("ann"), junk, &[owners]);
+        assert_eq!(error_code(&result), Some(ErrorCode::OwnerRequired));
+    }
+}
