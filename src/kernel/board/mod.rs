@@ -252,7 +252,7 @@ impl<'a> Board<'a> {
         found
     }
 
-    fn missing_capability(&self, todo: &'a Todo) -> Option<&'a Capability> {
+    pub(in crate::kernel) fn missing_capability(&self, todo: &'a Todo) -> Option<&'a Capability> {
         todo.spec.capabilities.iter().find(|needed| {
             let name: &str = needed;
             !ASSUMED_CAPABILITIES.contains(&name) && !self.caller.capabilities.contains(needed)

@@ -53,7 +53,11 @@ fn may_adopt(board: &Board, handoff: &Handoff, named: Option<TodoId>) -> bool {
         return false;
     };
     let agent = &board.caller.agent;
-    handoff.to.as_ref().is_none_or(|to| to == agent)
+    let is_for_caller = match &handoff.to {
+        Some(to) => to == agent,
+        None => board.missing_capability(todo).is_none(),
+    };
+    is_for_caller
         && handoff::is_waiting(board.goal, handoff)
         && board.barred(todo, agent).is_none()
         && can_go_on(board, todo, named)

@@ -209,7 +209,9 @@ impl Idle {
             decision.reason = refusal.to_string();
         }
         let may_exec = decision.state != RunState::Paused;
-        let approved = effect::pending(goal).next().filter(|_| may_exec);
+        let head = ctx.store.repo.resolve("HEAD");
+        let approved = effect::pending(goal)
+            .find(|gate| may_exec && !effect::has_head_moved(goal, gate, head.as_ref()));
         if let Some(gate) = approved {
             decision.next = NextStep::ExecGate(gate.id).into();
         }

@@ -215,3 +215,25 @@ fn a_failed_command_still_needs_the_owner_after_its_todo_is_done() {
     site.agent("ann", "todo complete").ok();
     assert_eq!(site.owner("status").ok()["attention"][0]["kind"], "failed");
 }
+
+#[test]
+fn it_does_not_lead_to_a_command_that_was_approved_for_other_code() {
+    let (site, _) = held();
+    let gate = ask(&site, "Push? --command 'echo pushed'");
+    site.owner(&format!("gate approve {gate}")).ok();
+    let next_command = || string(&site.agent("bob", "next").ok()["next_command"]);
+    assert!(next_command().contains("gate exec"));
+    site.git("commit -q --allow-empty -m Later");
+    assert!(!next_command().contains("gate exec"));
+}
+
+#[test]
+fn it_leaves_a_handoff_for_anybody_to_an_agent_that_has_the_capability() {
+    let site = Site::with_goal(TERMS);
+    let todo = site.add("Train --required-capability gpu");
+    let with_gpu = "next --available-capability gpu";
+    site.agent("ann", with_gpu).ok();
+    site.agent("ann", "handoff prepare").ok();
+    assert_eq!(site.agent("bob", "next").ok()["should_run"], false);
+    assert_eq!(site.agent("bob", with_gpu).ok()["todo_id"], todo);
+}
