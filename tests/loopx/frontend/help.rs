@@ -39,7 +39,7 @@ fn the_first_help_page_and_the_man_page_have_every_command() {
         Ran::of(&mut site.loopx("")).stderr.trim_end(),
         help.trim_end()
     );
-    assert!(help.contains("\nTake turns:\n  todo "), "{help}");
+    assert!(help.contains("\nTake turns:\n  next "), "{help}");
     assert!(man.contains("\n.TH LOOPX 1 "), "{help}");
     for command in site.owner("commands").ok()["commands"].as_array().unwrap() {
         let name = string(&command["name"]);
