@@ -85,6 +85,7 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
         NextStep::ListReadyTodos
             | NextStep::Next
             | NextStep::Claim(_)
+            | NextStep::Complete(_)
             | NextStep::AdoptHandoff
             | NextStep::AskForPaths { .. }
             | NextStep::AskToAcceptPaths(_)

@@ -237,3 +237,18 @@ fn it_leaves_a_handoff_for_anybody_to_an_agent_that_has_the_capability() {
     assert_eq!(site.agent("bob", "next").ok()["should_run"], false);
     assert_eq!(site.agent("bob", with_gpu).ok()["todo_id"], todo);
 }
+
+#[test]
+fn the_hint_to_finish_a_second_turn_names_the_caller() {
+    let (site, todo) = held();
+    let survey = site.add("Survey --read-only");
+    site.agent("ann", &format!("todo claim {survey}")).ok();
+    site.write("src/app.css", "dark");
+    let done = site
+        .agent("ann", &format!("todo complete {todo} --agent-id ann"))
+        .ok();
+    assert_in_order(
+        &string(&done["next_command"]),
+        &["todo complete", "--agent-id ann"],
+    );
+}
