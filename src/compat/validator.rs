@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use crate::kernel::{GoalState, Refusal};
-use crate::model::{CommandLine, ResultKind, RunOutcome};
+use crate::model::CommandLine;
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::{Context, Result};
 use crate::runner::ResultJudge;
@@ -33,16 +33,6 @@ impl ResultJudge for Validator {
         if !run.blocks_completion() {
             return Ok(None);
         }
-        let result_kind = if run.outcome == RunOutcome::NotYet {
-            ResultKind::Wait
-        } else {
-            ResultKind::RepairRequired
-        };
-        Ok(Some(Refusal::CheckFailed {
-            todo_id: turn.todo_id,
-            turn_id: turn.turn_id,
-            result_kind,
-            check: Box::new(run),
-        }))
+        Ok(Some(Refusal::check_failed(turn.todo_id, turn.turn_id, run)))
     }
 }

@@ -6,8 +6,8 @@ use crate::kernel::GateStatus;
 use crate::kernel::turn::handoff;
 use crate::model::{
     AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId, GoalId,
-    HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath, ResultKind, Run, Status,
-    Suggestion, Time, TodoId, TurnId, listed,
+    HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath, ResultKind, Run,
+    RunOutcome, Status, Suggestion, Time, TodoId, TurnId, listed,
 };
 
 /// Why a rule refused, with the facts.
@@ -229,6 +229,20 @@ impl From<Invalid> for Refusal {
 }
 
 impl Refusal {
+    /// For a run that blocks completion. One that says "not yet" asks for a wait, and no repair.
+    pub fn check_failed(todo_id: TodoId, turn_id: TurnId, run: Run) -> Self {
+        let result_kind = match run.outcome {
+            RunOutcome::NotYet => ResultKind::Wait,
+            _ => ResultKind::RepairRequired,
+        };
+        Self::CheckFailed {
+            todo_id,
+            turn_id,
+            result_kind,
+            check: Box::new(run),
+        }
+    }
+
     pub fn invalid(problem: impl Into<String>) -> Self {
         Self::Invalid {
             problem: problem.into(),

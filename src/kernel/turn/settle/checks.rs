@@ -10,7 +10,7 @@ use crate::kernel::turn::renewal;
 use crate::kernel::turn::settle::{ObservedWork, TurnReport, add_tried, evidence};
 use crate::kernel::{Board, Refusal, Tx, authority, gate};
 use crate::model::{
-    CommandLine, Goal, Op, PathMatcher, RepoPath, ResultKind, Run, RunOutcome, Text, Todo, TodoId,
+    CommandLine, Goal, Op, PathMatcher, RepoPath, Run, RunOutcome, Text, Todo, TodoId,
 };
 
 /// The checks that a todo must pass to be complete. The goal's comes first, so that a check which
@@ -50,16 +50,8 @@ pub(super) fn require_passed(
         if !tx.caller.is_runner {
             add_tried(tx, todo.id, report, work)?;
         }
-        let result_kind = match run.outcome {
-            RunOutcome::NotYet => ResultKind::Wait,
-            _ => ResultKind::RepairRequired,
-        };
-        return Err(tx.on_record(Refusal::CheckFailed {
-            todo_id: todo.id,
-            turn_id: work.turn_diff.turn,
-            result_kind,
-            check: Box::new(run.clone()),
-        }));
+        let refusal = Refusal::check_failed(todo.id, work.turn_diff.turn, run.clone());
+        return Err(tx.on_record(refusal));
     }
     let required = required_checks(&tx.goal().goal, todo, report);
     let ran = work.runs.iter().map(|run| &run.command);
