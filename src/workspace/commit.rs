@@ -1,7 +1,7 @@
 //! The one place where loopx changes the index and a branch, for `--commit-turns`.
 
 use crate::model::{AgentId, Oid, RepoPath};
-use crate::workspace::{Result, Workspace, nul_separated};
+use crate::workspace::{Result, STAGE_LISTED, Workspace, nul_separated};
 
 impl Workspace<'_> {
     /// Commits these paths and no others, whatever else is staged.
@@ -14,15 +14,7 @@ impl Workspace<'_> {
         author: &AgentId,
     ) -> Result<Option<Oid>> {
         let listing = nul_separated(paths.iter().copied());
-        let add = [
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-        ];
-        self.repo.git(add).output_for(&listing)?;
+        self.repo.git(STAGE_LISTED).output_for(&listing)?;
 
         let mut arguments = vec![];
         let has_committer = self

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::model::{Code, Invalid, Oid, RepoPath};
 use crate::store::StoreError;
 use crate::sys::git::Git;
-use crate::workspace::{Result, Workspace, nul_separated};
+use crate::workspace::{Result, STAGE_LISTED, Workspace, nul_separated};
 
 impl Workspace<'_> {
     /// Stores `code` as a commit, which a ref under `refs/loopx/code/` saves from gc. The worktree
@@ -57,15 +57,7 @@ impl Workspace<'_> {
         let remove = ["update-index", "--force-remove", "-z", "--stdin"];
         self.git_on(index, &remove)
             .output_for(&nul_separated(removed))?;
-        let add = [
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-        ];
-        self.git_on(index, &add)
+        self.git_on(index, &STAGE_LISTED)
             .output_for(&nul_separated(written))?;
         Ok(self.git_on(index, &["write-tree"]).text()?)
     }

@@ -92,6 +92,16 @@ impl<'a> Workspace<'a> {
     }
 }
 
+/// The call of git that stages the paths on its input as they are in the worktree, deleted or not.
+const STAGE_LISTED: [&str; 6] = [
+    "update-index",
+    "--add",
+    "--remove",
+    "--replace",
+    "-z",
+    "--stdin",
+];
+
 /// Paths as git reads them under `-z`.
 fn nul_separated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
     let mut listing = vec![];
