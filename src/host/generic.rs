@@ -23,6 +23,7 @@ pub fn command(input: &HostInput, user_options: &[String], settings: &HostSettin
             "objective": goal.objective,
             "non_goals": goal.non_goals,
             "protect": goal.protect,
+            "protect_existing": goal.protect_existing,
         },
         "todo": {
             "todo_id": todo.id,

@@ -14,6 +14,7 @@ enum GoalKey {
     NonGoals,
     Scope,
     Protect,
+    ProtectExisting,
     Check,
     Accept,
     Criteria,
@@ -23,6 +24,7 @@ enum GoalKey {
     Notify,
     Relay,
     CommitTurns,
+    NoSnapshots,
     Quota,
     Compute,
     Window,
@@ -33,6 +35,7 @@ enum GoalKey {
     Todos,
     CreatedBy,
     CreatedAt,
+    StartCommit,
 }
 
 const FIELDS: &[FieldKeys<GoalKey>] = &[
@@ -44,6 +47,7 @@ const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(GoalKey::NonGoals, &["non_goals", "non_goal"]),
     keys(GoalKey::Scope, &["write_scope", "write_scopes"]),
     keys(GoalKey::Protect, &["protect", "protected"]),
+    keys(GoalKey::ProtectExisting, &["protect_existing"]),
     keys(GoalKey::Check, &["validation_command", "check"]),
     keys(GoalKey::Accept, &["accept", "acceptance"]),
     keys(GoalKey::Criteria, &["criteria", "criterion"]),
@@ -53,9 +57,11 @@ const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(GoalKey::Notify, &["notify_command"]),
     keys(GoalKey::Relay, &["allow_relay"]),
     keys(GoalKey::CommitTurns, &["commit_turns"]),
+    keys(GoalKey::NoSnapshots, &["no_snapshots"]),
     keys(GoalKey::Todos, &["todos", "plan"]),
     keys(GoalKey::CreatedBy, &["created_by"]),
     keys(GoalKey::CreatedAt, &["created_at"]),
+    keys(GoalKey::StartCommit, &["start_commit"]),
     keys(GoalKey::Quota, &["quota", "budget"]),
     // Add new fields above. The last six are `QUOTA_FIELDS`.
     keys(GoalKey::Compute, &["quota_compute", "compute"]),
@@ -89,6 +95,7 @@ fn read_fields(
             GoalKey::NonGoals => terms.non_goals = Some(value.many()?),
             GoalKey::Scope => terms.write_scope = Some(value.many()?),
             GoalKey::Protect => terms.protect = Some(value.many()?),
+            GoalKey::ProtectExisting => terms.protect_existing = Some(value.many()?),
             GoalKey::Check => terms.validation_command = Some(vec![value.one()?]),
             GoalKey::Accept => terms.accept = Some(value.many()?),
             GoalKey::Criteria => terms.criteria = Some(value.many()?),
@@ -98,6 +105,7 @@ fn read_fields(
             GoalKey::Notify => terms.notify_command = Some(vec![value.one()?]),
             GoalKey::Relay => terms.allow_relay = Some(value.flag()?),
             GoalKey::CommitTurns => terms.commit_turns = Some(value.flag()?),
+            GoalKey::NoSnapshots => terms.no_snapshots = Some(value.flag()?),
             GoalKey::Quota => read_fields(value, QUOTA_FIELDS, goal)?,
             GoalKey::Compute => terms.quota.compute = Some(value.one()?),
             GoalKey::Window => terms.quota.window_hours = Some(value.number()?),
@@ -107,7 +115,7 @@ fn read_fields(
             GoalKey::Cost => terms.quota.cost = Some(value.one()?),
             GoalKey::Todos => goal.todos = plan::todos_in(value)?,
             // A stored `goal.yaml` has these, and a new goal gets its own.
-            GoalKey::CreatedBy | GoalKey::CreatedAt => {}
+            GoalKey::CreatedBy | GoalKey::CreatedAt | GoalKey::StartCommit => {}
         }
     }
     Ok(())

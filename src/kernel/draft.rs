@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::kernel::authority::FindGuard;
 use crate::kernel::{Refusal, State, Tx};
 use crate::model::{
-    Addition, AgentId, Capability, CommitMessage, Digest, GoalId, Id, Op, Place, Time, TodoId,
+    Addition, AgentId, Capability, CommitMessage, Digest, Goal, GoalId, Id, Op, Place, Time, TodoId,
 };
 
 /// Who asks, and from where.
@@ -131,6 +131,15 @@ impl Draft {
     pub fn on_record(&mut self, refusal: Refusal) -> Refusal {
         self.edits.on_record = true;
         refusal
+    }
+
+    /// Raises the store's format if an older loopx would ignore one of the goal's terms. That
+    /// loopx then refuses the store, and says why.
+    pub(super) fn raise_format_for(&mut self, goal: &Goal) {
+        if self.state.settings.format < goal.format_needed() {
+            self.state.settings.format = goal.format_needed();
+            self.edits.settings = true;
+        }
     }
 
     /// Narrows the draft to one goal.

@@ -79,6 +79,7 @@ impl<'a> Tx<'a> {
 
     pub fn set_goal(&mut self, goal: Goal) {
         if goal != self.goal().goal {
+            self.raise_format_for(&goal);
             self.edits.goals.insert(goal.id.clone());
             self.goal_mut().goal = goal;
         }

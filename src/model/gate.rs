@@ -49,7 +49,12 @@ pub enum GateKind {
     /// Widens the goal's write scope.
     Scope { write_scope: Vec<Glob> },
     /// Grants the terms of a goal that an agent started.
-    Grant { proposal: Box<Terms> },
+    Grant {
+        proposal: Box<Terms>,
+        /// HEAD when the goal was started.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        start_commit: Option<Oid>,
+    },
     /// Lets checks run unattended.
     Authorise { commands: Vec<CommandLine> },
     /// Lets work go on at a todo that is stuck: it has made no progress for several turns, has used

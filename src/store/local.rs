@@ -60,6 +60,8 @@ pub enum LocalRecord<'a> {
     ExtensionSource(&'a WorkflowName),
     /// That the notice with this id has been sent.
     NoticeSent(NoticeChannel, &'a str),
+    /// The id of the large uncommitted file at this path.
+    LargeFile(&'a str),
     /// When the webhook was last posted to.
     LastWebhookPost,
 }
@@ -102,6 +104,7 @@ impl LocalRecord<'_> {
             } => format!("{workflow}/{driver_todo}"),
             Self::ExtensionSource(name) => format!("extensions/{}", safe_name(name)),
             Self::NoticeSent(channel, id) => format!("{}/{id}", channel.folder()),
+            Self::LargeFile(path) => format!("large-files/{}", safe_name(path)),
             Self::LastWebhookPost => format!("{}/last", NoticeChannel::Webhook.folder()),
         };
         format!("{name}.json")
@@ -130,7 +133,7 @@ pub struct LatestHeartbeat {
 
 /// JSON records.
 impl Local {
-    pub(super) fn new(repo: &Repo) -> Self {
+    pub fn new(repo: &Repo) -> Self {
         Self {
             folder: repo.common_dir.join("loopx"),
         }

@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 use std::fs::{File, Metadata, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -19,6 +19,17 @@ pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 
 pub fn path_bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
+}
+
+/// What changes whenever a file does. None if it changed within the last second or two: a second
+/// write in the same tick of the file system's clock would leave the stamp as it is.
+pub fn settled_stamp(metadata: &Metadata) -> Option<String> {
+    let now = std::time::UNIX_EPOCH.elapsed().ok()?.as_secs();
+    if u64::try_from(metadata.ctime()).ok()? + 2 > now {
+        return None;
+    }
+    let changed = format!("{}.{}", metadata.ctime(), metadata.ctime_nsec());
+    Some(format!("{} {} {changed}", metadata.ino(), metadata.len()))
 }
 
 pub fn is_executable(metadata: &Metadata) -> bool {

@@ -162,7 +162,7 @@ impl<'a> View<'a> {
             evidence: self.evidence(goal, evidence)?,
         };
         match &gate.kind {
-            GateKind::Grant { proposal } => view.would_be = self.granted_goal(goal, proposal),
+            GateKind::Grant { proposal, .. } => view.would_be = self.granted_goal(goal, proposal),
             GateKind::Audit { .. } => view.judged = Some(goal.goal.clone().into()),
             GateKind::Outcome { of } => {
                 view.in_doubt = goal.gate(*of).ok().map(|gate| gate.kind.clone());

@@ -2,7 +2,7 @@
 //!
 //! A state of the code is a `model::Code`: HEAD, the paths that differ from it, and the id of the
 //! tree that they add up to. Looking at the code changes nothing in the repository. Only `commit`
-//! touches the index, and only `commit` and `keep` store objects.
+//! touches the index, and only `commit` and `snapshot` store objects.
 //!
 //! Read `observe` first, and then `compare`.
 
@@ -10,13 +10,14 @@ mod commit;
 mod compare;
 mod evidence;
 mod handoff;
-mod keep;
+mod large_files;
 mod lines;
 mod merged_in;
 mod observe;
 mod range;
 mod raw_diff;
 mod run;
+mod snapshot;
 mod status;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use std::path::{Path, PathBuf};
 pub use lines::Lines;
 pub use range::CodeCommit;
 pub use run::Launch;
+pub use snapshot::MAX_KEPT_BYTES;
 
 use crate::model::{ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place, RepoPath};
 use crate::store::{Repo, StoreError};
@@ -110,6 +112,23 @@ fn nul_separated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
         listing.push(0);
     }
     listing
+}
+
+/// Paths as git reads them under `--stdin-paths`, which takes C quoting.
+fn quoted_lines<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
+    let mut lines = vec![];
+    for path in paths {
+        lines.push(b'"');
+        for byte in path.to_bytes() {
+            if byte < b' ' || matches!(byte, b'"' | b'\\') {
+                lines.extend(format!("\\{byte:03o}").bytes());
+            } else {
+                lines.push(byte);
+            }
+        }
+        lines.extend(b"\"\n");
+    }
+    lines
 }
 
 /// Where the caller runs. It is all digests, so that the state names no machine and no path.

@@ -13,12 +13,13 @@ use crate::store::git::repo::{parse_content, to_oid};
 use crate::store::{Repo, StoreError};
 use crate::sys::files;
 use crate::workspace::compare::change_at;
+use crate::workspace::large_files::LargeFile;
 use crate::workspace::status::ListedPath;
-use crate::workspace::{Result, Workspace, WorkspaceError};
+use crate::workspace::{Result, Workspace, WorkspaceError, quoted_lines};
 
 const MAX_CHANGES: usize = 20_000;
 /// A larger file is never read here, and only hashed by git.
-const MAX_READ_BYTES: usize = 8 << 20;
+pub(super) const MAX_READ_BYTES: usize = 8 << 20;
 const SYMLINK: &str = "120000";
 
 /// What has been found out about the candidates so far.
@@ -34,6 +35,8 @@ struct UnhashedFile {
     path: RepoPath,
     before: Option<Content>,
     mode: String,
+    /// Set if its id is worth remembering.
+    large: Option<LargeFile>,
 }
 
 struct DirtySubmodule {
@@ -92,11 +95,21 @@ impl Workspace<'_> {
             Ok(_) if mode.is_none() && self.folders_above(&file).any(Path::is_symlink) => None,
             Ok(metadata) if metadata.is_file() => {
                 let mode = mode.unwrap_or_else(|| self.mode_of(&metadata).to_owned());
-                let Some(content) = self.known_content(known, &path, &mode) else {
-                    findings.unhashed.push(UnhashedFile { path, before, mode });
-                    return Ok(());
+                let large = self.large_file(&file, &metadata);
+                let content = match &large {
+                    Some(large) => large.known_id().and_then(|id| Content::new(&mode, &id)),
+                    None => self.known_content(known, &path, &mode),
                 };
-                Some(content)
+                if content.is_none() {
+                    findings.unhashed.push(UnhashedFile {
+                        path,
+                        before,
+                        mode,
+                        large,
+                    });
+                    return Ok(());
+                }
+                content
             }
             Ok(metadata) if metadata.is_symlink() => {
                 let target = fs_err::read_link(&file).map_err(StoreError::Io)?;
@@ -150,10 +163,7 @@ impl Workspace<'_> {
         if unhashed.is_empty() {
             return Ok(changes);
         }
-        let paths: Vec<u8> = unhashed
-            .iter()
-            .flat_map(|file| quoted_line(&file.path))
-            .collect();
+        let paths = quoted_lines(unhashed.iter().map(|file| &file.path));
         let hash_object = ["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"];
         let ids = self.repo.git(hash_object).output_for(&paths)?;
         for (file, id) in unhashed
@@ -165,6 +175,9 @@ impl Workspace<'_> {
                 && let Some(id) = self.hash_keeping_crlf(&file)
             {
                 after = Content::new(&file.mode, &id.to_string());
+            }
+            if let Some(large) = &file.large {
+                large.remember(id);
             }
             changes.push(Change {
                 path: file.path,
@@ -279,18 +292,4 @@ impl Workspace<'_> {
 
 fn is_crlf_text(bytes: &[u8]) -> bool {
     !bytes.contains(&0) && bytes.windows(2).any(|pair| pair == b"\r\n")
-}
-
-/// A line for `--stdin-paths`, which takes C quoting.
-fn quoted_line(path: &RepoPath) -> Vec<u8> {
-    let mut line = vec![b'"'];
-    for byte in path.to_bytes() {
-        if byte < b' ' || matches!(byte, b'"' | b'\\') {
-            line.extend(format!("\\{byte:03o}").bytes());
-        } else {
-            line.push(byte);
-        }
-    }
-    line.extend(b"\"\n");
-    line
 }

@@ -253,7 +253,7 @@ impl<'a> Measurer<'a> {
         let context = self.view.context();
         let measurement = Measurement {
             key: self.key.clone(),
-            commit: context.worktree()?.keep(&code)?,
+            commit: context.worktree()?.keep(&self.view.goal.goal.id, &code)?,
             code,
             runs,
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::capability::view::ReadOnlyContext;
-use crate::model::{Change, Code, CodeRef, Oid};
+use crate::model::{Change, Code, CodeRef, GoalId, Oid};
 use crate::ops::Result;
 use crate::workspace::Workspace;
 
@@ -46,8 +46,8 @@ impl WorktreeView<'_> {
         Ok(self.0.commits_in(Some(base), head)?.len())
     }
 
-    /// Saves the code in a commit that is on no branch, so that it can be restored later.
-    pub fn keep(&self, code: &Code) -> Result<Oid> {
-        Ok(self.0.keep(code)?)
+    /// Keeps the whole of the code among the goal's snapshots, so that it can be restored later.
+    pub fn keep(&self, goal: &GoalId, code: &Code) -> Result<Oid> {
+        Ok(self.0.keep(goal, code, u64::MAX)?)
     }
 }

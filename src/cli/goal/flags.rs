@@ -25,6 +25,9 @@ pub struct GoalFlags {
     /// What agents may not change, even inside the scope
     #[arg(long, value_name = "GLOB")]
     protect: Vec<String>,
+    /// Where agents may add files, and may not change those that are there
+    #[arg(long, value_name = "GLOB")]
+    protect_existing: Vec<String>,
     /// Something that is not to be done
     #[arg(long, value_name = TEXT)]
     non_goal: Vec<String>,
@@ -55,6 +58,9 @@ pub struct GoalFlags {
     /// Commit each hosted turn's changes on the current branch
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     commit_turns: Option<bool>,
+    /// Keep no snapshots of the turns' code; they then cannot be shown or undone
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    no_snapshots: Option<bool>,
     /// The share of the window that agents may work, such as 0.4 or 40% [default: 1]
     #[arg(long, value_name = "F")]
     quota_compute: Option<Compute>,
@@ -117,6 +123,7 @@ impl GoalFlags {
             non_goals: list("--non-goal", self.non_goal)?,
             write_scope: list("--write-scope", self.write_scope)?,
             protect: list("--protect", self.protect)?,
+            protect_existing: list("--protect-existing", self.protect_existing)?,
             validation_command: list("--validation-command", self.validation_command)?,
             accept: list("--accept", self.accept)?,
             criteria: list("--criterion", self.criterion)?,
@@ -126,6 +133,7 @@ impl GoalFlags {
             notify_command: list("--notify-command", self.notify_command)?,
             allow_relay: self.allow_relay,
             commit_turns: self.commit_turns,
+            no_snapshots: self.no_snapshots,
             quota: Quota {
                 compute: self.quota_compute,
                 window_hours: self.quota_window_hours,

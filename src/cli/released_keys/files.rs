@@ -32,6 +32,7 @@ fn terms(terms: &Terms) -> Option<String> {
         non_goals,
         write_scope,
         protect,
+        protect_existing,
         validation_command,
         accept,
         criteria,
@@ -41,11 +42,12 @@ fn terms(terms: &Terms) -> Option<String> {
         notify_command,
         allow_relay,
         commit_turns,
+        no_snapshots,
         quota: limits,
         workflow,
     } = terms;
-    // In the release, neither a goal file nor a flag could set this.
-    if workflow.is_some() {
+    // In the release, neither a goal file nor a flag could set these.
+    if workflow.is_some() || protect_existing.is_some() || no_snapshots.is_some() {
         return None;
     }
     let fields = [

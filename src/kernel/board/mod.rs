@@ -186,7 +186,7 @@ impl<'a> Board<'a> {
     /// If the goal lacks this scope: the open grant that would give it.
     pub fn grant_for(&self, scope: &[Glob]) -> Option<&'a Gate> {
         self.open_gates.iter().copied().find(|gate| {
-            let GateKind::Grant { proposal } = &gate.kind else {
+            let GateKind::Grant { proposal, .. } = &gate.kind else {
                 return false;
             };
             let proposed = proposal.write_scope.as_deref().unwrap_or_default();

@@ -171,7 +171,7 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
         GateKind::Question { .. } => {}
         // The answer itself lets `gate exec` run the command once. It authorises no check.
         GateKind::Command { .. } => {}
-        GateKind::Grant { proposal } => {
+        GateKind::Grant { proposal, .. } => {
             let granted = goal::granted(proposal, &tx.goal().goal, tx.find_guard)?;
             tx.set_goal(granted);
         }

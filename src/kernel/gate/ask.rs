@@ -219,7 +219,9 @@ pub(in crate::kernel) fn ask_to_authorise(tx: &mut Tx, mut commands: Vec<Command
     for gate in &tx.goal().gates {
         let offered = match &gate.kind {
             GateKind::Authorise { commands } => commands,
-            GateKind::Grant { proposal } => proposal.validation_command.as_deref().unwrap_or(&[]),
+            GateKind::Grant { proposal, .. } => {
+                proposal.validation_command.as_deref().unwrap_or(&[])
+            }
             _ => continue,
         };
         commands.retain(|command| !offered.contains(command));

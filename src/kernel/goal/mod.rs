@@ -20,8 +20,8 @@ pub mod workflow;
 
 pub use self::start::{NewGoal, StartedGoal, start};
 pub use self::terms::{granted, provisional};
-use crate::kernel::{Refusal, Tx};
-use crate::model::{Goal, Terms, Text, listed};
+use crate::kernel::{GoalState, Refusal, Tx};
+use crate::model::{Goal, Span, Terms, Text, Time, listed};
 
 /// How many of the changed terms a commit's subject names.
 const MAX_TERMS_IN_SUBJECT: usize = 4;
@@ -47,6 +47,21 @@ fn names_of_given(terms: &Terms) -> Vec<String> {
         return vec![];
     };
     given.keys().map(|key| key.replace('_', " ")).collect()
+}
+
+/// Whether no more work will be done in it: it is finished, or the owner has closed it.
+pub fn is_over(goal: &GoalState) -> bool {
+    goal.goal.closed.is_some() || audit::finished(goal)
+}
+
+/// Whether it was closed or finished at least this long ago.
+pub fn has_been_over_for(goal: &GoalState, span: Span, now: Time) -> bool {
+    let is_long_ago = |at: Time| now.since(at) >= span;
+    if let Some(closure) = &goal.goal.closed {
+        return is_long_ago(closure.at);
+    }
+    // The times are looked at first, since `finished` passes over every todo.
+    goal.audits.iter().all(|audit| is_long_ago(audit.at)) && audit::finished(goal)
 }
 
 /// Stops new turns.

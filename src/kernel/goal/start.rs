@@ -9,7 +9,7 @@ use crate::kernel::goal::terms::{granted, restrained};
 use crate::kernel::goal::workflow;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::{Draft, GoalState, Refusal, State, Tx, authority, gate};
-use crate::model::{GateId, GateKind, Goal, GoalId, Terms, Text, TodoId};
+use crate::model::{GateId, GateKind, Goal, GoalId, Oid, Terms, Text, TodoId};
 
 const MAX_GOALS: usize = 1000;
 
@@ -35,9 +35,10 @@ pub struct StartedGoal {
     pub todo_ids: Vec<TodoId>,
 }
 
-/// Starts a goal with its first todos, and with its workflow if it has one.
-pub fn start(draft: &mut Draft, new: &NewGoal) -> Result<StartedGoal, Refusal> {
-    let mut started = create(draft, new.id.as_ref(), &new.terms)?;
+/// Starts a goal with its first todos, and with its workflow if it has one. `head` is the commit
+/// that the caller's worktree is on.
+pub fn start(draft: &mut Draft, new: &NewGoal, head: Option<&Oid>) -> Result<StartedGoal, Refusal> {
+    let mut started = create(draft, new.id.as_ref(), &new.terms, head)?;
     if !started.created {
         return Ok(started);
     }
@@ -61,6 +62,7 @@ pub(super) fn create(
     draft: &mut Draft,
     id: Option<&GoalId>,
     terms: &Terms,
+    head: Option<&Oid>,
 ) -> Result<StartedGoal, Refusal> {
     let Some(objective) = &terms.objective else {
         return Err(Refusal::invalid(
@@ -80,10 +82,12 @@ pub(super) fn create(
         });
     }
     let created_by = draft.caller.agent.clone();
-    let blank = Goal::new(id.clone(), objective.clone(), created_by, draft.now);
+    let mut blank = Goal::new(id.clone(), objective.clone(), created_by, draft.now);
+    blank.start_commit = head.cloned();
     // An agent's terms are checked as well, so that the owner is never asked to grant bad ones.
     let wanted = granted(terms, &blank, draft.find_guard)?;
     let gate_id = if draft.caller.is_owner {
+        draft.raise_format_for(&wanted);
         draft.state.goals.push(GoalState::new(wanted));
         draft.edits.goals.insert(id.clone());
         None
@@ -100,10 +104,11 @@ pub(super) fn create(
     })
 }
 
-/// The id of the goal that has this objective, or else an unused one that is made from it.
+/// The id of the goal that has this objective, unless that is closed, or else an unused one that
+/// is made from it.
 fn id_for(state: &State, objective: &Text) -> GoalId {
     let mut goals = state.goals.iter().map(|state| &state.goal);
-    if let Some(same) = goals.find(|goal| goal.objective == *objective) {
+    if let Some(same) = goals.find(|goal| goal.objective == *objective && goal.closed.is_none()) {
         return same.id.clone();
     }
     let mut attempt = 1;
@@ -121,8 +126,10 @@ fn ask_for_grant(tx: &mut Tx, terms: &Terms) -> Result<GateId, Refusal> {
     authority::register_commands(tx, terms.validation_command.iter().flatten())?;
     let id = tx.goal_id();
     let question = format!("Grant the goal {id} the scope, checks and budget that it asks for?");
-    let proposal = Box::new(terms.clone());
-    let kind = GateKind::Grant { proposal };
+    let kind = GateKind::Grant {
+        proposal: Box::new(terms.clone()),
+        start_commit: tx.goal().goal.start_commit.clone(),
+    };
     Ok(gate::raise(tx, &question, kind, vec![]))
 }
 
@@ -132,7 +139,7 @@ fn start_again(tx: &Tx, terms: &Terms) -> Result<StartedGoal, Refusal> {
     let mut gate_id = None;
     let mut asked_for = goal.clone();
     for gate in tx.goal().open_gates() {
-        if let GateKind::Grant { proposal } = &gate.kind {
+        if let GateKind::Grant { proposal, .. } = &gate.kind {
             gate_id = Some(gate.id);
             asked_for = proposal.applied_to(goal);
             break;

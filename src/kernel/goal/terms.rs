@@ -16,12 +16,16 @@ use crate::model::{
 /// It is derived from the first such gate at every read, since only the owner writes `goal.yaml`.
 pub fn provisional(id: GoalId, gates: &[Gate]) -> Option<Goal> {
     let grants = gates.iter().filter_map(|gate| match &gate.kind {
-        GateKind::Grant { proposal } => Some((gate, proposal)),
+        GateKind::Grant {
+            proposal,
+            start_commit,
+        } => Some((gate, proposal, start_commit)),
         _ => None,
     });
-    let (gate, proposal) = grants.min_by_key(|(gate, _)| (gate.at, gate.id))?;
+    let (gate, proposal, start_commit) = grants.min_by_key(|(gate, ..)| (gate.at, gate.id))?;
     let objective = proposal.objective.clone()?;
-    let blank = Goal::new(id, objective, gate.asked_by.clone(), gate.at);
+    let mut blank = Goal::new(id, objective, gate.asked_by.clone(), gate.at);
+    blank.start_commit = start_commit.clone();
     Some(restrained(proposal, &blank))
 }
 
@@ -33,13 +37,16 @@ pub(super) fn restrained(proposal: &Terms, blank: &Goal) -> Goal {
         id: blank.id,
         objective: blank.objective,
         paused: blank.paused,
+        closed: blank.closed,
         created_by: blank.created_by,
         created_at: blank.created_at,
+        start_commit: blank.start_commit,
         provisional: true,
 
         // These only ask more of the agent, so they hold at once.
         non_goals: proposed.non_goals,
         protect: proposed.protect,
+        protect_existing: proposed.protect_existing,
         validation_command: proposed.validation_command,
         criteria: proposed.criteria,
         guard_commands: proposed.guard_commands,
@@ -52,6 +59,7 @@ pub(super) fn restrained(proposal: &Terms, blank: &Goal) -> Goal {
         notify_command: blank.notify_command,
         allow_relay: blank.allow_relay,
         commit_turns: blank.commit_turns,
+        no_snapshots: blank.no_snapshots,
         workflow: blank.workflow,
         quota: Quota {
             turns: Some(PROVISIONAL_TURNS),
@@ -83,9 +91,11 @@ fn taken_over_by_owner(goal: Goal) -> Goal {
         id: goal.id,
         objective: goal.objective,
         paused: goal.paused,
+        closed: goal.closed,
         non_goals: goal.non_goals,
         write_scope: goal.write_scope,
         protect: goal.protect,
+        protect_existing: goal.protect_existing,
         accept: goal.accept,
         criteria: goal.criteria,
         check_timeout: goal.check_timeout,
@@ -94,9 +104,11 @@ fn taken_over_by_owner(goal: Goal) -> Goal {
         notify_command: goal.notify_command,
         allow_relay: goal.allow_relay,
         commit_turns: goal.commit_turns,
+        no_snapshots: goal.no_snapshots,
         workflow: goal.workflow,
         created_by: goal.created_by,
         created_at: goal.created_at,
+        start_commit: goal.start_commit,
     }
 }
 
@@ -105,6 +117,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         non_goals,
         write_scope,
         protect,
+        protect_existing,
         validation_command,
         accept,
         criteria,
@@ -117,12 +130,15 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         id: _,
         objective: _,
         paused: _,
+        closed: _,
         provisional: _,
         notify_command: _,
         allow_relay: _,
         commit_turns: _,
+        no_snapshots: _,
         created_by: _,
         created_at: _,
+        start_commit: _,
     } = goal;
 
     validate_quota(quota)?;
@@ -136,6 +152,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         non_goals.len(),
         write_scope.len(),
         protect.len(),
+        protect_existing.len(),
         accept.len(),
         criteria.len(),
         allow_commands.len(),
@@ -150,7 +167,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         validate_command_prefix(prefix)?;
     }
     // Globs that are valid one by one can still be too large to compile together.
-    PathMatcher::new(write_scope.iter().chain(protect))?;
+    PathMatcher::new(write_scope.iter().chain(protect).chain(protect_existing))?;
 
     let workflow_commands = workflow.iter().flat_map(|workflow| &workflow.commands);
     let checks = validation_command.iter().chain(accept);

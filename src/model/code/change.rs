@@ -119,7 +119,7 @@ impl Content {
         self.0.split_once(' ').unwrap_or_default()
     }
 
-    fn is_submodule(&self) -> bool {
+    pub fn is_submodule(&self) -> bool {
         let (mode, _) = self.mode_and_object();
         mode == Self::SUBMODULE
     }

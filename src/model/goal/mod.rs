@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::quota::{Compute, Cost, Quota};
 pub use self::terms::Terms;
 use crate::model::{
-    AgentId, CommandLine, Glob, GoalId, Span, Text, Time, WorkflowConfig, is_default,
+    AgentId, CommandLine, Glob, GoalId, Oid, Span, Text, Time, WorkflowConfig, is_default,
 };
 
 const DEFAULT_CHECK_TIMEOUT: Span = Span::minutes(30);
@@ -30,6 +30,8 @@ pub struct Goal {
     pub id: GoalId,
     pub objective: Text,
     pub paused: bool,
+    /// The owner gave it up. A closed goal is paused too, which stops a loopx that predates this.
+    pub closed: Option<Closure>,
     /// An agent started it, and the owner has not granted it yet. Until then it is read-only, it
     /// has a small budget, and its commands are not authorised.
     pub provisional: bool,
@@ -39,6 +41,8 @@ pub struct Goal {
     pub write_scope: Vec<Glob>,
     /// What agents may not change, even inside the write scope.
     pub protect: Vec<Glob>,
+    /// Where agents may add files, and may not change those that no turn of this goal added.
+    pub protect_existing: Vec<Glob>,
     /// A check that runs at every completion.
     pub validation_command: Option<CommandLine>,
     /// The checks that run at the audit.
@@ -57,12 +61,24 @@ pub struct Goal {
     pub allow_relay: bool,
     /// Each hosted turn's changes are committed on the current branch.
     pub commit_turns: bool,
+    /// The code of its turns is not kept, so they cannot be shown or undone.
+    pub no_snapshots: bool,
     pub quota: Quota,
     /// The workflow that adds the goal's todos, if it has one.
     #[serde(rename = "charter")]
     pub workflow: Option<Box<WorkflowConfig>>,
     pub created_by: AgentId,
     pub created_at: Time,
+    /// HEAD when it was started. What that commit holds is nobody's work on this goal.
+    pub start_commit: Option<Oid>,
+}
+
+/// When and why the owner closed a goal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Closure {
+    pub at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Text>,
 }
 
 impl Goal {
@@ -72,10 +88,12 @@ impl Goal {
             id,
             objective,
             paused: false,
+            closed: None,
             provisional: false,
             non_goals: vec![],
             write_scope: vec![],
             protect: vec![],
+            protect_existing: vec![],
             validation_command: None,
             accept: vec![],
             criteria: vec![],
@@ -85,10 +103,21 @@ impl Goal {
             notify_command: None,
             allow_relay: false,
             commit_turns: false,
+            no_snapshots: false,
             quota: Quota::default(),
             workflow: None,
             created_by,
             created_at,
+            start_commit: None,
+        }
+    }
+
+    /// The oldest format whose readers all obey this goal's terms.
+    pub fn format_needed(&self) -> u32 {
+        if self.protect_existing.is_empty() {
+            1
+        } else {
+            2
         }
     }
 

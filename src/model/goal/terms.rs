@@ -18,6 +18,7 @@ pub struct Terms {
     pub non_goals: Option<Vec<Text>>,
     pub write_scope: Option<Vec<Glob>>,
     pub protect: Option<Vec<Glob>>,
+    pub protect_existing: Option<Vec<Glob>>,
     /// A list of at most one, so that an empty one can remove the command.
     pub validation_command: Option<Vec<CommandLine>>,
     pub accept: Option<Vec<CommandLine>>,
@@ -29,6 +30,7 @@ pub struct Terms {
     pub notify_command: Option<Vec<CommandLine>>,
     pub allow_relay: Option<bool>,
     pub commit_turns: Option<bool>,
+    pub no_snapshots: Option<bool>,
     #[serde(skip_serializing_if = "is_default")]
     pub quota: Quota,
     #[serde(rename = "charter")]
@@ -43,6 +45,7 @@ impl Terms {
             non_goals,
             write_scope,
             protect,
+            protect_existing,
             validation_command,
             accept,
             criteria,
@@ -52,6 +55,7 @@ impl Terms {
             notify_command,
             allow_relay,
             commit_turns,
+            no_snapshots,
             quota,
             workflow,
         } = self.clone();
@@ -62,6 +66,7 @@ impl Terms {
             non_goals: non_goals.unwrap_or(goal.non_goals),
             write_scope: write_scope.unwrap_or(goal.write_scope),
             protect: protect.unwrap_or(goal.protect),
+            protect_existing: protect_existing.unwrap_or(goal.protect_existing),
             validation_command: validation_command.map_or(goal.validation_command, only),
             accept: accept.unwrap_or(goal.accept),
             criteria: criteria.unwrap_or(goal.criteria),
@@ -71,15 +76,18 @@ impl Terms {
             notify_command: notify_command.map_or(goal.notify_command, only),
             allow_relay: allow_relay.unwrap_or(goal.allow_relay),
             commit_turns: commit_turns.unwrap_or(goal.commit_turns),
+            no_snapshots: no_snapshots.unwrap_or(goal.no_snapshots),
             quota: quota.or(goal.quota),
             workflow: workflow.or(goal.workflow),
 
             // No term sets these.
             id: goal.id,
             paused: goal.paused,
+            closed: goal.closed,
             provisional: goal.provisional,
             created_by: goal.created_by,
             created_at: goal.created_at,
+            start_commit: goal.start_commit,
         }
     }
 
@@ -95,6 +103,7 @@ impl Terms {
             non_goals: self.non_goals.or(fallback.non_goals),
             write_scope: self.write_scope.or(fallback.write_scope),
             protect: self.protect.or(fallback.protect),
+            protect_existing: self.protect_existing.or(fallback.protect_existing),
             validation_command: self.validation_command.or(fallback.validation_command),
             accept: self.accept.or(fallback.accept),
             criteria: self.criteria.or(fallback.criteria),
@@ -104,6 +113,7 @@ impl Terms {
             notify_command: self.notify_command.or(fallback.notify_command),
             allow_relay: self.allow_relay.or(fallback.allow_relay),
             commit_turns: self.commit_turns.or(fallback.commit_turns),
+            no_snapshots: self.no_snapshots.or(fallback.no_snapshots),
             quota: self.quota.or(fallback.quota),
             workflow: self.workflow.or(fallback.workflow),
         }

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Extension, Oid};
 
-/// The format that this version writes, and the newest that it reads.
-pub const FORMAT: u32 = 1;
+/// The newest format that this version reads. A store starts at 1, and rises only when a goal
+/// needs that: see `Goal::format_needed`.
+pub const FORMAT: u32 = 2;
 
 /// The file `loopx.yaml`. `connect` writes it, and only the owner's key may change it.
 #[serde_with::apply(
@@ -26,7 +27,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            format: FORMAT,
+            format: 1,
             sharing: None,
             retired_roots: vec![],
             extensions: vec![],

@@ -5,4 +5,5 @@
 
 pub mod checks;
 pub mod review;
+pub mod snapshots;
 pub mod turn_diff;

@@ -7,6 +7,7 @@ use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::turn::OpenTurn;
 use crate::model::{Change, Code, Evidence, Fact, GoalId, Link, Todo, TodoId};
+use crate::ops::code::snapshots;
 use crate::ops::{Context, Result, TodoTarget};
 use crate::store::Snapshot;
 
@@ -81,7 +82,7 @@ pub fn if_claimed_here(
     if claim.place.worktree != ctx.caller.place.worktree {
         return Ok(None);
     }
-    let code = ctx.workspace()?.observe()?;
+    let code = snapshots::observe_and_keep(ctx, goal)?;
     let open = OpenTurn { goal, todo, claim };
     Ok(Some(of_turn(ctx, snapshot, open, code)?))
 }

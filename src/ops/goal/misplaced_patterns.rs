@@ -12,9 +12,11 @@ const MAX_WARNINGS: usize = 5;
 pub fn warnings(ctx: &Context, terms: &Terms) -> Vec<String> {
     let scopes = terms.write_scope.iter().flatten();
     let protected = terms.protect.iter().flatten();
+    let add_only = terms.protect_existing.iter().flatten();
     let given = scopes
         .map(|glob| ("--write-scope", glob))
-        .chain(protected.map(|glob| ("--protect", glob)));
+        .chain(protected.map(|glob| ("--protect", glob)))
+        .chain(add_only.map(|glob| ("--protect-existing", glob)));
     let mut warnings = vec![];
     for (flag, glob) in given {
         if let Some(meant) = pattern_meant(ctx, glob) {

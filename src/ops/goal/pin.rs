@@ -49,7 +49,7 @@ pub fn restore_command(
 
     // A patch covers files that git does not track. It also needs no write to `.git`, which a
     // host's sandbox may forbid.
-    let current_commit = workspace.keep(current)?;
+    let current_commit = workspace.keep(&goal.goal.id, current, u64::MAX)?;
     let from = &current_commit[..12];
     let to = &pinned.commit[..12];
     let mut diff = format!("git diff-tree -p --binary {from} {to}");

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::goal::{self, NewGoal, StartedGoal};
 use crate::kernel::{Board, Draft, Refusal, State, decide};
-use crate::model::{GoalId, NextStep, Op};
+use crate::model::{GoalId, NextStep, Oid, Op};
 use crate::ops::goal::misplaced_patterns;
 use crate::ops::store::connect::{self, ConnectedWrite, RemoteSearch};
 use crate::ops::store::repositories;
@@ -120,23 +120,32 @@ fn next_steps(board: &Board) -> Vec<String> {
     steps
 }
 
-impl Transition for StartGoalRequest {
+/// Where a goal is started.
+pub struct BeforeStart {
     /// The goal that the caller's options name.
-    type Observed = Option<GoalId>;
+    named: Option<GoalId>,
+    head: Option<Oid>,
+}
+
+impl Transition for StartGoalRequest {
+    type Observed = BeforeStart;
     type Outcome = StartedGoal;
 
     fn op(&self) -> Op {
         Op::StartGoal
     }
 
-    fn observe(&self, ctx: &Context, _: &Snapshot) -> Result<Option<GoalId>> {
-        Ok(ctx.options.goal.clone())
+    fn observe(&self, ctx: &Context, _: &Snapshot) -> Result<BeforeStart> {
+        Ok(BeforeStart {
+            named: ctx.options.goal.clone(),
+            head: ctx.store.repo.resolve("HEAD"),
+        })
     }
 
-    fn decide(&self, draft: &mut Draft, named: &Option<GoalId>) -> Result<StartedGoal, Refusal> {
+    fn decide(&self, draft: &mut Draft, before: &BeforeStart) -> Result<StartedGoal, Refusal> {
         let mut new = self.goal.clone();
-        new.id = named.clone().or(new.id);
-        goal::start(draft, &new)
+        new.id = before.named.clone().or(new.id);
+        goal::start(draft, &new, before.head.as_ref())
     }
 }
 

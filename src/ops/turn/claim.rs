@@ -6,7 +6,7 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Code, GoalId, Id, Op, Prefix, Span, TodoId, is_default};
-use crate::ops::code::turn_diff;
+use crate::ops::code::{snapshots, turn_diff};
 use crate::ops::{Context, PushRequirement, Response, Result, Transition, Written};
 use crate::store::Snapshot;
 use crate::view::render::{Wording, Words};
@@ -71,9 +71,8 @@ impl Transition for ClaimRequest {
             ttl: self.ttl,
             take_over: self.take_over,
         };
-        let workspace = ctx.workspace()?;
-        let reflog = workspace.reflog_length();
-        let code = workspace.observe()?;
+        let reflog = ctx.workspace()?.reflog_length();
+        let code = snapshots::observe_and_keep(ctx, goal)?;
         let mut turn_diffs = vec![];
         for open in claim::replaceable(&ctx.board(snapshot, goal), &options) {
             turn_diffs.push(turn_diff::of_turn(ctx, snapshot, open, code.clone())?);

@@ -7,7 +7,7 @@ use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
 use crate::kernel::turn::{Closed, OpenTurn};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{GoalId, Op, Prefix, TodoId};
-use crate::ops::code::turn_diff;
+use crate::ops::code::{snapshots, turn_diff};
 use crate::ops::turn::claim::{ClaimRequest, ClaimResponse};
 use crate::ops::turn::work;
 use crate::ops::{Context, Response, Result, TodoTarget, Transition};
@@ -102,7 +102,7 @@ impl Transition for SettleRequest {
         let work = match settle::claim_to_settle(&ctx.board(snapshot, goal), todo, report) {
             Ok(claim) => {
                 let open = OpenTurn { goal, todo, claim };
-                let code = ctx.workspace()?.observe()?;
+                let code = snapshots::observe_and_keep(ctx, goal)?;
                 let mut work = ObservedWork::of(turn_diff::of_turn(ctx, snapshot, open, code)?);
                 work::examine(ctx, snapshot, goal, todo, report, &mut work)?;
                 work::run_checks(ctx, goal, todo, report, &mut work)?;

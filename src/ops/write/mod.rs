@@ -20,6 +20,7 @@ use self::exchange::Exchange;
 pub use self::idempotency::{Idempotency, SameCall};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Oid, Op};
+use crate::ops::code::snapshots;
 use crate::ops::{Context, Error, Result};
 use crate::store::{Snapshot, StoreError};
 
@@ -107,6 +108,7 @@ impl Context {
         if written.replayed {
             return shared::publish_replayed(self, written, transition.push_requirement());
         }
+        snapshots::drop_expired(self, &written.snapshot.state);
         Ok(written)
     }
 

@@ -24,7 +24,7 @@ const FETCH_ARGS: [&str; 12] = [
     "--no-filter",
     // Only the state is offered as known. That is quicker, and tells the remote nothing of the
     // code.
-    "--negotiation-tip=refs/loopx/*",
+    "--negotiation-tip=refs/loopx/*state",
 ];
 
 /// The largest depth that git does not read as "unshallow", which would deepen the code too.

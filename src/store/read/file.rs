@@ -26,7 +26,7 @@ pub struct FormatNumber {
 impl FormatNumber {
     pub fn require_supported(&self) -> Result<()> {
         match self.format {
-            FORMAT => Ok(()),
+            1..=FORMAT => Ok(()),
             0 => Err(StoreError::damaged(SETTINGS_FILE, "there is no format 0")),
             newer => Err(StoreError::NewerFormat(newer)),
         }

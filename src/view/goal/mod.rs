@@ -49,6 +49,7 @@ pub struct TermsView {
     non_goals: Vec<Text>,
     write_scope: Vec<Glob>,
     protect: Vec<Glob>,
+    protect_existing: Vec<Glob>,
     validation_command: Option<CommandLine>,
     accept: Vec<CommandLine>,
     criteria: Vec<Text>,
@@ -58,6 +59,7 @@ pub struct TermsView {
     notify_command: Option<CommandLine>,
     allow_relay: bool,
     commit_turns: bool,
+    no_snapshots: bool,
     #[serde(rename = "charter", skip_serializing_if = "Option::is_none")]
     workflow: Option<Box<WorkflowConfig>>,
 }
@@ -71,6 +73,7 @@ impl From<Goal> for TermsView {
             non_goals,
             write_scope,
             protect,
+            protect_existing,
             validation_command,
             accept,
             criteria,
@@ -79,21 +82,25 @@ impl From<Goal> for TermsView {
             notify_command,
             allow_relay,
             commit_turns,
+            no_snapshots,
             workflow,
             check_timeout: _,
             // These are shown beside the terms.
             id: _,
             paused: _,
+            closed: _,
             provisional: _,
             quota: _,
             created_by: _,
             created_at: _,
+            start_commit: _,
         } = goal;
         Self {
             objective,
             non_goals,
             write_scope,
             protect,
+            protect_existing,
             validation_command,
             accept,
             criteria,
@@ -103,6 +110,7 @@ impl From<Goal> for TermsView {
             notify_command,
             allow_relay,
             commit_turns,
+            no_snapshots,
             workflow,
         }
     }

@@ -124,7 +124,7 @@ fn start_if_new(
         }
         return Ok(());
     }
-    start::create(draft, Some(&source.id), &source.terms)?;
+    start::create(draft, Some(&source.id), &source.terms, None)?;
     let mut tx = draft.within(&source.id)?;
     tx.set_goal(Goal {
         paused: source.paused,

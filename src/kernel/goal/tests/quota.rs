@@ -185,7 +185,9 @@ fn goals_that_await_a_grant_share_one_small_limit_of_turns() {
     for objective in ["First idea", "Second idea"] {
         let mut new = NewGoal::default();
         new.terms.objective = Some(parsed(objective));
-        let started = world.run_draft(Op::StartGoal, &agent("ann"), |draft| start(draft, &new));
+        let started = world.run_draft(Op::StartGoal, &agent("ann"), |draft| {
+            start(draft, &new, None)
+        });
         started.unwrap();
     }
     for _ in 0..PROVISIONAL_TURNS {

@@ -20,6 +20,7 @@ fn proposal() -> Terms {
         non_goals: Some(vec![parsed("No new fonts")]),
         write_scope: Some(globs(&["src/**"])),
         protect: Some(globs(&["tests/**"])),
+        protect_existing: Some(globs(&["spec/**"])),
         validation_command: Some(vec![parsed("make test")]),
         accept: Some(vec![parsed("true")]),
         criteria: Some(vec![parsed("It looks right")]),
@@ -29,6 +30,7 @@ fn proposal() -> Terms {
         notify_command: Some(vec![parsed("notify-send")]),
         allow_relay: Some(true),
         commit_turns: Some(true),
+        no_snapshots: Some(true),
         quota: Quota {
             turns: Some(500),
             ..Quota::default()
@@ -43,6 +45,7 @@ fn only_the_terms_that_restrain_an_agent_hold_before_the_grant() {
     expected.provisional = true;
     expected.non_goals = vec![parsed("No new fonts")];
     expected.protect = globs(&["tests/**"]);
+    expected.protect_existing = globs(&["spec/**"]);
     expected.validation_command = Some(parsed("make test"));
     expected.criteria = vec![parsed("It looks right")];
     expected.guard_commands = vec![parsed("make deploy")];

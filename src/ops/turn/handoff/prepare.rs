@@ -7,7 +7,7 @@ use crate::kernel::turn::handoff::{self, HandoffOutcome, NewHandoff, SourceWorkt
 use crate::kernel::turn::{self, OpenTurn};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{AgentId, Code, GoalId, Id, NextStep, Op};
-use crate::ops::code::turn_diff;
+use crate::ops::code::{snapshots, turn_diff};
 use crate::ops::turn::handoff::{WrittenHandoff, lease_of};
 use crate::ops::{Context, Error, Response, Result, TodoTarget, Transition};
 use crate::store::Snapshot;
@@ -66,7 +66,7 @@ impl Transition for PrepareHandoffRequest {
             None => ctx.goal(snapshot)?,
         };
         let workspace = ctx.workspace()?;
-        let code = workspace.observe()?;
+        let code = snapshots::observe_and_keep(ctx, goal)?;
         let unpushed = workspace.unpushed(&code.at)?;
         let turn = match open {
             Some(open) => Some(observe_turn(ctx, snapshot, open, &code)?),

@@ -10,7 +10,7 @@ use crate::kernel::turn::hosted::{self, Concluded, HostFailure, HostProposal};
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Change, Code, GoalId, Op, ResultKind, Run, Usage};
-use crate::ops::code::turn_diff;
+use crate::ops::code::{snapshots, turn_diff};
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::turn::work;
 use crate::ops::{Context, Error, Result, Transition};
@@ -114,7 +114,7 @@ impl Transition for ConcludeTurn<'_> {
 impl ConcludeTurn<'_> {
     fn examine(&self, ctx: &Context, snapshot: &Snapshot, open: OpenTurn) -> Result<ExaminedWork> {
         let workspace = ctx.workspace()?;
-        let current_code = workspace.observe()?;
+        let current_code = snapshots::observe_and_keep(ctx, open.goal)?;
         let reusable = self
             .earlier_checks
             .filter(|earlier| earlier.hold_for(&workspace, &current_code));

@@ -1,0 +1,47 @@
+//! When a turn's code is kept, and for how long. `workspace::snapshot` has how.
+//!
+//! The code is kept whenever it is looked at for a claim, a settlement or another ending, even if
+//! that is then refused. So what an agent is told to undo is never lost by undoing it.
+
+use crate::kernel::goal;
+use crate::kernel::{GoalState, State};
+use crate::model::{Code, Span};
+use crate::ops::{Context, Result};
+use crate::workspace::MAX_KEPT_BYTES;
+
+/// How long a goal's snapshots outlast it.
+const KEPT_FOR: Span = Span::hours(30 * 24);
+
+/// The code in the caller's worktree, kept among the goal's snapshots.
+pub fn observe_and_keep(ctx: &Context, goal: &GoalState) -> Result<Code> {
+    let code = ctx.workspace()?.observe()?;
+    keep(ctx, goal, &code);
+    Ok(code)
+}
+
+/// A snapshot that fails does not fail the turn, since ending a turn must always work. Whatever
+/// needs that snapshot later says that this clone lacks it.
+pub fn keep(ctx: &Context, goal: &GoalState, code: &Code) {
+    if goal.goal.no_snapshots || ctx.options.dry_run {
+        return;
+    }
+    if let Ok(workspace) = ctx.workspace()
+        && let Err(error) = workspace.keep(&goal.goal.id, code, MAX_KEPT_BYTES)
+    {
+        tracing::debug!(%error, "no snapshot was kept");
+    }
+}
+
+/// Drops the snapshots of the goals that ended long enough ago. A failure only keeps them longer.
+pub fn drop_expired(ctx: &Context, state: &State) {
+    let Ok(workspace) = ctx.workspace() else {
+        return;
+    };
+    for goal in &state.goals {
+        if goal::has_been_over_for(goal, KEPT_FOR, ctx.now())
+            && let Err(error) = workspace.drop_snapshots(&goal.goal.id)
+        {
+            tracing::debug!(%error, "old snapshots were not dropped");
+        }
+    }
+}
