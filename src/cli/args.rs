@@ -18,7 +18,7 @@ use crate::cli::store::history::HistoryArgs;
 use crate::cli::todo::monitor;
 use crate::cli::turn::ClaimArgs;
 use crate::cli::turn::handoff::HandoffArgs;
-use crate::cli::turn::{host_flags, hosted, lease};
+use crate::cli::turn::{TurnCommand, host_flags, lease};
 use crate::cli::{demo, gate, goal, setup, share, store, todo};
 use crate::model::{AgentId, Capability, GoalId, Prefix, TodoId, TurnId};
 use crate::ops::TodoTarget;
@@ -96,9 +96,11 @@ pub enum Command {
     StartGoal(goal::StartArgs),
     /// Change a goal's terms (owner). A list replaces the old one; '' empties it
     ConfigureGoal(goal::ConfigureArgs),
-    /// List, show, pause, resume and audit goals
+    /// List, show, pause, close, resume and audit goals
     #[command(subcommand)]
     Goal(goal::GoalCommand),
+    /// Give the agents an instruction, or take one back
+    Tell(goal::TellArgs),
     /// Resume your turn or start one, or say why there is none
     Next(ClaimArgs),
     /// Add, claim and settle todos
@@ -124,9 +126,9 @@ pub enum Command {
     /// Write, install and pin capabilities of your own
     #[command(subcommand)]
     Extension(ExtensionCommand),
-    /// Plan or run one turn with a host
+    /// List, show and undo what turns changed, or run one with a host
     #[command(subcommand)]
-    Turn(hosted::TurnCommand),
+    Turn(TurnCommand),
     /// Run turns unattended, within the budget, until the goals are finished
     Heartbeat(Box<host_flags::HeartbeatFlags>),
     /// Print the text for a host that brings its own timer

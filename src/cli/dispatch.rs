@@ -18,6 +18,7 @@ impl Command {
             Self::StartGoal(args) => goal::start(session, args),
             Self::ConfigureGoal(args) => goal::configure(session, args),
             Self::Goal(command) => command.run(session),
+            Self::Tell(args) => goal::tell(session, args),
             Self::Next(args) => turn::next(session, args),
             Self::Todo(command) => command.run(session),
             Self::TaskLease(command) => command.run(session),

@@ -5,6 +5,7 @@ use clap::Args;
 use crate::cli::args::Format;
 use crate::cli::store::root_prefix;
 use crate::cli::{Outcome, Session};
+use crate::host::setup;
 use crate::ops::code::review::{PacketFormat, ReviewPacketRequest, review_packet};
 use crate::ops::store::connect::StateSource;
 
@@ -38,7 +39,9 @@ pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
         Some(Format::Html) => PacketFormat::Html,
         _ => PacketFormat::Markdown,
     };
+    let ctx = session.open()?;
     let request = ReviewPacketRequest {
+        setup_files: setup::files_of_all_hosts(&ctx.store),
         source: StateSource {
             remote: args.remote,
             refname: args.refname,
@@ -50,7 +53,7 @@ pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
         limit: args.limit,
         format,
     };
-    let response = review_packet(&session.open()?, &request)?;
+    let response = review_packet(&ctx, &request)?;
     let exit = session.ui.respond(&response)?;
     // The reason goes to stderr, so that stdout holds only the document.
     if !session.ui.is_json()

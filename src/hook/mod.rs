@@ -1,15 +1,16 @@
 //! The front end for a host's hooks: one event comes in, and at most one answer goes out.
 //!
-//! It never acts as the owner, and never writes to the state. `host::hooks` has the forms of the
-//! payloads and the answers, and `ops::turn::conversation` works out what to say.
+//! It never acts as the owner. `host::hooks` has the forms of the payloads and the answers, and
+//! `ops::turn::conversation` works out what to say.
 
 use std::io::Read;
 use std::sync::Arc;
 
 use crate::host::InteractiveHost;
 use crate::host::hooks::{HookEvent, HookPayload};
-use crate::ops::turn::conversation;
+use crate::ops::turn::conversation::{self, ToolCall};
 use crate::ops::{Context, Frontend, Options, Result, caller};
+use crate::shell;
 use crate::store::{Repo, StoreError};
 use crate::sys::Env;
 
@@ -32,27 +33,36 @@ pub fn answer(
     // In a hosted turn the runner gives the packet and decides on the next turn. Where Cursor
     // runs another host's hook, the hook that was set up for Cursor does those two things.
     let is_hosted_turn = env.var("LOOPX_TURN_ID").is_some();
-    let only_guards = is_hosted_turn || payload.is_cursor_running_hook_of(host);
+    let is_borrowed = payload.is_cursor_running_hook_of(host);
+    let leads_the_agent = !is_hosted_turn && !is_borrowed;
+    // A subagent would take the news away with it.
+    let passes_news = !is_borrowed && !payload.is_from_a_subagent();
 
+    let ctx = open(repo)?;
     let text = match event {
         HookEvent::PreTool => {
             let Some(call) = payload.tool_call() else {
                 return Ok(None);
             };
-            conversation::denial(repo, &env.cwd, &call)?
-        }
-        HookEvent::SessionStart => {
-            if only_guards {
-                return Ok(None);
+            let denial = conversation::denial(&ctx, &call)?;
+            // loopx's own commands say what is new, and a completion must not count as informed by
+            // news that arrives with it.
+            let runs_loopx = matches!(&call, ToolCall::Shell(line) if shell::runs_loopx(line));
+            if denial.is_none() && passes_news && !runs_loopx {
+                return Ok(conversation::news(&ctx)?.map(|text| host.hook_news(text.trim_end())));
             }
-            conversation::briefing(&open(repo)?)?
+            denial
         }
-        HookEvent::Stop => {
-            if only_guards || !payload.may_be_continued() {
-                return Ok(None);
+        HookEvent::SessionStart if leads_the_agent => conversation::briefing(&ctx)?,
+        HookEvent::Stop if passes_news && payload.may_be_continued() => {
+            let news = conversation::news(&ctx)?;
+            if news.is_none() && leads_the_agent {
+                conversation::continue_once(&ctx)?
+            } else {
+                news
             }
-            conversation::continue_once(&open(repo)?)?
         }
+        HookEvent::SessionStart | HookEvent::Stop => None,
     };
     Ok(text.map(|text| host.hook_answer(event, text.trim_end())))
 }

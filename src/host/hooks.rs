@@ -43,6 +43,8 @@ pub struct HookPayload {
     // Claude Code and Codex.
     session_id: Option<String>,
     cwd: Option<PathBuf>,
+    /// Set only in a subagent.
+    agent_id: Option<String>,
     tool_name: Option<String>,
     /// Its shape depends on the tool.
     tool_input: Value,
@@ -83,6 +85,10 @@ impl HookPayload {
         host != InteractiveHost::Cursor && self.cursor_version.is_some()
     }
 
+    pub fn is_from_a_subagent(&self) -> bool {
+        self.agent_id.is_some()
+    }
+
     /// False if a person broke the conversation off, or if it has no id to count its turns by.
     pub fn may_be_continued(&self) -> bool {
         let ended_by_itself = matches!(self.status.as_deref(), None | Some("completed"));
@@ -120,6 +126,16 @@ impl InteractiveHost {
             Self::Cursor => cursor::hooks::answer(event, text),
         };
         format!("{answer}\n")
+    }
+
+    /// The line that tells an agent something before a tool call. Cursor shows an agent only the
+    /// reason for a denial, so there the call is denied once.
+    pub fn hook_news(self, text: &str) -> String {
+        if self == Self::Cursor {
+            let text = format!("{text}\nYour command has not run. Run it again if it still fits.");
+            return self.hook_answer(HookEvent::PreTool, &text);
+        }
+        format!("{}\n", claude_code::hooks::news(text))
     }
 
     /// The command that this host runs at an event.

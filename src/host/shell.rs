@@ -1,7 +1,8 @@
 //! The shell host: any program that reads the packet as text and answers with its exit code.
 //!
 //! Exit 0 proposes completion, and exit 75 asks to wait. The end of its output is its summary. In a
-//! planning turn, a Markdown checklist in its output is its plan.
+//! planning turn, a Markdown checklist in its output is its plan. A line `NO CHANGE: reason` says
+//! that the todo needed none.
 
 use serde_json::json;
 
@@ -10,6 +11,7 @@ use crate::import;
 use crate::model::{NOT_YET, ResultKind, Text};
 
 const SUMMARY_CHARS: usize = 1000;
+const NO_CHANGE: &str = "NO CHANGE:";
 
 pub fn command(input: &HostInput, user_options: &[String]) -> HostCommand {
     HostCommand {
@@ -32,7 +34,10 @@ pub fn parse_output(finished: &FinishedProcess, input: &HostInput) -> ParsedOutp
     } else {
         vec![]
     };
+    let mut lines = finished.stdout.lines();
+    let no_change = lines.rfind(|line| line.starts_with(NO_CHANGE));
     ParsedOutput::only(Ok(json!({
+        "no_change": no_change.map(|line| &line[NO_CHANGE.len()..]),
         "result_kind": kind,
         "summary": Text::tail(&finished.stdout, SUMMARY_CHARS),
         "new_todos": new_todos,

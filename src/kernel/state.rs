@@ -7,11 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::kernel::Refusal;
-use crate::kernel::goal::audit;
+use crate::kernel::goal;
 use crate::kernel::todo::collection::Todos;
 use crate::model::{
     Addition, Answer, Audit, Claim, Conflict, Digest, Effect, Gate, GateId, Glob, Goal, GoalId, Id,
-    Noun, Observation, Permit, PermitKind, Prefix, Receipt, Settings, Todo, TodoId, Trust,
+    Noun, Observation, OwnerNote, Permit, PermitKind, Prefix, Receipt, Settings, Todo, TodoId,
+    Trust,
 };
 
 /// How many matches the refusal of an ambiguous id lists.
@@ -37,6 +38,8 @@ pub struct GoalState {
     pub permits: Vec<Permit>,
     /// The digests of the commands that `permits` allow.
     pub authorised: BTreeSet<Digest>,
+    /// Oldest first.
+    pub owner_notes: Vec<OwnerNote>,
     pub effects: Vec<Effect>,
     pub audits: Vec<Audit>,
     pub conflicts: Vec<Conflict>,
@@ -52,7 +55,8 @@ impl State {
         found.ok_or_else(|| not_found(Noun::Goal, id))
     }
 
-    /// The goal named, else the only one, else the only unfinished one.
+    /// The goal named, else the only one, else the only one that is not over, else the only one
+    /// that is not closed.
     pub fn pick_goal(&self, named: Option<&GoalId>) -> Result<&GoalState, Refusal> {
         if let Some(id) = named {
             return self.goal(id);
@@ -62,13 +66,16 @@ impl State {
             [only] => return Ok(only),
             all => all,
         };
-        let unfinished: Vec<&GoalState> =
-            all.iter().filter(|goal| !audit::finished(goal)).collect();
-        let candidates = match &unfinished[..] {
-            [only] => return Ok(only),
-            [] => all.iter().collect(),
-            _ => unfinished,
-        };
+        let mut candidates: Vec<&GoalState> = all.iter().filter(|it| !goal::is_over(it)).collect();
+        if candidates.is_empty() {
+            candidates = all.iter().filter(|it| it.goal.closed.is_none()).collect();
+        }
+        if candidates.is_empty() {
+            candidates = all.iter().collect();
+        }
+        if let [only] = candidates[..] {
+            return Ok(only);
+        }
         let ids = candidates.iter().map(|state| state.goal.id.clone());
         Err(Refusal::AmbiguousGoal {
             candidates: ids.collect(),
@@ -136,6 +143,7 @@ impl GoalState {
             answers: BTreeMap::new(),
             permits: vec![],
             authorised: BTreeSet::new(),
+            owner_notes: vec![],
             effects: vec![],
             audits: vec![],
             conflicts: vec![],
@@ -159,6 +167,7 @@ impl GoalState {
                 self.gates.insert(position, *gate);
             }
             Addition::Observation(observation) => self.observations.push(*observation),
+            Addition::OwnerNote(note) => self.owner_notes.push(*note),
             Addition::Permit(permit) => {
                 if let PermitKind::Commands { digests } = &permit.allows {
                     self.authorised.extend(digests.iter().cloned());
@@ -205,6 +214,12 @@ impl GoalState {
         self.todos
             .claimed()
             .filter_map(|todo| Some((todo, todo.state.claim.as_deref()?)))
+    }
+
+    /// Whether its workflow pins the code to end on. Such a goal tries work in order to throw most
+    /// of it away, so a finished todo's work need not stay.
+    pub fn discards_work(&self) -> bool {
+        self.observations.iter().any(|seen| seen.pin.is_some())
     }
 
     /// Where a todo may write, provided that the goal's scope covers it.

@@ -173,13 +173,8 @@ impl World {
             Some(claim) => claim.turn,
             None => TurnId::from_bits(0),
         };
-        TurnDiff {
-            turn,
-            code: clean_code(),
-            changes: edited.iter().map(|path| edit(path)).collect(),
-            merged_in: vec![],
-            carried_over: vec![],
-        }
+        let changes = edited.iter().map(|path| edit(path)).collect();
+        TurnDiff::new(turn, clean_code(), changes)
     }
 
     /// Completes a todo whose turn has edited these paths, and whose checks all pass.
@@ -209,7 +204,7 @@ impl World {
     pub fn ask_question(&mut self, caller: &Caller, blocks: TodoId, text: &str) -> GateId {
         let mut question = Question::from(parsed::<Text>(text));
         question.blocks = vec![blocks.into()];
-        let asked = self.run(caller, |tx| gate::ask(tx, &question, None));
+        let asked = self.run(caller, |tx| gate::ask(tx, &question, Default::default()));
         asked.unwrap().gate_id
     }
 

@@ -61,6 +61,7 @@ word_enum! {
         StateDamaged = "state_damaged",
         TemplateFailed = "template_failed",
         Throttled = "throttled",
+        TodoChanged = "todo_changed",
         TodoClosed = "todo_closed",
         UnauthorisedCommand = "unauthorised_command",
         UncoveredChanges = "uncovered_changes",
@@ -68,6 +69,7 @@ word_enum! {
         UntrustedKey = "untrusted_key",
         Usage = "usage",
         ValidationFailed = "validation_failed",
+        WorkUndone = "work_undone",
         WritebackFailed = "writeback_failed",
     }
 }

@@ -25,6 +25,9 @@ pub struct Gate {
     /// Every todo of the goal waits for the answer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocks_all: bool,
+    /// For a gate about paths: the first of the changes that the turn was not allowed to make.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
     pub asked_by: AgentId,
     pub at: Time,
 }
@@ -37,6 +40,9 @@ pub enum GateKind {
     Question {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         options: Vec<Text>,
+        /// Finished todos whose work the audit did not find. An approval opens them again.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        missing_work: Vec<TodoId>,
     },
     /// Lets one command run once.
     Command {
@@ -47,7 +53,13 @@ pub enum GateKind {
         code: CodeRef,
     },
     /// Widens the goal's write scope.
-    Scope { write_scope: Vec<Glob> },
+    Scope {
+        write_scope: Vec<Glob>,
+        /// loopx asked, for a host that had changed these paths. A rejection then blocks nothing:
+        /// the next turn is to undo the change.
+        #[serde(default, skip_serializing_if = "is_default")]
+        after_the_fact: bool,
+    },
     /// Grants the terms of a goal that an agent started.
     Grant {
         proposal: Box<Terms>,
@@ -61,12 +73,29 @@ pub enum GateKind {
     /// up its turns, or waits for a milestone that has failed.
     Stall,
     /// Accepts the goal as finished.
-    Audit { basis: AuditBasis, code: CodeRef },
+    Audit {
+        basis: AuditBasis,
+        code: CodeRef,
+        /// The todos that were completed with no change. An approval confirms them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        no_change: Vec<TodoId>,
+    },
     /// Says that the command of another gate took effect, although its run was cut off.
     Outcome { of: GateId },
 }
 
 impl Gate {
+    /// Whether loopx asked it, about paths that a host had changed already.
+    pub fn is_after_the_fact(&self) -> bool {
+        matches!(
+            self.kind,
+            GateKind::Scope {
+                after_the_fact: true,
+                ..
+            }
+        )
+    }
+
     /// The digest of what is asked. An answer holds it, and so fits no other question or command.
     pub fn digest(&self) -> Digest {
         let id = self.id.to_string();

@@ -21,8 +21,8 @@ use crate::model::serde_support::from_text;
 use crate::model::{
     Answer, AnswerId, Audit, AuditId, Code, CodeId, Conflict, ConflictId, Effect, EffectId,
     Evidence, EvidenceId, Gate, GateId, GoalId, Handoff, HandoffId, Id, Invalid, KeptResult, KeyId,
-    Note, NoteId, NoteKind, Observation, ObservationId, Permit, PermitId, Receipt, ReceiptId, Time,
-    Todo, TodoId, parse_bits,
+    Note, NoteId, NoteKind, Observation, ObservationId, OwnerNote, Permit, PermitId, Receipt,
+    ReceiptId, Time, Todo, TodoId, parse_bits,
 };
 
 /// A kind of record, and so a folder of a goal's.
@@ -32,6 +32,7 @@ pub enum RecordKind {
     Gates,
     Answers,
     Permits,
+    OwnerNotes,
     /// Answers that an agent relayed. They are apart because an agent's key may sign them.
     Relays,
     Effects,
@@ -62,11 +63,12 @@ impl RecordKind {
     ];
 
     /// The kinds that are not filed by day.
-    const UNDATED: [RecordKind; 11] = [
+    const UNDATED: [RecordKind; 12] = [
         RecordKind::Todos,
         RecordKind::Gates,
         RecordKind::Answers,
         RecordKind::Permits,
+        RecordKind::OwnerNotes,
         RecordKind::Relays,
         RecordKind::Effects,
         RecordKind::Audits,
@@ -100,6 +102,7 @@ impl RecordKind {
             Self::Gates => "gates",
             Self::Answers => "answers/gates",
             Self::Permits => "answers/permits",
+            Self::OwnerNotes => "answers/notes",
             Self::Relays => "records/relay",
             Self::Effects => "receipts/effects",
             Self::Audits => "receipts/audits",
@@ -129,7 +132,7 @@ impl RecordKind {
             Self::Conflicts => ConflictId::PREFIX,
             Self::Receipts => ReceiptId::PREFIX,
             Self::Evidence => EvidenceId::PREFIX,
-            Self::Notes | Self::Decisions | Self::Tried => NoteId::PREFIX,
+            Self::Notes | Self::Decisions | Self::Tried | Self::OwnerNotes => NoteId::PREFIX,
             Self::Handoffs => HandoffId::PREFIX,
             Self::Observations => ObservationId::PREFIX,
         }
@@ -317,6 +320,7 @@ add_only_records! {
     KeptResult: |it| Link::new(RecordKind::Keys, it.id);
     Note: |it| Link::dated(it.kind.into(), it.id, it.at);
     Observation: |it| Link::new(RecordKind::Observations, it.id);
+    OwnerNote: |it| Link::new(RecordKind::OwnerNotes, it.id);
     Permit: |it| Link::new(RecordKind::Permits, it.id);
     Receipt: |it| Link::dated(RecordKind::Receipts, it.id, it.at);
 }

@@ -4,7 +4,7 @@
 //! and each front end adds what its own call needs.
 
 use crate::model::{
-    AgentId, Capability, CommandLine, GateId, GoalId, Oid, RepoPath, TodoId, word_enum,
+    AgentId, Capability, CommandLine, GateId, GoalId, Oid, RepoPath, TodoId, TurnId, word_enum,
 };
 
 /// Something that a caller can do next.
@@ -50,6 +50,11 @@ pub enum NextStep {
     Next,
     Claim(TodoId),
     Complete(TodoId),
+    /// Complete a todo that needs no change.
+    CompleteUnchanged(TodoId),
+    /// Put back earlier work that this worktree has lost.
+    Restore,
+    ShowTurnDiff(TurnId),
     PollDueMonitors,
     PlanHostedTurn,
     /// Set up the host of this name in the project.
@@ -121,6 +126,8 @@ word_enum! {
         Goal = "goal",
         Todo = "todo",
         Gate = "gate",
+        Turn = "turn",
+        Note = "note",
         Conflict = "conflict",
         Key = "key",
         Review = "review",

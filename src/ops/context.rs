@@ -102,6 +102,17 @@ impl Context {
         }
     }
 
+    /// The same call, as if it had named this goal.
+    pub fn in_goal(&self, goal: &GoalId) -> Self {
+        let mut options = self.options.clone();
+        options.goal = Some(goal.clone());
+        Self {
+            store: Store::new(self.store.repo.clone()),
+            caller: self.caller.clone(),
+            options,
+        }
+    }
+
     /// The command line of a step, for this caller to run. It repeats the caller's `--agent-id`.
     pub fn command_line(&self, step: &Suggestion) -> String {
         let flags = CallFlags {

@@ -65,6 +65,13 @@ pub fn of_line(line: &str, guard_commands: &[CommandLine], site: &Site) -> Optio
     guarded::first_rule(&calls, guard_commands, site).map(Denial::Guarded)
 }
 
+pub fn runs_loopx(line: &str) -> bool {
+    line.contains("loopx")
+        && calls_in(line, &Site::default())
+            .iter()
+            .any(|call| call.program == "loopx")
+}
+
 /// Why an edit of these files is denied, if it is.
 pub fn of_edit(paths: &[String], site: &Site) -> Option<Denial> {
     if paths.iter().any(|path| holds_state(&site.folder, path)) {

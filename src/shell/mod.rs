@@ -5,11 +5,13 @@
 //! nothing, reads no file, and never fails.
 //!
 //! `parse` splits a line into simple commands, and `call` finds the program that each would
-//! start, with the help of `variables`. `guarded` picks out those that need the owner's approval. `deny` is what a host's hook
-//! asks, and adds the commands in `owner` and direct writes to the state.
+//! start, with the help of `variables`. `guarded` picks out those that need the owner's approval.
+//! `deny` is what a host's hook asks, and adds the commands in `owner` and direct writes to the
+//! state. `discard` and `push` say what a git command would throw away or send.
 
 mod call;
 pub mod deny;
+pub mod discard;
 mod folders;
 #[cfg(test)]
 mod fuzz;
@@ -17,7 +19,10 @@ mod guarded;
 pub mod owner;
 mod parse;
 mod path;
+mod push;
 mod variables;
 
+pub use deny::runs_loopx;
 pub use guarded::find_guard;
 pub use path::Site;
+pub use push::pushed_refs;

@@ -49,6 +49,8 @@ pub enum LocalRecord<'a> {
     },
     /// The turn after which the stop hook last kept an agent going.
     Continuation(&'a AgentId),
+    /// What the hooks have passed on to an agent.
+    Heard(&'a AgentId),
     /// When a monitor was last polled.
     Monitor(TodoId),
     /// The journal of a built-in workflow, such as a benchmark's last runs.
@@ -97,6 +99,7 @@ impl LocalRecord<'_> {
                 goal,
             } => format!("conversations/{worktree}-{host}-{goal}"),
             Self::Continuation(agent) => format!("continued/{}", safe_name(agent)),
+            Self::Heard(agent) => format!("heard/{}", safe_name(agent)),
             Self::Monitor(todo) => format!("monitors/{todo}"),
             Self::WorkflowJournal {
                 workflow,

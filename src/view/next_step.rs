@@ -73,7 +73,7 @@ fn depends_on_the_goal(step: &NextStep) -> bool {
     depends_on_the_agent(step)
         || matches!(
             step,
-            NextStep::List(Noun::Todo | Noun::Gate)
+            NextStep::List(Noun::Todo | Noun::Gate | Noun::Turn | Noun::Note)
                 | NextStep::ListOpenTodos
                 | NextStep::QuotaStatus
         )
@@ -86,6 +86,8 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
             | NextStep::Next
             | NextStep::Claim(_)
             | NextStep::Complete(_)
+            | NextStep::CompleteUnchanged(_)
+            | NextStep::Restore
             | NextStep::AdoptHandoff
             | NextStep::AskForPaths { .. }
             | NextStep::AskToAcceptPaths(_)
@@ -97,6 +99,7 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
 fn arguments(step: &NextStep) -> String {
     match step {
         NextStep::List(Noun::Key) => "trust list".into(),
+        NextStep::List(Noun::Note) => "goal show".into(),
         NextStep::List(noun) => format!("{noun} list"),
         NextStep::Status => "status".into(),
         NextStep::History => "history".into(),
@@ -136,6 +139,14 @@ fn arguments(step: &NextStep) -> String {
         NextStep::Claim(id) => format!("todo claim {}", id.short()),
         NextStep::Next => "next".into(),
         NextStep::Complete(id) => format!("todo complete {} --summary 'What you did'", id.short()),
+        NextStep::CompleteUnchanged(id) => {
+            format!(
+                "todo complete {} --no-change 'Why none is needed'",
+                id.short()
+            )
+        }
+        NextStep::Restore => "turn restore".into(),
+        NextStep::ShowTurnDiff(id) => format!("turn diff {}", id.short()),
         NextStep::PollDueMonitors => "monitor poll --due".into(),
         NextStep::PlanHostedTurn => "turn plan".into(),
         NextStep::SetUpHost(host) => format!("setup {host}"),

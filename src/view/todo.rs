@@ -124,7 +124,7 @@ pub struct TurnView {
     pub result_kind: Option<ResultKind>,
     pub summary: Option<Text>,
     slots: u64,
-    at: Time,
+    pub at: Time,
 }
 
 impl From<Receipt> for TurnView {

@@ -1,6 +1,7 @@
 //! How two states of the code differ. Only content counts, not what was committed.
 
 use crate::kernel::code::scope::compose;
+use crate::kernel::code::work::change_at;
 use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath};
 use crate::store::git::repo::{content, to_oid};
 use crate::workspace::{Result, Workspace};
@@ -29,7 +30,7 @@ impl Workspace<'_> {
             return Ok(vec![]);
         }
         // Back from `from` to its HEAD, over to the HEAD of `to`, and on to `to` itself.
-        let undone: Vec<Change> = from.changes.iter().map(reversed).collect();
+        let undone: Vec<Change> = from.changes.iter().map(Change::reversed).collect();
         let from_tree = self.repo.tree_of(from.at.head.as_ref())?;
         let to_tree = self.repo.tree_of(to.at.head.as_ref())?;
         let committed = self.repo.diff(from_tree, to_tree)?;
@@ -61,21 +62,5 @@ impl Workspace<'_> {
             }
         }
         Ok(present)
-    }
-}
-
-/// The change to a path, in a list that is sorted by path.
-pub(super) fn change_at<'c>(changes: &'c [Change], path: &RepoPath) -> Option<&'c Change> {
-    let index = changes
-        .binary_search_by(|change| change.path.cmp(path))
-        .ok()?;
-    Some(&changes[index])
-}
-
-fn reversed(change: &Change) -> Change {
-    Change {
-        path: change.path.clone(),
-        before: change.after.clone(),
-        after: change.before.clone(),
     }
 }

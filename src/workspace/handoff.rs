@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 
 use crate::kernel::code::scope::compose;
+use crate::kernel::code::work::change_at;
 use crate::model::{Change, Code, CodeRef, Handoff, MissingCode, Oid};
-use crate::workspace::compare::change_at;
 use crate::workspace::range::since;
 use crate::workspace::{Result, Workspace};
 

@@ -6,9 +6,10 @@ use gix::objs::Kind;
 use serde::Serialize;
 use similar::{Algorithm, DiffTag};
 
-use crate::model::{Change, Content};
-use crate::store::git::repo::parse_content;
+use crate::model::{Change, Content, RepoPath};
+use crate::store::git::repo::{Object, parse_content};
 use crate::workspace::Workspace;
+use crate::workspace::snapshot::read_as_blob;
 
 /// Larger files are compared by id alone.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -46,8 +47,19 @@ impl Workspace<'_> {
     /// What the change from `from` to `content` makes of `onto`, as a rebase would. Only the id of
     /// the result is worked out, and nothing is stored.
     pub fn transplant(&self, content: &Content, from: &Content, onto: &Content) -> Option<Content> {
+        let (content, _) = self.transplanted(content, from, onto)?;
+        Some(content)
+    }
+
+    /// As `transplant`, with the blob to store.
+    pub(super) fn transplanted(
+        &self,
+        content: &Content,
+        from: &Content,
+        onto: &Content,
+    ) -> Option<(Content, Object)> {
         let text = merge(&self.text(from)?, &self.text(content)?, &self.text(onto)?)?;
-        let id = self.repo.hash(Kind::Blob, &text).ok()?;
+        let blob = self.repo.object(Kind::Blob, text).ok()?;
         let (new_mode, _) = content.mode_and_object();
         let (old_mode, _) = from.mode_and_object();
         let (other_mode, _) = onto.mode_and_object();
@@ -56,7 +68,27 @@ impl Workspace<'_> {
         } else {
             new_mode
         };
-        Content::new(mode, &id.to_string())
+        Some((Content::new(mode, &blob.id.to_string())?, blob))
+    }
+
+    /// The content of a plain file with these bytes.
+    pub fn content_of(&self, bytes: &[u8]) -> Option<Content> {
+        Content::new(
+            "100644",
+            &self.repo.hash(Kind::Blob, bytes).ok()?.to_string(),
+        )
+    }
+
+    /// As `text`, or else the file in the worktree if that is the content. So the code of the
+    /// moment can be read where no snapshot has stored it.
+    pub fn text_at(&self, path: &RepoPath, content: &Content) -> Option<Vec<u8>> {
+        if self.has_content(Some(content)) {
+            return self.text(content);
+        }
+        let bytes = read_as_blob(&self.file(path), MAX_TEXT_BYTES)?;
+        let (_, wanted) = parse_content(content)?;
+        let is_it = self.repo.hash(Kind::Blob, &bytes).ok()? == wanted;
+        (is_it && !bytes.contains(&0)).then_some(bytes)
     }
 
     /// The bytes of a content, if this clone has it and it is text of a modest size.

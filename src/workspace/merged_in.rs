@@ -79,6 +79,15 @@ impl Workspace<'_> {
         }
     }
 
+    /// Whether `git reset` or `git stash` has run since the claim.
+    pub fn was_reset_since(&self, claim: &Claim) -> bool {
+        self.reflog_length() != claim.reflog
+            && self
+                .reflog_since(claim)
+                .iter()
+                .any(|entry| entry.message.starts_with("reset:"))
+    }
+
     /// What the commits that were pulled or merged in since the claim set each path to.
     pub fn merged_in(&self, claim: &Claim, now: &CodeRef) -> Result<Vec<Change>> {
         let Some(head) = &now.head else {

@@ -2,29 +2,39 @@
 //!
 //! A state of the code is a `model::Code`: HEAD, the paths that differ from it, and the id of the
 //! tree that they add up to. Looking at the code changes nothing in the repository. Only `commit`
-//! touches the index, and only `commit` and `snapshot` store objects.
+//! touches the index, only `replay` changes files, and only those two and `snapshot` store objects.
 //!
 //! Read `observe` first, and then `compare`.
 
 mod commit;
 mod compare;
 mod evidence;
+mod foresee;
 mod handoff;
 mod large_files;
 mod lines;
 mod merged_in;
 mod observe;
+mod patch;
 mod range;
 mod raw_diff;
+mod replay;
 mod run;
+mod scratch;
 mod snapshot;
 mod status;
 
 use std::path::{Path, PathBuf};
 
+pub use commit::CommitError;
+pub use foresee::Listing;
 pub use lines::Lines;
+pub use observe::Look;
+pub use patch::{Patch, PatchForm};
 pub use range::CodeCommit;
+pub use replay::{Replay, Step};
 pub use run::Launch;
+pub use scratch::Scratch;
 pub use snapshot::MAX_KEPT_BYTES;
 
 use crate::model::{ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place, RepoPath};
@@ -93,16 +103,6 @@ impl<'a> Workspace<'a> {
             .take_while(|folder| *folder != self.top)
     }
 }
-
-/// The call of git that stages the paths on its input as they are in the worktree, deleted or not.
-const STAGE_LISTED: [&str; 6] = [
-    "update-index",
-    "--add",
-    "--remove",
-    "--replace",
-    "-z",
-    "--stdin",
-];
 
 /// Paths as git reads them under `-z`.
 fn nul_separated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {

@@ -8,11 +8,12 @@ use std::path::Path;
 
 use gix::objs::Kind;
 
-use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath};
+use crate::kernel::code::scope::compose;
+use crate::kernel::code::work::change_at;
+use crate::model::{Change, Code, CodeRef, Content, Oid, RepoPath, UnfinishedGit};
 use crate::store::git::repo::{parse_content, to_oid};
 use crate::store::{Repo, StoreError};
 use crate::sys::files;
-use crate::workspace::compare::change_at;
 use crate::workspace::large_files::LargeFile;
 use crate::workspace::status::ListedPath;
 use crate::workspace::{Result, Workspace, WorkspaceError, quoted_lines};
@@ -21,6 +22,12 @@ const MAX_CHANGES: usize = 20_000;
 /// A larger file is never read here, and only hashed by git.
 pub(super) const MAX_READ_BYTES: usize = 8 << 20;
 const SYMLINK: &str = "120000";
+
+/// What one look at the worktree shows.
+pub struct Look {
+    pub code: Code,
+    pub unfinished_git: Option<UnfinishedGit>,
+}
 
 /// What has been found out about the candidates so far.
 #[derive(Default)]
@@ -52,18 +59,23 @@ impl Workspace<'_> {
     /// As `observe`, given the changes of an earlier look. A file that still hashes to one of
     /// those needs no git process to hash it.
     pub fn observe_since(&self, known: &[Change]) -> Result<Code> {
+        Ok(self.look(known)?.code)
+    }
+
+    /// As `observe_since`, and it also says whether git is at rest.
+    pub fn look(&self, known: &[Change]) -> Result<Look> {
         // Another process may remove a file between the listing and the hashing.
-        match self.observe_once(known) {
+        match self.look_once(known) {
             Err(WorkspaceError::Store(StoreError::Git(_))) => {}
             result => return result,
         }
-        if let Ok(code) = self.observe_once(known) {
-            return Ok(code);
+        if let Ok(look) = self.look_once(known) {
+            return Ok(look);
         }
-        self.observe_once(known)
+        self.look_once(known)
     }
 
-    fn observe_once(&self, known: &[Change]) -> Result<Code> {
+    fn look_once(&self, known: &[Change]) -> Result<Look> {
         let status = self.status()?;
         if status.candidates.len() > MAX_CHANGES {
             return Err(WorkspaceError::TooManyChanges(MAX_CHANGES));
@@ -76,7 +88,11 @@ impl Workspace<'_> {
         changes.extend(self.hash_with_git(findings.unhashed)?);
         changes.retain(|change| change.before != change.after);
         changes.sort();
-        self.add_up(status.head, changes, &findings.dirty_submodules)
+        let conflict = status.has_unmerged_paths.then_some(UnfinishedGit::Conflict);
+        Ok(Look {
+            code: self.add_up(status.head, changes, &findings.dirty_submodules)?,
+            unfinished_git: self.stopped_command().or(conflict),
+        })
     }
 
     /// Finds what one path holds now, or notes that git must hash it.
@@ -231,6 +247,13 @@ impl Workspace<'_> {
                 .push(DirtySubmodule { path, code });
         }
         Ok(commit)
+    }
+
+    /// What some code would be after further changes.
+    pub fn after_changes(&self, code: &Code, changes: &[Change]) -> Result<Code> {
+        let mut all = compose(&code.changes, changes);
+        all.retain(|change| !self.is_in_a_submodule(change));
+        self.add_up(code.at.head.clone(), all, &[])
     }
 
     /// The code that HEAD and the changes add up to, with the changes inside dirty submodules.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Change, Content, Oid, RepoPath};
+use crate::model::excerpt;
+use crate::model::{Change, Content, Oid, RepoPath, Time};
 use crate::sys::files;
 use crate::workspace::{Result, Workspace, raw_diff};
 
@@ -45,6 +46,14 @@ impl Workspace<'_> {
         base.parse().ok()
     }
 
+    /// The newest commit of `head`'s first parents that is older than this time.
+    pub fn last_commit_before(&self, head: &Oid, time: Time) -> Result<Option<Oid>> {
+        let before = format!("--min-age={}", time.seconds());
+        Ok(self
+            .rev_list(&["--first-parent", "-1", &before, head])?
+            .pop())
+    }
+
     /// The commits that `git rev-list` selects with these arguments.
     pub(super) fn rev_list(&self, selection: &[&str]) -> Result<Vec<Oid>> {
         let arguments = [&["rev-list"], selection, &["--"]].concat();
@@ -56,7 +65,7 @@ impl Workspace<'_> {
     }
 
     /// What each of these commits changed. For a merge, that is what differs from all its parents.
-    pub(super) fn changes_in<'c>(
+    pub fn changes_in<'c>(
         &self,
         commits: impl IntoIterator<Item = &'c Oid>,
     ) -> Result<Vec<Change>> {
@@ -103,6 +112,24 @@ impl Workspace<'_> {
             }
         }
         Ok(commits)
+    }
+
+    /// The short id and the subject of the commits that `git log` selects with these arguments,
+    /// newest first. None if git does not know a revision.
+    pub fn subjects(&self, selection: &[&str]) -> Option<Vec<String>> {
+        let log = [
+            "log",
+            "--no-show-signature",
+            "--no-color",
+            "--format=%h %s",
+            MAX_HISTORY,
+        ];
+        let listing = self
+            .repo
+            .git([&log[..], selection, &["--"]].concat())
+            .text()
+            .ok()?;
+        Some(listing.lines().map(|line| excerpt(line, 200)).collect())
     }
 
     /// How many of a range's commits no remote is known to have.

@@ -54,7 +54,7 @@ impl Workspace<'_> {
         }
 
         let mut objects = vec![];
-        let left_out = self.read_blobs(code, max_bytes, &mut objects)?;
+        let left_out = self.read_blobs(&code.changes, max_bytes, &mut objects)?;
         let kept = code
             .changes
             .iter()
@@ -102,6 +102,11 @@ impl Workspace<'_> {
         content.is_submodule() || parse_content(content).is_some_and(is_stored)
     }
 
+    /// Whether this clone has all that is needed to show a change, or to make it again.
+    pub fn has_both_sides(&self, change: &Change) -> bool {
+        self.has_content(change.before.as_ref()) && self.has_content(change.after.as_ref())
+    }
+
     /// Whether a turn's snapshot would leave this file out for its size.
     pub fn is_too_large_to_keep(&self, path: &RepoPath) -> bool {
         let metadata = self.file(path).symlink_metadata();
@@ -132,16 +137,16 @@ impl Workspace<'_> {
 
     /// Adds to `objects` the uncommitted files that the repository lacks, or stores them at once.
     /// Returns the paths that are left out: those that are too large, or have changed meanwhile.
-    fn read_blobs<'c>(
+    pub(super) fn read_blobs<'c>(
         &self,
-        code: &'c Code,
+        changes: &'c [Change],
         max_bytes: u64,
         objects: &mut Vec<Object>,
     ) -> Result<Vec<&'c RepoPath>> {
         let mut left_out = vec![];
         let mut filtered = vec![];
         let mut bytes_held = 0;
-        for change in &code.changes {
+        for change in changes {
             if self.has_content(change.after.as_ref()) || self.is_in_a_submodule(change) {
                 continue;
             }

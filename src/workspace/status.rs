@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gix::index::entry::Flags;
 
-use crate::model::{Content, Oid, RepoPath};
+use crate::model::{Content, Oid, RepoPath, UnfinishedGit};
 use crate::store::StoreError;
 use crate::store::git::repo::content;
 use crate::workspace::{Result, Workspace};
@@ -17,6 +17,7 @@ const ABSENT: &str = "000000";
 pub(super) struct WorktreeStatus {
     pub head: Option<Oid>,
     pub candidates: BTreeMap<RepoPath, ListedPath>,
+    pub has_unmerged_paths: bool,
 }
 
 /// A path that may differ from HEAD.
@@ -57,6 +58,7 @@ impl WorktreeStatus {
                 self.read_tracked(entry, &CHANGED);
             } else if entry.starts_with(b"u") {
                 self.read_tracked(entry, &UNMERGED);
+                self.has_unmerged_paths = true;
             } else if let Some(path) = entry.strip_prefix(b"? ") {
                 // A nested repository is listed as a folder.
                 let path = path.strip_suffix(b"/").unwrap_or(path);
@@ -104,11 +106,26 @@ impl Workspace<'_> {
         let hidden = self.hidden_from_status();
         let output = git.output()?;
         let mut status = WorktreeStatus {
-            head: None,
             candidates: hidden?,
+            ..WorktreeStatus::default()
         };
         status.read(&output);
         Ok(status)
+    }
+
+    /// The rebase, merge or the like that git has stopped in, if there is one.
+    pub fn stopped_command(&self) -> Option<UnfinishedGit> {
+        let signs = [
+            ("rebase-apply/applying", UnfinishedGit::Am),
+            ("rebase-apply", UnfinishedGit::Rebase),
+            ("rebase-merge", UnfinishedGit::Rebase),
+            ("MERGE_HEAD", UnfinishedGit::Merge),
+            ("CHERRY_PICK_HEAD", UnfinishedGit::CherryPick),
+        ];
+        let (_, command) = signs
+            .into_iter()
+            .find(|(file, _)| self.repo.git_dir.join(file).exists())?;
+        Some(command)
     }
 
     /// Paths marked assume-unchanged or skip-worktree, which `git status` takes on trust.

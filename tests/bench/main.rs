@@ -16,12 +16,14 @@ mod review;
 mod rig;
 mod scale;
 mod shared;
+mod snapshots;
 mod writers;
 
 /// Each part's name, and the function that runs it and prints its rows.
 const PARTS: &[(&str, fn())] = &[
     ("everyday", core::everyday),
     ("guard", core::guard),
+    ("snapshots", snapshots::snapshots),
     ("verify", core::verify),
     ("scale", scale::scale),
     ("tenfold", scale::tenfold),

@@ -156,7 +156,7 @@ fn authors(view: WorkflowView, pull: &Pull) -> Result<Vec<AgentId>> {
         })
     };
     let shows_authorship = |evidence: &Evidence| match &evidence.fact {
-        Fact::Diff { changes } => changes.iter().any(is_in_pull),
+        Fact::Diff { changes, .. } => changes.iter().any(is_in_pull),
         _ => false,
     };
     let mut authors = BTreeSet::new();

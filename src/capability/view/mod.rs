@@ -18,7 +18,7 @@ pub use self::pull_code::FileVersion;
 use crate::capability::provider::{self, ChildOutput};
 use crate::kernel::{Board, GoalState, State};
 use crate::model::{Change, Code, CodeRef, CommandLine, Evidence, Link, Receipt, Run, Todo};
-use crate::ops::code::{checks, turn_diff};
+use crate::ops::code::{checks, recorded};
 use crate::ops::goal::pin::{self, PinnedCode};
 use crate::ops::{Context, Result};
 use crate::store::Snapshot;
@@ -74,7 +74,7 @@ impl<'a> WorkflowView<'a> {
 
     /// What the turns on a todo changed, taken together.
     pub fn changes_of(self, todo: &Todo) -> Result<Vec<Change>> {
-        turn_diff::recorded_changes(self.ctx, self.snapshot, self.goal, &todo.state.evidence)
+        recorded::changes(self.ctx, self.snapshot, self.goal, &todo.state.evidence)
     }
 
     /// The code that a receipt or an observation refers to.

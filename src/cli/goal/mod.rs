@@ -1,4 +1,4 @@
-//! The commands about a goal as a whole. `configure-goal` and `goal` are in this file.
+//! The commands about a goal as a whole. `configure-goal`, `goal` and `tell` are in this file.
 
 pub mod flags;
 pub mod import;
@@ -13,13 +13,15 @@ use crate::cli::args::LimitArg;
 use crate::cli::argv::TEXT;
 use crate::cli::goal::flags::GoalFlags;
 use crate::cli::{Failure, Outcome, Session, released_keys};
-use crate::model::{GoalId, Text};
+use crate::model::{GoalId, NoteId, Prefix, Text, TodoId};
 use crate::ops::Context;
 use crate::ops::goal::audit::{AuditRequest, audit};
+use crate::ops::goal::close::{CloseGoalRequest, close_goal};
 use crate::ops::goal::configure::{ConfigureGoalRequest, configure_goal};
 use crate::ops::goal::list::{ListGoalsRequest, list_goals};
 use crate::ops::goal::pause::{PauseGoalRequest, ResumeGoalRequest, pause_goal, resume_goal};
 use crate::ops::goal::show::show_goal;
+use crate::ops::goal::tell::{self, TellRequest};
 
 #[derive(Debug, Args)]
 pub struct ConfigureArgs {
@@ -36,7 +38,9 @@ pub enum GoalCommand {
     Show(GoalArg),
     /// Stop new turns
     Pause(PauseArgs),
-    /// Allow turns again
+    /// Give a goal up: end its turns, and put it out of the way
+    Close(PauseArgs),
+    /// Allow turns again, after a pause or a closing
     Resume(PauseArgs),
     /// Run the acceptance checks, and finish the goal if they pass
     Audit {
@@ -45,6 +49,9 @@ pub enum GoalCommand {
         /// Accept what unsettled turns left outside the scope
         #[arg(long)]
         accept_paths: bool,
+        /// Accept that the code lacks the work of some finished todos
+        #[arg(long)]
+        accept_missing: bool,
     },
 }
 
@@ -61,6 +68,22 @@ pub struct PauseArgs {
     /// Why, for the log
     #[arg(long, value_name = TEXT)]
     reason: Option<Text>,
+}
+
+#[derive(Debug, Args)]
+pub struct TellArgs {
+    /// The instruction, which every packet then leads with
+    #[arg(value_name = "WORDS", required_unless_present_any = ["text", "retract"])]
+    words: Option<Text>,
+    /// The same, as an option
+    #[arg(long, value_name = TEXT, conflicts_with = "words")]
+    text: Option<Text>,
+    /// Tell only whoever works on this todo
+    #[arg(long, value_name = "ID")]
+    todo_id: Option<Prefix<TodoId>>,
+    /// Take back an instruction or an agent's decision; `goal show` has their ids
+    #[arg(long, value_name = "ID")]
+    retract: Option<Prefix<NoteId>>,
 }
 
 impl GoalArg {
@@ -85,6 +108,16 @@ pub fn configure(session: &mut Session, args: ConfigureArgs) -> Outcome {
     session.ui.respond(&response)
 }
 
+pub fn tell(session: &mut Session, args: TellArgs) -> Outcome {
+    let request = TellRequest {
+        text: args.words.or(args.text),
+        todo: args.todo_id,
+        retract: args.retract,
+    };
+    let response = tell::tell(&session.open()?, &request)?;
+    session.ui.respond(&response)
+}
+
 impl GoalCommand {
     pub(super) fn run(self, session: &mut Session) -> Outcome {
         match self {
@@ -104,8 +137,20 @@ impl GoalCommand {
                 let response = resume_goal(&goal.open(session)?, &ResumeGoalRequest { reason })?;
                 session.ui.respond(&response)
             }
-            Self::Audit { goal, accept_paths } => {
-                let response = audit(&goal.open(session)?, &AuditRequest { accept_paths })?;
+            Self::Close(PauseArgs { goal, reason }) => {
+                let response = close_goal(&goal.open(session)?, &CloseGoalRequest { reason })?;
+                session.ui.respond(&response)
+            }
+            Self::Audit {
+                goal,
+                accept_paths,
+                accept_missing,
+            } => {
+                let request = AuditRequest {
+                    accept_paths,
+                    accept_missing,
+                };
+                let response = audit(&goal.open(session)?, &request)?;
                 session.ui.respond(&response)
             }
         }

@@ -6,16 +6,16 @@ use crate::cli::manual::full_parser;
 const GROUPS: [(&str, &str); 7] = [
     (
         "Start",
-        "demo start-goal configure-goal goal capability setup",
+        "demo start-goal configure-goal goal tell capability setup",
     ),
     (
         "Take turns",
         "next todo gate handoff quota task-lease monitor",
     ),
-    ("Run unattended", "heartbeat turn heartbeat-prompt"),
+    ("Run unattended", "heartbeat heartbeat-prompt"),
     (
         "Watch",
-        "status dashboard diagnose history diff review-packet",
+        "status turn dashboard diagnose history diff review-packet",
     ),
     ("Share and move", "share connect sync conflict import"),
     ("Check and mend", "doctor verify repair trust"),

@@ -2,4 +2,5 @@
 
 pub mod failure;
 pub mod invocation;
+pub mod patch;
 pub mod ui;

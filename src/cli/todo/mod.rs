@@ -244,6 +244,8 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
         tokens: args.settle.tokens,
         cost: args.settle.cost,
         claim_next: args.settle.claim_next,
+        no_change: args.settle.no_change,
+        reverts: args.settle.reverts,
     };
     let request = UpdateTodoRequest {
         target: args.settle.target.get(),

@@ -1,10 +1,9 @@
-//! `turn`, `heartbeat` and `heartbeat-prompt`: the commands that run turns on a host.
+//! `turn plan`, `turn run-once`, `heartbeat` and `heartbeat-prompt`: the commands that run turns on a host.
 //!
 //! The use cases are in `runner`. What is here is their progress on a terminal.
 
 use std::time::Duration;
 
-use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::cli::output::ui::Ui;
@@ -18,25 +17,7 @@ use crate::runner::turn::run_once::{self, RunOnceRequest};
 const SPINNER_TEXT_CHARS: usize = 60;
 const SPINNER_FRAME: Duration = Duration::from_millis(150);
 
-#[derive(Debug, Subcommand)]
-#[command(defer = true)]
-pub enum TurnCommand {
-    /// Show the route and the packet of the next hosted turn; writes nothing
-    Plan(HostFlags),
-    /// Run one turn with a host, or finish one that was cut off
-    RunOnce(HostFlags),
-}
-
-impl TurnCommand {
-    pub fn run(self, session: &mut Session) -> Outcome {
-        match self {
-            Self::Plan(flags) => plan(session, &flags),
-            Self::RunOnce(flags) => run_once(session, &flags),
-        }
-    }
-}
-
-fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
+pub fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
     let request = PlanTurnRequest {
         settings: flags.settings_for_plan(session),
     };
@@ -45,7 +26,7 @@ fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
     session.ui.respond(&response)
 }
 
-fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
+pub fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
     if session.options.dry_run {
         return plan(session, flags);
     }

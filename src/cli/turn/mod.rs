@@ -1,13 +1,14 @@
 //! The commands of a turn: `next`, `todo claim`, `todo complete` and `todo release`.
 //!
-//! The modules below hold `task-lease`, `handoff`, and the commands that run a turn on a host.
+//! The modules below hold `task-lease`, `handoff`, and the verbs of `turn`.
 
+mod changes;
 pub mod handoff;
 pub mod host_flags;
 pub mod hosted;
 pub mod lease;
 
-use clap::Args;
+use clap::{Args, Subcommand};
 
 use crate::cli::args::{CapabilityArg, TodoArg, TurnArg};
 use crate::cli::argv::TEXT;
@@ -19,6 +20,36 @@ use crate::ops::turn::claim::{self, ClaimRequest};
 use crate::ops::turn::next;
 use crate::ops::turn::release::{self, ReleaseRequest};
 use crate::ops::turn::settle::{self, SettleRequest};
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum TurnCommand {
+    /// List the latest turns, with the files that each changed
+    List(changes::ListArgs),
+    /// Show what a turn changed, as a patch
+    Diff(changes::DiffArgs),
+    /// Take a turn's change out of the worktree, and reopen its todo
+    Undo(changes::UndoArgs),
+    /// Put back earlier work that this worktree has lost
+    Restore,
+    /// Show the route and the packet of the next hosted turn; writes nothing
+    Plan(host_flags::HostFlags),
+    /// Run one turn with a host, or finish one that was cut off
+    RunOnce(host_flags::HostFlags),
+}
+
+impl TurnCommand {
+    pub fn run(self, session: &mut Session) -> Outcome {
+        match self {
+            Self::List(args) => changes::list(session, args),
+            Self::Diff(args) => changes::diff(session, args),
+            Self::Undo(args) => changes::undo(session, args),
+            Self::Restore => changes::restore(session),
+            Self::Plan(flags) => hosted::plan(session, &flags),
+            Self::RunOnce(flags) => hosted::run_once(session, &flags),
+        }
+    }
+}
 
 #[derive(Debug, Args)]
 pub struct ClaimArgs {
@@ -41,9 +72,15 @@ pub struct CompleteArgs {
     /// What was done, or found
     #[arg(long, value_name = TEXT)]
     pub summary: Option<Text>,
-    /// A file, a commit, or text. Text alone settles only a read-only todo
+    /// A file, a commit, or text. Name here what you changed just before the claim
     #[arg(long, value_name = TEXT)]
     pub evidence: Vec<Text>,
+    /// Why the todo needs no change; the owner confirms that at the audit
+    #[arg(long, value_name = TEXT)]
+    pub no_change: Option<Text>,
+    /// A finished todo, or a path with uncommitted edits, whose work you mean to undo
+    #[arg(long, value_name = "TODO")]
+    pub reverts: Vec<Text>,
     /// A decision and its reason, for every later turn
     #[arg(long, value_name = TEXT)]
     pub decision: Vec<Text>,
@@ -93,6 +130,8 @@ impl CompleteArgs {
                 cost: self.cost.unwrap_or_default(),
             },
             accept_paths: self.accept_paths,
+            no_change: self.no_change,
+            reverts: self.reverts,
         };
         SettleRequest {
             todo: target.todo,

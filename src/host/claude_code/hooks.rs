@@ -69,3 +69,13 @@ pub fn answer(event: HookEvent, text: &str) -> Value {
         HookEvent::Stop => json!({ "decision": "block", "reason": text }),
     }
 }
+
+/// Adds to the agent's context before a tool call, and leaves the call's permission as it is.
+pub fn news(text: &str) -> Value {
+    json!({
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "additionalContext": text,
+        },
+    })
+}

@@ -39,6 +39,8 @@ struct ResultFields {
     evidence: Option<OneOrMoreTexts>,
     decisions: Option<OneOrMoreTexts>,
     tried: Option<OneOrMoreTexts>,
+    no_change: Option<String>,
+    reverts: Option<OneOrMoreTexts>,
     new_todos: Option<Value>,
     gate: Option<GateFields>,
 }
@@ -150,6 +152,8 @@ pub fn parse(
         notes,
         decisions: clipped_texts(fields.decisions),
         tried,
+        no_change: non_blank(fields.no_change).as_deref().map(Text::clipped),
+        reverts: clipped_texts(fields.reverts),
         ..TurnReport::default()
     };
     Ok(HostProposal {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::host::InteractiveHost;
 use crate::host::setup::edit::{self, DRY_RUN_HEADING, FileEdit, SetupPlan};
+use crate::host::setup::exclude;
 use crate::host::setup::parts::SetupPart;
 use crate::host::setup::project::ProjectFiles;
 use crate::host::setup::status::SetupStatus;
@@ -84,6 +85,7 @@ fn write_files(
     let plan = plan(project, host)?;
     // The undo record comes first, so that a crash leaves no edit that it does not know of.
     plan.undo.save(project)?;
+    exclude::add(project, host)?;
     plan.write_files(project)?;
     Ok(plan.edits)
 }
@@ -131,7 +133,9 @@ impl Wording for InstallHostResponse {
         text += &edit::describe(&self.files);
         if self.changed {
             let file = host.layout().sandbox_file;
-            text += &format!("Do not commit {file}: it names this machine's folders.\n");
+            text += &format!(
+                "Do not commit {file}: it names this machine's folders. This clone now ignores it.\n"
+            );
         }
         if let Some(status) = &self.status {
             text += &status.describe();

@@ -18,6 +18,7 @@ pub mod doctor;
 mod document;
 mod edit;
 pub(super) mod entry;
+mod exclude;
 pub mod install;
 pub(super) mod parts;
 pub(super) mod project;
@@ -27,7 +28,10 @@ mod undo;
 
 use self::project::ProjectFiles;
 use crate::host::InteractiveHost;
+use crate::model::RepoPath;
 use crate::store::Store;
+use crate::sys::files;
+use crate::view::review::SetupFile;
 
 /// The hosts that the user seems to have, and that are not set up in this project.
 pub fn hosts_to_suggest(store: &Store) -> Vec<InteractiveHost> {
@@ -38,4 +42,24 @@ pub fn hosts_to_suggest(store: &Store) -> Vec<InteractiveHost> {
         .into_iter()
         .filter(|host| host.seems_in_use(&project) && !host.is_set_up(&project))
         .collect()
+}
+
+/// Every file that a setup of any host would write in this project, for a review to know.
+pub fn files_of_all_hosts(store: &Store) -> Vec<SetupFile> {
+    let Ok(project) = ProjectFiles::of(store) else {
+        return vec![];
+    };
+    let mut found = vec![];
+    for part in InteractiveHost::ALL
+        .into_iter()
+        .flat_map(|host| host.parts(&project))
+    {
+        if let Ok(path) = project.resolve(part.path) {
+            found.push(SetupFile {
+                path: RepoPath::from_bytes(files::path_bytes(&path)),
+                edit: Box::new(move |text| Some(part.content.add(text, None).ok()??.after)),
+            });
+        }
+    }
+    found
 }

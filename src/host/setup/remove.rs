@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::host::InteractiveHost;
 use crate::host::setup::edit::{self, DRY_RUN_HEADING, FileEdit, SetupPlan};
+use crate::host::setup::exclude;
 use crate::host::setup::parts::SetupPart;
 use crate::host::setup::project::ProjectFiles;
 use crate::model::Invalid;
@@ -54,6 +55,7 @@ fn write_files(
     let plan = plan(project, host)?;
     // The undo record goes last, so that a removal which is cut off can be run again.
     plan.write_files(project)?;
+    exclude::remove(project, host)?;
     plan.undo.save(project)?;
     Ok(plan.edits)
 }

@@ -16,7 +16,7 @@ use crate::kernel::state::covered;
 use crate::kernel::todo::collection::{TodoEntry, TodoSummary};
 use crate::kernel::todo::monitor;
 use crate::kernel::turn::lease::{self, Lease};
-use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State};
+use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State, gate};
 use crate::model::{
     AgentId, Answer, Capability, Claim, Gate, GateKind, Glob, PermitKind, Priority, Status, Time,
     Todo, TodoId, Verdict,
@@ -62,6 +62,7 @@ impl<'a> Board<'a> {
         for gate in &goal.gates {
             if let Some(answer) = goal.answer(gate)
                 && answer.verdict == Verdict::Rejected
+                && !gate.is_after_the_fact()
             {
                 rejections.push(Rejection { gate, answer });
             }
@@ -149,7 +150,8 @@ impl<'a> Board<'a> {
             return Some(Hold::Rejected(gate, answer));
         }
         let mut open_gates = self.open_gates.iter().copied();
-        if let Some(gate) = open_gates.find(|gate| lease::blocks(gate, todo)) {
+        if let Some(gate) = open_gates.find(|gate| lease::blocks(gate, todo) || awaits(todo, gate))
+        {
             return Some(Hold::Gated(gate));
         }
         self.grant_for(&todo.spec.write_scope).map(Hold::Gated)
@@ -330,7 +332,9 @@ impl<'a> Board<'a> {
             matches!(gate.kind, GateKind::Grant { .. })
                 && self.goal.status(gate) == GateStatus::Rejected
         };
-        let why = if goal.paused {
+        let why = if goal.closed.is_some() {
+            "the owner closed it"
+        } else if goal.paused {
             "the owner paused it"
         } else if goal.quota.compute() == 0.0 {
             "its compute share is 0"
@@ -357,4 +361,12 @@ impl<'a> Board<'a> {
         let has_had_work = self.goal.todos.summaries().any(TodoSummary::is_work);
         !has_had_work || audit::failed(self.goal).is_some()
     }
+}
+
+/// Whether a todo has left behind just what a gate about another todo is asking to allow.
+fn awaits(todo: &Todo, gate: &Gate) -> bool {
+    let left_behind = &todo.state.out_of_scope;
+    !left_behind.is_empty()
+        && todo.state.claim.is_none()
+        && gate::asks_to_keep(gate, left_behind.iter().map(|left| &left.change))
 }

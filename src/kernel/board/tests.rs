@@ -4,6 +4,7 @@ use crate::kernel::Caller;
 use crate::kernel::testing::{World, agent, globs, in_worktree, owner, parsed};
 use crate::kernel::todo::{self, TodoChange, monitor};
 use crate::kernel::turn::Release;
+use crate::kernel::turn::WorktreeEvidence;
 use crate::model::{
     ErrorCode, Explain, Id, Monitor, Priority, Probe, ResumeWhen, Span, Status, TodoId, Verdict,
 };
@@ -165,7 +166,7 @@ fn a_superseded_dependency_stands_for_its_replacement() {
     let release = Release {
         reason: None,
         tried: vec![],
-        turn_diff: None,
+        worktree: WorktreeEvidence::Unreachable,
     };
     let by = [replacement.into()];
     let result = world.run(&owner(), |tx| {

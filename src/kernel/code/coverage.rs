@@ -24,7 +24,7 @@ pub type Transplant<'a> = &'a dyn Fn(&Content, &Content, &Content) -> Option<Con
 #[derive(Clone, Copy, Debug)]
 pub struct PathEdit<'a> {
     pub change: &'a Change,
-    /// None for a change that the owner accepted.
+    /// None for a change that the owner accepted, or that `loopx setup` made.
     pub turn: Option<TurnId>,
     /// Its turn was settled, or a later turn on the same todo was.
     pub settled: bool,

@@ -1,11 +1,14 @@
 //! Rules about changes to the project's code. They compare contents, and never run git.
 //!
-//! `scope` judges what one turn changed against what it may change. The rest serve a review of
+//! `scope` judges what one turn changed against what it may change. `work` and `presence` say
+//! whether earlier work is still there. The rest serve a review of
 //! finished work: `recorded` puts turns together from the state, `coverage` follows their edits for
 //! one path, `review` judges a whole range, and `test_paths` says which paths the checks depend on.
 
 pub mod coverage;
+pub mod presence;
 pub mod recorded;
 pub mod review;
 pub mod scope;
 pub mod test_paths;
+pub mod work;

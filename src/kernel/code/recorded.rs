@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use crate::kernel::GoalState;
 use crate::kernel::code::coverage::PathEdit;
 use crate::kernel::goal::charge::TurnCharge;
+use crate::model::Record;
 use crate::model::{
     Change, CodeRef, Evidence, Fact, GoalId, Oid, PermitKind, Receipt, ReceiptKind, RepoPath,
     ResultKind, TodoId, TurnId,
@@ -38,12 +39,18 @@ impl RecordedTurn<'_> {
         self.closed.as_ref()?.result
     }
 
-    /// Whether it ended with progress or a completion that was accepted.
+    /// Whether it ended with progress or a completion that was accepted, or is the owner's undo.
     pub fn is_settled(&self) -> bool {
-        matches!(
+        let was_accepted = matches!(
             self.result(),
             Some(ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress)
-        )
+        );
+        was_accepted || self.undoes().is_some()
+    }
+
+    /// The turn that it took out, if it is an undo.
+    pub fn undoes(&self) -> Option<TurnId> {
+        Some(self.last_receipt().work.undoes?.turn)
     }
 
     /// The receipt that closed it, or else the one that opened it.
@@ -82,7 +89,7 @@ impl RecordedTurn<'_> {
         self.evidence
             .iter()
             .flat_map(|evidence| match &evidence.fact {
-                Fact::Diff { changes } => changes.as_slice(),
+                Fact::Diff { changes, .. } => changes.as_slice(),
                 _ => &[],
             })
     }
@@ -129,7 +136,40 @@ pub fn turns_of_goal(
 
 /// Puts turns in the order in which they ended. An open turn goes by when it began.
 pub fn sort_by_end(turns: &mut [RecordedTurn]) {
-    turns.sort_by_key(|turn| (turn.last_receipt().at, turn.opened.at, turn.id));
+    turns.sort_by_cached_key(|turn| {
+        // Times can be equal, and a todo lists its turns in their true order.
+        let link = turn.last_receipt().link();
+        let todo = turn.goal.todo(turn.opened.todo).ok();
+        let place = todo.and_then(|todo| todo.state.turns.iter().position(|it| *it == link));
+        (turn.last_receipt().at, turn.opened.at, place, turn.id)
+    });
+}
+
+/// The turns that stand undone, each with its undo. `turns` are in the order in which they ended.
+pub fn undone_turns(turns: &[RecordedTurn]) -> HashMap<TurnId, TurnId> {
+    let mut undone = HashMap::new();
+    let mut undid: HashMap<TurnId, TurnId> = HashMap::new();
+    for turn in turns {
+        let Some(mut target) = turn.undoes() else {
+            continue;
+        };
+        undid.insert(turn.id, target);
+        // Down a chain of undos, each turn flips. Ids are random, so only a forgery makes a circle.
+        let mut is_taken_out = true;
+        for _ in 0..undid.len() {
+            if is_taken_out {
+                undone.insert(target, turn.id);
+            } else {
+                undone.remove(&target);
+            }
+            let Some(earlier) = undid.get(&target) else {
+                break;
+            };
+            target = *earlier;
+            is_taken_out = !is_taken_out;
+        }
+    }
+    undone
 }
 
 /// Every edit that a turn recorded or the owner accepted.
@@ -143,7 +183,7 @@ pub fn edits_by_path<'a>(
 ) -> EditsByPath<'a> {
     let mut last_settled: HashMap<TodoId, usize> = HashMap::new();
     for (index, turn) in turns.iter().enumerate() {
-        if turn.is_settled() {
+        if turn.is_settled() && turn.undoes().is_none() {
             last_settled.insert(turn.opened.todo, index);
         }
     }
@@ -152,7 +192,7 @@ pub fn edits_by_path<'a>(
     for (index, turn) in turns.iter().enumerate() {
         // A settled turn vouches for what the earlier turns on its todo left behind.
         let settling_turn = last_settled.get(&turn.opened.todo);
-        let settled = settling_turn.is_some_and(|last| *last >= index);
+        let settled = turn.is_settled() || settling_turn.is_some_and(|last| *last >= index);
         let landed = turn.ended_on(range) && !turn.ended_dirty();
         for change in turn.changes() {
             edits.entry(&change.path).or_default().push(PathEdit {

@@ -3,7 +3,7 @@
 //! `quota should-run` shows this decision and a claim obeys it, so the two cannot disagree. The
 //! first of these that holds decides:
 //!
-//! 1. The goal is paused.
+//! 1. The goal is closed or paused.
 //! 2. No todo can start, and the goal is finished, or its audit is due, or it waits for the owner
 //!    or for something else. If it needs a plan instead, planning is the turn to run.
 //! 3. The budget is spent.
@@ -32,7 +32,7 @@ word_enum! {
         /// The state cannot be read. No rule here gives this, since they all need a state.
         BlockedHealth = "blocked_health",
         Paused = "paused",
-        /// The audit passed.
+        /// The audit passed, or the owner closed the goal.
         Terminal = "terminal_no_followup",
         Eligible = "eligible",
         /// The goal or some of its work waits at a gate. Work that the gate does not block may run.
@@ -110,6 +110,7 @@ impl Decision<'_> {
         let reason = self.reason.clone();
         let refusal = match (self.state, self.gate) {
             (RunState::Paused, _) => Refusal::Paused { goal_id, reason },
+            (RunState::Terminal, _) if goal.closed.is_some() => Refusal::GoalClosed { goal_id },
             (RunState::Terminal, _) => Refusal::GoalFinished { goal_id },
             (RunState::Throttled, _) => Refusal::Throttled {
                 goal_id,
@@ -168,6 +169,13 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
         board,
         budget: quota::budget(board.state, board.goal, board.now),
     };
+    if let Some(closure) = &board.goal.goal.closed {
+        let mut reason = "the owner closed the goal".to_owned();
+        if let Some(why) = &closure.reason {
+            reason += &format!(": {}", excerpt(why, MAX_QUOTED_CHARS));
+        }
+        return decider.decision(RunState::Terminal, Action::Stop, reason, NextStep::History);
+    }
     if let Some(reason) = board.pause() {
         return decider.decision(RunState::Paused, Action::Stop, reason, NextStep::Status);
     }

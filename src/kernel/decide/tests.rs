@@ -44,8 +44,9 @@ fn hold_audit(world: &mut World, outcome: RunOutcome) {
         code: clean_code(),
         checks: vec![Run::not_run(parsed("make accept"), outcome)],
         out_of_scope: vec![],
+        missing: None,
     };
-    let audited = world.run(&owner(), |tx| audit::record(tx, Some(&findings), false));
+    let audited = world.run(&owner(), |tx| audit::record(tx, &findings, false));
     audited.unwrap();
 }
 

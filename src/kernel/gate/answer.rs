@@ -6,7 +6,7 @@
 
 use crate::kernel::gate::status::needs_widening;
 use crate::kernel::gate::{describe, effect};
-use crate::kernel::goal::audit;
+use crate::kernel::goal::{audit, missing_work};
 use crate::kernel::state::covered;
 use crate::kernel::turn::lease;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, goal, turn};
@@ -120,7 +120,11 @@ fn approved_commit(gate: &Gate, reply: &GateReply) -> Result<Option<Oid>, Refusa
 /// The option that a reply picks, if any. It also refuses a reply that says too little.
 fn chosen_option(gate: &Gate, reply: &GateReply) -> Result<Option<Text>, Refusal> {
     let mut options: &[Text] = &[];
-    if let GateKind::Question { options: offered } = &gate.kind {
+    if let GateKind::Question {
+        options: offered, ..
+    } = &gate.kind
+        && !missing_work::is_about(gate)
+    {
         options = offered;
     } else if reply.verdict == Verdict::Answered {
         return Err(Refusal::invalid(
@@ -168,7 +172,7 @@ fn list_options(options: &[Text]) -> String {
 
 fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusal> {
     match &gate.kind {
-        GateKind::Question { .. } => {}
+        GateKind::Question { .. } => missing_work::reopen(tx, gate)?,
         // The answer itself lets `gate exec` run the command once. It authorises no check.
         GateKind::Command { .. } => {}
         GateKind::Grant { proposal, .. } => {
@@ -179,14 +183,14 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
             let digests = commands.iter().map(CommandLine::digest).collect();
             tx.permit(PermitKind::Commands { digests });
         }
-        GateKind::Scope { write_scope } => grant_scope(tx, &gate.blocks, write_scope)?,
+        GateKind::Scope { write_scope, .. } => grant_scope(tx, &gate.blocks, write_scope)?,
         GateKind::Stall => {
             for id in &gate.blocks {
                 tx.add_notes(*id, NoteKind::Note, advice.cloned().as_slice())?;
                 turn::clear_stall(tx.edit(*id)?);
             }
         }
-        GateKind::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, true)?,
+        GateKind::Audit { basis, code, .. } => audit::conclude(tx, gate.id, basis, code, true)?,
         GateKind::Outcome { of } => effect::record_owners_word(tx, *of, EffectStage::Succeeded)?,
     }
     Ok(())
@@ -216,8 +220,12 @@ fn widen(scope: &mut Vec<Glob>, by: &[Glob]) {
 
 fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal> {
     match &gate.kind {
-        GateKind::Audit { basis, code } => audit::conclude(tx, gate.id, basis, code, false),
+        GateKind::Audit { basis, code, .. } => audit::conclude(tx, gate.id, basis, code, false),
         GateKind::Outcome { of } => effect::record_owners_word(tx, *of, EffectStage::Failed),
+        GateKind::Scope {
+            after_the_fact: true,
+            ..
+        } => Ok(()),
         GateKind::Question { .. }
         | GateKind::Command { .. }
         | GateKind::Scope { .. }

@@ -5,14 +5,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::code::scope::Protection;
 use crate::kernel::gate::describe;
 use crate::kernel::todo::refuse_if_closed;
 use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, turn};
 use crate::model::{
-    Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Prefix, Text, TodoId,
+    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, Goal, MAX_ITEMS, Op, PathMatcher,
+    Prefix, Text, TodoId, listed,
 };
 
 const MAX_OPEN_GATES: usize = 100;
+/// How many changed paths a gate holds.
+const MAX_CHANGES_SHOWN: usize = 50;
 
 /// A gate as it is asked for. It has at most one of `options`, `command` and `write_scope`.
 #[derive(Clone, Debug, Serialize)]
@@ -54,11 +58,18 @@ pub struct Asked {
     pub created: bool,
 }
 
+/// What was seen of the asker's worktree.
+#[derive(Clone, Copy, Default)]
+pub struct AskersWorktree<'a> {
+    /// It is needed only for a question with a command.
+    pub code: Option<&'a Code>,
+    /// What the asker's turn has changed and is not allowed to, for a gate about paths to show.
+    pub refused: &'a [Change],
+}
+
 /// Opens a gate, unless the same one is open, and describes the commit.
-///
-/// `code` is the asker's worktree. It is needed only for a question with a command.
-pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
-    let asked = insert(tx, question, code)?;
+pub fn ask(tx: &mut Tx, question: &Question, worktree: AskersWorktree) -> Result<Asked, Refusal> {
+    let asked = insert(tx, question, worktree)?;
     if asked.created {
         let gate = tx.goal().gate(asked.gate_id)?.clone();
         let message = describe(tx, Op::Ask, "ask", &gate);
@@ -71,11 +82,17 @@ pub fn ask(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Aske
 }
 
 /// As [`ask`], as one part of a larger transition. It leaves the commit message alone.
-pub fn insert(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<Asked, Refusal> {
+pub fn insert(
+    tx: &mut Tx,
+    question: &Question,
+    worktree: AskersWorktree,
+) -> Result<Asked, Refusal> {
+    let code = worktree.code;
     let kind = kind_of(question, code)?;
     let blocks = blocked_todos(tx.goal(), &question.blocks)?;
     let mut gate = new_gate(tx, question.text.clone(), kind, blocks);
     gate.blocks_all = question.blocks_all;
+    gate.changes = changes_at_stake(&tx.goal().goal, &gate.kind, worktree.refused)?;
 
     let open: Vec<&Gate> = tx.goal().open_gates().collect();
     if let Some(same) = open.iter().find(|open| asks_the_same(open, &gate)) {
@@ -107,6 +124,94 @@ pub fn insert(tx: &mut Tx, question: &Question, code: Option<&Code>) -> Result<A
         gate_id,
         created: true,
     })
+}
+
+/// Those of a turn's refused changes that a gate is about. For a protected path there is no scope
+/// to ask for, so that is asked about in a plain question.
+fn changes_at_stake(
+    goal: &Goal,
+    kind: &GateKind,
+    refused: &[Change],
+) -> Result<Vec<Change>, Refusal> {
+    let mut changes = refused.to_vec();
+    match kind {
+        GateKind::Scope { write_scope, .. } => {
+            let asked_for = PathMatcher::new(write_scope)?;
+            changes.retain(|change| asked_for.matches(&change.path));
+        }
+        GateKind::Question { .. } => {
+            let protection = Protection::of(goal)?;
+            changes.retain(|change| protection.forbids(change));
+        }
+        _ => changes.clear(),
+    }
+    changes.truncate(MAX_CHANGES_SHOWN);
+    Ok(changes)
+}
+
+/// Asks the owner to allow what a host changed outside its todo's scope, and returns the gate. An
+/// open gate that asks for those paths already serves this todo too.
+///
+/// Returns None where a wider scope is not the answer: for a read-only todo, a protected path, too
+/// many paths, or one that the owner has refused before.
+pub(in crate::kernel) fn ask_after_the_fact(
+    tx: &mut Tx,
+    id: TodoId,
+    refused: &[Change],
+) -> Result<Option<GateId>, Refusal> {
+    let goal = tx.goal();
+    let protection = Protection::of(&goal.goal)?;
+    let was_refused = |change: &Change| {
+        let mut rejected = goal
+            .gates
+            .iter()
+            .filter(|it| goal.status(it) == GateStatus::Rejected);
+        rejected.any(|gate| shows_path(gate, change))
+    };
+    if goal.scope_of(goal.todo(id)?).is_empty()
+        || refused.len() > MAX_CHANGES_SHOWN
+        || refused
+            .iter()
+            .any(|it| protection.forbids(it) || was_refused(it))
+    {
+        return Ok(None);
+    }
+    if let Some(open) = goal
+        .open_gates()
+        .find(|gate| asks_to_keep(gate, refused.iter()))
+    {
+        return Ok(Some(open.id));
+    }
+    let globs: Result<Vec<Glob>, _> = refused
+        .iter()
+        .map(|change| globset::escape(&change.path).parse())
+        .collect();
+    let Ok(write_scope) = globs else {
+        return Ok(None);
+    };
+    let paths = listed(refused.iter().map(|change| &change.path), 3);
+    let question = format!("A turn changed {paths}, outside its scope. Allow that?");
+    let kind = GateKind::Scope {
+        write_scope,
+        after_the_fact: true,
+    };
+    let mut gate = new_gate(tx, Text::clipped(&question), kind, vec![id]);
+    gate.changes = refused.to_vec();
+    let gate_id = gate.id;
+    tx.add(gate);
+    Ok(Some(gate_id))
+}
+
+/// Whether loopx raised this gate about all of these changes' paths.
+pub(in crate::kernel) fn asks_to_keep<'a>(
+    gate: &Gate,
+    mut changes: impl Iterator<Item = &'a Change>,
+) -> bool {
+    gate.is_after_the_fact() && changes.all(|change| shows_path(gate, change))
+}
+
+fn shows_path(gate: &Gate, change: &Change) -> bool {
+    gate.changes.iter().any(|shown| shown.path == change.path)
 }
 
 fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal> {
@@ -144,9 +249,15 @@ fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal
         ));
     }
     if write_scope.is_empty() {
-        Ok(GateKind::Question { options })
+        Ok(GateKind::Question {
+            options,
+            missing_work: vec![],
+        })
     } else {
-        Ok(GateKind::Scope { write_scope })
+        Ok(GateKind::Scope {
+            write_scope,
+            after_the_fact: false,
+        })
     }
 }
 
@@ -170,6 +281,7 @@ fn asks_the_same(open: &Gate, new: &Gate) -> bool {
         blocks,
         blocks_all,
         id: _,
+        changes: _,
         asked_by: _,
         at: _,
     } = new;
@@ -239,6 +351,7 @@ fn new_gate(tx: &mut Tx, question: Text, kind: GateKind, blocks: Vec<TodoId>) ->
         kind,
         blocks,
         blocks_all: false,
+        changes: vec![],
         asked_by: tx.caller.agent.clone(),
         at: tx.now,
     }

@@ -16,8 +16,8 @@ mod status;
 mod tests;
 
 pub use self::answer::{GateReply, answer, is_overruled, op_of};
-pub use self::ask::{Asked, Question, ask, insert};
-pub(super) use self::ask::{ask_to_authorise, raise};
+pub use self::ask::{Asked, AskersWorktree, Question, ask, insert};
+pub(super) use self::ask::{ask_after_the_fact, ask_to_authorise, asks_to_keep, raise};
 pub use self::status::GateStatus;
 use crate::kernel::Tx;
 use crate::model::{CommitMessage, Gate, Id, Op};

@@ -3,7 +3,7 @@
 //! A gate's status is never stored. It follows from the gate's answers, and for a gate with none
 //! from whether an answer would still change anything.
 
-use crate::kernel::goal::audit;
+use crate::kernel::goal::{audit, missing_work};
 use crate::kernel::state::covered;
 use crate::kernel::{GoalState, authority};
 use crate::model::{Answer, EffectStage, Gate, GateKind, Glob, Todo, Verdict, word_enum};
@@ -54,8 +54,11 @@ impl GoalState {
 }
 
 fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
+    if goal.goal.closed.is_some() {
+        return true;
+    }
     match &gate.kind {
-        GateKind::Scope { write_scope } => {
+        GateKind::Scope { write_scope, .. } => {
             blocks_only_closed_todos(goal, gate) || has_scope(goal, gate, write_scope)
         }
         GateKind::Stall => blocks_only_closed_todos(goal, gate),
@@ -69,7 +72,7 @@ fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
             .iter()
             .any(|effect| effect.gate == *of && effect.stage != EffectStage::Intent),
         GateKind::Question { .. } | GateKind::Command { .. } => {
-            is_withdrawn_by_workflow(goal, gate)
+            is_withdrawn_by_workflow(goal, gate) || missing_work::is_moot(goal, gate)
         }
         GateKind::Grant { .. } => false,
     }

@@ -1,8 +1,9 @@
 //! The audit, which alone ends a goal.
 //!
-//! An audit is due when every todo is closed. It passes if the owner's acceptance checks pass and
-//! nothing is left outside the write scope. If the goal has criteria, or has no check, the owner
-//! must also approve it at a gate.
+//! An audit is due when every todo is closed. It passes if the code holds every finished todo's
+//! work, the owner's acceptance checks pass, and nothing is left outside the write scope. If the
+//! goal has criteria, has no check, or has todos that were completed with no change, the owner must
+//! also approve it at a gate.
 //!
 //! No flag says that a goal is finished. Each audit records its [`AuditBasis`], a digest of the work and
 //! the terms that it judged, and counts only while that is still the goal's. So a new todo or a new
@@ -11,11 +12,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::code::scope;
+use crate::kernel::goal::missing_work::{self, MissingWork};
 use crate::kernel::todo::plan;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
-    Audit, AuditBasis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Goal, Id, PermitKind,
-    Run, RunOutcome, Text, counted,
+    Audit, AuditBasis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Id, PermitKind, Run,
+    RunOutcome, Text, Todo, TodoId, counted, is_default,
 };
 
 /// What loopx saw for an audit.
@@ -26,6 +28,8 @@ pub struct AuditFindings {
     pub checks: Vec<Run>,
     /// Those of `scope::outstanding` that are in today's code.
     pub out_of_scope: Vec<Change>,
+    /// If there is any, no check was run.
+    pub missing: Option<MissingWork>,
 }
 
 /// What came of an audit.
@@ -36,6 +40,9 @@ pub struct Audited {
     /// The gate at which the owner judges what no check can.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate_id: Option<GateId>,
+    /// The goal had been finished by an earlier audit, which this one does not change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_finished: bool,
 }
 
 /// What an audit would judge now. None while work is unfinished, or if there never was any.
@@ -77,7 +84,7 @@ fn current_audits(goal: &GoalState) -> Vec<&Audit> {
 /// The audit that finished the goal. Where the owner must judge, an audit counts only together
 /// with the owner's approval, since an agent's key can sign the audit's record.
 pub fn passed(goal: &GoalState) -> Option<&Audit> {
-    let needs_approval = needs_owner(&goal.goal);
+    let needs_approval = needs_owner(goal);
     current_audits(goal)
         .into_iter()
         .find(|audit| audit.passed && (!needs_approval || is_approved(goal, audit)))
@@ -99,8 +106,23 @@ pub fn failed(goal: &GoalState) -> Option<&Audit> {
 }
 
 /// Whether checks alone cannot say that the goal is met.
-fn needs_owner(goal: &Goal) -> bool {
-    !goal.criteria.is_empty() || goal.accept.is_empty()
+fn needs_owner(goal: &GoalState) -> bool {
+    let terms = &goal.goal;
+    !terms.criteria.is_empty() || terms.accept.is_empty() || !unconfirmed(goal).is_empty()
+}
+
+/// The todos that were completed with no change, and that the owner has not confirmed since.
+pub fn unconfirmed(goal: &GoalState) -> Vec<TodoId> {
+    let confirms = |gate: &Gate, todo: &Todo| {
+        matches!(&gate.kind, GateKind::Audit { no_change, .. } if no_change.contains(&todo.id))
+            && Some(gate.at) >= todo.state.closed_at
+            && goal.status(gate) == GateStatus::Approved
+    };
+    goal.todos
+        .done_unchanged()
+        .filter(|todo| !goal.gates.iter().any(|gate| confirms(gate, todo)))
+        .map(|todo| todo.id)
+        .collect()
 }
 
 fn is_approved(goal: &GoalState, audit: &Audit) -> bool {
@@ -158,31 +180,36 @@ pub fn is_due(board: &Board) -> bool {
     let Ok(basis) = basis_if_due(board) else {
         return false;
     };
-    let owner_is_asked = board.open_gates.iter().any(|gate| asks_about(gate, &basis));
+    let is_about_it = |gate: &&Gate| asks_about(gate, &basis) || missing_work::is_about(gate);
+    let owner_is_asked = board.open_gates.iter().any(is_about_it);
     !owner_is_asked && failed(board.goal).is_none()
 }
 
-/// Judges the findings, and records the audit or asks the owner. A finished goal needs no
-/// findings, and is left as it is.
+/// Judges the findings, and records the audit or asks the owner. A finished goal is judged again,
+/// and left as it is: it was finished on its code of that time.
 ///
 /// With `accept_paths` the owner accepts the changes that are outside the write scope.
 pub fn record(
     tx: &mut Tx,
-    findings: Option<&AuditFindings>,
+    findings: &AuditFindings,
     accept_paths: bool,
 ) -> Result<Audited, Refusal> {
+    if let Some(missing) = &findings.missing {
+        return Err(missing_work::refuse(tx, missing));
+    }
     if let Some(audit) = passed(tx.goal()) {
         return Ok(Audited {
-            passed: true,
-            checks: audit.checks.clone(),
+            passed: findings.checks.iter().all(Run::passed),
+            checks: findings.checks.clone(),
             gate_id: audit.gate,
+            was_finished: true,
         });
     }
-    let basis = basis_if_due(&tx.board())?;
     // The work may have changed while the checks ran.
-    let Some(findings) = findings.filter(|findings| findings.basis == basis) else {
+    let basis = basis_if_due(&tx.board())?;
+    if findings.basis != basis {
         return Err(Refusal::Outdated {});
-    };
+    }
     let mut out_of_scope = &findings.out_of_scope[..];
     if accept_paths {
         tx.require_owner("accept paths outside the write scope")?;
@@ -201,8 +228,9 @@ pub fn record(
         passed: false,
         checks: findings.checks.clone(),
         gate_id: None,
+        was_finished: false,
     };
-    if all_passed && needs_owner(&tx.goal().goal) {
+    if all_passed && needs_owner(tx.goal()) {
         audited.gate_id = Some(ask_owner(tx, findings));
         plan::retire_planning(tx)?;
         let message = tx.describe("audit asks the owner whether the goal is done");
@@ -251,12 +279,32 @@ fn ask_owner(tx: &mut Tx, findings: &AuditFindings) -> GateId {
         return gate.id;
     }
     let code = tx.add_code(&findings.code);
-    let question = if tx.goal().goal.criteria.is_empty() {
+    let no_change = unconfirmed(tx.goal());
+    let terms = &tx.goal().goal;
+    let mut question = String::new();
+    if !no_change.is_empty() {
+        question = format!(
+            "{} ended with no change. ",
+            counted(no_change.len(), "todo")
+        );
+    }
+    question += if !terms.criteria.is_empty() {
+        "Are the goal's criteria met?"
+    } else if terms.accept.is_empty() {
         "No check says whether the goal is met. Is it done?"
     } else {
-        "Are the goal's criteria met?"
+        "Is the goal done all the same?"
     };
-    gate::raise(tx, question, GateKind::Audit { basis, code }, vec![])
+    gate::raise(
+        tx,
+        &question,
+        GateKind::Audit {
+            basis,
+            code,
+            no_change,
+        },
+        vec![],
+    )
 }
 
 /// Records the owner's answer to an audit whose checks passed on `code`.
@@ -271,6 +319,7 @@ pub fn conclude(
         passed,
         checks: vec![],
         gate_id: Some(gate),
+        was_finished: false,
     };
     add_audit(tx, &audited, basis.clone(), code.clone())
 }

@@ -58,7 +58,9 @@ pub fn ledger<'a>(
     now: Time,
 ) -> impl Iterator<Item = DatedCharge> {
     let mut turns: HashMap<TurnId, TurnReceipts> = HashMap::with_capacity(goal.receipts.len());
-    for receipt in goal.receipts.iter().chain(older) {
+    let receipts = goal.receipts.iter().chain(older);
+    // The owner's undo is recorded as a turn, and is free.
+    for receipt in receipts.filter(|receipt| receipt.work.undoes.is_none()) {
         turns
             .entry(receipt.turn)
             .or_insert_with(|| TurnReceipts::new(receipt))

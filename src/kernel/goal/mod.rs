@@ -1,4 +1,4 @@
-//! The rules of a goal as a whole, and the owner's three ways to change one: configure, pause and
+//! The rules of a goal as a whole, and the owner's ways to change one: configure, pause, close and
 //! resume.
 //!
 //! Only the owner writes a goal's terms. A goal that an agent starts is *provisional*: it runs
@@ -10,9 +10,11 @@ pub mod audit;
 pub mod charge;
 pub mod extension;
 pub mod import;
+pub mod missing_work;
 pub mod quota;
 pub mod spend;
 mod start;
+pub mod tell;
 mod terms;
 #[cfg(test)]
 pub(super) mod tests;
@@ -20,8 +22,10 @@ pub mod workflow;
 
 pub use self::start::{NewGoal, StartedGoal, start};
 pub use self::terms::{granted, provisional};
+use crate::kernel::code::scope::TurnDiff;
+use crate::kernel::turn::{self, Release, Strike};
 use crate::kernel::{GoalState, Refusal, Tx};
-use crate::model::{Goal, Span, Terms, Text, Time, listed};
+use crate::model::{Closure, Goal, Span, Terms, Text, Time, TodoId, TurnId, listed};
 
 /// How many of the changed terms a commit's subject names.
 const MAX_TERMS_IN_SUBJECT: usize = 4;
@@ -75,7 +79,40 @@ pub fn pause(tx: &mut Tx, reason: Option<&Text>) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// Undoes a pause. Refuses a goal that is stopped for another reason, which it would not help.
+/// Gives a goal up. Its open turns are ended, and its gates ask no more. `turn_diffs` are those of
+/// the turns in the caller's worktree.
+pub fn close(tx: &mut Tx, reason: Option<&Text>, turn_diffs: &[TurnDiff]) -> Result<(), Refusal> {
+    tx.require_owner("close a goal")?;
+    if tx.goal().goal.closed.is_some() {
+        return Ok(());
+    }
+    let open: Vec<(TodoId, TurnId)> = tx
+        .goal()
+        .claims()
+        .map(|(todo, it)| (todo.id, it.turn))
+        .collect();
+    for (id, turn) in open {
+        let release = Release {
+            reason: Some(Text::clipped("the owner closed the goal")),
+            tried: vec![],
+            worktree: turn_diffs.iter().find(|diff| diff.turn == turn).into(),
+        };
+        turn::end_open_turn(tx, id, &release, Strike::Keep)?;
+    }
+    let closure = Closure {
+        at: tx.now,
+        reason: reason.cloned(),
+    };
+    tx.set_goal(Goal {
+        paused: true,
+        closed: Some(closure),
+        ..tx.goal().goal.clone()
+    });
+    tx.describe("close the goal").detail = reason.cloned();
+    Ok(())
+}
+
+/// Undoes a pause or a closing. Refuses a goal that is stopped for another reason, which it would not help.
 pub fn resume(tx: &mut Tx, reason: Option<&Text>) -> Result<(), Refusal> {
     tx.require_owner("pause or resume a goal")?;
     if !tx.goal().goal.paused
@@ -89,6 +126,7 @@ pub fn resume(tx: &mut Tx, reason: Option<&Text>) -> Result<(), Refusal> {
     }
     tx.set_goal(Goal {
         paused: false,
+        closed: None,
         ..tx.goal().goal.clone()
     });
     tx.describe("resume the goal").detail = reason.cloned();

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::goal::charge::{MAX_SLOTS, TurnCharge};
 use crate::kernel::{Refusal, Tx};
-use crate::model::{Prefix, Receipt, ReceiptKind, TodoId, TurnId};
+use crate::model::{Prefix, Receipt, ReceiptKind, TodoId, TurnId, WorkRecord};
 
 /// What a turn is charged after `spend`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -68,7 +68,7 @@ fn closing_receipt<'a>(
     tx.goal()
         .receipts
         .iter()
-        .filter(|receipt| receipt.kind == ReceiptKind::Closed)
+        .filter(|receipt| receipt.kind == ReceiptKind::Closed && receipt.work.undoes.is_none())
         .filter(|receipt| todo.is_none_or(|id| id == receipt.todo))
         .filter(|receipt| is_meant(receipt))
         .max_by_key(|receipt| receipt.at)
@@ -87,6 +87,7 @@ pub fn raised(tx: &mut Tx, closing: &Receipt) -> Receipt {
         evidence: vec![],
         write_scope: vec![],
         code: None,
+        work: WorkRecord::default(),
         ..closing.clone()
     }
 }

@@ -11,10 +11,12 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
+use crate::kernel::gate::AskersWorktree;
 use crate::kernel::gate::{self, Question};
 use crate::kernel::todo::monitor;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::Release;
+use crate::kernel::turn::WorktreeEvidence;
 use crate::kernel::{Board, GoalState, Refusal, Tx, todo};
 use crate::model::{
     Code, Digest, GateId, Id, Monitor, NoteKind, Observation, ObservationId, Oid, Prefix, Status,
@@ -238,7 +240,7 @@ fn drop_todos(tx: &mut Tx, proposal: &WorkflowProposal) {
     let release = Release {
         reason: Some(proposal.summary.clone()),
         tried: vec![],
-        turn_diff: None,
+        worktree: WorktreeEvidence::Unreachable,
     };
     for id in &proposal.drop {
         // A todo that cannot be dropped stays, and the rest of the proposal still counts.
@@ -257,7 +259,11 @@ fn raise_gate(
     };
     let blocked = todos.iter().map(|id| Prefix::from(*id));
     question.blocks.extend(blocked);
-    let asked = gate::insert(tx, &question, proposal.code.as_ref())?;
+    let worktree = AskersWorktree {
+        code: proposal.code.as_ref(),
+        refused: &[],
+    };
+    let asked = gate::insert(tx, &question, worktree)?;
     Ok(Some(asked.gate_id))
 }
 

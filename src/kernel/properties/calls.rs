@@ -5,15 +5,29 @@ use proptest::sample::select;
 use proptest::strategy::{Just, Strategy};
 use proptest::{collection, prop_compose, prop_oneof};
 
-use crate::kernel::gate::{self, Question};
-use crate::kernel::testing::{World, agent, clean_code, edit, in_worktree, owner, parsed, reply};
+use crate::kernel::code::scope;
+use crate::kernel::code::work::UndoneWork;
+use crate::kernel::gate::{self, AskersWorktree, Question, effect};
+use crate::kernel::goal::audit::{self, AuditFindings};
+use crate::kernel::goal::tell;
+use crate::kernel::properties::{ACCEPT, PROTECTED};
+use crate::kernel::testing::{
+    World, agent, clean_code, edit, globs, in_worktree, owner, parsed, reply,
+};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::todo::{self, TodoChange};
 use crate::kernel::turn::claim::{self, ClaimOptions, WorktreeAtClaim};
+use crate::kernel::turn::handoff::{
+    self, IfCodeIsMissing, NewHandoff, SourceWorktree, TargetWorktree, TurnToPass,
+};
+use crate::kernel::turn::hosted::{self, Fault, HostFailure, HostProposal};
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::turn::{self, Release};
 use crate::kernel::{Caller, Refusal, Tx, goal};
-use crate::model::{Fact, Status, Terms, Text, TodoId, Verdict};
+use crate::model::{
+    AgentId, Change, Fact, Gate, GateId, GateKind, Handoff, MissingCode, ResultKind, Run,
+    RunOutcome, Status, Terms, Text, TodoId, Usage, Verdict,
+};
 
 /// The refusal of a call that finds no todo or gate to be about.
 const NOTHING_TO_PICK: Refusal = Refusal::Outdated {};
@@ -22,20 +36,94 @@ const NOTHING_TO_PICK: Refusal = Refusal::Outdated {};
 #[derive(Clone, Copy, Debug)]
 pub enum Verb {
     Add,
-    Claim { named: bool, take_over: bool },
-    Settle { complete: bool, changed: bool },
-    Release,
+    Claim {
+        named: bool,
+        take_over: bool,
+    },
+    Settle {
+        complete: bool,
+        work: Work,
+    },
+    /// The runner ends its turn, with this from its host or with a failure.
+    Conclude {
+        result: Option<ResultKind>,
+        work: Work,
+    },
+    Release {
+        work: Work,
+    },
+    HandOff {
+        to_another: bool,
+    },
+    Adopt,
+    AskToRun,
+    AskForScope,
+    BeginEffect,
+    FinishEffect(RunOutcome),
+    Audit(RunOutcome),
+    Reword,
+    Tell,
+    Close,
     Renew,
     Transfer,
     Depend,
     SetStatus(Status),
-    Supersede { by_new: bool },
+    Supersede {
+        by_new: bool,
+    },
     Ask,
     Answer(Verdict),
     Spend,
     Pause,
     Resume,
     Configure,
+}
+
+/// What a turn has done to its worktree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Work {
+    Nothing,
+    /// Nothing, and it says that no change is needed.
+    NoChange,
+    InScope,
+    OutOfScope,
+    Protected,
+    /// It is in scope, and takes a finished todo's work away.
+    Undoing,
+}
+
+impl Work {
+    pub fn path(self) -> Option<&'static str> {
+        match self {
+            Self::Nothing | Self::NoChange => None,
+            Self::InScope | Self::Undoing => Some("src/app.css"),
+            Self::OutOfScope => Some("docs/guide.md"),
+            Self::Protected => Some(PROTECTED),
+        }
+    }
+
+    fn observed(self, world: &World, id: TodoId) -> ObservedWork {
+        let mut diff = world.turn_diff(id, self.path().as_slice());
+        if self == Self::Undoing {
+            let restore = diff.changes.iter().map(Change::reversed).collect();
+            diff.undone.push(UndoneWork {
+                todo: Some(id),
+                restore,
+            });
+        }
+        let mut work = ObservedWork::of(diff);
+        let path = edit("README.md").path;
+        work.facts.push(Fact::File { path });
+        work
+    }
+
+    fn report(self, complete: bool) -> TurnReport {
+        TurnReport {
+            complete,
+            no_change: (self == Self::NoChange).then(|| parsed("It is so already")),
+            ..TurnReport::default()
+        }
+    }
 }
 
 /// One call. Its numbers pick among the callers, and among the todos that exist when it is made.
@@ -51,14 +139,14 @@ pub struct Call {
 }
 
 pub fn many() -> impl Strategy<Value = Vec<Call>> {
-    collection::vec(one(), 1..100)
+    collection::vec(one(), 1..150)
 }
 
 prop_compose! {
     fn one()(
         verb in verbs(),
         minutes_later in select(vec![0, 0, 0, 1, 1, 2, 5, 50]),
-        who in 0..4usize,
+        who in 0..5usize,
         subject in 0..60usize,
         object in 0..60usize,
     ) -> Call {
@@ -66,14 +154,52 @@ prop_compose! {
     }
 }
 
+fn works() -> impl Strategy<Value = Work> {
+    let unusual = vec![
+        Work::Nothing,
+        Work::NoChange,
+        Work::OutOfScope,
+        Work::Protected,
+        Work::Undoing,
+    ];
+    prop_oneof![Just(Work::InScope), select(unusual)]
+}
+
 fn verbs() -> impl Strategy<Value = Verb> {
     let claim = (any::<bool>(), proptest::bool::weighted(0.2))
         .prop_map(|(named, take_over)| Verb::Claim { named, take_over });
-    let settle =
-        any::<(bool, bool)>().prop_map(|(complete, changed)| Verb::Settle { complete, changed });
+    let settle = (proptest::bool::weighted(0.7), works())
+        .prop_map(|(complete, work)| Verb::Settle { complete, work });
+    let results = vec![
+        None,
+        Some(ResultKind::ValidatedCompletion),
+        Some(ResultKind::ValidatedCompletion),
+        Some(ResultKind::ValidatedProgress),
+        Some(ResultKind::RepairRequired),
+        Some(ResultKind::Wait),
+    ];
+    let conclude =
+        (select(results), works()).prop_map(|(result, work)| Verb::Conclude { result, work });
+    let about_handoffs = vec![
+        Verb::HandOff { to_another: true },
+        Verb::HandOff { to_another: false },
+        Verb::Adopt,
+        Verb::Adopt,
+    ];
+    let about_effects = vec![
+        Verb::AskToRun,
+        Verb::BeginEffect,
+        Verb::BeginEffect,
+        Verb::FinishEffect(RunOutcome::Passed),
+        Verb::FinishEffect(RunOutcome::Failed),
+    ];
+    let outcomes = vec![RunOutcome::Passed, RunOutcome::Passed, RunOutcome::Failed];
     let statuses = vec![Status::Open, Status::Open, Status::Blocked, Status::Done];
     let about_gates = vec![
         Verb::Ask,
+        Verb::AskForScope,
+        Verb::Answer(Verdict::Approved),
+        Verb::Answer(Verdict::Approved),
         Verb::Answer(Verdict::Approved),
         Verb::Answer(Verdict::Rejected),
     ];
@@ -83,27 +209,45 @@ fn verbs() -> impl Strategy<Value = Verb> {
         Verb::Spend,
         Verb::Pause,
         Verb::Resume,
+        Verb::Resume,
+        Verb::Resume,
+        Verb::Close,
+        Verb::Reword,
+        Verb::Tell,
         Verb::Configure,
     ];
     prop_oneof![
         3 => select(vec![Verb::Add, Verb::Add, Verb::Depend]),
         6 => claim,
         4 => settle,
-        2 => Just(Verb::Release),
+        3 => conclude,
+        2 => works().prop_map(|work| Verb::Release { work }),
+        2 => select(about_handoffs),
+        3 => select(about_effects),
+        2 => select(outcomes).prop_map(Verb::Audit),
         1 => select(statuses).prop_map(Verb::SetStatus),
         1 => any::<bool>().prop_map(|by_new| Verb::Supersede { by_new }),
-        3 => select(about_gates),
+        4 => select(about_gates),
         2 => select(rare),
     ]
 }
 
-/// Two agents share one worktree, and a third shares another with the owner.
+/// Two agents share one worktree, and a third shares another with the owner. That third one is
+/// both a runner and, when it calls loopx itself, the runner's host.
 fn pick_caller(number: usize) -> Caller {
-    match number % 4 {
+    match number % 5 {
         0 => in_worktree(agent("ann"), "first"),
         1 => in_worktree(agent("bob"), "first"),
         2 => in_worktree(agent("cy"), "second"),
+        3 => runner(),
         _ => in_worktree(owner(), "second"),
+    }
+}
+
+fn runner() -> Caller {
+    Caller {
+        is_runner: true,
+        ..in_worktree(agent("cy"), "second")
     }
 }
 
@@ -116,8 +260,13 @@ fn pick_todo(world: &World, number: usize) -> Result<TodoId, Refusal> {
 }
 
 impl Call {
+    /// Answers mostly come from the owner, or few gates would ever close.
     pub fn caller(&self) -> Caller {
-        pick_caller(self.who)
+        match self.verb {
+            Verb::Conclude { .. } => runner(),
+            Verb::Answer(_) | Verb::Resume if self.who > 0 => pick_caller(4),
+            _ => pick_caller(self.who),
+        }
     }
 
     /// Mostly the todo that the caller holds, or few turns would ever be settled.
@@ -132,8 +281,17 @@ impl Call {
         pick_todo(world, self.subject)
     }
 
-    /// `world` is the state that the transaction starts from.
-    pub fn apply(&self, tx: &mut Tx, world: &World) -> Result<(), Refusal> {
+    fn pick_command(&self, world: &World) -> Result<GateId, Refusal> {
+        let gates = world.goal().gates.iter();
+        let commands: Vec<&Gate> = gates
+            .filter(|it| matches!(it.kind, GateKind::Command { .. }))
+            .collect();
+        let picked = commands.get(self.object % commands.len().max(1));
+        Ok(picked.ok_or(NOTHING_TO_PICK)?.id)
+    }
+
+    /// `world` is the state that the transaction starts from, and `handoffs` are those prepared so far.
+    pub fn apply(&self, tx: &mut Tx, world: &World, handoffs: &[Handoff]) -> Result<(), Refusal> {
         let subject = pick_todo(world, self.subject);
         let object = pick_todo(world, self.object);
         let held = self.todo_of_turn(world);
@@ -156,21 +314,72 @@ impl Call {
                 };
                 claim::claim(tx, &options, &worktree)?;
             }
-            Verb::Settle { complete, changed } => {
+            Verb::Settle { complete, work } => {
                 let id = held?;
-                let report = TurnReport {
-                    complete,
-                    ..TurnReport::default()
+                settle::settle(tx, id, &work.report(complete), &work.observed(world, id))?;
+            }
+            Verb::Conclude { result, work } => conclude(tx, world, held?, result, work)?,
+            Verb::Release { work } => {
+                let id = held?;
+                let diff = work.observed(world, id).turn_diff;
+                let claim = world.todo(id).state.claim.as_ref();
+                let is_here = claim.is_some_and(|it| it.place.worktree == tx.caller.place.worktree);
+                let worktree = is_here.then_some(&diff).into();
+                turn::release(
+                    tx,
+                    id,
+                    None,
+                    &Release {
+                        worktree,
+                        ..release
+                    },
+                )?;
+            }
+            Verb::HandOff { to_another } => {
+                let to = to_another.then(|| pick_caller(self.object).agent);
+                hand_off(tx, world, held?, to)?;
+            }
+            Verb::Adopt => {
+                let target = TargetWorktree {
+                    handoff: handoffs.last().ok_or(NOTHING_TO_PICK)?.clone(),
+                    code: clean_code(),
+                    reflog: 0,
+                    missing: MissingCode::default(),
                 };
-                let edited: &[&str] = if changed { &["app.css"] } else { &[] };
-                let mut work = ObservedWork::of(world.turn_diff(id, edited));
-                let path = edit("app.css").path;
-                work.facts.push(Fact::File { path });
-                settle::settle(tx, id, &report, &work)?;
+                handoff::adopt(tx, &target, IfCodeIsMissing::Refuse)?;
             }
-            Verb::Release => {
-                turn::release(tx, held?, None, &release)?;
+            Verb::AskToRun => ask(tx, held?, |it| it.command = Some(parsed("make deploy")))?,
+            Verb::AskForScope => ask(tx, held?, |it| it.write_scope = globs(&["docs/**"]))?,
+            Verb::BeginEffect => effect::begin(tx, self.pick_command(world)?, None)?,
+            Verb::FinishEffect(outcome) => {
+                let gate = self.pick_command(world)?;
+                // `gate exec` finishes only what has begun.
+                effect::latest(world.goal(), gate).ok_or(NOTHING_TO_PICK)?;
+                let run = Run::not_run(parsed("make deploy"), outcome);
+                effect::finish(tx, gate, Some(&run), None)?;
             }
+            Verb::Audit(outcome) => {
+                let outstanding = scope::outstanding(&world.state, world.goal());
+                let findings = AuditFindings {
+                    basis: audit::basis_if_due(&tx.board())?,
+                    code: clean_code(),
+                    checks: vec![Run::not_run(parsed(ACCEPT), outcome)],
+                    out_of_scope: outstanding.into_iter().cloned().collect(),
+                    missing: None,
+                };
+                audit::record(tx, &findings, false)?;
+            }
+            Verb::Reword => {
+                let change = TodoChange {
+                    text: Some(text),
+                    ..TodoChange::default()
+                };
+                todo::update(tx, object?, None, &change, None)?;
+            }
+            Verb::Tell => {
+                tell::tell(tx, &text, object.ok())?;
+            }
+            Verb::Close => goal::close(tx, None, &[])?,
             Verb::Renew => turn::renew(tx, held?, None, None)?,
             Verb::Transfer => {
                 let to = pick_caller(self.object).agent;
@@ -196,12 +405,7 @@ impl Call {
             Verb::Supersede { by_new: false } => {
                 todo::supersede(tx, subject?, None, &[object?.into()], &[], &release)?;
             }
-            Verb::Ask => {
-                let mut question = Question::from(parsed::<Text>("May I?"));
-                question.blocks = vec![held?.into()];
-                question.blocks_all = self.object == 0;
-                gate::ask(tx, &question, None)?;
-            }
+            Verb::Ask => ask(tx, held?, |it| it.blocks_all = self.object == 0)?,
             Verb::Answer(verdict) => {
                 let oldest = world.goal().open_gates().next().ok_or(NOTHING_TO_PICK)?;
                 gate::answer(tx, oldest.id, &reply(verdict))?;
@@ -221,4 +425,62 @@ impl Call {
         }
         Ok(())
     }
+}
+
+fn ask(tx: &mut Tx, blocks: TodoId, shape: impl FnOnce(&mut Question)) -> Result<(), Refusal> {
+    let mut question = Question::from(parsed::<Text>("May I?"));
+    question.blocks = vec![blocks.into()];
+    shape(&mut question);
+    let worktree = AskersWorktree {
+        code: Some(&clean_code()),
+        refused: &[],
+    };
+    gate::ask(tx, &question, worktree)?;
+    Ok(())
+}
+
+fn conclude(
+    tx: &mut Tx,
+    world: &World,
+    id: TodoId,
+    result: Option<ResultKind>,
+    work: Work,
+) -> Result<(), Refusal> {
+    let proposal = result.map(|kind| HostProposal {
+        kind,
+        report: work.report(kind == ResultKind::ValidatedCompletion),
+        new_todos: vec![],
+        gate: None,
+    });
+    let failure = HostFailure::new(Fault::Crashed, "it crashed");
+    let answer = proposal.as_ref().ok_or(&failure);
+    hosted::conclude(
+        tx,
+        id,
+        answer,
+        Usage::default(),
+        &work.observed(world, id),
+        None,
+    )?;
+    Ok(())
+}
+
+fn hand_off(tx: &mut Tx, world: &World, id: TodoId, to: Option<AgentId>) -> Result<(), Refusal> {
+    let turn_diff = Work::InScope.observed(world, id).turn_diff;
+    let source = SourceWorktree {
+        code: clean_code(),
+        unpushed: vec![],
+        turn: Some(TurnToPass {
+            todo_id: id,
+            turn_id: turn_diff.turn,
+            turn_diff: Some(turn_diff),
+        }),
+        last_rank: 0,
+    };
+    let new = NewHandoff {
+        to,
+        ..NewHandoff::default()
+    };
+    handoff::prepare(tx, &new, &source)?;
+    Ok(())
 }

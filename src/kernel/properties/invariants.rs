@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::kernel::goal::quota;
+use crate::kernel::goal::{audit, quota};
 use crate::kernel::properties::TURNS_AN_HOUR;
-use crate::kernel::properties::calls::{Call, Verb};
+use crate::kernel::properties::calls::{Call, Verb, Work};
 use crate::kernel::testing::World;
-use crate::kernel::{Board, GoalState, authority};
-use crate::model::{Receipt, ReceiptKind, ResultKind, Role, Todo, TodoId, TodoKind, TurnId};
+use crate::kernel::turn::wording;
+use crate::kernel::{Board, GateStatus, GoalState, authority};
+use crate::model::{
+    EffectStage, Receipt, ReceiptKind, ResultKind, Role, Todo, TodoId, TodoKind, TurnId,
+};
 
 pub fn assert_all(before: &World, call: &Call, after: &World) {
     let caller = call.caller();
@@ -19,6 +22,10 @@ pub fn assert_all(before: &World, call: &Call, after: &World) {
     assert_no_gated_work_went_on(&before, new_receipts);
     assert_turns_open_only_within_the_quota(&before, new_receipts);
     assert_every_changed_todo_is_written(&before, after);
+    assert_only_real_and_allowed_work_is_settled(&before, call, new_receipts);
+    assert_no_ending_escapes_the_guard(call, after, new_receipts);
+    assert_each_command_runs_once_and_only_if_approved(after.goal());
+    assert_a_goal_finishes_only_when_all_is_done(&before, after);
     if caller.is_owner {
         return;
     }
@@ -87,6 +94,116 @@ fn assert_no_gated_work_went_on(before: &Board, new_receipts: &[Receipt]) {
             assert!(before.gate_on(todo).is_none(), "gated work went on");
         }
     }
+}
+
+fn work_of(call: &Call) -> Option<Work> {
+    match call.verb {
+        Verb::Settle { work, .. } | Verb::Conclude { work, .. } | Verb::Release { work } => {
+            Some(work)
+        }
+        _ => None,
+    }
+}
+
+fn is_forbidden(work: Work, goal: &GoalState) -> bool {
+    match work {
+        Work::Nothing | Work::NoChange | Work::InScope => false,
+        Work::OutOfScope => goal.goal.write_scope.len() == 1,
+        Work::Protected | Work::Undoing => true,
+    }
+}
+
+fn assert_only_real_and_allowed_work_is_settled(
+    before: &Board,
+    call: &Call,
+    new_receipts: &[Receipt],
+) {
+    for receipt in new_receipts {
+        let Ok(todo) = before.goal.todo(receipt.todo) else {
+            continue;
+        };
+        if receipt.result != Some(ResultKind::ValidatedCompletion) || todo.is_plan() {
+            continue;
+        }
+        let work = work_of(call).expect("a todo was completed with nothing observed");
+        assert!(!is_forbidden(work, before.goal), "{work:?} was settled");
+        let took_effect = before
+            .goal
+            .effects
+            .iter()
+            .any(|it| it.stage == EffectStage::Succeeded);
+        assert!(
+            work != Work::Nothing || took_effect,
+            "no work completed a todo"
+        );
+        assert_eq!(receipt.work.no_change.is_some(), work == Work::NoChange);
+
+        let caller = before.caller;
+        assert!(
+            caller.is_owner || !wording::is_unseen(before.goal, todo),
+            "old work closed a new wording"
+        );
+        let is_hosted = todo.state.claim.as_ref().is_some_and(|claim| claim.hosted);
+        assert!(
+            !is_hosted || caller.is_runner,
+            "a hosted turn ended before its host"
+        );
+    }
+}
+
+/// A turn's forbidden changes stay on its todo, and a turn that was not seen is kept for later.
+fn assert_no_ending_escapes_the_guard(call: &Call, after: &World, new_receipts: &[Receipt]) {
+    for receipt in new_receipts
+        .iter()
+        .filter(|it| it.kind == ReceiptKind::Closed)
+    {
+        let state = &after.todo(receipt.todo).state;
+        if receipt.code.is_none() {
+            let is_kept = state
+                .unseen
+                .iter()
+                .any(|it| it.place.worktree == receipt.worktree);
+            assert!(is_kept, "an unseen turn was forgotten");
+        } else if let Some(work) = work_of(call).filter(|work| is_forbidden(*work, after.goal())) {
+            let is_kept = state
+                .out_of_scope
+                .iter()
+                .any(|it| Some(&*it.change.path) == work.path());
+            assert!(is_kept, "{work:?} was forgotten");
+        }
+    }
+}
+
+fn assert_each_command_runs_once_and_only_if_approved(goal: &GoalState) {
+    let mut begun = BTreeSet::new();
+    for effect in goal
+        .effects
+        .iter()
+        .filter(|it| it.stage == EffectStage::Intent)
+    {
+        assert!(begun.insert(effect.gate), "a command was started twice");
+        assert_eq!(
+            goal.status(goal.gate(effect.gate).unwrap()),
+            GateStatus::Approved
+        );
+    }
+}
+
+fn assert_a_goal_finishes_only_when_all_is_done(before: &Board, after: &World) {
+    let goal = after.goal();
+    if audit::finished(before.goal) || !audit::finished(goal) {
+        return;
+    }
+    assert!(
+        goal.todos
+            .iter()
+            .all(|todo| todo.is_closed() || todo.is_plan()),
+        "work is left"
+    );
+    assert!(
+        audit::unconfirmed(goal).is_empty(),
+        "nobody confirmed a todo with no change"
+    );
 }
 
 fn assert_turns_open_only_within_the_quota(before: &Board, new_receipts: &[Receipt]) {

@@ -58,7 +58,10 @@ pub struct TodoFlags {
     /// It is not closed, and somebody has worked on it.
     pub started: bool,
     pub has_strikes: bool,
-    pub has_out_of_scope_changes: bool,
+    /// A turn of its left changes that are not allowed, or that have not been judged.
+    pub has_leftovers: bool,
+    /// It was completed with no change.
+    pub is_done_unchanged: bool,
     /// Its `resume_when` names a monitor. It may be closed.
     pub awaits_a_monitor: bool,
     pub is_open_monitor: bool,
@@ -73,7 +76,8 @@ impl TodoFlags {
             claimed: state.claim.is_some(),
             started: is_open && !state.worked_by.is_empty(),
             has_strikes: state.strikes > 0,
-            has_out_of_scope_changes: !state.out_of_scope.is_empty(),
+            has_leftovers: !state.out_of_scope.is_empty() || !state.unseen.is_empty(),
+            is_done_unchanged: state.status == Status::Done && state.no_change.is_some(),
             awaits_a_monitor: matches!(state.resume_when, Some(Condition::MonitorChanged { .. })),
             is_open_monitor: is_open && todo.monitor().is_some(),
             is_open_plan: is_open && todo.is_plan(),
@@ -248,9 +252,14 @@ impl Todos {
         self.with_flag(|flags| flags.has_strikes)
     }
 
-    /// The todos whose unsettled turns left changes out of scope, closed ones included.
-    pub fn with_out_of_scope_changes(&self) -> impl Iterator<Item = &Todo> {
-        self.with_flag(|flags| flags.has_out_of_scope_changes)
+    /// The todos whose turns left changes that are not allowed or not judged, closed ones included.
+    pub fn with_leftovers(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.has_leftovers)
+    }
+
+    /// The todos that were completed with no change.
+    pub fn done_unchanged(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.is_done_unchanged)
     }
 
     /// The todos whose `resume_when` names a monitor, closed ones included.
@@ -277,12 +286,19 @@ impl Todos {
             .map(TodoEntry::todo)
     }
 
-    /// Every claim, for marking what only this machine knows about it.
+    /// Every claim, open or yet to be judged, for marking what only this machine knows about it.
     pub fn claims_mut(&mut self) -> impl Iterator<Item = &mut Claim> {
         self.entries
             .iter_mut()
-            .filter(|entry| entry.summary().flags.claimed)
-            .filter_map(|entry| entry.todo_mut().state.claim.as_deref_mut())
+            .filter(|entry| {
+                let flags = entry.summary().flags;
+                flags.claimed || (flags.has_leftovers && !entry.todo().state.unseen.is_empty())
+            })
+            .flat_map(|entry| {
+                let state = &mut entry.todo_mut().state;
+                let open = state.claim.as_deref_mut().into_iter();
+                open.chain(&mut state.unseen)
+            })
     }
 
     /// A rule edits through `Tx::edit`, which also notes that the todo's file must be written.

@@ -110,6 +110,11 @@ pub fn insert(tx: &mut Tx, plan: &[NewTodo]) -> Result<Added, Refusal> {
             problem: format!("a plan holds at most {MAX_PLAN_TODOS} todos"),
         });
     }
+    if tx.goal().goal.closed.is_some() {
+        return Err(Refusal::GoalClosed {
+            goal_id: tx.goal_id(),
+        });
+    }
     if audit::finished(tx.goal()) {
         tx.require_owner("add work to a finished goal")?;
     }
@@ -360,6 +365,7 @@ pub fn ask_for_scope(tx: &mut Tx, ids: &[TodoId]) -> Result<Option<GateId>, Refu
     let question = format!("May the goal write to {}?", listed(&missing, 5));
     let kind = GateKind::Scope {
         write_scope: missing.into_iter().collect(),
+        after_the_fact: false,
     };
     Ok(Some(gate::raise(tx, &question, kind, blocks)))
 }

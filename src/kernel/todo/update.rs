@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::{monitor, plan, refuse_if_closed, require_owner_if_gated};
-use crate::kernel::turn::{self, Release, Strike};
+use crate::kernel::turn::{self, Release, Strike, wording};
 use crate::kernel::{Refusal, Tx, authority};
 use crate::model::{
     AgentId, CommandLine, Condition, Gate, GateKind, Glob, NoteKind, Op, PermitKind, Prefix,
@@ -141,7 +141,7 @@ fn change_fields(
     let release = Release {
         reason: change.reason.clone(),
         tried: vec![],
-        turn_diff,
+        worktree: turn_diff.into(),
     };
     if change.status == Some(Status::Open) {
         lift_rejections(tx, &old)?;
@@ -162,6 +162,10 @@ fn change_fields(
     set_waiting(todo, change, condition, dependencies);
     set_status(todo, change);
     plan::validate(todo)?;
+    let is_holders_own = tx.board().callers_claims().any(|held| held.id == id);
+    if is_holders_own && !tx.caller.is_owner && !wording::is_unseen(tx.goal(), &old) {
+        wording::note_known(tx, id)?;
+    }
     if change.write_scope.is_some() {
         plan::ask_for_scope(tx, &[id])?;
     }

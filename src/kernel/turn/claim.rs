@@ -10,8 +10,7 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::decide::{self, Action};
 use crate::kernel::todo::plan;
 use crate::kernel::turn::ending::{self, Ending};
-use crate::kernel::turn::release::close_unsettled;
-use crate::kernel::turn::{OpenTurn, Strike, holder, lease, planning, stall};
+use crate::kernel::turn::{OpenTurn, Strike, holder, lease, planning, stall, wording};
 use crate::kernel::{Board, Hold, Refusal, Tx};
 use crate::model::{
     AgentId, Claim, Code, GateId, Op, ReceiptKind, ResultKind, Span, Status, Todo, TodoId, TurnId,
@@ -123,7 +122,7 @@ fn close_finished_planning(tx: &mut Tx, worktree: &WorktreeAtClaim) -> Result<()
     let id = todo.id;
     let turn_diff = worktree.turn_diff_of(todo);
     let ending = Ending::new(ResultKind::ValidatedCompletion, Strike::Clear);
-    close_unsettled(tx, id, ending, turn_diff)?;
+    ending::close(tx, id, ending, turn_diff.into())?;
     Ok(())
 }
 
@@ -217,7 +216,7 @@ fn close_previous_turn(
     }
     let turn_diff = worktree.turn_diff_of(todo);
     let ending = Ending::new(ResultKind::LeaseLost, Strike::Add);
-    Ok(close_unsettled(tx, id, ending, turn_diff)?.gate_id)
+    Ok(ending::close(tx, id, ending, turn_diff.into())?.gate_id)
 }
 
 fn open(
@@ -241,6 +240,8 @@ fn open(
         orphaned: false,
         handed_over: false,
         byproducts: vec![],
+        wording: Some(wording::digest(tx.goal(), tx.goal().todo(id)?)),
+        proposal: None,
     };
     let claimed = Claimed {
         todo_id: id,

@@ -1,19 +1,24 @@
-//! Closing a turn and charging it.
+//! The one way to end a turn.
+//!
+//! Whatever ends a turn decides on an [`Ending`], and calls [`close`] with what it could see of the
+//! turn's worktree. So no ending escapes the guard: the turn's changes are recorded now, or else
+//! they are judged at the next claim in that worktree (see `unseen`).
 //!
 //! A turn leaves two receipts: one when it opens, and one here, with its result and its charge.
-//! Whatever ends a turn first decides on an [`Ending`], and then calls [`close`]. `settle` does so
-//! for work that was accepted, and `release` for every other ending.
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::todo::monitor;
 use crate::kernel::turn::lease::{self, Lease};
+use crate::kernel::turn::settle::evidence::GradedFact;
 use crate::kernel::turn::stall::{self, Strike};
+use crate::kernel::turn::{changes, planning, unseen};
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
-    Claim, CodeRef, Condition, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text,
-    Time, Todo, TodoId, TurnId, Usage,
+    Claim, Condition, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text, Time,
+    Todo, TodoId, TurnId, Usage, WorkRecord,
 };
 
 /// How long a todo is held back when its first turn ends in a wait.
@@ -26,9 +31,11 @@ pub struct Ending {
     pub strike: Strike,
     pub summary: Option<Text>,
     pub usage: Usage,
-    pub evidence: Vec<Link>,
-    /// The code that the turn left, if its worktree was seen.
-    pub code: Option<CodeRef>,
+    /// What speaks for a settled turn, beside its own changes.
+    pub facts: Vec<GradedFact>,
+    pub work: WorkRecord,
+    /// Whether the turn's work was accepted, with whatever it says that it reverts.
+    pub is_settled: bool,
 }
 
 impl Ending {
@@ -39,9 +46,26 @@ impl Ending {
             strike,
             summary: None,
             usage: Usage::default(),
-            evidence: vec![],
-            code: None,
+            facts: vec![],
+            work: WorkRecord::default(),
+            is_settled: false,
         }
+    }
+}
+
+/// What the caller that ends a turn can tell of the turn's changes.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum WorktreeEvidence<'a> {
+    /// The caller's own worktree, compared with the code at the claim.
+    Seen(&'a TurnDiff),
+    /// The turn's worktree is another.
+    #[default]
+    Unreachable,
+}
+
+impl<'a> From<Option<&'a TurnDiff>> for WorktreeEvidence<'a> {
+    fn from(turn_diff: Option<&'a TurnDiff>) -> Self {
+        turn_diff.map_or(Self::Unreachable, Self::Seen)
     }
 }
 
@@ -83,17 +107,28 @@ pub fn new_receipt(
         write_scope: vec![],
         worktree: claim.place.worktree.clone(),
         code: None,
+        work: WorkRecord::default(),
         at: tx.now,
     }
 }
 
-/// Ends the todo's open turn and charges it, whoever the caller is.
-pub fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal> {
+/// Ends the todo's open turn, records what it changed, and charges it, whoever the caller is.
+pub fn close(
+    tx: &mut Tx,
+    id: TodoId,
+    mut ending: Ending,
+    worktree: WorktreeEvidence,
+) -> Result<Closed, Refusal> {
     let now = tx.now;
     let todo = tx.goal().todo(id)?;
     let Some(lease) = Lease::of(tx.goal(), todo, now) else {
         return Err(Refusal::Outdated {});
     };
+    if planning::has_planned(tx.goal(), todo) {
+        ending.result = ResultKind::ValidatedCompletion;
+        ending.strike = Strike::Clear;
+    }
+    let write_scope = todo.spec.write_scope.clone();
     let claim = lease.claim.clone();
     let slots = lease::slots(&tx.goal().goal.quota, lease.used);
     // An expired turn has counted against the quota since it expired. Closing it must not start
@@ -102,14 +137,30 @@ pub fn close(tx: &mut Tx, id: TodoId, ending: Ending) -> Result<Closed, Refusal>
     if ending.result == ResultKind::LeaseLost && lease.expires_at < now {
         charged_at = Some(lease.expires_at);
     }
+
+    let mut code = None;
+    let mut evidence = vec![];
+    if let WorktreeEvidence::Seen(turn_diff) = worktree {
+        let recorded = if ending.is_settled {
+            changes::record_settled(tx, id, &claim, turn_diff, ending.facts)?
+        } else {
+            changes::record_unsettled(tx, id, &claim, turn_diff)?
+        };
+        code = Some(turn_diff.code.at.clone());
+        evidence = recorded.evidence;
+        ending.work.refused_paths = recorded.refused_paths;
+    }
+    unseen::note_what_is_left_to_judge(tx, id, &claim, worktree)?;
+
     let receipt = Receipt {
         result: Some(ending.result),
         summary: ending.summary,
         usage: ending.usage,
         charged_at,
-        evidence: ending.evidence,
-        write_scope: todo.spec.write_scope.clone(),
-        code: ending.code,
+        evidence,
+        write_scope,
+        code,
+        work: ending.work,
         ..new_receipt(tx, id, &claim, ReceiptKind::Closed, slots)
     };
     let receipt = tx.add(receipt);

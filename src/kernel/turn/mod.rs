@@ -9,12 +9,12 @@
 //!
 //! [`hosted`] chooses between the first two for a runner, and [`handoff`] passes an open turn on.
 //!
-//! Two things hold however a turn ends. It is closed exactly once, by `ending::close` or by a merge
-//! that it lost, and that charges it. And what it changed outside its write scope stays with the
-//! todo until that is undone or accepted.
+//! However a turn ends, it is closed exactly once, by `ending::close` or by a merge that it lost.
+//! That charges it, and records its `changes`, or leaves them to be judged later (`unseen`).
 //!
 //! Read `claim` first, then `holder` and `settle`. The tables in `tests` show the rules by example.
 
+mod changes;
 pub mod claim;
 pub mod conversation;
 mod ending;
@@ -31,8 +31,11 @@ pub mod settle;
 mod stall;
 #[cfg(test)]
 mod tests;
+pub mod undo;
+pub mod unseen;
+pub mod wording;
 
-pub use self::ending::{Closed, new_receipt};
+pub use self::ending::{Closed, WorktreeEvidence, new_receipt};
 pub use self::holder::{held_claim, require_current_turn};
 pub use self::implied::implied_todo;
 pub use self::release::{Release, end_open_turn, release};

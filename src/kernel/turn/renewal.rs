@@ -85,6 +85,7 @@ pub(super) fn pass_to(tx: &mut Tx, id: TodoId, to: &AgentId) -> Result<(), Refus
         claim.agent = to.clone();
         claim.handed_over = true;
         claim.hosted = false;
+        claim.proposal = None;
     }
     Ok(())
 }

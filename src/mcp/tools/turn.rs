@@ -74,6 +74,11 @@ pub struct CompleteTool {
     /// Files or commits
     #[serde(default)]
     evidence: List<Text>,
+    /// Why no file needed changing
+    #[serde(default)]
+    no_change: Optional<Text>,
+    #[serde(default)]
+    reverts: List<Text>,
     /// With reasons, for later turns
     #[serde(default)]
     decision: List<Text>,
@@ -100,6 +105,8 @@ impl Tool for CompleteTool {
             turn: self.turn_id.0,
             summary: Some(self.summary.0),
             evidence: self.evidence.0,
+            no_change: self.no_change.0,
+            reverts: self.reverts.0,
             decisions: self.decision.0,
             tried: self.tried.0,
             next_todos: next_todos.collect(),

@@ -22,6 +22,15 @@ impl Change {
         sides.any(Content::is_submodule)
     }
 
+    /// The change that undoes this one.
+    pub fn reversed(&self) -> Change {
+        Change {
+            path: self.path.clone(),
+            before: self.after.clone(),
+            after: self.before.clone(),
+        }
+    }
+
     /// Whether both leave the same content at the same path, whatever was there before.
     pub fn same_result(&self, other: &Change) -> bool {
         self.path == other.path && self.after == other.after

@@ -12,7 +12,7 @@ pub mod glob;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, CodeId, Digest, Id, Oid, is_default};
+use crate::model::{Change, CodeId, Digest, Id, Oid, is_default, word_enum};
 
 /// Names a state of the code. Equal trees are equal code, whatever was committed at the time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,18 @@ impl CodeRef {
         } else {
             head.to_owned()
         }
+    }
+}
+
+word_enum! {
+    /// Something that git is in the middle of. The worktree then holds nobody's finished code.
+    UnfinishedGit {
+        Rebase = "rebase",
+        Merge = "merge",
+        CherryPick = "cherry-pick",
+        Am = "am",
+        /// Paths are unmerged, as a `git stash pop` can leave them.
+        Conflict = "conflict",
     }
 }
 

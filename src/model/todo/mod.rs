@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use self::stored::StoredTodo;
 use crate::model::{
-    AgentId, Capability, Claim, CommandLine, Condition, Glob, Link, Monitor, OutOfScopeChange,
-    RunOutcome, Span, Text, Time, TodoId, word_enum,
+    AgentId, Capability, Change, Claim, CommandLine, Condition, Glob, Link, Monitor,
+    OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, word_enum,
 };
 
 word_enum! {
@@ -130,8 +130,16 @@ pub struct TodoState {
     pub strikes: u32,
     /// How its last check ended, unless it passed.
     pub last_check: Option<RunOutcome>,
-    /// Changes out of scope that an unsettled turn left behind.
+    /// Changes that an unsettled turn was not allowed to make, and left behind.
     pub out_of_scope: Vec<OutOfScopeChange>,
+    /// Turns that ended while their worktrees could not be seen. Each is judged at the next claim
+    /// in its worktree.
+    pub unseen: Vec<Claim>,
+    /// Why it was completed with no change, if it was. The owner must confirm that at the audit.
+    pub no_change: Option<Text>,
+    /// One change of the work that completed it. A turn that leaves this in place has not taken
+    /// that work away, which spares reading the rest.
+    pub sample_change: Option<Box<Change>>,
     /// The todos that took its place when it was superseded.
     pub replaced_by: Vec<TodoId>,
     /// Who has held it, latest last.

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, Capability, Claim, CommandLine, Condition, Glob, Invalid, Link, Monitor,
+    AgentId, Capability, Change, Claim, CommandLine, Condition, Glob, Invalid, Link, Monitor,
     OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId, TodoKind,
     TodoKindName, TodoSpec, TodoState, is_default,
 };
@@ -45,6 +45,9 @@ pub(super) struct StoredTodo {
     last_check: Option<RunOutcome>,
     #[serde(rename = "strays")]
     out_of_scope: Vec<OutOfScopeChange>,
+    unseen: Vec<Claim>,
+    no_change: Option<Text>,
+    sample_change: Option<Box<Change>>,
     replaced_by: Vec<TodoId>,
     worked_by: Vec<AgentId>,
     last_success: Option<Link>,
@@ -92,6 +95,9 @@ impl From<Todo> for StoredTodo {
             strikes,
             last_check,
             out_of_scope,
+            unseen,
+            no_change,
+            sample_change,
             replaced_by,
             worked_by,
             last_success,
@@ -133,6 +139,9 @@ impl From<Todo> for StoredTodo {
             strikes,
             last_check,
             out_of_scope,
+            unseen,
+            no_change,
+            sample_change,
             replaced_by,
             worked_by,
             last_success,
@@ -178,6 +187,9 @@ impl TryFrom<StoredTodo> for Todo {
             strikes: stored.strikes,
             last_check: stored.last_check,
             out_of_scope: stored.out_of_scope,
+            unseen: stored.unseen,
+            no_change: stored.no_change,
+            sample_change: stored.sample_change,
             replaced_by: stored.replaced_by,
             worked_by: stored.worked_by,
             last_success: stored.last_success,

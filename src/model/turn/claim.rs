@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::macros::string_newtypes;
 use crate::model::text::secrets;
 use crate::model::{
-    AgentId, Change, CodeRef, Digest, Invalid, RepoPath, Span, Time, TurnId, is_default,
+    AgentId, Change, CodeRef, Digest, Invalid, RepoPath, Span, Text, Time, TurnId, Usage,
+    is_default,
 };
 
 /// An open turn and its lease: an agent's sole right to a todo, for a limited time.
@@ -19,6 +20,7 @@ use crate::model::{
     usize => #[serde(default, skip_serializing_if = "is_default")],
     Span => #[serde(default, skip_serializing_if = "is_default")],
     Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+    Option => #[serde(default, skip_serializing_if = "Option::is_none")],
 )]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
@@ -46,8 +48,32 @@ pub struct Claim {
     pub orphaned: bool,
     /// Its first holder passed it on, so the new one may be in another worktree.
     pub handed_over: bool,
-    /// Files that an authorised check created. They do not count as the turn's changes.
+    /// Files that an authorised check created. Only release 0.1.0 lists them here: what a check
+    /// writes is evidence.
     pub byproducts: Vec<RepoPath>,
+    /// The digest of the todo's wording, as the holder was last shown it.
+    pub wording: Option<Digest>,
+    /// How the host of a hosted turn has asked to settle it.
+    pub proposal: Option<Box<Proposal>>,
+}
+
+/// A host's own `todo complete`. The host may go on to change the code, so its runner judges this
+/// when the host has exited.
+#[serde_with::apply(
+    bool => #[serde(default, skip_serializing_if = "is_default")],
+    Usage => #[serde(default, skip_serializing_if = "is_default")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+    Option => #[serde(default, skip_serializing_if = "Option::is_none")],
+)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    /// False if it only records progress.
+    pub complete: bool,
+    pub summary: Option<Text>,
+    pub evidence: Vec<Text>,
+    pub no_change: Option<Text>,
+    pub reverts: Vec<Text>,
+    pub usage: Usage,
 }
 
 impl Claim {
@@ -107,7 +133,7 @@ impl FromStr for LocationHash {
     }
 }
 
-/// A change outside the write scope that a turn left behind when it ended without being settled.
+/// A change that a turn may not make, and left behind when it ended without being settled.
 ///
 /// The todo keeps it, so that releasing the todo and claiming it again does not make the change
 /// part of the code that the new turn starts from.
@@ -115,6 +141,9 @@ impl FromStr for LocationHash {
 pub struct OutOfScopeChange {
     #[serde(flatten)]
     pub change: Change,
+    /// It is inside the write scope, and takes away earlier work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub undoes: bool,
     pub agent: AgentId,
     pub worktree: LocationHash,
 }

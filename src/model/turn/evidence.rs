@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     AgentId, Change, CodeRef, EvidenceId, GateId, Id, Oid, RepoPath, Run, Text, Time, TodoId,
-    TurnId, counted, excerpt, listed, word_enum,
+    TurnId, counted, excerpt, is_default, listed, word_enum,
 };
 
 word_enum! {
@@ -44,7 +44,12 @@ pub enum Fact {
     /// A check ran, with this result.
     Check(Run),
     /// The turn changed these paths.
-    Diff { changes: Vec<Change> },
+    Diff {
+        changes: Vec<Change>,
+        /// It was the owner's check that wrote them, and not the agent.
+        #[serde(default, skip_serializing_if = "is_default")]
+        by_check: bool,
+    },
     /// This file exists.
     File { path: RepoPath },
     /// This commit exists.
@@ -60,10 +65,15 @@ impl Fact {
     pub fn describe(&self) -> String {
         match self {
             Fact::Check(run) => run.describe(),
-            Fact::Diff { changes } => {
+            Fact::Diff { changes, by_check } => {
                 let count = counted(changes.len(), "path");
                 let paths = listed(changes.iter().map(|change| &change.path), 4);
-                format!("{count} changed: {paths}")
+                let how = if *by_check {
+                    "written by the check"
+                } else {
+                    "changed"
+                };
+                format!("{count} {how}: {paths}")
             }
             Fact::File { path } => format!("{path} exists"),
             Fact::Commit { commit } => format!("commit {} exists", commit.short()),

@@ -9,4 +9,5 @@ pub mod claim;
 pub mod evidence;
 pub mod handoff;
 pub mod note;
+pub mod owner_note;
 pub mod receipt;

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, CodeRef, Cost, Glob, Link, LocationHash, ReceiptId, Text, Time, TodoId, TurnId,
-    is_default, word_enum,
+    AgentId, CodeRef, Cost, Glob, Link, LocationHash, Oid, ReceiptId, RepoPath, Text, Time, TodoId,
+    TurnId, is_default, word_enum,
 };
 
 /// A turn was opened, closed or charged more. The kernel adds one at each of those moments.
@@ -15,6 +15,7 @@ use crate::model::{
     Option => #[serde(default, skip_serializing_if = "Option::is_none")],
     Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
     Usage => #[serde(default, skip_serializing_if = "is_default")],
+    WorkRecord => #[serde(default, skip_serializing_if = "is_default")],
 )]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -37,7 +38,40 @@ pub struct Receipt {
     pub write_scope: Vec<Glob>,
     pub worktree: LocationHash,
     pub code: Option<CodeRef>,
+    pub work: WorkRecord,
     pub at: Time,
+}
+
+/// What a closing receipt says of its turn's change, beside the evidence.
+#[serde_with::apply(
+    Option => #[serde(default, skip_serializing_if = "Option::is_none")],
+    Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkRecord {
+    /// The first of the paths that it changed and was not allowed to.
+    pub refused_paths: Vec<RepoPath>,
+    /// Why its todo needed no change.
+    pub no_change: Option<Text>,
+    /// The finished todos whose work it took away, as it said that it would.
+    pub reverted_todos: Vec<TodoId>,
+    /// The same for uncommitted edits that no turn had made.
+    pub reverted_paths: Vec<RepoPath>,
+    /// The commit that `--commit-turns` made of it.
+    pub commit: Option<Oid>,
+    /// Why `--commit-turns` made none.
+    pub not_committed: Option<Text>,
+    /// Set if it is the owner's `turn undo`. That is recorded as a turn, and charged nothing.
+    pub undoes: Option<Undone>,
+}
+
+/// What a `turn undo` took out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undone {
+    pub turn: TurnId,
+    /// The todo was done, and the undo opened it again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reopened: bool,
 }
 
 impl Receipt {

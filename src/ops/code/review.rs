@@ -17,13 +17,12 @@ use crate::ops::{BadNews, Context, Response, Result};
 use crate::store::{Snapshot, StoreError};
 use crate::view::next_step::command_line;
 use crate::view::render::{Wording, Words};
-use crate::view::review::{ReviewPacket, ReviewScope};
+use crate::view::review::{ReviewPacket, ReviewScope, SetupFile};
 
 /// The most uncovered paths that a failed check names, and the most text that they may take.
 const MAX_PATHS_NAMED: usize = 5;
 const MAX_PATHS_TEXT: usize = 600;
 
-#[derive(Debug)]
 pub struct ReviewPacketRequest {
     /// With no remote, the state is this clone's.
     pub source: StateSource,
@@ -35,6 +34,7 @@ pub struct ReviewPacketRequest {
     /// The most turns to list, or 0 for all.
     pub limit: usize,
     pub format: PacketFormat,
+    pub setup_files: Vec<SetupFile>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +113,7 @@ fn fetch_state(ctx: &Context, name: &str, refname: Option<&str>) -> Result<Snaps
 fn find_scope<'a>(
     ctx: &Context,
     snapshot: &'a Snapshot,
-    request: &ReviewPacketRequest,
+    request: &'a ReviewPacketRequest,
 ) -> Result<ReviewScope<'a>> {
     let workspace = ctx.workspace()?;
     if snapshot.state.goals.is_empty() {
@@ -146,6 +146,7 @@ fn find_scope<'a>(
         remote: source.remote.as_deref().map(Text::clipped),
         root_pinned: source.root.is_some(),
         limit: request.limit,
+        setup_files: &request.setup_files,
     })
 }
 

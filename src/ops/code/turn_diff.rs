@@ -6,37 +6,103 @@
 use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::turn::OpenTurn;
-use crate::model::{Change, Code, Evidence, Fact, GoalId, Link, Todo, TodoId};
-use crate::ops::code::snapshots;
+use crate::kernel::turn::unseen::{self, UnseenChanges};
+use crate::model::{Code, GoalId, Receipt, ReceiptKind, Time, Todo, TodoId};
+use crate::ops::code::{recorded, snapshots, undone};
 use crate::ops::{Context, Result, TodoTarget};
 use crate::store::Snapshot;
 
 /// What has changed between a turn's claim and `code`.
 pub fn of_turn(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, code: Code) -> Result<TurnDiff> {
-    let OpenTurn { todo, claim, .. } = open;
+    let OpenTurn { goal, todo, claim } = open;
     let workspace = ctx.workspace()?;
     let start = starting_code(ctx, snapshot, open, &code)?;
     let changes = workspace.changes(&start, &code)?;
+    let mut diff = TurnDiff::new(claim.turn, code, changes);
     let inherited = scope::inherited(&snapshot.state, todo, claim);
-    let carried_over = workspace.still_in(&start, inherited)?;
-    let mut merged_in = vec![];
-    if !changes.is_empty() {
-        merged_in = workspace.merged_in(claim, &code.at)?;
-        for (goal, receipt) in scope::closed_neighbours(&snapshot.state, claim) {
-            merged_in.extend(recorded_changes(ctx, snapshot, goal, &receipt.evidence)?);
+    diff.carried_over = workspace.still_in(&start, inherited.iter().map(|left| &left.change))?;
+    if !diff.changes.is_empty() {
+        diff.merged_in = workspace.merged_in(claim, &diff.code.at)?;
+        add_changes_of_others(ctx, snapshot, open, &mut diff)?;
+    }
+
+    let board = ctx.board(snapshot, goal);
+    let mut judged = scope::judge(&board, todo, claim, &diff)?;
+    if !judged.out_of_scope.is_empty() || !goal.goal.protect_existing.is_empty() {
+        diff.new_files = recorded::new_files(&recorded::of_goal(ctx, snapshot, goal)?);
+        diff.new_files
+            .by_checks
+            .extend(claim.byproducts.iter().cloned());
+        judged = scope::judge(&board, todo, claim, &diff)?;
+    }
+    diff.undone = undone::by_turn(ctx, snapshot, open, &start, &judged.all(), &diff.code)?;
+    Ok(diff)
+}
+
+/// Adds what other turns in this worktree, and the checks of this turn's earlier tries, are known
+/// to have written since the claim.
+fn add_changes_of_others(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    OpenTurn { goal, todo, claim }: OpenTurn,
+    diff: &mut TurnDiff,
+) -> Result<()> {
+    let mut on_top = recorded::diffs(ctx, snapshot, goal, &todo.state.evidence)?;
+    on_top.retain(|own| own.by_check && own.turn == Some(claim.turn));
+    for (its_goal, receipt) in scope::closed_neighbours(&snapshot.state, claim) {
+        let diffs = recorded::diffs(ctx, snapshot, its_goal, &receipt.evidence)?;
+        if began_at(its_goal, receipt).is_some_and(|at| at >= claim.opened_at) {
+            on_top.extend(diffs);
+        } else {
+            diff.merged_in
+                .extend(diffs.into_iter().flat_map(|it| it.changes));
         }
     }
-    Ok(TurnDiff {
-        turn: claim.turn,
-        code,
-        changes,
-        merged_in,
-        carried_over,
-    })
+    on_top.sort_by_key(|other| other.at);
+    diff.on_top = on_top.into_iter().flat_map(|it| it.changes).collect();
+    Ok(())
+}
+
+/// When the turn of a closing receipt began. None if that was before the receipts at hand.
+fn began_at(goal: &GoalState, closing: &Receipt) -> Option<Time> {
+    if closing.work.undoes.is_some() {
+        return Some(closing.at);
+    }
+    let mut receipts = goal.receipts.iter();
+    let opening = receipts.find(|it| it.turn == closing.turn && it.kind == ReceiptKind::Opened)?;
+    Some(opening.at)
+}
+
+/// What the turns that ended unseen have left in `code`, which is the caller's worktree.
+pub fn of_unseen_turns(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    code: &Code,
+) -> Result<Vec<UnseenChanges>> {
+    let mut found = vec![];
+    for turn in unseen::turns_here(&snapshot.state, &ctx.caller) {
+        let mut turn_diff = None;
+        if ctx.workspace()?.knows(&turn.claim.code) {
+            snapshots::keep(ctx, turn.goal, code);
+            turn_diff = Some(of_turn(ctx, snapshot, turn, code.clone())?);
+        }
+        found.push(UnseenChanges {
+            goal_id: turn.goal.goal.id.clone(),
+            todo_id: turn.todo.id,
+            turn_id: turn.claim.turn,
+            turn_diff,
+        });
+    }
+    Ok(found)
 }
 
 /// The code that the turn started from, as far as it applies to the caller's worktree.
-fn starting_code(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, now: &Code) -> Result<Code> {
+pub fn starting_code(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    open: OpenTurn,
+    now: &Code,
+) -> Result<Code> {
     let OpenTurn { goal, claim, .. } = open;
     let at_claim = ctx
         .store
@@ -50,23 +116,6 @@ fn starting_code(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, now: &Code)
         _ => now.at.head.as_ref(),
     };
     Ok(ctx.workspace()?.committed(head)?)
-}
-
-/// The diffs among some evidence, taken together as one set of changes.
-pub fn recorded_changes(
-    ctx: &Context,
-    snapshot: &Snapshot,
-    goal: &GoalState,
-    links: &[Link],
-) -> Result<Vec<Change>> {
-    let records: Vec<Evidence> = ctx.store.records(&snapshot.version, &goal.goal.id, links)?;
-    let mut all = vec![];
-    for evidence in records {
-        if let Fact::Diff { changes } = evidence.fact {
-            all = scope::compose(&all, &changes);
-        }
-    }
-    Ok(all)
 }
 
 /// What the todo's open turn has changed. None unless it is claimed in the caller's worktree.

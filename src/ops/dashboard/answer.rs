@@ -30,7 +30,7 @@ pub fn answer(ctx: &Context, form: &AnswerForm) -> Result<AnswerFormResponse> {
     let snapshot = ctx.read()?;
     let (_, asked) = gate::find(ctx, &snapshot, form.gate.into())?;
     let options: &[Text] = match &asked.kind {
-        GateKind::Question { options } => options,
+        GateKind::Question { options, .. } => options,
         _ => &[],
     };
     let response = gate::answer::answer(ctx, &form.to_request(options)?)?;

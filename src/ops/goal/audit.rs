@@ -1,23 +1,35 @@
 //! `goal audit`: run the owner's acceptance checks on today's code, and finish the goal if they
 //! pass. The rules are in `kernel::goal::audit`.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::kernel::code::scope;
+use crate::kernel::code::work::UndoneWork;
 use crate::kernel::goal::audit::{self, AuditFindings, Audited};
+use crate::kernel::goal::missing_work::MissingWork;
 use crate::kernel::{Draft, GoalState, Refusal};
-use crate::model::{ErrorCode, GoalId, NextStep, Op};
-use crate::ops::code::checks;
+use crate::model::{ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RepoPath, is_default};
+use crate::ops::code::{checks, missing};
 use crate::ops::goal::pin;
+use crate::ops::turn::unseen;
 use crate::ops::{BadNews, Context, Response, Result, Transition};
 use crate::store::Snapshot;
 use crate::view::next_step::command_line;
 use crate::view::render::{Template, Wording, Words};
+use crate::workspace::{Look, Workspace};
+
+const ACCEPT_MISSING: &str = "go on without the work of a finished todo";
+const MAX_PATHS_NAMED: usize = 50;
 
 #[derive(Debug, Default, Serialize)]
 pub struct AuditRequest {
     /// The owner accepts what unsettled turns left outside the write scope.
     pub accept_paths: bool,
+    /// The owner accepts that the code lacks the work of some finished todos.
+    #[serde(skip_serializing_if = "is_default")]
+    pub accept_missing: bool,
 }
 
 #[derive(Serialize)]
@@ -30,15 +42,21 @@ pub struct AuditResponse {
 }
 
 pub fn audit(ctx: &Context, request: &AuditRequest) -> Result<Response<AuditResponse>> {
+    unseen::judge_worktree(ctx)?;
     let written = ctx.write(request)?;
     let audited = written.value.clone();
-    let is_ok = audited.passed || audited.gate_id.is_some();
+    let is_ok = audited.passed || (audited.gate_id.is_some() && !audited.was_finished);
     let mut failure = None;
     if !is_ok {
+        let step = if audited.was_finished {
+            NextStep::AddFirstTodo
+        } else {
+            NextStep::ShouldRun
+        };
         failure = Some(BadNews {
             error_code: ErrorCode::ValidationFailed,
             error: "the audit failed".to_owned(),
-            hint: command_line(&NextStep::ShouldRun.into()),
+            hint: command_line(&step.into()),
         });
     }
     let body = AuditResponse { audited, failure };
@@ -48,8 +66,7 @@ pub fn audit(ctx: &Context, request: &AuditRequest) -> Result<Response<AuditResp
 /// The goal to audit, and what its checks found.
 pub struct ExaminedGoal {
     goal: GoalId,
-    /// None if the goal is finished, and so no check was run.
-    findings: Option<AuditFindings>,
+    findings: AuditFindings,
 }
 
 impl Transition for AuditRequest {
@@ -62,20 +79,21 @@ impl Transition for AuditRequest {
 
     fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<ExaminedGoal> {
         let goal = ctx.goal(snapshot)?;
-        let findings = if audit::finished(goal) {
-            None
-        } else {
-            Some(self.examine(ctx, snapshot, goal)?)
-        };
+        if self.accept_missing {
+            ctx.caller.require_owner(ACCEPT_MISSING)?;
+        }
         Ok(ExaminedGoal {
             goal: goal.goal.id.clone(),
-            findings,
+            findings: self.examine(ctx, snapshot, goal)?,
         })
     }
 
     fn decide(&self, draft: &mut Draft, examined: &ExaminedGoal) -> Result<Audited, Refusal> {
+        if self.accept_missing {
+            draft.require_owner(ACCEPT_MISSING)?;
+        }
         let tx = &mut draft.within(&examined.goal)?;
-        audit::record(tx, examined.findings.as_ref(), self.accept_paths)
+        audit::record(tx, &examined.findings, self.accept_paths)
     }
 }
 
@@ -87,29 +105,62 @@ impl AuditRequest {
         snapshot: &Snapshot,
         goal: &GoalState,
     ) -> Result<AuditFindings> {
-        let basis = audit::basis_if_due(&ctx.board(snapshot, goal))?;
+        let basis = match audit::passed(goal) {
+            Some(earlier) => earlier.basis.clone(),
+            None => audit::basis_if_due(&ctx.board(snapshot, goal))?,
+        };
         let workspace = ctx.workspace()?;
-        let code = workspace.observe()?;
+        let Look {
+            code,
+            unfinished_git,
+        } = workspace.look(&[])?;
+        if let Some(unfinished) = unfinished_git {
+            return Err(Refusal::GitUnfinished { unfinished }.into());
+        }
         let outstanding = scope::outstanding(&snapshot.state, goal);
-        let out_of_scope = workspace.still_in(&code, outstanding)?;
+        let mut findings = AuditFindings {
+            basis,
+            checks: vec![],
+            out_of_scope: workspace.still_in(&code, outstanding)?,
+            missing: None,
+            code,
+        };
+        if !self.accept_missing {
+            let missing = missing::in_code(ctx, snapshot, goal, &findings.code)?;
+            findings.missing = summarise(&workspace, &missing);
+        }
+        if findings.missing.is_some() {
+            return Ok(findings);
+        }
         // The pinned code is compared first, since a check may change the worktree.
         let failed_pin = if self.accept_paths || ctx.options.dry_run {
             None
         } else {
-            pin::failed_check(ctx, snapshot, goal, &code)?
+            pin::failed_check(ctx, snapshot, goal, &findings.code)?
         };
-        let mut runs = vec![];
         for command in &goal.goal.accept {
-            runs.push(checks::run(ctx, goal, command)?);
+            findings.checks.push(checks::run(ctx, goal, command)?);
         }
-        runs.extend(failed_pin);
-        Ok(AuditFindings {
-            basis,
-            code,
-            checks: runs,
-            out_of_scope,
-        })
+        findings.checks.extend(failed_pin);
+        Ok(findings)
     }
+}
+
+fn summarise(workspace: &Workspace, missing: &[UndoneWork]) -> Option<MissingWork> {
+    if missing.is_empty() {
+        return None;
+    }
+    let paths: BTreeSet<&RepoPath> = missing.iter().flat_map(UndoneWork::paths).collect();
+    let mut changes = missing.iter().flat_map(|work| &work.restore);
+    Some(MissingWork {
+        todo_ids: missing
+            .iter()
+            .filter_map(|work| work.todo)
+            .take(MAX_ITEMS)
+            .collect(),
+        paths: paths.into_iter().take(MAX_PATHS_NAMED).cloned().collect(),
+        can_restore: changes.all(|change| workspace.has_both_sides(change)),
+    })
 }
 
 impl Wording for AuditResponse {

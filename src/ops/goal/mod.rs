@@ -5,6 +5,7 @@
 //! the one to read first.
 
 pub mod audit;
+pub mod close;
 pub mod configure;
 pub mod diagnose;
 pub mod import;
@@ -19,4 +20,5 @@ pub mod show;
 pub mod spend;
 pub mod start;
 pub mod status;
+pub mod tell;
 pub mod workflow;

@@ -4,6 +4,7 @@
 //! the audit for as long as the worktree differs in a path that turns may write.
 
 use crate::kernel::GoalState;
+use crate::kernel::code::scope::Protection;
 use crate::model::{
     Code, FaultKind, Oid, PathMatcher, ProviderFault, Run, RunOutcome, Text, shell_word,
 };
@@ -33,11 +34,11 @@ pub fn restore_command(
         return Err(kept_in_another_clone());
     }
     let scope = PathMatcher::new(&goal.goal.write_scope)?;
-    let protected = PathMatcher::new(&goal.goal.protect)?;
+    let protection = Protection::of(&goal.goal)?;
     let changes = workspace.changes(current, pinned.code)?;
     let pathspecs: Vec<String> = changes
         .iter()
-        .filter(|change| scope.matches(&change.path) && !protected.is_touched_by(change))
+        .filter(|change| scope.matches(&change.path) && !protection.forbids(change))
         .map(|change| shell_word(&format!(":(literal){}", change.path)))
         .collect();
     if pathspecs.is_empty() {

@@ -1,22 +1,30 @@
-//! `goal show`: one goal's terms and budget.
+//! `goal show`: one goal's terms and budget, and what the agents are told to follow.
 
 use serde::Serialize;
 
-use crate::model::GoalId;
+use crate::model::{GoalId, Note};
 use crate::ops::{Context, Response, Result, Written};
 use crate::view::goal::GoalView;
 use crate::view::render::{Template, Wording, Words};
 
+const MAX_DECISIONS: usize = 10;
+
 #[derive(Serialize)]
 pub struct ShowGoalResponse {
     pub goal: GoalView,
+    /// The agents' latest decisions that stand, newest first.
+    pub decisions: Vec<Note>,
 }
 
 /// Shows the goal that the caller's options name, or else the default one.
 pub fn show_goal(ctx: &Context) -> Result<Response<ShowGoalResponse>> {
     let snapshot = ctx.read()?;
-    let goal = ctx.view(&snapshot).goal(ctx.goal(&snapshot)?);
-    Ok(Response::read(ShowGoalResponse { goal }))
+    let goal = ctx.goal(&snapshot)?;
+    let view = ctx.view(&snapshot);
+    Ok(Response::read(ShowGoalResponse {
+        goal: view.goal(goal),
+        decisions: view.decisions(goal, MAX_DECISIONS)?,
+    }))
 }
 
 impl Wording for ShowGoalResponse {

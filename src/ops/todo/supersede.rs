@@ -62,7 +62,7 @@ impl Transition for SupersedeRequest {
         let release = Release {
             reason: self.reason.clone(),
             tried: self.tried.clone(),
-            turn_diff: found.turn_diff.as_ref(),
+            worktree: found.turn_diff.as_ref().into(),
         };
         let mut tx = draft.within(&found.goal_id)?;
         let turn = self.target.turn;

@@ -54,6 +54,8 @@ pub struct SettlementOptions {
     pub tokens: Option<u64>,
     pub cost: Option<Cost>,
     pub claim_next: bool,
+    pub no_change: Option<Text>,
+    pub reverts: Vec<Text>,
 }
 
 #[derive(Serialize)]
@@ -94,6 +96,8 @@ impl UpdateTodoRequest {
             tokens,
             cost,
             claim_next,
+            no_change,
+            reverts,
         } = self.settlement;
         let report = TurnReport {
             complete: self.status == Some(Status::Done),
@@ -109,6 +113,8 @@ impl UpdateTodoRequest {
                 cost: cost.unwrap_or_default(),
             },
             accept_paths: self.accept_paths,
+            no_change,
+            reverts,
         };
         Ok(SettleRequest {
             todo: self.target.todo,
@@ -120,7 +126,7 @@ impl UpdateTodoRequest {
     fn into_change(self) -> std::result::Result<ChangeTodoRequest, Invalid> {
         if self.settlement != SettlementOptions::default() {
             return Err(Invalid::new(
-                "--next-agent-todo, --tokens, --cost and --claim-next settle a turn: add --evidence or --status done",
+                "--next-agent-todo, --tokens, --cost, --claim-next, --no-change and --reverts settle a turn: add --evidence or --status done",
             ));
         }
         let FieldChanges {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
+use crate::kernel::turn::unseen::{self, UnseenChanges};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Code, GoalId, Id, Op, Prefix, Span, TodoId, is_default};
 use crate::ops::code::{snapshots, turn_diff};
@@ -50,6 +51,7 @@ pub struct BeforeClaim {
     reflog: usize,
     /// What was changed by each turn that the claim may have to close.
     turn_diffs: Vec<TurnDiff>,
+    unseen: Vec<UnseenChanges>,
 }
 
 impl Transition for ClaimRequest {
@@ -80,6 +82,7 @@ impl Transition for ClaimRequest {
         Ok(BeforeClaim {
             goal_id: goal.goal.id.clone(),
             options,
+            unseen: turn_diff::of_unseen_turns(ctx, snapshot, &code)?,
             code,
             reflog,
             turn_diffs,
@@ -92,6 +95,7 @@ impl Transition for ClaimRequest {
             reflog: before.reflog,
             turn_diffs: &before.turn_diffs,
         };
+        unseen::judge(draft, &before.unseen)?;
         let mut tx = draft.within(&before.goal_id)?;
         claim::claim(&mut tx, &before.options, &worktree)
     }

@@ -2,14 +2,19 @@
 //!
 //! A turn is opened by [`claim`] or [`next`], and ended by [`settle`] or [`release`]. In between, [`lease`]
 //! keeps it alive and [`handoff`] passes it on. [`hosted`] ends a turn for a runner, and
-//! [`conversation`] answers a host's hooks. The rules are in `kernel::turn`.
+//! [`conversation`] answers a host's hooks. [`changes`] shows and undoes what turns did.
+//! The rules are in `kernel::turn`.
 
+pub mod changes;
 pub mod claim;
 pub mod conversation;
 pub mod handoff;
 pub mod hosted;
 pub mod lease;
 pub mod next;
+mod prior_work;
 pub mod release;
 pub mod settle;
+mod shown;
+pub mod unseen;
 mod work;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::kernel::decide::{self, Action, RunState};
 use crate::kernel::gate::effect;
+use crate::kernel::goal::is_over;
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::claim::Claimed;
 use crate::kernel::turn::next::{self, NextTurn};
@@ -15,6 +16,7 @@ use crate::model::{GateId, GoalId, NextStep, TodoId, excerpt};
 use crate::ops::turn::claim::{self, ClaimRequest, ClaimResponse};
 use crate::ops::turn::handoff::adopt::AdoptHandoffRequest;
 use crate::ops::turn::lease::renew::RenewRequest;
+use crate::ops::turn::shown;
 use crate::ops::{Context, Error, Response, Result, TodoTarget, Written};
 use crate::store::Snapshot;
 use crate::view::Finish;
@@ -60,6 +62,7 @@ pub struct Idle {
 pub fn next(ctx: &Context, request: &ClaimRequest) -> Result<Response<NextResponse>> {
     let snapshot = ctx.read_fresh()?;
     let goal = goal_of_call(ctx, &snapshot, request)?;
+    let ctx = &ctx.in_goal(&goal.goal.id);
     let named = request
         .todo
         .map(|prefix| goal.resolve(prefix))
@@ -67,8 +70,8 @@ pub fn next(ctx: &Context, request: &ClaimRequest) -> Result<Response<NextRespon
     let handoffs = ctx.view(&snapshot).handoffs(goal)?;
     match next::choose(&ctx.board(&snapshot, goal), named, handoffs) {
         NextTurn::Resume(open) => resume(ctx, &snapshot, open, request),
-        NextTurn::AdoptOwn => adopt(ctx, goal, request),
-        NextTurn::AdoptOffered => match adopt(ctx, goal, request) {
+        NextTurn::AdoptOwn => adopt(ctx, request),
+        NextTurn::AdoptOffered => match adopt(ctx, request) {
             Err(Error::Refused { .. }) => claim_or_idle(ctx, request),
             adopted => adopted,
         },
@@ -76,17 +79,26 @@ pub fn next(ctx: &Context, request: &ClaimRequest) -> Result<Response<NextRespon
     }
 }
 
-/// The goal of the todo named, else one in which the caller has a turn, else the default one.
+/// The goal of the todo named, else one in which the caller has a turn, else the only one that is
+/// going on, else the default one.
 fn goal_of_call<'a>(
     ctx: &Context,
     snapshot: &'a Snapshot,
     request: &ClaimRequest,
 ) -> Result<&'a GoalState> {
     if request.todo.is_none() {
+        let mut going_on = vec![];
         for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
-            if next::resumable(&ctx.board(snapshot, goal), None).is_some() {
+            let board = ctx.board(snapshot, goal);
+            if next::resumable(&board, None).is_some() {
                 return Ok(goal);
             }
+            if board.pause().is_none() && !is_over(goal) {
+                going_on.push(goal);
+            }
+        }
+        if let [only] = going_on[..] {
+            return Ok(only);
         }
     }
     ctx.goal_of(snapshot, request.todo)
@@ -114,14 +126,8 @@ fn resume(
     resumed_after(ctx, &written, open.todo.id)
 }
 
-fn adopt(
-    ctx: &Context,
-    goal: &GoalState,
-    request: &ClaimRequest,
-) -> Result<Response<NextResponse>> {
-    let mut step = ctx.step("adopt");
-    step.options.goal = Some(goal.goal.id.clone());
-    let written = step.write(&AdoptHandoffRequest {
+fn adopt(ctx: &Context, request: &ClaimRequest) -> Result<Response<NextResponse>> {
+    let written = ctx.step("adopt").write(&AdoptHandoffRequest {
         accept_missing: false,
     })?;
     match written.value.outcome.todo_id {
@@ -161,6 +167,7 @@ fn resumed(ctx: &Context, snapshot: &Snapshot, open: OpenTurn) -> Result<NextRes
         provisional: false,
         packet: view.resumed_packet(open, finish)?,
     };
+    shown::note_shown(ctx, open);
     Ok(NextResponse {
         should_run: true,
         resumed: true,
@@ -195,6 +202,7 @@ fn means_idle(refusal: &Refusal) -> bool {
             | Refusal::Throttled { .. }
             | Refusal::Paused { .. }
             | Refusal::GoalFinished { .. }
+            | Refusal::GoalClosed { .. }
     )
 }
 

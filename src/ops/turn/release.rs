@@ -53,7 +53,7 @@ impl Transition for ReleaseRequest {
         let release = Release {
             reason: self.reason.clone(),
             tried: self.tried.clone(),
-            turn_diff: found.turn_diff.as_ref(),
+            worktree: found.turn_diff.as_ref().into(),
         };
         let mut tx = draft.within(&found.goal_id)?;
         turn::release(&mut tx, found.todo_id, self.target.turn, &release)

@@ -6,14 +6,15 @@ use serde::Serialize;
 use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
 use crate::kernel::turn::{Closed, OpenTurn};
 use crate::kernel::{Draft, Refusal};
-use crate::model::{GoalId, Op, Prefix, TodoId};
-use crate::ops::code::{snapshots, turn_diff};
+use crate::model::{GoalId, NextStep, Op, Prefix, ReceiptKind, RepoPath, Text, TodoId, is_default};
+use crate::ops::code::{recorded, snapshots};
 use crate::ops::turn::claim::{ClaimRequest, ClaimResponse};
 use crate::ops::turn::work;
 use crate::ops::{Context, Response, Result, TodoTarget, Transition};
 use crate::store::Snapshot;
 use crate::view::EvidenceView;
 use crate::view::render::{Template, Wording, Words};
+use crate::view::turn::news::NewsItem;
 
 #[derive(Debug, Default, Serialize)]
 pub struct SettleRequest {
@@ -32,6 +33,18 @@ pub struct SettleResponse {
     pub evidence: Vec<EvidenceView>,
     /// The todos that the report added.
     pub next_todo_ids: Vec<TodoId>,
+    /// The caller is a hosted turn's host. Its runner settles the turn when the host has exited.
+    #[serde(skip_serializing_if = "is_default")]
+    pub proposed: bool,
+    /// Why the todo needed no change, if the owner is yet to confirm that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_change: Option<Text>,
+    /// The changed files that are too large for a snapshot.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_kept: Vec<RepoPath>,
+    /// What the owner and others said during the turn.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub news: Vec<NewsItem>,
     /// Whether another turn may run in the goal.
     pub should_run: bool,
     /// Why it may or may not, or else why the next claim failed.
@@ -45,9 +58,14 @@ pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleR
     let written = ctx.write(request)?;
     let settled = &written.value;
     let state = &written.snapshot.state;
-    let (goal, _) = state.find_todo(None, settled.closed.todo_id.into())?;
+    let (goal, todo) = state.find_todo(None, settled.closed.todo_id.into())?;
     let view = ctx.view(&written.snapshot);
-    let decision = view.should_run(goal);
+    let mut decision = view.should_run(goal);
+    if settled.proposed {
+        decision.should_run = false;
+        decision.reason = "end now: the runner settles the turn when you exit".to_owned();
+        decision.next = NextStep::Status.into();
+    }
 
     let mut reason = decision.reason;
     let mut next = None;
@@ -60,7 +78,20 @@ pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleR
             Err(error) => reason = error.to_string(),
         }
     }
+    let mut receipts = goal
+        .receipts
+        .iter()
+        .filter(|it| it.turn == settled.closed.turn_id);
+    let mut news = vec![];
+    if let Some(opened) = receipts.clone().find(|it| it.kind == ReceiptKind::Opened) {
+        news = view.news(goal, Some(todo), opened.at)?;
+    }
+    let diffs = recorded::diffs(ctx, &written.snapshot, goal, &settled.evidence_links)?;
     let body = SettleResponse {
+        proposed: settled.proposed,
+        no_change: receipts.find_map(|receipt| receipt.work.no_change.clone()),
+        not_kept: snapshots::left_out(ctx, goal, &diffs)?,
+        news,
         closed: settled.closed.clone(),
         evidence: view.fresh_evidence(goal, &settled.evidence_links)?,
         next_todo_ids: settled.next_todo_ids.clone(),
@@ -102,10 +133,12 @@ impl Transition for SettleRequest {
         let work = match settle::claim_to_settle(&ctx.board(snapshot, goal), todo, report) {
             Ok(claim) => {
                 let open = OpenTurn { goal, todo, claim };
-                let code = snapshots::observe_and_keep(ctx, goal)?;
-                let mut work = ObservedWork::of(turn_diff::of_turn(ctx, snapshot, open, code)?);
-                work::examine(ctx, snapshot, goal, todo, report, &mut work)?;
-                work::run_checks(ctx, goal, todo, report, &mut work)?;
+                let look = snapshots::look_and_keep(ctx, goal)?;
+                let mut work = work::of_look(ctx, snapshot, open, look)?;
+                if !settle::answers_old_wording(&ctx.board(snapshot, goal), todo, report) {
+                    work::examine(ctx, snapshot, open, report, &mut work)?;
+                    work::run_checks(ctx, open, report, &mut work)?;
+                }
                 Some(work)
             }
             Err(Refusal::LeaseLost { .. }) => None,

@@ -2,18 +2,32 @@
 //!
 //! It needs no host and costs no slot, but it is reported as a turn is.
 
+use crate::kernel::Refusal;
 use crate::kernel::turn::hosted::Phase;
 use crate::model::{Oid, ResultKind, Run, listed};
 use crate::ops::goal::audit::AuditRequest;
+use crate::ops::turn::unseen;
 use crate::ops::{Context, Error, Result};
 use crate::runner::turn::result::{PhaseReport, TurnResult};
 
 const MAX_FAILURES_LISTED: usize = 3;
 
 pub fn run(ctx: &Context) -> Result<TurnResult> {
+    unseen::judge_worktree(ctx)?;
     let written = match ctx.write(&AuditRequest::default()) {
         Ok(written) => written,
         Err(Error::Refused { refusal, commit }) => {
+            if let Refusal::WorkMissing {
+                gate_id: Some(gate_id),
+                ..
+            } = *refusal
+            {
+                return Ok(TurnResult {
+                    gate_id: Some(gate_id),
+                    commit,
+                    ..TurnResult::new(ResultKind::UserActionRequired, refusal)
+                });
+            }
             // A refusal that went on record is a failure. Any other only means "not yet".
             if commit.is_some() {
                 return Ok(failed(&refusal.to_string(), commit));

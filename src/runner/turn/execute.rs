@@ -1,7 +1,12 @@
-//! The phases of an open turn, in order: run the host, read its result, write it back, and commit
-//! the code. A phase that the journal shows as done is skipped.
+//! The state machine of a hosted turn.
 //!
-//! Each `fault::point` is a place between two phases at which the tests kill the runner.
+//! ```text
+//! Claimed ──host exits──▶ HostAnswered ──checks──▶ Validated ──write──▶ Closed ──commit──▶ Ended
+//! ```
+//!
+//! The first three states are saved in the journal, and the store shows the fourth. So a runner
+//! that takes over from a killed one starts at the state that was reached, and repeats nothing.
+//! Each `fault::point` is a place between two states at which the tests kill the runner.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc;
@@ -9,13 +14,13 @@ use std::sync::mpsc;
 use crate::host::run::{self, HostControl, HostInput, HostReply, proposal};
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota;
-use crate::kernel::turn::hosted::{Fault, HostFailure, HostProposal, Phase};
+use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
 use crate::model::{ResultKind, Todo, Usage};
-use crate::ops::turn::hosted::{self, HostedTurn};
+use crate::ops::turn::hosted::{CheckResults, commit};
 use crate::ops::{Context, Error, Result};
 use crate::runner::Runner;
 use crate::runner::turn::OnHostStart;
-use crate::runner::turn::journal::Journal;
+use crate::runner::turn::journal::{Journal, Stage};
 use crate::runner::turn::keep_alive::KeepAlive;
 use crate::runner::turn::result::{PhaseReport, TurnResult};
 use crate::runner::turn::write_back::WriteBack;
@@ -23,6 +28,15 @@ use crate::store::Snapshot;
 use crate::sys::fault;
 use crate::sys::process::Interrupts;
 use crate::workspace::WorkspaceError;
+
+/// Where a hosted turn stands.
+enum TurnState {
+    /// It is open, at this stage of the journal.
+    Open(Stage),
+    /// Its closing receipt is written. Its code is yet to be put on the branch.
+    Closed(TurnResult),
+    Ended(TurnResult),
+}
 
 /// A turn, with the state as it was when the runner took it up.
 struct RunningTurn<'a> {
@@ -62,7 +76,7 @@ impl Runner {
         let (turn_running, turn_ended) = mpsc::channel();
         std::thread::scope(|scope| {
             scope.spawn(move || keep_alive.run(self, &turn_ended, lease_lost));
-            let result = turn.run_phases(on_host_start);
+            let result = turn.run_to_end(on_host_start);
             drop(turn_running);
             result
         })
@@ -70,62 +84,93 @@ impl Runner {
 }
 
 impl RunningTurn<'_> {
-    fn run_phases(mut self, on_host_start: OnHostStart) -> Result<TurnResult> {
-        let ctx = self.ctx;
-        let settings = &self.runner.settings;
-        let turn = self.journal.hosted_turn();
-
-        let host_invoked = self.needs_host();
-        if host_invoked {
-            // The marker is saved first, so that the next runner can end a host that outlives us.
-            self.journal.save(ctx)?;
-            on_host_start(&self.goal.goal.id, self.todo);
-            self.journal.reply = Some(self.call_host()?);
-            self.journal.save(ctx)?;
-        }
-        fault::point(ctx.env(), "host_execute");
-
-        let reply = self.journal.reply.clone().unwrap_or_else(lost_reply);
-        let answer = match &reply.result {
-            Ok(result) => proposal::parse(result, turn.turn_id, settings.host.extension),
-            Err(failure) => Err(failure.clone()),
-        };
-        fault::point(ctx.env(), "typed_result");
-
-        let write_back = WriteBack {
-            journal: &self.journal,
-            reply: &reply,
-            answer: answer.as_ref(),
-            judge: settings.judge.as_deref(),
-        };
-        let result = match write_back.run(ctx) {
-            Ok(mut result) => {
-                fault::point(ctx.env(), "durable_writeback");
-                if result.is_settled() && (settings.commit_turns || self.goal.goal.commit_turns) {
-                    commit_code(ctx, turn, answer.as_ref().ok(), &mut result);
+    fn run_to_end(&self, on_host_start: OnHostStart) -> Result<TurnResult> {
+        let mut state = TurnState::Open(self.journal.stage.clone());
+        let mut host_invoked = false;
+        let result = loop {
+            state = match state {
+                TurnState::Open(Stage::Claimed) if self.needs_host() => {
+                    host_invoked = true;
+                    self.run_host(on_host_start)?
                 }
-                Journal::remove(ctx)?;
-                result
-            }
-            // The journal stays, so that the next runner need not ask the host again.
-            Err(error) => result_of_failed_write_back(error)?,
+                TurnState::Open(Stage::Claimed) => {
+                    TurnState::Open(Stage::HostAnswered(lost_reply()))
+                }
+                TurnState::Open(Stage::HostAnswered(reply)) => self.close(&reply, None)?,
+                TurnState::Open(Stage::Validated(reply, checks)) => {
+                    self.close(&reply, Some(&checks))?
+                }
+                TurnState::Closed(result) => self.finish(result)?,
+                TurnState::Ended(result) => break result,
+            };
         };
         Ok(TurnResult {
             goal_id: Some(self.goal.goal.id.clone()),
-            todo_id: Some(turn.todo_id),
-            turn_id: Some(turn.turn_id),
+            todo_id: Some(self.journal.todo),
+            turn_id: Some(self.journal.turn),
             todo_text: Some(self.todo.spec.text.clone()),
             host_invoked,
-            usage: reply.usage,
             ..result
         })
     }
 
-    /// Whether the turn is still open, and its host has not replied.
+    /// False if an earlier runner's host has already proposed an ending, or the turn is over.
     fn needs_host(&self) -> bool {
         let claim = self.todo.state.claim.as_ref();
-        let is_open = claim.is_some_and(|claim| claim.turn == self.journal.turn);
-        is_open && self.journal.reply.is_none()
+        claim.is_some_and(|claim| claim.turn == self.journal.turn && claim.proposal.is_none())
+    }
+
+    fn run_host(&self, on_host_start: OnHostStart) -> Result<TurnState> {
+        // The marker is saved first, so that the next runner can end a host that outlives us.
+        self.journal.save(self.ctx, Stage::Claimed)?;
+        on_host_start(&self.goal.goal.id, self.todo);
+        let answered = Stage::HostAnswered(self.call_host()?);
+        self.journal.save(self.ctx, answered.clone())?;
+        fault::point(self.ctx.env(), "host_execute");
+        Ok(TurnState::Open(answered))
+    }
+
+    /// Validates the work, unless `checks` still hold for it, and writes the closing receipt.
+    fn close(&self, reply: &HostReply, checks: Option<&CheckResults>) -> Result<TurnState> {
+        let settings = &self.runner.settings;
+        let answer = match &reply.result {
+            Ok(result) => proposal::parse(result, self.journal.turn, settings.host.extension),
+            Err(failure) => Err(failure.clone()),
+        };
+        fault::point(self.ctx.env(), "typed_result");
+        let write_back = WriteBack {
+            journal: &self.journal,
+            reply,
+            answer,
+            earlier_checks: checks,
+            commit: settings.commit_turns || self.goal.goal.commit_turns,
+            judge: settings.judge.as_deref(),
+        };
+        let usage = reply.usage;
+        Ok(match write_back.run(self.ctx) {
+            Ok(result) => TurnState::Closed(TurnResult { usage, ..result }),
+            // The journal stays, so that the next runner need not ask the host again.
+            Err(error) => TurnState::Ended(TurnResult {
+                usage,
+                ..result_of_failed_write_back(error)?
+            }),
+        })
+    }
+
+    fn finish(&self, mut result: TurnResult) -> Result<TurnState> {
+        fault::point(self.ctx.env(), "durable_writeback");
+        // The turn is settled already, so a commit that fails is only a warning.
+        if let Some(receipt) = result.receipt.take() {
+            match commit::put_on_branch(self.ctx, &receipt)? {
+                Some(Ok(commit)) => result.code_commit = Some(commit),
+                Some(Err(why)) => {
+                    result.add_warning(format!("the turn's changes were not committed: {why}"));
+                }
+                None => {}
+            }
+        }
+        Journal::remove(self.ctx)?;
+        Ok(TurnState::Ended(result))
     }
 
     fn call_host(&self) -> Result<HostReply> {
@@ -151,26 +196,12 @@ impl RunningTurn<'_> {
     }
 }
 
-/// Stands in for the reply of a host whose runner was killed, in a turn that was closed since.
+/// Stands in for the reply of a host whose runner was killed before the host exited.
 fn lost_reply() -> HostReply {
     let failure = HostFailure::new(Fault::Interrupted, "the runner was cut off");
     HostReply {
         result: Err(failure),
         usage: Usage::default(),
-    }
-}
-
-/// The turn is settled already, so a commit that fails is only a warning.
-fn commit_code(
-    ctx: &Context,
-    turn: HostedTurn,
-    proposal: Option<&HostProposal>,
-    result: &mut TurnResult,
-) {
-    let summary = proposal.and_then(|proposal| proposal.report.summary.as_ref());
-    match hosted::commit_work(ctx, turn, summary) {
-        Ok(commit) => result.code_commit = commit,
-        Err(error) => result.add_warning(format!("the turn's changes were not committed: {error}")),
     }
 }
 

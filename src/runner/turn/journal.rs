@@ -12,18 +12,66 @@ use crate::ops::{Context, Result};
 use crate::store::{LocalRecord, Snapshot};
 use crate::sys::process;
 
-/// It is saved in the clone, so its keys are a stored format.
+/// A hosted turn, and how far it has come.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "StoredJournal", into = "StoredJournal")]
 pub struct Journal {
     pub todo: TodoId,
     pub turn: TurnId,
     /// Marks the host's processes, which outlive a runner that is killed.
     pub marker: u64,
-    /// Set once the host has finished.
-    pub reply: Option<HostReply>,
-    /// Set once the work has been validated.
-    #[serde(rename = "validated")]
-    pub checks: Option<CheckResults>,
+    pub stage: Stage,
+}
+
+/// The stages that only the journal can tell apart. The state shows when the turn is closed.
+#[derive(Clone, Debug)]
+pub enum Stage {
+    Claimed,
+    HostAnswered(HostReply),
+    Validated(HostReply, CheckResults),
+}
+
+/// It is saved in the clone, so its keys are a stored format.
+#[derive(Serialize, Deserialize)]
+struct StoredJournal {
+    todo: TodoId,
+    turn: TurnId,
+    marker: u64,
+    reply: Option<HostReply>,
+    validated: Option<CheckResults>,
+}
+
+impl From<StoredJournal> for Journal {
+    fn from(stored: StoredJournal) -> Self {
+        let stage = match (stored.reply, stored.validated) {
+            (None, _) => Stage::Claimed,
+            (Some(reply), None) => Stage::HostAnswered(reply),
+            (Some(reply), Some(checks)) => Stage::Validated(reply, checks),
+        };
+        Self {
+            todo: stored.todo,
+            turn: stored.turn,
+            marker: stored.marker,
+            stage,
+        }
+    }
+}
+
+impl From<Journal> for StoredJournal {
+    fn from(journal: Journal) -> Self {
+        let (reply, validated) = match journal.stage {
+            Stage::Claimed => (None, None),
+            Stage::HostAnswered(reply) => (Some(reply), None),
+            Stage::Validated(reply, checks) => (Some(reply), Some(checks)),
+        };
+        Self {
+            todo: journal.todo,
+            turn: journal.turn,
+            marker: journal.marker,
+            reply,
+            validated,
+        }
+    }
 }
 
 impl Journal {
@@ -33,8 +81,7 @@ impl Journal {
             todo,
             turn,
             marker: process::new_marker(),
-            reply: None,
-            checks: None,
+            stage: Stage::Claimed,
         }
     }
 
@@ -65,8 +112,10 @@ impl Journal {
         ctx.store.local.load(record(ctx))
     }
 
-    pub fn save(&self, ctx: &Context) -> Result<()> {
-        Ok(ctx.store.local.save(record(ctx), self)?)
+    /// Saves the turn as being at this stage.
+    pub fn save(&self, ctx: &Context, stage: Stage) -> Result<()> {
+        let journal = Self { stage, ..*self };
+        Ok(ctx.store.local.save(record(ctx), &journal)?)
     }
 
     pub fn remove(ctx: &Context) -> Result<()> {

@@ -1,7 +1,7 @@
 //! One hosted turn: claim a todo, run the host, read its result, validate it, and write it back.
 //!
 //! The use cases are `run_once` and `plan`. This file chooses what a run does, and opens the turn.
-//! `execute` takes an open turn through its phases, while `keep_alive` renews its lease.
+//! `execute` takes an open turn through its states, while `keep_alive` renews its lease.
 //! `write_back` closes it, and `result` is what all of them report.
 //!
 //! A runner can be killed at any point. Its claim is in the state, and what it had learned is in
@@ -21,8 +21,10 @@ pub use self::result::TurnResult;
 pub(super) use self::result::bad_news;
 use crate::kernel::Refusal;
 use crate::kernel::decide::Action;
+use crate::kernel::turn::next::{self, NextTurn};
 use crate::model::{GoalId, Oid, ResultKind, Todo};
 use crate::ops::turn::claim::ClaimRequest;
+use crate::ops::turn::handoff::adopt::AdoptHandoffRequest;
 use crate::ops::{Context, Error, Result};
 use crate::runner::Runner;
 use crate::store::Snapshot;
@@ -59,7 +61,30 @@ impl Runner {
         if let Err(failure) = self.settings.host.find_program(ctx.env()) {
             return Ok(TurnResult::host_not_started(&failure).in_goal(goal_id));
         }
-        self.start_turn(&ctx, goal_id, on_host_start)
+        let handoffs = ctx.view(&snapshot).handoffs(goal)?;
+        match next::choose(&ctx.board(&snapshot, goal), None, handoffs) {
+            NextTurn::AdoptOwn => self.take_up_handoff(goal_id, on_host_start),
+            _ => self.start_turn(&ctx, goal_id, on_host_start),
+        }
+    }
+
+    /// Adopting makes the turn a hosted one of this worktree's, which the runner then resumes.
+    fn take_up_handoff(&self, goal_id: &GoalId, on_host_start: OnHostStart) -> Result<TurnResult> {
+        let ctx = self.open_goal(goal_id)?;
+        let adopted = match ctx.write(&AdoptHandoffRequest {
+            accept_missing: false,
+        }) {
+            Ok(adopted) => adopted,
+            Err(Error::Refused { refusal, commit }) => {
+                return Ok(result_of_refused_claim(refusal, commit)?.in_goal(goal_id));
+            }
+            Err(error) => return Err(error),
+        };
+        match Journal::of_unfinished_turn(&ctx, &adopted.snapshot) {
+            Some(journal) => self.execute(&ctx, &adopted.snapshot, journal, on_host_start),
+            // The turn ended meanwhile.
+            None => self.start_turn(&ctx, goal_id, on_host_start),
+        }
     }
 
     /// The turn belongs to the worktree. So the runner acts as the turn's agent and in its goal,

@@ -5,8 +5,8 @@ use serde::Serialize;
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
 use crate::model::{
-    ErrorCode, GateId, GoalId, Id, NextStep, Oid, ResultKind, Text, TodoId, TurnId, Usage, counted,
-    excerpt, is_default,
+    ErrorCode, GateId, GoalId, Id, NextStep, Oid, Receipt, ResultKind, Text, TodoId, TurnId, Usage,
+    counted, excerpt, is_default,
 };
 use crate::ops::BadNews;
 use crate::view::ShouldRun;
@@ -64,6 +64,12 @@ pub struct TurnResult {
     /// What went wrong without failing the turn.
     #[serde(skip_serializing_if = "is_default")]
     pub warning: Option<String>,
+    /// Why the todo needed no change, if it was completed with none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_change: Option<Text>,
+    /// The receipt that closed the turn.
+    #[serde(skip)]
+    pub(super) receipt: Option<Box<Receipt>>,
 }
 
 /// How far a turn came. A turn that failed is still written back and charged, which the result's
@@ -109,6 +115,8 @@ impl TurnResult {
             commit: None,
             code_commit: None,
             warning: None,
+            no_change: None,
+            receipt: None,
         }
     }
 
@@ -140,6 +148,13 @@ impl TurnResult {
         self
     }
 
+    /// The same result, with what the turn's closing receipt says.
+    pub(super) fn with_receipt(mut self, receipt: Option<&Receipt>) -> Self {
+        self.no_change = receipt.and_then(|receipt| receipt.work.no_change.clone());
+        self.receipt = receipt.cloned().map(Box::new);
+        self
+    }
+
     pub(super) fn add_warning(&mut self, warning: String) {
         self.warning = match self.warning.take() {
             Some(earlier) => Some(format!("{earlier}; {warning}")),
@@ -151,17 +166,10 @@ impl TurnResult {
         self.phases.failed_phase.is_some()
     }
 
-    /// Whether the turn's work was accepted.
-    pub(super) fn is_settled(&self) -> bool {
-        matches!(
-            self.result_kind,
-            ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress
-        )
-    }
-
     /// The result as one line, such as `done todo_3fa1c2d4 (1 slot): Added the dark colours`.
     pub fn describe(&self) -> String {
         let kind = match self.result_kind {
+            _ if self.no_change.is_some() => "done with no change".to_owned(),
             ResultKind::ValidatedCompletion => "done".to_owned(),
             ResultKind::ValidatedProgress => "progress".to_owned(),
             other => other.to_string().replace('_', " "),

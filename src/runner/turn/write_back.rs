@@ -1,17 +1,19 @@
 //! Closing a hosted turn in the state, with what its host replied.
 //!
-//! The turn can be closed already: by a runner that was cut off just after its write, or by the
-//! host itself with `todo complete`. Or another agent can have taken it over. In each of these
-//! cases the host's usage is still charged.
+//! A host that has run `todo complete` itself has left a proposal, and that is judged in place of
+//! its reply. The turn can also be closed already: by a runner that was cut off just after its
+//! write, by the host, or by the owner. Or another agent can have taken it over. The host's usage is
+//! then still charged, and what it went on to change is still judged.
 
 use crate::host::run::HostReply;
 use crate::kernel::turn::hosted::{Concluded, Fault, HostFailure, HostProposal, Phase};
 use crate::kernel::{GoalState, Refusal};
-use crate::model::{Oid, Receipt, ReceiptKind, ResultKind};
+use crate::model::{Oid, Receipt, ReceiptKind, ResultKind, Usage};
 use crate::ops::turn::hosted::{ChargeUsage, CheckResults, ConcludeTurn};
+use crate::ops::turn::unseen;
 use crate::ops::{Context, Error, Result, Written};
 use crate::runner::ResultJudge;
-use crate::runner::turn::journal::Journal;
+use crate::runner::turn::journal::{Journal, Stage};
 use crate::runner::turn::result::{PhaseReport, TurnResult};
 use crate::sys::fault;
 
@@ -20,37 +22,50 @@ pub struct WriteBack<'a> {
     pub journal: &'a Journal,
     pub reply: &'a HostReply,
     /// The reply's result as it was read.
-    pub answer: Result<&'a HostProposal, &'a HostFailure>,
+    pub answer: Result<HostProposal, HostFailure>,
+    pub earlier_checks: Option<&'a CheckResults>,
+    /// Make a commit of the work, if it is settled.
+    pub commit: bool,
     pub judge: Option<&'a dyn ResultJudge>,
 }
 
 impl WriteBack<'_> {
     /// Closes the turn. The result says how it ended, and does not yet say which turn it was.
-    pub fn run(&self, ctx: &Context) -> Result<TurnResult> {
+    pub fn run(mut self, ctx: &Context) -> Result<TurnResult> {
         let snapshot = ctx.read()?;
-        let (goal, _) = snapshot.state.find_todo(None, self.journal.todo.into())?;
+        let (goal, todo) = snapshot.state.find_todo(None, self.journal.todo.into())?;
         if let Some(receipt) = self.closing_receipt(goal)
             && let Some(kind) = receipt.result
             && kind != ResultKind::LeaseLost
         {
-            let charged = self.charge_usage(ctx)?;
-            let tip = charged.snapshot.version.commit;
-            return Ok(self.result_of_closed_turn(receipt, kind, tip));
+            let tip = self.account_for_closed_turn(ctx)?;
+            let result = self.result_of_closed_turn(receipt, kind, tip);
+            return Ok(result.with_receipt(Some(receipt)));
         }
 
-        let objection = self.ask_judge(ctx, goal)?;
+        let mut usage = self.reply.usage;
+        if let Some(claim) = &todo.state.claim
+            && claim.turn == self.journal.turn
+            && let Some(proposal) = claim.proposal.as_deref()
+        {
+            self.answer = Ok(proposal.into());
+            if usage == Usage::default() {
+                usage = proposal.usage;
+            }
+        }
         let request = ConcludeTurn {
             turn: self.journal.hosted_turn(),
-            answer: self.answer,
-            usage: self.reply.usage,
-            objection,
-            earlier_checks: self.journal.checks.as_ref(),
+            answer: self.answer.as_ref(),
+            usage,
+            commit: self.commit,
+            objection: self.ask_judge(ctx, goal)?,
+            earlier_checks: self.earlier_checks,
             save_checks: &|checks| self.save_checks(ctx, checks),
         };
         match ctx.write(&request) {
             Ok(written) => Ok(self.result_of_concluded_turn(written)),
             Err(Error::Refused { refusal, commit }) => {
-                self.charge_usage(ctx)?;
+                self.account_for_closed_turn(ctx)?;
                 Ok(TurnResult {
                     phases: PhaseReport::up_to(Some(Phase::DurableWriteback)),
                     commit,
@@ -68,17 +83,20 @@ impl WriteBack<'_> {
             .find(|receipt| receipt.turn == turn_id && receipt.kind == ReceiptKind::Closed)
     }
 
-    fn charge_usage(&self, ctx: &Context) -> Result<Written<()>> {
-        ctx.write(&ChargeUsage {
+    /// Returns the state's tip.
+    fn account_for_closed_turn(&self, ctx: &Context) -> Result<Oid> {
+        unseen::judge_worktree(ctx)?;
+        let charged = ctx.write(&ChargeUsage {
             turn: self.journal.hosted_turn(),
             usage: self.reply.usage,
-        })
+        })?;
+        Ok(charged.snapshot.version.commit)
     }
 
     fn ask_judge(&self, ctx: &Context, goal: &GoalState) -> Result<Option<Refusal>> {
         if let Some(judge) = self.judge
             && let Ok(result) = &self.reply.result
-            && self.answer.is_ok_and(HostProposal::settles)
+            && self.answer.as_ref().is_ok_and(HostProposal::settles)
         {
             return judge.judge(ctx, goal, self.journal.hosted_turn(), result);
         }
@@ -86,15 +104,14 @@ impl WriteBack<'_> {
     }
 
     fn save_checks(&self, ctx: &Context, checks: CheckResults) -> Result<()> {
-        let mut journal = self.journal.clone();
-        journal.checks = Some(checks);
-        journal.save(ctx)?;
+        self.journal
+            .save(ctx, Stage::Validated(self.reply.clone(), checks))?;
         fault::point(ctx.env(), "validation");
         Ok(())
     }
 
     fn host_fault(&self) -> Option<Fault> {
-        self.answer.err().map(|failure| failure.fault)
+        self.answer.as_ref().err().map(|failure| failure.fault)
     }
 
     fn result_of_closed_turn(&self, receipt: &Receipt, kind: ResultKind, tip: Oid) -> TurnResult {
@@ -117,7 +134,7 @@ impl WriteBack<'_> {
 
     fn result_of_concluded_turn(&self, written: Written<Concluded>) -> TurnResult {
         let concluded = written.value;
-        let proposal = self.answer.ok();
+        let proposal = self.answer.as_ref().ok();
         let summary = proposal.and_then(|proposal| proposal.report.summary.as_deref());
         let reason = concluded.reason.as_deref().or(summary).unwrap_or("");
         let mut result = TurnResult {
@@ -134,6 +151,7 @@ impl WriteBack<'_> {
                 "the turn is only on this machine until `loopx sync`: {why}"
             ));
         }
-        result
+        let mut goals = written.snapshot.state.goals.iter();
+        result.with_receipt(goals.find_map(|goal| self.closing_receipt(goal)))
     }
 }

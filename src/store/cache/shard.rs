@@ -154,18 +154,20 @@ fn encode_flags(flags: TodoFlags) -> u8 {
         claimed,
         started,
         has_strikes,
-        has_out_of_scope_changes,
+        has_leftovers,
         awaits_a_monitor,
         is_open_monitor,
         is_open_plan,
+        is_done_unchanged,
     } = flags;
     u8::from(claimed)
         | u8::from(started) << 1
         | u8::from(has_strikes) << 2
-        | u8::from(has_out_of_scope_changes) << 3
+        | u8::from(has_leftovers) << 3
         | u8::from(awaits_a_monitor) << 4
         | u8::from(is_open_monitor) << 5
         | u8::from(is_open_plan) << 6
+        | u8::from(is_done_unchanged) << 7
 }
 
 fn decode_flags(bits: u8) -> TodoFlags {
@@ -174,10 +176,11 @@ fn decode_flags(bits: u8) -> TodoFlags {
         claimed: is_set(0),
         started: is_set(1),
         has_strikes: is_set(2),
-        has_out_of_scope_changes: is_set(3),
+        has_leftovers: is_set(3),
         awaits_a_monitor: is_set(4),
         is_open_monitor: is_set(5),
         is_open_plan: is_set(6),
+        is_done_unchanged: is_set(7),
     }
 }
 
@@ -189,7 +192,7 @@ mod tests {
 
     #[test]
     fn every_set_of_flags_is_read_back() {
-        for bits in 0..1 << 7 {
+        for bits in 0..=u8::MAX {
             assert_eq!(encode_flags(decode_flags(bits)), bits);
         }
     }

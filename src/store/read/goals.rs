@@ -48,6 +48,8 @@ impl Store {
         for permit in self.all_records::<Permit>(folder, RecordKind::Permits)? {
             state.absorb(permit.into());
         }
+        state.owner_notes = self.all_records(folder, RecordKind::OwnerNotes)?;
+        state.owner_notes.sort_by_key(|note| note.at);
         state.effects = self.all_records(folder, RecordKind::Effects)?;
         state.audits = self.all_records(folder, RecordKind::Audits)?;
         state.conflicts = self.all_records(folder, RecordKind::Conflicts)?;

@@ -6,7 +6,7 @@
 
 use crate::model::{
     Answer, Audit, Code, Conflict, Effect, Evidence, Gate, Goal, Handoff, KeptResult, Note,
-    Observation, Permit, Receipt, Record, RecordKind, Settings, Todo, Trust,
+    Observation, OwnerNote, Permit, Receipt, Record, RecordKind, Settings, Todo, Trust,
 };
 use crate::store::read::file::{self, FormatNumber, GOAL_FILE};
 use crate::store::{Result, SETTINGS_FILE, StoreError, TRUST_FILE};
@@ -49,6 +49,7 @@ fn read_record(kind: RecordKind, path: &str, bytes: &[u8]) -> Result<()> {
         RecordKind::Gates => file::parse::<Gate>(bytes, path)?.link(),
         RecordKind::Answers | RecordKind::Relays => file::parse::<Answer>(bytes, path)?.link(),
         RecordKind::Permits => file::parse::<Permit>(bytes, path)?.link(),
+        RecordKind::OwnerNotes => file::parse::<OwnerNote>(bytes, path)?.link(),
         RecordKind::Effects => file::parse::<Effect>(bytes, path)?.link(),
         RecordKind::Audits => file::parse::<Audit>(bytes, path)?.link(),
         RecordKind::Codes => file::parse::<Code>(bytes, path)?.link(),

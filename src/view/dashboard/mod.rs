@@ -21,7 +21,7 @@ use self::curve::MetricCurve;
 use self::graph::Graph;
 use self::spend::Spending;
 use self::timeline::Timeline;
-use crate::kernel::goal::audit;
+use crate::kernel::goal::is_over;
 use crate::kernel::{Board, GoalState};
 use crate::model::{GateId, Receipt, RecordKind, Todo, TodoKindName, word_enum};
 use crate::store::Result;
@@ -160,7 +160,7 @@ impl<'a> View<'a> {
         }
 
         let mut ordered: Vec<&GoalState> = goals.iter().collect();
-        ordered.sort_by_cached_key(|goal| (audit::finished(goal), Reverse(goal.goal.created_at)));
+        ordered.sort_by_cached_key(|goal| (is_over(goal), Reverse(goal.goal.created_at)));
         let mut panels = vec![];
         for goal in ordered.into_iter().take(MAX_GOALS) {
             panels.push(self.goal_panel(goal)?);

@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
+use crate::kernel::code::work::change_at;
 use crate::kernel::gate::effect;
 use crate::kernel::share::conflict;
 use crate::kernel::todo::monitor;
 use crate::kernel::{Board, GoalState, Hold};
 use crate::model::{
-    Conflict, ConflictKind, Effect, Gate, GateId, GoalId, Id, NextStep, Noun, Status, Todo, TodoId,
-    excerpt, word_enum,
+    Conflict, ConflictKind, Effect, Gate, GateId, GateKind, GoalId, Id, NextStep, Noun, Status,
+    Todo, TodoId, excerpt, listed, word_enum,
 };
 use crate::view::View;
 use crate::view::next_step::command_line;
@@ -22,6 +23,8 @@ word_enum! {
         Exec = "exec",
         /// An approved command has failed.
         Failed = "failed",
+        /// `--commit-turns` could not commit a turn.
+        NotCommitted = "not_committed",
         /// A merge dropped one side's value.
         Conflict = "conflict",
         /// The owner rejected a todo's gate.
@@ -77,6 +80,9 @@ impl AttentionItem {
 impl<'a> View<'a> {
     /// What needs a person in one goal. Callers sort it by kind.
     pub fn attention(&self, goal: &'a GoalState) -> Vec<AttentionItem> {
+        if goal.goal.closed.is_some() {
+            return vec![];
+        }
         let board = self.board(goal);
         let mut items = vec![];
         for gate in &board.open_gates {
@@ -100,6 +106,7 @@ impl<'a> View<'a> {
             items.extend(stuck_todo(&board, todo));
         }
         if !self.is_past {
+            items.extend(self.uncommitted_turn(goal));
             for (todo, _) in monitor::open(goal) {
                 items.extend(self.failed_poll(goal, todo));
             }
@@ -119,6 +126,29 @@ impl<'a> View<'a> {
         AttentionItem::new(kind, goal, text, NextStep::ExecGate(gate.id)).about_gate(gate)
     }
 
+    /// The latest turn that could not be committed, for as long as its work is uncommitted here.
+    fn uncommitted_turn(&self, goal: &GoalState) -> Option<AttentionItem> {
+        let failures = goal
+            .receipts
+            .iter()
+            .filter(|it| it.work.not_committed.is_some());
+        let receipt = failures.max_by_key(|receipt| receipt.at)?;
+        let todo = goal.todo(receipt.todo).ok()?;
+        let sample = todo.state.sample_change.as_ref();
+        let code = self.worktree_code()?;
+        let is_uncommitted = match sample {
+            Some(sample) => change_at(&code.changes, &sample.path).is_some(),
+            None => code.at.dirty,
+        };
+        if receipt.worktree != self.caller.place.worktree || !is_uncommitted {
+            return None;
+        }
+        let why = excerpt(receipt.work.not_committed.as_ref()?, 200);
+        let text = format!("Not committed: {why} ({})", excerpt(&todo.spec.text, 50));
+        let step = NextStep::ShowTurnDiff(receipt.turn);
+        Some(AttentionItem::new(AttentionKind::NotCommitted, goal, text, step).about_todo(todo))
+    }
+
     fn failed_poll(&self, goal: &GoalState, monitor: &Todo) -> Option<AttentionItem> {
         let fault = self.store.local.schedule(monitor).fault?;
         let step = NextStep::PollMonitor(monitor.id);
@@ -128,7 +158,15 @@ impl<'a> View<'a> {
 }
 
 fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
-    let text = excerpt(&gate.question, 300);
+    let mut text = excerpt(&gate.question, 300);
+    if let GateKind::Scope {
+        write_scope,
+        after_the_fact: false,
+    } = &gate.kind
+        && !write_scope.iter().all(|glob| text.contains(&**glob))
+    {
+        text += &format!(" ({})", listed(write_scope, 3));
+    }
     let step = NextStep::ShowGate(gate.id);
     AttentionItem::new(AttentionKind::Gate, goal, text, step).about_gate(gate)
 }

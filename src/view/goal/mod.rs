@@ -12,10 +12,11 @@ pub mod status;
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::kernel::goal::audit;
 use crate::kernel::goal::quota::{self, Budget};
+use crate::kernel::goal::{audit, tell};
 use crate::model::{
-    AgentId, CommandLine, Glob, Goal, GoalId, Span, Status, Text, Time, WorkflowConfig, word_enum,
+    AgentId, CommandLine, Glob, Goal, GoalId, OwnerNote, Span, Status, Text, Time, WorkflowConfig,
+    word_enum,
 };
 use crate::view::View;
 
@@ -26,6 +27,8 @@ word_enum! {
         Proposed = "proposed",
         Paused = "paused",
         Finished = "finished",
+        /// The owner gave it up.
+        Closed = "closed",
     }
 }
 
@@ -36,6 +39,8 @@ pub struct GoalView {
     pub status: GoalStatus,
     #[serde(flatten)]
     pub terms: TermsView,
+    /// What the owner has told the agents, and not retracted.
+    pub instructions: Vec<OwnerNote>,
     pub todos: TodoCounts,
     pub quota: Budget,
     pub created_by: AgentId,
@@ -152,6 +157,10 @@ impl<'a> View<'a> {
             goal_id: goal.id.clone(),
             status: self.goal_status(state),
             terms: goal.clone().into(),
+            instructions: tell::in_force(state)
+                .filter(|note| is_for_open_work(state, note))
+                .cloned()
+                .collect(),
             todos: TodoCounts::of(state),
             quota: quota::budget(&self.snapshot.state, state, self.now),
             created_by: goal.created_by.clone(),
@@ -160,7 +169,9 @@ impl<'a> View<'a> {
     }
 
     fn goal_status(&self, state: &'a GoalState) -> GoalStatus {
-        if self.board(state).pause().is_some() {
+        if state.goal.closed.is_some() {
+            GoalStatus::Closed
+        } else if self.board(state).pause().is_some() {
             GoalStatus::Paused
         } else if audit::finished(state) {
             GoalStatus::Finished
@@ -170,4 +181,9 @@ impl<'a> View<'a> {
             GoalStatus::Active
         }
     }
+}
+
+fn is_for_open_work(goal: &GoalState, note: &OwnerNote) -> bool {
+    note.todo
+        .is_none_or(|id| goal.todo(id).is_ok_and(|todo| !todo.is_closed()))
 }

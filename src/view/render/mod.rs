@@ -95,6 +95,9 @@ fn add_layout_filters(env: &mut Environment, screen: Screen) {
         let style = style.as_deref().unwrap_or(&text);
         Value::from_safe_string(screen.paint(&text, style))
     });
+    env.add_filter("paint_patch", move |patch: String| {
+        Value::from_safe_string(screen.paint_patch(&patch, false))
+    });
     env.add_filter("fit", |text: String, width: isize| {
         fit(&text, width.max(MIN_FIT).unsigned_abs())
     });

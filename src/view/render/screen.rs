@@ -32,6 +32,31 @@ impl Screen {
         let style = style_of(style.trim());
         format!("{style}{text}{style:#}")
     }
+
+    /// As `paint` for each line of a patch, in git's colours.
+    pub fn paint_patch(self, patch: &str, keeps_line_endings: bool) -> String {
+        let mut painted = String::new();
+        let mut is_in_a_hunk = false;
+        for whole_line in patch.split_inclusive('\n') {
+            let line = whole_line.trim_end_matches('\n').trim_end_matches('\r');
+            if line.starts_with(['@', 'd']) {
+                is_in_a_hunk = line.starts_with('@');
+            }
+            painted += &match line.chars().next() {
+                None | Some(' ') => printable(line).into_owned(),
+                Some('@') => self.paint(line, "cyan"),
+                Some('+') if is_in_a_hunk => self.paint(line, "green"),
+                Some('-') if is_in_a_hunk => self.paint(line, "red"),
+                Some(_) => self.paint(line, "bold"),
+            };
+            painted += if keeps_line_endings {
+                &whole_line[line.len()..]
+            } else {
+                "\n"
+            };
+        }
+        painted
+    }
 }
 
 fn style_of(word: &str) -> Style {

@@ -44,6 +44,7 @@ templates! {
     Continue = "continue.md" in "hook",
     Cron = "schedule/cron.txt",
     Denial = "denial.md" in "hook",
+    News = "news.md" in "hook",
     Diagnose = "diagnose.txt" in "goal",
     Diff = "diff.txt" in "store",
     Doctor = "doctor.txt" in "store",
@@ -78,12 +79,15 @@ templates! {
     Systemd = "schedule/systemd.service",
     Todo = "todo.txt" in "todo",
     Todos = "todos.txt" in "todo",
+    Turns = "turns.txt" in "turn",
+    Undone = "undone.txt" in "turn",
 }
 
 fn part(name: &str) -> Option<&'static str> {
     match name {
         "parts/budget.txt" => Some(include_str!("../../../templates/parts/budget.txt")),
         "parts/evidence.txt" => Some(include_str!("../../../templates/parts/evidence.txt")),
+        "parts/news.txt" => Some(include_str!("../../../templates/parts/news.txt")),
         "parts/review.txt" => Some(include_str!("../../../templates/parts/review.txt")),
         "parts/terms.txt" => Some(include_str!("../../../templates/parts/terms.txt")),
         _ => None,

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::kernel::gate::effect;
 use crate::kernel::{GateStatus, GoalState};
-use crate::model::{EffectStage, Gate, Note, Oid, RecordKind, TodoId};
+use crate::model::{EffectStage, Gate, Note, Oid, TodoId};
 use crate::view::gate::GateRow;
 use crate::view::review::state_commits::StateCommits;
 use crate::view::review::{Result, ReviewInputs};
@@ -42,7 +42,7 @@ impl<'a> ReviewInputs<'a> {
     pub(super) fn decisions(&self, commits: &StateCommits) -> Result<Vec<DecisionRow>> {
         let mut notes: Vec<Note> = vec![];
         for goal in &self.goals {
-            notes.extend(self.view.latest(goal, RecordKind::Decisions, usize::MAX)?);
+            notes.extend(self.view.decisions(goal, usize::MAX)?);
         }
         if self.scope.base.is_some() {
             let todos = self.todos();

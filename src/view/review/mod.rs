@@ -12,6 +12,7 @@ mod diffstat;
 mod document;
 mod doubts;
 mod range;
+mod setup_files;
 mod signatures;
 mod state_commits;
 mod turns;
@@ -24,13 +25,14 @@ use self::decisions::{DecisionRow, GateLine};
 use self::diffstat::Diffstat;
 use self::doubts::Doubts;
 use self::range::CodeRange;
+pub use self::setup_files::SetupFile;
 use self::signatures::Signatures;
 use self::turns::{TotalSpend, TurnRow};
 use crate::kernel::GoalState;
-use crate::kernel::code::coverage::PathAccount;
+use crate::kernel::code::coverage::{PathAccount, PathEdit};
 use crate::kernel::code::recorded::{self, RecordedTurn};
 use crate::kernel::code::review::{self, ReviewVerdict};
-use crate::model::{Code, CodeRef, Grade, Oid, RecordKind, Text};
+use crate::model::{Change, Code, CodeRef, Grade, Oid, RecordKind, Text};
 use crate::view::goal::GoalView;
 use crate::view::{Page, View};
 use crate::workspace::{Workspace, WorkspaceError};
@@ -50,6 +52,7 @@ pub struct ReviewScope<'a> {
     pub root_pinned: bool,
     /// The most turns to list, or 0 for all.
     pub limit: usize,
+    pub setup_files: &'a [SetupFile],
 }
 
 /// All that the packet says. Its fields are the JSON keys and the variables of its templates.
@@ -89,6 +92,8 @@ struct ReviewInputs<'a> {
     range: &'a CodeRange,
     /// Every path that differs between the base and the head, or was reverted on the way.
     accounts: Vec<PathAccount>,
+    /// What `loopx setup` has done to its files.
+    setup_edits: &'a [Change],
     /// Every turn in the state, in the order in which they ended.
     all_turns: &'a [RecordedTurn<'a>],
     /// The turns that the packet is about, in the same order.
@@ -108,7 +113,17 @@ impl<'a> View<'a> {
 
         let range = CodeRange::find(workspace, scope, &turns)?;
         let commit_ids = range.commit_ids();
-        let edits = recorded::edits_by_path(all_goals, &all_turns, &commit_ids);
+        let setup_edits = setup_files::edits(workspace, scope.setup_files, &range.changes);
+        let mut edits = recorded::edits_by_path(all_goals, &all_turns, &commit_ids);
+        for change in &setup_edits {
+            let edit = PathEdit {
+                change,
+                turn: None,
+                settled: true,
+                landed: false,
+            };
+            edits.entry(&change.path).or_default().insert(0, edit);
+        }
         let accounts = range.account_for_paths(workspace, &scope.head, &edits)?;
         if scope.base.is_some() {
             turns = review::turns_of_range(&turns, &accounts, &commit_ids);
@@ -125,6 +140,7 @@ impl<'a> View<'a> {
             scope,
             range: &range,
             accounts,
+            setup_edits: &setup_edits,
             all_turns: &all_turns,
             turns,
             goals,

@@ -44,6 +44,7 @@ impl AnsweredGate<'_> {
     fn is_worth_reading(&self) -> bool {
         self.to_exec
             || self.is_new
+            || self.gate.is_after_the_fact()
             || self.result.is_some()
             || self.answer.verdict != Verdict::Approved
             || self.answer.text.is_some()

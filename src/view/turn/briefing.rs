@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::kernel::goal::audit;
+use crate::kernel::goal::is_over;
 use crate::model::Text;
 use crate::view::error::Result;
 use crate::view::goal::TodoCounts;
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
     /// None if every goal is finished.
     pub fn briefing(&self) -> Result<Option<String>> {
         let all = self.snapshot.state.goals.iter();
-        let unfinished: Vec<&GoalState> = all.filter(|goal| !audit::finished(goal)).collect();
+        let unfinished: Vec<&GoalState> = all.filter(|goal| !is_over(goal)).collect();
         if unfinished.is_empty() {
             return Ok(None);
         }

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::kernel::GoalState;
+use crate::model::Receipt;
 use crate::model::{
     Change, Evidence, Fact, Grade, RepoPath, Status, Text, Todo, TodoId, last_n, listed,
 };
@@ -68,7 +69,7 @@ impl<'a> View<'a> {
                     asserted: evidence.iter().all(|it| it.grade == Grade::Asserted),
                 });
             }
-            let missing = self.latest_missing_diff(goal, todo, dependency.id, &evidence)?;
+            let missing = self.latest_missing_diff(goal, todo, dependency, &evidence)?;
             found.missing.extend(missing);
         }
         Ok(found)
@@ -79,18 +80,29 @@ impl<'a> View<'a> {
         &self,
         goal: &GoalState,
         todo: &Todo,
-        dependency: TodoId,
+        dependency: &Todo,
         evidence: &[Evidence],
     ) -> Result<Option<MissingDependency>> {
         for evidence in evidence.iter().rev() {
-            let Fact::Diff { changes } = &evidence.fact else {
+            let Fact::Diff {
+                changes,
+                by_check: false,
+            } = &evidence.fact
+            else {
                 continue;
             };
             let paths = self.paths_still_unchanged(goal, todo, changes)?;
             if !paths.is_empty() {
+                let last_turn: Option<Receipt> = self
+                    .records(goal, last_n(&dependency.state.turns, 1))?
+                    .pop();
+                let commit = last_turn.and_then(|receipt| receipt.work.commit);
                 return Ok(Some(MissingDependency {
-                    todo_id: dependency,
-                    code: evidence.code.describe(),
+                    todo_id: dependency.id,
+                    code: commit.map_or_else(
+                        || evidence.code.describe(),
+                        |commit| commit.short().to_owned(),
+                    ),
                     paths: listed(paths, 5),
                 }));
             }

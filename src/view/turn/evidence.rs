@@ -53,7 +53,7 @@ impl EvidenceView {
     pub fn fresh(evidence: Evidence) -> Self {
         let summary = evidence.fact.describe();
         let detail = match evidence.fact {
-            Fact::Diff { changes } => FactView::Diff {
+            Fact::Diff { changes, .. } => FactView::Diff {
                 kind: "diff",
                 total_paths: changes.len(),
                 paths: first_paths(changes),
@@ -125,7 +125,7 @@ impl View<'_> {
 
     /// The code in the worktree, which is looked at once. None in a bare repository, or where the
     /// worktree cannot be read: a view still has the rest to show.
-    pub(super) fn worktree_code(&self) -> Option<&Code> {
+    pub(in crate::view) fn worktree_code(&self) -> Option<&Code> {
         let workspace = Workspace::of(&self.store.repo).ok()?;
         self.code.get_or_init(|| workspace.observe().ok()).as_ref()
     }

@@ -7,9 +7,12 @@
 
 mod answers;
 pub mod briefing;
+pub mod changes;
 pub mod decision;
 mod dependencies;
 pub mod evidence;
 mod fit;
 pub mod handoff;
+mod leftovers;
+pub mod news;
 pub mod packet;

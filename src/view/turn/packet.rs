@@ -8,11 +8,14 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::decide::Action;
 use crate::kernel::goal::audit;
+use crate::kernel::goal::tell;
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle;
+use crate::kernel::turn::{hosted, wording};
+use crate::model::ResultKind;
 use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
-    Record, RecordKind, RepoPath, Run, Time, Todo, last_n,
+    Record, RecordKind, Run, Time, Todo, last_n,
 };
 use crate::view::error::Result;
 use crate::view::render::Template;
@@ -20,6 +23,8 @@ use crate::view::todo::TurnView;
 use crate::view::turn::answers::{AnsweredGate, answers};
 use crate::view::turn::dependencies::{DependencyResult, MissingDependency};
 use crate::view::turn::fit::ListSize;
+use crate::view::turn::leftovers::Leftovers;
+use crate::view::turn::news::{NewsItem, NewsKind, owners_words};
 use crate::view::{LeaseView, View};
 
 /// Tried in turn until the packet fits.
@@ -77,6 +82,12 @@ struct Packet<'a> {
     finish: Finish,
     /// The reader held this turn already.
     resumed: bool,
+    /// The owner's instructions and messages that are in force, oldest first.
+    told: Vec<NewsItem>,
+    /// For a resumed turn: the retractions and the notes of others since it began.
+    news: Vec<NewsItem>,
+    /// The todo's text is not the one that the reader was shown.
+    reworded: bool,
     /// The owner's rejection holds the todo.
     rejected: bool,
     /// What an earlier holder of this todo left for the next.
@@ -89,9 +100,8 @@ struct Packet<'a> {
     several_goals: bool,
     write_scope: &'a [Glob],
     checks: Vec<CommandLine>,
-    /// Paths that an earlier turn changed outside the scope.
-    #[serde(rename = "strays")]
-    out_of_scope: Vec<&'a RepoPath>,
+    #[serde(flatten)]
+    leftovers: Leftovers,
     /// The last check or audit that failed.
     failures: Vec<Run>,
     missing: Vec<MissingDependency>,
@@ -110,7 +120,7 @@ impl<'a> View<'a> {
     }
 
     /// The packet for a turn that the reader holds already. It leads with what the owner has
-    /// answered since the turn began.
+    /// said since the turn began.
     pub fn resumed_packet(&self, open: OpenTurn<'a>, finish: Finish) -> Result<String> {
         self.packet_with_news(open.goal, open.todo, finish, Some(open.claim.opened_at))
     }
@@ -129,7 +139,16 @@ impl<'a> View<'a> {
             Some(Condition::MonitorChanged { monitor, .. }) => goal.todo(monitor).ok(),
             _ => None,
         };
-        let left_behind = todo.state.out_of_scope.iter();
+        let mut told = owners_words(goal, Some(todo));
+        told.retain(|item| item.kind != NewsKind::Retraction);
+        let mut news = vec![];
+        if let Some(since) = resumed_since {
+            news = self.news(goal, Some(todo), since)?;
+            news.retain(|item| matches!(item.kind, NewsKind::Retraction | NewsKind::Note));
+        }
+        let mut notes = self.latest_notes(goal, todo, RecordKind::Notes)?;
+        notes.retain(|note| news.iter().all(|item| item.note_id != note.id));
+        let turns = self.latest_turns(goal, todo)?;
         let packet = Packet {
             goal: &goal.goal,
             todo,
@@ -145,14 +164,17 @@ impl<'a> View<'a> {
             several_goals: self.snapshot.state.goals.len() > 1,
             write_scope: goal.scope_of(todo),
             checks: settle::checks(&goal.goal, todo),
-            out_of_scope: left_behind.map(|left| &left.change.path).collect(),
+            leftovers: self.leftovers(goal, todo),
+            told,
+            news,
+            reworded: wording::has_new_text(goal, todo),
             failures: self.failures(goal, todo)?,
             missing: dependencies.missing,
             answers,
-            turns: self.latest_turns(goal, todo)?,
-            tried: self.tried_notes(goal, todo)?,
-            notes: self.latest_notes(goal, todo, RecordKind::Notes)?,
-            decisions: self.latest(goal, RecordKind::Decisions, MAX_ITEMS_READ)?,
+            tried: self.tried_notes(goal, todo, &turns)?,
+            turns,
+            notes,
+            decisions: self.decisions(goal, MAX_ITEMS_READ)?,
             findings: dependencies.results,
         };
         self.render_to_fit(Template::Packet, &packet, &SIZES)
@@ -169,10 +191,23 @@ impl<'a> View<'a> {
         Ok(receipts.pop().map(TurnView::from))
     }
 
-    /// The todo's last few turns, newest first.
+    /// The goal's latest decisions that the owner has not retracted, newest first.
+    pub fn decisions(&self, goal: &GoalState, limit: usize) -> crate::store::Result<Vec<Note>> {
+        let to_read = limit.saturating_add(goal.owner_notes.len());
+        let mut decisions: Vec<Note> = self.latest(goal, RecordKind::Decisions, to_read)?;
+        decisions.retain(|note| !tell::is_retracted(goal, note.id));
+        decisions.truncate(limit);
+        Ok(decisions)
+    }
+
+    /// The todo's last few turns, newest first. A refusal that a later turn got past is left out.
     pub(super) fn latest_turns(&self, goal: &GoalState, todo: &Todo) -> Result<Vec<TurnView>> {
         let mut turns = self.turns(goal, todo, TURNS_SHOWN)?;
         turns.reverse();
+        let settled_at = last_settled_at(&turns);
+        turns.retain(|turn| {
+            turn.result_kind != Some(ResultKind::ValidationFailed) || Some(turn.at) >= settled_at
+        });
         Ok(turns)
     }
 
@@ -182,11 +217,15 @@ impl<'a> View<'a> {
         Ok(self.records(goal, of_kind.take(MAX_ITEMS_READ))?)
     }
 
-    /// Those of this todo, and then those of the rest of the goal.
-    fn tried_notes(&self, goal: &GoalState, todo: &Todo) -> Result<Vec<Note>> {
+    /// Those of this todo, and then those of the rest of the goal. A note about a refused proposal
+    /// matters only until its todo has had a settled turn.
+    fn tried_notes(&self, goal: &GoalState, todo: &Todo, turns: &[TurnView]) -> Result<Vec<Note>> {
+        let settled_at = last_settled_at(turns);
         let mut tried = self.latest_notes(goal, todo, RecordKind::Tried)?;
+        tried.retain(|note| !hosted::is_refusal_note(&note.text) || Some(note.at) >= settled_at);
         for note in self.latest::<Note>(goal, RecordKind::Tried, MAX_ITEMS_READ)? {
-            if !todo.state.notes.contains(&note.link()) {
+            let is_of_use = todo.is_plan() || !hosted::is_refusal_note(&note.text);
+            if is_of_use && !todo.state.notes.contains(&note.link()) {
                 tried.push(note);
             }
         }
@@ -216,4 +255,15 @@ impl<'a> View<'a> {
         }
         Ok(None)
     }
+}
+
+/// When the latest of these turns that was settled ended.
+fn last_settled_at(turns: &[TurnView]) -> Option<Time> {
+    let is_settled = |turn: &&TurnView| {
+        matches!(
+            turn.result_kind,
+            Some(ResultKind::ValidatedCompletion | ResultKind::ValidatedProgress)
+        )
+    };
+    turns.iter().filter(is_settled).map(|turn| turn.at).max()
 }

@@ -15,7 +15,9 @@ owner connect
 owner start-goal -g g --goal-text 'Add dark mode' --write-scope '**' --validation-command true --accept true
 owner configure-goal --allow-relay
 owner goal pause
+owner goal close --reason 'Not now'
 owner goal resume
+owner tell 'Use no new fonts'
 ann todo add Style
 ann todo update TODO --note 'The colours are in app.css'
 ann todo claim TODO
@@ -30,6 +32,10 @@ ann handoff prepare --summary 'Half done' --decision 'Use variables' --next 'Che
 bob handoff adopt
 bob todo complete --summary 深色 --evidence src/app.css
 bob quota spend-slot --slots 90
+owner turn undo TODO --reason 'Too dark'
+ann next TODO
+$ echo dim >> src/app.css
+ann todo complete --summary Dimmer
 ann todo add Polish
 ann todo supersede TODO --reason 'Not needed'
 ann gate ask Publish? --command 'touch ../published' --readback 'test -e ../published'

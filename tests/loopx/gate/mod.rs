@@ -4,4 +4,5 @@
 mod answers;
 mod commands;
 mod relays;
+mod stakes;
 mod webhook;

@@ -5,5 +5,6 @@ mod authority;
 mod diagnose;
 mod files;
 mod history;
+mod owners_word;
 mod stall;
 mod status;

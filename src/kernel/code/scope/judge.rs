@@ -4,7 +4,8 @@
 //! neighbours are the other turns that were open in its worktree while it was. A change in a scope
 //! that a neighbour declared is taken to be the neighbour's, and is judged when that turn ends.
 
-use crate::kernel::code::scope::{PathContents, TurnDiff, compose};
+use crate::kernel::code::scope::{PathContents, Protection, TurnDiff};
+use crate::kernel::code::work::change_at;
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Refusal, State};
 use crate::model::{Change, Claim, Glob, PathMatcher, Receipt, ReceiptKind, Todo};
@@ -16,22 +17,33 @@ pub struct JudgedChanges {
     pub out_of_scope: Vec<Change>,
 }
 
-/// Judges what the todo's open turn has changed, together with what it inherited.
-pub fn judge(board: &Board, todo: &Todo, turn_diff: &TurnDiff) -> Result<JudgedChanges, Refusal> {
+impl JudgedChanges {
+    /// All that is the turn's own, sorted by path.
+    pub fn all(&self) -> Vec<Change> {
+        let mut all = [&self.in_scope[..], &self.out_of_scope].concat();
+        all.sort();
+        all
+    }
+}
+
+/// Judges what a turn has changed, together with what it inherited. Both lists are sorted by path.
+pub fn judge(
+    board: &Board,
+    todo: &Todo,
+    claim: &Claim,
+    turn_diff: &TurnDiff,
+) -> Result<JudgedChanges, Refusal> {
     let mut judged = JudgedChanges::default();
-    let Some(claim) = todo.state.claim.as_deref() else {
-        return Ok(judged);
-    };
-    let changes = compose(&turn_diff.carried_over, &turn_diff.changes);
+    let changes = turn_diff.own_changes();
     if changes.is_empty() {
         return Ok(judged);
     }
     let goal = &board.goal.goal;
     let guard = Guard {
         todo,
-        claim,
+        turn_diff,
         goal_scope: PathMatcher::new(&goal.write_scope)?,
-        protected: PathMatcher::new(&goal.protect)?,
+        protection: Protection::of(goal)?.sparing(&turn_diff.new_files),
         todo_scope: PathMatcher::new(&todo.spec.write_scope)?,
         neighbours_scopes: PathMatcher::new(neighbours_scopes(board, claim))?,
         merged_in: PathContents::of(&turn_diff.merged_in),
@@ -57,9 +69,9 @@ enum Ruling {
 /// All that one turn's changes are judged by.
 struct Guard<'a> {
     todo: &'a Todo,
-    claim: &'a Claim,
+    turn_diff: &'a TurnDiff,
     goal_scope: PathMatcher<'a>,
-    protected: PathMatcher<'a>,
+    protection: Protection<'a>,
     /// Matches nothing if the todo declared no scope.
     todo_scope: PathMatcher<'a>,
     neighbours_scopes: PathMatcher<'a>,
@@ -81,12 +93,12 @@ impl Guard<'_> {
             }
             return Ruling::InScope;
         }
-        if self.protected.is_touched_by(change) {
+        if self.protection.forbids(change) {
             return Ruling::OutOfScope;
         }
         let is_declared = self.todo_scope.matches(path);
         let is_neighbours = self.neighbours_scopes.matches(path) && !is_declared;
-        if is_neighbours || self.claim.byproducts.contains(path) {
+        if is_neighbours || self.is_output_of_a_check(change) {
             return Ruling::NotThisTurns;
         }
         let spec = &self.todo.spec;
@@ -96,6 +108,15 @@ impl Guard<'_> {
         } else {
             Ruling::OutOfScope
         }
+    }
+
+    /// Whether a check created the file, and nobody has committed it since.
+    fn is_output_of_a_check(&self, change: &Change) -> bool {
+        let is_untracked = match change_at(&self.turn_diff.code.changes, &change.path) {
+            Some(uncommitted) => uncommitted.before.is_none(),
+            None => change.after.is_none(),
+        };
+        is_untracked && self.turn_diff.new_files.by_checks.contains(&change.path)
     }
 
     /// Whether the turn only inherited this change, from its agent's work on another todo.
@@ -118,6 +139,7 @@ pub fn closed_neighbours<'a>(
         .flat_map(|goal| goal.receipts.iter().map(move |receipt| (goal, receipt)))
         .filter(|(_, receipt)| {
             receipt.kind == ReceiptKind::Closed
+                && receipt.turn != claim.turn
                 && receipt.worktree == claim.place.worktree
                 && receipt.charged_at() > claim.opened_at
         })

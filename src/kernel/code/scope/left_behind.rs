@@ -1,33 +1,49 @@
-//! Changes out of scope that a turn left behind when it ended without being settled.
+//! Changes that a turn may not make, and left behind when it ended without being settled: those
+//! out of scope, and those that take away earlier work.
 //!
 //! They are kept in the todo's `out_of_scope`, each with its agent and its worktree. The next claim
 //! finds them in its starting code, where they would pass for no change at all. So they are added
 //! to that turn's own changes, and are judged again.
 
 use crate::kernel::code::scope::{PathContents, TurnDiff};
-use crate::kernel::{GoalState, Refusal, State, Tx};
-use crate::model::{Change, Claim, OutOfScopeChange, Todo, TodoId};
+use crate::kernel::{GateStatus, GoalState, Refusal, State, Tx};
+use crate::model::{Change, Claim, Gate, GateKind, OutOfScopeChange, Todo, TodoId};
 
 /// The changes left behind that a turn must answer for: those of its todo, and those that its agent
-/// left in its worktree while it worked on any todo.
-pub fn inherited<'a>(
-    state: &'a State,
-    todo: &'a Todo,
-    claim: &'a Claim,
-) -> impl Iterator<Item = &'a Change> {
-    let of_its_agent = state
-        .goals
-        .iter()
-        .flat_map(left_in)
-        .filter(|left| left.agent == claim.agent && left.worktree == claim.place.worktree);
-    let of_its_todo = todo.state.out_of_scope.iter();
-    of_its_todo.chain(of_its_agent).map(|left| &left.change)
+/// left in its worktree while it worked on any other.
+pub fn inherited<'a>(state: &'a State, todo: &'a Todo, claim: &Claim) -> Vec<&'a OutOfScopeChange> {
+    let mut inherited: Vec<&OutOfScopeChange> = todo.state.out_of_scope.iter().collect();
+    for goal in &state.goals {
+        for other in goal.todos.with_leftovers() {
+            inherited.extend(other.state.out_of_scope.iter().filter(|left| {
+                left.agent == claim.agent
+                    && left.worktree == claim.place.worktree
+                    && !is_put_to_the_owner(goal, other, left)
+            }));
+        }
+    }
+    inherited
 }
 
-/// The changes left behind in a goal that the owner has not accepted.
+/// Whether the owner has been asked to allow a change, and has not said no. It then stays the
+/// affair of the todo that made it, so that one stray file does not fail every other todo.
+fn is_put_to_the_owner(goal: &GoalState, todo: &Todo, left: &OutOfScopeChange) -> bool {
+    let asks_for_it = |gate: &Gate| {
+        matches!(gate.kind, GateKind::Scope { .. })
+            && gate
+                .changes
+                .iter()
+                .any(|asked| asked.path == left.change.path)
+            && matches!(goal.status(gate), GateStatus::Open | GateStatus::Approved)
+    };
+    !todo.is_closed() && goal.gates.iter().any(asks_for_it)
+}
+
+/// The changes out of scope that were left behind in a goal, and that the owner has not accepted.
 pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change> {
     let accepted = PathContents::accepted(state);
     left_in(goal)
+        .filter(|left| !left.undoes)
         .map(|left| &left.change)
         .filter(|change| !accepted.contains(change))
         .collect()
@@ -42,7 +58,7 @@ pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), R
         is_this_todos_here || turn_diff.carried_over.contains(&left.change)
     };
     let mut affected = vec![];
-    for todo in tx.goal().todos.with_out_of_scope_changes() {
+    for todo in tx.goal().todos.with_leftovers() {
         let mut left_behind = todo.state.out_of_scope.iter();
         if left_behind.any(|left| is_answered_for(todo.id, left)) {
             affected.push(todo.id);
@@ -56,6 +72,6 @@ pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), R
 }
 
 fn left_in(goal: &GoalState) -> impl Iterator<Item = &OutOfScopeChange> {
-    let todos = goal.todos.with_out_of_scope_changes();
+    let todos = goal.todos.with_leftovers();
     todos.flat_map(|todo| &todo.state.out_of_scope)
 }

@@ -11,17 +11,18 @@
 
 mod judge;
 mod left_behind;
+mod protection;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::judge::{closed_neighbours, judge};
+pub use self::judge::{JudgedChanges, closed_neighbours, judge};
 pub use self::left_behind::{clear, inherited, outstanding};
+pub use self::protection::Protection;
+use crate::kernel::code::work::{UndoneWork, before_changes, change_at};
 use crate::kernel::{Refusal, State, Tx};
-use crate::model::{
-    Change, Code, Content, Goal, PathMatcher, PermitKind, RepoPath, TodoId, TurnId,
-};
+use crate::model::{Change, Code, Content, Goal, PermitKind, RepoPath, TodoId, TurnId};
 
 /// What an agent is told that only the owner can do.
 pub const ACCEPT_PATHS: &str = "accept paths outside the write scope";
@@ -37,10 +38,83 @@ pub struct TurnDiff {
     /// Every difference from the code at the claim, whoever made it.
     pub changes: Vec<Change>,
     /// Changes that are known to be other people's: they came with commits that were pulled or
-    /// merged, or another turn in this worktree has been closed with them as its work.
+    /// merged, or an older turn in this worktree has been closed with them as its work.
     pub merged_in: Vec<Change>,
-    /// Those changes of [`inherited`] that were still in place at the claim.
+    /// Changes that others made on top of this turn's, oldest first: the owner's checks, and turns
+    /// in this worktree that began later. What lies beneath them is this turn's.
+    pub on_top: Vec<Change>,
+    /// Changes from before the claim that the turn answers for: those of [`inherited`] that were
+    /// still in place, and work that its evidence names.
     pub carried_over: Vec<Change>,
+    /// This is looked up only where it can matter.
+    pub new_files: NewFiles,
+    /// The earlier work that the turn's own changes take away.
+    pub undone: Vec<UndoneWork>,
+}
+
+/// The files that were created during the goal, by who created them.
+#[derive(Clone, Debug, Default)]
+pub struct NewFiles {
+    pub by_turns: BTreeSet<RepoPath>,
+    /// Such as a coverage report, which an agent that runs the tests itself writes again.
+    pub by_checks: BTreeSet<RepoPath>,
+}
+
+impl TurnDiff {
+    /// The diff of a turn that had its worktree to itself.
+    pub fn new(turn: TurnId, code: Code, changes: Vec<Change>) -> Self {
+        Self {
+            turn,
+            code,
+            changes,
+            merged_in: vec![],
+            on_top: vec![],
+            carried_over: vec![],
+            new_files: NewFiles::default(),
+            undone: vec![],
+        }
+    }
+
+    /// Takes in what a check wrote, and the code that it left. The guard judges that as the turn's.
+    pub fn add_writes(&mut self, code: Code, writes: &[Change]) {
+        self.code = code;
+        self.changes = compose(&self.changes, writes);
+    }
+
+    /// As `add_writes`, for a check that the owner authorised. What that wrote is not the turn's,
+    /// protected paths aside. Returns the writes that are excused.
+    pub fn add_writes_of_owners_check(
+        &mut self,
+        goal: &Goal,
+        code: Code,
+        mut writes: Vec<Change>,
+    ) -> Result<Vec<Change>, Refusal> {
+        self.add_writes(code, &writes);
+        let protection = Protection::of(goal)?.sparing(&self.new_files);
+        // Whether a file existed is a question about the claim, not about the start of the check.
+        writes.retain(|write| {
+            let whole = change_at(&self.changes, &write.path);
+            !whole.is_some_and(|change| protection.forbids(change))
+        });
+        self.on_top.extend(writes.iter().cloned());
+        Ok(writes)
+    }
+
+    /// The turn's changes and what it carried over, without what others made on top.
+    fn own_changes(&self) -> Vec<Change> {
+        let mut on_top: BTreeMap<&RepoPath, Vec<&Change>> = BTreeMap::new();
+        for change in &self.on_top {
+            on_top.entry(&change.path).or_default().push(change);
+        }
+        let mut own = self.changes.clone();
+        for change in &mut own {
+            if let Some(others) = on_top.remove(&change.path) {
+                let beneath = before_changes(&change.path, &change.after, others.into_iter());
+                change.after = beneath.clone();
+            }
+        }
+        compose(&self.carried_over, &own)
+    }
 }
 
 /// `first`, then `second`, as one set of changes. A change that `second` undoes drops out.
@@ -70,10 +144,10 @@ pub fn refuse_out_of_scope(
     if out_of_scope.is_empty() {
         return Ok(());
     }
-    let matcher = PathMatcher::new(&goal.protect)?;
+    let protection = Protection::of(goal)?;
     let (protected, others): (Vec<&Change>, Vec<&Change>) = out_of_scope
         .iter()
-        .partition(|change| matcher.is_touched_by(change));
+        .partition(|change| protection.forbids(change));
     let shown = protected.iter().chain(&others).take(MAX_PATHS_SHOWN);
     let paths: Vec<RepoPath> = shown.map(|change| change.path.clone()).collect();
     let protected_paths = paths.iter().take(protected.len()).cloned().collect();
@@ -90,10 +164,10 @@ pub fn refuse_out_of_scope(
 pub fn accept(tx: &mut Tx, id: TodoId, turn_diff: Option<&TurnDiff>) -> Result<(), Refusal> {
     tx.require_owner(ACCEPT_PATHS)?;
     let todo = tx.goal().todo(id)?;
-    let changes = match turn_diff {
-        Some(turn_diff) => judge(&tx.board(), todo, turn_diff)?.out_of_scope,
+    let changes = match turn_diff.zip(todo.state.claim.as_deref()) {
+        Some((turn_diff, claim)) => judge(&tx.board(), todo, claim, turn_diff)?.out_of_scope,
         None => {
-            let left_behind = todo.state.out_of_scope.iter();
+            let left_behind = todo.state.out_of_scope.iter().filter(|left| !left.undoes);
             left_behind.map(|left| left.change.clone()).collect()
         }
     };

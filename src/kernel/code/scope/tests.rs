@@ -2,7 +2,7 @@
 
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::testing::{World, agent, edit, error_code, globs, in_worktree, owner};
-use crate::kernel::turn::{self, Release};
+use crate::kernel::turn::{self, Release, WorktreeEvidence};
 use crate::kernel::{Caller, Refusal};
 use crate::model::{Change, Content, ErrorCode, Span, TodoId};
 
@@ -63,7 +63,7 @@ impl Scene {
     /// Ann gives her todo back, and its changes stay in the worktree.
     fn release(&mut self) {
         let release = Release {
-            turn_diff: Some(&self.diff),
+            worktree: WorktreeEvidence::Seen(&self.diff),
             ..Release::default()
         };
         let released = self
@@ -81,7 +81,7 @@ impl Scene {
         let todo = self.world.todo(id);
         let claim = todo.state.claim.as_ref().unwrap();
         let inherited = scope::inherited(&self.world.state, todo, claim);
-        self.diff.carried_over = inherited.cloned().collect();
+        self.diff.carried_over = inherited.iter().map(|left| left.change.clone()).collect();
     }
 
     fn claim_another_todo(&mut self, caller: &Caller) {
@@ -92,7 +92,9 @@ impl Scene {
     fn ruling(&self) -> &'static str {
         let caller = ann();
         let board = self.world.board(&caller);
-        let judged = scope::judge(&board, self.world.todo(self.todo), &self.diff).unwrap();
+        let todo = self.world.todo(self.todo);
+        let claim = todo.state.claim.as_ref().unwrap();
+        let judged = scope::judge(&board, todo, claim, &self.diff).unwrap();
         match (&judged.in_scope[..], &judged.out_of_scope[..]) {
             ([_], []) => IN_SCOPE,
             ([], [_]) => OUT_OF_SCOPE,

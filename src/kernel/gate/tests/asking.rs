@@ -8,13 +8,14 @@ use crate::kernel::gate::{self, Question};
 use crate::kernel::testing::{World, agent, clean_code, error_code, globs, owner, parsed};
 use crate::kernel::todo;
 use crate::kernel::turn::Release;
+use crate::kernel::turn::WorktreeEvidence;
 use crate::model::{CommandLine, ErrorCode, GateKind, PermitKind, Text, TodoId, Verdict};
 
 fn drop_todo(world: &mut World, id: TodoId) {
     let release = Release {
         reason: None,
         tried: vec![],
-        turn_diff: None,
+        worktree: WorktreeEvidence::Unreachable,
     };
     let result = world.run(&owner(), |tx| {
         todo::supersede(tx, id, None, &[], &[], &release)
@@ -125,7 +126,13 @@ fn a_todo_that_needs_a_wider_scope_is_added_behind_a_gate() {
     assert!(!is_gated(&world, inside));
     assert!(is_gated(&world, outside));
     let write_scope = globs(&["docs/**"]);
-    assert_eq!(world.goal().gates[0].kind, GateKind::Scope { write_scope });
+    assert_eq!(
+        world.goal().gates[0].kind,
+        GateKind::Scope {
+            write_scope,
+            after_the_fact: false
+        }
+    );
 }
 
 #[test]
@@ -137,9 +144,21 @@ fn closing_its_todos_withdraws_only_a_scope_or_a_stall() {
         code: clean_code().at,
     };
     let cases = [
-        (GateKind::Scope { write_scope }, GateStatus::Withdrawn),
+        (
+            GateKind::Scope {
+                write_scope,
+                after_the_fact: false,
+            },
+            GateStatus::Withdrawn,
+        ),
         (GateKind::Stall, GateStatus::Withdrawn),
-        (GateKind::Question { options: vec![] }, GateStatus::Open),
+        (
+            GateKind::Question {
+                options: vec![],
+                missing_work: vec![],
+            },
+            GateStatus::Open,
+        ),
         (command, GateStatus::Open),
     ];
     for (kind, expected) in cases {
@@ -200,7 +219,7 @@ fn asking_as_a_part_of_a_transition_keeps_its_commit_message() {
     let question = Question::from(parsed::<Text>("May I?"));
     let result = world.run(&agent("ann"), |tx| {
         tx.describe("the larger transition");
-        gate::insert(tx, &question, None)
+        gate::insert(tx, &question, Default::default())
     });
     assert!(result.unwrap().created);
     assert_eq!(world.last_edits.message.summary, "the larger transition");

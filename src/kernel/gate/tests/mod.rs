@@ -4,6 +4,7 @@ mod answering;
 mod asking;
 mod effects;
 
+use crate::kernel::gate::AskersWorktree;
 use crate::kernel::gate::{self, Asked, GateReply, Question};
 use crate::kernel::testing::{World, agent, clean_code, globs, parsed, reply};
 use crate::kernel::{Caller, GateStatus, Refusal};
@@ -50,7 +51,11 @@ fn try_ask(
     shape(&mut question);
     let mut code = clean_code();
     code.at.head = Some(asked_at());
-    world.run(&agent("ann"), |tx| gate::ask(tx, &question, Some(&code)))
+    let worktree = AskersWorktree {
+        code: Some(&code),
+        refused: &[],
+    };
+    world.run(&agent("ann"), |tx| gate::ask(tx, &question, worktree))
 }
 
 fn ask(world: &mut World, blocks: &[TodoId], shape: impl FnOnce(&mut Question)) -> GateId {

@@ -35,7 +35,11 @@ fn add_new(tx: &mut Tx, id: GateId, source: &ImportedGate, summary: &mut ImportS
     let gate = Gate {
         id,
         question: source.question.text.clone(),
-        kind: GateKind::Question { options: vec![] },
+        kind: GateKind::Question {
+            options: vec![],
+            missing_work: vec![],
+        },
+        changes: vec![],
         blocks: source.blocks.clone(),
         blocks_all: source.blocks_all,
         asked_by: source.question.by.clone(),

@@ -9,7 +9,7 @@ use crate::kernel::Tx;
 use crate::kernel::goal::import::{ImportSummary, ImportedSpend, id_of};
 use crate::model::{
     LocationHash, Receipt, ReceiptId, ReceiptKind, ResultKind, Status, Text, Todo, TodoId,
-    TodoKind, Usage,
+    TodoKind, Usage, WorkRecord,
 };
 
 pub(super) fn add(tx: &mut Tx, spends: &[ImportedSpend], summary: &mut ImportSummary) {
@@ -50,6 +50,7 @@ fn add_receipt(tx: &mut Tx, id: ReceiptId, spend: &ImportedSpend) {
         write_scope: vec![],
         worktree: LocationHash::imported(),
         code: None,
+        work: WorkRecord::default(),
         at: spend.at,
     };
     tx.add(receipt);

@@ -7,7 +7,7 @@ mod terms;
 use crate::kernel::GoalState;
 use crate::kernel::testing::parsed;
 use crate::model::{
-    Id, LocationHash, Receipt, ReceiptId, ReceiptKind, Time, TodoId, TurnId, Usage,
+    Id, LocationHash, Receipt, ReceiptId, ReceiptKind, Time, TodoId, TurnId, Usage, WorkRecord,
 };
 
 /// A receipt of ann's for the turn with this number, which names one slot and no usage.
@@ -27,6 +27,7 @@ fn receipt(turn: u64, kind: ReceiptKind, at: Time) -> Receipt {
         write_scope: vec![],
         worktree: LocationHash::of(b"main"),
         code: None,
+        work: WorkRecord::default(),
         at,
     }
 }

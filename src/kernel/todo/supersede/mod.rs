@@ -316,6 +316,9 @@ fn inherit_state(new: &mut TodoState, old: &TodoState) {
         last_success: _,
         last_failure: _,
         evidence: _,
+        unseen: _,
+        no_change: _,
+        sample_change: _,
     } = old;
     new.strikes = new.strikes.max(*strikes);
     new.out_of_scope.extend(out_of_scope.iter().cloned());

@@ -4,6 +4,7 @@ use super::{Superseded, replace, supersede};
 use crate::kernel::testing::{World, agent, error_code, globs, owner, parsed};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::Release;
+use crate::kernel::turn::WorktreeEvidence;
 use crate::kernel::{Caller, Refusal};
 use crate::model::{
     ErrorCode, NoteKind, Prefix, Priority, RecordKind, Span, Status, Text, Todo, TodoId,
@@ -15,7 +16,7 @@ type SetBounds = fn(&mut NewTodo);
 const NO_REASON: Release = Release {
     reason: None,
     tried: vec![],
-    turn_diff: None,
+    worktree: WorktreeEvidence::Unreachable,
 };
 
 fn supersede_by(

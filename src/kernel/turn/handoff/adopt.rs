@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::turn::handoff::{HandoffOutcome, is_waiting, open_turn};
-use crate::kernel::turn::{OpenTurn, holder, renewal};
+use crate::kernel::turn::{OpenTurn, holder, renewal, wording};
 use crate::kernel::{Board, Hold, Refusal, Tx};
 use crate::model::{Code, Handoff, MissingCode, TodoId};
 
@@ -105,6 +105,7 @@ fn offer_to_caller(board: &Board, handoff: &Handoff) -> Result<Offer, Refusal> {
 fn take_up(tx: &mut Tx, id: TodoId, target: &TargetWorktree) -> Result<(), Refusal> {
     let agent = tx.caller.agent.clone();
     let place = tx.caller.place.clone();
+    let is_runner = tx.caller.is_runner;
     holder::refuse_if_barred(&tx.board(), id, &agent)?;
     let code = tx.add_code(&target.code);
     let todo = tx.edit(id)?;
@@ -119,8 +120,9 @@ fn take_up(tx: &mut Tx, id: TodoId, target: &TargetWorktree) -> Result<(), Refus
         claim.agent = agent;
         claim.place = place;
         claim.handed_over = false;
-        claim.hosted = false;
+        claim.hosted = is_runner;
     }
+    wording::note_known(tx, id)?;
     renewal::extend_held(tx, id, None, None)?;
     tx.describe_todo("adopt", id)?;
     Ok(())

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::handoff::HandoffOutcome;
-use crate::kernel::turn::{release, renewal};
+use crate::kernel::turn::{changes, renewal, unseen};
 use crate::kernel::{Refusal, Tx};
 use crate::model::{AgentId, Code, Handoff, Link, MAX_ITEMS, NoteKind, Oid, Text, TodoId, TurnId};
 
@@ -98,11 +98,16 @@ pub fn prepare(
 /// it has changed so far.
 fn pass_turn(tx: &mut Tx, open: &TurnToPass, to: Option<&AgentId>) -> Result<Vec<Link>, Refusal> {
     renewal::extend_held(tx, open.todo_id, Some(open.turn_id.into()), None)?;
-    // These changes are recorded here, since the next worktree will take them for somebody else's.
-    let evidence = match &open.turn_diff {
-        Some(turn_diff) => release::record_changes(tx, open.todo_id, turn_diff)?,
-        None => vec![],
+    let Some(claim) = tx.goal().todo(open.todo_id)?.state.claim.clone() else {
+        return Err(Refusal::Outdated {});
     };
+    // These changes are recorded here, since the next worktree will take them for somebody else's.
+    let mut evidence = vec![];
+    if let Some(turn_diff) = &open.turn_diff {
+        evidence = changes::record_unsettled(tx, open.todo_id, &claim, turn_diff)?.evidence;
+    }
+    let worktree = open.turn_diff.as_ref().into();
+    unseen::note_what_is_left_to_judge(tx, open.todo_id, &claim, worktree)?;
     if let Some(to) = to {
         renewal::pass_to(tx, open.todo_id, to)?;
     }

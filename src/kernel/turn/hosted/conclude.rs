@@ -6,14 +6,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::code::scope;
+use crate::kernel::gate::AskersWorktree;
 use crate::kernel::todo::{self, plan};
-use crate::kernel::turn::ending::{Closed, Ending};
+use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
 use crate::kernel::turn::hosted::{HostFailure, HostProposal, Phase, refusal_note};
-use crate::kernel::turn::release::{Release, close_unsettled};
+use crate::kernel::turn::release::Release;
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::turn::{Strike, holder};
 use crate::kernel::{Refusal, Tx, gate};
-use crate::model::{GateId, NoteKind, Op, Prefix, ResultKind, Text, Todo, TodoId, TodoKind, Usage};
+use crate::model::{
+    Change, GateId, NoteKind, Op, Prefix, ResultKind, Text, Todo, TodoId, TodoKind, Usage, listed,
+};
 
 /// How a hosted turn ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,19 +135,72 @@ impl EndingTurn<'_> {
         if let Some(refusal) = objection {
             return self.close_as_refused(tx, refusal);
         }
+        let todo = tx.goal().todo(self.todo_id)?;
+        if settle::answers_old_wording(&tx.board(), todo, &self.report) {
+            return self.settle_as_progress(tx);
+        }
         match tx.attempt(|tx| settle::settle(tx, self.todo_id, &self.report, self.work)) {
             Ok(settled) => Ok(Concluded::as_proposed(settled.closed)),
             Err(refusal) => self.close_as_refused(tx, &refusal),
         }
     }
 
+    /// The host completed a wording that is no longer the todo's. That is not its fault, so it
+    /// costs no strike even if it changed nothing.
+    fn settle_as_progress(&self, tx: &mut Tx) -> Result<Concluded, Refusal> {
+        let reason = "the todo changed during the turn, so its work counts as progress";
+        let report = TurnReport {
+            complete: false,
+            summary: Some(self.with_hosts_words(reason)),
+            ..self.report.clone()
+        };
+        let work = ObservedWork {
+            runs: vec![],
+            ..self.work.clone()
+        };
+        let closed = match tx.attempt(|tx| settle::settle(tx, self.todo_id, &report, &work)) {
+            Ok(settled) => settled.closed,
+            Err(Refusal::EvidenceRequired { .. }) => {
+                let ending = Ending::new(ResultKind::ValidatedProgress, Strike::Keep);
+                self.close_unsettled(tx, ending, report.summary)?
+            }
+            Err(refusal) => return self.close_as_refused(tx, &refusal),
+        };
+        Ok(Concluded {
+            reason: Some(Text::clipped(reason)),
+            ..Concluded::as_proposed(closed)
+        })
+    }
+
+    fn with_hosts_words(&self, reason: &str) -> Text {
+        match &self.report.summary {
+            Some(said) => Text::clipped(&format!("{reason}\nThe host said: {said}")),
+            None => Text::clipped(reason),
+        }
+    }
+
+    /// What the turn changed outside its scope. Nothing, once the turn is closed.
+    fn out_of_scope(&self, tx: &Tx) -> Result<Vec<Change>, Refusal> {
+        let todo = tx.goal().todo(self.todo_id)?;
+        let Some(claim) = todo.state.claim.as_deref() else {
+            return Ok(vec![]);
+        };
+        Ok(scope::judge(&tx.board(), todo, claim, &self.work.turn_diff)?.out_of_scope)
+    }
+
     fn close_as_refused(&self, tx: &mut Tx, refusal: &Refusal) -> Result<Concluded, Refusal> {
+        // Nobody is there to ask for the scope, so loopx asks.
+        let mut scope_gate = None;
+        if matches!(refusal, Refusal::OutOfScope { .. }) {
+            scope_gate = gate::ask_after_the_fact(tx, self.todo_id, &self.out_of_scope(tx)?)?;
+        }
         let ending = match refusal {
             Refusal::CheckFailed {
                 result_kind: ResultKind::Wait,
                 ..
             } => Ending::new(ResultKind::Wait, Strike::Keep),
             Refusal::Gated { .. } => Ending::new(ResultKind::UserActionRequired, Strike::Keep),
+            _ if scope_gate.is_some() => Ending::new(ResultKind::ValidationFailed, Strike::Keep),
             _ => Ending::new(ResultKind::ValidationFailed, Strike::Add),
         };
         let failed_phase = match ending.result {
@@ -153,14 +210,23 @@ impl EndingTurn<'_> {
         let reason = Text::clipped(&match refusal {
             // The refusal's own message says that the turn is still held, which it will not be.
             Refusal::CheckFailed { check, .. } => format!("the check {}", check.describe()),
+            // These name flags, and a host answers with keys.
+            Refusal::NothingChanged { .. } => {
+                "no file changed. If the todo needs no change, give the reason as `no_change`"
+                    .into()
+            }
+            Refusal::OutOfScope { paths, .. } if scope_gate.is_some() => {
+                format!(
+                    "changed outside the write scope: {}. The owner is asked",
+                    listed(paths, 10)
+                )
+            }
             other => other.to_string(),
         });
-        let mut summary = reason.to_string();
-        if let Some(said) = &self.report.summary {
-            summary += &format!("\nThe host said: {said}");
-        }
+        let mut closed = self.close_unsettled(tx, ending, Some(self.with_hosts_words(&reason)))?;
+        closed.gate_id = closed.gate_id.or(scope_gate);
         Ok(Concluded {
-            closed: self.close_unsettled(tx, ending, Some(Text::clipped(&summary)))?,
+            closed,
             failed_phase,
             reason: Some(reason),
             new_todo_ids: vec![],
@@ -202,7 +268,7 @@ impl EndingTurn<'_> {
         tx.describe_todo_as(Op::Release, &verb, id)?.detail = summary.clone();
         ending.summary = summary;
         ending.usage = self.report.usage;
-        close_unsettled(tx, id, ending, Some(&self.work.turn_diff))
+        ending::close(tx, id, ending, WorktreeEvidence::Seen(&self.work.turn_diff))
     }
 
     fn add_todos(&self, tx: &mut Tx, proposal: &HostProposal) -> Result<Vec<TodoId>, Refusal> {
@@ -224,8 +290,11 @@ impl EndingTurn<'_> {
             return Ok(None);
         };
         question.blocks = as_prefixes(blocks);
-        let code = &self.work.turn_diff.code;
-        let asked = self.optional_part(tx, |tx| gate::insert(tx, &question, Some(code)))?;
+        let worktree = AskersWorktree {
+            code: Some(&self.work.turn_diff.code),
+            refused: &self.out_of_scope(tx)?,
+        };
+        let asked = self.optional_part(tx, |tx| gate::insert(tx, &question, worktree))?;
         Ok(asked.map(|asked| asked.gate_id))
     }
 

@@ -17,7 +17,9 @@ use crate::kernel::goal::spend;
 use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::settle::TurnReport;
 use crate::kernel::{Refusal, Tx};
-use crate::model::{Op, ReceiptKind, ResultKind, Text, TurnId, Usage};
+use crate::model::{Op, Proposal, ReceiptKind, ResultKind, Text, TurnId, Usage};
+
+const REFUSAL_NOTE: &str = "loopx refused a proposal: ";
 
 /// How a host says that its turn should end.
 #[derive(Clone, Debug)]
@@ -27,6 +29,40 @@ pub struct HostProposal {
     pub new_todos: Vec<NewTodo>,
     /// A question for the owner.
     pub gate: Option<Question>,
+}
+
+impl From<&Proposal> for HostProposal {
+    /// The notes and the todos that came with it were stored when it was made.
+    fn from(proposal: &Proposal) -> Self {
+        let Proposal {
+            complete,
+            summary,
+            evidence,
+            no_change,
+            reverts,
+            usage,
+        } = proposal.clone();
+        let kind = if complete {
+            ResultKind::ValidatedCompletion
+        } else {
+            ResultKind::ValidatedProgress
+        };
+        let report = TurnReport {
+            complete,
+            summary,
+            evidence,
+            no_change,
+            reverts,
+            usage,
+            ..TurnReport::default()
+        };
+        Self {
+            kind,
+            report,
+            new_todos: vec![],
+            gate: None,
+        }
+    }
 }
 
 impl HostProposal {
@@ -54,7 +90,11 @@ impl HostProposal {
 
 /// The note that tells the next turn why a part of a proposal was dropped.
 pub fn refusal_note(why: impl Display) -> Text {
-    Text::clipped(&format!("loopx refused a proposal: {why}"))
+    Text::clipped(&format!("{REFUSAL_NOTE}{why}"))
+}
+
+pub fn is_refusal_note(text: &str) -> bool {
+    text.starts_with(REFUSAL_NOTE)
 }
 
 /// Adds the host's usage to a turn that was closed without it, by the host itself or by whoever
@@ -76,5 +116,23 @@ pub fn charge_usage(tx: &mut Tx, turn: TurnId, usage: Usage) -> Result<(), Refus
     let verb = format!("charge {} tokens for", usage.tokens);
     let message = tx.describe_todo_as(Op::Spend, &verb, last_charge.todo)?;
     message.turn_id = Some(turn);
+    Ok(())
+}
+
+/// Records that the commit which a turn's receipt names could not be put on the branch.
+pub fn record_not_committed(tx: &mut Tx, turn: TurnId, why: &Text) -> Result<(), Refusal> {
+    let mut receipts = tx.goal().receipts.iter();
+    let Some(closing) = receipts
+        .find(|it| it.turn == turn && it.work.commit.is_some())
+        .cloned()
+    else {
+        return Ok(());
+    };
+    let mut raised = spend::raised(tx, &closing);
+    raised.work.not_committed = Some(why.clone());
+    tx.add(raised);
+    let message = tx.describe_todo_as(Op::Note, "could not commit the work of", closing.todo)?;
+    message.turn_id = Some(turn);
+    message.detail = Some(why.clone());
     Ok(())
 }

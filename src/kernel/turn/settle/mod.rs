@@ -4,27 +4,34 @@
 //! was observed decides. [`settle`] asks these questions in order, and refuses at the first no:
 //!
 //! 1. Does the caller hold the turn, with no gate or dependency in the way? ([`claim_to_settle`])
-//! 2. Did the turn and its checks stay in the write scope? (`kernel::code::scope`, `checks`)
-//! 3. For a completion, did the checks pass? (`checks`)
-//! 4. Does anything show that work was done? (`evidence`)
+//! 2. Has it been shown the todo's present wording? (`kernel::turn::wording`)
+//! 3. Is git at rest, is earlier work still there, and did the turn stay in its scope? ([`admit`])
+//! 4. For a completion, did the checks pass? (`checks`)
+//! 5. Does anything show that work was done? (`grounds`)
 //!
-//! A refusal leaves the turn open, so that the agent can fix its work and try again. Two refusals
-//! are also written to the state: a check that did not pass, and the words of a replaced holder.
+//! A refusal leaves the turn open, so that the agent can fix its work and try again. Some refusals
+//! are also written to the state, such as a check that did not pass.
+//!
+//! A host that settles its own hosted turn may change the code afterwards. So its settlement is
+//! only kept as a proposal, and its runner settles the turn when the host has exited.
 
 mod checks;
 pub(super) mod evidence;
+mod grounds;
+mod reverts;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::checks::{checks, required_checks};
+pub use self::reverts::is_within;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::plan::{self, NewTodo};
-use crate::kernel::turn::ending::{self, Closed, Ending};
-use crate::kernel::turn::{Strike, holder, planning};
+use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
+use crate::kernel::turn::{OpenTurn, Strike, holder, planning, renewal, unseen, wording};
 use crate::kernel::{Board, Refusal, Tx};
 use crate::model::{
-    Change, Claim, Fact, Link, NoteKind, Op, Prefix, ResultKind, Run, Text, Todo, TodoId, TurnId,
-    Usage,
+    Change, Claim, Fact, Link, NoteKind, Oid, Op, Prefix, Proposal, ResultKind, Run, Text, Todo,
+    TodoId, TurnId, UnfinishedGit, Usage, WorkRecord, is_default,
 };
 
 /// What the agent says of its turn.
@@ -46,22 +53,33 @@ pub struct TurnReport {
     pub usage: Usage,
     /// The owner accepts what the turn changed outside its write scope.
     pub accept_paths: bool,
+    /// Why the todo needs no change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_change: Option<Text>,
+    /// The finished todos, and the paths with uncommitted edits, whose work the turn means to undo.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reverts: Vec<Text>,
 }
 
 /// What loopx saw of a turn for itself.
 #[derive(Clone, Debug)]
 pub struct ObservedWork {
+    /// It includes what the checks wrote, once they have run.
     pub turn_diff: TurnDiff,
+    /// What git is in the middle of, if anything.
+    pub unfinished_git: Option<UnfinishedGit>,
     /// What was found of the evidence that the report names.
     pub facts: Vec<Fact>,
     /// The runs of [`required_checks`], in order, up to the first that blocks completion.
     pub runs: Vec<Run>,
-    /// What changed in the worktree while the checks ran.
-    pub side_effects: Vec<Change>,
+    /// What the owner's checks wrote, protected paths aside.
+    pub check_writes: Vec<Change>,
     /// Changes from the todo's earlier turns that are still in the code.
     pub earlier_work: Vec<Change>,
     /// The failed approaches that the todo has already. A repeated report adds none of them again.
     pub known_tried: Vec<Text>,
+    /// For `--commit-turns`: the commit that holds the work, or why there is none.
+    pub commit: Option<Result<Oid, Text>>,
 }
 
 impl ObservedWork {
@@ -71,7 +89,9 @@ impl ObservedWork {
             turn_diff,
             facts: vec![],
             runs: vec![],
-            side_effects: vec![],
+            unfinished_git: None,
+            check_writes: vec![],
+            commit: None,
             earlier_work: vec![],
             known_tried: vec![],
         }
@@ -87,6 +107,15 @@ pub struct Settled {
     pub evidence_links: Vec<Link>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub next_todo_ids: Vec<TodoId>,
+    /// The turn is still open, and `closed` is how it will end if its runner finds the same.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub proposed: bool,
+}
+
+/// A turn's own changes, once the guard has let them through.
+pub struct Admitted {
+    pub changes: Vec<Change>,
+    record: WorkRecord,
 }
 
 /// Judges the work, and if it is accepted records it and closes the turn.
@@ -97,43 +126,88 @@ pub fn settle(
     work: &ObservedWork,
 ) -> Result<Settled, Refusal> {
     let todo = tx.goal().todo(id)?.clone();
-    let turn_to_settle = claim_to_settle(&tx.board(), &todo, report).map(|claim| claim.turn);
-    match turn_to_settle {
-        Ok(turn) if turn == work.turn_diff.turn => {}
+    let claim = match claim_to_settle(&tx.board(), &todo, report) {
+        Ok(claim) if claim.turn == work.turn_diff.turn => claim.clone(),
         // The turn that was observed has been replaced, perhaps while its checks ran.
         Ok(_) | Err(Refusal::LeaseLost { .. }) => return Err(refuse_late(tx, id, report)),
         Err(refusal) => return Err(refusal),
-    }
+    };
     holder::require_holder(tx, id, report.turn)?;
-
-    if report.accept_paths {
-        scope::accept(tx, id, Some(&work.turn_diff))?;
+    if answers_old_wording(&tx.board(), &todo, report) {
+        checks::record_writes(tx, id, work)?;
+        return Err(wording::show_by_refusing(tx, &todo, claim.turn)?);
     }
-    let changes = changes_in_scope(&tx.board(), &todo, report, &work.turn_diff)?;
-    let changed_code = !changes.is_empty();
-    checks::require_passed(tx, &todo, report, work)?;
 
-    let code = tx.add_code(&work.turn_diff.code);
-    let facts = evidence::gather(tx.goal(), &todo, report, work, changes);
-    // These todos come first, since they are the evidence of a planning turn.
-    let next_todos = plan::insert(tx, &report.next_todos)?;
-    evidence::require_enough(tx.goal(), &todo, &facts)?;
+    let accepted = tx.attempt(|tx| accept(tx, &todo, &claim, report, work));
+    if accepted.is_err() && !tx.edits.on_record && !work.check_writes.is_empty() {
+        checks::record_writes(tx, id, work)?;
+        tx.describe_todo_as(Op::Check, "record what the check wrote for", id)?;
+        tx.edits.on_record = true;
+    }
+    let Accepted {
+        ending,
+        sample_change,
+        next_todo_ids,
+    } = accepted?;
 
-    checks::offer_skipped(tx, work);
-    let evidence_links = evidence::add(tx, id, &code, facts)?;
     tx.add_notes(id, NoteKind::Note, &report.notes)?;
     tx.add_notes(id, NoteKind::Decision, &report.decisions)?;
     add_tried(tx, id, report, work)?;
-    scope::clear(tx, id, &work.turn_diff)?;
+    if unseen::has_a_running_host(&claim, &tx.caller) {
+        checks::record_writes(tx, id, work)?;
+        return Ok(Settled {
+            closed: keep_as_proposal(tx, id, claim.turn, report, ending.result)?,
+            evidence_links: vec![],
+            next_todo_ids,
+            proposed: true,
+        });
+    }
 
-    let completes = report.complete || todo.is_plan();
-    let op = if completes {
-        Op::Complete
-    } else {
-        Op::Progress
-    };
-    tx.describe_todo_as(op, &op.to_string(), id)?.detail = report.summary.clone();
-    let mut ending = if completes {
+    checks::offer_skipped(tx, work);
+    let mut op = Op::Progress;
+    if ending.result == ResultKind::ValidatedCompletion {
+        op = Op::Complete;
+        let state = &mut tx.edit(id)?.state;
+        state.no_change = ending.work.no_change.clone();
+        state.sample_change = sample_change.map(Box::new);
+    }
+    tx.describe_todo_as(op, &op.to_string(), id)?.detail = ending.summary.clone();
+    let closed = ending::close(tx, id, ending, WorktreeEvidence::Seen(&work.turn_diff))?;
+    let receipt = tx.goal().receipts.last();
+    Ok(Settled {
+        closed,
+        evidence_links: receipt.map(|it| it.evidence.clone()).unwrap_or_default(),
+        next_todo_ids,
+        proposed: false,
+    })
+}
+
+/// Work that has passed every question.
+struct Accepted {
+    ending: Ending,
+    sample_change: Option<Change>,
+    next_todo_ids: Vec<TodoId>,
+}
+
+fn accept(
+    tx: &mut Tx,
+    todo: &Todo,
+    claim: &Claim,
+    report: &TurnReport,
+    work: &ObservedWork,
+) -> Result<Accepted, Refusal> {
+    if report.accept_paths {
+        scope::accept(tx, todo.id, Some(&work.turn_diff))?;
+    }
+    let Admitted { changes, record } = admit(&tx.board(), todo, claim, report, work)?;
+    checks::require_passed(tx, todo, report, work)?;
+    // These todos come first, since they are the evidence of a planning turn.
+    let next_todo_ids = plan::insert(tx, &report.next_todos)?.todo_ids;
+    let goal = tx.goal();
+    let changed_code = !changes.is_empty();
+    let grounds = grounds::require(OpenTurn { goal, todo, claim }, report, work, changed_code)?;
+
+    let mut ending = if report.complete || todo.is_plan() {
         Ending::new(ResultKind::ValidatedCompletion, Strike::Clear)
     } else if changed_code {
         Ending::new(ResultKind::ValidatedProgress, Strike::Clear)
@@ -141,15 +215,59 @@ pub fn settle(
         // Evidence that was there before the turn settles it, but does not save it from a strike.
         Ending::new(ResultKind::ValidatedProgress, Strike::Add)
     };
-    ending.summary = report.summary.clone();
+    ending.is_settled = true;
+    ending.summary = report.summary.clone().or(report.no_change.clone());
     ending.usage = report.usage;
-    ending.evidence = evidence_links.clone();
-    ending.code = Some(code);
-    Ok(Settled {
-        closed: ending::close(tx, id, ending)?,
-        evidence_links,
-        next_todo_ids: next_todos.todo_ids,
+    ending.facts = grounds.facts;
+    ending.work = WorkRecord {
+        no_change: grounds.no_change,
+        commit: work.commit.clone().and_then(Result::ok),
+        not_committed: work.commit.clone().and_then(Result::err),
+        ..record
+    };
+    Ok(Accepted {
+        ending,
+        sample_change: changes.first().or(work.earlier_work.first()).cloned(),
+        next_todo_ids,
     })
+}
+
+fn keep_as_proposal(
+    tx: &mut Tx,
+    id: TodoId,
+    turn: TurnId,
+    report: &TurnReport,
+    result_kind: ResultKind,
+) -> Result<Closed, Refusal> {
+    let proposal = Proposal {
+        complete: report.complete,
+        summary: report.summary.clone(),
+        evidence: report.evidence.clone(),
+        no_change: report.no_change.clone(),
+        reverts: report.reverts.clone(),
+        usage: report.usage,
+    };
+    let state = &mut tx.edit(id)?.state;
+    let strikes = state.strikes;
+    if let Some(claim) = &mut state.claim {
+        claim.proposal = Some(Box::new(proposal));
+    }
+    renewal::renew_if_holder(tx, id)?;
+    tx.describe_todo_as(Op::Note, "propose to settle", id)?
+        .detail = report.summary.clone();
+    Ok(Closed {
+        todo_id: id,
+        turn_id: turn,
+        result_kind,
+        slots: 0,
+        strikes,
+        gate_id: None,
+    })
+}
+
+/// Whether this is an agent's completion of a wording that is no longer the todo's.
+pub fn answers_old_wording(board: &Board, todo: &Todo, report: &TurnReport) -> bool {
+    report.complete && !board.caller.is_owner && wording::is_unseen(board.goal, todo)
 }
 
 /// Adds those of the report's failed approaches that are new.
@@ -192,18 +310,28 @@ pub fn claim_to_settle<'a>(
     held
 }
 
-/// The turn's changes, or a refusal that names those which are outside its write scope.
-pub fn changes_in_scope(
+/// Applies the guard. This is asked before the checks run, so as not to waste them, and again with
+/// what they wrote.
+pub fn admit(
     board: &Board,
     todo: &Todo,
+    claim: &Claim,
     report: &TurnReport,
-    turn_diff: &TurnDiff,
-) -> Result<Vec<Change>, Refusal> {
-    let judged = scope::judge(board, todo, turn_diff)?;
+    work: &ObservedWork,
+) -> Result<Admitted, Refusal> {
+    if let Some(unfinished) = work.unfinished_git {
+        return Err(Refusal::GitUnfinished { unfinished });
+    }
+    let undone = &work.turn_diff.undone;
+    let record = reverts::require_meant(board.goal, todo.id, undone, &report.reverts)?;
+    let judged = scope::judge(board, todo, claim, &work.turn_diff)?;
     if !report.accept_paths {
         scope::refuse_out_of_scope(&board.goal.goal, Some(todo.id), &judged.out_of_scope)?;
     }
-    Ok(judged.in_scope)
+    Ok(Admitted {
+        changes: judged.in_scope,
+        record,
+    })
 }
 
 /// Refuses a holder that was replaced, and keeps its report as notes for the turns that follow.

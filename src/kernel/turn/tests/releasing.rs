@@ -1,6 +1,7 @@
 //! What giving a todo back does to it.
 
 use crate::kernel::testing::owner;
+use crate::kernel::turn::WorktreeEvidence;
 use crate::kernel::turn::tests::{Row, Scene};
 use crate::kernel::turn::{self, Closed, Release};
 use crate::model::ResultKind::{Released, UserActionRequired, ValidatedCompletion, Wait};
@@ -9,7 +10,7 @@ use crate::model::{ResultKind, RunOutcome, Span};
 impl Scene {
     fn release(&mut self) -> Closed {
         let release = Release {
-            turn_diff: Some(&self.work.turn_diff),
+            worktree: WorktreeEvidence::Seen(&self.work.turn_diff),
             ..Release::default()
         };
         let released = self.world.run(&self.caller, |tx| {

@@ -1,8 +1,9 @@
 //! When a turn may be settled, what counts as its evidence, and what settling does.
 
-use crate::kernel::testing::{edit, in_worktree, owner, parsed};
+use crate::kernel::testing::{clean_code, edit, in_worktree, owner, parsed};
 use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::tests::{Row, Scene, ann, bob, with_code};
+use crate::model::CommandLine;
 use crate::model::ErrorCode::{
     AlreadyClaimed, Busy, DependencyPending, EvidenceRequired, Gated, LeaseLost, NotClaimed,
     NotYet, OutOfScope, OwnerRequired, TodoClosed, ValidationFailed,
@@ -43,6 +44,19 @@ fn created(path: &str) -> Change {
         before: None,
         ..edit(path)
     }
+}
+
+fn owners_check_wrote(scene: &mut Scene, change: Change) {
+    let goal = &scene.world.goal().goal;
+    let excused = scene
+        .work
+        .turn_diff
+        .add_writes_of_owners_check(goal, clean_code(), vec![change]);
+    scene.work.check_writes = excused.unwrap();
+}
+
+fn agents_check_wrote(scene: &mut Scene, change: Change) {
+    scene.work.turn_diff.add_writes(clean_code(), &[change]);
 }
 
 #[test]
@@ -157,7 +171,7 @@ fn a_turn_and_its_checks_must_stay_in_the_write_scope() {
             "a check edits a file in the scope",
             |s| {
                 s.agents_check_ran(Passed);
-                s.work.side_effects = vec![edit("src/generated.css")];
+                agents_check_wrote(s, edit("src/generated.css"));
             },
             COMPLETED,
         ),
@@ -165,16 +179,7 @@ fn a_turn_and_its_checks_must_stay_in_the_write_scope() {
             "the owner's check creates a file outside the scope",
             |s| {
                 s.goals_check_ran(Passed);
-                s.work.side_effects = vec![created("coverage.txt")];
-            },
-            COMPLETED,
-        ),
-        (
-            "the owner's check writes again a file that no commit holds",
-            |s| {
-                s.goals_check_ran(Passed);
-                s.work.turn_diff.code.changes = vec![created("coverage.txt")];
-                s.work.side_effects = vec![edit("coverage.txt")];
+                owners_check_wrote(s, created("coverage.txt"));
             },
             COMPLETED,
         ),
@@ -182,15 +187,15 @@ fn a_turn_and_its_checks_must_stay_in_the_write_scope() {
             "the owner's check edits a committed file outside the scope",
             |s| {
                 s.goals_check_ran(Passed);
-                s.work.side_effects = vec![edit("README.md")];
+                owners_check_wrote(s, edit("README.md"));
             },
-            Err(OutOfScope),
+            COMPLETED,
         ),
         (
             "the owner's check creates a protected file",
             |s| {
                 s.goals_check_ran(Passed);
-                s.work.side_effects = vec![created("tests/expected.txt")];
+                owners_check_wrote(s, created("tests/expected.txt"));
             },
             Err(OutOfScope),
         ),
@@ -198,7 +203,7 @@ fn a_turn_and_its_checks_must_stay_in_the_write_scope() {
             "an agent's check creates a file outside the scope",
             |s| {
                 s.agents_check_ran(Passed);
-                s.work.side_effects = vec![created("coverage.txt")];
+                agents_check_wrote(s, created("coverage.txt"));
             },
             Err(OutOfScope),
         ),
@@ -306,7 +311,7 @@ fn run_a_gates_command(scene: &mut Scene, stage: EffectStage) {
 }
 
 #[test]
-fn words_alone_settle_nothing() {
+fn one_rule_says_what_completes_a_todo_for_an_agent_and_a_runner() {
     let rows: &[Row<Result<&[Grade], ErrorCode>>] = &[
         ("nothing at all", |_| {}, Err(EvidenceRequired)),
         (
@@ -320,16 +325,58 @@ fn words_alone_settle_nothing() {
             Err(EvidenceRequired),
         ),
         ("an edit", |s| s.edited(&["src/app.css"]), Ok(&[Observed])),
-        ("a file that exists", name_a_file, Ok(&[Observed])),
+        ("a file that exists", name_a_file, Err(EvidenceRequired)),
         (
-            "the owner's check passed",
+            "the goal's check passed",
             |s| s.goals_check_ran(Passed),
-            Ok(&[Verified]),
+            Err(EvidenceRequired),
         ),
         (
             "an agent's check passed",
             |s| s.agents_check_ran(Passed),
-            Ok(&[Observed]),
+            Err(EvidenceRequired),
+        ),
+        (
+            "a check of the todo's own passed, which the owner authorised",
+            |s| {
+                s.agents_check_ran(Passed);
+                s.world.state.goals[0]
+                    .authorised
+                    .insert(parsed::<CommandLine>("npm test").digest());
+            },
+            Ok(&[Verified]),
+        ),
+        (
+            "only the owner's check wrote a file",
+            |s| {
+                s.goals_check_ran(Passed);
+                owners_check_wrote(s, edit("Cargo.lock"));
+            },
+            Err(EvidenceRequired),
+        ),
+        (
+            "no change is needed, and the goal's check passed",
+            |s| {
+                s.goals_check_ran(Passed);
+                s.report.no_change = Some(parsed("It is so already"));
+            },
+            Ok(&[Observed, Asserted]),
+        ),
+        (
+            "no change is needed, and the goal's check failed",
+            |s| {
+                s.goals_check_ran(Failed);
+                s.report.no_change = Some(parsed("It is so already"));
+            },
+            Err(ValidationFailed),
+        ),
+        (
+            "the goal's check passed, and the todo recurs",
+            |s| {
+                s.goals_check_ran(Passed);
+                s.change_todo(|todo| todo.spec.every = Some(Span::hours(24)));
+            },
+            Ok(&[Verified]),
         ),
         (
             "an edit, and a check that was skipped",
@@ -364,6 +411,13 @@ fn words_alone_settle_nothing() {
         ),
     ];
     assert_evidence_without_changes(|_| {}, rows);
+    assert_evidence_without_changes(
+        |s| {
+            s.change_claim(|claim| claim.hosted = true);
+            s.caller.is_runner = true;
+        },
+        rows,
+    );
 }
 
 #[test]
@@ -387,33 +441,6 @@ fn a_read_only_todo_is_settled_by_its_finding() {
         ("an edit", |s| s.edited(&["src/app.css"]), Err(OutOfScope)),
     ];
     assert_evidence_without_changes(|s| s.change_todo(|todo| todo.spec.read_only = true), rows);
-}
-
-#[test]
-fn a_hosted_turn_must_show_work_on_its_own_todo() {
-    let rows: &[Row<Result<&[Grade], ErrorCode>>] = &[
-        ("a file that exists", name_a_file, Err(EvidenceRequired)),
-        (
-            "the goal's check passed",
-            |s| s.goals_check_ran(Passed),
-            Err(EvidenceRequired),
-        ),
-        (
-            "the todo's check passed",
-            |s| s.agents_check_ran(Passed),
-            Ok(&[Observed]),
-        ),
-        ("an edit", |s| s.edited(&["src/app.css"]), Ok(&[Observed])),
-        (
-            "the goal's check passed, and the todo recurs",
-            |s| {
-                s.goals_check_ran(Passed);
-                s.change_todo(|todo| todo.spec.every = Some(Span::hours(24)));
-            },
-            Ok(&[Verified]),
-        ),
-    ];
-    assert_evidence_without_changes(|s| s.change_claim(|claim| claim.hosted = true), rows);
 }
 
 #[test]
@@ -511,15 +538,14 @@ fn completing_a_recurring_todo_leaves_it_open_until_it_is_next_due() {
 fn a_failed_check_is_recorded_and_the_holder_may_try_again() {
     let mut scene = Scene::new();
     scene.goals_check_ran(Failed);
-    scene.work.side_effects = vec![created("coverage.txt")];
+    owners_check_wrote(&mut scene, created("coverage.txt"));
     assert_eq!(with_code(scene.settle()).err(), Some(ValidationFailed));
     assert_eq!(scene.world.last_edits.message.op, Some(Op::Check));
-    assert_eq!(grades_written(&scene), [Observed]);
+    assert_eq!(grades_written(&scene), [Observed, Observed]);
     assert_eq!(scene.todo().state.last_check, Some(Failed));
     assert_eq!(scene.todo().state.strikes, 0);
 
-    // The file that the check wrote is now in the worktree, and is not held against the turn.
-    let edited = ["src/app.css", "coverage.txt"];
+    let edited = ["src/app.css"];
     scene.world.complete(&ann(), scene.todo, &edited).unwrap();
     assert_eq!(scene.todo().state.last_check, None);
 }

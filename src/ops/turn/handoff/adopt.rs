@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::kernel::turn::handoff::{self, Adopted, IfCodeIsMissing, TargetWorktree};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{GoalId, Id, MissingCode, Op};
-use crate::ops::code::{snapshots, turn_diff};
+use crate::ops::code::{recorded, snapshots};
 use crate::ops::turn::handoff::{WrittenHandoff, goal_of_call, lease_of};
 use crate::ops::write::exchange::Exchange;
 use crate::ops::{Context, PushRequirement, Response, Result, Transition};
@@ -88,7 +88,7 @@ impl Transition for AdoptHandoffRequest {
         let reflog = workspace.reflog_length();
         let code = snapshots::observe_and_keep(ctx, goal)?;
         let their_code = ctx.store.code(&snapshot.version, &goal_id, &handoff.code)?;
-        let their_work = turn_diff::recorded_changes(ctx, snapshot, goal, &handoff.evidence)?;
+        let their_work = recorded::changes(ctx, snapshot, goal, &handoff.evidence)?;
         let missing = workspace.missing_code(&code, &handoff, &their_code, &their_work)?;
         Ok(BeforeAdopting {
             goal_id,

@@ -10,8 +10,8 @@ use crate::kernel::turn::hosted::{self, Concluded, HostFailure, HostProposal};
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Change, Code, GoalId, Op, ResultKind, Run, Usage};
-use crate::ops::code::{snapshots, turn_diff};
-use crate::ops::turn::hosted::HostedTurn;
+use crate::ops::code::snapshots;
+use crate::ops::turn::hosted::{HostedTurn, commit};
 use crate::ops::turn::work;
 use crate::ops::{Context, Error, Result, Transition};
 use crate::store::Snapshot;
@@ -26,6 +26,8 @@ pub struct ConcludeTurn<'a> {
     #[serde(skip)]
     pub answer: Result<&'a HostProposal, &'a HostFailure>,
     pub usage: Usage,
+    /// Make a commit of the work, if it is settled.
+    pub commit: bool,
     /// A reason not to settle that is known already. With one, no check runs.
     #[serde(skip)]
     pub objection: Option<Refusal>,
@@ -113,53 +115,71 @@ impl Transition for ConcludeTurn<'_> {
 
 impl ConcludeTurn<'_> {
     fn examine(&self, ctx: &Context, snapshot: &Snapshot, open: OpenTurn) -> Result<ExaminedWork> {
+        let mut look = snapshots::look_and_keep(ctx, open.goal)?;
         let workspace = ctx.workspace()?;
-        let current_code = snapshots::observe_and_keep(ctx, open.goal)?;
-        let reusable = self
-            .earlier_checks
-            .filter(|earlier| earlier.hold_for(&workspace, &current_code));
-        // What the earlier checks changed is not the host's work.
-        let hosts_code = match reusable {
-            Some(earlier) => earlier.code.clone(),
-            None => current_code,
-        };
-        let mut work = ObservedWork::of(turn_diff::of_turn(ctx, snapshot, open, hosts_code)?);
+        let mut reused = None;
+        if let Some(earlier) = self.earlier_checks
+            && earlier.hold_for(&workspace, &look.code)
+        {
+            // What the earlier checks wrote is not the host's work.
+            let checked_code = std::mem::replace(&mut look.code, earlier.code.clone());
+            reused = Some((earlier, checked_code));
+        }
+        let hosts_code = look.code.clone();
+        let mut work = work::of_look(ctx, snapshot, open, look)?;
 
         let mut objection = self.objection.clone();
-        if let Ok(proposal) = self.answer
-            && proposal.settles()
-            && objection.is_none()
-        {
-            match validate(ctx, snapshot, open, &proposal.report, reusable, &mut work) {
+        let to_settle = self
+            .answer
+            .ok()
+            .filter(|it| it.settles() && objection.is_none());
+        if let Some(proposal) = to_settle {
+            match validate(ctx, snapshot, open, &proposal.report, reused, &mut work) {
                 Ok(()) => {}
                 Err(Error::Refused { refusal, .. }) => objection = Some(*refusal),
                 Err(error) => return Err(error),
             }
         }
         (self.save_checks)(CheckResults {
-            code: work.turn_diff.code.clone(),
+            side_effects: workspace.changes(&hosts_code, &work.turn_diff.code)?,
+            code: hosts_code,
             runs: work.runs.clone(),
-            side_effects: work.side_effects.clone(),
         })?;
+        if let Some(proposal) = to_settle
+            && self.commit
+            && objection.is_none()
+        {
+            work.commit = commit::make(ctx, snapshot, open, &proposal.report, &work)?;
+        }
         Ok(ExaminedWork { work, objection })
     }
 }
 
 /// Takes the steps that `todo complete` takes before it settles, and adds their findings to `work`.
+/// `reused` are earlier results that still hold, with the code that those checks left.
 fn validate(
     ctx: &Context,
     snapshot: &Snapshot,
-    OpenTurn { goal, todo, .. }: OpenTurn,
+    open: OpenTurn,
     report: &TurnReport,
-    reusable: Option<&CheckResults>,
+    reused: Option<(&CheckResults, Code)>,
     work: &mut ObservedWork,
 ) -> Result<()> {
-    settle::claim_to_settle(&ctx.board(snapshot, goal), todo, report)?;
-    work::examine(ctx, snapshot, goal, todo, report, work)?;
-    let Some(earlier) = reusable else {
-        return work::run_checks(ctx, goal, todo, report, work);
-    };
-    work.runs = earlier.runs.clone();
-    work.side_effects = earlier.side_effects.clone();
-    Ok(())
+    let board = ctx.board(snapshot, open.goal);
+    settle::claim_to_settle(&board, open.todo, report)?;
+    work::examine(ctx, snapshot, open, report, work)?;
+    if let Some((earlier, code)) = reused {
+        work.runs = earlier.runs.clone();
+        // A runner runs no check that the owner has not authorised.
+        return work::add_writes_of_owners_check(
+            open.goal,
+            code,
+            earlier.side_effects.clone(),
+            work,
+        );
+    }
+    if settle::answers_old_wording(&board, open.todo, report) {
+        return Ok(());
+    }
+    work::run_checks(ctx, open, report, work)
 }

@@ -1,17 +1,16 @@
 //! What a runner writes for a hosted turn, once the host has finished.
 //!
 //! [`ConcludeTurn`] checks the host's work and closes the turn. [`ChargeUsage`] is for a turn that
-//! was closed some other way. [`commit_work`] then commits the code, if the user asked for that.
+//! was closed some other way. `commit` commits the code, if the user asked for that.
 //! No command calls these directly: `runner::turn` does, and never under an idempotency key.
 
 mod charge;
-mod commit;
+pub mod commit;
 mod conclude;
 
 use serde::Serialize;
 
 pub use self::charge::ChargeUsage;
-pub use self::commit::commit_work;
 pub use self::conclude::{CheckResults, ConcludeTurn};
 use crate::model::{TodoId, TurnId};
 

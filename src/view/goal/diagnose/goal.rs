@@ -87,7 +87,7 @@ impl<'a> Examiner<'_, 'a> {
             AttentionKind::Gate if is_stall => Cause::Stall,
             AttentionKind::Gate => Cause::Gate,
             AttentionKind::Exec => Cause::Exec,
-            AttentionKind::Failed => Cause::Failed,
+            AttentionKind::Failed | AttentionKind::NotCommitted => Cause::Failed,
             AttentionKind::Provider => Cause::Provider,
             AttentionKind::Conflict => Cause::Conflict,
             AttentionKind::Expired => Cause::Expired,

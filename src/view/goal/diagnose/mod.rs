@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::kernel::GoalState;
-use crate::kernel::goal::audit;
+use crate::kernel::goal::is_over;
 use crate::model::{
     GateId, GoalId, NextStep, Oid, PublicKey, Role, Suggestion, TodoId, counted, word_enum,
 };
@@ -139,7 +139,7 @@ impl<'a> View<'a> {
         Ok(Diagnosis {
             state_commit: Some(self.snapshot.version.commit.clone()),
             moving,
-            finished: !goals.is_empty() && goals.iter().all(audit::finished),
+            finished: !goals.is_empty() && goals.iter().all(is_over),
             findings,
             page,
         })

@@ -164,7 +164,7 @@ impl<'a> ReviewInputs<'a> {
             .collect();
         let mut stale = vec![];
         for evidence in self.turns.iter().rev().flat_map(|turn| &turn.evidence) {
-            let Fact::Diff { changes } = &evidence.fact else {
+            let Fact::Diff { changes, .. } = &evidence.fact else {
                 continue;
             };
             let mut stale_paths = vec![];
@@ -188,6 +188,7 @@ impl<'a> ReviewInputs<'a> {
         let is_asserted = |evidence: &Evidence| evidence.grade == Grade::Asserted;
         self.turns
             .iter()
+            .filter(|turn| turn.last_receipt().work.no_change.is_none())
             .filter(|turn| turn.is_settled() && turn.evidence.iter().all(is_asserted))
             .flat_map(|turn| &turn.evidence)
             .map(DoubtfulEvidence::of_evidence)

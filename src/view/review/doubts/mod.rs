@@ -1,15 +1,18 @@
 //! What a reviewer should doubt. The packet leads with these.
 //!
-//! Only uncovered paths fail `--check`. `paths` has the doubts about changed paths, and `evidence`
-//! those about checks and other evidence.
+//! Only uncovered paths fail `--check`. `paths` has the doubts about changed paths, `work` those
+//! about finished todos, and `evidence` those about checks and other evidence.
 
 mod evidence;
 mod paths;
+mod work;
 
 use serde::Serialize;
 
 use self::evidence::DoubtfulEvidence;
 use self::paths::{Blame, TestEdit, UncoveredPath};
+use self::work::{RemovedWork, UnchangedTodo};
+use crate::model::Change;
 use crate::model::{GateId, RepoPath};
 use crate::view::review::{Result, ReviewInputs};
 
@@ -19,6 +22,10 @@ pub(super) struct Doubts {
     uncovered_paths: Vec<RepoPath>,
     /// The same paths, with reasons.
     uncovered: Vec<UncoveredPath>,
+    /// Earlier work that settled turns took away.
+    removed_work: Vec<RemovedWork>,
+    /// Todos that were completed with no change.
+    unchanged_todos: Vec<UnchangedTodo>,
     /// Checks whose latest run did not pass.
     failed_checks: Vec<DoubtfulEvidence>,
     /// Evidence that is about other code than the head's.
@@ -43,10 +50,19 @@ impl ReviewInputs<'_> {
         let runs = self.latest_runs();
         let mut stale_evidence = self.stale_checks(&runs)?;
         stale_evidence.extend(self.overwritten_diffs(&uncovered));
-        let uncommitted = self.scope.head.changes.iter();
+        let is_setups =
+            |change: &Change| self.setup_edits.iter().any(|edit| edit.same_result(change));
+        let uncommitted = self
+            .scope
+            .head
+            .changes
+            .iter()
+            .filter(|change| !is_setups(change));
         Ok(Doubts {
             uncovered_paths: uncovered.iter().map(|item| item.path.clone()).collect(),
             uncovered,
+            removed_work: self.removed_work()?,
+            unchanged_todos: self.unchanged_todos(),
             failed_checks: evidence::failed_checks(&runs),
             stale_evidence,
             asserted_evidence: self.asserted_evidence(),

@@ -15,6 +15,7 @@ use self::listing::Listing;
 use self::notes::NumberedNote;
 use crate::kernel::GoalState;
 use crate::kernel::gate::effect;
+use crate::kernel::goal::tell;
 use crate::kernel::turn::{handoff, settle};
 use crate::model::{
     Addition, AgentId, CodeRef, CommandLine, Gate, Glob, Goal, GoalId, Handoff, HandoffId, Note,
@@ -26,6 +27,7 @@ use crate::view::todo::{self, TodoRow, TurnView};
 use crate::view::turn::answers::{AnsweredGate, answers};
 use crate::view::turn::dependencies::MissingDependency;
 use crate::view::turn::fit::ListSize;
+use crate::view::turn::news::{NewsItem, NewsKind, owners_words};
 use crate::view::turn::packet::agent_flag;
 use crate::view::{LeaseView, ShouldRun, View};
 
@@ -77,6 +79,8 @@ struct HandoffPacket<'a> {
     to_adopt: bool,
     run: ShouldRun,
     focus: Option<Focus<'a>>,
+    /// The owner's instructions that are in force, oldest first.
+    told: Listing<NewsItem>,
     decisions: Listing<NumberedNote>,
     tried: Listing<NumberedNote>,
     open_gates: Listing<&'a Gate>,
@@ -174,6 +178,10 @@ impl<'a> View<'a> {
             to_adopt,
             run,
             focus: focus.map(|todo| self.focus(goal, todo)).transpose()?,
+            told: owners_words(goal, focus)
+                .into_iter()
+                .filter(|item| item.kind != NewsKind::Retraction)
+                .collect(),
             decisions: self.notes_by_need(goal, RecordKind::Decisions, &in_hand)?,
             tried: self.notes_by_need(goal, RecordKind::Tried, &in_hand)?,
             open_gates: board.open_gates.iter().copied().collect(),
@@ -199,6 +207,7 @@ impl<'a> View<'a> {
         in_hand: &[TodoId],
     ) -> Result<Listing<NumberedNote>> {
         let mut all: Vec<Note> = self.latest(goal, kind, usize::MAX)?;
+        all.retain(|note| !tell::is_retracted(goal, note.id));
         all.reverse();
         Ok(notes::by_need(&all, in_hand))
     }

@@ -1,5 +1,7 @@
 //! One hosted turn with scripted hosts: its results, its proposals, and what is left after a kill.
 
+mod code;
+mod commits;
 mod interruptions;
 mod proposals;
 mod results;

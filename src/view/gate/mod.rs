@@ -1,11 +1,15 @@
 //! A gate as the owner needs to see it: the question, what an answer would do, what is known so
 //! far, and the command that answers it.
 
+mod stakes;
+
 use std::cmp::Reverse;
 
 use serde::Serialize;
 
+use self::stakes::Stakes;
 use crate::kernel::gate::effect;
+use crate::kernel::goal::missing_work;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState};
 use crate::model::{
@@ -20,7 +24,7 @@ use crate::view::{EvidenceView, View};
 
 /// How many blocked todos, pieces of evidence and failed approaches are shown.
 const MAX_SHOWN: usize = 10;
-/// How much evidence is taken from one todo, or from the goal if the todos have none.
+/// How much evidence is taken from one todo.
 const MAX_EVIDENCE_OF_ONE: usize = 4;
 /// How many turns of a stalled todo are shown.
 const MAX_TURNS: usize = 5;
@@ -74,6 +78,8 @@ pub struct GateView {
     turns: Vec<TurnView>,
     tried: Vec<Note>,
     evidence: Vec<EvidenceView>,
+    #[serde(flatten)]
+    stakes: Stakes,
 }
 
 #[derive(Serialize)]
@@ -148,8 +154,10 @@ impl<'a> View<'a> {
             _ => gate.id,
         };
         let evidence = self.evidence_for_gate(goal, &blocked)?;
+        let row = self.gate_row(goal, gate);
         let mut view = GateView {
-            row: self.gate_row(goal, gate),
+            stakes: self.stakes(goal, gate, row.next_command.is_some() && !self.is_past),
+            row,
             blocked_todos: blocked_todos.collect(),
             would_be: None,
             judged: None,
@@ -184,19 +192,14 @@ impl<'a> View<'a> {
         Ok(view)
     }
 
-    /// The latest evidence of the blocked todos, or else of the whole goal. Oldest first.
+    /// The latest evidence of the blocked todos. Oldest first.
     fn evidence_for_gate(&self, goal: &GoalState, blocked: &[&Todo]) -> Result<Vec<Evidence>> {
         let links: Vec<Link> = blocked
             .iter()
             .flat_map(|todo| last_n(&todo.state.evidence, MAX_EVIDENCE_OF_ONE))
             .copied()
             .collect();
-        if !links.is_empty() {
-            return self.records(goal, last_n(&links, MAX_SHOWN));
-        }
-        let mut evidence = self.latest(goal, RecordKind::Evidence, MAX_EVIDENCE_OF_ONE)?;
-        evidence.reverse();
-        Ok(evidence)
+        self.records(goal, last_n(&links, MAX_SHOWN))
     }
 
     fn failed_approaches(&self, goal: &GoalState, blocked: &[&Todo]) -> Result<Vec<Note>> {
@@ -225,7 +228,8 @@ fn next_step(goal: &GoalState, gate: &Gate, status: GateStatus) -> Option<NextSt
         return effect::is_pending(goal, gate).then_some(NextStep::ExecGate(gate.id));
     }
     Some(match &gate.kind {
-        GateKind::Question { options } if options.is_empty() => {
+        _ if missing_work::is_about(gate) => NextStep::ApproveGate(gate.id),
+        GateKind::Question { options, .. } if options.is_empty() => {
             NextStep::AnswerGateInWords(gate.id)
         }
         GateKind::Question { .. } => NextStep::AnswerGateByOption(gate.id),

@@ -1,5 +1,7 @@
 //! The hooks, fed what each host sends.
 
+mod in_a_turn;
+
 use std::io::Write;
 use std::process::{Command, Stdio};
 

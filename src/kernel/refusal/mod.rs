@@ -1,13 +1,20 @@
 //! Every way in which the rules say no.
 
+mod messages;
+
 use serde::Serialize;
 
+use self::messages::{
+    git_unfinished, nothing_changed, out_of_scope, quoted_tail, todo_changed, work_missing,
+    work_undone,
+};
 use crate::kernel::GateStatus;
 use crate::kernel::turn::handoff;
 use crate::model::{
-    AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId, GoalId,
-    HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath, ResultKind, Run,
-    RunOutcome, Status, Suggestion, Time, TodoId, TurnId, listed,
+    AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId,
+    GitStep, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath,
+    ResultKind, Run, RunOutcome, Status, Suggestion, Text, Time, TodoId, TurnId, UnfinishedGit,
+    listed,
 };
 
 /// Why a rule refused, with the facts.
@@ -69,6 +76,8 @@ pub enum Refusal {
     GoalExists { goal_id: GoalId },
     #[error("the goal {goal_id} is finished")]
     GoalFinished { goal_id: GoalId },
+    #[error("the owner has closed the goal {goal_id}")]
+    GoalClosed { goal_id: GoalId },
     #[error("{reason}")]
     Paused { goal_id: GoalId, reason: String },
     #[error("{reason}")]
@@ -153,6 +162,30 @@ pub enum Refusal {
         #[serde(skip)]
         problem: String,
     },
+    #[error("{}", nothing_changed(*named_evidence))]
+    NothingChanged {
+        todo_id: TodoId,
+        #[serde(skip)]
+        named_evidence: bool,
+    },
+    #[error("{}", work_undone(undone_todo_ids, uncommitted_paths, paths, *can_restore))]
+    WorkUndone {
+        todo_id: TodoId,
+        undone_todo_ids: Vec<TodoId>,
+        /// Those of `paths` whose edits no turn had made.
+        uncommitted_paths: Vec<RepoPath>,
+        paths: Vec<RepoPath>,
+        #[serde(skip)]
+        can_restore: bool,
+    },
+    #[error("{}", todo_changed(*todo_id, text, messages))]
+    TodoChanged {
+        todo_id: TodoId,
+        text: Text,
+        messages: Vec<Text>,
+    },
+    #[error("{}", git_unfinished(*unfinished))]
+    GitUnfinished { unfinished: UnfinishedGit },
     #[error("the check {}. You still hold {}.{}", check.describe(), todo_id.short(), quoted_tail(check))]
     CheckFailed {
         todo_id: TodoId,
@@ -192,34 +225,33 @@ pub enum Refusal {
     OutcomeUnknown { gate_id: GateId },
     #[error("the goal is not ready for its audit: {reason}")]
     AuditNotDue { reason: String },
+    #[error("{}", work_missing(todo_ids, paths, *can_restore))]
+    WorkMissing {
+        todo_ids: Vec<TodoId>,
+        paths: Vec<RepoPath>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        gate_id: Option<GateId>,
+        #[serde(skip)]
+        can_restore: bool,
+    },
+    #[error("{problem}")]
+    CannotUndo {
+        turn_id: TurnId,
+        /// The paths that are in the way.
+        paths: Vec<RepoPath>,
+        #[serde(skip)]
+        problem: String,
+    },
+    #[error("this clone has no snapshot of {}: {why}", listed(paths, 5))]
+    NoSnapshot {
+        paths: Vec<RepoPath>,
+        #[serde(skip)]
+        why: &'static str,
+    },
     #[error("the audit must wait: {}", check.describe())]
     AuditWaits { check: Box<Run> },
     #[error("that is the last owner key; add another first")]
     LastOwner {},
-}
-
-/// `more` counts the paths that the refusal does not carry.
-fn out_of_scope(paths: &[RepoPath], protected: &[RepoPath], more: usize) -> String {
-    const NAMED: usize = 10;
-    let mut names = vec![];
-    for path in paths.iter().take(NAMED) {
-        if protected.contains(path) {
-            names.push(format!("{path} (protected)"));
-        } else {
-            names.push(path.to_string());
-        }
-    }
-    let mut list = listed(names, NAMED);
-    let unnamed = (paths.len() + more).saturating_sub(NAMED);
-    if unnamed > 0 {
-        list += &format!(" and {unnamed} more");
-    }
-    format!("changed outside the write scope: {list}. Undo that, or ask the owner")
-}
-
-fn quoted_tail(run: &Run) -> String {
-    let tail = run.tail.as_deref().unwrap_or_default();
-    tail.lines().map(|line| format!("\n  | {line}")).collect()
 }
 
 impl From<Invalid> for Refusal {
@@ -271,7 +303,9 @@ impl Explain for Refusal {
             Self::OwnerRequired { .. } => Code::OwnerRequired.next(Hint::AskOwner),
 
             Self::GoalExists { goal_id } => Code::GoalExists.next(ShowGoal.in_goal(goal_id)),
-            Self::GoalFinished { goal_id } => Code::GoalFinished.next(Status.in_goal(goal_id)),
+            Self::GoalFinished { goal_id } | Self::GoalClosed { goal_id } => {
+                Code::GoalFinished.next(Status.in_goal(goal_id))
+            }
             Self::Paused { goal_id, .. } => Code::Paused.next(Status.in_goal(goal_id)),
             Self::Throttled { goal_id, .. } => Code::Throttled.next(QuotaStatus.in_goal(goal_id)),
             Self::NothingToClaim { next, .. } => Code::NothingToClaim.next(next.clone()),
@@ -304,6 +338,15 @@ impl Explain for Refusal {
             Self::EvidenceRequired { todo_id, .. } => {
                 Code::EvidenceRequired.next(ShowTodo(*todo_id))
             }
+            Self::NothingChanged { todo_id, .. } => {
+                Code::EvidenceRequired.next(NextStep::CompleteUnchanged(*todo_id))
+            }
+            Self::WorkUndone {
+                can_restore: true, ..
+            } => Code::WorkUndone.next(NextStep::Restore),
+            Self::WorkUndone { .. } => Code::WorkUndone.next(GitStep::Status),
+            Self::TodoChanged { .. } => Code::TodoChanged.next(Next),
+            Self::GitUnfinished { .. } => Code::NotReady.next(GitStep::Status),
             Self::CheckFailed {
                 result_kind: ResultKind::Wait,
                 ..
@@ -324,6 +367,17 @@ impl Explain for Refusal {
             Self::EffectFailed { gate_id, .. } => Code::EffectFailed.next(ShowGate(*gate_id)),
             Self::OutcomeUnknown { gate_id } => Code::OutcomeUnknown.next(ShowGate(*gate_id)),
             Self::AuditNotDue { .. } => Code::AuditNotDue.next(Status),
+            Self::WorkMissing {
+                can_restore: true, ..
+            } => Code::CodeMissing.next(NextStep::Restore),
+            Self::WorkMissing { todo_ids, .. } => Code::CodeMissing.next(
+                todo_ids
+                    .first()
+                    .copied()
+                    .map_or(Status, NextStep::ReopenTodo),
+            ),
+            Self::CannotUndo { .. } => Code::NotReady.next(List(Noun::Turn)),
+            Self::NoSnapshot { .. } => Code::NotFound.next(List(Noun::Turn)),
             Self::AuditWaits { .. } => Code::NotYet.next(Hint::Retry),
             Self::LastOwner {} => Code::LastOwner.next(List(Noun::Key)),
         }

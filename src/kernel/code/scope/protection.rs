@@ -1,0 +1,39 @@
+//! The paths that a goal protects, even inside its write scope.
+
+use crate::kernel::Refusal;
+use crate::kernel::code::scope::NewFiles;
+use crate::model::{Change, Goal, PathMatcher};
+
+/// A goal's `protect` and `protect_existing`, ready for matching.
+pub struct Protection<'a> {
+    always: PathMatcher<'a>,
+    if_existing: PathMatcher<'a>,
+    new_files: Option<&'a NewFiles>,
+}
+
+impl<'a> Protection<'a> {
+    pub fn of(goal: &'a Goal) -> Result<Self, Refusal> {
+        Ok(Self {
+            always: PathMatcher::new(&goal.protect)?,
+            if_existing: PathMatcher::new(&goal.protect_existing)?,
+            new_files: None,
+        })
+    }
+
+    /// Files that the goal itself added do not count as existing, so a later turn can fix a test
+    /// that an earlier one wrote.
+    pub fn sparing(mut self, new_files: &'a NewFiles) -> Self {
+        self.new_files = Some(new_files);
+        self
+    }
+
+    pub fn forbids(&self, change: &Change) -> bool {
+        if self.always.is_touched_by(change) {
+            return true;
+        }
+        let is_new = self.new_files.is_some_and(|new| {
+            new.by_turns.contains(&change.path) || new.by_checks.contains(&change.path)
+        });
+        change.before.is_some() && !is_new && self.if_existing.is_touched_by(change)
+    }
+}
