@@ -200,7 +200,10 @@ const READ_ONLY_FAILURES: [&str; 3] = [
 impl From<GitError> for StoreError {
     fn from(error: GitError) -> Self {
         if let GitError::Failed { verb, stderr } = &error
-            && matches!(&**verb, "update-ref" | "index-pack")
+            && matches!(
+                &**verb,
+                "update-ref" | "index-pack" | "write-tree" | "hash-object"
+            )
             && READ_ONLY_FAILURES.iter().any(|it| stderr.contains(it))
         {
             return Self::ReadOnly(excerpt(stderr, 200));

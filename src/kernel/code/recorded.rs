@@ -119,7 +119,8 @@ pub fn turns_of_goal(
         });
         turn.charge.include(&receipt);
         // Two machines may both have closed it. Then the receipt that settled it counts.
-        if receipt.kind == ReceiptKind::Closed && !turn.is_settled() {
+        let has_settled = turn.closed.is_some() && turn.is_settled();
+        if receipt.kind == ReceiptKind::Closed && !has_settled {
             turn.closed = Some(receipt);
         }
     }

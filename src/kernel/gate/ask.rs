@@ -9,6 +9,7 @@ use crate::kernel::code::scope::Protection;
 use crate::kernel::gate::describe;
 use crate::kernel::todo::refuse_if_closed;
 use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, turn};
+use crate::model::Time;
 use crate::model::{
     Change, Code, CommandLine, Gate, GateId, GateKind, Glob, Goal, MAX_ITEMS, Op, PathMatcher,
     Prefix, Text, TodoId, listed,
@@ -320,6 +321,27 @@ pub(in crate::kernel) fn raise(
     blocks: Vec<TodoId>,
 ) -> GateId {
     let gate = new_gate(tx, Text::clipped(question), kind, blocks);
+    let id = gate.id;
+    tx.add(gate);
+    id
+}
+
+/// As [`raise`], for a gate that counts only while nothing about these todos, and no audit, is
+/// newer. Another machine's clock may be ahead, so it is dated no earlier than any of them.
+pub(in crate::kernel) fn raise_about_finished(
+    tx: &mut Tx,
+    question: &str,
+    kind: GateKind,
+    todos: &[TodoId],
+) -> GateId {
+    let mut gate = new_gate(tx, Text::clipped(question), kind, vec![]);
+    let goal = tx.goal();
+    let closed = todos
+        .iter()
+        .filter_map(|id| goal.todo(*id).ok()?.state.closed_at);
+    let audited = goal.audits.iter().map(|audit| audit.at);
+    let asked = goal.gates.iter().map(|earlier| earlier.at);
+    gate.at = closed.chain(audited).chain(asked).fold(gate.at, Time::max);
     let id = gate.id;
     tx.add(gate);
     id

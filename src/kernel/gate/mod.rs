@@ -17,7 +17,9 @@ mod tests;
 
 pub use self::answer::{GateReply, answer, is_overruled, op_of};
 pub use self::ask::{Asked, AskersWorktree, Question, ask, insert};
-pub(super) use self::ask::{ask_after_the_fact, ask_to_authorise, asks_to_keep, raise};
+pub(super) use self::ask::{
+    ask_after_the_fact, ask_to_authorise, asks_to_keep, raise, raise_about_finished,
+};
 pub use self::status::GateStatus;
 use crate::kernel::Tx;
 use crate::model::{CommitMessage, Gate, Id, Op};

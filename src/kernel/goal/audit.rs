@@ -295,16 +295,12 @@ fn ask_owner(tx: &mut Tx, findings: &AuditFindings) -> GateId {
     } else {
         "Is the goal done all the same?"
     };
-    gate::raise(
-        tx,
-        &question,
-        GateKind::Audit {
-            basis,
-            code,
-            no_change,
-        },
-        vec![],
-    )
+    let kind = GateKind::Audit {
+        basis,
+        code,
+        no_change: no_change.clone(),
+    };
+    gate::raise_about_finished(tx, &question, kind, &no_change)
 }
 
 /// Records the owner's answer to an audit whose checks passed on `code`.

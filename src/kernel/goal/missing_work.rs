@@ -70,7 +70,12 @@ pub(super) fn refuse(tx: &mut Tx, missing: &MissingWork) -> Refusal {
             options: vec![],
             missing_work: missing.todo_ids.clone(),
         };
-        gate_id = Some(gate::raise(tx, &question, kind, vec![]));
+        gate_id = Some(gate::raise_about_finished(
+            tx,
+            &question,
+            kind,
+            &missing.todo_ids,
+        ));
         tx.describe_as(Op::Ask, "audit asks the owner about missing work")
             .gate_id = gate_id;
         tx.edits.on_record = true;

@@ -122,7 +122,7 @@ fn assert_only_real_and_allowed_work_is_settled(
         let Ok(todo) = before.goal.todo(receipt.todo) else {
             continue;
         };
-        if receipt.result != Some(ResultKind::ValidatedCompletion) || todo.is_plan() {
+        if receipt.result != Some(ResultKind::ValidatedCompletion) || todo.spec.read_only {
             continue;
         }
         let work = work_of(call).expect("a todo was completed with nothing observed");

@@ -53,10 +53,10 @@ pub(super) fn record_unsettled(
         .iter()
         .flat_map(UndoneWork::paths)
         .collect();
-    let (undoing, allowed): (Vec<_>, Vec<_>) = judged
-        .in_scope
-        .into_iter()
-        .partition(|change| undone.contains(&change.path));
+    let mut undoing = judged.all();
+    undoing.retain(|change| undone.contains(&change.path));
+    let mut allowed = judged.in_scope;
+    allowed.retain(|change| !undone.contains(&change.path));
 
     let code = tx.add_code(&turn_diff.code);
     let mut evidence = vec![];
@@ -66,8 +66,13 @@ pub(super) fn record_unsettled(
         evidence = evidence::add(tx, id, claim.turn, &code, facts)?;
     }
 
-    let refused = judged.out_of_scope.iter().chain(&undoing).take(MAX_ITEMS);
-    let refused_paths = refused.map(|change| change.path.clone()).collect();
+    let refused: BTreeSet<&RepoPath> = judged
+        .out_of_scope
+        .iter()
+        .chain(&undoing)
+        .map(|change| &change.path)
+        .collect();
+    let refused_paths = refused.into_iter().take(MAX_ITEMS).cloned().collect();
     let worktree = tx.caller.place.worktree.clone();
     let left_behind = &mut tx.edit(id)?.state.out_of_scope;
     // The diff has judged anew all that the todo had left in this worktree.

@@ -33,7 +33,7 @@ pub struct AskTool {
 
 impl Tool for AskTool {
     const NAME: &str = "gate_ask";
-    const ABOUT: &str = "Ask the owner one concrete question. Work that it does not block goes on";
+    const ABOUT: &str = "Ask the owner one question. Work that it does not block goes on";
     const WRITES: bool = true;
 
     fn check(&self) -> Result<(), Invalid> {

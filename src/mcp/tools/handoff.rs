@@ -18,8 +18,7 @@ pub struct HandoffTool {}
 
 impl Tool for HandoffTool {
     const NAME: &str = "handoff";
-    const ABOUT: &str =
-        "All that a newcomer needs: the goal, where it stands, decisions and failures";
+    const ABOUT: &str = "For a newcomer: the goal, where it stands, decisions and failures";
     const WRITES: bool = false;
 
     fn run(self, ctx: &Context) -> Result<Response<impl Wording>> {
@@ -33,9 +32,9 @@ pub struct PrepareTool {
     summary: Optional<Text>,
     /// Steps, in order
     next: List<Text>,
-    /// With reasons, for later turns
+    /// For later turns
     decision: List<Text>,
-    /// Approaches that failed
+    /// Failed approaches
     tried: List<Text>,
 }
 

@@ -65,16 +65,15 @@ pub struct UpdateTool {
     note: List<Text>,
     /// Files or commits
     evidence: List<Text>,
-    /// With reasons, for later turns
+    /// For later turns
     decision: List<Text>,
-    /// Approaches that failed
+    /// Failed approaches
     tried: List<Text>,
 }
 
 impl Tool for UpdateTool {
     const NAME: &str = "todo_update";
-    const ABOUT: &str =
-        "Leave a note on a todo, by default yours. With evidence, end the turn as partial progress";
+    const ABOUT: &str = "Note something on a todo. With evidence, end your turn as progress";
     const WRITES: bool = true;
 
     fn run(self, ctx: &Context) -> Result<Response<impl Wording>> {

@@ -74,15 +74,15 @@ pub struct CompleteTool {
     /// Files or commits
     #[serde(default)]
     evidence: List<Text>,
-    /// Why no file needed changing
+    /// Why, if none was needed
     #[serde(default)]
     no_change: Optional<Text>,
     #[serde(default)]
     reverts: List<Text>,
-    /// With reasons, for later turns
+    /// For later turns
     #[serde(default)]
     decision: List<Text>,
-    /// Approaches that failed
+    /// Failed approaches
     #[serde(default)]
     tried: List<Text>,
     /// Todos that follow
@@ -94,8 +94,7 @@ pub struct CompleteTool {
 
 impl Tool for CompleteTool {
     const NAME: &str = "todo_complete";
-    const ABOUT: &str =
-        "Run the checks and settle your todo as done. If refused, you still hold it";
+    const ABOUT: &str = "Run the checks and finish your todo. If refused, you still hold it";
     const WRITES: bool = true;
 
     fn run(self, ctx: &Context) -> Result<Response<impl Wording>> {
@@ -127,7 +126,7 @@ pub struct ReleaseTool {
     todo_id: Optional<Prefix<TodoId>>,
     turn_id: Optional<Prefix<TurnId>>,
     reason: Optional<Text>,
-    /// Approaches that failed
+    /// Failed approaches
     tried: List<Text>,
 }
 

@@ -141,7 +141,7 @@ impl FromStr for LocationHash {
 pub struct OutOfScopeChange {
     #[serde(flatten)]
     pub change: Change,
-    /// It is inside the write scope, and takes away earlier work.
+    /// It takes away earlier work. If it is outside the scope too, it is also listed without this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub undoes: bool,
     pub agent: AgentId,

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::kernel::code::presence::Comparer;
+use crate::kernel::code::scope;
 use crate::kernel::code::work::{self, RecordedDiff, UndoneWork, change_at};
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::{GoalState, State};
@@ -45,7 +46,9 @@ pub fn by_turn(
 
     let mut suspects = todos_with_a_lost_sample(open.goal, changes, lines);
     let mut undone = vec![];
-    let wiped = wiped_uncommitted(start, changes, &at_head, lines);
+    let mut wiped = wiped_uncommitted(start, changes, &at_head, lines);
+    let committed_strays = committed_strays(&snapshot.state, open, start);
+    wiped.retain(|edit| !committed_strays.contains(&edit.path));
     if !wiped.is_empty() {
         let diffs = recorded::of_all_goals(ctx, snapshot)?;
         for edit in &wiped {
@@ -108,6 +111,23 @@ fn todos_with_a_lost_sample(
         .filter(|(_, sample, change)| lines.is_gone(sample, change.after.as_ref()))
         .map(|(id, ..)| id)
         .collect()
+}
+
+/// The paths in which an earlier turn left a change out of scope, and committed it. The turn's
+/// changes start from before that commit, which must not be taken for an uncommitted edit.
+fn committed_strays<'a>(
+    state: &'a State,
+    open: OpenTurn<'a>,
+    start: &Code,
+) -> BTreeSet<&'a RepoPath> {
+    let inherited = scope::inherited(state, open.todo, open.claim);
+    let mut paths: BTreeSet<&RepoPath> = inherited.iter().map(|left| &left.change.path).collect();
+    for left in inherited {
+        if left.undoes || change_at(&start.changes, &left.change.path).is_some() {
+            paths.remove(&left.change.path);
+        }
+    }
+    paths
 }
 
 /// The uncommitted edits, each from HEAD to what the file held, that the turn has put back.

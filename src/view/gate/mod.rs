@@ -24,7 +24,7 @@ use crate::view::{EvidenceView, View};
 
 /// How many blocked todos, pieces of evidence and failed approaches are shown.
 const MAX_SHOWN: usize = 10;
-/// How much evidence is taken from one todo.
+/// How much evidence is taken from one todo, or from a whole goal.
 const MAX_EVIDENCE_OF_ONE: usize = 4;
 /// How many turns of a stalled todo are shown.
 const MAX_TURNS: usize = 5;
@@ -153,7 +153,7 @@ impl<'a> View<'a> {
             GateKind::Outcome { of } => of,
             _ => gate.id,
         };
-        let evidence = self.evidence_for_gate(goal, &blocked)?;
+        let evidence = self.evidence_for_gate(goal, gate, &blocked)?;
         let row = self.gate_row(goal, gate);
         let mut view = GateView {
             stakes: self.stakes(goal, gate, row.next_command.is_some() && !self.is_past),
@@ -192,8 +192,19 @@ impl<'a> View<'a> {
         Ok(view)
     }
 
-    /// The latest evidence of the blocked todos. Oldest first.
-    fn evidence_for_gate(&self, goal: &GoalState, blocked: &[&Todo]) -> Result<Vec<Evidence>> {
+    /// The latest evidence of the blocked todos, or of the goal if the gate is about all of it.
+    /// Oldest first.
+    fn evidence_for_gate(
+        &self,
+        goal: &GoalState,
+        gate: &Gate,
+        blocked: &[&Todo],
+    ) -> Result<Vec<Evidence>> {
+        if gate.blocks_all || matches!(gate.kind, GateKind::Audit { .. }) {
+            let mut evidence = self.latest(goal, RecordKind::Evidence, MAX_EVIDENCE_OF_ONE)?;
+            evidence.reverse();
+            return Ok(evidence);
+        }
         let links: Vec<Link> = blocked
             .iter()
             .flat_map(|todo| last_n(&todo.state.evidence, MAX_EVIDENCE_OF_ONE))

@@ -62,5 +62,8 @@ impl<'a> View<'a> {
             .map(|change| change.path)
             .collect();
         found
+            .out_of_scope
+            .retain(|path| !found.undone.contains(path));
+        found
     }
 }

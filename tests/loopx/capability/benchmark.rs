@@ -268,8 +268,8 @@ fn neither_dropping_todos_nor_words_nor_retries_end_the_loop() {
     site.owner(&format!("gate approve {stall}")).ok();
     for script in [
         "echo 99 > src/cost",
-        "git commit -qam Again",
         "echo 100 > src/cost",
+        "echo 99 > src/cost; git commit -qam Again",
     ] {
         turn(&site, script);
         poll(&site);

@@ -7,7 +7,8 @@ use crate::support::{Ran, Site, string};
 
 /// Commands that contain one of these are parsed but not run. They need a host, a forge, a chat, a
 /// browser or another tool's state, or they have a placeholder.
-const NOT_RUN: [&str; 11] = [
+const NOT_RUN: [&str; 12] = [
+    "--retract note_",
     "heartbeat --host",
     "turn run-once",
     "claude-code --check",
@@ -124,6 +125,12 @@ fn stage(page: &str, commands: &[String]) -> Site {
             ".beads/issues.jsonl",
             r#"{"id": "site-1", "title": "Survey", "status": "open"}"#,
         ),
+        "work.md" => {
+            site.add("Colours");
+            site.agent("ann", "next").ok();
+            site.write("src/app.css", "dark\n");
+            site.agent("ann", "todo complete").ok();
+        }
         "review.md" => {
             site.owner("share").ok();
         }

@@ -74,7 +74,7 @@ impl Scene {
     /// the refusal.
     #[track_caller]
     fn assert_refused(&self, site: &Site, who: &str, line: &str, code: &str) {
-        let world = || site.sh("git for-each-ref; git status --porcelain");
+        let world = || site.sh("git for-each-ref | grep -v snapshots; git status --porcelain");
         let before = world();
         let ran = site.agent(who, &self.fill(line));
         assert_eq!(ran.json()["error_code"], code, "{line}: {ran:#?}");

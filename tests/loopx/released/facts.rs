@@ -138,7 +138,8 @@ impl Facts {
 
     /// Describes each recorded fact that is gone, and in strict mode each that is new.
     pub fn differences_from(&self, recorded: &Self) -> Vec<String> {
-        let gone = recorded.missing_from(self);
+        let mut gone = recorded.missing_from(self);
+        gone.retain(|fact| !self.has_corrected(fact));
         let mut differences: Vec<String> =
             gone.iter().map(|fact| format!("gone: {fact}")).collect();
         // What is new also helps to explain what is gone.
@@ -147,6 +148,22 @@ impl Facts {
             differences.extend(new.iter().map(|fact| format!("new:  {fact}")));
         }
         differences
+    }
+
+    /// Whether a fact of 0.1.0 that is gone was a wrong result.
+    fn has_corrected(&self, gone: &str) -> bool {
+        let has = |place: &str, part: &str| {
+            let mut facts = self.0.get(place).into_iter().flatten();
+            facts.any(|fact| fact.contains(part))
+        };
+        // A gate whose own todos had no evidence showed that of others.
+        let has_none_of_its_own = has(".gate", "blocks_all=false")
+            && !has(".gate.evidence[]", "")
+            && !has(".gate", "kind=audit");
+        // A completion with no work was given a hint that led nowhere.
+        let hints_at_no_change = has(".hint", "--no-change");
+        (has_none_of_its_own && gone.starts_with(".gate.evidence[]"))
+            || (hints_at_no_change && gone.starts_with(".hint = loopx todo show"))
     }
 
     fn missing_from(&self, other: &Self) -> Vec<String> {

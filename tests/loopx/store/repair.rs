@@ -142,6 +142,8 @@ fn a_redaction_leaves_no_trace_and_work_goes_on() {
     site.agent("ann", &format!("gate exec {ran}"))
         .refused("already_executed");
     site.write("src/app.css", "dark\n");
+    // The redaction has reworded the todo, so its holder reads it again.
+    site.agent("ann", "next").ok();
     assert_eq!(
         site.agent("ann", "todo complete --summary Done").ok()["todo_id"],
         held

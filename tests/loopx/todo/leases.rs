@@ -2,7 +2,7 @@
 
 use crate::support::{Ran, Site, each, string};
 
-/// A goal whose only todo is held by the agent `a`.
+/// A goal whose only todo is held by the agent `a`, who has changed a file.
 struct Claimed {
     site: Site,
     id: String,
@@ -13,6 +13,7 @@ fn claimed() -> Claimed {
     let site = Site::with_goal("--write-scope '**' --validation-command true");
     let id = site.add("work");
     let turn = string(&site.agent("a", "todo claim").ok()["turn_id"]);
+    site.write("src/app.css", "dark\n");
     Claimed { site, id, turn }
 }
 

@@ -13,6 +13,7 @@ pub fn ready(site: &Site, who: &str) -> Vec<String> {
 
 pub fn finish(site: &Site, who: &str, id: &str) {
     site.agent(who, &format!("todo claim {id}")).ok();
+    site.sh(&format!("echo {id} >> src/app.css"));
     site.agent(who, &format!("todo complete {id} --summary Done"))
         .ok();
 }
@@ -100,6 +101,7 @@ fn todos_with_overlapping_scopes_are_not_held_together() {
     site.agent("b", &format!("todo claim {narrow}"))
         .refused("write_scope_conflict");
     assert_eq!(site.agent("b", "todo claim").ok()["todo_id"], apart);
+    site.write("src/app.css", "dark\n");
     site.agent("a", "todo complete --summary Done").ok();
     assert_eq!(ready(&site, "c"), ["src/app.css"]);
 }
@@ -123,6 +125,7 @@ fn a_completion_can_add_the_next_todo_and_claim_it() {
     let site = site();
     site.add("first");
     site.agent("a", "todo claim").ok();
+    site.write("src/app.css", "dark\n");
     let done = site
         .agent(
             "a",
@@ -131,6 +134,7 @@ fn a_completion_can_add_the_next_todo_and_claim_it() {
         .ok();
     assert_eq!(done["next"]["todo_id"], done["next_todo_ids"][0]);
     assert!(string(&done["next"]["packet"]).contains("Todo: second"));
+    site.write("src/more.css", "dark\n");
     let last = site
         .agent("a", "todo complete --summary Done --claim-next")
         .ok();

@@ -171,6 +171,7 @@ fn output_is_scrubbed_before_it_is_committed() {
         &format!("echo saw {token} and $DEPLOY_TOKEN in $PWD/src"),
         "",
     );
+    site.write("src/app.css", "dark\n");
     Ran::of(
         site.command("ann", COMPLETE)
             .env("DEPLOY_TOKEN", "plain-words"),
@@ -186,8 +187,11 @@ fn output_is_scrubbed_before_it_is_committed() {
 #[test]
 fn a_command_has_authority_only_from_the_owner() {
     let site = Site::with_goal("--allow-command 'echo ok'");
-    site.agent("ann", "todo add Work --validation-command 'echo other'")
-        .ok();
+    site.agent(
+        "ann",
+        "todo add Work --read-only --validation-command 'echo other'",
+    )
+    .ok();
     site.agent("ann", "todo claim").ok();
     let settled = site.agent("ann", "todo complete --summary Done").ok();
     assert_mentions(&settled, r#""grade":"observed""#);

@@ -18,6 +18,7 @@ fn site(flags: &str, todos: usize) -> Site {
 /// One turn that lasts this long, and completes its todo with these flags.
 fn turn(site: &Site, minutes: i64, flags: &str) -> Value {
     site.agent("a", "todo claim").ok();
+    site.sh("echo dark >> src/app.css");
     site.wait_minutes(minutes);
     site.agent("a", &format!("todo complete --summary Done {flags}"))
         .ok()
@@ -63,6 +64,7 @@ fn the_first_row_that_matches_decides_and_asking_is_free() {
     owner("configure-goal --quota-turns 2");
     site.agent("a", "todo claim").ok();
     assert_row("waiting", "wait", false);
+    site.write("src/more.css", "dark\n");
     site.agent("a", "todo complete --summary Done").ok();
     assert_row("eligible", "audit", true);
     site.agent("a", "goal audit").ok();
@@ -108,6 +110,7 @@ fn a_turn_costs_its_elapsed_slots_from_one_to_its_lease_however_it_ends() {
     ] {
         let site = site("", 1);
         site.agent("a", "todo claim").ok();
+        site.write("src/app.css", "dark\n");
         site.wait_minutes(minutes);
         site.agent("a", &format!("todo {ending}")).ok();
         assert_eq!(

@@ -201,18 +201,16 @@ fn only_a_merge_or_the_owner_excuses_a_protected_change() {
         ),
         (
             "a check wrote it",
-            |s| list_as_byproduct(s, "src/tests/a.rs"),
+            |s| created_by_a_check(s, "src/tests/a.rs"),
             OUT_OF_SCOPE,
         ),
     ];
     assert_rulings(|s| s.changed("src/tests/a.rs"), rows);
 }
 
-fn list_as_byproduct(scene: &mut Scene, path: &str) {
-    scene.world.change_todo(scene.todo, |todo| {
-        let claim = todo.state.claim.as_mut().unwrap();
-        claim.byproducts.push(edit(path).path);
-    });
+fn created_by_a_check(scene: &mut Scene, path: &str) {
+    scene.diff.new_files.by_checks.insert(edit(path).path);
+    scene.diff.code.changes = vec![change(path, "", "new")];
 }
 
 #[test]
@@ -221,7 +219,7 @@ fn a_change_in_a_neighbours_scope_is_the_neighbours() {
         ("there is no neighbour", |_| {}, OUT_OF_SCOPE),
         (
             "a check wrote it",
-            |s| list_as_byproduct(s, "docs/guide.md"),
+            |s| created_by_a_check(s, "docs/guide.md"),
             NOT_THIS_TURNS,
         ),
         (

@@ -35,11 +35,16 @@ impl Scene {
 #[test]
 fn a_proposal_to_complete_closes_the_turn_even_if_it_is_refused() {
     // Each row gives the turn's result and the todo's strikes.
-    let rows: [Row<(ResultKind, u32)>; 5] = [
+    let rows: [Row<(ResultKind, u32)>; 6] = [
         ("good work", |_| {}, (ValidatedCompletion, 0)),
         (
-            "an edit outside the scope",
+            "an edit outside the scope, which is put to the owner",
             |s| s.edited(&["README.md"]),
+            (ValidationFailed, 0),
+        ),
+        (
+            "an edit of a protected file",
+            |s| s.edited(&["tests/check.sh"]),
             (ValidationFailed, 1),
         ),
         (

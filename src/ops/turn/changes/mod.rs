@@ -106,7 +106,7 @@ fn latest_with_a_change<'t, 'a>(
             return Ok(turn);
         }
     }
-    let id = "that has ended with a change".to_owned();
+    let id = "yet that has changed a file".to_owned();
     Err(Refusal::NotFound {
         kind: Noun::Turn,
         id,

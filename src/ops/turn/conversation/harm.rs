@@ -1,19 +1,21 @@
-//! Tool calls whose result the turn could not be settled with. The hook denies them before the harm.
+//! Tool calls that would do harm to a turn or to earlier work. The hook denies them beforehand.
 //!
-//! It works out the code that the call would leave, and asks the rules that a settlement asks. So
-//! it denies nothing that a settlement would accept.
+//! It works out the code that the call would leave, and asks the rules that a settlement and a
+//! review ask.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
 
+use crate::kernel::code::presence::Comparer;
 use crate::kernel::code::scope::{self, Protection, TurnDiff};
-use crate::kernel::code::work::{UndoneWork, change_at};
+use crate::kernel::code::work::{UndoneWork, change_at, lost_parts, net_work};
 use crate::kernel::goal::is_over;
 use crate::kernel::turn::OpenTurn;
+use crate::model::Status;
 use crate::model::{Change, Code, Glob, RepoPath, TodoId, listed};
-use crate::ops::code::{missing, recorded, turn_diff};
+use crate::ops::code::{recorded, turn_diff};
 use crate::ops::turn::conversation::held_turns;
 use crate::ops::{Context, Result};
 use crate::shell::discard::{Discard, DiscardKind};
@@ -102,10 +104,12 @@ pub(super) fn of_discards(ctx: &Context, discards: &[Discard]) -> Result<Option<
         return Ok(None);
     }
     let snapshot = ctx.read()?;
-    let mut lost = lost_in(ctx, &snapshot, after)?;
-    if !lost.is_empty() {
-        let lost_already = lost_in(ctx, &snapshot, now)?;
-        lost.retain(|work| !lost_already.contains(work));
+    let mut lost = finished_work_in(ctx, &snapshot, &workspace.changes(&now, &after)?)?;
+    if let Some(open) = held_turns(ctx, &snapshot).first() {
+        let lost_already = turn_diff::of_turn(ctx, &snapshot, *open, now)?.undone;
+        let mut undone = turn_diff::of_turn(ctx, &snapshot, *open, after)?.undone;
+        undone.retain(|work| work.todo.is_none() && !lost_already.contains(work));
+        lost.extend(undone);
     }
     if lost.is_empty() {
         return Ok(None);
@@ -141,14 +145,37 @@ fn changes_by(
         .collect())
 }
 
-/// What the caller's turn would be refused for with this code, or else the audit.
-fn lost_in(ctx: &Context, snapshot: &Snapshot, code: Code) -> Result<Vec<UndoneWork>> {
-    if let Some(open) = held_turns(ctx, snapshot).first() {
-        return Ok(turn_diff::of_turn(ctx, snapshot, *open, code)?.undone);
-    }
+/// The parts of finished todos' work that these changes take away, in the goals that go on.
+fn finished_work_in(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    changes: &[Change],
+) -> Result<Vec<UndoneWork>> {
+    let workspace = ctx.workspace()?;
+    let lines = Comparer {
+        read: &|path, content| workspace.text_at(path, content),
+        was_reset: true,
+    };
     let mut lost = vec![];
-    for goal in snapshot.state.goals.iter().filter(|goal| !is_over(goal)) {
-        lost.extend(missing::in_code(ctx, snapshot, goal, &code)?);
+    for goal in snapshot
+        .state
+        .goals
+        .iter()
+        .filter(|goal| !is_over(goal) && !goal.discards_work())
+    {
+        for todo in goal.todos.matching(|todo| todo.status == Status::Done) {
+            let its_work = net_work(&recorded::diffs(ctx, snapshot, goal, &todo.state.evidence)?);
+            let restore: Vec<Change> = lost_parts(&its_work, changes, lines)
+                .into_iter()
+                .cloned()
+                .collect();
+            if !restore.is_empty() {
+                lost.push(UndoneWork {
+                    todo: Some(todo.id),
+                    restore,
+                });
+            }
+        }
     }
     Ok(lost)
 }

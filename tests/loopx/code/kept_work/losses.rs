@@ -144,3 +144,19 @@ fn a_runner_asks_the_owner_about_missing_work() {
         assert_eq!(site.owner("goal audit").ok()["passed"], true);
     }
 }
+
+#[test]
+fn a_clock_that_is_behind_still_asks_once_and_the_answer_holds() {
+    let site = Site::with_goal(TERMS);
+    turn(&site, "First", "echo one > src/one.css");
+    begin(&site, "Second", "true");
+    complete(&site, "--no-change Fine").ok();
+    site.git("clean -qfd");
+    site.wait_minutes(-10);
+    for answer in ["reject", "approve"] {
+        let gate = string(&shell(&site, "true").ok()["gate_id"]);
+        assert_eq!(site.should_run("ann")["state"], "operator_gate");
+        site.owner(&format!("gate {answer} {gate}")).ok();
+    }
+    assert_eq!(site.should_run("ann")["state"], "terminal_no_followup");
+}

@@ -25,7 +25,7 @@ fn every_kind_of_change_is_undone_and_redone_after_gc() {
         "rm README.md; ln -s src/app.css README.md",
         "rm src/app.css; mkdir src/app.css; echo in > src/app.css/main.css",
         "rm -r tests; echo file > tests",
-        "echo dark >> src/app.css; git rm -q src/list.txt; git commit -qam Own",
+        "echo dark >> src/app.css; git rm -q README.md; git commit -qam Own",
     ] {
         let site = with_a_long_file();
         site.sh("echo mine >> src/list.txt");

@@ -9,9 +9,9 @@ use crate::support::{Site, assert_mentions};
 #[test]
 fn what_was_dirty_before_the_claim_is_not_the_turns_until_it_is_touched() {
     let (site, _) = turn_after("echo mine >> README.md; echo mine > notes; rm tests/check.sh");
-    site.sh("git checkout -q README.md");
+    site.sh("echo more >> README.md");
     assert_eq!(refused_paths(&site, "ann"), json!(["README.md"]));
-    site.sh("echo mine >> README.md");
+    site.sh("git checkout -q README.md; echo mine >> README.md");
     site.commit("Everything");
     assert_eq!(credited_paths(&site, "ann"), json!(["src/app.css"]));
 }
@@ -34,7 +34,7 @@ fn what_is_pulled_or_merged_in_is_not_the_turns() {
         ("", "git commit -qam Work; git pull -q --rebase"),
         (
             "",
-            "git commit -qam Work; git merge -q --no-commit origin/main",
+            "git commit -qam Work; git merge -q --no-commit origin/main; git commit -q --no-edit",
         ),
         (
             EDIT_LONG,

@@ -95,7 +95,7 @@ fn the_guard_looks_into_submodules() {
 }
 
 #[test]
-fn the_recorded_tree_is_that_of_the_later_commit_and_nothing_is_stored() {
+fn the_recorded_tree_is_that_of_the_later_commit_and_the_snapshot_holds_it() {
     for (before, change) in [
         (
             "",
@@ -126,15 +126,14 @@ fn the_recorded_tree_is_that_of_the_later_commit_and_nothing_is_stored() {
             "touch tests/old; git add .; git commit -qm Old; {before}"
         ));
         site.sh(change);
-        site.write("src/fresh", "never stored\n");
+        site.write("src/fresh", "fresh\n");
         let index = || std::fs::read(site.dir.join(".git/index")).unwrap();
         let untouched = index();
         let tree = string(&complete(&site, "ann").ok()["evidence"][0]["code"]["tree"]);
         assert_eq!(index(), untouched);
-        let stored = site.git("cat-file --batch-all-objects --batch-check");
-        assert!(!stored.contains(&tree), "{change}");
-        assert!(
-            !stored.contains(&site.git("hash-object src/fresh")),
+        assert_eq!(
+            site.git("rev-parse refs/loopx/snapshots/g-code^{tree}"),
+            tree,
             "{change}"
         );
         site.commit("Work");

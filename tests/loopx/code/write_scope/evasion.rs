@@ -8,7 +8,7 @@ use crate::support::Site;
 #[test]
 fn a_check_is_no_way_round_the_guard() {
     for (author, check, path) in [
-        ("owner", "echo x >> README.md", "README.md"),
+        ("owner", "echo x >> tests/check.sh", "tests/check.sh"),
         ("ann", "touch new", "new"),
     ] {
         let site = Site::with_goal(SCOPE);

@@ -95,7 +95,7 @@ fn checking() -> (Site, Client, String) {
     let check =
         "cat; echo $$ >../pid; touch ../started; while test -e ../started; do sleep 0.01; done";
     let site = Site::with_goal(&format!("--validation-command '{check}'"));
-    let todo = site.add("Check");
+    let todo = site.add("Check --read-only");
     let mut client = Client::of(&site, "a");
     client.ok("todo_claim", json!({}));
     client.send(

@@ -63,7 +63,12 @@ fn three_worktrees_share_thirty_todos_and_do_none_twice() {
     wanted.sort();
     called.sort();
     assert_eq!(called, wanted);
-    assert_eq!(site.should_run("ann")["state"], "terminal_no_followup");
+    // Nothing has brought the three worktrees' code together, so no audit can pass.
+    assert_eq!(site.should_run("ann")["state"], "operator_gate");
+    assert!(
+        site.text("owner", "status")
+            .contains("The code lacks the work of")
+    );
     site.assert_sound();
 }
 

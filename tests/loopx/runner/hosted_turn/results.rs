@@ -91,7 +91,7 @@ fn saying_done_finishes_nothing() {
         ("echo light > src/app.css", "the check"),
         ("echo more >> README.md", "README.md"),
     ] {
-        let (site, id) = ready("");
+        let (site, id) = ready("--protect README.md");
         site.write("src/app.css", "dark\n");
         let result = shell(&site, &format!("{work}\necho All done")).refused("validation_failed");
         assert!(string(&result["reason"]).contains(reason), "{result}");
@@ -142,7 +142,8 @@ fn a_host_that_completes_the_todo_itself_is_charged_once() {
     assert_eq!(spent["spent_turns"], 1);
     assert_eq!(spent["spent_tokens"], 9);
     assert_eq!(site.todo(&id)["status"], "done");
-    assert_eq!(lines_in(&site, "checks"), 1);
+    // The runner does not rely on a check that ran in the host's shell.
+    assert_eq!(lines_in(&site, "checks"), 2);
 }
 
 #[test]

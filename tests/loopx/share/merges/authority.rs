@@ -97,6 +97,7 @@ fn what_plain_git_forges_on_the_remote_is_refused_before_the_local_ref_moves() {
     let Pair { a, b, one, .. } = pair();
     a.agent("ann", &format!("todo claim {one}")).ok();
     let old = a.tip();
+    a.write("src/app.css", "dark\n");
     a.agent("ann", "todo complete --summary Done").ok();
     a.owner("configure-goal --quota-turns 7").ok();
     a.owner("trust new-key --name ci").ok();

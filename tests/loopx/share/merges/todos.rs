@@ -69,6 +69,7 @@ fn of_two_claims_the_unpublished_is_charged_and_loses_its_lease() {
     assert_eq!(spent["spent_slots"], 12);
     b.agent("bob", "todo complete --summary Late")
         .refused("lease_lost");
+    a.write("src/app.css", "dark\n");
     a.agent("ann", "todo complete --summary Done").ok();
     assert_eq!(each(&a.todo(&one)["notes"], "text"), ["Late"]);
 }
@@ -78,6 +79,7 @@ fn of_two_completions_both_keep_their_evidence_and_charge() {
     let Pair { a, b, one, .. } = pair();
     for (site, who, tokens) in [(&a, "ann", 100), (&b, "bob", 20)] {
         offline(site, who, &format!("todo claim {one}"));
+        site.write("src/app.css", "dark\n");
         offline(
             site,
             who,
@@ -106,6 +108,7 @@ fn unpublished_work_stays_closed_unless_the_published_side_holds_it() {
         let Pair { a, b, one, .. } = pair();
         offline(&a, "ann", &format!("todo claim {one}"));
         offline(&b, "bob", &format!("todo claim {one}"));
+        b.write("src/app.css", "dark\n");
         offline(&b, "bob", "todo complete --summary Done");
         b.wait_minutes(minutes);
         assert_eq!(each(&merge(&a, &b)["conflicts"], "field"), ["status"]);

@@ -93,8 +93,7 @@ fn a_remote_of_its_own_gets_the_state_and_no_code() {
     let said = site.text("owner", "share ../private.git");
     site.add("One");
     site.agent("ann", "todo claim").ok();
-    site.agent("ann", "todo complete --summary Done --evidence src/app.css")
-        .ok();
+    site.agent("ann", "todo complete --no-change Fine").ok();
     assert_eq!(refs(&origin), "refs/heads/main");
     assert_eq!(refs(&private), STATE);
     assert_eq!(private.tip(), site.tip());
