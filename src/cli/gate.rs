@@ -73,6 +73,9 @@ pub struct AskArgs {
     /// A scope to grant if the owner approves
     #[arg(long, value_name = "GLOB")]
     write_scope: Vec<Glob>,
+    /// Ask to keep what your turn has changed in protected paths
+    #[arg(long)]
+    protected: bool,
 }
 
 #[derive(Debug, Args)]
@@ -174,6 +177,7 @@ fn ask(session: &mut Session, args: AskArgs) -> Outcome {
         command: args.command,
         readback: args.readback,
         write_scope: args.write_scope,
+        protected: args.protected,
     };
     let response = ask::ask(&session.open()?, &AskRequest { question })?;
     session.ui.respond(&response)

@@ -3,7 +3,6 @@
 //! A command in the state was written by someone, and may run on another's machine. So it runs
 //! only on the owner's word, or else in its author's own shell.
 
-use crate::kernel::goal::missing_work;
 use crate::kernel::{GoalState, Refusal, Tx};
 use crate::model::{CommandLine, Digest, Gate, GateKind, Goal, GoalId, PermitKind, Role};
 
@@ -178,7 +177,7 @@ pub(super) fn register_commands<'a>(
 /// goal, a scope or a budget.
 pub fn may_relay(goal: &Goal, gate: &Gate) -> bool {
     goal.allow_relay
-        && !missing_work::is_about(gate)
+        && !gate.is_yes_or_no()
         && matches!(
             gate.kind,
             GateKind::Question { .. } | GateKind::Command { .. }

@@ -43,6 +43,9 @@ pub enum GateKind {
         /// Finished todos whose work the audit did not find. An approval opens them again.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         missing_work: Vec<TodoId>,
+        /// An approval accepts the gate's `changes`, which are to protected paths.
+        #[serde(default, skip_serializing_if = "is_default")]
+        protected: bool,
     },
     /// Lets one command run once.
     Command {
@@ -85,6 +88,24 @@ pub enum GateKind {
 }
 
 impl Gate {
+    /// Whether it is a question whose approval does something, and so takes no answer in words.
+    pub fn is_yes_or_no(&self) -> bool {
+        matches!(&self.kind, GateKind::Question { missing_work, protected, .. } if *protected || !missing_work.is_empty())
+    }
+
+    /// Whether it asks to keep what a turn has changed. A rejection then holds no todo, since the
+    /// next step is to undo that.
+    pub fn is_about_changes_made(&self) -> bool {
+        self.is_after_the_fact()
+            || matches!(
+                self.kind,
+                GateKind::Question {
+                    protected: true,
+                    ..
+                }
+            )
+    }
+
     /// Whether loopx asked it, about paths that a host had changed already.
     pub fn is_after_the_fact(&self) -> bool {
         matches!(

@@ -39,6 +39,8 @@ pub enum LocalRecord<'a> {
     GitSetup,
     /// The last tick of a worktree's heartbeat.
     Tick(&'a LocationHash),
+    /// The moment of a worktree's latest claim.
+    ClaimMark(&'a LocationHash),
     /// What the hosted turn in a worktree has done so far.
     Journal(&'a LocationHash),
     /// A host's last conversation about a goal in a worktree.
@@ -92,6 +94,7 @@ impl LocalRecord<'_> {
             Self::LastRemoteSearch => "looked".to_owned(),
             Self::GitSetup => "git-setup".to_owned(),
             Self::Tick(worktree) => format!("{TICKS_FOLDER}/{worktree}"),
+            Self::ClaimMark(worktree) => format!("claims/{worktree}"),
             Self::Journal(worktree) => format!("journals/{worktree}"),
             Self::Conversation {
                 worktree,
@@ -146,6 +149,16 @@ impl Local {
     pub fn load<T: DeserializeOwned>(&self, record: LocalRecord) -> Option<T> {
         let bytes = std::fs::read(self.folder.join(record.path())).ok()?;
         serde_json::from_slice(&bytes).ok()
+    }
+
+    /// When the record was last saved, by the file system's clock.
+    pub fn saved_at(&self, record: LocalRecord) -> Option<std::time::SystemTime> {
+        self.folder
+            .join(record.path())
+            .metadata()
+            .ok()?
+            .modified()
+            .ok()
     }
 
     /// Replaces the record in one step, so that a reader sees the old content or the new.

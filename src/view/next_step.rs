@@ -210,8 +210,7 @@ fn ask_to_accept_paths(todo: Option<TodoId>) -> String {
         return format!("gate ask 'A protected path changed. To accept it, run: {accept}'");
     };
     let todo = todo.short();
-    let accept = format!("loopx todo update {todo} --accept-paths");
-    format!("gate ask 'I changed a protected path. To accept it, run: {accept}' --blocks {todo}")
+    format!("gate ask 'May I keep my changes to protected paths?' --protected --blocks {todo}")
 }
 
 fn git_arguments(step: &GitStep) -> String {

@@ -80,7 +80,7 @@ impl Workspace<'_> {
     }
 
     /// Whether `git reset` or `git stash` has run since the claim.
-    pub fn was_reset_since(&self, claim: &Claim) -> bool {
+    pub(super) fn has_reset_in_reflog(&self, claim: &Claim) -> bool {
         self.reflog_length() != claim.reflog
             && self
                 .reflog_since(claim)

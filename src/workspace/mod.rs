@@ -19,6 +19,7 @@ mod patch;
 mod range;
 mod raw_diff;
 mod replay;
+mod resets;
 mod run;
 mod scratch;
 mod snapshot;

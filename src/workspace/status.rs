@@ -170,7 +170,7 @@ impl Workspace<'_> {
         self.repo.flag("core.fileMode") == Some(false)
     }
 
-    fn read_index(&self) -> Result<Option<gix::index::File>> {
+    pub(super) fn read_index(&self) -> Result<Option<gix::index::File>> {
         let file = self.repo.git_dir.join("index");
         if !file.exists() {
             return Ok(None);

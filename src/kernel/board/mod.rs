@@ -62,7 +62,7 @@ impl<'a> Board<'a> {
         for gate in &goal.gates {
             if let Some(answer) = goal.answer(gate)
                 && answer.verdict == Verdict::Rejected
-                && !gate.is_after_the_fact()
+                && !gate.is_about_changes_made()
             {
                 rejections.push(Rejection { gate, answer });
             }

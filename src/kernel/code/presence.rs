@@ -30,9 +30,10 @@ pub enum Fate {
 #[derive(Clone, Copy)]
 pub struct Comparer<'a> {
     pub read: ReadText<'a>,
-    /// git is known to have reset the worktree. Lines that were written since then did not replace
-    /// earlier work, even where they stand in its place.
-    pub was_reset: bool,
+    /// Whether git is known to have put files back. Lines that were written since then did not
+    /// replace earlier work, even where they stand in its place or repeat a little of it. It is
+    /// asked only where it decides.
+    pub was_reset: &'a dyn Fn() -> bool,
 }
 
 /// How often each line stands in a text. Indentation and blank lines do not count.
@@ -111,42 +112,42 @@ impl Comparer<'_> {
         let now = self.text(&change.path, now)?;
         let [in_before, in_after, in_now] = [&before, &after, &now].map(|it| LineCounts::of(it));
 
+        if change.after.is_none() {
+            let new_lines = in_now.beyond(&in_before).len();
+            let is_back = new_lines * 2 <= in_now.0.len();
+            return Some(if is_back { Fate::Gone } else { Fate::Rewritten });
+        }
         let added = in_after.beyond(&in_before);
-        if added
-            .iter()
-            .any(|line| in_now.count(line) > in_before.count(line))
-        {
+        let is_kept = |line: &&&[u8]| in_now.count(line) > in_before.count(line);
+        let kept = added.iter().filter(is_kept).count();
+        if kept > 0 && (kept * 2 >= added.len() || !(self.was_reset)()) {
             return Some(Fate::Present);
         }
         let removed = in_before.beyond(&in_after);
-        if removed
-            .iter()
-            .any(|line| in_now.count(line) < in_before.count(line))
-        {
-            return Some(if added.is_empty() {
-                Fate::Present
-            } else {
-                Fate::Rewritten
-            });
+        let stays_removed = |line: &&[u8]| in_now.count(line) < in_before.count(line);
+        let has_its_removals = removed.iter().any(stays_removed);
+        if added.is_empty() && has_its_removals {
+            return Some(Fate::Present);
         }
         if added.is_empty() && removed.is_empty() {
             // It only moved lines or changed their spacing, which counting cannot follow.
             return Some(Fate::Rewritten);
         }
-        let was_replaced =
-            removed.is_empty() && !self.was_reset && edits_the_same_place(&before, &after, &now);
-        Some(if was_replaced {
-            Fate::Rewritten
-        } else {
-            Fate::Gone
-        })
+        let stands_in_its_place =
+            has_its_removals || (removed.is_empty() && edits_the_same_place(&before, &after, &now));
+        if stands_in_its_place && !(self.was_reset)() {
+            return Some(Fate::Rewritten);
+        }
+        Some(Fate::Gone)
     }
 
     /// Whether `later`, one set of changes, put what this change had added into other files.
-    pub fn has_moved(&self, change: &Change, later: &[Change]) -> bool {
-        let elsewhere = later
-            .iter()
-            .filter(|other| other.path != change.path && other.after.is_some());
+    pub(super) fn has_moved<'c>(
+        &self,
+        change: &Change,
+        later: impl Iterator<Item = &'c Change> + Clone,
+    ) -> bool {
+        let elsewhere = later.filter(|other| other.path != change.path && other.after.is_some());
         let written = object(change.after.as_ref());
         if elsewhere
             .clone()
@@ -228,7 +229,7 @@ pub(super) mod tests {
             let (_, text) = content.mode_and_object();
             (!text.starts_with("binary")).then(|| (text.replace('/', "\n") + "\n").into_bytes())
         },
-        was_reset: false,
+        was_reset: &|| false,
     };
 
     #[test]
@@ -249,6 +250,8 @@ pub(super) mod tests {
             ("a/b/c", "a/c", "a/b/c/d", Fate::Gone),
             ("", "x", "", Fate::Gone),
             ("a", "", "a", Fate::Gone),
+            ("a/b/c", "", "a/b", Fate::Gone),
+            ("a/b/c", "", "x/y", Fate::Rewritten),
             ("binary1", "binary2", "binary1", Fate::Gone),
         ] {
             let found = COMPARER.fate(&change("f", before, after), file(now).as_ref());
@@ -259,13 +262,18 @@ pub(super) mod tests {
     #[test]
     fn what_is_written_after_a_reset_replaces_nothing() {
         let after_reset = Comparer {
-            was_reset: true,
+            was_reset: &|| true,
             ..COMPARER
         };
         let appended = change("f", "a", "a/one");
         assert!(!COMPARER.is_gone(&appended, file("a/two").as_ref()));
         assert!(after_reset.is_gone(&appended, file("a/two").as_ref()));
         assert!(!after_reset.is_gone(&appended, file("a/one/two").as_ref()));
+
+        // Both import the same thing, and that is all that they share.
+        let feature = change("f", "use/a", "use x/a/one/two");
+        assert!(!COMPARER.is_gone(&feature, file("use x/a/three").as_ref()));
+        assert!(after_reset.is_gone(&feature, file("use x/a/three").as_ref()));
     }
 
     #[test]
@@ -287,7 +295,11 @@ pub(super) mod tests {
             (change("g", "w/x/y/z", "w/x/y/z/b"), false),
         ] {
             let later = [change("f", "a/w/x/y/z", ""), elsewhere];
-            assert_eq!(COMPARER.has_moved(&work, &later), has_moved, "{later:?}");
+            assert_eq!(
+                COMPARER.has_moved(&work, later.iter()),
+                has_moved,
+                "{later:?}"
+            );
         }
     }
 }

@@ -4,6 +4,8 @@
 //! not take the whole of it away ([`takes_away`]), and the audit looks for it once more
 //! ([`is_missing`]). `presence` says what has become of a single change.
 
+use std::collections::BTreeSet;
+
 use crate::kernel::code::presence::{Comparer, Fate};
 use crate::model::{Change, Content, Evidence, Fact, RepoPath, Time, TodoId, TurnId};
 
@@ -149,17 +151,35 @@ pub fn in_rounds(work: &[Change]) -> Vec<Vec<Change>> {
     rounds
 }
 
+/// Whether `later` changes moved a part of some work to another file. Going back to a file that the
+/// work itself had removed is no move: that undoes a rename.
+pub fn has_moved(work: &[Change], part: &Change, later: &[Change], lines: Comparer) -> bool {
+    let removed: BTreeSet<&RepoPath> = work
+        .iter()
+        .filter(|it| it.after.is_none())
+        .map(|it| &it.path)
+        .collect();
+    let onward = later
+        .iter()
+        .filter(|change| !removed.contains(&change.path));
+    lines.has_moved(part, onward)
+}
+
 /// The parts of some work that were there before a turn, and that it neither kept, rewrote nor
 /// moved. `changes` are the turn's, sorted by path.
 pub fn lost_parts<'w>(work: &'w [Change], changes: &[Change], lines: Comparer) -> Vec<&'w Change> {
-    let is_lost = |part: &&Change| {
-        change_at(changes, &part.path).is_some_and(|change| {
-            lines.is_gone(part, change.after.as_ref())
-                && !lines.is_gone(part, change.before.as_ref())
-                && !lines.has_moved(part, changes)
-        })
-    };
-    work.iter().filter(is_lost).collect()
+    work.iter()
+        .filter(|part| is_lost(work, part, changes, lines))
+        .collect()
+}
+
+/// As [`lost_parts`], for one part of the work.
+pub fn is_lost(work: &[Change], part: &Change, changes: &[Change], lines: Comparer) -> bool {
+    change_at(changes, &part.path).is_some_and(|change| {
+        lines.is_gone(part, change.after.as_ref())
+            && !lines.is_gone(part, change.before.as_ref())
+            && !has_moved(work, part, changes, lines)
+    })
 }
 
 /// If a turn takes away all that was left of some work, this gives the changes that restore it.
@@ -175,7 +195,11 @@ pub fn takes_away(
         return None;
     }
     let lost = lost_parts(work, changes, lines);
-    if lost.is_empty() || work.iter().any(|part| lines.has_moved(part, changes)) {
+    if lost.is_empty()
+        || work
+            .iter()
+            .any(|part| has_moved(work, part, changes, lines))
+    {
         return None;
     }
     let mut restore: Vec<Change> = vec![];
@@ -224,8 +248,10 @@ fn is_part_missing(
         .filter_map(|diff| Some((*diff, diff.change_at(&part.path)?)))
         .collect();
     if lines.is_gone(part, content.as_ref()) {
-        let has_moved_it =
-            |(diff, _): &(&RecordedDiff, &Change)| lines.has_moved(part, &diff.changes);
+        let has_moved_it = |(diff, _): &(&RecordedDiff, &Change)| {
+            let is_still_there = |moved: &&Change| !lines.is_gone(moved, now(&moved.path).as_ref());
+            lines.has_moved(part, diff.changes.iter().filter(is_still_there))
+        };
         return !edits.iter().any(has_moved_it);
     }
     // What stands in its place may come from turns in another worktree, which never had it.
@@ -313,17 +339,21 @@ mod tests {
             ("rewritten", vec![change("f", "a/x", "a/y")], "a/y", false),
             ("never merged", vec![change("f", "a", "a/y")], "a/y", true),
             ("merged", vec![change("f", "a", "a/y")], "a/x/y", false),
-            (
-                "renamed",
-                vec![change("f", "a/x", ""), change("g", "", "a/x")],
-                "",
-                false,
-            ),
             ("deleted", vec![change("f", "a/x", "")], "", true),
         ] {
             let later = diff(&later, false);
             let found = is_missing(&work, &[&later], &|_| file(now), COMPARER);
             assert_eq!(found, expected, "{case}");
         }
+    }
+
+    #[test]
+    fn work_that_was_moved_is_looked_for_in_its_new_place() {
+        let work = [change("f", "a", "a/x")];
+        let moved = change("g", "", "a/x");
+        let rename = diff(&[change("f", "a/x", ""), moved.clone()], false);
+        let kept = |path: &RepoPath| file(if *path == moved.path { "a/x" } else { "" });
+        assert!(!is_missing(&work, &[&rename], &kept, COMPARER));
+        assert!(is_missing(&work, &[&rename], &|_| None, COMPARER));
     }
 }

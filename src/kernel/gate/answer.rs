@@ -123,7 +123,7 @@ fn chosen_option(gate: &Gate, reply: &GateReply) -> Result<Option<Text>, Refusal
     if let GateKind::Question {
         options: offered, ..
     } = &gate.kind
-        && !missing_work::is_about(gate)
+        && !gate.is_yes_or_no()
     {
         options = offered;
     } else if reply.verdict == Verdict::Answered {
@@ -172,6 +172,12 @@ fn list_options(options: &[Text]) -> String {
 
 fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusal> {
     match &gate.kind {
+        GateKind::Question {
+            protected: true, ..
+        } => {
+            let changes = gate.changes.clone();
+            tx.permit(PermitKind::Paths { changes });
+        }
         GateKind::Question { .. } => missing_work::reopen(tx, gate)?,
         // The answer itself lets `gate exec` run the command once. It authorises no check.
         GateKind::Command { .. } => {}
@@ -225,6 +231,9 @@ fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal
         GateKind::Scope {
             after_the_fact: true,
             ..
+        }
+        | GateKind::Question {
+            protected: true, ..
         } => Ok(()),
         GateKind::Question { .. }
         | GateKind::Command { .. }

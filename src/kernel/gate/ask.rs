@@ -5,21 +5,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::code::scope::Protection;
 use crate::kernel::gate::describe;
+use crate::kernel::gate::paths::changes_at_stake;
 use crate::kernel::todo::refuse_if_closed;
 use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, turn};
 use crate::model::Time;
+use crate::model::is_default;
 use crate::model::{
-    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, Goal, MAX_ITEMS, Op, PathMatcher,
-    Prefix, Text, TodoId, listed,
+    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Prefix, Text, TodoId,
 };
 
 const MAX_OPEN_GATES: usize = 100;
-/// How many changed paths a gate holds.
-const MAX_CHANGES_SHOWN: usize = 50;
 
-/// A gate as it is asked for. It has at most one of `options`, `command` and `write_scope`.
+/// A gate as it is asked for. It has at most one of `options`, `command`, `write_scope` and
+/// `protected`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Question {
     pub text: Text,
@@ -35,6 +34,9 @@ pub struct Question {
     pub readback: Option<CommandLine>,
     /// The scope that an approval grants.
     pub write_scope: Vec<Glob>,
+    /// An approval accepts what the asker's turn has changed in protected paths.
+    #[serde(skip_serializing_if = "is_default")]
+    pub protected: bool,
 }
 
 impl From<Text> for Question {
@@ -47,6 +49,7 @@ impl From<Text> for Question {
             command: None,
             readback: None,
             write_scope: vec![],
+            protected: false,
         }
     }
 }
@@ -94,6 +97,11 @@ pub fn insert(
     let mut gate = new_gate(tx, question.text.clone(), kind, blocks);
     gate.blocks_all = question.blocks_all;
     gate.changes = changes_at_stake(&tx.goal().goal, &gate.kind, worktree.refused)?;
+    if question.protected && gate.changes.is_empty() {
+        return Err(Refusal::invalid(
+            "--protected needs an open turn in this worktree that has changed a protected path",
+        ));
+    }
 
     let open: Vec<&Gate> = tx.goal().open_gates().collect();
     if let Some(same) = open.iter().find(|open| asks_the_same(open, &gate)) {
@@ -127,94 +135,6 @@ pub fn insert(
     })
 }
 
-/// Those of a turn's refused changes that a gate is about. For a protected path there is no scope
-/// to ask for, so that is asked about in a plain question.
-fn changes_at_stake(
-    goal: &Goal,
-    kind: &GateKind,
-    refused: &[Change],
-) -> Result<Vec<Change>, Refusal> {
-    let mut changes = refused.to_vec();
-    match kind {
-        GateKind::Scope { write_scope, .. } => {
-            let asked_for = PathMatcher::new(write_scope)?;
-            changes.retain(|change| asked_for.matches(&change.path));
-        }
-        GateKind::Question { .. } => {
-            let protection = Protection::of(goal)?;
-            changes.retain(|change| protection.forbids(change));
-        }
-        _ => changes.clear(),
-    }
-    changes.truncate(MAX_CHANGES_SHOWN);
-    Ok(changes)
-}
-
-/// Asks the owner to allow what a host changed outside its todo's scope, and returns the gate. An
-/// open gate that asks for those paths already serves this todo too.
-///
-/// Returns None where a wider scope is not the answer: for a read-only todo, a protected path, too
-/// many paths, or one that the owner has refused before.
-pub(in crate::kernel) fn ask_after_the_fact(
-    tx: &mut Tx,
-    id: TodoId,
-    refused: &[Change],
-) -> Result<Option<GateId>, Refusal> {
-    let goal = tx.goal();
-    let protection = Protection::of(&goal.goal)?;
-    let was_refused = |change: &Change| {
-        let mut rejected = goal
-            .gates
-            .iter()
-            .filter(|it| goal.status(it) == GateStatus::Rejected);
-        rejected.any(|gate| shows_path(gate, change))
-    };
-    if goal.scope_of(goal.todo(id)?).is_empty()
-        || refused.len() > MAX_CHANGES_SHOWN
-        || refused
-            .iter()
-            .any(|it| protection.forbids(it) || was_refused(it))
-    {
-        return Ok(None);
-    }
-    if let Some(open) = goal
-        .open_gates()
-        .find(|gate| asks_to_keep(gate, refused.iter()))
-    {
-        return Ok(Some(open.id));
-    }
-    let globs: Result<Vec<Glob>, _> = refused
-        .iter()
-        .map(|change| globset::escape(&change.path).parse())
-        .collect();
-    let Ok(write_scope) = globs else {
-        return Ok(None);
-    };
-    let paths = listed(refused.iter().map(|change| &change.path), 3);
-    let question = format!("A turn changed {paths}, outside its scope. Allow that?");
-    let kind = GateKind::Scope {
-        write_scope,
-        after_the_fact: true,
-    };
-    let mut gate = new_gate(tx, Text::clipped(&question), kind, vec![id]);
-    gate.changes = refused.to_vec();
-    let gate_id = gate.id;
-    tx.add(gate);
-    Ok(Some(gate_id))
-}
-
-/// Whether loopx raised this gate about all of these changes' paths.
-pub(in crate::kernel) fn asks_to_keep<'a>(
-    gate: &Gate,
-    mut changes: impl Iterator<Item = &'a Change>,
-) -> bool {
-    gate.is_after_the_fact() && changes.all(|change| shows_path(gate, change))
-}
-
-fn shows_path(gate: &Gate, change: &Change) -> bool {
-    gate.changes.iter().any(|shown| shown.path == change.path)
-}
-
 fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal> {
     let Question {
         options,
@@ -225,10 +145,11 @@ fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal
     } = question.clone();
     let things_carried = usize::from(!options.is_empty())
         + usize::from(command.is_some())
-        + usize::from(!write_scope.is_empty());
+        + usize::from(!write_scope.is_empty())
+        + usize::from(question.protected);
     if things_carried > 1 {
         return Err(Refusal::invalid(
-            "a gate carries one thing: options, a command or a scope",
+            "a gate carries one thing: options, a command, a scope or protected paths",
         ));
     }
     if options.len() > MAX_ITEMS || write_scope.len() > MAX_ITEMS {
@@ -253,6 +174,7 @@ fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal
         Ok(GateKind::Question {
             options,
             missing_work: vec![],
+            protected: question.protected,
         })
     } else {
         Ok(GateKind::Scope {
@@ -282,14 +204,23 @@ fn asks_the_same(open: &Gate, new: &Gate) -> bool {
         blocks,
         blocks_all,
         id: _,
-        changes: _,
+        changes,
         asked_by: _,
         at: _,
     } = new;
+    // Such an approval accepts the very contents that the gate shows.
+    let accepts_changes = matches!(
+        kind,
+        GateKind::Question {
+            protected: true,
+            ..
+        }
+    );
     open.question == *question
         && open.kind == *kind
         && open.blocks == *blocks
         && open.blocks_all == *blocks_all
+        && (!accepts_changes || open.changes == *changes)
 }
 
 /// Notes that this clone wrote the commands, and keeps the code that they were asked for.
@@ -366,7 +297,7 @@ pub(in crate::kernel) fn ask_to_authorise(tx: &mut Tx, mut commands: Vec<Command
     }
 }
 
-fn new_gate(tx: &mut Tx, question: Text, kind: GateKind, blocks: Vec<TodoId>) -> Gate {
+pub(super) fn new_gate(tx: &mut Tx, question: Text, kind: GateKind, blocks: Vec<TodoId>) -> Gate {
     Gate {
         id: tx.id(),
         question,

@@ -4,6 +4,7 @@
 //! it blocks. A rejection goes on holding them until the owner reopens or drops them.
 //!
 //! - `ask` opens a gate, for a caller or for loopx itself.
+//! - `paths` has the gates about changes that a turn was not allowed to make.
 //! - `answer` says who may answer, and what an approval or a rejection changes.
 //! - `status` works out where a gate stands, and when it is withdrawn.
 //! - `effect` lets an approved command run at most once.
@@ -11,15 +12,15 @@
 mod answer;
 mod ask;
 pub mod effect;
+mod paths;
 mod status;
 #[cfg(test)]
 mod tests;
 
 pub use self::answer::{GateReply, answer, is_overruled, op_of};
 pub use self::ask::{Asked, AskersWorktree, Question, ask, insert};
-pub(super) use self::ask::{
-    ask_after_the_fact, ask_to_authorise, asks_to_keep, raise, raise_about_finished,
-};
+pub(super) use self::ask::{ask_to_authorise, raise, raise_about_finished};
+pub(super) use self::paths::{ask_after_the_fact, asks_to_keep};
 pub use self::status::GateStatus;
 use crate::kernel::Tx;
 use crate::model::{CommitMessage, Gate, Id, Op};

@@ -69,6 +69,7 @@ pub(super) fn refuse(tx: &mut Tx, missing: &MissingWork) -> Refusal {
         let kind = GateKind::Question {
             options: vec![],
             missing_work: missing.todo_ids.clone(),
+            protected: false,
         };
         gate_id = Some(gate::raise_about_finished(
             tx,

@@ -1,19 +1,12 @@
 //! Random calls to the kernel's rules. Many are refused, as many real calls would be.
 
-use proptest::arbitrary::any;
-use proptest::sample::select;
-use proptest::strategy::{Just, Strategy};
-use proptest::{collection, prop_compose, prop_oneof};
-
 use crate::kernel::code::scope;
-use crate::kernel::code::work::UndoneWork;
 use crate::kernel::gate::{self, AskersWorktree, Question, effect};
 use crate::kernel::goal::audit::{self, AuditFindings};
 use crate::kernel::goal::tell;
-use crate::kernel::properties::{ACCEPT, PROTECTED};
-use crate::kernel::testing::{
-    World, agent, clean_code, edit, globs, in_worktree, owner, parsed, reply,
-};
+use crate::kernel::properties::ACCEPT;
+use crate::kernel::properties::work::Work;
+use crate::kernel::testing::{World, agent, clean_code, globs, in_worktree, owner, parsed, reply};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::todo::{self, TodoChange};
 use crate::kernel::turn::claim::{self, ClaimOptions, WorktreeAtClaim};
@@ -21,12 +14,12 @@ use crate::kernel::turn::handoff::{
     self, IfCodeIsMissing, NewHandoff, SourceWorktree, TargetWorktree, TurnToPass,
 };
 use crate::kernel::turn::hosted::{self, Fault, HostFailure, HostProposal};
-use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
+use crate::kernel::turn::settle;
 use crate::kernel::turn::{self, Release};
 use crate::kernel::{Caller, Refusal, Tx, goal};
 use crate::model::{
-    AgentId, Change, Fact, Gate, GateId, GateKind, Handoff, MissingCode, ResultKind, Run,
-    RunOutcome, Status, Terms, Text, TodoId, Usage, Verdict,
+    AgentId, Gate, GateId, GateKind, Handoff, MissingCode, ResultKind, Run, RunOutcome, Status,
+    Terms, Text, TodoId, Usage, Verdict,
 };
 
 /// The refusal of a call that finds no todo or gate to be about.
@@ -79,157 +72,16 @@ pub enum Verb {
     Configure,
 }
 
-/// What a turn has done to its worktree.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Work {
-    Nothing,
-    /// Nothing, and it says that no change is needed.
-    NoChange,
-    InScope,
-    OutOfScope,
-    Protected,
-    /// It is in scope, and takes a finished todo's work away.
-    Undoing,
-}
-
-impl Work {
-    pub fn path(self) -> Option<&'static str> {
-        match self {
-            Self::Nothing | Self::NoChange => None,
-            Self::InScope | Self::Undoing => Some("src/app.css"),
-            Self::OutOfScope => Some("docs/guide.md"),
-            Self::Protected => Some(PROTECTED),
-        }
-    }
-
-    fn observed(self, world: &World, id: TodoId) -> ObservedWork {
-        let mut diff = world.turn_diff(id, self.path().as_slice());
-        if self == Self::Undoing {
-            let restore = diff.changes.iter().map(Change::reversed).collect();
-            diff.undone.push(UndoneWork {
-                todo: Some(id),
-                restore,
-            });
-        }
-        let mut work = ObservedWork::of(diff);
-        let path = edit("README.md").path;
-        work.facts.push(Fact::File { path });
-        work
-    }
-
-    fn report(self, complete: bool) -> TurnReport {
-        TurnReport {
-            complete,
-            no_change: (self == Self::NoChange).then(|| parsed("It is so already")),
-            ..TurnReport::default()
-        }
-    }
-}
-
 /// One call. Its numbers pick among the callers, and among the todos that exist when it is made.
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
     pub verb: Verb,
     pub minutes_later: u64,
-    who: usize,
+    pub who: usize,
     /// Picks the todo that the call is about.
-    subject: usize,
+    pub subject: usize,
     /// Picks whatever else the call needs, such as a second todo or a new holder.
-    object: usize,
-}
-
-pub fn many() -> impl Strategy<Value = Vec<Call>> {
-    collection::vec(one(), 1..150)
-}
-
-prop_compose! {
-    fn one()(
-        verb in verbs(),
-        minutes_later in select(vec![0, 0, 0, 1, 1, 2, 5, 50]),
-        who in 0..5usize,
-        subject in 0..60usize,
-        object in 0..60usize,
-    ) -> Call {
-        Call { verb, minutes_later, who, subject, object }
-    }
-}
-
-fn works() -> impl Strategy<Value = Work> {
-    let unusual = vec![
-        Work::Nothing,
-        Work::NoChange,
-        Work::OutOfScope,
-        Work::Protected,
-        Work::Undoing,
-    ];
-    prop_oneof![Just(Work::InScope), select(unusual)]
-}
-
-fn verbs() -> impl Strategy<Value = Verb> {
-    let claim = (any::<bool>(), proptest::bool::weighted(0.2))
-        .prop_map(|(named, take_over)| Verb::Claim { named, take_over });
-    let settle = (proptest::bool::weighted(0.7), works())
-        .prop_map(|(complete, work)| Verb::Settle { complete, work });
-    let results = vec![
-        None,
-        Some(ResultKind::ValidatedCompletion),
-        Some(ResultKind::ValidatedCompletion),
-        Some(ResultKind::ValidatedProgress),
-        Some(ResultKind::RepairRequired),
-        Some(ResultKind::Wait),
-    ];
-    let conclude =
-        (select(results), works()).prop_map(|(result, work)| Verb::Conclude { result, work });
-    let about_handoffs = vec![
-        Verb::HandOff { to_another: true },
-        Verb::HandOff { to_another: false },
-        Verb::Adopt,
-        Verb::Adopt,
-    ];
-    let about_effects = vec![
-        Verb::AskToRun,
-        Verb::BeginEffect,
-        Verb::BeginEffect,
-        Verb::FinishEffect(RunOutcome::Passed),
-        Verb::FinishEffect(RunOutcome::Failed),
-    ];
-    let outcomes = vec![RunOutcome::Passed, RunOutcome::Passed, RunOutcome::Failed];
-    let statuses = vec![Status::Open, Status::Open, Status::Blocked, Status::Done];
-    let about_gates = vec![
-        Verb::Ask,
-        Verb::AskForScope,
-        Verb::Answer(Verdict::Approved),
-        Verb::Answer(Verdict::Approved),
-        Verb::Answer(Verdict::Approved),
-        Verb::Answer(Verdict::Rejected),
-    ];
-    let rare = vec![
-        Verb::Renew,
-        Verb::Transfer,
-        Verb::Spend,
-        Verb::Pause,
-        Verb::Resume,
-        Verb::Resume,
-        Verb::Resume,
-        Verb::Close,
-        Verb::Reword,
-        Verb::Tell,
-        Verb::Configure,
-    ];
-    prop_oneof![
-        3 => select(vec![Verb::Add, Verb::Add, Verb::Depend]),
-        6 => claim,
-        4 => settle,
-        3 => conclude,
-        2 => works().prop_map(|work| Verb::Release { work }),
-        2 => select(about_handoffs),
-        3 => select(about_effects),
-        2 => select(outcomes).prop_map(Verb::Audit),
-        1 => select(statuses).prop_map(Verb::SetStatus),
-        1 => any::<bool>().prop_map(|by_new| Verb::Supersede { by_new }),
-        4 => select(about_gates),
-        2 => select(rare),
-    ]
+    pub object: usize,
 }
 
 /// Two agents share one worktree, and a third shares another with the owner. That third one is

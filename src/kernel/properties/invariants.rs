@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::kernel::goal::{audit, quota};
 use crate::kernel::properties::TURNS_AN_HOUR;
-use crate::kernel::properties::calls::{Call, Verb, Work};
+use crate::kernel::properties::calls::{Call, Verb};
+use crate::kernel::properties::work::Work;
 use crate::kernel::testing::World;
 use crate::kernel::turn::wording;
 use crate::kernel::{Board, GateStatus, GoalState, authority};

@@ -1,10 +1,12 @@
 //! A property test of the whole kernel: random calls by agents, a runner and the owner, on a
 //! moving clock, never break an invariant, and the same calls always end in the same state.
 //!
-//! `calls` makes the calls and applies them, and `invariants` says what must hold after each.
+//! `strategies` draws the calls, `calls` applies them, and `invariants` says what must hold after each.
 
 mod calls;
 mod invariants;
+mod strategies;
+mod work;
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -64,7 +66,7 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn no_calls_break_an_invariant_and_a_replay_ends_the_same(calls in calls::many(), seed: u64) {
+    fn no_calls_break_an_invariant_and_a_replay_ends_the_same(calls in strategies::many(), seed: u64) {
         let first = format!("{:?}", play(&calls, seed));
         let second = format!("{:?}", play(&calls, seed));
         prop_assert_eq!(first, second);
@@ -77,7 +79,7 @@ fn the_calls_reach_every_part_of_the_rules() {
     let mut runner = TestRunner::new(config());
     let mut states = String::new();
     for seed in 0..200 {
-        let calls = calls::many().new_tree(&mut runner).unwrap().current();
+        let calls = strategies::many().new_tree(&mut runner).unwrap().current();
         states += &format!("{:?}", play(&calls, seed));
     }
     for sign in [

@@ -6,7 +6,12 @@ use crate::model::{Id, RepoPath, Run, Text, TodoId, UnfinishedGit, listed, shell
 const FEW: usize = 5;
 
 /// `more` counts the paths that the refusal does not carry.
-pub(super) fn out_of_scope(paths: &[RepoPath], protected: &[RepoPath], more: usize) -> String {
+pub(super) fn out_of_scope(
+    paths: &[RepoPath],
+    protected: &[RepoPath],
+    more: usize,
+    by_check: bool,
+) -> String {
     const NAMED: usize = 10;
     let mut names = vec![];
     for path in paths.iter().take(NAMED) {
@@ -20,6 +25,11 @@ pub(super) fn out_of_scope(paths: &[RepoPath], protected: &[RepoPath], more: usi
     let unnamed = (paths.len() + more).saturating_sub(NAMED);
     if unnamed > 0 {
         list += &format!(" and {unnamed} more");
+    }
+    if by_check {
+        return format!(
+            "the check itself changed {list}, outside the write scope, and would do so again if that were undone. Ask the owner"
+        );
     }
     format!("changed outside the write scope: {list}. Undo that, or ask the owner")
 }

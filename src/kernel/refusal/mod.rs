@@ -148,13 +148,16 @@ pub enum Refusal {
         lacking: Box<MissingCode>,
     },
 
-    #[error("{}", out_of_scope(paths, protected_paths, *more))]
+    #[error("{}", out_of_scope(paths, protected_paths, *more, *by_check))]
     OutOfScope {
         todo_id: Option<TodoId>,
         paths: Vec<RepoPath>,
         protected_paths: Vec<RepoPath>,
         #[serde(skip)]
         more: usize,
+        /// The turn was in order until its checks ran.
+        #[serde(skip)]
+        by_check: bool,
     },
     #[error("{problem}")]
     EvidenceRequired {

@@ -52,6 +52,7 @@ impl Tool for AskTool {
             command: self.command.0,
             readback: self.readback.0,
             write_scope: self.write_scope.0,
+            protected: false,
         };
         ask(ctx, &AskRequest { question })
     }

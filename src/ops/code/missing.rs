@@ -27,7 +27,7 @@ pub fn in_code(
     let workspace = ctx.workspace()?;
     let lines = Comparer {
         read: &|path, content| workspace.text_at(path, content),
-        was_reset: false,
+        was_reset: &|| false,
     };
     let content_now = |path: &RepoPath| workspace.content(code, path).ok().flatten();
     let all = recorded::of_goal(ctx, snapshot, goal)?;
@@ -61,7 +61,10 @@ pub fn in_code(
             && !missing_work::is_given_up(goal, todo)
         {
             let moves = changes_since(ctx, snapshot, goal, todo, code)?;
-            if !its_work.iter().any(|part| lines.has_moved(part, &moves)) {
+            if !its_work
+                .iter()
+                .any(|part| work::has_moved(&its_work, part, &moves, lines))
+            {
                 missing.push((todo, its_work));
             }
         }

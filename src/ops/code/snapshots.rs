@@ -19,6 +19,15 @@ pub fn observe_and_keep(ctx: &Context, goal: &GoalState) -> Result<Code> {
     Ok(look_and_keep(ctx, goal)?.code)
 }
 
+/// Notes the moment at which a turn starts from this code, so that a later reset can be told.
+pub fn mark_claim(ctx: &Context, code: &Code) -> Result<()> {
+    if !ctx.options.dry_run {
+        ctx.workspace()?
+            .mark_claim(&ctx.caller.place.worktree, code);
+    }
+    Ok(())
+}
+
 /// As [`observe_and_keep`], and it also says whether git is at rest.
 pub fn look_and_keep(ctx: &Context, goal: &GoalState) -> Result<Look> {
     let look = ctx.workspace()?.look(&[])?;

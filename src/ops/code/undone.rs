@@ -4,6 +4,7 @@
 //! This runs at the end of every turn, and a goal may have thousands of finished todos. So it first
 //! looks for a sign of loss, and reads a todo's diffs only if it finds one.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -12,6 +13,7 @@ use crate::kernel::code::scope;
 use crate::kernel::code::work::{self, RecordedDiff, UndoneWork, change_at};
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::{GoalState, State};
+use crate::model::OutOfScopeChange;
 use crate::model::{Change, Code, Content, RepoPath, Status, Todo, TodoId};
 use crate::ops::code::recorded;
 use crate::ops::{Context, Result};
@@ -35,9 +37,16 @@ pub fn by_turn(
         return Ok(vec![]);
     }
     let workspace = ctx.workspace()?;
+    let inherited = scope::inherited(&snapshot.state, open.todo, open.claim);
+    // A reset by an earlier turn counts for as long as its loss is left behind.
+    let was_reset = LazyCell::new(|| {
+        let mut losses = inherited.iter().filter(|left| left.undoes);
+        losses.any(|left| change_at(changes, &left.change.path).is_some())
+            || workspace.was_reset_since(open.claim, start, now)
+    });
     let lines = Comparer {
         read: &|path, content| workspace.text_at(path, content),
-        was_reset: workspace.was_reset_since(open.claim),
+        was_reset: &|| *was_reset,
     };
     let committed = workspace.committed(start.at.head.as_ref())?;
     // A path that cannot be read counts as absent, and so as nobody's work.
@@ -47,7 +56,7 @@ pub fn by_turn(
     let mut suspects = todos_with_a_lost_sample(open.goal, changes, lines);
     let mut undone = vec![];
     let mut wiped = wiped_uncommitted(start, changes, &at_head, lines);
-    let committed_strays = committed_strays(&snapshot.state, open, start);
+    let committed_strays = committed_strays(&inherited, start);
     wiped.retain(|edit| !committed_strays.contains(&edit.path));
     if !wiped.is_empty() {
         let diffs = recorded::of_all_goals(ctx, snapshot)?;
@@ -83,6 +92,14 @@ pub fn by_turn(
             undone.push(UndoneWork { todo, restore });
         }
     }
+    // A file that the work had removed has come back as HEAD has it, not as it was then.
+    for change in undone.iter_mut().flat_map(|work| &mut work.restore) {
+        if change.after.is_none()
+            && let Some(committed) = at_head(&change.path)
+        {
+            change.before = Some(committed);
+        }
+    }
     Ok(undone)
 }
 
@@ -116,11 +133,9 @@ fn todos_with_a_lost_sample(
 /// The paths in which an earlier turn left a change out of scope, and committed it. The turn's
 /// changes start from before that commit, which must not be taken for an uncommitted edit.
 fn committed_strays<'a>(
-    state: &'a State,
-    open: OpenTurn<'a>,
+    inherited: &[&'a OutOfScopeChange],
     start: &Code,
 ) -> BTreeSet<&'a RepoPath> {
-    let inherited = scope::inherited(state, open.todo, open.claim);
     let mut paths: BTreeSet<&RepoPath> = inherited.iter().map(|left| &left.change.path).collect();
     for left in inherited {
         if left.undoes || change_at(&start.changes, &left.change.path).is_some() {

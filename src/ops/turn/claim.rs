@@ -79,10 +79,13 @@ impl Transition for ClaimRequest {
         for open in claim::replaceable(&ctx.board(snapshot, goal), &options) {
             turn_diffs.push(turn_diff::of_turn(ctx, snapshot, open, code.clone())?);
         }
+        let unseen = turn_diff::of_unseen_turns(ctx, snapshot, &code)?;
+        // The turns that this claim ends have been judged by the earlier mark.
+        snapshots::mark_claim(ctx, &code)?;
         Ok(BeforeClaim {
             goal_id: goal.goal.id.clone(),
             options,
-            unseen: turn_diff::of_unseen_turns(ctx, snapshot, &code)?,
+            unseen,
             code,
             reflog,
             turn_diffs,

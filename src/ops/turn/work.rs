@@ -89,7 +89,7 @@ fn what_is_left(ctx: &Context, diffs: &[RecordedDiff], code: &Code) -> Result<Ve
     let workspace = ctx.workspace()?;
     let lines = Comparer {
         read: &|path, content| workspace.text_at(path, content),
-        was_reset: true,
+        was_reset: &|| false,
     };
     let mut left = vec![];
     for change in net_work(diffs) {

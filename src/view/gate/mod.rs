@@ -9,7 +9,6 @@ use serde::Serialize;
 
 use self::stakes::Stakes;
 use crate::kernel::gate::effect;
-use crate::kernel::goal::missing_work;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState};
 use crate::model::{
@@ -239,7 +238,7 @@ fn next_step(goal: &GoalState, gate: &Gate, status: GateStatus) -> Option<NextSt
         return effect::is_pending(goal, gate).then_some(NextStep::ExecGate(gate.id));
     }
     Some(match &gate.kind {
-        _ if missing_work::is_about(gate) => NextStep::ApproveGate(gate.id),
+        _ if gate.is_yes_or_no() => NextStep::ApproveGate(gate.id),
         GateKind::Question { options, .. } if options.is_empty() => {
             NextStep::AnswerGateInWords(gate.id)
         }

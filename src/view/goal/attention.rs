@@ -167,6 +167,16 @@ fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
     {
         text += &format!(" ({})", listed(write_scope, 3));
     }
+    if matches!(
+        gate.kind,
+        GateKind::Question {
+            protected: true,
+            ..
+        }
+    ) {
+        let paths = listed(gate.changes.iter().map(|change| &change.path), 3);
+        text += &format!(" (accepts changes to the protected {paths})");
+    }
     let step = NextStep::ShowGate(gate.id);
     AttentionItem::new(AttentionKind::Gate, goal, text, step).about_gate(gate)
 }

@@ -3,15 +3,19 @@
 //! A claim answers with it, and a runner gives it to its host as the prompt. This gathers the
 //! variables of `templates/packet.md`, which a project can replace, so their names must stay.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::kernel::GoalState;
+use crate::kernel::code::work::{RecordedDiff, net_work};
 use crate::kernel::decide::Action;
 use crate::kernel::goal::audit;
 use crate::kernel::goal::tell;
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle;
 use crate::kernel::turn::{hosted, wording};
+use crate::model::RepoPath;
 use crate::model::ResultKind;
 use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
@@ -107,6 +111,8 @@ struct Packet<'a> {
     missing: Vec<MissingDependency>,
     answers: Vec<AnsweredGate<'a>>,
     turns: Vec<TurnView>,
+    /// What the todo's earlier turns changed, unless it has been done or undone since.
+    earlier_paths: Vec<RepoPath>,
     tried: Vec<Note>,
     notes: Vec<Note>,
     decisions: Vec<Note>,
@@ -172,6 +178,7 @@ impl<'a> View<'a> {
             missing: dependencies.missing,
             answers,
             tried: self.tried_notes(goal, todo, &turns)?,
+            earlier_paths: self.earlier_paths(goal, todo)?,
             turns,
             notes,
             decisions: self.decisions(goal, MAX_ITEMS_READ)?,
@@ -209,6 +216,20 @@ impl<'a> View<'a> {
             turn.result_kind != Some(ResultKind::ValidationFailed) || Some(turn.at) >= settled_at
         });
         Ok(turns)
+    }
+
+    fn earlier_paths(&self, goal: &GoalState, todo: &Todo) -> Result<Vec<RepoPath>> {
+        let mut paths = BTreeSet::new();
+        let receipts: Vec<Receipt> = self.records(goal, last_n(&todo.state.turns, TURNS_SHOWN))?;
+        let is_unfinished = |turn: &&Receipt| {
+            turn.work.undoes.is_none() && turn.result != Some(ResultKind::ValidatedCompletion)
+        };
+        for turn in receipts.iter().rev().take_while(is_unfinished) {
+            let evidence: Vec<Evidence> = self.records(goal, &turn.evidence)?;
+            let changes = net_work(&RecordedDiff::among(evidence));
+            paths.extend(changes.into_iter().map(|change| change.path));
+        }
+        Ok(paths.into_iter().take(MAX_ITEMS_READ).collect())
     }
 
     fn latest_notes(&self, goal: &GoalState, todo: &Todo, kind: RecordKind) -> Result<Vec<Note>> {

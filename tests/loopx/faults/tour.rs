@@ -13,7 +13,7 @@ use crate::support::{Ran, Site, checklist, each};
 const TOUR: &str = r#"
 owner connect
 owner start-goal -g g --goal-text 'Add dark mode' --write-scope '**' --validation-command true --accept true
-owner configure-goal --allow-relay
+owner configure-goal --allow-relay --protect-existing tests
 owner goal pause
 owner goal close --reason 'Not now'
 owner goal resume
@@ -36,6 +36,9 @@ owner turn undo TODO --reason 'Too dark'
 ann next TODO
 $ echo dim >> src/app.css
 ann todo complete --summary Dimmer
+ann todo add Check
+ann next TODO
+ann todo complete --no-change 'It is fine'
 ann todo add Polish
 ann todo supersede TODO --reason 'Not needed'
 ann gate ask Publish? --command 'touch ../published' --readback 'test -e ../published'
@@ -46,6 +49,7 @@ owner gate reject GATE --reason 'The name is fine'
 ann gate ask Which? --option Grey --option Black
 ann gate answer GATE --option 2 --relayed
 owner goal audit
+owner gate approve GATE
 owner start-goal -g h --goal-text 'Survey the site'
 ann todo add -g h --from ../plan.md --read-only
 ~runner turn run-once -g h --host shell -- echo 'It has one page'

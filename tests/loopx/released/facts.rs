@@ -160,9 +160,13 @@ impl Facts {
         let has_none_of_its_own = has(".gate", "blocks_all=false")
             && !has(".gate.evidence[]", "")
             && !has(".gate", "kind=audit");
+        // Approving the gate about a protected path did not accept it.
+        let asks_to_accept =
+            has(".hint", "--protected") && gone.contains("I changed a protected path");
         // A completion with no work was given a hint that led nowhere.
         let hints_at_no_change = has(".hint", "--no-change");
         (has_none_of_its_own && gone.starts_with(".gate.evidence[]"))
+            || asks_to_accept
             || (hints_at_no_change && gone.starts_with(".hint = loopx todo show"))
     }
 

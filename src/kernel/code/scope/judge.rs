@@ -4,6 +4,9 @@
 //! neighbours are the other turns that were open in its worktree while it was. A change in a scope
 //! that a neighbour declared is taken to be the neighbour's, and is judged when that turn ends.
 
+use std::collections::BTreeSet;
+
+use crate::kernel::code::scope::left_behind;
 use crate::kernel::code::scope::{PathContents, Protection, TurnDiff};
 use crate::kernel::code::work::change_at;
 use crate::kernel::turn::lease::Lease;
@@ -47,6 +50,10 @@ pub fn judge(
         todo_scope: PathMatcher::new(&todo.spec.write_scope)?,
         neighbours_scopes: PathMatcher::new(neighbours_scopes(board, claim))?,
         merged_in: PathContents::of(&turn_diff.merged_in),
+        clean_ups: left_behind::strays_in(board.state, &claim.place.worktree)
+            .into_iter()
+            .map(Change::reversed)
+            .collect(),
         accepted: PathContents::accepted(board.state),
         carried_over: PathContents::of(&turn_diff.carried_over),
     };
@@ -76,6 +83,8 @@ struct Guard<'a> {
     todo_scope: PathMatcher<'a>,
     neighbours_scopes: PathMatcher<'a>,
     merged_in: PathContents<'a>,
+    /// The changes that undo what turns have left outside their scopes in this worktree.
+    clean_ups: BTreeSet<Change>,
     accepted: PathContents<'a>,
     carried_over: PathContents<'a>,
 }
@@ -92,6 +101,10 @@ impl Guard<'_> {
                 return Ruling::NotThisTurns;
             }
             return Ruling::InScope;
+        }
+        if self.clean_ups.contains(change) {
+            // It has only cleaned up after another turn.
+            return Ruling::NotThisTurns;
         }
         if self.protection.forbids(change) {
             return Ruling::OutOfScope;

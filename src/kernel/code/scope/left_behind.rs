@@ -7,6 +7,7 @@
 
 use crate::kernel::code::scope::{PathContents, TurnDiff};
 use crate::kernel::{GateStatus, GoalState, Refusal, State, Tx};
+use crate::model::LocationHash;
 use crate::model::{Change, Claim, Gate, GateKind, OutOfScopeChange, Todo, TodoId};
 
 /// The changes left behind that a turn must answer for: those of its todo, and those that its agent
@@ -14,7 +15,11 @@ use crate::model::{Change, Claim, Gate, GateKind, OutOfScopeChange, Todo, TodoId
 pub fn inherited<'a>(state: &'a State, todo: &'a Todo, claim: &Claim) -> Vec<&'a OutOfScopeChange> {
     let mut inherited: Vec<&OutOfScopeChange> = todo.state.out_of_scope.iter().collect();
     for goal in &state.goals {
-        for other in goal.todos.with_leftovers() {
+        for other in goal
+            .todos
+            .with_leftovers()
+            .filter(|other| other.id != todo.id)
+        {
             inherited.extend(other.state.out_of_scope.iter().filter(|left| {
                 left.agent == claim.agent
                     && left.worktree == claim.place.worktree
@@ -37,6 +42,13 @@ fn is_put_to_the_owner(goal: &GoalState, todo: &Todo, left: &OutOfScopeChange) -
             && matches!(goal.status(gate), GateStatus::Open | GateStatus::Approved)
     };
     !todo.is_closed() && goal.gates.iter().any(asks_for_it)
+}
+
+/// The changes out of scope that turns of any goal have left in a worktree.
+pub(super) fn strays_in<'a>(state: &'a State, worktree: &LocationHash) -> Vec<&'a Change> {
+    let all = state.goals.iter().flat_map(left_in);
+    let here = all.filter(|left| !left.undoes && left.worktree == *worktree);
+    here.map(|left| &left.change).collect()
 }
 
 /// The changes out of scope that were left behind in a goal, and that the owner has not accepted.

@@ -156,6 +156,7 @@ pub fn refuse_out_of_scope(
         more: out_of_scope.len() - paths.len(),
         paths,
         protected_paths,
+        by_check: false,
     })
 }
 

@@ -156,6 +156,7 @@ fn closing_its_todos_withdraws_only_a_scope_or_a_stall() {
             GateKind::Question {
                 options: vec![],
                 missing_work: vec![],
+                protected: false,
             },
             GateStatus::Open,
         ),

@@ -38,6 +38,7 @@ fn add_new(tx: &mut Tx, id: GateId, source: &ImportedGate, summary: &mut ImportS
         kind: GateKind::Question {
             options: vec![],
             missing_work: vec![],
+            protected: false,
         },
         changes: vec![],
         blocks: source.blocks.clone(),

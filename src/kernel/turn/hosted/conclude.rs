@@ -212,7 +212,7 @@ impl EndingTurn<'_> {
             Refusal::CheckFailed { check, .. } => format!("the check {}", check.describe()),
             // These name flags, and a host answers with keys.
             Refusal::NothingChanged { .. } => {
-                "no file changed. If the todo needs no change, give the reason as `no_change`"
+                "no file changed. If the todo needs no change, say so in the way that the packet shows"
                     .into()
             }
             Refusal::OutOfScope { paths, .. } if scope_gate.is_some() => {

@@ -216,7 +216,16 @@ fn accept(
         Ending::new(ResultKind::ValidatedProgress, Strike::Add)
     };
     ending.is_settled = true;
-    ending.summary = report.summary.clone().or(report.no_change.clone());
+    let said_as_evidence = work.facts.iter().find_map(|fact| match fact {
+        Fact::Text { text } if !report.complete => Some(text),
+        _ => None,
+    });
+    ending.summary = report
+        .summary
+        .as_ref()
+        .or(report.no_change.as_ref())
+        .or(said_as_evidence)
+        .cloned();
     ending.usage = report.usage;
     ending.facts = grounds.facts;
     ending.work = WorkRecord {
@@ -326,7 +335,12 @@ pub fn admit(
     let record = reverts::require_meant(board.goal, todo.id, undone, &report.reverts)?;
     let judged = scope::judge(board, todo, claim, &work.turn_diff)?;
     if !report.accept_paths {
-        scope::refuse_out_of_scope(&board.goal.goal, Some(todo.id), &judged.out_of_scope)?;
+        let mut in_scope =
+            scope::refuse_out_of_scope(&board.goal.goal, Some(todo.id), &judged.out_of_scope);
+        if let Err(Refusal::OutOfScope { by_check, .. }) = &mut in_scope {
+            *by_check = !work.runs.is_empty();
+        }
+        in_scope?;
     }
     Ok(Admitted {
         changes: judged.in_scope,

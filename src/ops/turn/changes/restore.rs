@@ -42,10 +42,13 @@ pub fn restore(ctx: &Context) -> Result<Response<RestoreResponse>> {
     if let Some(unfinished) = look.unfinished_git {
         return Err(Refusal::GitUnfinished { unfinished }.into());
     }
-    let lost = match open {
-        Some(open) => turn_diff::of_turn(ctx, &snapshot, open, look.code.clone())?.undone,
-        None => lost_between_turns(ctx, &snapshot, goal, &look.code)?,
-    };
+    let mut lost = vec![];
+    if let Some(open) = open {
+        lost = turn_diff::of_turn(ctx, &snapshot, open, look.code.clone())?.undone;
+    }
+    if lost.is_empty() {
+        lost = lost_between_turns(ctx, &snapshot, goal, &look.code)?;
+    }
 
     let steps = steps_for(&lost);
     let scratch = ctx.workspace()?.scratch()?;
@@ -152,7 +155,7 @@ impl Wording for RestoreResponse {
         if !self.conflicts.is_empty() {
             let paths = listed(&self.conflicts, 10);
             text += &format!(
-                "\nNewer edits overlap it. Keep both sides, and remove the conflict markers, in {paths}"
+                "\nNewer edits overlap it. In each conflict yours come first. Keep both sides, and remove the markers, in {paths}"
             );
         }
         format!("{text}\nNext: {}", self.next_command).into()

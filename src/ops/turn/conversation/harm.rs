@@ -154,7 +154,7 @@ fn finished_work_in(
     let workspace = ctx.workspace()?;
     let lines = Comparer {
         read: &|path, content| workspace.text_at(path, content),
-        was_reset: true,
+        was_reset: &|| true,
     };
     let mut lost = vec![];
     for goal in snapshot

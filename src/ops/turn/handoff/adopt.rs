@@ -87,6 +87,7 @@ impl Transition for AdoptHandoffRequest {
         let workspace = ctx.workspace()?;
         let reflog = workspace.reflog_length();
         let code = snapshots::observe_and_keep(ctx, goal)?;
+        snapshots::mark_claim(ctx, &code)?;
         let their_code = ctx.store.code(&snapshot.version, &goal_id, &handoff.code)?;
         let their_work = recorded::changes(ctx, snapshot, goal, &handoff.evidence)?;
         let missing = workspace.missing_code(&code, &handoff, &their_code, &their_work)?;

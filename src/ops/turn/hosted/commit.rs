@@ -54,7 +54,11 @@ pub(super) fn make(
         turn: claim.turn,
         agent: &claim.agent,
     };
-    let message = commit_message::of(&todo.spec.text, report.summary.as_deref(), &trailers);
+    let mut title: &str = &todo.spec.text;
+    if admitted.changes.is_empty() && work.earlier_work.is_empty() {
+        title = "Update the files that the check writes";
+    }
+    let message = commit_message::of(title, report.summary.as_deref(), &trailers);
     let workspace = ctx.workspace()?;
     match workspace.make_commit(
         &work.turn_diff.code,

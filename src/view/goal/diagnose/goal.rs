@@ -1,5 +1,7 @@
 //! The obstacles in one goal: its attention queue, its failing todos, and why no turn runs.
 
+use std::collections::BTreeSet;
+
 use crate::kernel::decide::{self, Action, Decision, RunState};
 use crate::kernel::goal::quota::{Budget, Limit};
 use crate::kernel::{Board, GoalState, Hold};
@@ -250,7 +252,13 @@ fn failing(todo: &Todo) -> Option<Obstacle> {
 fn what_went_wrong(todo: &Todo) -> Option<String> {
     let out_of_scope = &todo.state.out_of_scope;
     if !out_of_scope.is_empty() {
-        let paths = listed(out_of_scope.iter().map(|left| &left.change.path), MAX_PATHS);
+        let paths: BTreeSet<_> = out_of_scope.iter().map(|left| &left.change.path).collect();
+        let paths = listed(paths, MAX_PATHS);
+        if out_of_scope.iter().any(|left| left.undoes) {
+            return Some(format!(
+                "took away earlier work, which `loopx turn restore` puts back: {paths}"
+            ));
+        }
         return Some(format!("left changes outside its scope: {paths}"));
     }
     match Action::on(todo) {

@@ -99,7 +99,7 @@ impl ReviewInputs<'_> {
     fn lost_parts(&self) -> Result<BTreeMap<(TurnId, TodoId), BTreeSet<RepoPath>>> {
         let lines = Comparer {
             read: &|path, content| self.workspace.text_at(path, content),
-            was_reset: false,
+            was_reset: &|| false,
         };
         let turns: Vec<&RecordedTurn> = self
             .turns
@@ -119,20 +119,21 @@ impl ReviewInputs<'_> {
             for part in &changes[position] {
                 let later = turns_at.entry(&part.path).or_default();
                 if is_done && !later.is_empty() && rewritten_parts.len() < MAX_PARTS_COMPARED {
-                    rewritten_parts.push((turn.opened.todo, part, later.clone()));
+                    rewritten_parts.push((position, part, later.clone()));
                 }
                 later.push(position);
             }
         }
 
         let mut lost: BTreeMap<_, BTreeSet<RepoPath>> = BTreeMap::new();
-        for (todo, part, later) in rewritten_parts {
+        for (made_in, part, later) in rewritten_parts {
+            let todo = turns[made_in].opened.todo;
             let at_head = self.workspace.content(&self.scope.head, &part.path)?;
             if !lines.is_gone(part, at_head.as_ref()) {
                 continue;
             }
             let took_it = |position: &usize| {
-                !work::lost_parts(std::slice::from_ref(part), &changes[*position], lines).is_empty()
+                work::is_lost(&changes[made_in], part, &changes[*position], lines)
             };
             if let Some(position) = later.into_iter().rfind(took_it)
                 && turns[position].opened.todo != todo

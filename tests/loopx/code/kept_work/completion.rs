@@ -124,3 +124,54 @@ fn an_audit_of_a_finished_goal_runs_and_tells_the_truth() {
     let audit = site.owner("goal audit").refused("validation_failed");
     assert_eq!(audit["passed"], false);
 }
+
+#[test]
+fn a_check_that_rewrites_a_protected_file_is_named_and_one_answer_settles_it() {
+    for answer in ["approve", "reject"] {
+        let check = "sed -i s/grep/GREP/ tests/check.sh";
+        let site = Site::with_goal(&format!(
+            "--write-scope '**' --protect tests --validation-command '{check}'"
+        ));
+        begin(&site, "Work", "echo dark >> src/app.css");
+        site.agent("ann", "gate ask Keep? --protected")
+            .refused("invalid_input");
+        let refusal = complete(&site, "").refused("out_of_scope");
+        assert_mentions(&refusal["error"], "the check itself changed tests/check.sh");
+        let gate = string(
+            &site
+                .agent("ann", &string(&refusal["hint"])["loopx ".len()..])
+                .ok()["gate_id"],
+        );
+        assert!(
+            site.text("owner", "status")
+                .contains("protected tests/check.sh")
+        );
+        assert!(site.text("owner", "gate show").contains("+GREP"));
+        site.owner(&format!("gate {answer} {gate}")).ok();
+        if answer == "approve" {
+            site.sh("cp tests/check.sh ../accepted; echo true >> tests/check.sh");
+        }
+        complete(&site, "").refused("out_of_scope");
+        if answer == "approve" {
+            site.sh("cp ../accepted tests/check.sh");
+            complete(&site, "").ok();
+        }
+    }
+}
+
+#[test]
+fn the_next_turn_is_told_what_progress_was_made() {
+    let site = Site::with_goal(TERMS);
+    begin(&site, "Work", "echo dark >> src/app.css");
+    site.agent("ann", "todo update --evidence 'the footer is left'")
+        .ok();
+    let packet = site.text("bob", "next");
+    assert!(
+        packet.contains("progress, not checked: the footer is left"),
+        "{packet}"
+    );
+    assert!(
+        packet.contains("Earlier turns on this todo changed src/app.css"),
+        "{packet}"
+    );
+}

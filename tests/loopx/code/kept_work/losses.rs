@@ -160,3 +160,89 @@ fn a_clock_that_is_behind_still_asks_once_and_the_answer_holds() {
     }
     assert_eq!(site.should_run("ann")["state"], "terminal_no_followup");
 }
+
+#[test]
+fn a_wipe_is_seen_although_new_lines_stand_in_its_place_and_also_by_the_next_turn() {
+    let wipes = [
+        "git reset -q --hard",
+        "git checkout -q .",
+        "git restore src/app.css",
+        "git stash -q",
+    ];
+    for (wipe, by_a_turn) in wipes
+        .into_iter()
+        .flat_map(|wipe| [(wipe, true), (wipe, false)])
+    {
+        let site = Site::with_goal(TERMS);
+        let work = "printf 'use x\\none\\ntwo\\n' >> src/app.css";
+        if by_a_turn {
+            turn(&site, "First", work);
+        } else {
+            site.sh(work);
+        }
+        begin(
+            &site,
+            "Second",
+            &format!("{wipe}; printf 'use x\\nthree\\n' >> src/app.css"),
+        );
+        complete(&site, "").refused("work_undone");
+        site.agent("ann", "todo release").ok();
+        assert!(
+            site.text("ann", "next")
+                .contains("earlier work in src/app.css. Put it back")
+        );
+        complete(&site, "").refused("work_undone");
+
+        site.agent("ann", "turn restore").ok();
+        site.sh(
+            "sed -i '/^[<=>]/d' src/app.css; grep -q two src/app.css; grep -q three src/app.css",
+        );
+        complete(&site, "").ok();
+    }
+}
+
+#[test]
+fn a_reset_that_undoes_a_rename_is_a_wipe() {
+    for in_a_turn in [true, false] {
+        let site = Site::with_goal(TERMS);
+        turn(
+            &site,
+            "First",
+            "seq 9 > src/spec.css; git add -A; git commit -qm First",
+        );
+        turn(&site, "Second", "echo caret >> src/spec.css");
+        turn(
+            &site,
+            "Third",
+            "git mv src/spec.css src/ranges.css; echo max >> src/ranges.css",
+        );
+        let whole = super::tree(&site);
+        let wipe = "git reset -q --hard; git clean -qfd";
+        if in_a_turn {
+            begin(&site, "Fourth", wipe);
+            complete(&site, "").refused("work_undone");
+        } else {
+            site.sh(wipe);
+            let refusal = site.owner("goal audit").refused("code_missing");
+            assert_eq!(refusal["todo_ids"].as_array().unwrap().len(), 2);
+        }
+        site.agent("ann", "turn restore").ok();
+        assert_eq!(super::tree(&site), whole);
+    }
+}
+
+#[test]
+fn a_branch_without_a_finished_todos_commit_has_lost_its_work() {
+    let site = Site::with_goal(TERMS);
+    turn(
+        &site,
+        "First",
+        "echo one > src/new.css; git add -A; git commit -qm First",
+    );
+    begin(
+        &site,
+        "Second",
+        "git switch -qc side HEAD~; echo two > src/new.css",
+    );
+    complete(&site, "").refused("work_undone");
+}

@@ -98,3 +98,23 @@ fn a_host_takes_up_a_turn_that_was_handed_to_its_agent() {
     assert_eq!(lines_in(&site, "calls"), 1);
     assert!(kept(&site, "input").contains("Colours chosen"));
 }
+
+#[test]
+fn another_turn_may_clean_up_a_stray_and_a_rejected_one_stays_refused() {
+    let (site, first) = ready("");
+    site.add("'Add the footer'");
+    let stray = "echo x >> README.md";
+    let gate =
+        string(&shell(&site, &format!("{WORK}; {stray}")).refused("validation_failed")["gate_id"]);
+    shell(
+        &site,
+        "git checkout -q README.md; echo footer > src/footer.css",
+    )
+    .ok();
+    site.owner(&format!("gate reject {gate}")).ok();
+    shell(&site, stray).refused_saying("validation_failed", "README.md");
+    assert_eq!(
+        shell(&site, "git checkout -q README.md").ok()["todo_id"],
+        first
+    );
+}
