@@ -41,6 +41,11 @@ fn busy_site() -> Site {
         .ok();
         site.commit(summary);
     }
+    site.agent("claude", &format!("todo claim {remember}")).ok();
+    site.write("src/theme.js", "const KEY = 'theme';\n");
+    site.agent("claude", "todo release --reason 'The key is chosen'")
+        .ok();
+    site.commit("Choose the key");
     let options = "--option 'Follow the system' --option 'Always start light'";
     ask(
         &site,
@@ -75,7 +80,7 @@ fn the_page_follows_the_ref_and_takes_an_answer_by_keyboard() {
     for (part, count) in [
         (".node", 7),
         (".edge", 8),
-        (".timeline > li", 4),
+        (".timeline > li", 5),
         (".curve", 3),
     ] {
         let found = browser.eval(&format!("document.querySelectorAll('{part}').length"));
