@@ -88,6 +88,7 @@ pub fn everyday() {
         &rig.memory("quota should-run"),
         "",
     );
+    rig.write("src/0/0.txt", "the last round");
     row(
         "Memory of `todo complete`",
         &rig.memory("todo complete"),

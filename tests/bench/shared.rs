@@ -37,7 +37,7 @@ fn uncontended_claim() {
     let mut push = Series::default();
     for _ in 0..30 {
         claim.push(rig.time("loopx todo claim"));
-        rig.run("loopx todo complete");
+        rig.run("loopx todo complete --no-change 'Only the claim is timed'");
         rig.run("git commit -q --allow-empty -m Floor");
         fetch.push(rig.time("git fetch -q origin"));
         push.push(rig.time("git push -q origin HEAD"));
