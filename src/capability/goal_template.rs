@@ -31,6 +31,7 @@ pub fn render_goal(
         allow_relay: flags.allow_relay.or(defaults.allow_relay),
         commit_turns: flags.commit_turns.or(defaults.commit_turns),
         no_snapshots: flags.no_snapshots.or(defaults.no_snapshots),
+        access: flags.access.or(defaults.access),
         quota: flags.quota.or(defaults.quota),
         non_goals: joined(defaults.non_goals, flags.non_goals),
         protect: joined(defaults.protect, flags.protect),

@@ -18,6 +18,7 @@ use crate::cli::store::history::HistoryArgs;
 use crate::cli::todo::monitor;
 use crate::cli::turn::ClaimArgs;
 use crate::cli::turn::handoff::HandoffArgs;
+use crate::cli::turn::logs::LogsArgs;
 use crate::cli::turn::{TurnCommand, host_flags, lease};
 use crate::cli::{demo, gate, goal, setup, share, store, todo};
 use crate::model::{AgentId, Capability, GoalId, Prefix, TodoId, TurnId};
@@ -131,6 +132,8 @@ pub enum Command {
     Turn(TurnCommand),
     /// Run turns unattended, within the budget, until the goals are finished
     Heartbeat(Box<host_flags::HeartbeatFlags>),
+    /// Show what an unattended agent says and does
+    Logs(LogsArgs),
     /// Print the text for a host that brings its own timer
     HeartbeatPrompt,
     /// Set up an agent host, git, a schedule or a chat webhook

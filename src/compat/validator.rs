@@ -33,6 +33,11 @@ impl ResultJudge for Validator {
         if !run.blocks_completion() {
             return Ok(None);
         }
-        Ok(Some(Refusal::check_failed(turn.todo_id, turn.turn_id, run)))
+        Ok(Some(Refusal::check_failed(
+            turn.todo_id,
+            turn.turn_id,
+            run,
+            false,
+        )))
     }
 }

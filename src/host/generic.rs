@@ -3,13 +3,33 @@
 use serde_json::{Value, json};
 
 use crate::host::run::{
-    FinishedProcess, HostCommand, HostInput, HostSettings, ParsedOutput, ReportedUsage,
-    checked_usage, proposal,
+    Adapter, FinishedProcess, HostCommand, HostInput, HostProfile, HostSettings, HostTurn, Outbox,
+    RawResult, ReportedUsage, Session, amount, proposal, sum_fields, text_of,
 };
 use crate::kernel::decide::Action;
+use crate::kernel::turn::hosted::{Fault, HostFailure};
 use crate::kernel::turn::settle;
+use crate::model::{Time, Usage};
+use crate::ops::Result;
 
-pub fn command(input: &HostInput, user_options: &[String], settings: &HostSettings) -> HostCommand {
+pub struct Generic;
+
+impl Adapter for Generic {
+    fn profile(&self) -> HostProfile {
+        HostProfile::default()
+    }
+
+    fn start<'a>(&self, turn: &'a HostTurn<'a>) -> Result<(HostCommand, Box<dyn Session + 'a>)> {
+        let command = HostCommand {
+            arguments: turn.options.to_vec(),
+            stdin: Some(format!("{}\n", request(turn.input, turn.settings))),
+            ..HostCommand::default()
+        };
+        Ok((command, Box::new(GenericSession::default())))
+    }
+}
+
+fn request(input: &HostInput, settings: &HostSettings) -> Value {
     let goal = &input.goal.goal;
     let todo = input.todo;
     let mut request = json!({
@@ -17,6 +37,7 @@ pub fn command(input: &HostInput, user_options: &[String], settings: &HostSettin
         "turn_id": input.turn,
         "decision": Action::on(todo),
         "read_only": input.is_read_only(),
+        "access": goal.access(),
         "iteration_context": if settings.resume { "resume" } else { "fresh" },
         "goal": {
             "goal_id": goal.id,
@@ -40,29 +61,67 @@ pub fn command(input: &HostInput, user_options: &[String], settings: &HostSettin
             request[key] = value;
         }
     }
-    HostCommand {
-        arguments: user_options.to_vec(),
-        stdin: format!("{request}\n"),
+    request
+}
+
+#[derive(Default)]
+pub(super) struct GenericSession {
+    /// The last line with a usage was its result.
+    has_answered: bool,
+}
+
+impl Session for GenericSession {
+    /// A line such as `{"usage": {"tokens": 1200}}` tells what it has used so far.
+    fn read(&mut self, lines: &str, out: &mut Outbox) {
+        out.said(lines);
+        if !lines.contains("\"usage\"") {
+            return;
+        }
+        for line in lines.lines() {
+            if let Ok(object) = serde_json::from_str::<Value>(line)
+                && object["usage"].is_object()
+            {
+                report_usage(&object, out);
+                self.has_answered = object["result_kind"].is_string();
+            }
+        }
+    }
+
+    fn has_answered(&self) -> bool {
+        self.has_answered
+    }
+
+    /// A bad exit fails the turn whatever was printed, but the usage in a printed result still counts.
+    fn end(&mut self, finished: &FinishedProcess, out: &mut Outbox) -> RawResult {
+        let found = proposal::find(&finished.stdout);
+        if let Ok(object) = &found {
+            report_usage(object, out);
+            if let Some(outage) = outage_in(&object["host_error"]) {
+                return Err(outage);
+            }
+            if finished.cut_off.is_some() && object["result_kind"].is_string() {
+                return found;
+            }
+        }
+        finished.exit_failure().map_or(found, Err)
     }
 }
 
-/// A bad exit fails the turn whatever was printed, but the usage in a printed result still counts.
-pub fn parse_output(finished: &FinishedProcess) -> ParsedOutput {
-    let found = proposal::find(&finished.stdout);
-    let usage = found.as_ref().ok().map(usage_in);
-    let result = match finished.exit_failure() {
-        Some(failure) => Err(failure),
-        None => found,
+fn report_usage(object: &Value, out: &mut Outbox) {
+    let usage = &object["usage"];
+    if usage.is_object() {
+        let usage = Usage::reported(sum_fields(usage, &["tokens"]), amount(&usage["cost"]));
+        out.used(ReportedUsage::OfTurn(usage));
+    }
+}
+
+/// How a host says that its service is refusing it.
+fn outage_in(error: &Value) -> Option<HostFailure> {
+    let fault: Fault = error["kind"].as_str()?.parse().ok()?;
+    let resets_at = match &error["resets_at"] {
+        Value::String(time) => time.parse().ok(),
+        seconds => seconds.as_i64().map(Time::from_seconds),
     };
-    ParsedOutput {
-        result,
-        conversation: None,
-        usage,
-    }
-}
-
-fn usage_in(result: &Value) -> ReportedUsage {
-    let tokens = result["usage"]["tokens"].as_u64().unwrap_or(0);
-    let cost = result["usage"]["cost"].as_f64();
-    ReportedUsage::OfTurn(checked_usage(tokens, cost))
+    let failure = HostFailure::new(fault, text_of(&error["message"])).until(resets_at);
+    fault.is_outage().then_some(failure)
 }

@@ -6,40 +6,67 @@
 
 use serde_json::json;
 
-use crate::host::run::{FinishedProcess, HostCommand, HostInput, ParsedOutput};
+use crate::host::run::{
+    Adapter, FinishedProcess, HostCommand, HostProfile, HostTurn, Outbox, RawResult, Session,
+};
 use crate::import;
 use crate::model::{NOT_YET, ResultKind, Text};
+use crate::ops::Result;
 
 const SUMMARY_CHARS: usize = 1000;
 const NO_CHANGE: &str = "NO CHANGE:";
 
-pub fn command(input: &HostInput, user_options: &[String]) -> HostCommand {
-    HostCommand {
-        arguments: user_options.to_vec(),
-        stdin: input.packet.clone(),
+pub struct Shell;
+
+impl Adapter for Shell {
+    fn profile(&self) -> HostProfile {
+        HostProfile {
+            answers_by_exit_code: true,
+            ..HostProfile::default()
+        }
+    }
+
+    fn start<'a>(&self, turn: &'a HostTurn<'a>) -> Result<(HostCommand, Box<dyn Session + 'a>)> {
+        let command = HostCommand {
+            arguments: turn.options.to_vec(),
+            stdin: Some(turn.input.packet.clone()),
+            ..HostCommand::default()
+        };
+        let is_planning = turn.input.todo.is_plan();
+        Ok((command, Box::new(ShellSession { is_planning })))
     }
 }
 
-/// Builds the result that a host with a JSON format would have given.
-pub fn parse_output(finished: &FinishedProcess, input: &HostInput) -> ParsedOutput {
-    let kind = if finished.exit_code == Some(NOT_YET) {
-        ResultKind::Wait
-    } else if let Some(failure) = finished.exit_failure() {
-        return ParsedOutput::only(Err(failure));
-    } else {
-        ResultKind::ValidatedCompletion
-    };
-    let new_todos = if input.todo.is_plan() {
-        import::plan::boxes_in(&finished.stdout)
-    } else {
-        vec![]
-    };
-    let mut lines = finished.stdout.lines();
-    let no_change = lines.rfind(|line| line.starts_with(NO_CHANGE));
-    ParsedOutput::only(Ok(json!({
-        "no_change": no_change.map(|line| &line[NO_CHANGE.len()..]),
-        "result_kind": kind,
-        "summary": Text::tail(&finished.stdout, SUMMARY_CHARS),
-        "new_todos": new_todos,
-    })))
+struct ShellSession {
+    is_planning: bool,
+}
+
+impl Session for ShellSession {
+    fn read(&mut self, lines: &str, out: &mut Outbox) {
+        out.said(lines);
+    }
+
+    /// Builds the result that a host with a JSON format would have given.
+    fn end(&mut self, finished: &FinishedProcess, _: &mut Outbox) -> RawResult {
+        let kind = if finished.exit_code == Some(NOT_YET) {
+            ResultKind::Wait
+        } else if let Some(failure) = finished.exit_failure() {
+            return Err(failure);
+        } else {
+            ResultKind::ValidatedCompletion
+        };
+        let new_todos = if self.is_planning {
+            import::plan::boxes_in(&finished.stdout)
+        } else {
+            vec![]
+        };
+        let mut lines = finished.stdout.lines();
+        let no_change = lines.rfind(|line| line.starts_with(NO_CHANGE));
+        Ok(json!({
+            "no_change": no_change.map(|line| &line[NO_CHANGE.len()..]),
+            "result_kind": kind,
+            "summary": Text::tail(&finished.stdout, SUMMARY_CHARS),
+            "new_todos": new_todos,
+        }))
+    }
 }

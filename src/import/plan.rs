@@ -27,6 +27,7 @@ enum TodoKey {
     For,
     NotBy,
     MaxTurns,
+    MaxCost,
     ResumeWhen,
     Every,
 }
@@ -58,6 +59,7 @@ const FIELDS: &[FieldKeys<TodoKey>] = &[
     keys(TodoKey::For, &["for"]),
     keys(TodoKey::NotBy, &["not_by_author_of"]),
     keys(TodoKey::MaxTurns, &["max_turns"]),
+    keys(TodoKey::MaxCost, &["max_cost"]),
     keys(TodoKey::ResumeWhen, &["resume_when"]),
     keys(TodoKey::Every, &["every"]),
 ];
@@ -227,6 +229,7 @@ fn read_todo(node: &Node) -> Result<NewTodo, Invalid> {
             TodoKey::For => todo.meant_for = Some(value.one()?),
             TodoKey::NotBy => todo.not_by_author_of = Some(value.text()?.to_owned()),
             TodoKey::MaxTurns => todo.max_turns = Some(value.number()?),
+            TodoKey::MaxCost => todo.max_cost = Some(value.one()?),
             TodoKey::ResumeWhen => todo.resume_when = Some(value.one()?),
             TodoKey::Every => todo.every = Some(value.one()?),
         }

@@ -10,10 +10,12 @@ mod schema;
 mod tools;
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -28,6 +30,9 @@ use crate::sys::process::Interrupts;
 const INSTRUCTIONS: &str = "loopx holds this project's goal and todos. A turn is next, the work, then \
     todo_complete. Where loopx names a command such as `loopx gate ask`, the tool gate_ask does the same, with the \
     options as arguments. Only the owner answers a gate.";
+
+/// Clients give up on a call that stays silent, so one that asks for progress gets it this often.
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 struct McpServer {
     env: Env,
@@ -116,9 +121,10 @@ impl McpServer {
         context: RequestContext<RoleServer>,
     ) -> Result<ToolOutput, ErrorData> {
         let running = self.running.clone();
-        let task = tokio::task::spawn_blocking(move || {
+        let cancellation = context.ct.clone();
+        let mut task = tokio::task::spawn_blocking(move || {
             let _running = running.lock().unwrap_or_else(PoisonError::into_inner);
-            let output = if context.ct.is_cancelled() {
+            let output = if cancellation.is_cancelled() {
                 None
             } else {
                 Some(call.run())
@@ -130,7 +136,21 @@ impl McpServer {
             }
             output
         });
-        match task.await {
+        let mut beats = 0.0;
+        let ended = loop {
+            if let Ok(ended) = tokio::time::timeout(PROGRESS_EVERY, &mut task).await {
+                break ended;
+            }
+            beats += 1.0;
+            if let Some(token) = context.meta.get_progress_token() {
+                // A client that has gone loses only this sign of life.
+                let _ = context
+                    .peer
+                    .notify_progress(ProgressNotificationParam::new(token, beats))
+                    .await;
+            }
+        };
+        match ended {
             Ok(Some(output)) => Ok(output),
             Ok(None) | Err(_) => Err(ErrorData::internal_error("the call did not finish", None)),
         }

@@ -7,6 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Access;
 use crate::model::{
     AgentId, AnswerId, AuditBasis, Change, CodeRef, CommandLine, Digest, EffectId, GateId, Glob,
     Oid, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
@@ -46,6 +47,12 @@ pub enum GateKind {
         /// An approval accepts the gate's `changes`, which are to protected paths.
         #[serde(default, skip_serializing_if = "is_default")]
         protected: bool,
+        /// An approval gives the goal's hosts this access.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        access: Option<Access>,
+        /// The goal's check, which could not be run. An approval lets work go on all the same.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        broken_check: Option<CommandLine>,
     },
     /// Lets one command run once.
     Command {
@@ -90,7 +97,33 @@ pub enum GateKind {
 impl Gate {
     /// Whether it is a question whose approval does something, and so takes no answer in words.
     pub fn is_yes_or_no(&self) -> bool {
-        matches!(&self.kind, GateKind::Question { missing_work, protected, .. } if *protected || !missing_work.is_empty())
+        let GateKind::Question {
+            missing_work,
+            protected,
+            access,
+            broken_check,
+            options: _,
+        } = &self.kind
+        else {
+            return false;
+        };
+        *protected || !missing_work.is_empty() || access.is_some() || broken_check.is_some()
+    }
+
+    /// The access that an approval would give the goal's hosts.
+    pub fn asks_for_access(&self) -> Option<Access> {
+        match self.kind {
+            GateKind::Question { access, .. } => access,
+            _ => None,
+        }
+    }
+
+    /// The goal's check, if the gate was raised because that could not be run.
+    pub fn broken_check(&self) -> Option<&CommandLine> {
+        match &self.kind {
+            GateKind::Question { broken_check, .. } => broken_check.as_ref(),
+            _ => None,
+        }
     }
 
     /// Whether it asks to keep what a turn has changed. A rejection then holds no todo, since the

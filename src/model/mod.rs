@@ -67,7 +67,7 @@ pub use error::{ErrorCode, Explain, Explanation, Invalid};
 pub use gate::{Answer, Effect, EffectStage, Gate, GateKind, Permit, PermitKind, Verdict, Via};
 pub use goal::metric::{MetricPoint, figure};
 pub use goal::workflow::{Extension, FaultKind, Observation, ProviderFault, WorkflowConfig};
-pub use goal::{Closure, Compute, Cost, Goal, Quota, Terms};
+pub use goal::{Access, Closure, Compute, Cost, Goal, Quota, Terms};
 pub use id::{
     AnswerId, AuditId, CodeId, ConflictId, EffectId, EvidenceId, GateId, HandoffId, Id, KeyId,
     NoteId, ObservationId, PermitId, Prefix, ReceiptId, TodoId, TurnId, parse_bits,

@@ -188,7 +188,7 @@ fn amounts_are_in_range() {
     assert_range::<Compute>(1000.0);
     assert_range::<Cost>(1e9);
     for nonsense in [-1.0, 1e10, f64::NAN] {
-        assert_eq!(Cost::lossy(nonsense), Cost::default());
+        assert_eq!(Cost::checked(nonsense).unwrap_or_default(), Cost::default());
     }
 }
 

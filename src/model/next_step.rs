@@ -57,6 +57,7 @@ pub enum NextStep {
     ShowTurnDiff(TurnId),
     PollDueMonitors,
     PlanHostedTurn,
+    Logs,
     /// Set up the host of this name in the project.
     SetUpHost(String),
     TestWebhook,

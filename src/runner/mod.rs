@@ -4,10 +4,12 @@
 //! only commands that the owner authorised. A worktree has at most one runner at a time.
 //!
 //! Read `turn` first, for one hosted turn. `heartbeat` repeats that, and between turns it polls
-//! monitors, runs approved commands and has `notify` tell the owner. `schedule` and `webhook` are
+//! monitors, runs approved commands and has `notify` tell the owner. `hosts` says which host
+//! gets a turn. `schedule` and `webhook` are
 //! the `setup` commands that keep a heartbeat running and give it an address to post to.
 
 pub mod heartbeat;
+mod hosts;
 mod notify;
 pub mod schedule;
 pub mod turn;
@@ -35,6 +37,8 @@ const LOCK_WAIT: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct TurnSettings {
     pub host: HostSettings,
+    /// Tried in order while `host` is at fault.
+    pub fallbacks: Vec<HostSettings>,
     /// The length of the lease, which the runner renews while the turn lasts.
     pub ttl: Option<Span>,
     /// Commit each settled turn's code, even if the goal does not ask for it.
@@ -60,6 +64,8 @@ struct Runner {
     env: Arc<Env>,
     options: Options,
     settings: TurnSettings,
+    /// It runs turn after turn, as a heartbeat does.
+    goes_on: bool,
     /// Others know by this lock that the runner is alive, and so that its claim is not orphaned.
     _lock: Option<File>,
 }
@@ -87,6 +93,7 @@ impl Runner {
             env: env.clone(),
             options,
             settings: settings.clone(),
+            goes_on: false,
             _lock: lock,
         })
     }

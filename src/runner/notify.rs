@@ -1,4 +1,5 @@
-//! Telling the owner of each new gate, stall and finished goal, once by each channel.
+//! Telling the owner of each new gate, stall and finished goal, and of what keeps a heartbeat from
+//! working, once by each channel.
 //!
 //! The clone records each notice after it is sent. So a crash in between sends it twice, and never
 //! loses it. Heartbeats in several worktrees share these records, and take turns by a lock.
@@ -8,10 +9,10 @@ use std::time::Duration;
 use crate::capability::provider::webhook::{self, Notice, Topic, Webhook};
 use crate::kernel::GoalState;
 use crate::kernel::goal::audit;
-use crate::model::{CommandLine, GateKind, Span, Time, excerpt};
+use crate::model::{CommandLine, GateKind, Span, Text, Time, excerpt};
 use crate::ops::{Context, Error, Result};
 use crate::store::{LocalRecord, NoticeChannel};
-use crate::sys::{Clock, files};
+use crate::sys::files;
 use crate::workspace::Launch;
 
 const COMMAND_TIME_LIMIT: Span = Span::minutes(1);
@@ -56,8 +57,8 @@ pub fn channels(ctx: &Context, command: Option<&CommandLine>) -> Vec<Channel> {
     channels
 }
 
-/// The goal's notices that this clone has not sent by this channel.
-pub fn unsent(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice> {
+/// All that there is to tell of a goal.
+pub fn of_goal(ctx: &Context, goal: &GoalState) -> Vec<Notice> {
     let mut notices = vec![];
     for gate in goal.open_gates() {
         let topic = if gate.kind == GateKind::Stall {
@@ -84,8 +85,18 @@ pub fn unsent(ctx: &Context, goal: &GoalState, channel: &Channel) -> Vec<Notice>
             words: goal.goal.objective.clone(),
         });
     }
-    notices.retain(|notice| !was_sent(ctx, channel, notice));
     notices
+}
+
+/// A notice about the heartbeat itself. `since` and `subject` tell it from others on its topic.
+pub fn of_heartbeat(topic: Topic, subject: &str, since: Time, words: &str) -> Notice {
+    Notice {
+        topic,
+        id: format!("{topic}-{subject}-{}", since.millis()),
+        goal: None,
+        gate: None,
+        words: Text::clipped(words),
+    }
 }
 
 /// Sends a notice, and records that it was sent.
@@ -109,7 +120,7 @@ fn sent_record<'a>(channel: &Channel, notice: &'a Notice) -> LocalRecord<'a> {
     LocalRecord::NoticeSent(channel.kind(), &notice.id)
 }
 
-fn was_sent(ctx: &Context, channel: &Channel, notice: &Notice) -> bool {
+pub fn was_sent(ctx: &Context, channel: &Channel, notice: &Notice) -> bool {
     let record = sent_record(channel, notice);
     ctx.store.local.load::<bool>(record).is_some()
 }
@@ -158,7 +169,7 @@ fn post_to_webhook(ctx: &Context, notice: &Notice) -> Result<Delivery> {
 
 /// Sleeps for what is left of the time between two posts. A fixed clock does not wait.
 fn wait_since_last_post(ctx: &Context) {
-    if let Clock::Fixed(_) = ctx.env().clock {
+    if !ctx.env().has_real_clock() {
         return;
     }
     let Some(last_post) = ctx.store.local.load::<Time>(LocalRecord::LastWebhookPost) else {

@@ -33,11 +33,13 @@ const GIT_LOCAL_VARIABLES: [&str; 15] = [
 ];
 
 /// Where the time comes from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Clock {
     System,
     /// For the demo and for tests.
     Fixed(Time),
+    /// For a test in which several processes move one clock: the file holds the time.
+    InFile(PathBuf),
 }
 
 /// The surroundings of one call.
@@ -68,6 +70,9 @@ impl Env {
         {
             env.clock = Clock::Fixed(now);
         }
+        if let Some(file) = env.test_var("LOOPX_TEST_CLOCK_FILE") {
+            env.clock = Clock::InFile(file.into());
+        }
         env
     }
 
@@ -93,13 +98,33 @@ impl Env {
     }
 
     pub fn now(&self) -> Time {
-        if let Clock::Fixed(time) = self.clock {
-            return time;
+        match &self.clock {
+            Clock::Fixed(time) => return *time,
+            Clock::InFile(file) => {
+                let text = std::fs::read_to_string(file).unwrap_or_default();
+                return text.trim().parse().unwrap_or_default();
+            }
+            Clock::System => {}
         }
         let since_epoch = SystemTime::now()
             .duration_since(UNIX_EPOCH)
             .unwrap_or_default();
         Time::from_millis(since_epoch.as_millis() as u64)
+    }
+
+    pub fn has_real_clock(&self) -> bool {
+        matches!(self.clock, Clock::System)
+    }
+
+    /// Moves a clock that is not real forward, in place of a sleep.
+    pub fn skip_to(&mut self, time: Time) -> std::io::Result<()> {
+        let time = time.max(self.now());
+        match &mut self.clock {
+            Clock::Fixed(now) => *now = time,
+            Clock::InFile(file) => crate::sys::files::replace(file, time.to_string().as_bytes())?,
+            Clock::System => {}
+        }
+        Ok(())
     }
 
     /// The width of the terminal on standard output, if there is one.

@@ -245,6 +245,14 @@ pub fn create(path: &Path, mode: u32, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Opens a file for adding to its end. One that is made, with its folder, only this user can read.
+pub fn append_private(path: &Path) -> io::Result<File> {
+    create_folder(folder_of(path))?;
+    let mut options = File::options();
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).append(true).open(path)
+}
+
 /// Makes a symbolic link, and its folder if need be.
 pub fn link(target: &Path, link: &Path) -> io::Result<()> {
     create_folder(folder_of(link))?;

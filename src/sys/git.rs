@@ -11,6 +11,17 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use crate::model::{ErrorCode, Explain, Explanation, NextStep, Text};
 use crate::sys::{Env, process};
 
+/// The first setting stops the hooks that are files. Newer versions of git also take hooks from
+/// their configuration, and the rest stop those, for each event that loopx's calls can cause.
+const NO_HOOKS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "hook.reference-transaction.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.post-checkout.enabled=false",
+    "hook.pre-push.enabled=false",
+    "hook.pre-auto-gc.enabled=false",
+];
+
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error("cannot run git, which loopx needs in version 2.39 or later: {0}")]
@@ -47,7 +58,10 @@ impl Git {
         args: impl IntoIterator<Item = S>,
     ) -> Self {
         let mut command = env.command("git", folder);
-        command.args(["-c", "core.hooksPath=/dev/null"]).args(args);
+        for setting in NO_HOOKS {
+            command.args(["-c", setting]);
+        }
+        command.args(args);
         command.envs([
             ("LC_ALL", "C"),
             ("GIT_OPTIONAL_LOCKS", "0"),
@@ -77,7 +91,7 @@ impl Git {
     }
 
     pub fn spawn(mut self) -> Result<Running, GitError> {
-        tracing::debug!(args = ?self.command.get_args().skip(2).collect::<Vec<_>>(), "git");
+        tracing::debug!(args = ?self.command.get_args().skip(NO_HOOKS.len() * 2).collect::<Vec<_>>(), "git");
         Ok(Running {
             child: self.command.spawn()?,
             verb: self.verb,

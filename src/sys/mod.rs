@@ -10,5 +10,6 @@ pub mod git;
 pub mod machine;
 pub mod process;
 mod signals;
+pub mod stopwatch;
 
 pub use env::{Clock, Env};

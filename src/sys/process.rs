@@ -6,7 +6,7 @@
 
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::{Child, ChildStdin, Command};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::sys::env::system_random;
 pub use crate::sys::signals::Interrupts;
+use crate::sys::stopwatch::Stopwatch;
 
 /// How often the limits are checked while a child is silent.
 const TICK: Duration = Duration::from_millis(20);
@@ -47,6 +48,7 @@ const STREAMS: [Stream; 2] = [Stream::Stdout, Stream::Stderr];
 
 /// When to end a child.
 pub struct Limits<'a> {
+    /// Time for which the machine sleeps does not count.
     pub time: Duration,
     /// Asked again and again while the child runs.
     pub stop: &'a dyn Fn() -> bool,
@@ -101,24 +103,24 @@ pub struct Supervised {
     /// One for each stream. A pipe that has been read to its end is None.
     pipes: Vec<Option<PipeReader>>,
     interrupts: Interrupts,
+    buffer: Vec<u8>,
+    /// How long to sleep between two looks at a child that has closed its output.
+    pause: Duration,
+    pub stopwatch: Stopwatch,
 }
 
 impl Supervised {
-    /// In a process group of its own, with standard output and error as one stream.
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let marker = marker_name(new_marker());
+    /// In a process group of its own, with standard output and error as one stream. `end_marked`
+    /// finds by the marker whatever it leaves running.
+    pub fn spawn(mut command: Command, marker: u64) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         own_group(&mut command)
-            .env(&marker, "1")
+            .env(marker_name(marker), "1")
             .stdout(writer.try_clone()?)
             .stderr(writer);
-        let interrupts = Interrupts::catch();
-        Ok(Self {
-            child: command.spawn()?,
-            marker: Some(marker),
-            pipes: vec![Some(reader)],
-            interrupts,
-        })
+        let mut child = Self::start(command, vec![Some(reader)])?;
+        child.marker = Some(marker_name(marker));
+        Ok(child)
     }
 
     /// In a process group of its own, with a marker by which `end_marked` can find it later.
@@ -134,77 +136,107 @@ impl Supervised {
         let (out, out_writer) = io::pipe()?;
         let (err, err_writer) = io::pipe()?;
         command.stdout(out_writer).stderr(err_writer);
+        Self::start(command, vec![Some(out), Some(err)])
+    }
+
+    fn start(mut command: Command, pipes: Vec<Option<PipeReader>>) -> io::Result<Self> {
         let interrupts = Interrupts::catch();
         Ok(Self {
             child: command.spawn()?,
             marker: None,
-            pipes: vec![Some(out), Some(err)],
+            pipes,
             interrupts,
+            buffer: vec![0; 64 * 1024],
+            pause: Duration::from_micros(50),
+            stopwatch: Stopwatch::start(),
         })
     }
 
-    /// Feeds each stream to `sink` until the child ends or a limit is reached.
+    /// None unless its standard input was set to be a pipe.
+    pub fn take_stdin(&mut self) -> Option<ChildStdin> {
+        self.child.stdin.take()
+    }
+
+    /// Feeds each stream to `sink` until the child ends, or a limit is reached.
     pub fn wait<'a>(
         mut self,
         limits: impl Into<Limits<'a>>,
         mut sink: impl FnMut(Stream, &[u8]),
     ) -> io::Result<Exit> {
         let limits = limits.into();
-        let started = Instant::now();
-        let mut buffer = vec![0; 64 * 1024];
-        let mut pause = Duration::from_micros(50);
         let exit = loop {
-            if self.pipes.iter().any(Option::is_some) {
-                self.read_ready(TICK, &mut buffer, &mut sink)?;
-            } else {
-                // A child that has closed its output is usually about to exit.
-                std::thread::sleep(pause);
-                pause = (pause * 2).min(TICK);
-            }
-            if let Some(exit) = self.poll_exit(&limits, started)? {
+            if let Some(exit) = self.step(&mut sink)? {
                 break exit;
             }
+            if self.stopwatch.awake() >= limits.time {
+                break Exit::TimedOut;
+            }
+            if (limits.stop)() {
+                break Exit::Stopped;
+            }
         };
-        if matches!(exit, Exit::TimedOut | Exit::Interrupted | Exit::Stopped) {
+        self.end(&mut sink)?;
+        Ok(exit)
+    }
+
+    /// Feeds `sink` for a moment. Returns how the child has ended, or that loopx was asked to stop.
+    pub fn step(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<Option<Exit>> {
+        self.pass_a_moment(sink)?;
+        if self.interrupts.seen() {
+            return Ok(Some(Exit::Interrupted));
+        }
+        let status = self.child.try_wait()?;
+        Ok(status.map(|status| status.code().map_or(Exit::Signal, Exit::Code)))
+    }
+
+    /// Does to it what Ctrl-C would.
+    pub fn interrupt(&self) {
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::INT);
+    }
+
+    /// Feeds `sink` for a moment, whether or not loopx was asked to stop.
+    pub fn is_still_running(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<bool> {
+        if self.child.try_wait()?.is_some() {
+            return Ok(false);
+        }
+        self.pass_a_moment(sink)?;
+        Ok(true)
+    }
+
+    /// Terminates and then kills the child, if it still runs, and reads what is left of its output.
+    pub fn end(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<()> {
+        if self.child.try_wait()?.is_none() {
             self.signal_tree(Signal::TERM);
             let asked = Instant::now();
-            while self.child.try_wait()?.is_none() && asked.elapsed() < GRACE {
-                self.read_ready(TICK, &mut buffer, &mut sink)?;
-            }
+            while asked.elapsed() < GRACE && self.is_still_running(sink)? {}
             self.signal_tree(Signal::KILL);
         }
         // Something that the child left running could write for ever, so the reads are counted.
         for _ in 0..MAX_LAST_READS {
-            let has_read = self.read_ready(Duration::ZERO, &mut buffer, &mut sink)?;
+            let has_read = self.read_ready(Duration::ZERO, sink)?;
             if !has_read {
                 break;
             }
         }
-        Ok(exit)
+        Ok(())
     }
 
-    /// How the child has ended, or why it must be ended now. None if it may go on.
-    fn poll_exit(&mut self, limits: &Limits, started: Instant) -> io::Result<Option<Exit>> {
-        if self.interrupts.seen() {
-            return Ok(Some(Exit::Interrupted));
+    fn pass_a_moment(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<()> {
+        if self.pipes.iter().any(Option::is_some) {
+            self.read_ready(TICK, sink)?;
+        } else {
+            // A child that has closed its output is usually about to exit.
+            std::thread::sleep(self.pause);
+            self.pause = (self.pause * 2).min(TICK);
         }
-        if let Some(status) = self.child.try_wait()? {
-            return Ok(Some(status.code().map_or(Exit::Signal, Exit::Code)));
-        }
-        if started.elapsed() >= limits.time {
-            return Ok(Some(Exit::TimedOut));
-        }
-        if (limits.stop)() {
-            return Ok(Some(Exit::Stopped));
-        }
-        Ok(None)
+        self.stopwatch.tick();
+        Ok(())
     }
 
     /// Reads once from each stream that is ready within `patience`. Returns whether any was.
     fn read_ready(
         &mut self,
         patience: Duration,
-        buffer: &mut [u8],
         sink: &mut impl FnMut(Stream, &[u8]),
     ) -> io::Result<bool> {
         let ready = self.ready_streams(patience)?;
@@ -212,9 +244,9 @@ impl Supervised {
             let Some(pipe) = &mut self.pipes[index] else {
                 continue;
             };
-            match pipe.read(buffer)? {
+            match pipe.read(&mut self.buffer)? {
                 0 => self.pipes[index] = None,
-                length => sink(STREAMS[index], &buffer[..length]),
+                length => sink(STREAMS[index], &self.buffer[..length]),
             }
         }
         Ok(!ready.is_empty())

@@ -149,6 +149,7 @@ fn arguments(step: &NextStep) -> String {
         NextStep::ShowTurnDiff(id) => format!("turn diff {}", id.short()),
         NextStep::PollDueMonitors => "monitor poll --due".into(),
         NextStep::PlanHostedTurn => "turn plan".into(),
+        NextStep::Logs => "logs".into(),
         NextStep::SetUpHost(host) => format!("setup {host}"),
         NextStep::TestWebhook => "setup webhook --test".into(),
 

@@ -5,6 +5,8 @@ use serde::Serialize;
 use crate::kernel::todo::collection::TodoEntry;
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Hold, authority};
+use crate::model::Cost;
+use crate::model::is_default;
 use crate::model::{
     AgentId, Capability, CommandLine, Glob, GoalId, Monitor, Note, Priority, Receipt, ResultKind,
     Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, last_n, word_enum,
@@ -102,6 +104,10 @@ pub struct TodoView {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_for: Vec<AgentId>,
     max_turns: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_cost: Option<Cost>,
+    #[serde(skip_serializing_if = "is_default")]
+    cost: Cost,
     resume_when: Option<String>,
     every: Option<Span>,
     monitor: Option<Monitor>,
@@ -245,6 +251,8 @@ impl<'a> View<'a> {
             not_by_author_of: spec.not_by_author_of,
             not_for: spec.not_for.clone(),
             max_turns: spec.max_turns,
+            max_cost: spec.max_cost,
+            cost: state.cost,
             resume_when: state.resume_when.map(|condition| condition.to_string()),
             every: spec.every,
             monitor: todo.monitor().cloned(),

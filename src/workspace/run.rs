@@ -19,7 +19,7 @@ use crate::model::{
 };
 use crate::store::{Local, StoreError};
 use crate::sys::files;
-use crate::sys::process::{Exit, Supervised, Tail};
+use crate::sys::process::{self, Exit, Supervised, Tail};
 use crate::workspace::{Result, Workspace, WorkspaceError};
 
 const MAX_LOG_BYTES: usize = 16 << 20;
@@ -41,6 +41,9 @@ pub struct Launch<'a> {
     /// Its input, or a lock that must stay held for as long as it lives, even if loopx does not.
     pub stdin: Option<&'a std::fs::File>,
     pub variables: &'a [(&'static str, String)],
+    /// Also end what it has detached from itself. A check must leave nothing running, while an
+    /// approved command may be meant to start a service.
+    pub ends_detached: bool,
 }
 
 impl<'a> Launch<'a> {
@@ -51,6 +54,7 @@ impl<'a> Launch<'a> {
             limit,
             stdin: None,
             variables: &[],
+            ends_detached: false,
         }
     }
 }
@@ -85,7 +89,8 @@ impl Workspace<'_> {
 
         let mut output = Capture::new(local)?;
         let started = Instant::now();
-        let exit = match Supervised::spawn(command) {
+        let marker = process::new_marker();
+        let exit = match Supervised::spawn(command, marker) {
             Ok(child) => child
                 .wait(launch.limit.duration(), |_, chunk| output.push(chunk))
                 .map_err(StoreError::Io)?,
@@ -96,6 +101,9 @@ impl Workspace<'_> {
                 Exit::Code(CANNOT_RUN)
             }
         };
+        if launch.ends_detached {
+            process::end_marked(marker);
+        }
         let outcome = outcome_of(exit)?;
         let exit_code = match exit {
             Exit::Code(code) => Some(code),

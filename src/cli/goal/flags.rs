@@ -8,6 +8,7 @@ use clap::Args;
 use crate::cli::argv::TEXT;
 use crate::import;
 use crate::kernel::goal::NewGoal;
+use crate::model::Access;
 use crate::model::{Compute, Cost, Invalid, Quota, Span, Terms, Text};
 use crate::sys::Env;
 
@@ -61,6 +62,9 @@ pub struct GoalFlags {
     /// Keep no snapshots of the turns' code; they then cannot be shown or undone
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     no_snapshots: Option<bool>,
+    /// What a host may do unattended: edits, sandbox (any command, in its sandbox) or full [default: edits]
+    #[arg(long, value_name = "LEVEL")]
+    access: Option<Access>,
     /// The share of the window that agents may work, such as 0.4 or 40% [default: 1]
     #[arg(long, value_name = "F")]
     quota_compute: Option<Compute>,
@@ -82,7 +86,7 @@ pub struct GoalFlags {
 }
 
 /// A bare number is a number of seconds.
-fn seconds_or_span(text: &str) -> Result<Span, Invalid> {
+pub fn seconds_or_span(text: &str) -> Result<Span, Invalid> {
     match text.parse::<u32>() {
         Ok(seconds) => Ok(Span::seconds(seconds.into())),
         Err(_) => text.parse(),
@@ -134,6 +138,7 @@ impl GoalFlags {
             allow_relay: self.allow_relay,
             commit_turns: self.commit_turns,
             no_snapshots: self.no_snapshots,
+            access: self.access,
             quota: Quota {
                 compute: self.quota_compute,
                 window_hours: self.quota_window_hours,

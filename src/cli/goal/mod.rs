@@ -37,7 +37,13 @@ pub enum GoalCommand {
     /// Show a goal's terms and budget
     Show(GoalArg),
     /// Stop new turns
-    Pause(PauseArgs),
+    Pause {
+        #[command(flatten)]
+        args: PauseArgs,
+        /// End the hosts that are running too, and keep their work
+        #[arg(long)]
+        now: bool,
+    },
     /// Give a goal up: end its turns, and put it out of the way
     Close(PauseArgs),
     /// Allow turns again, after a pause or a closing
@@ -129,8 +135,11 @@ impl GoalCommand {
                 let response = show_goal(&goal.open(session)?)?;
                 session.ui.respond(&response)
             }
-            Self::Pause(PauseArgs { goal, reason }) => {
-                let response = pause_goal(&goal.open(session)?, &PauseGoalRequest { reason })?;
+            Self::Pause {
+                args: PauseArgs { goal, reason },
+                now,
+            } => {
+                let response = pause_goal(&goal.open(session)?, &PauseGoalRequest { reason, now })?;
                 session.ui.respond(&response)
             }
             Self::Resume(PauseArgs { goal, reason }) => {

@@ -66,6 +66,15 @@ fn ask_for_missing_terms(ui: &mut Ui, terms: &mut Terms) -> Result<(), Invalid> 
         let check: Option<CommandLine> = ask(ui, question, parse_optional)?;
         terms.accept = check.map(|check| vec![check]);
     }
+    let may_write = terms
+        .write_scope
+        .as_ref()
+        .is_some_and(|scope| !scope.is_empty());
+    if terms.access.is_none() && may_write {
+        let question = "What may an unattended agent run? edits: only your checks. sandbox: any command, \
+                        inside its host's sandbox. full: anything, for a throw-away container (empty: edits)";
+        terms.access = ask(ui, question, parse_optional)?;
+    }
     if terms.quota.compute.is_none() {
         let question = "How much of each day may agents work? Such as: 40% (empty: all of it)";
         terms.quota.compute = ask(ui, question, parse_optional)?;

@@ -43,11 +43,16 @@ fn terms(terms: &Terms) -> Option<String> {
         allow_relay,
         commit_turns,
         no_snapshots,
+        access,
         quota: limits,
         workflow,
     } = terms;
     // In the release, neither a goal file nor a flag could set these.
-    if workflow.is_some() || protect_existing.is_some() || no_snapshots.is_some() {
+    if workflow.is_some()
+        || protect_existing.is_some()
+        || no_snapshots.is_some()
+        || access.is_some()
+    {
         return None;
     }
     let fields = [
@@ -116,9 +121,14 @@ fn todo(todo: &NewTodo) -> Option<String> {
         not_by_author_of,
         not_for,
         max_turns,
+        max_cost,
         resume_when: condition,
         every,
     } = todo;
+    // In the release, a todo had no cost limit.
+    if max_cost.is_some() {
+        return None;
+    }
     let fields = [
         ("text", text(words)),
         ("key", option(key.as_deref().map(string))),

@@ -13,6 +13,7 @@ use crate::cli::goal::flags;
 use crate::cli::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
 use crate::cli::{Outcome, Session, released_keys};
 use crate::import::plan::{self, Plan};
+use crate::model::Cost;
 use crate::model::{
     AgentId, Capability, CommandLine, Glob, Invalid, Prefix, Priority, ResumeWhen, Span, Status,
     Text, TodoId,
@@ -89,6 +90,9 @@ pub struct AddArgs {
     /// Ask the owner after this many turns
     #[arg(long, value_name = "N")]
     max_turns: Option<u32>,
+    /// Ask the owner once its turns have cost this much
+    #[arg(long, value_name = "X")]
+    max_cost: Option<Cost>,
 }
 
 #[derive(Debug, Args)]
@@ -140,6 +144,9 @@ pub struct UpdateArgs {
     /// Ask the owner after this many turns
     #[arg(long, value_name = "N")]
     max_turns: Option<u32>,
+    /// Ask the owner once its turns have cost this much
+    #[arg(long, value_name = "X")]
+    max_cost: Option<Cost>,
     #[command(flatten)]
     settle: CompleteArgs,
 }
@@ -185,6 +192,7 @@ fn add(session: &mut Session, args: AddArgs) -> Outcome {
         resume_when: args.resume_when,
         every: args.every,
         max_turns: args.max_turns,
+        max_cost: args.max_cost,
     };
     let request = AddTodosRequest {
         todos,
@@ -237,6 +245,7 @@ fn update(session: &mut Session, args: UpdateArgs) -> Outcome {
         write_scope: flags::list("--required-write-scope", args.required_write_scope)?,
         meant_for: args.meant_for,
         max_turns: args.max_turns,
+        max_cost: args.max_cost,
         resume_when: args.resume_when,
     };
     let settlement = SettlementOptions {

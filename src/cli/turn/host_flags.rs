@@ -5,10 +5,13 @@ use clap::error::ErrorKind;
 use clap::{Args, ValueEnum};
 
 use crate::cli::args::CapabilityArg;
+use crate::cli::goal::flags::seconds_or_span;
 use crate::cli::{Failure, Session};
 use crate::compat::host_protocol;
 use crate::host::Host;
+use crate::host::run::HostChoice;
 use crate::host::run::HostSettings;
+use crate::model::listed;
 use crate::model::{Capability, CommandLine, Span};
 use crate::ops::Options;
 use crate::runner::TurnSettings;
@@ -22,12 +25,18 @@ enum IterationContext {
 
 #[derive(Debug, Args)]
 pub struct HostFlags {
-    /// claude-code, codex, cursor, generic-cli or shell
+    /// claude-code, codex, cursor, gemini, opencode, pi, acp, generic-cli or shell
     #[arg(long)]
     host: Option<Host>,
+    /// Go on with this host while those before it are at fault: NAME or NAME:COMMAND LINE
+    #[arg(long, value_name = "HOST")]
+    fallback_host: Vec<HostChoice>,
     /// End the host after this long
     #[arg(long, value_name = "N", default_value_t = 1800)]
     timeout_seconds: u64,
+    /// End a host that has been silent for this long; 0 for never [default: 15m for a host that reports its steps]
+    #[arg(long, value_name = "DURATION", value_parser = seconds_or_span)]
+    idle_timeout: Option<Span>,
     /// Whether each turn starts a new conversation, or goes on in the last
     #[arg(long, value_name = "MODE", default_value = "fresh")]
     iteration_context: IterationContext,
@@ -69,7 +78,10 @@ impl HostFlags {
     /// The settings for running turns. Flags with which none could run are a usage error.
     pub fn settings(&self, session: &Session) -> Result<TurnSettings, Failure> {
         let Some(host) = self.host else {
-            let message = "name the host: --host claude-code|codex|cursor|generic-cli|shell";
+            let message = format!(
+                "name the host with --host: {}",
+                listed(Host::ALL, Host::ALL.len())
+            );
             return Err(clap::Error::raw(ErrorKind::MissingRequiredArgument, message).into());
         };
         let settings = self.settings_with(host, session);
@@ -85,14 +97,25 @@ impl HostFlags {
     }
 
     fn settings_with(&self, host: Host, session: &Session) -> TurnSettings {
+        let settings_of = |HostChoice { kind, argv }| HostSettings {
+            kind,
+            argv,
+            timeout: Span::seconds(self.timeout_seconds),
+            idle_timeout: self.idle_timeout,
+            resume: self.iteration_context == IterationContext::Resume,
+            extension: Some(host_protocol::EXTENSION),
+        };
         TurnSettings {
-            host: HostSettings {
+            host: settings_of(HostChoice {
                 kind: host,
                 argv: self.argv.clone(),
-                timeout: Span::seconds(self.timeout_seconds),
-                resume: self.iteration_context == IterationContext::Resume,
-                extension: Some(host_protocol::EXTENSION),
-            },
+            }),
+            fallbacks: self
+                .fallback_host
+                .iter()
+                .cloned()
+                .map(settings_of)
+                .collect(),
             ttl: self.ttl_seconds.map(Span::seconds),
             commit_turns: self.commit_turns,
             judge: session.result_judge.clone(),
@@ -127,6 +150,10 @@ impl HeartbeatFlags {
         line.option("--goal-id", goal.as_ref());
         line.option("--agent-id", agent.as_ref());
         line.option("--host", host.host);
+        for fallback in &host.fallback_host {
+            line.option("--fallback-host", Some(fallback));
+        }
+        line.option("--idle-timeout", host.idle_timeout);
         line.option("--timeout-seconds", Some(host.timeout_seconds));
         if host.iteration_context == IterationContext::Resume {
             line.option("--iteration-context", Some("resume"));

@@ -9,12 +9,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::cli::output::ui::Ui;
 use crate::cli::turn::host_flags::{HeartbeatFlags, HostFlags};
 use crate::cli::{Outcome, Session};
-use crate::model::{Time, Todo, excerpt, printable};
+use crate::model::{Span, Time, printable};
 use crate::runner::heartbeat::{self, HeartbeatEvent};
+use crate::runner::turn::TurnEvent;
 use crate::runner::turn::plan::{self, PlanTurnRequest};
 use crate::runner::turn::run_once::{self, RunOnceRequest};
 
-const SPINNER_TEXT_CHARS: usize = 60;
+/// Where there is no terminal for a live line, a running turn gets a line of the log this often.
+const LOG_PROGRESS_EVERY: Span = Span::minutes(5);
 const SPINNER_FRAME: Duration = Duration::from_millis(150);
 
 pub fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
@@ -35,8 +37,8 @@ pub fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
     };
     session.options.capabilities = flags.capabilities();
     let mut spinner = None;
-    let response = run_once::run_once(&session.env, &session.options, &request, &mut |_, todo| {
-        spinner = Some(start_spinner(todo));
+    let response = run_once::run_once(&session.env, &session.options, &request, &mut |event| {
+        show_live(&mut spinner, &event);
     });
     drop(spinner);
     session.ui.respond(&response?)
@@ -50,11 +52,20 @@ pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
     }
     session.options.capabilities = flags.host.capabilities();
     let mut spinner = None;
+    let mut logged_at = session.env.now();
     let mut report = |event: HeartbeatEvent| {
+        let now = session.env.now();
+        if let HeartbeatEvent::InTurn(working @ TurnEvent::Working { .. }) = &event {
+            let is_live = show_live(&mut spinner, working);
+            if is_live || now.since(logged_at) < LOG_PROGRESS_EVERY {
+                return;
+            }
+        }
         spinner = None;
-        log(&mut session.ui, session.env.now(), &event);
-        if let HeartbeatEvent::TurnStarted { todo, .. } = event {
-            spinner = Some(start_spinner(todo));
+        logged_at = now;
+        log(&mut session.ui, now, &event);
+        if let HeartbeatEvent::InTurn(event) = &event {
+            show_live(&mut spinner, event);
         }
     };
     let response = heartbeat::heartbeat(&session.env, &session.options, &request, &mut report);
@@ -83,13 +94,19 @@ fn log(ui: &mut Ui, now: Time, event: &HeartbeatEvent) {
     }
 }
 
+/// Puts the event on the live line, and returns whether that can be seen.
+fn show_live(spinner: &mut Option<ProgressBar>, event: &TurnEvent) -> bool {
+    let spinner = spinner.get_or_insert_with(start_spinner);
+    spinner.set_message(printable(&event.describe()).to_string());
+    !spinner.is_hidden()
+}
+
 /// It draws only on a terminal, and clears its line when it is dropped.
-fn start_spinner(todo: &Todo) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+fn start_spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let spinner = ProgressBar::new_spinner()
         .with_style(style)
-        .with_message(excerpt(&todo.spec.text, SPINNER_TEXT_CHARS))
         .with_finish(ProgressFinish::AndClear);
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(SPINNER_FRAME);

@@ -7,6 +7,7 @@ pub mod handoff;
 pub mod host_flags;
 pub mod hosted;
 pub mod lease;
+pub mod logs;
 
 use clap::{Args, Subcommand};
 
@@ -128,6 +129,7 @@ impl CompleteArgs {
             usage: Usage {
                 tokens: self.tokens.unwrap_or(0),
                 cost: self.cost.unwrap_or_default(),
+                ..Usage::default()
             },
             accept_paths: self.accept_paths,
             no_change: self.no_change,
@@ -159,6 +161,7 @@ impl ClaimArgs {
             todo: self.todo.get(),
             ttl: self.ttl_seconds.map(Span::seconds),
             take_over: self.take_over,
+            code: None,
         }
     }
 }

@@ -4,13 +4,10 @@
 //! with one of the goal's `--allow-command` prefixes.
 
 use crate::host::run::HostInput;
-use crate::kernel::authority;
-use crate::kernel::turn::settle;
-use crate::model::CommandLine;
 
 pub fn rules(input: &HostInput) -> Vec<String> {
     let mut patterns = vec![];
-    for check in authorised_checks(input) {
+    for check in input.authorised_checks() {
         patterns.extend(split_commands(&check).into_iter().map(escape));
     }
     for prefix in &input.goal.goal.allow_commands {
@@ -21,15 +18,6 @@ pub fn rules(input: &HostInput) -> Vec<String> {
         .filter(|pattern| is_one_rule(pattern))
         .map(|pattern| format!("Bash({pattern})"))
         .collect()
-}
-
-/// Those of the todo's checks and the goal's acceptance checks that the owner authorised.
-fn authorised_checks(input: &HostInput) -> Vec<CommandLine> {
-    let goal = input.goal;
-    let mut checks = settle::checks(&goal.goal, input.todo);
-    checks.extend(goal.goal.accept.iter().cloned());
-    checks.retain(|check| authority::of(goal, check).is_granted());
-    checks
 }
 
 /// The commands of a chain or a pipeline, each as it is written. Claude Code matches each of them

@@ -4,3 +4,4 @@ mod allowed_tools;
 pub mod hooks;
 pub mod run;
 pub mod setup;
+pub(super) mod stream;

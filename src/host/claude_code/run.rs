@@ -1,157 +1,156 @@
-//! Running Claude Code without a person: `claude -p`, which prints one JSON result event.
+//! Starting Claude Code without a person: `claude -p`, with the goal's access in its own terms.
+//!
+//! Each turn gets loopx's pre-tool hook, whether or not the project is set up. That is how guarded
+//! commands stay guarded at any access, and how the owner's words reach a turn that is under way.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::host::InteractiveHost;
 use crate::host::claude_code::allowed_tools;
+use crate::host::claude_code::stream::ClaudeSession;
+use crate::host::hooks::{HookEvent, TIMEOUT_SECONDS};
 use crate::host::run::proposal::SCHEMA;
 use crate::host::run::{
-    FinishedProcess, HostCommand, HostInput, ParsedOutput, RawResult, ReportedUsage, checked_usage,
-    classify_failure, has_option, sum_fields,
+    Adapter, HostCommand, HostProfile, HostTurn, Session, has_option, package_caches, text_of,
 };
-use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::model::Usage;
-
-pub const PROGRAMS: &[&str] = &["claude"];
+use crate::model::{Access, shell_word};
+use crate::ops::Result;
+use crate::ops::turn::conversation::{self, ToolCall};
 
 const PERMISSION_OPTIONS: &[&str] = &["--permission-mode", "--dangerously-skip-permissions"];
+const WEB_TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
 
-/// The token counts of each model in `modelUsage`.
-const MODEL_TOKEN_FIELDS: &[&str] = &[
-    "inputTokens",
-    "outputTokens",
-    "cacheReadInputTokens",
-    "cacheCreationInputTokens",
-];
+pub struct ClaudeCode;
 
-/// The token counts in `usage`.
-const TURN_TOKEN_FIELDS: &[&str] = &[
-    "input_tokens",
-    "output_tokens",
-    "cache_read_input_tokens",
-    "cache_creation_input_tokens",
-];
-
-pub fn command(input: &HostInput, user_options: &[String], resume_id: Option<&str>) -> HostCommand {
-    let mut words = vec!["-p", "--output-format", "json", "--json-schema", SCHEMA];
-    if !has_option(user_options, PERMISSION_OPTIONS) {
-        words.extend(["--permission-prompts", "none"]);
-        if input.is_read_only() {
-            words.extend(["--permission-mode", "dontAsk"]);
-            words.extend(["--tools", "Read,Grep,Glob,Bash"]);
-        } else {
-            words.extend(["--permission-mode", "acceptEdits"]);
+impl Adapter for ClaudeCode {
+    fn profile(&self) -> HostProfile {
+        HostProfile {
+            programs: &["claude"],
+            reports_steps: true,
+            // The first that has `--permission-prompts`.
+            oldest_version: Some("2.1.259"),
+            ..HostProfile::default()
         }
     }
-    if let Some(id) = resume_id {
+
+    fn start<'a>(&self, turn: &'a HostTurn<'a>) -> Result<(HostCommand, Box<dyn Session + 'a>)> {
+        let mut variables = vec![];
+        if turn.access() == Access::Full {
+            // Root may bypass permissions only where this says that it is in a container.
+            variables.push(("IS_SANDBOX", "1".to_owned()));
+        }
+        let command = HostCommand {
+            arguments: arguments(turn),
+            variables,
+            stdin: Some(turn.input.packet.clone()),
+        };
+        let session = ClaudeSession::new(Box::new(|tool, input| access_needed(turn, tool, input)));
+        Ok((command, Box::new(session)))
+    }
+}
+
+fn arguments(turn: &HostTurn) -> Vec<String> {
+    let mut words = vec![
+        "-p",
+        "--output-format",
+        "stream-json",
+        "--verbose",
+        "--json-schema",
+        SCHEMA,
+    ];
+    if !has_option(turn.options, PERMISSION_OPTIONS) {
+        words.extend(["--permission-prompts", "none"]);
+        words.extend(permission_mode(turn));
+    }
+    if let Some(id) = turn.resume_id {
         words.extend(["--resume", id]);
     }
 
     let mut arguments: Vec<String> = words.into_iter().map(str::to_owned).collect();
-    if let Some(cost_left) = input.cost_left
-        && !has_option(user_options, &["--max-budget-usd"])
-    {
-        arguments.push("--max-budget-usd".to_owned());
-        arguments.push(format!("{:.2}", cost_left.max(0.01)));
-    }
-    if !input.is_read_only() {
-        let rules = allowed_tools::rules(input);
-        if !rules.is_empty() {
-            arguments.push("--allowedTools".to_owned());
-            arguments.extend(rules);
+    let mut add = |option: &str, values: Vec<String>| {
+        if !values.is_empty() {
+            arguments.push(option.to_owned());
+            arguments.extend(values);
         }
+    };
+    if let Some(cost_left) = turn.input.allowance.cost
+        && !has_option(turn.options, &["--max-budget-usd"])
+    {
+        add(
+            "--max-budget-usd",
+            vec![format!("{:.2}", cost_left.max(0.01))],
+        );
     }
-    arguments.extend_from_slice(user_options);
-    HostCommand {
-        arguments,
-        stdin: input.packet.clone(),
+    let mut allowed = allowed_tools::rules(turn.input);
+    if turn.access() > Access::Edits {
+        allowed.extend(WEB_TOOLS.map(str::to_owned));
     }
+    add("--allowedTools", allowed);
+    // In a rule, an absolute path starts with two slashes.
+    let hidden = turn
+        .secrets
+        .iter()
+        .map(|secret| format!("Read(/{})", secret.display()));
+    add("--disallowedTools", hidden.collect());
+    // Of two such options the last counts alone, so the user's replaces all of these settings.
+    add("--settings", vec![settings(turn).to_string()]);
+    arguments.extend_from_slice(turn.options);
+    arguments
 }
 
-pub fn parse_output(finished: &FinishedProcess) -> ParsedOutput {
-    let Some(event) = find_result_event(&finished.stdout) else {
-        let failure = finished.exit_failure().unwrap_or_else(|| {
-            let detail = format!("no result from Claude Code, but: {}", finished.stdout_head);
-            HostFailure::new(Fault::InvalidResult, detail)
+fn permission_mode(turn: &HostTurn) -> Vec<&'static str> {
+    let (mode, tools) = match (turn.input.is_read_only(), turn.access()) {
+        (true, Access::Edits) => ("dontAsk", Some("Read,Grep,Glob,Bash")),
+        (true, _) => ("dontAsk", Some("Read,Grep,Glob,Bash,WebFetch,WebSearch")),
+        (false, Access::Full) => ("bypassPermissions", None),
+        (false, _) => ("acceptEdits", None),
+    };
+    let mut words = vec!["--permission-mode", mode];
+    if let Some(tools) = tools {
+        words.extend(["--tools", tools]);
+    }
+    words
+}
+
+fn settings(turn: &HostTurn) -> Value {
+    let mut settings = json!({});
+    if let Ok(program) = std::env::current_exe() {
+        let program = shell_word(&program.to_string_lossy());
+        let command = format!(
+            "{program} hook {} {}",
+            InteractiveHost::ClaudeCode,
+            HookEvent::PreTool
+        );
+        let hook = json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS });
+        settings["hooks"] = json!({ "PreToolUse": [{ "hooks": [hook] }] });
+    }
+    if turn.access() == Access::Sandbox && !turn.input.is_read_only() {
+        let text = |path: &std::path::PathBuf| path.to_string_lossy().into_owned();
+        let caches: Vec<String> = package_caches(turn.ctx.env()).iter().map(text).collect();
+        let secrets: Vec<String> = turn.secrets.iter().map(text).collect();
+        // The sandbox's own auto-allow leaves out loops and substitutions. Allowing every command
+        // is safe only while the sandbox can be neither missing nor left.
+        settings["permissions"] = json!({ "allow": ["Bash"] });
+        settings["sandbox"] = json!({
+            "enabled": true,
+            "failIfUnavailable": true,
+            "allowUnsandboxedCommands": false,
+            "network": { "allowedDomains": ["*"], "allowLocalBinding": true },
+            "filesystem": { "allowWrite": caches, "denyRead": secrets },
         });
-        return ParsedOutput::only(Err(failure));
-    };
-    ParsedOutput {
-        result: result_in(&event),
-        conversation: event["session_id"].as_str().map(str::to_owned),
-        usage: usage_in(&event),
     }
+    settings
 }
 
-/// The event is all of the output, or else its last line that is one.
-fn find_result_event(stdout: &str) -> Option<Value> {
-    result_event(stdout).or_else(|| stdout.lines().rev().find_map(result_event))
-}
-
-fn result_event(text: &str) -> Option<Value> {
-    let event = match serde_json::from_str(text).ok()? {
-        // With `--verbose` the result is the last of an array of events.
-        Value::Array(mut events) => events.pop()?,
-        event => event,
-    };
-    (event["type"] == "result").then_some(event)
-}
-
-/// An API error still has the subtype `success`, and a success may still lack the typed result.
-fn result_in(event: &Value) -> RawResult {
-    if event["is_error"] == true {
-        return Err(failure_in(event));
+/// The access with which a call that was denied would have gone ahead.
+fn access_needed(turn: &HostTurn, tool: &str, input: &Value) -> Option<Access> {
+    if WEB_TOOLS.contains(&tool) {
+        return Some(Access::Sandbox);
     }
-    if event["structured_output"].is_object() {
-        return Ok(event["structured_output"].clone());
+    let line = text_of(&input["command"]);
+    if tool != "Bash" || turn.names_a_secret(line) {
+        return None;
     }
-    let said = event["result"].as_str().unwrap_or("");
-    let detail = format!("the host ended without a typed result. It said: {said}");
-    Err(HostFailure::new(Fault::NoResult, detail))
-}
-
-fn failure_in(event: &Value) -> HostFailure {
-    let mut texts = vec![];
-    if let Some(errors) = event["errors"].as_array() {
-        texts.extend(errors.iter().filter_map(Value::as_str));
-    }
-    texts.extend(event["result"].as_str());
-    let message = texts.join("; ");
-
-    if event["subtype"] == "error_max_budget_usd" {
-        return HostFailure::new(Fault::CostLimit, message);
-    }
-    if event["subtype"] == "error_max_structured_output_retries" {
-        return HostFailure::new(Fault::InvalidResult, message);
-    }
-    // An API that cannot be reached is not the todo's fault, so it is waited out like a rate limit.
-    // The text has "connect" or "Connection".
-    let is_unreachable = event["terminal_reason"] == "api_error"
-        && event["api_error_status"].is_null()
-        && message.contains("onnect");
-    if is_unreachable {
-        return HostFailure::new(Fault::RateLimited, message);
-    }
-    classify_failure(event["api_error_status"].as_u64(), &message)
-}
-
-/// `modelUsage` is preferred, because it counts subagents and `usage` does not.
-fn usage_in(event: &Value) -> Option<ReportedUsage> {
-    let models = event["modelUsage"]
-        .as_object()
-        .filter(|models| !models.is_empty());
-    let tokens = match models {
-        Some(models) => models
-            .values()
-            .map(|model| sum_fields(model, MODEL_TOKEN_FIELDS))
-            .fold(0, u64::saturating_add),
-        None => sum_fields(&event["usage"], TURN_TOKEN_FIELDS),
-    };
-    let usage = checked_usage(tokens, event["total_cost_usd"].as_f64());
-    if usage == Usage::default() {
-        None
-    } else if models.is_some() {
-        Some(ReportedUsage::OfConversation(usage))
-    } else {
-        Some(ReportedUsage::OfTurn(usage))
-    }
+    let by_hook = conversation::denial(turn.ctx, &ToolCall::Shell(line.to_owned()));
+    matches!(by_hook, Ok(None)).then_some(Access::Sandbox)
 }

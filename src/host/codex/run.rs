@@ -1,116 +1,128 @@
-//! Running Codex without a person: `codex exec --json`, which prints one JSON event a line.
+//! Starting Codex without a person: `codex exec --json`, with the goal's access in its own terms.
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::json;
 
+use crate::host::codex::rollout::Rollout;
+use crate::host::codex::stream::CodexSession;
 use crate::host::run::{
-    FinishedProcess, HostCommand, HostInput, ParsedOutput, RawResult, ReportedUsage, checked_usage,
-    classify_failure, has_option, proposal, sum_fields,
+    Adapter, HostCommand, HostProfile, HostTurn, Session, has_option, package_caches, proposal,
 };
-use crate::kernel::turn::hosted::{Fault, HostFailure};
-
-pub const PROGRAMS: &[&str] = &["codex"];
+use crate::model::Access;
+use crate::ops::Result;
+use crate::sys::files;
 
 const SANDBOX_OPTIONS: &[&str] = &[
     "-s",
     "--sandbox",
+    "--approve-for-me",
+    "--yolo",
     "--dangerously-bypass-approvals-and-sandbox",
 ];
 
-const OUTAGE_PHRASES: [&str; 2] = ["high demand", "stream disconnected"];
+/// A profile is merged with any of the same name in the user's files, such as that of `setup codex`.
+const PROFILE: &str = "loopx-turn";
 
-pub fn command(
-    input: &HostInput,
-    user_options: &[String],
-    resume_id: Option<&str>,
-    schema_file: &Path,
-) -> HostCommand {
-    let schema_file = schema_file.to_string_lossy();
-    let mut words = vec!["exec"];
-    // A resumed thread would keep its last sandbox, so it is given every time. It must come before
-    // `resume`, or Codex refuses it.
-    if !has_option(user_options, SANDBOX_OPTIONS) {
-        let sandbox = if input.is_read_only() {
-            "read-only"
-        } else {
-            "workspace-write"
+pub struct Codex;
+
+impl Adapter for Codex {
+    fn profile(&self) -> HostProfile {
+        HostProfile {
+            programs: &["codex"],
+            reports_steps: true,
+            oldest_version: Some("0.177.3"),
+            ..HostProfile::default()
+        }
+    }
+
+    fn start<'a>(&self, turn: &'a HostTurn<'a>) -> Result<(HostCommand, Box<dyn Session + 'a>)> {
+        let schema_file = turn.ctx.store.local.result_schema_file();
+        files::replace(&schema_file, proposal::SCHEMA.as_bytes())?;
+        let command = HostCommand {
+            arguments: arguments(turn, &schema_file),
+            stdin: Some(turn.input.packet.clone()),
+            ..HostCommand::default()
         };
-        words.extend(["-s", sandbox]);
+        let rollout = Rollout::new(turn.ctx.env(), turn.resume_id);
+        let mut session = CodexSession::new(rollout, turn.ctx.now());
+        session.names_a_secret = Box::new(|line| turn.names_a_secret(line));
+        Ok((command, Box::new(session)))
     }
-    words.extend(["-c", "approval_policy=\"never\""]);
-    words.extend(user_options.iter().map(String::as_str));
-    let output_options = ["--json", "--output-schema", &schema_file];
-    if let Some(id) = resume_id {
+}
+
+fn arguments(turn: &HostTurn, schema_file: &Path) -> Vec<String> {
+    let schema_file = schema_file.to_string_lossy();
+    // A resumed thread would keep its last sandbox, so that is given every time. It must come before
+    // `resume`, or Codex refuses it.
+    let sandbox = sandbox_options(turn);
+    let mut words = vec!["exec"];
+    words.extend(sandbox.iter().map(String::as_str));
+    if !has_option(turn.options, &["--approve-for-me"]) {
+        words.extend(["-c", "approval_policy=\"never\""]);
+    }
+    words.extend(turn.options.iter().map(String::as_str));
+    if turn.resume_id.is_some() {
         words.push("resume");
-        words.extend(output_options);
-        words.push(id);
-    } else {
-        words.extend(output_options);
     }
+    words.extend(["--json", "--output-schema", &schema_file]);
+    words.extend(turn.resume_id);
     // The prompt is on standard input.
     words.push("-");
-    HostCommand {
-        arguments: words.into_iter().map(str::to_owned).collect(),
-        stdin: input.packet.clone(),
-    }
+    words.into_iter().map(str::to_owned).collect()
 }
 
-pub fn parse_output(finished: &FinishedProcess) -> ParsedOutput {
-    ParsedOutput {
-        result: result_in(finished),
-        conversation: thread_id_in(&finished.stdout_head),
-        usage: usage_in(&finished.stdout),
-    }
-}
-
-fn events(text: &str) -> impl DoubleEndedIterator<Item = Value> {
-    text.lines()
-        .filter_map(|line| serde_json::from_str(line).ok())
-}
-
-fn result_in(finished: &FinishedProcess) -> RawResult {
-    let failed = events(&finished.stdout).rfind(|event| event["type"] == "turn.failed");
-    if let Some(event) = failed {
-        let message = event["error"]["message"].as_str();
-        return Err(failure_in(message.unwrap_or("the turn failed")));
-    }
-    if let Some(failure) = finished.exit_failure() {
-        return Err(failure);
-    }
-    let Some(message) = events(&finished.stdout).rfind(is_agent_message) else {
-        let detail = "the host ended without a message";
-        return Err(HostFailure::new(Fault::NoResult, detail));
+/// A permission profile, since `-s` cannot hide a file. The user's own choice of a sandbox wins.
+fn sandbox_options(turn: &HostTurn) -> Vec<String> {
+    let sets = |key: &str| {
+        let mut settings = turn
+            .options
+            .iter()
+            .map(|word| word.trim_start_matches("--config="));
+        settings.any(|setting| setting.starts_with(key))
     };
-    // Codex does not check the message against the schema, so it may be more than the object.
-    proposal::find(message["item"]["text"].as_str().unwrap_or(""))
-}
-
-fn is_agent_message(event: &Value) -> bool {
-    event["type"] == "item.completed" && event["item"]["type"] == "agent_message"
-}
-
-/// Codex describes an API's failure only in prose.
-fn failure_in(message: &str) -> HostFailure {
-    // An outage is not the todo's fault, so it is waited out like a rate limit.
-    if OUTAGE_PHRASES.iter().any(|phrase| message.contains(phrase)) {
-        return HostFailure::new(Fault::RateLimited, message);
+    if has_option(turn.options, SANDBOX_OPTIONS)
+        || sets("sandbox_mode")
+        || sets("default_permissions")
+    {
+        return vec![];
     }
-    classify_failure(http_status_in(message), message)
-}
+    let is_read_only = turn.input.is_read_only();
+    let mode = |name: &str| vec!["-s".to_owned(), name.to_owned()];
+    if !is_read_only && turn.access() == Access::Full {
+        return mode("danger-full-access");
+    }
+    // Such settings do nothing under a profile.
+    if !is_read_only && sets("sandbox_workspace_write") {
+        return mode("workspace-write");
+    }
 
-fn http_status_in(message: &str) -> Option<u64> {
-    let rest = message.strip_prefix("unexpected status ")?;
-    rest.get(..3)?.parse().ok()
-}
-
-fn thread_id_in(stdout: &str) -> Option<String> {
-    events(stdout).find_map(|event| event["thread_id"].as_str().map(str::to_owned))
-}
-
-fn usage_in(stdout: &str) -> Option<ReportedUsage> {
-    let event = events(stdout).rfind(|event| event["type"] == "turn.completed")?;
-    // Cached tokens are part of the input, and reasoning is part of the output.
-    let tokens = sum_fields(&event["usage"], &["input_tokens", "output_tokens"]);
-    Some(ReportedUsage::OfConversation(checked_usage(tokens, None)))
+    // A JSON string is a TOML string too.
+    let rule =
+        |path: &Path, access: &str| format!("{}=\"{access}\"", json!(path.to_string_lossy()));
+    let mut rules: Vec<String> = turn
+        .secrets
+        .iter()
+        .map(|secret| rule(secret, "deny"))
+        .collect();
+    rules.sort();
+    rules.dedup();
+    let mut profile = vec![];
+    if is_read_only {
+        profile.push("extends=\":read-only\"".to_owned());
+    } else {
+        profile.push("extends=\":workspace\"".to_owned());
+    }
+    if !is_read_only && turn.access() == Access::Sandbox {
+        let caches = package_caches(turn.ctx.env());
+        rules.extend(caches.iter().map(|cache| rule(cache, "write")));
+        profile.push("network={enabled=true}".to_owned());
+    }
+    profile.push(format!("filesystem={{{}}}", rules.join(",")));
+    vec![
+        "-c".to_owned(),
+        format!("default_permissions=\"{PROFILE}\""),
+        "-c".to_owned(),
+        format!("permissions.{PROFILE}={{{}}}", profile.join(",")),
+    ]
 }

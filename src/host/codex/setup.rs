@@ -24,15 +24,25 @@ pub const LAYOUT: HostLayout = HostLayout {
 /// Completing a todo runs its checks, and each may take 30 minutes.
 const TOOL_TIMEOUT_SECONDS: u32 = 3600;
 
-/// Codex gives an MCP server only HOME, PATH, LANG, TMPDIR and the variables named here. None that
-/// leads to an owner key may be among them.
-const MCP_VARIABLES: [&str; 6] = [
+/// Codex gives an MCP server only HOME, PATH, LANG, TMPDIR and the variables named here. Checks need
+/// those that find a toolchain. None that leads to an owner key may be among them, as
+/// `SSH_AUTH_SOCK` could.
+const MCP_VARIABLES: &[&str] = &[
     "XDG_CONFIG_HOME",
     "USER",
     "LOOPX_AGENT_ID",
     "LOOPX_SIGNING_KEY",
     "LOOPX_CHILD",
     "LOOPX_REMOTE_TIMEOUT",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "JAVA_HOME",
+    "GOPATH",
+    "GOROOT",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYTHONPATH",
+    "NODE_PATH",
 ];
 
 /// The keys by which a user chooses a sandbox.
@@ -110,6 +120,12 @@ pub fn add_to_status(project: &ProjectFiles, status: &mut SetupStatus) {
         status.add_note(format!(
             "Codex reads AGENTS.override.md in place of {AGENTS_FILE}, so copy the block there"
         ));
+    }
+    if project.store.remote_state().is_some() {
+        status.add_note(
+            "the state is shared, and Codex's sandbox has no network: an agent claims through \
+             the MCP tools, which need a remote that works without an SSH agent",
+        );
     }
     if let Some(choice) = users_sandbox_choice(project) {
         status.add_note(format!(

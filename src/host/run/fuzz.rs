@@ -4,18 +4,25 @@ use proptest::{prop_assert, proptest};
 
 use crate::fuzz::{config, mutant};
 use crate::host::run::proposal::{self, HOST_KINDS};
-use crate::host::run::{FinishedProcess, ParsedOutput};
+use crate::host::run::{FinishedProcess, HostEvent, Outbox, RawResult, Session};
 use crate::host::{claude_code, codex, cursor, generic};
-use crate::model::TurnId;
+use crate::model::{Time, TurnId, Usage};
 
-const PARSERS: [fn(&FinishedProcess) -> ParsedOutput; 4] = [
-    generic::parse_output,
-    claude_code::run::parse_output,
-    codex::run::parse_output,
-    cursor::run::parse_output,
-];
+fn sessions() -> [Box<dyn Session>; 4] {
+    [
+        Box::new(generic::GenericSession::default()),
+        Box::new(claude_code::stream::ClaudeSession::new(Box::new(|_, _| {
+            None
+        }))),
+        Box::new(codex::stream::CodexSession::new(
+            Default::default(),
+            Time::default(),
+        )),
+        Box::new(cursor::run::CursorSession),
+    ]
+}
 
-/// A good output for each of `PARSERS`, in the same order, and then two failures.
+/// A good output for each of `sessions`, in the same order, and then two failures.
 const OUTPUTS: &[&str] = &[
     r#"Here: ```json
     {"result_kind": "user_action_required", "summary": "Stuck", "evidence": ["src/app.css"], "tried": "Filters",
@@ -32,14 +39,16 @@ const OUTPUTS: &[&str] = &[
     r#"{"type": "turn.failed", "error": {"message": "unexpected status 503: high demand"}}"#,
 ];
 
-fn finished(output: &str, exit_code: i32) -> FinishedProcess {
-    FinishedProcess {
+fn play(session: &mut dyn Session, output: &str, exit_code: i32) -> (RawResult, Vec<HostEvent>) {
+    let finished = FinishedProcess {
         exit_code: Some(exit_code),
-        stdout_head: output.to_owned(),
         stdout: output.to_owned(),
         stderr: output.to_owned(),
         cut_off: None,
-    }
+    };
+    let mut out = Outbox::default();
+    session.read(output, &mut out);
+    (session.end(&finished, &mut out), out.events)
 }
 
 fn turn() -> TurnId {
@@ -48,8 +57,8 @@ fn turn() -> TurnId {
 
 #[test]
 fn the_samples_are_valid() {
-    for (parse_output, output) in PARSERS.iter().zip(OUTPUTS) {
-        let result = parse_output(&finished(output, 0)).result.unwrap();
+    for (mut session, output) in sessions().into_iter().zip(OUTPUTS) {
+        let result = play(&mut *session, output, 0).0.unwrap();
         proposal::parse(&result, turn(), None).unwrap();
     }
 }
@@ -62,12 +71,14 @@ proptest! {
         output in mutant(OUTPUTS),
         fails in proptest::bool::weighted(0.1),
     ) {
-        for parse_output in PARSERS {
-            let parsed = parse_output(&finished(&output, fails.into()));
-            if let Some(usage) = parsed.usage {
-                prop_assert!((0.0..=1e9).contains(&usage.amount().cost.amount()));
+        for mut session in sessions() {
+            let (result, events) = play(&mut *session, &output, fails.into());
+            for event in events {
+                if let HostEvent::Used(usage) = event {
+                    prop_assert!((0.0..=1e9).contains(&usage.since(Usage::default()).cost.amount()));
+                }
             }
-            match parsed.result.and_then(|result| proposal::parse(&result, turn(), None)) {
+            match result.and_then(|result| proposal::parse(&result, turn(), None)) {
                 Ok(proposal) => prop_assert!(HOST_KINDS.contains(&proposal.kind)),
                 Err(failure) => prop_assert!(failure.detail.chars().count() <= 2000),
             }

@@ -1,166 +1,134 @@
-//! The host's process: a clean environment, a time limit, and bounded output.
+//! The host's process: a clean environment, its limits, and how it is ended.
 //!
-//! Once the host has exited, every process that it started is ended too. Its output is kept in a
-//! log under the turn's id.
+//! A host that must stop is first interrupted, so that it can still report its usage, then
+//! terminated, and then killed. Once it has ended, so has every process that it started.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
-use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
-use crate::host::run::{HostCommand, HostInput, classify_failure};
-use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::model::{Span, Text};
-use crate::ops::{Context, Result, caller};
+use crate::host::run::log::TurnLog;
+use crate::host::run::output::{CapturedOutput, MAX_OUTPUT_BYTES};
+use crate::host::run::{
+    FinishedProcess, HostCommand, HostEvent, HostTurn, Outbox, RawResult, ReportedUsage, Session,
+};
+use crate::kernel::turn::hosted::{Fault, HostDenial, HostFailure, HostTime, MAX_DENIALS};
+use crate::model::{Span, Text, Usage, excerpt};
+use crate::ops::{Result, caller};
 use crate::sys::files;
-use crate::sys::process::{Exit, Limits, Stream, Supervised, Tail, end_marked};
+use crate::sys::process::{Exit, Stream, Supervised, end_marked};
 
-/// A host that prints more than this is stuck in a loop, and is ended.
-const MAX_OUTPUT_BYTES: usize = 64 << 20;
-const MAX_LOG_BYTES: usize = MAX_OUTPUT_BYTES / 4;
-const STDOUT_HEAD_BYTES: usize = 4096;
-/// Every host puts its result at the end of its output.
-const STDOUT_TAIL_BYTES: usize = 2 << 20;
-const STDERR_TAIL_BYTES: usize = 16 << 10;
-/// How much of a crashed host's output goes into its failure.
-const CRASH_DETAIL_CHARS: usize = 300;
+/// How often the runner hears of the host, and is asked whether to go on.
+const CHECK_IN_EVERY: Duration = Duration::from_millis(250);
+/// How long a host has to stop by itself once it has been interrupted.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+/// How long a host may stay after it has answered.
+const EXIT_GRACE: Duration = Duration::from_secs(3);
+/// How much of a tool call goes into the log, and of any line into the runner's report.
+const LINE_CHARS: usize = 300;
 
-/// The runner's means to stop a host.
+/// The runner's means to watch and stop a host.
 pub struct HostControl<'a> {
     /// Marks the host's processes, so that they can be found and ended later.
     pub marker: u64,
-    /// Set when another agent has taken the turn over, and the host is to stop.
-    pub cancelled: &'a AtomicBool,
+    /// Is told the host's last line and its usage so far. It returns a reason to stop the host.
+    pub check_in: &'a mut dyn FnMut(&str, Usage) -> Option<&'static str>,
 }
 
-/// How a host's process ended, and what it printed.
-pub struct FinishedProcess {
-    /// None if it did not exit by itself.
-    pub exit_code: Option<i32>,
-    /// The start of its standard output.
-    pub stdout_head: String,
-    /// The end of its standard output, which is usually all of it.
-    pub stdout: String,
-    /// The end of its standard error.
-    pub stderr: String,
-    /// Why loopx ended it, or could not start it.
-    pub cut_off: Option<HostFailure>,
+/// What came of one run of a host's program.
+pub(super) struct ProcessOutcome {
+    pub result: RawResult,
+    pub heard: Heard,
+    pub time: HostTime,
 }
 
-impl FinishedProcess {
-    /// The failure to report if the host explained none in its own format. None after exit 0.
-    pub fn exit_failure(&self) -> Option<HostFailure> {
-        let how = match self.exit_code {
-            Some(0) => return None,
-            Some(code) => format!("exit {code}"),
-            None => "ended by a signal".to_owned(),
-        };
-        let output = if self.stderr.trim().is_empty() {
-            &self.stdout
-        } else {
-            &self.stderr
-        };
-        let message = format!("{how}: {}", Text::tail(output, CRASH_DETAIL_CHARS));
-        Some(classify_failure(None, message.trim_end_matches([':', ' '])))
-    }
-}
-
-/// The parts of a host's output that are kept in memory.
-struct CapturedOutput {
-    stdout_head: Vec<u8>,
-    stdout: Tail,
-    stderr: Tail,
-    /// Of both streams, including what was not kept.
-    total_bytes: usize,
-}
-
-impl CapturedOutput {
-    fn new() -> Self {
-        Self {
-            stdout_head: vec![],
-            stdout: Tail::new(STDOUT_TAIL_BYTES),
-            stderr: Tail::new(STDERR_TAIL_BYTES),
-            total_bytes: 0,
-        }
-    }
-
-    fn push(&mut self, stream: Stream, chunk: &[u8]) {
-        if stream == Stream::Stdout {
-            let room = STDOUT_HEAD_BYTES.saturating_sub(self.stdout_head.len());
-            self.stdout_head.extend(chunk.iter().take(room));
-            self.stdout.push(chunk);
-        } else {
-            self.stderr.push(chunk);
-        }
-        self.total_bytes += chunk.len();
-    }
-
-    fn is_too_long(&self) -> bool {
-        self.total_bytes > MAX_OUTPUT_BYTES
-    }
+/// What a host's events add up to.
+#[derive(Default)]
+pub(super) struct Heard {
+    pub conversation: Option<String>,
+    pub usage: Option<ReportedUsage>,
+    pub denials: Vec<HostDenial>,
+    last_line: String,
 }
 
 /// Runs a host's program at the top of the worktree, and waits for its end.
 pub(super) fn run(
-    ctx: &Context,
+    turn: &HostTurn,
     program: &Path,
     command: &HostCommand,
-    input: &HostInput,
-    timeout: Span,
-    control: &HostControl,
-) -> Result<FinishedProcess> {
-    let workspace = ctx.workspace()?;
-    let local = &ctx.store.local;
-    let mut child = workspace.child(program);
-    set_variables(&mut child, ctx, input);
-    child.args(&command.arguments);
-    child.stdin(files::input(&local.logs(), &command.stdin)?);
-
-    let mut log = files::staged(&local.logs(), "running_", 0o600, b"")?;
-    let mut output = CapturedOutput::new();
-    let too_much_output = AtomicBool::new(false);
-    let must_stop =
-        || control.cancelled.load(Ordering::SeqCst) || too_much_output.load(Ordering::SeqCst);
-    let limits = Limits {
-        stop: &must_stop,
-        ..timeout.duration().into()
-    };
-    let on_output = |stream: Stream, chunk: &[u8]| {
-        if output.total_bytes < MAX_LOG_BYTES {
-            // A full disk may cost the log, but not the result.
-            let _ = log.write_all(chunk);
+    session: &mut dyn Session,
+    control: &mut HostControl,
+) -> Result<ProcessOutcome> {
+    let workspace = turn.ctx.workspace()?;
+    let local = &turn.ctx.store.local;
+    let mut launch = workspace.child(program);
+    set_variables(&mut launch, turn);
+    launch.envs(command.variables.iter().cloned());
+    launch.args(&command.arguments);
+    launch.stdin(match &command.stdin {
+        Some(text) => files::input(&local.logs(), text)?.into(),
+        None => Stdio::piped(),
+    });
+    let mut child = match Supervised::spawn_marked(launch, control.marker) {
+        Ok(child) => child,
+        Err(error) => {
+            let detail = format!("the host cannot be started: {error}");
+            return Ok(ProcessOutcome::not_started(HostFailure::new(
+                Fault::Missing,
+                detail,
+            )));
         }
-        output.push(stream, chunk);
-        too_much_output.store(output.is_too_long(), Ordering::SeqCst);
     };
-    let exit = match Supervised::spawn_marked(child, control.marker) {
-        Ok(child) => Ok(child.wait(limits, on_output)?),
-        Err(error) => Err(error),
+    let mut host = RunningHost {
+        turn,
+        session,
+        input: child.take_stdin().map(write_in_background),
+        output: CapturedOutput::new(),
+        log: TurnLog::open(local, turn.input.turn),
+        heard: Heard::default(),
     };
+    let ended = host.run_to_end(&mut child, control);
     // Whatever the host left running could go on changing the code after it has been judged.
     end_marked(control.marker);
-    if output.total_bytes > 0 {
-        let kept = log.persist(local.host_log(input.turn));
-        if kept.is_ok() {
-            local.trim_logs();
-        }
-    }
-
-    let exit_code = match exit {
-        Ok(Exit::Code(code)) => Some(code),
-        _ => None,
+    let (exit_code, cut_off) = match ended? {
+        Ok(exit_code) => (exit_code, None),
+        Err(cut_off) => (None, Some(cut_off)),
     };
-    Ok(FinishedProcess {
-        exit_code,
-        stdout_head: String::from_utf8_lossy(&output.stdout_head).into_owned(),
-        stdout: output.stdout.text(),
-        stderr: workspace.tidy(&output.stderr.text()),
-        cut_off: why_cut_off(&exit, &output, timeout),
+    let result = host.result(exit_code, cut_off);
+    let awake = Span::seconds(child.stopwatch.awake().as_secs());
+    let slept = child.stopwatch.has_slept();
+    for denial in &mut host.heard.denials {
+        denial.what = Text::clipped(&workspace.tidy(&denial.what));
+    }
+    let tidy = |failure: HostFailure| HostFailure {
+        detail: Text::clipped(&workspace.tidy(&failure.detail)),
+        ..failure
+    };
+    Ok(ProcessOutcome {
+        result: result.map_err(tidy),
+        heard: host.heard,
+        time: HostTime { awake, slept },
     })
 }
 
+impl ProcessOutcome {
+    pub fn not_started(failure: HostFailure) -> Self {
+        let usage = Some(ReportedUsage::OfTurn(Usage::default()));
+        Self {
+            result: Err(failure),
+            heard: Heard {
+                usage,
+                ..Heard::default()
+            },
+            time: HostTime::default(),
+        }
+    }
+}
+
 /// Tells the host, and any loopx that it runs, which turn this is.
-fn set_variables(child: &mut Command, ctx: &Context, input: &HostInput) {
+fn set_variables(child: &mut Command, HostTurn { ctx, input, .. }: &HostTurn) {
     // The runner may itself have been started from a host, and this is not that conversation.
     for name in caller::host_variables() {
         child.env_remove(name);
@@ -171,33 +139,214 @@ fn set_variables(child: &mut Command, ctx: &Context, input: &HostInput) {
         .env("LOOPX_GOAL_ID", &*input.goal.goal.id)
         .env("LOOPX_TODO_ID", input.todo.id.to_string())
         .env("LOOPX_TURN_ID", input.turn.to_string())
-        .env("LOOPX_READ_ONLY", read_only);
+        .env("LOOPX_READ_ONLY", read_only)
+        .env("LOOPX_ACCESS", input.goal.goal.access().to_string());
 }
 
-/// None if the host ran to its own end. An error in `exit` means that it never started.
-fn why_cut_off(
-    exit: &std::io::Result<Exit>,
-    output: &CapturedOutput,
-    timeout: Span,
-) -> Option<HostFailure> {
-    let exit = match exit {
-        Ok(exit) => exit,
-        Err(error) => {
-            let detail = format!("the host cannot be started: {error}");
-            return Some(HostFailure::new(Fault::Missing, detail));
+/// A host that does not read must not hold up the loop that watches it. Dropping the sender closes
+/// the host's input.
+fn write_in_background(mut stdin: ChildStdin) -> Sender<String> {
+    let (sender, lines) = mpsc::channel::<String>();
+    std::thread::spawn(move || {
+        lines
+            .iter()
+            .try_for_each(|line| stdin.write_all(line.as_bytes()))
+    });
+    sender
+}
+
+struct RunningHost<'a> {
+    turn: &'a HostTurn<'a>,
+    session: &'a mut dyn Session,
+    input: Option<Sender<String>>,
+    output: CapturedOutput,
+    log: TurnLog,
+    heard: Heard,
+}
+
+impl RunningHost<'_> {
+    /// Gives the exit code of a host that ended by itself, or else why it was ended.
+    fn run_to_end(
+        &mut self,
+        child: &mut Supervised,
+        control: &mut HostControl,
+    ) -> io::Result<Result<Option<i32>, HostFailure>> {
+        let ended = self.watch(child, control)?;
+        if ended.is_err() {
+            let is_asked = self.with_session(|session, out| session.cancel(out));
+            if !is_asked {
+                child.interrupt();
+            }
+            let asked = Instant::now();
+            while asked.elapsed() < INTERRUPT_GRACE
+                && child.is_still_running(&mut |stream, chunk| self.read(stream, chunk))?
+            {
+            }
         }
-    };
-    if matches!(exit, Exit::TimedOut) {
-        let detail = format!("the host was ended after {timeout}");
-        return Some(HostFailure::new(Fault::TimedOut, detail));
+        child.end(&mut |stream, chunk| self.read(stream, chunk))?;
+        Ok(ended)
     }
-    if output.is_too_long() {
-        let megabytes = MAX_OUTPUT_BYTES >> 20;
-        let detail = format!("the host was ended after {megabytes} MB of output");
-        return Some(HostFailure::new(Fault::TooMuchOutput, detail));
+
+    fn watch(
+        &mut self,
+        child: &mut Supervised,
+        control: &mut HostControl,
+    ) -> io::Result<Result<Option<i32>, HostFailure>> {
+        self.with_session(|session, out| session.poll(out));
+        let mut last_check_in = Duration::ZERO;
+        let mut last_output = Duration::ZERO;
+        loop {
+            let bytes_before = self.output.total_bytes;
+            match child.step(&mut |stream, chunk| self.read(stream, chunk))? {
+                Some(Exit::Code(code)) => return Ok(Ok(Some(code))),
+                Some(Exit::Signal) => return Ok(Ok(None)),
+                Some(Exit::Interrupted | Exit::TimedOut | Exit::Stopped) => {
+                    return Ok(Err(HostFailure::new(
+                        Fault::Interrupted,
+                        "the host was stopped",
+                    )));
+                }
+                None => {}
+            }
+            let awake = child.stopwatch.awake();
+            if self.output.total_bytes > bytes_before {
+                last_output = awake;
+            }
+            if let Some(failure) = self.passed_limit(awake, awake - last_output) {
+                return Ok(Err(failure));
+            }
+            if awake - last_check_in >= CHECK_IN_EVERY {
+                last_check_in = awake;
+                self.with_session(|session, out| session.poll(out));
+                if let Some(why) = (control.check_in)(&self.heard.last_line, self.usage()) {
+                    return Ok(Err(HostFailure::new(Fault::Interrupted, why)));
+                }
+            }
+        }
     }
-    if matches!(exit, Exit::Interrupted | Exit::Stopped) {
-        return Some(HostFailure::new(Fault::Interrupted, "the host was stopped"));
+
+    fn passed_limit(&self, awake: Duration, silence: Duration) -> Option<HostFailure> {
+        let settings = self.turn.settings;
+        let timed_out = |detail: String| Some(HostFailure::new(Fault::TimedOut, detail));
+        if awake >= settings.timeout.duration() {
+            return timed_out(format!("the host was ended after {}", settings.timeout));
+        }
+        if let Some(limit) = settings.idle_limit().filter(|it| silence >= it.duration()) {
+            return timed_out(format!("the host was ended after {limit} of silence"));
+        }
+        if self.output.total_bytes > MAX_OUTPUT_BYTES {
+            let detail = format!(
+                "the host was ended after {} MB of output",
+                MAX_OUTPUT_BYTES >> 20
+            );
+            return Some(HostFailure::new(Fault::TooMuchOutput, detail));
+        }
+        if !self.session.has_answered() {
+            let why = self.turn.input.allowance.passed_by(self.usage())?;
+            return Some(HostFailure::new(Fault::CostLimit, why));
+        }
+        if settings.profile().reports_steps && silence >= EXIT_GRACE {
+            return timed_out("the host answered, and did not exit".to_owned());
+        }
+        None
     }
-    None
+
+    fn usage(&self) -> Usage {
+        let reported = self.heard.usage;
+        reported.map_or(Usage::unknown(), |usage| {
+            usage.since(self.turn.total_before)
+        })
+    }
+
+    fn read(&mut self, stream: Stream, chunk: &[u8]) {
+        if stream == Stream::Stderr {
+            let text = String::from_utf8_lossy(chunk);
+            self.log.write(&text);
+            // A host that reports its steps prints only diagnostics here.
+            if !self.turn.settings.profile().reports_steps {
+                self.note_last_line(&text);
+            }
+        }
+        let lines = self.output.push(stream, chunk);
+        if !lines.is_empty() {
+            self.with_session(|session, out| session.read(&lines, out));
+        }
+    }
+
+    /// Takes one step of the session, and deals with all that it gives.
+    fn with_session<T>(&mut self, step: impl FnOnce(&mut dyn Session, &mut Outbox) -> T) -> T {
+        let mut out = Outbox::default();
+        let value = step(self.session, &mut out);
+        for event in out.events {
+            self.hear(event);
+        }
+        if let Some(input) = &self.input {
+            for message in out.messages {
+                // A host that has closed its input is about to exit, and its exit says why.
+                let _ = input.send(format!("{message}\n"));
+            }
+        }
+        if self.session.has_answered() {
+            self.input = None;
+        }
+        value
+    }
+
+    fn hear(&mut self, event: HostEvent) {
+        let line = match event {
+            HostEvent::Said(text) => text,
+            HostEvent::Did(what) => format!("> {}", excerpt(&what, LINE_CHARS)),
+            HostEvent::Denied(denial) => {
+                let line = format!("! denied: {}", denial.what);
+                let denials = &mut self.heard.denials;
+                if !denials.contains(&denial) {
+                    denials.push(denial);
+                    // Those that more access would lift are the ones to keep.
+                    denials.sort_by_key(|denial| denial.needs.is_none());
+                    denials.truncate(MAX_DENIALS);
+                }
+                line
+            }
+            HostEvent::Used(usage) => {
+                self.heard.usage = Some(usage);
+                return;
+            }
+            HostEvent::Conversation(id) => {
+                self.heard.conversation = Some(id);
+                return;
+            }
+        };
+        self.log.write(&line);
+        self.note_last_line(&line);
+    }
+
+    fn note_last_line(&mut self, text: &str) {
+        if let Some(line) = text.trim_end().lines().next_back() {
+            self.heard.last_line = line.chars().take(LINE_CHARS).collect();
+        }
+    }
+
+    fn result(&mut self, exit_code: Option<i32>, cut_off: Option<HostFailure>) -> RawResult {
+        let rest = self.output.take_rest();
+        self.with_session(|session, out| session.read(&rest, out));
+        self.with_session(|session, out| session.poll(out));
+        let finished = FinishedProcess {
+            exit_code,
+            stdout: self.output.stdout.text(),
+            stderr: self.output.stderr.text(),
+            cut_off,
+        };
+        let mut result = self.with_session(|session, out| session.end(&finished, out));
+        if let Some(cut_off) = finished.cut_off {
+            // A host that hangs may have given its result, or said what it is waiting for.
+            let says_more = result.as_ref().err().is_none_or(|it| it.fault.is_outage());
+            if cut_off.fault != Fault::TimedOut || !says_more {
+                result = Err(cut_off);
+            }
+        }
+        if let Err(failure) = &result {
+            self.log.write(&format!("! {failure}"));
+        }
+        result
+    }
 }

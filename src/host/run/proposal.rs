@@ -19,6 +19,9 @@ use crate::model::{CommandLine, Digest, Invalid, MAX_ITEMS, ResultKind, Text, Tu
 /// is required, and no other is allowed.
 pub const SCHEMA: &str = include_str!("../../../templates/turn/result.schema.json");
 
+/// More objects than any result holds.
+const MAX_BRACES_TRIED: usize = 1000;
+
 /// The kinds of result that a host may give. Only loopx gives the others.
 pub const HOST_KINDS: [ResultKind; 6] = [
     ResultKind::ValidatedCompletion,
@@ -69,20 +72,19 @@ pub fn turn_key(turn: TurnId) -> Digest {
 }
 
 /// Finds the JSON object in what a host printed. It tries all of the text, its last line, its last
-/// fenced block, and then all from the first brace to the last.
+/// fenced block, and then what ends at its last brace.
 pub fn find(text: &str) -> RawResult {
     let text = text.trim().trim_start_matches('\u{feff}');
     if text.is_empty() {
         let detail = "the host ended well, and printed nothing";
         return Err(HostFailure::new(Fault::NoResult, detail));
     }
-    let candidates = [
-        Some(text),
-        text.lines().last(),
-        last_fenced_block(text),
-        between_outer_braces(text),
-    ];
-    for candidate in candidates.into_iter().flatten() {
+    let candidates = [Some(text), text.lines().last(), last_fenced_block(text)];
+    for candidate in candidates
+        .into_iter()
+        .flatten()
+        .chain(up_to_last_brace(text))
+    {
         if let Ok(object @ Value::Object(_)) = serde_json::from_str(candidate) {
             return Ok(object);
         }
@@ -96,8 +98,12 @@ fn last_fenced_block(text: &str) -> Option<&str> {
     Some(block.trim_start_matches("json"))
 }
 
-fn between_outer_braces(text: &str) -> Option<&str> {
-    text.get(text.find('{')?..=text.rfind('}')?)
+/// The stretches from an opening brace to the last closing one, shortest first. Prose before the
+/// object may have braces of its own.
+fn up_to_last_brace(text: &str) -> impl Iterator<Item = &str> {
+    let text = &text[..text.rfind('}').map_or(0, |end| end + 1)];
+    let starts = text.rmatch_indices('{').take(MAX_BRACES_TRIED);
+    starts.map(move |(start, _)| &text[start..])
 }
 
 /// Reads the result that a host gave for this turn.

@@ -1,13 +1,51 @@
 //! Which host runs turns, and the command line that the user gave for it.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use crate::host::run::ProtocolExtension;
-use crate::host::{Host, claude_code, codex, cursor};
+use crate::host::Host;
+use crate::host::run::{HostProfile, ProtocolExtension};
 use crate::kernel::turn::hosted::{Fault, HostFailure};
+use crate::model::shell_word;
 use crate::model::{Invalid, Span};
 use crate::sys::Env;
 use crate::view::Finish;
+
+/// Longer than any host lets one of its own commands run in silence.
+const DEFAULT_IDLE_LIMIT: Span = Span::minutes(15);
+
+/// A host with its command line, written as `NAME` or `NAME:COMMAND LINE`.
+#[derive(Clone, Debug)]
+pub struct HostChoice {
+    pub kind: Host,
+    pub argv: Vec<String>,
+}
+
+impl FromStr for HostChoice {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let (name, line) = text.split_once(':').unwrap_or((text, ""));
+        let kind: Host = name.trim().parse()?;
+        let Some(argv) = shlex::split(line) else {
+            return Err(Invalid::not(line, "a command line: check its quotes"));
+        };
+        let names_a_program = argv.first().is_some_and(|word| !word.starts_with('-'));
+        if kind.adapter().profile().programs.is_empty() && !names_a_program {
+            return Err(Invalid(format!(
+                "{kind} needs its command, as in '{kind}:my-agent --flag'"
+            )));
+        }
+        Ok(Self { kind, argv })
+    }
+}
+
+impl std::fmt::Display for HostChoice {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let words: Vec<_> = self.argv.iter().map(|word| shell_word(word)).collect();
+        write!(f, "{}:{}", self.kind, words.join(" "))
+    }
+}
 
 /// How a host is to be run.
 #[derive(Clone)]
@@ -17,6 +55,8 @@ pub struct HostSettings {
     pub argv: Vec<String>,
     /// The host is ended after this long.
     pub timeout: Span,
+    /// The host is ended after this long with no output. Zero means never.
+    pub idle_timeout: Option<Span>,
     /// Whether the host goes on in its last conversation.
     pub resume: bool,
     pub extension: Option<ProtocolExtension>,
@@ -33,7 +73,7 @@ pub(super) struct UserArguments<'a> {
 impl HostSettings {
     /// Refuses settings with which no turn could run.
     pub fn validate(&self) -> Result<(), Invalid> {
-        if self.usual_programs().is_empty() && self.named_program().is_none() {
+        if self.profile().programs.is_empty() && self.named_program().is_none() {
             let host = self.kind;
             return Err(Invalid(format!(
                 "--host {host} needs its command after `--`"
@@ -47,7 +87,7 @@ impl HostSettings {
 
     /// How the packet tells this host to end its turn.
     pub fn finish(&self) -> Finish {
-        if self.kind == Host::Shell {
+        if self.profile().answers_by_exit_code {
             Finish::ExitCode
         } else {
             Finish::Result
@@ -58,7 +98,7 @@ impl HostSettings {
     pub fn find_program(&self, env: &Env) -> Result<PathBuf, HostFailure> {
         let names = match self.named_program() {
             Some(name) => &[name],
-            None => self.usual_programs(),
+            None => self.profile().programs,
         };
         if let Some(program) = names.iter().find_map(|name| env.locate(name)) {
             return Ok(program);
@@ -84,13 +124,31 @@ impl HostSettings {
         first.filter(|word| !word.starts_with('-'))
     }
 
-    fn usual_programs(&self) -> &'static [&'static str] {
-        match self.kind {
-            Host::ClaudeCode => claude_code::run::PROGRAMS,
-            Host::Codex => codex::run::PROGRAMS,
-            Host::Cursor => cursor::run::PROGRAMS,
-            Host::Generic | Host::Shell => &[],
+    pub(super) fn profile(&self) -> HostProfile {
+        self.kind.adapter().profile()
+    }
+
+    /// Unless the user sets one, a host that may work in silence has none.
+    pub(super) fn idle_limit(&self) -> Option<Span> {
+        let default = self.profile().reports_steps.then_some(DEFAULT_IDLE_LIMIT);
+        self.idle_timeout
+            .or(default)
+            .filter(|limit| *limit > Span::default())
+    }
+
+    /// Whether loopx decides which commands it runs, and cannot put them in a sandbox.
+    pub fn lacks_a_sandbox(&self) -> bool {
+        self.profile().asks_permission
+    }
+
+    /// What tells this host from another of the same kind.
+    pub fn identity(&self) -> String {
+        let argv = self.argv.clone();
+        HostChoice {
+            kind: self.kind,
+            argv,
         }
+        .to_string()
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use crate::model::{Cost, Usage};
+use crate::model::Usage;
 
 /// A host's report of its usage.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum ReportedUsage {
     OfTurn(Usage),
     /// A running total, which includes the earlier turns of a resumed conversation.
@@ -13,13 +13,6 @@ pub enum ReportedUsage {
 }
 
 impl ReportedUsage {
-    /// The figures as the host gave them.
-    pub(super) fn amount(self) -> Usage {
-        match self {
-            Self::OfTurn(usage) | Self::OfConversation(usage) => usage,
-        }
-    }
-
     /// What this turn used, given the conversation's total before it.
     pub(super) fn since(self, before: Usage) -> Usage {
         let total = match self {
@@ -30,27 +23,27 @@ impl ReportedUsage {
         if total.tokens < before.tokens {
             return total;
         }
-        let cost = (total.cost.amount() - before.cost.amount()).max(0.0);
         Usage {
             tokens: total.tokens - before.tokens,
-            // Rounding to millionths removes the noise that the subtraction leaves.
-            cost: Cost::lossy((cost * 1e6).round() / 1e6),
+            cost: total.cost.minus(before.cost),
+            ..total
         }
     }
 }
 
-/// A usage from a host's figures. A cost that is negative or absurd counts as none.
-pub fn checked_usage(tokens: u64, cost: Option<f64>) -> Usage {
-    Usage {
-        tokens,
-        cost: cost.map(Cost::lossy).unwrap_or_default(),
-    }
+/// An amount as a host may write it: a number, or a number in quotes. None if it is negative.
+pub fn amount(value: &Value) -> Option<f64> {
+    let number = match value {
+        Value::String(text) => text.trim().parse().ok()?,
+        other => other.as_f64()?,
+    };
+    (number.is_finite() && number >= 0.0).then_some(number)
 }
 
-/// The sum of those of the named fields that are whole numbers.
-pub fn sum_fields(object: &Value, fields: &[&str]) -> u64 {
-    fields
-        .iter()
-        .filter_map(|field| object[field].as_u64())
-        .fold(0, u64::saturating_add)
+/// The sum of the named counts. None if the object has none of them.
+pub fn sum_fields(object: &Value, fields: &[&str]) -> Option<u64> {
+    let counts = fields.iter().filter_map(|field| amount(&object[field]));
+    counts
+        .map(|count| count.ceil() as u64)
+        .reduce(u64::saturating_add)
 }

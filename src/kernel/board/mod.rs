@@ -350,10 +350,11 @@ impl<'a> Board<'a> {
     pub fn needs_plan(&self) -> bool {
         // Planning goes on while the owner is asked for terms, but waits for any other answer.
         let delays_planning = |gate: &&Gate| {
-            !matches!(
+            let is_about_terms = matches!(
                 gate.kind,
                 GateKind::Grant { .. } | GateKind::Authorise { .. }
-            )
+            );
+            !is_about_terms && gate.asks_for_access().is_none()
         };
         if !self.goal.todos.are_closed() || self.open_gates.iter().any(delays_planning) {
             return false;
@@ -363,8 +364,12 @@ impl<'a> Board<'a> {
     }
 }
 
-/// Whether a todo has left behind just what a gate about another todo is asking to allow.
+/// Whether a gate that does not name a todo asks for just what it needs: the access that its host
+/// lacked, or leave to keep what it has left behind.
 fn awaits(todo: &Todo, gate: &Gate) -> bool {
+    if gate.asks_for_access().is_some() {
+        return todo.state.lacks_access;
+    }
     let left_behind = &todo.state.out_of_scope;
     !left_behind.is_empty()
         && todo.state.claim.is_none()

@@ -178,6 +178,14 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
             let changes = gate.changes.clone();
             tx.permit(PermitKind::Paths { changes });
         }
+        GateKind::Question {
+            access: Some(access),
+            ..
+        } => {
+            let mut goal = tx.goal().goal.clone();
+            goal.access = Some(*access);
+            tx.set_goal(goal);
+        }
         GateKind::Question { .. } => missing_work::reopen(tx, gate)?,
         // The answer itself lets `gate exec` run the command once. It authorises no check.
         GateKind::Command { .. } => {}

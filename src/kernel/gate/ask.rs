@@ -175,6 +175,8 @@ fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal
             options,
             missing_work: vec![],
             protected: question.protected,
+            access: None,
+            broken_check: None,
         })
     } else {
         Ok(GateKind::Scope {
@@ -252,6 +254,20 @@ pub(in crate::kernel) fn raise(
     blocks: Vec<TodoId>,
 ) -> GateId {
     let gate = new_gate(tx, Text::clipped(question), kind, blocks);
+    let id = gate.id;
+    tx.add(gate);
+    id
+}
+
+/// As [`raise`], for a gate at which all of the goal's work waits.
+pub(in crate::kernel) fn raise_for_goal(
+    tx: &mut Tx,
+    question: &str,
+    kind: GateKind,
+    blocks: Vec<TodoId>,
+) -> GateId {
+    let mut gate = new_gate(tx, Text::clipped(question), kind, blocks);
+    gate.blocks_all = true;
     let id = gate.id;
     tx.add(gate);
     id

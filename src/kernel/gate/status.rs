@@ -58,6 +58,14 @@ fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
         return true;
     }
     match &gate.kind {
+        GateKind::Question {
+            access: Some(access),
+            ..
+        } => goal.goal.access() >= *access || audit::finished(goal),
+        GateKind::Question {
+            broken_check: Some(check),
+            ..
+        } => goal.goal.validation_command.as_ref() != Some(check),
         GateKind::Scope { write_scope, .. } => {
             blocks_only_closed_todos(goal, gate) || has_scope(goal, gate, write_scope)
         }

@@ -38,6 +38,8 @@ impl TurnCharge {
         self.slots = self.slots.max(receipt.slots);
         self.usage.tokens = self.usage.tokens.max(receipt.usage.tokens);
         self.usage.cost = self.usage.cost.max(receipt.usage.cost);
+        self.usage.tokens_unknown |= receipt.usage.tokens_unknown;
+        self.usage.cost_unknown |= receipt.usage.cost_unknown;
     }
 }
 
@@ -47,6 +49,9 @@ pub struct DatedCharge {
     pub at: Time,
     pub slots: u64,
     pub usage: Usage,
+    /// Its time and its usage count, but it uses up no turn.
+    pub host_at_fault: bool,
+    pub stopped_at_limit: bool,
 }
 
 /// One charge for each turn in the goal's own receipts or in `older` ones, in no order.
@@ -84,12 +89,16 @@ fn charge_of_lease(goal: &GoalState, lease: Lease, now: Time) -> DatedCharge {
             at: now,
             slots: 1,
             usage: Usage::default(),
+            host_at_fault: false,
+            stopped_at_limit: false,
         };
     }
     DatedCharge {
         at: lease.expires_at,
         slots: lease::slots(&goal.goal.quota, lease.used),
         usage: Usage::default(),
+        host_at_fault: false,
+        stopped_at_limit: false,
     }
 }
 
@@ -100,6 +109,8 @@ struct TurnReceipts<'a> {
     /// The latest time at which a receipt charged the turn.
     charged_at: Option<Time>,
     largest: TurnCharge,
+    host_at_fault: bool,
+    stopped_at_limit: bool,
 }
 
 impl<'a> TurnReceipts<'a> {
@@ -108,11 +119,15 @@ impl<'a> TurnReceipts<'a> {
             first,
             charged_at: None,
             largest: TurnCharge::default(),
+            host_at_fault: false,
+            stopped_at_limit: false,
         }
     }
 
     fn include(&mut self, receipt: &Receipt) {
         self.largest.include(receipt);
+        self.host_at_fault |= receipt.work.host_at_fault;
+        self.stopped_at_limit |= receipt.work.stopped_at_limit;
         if receipt.kind != ReceiptKind::Opened {
             self.charged_at = self.charged_at.max(Some(receipt.charged_at()));
         }
@@ -124,11 +139,15 @@ impl<'a> TurnReceipts<'a> {
                 at,
                 slots: self.largest.slots.min(MAX_SLOTS),
                 usage: self.largest.usage,
+                host_at_fault: self.host_at_fault,
+                stopped_at_limit: self.stopped_at_limit,
             },
             None => DatedCharge {
                 at: self.first.charged_at(),
                 slots: self.first.slots.min(MAX_SLOTS),
                 usage: self.first.usage,
+                host_at_fault: false,
+                stopped_at_limit: false,
             },
         }
     }

@@ -70,6 +70,8 @@ pub(super) fn refuse(tx: &mut Tx, missing: &MissingWork) -> Refusal {
             options: vec![],
             missing_work: missing.todo_ids.clone(),
             protected: false,
+            access: None,
+            broken_check: None,
         };
         gate_id = Some(gate::raise_about_finished(
             tx,

@@ -68,14 +68,20 @@ pub fn has_been_over_for(goal: &GoalState, span: Span, now: Time) -> bool {
     goal.audits.iter().all(|audit| is_long_ago(audit.at)) && audit::finished(goal)
 }
 
-/// Stops new turns.
-pub fn pause(tx: &mut Tx, reason: Option<&Text>) -> Result<(), Refusal> {
+/// Stops new turns. With `now`, the runners also end the hosts that are at work.
+pub fn pause(tx: &mut Tx, reason: Option<&Text>, now: bool) -> Result<(), Refusal> {
     tx.require_owner("pause or resume a goal")?;
     tx.set_goal(Goal {
         paused: true,
+        paused_now: now || tx.goal().goal.paused_now,
         ..tx.goal().goal.clone()
     });
-    tx.describe("pause the goal").detail = reason.cloned();
+    let subject = if now {
+        "pause the goal now"
+    } else {
+        "pause the goal"
+    };
+    tx.describe(subject).detail = reason.cloned();
     Ok(())
 }
 
@@ -126,6 +132,7 @@ pub fn resume(tx: &mut Tx, reason: Option<&Text>) -> Result<(), Refusal> {
     }
     tx.set_goal(Goal {
         paused: false,
+        paused_now: false,
         closed: None,
         ..tx.goal().goal.clone()
     });

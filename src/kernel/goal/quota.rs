@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::kernel::goal::charge::{self, DatedCharge};
 use crate::kernel::{GoalState, State};
+use crate::model::is_default;
 use crate::model::{Quota, Time, word_enum};
 
 /// Turns a day for all goals that await the owner's grant, together.
@@ -36,6 +37,12 @@ pub struct Budget {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_cost: Option<f64>,
     pub spent_cost: f64,
+    /// How many of the turns used more tokens than their hosts reported.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns_of_unknown_tokens: usize,
+    /// The same for cost.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns_of_unknown_cost: usize,
     /// Of the limits that are reached, the one that lifts last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reached: Option<Limit>,
@@ -96,6 +103,8 @@ pub fn budget(state: &State, goal: &GoalState, now: Time) -> Budget {
         spent_tokens,
         allowed_cost: quota.cost(),
         spent_cost: round_to_millionths(spent_cost),
+        turns_of_unknown_tokens: charges.iter().filter(|it| it.usage.tokens_unknown).count(),
+        turns_of_unknown_cost: charges.iter().filter(|it| it.usage.cost_unknown).count(),
         reached: reached.map(|reached| reached.limit),
         next_eligible_at: reached.and_then(|reached| reached.lifts.time()),
     }
@@ -133,14 +142,12 @@ fn charges_against_turn_limit(
     now: Time,
 ) -> Vec<DatedCharge> {
     let mut charges = goals_charges.to_vec();
-    if !goal.goal.provisional {
-        return charges;
-    }
     for other in &state.goals {
-        if other.goal.provisional && other.goal.id != goal.goal.id {
+        if goal.goal.provisional && other.goal.provisional && other.goal.id != goal.goal.id {
             charges.extend(charges_in_window(other, now));
         }
     }
+    charges.retain(|charge| !charge.host_at_fault);
     charges.sort_by_key(|charge| charge.at);
     charges
 }
@@ -198,7 +205,7 @@ fn when_it_lifts(limit: Limit, quota: &Quota, charges: &[DatedCharge]) -> Option
     if allowed <= 0.0 {
         return Some(Lifts::Never);
     }
-    let mut total = 0.0;
+    let mut total = room_to_keep(limit, allowed, charges);
     for charge in charges.iter().rev() {
         total += limit.amount(charge);
         if total + ROUNDING_ERROR >= allowed {
@@ -206,6 +213,17 @@ fn when_it_lifts(limit: Limit, quota: &Quota, charges: &[DatedCharge]) -> Option
         }
     }
     None
+}
+
+/// As the window slides, a limit lifts by one turn's usage at a time, and each turn that started on
+/// less would be stopped at it again. So once one has been, the next waits for room for a whole turn.
+fn room_to_keep(limit: Limit, allowed: f64, charges: &[DatedCharge]) -> f64 {
+    let stops_turns = matches!(limit, Limit::Tokens | Limit::Cost);
+    if !stops_turns || !charges.iter().any(|charge| charge.stopped_at_limit) {
+        return 0.0;
+    }
+    let amounts = charges.iter().map(|charge| limit.amount(charge));
+    amounts.fold(0.0, f64::max).min(allowed / 2.0)
 }
 
 impl Limit {
@@ -223,6 +241,7 @@ impl Limit {
     pub fn amount(self, charge: &DatedCharge) -> f64 {
         match self {
             Self::Slots => charge.slots as f64,
+            Self::Turns if charge.host_at_fault => 0.0,
             Self::Turns => 1.0,
             Self::Tokens => charge.usage.tokens as f64,
             Self::Cost => charge.usage.cost.amount(),

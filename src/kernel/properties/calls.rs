@@ -19,7 +19,7 @@ use crate::kernel::turn::{self, Release};
 use crate::kernel::{Caller, Refusal, Tx, goal};
 use crate::model::{
     AgentId, Gate, GateId, GateKind, Handoff, MissingCode, ResultKind, Run, RunOutcome, Status,
-    Terms, Text, TodoId, Usage, Verdict,
+    Terms, Text, TodoId, Verdict,
 };
 
 /// The refusal of a call that finds no todo or gate to be about.
@@ -265,7 +265,7 @@ impl Call {
             Verb::Spend => {
                 goal::spend::spend(tx, None, None, Some(self.object as u64))?;
             }
-            Verb::Pause => goal::pause(tx, None)?,
+            Verb::Pause => goal::pause(tx, None, false)?,
             Verb::Resume => goal::resume(tx, None)?,
             Verb::Configure => {
                 let terms = Terms {
@@ -310,7 +310,7 @@ fn conclude(
         tx,
         id,
         answer,
-        Usage::default(),
+        &hosted::HostRun::default(),
         &work.observed(world, id),
         None,
     )?;

@@ -9,7 +9,9 @@ use self::messages::{
     work_undone,
 };
 use crate::kernel::GateStatus;
+use crate::kernel::turn::baseline;
 use crate::kernel::turn::handoff;
+use crate::model::is_default;
 use crate::model::{
     AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId,
     GitStep, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath,
@@ -189,12 +191,15 @@ pub enum Refusal {
     },
     #[error("{}", git_unfinished(*unfinished))]
     GitUnfinished { unfinished: UnfinishedGit },
-    #[error("the check {}. You still hold {}.{}", check.describe(), todo_id.short(), quoted_tail(check))]
+    #[error("the check {}. You still hold {}.{}", baseline::describe(check, *was_red), todo_id.short(), quoted_tail(check))]
     CheckFailed {
         todo_id: TodoId,
         turn_id: TurnId,
         result_kind: ResultKind,
         check: Box<Run>,
+        /// It failed before this todo began, too.
+        #[serde(skip_serializing_if = "is_default")]
+        was_red: bool,
     },
     #[error("the todo, its checks or the goal changed while this was being checked")]
     Outdated {},
@@ -265,7 +270,7 @@ impl From<Invalid> for Refusal {
 
 impl Refusal {
     /// For a run that blocks completion. One that says "not yet" asks for a wait, and no repair.
-    pub fn check_failed(todo_id: TodoId, turn_id: TurnId, run: Run) -> Self {
+    pub fn check_failed(todo_id: TodoId, turn_id: TurnId, run: Run, was_red: bool) -> Self {
         let result_kind = match run.outcome {
             RunOutcome::NotYet => ResultKind::Wait,
             _ => ResultKind::RepairRequired,
@@ -275,6 +280,7 @@ impl Refusal {
             turn_id,
             result_kind,
             check: Box::new(run),
+            was_red,
         }
     }
 

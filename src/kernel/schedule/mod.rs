@@ -16,6 +16,15 @@ use crate::model::{Span, Time, word_enum};
 
 /// A write by someone else can change a decision at any time, so no sleep is longer than this.
 const LONGEST_SLEEP: Span = Span::minutes(30);
+const FIRST_PAUSE: Span = Span::minutes(1);
+/// More doublings than this would pass the longest sleep anyway, and could overflow.
+const MAX_DOUBLINGS: u32 = 10;
+
+/// The pause after so many earlier ones in a row. It doubles each time, up to a bound.
+pub fn pause_after(earlier_pauses: u32) -> Span {
+    let seconds = FIRST_PAUSE.as_seconds() << earlier_pauses.min(MAX_DOUBLINGS);
+    Span::seconds(seconds).min(LONGEST_SLEEP)
+}
 
 /// A goal, with the decision on its next turn.
 pub struct ScheduledGoal<'a> {

@@ -145,3 +145,12 @@ fn a_scheduler_sleeps_until_the_decision_changes_but_at_most_half_an_hour() {
         assert_eq!(hint.wait_seconds, seconds, "{decided} until {wake_at:?}");
     }
 }
+
+#[test]
+fn a_pause_doubles_from_one_minute_up_to_thirty() {
+    let pauses = [0, 1, 2, 4, 5, u32::MAX].map(super::pause_after);
+    assert_eq!(
+        pauses,
+        [1, 2, 4, 16, 30, 30].map(crate::model::Span::minutes)
+    );
+}

@@ -13,6 +13,7 @@ use crate::kernel::state::covered;
 pub use crate::kernel::todo::cycles::refuse_cycles;
 use crate::kernel::todo::monitor;
 use crate::kernel::{GoalState, Refusal, Tx, authority, gate, turn};
+use crate::model::Cost;
 use crate::model::{
     AgentId, Capability, CommandLine, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS, Prefix,
     Priority, ResumeWhen, Span, Status, Text, Todo, TodoId, TodoSpec, excerpt, listed,
@@ -41,6 +42,8 @@ pub struct NewTodo {
     pub not_by_author_of: Option<String>,
     pub not_for: Vec<AgentId>,
     pub max_turns: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost: Option<Cost>,
     /// What it waits for, beside the todos in `after`.
     pub resume_when: Option<ResumeWhen>,
     pub every: Option<Span>,
@@ -61,6 +64,7 @@ impl From<Text> for NewTodo {
             not_by_author_of: None,
             not_for: vec![],
             max_turns: None,
+            max_cost: None,
             resume_when: None,
             every: None,
         }
@@ -185,6 +189,7 @@ fn spec_of(new: &NewTodo, names: &PlanNames) -> Result<TodoSpec, Refusal> {
         not_by_author_of,
         not_for,
         max_turns,
+        max_cost,
         every,
         // Not stored: it means something only within the plan.
         key: _,
@@ -212,6 +217,7 @@ fn spec_of(new: &NewTodo, names: &PlanNames) -> Result<TodoSpec, Refusal> {
         not_by_author_of: reviewed,
         not_for,
         max_turns,
+        max_cost,
         every,
     })
 }
@@ -261,6 +267,9 @@ pub fn validate(todo: &Todo) -> Result<(), Invalid> {
     }
     if spec.every == Some(Span::default()) {
         return Err(Invalid::new("a todo recurs at most every 1s"));
+    }
+    if spec.max_cost == Some(Cost::default()) {
+        return Err(Invalid::new("a todo's cost limit is more than 0"));
     }
     // Turns are counted by their links, so a higher limit would never be reached.
     if let Some(limit) = spec.max_turns

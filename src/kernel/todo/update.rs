@@ -9,6 +9,7 @@ use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::{monitor, plan, refuse_if_closed, require_owner_if_gated};
 use crate::kernel::turn::{self, Release, Strike, wording};
 use crate::kernel::{Refusal, Tx, authority};
+use crate::model::Cost;
 use crate::model::{
     AgentId, CommandLine, Condition, Gate, GateKind, Glob, NoteKind, Op, PermitKind, Prefix,
     Priority, ResumeWhen, Status, Text, Todo, TodoId, TurnId,
@@ -34,6 +35,8 @@ pub struct TodoChange {
     pub write_scope: Option<Vec<Glob>>,
     pub meant_for: Option<AgentId>,
     pub max_turns: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost: Option<Cost>,
     pub resume_when: Option<ResumeWhen>,
     /// The owner accepts what the todo's turns changed outside its scope.
     pub accept_paths: bool,
@@ -186,6 +189,9 @@ fn require_authority(tx: &mut Tx, todo: &Todo, change: &TodoChange) -> Result<()
     if change.write_scope.is_some() || change.max_turns.is_some() || reassigns {
         tx.require_owner("change a todo's scope, turn limit or agent")?;
     }
+    if change.max_cost.is_some() {
+        tx.require_owner("change a todo's cost limit")?;
+    }
     Ok(())
 }
 
@@ -229,6 +235,9 @@ fn set_spec(todo: &mut Todo, change: &TodoChange) {
     }
     if let Some(limit) = change.max_turns {
         spec.max_turns = Some(limit);
+    }
+    if let Some(limit) = change.max_cost {
+        spec.max_cost = Some(limit);
     }
 }
 

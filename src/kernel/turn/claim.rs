@@ -212,7 +212,7 @@ fn close_previous_turn(
 ) -> Result<Option<GateId>, Refusal> {
     let todo = tx.goal().todo(id)?;
     if todo.state.claim.is_none() {
-        return stall::gate_if_stalled(tx, id);
+        return stall::gate_if_stalled(tx, id, stall::OnStall::Ask);
     }
     let turn_diff = worktree.turn_diff_of(todo);
     let ending = Ending::new(ResultKind::LeaseLost, Strike::Add);
@@ -259,6 +259,7 @@ fn open(
     holder::record_worker(todo, &claim.agent);
     todo.state.claim = Some(Box::new(claim));
     todo.state.not_before = None;
+    todo.state.lacks_access = false;
     // The todo may have been deferred until a condition that has come true.
     todo.state.status = Status::Open;
     todo.state.reason = None;

@@ -12,10 +12,11 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::todo::monitor;
 use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::turn::settle::evidence::GradedFact;
-use crate::kernel::turn::stall::{self, Strike};
+use crate::kernel::turn::stall::{self, OnStall, Strike};
 use crate::kernel::turn::{changes, planning, unseen};
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
+use crate::model::Cost;
 use crate::model::{
     Claim, Condition, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text, Time,
     Todo, TodoId, TurnId, Usage, WorkRecord,
@@ -29,6 +30,7 @@ const LONGEST_BACK_OFF: Span = Span::hours(6);
 pub struct Ending {
     pub result: ResultKind,
     pub strike: Strike,
+    pub on_stall: OnStall,
     pub summary: Option<Text>,
     pub usage: Usage,
     /// What speaks for a settled turn, beside its own changes.
@@ -44,6 +46,7 @@ impl Ending {
         Self {
             result,
             strike,
+            on_stall: OnStall::Ask,
             summary: None,
             usage: Usage::default(),
             facts: vec![],
@@ -152,6 +155,11 @@ pub fn close(
     }
     unseen::note_what_is_left_to_judge(tx, id, &claim, worktree)?;
 
+    if claim.hosted && (tx.caller.is_owner || tx.caller.agent != claim.agent) {
+        ending.work.ended_by = Some(tx.caller.agent.clone());
+    }
+    // A try that its host lost is none of the todo's turns, unless it left work behind.
+    let is_a_turn = !ending.work.host_at_fault || !evidence.is_empty();
     let receipt = Receipt {
         result: Some(ending.result),
         summary: ending.summary,
@@ -167,7 +175,10 @@ pub fn close(
 
     let todo = tx.edit(id)?;
     todo.state.claim = None;
-    keep_link(&mut todo.state.turns, receipt);
+    if is_a_turn {
+        keep_link(&mut todo.state.turns, receipt);
+    }
+    todo.state.cost = todo.state.cost.plus(ending.usage.cost);
     todo.state.strikes = ending.strike.applied_to(todo.state.strikes);
     if todo.spec.every.is_some() && ending.strike == Strike::Add {
         todo.state.last_failure = Some(receipt);
@@ -178,7 +189,7 @@ pub fn close(
         _ => {}
     }
     let strikes = todo.state.strikes;
-    let gate_id = stall::gate_if_stalled(tx, id)?;
+    let gate_id = stall::gate_if_stalled(tx, id, ending.on_stall)?;
     Ok(Closed {
         todo_id: id,
         turn_id: claim.turn,
@@ -201,6 +212,7 @@ fn complete(todo: &mut Todo, receipt: Link, now: Time) {
     todo.state.resume_when = Some(Condition::ResumeAt { at });
     todo.state.last_success = Some(receipt);
     todo.state.turns.clear();
+    todo.state.cost = Cost::default();
 }
 
 /// Holds a todo back for a time that doubles with each turn that it has had.

@@ -2,8 +2,8 @@
 //!
 //! A [`Claim`] stores when it was last renewed, and for how long. A [`Lease`] is what follows from
 //! that at one moment, and it is worked out on each read: nothing runs when a lease expires. While
-//! a gate blocks the todo the lease's clock stands still, so waiting for the owner neither ends a
-//! turn nor costs quota. `renewal` extends a lease.
+//! a gate blocks an agent's todo the lease's clock stands still, so waiting for the owner neither
+//! ends a turn nor costs quota. `renewal` extends a lease.
 
 use crate::kernel::{Caller, GateStatus, GoalState, Refusal};
 use crate::model::{Claim, Gate, Quota, Span, Time, Todo};
@@ -83,6 +83,10 @@ impl<'a> Lease<'a> {
 /// the same time count once.
 fn time_at_gates(goal: &GoalState, todo: &Todo, claim: &Claim, now: Time) -> Span {
     let mut waited = Span::default();
+    // A host goes on working whatever is asked meanwhile, and all of its time is charged.
+    if claim.hosted {
+        return waited;
+    }
     let mut counted_until = claim.renewed_at;
     for gate in goal.gates.iter().filter(|gate| blocks(gate, todo)) {
         let end = match goal.answer(gate) {

@@ -14,6 +14,7 @@
 //!
 //! Read `claim` first, then `holder` and `settle`. The tables in `tests` show the rules by example.
 
+pub mod baseline;
 mod changes;
 pub mod claim;
 pub mod conversation;

@@ -2,9 +2,10 @@
 //!
 //! A turn that ends without progress gives its todo a strike, and progress clears them all. After
 //! [`REPLAN_AFTER`] strikes the next turn is told to try another approach. After [`STALL_AFTER`],
-//! or when the todo has used all the turns that it was given, it waits for the owner at a gate.
+//! or when the todo has used up its turns or its cost limit, it waits for the owner at a gate.
 
 use crate::kernel::{Refusal, Tx, gate};
+use crate::model::{CommandLine, Cost};
 use crate::model::{GateId, GateKind, Todo, TodoId, counted, excerpt};
 
 /// Strikes in a row that ask for another approach.
@@ -33,21 +34,55 @@ impl Strike {
     }
 }
 
+/// What to do about a todo that has had too many strikes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum OnStall {
+    Ask,
+    /// Its last strike may yet turn out to be the host's. Its next claim asks, if that still stands.
+    AskLater,
+    /// It failed this check of the goal's, which was red before it began. Any other todo would fare
+    /// the same, so all work waits.
+    AskForGoal(CommandLine),
+}
+
 /// Puts a todo behind a gate if it has stalled, and returns that gate.
-pub fn gate_if_stalled(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
+pub fn gate_if_stalled(
+    tx: &mut Tx,
+    id: TodoId,
+    on_stall: OnStall,
+) -> Result<Option<GateId>, Refusal> {
     let todo = tx.goal().todo(id)?;
-    if todo.is_closed() {
+    if todo.is_closed() || on_stall == OnStall::AskLater {
         return Ok(None);
     }
     let why = if todo.state.strikes >= STALL_AFTER {
         format!("made no progress in {} turns in a row", todo.state.strikes)
     } else if let Some(limit) = used_up_turn_limit(todo) {
         format!("has used its {}", counted(limit, "turn"))
+    } else if cost_left(todo) == Some(Cost::default()) {
+        format!(
+            "has reached its cost limit, at {:.2}",
+            todo.state.cost.amount()
+        )
     } else {
         return Ok(None);
     };
-    let question = format!("\"{}\" {why}. Let it go on?", excerpt(&todo.spec.text, 120));
-    Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])))
+    let stalled = format!("\"{}\" {why}", excerpt(&todo.spec.text, 120));
+    let OnStall::AskForGoal(check) = on_stall else {
+        let question = format!("{stalled}. Let it go on?");
+        return Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])));
+    };
+    let check = excerpt(&check, 100);
+    let question = format!(
+        "The goal's check `{check}` was red before this todo began, and still is: {stalled}. \
+         All work waits. Mend the check or the code, and approve to go on."
+    );
+    Ok(Some(gate::raise_for_goal(
+        tx,
+        &question,
+        GateKind::Stall,
+        vec![id],
+    )))
 }
 
 /// Clears what stalled a todo. Otherwise its next claim would only stall it again.
@@ -56,6 +91,14 @@ pub fn clear_stall(todo: &mut Todo) {
     if used_up_turn_limit(todo).is_some() {
         todo.state.turns.clear();
     }
+    if cost_left(todo) == Some(Cost::default()) {
+        todo.state.cost = Cost::default();
+    }
+}
+
+/// None if the todo has no cost limit.
+pub fn cost_left(todo: &Todo) -> Option<Cost> {
+    Some(todo.spec.max_cost?.minus(todo.state.cost))
 }
 
 /// The todo's limit on turns, if it has one and has reached it.

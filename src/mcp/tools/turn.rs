@@ -58,6 +58,7 @@ impl Tool for ClaimTool {
             todo: self.todo_id.0,
             ttl: None,
             take_over: self.take_over,
+            code: None,
         };
         claim(ctx, &request)
     }

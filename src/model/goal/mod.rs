@@ -3,6 +3,7 @@
 //! [`Goal`] is the record in `goal.yaml`, and [`Terms`] is a change to one. To add a setting, add a
 //! field to both. `docs/architecture.md` lists the other places, most of which the compiler finds.
 
+mod access;
 pub mod metric;
 mod quota;
 mod terms;
@@ -10,6 +11,7 @@ pub mod workflow;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::access::Access;
 pub use self::quota::{Compute, Cost, Quota};
 pub use self::terms::Terms;
 use crate::model::{
@@ -30,6 +32,8 @@ pub struct Goal {
     pub id: GoalId,
     pub objective: Text,
     pub paused: bool,
+    /// The pause also ends the hosts that are running.
+    pub paused_now: bool,
     /// The owner gave it up. A closed goal is paused too, which stops a loopx that predates this.
     pub closed: Option<Closure>,
     /// An agent started it, and the owner has not granted it yet. Until then it is read-only, it
@@ -63,6 +67,8 @@ pub struct Goal {
     pub commit_turns: bool,
     /// The code of its turns is not kept, so they cannot be shown or undone.
     pub no_snapshots: bool,
+    /// What hosts may do in its hosted turns. [`Goal::access`] fills in the default.
+    pub access: Option<Access>,
     pub quota: Quota,
     /// The workflow that adds the goal's todos, if it has one.
     #[serde(rename = "charter")]
@@ -88,6 +94,7 @@ impl Goal {
             id,
             objective,
             paused: false,
+            paused_now: false,
             closed: None,
             provisional: false,
             non_goals: vec![],
@@ -104,6 +111,7 @@ impl Goal {
             allow_relay: false,
             commit_turns: false,
             no_snapshots: false,
+            access: None,
             quota: Quota::default(),
             workflow: None,
             created_by,
@@ -119,6 +127,10 @@ impl Goal {
         } else {
             2
         }
+    }
+
+    pub fn access(&self) -> Access {
+        self.access.unwrap_or_default()
     }
 
     /// How long each check may run.

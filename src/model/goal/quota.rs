@@ -112,13 +112,23 @@ pub struct Cost(f64);
 impl Cost {
     const EXPECTED: &str = "an amount of money, such as 12.50";
 
-    fn checked(amount: f64) -> Option<Self> {
+    /// None if the amount is out of range.
+    pub fn checked(amount: f64) -> Option<Self> {
         (0.0..=1e9).contains(&amount).then_some(Self(amount))
     }
 
-    /// For an amount that a host reports. One that is out of range counts as zero.
-    pub fn lossy(amount: f64) -> Self {
-        Self::checked(amount).unwrap_or_default()
+    /// The nearest cost. Rounding to millionths removes the noise that sums of floats leave.
+    fn nearest(amount: f64) -> Self {
+        Self((amount.clamp(0.0, 1e9) * 1e6).round() / 1e6)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self::nearest(self.0 + other.0)
+    }
+
+    /// Zero if `other` is the larger.
+    pub fn minus(self, other: Self) -> Self {
+        Self::nearest(self.0 - other.0)
     }
 
     pub fn amount(self) -> f64 {

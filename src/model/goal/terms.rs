@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Access;
 use crate::model::{CommandLine, Glob, Goal, Quota, Span, Text, WorkflowConfig, is_default};
 
 /// Settings for a goal, from flags, a file or an agent's proposal. [`Goal`] says what each means.
@@ -31,6 +32,7 @@ pub struct Terms {
     pub allow_relay: Option<bool>,
     pub commit_turns: Option<bool>,
     pub no_snapshots: Option<bool>,
+    pub access: Option<Access>,
     #[serde(skip_serializing_if = "is_default")]
     pub quota: Quota,
     #[serde(rename = "charter")]
@@ -56,6 +58,7 @@ impl Terms {
             allow_relay,
             commit_turns,
             no_snapshots,
+            access,
             quota,
             workflow,
         } = self.clone();
@@ -77,12 +80,14 @@ impl Terms {
             allow_relay: allow_relay.unwrap_or(goal.allow_relay),
             commit_turns: commit_turns.unwrap_or(goal.commit_turns),
             no_snapshots: no_snapshots.unwrap_or(goal.no_snapshots),
+            access: access.or(goal.access),
             quota: quota.or(goal.quota),
             workflow: workflow.or(goal.workflow),
 
             // No term sets these.
             id: goal.id,
             paused: goal.paused,
+            paused_now: goal.paused_now,
             closed: goal.closed,
             provisional: goal.provisional,
             created_by: goal.created_by,
@@ -114,6 +119,7 @@ impl Terms {
             allow_relay: self.allow_relay.or(fallback.allow_relay),
             commit_turns: self.commit_turns.or(fallback.commit_turns),
             no_snapshots: self.no_snapshots.or(fallback.no_snapshots),
+            access: self.access.or(fallback.access),
             quota: self.quota.or(fallback.quota),
             workflow: self.workflow.or(fallback.workflow),
         }

@@ -12,6 +12,7 @@ pub mod wait;
 use serde::{Deserialize, Serialize};
 
 use self::stored::StoredTodo;
+use crate::model::Cost;
 use crate::model::{
     AgentId, Capability, Change, Claim, CommandLine, Condition, Glob, Link, Monitor,
     OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, word_enum,
@@ -110,6 +111,8 @@ pub struct TodoSpec {
     pub not_for: Vec<AgentId>,
     /// The owner is asked after this many turns.
     pub max_turns: Option<u32>,
+    /// The owner is asked once its turns have cost this much.
+    pub max_cost: Option<Cost>,
     /// After each success it comes due again, with this period.
     pub every: Option<Span>,
 }
@@ -128,6 +131,11 @@ pub struct TodoState {
     pub claim: Option<Box<Claim>>,
     /// Turns in a row that ended without progress.
     pub strikes: u32,
+    /// What its turns have cost, since the owner last let it go past its limit.
+    pub cost: Cost,
+    /// Its last turn fell short because its host was denied something. It waits while the owner is
+    /// asked for more access.
+    pub lacks_access: bool,
     /// How its last check ended, unless it passed.
     pub last_check: Option<RunOutcome>,
     /// Changes that an unsettled turn was not allowed to make, and left behind.
@@ -170,6 +178,7 @@ impl TodoSpec {
             not_by_author_of: None,
             not_for: vec![],
             max_turns: None,
+            max_cost: None,
             every: None,
         }
     }

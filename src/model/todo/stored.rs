@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Cost;
 use crate::model::{
     AgentId, Capability, Change, Claim, CommandLine, Condition, Glob, Invalid, Link, Monitor,
     OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId, TodoKind,
@@ -15,6 +16,7 @@ use crate::model::{
     Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
     bool => #[serde(default, skip_serializing_if = "is_default")],
     u32 => #[serde(default, skip_serializing_if = "is_default")],
+    Cost => #[serde(default, skip_serializing_if = "is_default")],
     TodoKindName => #[serde(default, skip_serializing_if = "is_default")],
     Priority => #[serde(default, skip_serializing_if = "is_default")],
 )]
@@ -36,12 +38,15 @@ pub(super) struct StoredTodo {
     not_by_author_of: Option<TodoId>,
     not_for: Vec<AgentId>,
     max_turns: Option<u32>,
+    max_cost: Option<Cost>,
     resume_when: Option<Condition>,
     every: Option<Span>,
     monitor: Option<Box<Monitor>>,
     not_before: Option<Time>,
     claim: Option<Box<Claim>>,
     strikes: u32,
+    cost: Cost,
+    lacks_access: bool,
     last_check: Option<RunOutcome>,
     #[serde(rename = "strays")]
     out_of_scope: Vec<OutOfScopeChange>,
@@ -84,6 +89,7 @@ impl From<Todo> for StoredTodo {
             not_by_author_of,
             not_for,
             max_turns,
+            max_cost,
             every,
         } = spec;
         let TodoState {
@@ -93,6 +99,8 @@ impl From<Todo> for StoredTodo {
             not_before,
             claim,
             strikes,
+            cost,
+            lacks_access,
             last_check,
             out_of_scope,
             unseen,
@@ -130,6 +138,7 @@ impl From<Todo> for StoredTodo {
             not_by_author_of,
             not_for,
             max_turns,
+            max_cost,
             every,
             status,
             reason,
@@ -137,6 +146,8 @@ impl From<Todo> for StoredTodo {
             not_before,
             claim,
             strikes,
+            cost,
+            lacks_access,
             last_check,
             out_of_scope,
             unseen,
@@ -176,6 +187,7 @@ impl TryFrom<StoredTodo> for Todo {
             not_by_author_of: stored.not_by_author_of,
             not_for: stored.not_for,
             max_turns: stored.max_turns,
+            max_cost: stored.max_cost,
             every: stored.every,
         };
         let state = TodoState {
@@ -185,6 +197,8 @@ impl TryFrom<StoredTodo> for Todo {
             not_before: stored.not_before,
             claim: stored.claim,
             strikes: stored.strikes,
+            cost: stored.cost,
+            lacks_access: stored.lacks_access,
             last_check: stored.last_check,
             out_of_scope: stored.out_of_scope,
             unseen: stored.unseen,

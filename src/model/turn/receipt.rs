@@ -46,6 +46,7 @@ pub struct Receipt {
 #[serde_with::apply(
     Option => #[serde(default, skip_serializing_if = "Option::is_none")],
     Vec => #[serde(default, skip_serializing_if = "Vec::is_empty")],
+    bool => #[serde(default, skip_serializing_if = "is_default")],
 )]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WorkRecord {
@@ -63,6 +64,14 @@ pub struct WorkRecord {
     pub not_committed: Option<Text>,
     /// Set if it is the owner's `turn undo`. That is recorded as a turn, and charged nothing.
     pub undoes: Option<Undone>,
+    /// Its host was at fault, so it counts against no limit on turns. A later receipt can say so too.
+    pub host_at_fault: bool,
+    /// Its host was stopped at a limit on tokens or cost.
+    pub stopped_at_limit: bool,
+    /// The first of the things that its host was not allowed to do.
+    pub denied: Vec<Text>,
+    /// Who ended a hosted turn, if that was neither its host nor its runner.
+    pub ended_by: Option<AgentId>,
 }
 
 /// What a `turn undo` took out.
@@ -130,4 +139,40 @@ pub struct Usage {
     pub tokens: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub cost: Cost,
+    /// Its host did not report all of its tokens, so the figure is only the least that it used.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokens_unknown: bool,
+    /// The same for its cost.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_unknown: bool,
+}
+
+impl Usage {
+    /// A host's figures. One that it did not give, or that makes no sense, is unknown.
+    pub fn reported(tokens: Option<u64>, cost: Option<f64>) -> Self {
+        let cost = cost.and_then(Cost::checked);
+        Self {
+            tokens: tokens.unwrap_or(0),
+            cost: cost.unwrap_or_default(),
+            tokens_unknown: tokens.is_none(),
+            cost_unknown: cost.is_none(),
+        }
+    }
+
+    pub fn unknown() -> Self {
+        Self::reported(None, None)
+    }
+
+    pub fn has_figures(self) -> bool {
+        self.tokens > 0 || self.cost != Cost::default()
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(other.tokens),
+            cost: self.cost.plus(other.cost),
+            tokens_unknown: self.tokens_unknown || other.tokens_unknown,
+            cost_unknown: self.cost_unknown || other.cost_unknown,
+        }
+    }
 }

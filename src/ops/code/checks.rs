@@ -37,14 +37,24 @@ pub fn run_within(
     if ctx.options.dry_run {
         return Ok(Run::not_run(command.clone(), RunOutcome::Passed));
     }
-    launch(ctx, goal, command, limit)
+    let launch = Launch {
+        ends_detached: true,
+        ..launch_of(goal, command, limit)
+    };
+    Ok(ctx.workspace()?.run(launch, &ctx.store.local)?)
 }
 
 /// Runs a command, without asking whether it may run. The caller has made sure of that.
 pub fn launch(ctx: &Context, goal: &GoalState, command: &CommandLine, limit: Span) -> Result<Run> {
+    Ok(ctx
+        .workspace()?
+        .run(launch_of(goal, command, limit), &ctx.store.local)?)
+}
+
+fn launch_of<'c>(goal: &GoalState, command: &'c CommandLine, limit: Span) -> Launch<'c> {
     let mut launch = Launch::new(command, limit.min(goal.goal.time_limit()));
     if let Authority::Prefix(argv) = authority::of(goal, command) {
         launch.argv = Some(argv);
     }
-    Ok(ctx.workspace()?.run(launch, &ctx.store.local)?)
+    launch
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::kernel::{Draft, Refusal, goal};
+use crate::model::is_default;
 use crate::model::{GoalId, Op, Text};
 use crate::ops::goal::show::ChangedGoalResponse;
 use crate::ops::{Context, Response, Result, Transition};
@@ -12,6 +13,9 @@ use crate::store::Snapshot;
 pub struct PauseGoalRequest {
     /// Why, for the log.
     pub reason: Option<Text>,
+    /// End the hosts that are running, too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub now: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -49,7 +53,7 @@ impl Transition for PauseGoalRequest {
     }
 
     fn decide(&self, draft: &mut Draft, goal_id: &GoalId) -> Result<GoalId, Refusal> {
-        goal::pause(&mut draft.within(goal_id)?, self.reason.as_ref())?;
+        goal::pause(&mut draft.within(goal_id)?, self.reason.as_ref(), self.now)?;
         Ok(goal_id.clone())
     }
 }

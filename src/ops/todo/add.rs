@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::todo::plan::{self, Added, NewTodo};
 use crate::kernel::{Draft, Refusal};
+use crate::model::Cost;
 use crate::model::{
     AgentId, Capability, CommandLine, Glob, GoalId, Id, NextStep, Op, Prefix, Priority, ResumeWhen,
     Span, TodoId, excerpt, listed,
@@ -45,6 +46,7 @@ pub struct TodoOptions {
     pub resume_when: Option<ResumeWhen>,
     pub every: Option<Span>,
     pub max_turns: Option<u32>,
+    pub max_cost: Option<Cost>,
 }
 
 #[derive(Serialize)]
@@ -99,6 +101,7 @@ impl TodoOptions {
             resume_when,
             every,
             max_turns,
+            max_cost,
         } = self.clone();
         NewTodo {
             text: todo.text,
@@ -113,6 +116,7 @@ impl TodoOptions {
             not_by_author_of: todo.not_by_author_of.or(not_by_author_of),
             not_for: todo.not_for,
             max_turns: todo.max_turns.or(max_turns),
+            max_cost: todo.max_cost.or(max_cost),
             resume_when: todo.resume_when.or(resume_when),
             every: todo.every.or(every),
         }

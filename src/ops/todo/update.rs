@@ -43,6 +43,7 @@ pub struct FieldChanges {
     pub write_scope: Option<Vec<Glob>>,
     pub meant_for: Option<AgentId>,
     pub max_turns: Option<u32>,
+    pub max_cost: Option<Cost>,
     pub resume_when: Option<ResumeWhen>,
 }
 
@@ -111,6 +112,7 @@ impl UpdateTodoRequest {
             usage: Usage {
                 tokens: tokens.unwrap_or_default(),
                 cost: cost.unwrap_or_default(),
+                ..Usage::default()
             },
             accept_paths: self.accept_paths,
             no_change,
@@ -137,6 +139,7 @@ impl UpdateTodoRequest {
             write_scope,
             meant_for,
             max_turns,
+            max_cost,
             resume_when,
         } = self.fields;
         let mut notes = self.notes;
@@ -155,6 +158,7 @@ impl UpdateTodoRequest {
             write_scope,
             meant_for,
             max_turns,
+            max_cost,
             resume_when,
             accept_paths: self.accept_paths,
         };

@@ -21,6 +21,9 @@ pub struct ClaimRequest {
     pub ttl: Option<Span>,
     /// Replace a holder whose lease is still live.
     pub take_over: bool,
+    /// The code to start the turn from, if a runner's try of the check has changed it since.
+    #[serde(skip)]
+    pub code: Option<Code>,
 }
 
 #[derive(Serialize)]
@@ -74,7 +77,10 @@ impl Transition for ClaimRequest {
             take_over: self.take_over,
         };
         let reflog = ctx.workspace()?.reflog_length();
-        let code = snapshots::observe_and_keep(ctx, goal)?;
+        let code = match &self.code {
+            Some(code) => code.clone(),
+            None => snapshots::observe_and_keep(ctx, goal)?,
+        };
         let mut turn_diffs = vec![];
         for open in claim::replaceable(&ctx.board(snapshot, goal), &options) {
             turn_diffs.push(turn_diff::of_turn(ctx, snapshot, open, code.clone())?);

@@ -11,6 +11,7 @@ pub mod conversation;
 pub mod handoff;
 pub mod hosted;
 pub mod lease;
+pub mod logs;
 pub mod next;
 mod prior_work;
 pub mod release;

@@ -11,6 +11,7 @@ use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{GoalState, Refusal, authority};
 use crate::model::{Change, Code, Note, RecordKind, excerpt};
 use crate::ops::code::{checks, recorded, snapshots, turn_diff};
+use crate::ops::turn::hosted::baseline;
 use crate::ops::turn::prior_work;
 use crate::ops::{Context, Result};
 use crate::store::Snapshot;
@@ -25,6 +26,7 @@ pub fn of_look(
 ) -> Result<ObservedWork> {
     let mut work = ObservedWork::of(turn_diff::of_turn(ctx, snapshot, open, look.code)?);
     work.unfinished_git = look.unfinished_git;
+    work.check_was_red = baseline::was_red(ctx, open.goal, open.todo.id);
     Ok(work)
 }
 
@@ -111,6 +113,7 @@ pub fn run_checks(
     let workspace = ctx.workspace()?;
     for command in settle::required_checks(&goal.goal, todo, report) {
         let run = checks::run(ctx, goal, &command)?;
+        baseline::note_run(ctx, goal, todo.id, &run);
         // Only a command that really ran has a digest of its output.
         if run.digest.is_some() {
             let before = &work.turn_diff.code;

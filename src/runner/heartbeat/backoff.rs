@@ -2,18 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::model::{GateId, GoalId, Span, Time};
-
-const FIRST_PAUSE: Span = Span::minutes(1);
-const LONGEST_PAUSE: Span = Span::minutes(30);
-/// More doublings than this would pass the longest pause anyway, and could overflow.
-const MAX_DOUBLINGS: u32 = 10;
+use crate::kernel::schedule::pause_after;
+use crate::model::{GateId, GoalId, Time};
 
 /// Something that a heartbeat backs off from, or reports on, apart from the others.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Concern {
-    /// Turns that need the host, in any goal.
-    Host,
+    /// What keeps the ticks themselves from working.
+    Trouble,
     /// Why a goal has no turn to run.
     Waiting(GoalId),
     Audit(GoalId),
@@ -23,12 +19,6 @@ pub enum Concern {
     Provider(GoalId),
     NotifyCommand,
     Webhook,
-}
-
-/// The pause after so many earlier ones in a row. It doubles each time, up to a bound.
-pub fn pause_after(earlier_pauses: u32) -> Span {
-    let seconds = FIRST_PAUSE.as_seconds() << earlier_pauses.min(MAX_DOUBLINGS);
-    Span::seconds(seconds).min(LONGEST_PAUSE)
 }
 
 /// The concerns whose last try failed.
@@ -41,18 +31,12 @@ struct Backoff {
 }
 
 impl Backoffs {
-    /// Whether its last try failed, however long ago that was.
-    pub fn has(&self, concern: &Concern) -> bool {
-        self.0.contains_key(concern)
-    }
-
     pub fn may_try(&self, concern: &Concern, now: Time) -> bool {
         let backoff = self.0.get(concern);
         backoff.is_none_or(|backoff| backoff.retry_at <= now)
     }
 
-    /// Returns the pause before the next try.
-    pub fn record_failure(&mut self, concern: Concern, now: Time) -> Span {
+    pub fn record_failure(&mut self, concern: Concern, now: Time) {
         let backoff = self.0.entry(concern).or_insert(Backoff {
             failures_in_a_row: 0,
             retry_at: now,
@@ -60,7 +44,6 @@ impl Backoffs {
         let pause = pause_after(backoff.failures_in_a_row);
         backoff.failures_in_a_row += 1;
         backoff.retry_at = now + pause;
-        pause
     }
 
     pub fn clear(&mut self, concern: &Concern) {
@@ -71,17 +54,5 @@ impl Backoffs {
     pub fn next_retry_at(&self, now: Time) -> Option<Time> {
         let times = self.0.values().map(|backoff| backoff.retry_at);
         times.filter(|at| *at > now).min()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::pause_after;
-    use crate::model::Span;
-
-    #[test]
-    fn a_pause_doubles_from_one_minute_up_to_thirty() {
-        let pauses = [0, 1, 2, 4, 5, u32::MAX].map(pause_after);
-        assert_eq!(pauses, [1, 2, 4, 16, 30, 30].map(Span::minutes));
     }
 }

@@ -1,16 +1,20 @@
 //! `heartbeat`: tick after tick, do what is due, and otherwise sleep.
 //!
 //! This file has the use case and its loop. `tick` is the work of one tick, `waiting` finds out how
-//! long to sleep and sleeps, and `backoff` spaces out what keeps failing. `event` is what the
-//! heartbeat reports on its way.
+//! long to sleep and sleeps, and `backoff` spaces out what keeps failing. `hosts` and `trouble`
+//! deal with a failing host and a failing tick. `event` is what the heartbeat reports on its way, and
+//! `telling` sends the owner notices.
 //!
-//! An idle tick, which is one with nothing to do, writes no commit and calls no model. What a
-//! heartbeat remembers between ticks is only in memory, so a new one starts by trying everything.
+//! An idle tick, which is one with nothing to do, writes no commit and calls no model. Apart from
+//! its hosts' health, what a heartbeat remembers between ticks is only in memory.
 
 mod backoff;
 mod event;
+mod hosts;
 pub mod prompt;
+mod telling;
 mod tick;
+mod trouble;
 mod waiting;
 
 use std::collections::HashMap;
@@ -20,8 +24,12 @@ use serde::Serialize;
 
 use self::backoff::{Backoffs, Concern};
 pub use self::event::HeartbeatEvent;
+use self::trouble::Trouble;
 use crate::host::Host;
 use crate::kernel::decide::RunState;
+use crate::model::Access;
+use crate::model::Oid;
+use crate::model::excerpt;
 use crate::model::{AgentId, CommandLine, ErrorCode, GoalId, ResultKind, Span, Time, counted};
 use crate::ops::{BadNews, Context, Error, Options, Response, Result};
 use crate::runner::turn::bad_news;
@@ -32,6 +40,8 @@ use crate::sys::process::Interrupts;
 use crate::view::ShouldRun;
 use crate::view::render::{Screen, Template, Wording, Words, render};
 use crate::workspace::WorkspaceError;
+
+const LAST_WORDS_CHARS: usize = 300;
 
 pub struct HeartbeatRequest {
     pub settings: TurnSettings,
@@ -59,8 +69,8 @@ pub struct HeartbeatResponse {
     pub bad_news: Option<BadNews>,
 }
 
-/// Runs until a limit is reached, every goal is finished, or it is interrupted. An error that
-/// cannot be recorded as a turn's result ends it too.
+/// Runs until a limit is reached, every goal is finished, or it is interrupted. It gives up, and
+/// tells the owner so, only on what needs a person.
 ///
 /// This starts real hosts, so it has no dry run: for that a front end calls `turn::plan`.
 pub fn heartbeat(
@@ -69,10 +79,16 @@ pub fn heartbeat(
     request: &HeartbeatRequest,
     report: &mut dyn FnMut(HeartbeatEvent),
 ) -> Result<Response<HeartbeatResponse>> {
-    let runner = Runner::start(env, options, &request.settings)?;
+    let mut runner = Runner::start(env, options, &request.settings)?;
+    runner.goes_on = true;
     let mut heartbeat = Heartbeat::new(runner, request, report);
-    heartbeat.report_start()?;
-    heartbeat.run()?;
+    let ended = heartbeat.report_start().and_then(|()| heartbeat.run());
+    match &ended {
+        Err(error) => heartbeat.leave_word(&error.to_string()),
+        Ok(()) if heartbeat.gave_up.is_some() => heartbeat.leave_word(&heartbeat.reason.clone()),
+        Ok(()) => {}
+    }
+    ended?;
 
     let gave_up = heartbeat.gave_up;
     let body = HeartbeatResponse {
@@ -101,6 +117,9 @@ struct Opening {
     max_turns: Option<u64>,
     until_idle: bool,
     goals: Vec<ShouldRun>,
+    fallbacks: Vec<Host>,
+    /// The hosts that would run commands with no sandbox, although a goal asks for one.
+    unsandboxed: Vec<Host>,
 }
 
 /// A running heartbeat, with all that it remembers between ticks.
@@ -116,12 +135,19 @@ struct Heartbeat<'a> {
     reason: String,
     /// The kind of result that makes it stop with an error.
     gave_up: Option<ResultKind>,
+    /// Why it gave up, once it has.
+    last_words: Option<String>,
 
     backoffs: Backoffs,
     /// What was last reported about each concern, so that it is not repeated at every tick.
     last_reported: HashMap<Concern, String>,
-    /// Why the last turn that failed did so.
-    last_turn_failure: Option<String>,
+    /// Work is ready, and its host must not be tried yet.
+    is_held_up_by_host: bool,
+    /// Why this tick's turn could not be written back.
+    unwritten_turn: Option<String>,
+    trouble: Option<Trouble>,
+    /// For notices about the heartbeat itself. It is kept, since the state may become unreadable.
+    own_notify_command: Option<CommandLine>,
     /// How many tries in a row found the host missing or not logged in.
     failed_starts: u32,
     /// What has been wrong with the remote since the last sync.
@@ -148,9 +174,13 @@ impl<'a> Heartbeat<'a> {
             state: RunState::Waiting,
             reason: String::new(),
             gave_up: None,
+            last_words: None,
             backoffs: Backoffs::default(),
             last_reported: HashMap::new(),
-            last_turn_failure: None,
+            is_held_up_by_host: false,
+            unwritten_turn: None,
+            trouble: None,
+            own_notify_command: request.notify_command.clone(),
             failed_starts: 0,
             remote_problem: None,
         }
@@ -162,7 +192,22 @@ impl<'a> Heartbeat<'a> {
         let snapshot = ctx.read()?;
         let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
         let host = &self.runner.settings.host;
+        let hosts = self.runner.settings.hosts(&ctx);
+        let asks_for_sandbox = goals
+            .iter()
+            .any(|goal| goal.goal.access() == Access::Sandbox);
+        let unsandboxed = hosts
+            .iter()
+            .filter(|host| asks_for_sandbox && host.settings.lacks_a_sandbox());
         let opening = Opening {
+            fallbacks: self
+                .runner
+                .settings
+                .fallbacks
+                .iter()
+                .map(|it| it.kind)
+                .collect(),
+            unsandboxed: unsandboxed.map(|host| host.settings.kind).collect(),
             host: host.kind,
             agent: ctx.caller.agent.clone(),
             timeout: host.timeout,
@@ -172,36 +217,41 @@ impl<'a> Heartbeat<'a> {
         };
         let text = render(Template::Heartbeat, &opening, Screen::PLAIN)?;
         self.report_message(None, text.trim_end());
+        if self.own_notify_command.is_none() {
+            self.own_notify_command = goals
+                .iter()
+                .find_map(|goal| goal.goal.notify_command.clone());
+        }
         Ok(())
     }
 
     fn run(&mut self) -> Result<()> {
         let interrupts = Interrupts::catch();
+        let ctx = self.runner.open()?;
+        self.end_pauses_of_hosts(&ctx)?;
         // The first tick may hold a long turn, and `status` must know of the heartbeat meanwhile.
-        self.save_tick(&self.runner.open()?, None)?;
+        self.save_tick(&ctx, None);
         let mut idle_ticks = 0;
         loop {
             self.ticks += 1;
             // A write that lands during the tick must end the sleep after it.
-            let tip = self.runner.open()?.store.repo.read_ref(STATE_REF)?;
-            let worked = match self.tick() {
-                Ok(worked) => worked,
-                Err(Error::Workspace(WorkspaceError::Interrupted)) => false,
-                Err(error) => return Err(error),
-            };
-
+            let mut tip = self.tip()?;
+            let (worked, next_due) = self.tick_and_review()?;
             let ctx = self.runner.open()?;
-            let next_due = self.review_goals(&ctx, worked)?;
             let mut wake_at = None;
-            if worked {
+            if let Some(trouble) = &self.trouble {
+                wake_at = Some(trouble.retry_at);
+                // What the failed tick itself wrote is no reason to try again at once.
+                tip = self.tip()?;
+            } else if worked {
                 idle_ticks = 0;
             } else {
                 wake_at = Some(self.wake_time(ctx.now(), next_due, idle_ticks));
                 idle_ticks += 1;
             }
-            self.save_tick(&ctx, wake_at)?;
+            self.save_tick(&ctx, wake_at);
 
-            if !worked && self.request.until_idle && self.backoffs.has(&Concern::Host) {
+            if !worked && self.request.until_idle && self.is_held_up_by_host {
                 // It is idle only because the host fails, which is no success.
                 self.gave_up = Some(ResultKind::HostFailure);
             }
@@ -219,26 +269,97 @@ impl<'a> Heartbeat<'a> {
         self.notify_owner()
     }
 
+    fn tip(&self) -> Result<Option<Oid>> {
+        Ok(self.runner.open()?.store.repo.read_ref(STATE_REF)?)
+    }
+
+    /// Returns whether the tick did anything, and when something next comes due. An error that a
+    /// later tick may get past is noted as trouble.
+    fn tick_and_review(&mut self) -> Result<(bool, Option<Time>)> {
+        let ticked = match self.tick() {
+            Err(Error::Workspace(WorkspaceError::Interrupted)) => Ok(false),
+            ticked => ticked,
+        };
+        let ctx = self.runner.open()?;
+        let reviewed = ticked.and_then(|worked| Ok((worked, self.review_goals(&ctx, worked)?)));
+        // A heartbeat that has a bound of its own does not wait for trouble to pass.
+        let request = self.request;
+        let is_at_last_tick = request.max_ticks.is_some_and(|max| self.ticks >= max);
+        let may_wait = |trouble: &Option<Trouble>| {
+            let has_lasted = trouble.as_ref().is_some_and(Trouble::has_lasted);
+            !(is_at_last_tick || (request.until_idle && has_lasted))
+        };
+        match (reviewed, self.unwritten_turn.take()) {
+            (Ok(outcome), None) => {
+                self.end_trouble();
+                return Ok(outcome);
+            }
+            (Ok(_), Some(why)) => {
+                self.note_trouble(&why);
+                if !may_wait(&self.trouble) {
+                    self.give_up(ResultKind::WritebackFailed, &why);
+                }
+            }
+            (Err(error), _) if trouble::is_for_good(&error) => return Err(error),
+            (Err(error), _) => {
+                self.note_trouble(&error.to_string());
+                if !may_wait(&self.trouble) {
+                    return Err(error);
+                }
+            }
+        }
+        if self.gave_up.is_none()
+            && let Err(error) = self.notify_of_own_state(&ctx)
+        {
+            tracing::debug!(%error, "the owner was not told of the trouble");
+        }
+        Ok((false, None))
+    }
+
+    fn give_up(&mut self, kind: ResultKind, why: &str) {
+        self.gave_up = Some(kind);
+        why.clone_into(&mut self.reason);
+    }
+
+    /// Tells the owner, and a later `status`, why it has given up. It is ending on that error, so
+    /// a further one is only traced.
+    fn leave_word(&mut self, why: &str) {
+        self.last_words = Some(excerpt(why, LAST_WORDS_CHARS));
+        let told = self.runner.open().and_then(|ctx| {
+            self.save_tick(&ctx, None);
+            self.notify_of_giving_up(&ctx, why)
+        });
+        if let Err(error) = told {
+            tracing::debug!(%error, "the owner was not told that the heartbeat has stopped");
+        }
+    }
+
     fn must_stop(&self, worked: bool) -> bool {
         let request = self.request;
         let all_finished = self.state == RunState::Terminal;
-        let is_done = !worked && (request.until_idle || all_finished);
+        let is_done = !worked && self.trouble.is_none() && (request.until_idle || all_finished);
         let is_at_limit = request.max_turns.is_some_and(|max| self.turns >= max)
             || request.max_ticks.is_some_and(|max| self.ticks >= max);
         is_done || is_at_limit || self.gave_up.is_some()
     }
 
     /// Records the tick in the clone, for `status`. With no `wake_at`, the next follows at once.
-    fn save_tick(&self, ctx: &Context, wake_at: Option<Time>) -> Result<()> {
+    /// A full disk may cost that record, but not the heartbeat.
+    fn save_tick(&self, ctx: &Context, wake_at: Option<Time>) {
         let now = ctx.now();
+        let trouble = self.trouble.as_ref().map(|trouble| trouble.message.clone());
         let tick = LastTick {
             at: now,
             host: self.runner.settings.host.kind.to_string(),
             turns: self.turns,
             next_at: wake_at.unwrap_or(now),
+            trouble: self.last_words.clone().or(trouble),
         };
         let worktree = &ctx.caller.place.worktree;
-        Ok(ctx.store.local.save_tick(worktree, &tick)?)
+        if let Err(error) = ctx.store.local.save_tick(worktree, &tick) {
+            tracing::debug!(%error, "the tick was not saved");
+        }
+        ctx.store.local.trim_heartbeat_log();
     }
 
     fn report_message(&mut self, goal: Option<&GoalId>, text: &str) {

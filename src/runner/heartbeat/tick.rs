@@ -8,24 +8,16 @@ use crate::capability::ops::poll_monitors;
 use crate::kernel::GoalState;
 use crate::kernel::gate::effect;
 use crate::kernel::schedule::{self, ScheduledGoal};
-use crate::kernel::turn::hosted::Fault;
 use crate::model::{Explain, GateId, GateKind, GoalId, Id, ResultKind, Todo, TodoId, excerpt};
 use crate::ops::gate::exec::ExecRequest;
 use crate::ops::todo::monitor::MonitorSelection;
 use crate::ops::{Context, Error, Result, share};
 use crate::runner::heartbeat::backoff::Concern;
-use crate::runner::heartbeat::event::TODO_TEXT_CHARS;
 use crate::runner::heartbeat::waiting::next_poll_at;
 use crate::runner::heartbeat::{Heartbeat, HeartbeatEvent, RemoteProblem};
-use crate::runner::notify::{self, Channel, Delivery};
-use crate::runner::turn::TurnResult;
+use crate::runner::turn::TODO_TEXT_CHARS;
 use crate::runner::turn::journal::{self, Journal};
 use crate::store::Snapshot;
-use crate::sys::process::Interrupts;
-
-/// A host that is missing or logged out this often in a row needs a person. There must be a limit,
-/// since each failed login costs a turn.
-const MAX_FAILED_STARTS: u32 = 5;
 
 /// How much of an error a line quotes.
 const ERROR_CHARS: usize = 300;
@@ -153,44 +145,6 @@ impl Heartbeat<'_> {
         Ok(worked)
     }
 
-    /// Sends each notice that has not been sent yet, by each channel.
-    pub(super) fn notify_owner(&mut self) -> Result<()> {
-        let ctx = self.runner.open()?;
-        let snapshot = ctx.read()?;
-        for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
-            let given = self.request.notify_command.as_ref();
-            let command = given.or(goal.goal.notify_command.as_ref());
-            for channel in notify::channels(&ctx, command) {
-                self.send_notices(&ctx, goal, &channel)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn send_notices(&mut self, ctx: &Context, goal: &GoalState, channel: &Channel) -> Result<()> {
-        let concern = match channel {
-            Channel::Command(_) => Concern::NotifyCommand,
-            Channel::Webhook => Concern::Webhook,
-        };
-        for notice in notify::unsent(ctx, goal, channel) {
-            if !self.backoffs.may_try(&concern, ctx.now()) || Interrupts::catch().seen() {
-                break;
-            }
-            match notify::send(ctx, channel, &notice)? {
-                Delivery::Sent | Delivery::LeftToAnother => {
-                    self.backoffs.clear(&concern);
-                    self.last_reported.remove(&concern);
-                }
-                Delivery::Failed(why) => {
-                    self.backoffs.record_failure(concern.clone(), ctx.now());
-                    let text = format!("the owner was not told: {why}");
-                    self.report_if_new(concern.clone(), None, text);
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Runs a turn or the audit in the goal that goes next. If none may run, it still finishes a
     /// turn that was cut off.
     fn run_next_turn(
@@ -200,30 +154,44 @@ impl Heartbeat<'_> {
         goals: &[GoalState],
     ) -> Result<bool> {
         let order = schedule::in_turn_order(&snapshot.state, goals, &ctx.caller, ctx.now());
-        let may_try = |goal: &ScheduledGoal| self.backoffs.may_try(&concern_of(goal), ctx.now());
+        let has_a_host = self.pausing_host(ctx).is_none();
+        let may_try = |goal: &ScheduledGoal| match audit_of(goal) {
+            Some(audit) => self.backoffs.may_try(&audit, ctx.now()),
+            None => has_a_host,
+        };
         if let Some(next) = schedule::next_turn(&order, may_try) {
-            return self.run_turn(Some(&next.goal.goal.id), concern_of(next));
+            return self.run_turn(ctx, Some(&next.goal.goal.id), audit_of(next));
         }
         journal::end_leftover_processes(ctx);
         if Journal::of_unfinished_turn(ctx, snapshot).is_some() {
-            return self.run_turn(None, Concern::Host);
+            return self.run_turn(ctx, None, None);
         }
         Ok(false)
     }
 
-    fn run_turn(&mut self, goal: Option<&GoalId>, concern: Concern) -> Result<bool> {
-        let result = self.runner.run_turn(goal, &mut |goal, todo| {
-            (self.report)(HeartbeatEvent::TurnStarted { goal, todo });
-        })?;
+    fn run_turn(
+        &mut self,
+        ctx: &Context,
+        goal: Option<&GoalId>,
+        audit: Option<Concern>,
+    ) -> Result<bool> {
+        let report = &mut self.report;
+        let result = self
+            .runner
+            .run_turn(goal, &mut |event| report(HeartbeatEvent::InTurn(event)))?;
+        if result.result_kind == ResultKind::WritebackFailed {
+            // The journal stays, so the next tick takes this turn up again.
+            self.unwritten_turn = Some(result.reason);
+            return Ok(false);
+        }
         if result.turn_id.is_some() {
             self.turns += 1;
         }
         if result.commit.is_none() && !result.has_failed() {
             // Nothing was done: another runner was quicker, or the audit says "not yet".
-            if concern != Concern::Host {
-                let now = self.runner.env.now();
-                self.backoffs.record_failure(concern.clone(), now);
-                self.report_if_new(concern, goal, result.reason);
+            if let Some(audit) = audit {
+                self.backoffs.record_failure(audit.clone(), ctx.now());
+                self.report_if_new(audit, goal, result.reason);
             }
             return Ok(false);
         }
@@ -231,62 +199,22 @@ impl Heartbeat<'_> {
         (self.report)(HeartbeatEvent::TurnEnded(&result));
         if let Some(goal_id) = &result.goal_id {
             // If the goal waits again, that is news even when the reason is the same.
-            let waiting = Concern::Waiting(goal_id.clone());
-            self.last_reported.remove(&waiting);
+            self.last_reported
+                .remove(&Concern::Waiting(goal_id.clone()));
         }
-        self.adapt_to(result, &concern);
+        match (audit, result.failure) {
+            (Some(audit), _) => self.backoffs.clear(&audit),
+            (None, Some(_)) => self.after_host_failure(ctx, &result),
+            (None, None) => self.failed_starts = 0,
+        }
         Ok(true)
-    }
-
-    /// Gives up, backs off or carries on, by how a turn ended.
-    fn adapt_to(&mut self, result: TurnResult, concern: &Concern) {
-        if matches!(result.failure, Some(Fault::Missing | Fault::NotLoggedIn)) {
-            self.failed_starts += 1;
-        } else {
-            self.failed_starts = 0;
-        }
-        let is_host_unavailable = result
-            .failure
-            .is_some_and(|fault| fault.is_external() && fault != Fault::Interrupted);
-        if result.result_kind == ResultKind::WritebackFailed {
-            self.gave_up = Some(result.result_kind);
-        } else if is_host_unavailable {
-            self.back_off_from_host(result.result_kind);
-        } else {
-            self.backoffs.clear(concern);
-        }
-        if result.failure.is_some() || self.gave_up.is_some() {
-            self.last_turn_failure = Some(result.reason);
-        }
-    }
-
-    fn back_off_from_host(&mut self, result_kind: ResultKind) {
-        let now = self.runner.env.now();
-        let pause = self.backoffs.record_failure(Concern::Host, now);
-        if self.failed_starts >= MAX_FAILED_STARTS {
-            self.gave_up = Some(result_kind);
-            return;
-        }
-        if self.request.until_idle {
-            // It will stop before the pause is over.
-            return;
-        }
-        let advice = if self.failed_starts > 0 {
-            "install it and log in, or stop with Ctrl-C; "
-        } else {
-            ""
-        };
-        self.report_message(None, &format!("{advice}trying the host again in {pause}"));
     }
 }
 
 /// An audit needs no host, so it backs off by itself.
-fn concern_of(next: &ScheduledGoal) -> Concern {
-    if next.is_audit() {
-        Concern::Audit(next.goal.goal.id.clone())
-    } else {
-        Concern::Host
-    }
+fn audit_of(next: &ScheduledGoal) -> Option<Concern> {
+    next.is_audit()
+        .then(|| Concern::Audit(next.goal.goal.id.clone()))
 }
 
 /// Whether the owner has been asked if this gate's command took effect, and has not yet said.

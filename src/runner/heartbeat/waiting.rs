@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::kernel::decide::RunState;
+use crate::kernel::schedule::pause_after;
 use crate::kernel::todo::monitor;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Oid, Time};
 use crate::ops::todo::monitor::due_at;
 use crate::ops::{Context, Result, share};
 use crate::runner::heartbeat::Heartbeat;
-use crate::runner::heartbeat::backoff::{Concern, pause_after};
+use crate::runner::heartbeat::backoff::Concern;
 use crate::store::STATE_REF;
-use crate::sys::Clock;
 use crate::sys::process::Interrupts;
 use crate::view::ShouldRun;
 
@@ -32,7 +32,10 @@ impl Heartbeat<'_> {
             return Err(Refusal::NoGoal {}.into());
         };
         self.state = foremost.state;
-        self.reason = self.reason_for(foremost, worked);
+        self.is_held_up_by_host = foremost.should_run && self.pausing_host(ctx).is_some();
+        if self.gave_up.is_none() {
+            self.reason = self.reason_for(ctx, foremost, worked);
+        }
         if !worked {
             self.report_waiting_goals(&decisions);
         }
@@ -48,15 +51,16 @@ impl Heartbeat<'_> {
         }
         due_times.extend(share::next_fetch_at(ctx, &snapshot));
         due_times.extend(self.backoffs.next_retry_at(ctx.now()));
+        due_times.extend(self.host_retry_at(ctx));
         Ok(due_times.into_iter().min())
     }
 
     /// The goal's own reason, unless it is the host or the remote that holds the work up.
-    fn reason_for(&self, decision: &ShouldRun, worked: bool) -> String {
-        if let Some(failure) = &self.last_turn_failure
-            && (self.gave_up.is_some() || self.backoffs.has(&Concern::Host))
+    fn reason_for(&self, ctx: &Context, decision: &ShouldRun, worked: bool) -> String {
+        if let Some(outage) = self.pausing_host(ctx).and_then(|host| host.health.outage)
+            && decision.should_run
         {
-            return failure.clone();
+            return outage.failure.to_string();
         }
         if let Some(problem) = &self.remote_problem
             && decision.should_run
@@ -106,10 +110,8 @@ impl Heartbeat<'_> {
         tip: Option<&Oid>,
         interrupts: &Interrupts,
     ) -> Result<()> {
-        // A fixed clock, which tests and the demo use, is moved forward in place of a sleep.
-        if let Clock::Fixed(now) = self.runner.env.clock {
-            Arc::make_mut(&mut self.runner.env).clock = Clock::Fixed(wake_at.max(now));
-            return Ok(());
+        if !self.runner.env.has_real_clock() {
+            return Ok(Arc::make_mut(&mut self.runner.env).skip_to(wake_at)?);
         }
         let repo = &ctx.store.repo;
         let started = Instant::now();
@@ -122,7 +124,11 @@ impl Heartbeat<'_> {
         // Either clock ends the sleep. The wall clock goes on while a laptop is suspended, and the
         // monotonic one cannot be put back.
         while started.elapsed() < length && ctx.now() < wake_at {
-            if interrupts.seen() || repo.read_ref(STATE_REF)?.as_ref() != tip {
+            if interrupts.seen()
+                || repo
+                    .read_ref(STATE_REF)
+                    .is_ok_and(|now| now.as_ref() != tip)
+            {
                 break;
             }
             let time_left = length.saturating_sub(started.elapsed());

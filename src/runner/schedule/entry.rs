@@ -15,6 +15,9 @@ use crate::view::render::{Screen, Template, render};
 /// The only variables that the scheduled heartbeat inherits. Any other could hold a secret.
 const PASSED_VARIABLES: [&str; 2] = ["PATH", "XDG_CONFIG_HOME"];
 
+/// Some crons refuse a line of 1,000 characters, so a longer PATH than this is kept in a file.
+const MAX_CRON_PATH_BYTES: usize = 400;
+
 word_enum! {
     Scheduler { Systemd = "systemd", Launchd = "launchd", Cron = "cron" }
 }
@@ -124,7 +127,11 @@ impl<'a> ScheduleEntry<'a> {
         }
         let mut variables = vec![];
         for name in PASSED_VARIABLES {
-            if let Some(value) = self.ctx.env().var(name) {
+            if name == "PATH" && self.path_for_file().is_some() {
+                let file = self.ctx.store.local.scheduled_path_file(&self.name);
+                let file = self.escape_checked(&file.to_string_lossy())?;
+                variables.push((name, format!("\"$(/bin/cat {file})\"")));
+            } else if let Some(value) = self.ctx.env().var(name) {
                 variables.push((name, self.escape_checked(value)?));
             }
         }
@@ -137,6 +144,12 @@ impl<'a> ScheduleEntry<'a> {
             argv,
         };
         Ok(render(self.scheduler.template(), &job, Screen::PLAIN)?)
+    }
+
+    /// The PATH, if it is too long for the entry itself.
+    fn path_for_file(&self) -> Option<&str> {
+        let path = self.ctx.env().var("PATH")?;
+        (self.scheduler == Scheduler::Cron && path.len() > MAX_CRON_PATH_BYTES).then_some(path)
     }
 
     /// A line break could start another directive or another job, so it is refused.
@@ -157,6 +170,12 @@ impl<'a> ScheduleEntry<'a> {
 
     /// Installs the entry with this text, in place of any that it had.
     pub fn write(&self, text: &str) -> Result<()> {
+        if let Some(path) = self.path_for_file() {
+            files::replace(
+                &self.ctx.store.local.scheduled_path_file(&self.name),
+                path.as_bytes(),
+            )?;
+        }
         let Some(file) = self.file()? else {
             return crontab::replace_job(self.ctx.env(), &self.name, text);
         };
@@ -190,20 +209,33 @@ impl<'a> ScheduleEntry<'a> {
         Some(unit.with_file_name(format!("default.target.wants/{}.service", self.name)))
     }
 
-    /// The command that starts an entry which was just written. cron needs none.
-    pub fn start_command(&self) -> Result<Option<String>> {
+    /// The command that starts an entry which was just written with this text.
+    pub fn start_command(&self, text: &str) -> Result<String> {
         let name = &self.name;
         match self.scheduler {
-            Scheduler::Systemd => Ok(Some(format!(
+            Scheduler::Systemd => Ok(format!(
                 "systemctl --user daemon-reload && systemctl --user restart {name} \
                  && loginctl enable-linger"
-            ))),
+            )),
+            // A job that is loaded already keeps its old options until it has been booted out.
             Scheduler::Launchd => {
                 let file = self.file()?.unwrap_or_default();
                 let file = shell_word(&file.to_string_lossy());
-                Ok(Some(format!("launchctl bootstrap gui/$(id -u) {file}")))
+                Ok(format!(
+                    "launchctl bootout gui/$(id -u)/{name} 2>/dev/null; launchctl bootstrap gui/$(id -u) {file}"
+                ))
             }
-            Scheduler::Cron => Ok(None),
+            // cron itself starts the line only at the next boot.
+            Scheduler::Cron => {
+                let line = text.trim().trim_start_matches("@reboot ");
+                let line = line
+                    .trim_end_matches(&format!(" # {name}"))
+                    .replace(r"\%", "%");
+                Ok(format!(
+                    "nohup sh -c {} >/dev/null 2>&1 &",
+                    shell_word(&line)
+                ))
+            }
         }
     }
 

@@ -73,8 +73,8 @@ pub fn install(
     let change = Some(ScheduleChange {
         scheduler,
         path: entry.file()?,
+        next_command: Some(entry.start_command(&text)?),
         content: Some(text),
-        next_command: entry.start_command()?,
     });
     Ok(Response::read(ChangeScheduleResponse { changed, change }))
 }

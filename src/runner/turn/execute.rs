@@ -8,23 +8,24 @@
 //! that takes over from a killed one starts at the state that was reached, and repeats nothing.
 //! Each `fault::point` is a place between two states at which the tests kill the runner.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::mpsc;
 
-use crate::host::run::{self, HostControl, HostInput, HostReply, proposal};
+use crate::host::run::{self, HostControl, HostInput, HostReply, HostSettings, proposal};
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota;
-use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
+use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun, HostTry, Phase};
 use crate::model::{ResultKind, Todo, Usage};
 use crate::ops::turn::hosted::{CheckResults, commit};
 use crate::ops::{Context, Error, Result};
 use crate::runner::Runner;
-use crate::runner::turn::OnHostStart;
+use crate::runner::hosts::KnownHost;
 use crate::runner::turn::journal::{Journal, Stage};
 use crate::runner::turn::keep_alive::KeepAlive;
 use crate::runner::turn::result::{PhaseReport, TurnResult};
+use crate::runner::turn::watch::Watch;
 use crate::runner::turn::write_back::WriteBack;
-use crate::store::Snapshot;
+use crate::runner::turn::{OnTurnEvent, TurnEvent};
+use crate::store::{Activity, Snapshot};
 use crate::sys::fault;
 use crate::sys::process::Interrupts;
 use crate::workspace::WorkspaceError;
@@ -46,8 +47,6 @@ struct RunningTurn<'a> {
     goal: &'a GoalState,
     todo: &'a Todo,
     journal: Journal,
-    /// Set by the renewing thread. It stops the host.
-    lease_lost: &'a AtomicBool,
 }
 
 impl Runner {
@@ -57,13 +56,13 @@ impl Runner {
         ctx: &Context,
         snapshot: &Snapshot,
         journal: Journal,
-        on_host_start: OnHostStart,
+        report: OnTurnEvent,
     ) -> Result<TurnResult> {
         // From here on Ctrl-C ends the host or the check, and not the runner.
         let _interrupts = Interrupts::catch();
         let (goal, todo) = snapshot.state.find_todo(None, journal.todo.into())?;
-        let keep_alive = KeepAlive::new(ctx, goal, todo, journal.hosted_turn());
-        let lease_lost = &AtomicBool::new(false);
+        let is_shared = snapshot.state.settings.sharing.is_some();
+        let keep_alive = KeepAlive::new(ctx, goal, todo, journal.hosted_turn(), is_shared);
         let turn = RunningTurn {
             runner: self,
             ctx,
@@ -71,12 +70,11 @@ impl Runner {
             goal,
             todo,
             journal,
-            lease_lost,
         };
         let (turn_running, turn_ended) = mpsc::channel();
         std::thread::scope(|scope| {
-            scope.spawn(move || keep_alive.run(self, &turn_ended, lease_lost));
-            let result = turn.run_to_end(on_host_start);
+            scope.spawn(move || keep_alive.run(self, &turn_ended));
+            let result = turn.run_to_end(report);
             drop(turn_running);
             result
         })
@@ -84,17 +82,17 @@ impl Runner {
 }
 
 impl RunningTurn<'_> {
-    fn run_to_end(&self, on_host_start: OnHostStart) -> Result<TurnResult> {
+    fn run_to_end(&self, report: OnTurnEvent) -> Result<TurnResult> {
         let mut state = TurnState::Open(self.journal.stage.clone());
         let mut host_invoked = false;
         let result = loop {
             state = match state {
                 TurnState::Open(Stage::Claimed) if self.needs_host() => {
                     host_invoked = true;
-                    self.run_host(on_host_start)?
+                    self.run_host(report)?
                 }
                 TurnState::Open(Stage::Claimed) => {
-                    TurnState::Open(Stage::HostAnswered(lost_reply()))
+                    TurnState::Open(Stage::HostAnswered(self.lost_reply()))
                 }
                 TurnState::Open(Stage::HostAnswered(reply)) => self.close(&reply, None)?,
                 TurnState::Open(Stage::Validated(reply, checks)) => {
@@ -104,30 +102,66 @@ impl RunningTurn<'_> {
                 TurnState::Ended(result) => break result,
             };
         };
+        let quota = self.goal.goal.quota;
         Ok(TurnResult {
             goal_id: Some(self.goal.goal.id.clone()),
             todo_id: Some(self.journal.todo),
             turn_id: Some(self.journal.turn),
             todo_text: Some(self.todo.spec.text.clone()),
             host_invoked,
+            has_usage_limit: quota.tokens().is_some() || quota.cost().is_some(),
             ..result
         })
     }
 
-    /// False if an earlier runner's host has already proposed an ending, or the turn is over.
+    /// False if an earlier runner's host has already proposed an ending, if the turn is over, or if
+    /// the owner has stopped the goal since it began.
     fn needs_host(&self) -> bool {
         let claim = self.todo.state.claim.as_ref();
-        claim.is_some_and(|claim| claim.turn == self.journal.turn && claim.proposal.is_none())
+        let is_open =
+            claim.is_some_and(|claim| claim.turn == self.journal.turn && claim.proposal.is_none());
+        is_open && self.ctx.board(self.snapshot, self.goal).pause().is_none()
     }
 
-    fn run_host(&self, on_host_start: OnHostStart) -> Result<TurnState> {
+    fn run_host(&self, report: OnTurnEvent) -> Result<TurnState> {
         // The marker is saved first, so that the next runner can end a host that outlives us.
         self.journal.save(self.ctx, Stage::Claimed)?;
-        on_host_start(&self.goal.goal.id, self.todo);
-        let answered = Stage::HostAnswered(self.call_host()?);
+        let settings = &self.runner.settings;
+        let host = settings.next_host(self.ctx).settings;
+        let is_fallback = !std::ptr::eq(host, &settings.host);
+        report(TurnEvent::Started {
+            goal: &self.goal.goal.id,
+            todo: self.todo,
+            fallback: is_fallback.then(|| host.kind.to_string()),
+        });
+        let mut reply = self.call_host(host, report)?;
+        self.judge_host(host, &mut reply)?;
+        let answered = Stage::HostAnswered(reply);
         self.journal.save(self.ctx, answered.clone())?;
         fault::point(self.ctx.env(), "host_execute");
         Ok(TurnState::Open(answered))
+    }
+
+    /// Notes how the host did, and puts into its reply who answers for a failure.
+    fn judge_host(&self, host: &HostSettings, reply: &mut HostReply) -> Result<()> {
+        let failure = match &reply.result {
+            Ok(result) => proposal::parse(result, self.journal.turn, host.extension).err(),
+            Err(failure) => Some(failure.clone()),
+        };
+        let mut known = KnownHost::load(self.ctx, host);
+        let Some(failure) = failure else {
+            return known.update(self.ctx, |health| health.record_success(self.todo.id));
+        };
+        reply.run.blame = known.health.blame(self.todo.id, &failure);
+        reply.run.runner_goes_on = self.runner.goes_on;
+        let failed = HostTry {
+            goal: self.goal.goal.id.clone(),
+            todo: self.todo.id,
+            turn: self.journal.turn,
+        };
+        known.update(self.ctx, |health| {
+            health.record_failure(Some(failed), &failure, self.ctx.now())
+        })
     }
 
     /// Validates the work, unless `checks` still hold for it, and writes the closing receipt.
@@ -146,7 +180,7 @@ impl RunningTurn<'_> {
             commit: settings.commit_turns || self.goal.goal.commit_turns,
             judge: settings.judge.as_deref(),
         };
-        let usage = reply.usage;
+        let usage = reply.run.usage;
         Ok(match write_back.run(self.ctx) {
             Ok(result) => TurnState::Closed(TurnResult { usage, ..result }),
             // The journal stays, so that the next runner need not ask the host again.
@@ -173,35 +207,64 @@ impl RunningTurn<'_> {
         Ok(TurnState::Ended(result))
     }
 
-    fn call_host(&self) -> Result<HostReply> {
+    fn call_host(&self, host: &HostSettings, report: OnTurnEvent) -> Result<HostReply> {
         let ctx = self.ctx;
-        let host = &self.runner.settings.host;
+        let earlier_usage = self.usage_under_earlier_runner().unwrap_or_default();
         let budget = quota::budget(&self.snapshot.state, self.goal, ctx.now());
-        let cost_left = budget
-            .allowed_cost
-            .map(|allowed| allowed - budget.spent_cost);
-        let view = ctx.view(self.snapshot);
         let input = HostInput {
             goal: self.goal,
             todo: self.todo,
             turn: self.journal.turn,
-            packet: view.packet(self.goal, self.todo, host.finish())?,
-            cost_left,
+            packet: ctx
+                .view(self.snapshot)
+                .packet(self.goal, self.todo, host.finish())?,
+            allowance: Allowance::of(&budget, self.todo).less(earlier_usage),
         };
-        let control = HostControl {
+        let mut watch = Watch {
+            ctx,
+            goal: &self.goal.goal.id,
+            todo: self.todo,
+            activity: Activity {
+                turn_id: self.journal.turn,
+                host: host.kind.to_string(),
+                started_at: ctx.now(),
+                last_line: None,
+                last_at: ctx.now(),
+                usage: earlier_usage,
+            },
+            earlier_usage,
+            tip: Some(self.snapshot.version.commit.clone()),
+            report,
+        };
+        watch.save()?;
+        let mut control = HostControl {
             marker: self.journal.marker,
-            cancelled: self.lease_lost,
+            check_in: &mut |last_line, usage| watch.check_in(last_line, usage),
         };
-        run::call(ctx, host, &input, &control)
+        let mut reply = run::call(ctx, host, &input, &mut control)?;
+        reply.run.usage = earlier_usage.plus(reply.run.usage);
+        Ok(reply)
     }
-}
 
-/// Stands in for the reply of a host whose runner was killed before the host exited.
-fn lost_reply() -> HostReply {
-    let failure = HostFailure::new(Fault::Interrupted, "the runner was cut off");
-    HostReply {
-        result: Err(failure),
-        usage: Usage::default(),
+    /// What this turn's host had used when its runner was killed. It may have used more since.
+    fn usage_under_earlier_runner(&self) -> Option<Usage> {
+        let local = &self.ctx.store.local;
+        let activity = local.activity(&self.ctx.caller.place.worktree, self.journal.turn)?;
+        Some(activity.usage.plus(Usage::unknown()))
+    }
+
+    /// Stands in for the reply of a host whose runner was killed before the host exited.
+    fn lost_reply(&self) -> HostReply {
+        HostReply {
+            result: Err(HostFailure::new(
+                Fault::Interrupted,
+                "the runner was cut off",
+            )),
+            run: HostRun {
+                usage: self.usage_under_earlier_runner().unwrap_or_default(),
+                ..HostRun::default()
+            },
+        }
     }
 }
 

@@ -1,16 +1,20 @@
 //! Renewing a hosted turn's lease in the background, for as long as the host and the checks take.
+//!
+//! A shared state is also fetched meanwhile, so that the owner can stop the host from another machine.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use crate::kernel::GoalState;
 use crate::kernel::turn::lease::{DEFAULT_TTL, Lease};
-use crate::kernel::{GoalState, Refusal};
 use crate::model::{AgentId, Todo};
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::turn::lease::renew::RenewRequest;
-use crate::ops::{Context, Error, Result, TodoTarget};
+use crate::ops::{Context, Result, TodoTarget, share};
 use crate::runner::Runner;
+
+/// How often it looks whether a fetch is due.
+const SYNC_LOOK: Duration = Duration::from_secs(2);
 
 /// What the renewing thread needs to know. It holds no context, since each renewal opens its own.
 pub struct KeepAlive {
@@ -20,10 +24,17 @@ pub struct KeepAlive {
     ttl: Duration,
     /// What is left of the lease. A resumed turn may have little.
     time_left: Duration,
+    is_shared: bool,
 }
 
 impl KeepAlive {
-    pub fn new(ctx: &Context, goal: &GoalState, todo: &Todo, turn: HostedTurn) -> Self {
+    pub fn new(
+        ctx: &Context,
+        goal: &GoalState,
+        todo: &Todo,
+        turn: HostedTurn,
+        is_shared: bool,
+    ) -> Self {
         let ttl = match &todo.state.claim {
             Some(claim) => claim.ttl(),
             None => DEFAULT_TTL,
@@ -37,24 +48,28 @@ impl KeepAlive {
             agent: ctx.caller.agent.clone(),
             ttl: ttl.duration(),
             time_left: time_left.duration(),
+            is_shared,
         }
     }
 
     /// Renews whenever half of the lease has passed, and sooner after a renewal that failed.
     ///
-    /// It returns when the sender of `turn_ended` is dropped. It sets `lease_lost` if another agent
-    /// has taken the turn over.
-    pub(super) fn run(&self, runner: &Runner, turn_ended: &Receiver<()>, lease_lost: &AtomicBool) {
-        let mut pause = self.time_left.max(Duration::from_secs(1)) / 2;
-        while turn_ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-            match self.renew(runner) {
-                Ok(()) => pause = self.ttl / 2,
-                Err(error) => {
-                    if is_lease_lost(&error) {
-                        lease_lost.store(true, Ordering::SeqCst);
-                    }
-                    pause = self.ttl / 10;
-                }
+    /// It returns when the sender of `turn_ended` is dropped.
+    pub(super) fn run(&self, runner: &Runner, turn_ended: &Receiver<()>) {
+        let mut renew_at = Instant::now() + self.time_left.max(Duration::from_secs(1)) / 2;
+        loop {
+            let mut pause = renew_at.saturating_duration_since(Instant::now());
+            if self.is_shared {
+                pause = pause.min(SYNC_LOOK);
+            }
+            if turn_ended.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
+                return;
+            }
+            if Instant::now() >= renew_at {
+                let part = if self.renew(runner).is_ok() { 2 } else { 10 };
+                renew_at = Instant::now() + self.ttl / part;
+            } else if let Err(error) = runner.open().and_then(|ctx| share::keep_up(&ctx)) {
+                tracing::debug!(%error, "the state was not fetched during the turn");
             }
         }
     }
@@ -70,11 +85,4 @@ impl KeepAlive {
         ctx.write(&RenewRequest { target, ttl: None })?;
         Ok(())
     }
-}
-
-fn is_lease_lost(error: &Error) -> bool {
-    let Error::Refused { refusal, .. } = error else {
-        return false;
-    };
-    matches!(**refusal, Refusal::LeaseLost { .. })
 }

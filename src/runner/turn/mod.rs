@@ -1,37 +1,44 @@
 //! One hosted turn: claim a todo, run the host, read its result, validate it, and write it back.
 //!
 //! The use cases are `run_once` and `plan`. This file chooses what a run does, and opens the turn.
-//! `execute` takes an open turn through its states, while `keep_alive` renews its lease.
+//! `execute` takes an open turn through its states, while `keep_alive` renews its lease and
+//! `watch` sees when its host must stop.
 //! `write_back` closes it, and `result` is what all of them report.
 //!
 //! A runner can be killed at any point. Its claim is in the state, and what it had learned is in
 //! the `journal`, so the next runner in the worktree finishes that turn before it opens another.
 
 mod audit;
+mod event;
 mod execute;
 pub(super) mod journal;
 mod keep_alive;
 pub mod plan;
 mod result;
 pub mod run_once;
+mod watch;
 mod write_back;
 
+pub(super) use self::event::TODO_TEXT_CHARS;
+pub use self::event::{OnTurnEvent, TurnEvent};
 use self::journal::Journal;
 pub use self::result::TurnResult;
 pub(super) use self::result::bad_news;
+use crate::kernel::GoalState;
 use crate::kernel::Refusal;
 use crate::kernel::decide::Action;
 use crate::kernel::turn::next::{self, NextTurn};
-use crate::model::{GoalId, Oid, ResultKind, Todo};
+use crate::model::GateId;
+use crate::model::{GoalId, Oid, ResultKind, TodoId};
+use crate::ops::Written;
 use crate::ops::turn::claim::ClaimRequest;
 use crate::ops::turn::handoff::adopt::AdoptHandoffRequest;
+use crate::ops::turn::hosted::baseline::{self, CheckWrites, RecordCheckWrites, Tried};
 use crate::ops::{Context, Error, Result};
 use crate::runner::Runner;
+use crate::runner::hosts::KnownHost;
 use crate::store::Snapshot;
 use crate::sys::fault;
-
-/// Called just before a host starts on a todo.
-pub type OnHostStart<'a> = &'a mut dyn FnMut(&GoalId, &Todo);
 
 impl Runner {
     /// Finishes a turn that was cut off. If there is none, it runs the goal's next turn or its
@@ -39,13 +46,13 @@ impl Runner {
     pub(super) fn run_turn(
         &self,
         goal: Option<&GoalId>,
-        on_host_start: OnHostStart,
+        report: OnTurnEvent,
     ) -> Result<TurnResult> {
         let ctx = self.open_goal_or_default(goal)?;
         let snapshot = ctx.read_fresh()?;
         journal::end_leftover_processes(&ctx);
         if let Some(journal) = Journal::of_unfinished_turn(&ctx, &snapshot) {
-            return self.resume_turn(ctx, &snapshot, journal, on_host_start);
+            return self.resume_turn(ctx, &snapshot, journal, report);
         }
 
         let goal = ctx.goal(&snapshot)?;
@@ -57,19 +64,46 @@ impl Runner {
         if !decision.should_run {
             return Ok(TurnResult::not_run(decision));
         }
-        // The program is looked for before the claim, so that a missing one costs no turn.
-        if let Err(failure) = self.settings.host.find_program(ctx.env()) {
-            return Ok(TurnResult::host_not_started(&failure).in_goal(goal_id));
-        }
+        let host = match self.host_with_a_program(&ctx)? {
+            Ok(host) => host,
+            Err(missing) => return Ok(missing.in_goal(goal_id)),
+        };
+        let writes = match try_goals_check(&ctx, goal, report)? {
+            Tried::Ran(writes) => writes,
+            Tried::Broken(asked) => return Ok(result_of_broken_check(*asked).in_goal(goal_id)),
+        };
+        let board = ctx.board(&snapshot, goal);
         let handoffs = ctx.view(&snapshot).handoffs(goal)?;
-        match next::choose(&ctx.board(&snapshot, goal), None, handoffs) {
-            NextTurn::AdoptOwn => self.take_up_handoff(goal_id, on_host_start),
-            _ => self.start_turn(&ctx, goal_id, on_host_start),
+        match next::choose(&board, None, handoffs) {
+            NextTurn::AdoptOwn => self.take_up_handoff(goal_id, report),
+            _ => {
+                let todo = host
+                    .health
+                    .todo_to_try(board.frontier().map(|todo| todo.id));
+                self.start_turn(&ctx, goal_id, todo, writes.as_ref(), report)
+            }
+        }
+    }
+
+    /// The program is looked for before the claim, so that a missing one costs no turn. Gives the
+    /// result to report if no host is left.
+    fn host_with_a_program(&self, ctx: &Context) -> Result<Result<KnownHost<'_>, TurnResult>> {
+        loop {
+            let mut host = self.settings.next_host(ctx);
+            let Err(failure) = host.settings.find_program(ctx.env()) else {
+                return Ok(Ok(host));
+            };
+            host.update(ctx, |health| {
+                health.record_failure(None, &failure, ctx.now())
+            })?;
+            if self.settings.next_host(ctx).is_out(ctx.now()) {
+                return Ok(Err(TurnResult::host_not_started(&failure)));
+            }
         }
     }
 
     /// Adopting makes the turn a hosted one of this worktree's, which the runner then resumes.
-    fn take_up_handoff(&self, goal_id: &GoalId, on_host_start: OnHostStart) -> Result<TurnResult> {
+    fn take_up_handoff(&self, goal_id: &GoalId, report: OnTurnEvent) -> Result<TurnResult> {
         let ctx = self.open_goal(goal_id)?;
         let adopted = match ctx.write(&AdoptHandoffRequest {
             accept_missing: false,
@@ -81,9 +115,9 @@ impl Runner {
             Err(error) => return Err(error),
         };
         match Journal::of_unfinished_turn(&ctx, &adopted.snapshot) {
-            Some(journal) => self.execute(&ctx, &adopted.snapshot, journal, on_host_start),
+            Some(journal) => self.execute(&ctx, &adopted.snapshot, journal, report),
             // The turn ended meanwhile.
-            None => self.start_turn(&ctx, goal_id, on_host_start),
+            None => self.start_turn(&ctx, goal_id, None, None, report),
         }
     }
 
@@ -94,7 +128,7 @@ impl Runner {
         mut ctx: Context,
         snapshot: &Snapshot,
         journal: Journal,
-        on_host_start: OnHostStart,
+        report: OnTurnEvent,
     ) -> Result<TurnResult> {
         let (_, todo) = snapshot.state.find_todo(None, journal.todo.into())?;
         if let Some(claim) = &todo.state.claim
@@ -103,7 +137,7 @@ impl Runner {
             ctx.caller.agent = claim.agent.clone();
         }
         ctx.options.goal = None;
-        let mut result = self.execute(&ctx, snapshot, journal, on_host_start)?;
+        let mut result = self.execute(&ctx, snapshot, journal, report)?;
         result.resumed = true;
         Ok(result)
     }
@@ -112,9 +146,16 @@ impl Runner {
         &self,
         ctx: &Context,
         goal_id: &GoalId,
-        on_host_start: OnHostStart,
+        todo: Option<TodoId>,
+        writes: Option<&CheckWrites>,
+        report: OnTurnEvent,
     ) -> Result<TurnResult> {
-        let claimed = match ctx.write(&self.claim_request()) {
+        let request = ClaimRequest {
+            todo: todo.map(Into::into),
+            code: writes.map(|writes| writes.before.clone()),
+            ..self.claim_request()
+        };
+        let claimed = match ctx.write(&request) {
             Ok(claimed) => claimed,
             Err(Error::Refused { refusal, commit }) => {
                 // The claim's fetch can bring an earlier claim of this worktree's, whose push had
@@ -122,7 +163,7 @@ impl Runner {
                 let snapshot = ctx.read()?;
                 journal::end_leftover_processes(ctx);
                 if Journal::of_unfinished_turn(ctx, &snapshot).is_some() {
-                    return self.run_turn(Some(goal_id), on_host_start);
+                    return self.run_turn(Some(goal_id), report);
                 }
                 return Ok(result_of_refused_claim(refusal, commit)?.in_goal(goal_id));
             }
@@ -130,7 +171,12 @@ impl Runner {
         };
         fault::point(ctx.env(), "claimed");
         let journal = Journal::new(claimed.value.todo_id, claimed.value.turn_id);
-        self.execute(ctx, &claimed.snapshot, journal, on_host_start)
+        let mut snapshot = claimed.snapshot;
+        if let Some(writes) = writes {
+            let turn = journal.hosted_turn();
+            snapshot = ctx.write(&RecordCheckWrites { turn, writes })?.snapshot;
+        }
+        self.execute(ctx, &snapshot, journal, report)
     }
 
     fn claim_request(&self) -> ClaimRequest {
@@ -138,6 +184,29 @@ impl Runner {
             ttl: self.settings.ttl,
             ..ClaimRequest::default()
         }
+    }
+}
+
+/// Tries the goal's check if this worktree has not.
+fn try_goals_check(ctx: &Context, goal: &GoalState, report: OnTurnEvent) -> Result<Tried> {
+    let Some(check) = baseline::untried_check(ctx, goal) else {
+        return Ok(Tried::Ran(None));
+    };
+    report(TurnEvent::TryingCheck {
+        goal: &goal.goal.id,
+        check,
+    });
+    baseline::try_check(ctx, goal, check)
+}
+
+fn result_of_broken_check(asked: Written<Option<GateId>>) -> TurnResult {
+    TurnResult {
+        gate_id: asked.value,
+        commit: asked.commit,
+        ..TurnResult::new(
+            ResultKind::UserActionRequired,
+            "the goal's check cannot run",
+        )
     }
 }
 

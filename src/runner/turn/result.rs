@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
+use crate::model::listed;
 use crate::model::{
     ErrorCode, GateId, GoalId, Id, NextStep, Oid, Receipt, ResultKind, Text, TodoId, TurnId, Usage,
     counted, excerpt, is_default,
@@ -67,6 +68,15 @@ pub struct TurnResult {
     /// Why the todo needed no change, if it was completed with none.
     #[serde(skip_serializing_if = "is_default")]
     pub no_change: Option<Text>,
+    /// What the host was not allowed to do.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub denied: Vec<Text>,
+    /// The failure is the host's, so it is no strike and uses up no turn.
+    #[serde(skip_serializing_if = "is_default")]
+    pub host_at_fault: bool,
+    /// The goal limits tokens or cost, so it matters when the usage is unknown.
+    #[serde(skip)]
+    pub(super) has_usage_limit: bool,
     /// The receipt that closed the turn.
     #[serde(skip)]
     pub(super) receipt: Option<Box<Receipt>>,
@@ -116,6 +126,9 @@ impl TurnResult {
             code_commit: None,
             warning: None,
             no_change: None,
+            denied: vec![],
+            host_at_fault: false,
+            has_usage_limit: false,
             receipt: None,
         }
     }
@@ -138,6 +151,7 @@ impl TurnResult {
     pub(super) fn host_not_started(failure: &HostFailure) -> Self {
         Self {
             failure: Some(failure.fault),
+            host_at_fault: true,
             phases: PhaseReport::up_to(Some(Phase::HostExecute)),
             ..Self::new(ResultKind::HostFailure, failure)
         }
@@ -150,7 +164,12 @@ impl TurnResult {
 
     /// The same result, with what the turn's closing receipt says.
     pub(super) fn with_receipt(mut self, receipt: Option<&Receipt>) -> Self {
-        self.no_change = receipt.and_then(|receipt| receipt.work.no_change.clone());
+        let work = receipt
+            .map(|receipt| receipt.work.clone())
+            .unwrap_or_default();
+        self.no_change = work.no_change;
+        self.denied = work.denied;
+        self.host_at_fault = work.host_at_fault;
         self.receipt = receipt.cloned().map(Box::new);
         self
     }
@@ -187,6 +206,12 @@ impl TurnResult {
         } else {
             reason
         };
+        if !self.denied.is_empty() {
+            line += &format!(
+                " [denied: {}]",
+                excerpt(&listed(&self.denied, 2), MAX_TEXT_CHARS)
+            );
+        }
         if let Some(gate_id) = self.gate_id {
             line += &format!(" [{}]", command_line(&NextStep::ShowGate(gate_id).into()));
         }
@@ -204,6 +229,14 @@ impl TurnResult {
         }
         if self.usage.cost.amount() > 0.0 {
             totals.push(format!("cost {:.2}", self.usage.cost.amount()));
+        }
+        if self.has_usage_limit && self.usage.tokens_unknown && self.usage.cost_unknown {
+            let rest = if self.usage.has_figures() {
+                "the rest"
+            } else {
+                "usage"
+            };
+            totals.push(format!("{rest} unknown"));
         }
         if !self.new_todo_ids.is_empty() {
             let todos = counted(self.new_todo_ids.len(), "todo");

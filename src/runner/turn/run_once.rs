@@ -6,17 +6,12 @@ use serde::Serialize;
 
 use crate::kernel::decide::{Action, RunState};
 use crate::kernel::schedule::SchedulerHint;
-use crate::kernel::turn::hosted::Fault;
-use crate::model::Span;
 use crate::ops::{BadNews, Context, Options, Response, Result};
-use crate::runner::turn::{OnHostStart, TurnResult, bad_news};
+use crate::runner::turn::{OnTurnEvent, TurnResult, bad_news};
 use crate::runner::{Runner, TurnSettings};
 use crate::sys::Env;
 use crate::view::ShouldRun;
 use crate::view::render::{Wording, Words};
-
-/// How long a scheduler should wait after a rate limit, a missing login or the like.
-const WAIT_AFTER_EXTERNAL_FAULT: Span = Span::minutes(5);
 
 pub struct RunOnceRequest {
     pub settings: TurnSettings,
@@ -38,10 +33,10 @@ pub fn run_once(
     env: &Arc<Env>,
     options: &Options,
     request: &RunOnceRequest,
-    on_host_start: OnHostStart,
+    report: OnTurnEvent,
 ) -> Result<Response<RunOnceResponse>> {
     let runner = Runner::start(env, options, &request.settings)?;
-    let result = runner.run_turn(None, on_host_start)?;
+    let result = runner.run_turn(None, report)?;
     let ctx = runner.open_goal_or_default(result.goal_id.as_ref())?;
     // The turn has happened, and must be reported even if this read fails.
     let next = next_decision(&ctx).ok();
@@ -50,7 +45,7 @@ pub fn run_once(
     let mut body = RunOnceResponse {
         bad_news: None,
         state: next.as_ref().map(|next| next.state),
-        scheduler_hint: next.map(|next| scheduler_hint(&ctx, &result, &next)),
+        scheduler_hint: next.map(|next| scheduler_hint(&ctx, &request.settings, &next)),
         result,
     };
     if !ok {
@@ -65,13 +60,13 @@ fn next_decision(ctx: &Context) -> Result<ShouldRun> {
     Ok(ctx.view(&snapshot).should_run(goal))
 }
 
-/// The state does not show that the host is unavailable, so its own hint would be to run at once.
-fn scheduler_hint(ctx: &Context, result: &TurnResult, next: &ShouldRun) -> SchedulerHint {
-    if !result.failure.is_some_and(Fault::is_external) {
+/// The state does not show that the host is at fault, so its own hint would be to run at once.
+fn scheduler_hint(ctx: &Context, settings: &TurnSettings, next: &ShouldRun) -> SchedulerHint {
+    let host = settings.next_host(ctx);
+    if !next.should_run || !host.is_out(ctx.now()) {
         return next.scheduler_hint;
     }
-    let wake_at = ctx.now() + WAIT_AFTER_EXTERNAL_FAULT;
-    SchedulerHint::new(Action::Wait, Some(wake_at), ctx.now())
+    SchedulerHint::new(Action::Wait, host.health.retry_at, ctx.now())
 }
 
 impl Wording for RunOnceResponse {

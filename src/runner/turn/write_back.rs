@@ -2,14 +2,14 @@
 //!
 //! A host that has run `todo complete` itself has left a proposal, and that is judged in place of
 //! its reply. The turn can also be closed already: by a runner that was cut off just after its
-//! write, by the host, or by the owner. Or another agent can have taken it over. The host's usage is
-//! then still charged, and what it went on to change is still judged.
+//! write, by the host, or by the owner. Or another agent can have taken it over. The host's usage and
+//! time are then still charged, and what it went on to change is still judged.
 
 use crate::host::run::HostReply;
 use crate::kernel::turn::hosted::{Concluded, Fault, HostFailure, HostProposal, Phase};
 use crate::kernel::{GoalState, Refusal};
-use crate::model::{Oid, Receipt, ReceiptKind, ResultKind, Usage};
-use crate::ops::turn::hosted::{ChargeUsage, CheckResults, ConcludeTurn};
+use crate::model::{Oid, Receipt, ReceiptKind, ResultKind};
+use crate::ops::turn::hosted::{ChargeHost, CheckResults, ConcludeTurn};
 use crate::ops::turn::unseen;
 use crate::ops::{Context, Error, Result, Written};
 use crate::runner::ResultJudge;
@@ -43,20 +43,20 @@ impl WriteBack<'_> {
             return Ok(result.with_receipt(Some(receipt)));
         }
 
-        let mut usage = self.reply.usage;
+        let mut run = self.reply.run.clone();
         if let Some(claim) = &todo.state.claim
             && claim.turn == self.journal.turn
             && let Some(proposal) = claim.proposal.as_deref()
         {
             self.answer = Ok(proposal.into());
-            if usage == Usage::default() {
-                usage = proposal.usage;
+            if !run.usage.has_figures() && proposal.usage.has_figures() {
+                run.usage = proposal.usage;
             }
         }
         let request = ConcludeTurn {
             turn: self.journal.hosted_turn(),
             answer: self.answer.as_ref(),
-            usage,
+            run,
             commit: self.commit,
             objection: self.ask_judge(ctx, goal)?,
             earlier_checks: self.earlier_checks,
@@ -86,9 +86,10 @@ impl WriteBack<'_> {
     /// Returns the state's tip.
     fn account_for_closed_turn(&self, ctx: &Context) -> Result<Oid> {
         unseen::judge_worktree(ctx)?;
-        let charged = ctx.write(&ChargeUsage {
+        let charged = ctx.write(&ChargeHost {
             turn: self.journal.hosted_turn(),
-            usage: self.reply.usage,
+            usage: self.reply.run.usage,
+            time: self.reply.run.time,
         })?;
         Ok(charged.snapshot.version.commit)
     }

@@ -9,7 +9,7 @@ use crate::model::{PublicKey, excerpt};
 use crate::store::keys::MAX_KEY_BYTES;
 use crate::store::keys::public::{NAMESPACE, parse_public};
 use crate::sys::Env;
-use crate::sys::process::{Exit, Supervised, Tail};
+use crate::sys::process::{Exit, Supervised, Tail, new_marker};
 
 /// Time to type a passphrase or touch a token, unless `LOOPX_SIGN_TIMEOUT` gives other seconds.
 const SIGN_TIMEOUT: Duration = Duration::from_secs(60);
@@ -66,7 +66,7 @@ pub(super) fn keys_in_agent(env: &Env) -> Vec<PublicKey> {
     let mut command = env.command("ssh-add", Path::new("/"));
     command.arg("-L").stdin(Stdio::null());
     let mut listing = Tail::new(MAX_KEY_BYTES);
-    let exit = match Supervised::spawn(command) {
+    let exit = match Supervised::spawn(command, new_marker()) {
         Ok(child) => child.wait(LIST_TIMEOUT, |_, chunk| listing.push(chunk)),
         Err(error) => Err(error),
     };

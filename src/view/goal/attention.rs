@@ -177,6 +177,9 @@ fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
         let paths = listed(gate.changes.iter().map(|change| &change.path), 3);
         text += &format!(" (accepts changes to the protected {paths})");
     }
+    if let Some(access) = gate.asks_for_access() {
+        text += &format!(" (grants --access {access})");
+    }
     let step = NextStep::ShowGate(gate.id);
     AttentionItem::new(AttentionKind::Gate, goal, text, step).about_gate(gate)
 }

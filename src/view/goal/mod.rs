@@ -14,6 +14,7 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::goal::{audit, tell};
+use crate::model::Access;
 use crate::model::{
     AgentId, CommandLine, Glob, Goal, GoalId, OwnerNote, Span, Status, Text, Time, WorkflowConfig,
     word_enum,
@@ -65,6 +66,7 @@ pub struct TermsView {
     allow_relay: bool,
     commit_turns: bool,
     no_snapshots: bool,
+    access: Access,
     #[serde(rename = "charter", skip_serializing_if = "Option::is_none")]
     workflow: Option<Box<WorkflowConfig>>,
 }
@@ -72,6 +74,7 @@ pub struct TermsView {
 impl From<Goal> for TermsView {
     fn from(goal: Goal) -> Self {
         let check_timeout = goal.time_limit();
+        let access = goal.access();
         // The owner grants what this shows, so a new term must not be left out by accident.
         let Goal {
             objective,
@@ -90,9 +93,11 @@ impl From<Goal> for TermsView {
             no_snapshots,
             workflow,
             check_timeout: _,
+            access: _,
             // These are shown beside the terms.
             id: _,
             paused: _,
+            paused_now: _,
             closed: _,
             provisional: _,
             quota: _,
@@ -116,6 +121,7 @@ impl From<Goal> for TermsView {
             allow_relay,
             commit_turns,
             no_snapshots,
+            access,
             workflow,
         }
     }

@@ -4,10 +4,13 @@ use serde::Serialize;
 
 use crate::kernel::GoalState;
 use crate::kernel::decide::RunState;
+use crate::kernel::turn::hosted::Fault;
+use crate::model::Claim;
 use crate::model::{
     AgentId, Evidence, Fact, Oid, ReceiptKind, RecordKind, Text, Time, Todo, TodoId, last_n,
 };
-use crate::store::{Distance, LastTick, Result};
+use crate::model::{Span, TurnId, excerpt};
+use crate::store::{Activity, Distance, LastTick, NamedHostHealth, Result};
 use crate::view::goal::TodoCounts;
 use crate::view::goal::attention::AttentionItem;
 use crate::view::{EvidenceView, Page, ShouldRun, View};
@@ -28,6 +31,8 @@ pub struct StatusView {
     attention: Vec<AttentionItem>,
     attention_total: usize,
     heartbeat: Option<HeartbeatStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hosts: Vec<HostOutage>,
     sync: Option<SyncStatus>,
     /// The time that is shown, if it is not the present.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,6 +56,16 @@ struct HeartbeatStatus {
     running: bool,
 }
 
+/// A host that is at fault on this machine.
+#[derive(Serialize)]
+pub struct HostOutage {
+    pub host: String,
+    failure: Fault,
+    pub reason: String,
+    since: Time,
+    pub retry_at: Option<Time>,
+}
+
 #[derive(Serialize)]
 struct GoalSummary {
     objective: Text,
@@ -70,6 +85,18 @@ struct LiveClaim {
     text: Text,
     claimed_by: AgentId,
     expires_at: Time,
+    turn_id: TurnId,
+    opened_at: Time,
+    /// For a hosted turn in this clone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    activity: Option<HostAtWork>,
+}
+
+#[derive(Serialize)]
+struct HostAtWork {
+    #[serde(flatten)]
+    activity: Activity,
+    running_for: Span,
 }
 
 impl<'a> View<'a> {
@@ -95,6 +122,7 @@ impl<'a> View<'a> {
             attention,
             attention_total,
             heartbeat: None,
+            hosts: vec![],
             sync: None,
             at: None,
         };
@@ -106,6 +134,7 @@ impl<'a> View<'a> {
         } else {
             status.sync = self.sync_status()?;
             status.heartbeat = self.heartbeat_status();
+            status.hosts = self.host_outages();
         }
         Ok(status)
     }
@@ -136,10 +165,41 @@ impl<'a> View<'a> {
                     text: todo.spec.text.clone(),
                     claimed_by: claim.agent.clone(),
                     expires_at: lease.expires_at,
+                    turn_id: claim.turn,
+                    opened_at: claim.opened_at,
+                    activity: self.activity_of(claim),
                 });
             }
         }
         claims
+    }
+
+    fn activity_of(&self, claim: &Claim) -> Option<HostAtWork> {
+        if self.is_past || !claim.hosted || claim.orphaned {
+            return None;
+        }
+        let activity = self
+            .store
+            .local
+            .activity(&claim.place.worktree, claim.turn)?;
+        Some(HostAtWork {
+            running_for: self.now.since(activity.started_at),
+            activity,
+        })
+    }
+
+    pub(super) fn host_outages(&self) -> Vec<HostOutage> {
+        let mut outages = vec![];
+        for NamedHostHealth { host, health } in self.store.local.hosts_at_fault(self.now) {
+            outages.extend(health.outage.map(|outage| HostOutage {
+                host,
+                failure: outage.failure.fault,
+                reason: excerpt(&outage.failure.to_string(), 200),
+                since: outage.since,
+                retry_at: health.retry_at,
+            }));
+        }
+        outages
     }
 
     fn heartbeat_status(&self) -> Option<HeartbeatStatus> {

@@ -85,6 +85,7 @@ templates! {
 
 fn part(name: &str) -> Option<&'static str> {
     match name {
+        "parts/access.txt" => Some(include_str!("../../../templates/parts/access.txt")),
         "parts/budget.txt" => Some(include_str!("../../../templates/parts/budget.txt")),
         "parts/evidence.txt" => Some(include_str!("../../../templates/parts/evidence.txt")),
         "parts/news.txt" => Some(include_str!("../../../templates/parts/news.txt")),

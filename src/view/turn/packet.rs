@@ -108,6 +108,8 @@ struct Packet<'a> {
     leftovers: Leftovers,
     /// The last check or audit that failed.
     failures: Vec<Run>,
+    /// The run that showed the goal's check to be red before this todo began.
+    red_check: Option<Run>,
     missing: Vec<MissingDependency>,
     answers: Vec<AnsweredGate<'a>>,
     turns: Vec<TurnView>,
@@ -155,6 +157,10 @@ impl<'a> View<'a> {
         let mut notes = self.latest_notes(goal, todo, RecordKind::Notes)?;
         notes.retain(|note| news.iter().all(|item| item.note_id != note.id));
         let turns = self.latest_turns(goal, todo)?;
+        let baseline = self
+            .store
+            .local
+            .baseline(&self.caller.place.worktree, &goal.goal.id);
         let packet = Packet {
             goal: &goal.goal,
             todo,
@@ -175,6 +181,7 @@ impl<'a> View<'a> {
             news,
             reworded: wording::has_new_text(goal, todo),
             failures: self.failures(goal, todo)?,
+            red_check: baseline.and_then(|it| it.red_before(&goal.goal, todo.id)),
             missing: dependencies.missing,
             answers,
             tried: self.tried_notes(goal, todo, &turns)?,

@@ -165,7 +165,10 @@ impl Facts {
             has(".hint", "--protected") && gone.contains("I changed a protected path");
         // A completion with no work was given a hint that led nowhere.
         let hints_at_no_change = has(".hint", "--no-change");
-        (has_none_of_its_own && gone.starts_with(".gate.evidence[]"))
+        // A cron entry came with no command to start it now.
+        let starts_cron_entry = has(".next_command", "nohup") && gone == ". next_command:null";
+        starts_cron_entry
+            || (has_none_of_its_own && gone.starts_with(".gate.evidence[]"))
             || asks_to_accept
             || (hints_at_no_change && gone.starts_with(".hint = loopx todo show"))
     }

@@ -6,11 +6,11 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use super::hosted_turn::{WORK, hosted, kept, quota, ready, says, strikes};
-use crate::support::{Ran, Site};
+use crate::support::{Ran, Site, each};
 
 /// Runs a turn with a script in the host's place. Returns the result, and the script's arguments on
 /// one line.
-fn stand_in(site: &Site, host: &str, flags: &str, script: &str) -> (Ran, String) {
+pub fn stand_in(site: &Site, host: &str, flags: &str, script: &str) -> (Ran, String) {
     let name = match host {
         "claude-code" => "claude",
         "cursor" => "cursor-agent",
@@ -30,7 +30,7 @@ fn stand_in(site: &Site, host: &str, flags: &str, script: &str) -> (Ran, String)
 }
 
 /// A script that answers in the host's own format, from conversation `c1`.
-fn answer(host: &str, kind: &str, tokens: u64) -> String {
+pub fn answer(host: &str, kind: &str, tokens: u64) -> String {
     let result = json!({"result_kind": kind, "summary": "Seen"});
     match host {
         "claude-code" => says(&json!({
@@ -69,16 +69,22 @@ fn a_missing_program_opens_no_turn() {
 fn each_bad_host_gives_its_typed_failure_and_loses_no_work() {
     for (script, failure, phase, struck) in [
         (
-            "echo 'Not logged in' >&2; exit 1",
+            r#"echo '{"host_error": {"kind": "not_logged_in"}}'"#,
             "not_logged_in",
             "host_execute",
             0,
         ),
         (
-            "echo 'HTTP 429' >&2; exit 1",
+            r#"echo '{"host_error": {"kind": "rate_limited"}}'; exit 1"#,
             "rate_limited",
             "host_execute",
             0,
+        ),
+        (
+            "echo 'HTTP 429: not logged in' >&2; exit 1",
+            "crashed",
+            "host_execute",
+            1,
         ),
         ("kill -9 $$", "crashed", "host_execute", 1),
         ("yes", "too_much_output", "host_execute", 1),
@@ -130,8 +136,16 @@ fn known_hosts_start_in_the_todos_mode_and_bypass_nothing() {
             "--permission-mode dontAsk --tools Read,Grep,Glob,Bash",
             "acceptEdits --allowedTools Bash(",
         ),
-        ("codex", "exec -s read-only", "exec -s workspace-write"),
-        ("cursor", "--mode ask", "-p --output-format json # todo_"),
+        (
+            "codex",
+            r#"extends=":read-only""#,
+            r#"extends=":workspace""#,
+        ),
+        (
+            "cursor",
+            "--mode ask",
+            "-p --output-format json --trust # todo_",
+        ),
     ] {
         let (site, _) = ready("");
         site.write("src/app.css", "dark\n");
@@ -146,7 +160,7 @@ fn known_hosts_start_in_the_todos_mode_and_bypass_nothing() {
             assert_eq!(ran.ok()["result_kind"], "validated_completion");
             assert!(arguments.contains(wanted), "{arguments}");
             assert!(!arguments.contains(unwanted), "{arguments}");
-            for word in ["bypass", "danger", "--force", "--trust", "resume"] {
+            for word in ["bypass", "danger", "--force", "resume"] {
                 assert!(!arguments.contains(word), "{arguments}");
             }
             assert!((arguments + &kept(&site, "input")).contains("Objective (g): Add dark mode"));
@@ -210,6 +224,26 @@ fn known_hosts_failures_are_read_from_their_own_formats() {
             json!({"type": "turn.failed", "error": {"message": "last status: 429"}}),
             "rate_limited",
         ),
+        (
+            "codex",
+            json!({"type": "turn.failed", "error": {"message": "Selected model is at capacity"}}),
+            "rate_limited",
+        ),
+        (
+            "codex",
+            json!({"type": "turn.failed", "error": {"message": "No room in the context window"}}),
+            "crashed",
+        ),
+        (
+            "claude-code",
+            json!({"type": "result", "is_error": true, "terminal_reason": "api_error"}),
+            "rate_limited",
+        ),
+        (
+            "claude-code",
+            json!({"type": "result", "is_error": true, "result": "See test_rate_limit.py"}),
+            "crashed",
+        ),
         ("codex", json!({"type": "turn.completed"}), "no_result"),
         (
             "cursor",
@@ -221,4 +255,54 @@ fn known_hosts_failures_are_read_from_their_own_formats() {
         let (ran, _) = stand_in(&site, host, "", &says(&event));
         assert_eq!(ran.refused("host_failure")["failure"], failure);
     }
+}
+
+#[test]
+fn a_known_host_that_has_answered_or_cannot_reach_its_service_may_hang() {
+    let (site, _) = ready("");
+    let offline = says(&json!({"type": "error", "message": "Reconnecting... waiting for network"}));
+    let (ran, _) = stand_in(
+        &site,
+        "codex",
+        "--idle-timeout 1",
+        &format!("{offline}\nsleep 100"),
+    );
+    assert_eq!(ran.json()["failure"], "rate_limited");
+    let script = format!(
+        "{WORK}\n{}\nsleep 100",
+        answer("claude-code", "validated_completion", 10)
+    );
+    assert_eq!(
+        stand_in(&site, "claude-code", "", &script).0.ok()["result_kind"],
+        "validated_completion"
+    );
+}
+
+#[test]
+fn doctor_says_which_hosts_are_too_old() {
+    let mut site = Site::with_goal("");
+    let folder = site.at("stand-ins");
+    for (name, printed) in [
+        ("claude", "2.1.258 (Claude Code)"),
+        ("codex", "codex-cli 0.200.0"),
+        ("gemini", "Hello"),
+    ] {
+        folder.write(name, format!("#!/bin/sh\necho '{printed}'\n"));
+    }
+    folder.sh("chmod +x *");
+    site.vars = vec![(
+        "PATH",
+        format!("{}:{}", folder.dir.display(), site.sh("echo $PATH")),
+    )];
+    let report = site.owner("doctor").ok();
+    let checks = report["checks"].as_array().unwrap().iter();
+    let of_hosts: Value = checks
+        .filter(|check| check["name"] == "host")
+        .cloned()
+        .collect();
+    assert_eq!(each(&of_hosts, "status"), ["warn", "ok", "warn"]);
+    assert_eq!(
+        of_hosts[0]["detail"],
+        "claude-code 2.1.258 is older than 2.1.259, the oldest that is known to work"
+    );
 }

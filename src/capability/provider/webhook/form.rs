@@ -19,7 +19,18 @@ word_enum! {
 
 word_enum! {
     /// What a notice is about.
-    Topic { Gate = "gate", Stall = "stall", Finished = "finished", Test = "test" }
+    Topic {
+        Gate = "gate",
+        Stall = "stall",
+        Finished = "finished",
+        /// A host is at fault.
+        Host = "host",
+        /// Something on the heartbeat's machine keeps it from working. It goes on trying.
+        Trouble = "trouble",
+        /// The heartbeat has given up.
+        Stopped = "stopped",
+        Test = "test",
+    }
 }
 
 /// Something that a person should hear of.

@@ -157,6 +157,8 @@ fn closing_its_todos_withdraws_only_a_scope_or_a_stall() {
                 options: vec![],
                 missing_work: vec![],
                 protected: false,
+                access: None,
+                broken_check: None,
             },
             GateStatus::Open,
         ),

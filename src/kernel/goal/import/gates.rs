@@ -39,6 +39,8 @@ fn add_new(tx: &mut Tx, id: GateId, source: &ImportedGate, summary: &mut ImportS
             options: vec![],
             missing_work: vec![],
             protected: false,
+            access: None,
+            broken_check: None,
         },
         changes: vec![],
         blocks: source.blocks.clone(),

@@ -8,8 +8,12 @@ use crate::model::ReceiptKind::{Closed, Opened, Raised};
 use crate::model::{Cost, ErrorCode, Receipt, ReceiptKind, Span, Time, Usage};
 
 fn charge_of(slots: u64, tokens: u64, cost: f64) -> TurnCharge {
-    let cost = Cost::lossy(cost);
-    let usage = Usage { tokens, cost };
+    let cost = Cost::checked(cost).unwrap_or_default();
+    let usage = Usage {
+        tokens,
+        cost,
+        ..Usage::default()
+    };
     TurnCharge { slots, usage }
 }
 

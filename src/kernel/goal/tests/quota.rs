@@ -27,7 +27,8 @@ fn after_three_turns(quota: Quota) -> World {
         receipt.slots = 10;
         receipt.usage = Usage {
             tokens: 100,
-            cost: Cost::lossy(0.1),
+            cost: Cost::checked(0.1).unwrap_or_default(),
+            ..Usage::default()
         };
         world.wait(Span::hours(1));
     }
@@ -80,11 +81,17 @@ fn a_limit_is_reached_when_as_much_is_spent() {
         (quota_with(|it| it.tokens = Some(301)), None),
         (quota_with(|it| it.tokens = Some(0)), None),
         (
-            quota_with(|it| it.cost = Some(Cost::lossy(0.3))),
+            quota_with(|it| it.cost = Some(Cost::checked(0.3).unwrap_or_default())),
             Some(Limit::Cost),
         ),
-        (quota_with(|it| it.cost = Some(Cost::lossy(0.31))), None),
-        (quota_with(|it| it.cost = Some(Cost::lossy(0.0))), None),
+        (
+            quota_with(|it| it.cost = Some(Cost::checked(0.31).unwrap_or_default())),
+            None,
+        ),
+        (
+            quota_with(|it| it.cost = Some(Cost::checked(0.0).unwrap_or_default())),
+            None,
+        ),
     ];
     for (quota, expected) in cases {
         let budget = budget(&after_three_turns(quota));
@@ -104,7 +111,7 @@ fn a_limit_lifts_when_enough_has_left_the_window() {
         (
             quota_with(|it| {
                 it.turns = Some(3);
-                it.cost = Some(Cost::lossy(0.15));
+                it.cost = Some(Cost::checked(0.15).unwrap_or_default());
             }),
             Limit::Cost,
             22,

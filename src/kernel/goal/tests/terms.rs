@@ -31,6 +31,7 @@ fn proposal() -> Terms {
         allow_relay: Some(true),
         commit_turns: Some(true),
         no_snapshots: Some(true),
+        access: Some(parsed("full")),
         quota: Quota {
             turns: Some(500),
             ..Quota::default()

@@ -84,6 +84,7 @@ fn spec_policies(spec: &TodoSpec) -> Vec<FieldPolicy> {
         not_by_author_of,
         not_for,
         max_turns,
+        max_cost,
         every,
     } = spec;
     vec![
@@ -98,6 +99,7 @@ fn spec_policies(spec: &TodoSpec) -> Vec<FieldPolicy> {
         field("not_by_author_of", not_by_author_of, ThreeWay),
         field("not_for", not_for, ThreeWay),
         field("max_turns", max_turns, ThreeWay),
+        field("max_cost", max_cost, ThreeWay),
         field("every", every, ThreeWay),
     ]
 }
@@ -110,6 +112,8 @@ fn state_policies(state: &TodoState) -> Vec<FieldPolicy> {
         not_before,
         claim,
         strikes,
+        cost,
+        lacks_access,
         last_check,
         out_of_scope,
         unseen,
@@ -131,6 +135,8 @@ fn state_policies(state: &TodoState) -> Vec<FieldPolicy> {
         field("not_before", not_before, Derived),
         field("claim", claim, WithStatus),
         field("strikes", strikes, WithStatus),
+        field("cost", cost, WithStatus),
+        field("lacks_access", lacks_access, WithStatus),
         field("last_check", last_check, WithStatus),
         field("strays", out_of_scope, Set),
         field("unseen", unseen, Set),

@@ -15,6 +15,7 @@ use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::todo::{refuse_if_closed, require_owner_if_gated};
 use crate::kernel::turn::{self, Release, Strike};
 use crate::kernel::{GoalState, Refusal, Tx, authority};
+use crate::model::Cost;
 use crate::model::{
     CommandLine, Id, Monitor, NoteKind, Prefix, RecordKind, Status, Todo, TodoId, TodoSpec,
     TodoState, TurnId,
@@ -131,6 +132,7 @@ fn needs_a_replacement(goal: &GoalState, todo: &Todo) -> bool {
     authorised_check(goal, todo).is_some()
         || todo.spec.not_by_author_of.is_some()
         || todo.spec.max_turns.is_some()
+        || todo.spec.max_cost.is_some()
 }
 
 /// The todo's check, if the owner wrote or approved it.
@@ -239,6 +241,7 @@ fn inherit_spec(new: &mut TodoSpec, old: &Todo, replacements: &[TodoId]) -> Resu
         not_by_author_of,
         not_for,
         max_turns,
+        max_cost,
         capabilities,
         every,
         // `inherit_check` passes this to the last replacement.
@@ -287,6 +290,17 @@ fn inherit_spec(new: &mut TodoSpec, old: &Todo, replacements: &[TodoId]) -> Resu
         let turns_left = limit.saturating_sub(old.state.turns.len() as u32).max(1);
         new.max_turns = Some(new.max_turns.unwrap_or(turns_left).min(turns_left));
     }
+    if let Some(limit) = max_cost {
+        // A limit of nothing is not valid, so a todo that has spent it all passes on a cent.
+        let cent = Cost::checked(0.01).unwrap_or_default();
+        let cost_left = limit.minus(old.state.cost).max(cent);
+        if new
+            .max_cost
+            .is_none_or(|own| own.amount() > cost_left.amount())
+        {
+            new.max_cost = Some(cost_left);
+        }
+    }
     Ok(())
 }
 
@@ -300,13 +314,15 @@ fn inherit_state(new: &mut TodoState, old: &TodoState) {
         strikes,
         out_of_scope,
         notes,
-        // Not inherited, but `inherit_spec` takes their number off the turn limit.
+        // Not inherited, but `inherit_spec` takes these off the limits.
         turns: _,
+        cost: _,
         // Not inherited: these say where the old todo stood, and what it waited for.
         status: _,
         reason: _,
         resume_when: _,
         not_before: _,
+        lacks_access: _,
         claim: _,
         replaced_by: _,
         closed_at: _,

@@ -9,10 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::code::scope;
 use crate::kernel::gate::AskersWorktree;
 use crate::kernel::todo::{self, plan};
+use crate::kernel::turn::baseline;
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
+use crate::kernel::turn::hosted::Fault;
+use crate::kernel::turn::hosted::{Blame, HostDenial, HostTime, charges, denials};
 use crate::kernel::turn::hosted::{HostFailure, HostProposal, Phase, refusal_note};
 use crate::kernel::turn::release::Release;
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
+use crate::kernel::turn::stall::OnStall;
 use crate::kernel::turn::{Strike, holder};
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{
@@ -41,13 +45,28 @@ impl Concluded {
     }
 }
 
+/// What a runner knows of its host's run, beside the answer. Its journal stores this, so the keys
+/// are a format.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostRun {
+    /// What this turn alone used.
+    pub usage: Usage,
+    pub time: HostTime,
+    pub denials: Vec<HostDenial>,
+    /// Who answers for it, if the host failed.
+    pub blame: Blame,
+    /// Its runner goes on to further turns, which may yet show that the fault was the host's.
+    pub runner_goes_on: bool,
+}
+
 /// Closes the hosted turn that `work` was observed for. It is refused only if the runner no longer
 /// holds that turn. `objection` is a refusal of the work that came before the checks could run.
 pub fn conclude(
     tx: &mut Tx,
     id: TodoId,
     answer: Result<&HostProposal, &HostFailure>,
-    usage: Usage,
+    run: &HostRun,
     work: &ObservedWork,
     objection: Option<&Refusal>,
 ) -> Result<Concluded, Refusal> {
@@ -55,22 +74,27 @@ pub fn conclude(
         Ok(proposal) => proposal.report.clone(),
         Err(_) => TurnReport::default(),
     };
-    report.usage = usage;
+    report.usage = run.usage;
     report.turn = Some(work.turn_diff.turn.into());
     match holder::held_claim(&tx.board(), tx.goal().todo(id)?, report.turn) {
         Ok(_) => {}
         Err(Refusal::LeaseLost { .. }) => return Err(settle::refuse_late(tx, id, &report)),
         Err(refusal) => return Err(refusal),
     }
+    charges::set_time_used(tx, id, run.time)?;
+    let todo = tx.goal().todo(id)?.clone();
     let turn = EndingTurn {
         todo_id: id,
         report,
         work,
+        access_gate: denials::offer_access(tx, &todo, &run.denials),
     };
-    match answer {
-        Ok(proposal) => turn.carry_out(tx, proposal, objection),
-        Err(failure) => turn.close_as_failed(tx, failure),
-    }
+    let mut concluded = match answer {
+        Ok(proposal) => turn.carry_out(tx, proposal, objection)?,
+        Err(failure) => turn.close_as_failed(tx, failure, run)?,
+    };
+    concluded.closed.gate_id = concluded.closed.gate_id.or(turn.access_gate);
+    Ok(concluded)
 }
 
 /// The turn that is being concluded, with what its host said and did.
@@ -78,17 +102,29 @@ struct EndingTurn<'a> {
     todo_id: TodoId,
     report: TurnReport,
     work: &'a ObservedWork,
+    /// The open gate that offers the access which its host lacked.
+    access_gate: Option<GateId>,
 }
 
 impl EndingTurn<'_> {
-    fn close_as_failed(&self, tx: &mut Tx, failure: &HostFailure) -> Result<Concluded, Refusal> {
-        let strike = if failure.fault.is_external() {
-            Strike::Keep
-        } else {
-            Strike::Add
-        };
+    fn close_as_failed(
+        &self,
+        tx: &mut Tx,
+        failure: &HostFailure,
+        run: &HostRun,
+    ) -> Result<Concluded, Refusal> {
+        let mut ending = Ending::new(ResultKind::HostFailure, Strike::Keep);
+        ending.work.stopped_at_limit = failure.fault == Fault::CostLimit;
+        if failure.fault.is_outage() || run.blame != Blame::Todo {
+            ending.work.host_at_fault = true;
+        } else if !failure.fault.is_a_stop() {
+            ending.strike = Strike::Add;
+            // The next turn, on another todo, will show whose fault this was.
+            if run.runner_goes_on && tx.board().frontier().any(|other| other.id != self.todo_id) {
+                ending.on_stall = OnStall::AskLater;
+            }
+        }
         let reason = Text::clipped(&failure.to_string());
-        let ending = Ending::new(ResultKind::HostFailure, strike);
         Ok(Concluded {
             closed: self.close_unsettled(tx, ending, Some(reason.clone()))?,
             failed_phase: Some(failure.fault.phase()),
@@ -194,7 +230,7 @@ impl EndingTurn<'_> {
         if matches!(refusal, Refusal::OutOfScope { .. }) {
             scope_gate = gate::ask_after_the_fact(tx, self.todo_id, &self.out_of_scope(tx)?)?;
         }
-        let ending = match refusal {
+        let mut ending = match refusal {
             Refusal::CheckFailed {
                 result_kind: ResultKind::Wait,
                 ..
@@ -203,13 +239,21 @@ impl EndingTurn<'_> {
             _ if scope_gate.is_some() => Ending::new(ResultKind::ValidationFailed, Strike::Keep),
             _ => Ending::new(ResultKind::ValidationFailed, Strike::Add),
         };
+        if let Refusal::CheckFailed {
+            check,
+            was_red: true,
+            ..
+        } = refusal
+        {
+            ending.on_stall = OnStall::AskForGoal(check.command.clone());
+        }
         let failed_phase = match ending.result {
             ResultKind::ValidationFailed => Some(Phase::Validation),
             _ => None,
         };
         let reason = Text::clipped(&match refusal {
             // The refusal's own message says that the turn is still held, which it will not be.
-            Refusal::CheckFailed { check, .. } => format!("the check {}", check.describe()),
+            Refusal::CheckFailed { check, was_red, .. } => format!("the check {}", baseline::describe(check, *was_red)),
             // These name flags, and a host answers with keys.
             Refusal::NothingChanged { .. } => {
                 "no file changed. If the todo needs no change, say so in the way that the packet shows"
@@ -268,6 +312,12 @@ impl EndingTurn<'_> {
         tx.describe_todo_as(Op::Release, &verb, id)?.detail = summary.clone();
         ending.summary = summary;
         ending.usage = self.report.usage;
+        ending.work.denied.clone_from(&self.work.denied);
+        // Another turn with the same access would fare the same.
+        if self.access_gate.is_some() && ending.strike == Strike::Add {
+            ending.strike = Strike::Keep;
+            tx.edit(id)?.state.lacks_access = true;
+        }
         ending::close(tx, id, ending, WorktreeEvidence::Seen(&self.work.turn_diff))
     }
 
@@ -289,6 +339,10 @@ impl EndingTurn<'_> {
         let Some(mut question) = proposal.question() else {
             return Ok(None);
         };
+        // A host that needs the owner and asks nothing in particular means its denial.
+        if proposal.gate.is_none() && self.access_gate.is_some() {
+            return Ok(None);
+        }
         question.blocks = as_prefixes(blocks);
         let worktree = AskersWorktree {
             code: Some(&self.work.turn_diff.code),

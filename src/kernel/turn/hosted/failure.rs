@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Time;
 use crate::model::{Text, excerpt, word_enum};
 
 word_enum! {
@@ -25,8 +26,10 @@ word_enum! {
         /// Its program was not found.
         Missing = "missing_binary",
         NotLoggedIn = "not_logged_in",
+        /// The host says that its service has refused it or is down.
         RateLimited = "rate_limited",
         Interrupted = "interrupted",
+        /// It was stopped at a limit on cost or tokens.
         CostLimit = "cost_limit",
         TimedOut = "timed_out",
         TooMuchOutput = "too_much_output",
@@ -39,16 +42,19 @@ word_enum! {
 }
 
 impl Fault {
-    /// Whether the cause lies outside the work, so that the todo gets no strike for it.
-    pub fn is_external(self) -> bool {
-        matches!(
-            self,
-            Self::Missing
-                | Self::NotLoggedIn
-                | Self::RateLimited
-                | Self::Interrupted
-                | Self::CostLimit
-        )
+    /// Whether the host is known not to work at present, whatever the todo.
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::Missing | Self::NotLoggedIn | Self::RateLimited)
+    }
+
+    /// Whether only a person can mend it.
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Self::Missing | Self::NotLoggedIn)
+    }
+
+    /// Whether loopx stopped a host that was doing nothing wrong.
+    pub fn is_a_stop(self) -> bool {
+        matches!(self, Self::Interrupted | Self::CostLimit)
     }
 
     /// The step at which the turn failed.
@@ -66,6 +72,9 @@ impl Fault {
 pub struct HostFailure {
     pub fault: Fault,
     pub detail: Text,
+    /// When a usage limit lifts, if the host said so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Time>,
 }
 
 impl HostFailure {
@@ -74,6 +83,11 @@ impl HostFailure {
         Self {
             fault,
             detail: Text::clipped(&excerpt(&detail.to_string(), 400)),
+            resets_at: None,
         }
+    }
+
+    pub fn until(self, resets_at: Option<Time>) -> Self {
+        Self { resets_at, ..self }
     }
 }

@@ -4,20 +4,31 @@
 //! by the same rules as an agent's own commands. But nobody is there to act on a refusal, so
 //! [`conclude`] closes and charges the turn whatever comes of it, and leaves the reason for the
 //! next turn to read.
+//!
+//! `health` says whose fault a failure is, `stopping` when a host must be ended, `denials` what
+//! comes of a host that was not allowed something, and `charges` what its time and usage cost.
 
+mod charges;
 mod conclude;
+mod denials;
 mod failure;
+mod health;
+mod stopping;
 
 use std::fmt::Display;
 
-pub use self::conclude::{Concluded, conclude};
+pub use self::charges::{HostTime, charge_host, excuse};
+pub use self::conclude::{Concluded, HostRun, conclude};
+pub use self::denials::{HostDenial, MAX_DENIALS};
 pub use self::failure::{Fault, HostFailure, Phase};
+pub use self::health::{Blame, HostHealth, HostTry};
+pub use self::stopping::{Allowance, reason_to_stop};
 use crate::kernel::gate::Question;
 use crate::kernel::goal::spend;
 use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::settle::TurnReport;
 use crate::kernel::{Refusal, Tx};
-use crate::model::{Op, Proposal, ReceiptKind, ResultKind, Text, TurnId, Usage};
+use crate::model::{Op, Proposal, ResultKind, Text, TurnId};
 
 const REFUSAL_NOTE: &str = "loopx refused a proposal: ";
 
@@ -95,28 +106,6 @@ pub fn refusal_note(why: impl Display) -> Text {
 
 pub fn is_refusal_note(text: &str) -> bool {
     text.starts_with(REFUSAL_NOTE)
-}
-
-/// Adds the host's usage to a turn that was closed without it, by the host itself or by whoever
-/// replaced it. Writes nothing if there is no usage, or the turn has been charged for it.
-pub fn charge_usage(tx: &mut Tx, turn: TurnId, usage: Usage) -> Result<(), Refusal> {
-    let receipts = tx.goal().receipts.iter();
-    let last_charge = receipts
-        .filter(|receipt| receipt.turn == turn && receipt.kind != ReceiptKind::Opened)
-        .max_by_key(|receipt| receipt.at);
-    let Some(last_charge) = last_charge.cloned() else {
-        return Ok(());
-    };
-    if usage == Usage::default() || usage == last_charge.usage {
-        return Ok(());
-    }
-    let mut raised = spend::raised(tx, &last_charge);
-    raised.usage = usage;
-    tx.add(raised);
-    let verb = format!("charge {} tokens for", usage.tokens);
-    let message = tx.describe_todo_as(Op::Spend, &verb, last_charge.todo)?;
-    message.turn_id = Some(turn);
-    Ok(())
 }
 
 /// Records that the commit which a turn's receipt names could not be put on the branch.

@@ -45,7 +45,9 @@ pub(super) fn require_passed(
         if !tx.caller.is_runner {
             add_tried(tx, todo.id, report, work)?;
         }
-        let refusal = Refusal::check_failed(todo.id, work.turn_diff.turn, run.clone());
+        let is_goals = tx.goal().goal.validation_command.as_ref() == Some(&run.command);
+        let was_red = is_goals && work.check_was_red;
+        let refusal = Refusal::check_failed(todo.id, work.turn_diff.turn, run.clone(), was_red);
         return Err(tx.on_record(refusal));
     }
     let required = required_checks(&tx.goal().goal, todo, report);

@@ -22,8 +22,9 @@ mod reverts;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::checks::{checks, required_checks};
+pub use self::checks::{checks, record_writes, required_checks};
 pub use self::reverts::is_within;
+use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
@@ -80,6 +81,10 @@ pub struct ObservedWork {
     pub known_tried: Vec<Text>,
     /// For `--commit-turns`: the commit that holds the work, or why there is none.
     pub commit: Option<Result<Oid, Text>>,
+    /// The goal's check is known to have failed before this todo began.
+    pub check_was_red: bool,
+    /// The first of the things that its host was not allowed to do.
+    pub denied: Vec<Text>,
 }
 
 impl ObservedWork {
@@ -92,6 +97,8 @@ impl ObservedWork {
             unfinished_git: None,
             check_writes: vec![],
             commit: None,
+            check_was_red: false,
+            denied: vec![],
             earlier_work: vec![],
             known_tried: vec![],
         }
@@ -209,10 +216,10 @@ fn accept(
 
     let mut ending = if report.complete || todo.is_plan() {
         Ending::new(ResultKind::ValidatedCompletion, Strike::Clear)
-    } else if changed_code {
+    } else if changed_code && !is_back_at_earlier_code(goal, todo, work) {
         Ending::new(ResultKind::ValidatedProgress, Strike::Clear)
     } else {
-        // Evidence that was there before the turn settles it, but does not save it from a strike.
+        // What was there before settles the turn, but does not save it from a strike.
         Ending::new(ResultKind::ValidatedProgress, Strike::Add)
     };
     ending.is_settled = true;
@@ -230,6 +237,7 @@ fn accept(
     ending.facts = grounds.facts;
     ending.work = WorkRecord {
         no_change: grounds.no_change,
+        denied: work.denied.clone(),
         commit: work.commit.clone().and_then(Result::ok),
         not_committed: work.commit.clone().and_then(Result::err),
         ..record
@@ -239,6 +247,16 @@ fn accept(
         sample_change: changes.first().or(work.earlier_work.first()).cloned(),
         next_todo_ids,
     })
+}
+
+/// Whether an earlier turn on this todo began or ended with the very code that this one leaves.
+fn is_back_at_earlier_code(goal: &GoalState, todo: &Todo, work: &ObservedWork) -> bool {
+    let receipts = goal
+        .receipts
+        .iter()
+        .filter(|receipt| receipt.todo == todo.id && receipt.turn != work.turn_diff.turn);
+    let mut earlier_code = receipts.filter_map(|receipt| receipt.code.as_ref());
+    earlier_code.any(|code| code.tree == work.turn_diff.code.at.tree)
 }
 
 fn keep_as_proposal(

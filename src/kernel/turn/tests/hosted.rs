@@ -9,12 +9,19 @@ use crate::model::ResultKind::{
     ReplanRequired, UserActionRequired, ValidatedCompletion, ValidatedProgress, ValidationFailed,
     Wait,
 };
-use crate::model::{Op, ResultKind, RunOutcome, Status, Text, Usage};
+use crate::model::{Op, ResultKind, RunOutcome, Status, Text};
 
 impl Scene {
     fn conclude(&mut self, answer: Result<&HostProposal, &HostFailure>) -> Concluded {
         let concluded = self.world.run(&self.caller, |tx| {
-            hosted::conclude(tx, self.todo, answer, Usage::default(), &self.work, None)
+            hosted::conclude(
+                tx,
+                self.todo,
+                answer,
+                &hosted::HostRun::default(),
+                &self.work,
+                None,
+            )
         });
         assert_eq!(self.todo().state.claim, None, "the turn is still open");
         concluded.unwrap()

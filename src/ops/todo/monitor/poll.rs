@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use crate::kernel::todo::monitor::{self, PollOutcome, Polled, ProbeRun, Unanswered};
 use crate::kernel::{Draft, GoalState, Refusal};
+use crate::model::FaultKind;
+use crate::model::ProviderFault;
 use crate::model::{GoalId, Monitor, Op, Prefix, Probe, Run, Todo, TodoId};
 use crate::ops::code::checks;
 use crate::ops::todo::monitor::{PROBE_TIME_LIMIT, due_at, note_poll};
@@ -83,6 +85,14 @@ impl PollMonitors {
     }
 }
 
+/// A probe that the owner has guarded since it was added must not keep the others from running.
+fn as_fault_of_probe(error: Error) -> Error {
+    match error {
+        Error::Refused { refusal, .. } => ProviderFault::new(FaultKind::Refused, refusal).into(),
+        other => other,
+    }
+}
+
 impl Transition for PollMonitors {
     type Observed = ProbeResults;
     type Outcome = Polled;
@@ -103,7 +113,10 @@ impl Transition for PollMonitors {
                 continue;
             }
             let todo_id = todo.id;
-            match self.run_probe(ctx, goal, &monitor.probe) {
+            match self
+                .run_probe(ctx, goal, &monitor.probe)
+                .map_err(as_fault_of_probe)
+            {
                 Ok(run) => {
                     let outcome = if monitor::differs(monitor, &run) {
                         PollOutcome::Changed

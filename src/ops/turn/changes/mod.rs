@@ -49,7 +49,7 @@ impl FromStr for TurnOrTodo {
 }
 
 /// All turns of the goal that the call names, or else of every goal, oldest first.
-fn all_turns<'a>(
+pub(super) fn all_turns<'a>(
     ctx: &Context,
     snapshot: &'a Snapshot,
     view: &View<'a>,
@@ -60,7 +60,7 @@ fn all_turns<'a>(
 
 impl TurnOrTodo {
     /// The turn that it names, or all turns of the todo that it names. There is at least one.
-    fn find<'t, 'a>(
+    pub(super) fn find<'t, 'a>(
         self,
         all: &'t [RecordedTurn<'a>],
     ) -> Result<Vec<&'t RecordedTurn<'a>>, Refusal> {

@@ -1,23 +1,24 @@
-//! Charging a host's usage to a turn that was closed without it.
+//! Charging a host's usage and time to a turn that was closed without them.
 
 use serde::Serialize;
 
-use crate::kernel::turn::hosted;
+use crate::kernel::turn::hosted::{self, HostTime};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{GoalId, Op, Usage};
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::{Context, Result, Transition};
 use crate::store::Snapshot;
 
-/// Adds the usage to a turn that the host closed itself, or that another agent took over. It
-/// changes nothing if the turn's receipt has that usage already.
+/// For a turn that the host closed itself, or that somebody else ended. It changes nothing if the
+/// turn has been charged as much.
 #[derive(Serialize)]
-pub struct ChargeUsage {
+pub struct ChargeHost {
     pub turn: HostedTurn,
     pub usage: Usage,
+    pub time: HostTime,
 }
 
-impl Transition for ChargeUsage {
+impl Transition for ChargeHost {
     type Observed = GoalId;
     type Outcome = ();
 
@@ -32,6 +33,6 @@ impl Transition for ChargeUsage {
 
     fn decide(&self, draft: &mut Draft, goal_id: &GoalId) -> Result<(), Refusal> {
         let mut tx = draft.within(goal_id)?;
-        hosted::charge_usage(&mut tx, self.turn.turn_id, self.usage)
+        hosted::charge_host(&mut tx, self.turn.turn_id, self.usage, self.time)
     }
 }

@@ -6,10 +6,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::turn::OpenTurn;
-use crate::kernel::turn::hosted::{self, Concluded, HostFailure, HostProposal};
+use crate::kernel::turn::hosted::{self, Blame, Concluded, HostFailure, HostProposal, HostRun};
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{Draft, Refusal};
-use crate::model::{Change, Code, GoalId, Op, ResultKind, Run, Usage};
+use crate::model::{Change, Code, GoalId, Op, ResultKind, Run};
 use crate::ops::code::snapshots;
 use crate::ops::turn::hosted::{HostedTurn, commit};
 use crate::ops::turn::work;
@@ -25,7 +25,8 @@ pub struct ConcludeTurn<'a> {
     /// What the host proposed, or how it failed.
     #[serde(skip)]
     pub answer: Result<&'a HostProposal, &'a HostFailure>,
-    pub usage: Usage,
+    #[serde(skip)]
+    pub run: HostRun,
     /// Make a commit of the work, if it is settled.
     pub commit: bool,
     /// A reason not to settle that is known already. With one, no check runs.
@@ -100,6 +101,9 @@ impl Transition for ConcludeTurn<'_> {
     }
 
     fn decide(&self, draft: &mut Draft, before: &BeforeConcluding) -> Result<Concluded, Refusal> {
+        if let Blame::Host(earlier_tries) = &self.run.blame {
+            hosted::excuse(draft, earlier_tries)?;
+        }
         let mut tx = draft.within(&before.goal_id)?;
         let todo_id = self.turn.todo_id;
         let Some(ExaminedWork { work, objection }) = &before.examined else {
@@ -109,7 +113,7 @@ impl Transition for ConcludeTurn<'_> {
             });
         };
         let objection = objection.as_ref();
-        hosted::conclude(&mut tx, todo_id, self.answer, self.usage, work, objection)
+        hosted::conclude(&mut tx, todo_id, self.answer, &self.run, work, objection)
     }
 }
 
@@ -127,6 +131,7 @@ impl ConcludeTurn<'_> {
         }
         let hosts_code = look.code.clone();
         let mut work = work::of_look(ctx, snapshot, open, look)?;
+        work.denied = self.run.denials.iter().map(|it| it.what.clone()).collect();
 
         let mut objection = self.objection.clone();
         let to_settle = self

@@ -25,6 +25,8 @@ word_enum! {
         Health = "health",
         Untrusted = "untrusted_key",
         NoGoal = "no_goal",
+        Heartbeat = "heartbeat",
+        Host = "host",
         Paused = "paused",
         Budget = "budget",
         Stall = "stall",
@@ -123,6 +125,7 @@ impl<'a> View<'a> {
         if !self.is_past {
             findings.extend(agent_key.and_then(|key| self.untrusted_key(key)));
             findings.extend(self.unpushed_commits()?);
+            findings.extend(self.troubles_of_runners());
         }
         let mut moving = false;
         for goal in goals {
@@ -130,6 +133,7 @@ impl<'a> View<'a> {
             findings.extend(examined.obstacles);
             moving |= examined.is_moving;
         }
+        moving &= !findings.iter().any(|it| it.kind == Cause::Heartbeat);
         if goals.is_empty() {
             let fix = NextStep::StartGuidedGoal;
             findings.push(Obstacle::new(Cause::NoGoal, "there is no goal yet", fix));
@@ -152,6 +156,34 @@ impl<'a> View<'a> {
         let text = "this machine's key is not trusted, so nothing can be written from here";
         let fix = NextStep::Trust(key.to_string());
         Some(Obstacle::new(Cause::Untrusted, text, fix).for_owner())
+    }
+
+    /// What keeps the heartbeat from working, or made it give up, and the hosts that are at fault.
+    fn troubles_of_runners(&self) -> Vec<Obstacle> {
+        let mut found = vec![];
+        if let Some(heartbeat) = self.store.local.latest_heartbeat()
+            && let Some(trouble) = heartbeat.tick.trouble
+        {
+            let how = if heartbeat.is_running {
+                "cannot work"
+            } else {
+                "gave up"
+            };
+            let text = format!("the heartbeat {how}: {trouble}");
+            found.push(Obstacle::new(
+                Cause::Heartbeat,
+                text,
+                NextStep::PlanHostedTurn,
+            ));
+        }
+        for outage in self.host_outages() {
+            let mut text = format!("{} is failing: {}", outage.host, outage.reason);
+            if let Some(at) = outage.retry_at {
+                text += &format!("; a heartbeat tries it again at {}", at.brief());
+            }
+            found.push(Obstacle::new(Cause::Host, text, NextStep::Logs));
+        }
+        found
     }
 
     /// Commits that the remote lacks, and whatever made the last sync fail.

@@ -23,10 +23,10 @@ on_both_hosts!(
 const RESUME: &str = "--iteration-context resume";
 
 /// A result with every key that the schema requires.
-fn result(kind: &str) -> Value {
+pub fn result(kind: &str) -> Value {
     json!({
         "result_kind": kind, "summary": "Did as asked", "evidence": [], "decisions": [], "tried": [],
-        "next_action": null, "new_todos": [], "gate": null,
+        "no_change": null, "reverts": [], "next_action": null, "new_todos": [], "gate": null,
     })
 }
 
@@ -46,7 +46,7 @@ fn usage(rig: &Rig, answers: u64) -> Value {
         Host::ClaudeCode => {
             json!({"tokens": tokens, "cost": (answers * (100 * 3 + 12 + 20 * 15)) as f64 / 1e6})
         }
-        Host::Codex => json!({"tokens": tokens}),
+        _ => json!({"tokens": tokens, "cost_unknown": true}),
     }
 }
 
@@ -189,7 +189,7 @@ fn a_model_that_only_talks_finishes_nothing(rig: Rig) {
     let turn = rig.turn("", []).json();
     let failure = match rig.host {
         Host::ClaudeCode => "no_result",
-        Host::Codex => "invalid_result",
+        _ => "invalid_result",
     };
     assert_eq!(turn["failure"], failure);
     assert_eq!(

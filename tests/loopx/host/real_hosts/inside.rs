@@ -111,6 +111,7 @@ impl Rig {
             .env_remove("LOOPX_TEST_NOW")
             .env("PATH", self.path());
         match self.host {
+            Host::Gemini | Host::OpenCode => unreachable!("these have no setup"),
             Host::ClaudeCode => command.args([
                 "-p",
                 "Go on",
@@ -136,6 +137,7 @@ impl Rig {
         self.site.set_clock(SystemTime::now());
         let first: Value = output.lines().next().unwrap().parse().unwrap();
         match self.host {
+            Host::Gemini | Host::OpenCode => unreachable!("these have no setup"),
             Host::ClaudeCode => format!("claude:{}", string(&first["session_id"])),
             Host::Codex => format!("codex:{}", string(&first["thread_id"])),
         }

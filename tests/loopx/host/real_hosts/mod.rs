@@ -1,5 +1,5 @@
-//! The real Claude Code and Codex, driven against a mock model. These tests need npm and root, so
-//! they are opt-in: `cargo test --test loopx real_hosts -- --ignored`.
+//! The real Claude Code, Codex, Gemini CLI and OpenCode, driven against a mock model. These tests
+//! need npm and root, so they are opt-in: `cargo test --test loopx real_hosts -- --ignored`.
 //!
 //! [`rig`] installs and isolates the hosts, and [`model`] is the mock.
 #![cfg(target_os = "linux")]
@@ -25,3 +25,4 @@ mod hosted;
 mod inside;
 mod model;
 mod rig;
+mod unattended;

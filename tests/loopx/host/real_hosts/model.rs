@@ -1,5 +1,5 @@
-//! A scripted model on loopback, which speaks the Messages API to Claude Code and the Responses API
-//! to Codex.
+//! A scripted model on loopback, which speaks the Messages API to Claude Code and OpenCode, the
+//! Responses API to Codex, and Gemini's API to Gemini CLI.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -11,9 +11,13 @@ use serde_json::{Value, json};
 /// Every answer reports 100 fresh input tokens, 40 cached ones and 20 of output.
 pub const TOKENS_PER_ANSWER: u64 = 160;
 
+const GEMINI_PATH: &str = "/v1beta/models/mock-model:streamGenerateContent";
+
 /// What the model does in answer to one request.
 pub enum ModelStep {
     Shell(&'static str),
+    /// Reads a file with the host's own reading tool. Only for Claude Code.
+    Read(String),
     /// Creates a file with the host's own editing tool.
     Create(&'static str, &'static str),
     /// One of loopx's MCP tools.
@@ -24,6 +28,8 @@ pub enum ModelStep {
     Finish(Value),
     /// Answers with this HTTP status.
     Refuse(u16),
+    /// Says that the usage limit is reached until this second.
+    Limit(u64),
     /// Closes the connection without an answer.
     HangUp,
 }
@@ -87,8 +93,9 @@ fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> 
     });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
+    let mut headers = String::new();
     let (status, body) = match head.first().and_then(|line| line.split([' ', '?']).nth(1)) {
-        Some(path @ ("/v1/messages" | "/v1/responses")) => {
+        Some(path @ ("/v1/messages" | "/v1/responses" | GEMINI_PATH)) => {
             let mut script = script.lock().unwrap();
             script.requests.push(serde_json::from_slice(&body)?);
             let number = script.requests.len();
@@ -96,12 +103,25 @@ fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> 
                 Some(ModelStep::Refuse(status)) => {
                     // A host that tries again meets the same refusal.
                     script.steps.push_front(ModelStep::Refuse(status));
+                    headers += "retry-after-ms: 1\r\n";
                     (
                         status,
                         json!({"type": "error", "error": {"type": "error", "message": "No"}})
                             .to_string(),
                     )
                 }
+                Some(ModelStep::Limit(reset)) => {
+                    for (name, value) in [
+                        ("status", "rejected"),
+                        ("reset", &reset.to_string()),
+                        ("representative-claim", "five_hour"),
+                    ] {
+                        headers += &format!("anthropic-ratelimit-unified-{name}: {value}\r\n");
+                    }
+                    let error = json!({"type": "usage_limit_reached", "message": "No", "resets_at": reset, "plan_type": "plus"});
+                    (429, json!({"type": "error", "error": error}).to_string())
+                }
+                step if path == GEMINI_PATH => (200, gemini(step)),
                 Some(ModelStep::HangUp) => {
                     script.steps.push_front(ModelStep::HangUp);
                     return Ok(());
@@ -125,7 +145,7 @@ fn serve(mut stream: &TcpStream, script: &Mutex<Script>) -> std::io::Result<()> 
         stream,
         "HTTP/1.1 {status} \r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n"
     )?;
-    write!(stream, "connection: close\r\n\r\n{body}")
+    write!(stream, "{headers}connection: close\r\n\r\n{body}")
 }
 
 fn event_stream(events: &[Value]) -> String {
@@ -151,7 +171,22 @@ fn messages(step: Option<ModelStep>, number: usize, model: &Value) -> String {
             "tool_use",
         )
     };
+    let say = |text: &str| {
+        (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        )
+    };
+    let is_opencode = model == "mock-model";
     let (block, delta, stop_reason) = match step {
+        Some(ModelStep::Shell(command)) if is_opencode => tool("bash", json!({"command": command})),
+        Some(ModelStep::Create(path, line)) if is_opencode => tool(
+            "write",
+            json!({"filePath": path, "content": format!("{line}\n")}),
+        ),
+        Some(ModelStep::Finish(result)) if is_opencode => say(&result.to_string()),
+        Some(ModelStep::Read(path)) => tool("Read", json!({"file_path": path})),
         Some(ModelStep::Shell(command)) => tool("Bash", json!({"command": command})),
         Some(ModelStep::Create(path, line)) => tool(
             "Write",
@@ -159,11 +194,7 @@ fn messages(step: Option<ModelStep>, number: usize, model: &Value) -> String {
         ),
         Some(ModelStep::Tool(name, input)) => tool(&format!("mcp__loopx__{name}"), input),
         Some(ModelStep::Finish(result)) => tool("StructuredOutput", result),
-        _ => (
-            json!({"type": "text", "text": ""}),
-            json!({"type": "text_delta", "text": "All done."}),
-            "end_turn",
-        ),
+        _ => say("All done."),
     };
     let message = json!({
         "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model, "content": [],
@@ -212,4 +243,23 @@ fn responses(step: Option<ModelStep>, number: usize) -> String {
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
     ])
+}
+
+/// A step as a stream of Gemini's API.
+fn gemini(step: Option<ModelStep>) -> String {
+    let tool = |name: &str, args: Value| json!({"functionCall": {"name": name, "args": args}});
+    let part = match step {
+        Some(ModelStep::Shell(command)) => tool("run_shell_command", json!({"command": command})),
+        Some(ModelStep::Create(path, line)) => tool(
+            "write_file",
+            json!({"file_path": path, "content": format!("{line}\n")}),
+        ),
+        Some(ModelStep::Finish(result)) => json!({"text": result.to_string()}),
+        _ => json!({"text": "All done."}),
+    };
+    let answer = json!({
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 140, "candidatesTokenCount": 20, "totalTokenCount": TOKENS_PER_ANSWER},
+    });
+    format!("data: {answer}\n\n")
 }

@@ -6,12 +6,14 @@ use std::process::Command;
 use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::model::{Model, ModelStep};
 use crate::support::{Ran, Site, npm_install};
 
-const PACKAGES: [(&str, &str); 2] = [
+const PACKAGES: [(&str, &str); 4] = [
+    ("@google/gemini-cli", "0.72.0"),
+    ("opencode-ai", "1.19.5"),
     ("@anthropic-ai/claude-code", "2.1.358"),
     ("@openai/codex", "0.177.3"),
 ];
@@ -23,6 +25,8 @@ const INSIDE: &str = "LOOPX_TEST_IN_NAMESPACE";
 pub enum Host {
     ClaudeCode,
     Codex,
+    Gemini,
+    OpenCode,
 }
 
 impl Host {
@@ -30,15 +34,19 @@ impl Host {
         match self {
             Self::ClaudeCode => "claude-code",
             Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::OpenCode => "opencode",
         }
     }
 
-    /// The native program, since npm's launchers need node on PATH.
+    /// The native program where there is one, since npm's launchers need node on PATH.
     pub fn program(self) -> PathBuf {
         let arch = std::env::consts::ARCH;
         let cpu = if arch == "aarch64" { "arm64" } else { "x64" };
         PathBuf::from(FOLDER).join("node_modules").join(match self {
             Self::ClaudeCode => format!("@anthropic-ai/claude-code-linux-{cpu}/claude"),
+            Self::Gemini => "@google/gemini-cli/bundle/gemini.js".to_owned(),
+            Self::OpenCode => format!("opencode-linux-{cpu}/bin/opencode"),
             Self::Codex => {
                 format!("@openai/codex-linux-{cpu}/vendor/{arch}-unknown-linux-musl/bin/codex")
             }
@@ -93,7 +101,7 @@ pub struct Rig {
 
 impl Rig {
     fn new(host: Host) -> Self {
-        let site = Site::new();
+        let mut site = Site::new();
         let model = Model::start();
         // Codex does not pass the test's clock on to an MCP server, so the state must lie in the
         // real past.
@@ -112,33 +120,70 @@ impl Rig {
         .ok();
         site.at("home/.codex")
             .write("config.toml", codex_config(&model.url));
+        site.at("home/.gemini")
+            .write("settings.json", GEMINI_SETTINGS);
+        // Further programs that the hosts need, and no host.
+        let tools = site.at("tools");
+        tools.sh("ln -s /usr/bin/node /usr/bin/make /usr/bin/bwrap /usr/bin/socat .");
+        site.vars = vec![(
+            "PATH",
+            format!("{}:{}", site.sh("echo $PATH"), tools.dir.display()),
+        )];
         Self { host, site, model }
     }
 
     /// One `turn run-once`, with these further flags, in which the model takes these steps.
     pub fn turn(&self, flags: &str, steps: impl IntoIterator<Item = ModelStep>) -> Ran {
         self.model.will(steps);
-        let name = self.host.name();
-        let line = format!("--json turn run-once --host {name} --timeout-seconds 60 {flags} --");
+        self.show(&mut self.runner(&format!("turn run-once {flags}")))
+    }
+
+    /// Prepares `turn run-once` or `heartbeat` with this host.
+    pub fn runner(&self, line: &str) -> Command {
+        let line = format!(
+            "--json {line} --host {} --timeout-seconds 90 --",
+            self.host.name()
+        );
         let mut command = self.site.command("runner", &line);
-        self.run(command.arg(self.host.program()))
+        self.point_at_mock(command.arg(self.host.program()));
+        command
     }
 
     /// Runs a command whose last words are the host's, with the mock as its model.
     pub fn run(&self, command: &mut Command) -> Ran {
-        command.env("TMPDIR", self.site.at("tmp").dir);
+        self.point_at_mock(command);
+        self.show(command)
+    }
+
+    /// Every host's variables are set, so that any can be the fallback.
+    fn point_at_mock(&self, command: &mut Command) {
+        let url = &*self.model.url;
+        command.env("TMPDIR", self.site.at("tmp").dir).envs([
+            ("ANTHROPIC_BASE_URL", url),
+            ("ANTHROPIC_API_KEY", "dummy"),
+            ("CLAUDE_CODE_MAX_RETRIES", "0"),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("DISABLE_TELEMETRY", "1"),
+            ("DISABLE_ERROR_REPORTING", "1"),
+            ("DISABLE_AUTOUPDATER", "1"),
+            ("MOCK_KEY", "dummy"),
+            ("GOOGLE_GEMINI_BASE_URL", url),
+            ("GEMINI_API_KEY", "dummy"),
+            ("OPENCODE_CONFIG_CONTENT", &opencode_config(url)),
+            ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+            ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+            ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
+            ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
+        ]);
         match self.host {
-            Host::ClaudeCode => command.args(["--model", "claude-sonnet-4-5"]).envs([
-                ("ANTHROPIC_BASE_URL", &*self.model.url),
-                ("ANTHROPIC_API_KEY", "dummy"),
-                ("CLAUDE_CODE_MAX_RETRIES", "0"),
-                ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-                ("DISABLE_TELEMETRY", "1"),
-                ("DISABLE_ERROR_REPORTING", "1"),
-                ("DISABLE_AUTOUPDATER", "1"),
-            ]),
-            Host::Codex => command.env("MOCK_KEY", "dummy"),
+            Host::ClaudeCode => command.args(["--model", "claude-sonnet-4-5"]),
+            // Without a model it would first ask another which one to use.
+            Host::Gemini => command.args(["-m", "mock-model"]),
+            Host::Codex | Host::OpenCode => command,
         };
+    }
+
+    pub fn show(&self, command: &mut Command) -> Ran {
         let ran = Ran::of(command);
         // Shown only if the test fails.
         println!(
@@ -191,4 +236,20 @@ request_max_retries = 0
 stream_max_retries = 0
 "#
     )
+}
+
+const GEMINI_SETTINGS: &str = r#"{"privacy": {"usageStatisticsEnabled": false}, "general": {"maxAttempts": 1},
+    "security": {"auth": {"selectedType": "gemini-api-key"}}}"#;
+
+fn opencode_config(url: &str) -> String {
+    let model =
+        json!({"limit": {"context": 200_000, "output": 8000}, "cost": {"input": 1, "output": 10}});
+    let options = json!({"baseURL": format!("{url}/v1"), "apiKey": "dummy"});
+    let provider =
+        json!({"npm": "@ai-sdk/anthropic", "options": options, "models": {"mock-model": model}});
+    let config = json!({
+        "model": "mock/mock-model", "enabled_providers": ["mock"], "provider": {"mock": provider},
+        "agent": {"title": {"disable": true}},
+    });
+    config.to_string()
 }

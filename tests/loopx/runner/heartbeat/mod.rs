@@ -2,8 +2,11 @@
 //! `--max-ticks` bounds a run.
 
 mod failures;
+mod goals_check;
+mod outages;
 mod real_clock;
 mod scheduling;
+mod week;
 
 use crate::support::{Ran, Site, each};
 
@@ -30,6 +33,22 @@ pub fn calls(site: &Site) -> Vec<String> {
 /// Runs the heartbeat as the owner. Its events are on stderr.
 pub fn beat(site: &Site, flags: &str) -> Ran {
     site.owner(&format!("heartbeat {flags}"))
+}
+
+/// Makes the heartbeat note the event of each notice in `../told`.
+const TELL: &str = "--notify-command 'echo $LOOPX_EVENT >> ../told'";
+
+fn told(site: &Site) -> Vec<String> {
+    let text = std::fs::read_to_string(site.dir.join("../told")).unwrap_or_default();
+    text.lines().map(str::to_owned).collect()
+}
+
+/// How long the heartbeat said that it would wait, each time that the host failed.
+fn pauses(ran: &Ran) -> Vec<&str> {
+    let lines = ran.stderr.lines();
+    lines
+        .filter_map(|line| Some(line.split_once("trying the host again in ")?.1))
+        .collect()
 }
 
 fn gates(site: &Site) -> Vec<String> {

@@ -5,7 +5,7 @@ use std::fs;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{WORK, hosted, kept, lines_in, quota, ready, says, shell, strikes};
+use super::{WORK, checks_run, hosted, kept, lines_in, quota, ready, says, shell, strikes};
 use crate::support::{Ran, Site, kill_at, string, until};
 
 /// A script that starts two children, one in a new session, writes all three ids to `pids`, and
@@ -52,7 +52,7 @@ fn a_killed_turn_resumes_with_only_what_is_missing_and_is_charged_once() {
         assert_eq!(result["host_invoked"], point == "claimed", "{point}");
         let spent = quota(&site);
         assert_eq!(lines_in(&site, "calls"), 1, "{point}");
-        assert_eq!(lines_in(&site, "checks"), 1, "{point}");
+        assert_eq!(checks_run(&site), 1, "{point}");
         assert_eq!(site.commits(), before + 2, "{point}");
         assert_eq!(spent["spent_turns"], 1, "{point}");
         assert_eq!(spent["spent_tokens"], 70, "{point}");
@@ -68,7 +68,7 @@ fn checks_run_again_if_the_code_changed_after_the_kill() {
     site.write("src/app.css", "light\n");
     shell(&site, WORK).refused("validation_failed");
     assert_eq!(lines_in(&site, "calls"), 1);
-    assert_eq!(lines_in(&site, "checks"), 2);
+    assert_eq!(checks_run(&site), 2);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn checks_that_an_objection_kept_from_running_run_once_it_is_gone() {
         .ok();
     assert_eq!(shell(&site, "").ok()["result_kind"], "validated_completion");
     assert_eq!(lines_in(&site, "calls"), 1);
-    assert_eq!(lines_in(&site, "checks"), 1);
+    assert_eq!(checks_run(&site), 1);
 }
 
 #[test]
@@ -178,13 +178,13 @@ fn a_time_out_or_a_signal_ends_the_whole_tree_and_closes_the_turn() {
 
 #[test]
 fn a_signal_during_the_checks_keeps_the_hosts_answer() {
-    let hangs_once = r#"test -e "$HOME/checks" || { echo > "$HOME/checks"; sleep 100; }"#;
+    let hangs_once = r#"echo >> "$HOME/checks"; test $(wc -l < "$HOME/checks") != 2 || sleep 100"#;
     let site = Site::with_goal(&format!(
         "--write-scope 'src/**' --validation-command '{hangs_once}'"
     ));
     site.add("Colours");
     let runner = hosted(&site, "--host shell", WORK).spawn().unwrap();
-    until(|| lines_in(&site, "checks") == 1);
+    until(|| lines_in(&site, "checks") == 2);
     kill_process(Pid::from_child(&runner), Signal::INT).unwrap();
     assert_eq!(
         Ran::from(runner.wait_with_output().unwrap()).json()["ok"],
@@ -255,5 +255,5 @@ fn a_writeback_that_fails_is_finished_later_without_the_host() {
         "validated_completion"
     );
     assert_eq!(lines_in(&site, "calls"), 1);
-    assert_eq!(lines_in(&site, "checks"), 1);
+    assert_eq!(checks_run(&site), 1);
 }

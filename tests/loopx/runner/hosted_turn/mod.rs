@@ -1,17 +1,19 @@
 //! One hosted turn with scripted hosts: its results, its proposals, and what is left after a kill.
 
+mod budget;
 mod code;
 mod commits;
 mod interruptions;
 mod proposals;
 mod results;
+mod watching;
 
 use std::fs;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use serde_json::Value;
 
-use crate::support::{Ran, Site, string};
+use crate::support::{Ran, Site, string, until};
 
 /// A host's script that makes the goal's check pass.
 pub const WORK: &str = "echo dark >> src/app.css";
@@ -45,6 +47,20 @@ pub fn shell(site: &Site, script: &str) -> Ran {
     Ran::of(&mut hosted(site, "--host shell", script))
 }
 
+/// Starts a turn, and waits until its host has run the script. The host then waits for `go` in the home.
+pub fn under_way(site: &Site, flags: &str, script: &str) -> Child {
+    let waits = "touch \"$HOME/waiting\"; until test -e \"$HOME/go\"; do sleep 0.02; done";
+    let runner = hosted(site, flags, &format!("{script}\n{waits}"))
+        .spawn()
+        .unwrap();
+    until(|| site.home.join("waiting").exists());
+    runner
+}
+
+pub fn ended(runner: Child) -> Ran {
+    runner.wait_with_output().unwrap().into()
+}
+
 /// A script that prints this JSON.
 pub fn says(result: &Value) -> String {
     format!("cat <<'END'\n{result}\nEND")
@@ -66,6 +82,11 @@ pub fn kept(site: &Site, name: &str) -> String {
 
 fn lines_in(site: &Site, name: &str) -> usize {
     kept(site, name).lines().count()
+}
+
+/// How often the check has run, beside the runner's try before its first turn.
+fn checks_run(site: &Site) -> usize {
+    lines_in(site, "checks") - 1
 }
 
 pub fn quota(site: &Site) -> Value {

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use super::{CHECKED, WORK, generic, hosted, kept, lines_in, packet, quota, ready, shell, strikes};
+use super::{
+    CHECKED, WORK, checks_run, generic, hosted, kept, lines_in, packet, quota, ready, shell,
+    strikes,
+};
 use crate::support::{Ran, Site, each, string};
 
 const PHASES: [&str; 7] = [
@@ -119,7 +122,7 @@ fn a_check_that_an_agent_added_is_skipped_and_offered_once() {
         );
     }
     assert_eq!(lines_in(&site, "own"), 0);
-    assert_eq!(lines_in(&site, "checks"), 2);
+    assert_eq!(checks_run(&site), 2);
     assert_eq!(
         each(&site.owner("gate list").ok()["gates"], "status"),
         ["open"]
@@ -143,7 +146,7 @@ fn a_host_that_completes_the_todo_itself_is_charged_once() {
     assert_eq!(spent["spent_tokens"], 9);
     assert_eq!(site.todo(&id)["status"], "done");
     // The runner does not rely on a check that ran in the host's shell.
-    assert_eq!(lines_in(&site, "checks"), 2);
+    assert_eq!(checks_run(&site), 2);
 }
 
 #[test]

@@ -1,0 +1,348 @@
+//! The client's side of one turn: initialise, open a session, give the packet as the prompt, and
+//! answer what the agent asks until it replies.
+//!
+//! The reply holds no typed result, so that is found in the agent's last words.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::host::acp::agents::TokenReport;
+use crate::host::acp::permission::AskedCall;
+use crate::host::run::{
+    FinishedProcess, HostTurn, Outbox, RawResult, ReportedUsage, Session, amount,
+    failure_of_service, items_of, proposal, sum_fields, text_of,
+};
+use crate::kernel::turn::hosted::{Fault, HostFailure};
+use crate::model::Usage;
+use crate::ops::Result;
+use crate::ops::turn::conversation;
+
+const PROTOCOL_VERSION: u64 = 1;
+const METHOD_NOT_FOUND: i64 = -32601;
+const AUTHENTICATION_REQUIRED: i64 = -32000;
+
+/// Which of its requests the client awaits the reply to.
+enum Stage {
+    NotStarted,
+    Initialising,
+    Opening,
+    Resuming,
+    Prompting,
+    Ended(RawResult),
+}
+
+pub(super) struct AcpSession<'a> {
+    turn: &'a HostTurn<'a>,
+    /// The top of the worktree.
+    folder: String,
+    stage: Stage,
+    last_request: u64,
+    session_id: Value,
+    is_cancelled: bool,
+    /// What is known of each tool call that has not ended. A later message may give only a part.
+    calls: HashMap<String, Map<String, Value>>,
+    /// What the agent has said since its last tool call, and how much of that has been logged.
+    words: String,
+    words_logged: usize,
+    meter: Meter,
+}
+
+/// Adds up what an agent says of its usage.
+struct Meter {
+    report: TokenReport,
+    /// Of the session's earlier turns and prompts.
+    tokens_before: u64,
+    /// Of the prompt that is under way.
+    tokens: Option<u64>,
+    /// Of the whole session.
+    cost: Option<f64>,
+}
+
+impl Meter {
+    fn report_to(&self, out: &mut Outbox) {
+        let tokens = self.tokens_before.saturating_add(self.tokens.unwrap_or(0));
+        out.used(ReportedUsage::OfConversation(Usage {
+            tokens_unknown: self.tokens.is_none() || self.report == TokenReport::OfLastCall,
+            ..Usage::reported(Some(tokens), self.cost)
+        }));
+    }
+}
+
+impl<'a> AcpSession<'a> {
+    pub fn new(turn: &'a HostTurn<'a>, report: TokenReport) -> Result<Self> {
+        Ok(Self {
+            turn,
+            folder: turn.ctx.workspace()?.top.to_string_lossy().into_owned(),
+            stage: Stage::NotStarted,
+            last_request: 0,
+            session_id: Value::Null,
+            is_cancelled: false,
+            calls: HashMap::new(),
+            words: String::new(),
+            words_logged: 0,
+            meter: Meter {
+                report,
+                tokens_before: 0,
+                tokens: None,
+                cost: None,
+            },
+        })
+    }
+
+    fn request(&mut self, stage: Stage, method: &str, params: Value, out: &mut Outbox) {
+        self.stage = stage;
+        self.last_request += 1;
+        let id = self.last_request;
+        out.messages
+            .push(json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+    }
+
+    fn read_reply(&mut self, reply: &Value, out: &mut Outbox) {
+        if self.has_answered() {
+            return;
+        }
+        if reply["error"].is_object() {
+            self.stage = Stage::Ended(Err(failure_in(&reply["error"])));
+            return;
+        }
+        let result = &reply["result"];
+        match self.stage {
+            Stage::Initialising => self.open(result, out),
+            Stage::Opening => {
+                self.session_id = result["sessionId"].clone();
+                self.begin(out);
+            }
+            Stage::Resuming => {
+                self.meter.tokens_before = self.turn.total_before.tokens;
+                self.begin(out);
+            }
+            Stage::Prompting => self.end_prompt(result, out),
+            Stage::NotStarted | Stage::Ended(_) => {}
+        }
+    }
+
+    /// An agent that cannot go on in an old session gets a new one.
+    fn open(&mut self, agent: &Value, out: &mut Outbox) {
+        let version = &agent["protocolVersion"];
+        if *version != PROTOCOL_VERSION {
+            let detail = format!(
+                "the agent speaks version {version} of the protocol, and loopx {PROTOCOL_VERSION}"
+            );
+            self.stage = Stage::Ended(Err(HostFailure::new(Fault::Missing, detail)));
+            return;
+        }
+        let can = &agent["agentCapabilities"];
+        let way_back = if can["sessionCapabilities"]["resume"].is_object() {
+            Some("session/resume")
+        } else {
+            (can["loadSession"] == true).then_some("session/load")
+        };
+        let mut params = json!({ "cwd": self.folder, "mcpServers": [] });
+        match self.turn.resume_id.zip(way_back) {
+            Some((id, method)) => {
+                self.session_id = id.into();
+                params["sessionId"] = id.into();
+                self.request(Stage::Resuming, method, params, out);
+            }
+            None => self.request(Stage::Opening, "session/new", params, out),
+        }
+    }
+
+    fn begin(&mut self, out: &mut Outbox) {
+        out.conversation(&self.session_id);
+        self.prompt(&self.turn.input.packet, out);
+    }
+
+    fn prompt(&mut self, text: &str, out: &mut Outbox) {
+        self.forget_words(out);
+        let params =
+            json!({ "sessionId": self.session_id, "prompt": [{ "type": "text", "text": text }] });
+        self.request(Stage::Prompting, "session/prompt", params, out);
+    }
+
+    fn end_prompt(&mut self, reply: &Value, out: &mut Outbox) {
+        let usage = &reply["usage"];
+        let tokens = sum_fields(usage, &["totalTokens"])
+            .or(sum_fields(usage, &["inputTokens", "outputTokens"]));
+        self.meter.tokens = tokens.max(self.meter.tokens);
+        self.meter.report_to(out);
+
+        let reason = text_of(&reply["stopReason"]);
+        // The protocol has no way to speak during a prompt, so the owner's words follow it.
+        if reason == "end_turn"
+            && !self.is_cancelled
+            && let Ok(Some(news)) = conversation::news(self.turn.ctx)
+        {
+            self.meter.tokens_before += self.meter.tokens.take().unwrap_or(0);
+            self.prompt(
+                &format!("{news}\nAct on that, and end with the JSON object again."),
+                out,
+            );
+            return;
+        }
+        let result = if reason == "end_turn" && !self.is_cancelled {
+            proposal::find(&self.words)
+        } else {
+            Err(HostFailure::new(
+                Fault::NoResult,
+                format!("the agent stopped: {reason}"),
+            ))
+        };
+        self.forget_words(out);
+        self.stage = Stage::Ended(result);
+    }
+
+    fn read_update(&mut self, update: &Value, out: &mut Outbox) {
+        match text_of(&update["sessionUpdate"]) {
+            "agent_message_chunk" => {
+                self.words += text_of(&update["content"]["text"]);
+                if let Some(last_break) = self.words[self.words_logged..].rfind('\n') {
+                    out.said(&self.words[self.words_logged..][..last_break]);
+                    self.words_logged += last_break + 1;
+                }
+            }
+            "tool_call" | "tool_call_update" => self.read_tool_call(update, out),
+            "usage_update" => {
+                self.meter.cost = amount(&update["cost"]["amount"]).or(self.meter.cost);
+                if self.meter.report == TokenReport::ForEachCall {
+                    let of_call = sum_fields(update, &["used"]).unwrap_or(0);
+                    self.meter.tokens =
+                        Some(self.meter.tokens.unwrap_or(0).saturating_add(of_call));
+                }
+                self.meter.report_to(out);
+            }
+            _ => {}
+        }
+    }
+
+    /// A call is logged when it is announced, and again if it then turns out to be something else.
+    fn read_tool_call(&mut self, update: &Value, out: &mut Outbox) {
+        let id = text_of(&update["toolCallId"]);
+        if matches!(text_of(&update["status"]), "completed" | "failed")
+            && self.calls.remove(id).is_some()
+        {
+            return;
+        }
+        let known = self
+            .calls
+            .get(id)
+            .map(|call| AskedCall::read(&call.clone().into()).describe());
+        let described = self.merge_call(update).describe();
+        if known.is_none() {
+            self.forget_words(out);
+        }
+        if known.as_ref() != Some(&described) && !described.is_empty() {
+            out.did(described);
+        }
+    }
+
+    fn merge_call(&mut self, part: &Value) -> AskedCall {
+        let id = text_of(&part["toolCallId"]).to_owned();
+        let call = self.calls.entry(id).or_default();
+        let fields = part.as_object().into_iter().flatten();
+        let given = fields.filter(|(_, value)| !value.is_null());
+        call.extend(given.map(|(key, value)| (key.clone(), value.clone())));
+        AskedCall::read(&call.clone().into())
+    }
+
+    fn forget_words(&mut self, out: &mut Outbox) {
+        out.said(&self.words[self.words_logged..]);
+        self.words.clear();
+        self.words_logged = 0;
+    }
+
+    /// Only an option for this one call is ever chosen, so that the agent asks again the next time.
+    fn answer_permission(&mut self, params: &Value, out: &mut Outbox) -> Value {
+        let call = self.merge_call(&params["toolCall"]);
+        let needed = call.access_needed(self.turn);
+        let mut kind = "allow_once";
+        if needed.is_none_or(|needed| needed > self.turn.access()) {
+            kind = "reject_once";
+            out.denied(&call.describe(), needed);
+        }
+        let chosen = items_of(&params["options"])
+            .iter()
+            .find(|option| option["kind"] == kind);
+        match chosen.filter(|_| !self.is_cancelled) {
+            Some(option) => {
+                json!({ "outcome": { "outcome": "selected", "optionId": option["optionId"] } })
+            }
+            None => json!({ "outcome": { "outcome": "cancelled" } }),
+        }
+    }
+
+    fn read_request(&mut self, request: &Value, out: &mut Outbox) {
+        let mut reply = json!({ "jsonrpc": "2.0", "id": request["id"] });
+        if request["method"] == "session/request_permission" {
+            reply["result"] = self.answer_permission(&request["params"], out);
+        } else {
+            reply["error"] = json!({ "code": METHOD_NOT_FOUND, "message": "Method not found" });
+        }
+        out.messages.push(reply);
+    }
+}
+
+impl Session for AcpSession<'_> {
+    fn read(&mut self, lines: &str, out: &mut Outbox) {
+        for message in out.objects_in(lines) {
+            let has_id = !message["id"].is_null();
+            match message["method"].as_str() {
+                Some(_) if has_id => self.read_request(&message, out),
+                // A session that is being loaded plays its past again.
+                Some("session/update") if matches!(self.stage, Stage::Prompting) => {
+                    self.read_update(&message["params"]["update"], out);
+                }
+                None if message["id"] == self.last_request => self.read_reply(&message, out),
+                _ => {}
+            }
+        }
+    }
+
+    fn poll(&mut self, out: &mut Outbox) {
+        if matches!(self.stage, Stage::NotStarted) {
+            let params = json!({
+                "protocolVersion": PROTOCOL_VERSION,
+                "clientCapabilities": { "fs": { "readTextFile": false, "writeTextFile": false }, "terminal": false },
+                "clientInfo": { "name": "loopx", "version": env!("CARGO_PKG_VERSION") },
+            });
+            self.request(Stage::Initialising, "initialize", params, out);
+        }
+    }
+
+    fn cancel(&mut self, out: &mut Outbox) -> bool {
+        self.is_cancelled = matches!(self.stage, Stage::Prompting);
+        if self.is_cancelled {
+            let params = json!({ "sessionId": self.session_id });
+            out.messages
+                .push(json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": params }));
+        }
+        self.is_cancelled
+    }
+
+    fn has_answered(&self) -> bool {
+        matches!(self.stage, Stage::Ended(_))
+    }
+
+    fn end(&mut self, finished: &FinishedProcess, out: &mut Outbox) -> RawResult {
+        self.forget_words(out);
+        if let Stage::Ended(result) = &self.stage {
+            return result.clone();
+        }
+        let early_exit =
+            || HostFailure::new(Fault::NoResult, "the agent exited before it had replied");
+        Err(finished.exit_failure().unwrap_or_else(early_exit))
+    }
+}
+
+/// The protocol has a code only for a missing login. Gemini gives its service's HTTP status as the
+/// code, and OpenCode names the kind of its error.
+fn failure_in(error: &Value) -> HostFailure {
+    let message = text_of(&error["message"]);
+    match error["code"].as_i64() {
+        Some(AUTHENTICATION_REQUIRED) => HostFailure::new(Fault::NotLoggedIn, message),
+        Some(status @ 400..600) => failure_of_service(Some(status.unsigned_abs()), message),
+        _ if error["data"]["errorName"] == "APIError" => failure_of_service(None, message),
+        _ => HostFailure::new(Fault::Crashed, message),
+    }
+}

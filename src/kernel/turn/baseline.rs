@@ -1,0 +1,97 @@
+//! How the goal's check stood before a todo began, so that a fault which all todos share is paid for
+//! once.
+//!
+//! A runner tries the check before its first turn. One that cannot run at all is a gate at once. One
+//! that is only red may be the very thing that the goal is to mend, so work starts, and the agent is
+//! told. If a todo stalls on it, all work waits (`stall::OnStall::AskForGoal`).
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{Tx, gate};
+use crate::model::{GateId, GateKind, Goal, Op, Run, RunOutcome, TodoId, excerpt};
+
+/// The exit codes of a shell for a program that it may not run, and for one that it cannot find.
+const CANNOT_RUN: [i32; 2] = [126, 127];
+
+/// The run at which the goal's check last turned red or green in one worktree. The clone keeps it,
+/// since it depends on that machine's tools.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Baseline {
+    pub run: Run,
+    /// The todo whose turn ran it. None for the runner's own try.
+    pub todo: Option<TodoId>,
+}
+
+impl Baseline {
+    /// Whether it is about the check that the goal has now.
+    pub fn is_of(&self, goal: &Goal) -> bool {
+        goal.validation_command.as_ref() == Some(&self.run.command)
+    }
+
+    /// The failed run, if the check is red and it was not this todo that made it so.
+    pub fn red_before(self, goal: &Goal, todo: TodoId) -> Option<Run> {
+        let is_inherited = self.is_of(goal) && is_red(&self.run) && self.todo != Some(todo);
+        is_inherited.then_some(self.run)
+    }
+
+    /// The baseline after a todo's run of some check. None if that changes nothing.
+    pub fn after(&self, todo: TodoId, run: &Run) -> Option<Self> {
+        let has_turned = if is_red(&self.run) {
+            run.passed()
+        } else {
+            is_red(run)
+        };
+        (run.command == self.run.command && has_turned).then(|| Self {
+            run: run.clone(),
+            todo: Some(todo),
+        })
+    }
+}
+
+fn is_red(run: &Run) -> bool {
+    matches!(run.outcome, RunOutcome::Failed | RunOutcome::TimedOut)
+}
+
+pub fn cannot_run(run: &Run) -> bool {
+    run.exit_code.is_some_and(|code| CANNOT_RUN.contains(&code))
+}
+
+/// A run in words, for a refusal.
+pub fn describe(run: &Run, was_red: bool) -> String {
+    let mut words = run.describe();
+    if was_red {
+        words += ", and was red before this todo began";
+    }
+    words
+}
+
+/// Stops all work at one gate, for a check that cannot run. The owner is asked once for each check.
+pub fn ask_about_broken_check(tx: &mut Tx, run: &Run) -> Option<GateId> {
+    let check = Some(&run.command);
+    if tx
+        .goal()
+        .gates
+        .iter()
+        .any(|gate| gate.broken_check() == check)
+    {
+        return None;
+    }
+    let output = run.tail.as_deref().unwrap_or("");
+    let question = format!(
+        "The goal's check `{}` cannot run ({}). Correct it with `loopx configure-goal --validation-command`, \
+         or approve once it is installed or if a todo is to make it.",
+        excerpt(&run.command, 100),
+        excerpt(output.lines().last().unwrap_or("it was not found"), 100),
+    );
+    let kind = GateKind::Question {
+        options: vec![],
+        missing_work: vec![],
+        protected: false,
+        access: None,
+        broken_check: check.cloned(),
+    };
+    let gate_id = gate::raise_for_goal(tx, &question, kind, vec![]);
+    let message = tx.describe_as(Op::Ask, "ask about a check that cannot run");
+    message.gate_id = Some(gate_id);
+    Some(gate_id)
+}

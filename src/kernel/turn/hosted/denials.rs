@@ -1,0 +1,65 @@
+//! What a host was not allowed to do, and the one gate that offers it more.
+//!
+//! The gate names no todo. It holds each todo that fell short after a denial, and the others go on.
+//! The owner is asked once for each level of access, so after a no a denial is an ordinary setback.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{GoalState, Tx, gate};
+use crate::model::{Access, Gate, GateId, GateKind, Text, Todo, excerpt, listed};
+
+/// The most denials that are kept of one turn.
+pub const MAX_DENIALS: usize = 5;
+const MAX_QUOTED: usize = 2;
+
+/// One thing that a host wanted to do and could not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostDenial {
+    /// A command line, or a tool and what it was given.
+    pub what: Text,
+    /// The least access that would have allowed it. None if none would.
+    pub needs: Option<Access>,
+}
+
+/// The open gate that offers what this turn's host lacked. It is raised if the owner has not been
+/// asked before.
+pub(super) fn offer_access(tx: &mut Tx, todo: &Todo, denials: &[HostDenial]) -> Option<GateId> {
+    let lacking = lacking(tx.goal(), todo, denials);
+    let access = lacking.iter().filter_map(|denial| denial.needs).min()?;
+    let goal = tx.goal();
+    let asks_for_it = |gate: &&Gate| gate.asks_for_access() == Some(access);
+    if let Some(open) = goal.open_gates().find(asks_for_it) {
+        return Some(open.id);
+    }
+    if goal.gates.iter().any(|gate| asks_for_it(&gate)) {
+        return None;
+    }
+    let quoted = lacking
+        .iter()
+        .map(|denial| format!("`{}`", excerpt(&denial.what, 60)));
+    let question = format!(
+        "The host was denied {}. May it {}?",
+        listed(quoted, MAX_QUOTED),
+        access.describe()
+    );
+    let kind = GateKind::Question {
+        options: vec![],
+        missing_work: vec![],
+        protected: false,
+        access: Some(access),
+        broken_check: None,
+    };
+    Some(gate::raise(tx, &question, kind, vec![]))
+}
+
+/// A turn that may write nothing is denied things by design, whatever the access.
+fn lacking<'d>(goal: &GoalState, todo: &Todo, denials: &'d [HostDenial]) -> Vec<&'d HostDenial> {
+    if goal.scope_of(todo).is_empty() {
+        return vec![];
+    }
+    let granted = Some(goal.goal.access());
+    denials
+        .iter()
+        .filter(|denial| denial.needs > granted)
+        .collect()
+}

@@ -1,0 +1,76 @@
+//! What a runner reports while a turn is under way.
+
+use crate::model::{CommandLine, GoalId, Id, Span, Todo, excerpt};
+use crate::store::Activity;
+
+/// How much of a todo's text, or of a command, a line quotes.
+pub(in crate::runner) const TODO_TEXT_CHARS: usize = 80;
+/// The same where the host's last line follows.
+const SHORT_TEXT_CHARS: usize = 30;
+
+pub type OnTurnEvent<'a> = &'a mut dyn FnMut(TurnEvent);
+
+pub enum TurnEvent<'a> {
+    /// The goal's check is being tried, before the first turn.
+    TryingCheck {
+        goal: &'a GoalId,
+        check: &'a CommandLine,
+    },
+    /// A host is about to start. It is named if it is a fallback.
+    Started {
+        goal: &'a GoalId,
+        todo: &'a Todo,
+        fallback: Option<String>,
+    },
+    /// Given a few times a second while the host runs.
+    Working {
+        goal: &'a GoalId,
+        todo: &'a Todo,
+        activity: &'a Activity,
+        for_time: Span,
+    },
+}
+
+impl TurnEvent<'_> {
+    pub fn goal(&self) -> &GoalId {
+        match self {
+            Self::TryingCheck { goal, .. }
+            | Self::Started { goal, .. }
+            | Self::Working { goal, .. } => goal,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::TryingCheck { check, .. } => {
+                format!("trying the check `{}`", excerpt(check, TODO_TEXT_CHARS))
+            }
+            Self::Started { todo, fallback, .. } => {
+                let text = excerpt(&todo.spec.text, TODO_TEXT_CHARS);
+                let host = fallback.as_ref().map(|host| format!(" with {host}"));
+                format!(
+                    "start {}{} {text}",
+                    todo.id.short(),
+                    host.unwrap_or_default()
+                )
+            }
+            Self::Working {
+                todo,
+                activity,
+                for_time,
+                ..
+            } => {
+                let text = excerpt(&todo.spec.text, SHORT_TEXT_CHARS);
+                let line = format!(
+                    "{} for {for_time} on {} {text}",
+                    activity.host,
+                    todo.id.short()
+                );
+                match &activity.last_line {
+                    Some(last) => format!("{line}: {last}"),
+                    None => line,
+                }
+            }
+        }
+    }
+}
