@@ -68,6 +68,8 @@ fn request(input: &HostInput, settings: &HostSettings) -> Value {
 pub(super) struct GenericSession {
     /// The last line with a usage was its result.
     has_answered: bool,
+    tokens: Option<u64>,
+    cost: Option<f64>,
 }
 
 impl Session for GenericSession {
@@ -81,7 +83,7 @@ impl Session for GenericSession {
             if let Ok(object) = serde_json::from_str::<Value>(line)
                 && object["usage"].is_object()
             {
-                report_usage(&object, out);
+                self.report_usage(&object, out);
                 self.has_answered = object["result_kind"].is_string();
             }
         }
@@ -95,7 +97,7 @@ impl Session for GenericSession {
     fn end(&mut self, finished: &FinishedProcess, out: &mut Outbox) -> RawResult {
         let found = proposal::find(&finished.stdout);
         if let Ok(object) = &found {
-            report_usage(object, out);
+            self.report_usage(object, out);
             if let Some(outage) = outage_in(&object["host_error"]) {
                 return Err(outage);
             }
@@ -107,11 +109,18 @@ impl Session for GenericSession {
     }
 }
 
-fn report_usage(object: &Value, out: &mut Outbox) {
-    let usage = &object["usage"];
-    if usage.is_object() {
-        let usage = Usage::reported(sum_fields(usage, &["tokens"]), amount(&usage["cost"]));
-        out.used(ReportedUsage::OfTurn(usage));
+impl GenericSession {
+    /// A figure that a later report leaves out stays as it was.
+    fn report_usage(&mut self, object: &Value, out: &mut Outbox) {
+        let usage = &object["usage"];
+        if usage.is_object() {
+            self.tokens = sum_fields(usage, &["tokens"]).or(self.tokens);
+            self.cost = amount(&usage["cost"]).or(self.cost);
+            out.used(ReportedUsage::OfTurn(Usage::reported(
+                self.tokens,
+                self.cost,
+            )));
+        }
     }
 }
 

@@ -8,10 +8,10 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::host::{InteractiveHost, claude_code, codex, cursor};
-use crate::model::{Invalid, decode, word_enum};
+use crate::model::{Invalid, decode, shell_word, word_enum};
 use crate::ops::turn::conversation::ToolCall;
 use crate::sys::files;
 
@@ -136,6 +136,14 @@ impl InteractiveHost {
             return self.hook_answer(HookEvent::PreTool, &text);
         }
         format!("{}\n", claude_code::hooks::news(text))
+    }
+
+    /// The pre-tool hook that a hosted turn gets, whether or not the project is set up. It keeps
+    /// guarded commands guarded at any access, and brings the owner's words into the turn.
+    pub(super) fn hook_of_hosted_turn(self) -> std::io::Result<Value> {
+        let program = shell_word(&std::env::current_exe()?.to_string_lossy());
+        let command = format!("{program} hook {self} {}", HookEvent::PreTool);
+        Ok(json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS }))
     }
 
     /// The command that this host runs at an event.

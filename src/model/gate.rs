@@ -7,10 +7,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Access;
 use crate::model::{
-    AgentId, AnswerId, AuditBasis, Change, CodeRef, CommandLine, Digest, EffectId, GateId, Glob,
-    Oid, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
+    Access, AgentId, AnswerId, AuditBasis, Change, CodeRef, CommandLine, Digest, EffectId, GateId,
+    Glob, Oid, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
 };
 
 /// A question for the owner, from an agent, a workflow or loopx itself.
@@ -50,7 +49,7 @@ pub enum GateKind {
         /// An approval gives the goal's hosts this access.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         access: Option<Access>,
-        /// The goal's check, which could not be run. An approval lets work go on all the same.
+        /// The goal's check, which cannot run or stays red. An approval lets work go on with it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         broken_check: Option<CommandLine>,
     },
@@ -118,7 +117,7 @@ impl Gate {
         }
     }
 
-    /// The goal's check, if the gate was raised because that could not be run.
+    /// The goal's check, if the gate was raised because that cannot run or stays red.
     pub fn broken_check(&self) -> Option<&CommandLine> {
         match &self.kind {
             GateKind::Question { broken_check, .. } => broken_check.as_ref(),

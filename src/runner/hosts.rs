@@ -54,8 +54,12 @@ impl<'a> KnownHost<'a> {
 
 impl TurnSettings {
     /// In the order of preference.
+    pub(super) fn all_hosts(&self) -> impl Iterator<Item = &HostSettings> {
+        [&self.host].into_iter().chain(&self.fallbacks)
+    }
+
     pub(super) fn hosts(&self, ctx: &Context) -> Vec<KnownHost<'_>> {
-        let all = [&self.host].into_iter().chain(&self.fallbacks);
+        let all = self.all_hosts();
         all.map(|settings| KnownHost::load(ctx, settings)).collect()
     }
 

@@ -64,10 +64,17 @@ struct Runner {
     env: Arc<Env>,
     options: Options,
     settings: TurnSettings,
-    /// It runs turn after turn, as a heartbeat does.
-    goes_on: bool,
+    stamina: Stamina,
     /// Others know by this lock that the runner is alive, and so that its claim is not orphaned.
     _lock: Option<File>,
+}
+
+/// How long a runner keeps at it, and so how much it can find out about a failure.
+#[derive(Clone, Copy, PartialEq)]
+enum Stamina {
+    OneTurn,
+    UntilIdle,
+    Waits,
 }
 
 impl Runner {
@@ -93,7 +100,7 @@ impl Runner {
             env: env.clone(),
             options,
             settings: settings.clone(),
-            goes_on: false,
+            stamina: Stamina::OneTurn,
             _lock: lock,
         })
     }

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use crate::capability::provider::webhook::{self, Notice, Topic, Webhook};
 use crate::kernel::GoalState;
+use crate::kernel::decide::{RunState, decide};
 use crate::kernel::goal::audit;
-use crate::model::{CommandLine, GateKind, Span, Text, Time, excerpt};
+use crate::kernel::todo::monitor;
+use crate::model::{CommandLine, FaultKind, GateKind, Span, Text, Time, excerpt};
 use crate::ops::{Context, Error, Result};
-use crate::store::{LocalRecord, NoticeChannel};
+use crate::store::{LocalRecord, NoticeChannel, Snapshot};
 use crate::sys::files;
 use crate::workspace::Launch;
 
@@ -58,7 +60,7 @@ pub fn channels(ctx: &Context, command: Option<&CommandLine>) -> Vec<Channel> {
 }
 
 /// All that there is to tell of a goal.
-pub fn of_goal(ctx: &Context, goal: &GoalState) -> Vec<Notice> {
+pub fn of_goal(ctx: &Context, snapshot: &Snapshot, goal: &GoalState) -> Vec<Notice> {
     let mut notices = vec![];
     for gate in goal.open_gates() {
         let topic = if gate.kind == GateKind::Stall {
@@ -85,7 +87,33 @@ pub fn of_goal(ctx: &Context, goal: &GoalState) -> Vec<Notice> {
             words: goal.goal.objective.clone(),
         });
     }
+    notices.extend(of_spent_budget(ctx, snapshot, goal));
+    for (todo, _) in monitor::open(goal) {
+        let fault = ctx.store.local.schedule(todo).fault;
+        if let Some(fault) = fault.filter(|fault| fault.kind == FaultKind::Refused) {
+            let words = format!("{}: a monitor cannot be polled: {fault}", goal.goal.id);
+            notices.push(of_heartbeat(
+                Topic::Trouble,
+                &todo.id.to_string(),
+                todo.created_at,
+                &words,
+            ));
+        }
+    }
     notices
+}
+
+/// A budget can be spent again with each turn, so this is told at most once a day.
+fn of_spent_budget(ctx: &Context, snapshot: &Snapshot, goal: &GoalState) -> Option<Notice> {
+    let decision = decide(&ctx.board(snapshot, goal));
+    let id = &goal.goal.id;
+    (decision.state == RunState::Throttled).then(|| Notice {
+        topic: Topic::Budget,
+        id: format!("budget-{id}-{}", ctx.now().date()),
+        goal: None,
+        gate: None,
+        words: Text::clipped(&format!("{id} waits: {}", decision.reason)),
+    })
 }
 
 /// A notice about the heartbeat itself. `since` and `subject` tell it from others on its topic.

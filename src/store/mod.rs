@@ -37,7 +37,9 @@ pub use self::git::refs::STATE_REF;
 pub use self::git::remote::Remote;
 pub use self::git::repo::Repo;
 pub use self::history::Commit;
-pub use self::local::{Activity, LastTick, Local, LocalRecord, NamedHostHealth, NoticeChannel};
+pub use self::local::{
+    Activity, LastTick, LatestHeartbeat, Local, LocalRecord, NamedHostHealth, NoticeChannel,
+};
 pub use self::new_root::{NewRoot, Redaction};
 pub use self::repair::Backup;
 pub use self::share::pull::{PullOptions, Pulled, RecoveryMode};

@@ -5,11 +5,10 @@ use serde::Serialize;
 use crate::kernel::todo::collection::TodoEntry;
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Hold, authority};
-use crate::model::Cost;
-use crate::model::is_default;
 use crate::model::{
-    AgentId, Capability, CommandLine, Glob, GoalId, Monitor, Note, Priority, Receipt, ResultKind,
-    Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, last_n, word_enum,
+    AgentId, Capability, CommandLine, Cost, Glob, GoalId, Monitor, Note, Priority, Receipt,
+    ResultKind, Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, is_default, last_n,
+    word_enum,
 };
 use crate::store::Result;
 use crate::view::{EvidenceView, Page, View};

@@ -8,8 +8,7 @@ use clap::Args;
 use crate::cli::argv::TEXT;
 use crate::import;
 use crate::kernel::goal::NewGoal;
-use crate::model::Access;
-use crate::model::{Compute, Cost, Invalid, Quota, Span, Terms, Text};
+use crate::model::{Access, Compute, Cost, Invalid, Quota, Span, Terms, Text};
 use crate::sys::Env;
 
 #[derive(Debug, Args)]

@@ -13,10 +13,9 @@ use crate::cli::goal::flags;
 use crate::cli::turn::{self, ClaimArgs, CompleteArgs, ReleaseArgs};
 use crate::cli::{Outcome, Session, released_keys};
 use crate::import::plan::{self, Plan};
-use crate::model::Cost;
 use crate::model::{
-    AgentId, Capability, CommandLine, Glob, Invalid, Prefix, Priority, ResumeWhen, Span, Status,
-    Text, TodoId,
+    AgentId, Capability, CommandLine, Cost, Glob, Invalid, Prefix, Priority, ResumeWhen, Span,
+    Status, Text, TodoId,
 };
 use crate::ops::todo::add::{self, AddTodosRequest, TodoOptions};
 use crate::ops::todo::list::{self, ListTodosRequest};

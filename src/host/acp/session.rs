@@ -8,13 +8,13 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 
 use crate::host::acp::agents::TokenReport;
+use crate::host::acp::meter::Meter;
 use crate::host::acp::permission::AskedCall;
 use crate::host::run::{
-    FinishedProcess, HostTurn, Outbox, RawResult, ReportedUsage, Session, amount,
-    failure_of_service, items_of, proposal, sum_fields, text_of,
+    FinishedProcess, HostTurn, Outbox, RawResult, Session, failure_of_service, items_of, proposal,
+    text_of,
 };
 use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::model::Usage;
 use crate::ops::Result;
 use crate::ops::turn::conversation;
 
@@ -48,27 +48,6 @@ pub(super) struct AcpSession<'a> {
     meter: Meter,
 }
 
-/// Adds up what an agent says of its usage.
-struct Meter {
-    report: TokenReport,
-    /// Of the session's earlier turns and prompts.
-    tokens_before: u64,
-    /// Of the prompt that is under way.
-    tokens: Option<u64>,
-    /// Of the whole session.
-    cost: Option<f64>,
-}
-
-impl Meter {
-    fn report_to(&self, out: &mut Outbox) {
-        let tokens = self.tokens_before.saturating_add(self.tokens.unwrap_or(0));
-        out.used(ReportedUsage::OfConversation(Usage {
-            tokens_unknown: self.tokens.is_none() || self.report == TokenReport::OfLastCall,
-            ..Usage::reported(Some(tokens), self.cost)
-        }));
-    }
-}
-
 impl<'a> AcpSession<'a> {
     pub fn new(turn: &'a HostTurn<'a>, report: TokenReport) -> Result<Self> {
         Ok(Self {
@@ -81,12 +60,7 @@ impl<'a> AcpSession<'a> {
             calls: HashMap::new(),
             words: String::new(),
             words_logged: 0,
-            meter: Meter {
-                report,
-                tokens_before: 0,
-                tokens: None,
-                cost: None,
-            },
+            meter: Meter::new(report),
         })
     }
 
@@ -156,25 +130,20 @@ impl<'a> AcpSession<'a> {
 
     fn prompt(&mut self, text: &str, out: &mut Outbox) {
         self.forget_words(out);
+        self.meter.start_prompt();
         let params =
             json!({ "sessionId": self.session_id, "prompt": [{ "type": "text", "text": text }] });
         self.request(Stage::Prompting, "session/prompt", params, out);
     }
 
     fn end_prompt(&mut self, reply: &Value, out: &mut Outbox) {
-        let usage = &reply["usage"];
-        let tokens = sum_fields(usage, &["totalTokens"])
-            .or(sum_fields(usage, &["inputTokens", "outputTokens"]));
-        self.meter.tokens = tokens.max(self.meter.tokens);
-        self.meter.report_to(out);
-
+        self.meter.read_reply(reply, out);
         let reason = text_of(&reply["stopReason"]);
         // The protocol has no way to speak during a prompt, so the owner's words follow it.
         if reason == "end_turn"
             && !self.is_cancelled
             && let Ok(Some(news)) = conversation::news(self.turn.ctx)
         {
-            self.meter.tokens_before += self.meter.tokens.take().unwrap_or(0);
             self.prompt(
                 &format!("{news}\nAct on that, and end with the JSON object again."),
                 out,
@@ -203,15 +172,7 @@ impl<'a> AcpSession<'a> {
                 }
             }
             "tool_call" | "tool_call_update" => self.read_tool_call(update, out),
-            "usage_update" => {
-                self.meter.cost = amount(&update["cost"]["amount"]).or(self.meter.cost);
-                if self.meter.report == TokenReport::ForEachCall {
-                    let of_call = sum_fields(update, &["used"]).unwrap_or(0);
-                    self.meter.tokens =
-                        Some(self.meter.tokens.unwrap_or(0).saturating_add(of_call));
-                }
-                self.meter.report_to(out);
-            }
+            "usage_update" => self.meter.read_update(update, out),
             _ => {}
         }
     }

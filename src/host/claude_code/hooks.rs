@@ -11,7 +11,7 @@ use crate::ops::turn::conversation::ToolCall;
 
 pub const AGENT_PREFIX: &str = "claude";
 
-const GUARDED_TOOLS: &str = "Bash|Edit|Write|MultiEdit|NotebookEdit";
+pub const GUARDED_TOOLS: &str = "Bash|Edit|Write|MultiEdit|NotebookEdit";
 
 /// The entries that register loopx's hooks.
 pub fn entries() -> Vec<ConfigEntry> {

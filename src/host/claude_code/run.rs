@@ -1,19 +1,16 @@
 //! Starting Claude Code without a person: `claude -p`, with the goal's access in its own terms.
-//!
-//! Each turn gets loopx's pre-tool hook, whether or not the project is set up. That is how guarded
-//! commands stay guarded at any access, and how the owner's words reach a turn that is under way.
 
 use serde_json::{Value, json};
 
 use crate::host::InteractiveHost;
 use crate::host::claude_code::allowed_tools;
+use crate::host::claude_code::hooks::GUARDED_TOOLS;
 use crate::host::claude_code::stream::ClaudeSession;
-use crate::host::hooks::{HookEvent, TIMEOUT_SECONDS};
 use crate::host::run::proposal::SCHEMA;
 use crate::host::run::{
     Adapter, HostCommand, HostProfile, HostTurn, Session, has_option, package_caches, text_of,
 };
-use crate::model::{Access, shell_word};
+use crate::model::Access;
 use crate::ops::Result;
 use crate::ops::turn::conversation::{self, ToolCall};
 
@@ -114,15 +111,10 @@ fn permission_mode(turn: &HostTurn) -> Vec<&'static str> {
 
 fn settings(turn: &HostTurn) -> Value {
     let mut settings = json!({});
-    if let Ok(program) = std::env::current_exe() {
-        let program = shell_word(&program.to_string_lossy());
-        let command = format!(
-            "{program} hook {} {}",
-            InteractiveHost::ClaudeCode,
-            HookEvent::PreTool
-        );
-        let hook = json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS });
-        settings["hooks"] = json!({ "PreToolUse": [{ "hooks": [hook] }] });
+    if let Ok(hook) = InteractiveHost::ClaudeCode.hook_of_hosted_turn() {
+        // News must not come with the call that gives the result, when it is too late to act on it.
+        settings["hooks"] =
+            json!({ "PreToolUse": [{ "matcher": GUARDED_TOOLS, "hooks": [hook] }] });
     }
     if turn.access() == Access::Sandbox && !turn.input.is_read_only() {
         let text = |path: &std::path::PathBuf| path.to_string_lossy().into_owned();

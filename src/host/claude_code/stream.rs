@@ -113,7 +113,10 @@ impl<'a> ClaudeSession<'a> {
     }
 
     fn read_result(&mut self, event: &Value, out: &mut Outbox) {
-        out.conversation(&event["session_id"]);
+        // One that could not start, as when it has forgotten the session to resume, names one anyway.
+        if event["startup_failure_reason"].is_null() {
+            out.conversation(&event["session_id"]);
+        }
         if let Some(usage) = usage_in(event) {
             out.used(usage);
         }
@@ -153,8 +156,7 @@ impl<'a> ClaudeSession<'a> {
             HostFailure::new(Fault::CostLimit, message)
         } else if event["subtype"] == "error_max_structured_output_retries" {
             HostFailure::new(Fault::InvalidResult, message)
-        } else if event["startup_failure_reason"].is_string() {
-            // Its sandbox's programs are not installed, for one.
+        } else if event["startup_failure_reason"] == "sandbox_required_unavailable" {
             HostFailure::new(Fault::Missing, message)
         } else if self.is_out_of_credit {
             HostFailure::new(Fault::RateLimited, message)

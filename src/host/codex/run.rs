@@ -4,8 +4,10 @@ use std::path::Path;
 
 use serde_json::json;
 
+use crate::host::InteractiveHost;
 use crate::host::codex::rollout::Rollout;
 use crate::host::codex::stream::CodexSession;
+use crate::host::codex::trust::trust_hash;
 use crate::host::run::{
     Adapter, HostCommand, HostProfile, HostTurn, Session, has_option, package_caches, proposal,
 };
@@ -56,12 +58,16 @@ fn arguments(turn: &HostTurn, schema_file: &Path) -> Vec<String> {
     // A resumed thread would keep its last sandbox, so that is given every time. It must come before
     // `resume`, or Codex refuses it.
     let sandbox = sandbox_options(turn);
+    let hook = hook_option();
     let mut words = vec!["exec"];
     words.extend(sandbox.iter().map(String::as_str));
     if !has_option(turn.options, &["--approve-for-me"]) {
         words.extend(["-c", "approval_policy=\"never\""]);
     }
     words.extend(turn.options.iter().map(String::as_str));
+    if let Some(hook) = &hook {
+        words.extend(["-c", hook]);
+    }
     if turn.resume_id.is_some() {
         words.push("resume");
     }
@@ -70,6 +76,22 @@ fn arguments(turn: &HostTurn, schema_file: &Path) -> Vec<String> {
     // The prompt is on standard input.
     words.push("-");
     words.into_iter().map(str::to_owned).collect()
+}
+
+/// The turn's hook, with the hash without which Codex would skip it. No other hook gains by that.
+fn hook_option() -> Option<String> {
+    let hook = InteractiveHost::Codex.hook_of_hosted_turn().ok()?;
+    let hash = trust_hash("pre_tool_use", &json!({}), &hook);
+    let handler = format!(
+        "{{type=\"command\",command={},timeout={}}}",
+        hook["command"], hook["timeout"]
+    );
+    let state = format!(
+        "{{\"/<session-flags>/config.toml:pre_tool_use:0:0\"={{trusted_hash=\"{hash}\"}}}}"
+    );
+    Some(format!(
+        "hooks={{PreToolUse=[{{hooks=[{handler}]}}],state={state}}}"
+    ))
 }
 
 /// A permission profile, since `-s` cannot hide a file. The user's own choice of a sandbox wins.

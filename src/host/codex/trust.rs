@@ -1,7 +1,8 @@
 //! Whether Codex trusts this project and loopx's hooks. It silently skips what it does not trust.
 //!
 //! Codex records trust in the user's `config.toml`: a level for each project, and a hash for each
-//! hook. loopx only reads them. Granting trust is left to the user, in Codex.
+//! hook. loopx only reads them. Granting trust is left to the user, in Codex. A hosted turn is given
+//! the hash of loopx's own hook on its command line, which holds for that one process.
 
 use std::path::Path;
 
@@ -113,7 +114,7 @@ fn has_trusted_hook(config: &Value, file: &Path, event: &str, groups: &[Value]) 
 
 /// The hash that Codex stores when a hook is trusted. It is of the hook's definition, with the
 /// defaults filled in and the keys sorted.
-fn trust_hash(event: &str, group: &Value, handler: &Value) -> String {
+pub(super) fn trust_hash(event: &str, group: &Value, handler: &Value) -> String {
     let mut handler = handler.clone();
     if handler.get("async").is_none() {
         handler["async"] = json!(false);

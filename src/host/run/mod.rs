@@ -13,6 +13,7 @@ mod log;
 mod output;
 mod process;
 pub mod proposal;
+mod running;
 mod settings;
 mod usage;
 mod version;
@@ -37,8 +38,7 @@ use crate::kernel::GoalState;
 use crate::kernel::authority;
 use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun};
 use crate::kernel::turn::settle;
-use crate::model::CommandLine;
-use crate::model::{Todo, TurnId, Usage};
+use crate::model::{CommandLine, Todo, TurnId, Usage};
 use crate::ops::{Context, Result};
 use crate::store::LocalRecord;
 
@@ -132,11 +132,16 @@ pub fn call(
             usage: heard
                 .usage
                 .map_or(Usage::unknown(), |usage| usage.since(total_before)),
-            time: outcome.time,
+            time: Some(outcome.time),
             denials: heard.denials,
             ..HostRun::default()
         },
     })
+}
+
+/// Adds a line of the runner's own to a turn's log.
+pub fn add_to_log(ctx: &Context, turn: TurnId, line: &str) {
+    log::TurnLog::open(&ctx.store.local, turn).write(line);
 }
 
 /// This is how a host fails when it has forgotten the conversation that it was to resume.

@@ -1,33 +1,16 @@
-//! The host's process: a clean environment, its limits, and how it is ended.
-//!
-//! A host that must stop is first interrupted, so that it can still report its usage, then
-//! terminated, and then killed. Once it has ended, so has every process that it started.
+//! The host's process: a clean environment at its start, and nothing of it left at its end.
+//! `running` is what happens in between.
 
-use std::io::{self, Write};
 use std::path::Path;
-use std::process::{ChildStdin, Command, Stdio};
-use std::sync::mpsc::{self, Sender};
-use std::time::{Duration, Instant};
+use std::process::{Command, Stdio};
 
-use crate::host::run::log::TurnLog;
-use crate::host::run::output::{CapturedOutput, MAX_OUTPUT_BYTES};
-use crate::host::run::{
-    FinishedProcess, HostCommand, HostEvent, HostTurn, Outbox, RawResult, ReportedUsage, Session,
-};
-use crate::kernel::turn::hosted::{Fault, HostDenial, HostFailure, HostTime, MAX_DENIALS};
-use crate::model::{Span, Text, Usage, excerpt};
+use crate::host::run::running::{Heard, RunningHost};
+use crate::host::run::{HostCommand, HostTurn, RawResult, ReportedUsage, Session};
+use crate::kernel::turn::hosted::{Fault, HostFailure};
+use crate::model::{Span, Text, Usage};
 use crate::ops::{Result, caller};
 use crate::sys::files;
-use crate::sys::process::{Exit, Stream, Supervised, end_marked};
-
-/// How often the runner hears of the host, and is asked whether to go on.
-const CHECK_IN_EVERY: Duration = Duration::from_millis(250);
-/// How long a host has to stop by itself once it has been interrupted.
-const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
-/// How long a host may stay after it has answered.
-const EXIT_GRACE: Duration = Duration::from_secs(3);
-/// How much of a tool call goes into the log, and of any line into the runner's report.
-const LINE_CHARS: usize = 300;
+use crate::sys::process::{Supervised, end_marked};
 
 /// The runner's means to watch and stop a host.
 pub struct HostControl<'a> {
@@ -41,16 +24,8 @@ pub struct HostControl<'a> {
 pub(super) struct ProcessOutcome {
     pub result: RawResult,
     pub heard: Heard,
-    pub time: HostTime,
-}
-
-/// What a host's events add up to.
-#[derive(Default)]
-pub(super) struct Heard {
-    pub conversation: Option<String>,
-    pub usage: Option<ReportedUsage>,
-    pub denials: Vec<HostDenial>,
-    last_line: String,
+    /// How long it ran, without any time for which the machine slept.
+    pub time: Span,
 }
 
 /// Runs a host's program at the top of the worktree, and waits for its end.
@@ -71,6 +46,7 @@ pub(super) fn run(
         Some(text) => files::input(&local.logs(), text)?.into(),
         None => Stdio::piped(),
     });
+    let started_at = turn.ctx.now();
     let mut child = match Supervised::spawn_marked(launch, control.marker) {
         Ok(child) => child,
         Err(error) => {
@@ -81,24 +57,15 @@ pub(super) fn run(
             )));
         }
     };
-    let mut host = RunningHost {
-        turn,
-        session,
-        input: child.take_stdin().map(write_in_background),
-        output: CapturedOutput::new(),
-        log: TurnLog::open(local, turn.input.turn),
-        heard: Heard::default(),
-    };
+    let mut host = RunningHost::new(turn, session, child.take_stdin());
     let ended = host.run_to_end(&mut child, control);
     // Whatever the host left running could go on changing the code after it has been judged.
     end_marked(control.marker);
-    let (exit_code, cut_off) = match ended? {
-        Ok(exit_code) => (exit_code, None),
-        Err(cut_off) => (None, Some(cut_off)),
-    };
-    let result = host.result(exit_code, cut_off);
-    let awake = Span::seconds(child.stopwatch.awake().as_secs());
-    let slept = child.stopwatch.has_slept();
+    let result = host.result(ended?);
+    let mut time = Span::seconds(child.stopwatch.awake().as_secs());
+    if !child.stopwatch.has_slept() {
+        time = time.max(turn.ctx.now().since(started_at));
+    }
     for denial in &mut host.heard.denials {
         denial.what = Text::clipped(&workspace.tidy(&denial.what));
     }
@@ -109,7 +76,7 @@ pub(super) fn run(
     Ok(ProcessOutcome {
         result: result.map_err(tidy),
         heard: host.heard,
-        time: HostTime { awake, slept },
+        time,
     })
 }
 
@@ -122,7 +89,7 @@ impl ProcessOutcome {
                 usage,
                 ..Heard::default()
             },
-            time: HostTime::default(),
+            time: Span::default(),
         }
     }
 }
@@ -141,212 +108,4 @@ fn set_variables(child: &mut Command, HostTurn { ctx, input, .. }: &HostTurn) {
         .env("LOOPX_TURN_ID", input.turn.to_string())
         .env("LOOPX_READ_ONLY", read_only)
         .env("LOOPX_ACCESS", input.goal.goal.access().to_string());
-}
-
-/// A host that does not read must not hold up the loop that watches it. Dropping the sender closes
-/// the host's input.
-fn write_in_background(mut stdin: ChildStdin) -> Sender<String> {
-    let (sender, lines) = mpsc::channel::<String>();
-    std::thread::spawn(move || {
-        lines
-            .iter()
-            .try_for_each(|line| stdin.write_all(line.as_bytes()))
-    });
-    sender
-}
-
-struct RunningHost<'a> {
-    turn: &'a HostTurn<'a>,
-    session: &'a mut dyn Session,
-    input: Option<Sender<String>>,
-    output: CapturedOutput,
-    log: TurnLog,
-    heard: Heard,
-}
-
-impl RunningHost<'_> {
-    /// Gives the exit code of a host that ended by itself, or else why it was ended.
-    fn run_to_end(
-        &mut self,
-        child: &mut Supervised,
-        control: &mut HostControl,
-    ) -> io::Result<Result<Option<i32>, HostFailure>> {
-        let ended = self.watch(child, control)?;
-        if ended.is_err() {
-            let is_asked = self.with_session(|session, out| session.cancel(out));
-            if !is_asked {
-                child.interrupt();
-            }
-            let asked = Instant::now();
-            while asked.elapsed() < INTERRUPT_GRACE
-                && child.is_still_running(&mut |stream, chunk| self.read(stream, chunk))?
-            {
-            }
-        }
-        child.end(&mut |stream, chunk| self.read(stream, chunk))?;
-        Ok(ended)
-    }
-
-    fn watch(
-        &mut self,
-        child: &mut Supervised,
-        control: &mut HostControl,
-    ) -> io::Result<Result<Option<i32>, HostFailure>> {
-        self.with_session(|session, out| session.poll(out));
-        let mut last_check_in = Duration::ZERO;
-        let mut last_output = Duration::ZERO;
-        loop {
-            let bytes_before = self.output.total_bytes;
-            match child.step(&mut |stream, chunk| self.read(stream, chunk))? {
-                Some(Exit::Code(code)) => return Ok(Ok(Some(code))),
-                Some(Exit::Signal) => return Ok(Ok(None)),
-                Some(Exit::Interrupted | Exit::TimedOut | Exit::Stopped) => {
-                    return Ok(Err(HostFailure::new(
-                        Fault::Interrupted,
-                        "the host was stopped",
-                    )));
-                }
-                None => {}
-            }
-            let awake = child.stopwatch.awake();
-            if self.output.total_bytes > bytes_before {
-                last_output = awake;
-            }
-            if let Some(failure) = self.passed_limit(awake, awake - last_output) {
-                return Ok(Err(failure));
-            }
-            if awake - last_check_in >= CHECK_IN_EVERY {
-                last_check_in = awake;
-                self.with_session(|session, out| session.poll(out));
-                if let Some(why) = (control.check_in)(&self.heard.last_line, self.usage()) {
-                    return Ok(Err(HostFailure::new(Fault::Interrupted, why)));
-                }
-            }
-        }
-    }
-
-    fn passed_limit(&self, awake: Duration, silence: Duration) -> Option<HostFailure> {
-        let settings = self.turn.settings;
-        let timed_out = |detail: String| Some(HostFailure::new(Fault::TimedOut, detail));
-        if awake >= settings.timeout.duration() {
-            return timed_out(format!("the host was ended after {}", settings.timeout));
-        }
-        if let Some(limit) = settings.idle_limit().filter(|it| silence >= it.duration()) {
-            return timed_out(format!("the host was ended after {limit} of silence"));
-        }
-        if self.output.total_bytes > MAX_OUTPUT_BYTES {
-            let detail = format!(
-                "the host was ended after {} MB of output",
-                MAX_OUTPUT_BYTES >> 20
-            );
-            return Some(HostFailure::new(Fault::TooMuchOutput, detail));
-        }
-        if !self.session.has_answered() {
-            let why = self.turn.input.allowance.passed_by(self.usage())?;
-            return Some(HostFailure::new(Fault::CostLimit, why));
-        }
-        if settings.profile().reports_steps && silence >= EXIT_GRACE {
-            return timed_out("the host answered, and did not exit".to_owned());
-        }
-        None
-    }
-
-    fn usage(&self) -> Usage {
-        let reported = self.heard.usage;
-        reported.map_or(Usage::unknown(), |usage| {
-            usage.since(self.turn.total_before)
-        })
-    }
-
-    fn read(&mut self, stream: Stream, chunk: &[u8]) {
-        if stream == Stream::Stderr {
-            let text = String::from_utf8_lossy(chunk);
-            self.log.write(&text);
-            // A host that reports its steps prints only diagnostics here.
-            if !self.turn.settings.profile().reports_steps {
-                self.note_last_line(&text);
-            }
-        }
-        let lines = self.output.push(stream, chunk);
-        if !lines.is_empty() {
-            self.with_session(|session, out| session.read(&lines, out));
-        }
-    }
-
-    /// Takes one step of the session, and deals with all that it gives.
-    fn with_session<T>(&mut self, step: impl FnOnce(&mut dyn Session, &mut Outbox) -> T) -> T {
-        let mut out = Outbox::default();
-        let value = step(self.session, &mut out);
-        for event in out.events {
-            self.hear(event);
-        }
-        if let Some(input) = &self.input {
-            for message in out.messages {
-                // A host that has closed its input is about to exit, and its exit says why.
-                let _ = input.send(format!("{message}\n"));
-            }
-        }
-        if self.session.has_answered() {
-            self.input = None;
-        }
-        value
-    }
-
-    fn hear(&mut self, event: HostEvent) {
-        let line = match event {
-            HostEvent::Said(text) => text,
-            HostEvent::Did(what) => format!("> {}", excerpt(&what, LINE_CHARS)),
-            HostEvent::Denied(denial) => {
-                let line = format!("! denied: {}", denial.what);
-                let denials = &mut self.heard.denials;
-                if !denials.contains(&denial) {
-                    denials.push(denial);
-                    // Those that more access would lift are the ones to keep.
-                    denials.sort_by_key(|denial| denial.needs.is_none());
-                    denials.truncate(MAX_DENIALS);
-                }
-                line
-            }
-            HostEvent::Used(usage) => {
-                self.heard.usage = Some(usage);
-                return;
-            }
-            HostEvent::Conversation(id) => {
-                self.heard.conversation = Some(id);
-                return;
-            }
-        };
-        self.log.write(&line);
-        self.note_last_line(&line);
-    }
-
-    fn note_last_line(&mut self, text: &str) {
-        if let Some(line) = text.trim_end().lines().next_back() {
-            self.heard.last_line = line.chars().take(LINE_CHARS).collect();
-        }
-    }
-
-    fn result(&mut self, exit_code: Option<i32>, cut_off: Option<HostFailure>) -> RawResult {
-        let rest = self.output.take_rest();
-        self.with_session(|session, out| session.read(&rest, out));
-        self.with_session(|session, out| session.poll(out));
-        let finished = FinishedProcess {
-            exit_code,
-            stdout: self.output.stdout.text(),
-            stderr: self.output.stderr.text(),
-            cut_off,
-        };
-        let mut result = self.with_session(|session, out| session.end(&finished, out));
-        if let Some(cut_off) = finished.cut_off {
-            // A host that hangs may have given its result, or said what it is waiting for.
-            let says_more = result.as_ref().err().is_none_or(|it| it.fault.is_outage());
-            if cut_off.fault != Fault::TimedOut || !says_more {
-                result = Err(cut_off);
-            }
-        }
-        if let Err(failure) = &result {
-            self.log.write(&format!("! {failure}"));
-        }
-        result
-    }
 }

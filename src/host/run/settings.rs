@@ -6,8 +6,7 @@ use std::str::FromStr;
 use crate::host::Host;
 use crate::host::run::{HostProfile, ProtocolExtension};
 use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::model::shell_word;
-use crate::model::{Invalid, Span};
+use crate::model::{Invalid, Span, shell_word};
 use crate::sys::Env;
 use crate::view::Finish;
 

@@ -15,6 +15,7 @@ use crate::kernel::goal::audit;
 use crate::kernel::state::covered;
 use crate::kernel::todo::collection::{TodoEntry, TodoSummary};
 use crate::kernel::todo::monitor;
+use crate::kernel::turn::hosted;
 use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State, gate};
 use crate::model::{
@@ -63,6 +64,9 @@ impl<'a> Board<'a> {
             if let Some(answer) = goal.answer(gate)
                 && answer.verdict == Verdict::Rejected
                 && !gate.is_about_changes_made()
+                && gate
+                    .broken_check()
+                    .is_none_or(|check| goal.goal.validation_command.as_ref() == Some(check))
             {
                 rejections.push(Rejection { gate, answer });
             }
@@ -150,7 +154,8 @@ impl<'a> Board<'a> {
             return Some(Hold::Rejected(gate, answer));
         }
         let mut open_gates = self.open_gates.iter().copied();
-        if let Some(gate) = open_gates.find(|gate| lease::blocks(gate, todo) || awaits(todo, gate))
+        if let Some(gate) =
+            open_gates.find(|gate| lease::blocks(gate, todo) || awaits(self.goal, todo, gate))
         {
             return Some(Hold::Gated(gate));
         }
@@ -366,9 +371,9 @@ impl<'a> Board<'a> {
 
 /// Whether a gate that does not name a todo asks for just what it needs: the access that its host
 /// lacked, or leave to keep what it has left behind.
-fn awaits(todo: &Todo, gate: &Gate) -> bool {
+fn awaits(goal: &GoalState, todo: &Todo, gate: &Gate) -> bool {
     if gate.asks_for_access().is_some() {
-        return todo.state.lacks_access;
+        return hosted::awaits_access(goal, todo, gate);
     }
     let left_behind = &todo.state.out_of_scope;
     !left_behind.is_empty()

@@ -243,6 +243,11 @@ fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal
         | GateKind::Question {
             protected: true, ..
         } => Ok(()),
+        // The rejection holds the todos only until the check is changed, so none is marked.
+        GateKind::Question {
+            broken_check: Some(_),
+            ..
+        } => Ok(()),
         GateKind::Question { .. }
         | GateKind::Command { .. }
         | GateKind::Scope { .. }

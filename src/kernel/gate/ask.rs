@@ -9,10 +9,9 @@ use crate::kernel::gate::describe;
 use crate::kernel::gate::paths::changes_at_stake;
 use crate::kernel::todo::refuse_if_closed;
 use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, turn};
-use crate::model::Time;
-use crate::model::is_default;
 use crate::model::{
-    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Prefix, Text, TodoId,
+    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Prefix, Text, Time,
+    TodoId, is_default,
 };
 
 const MAX_OPEN_GATES: usize = 100;

@@ -71,11 +71,12 @@ pub fn has_been_over_for(goal: &GoalState, span: Span, now: Time) -> bool {
 /// Stops new turns. With `now`, the runners also end the hosts that are at work.
 pub fn pause(tx: &mut Tx, reason: Option<&Text>, now: bool) -> Result<(), Refusal> {
     tx.require_owner("pause or resume a goal")?;
-    tx.set_goal(Goal {
-        paused: true,
-        paused_now: now || tx.goal().goal.paused_now,
-        ..tx.goal().goal.clone()
-    });
+    let mut goal = tx.goal().goal.clone();
+    goal.paused = true;
+    if now {
+        goal.stopped_turns = turn::hosted::turns_with_hosts(tx.goal());
+    }
+    tx.set_goal(goal);
     let subject = if now {
         "pause the goal now"
     } else {
@@ -132,7 +133,6 @@ pub fn resume(tx: &mut Tx, reason: Option<&Text>) -> Result<(), Refusal> {
     }
     tx.set_goal(Goal {
         paused: false,
-        paused_now: false,
         closed: None,
         ..tx.goal().goal.clone()
     });

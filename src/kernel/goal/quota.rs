@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::kernel::goal::charge::{self, DatedCharge};
 use crate::kernel::{GoalState, State};
-use crate::model::is_default;
-use crate::model::{Quota, Time, word_enum};
+use crate::model::{Quota, Time, is_default, word_enum};
 
 /// Turns a day for all goals that await the owner's grant, together.
 pub const PROVISIONAL_TURNS: u64 = 10;
@@ -70,9 +69,21 @@ impl Budget {
             None => "only the owner can raise that".to_owned(),
         };
         let hours = self.window_hours;
-        Some(format!(
-            "the budget is spent ({spent} in {hours} h); {lifts}"
-        ))
+        let how = if self.has_some_left() {
+            "has no room for another whole turn"
+        } else {
+            "is spent"
+        };
+        Some(format!("the budget {how} ({spent} in {hours} h); {lifts}"))
+    }
+
+    /// Whether the limit that is reached has not been used up, because room is kept for a turn.
+    fn has_some_left(&self) -> bool {
+        match self.reached {
+            Some(Limit::Tokens) => self.allowed_tokens > Some(self.spent_tokens),
+            Some(Limit::Cost) => self.allowed_cost > Some(self.spent_cost + ROUNDING_ERROR),
+            _ => false,
+        }
     }
 }
 

@@ -11,12 +11,11 @@ use self::messages::{
 use crate::kernel::GateStatus;
 use crate::kernel::turn::baseline;
 use crate::kernel::turn::handoff;
-use crate::model::is_default;
 use crate::model::{
     AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId,
     GitStep, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath,
     ResultKind, Run, RunOutcome, Status, Suggestion, Text, Time, TodoId, TurnId, UnfinishedGit,
-    listed,
+    is_default, listed,
 };
 
 /// Why a rule refused, with the facts.

@@ -13,9 +13,8 @@ use crate::kernel::state::covered;
 pub use crate::kernel::todo::cycles::refuse_cycles;
 use crate::kernel::todo::monitor;
 use crate::kernel::{GoalState, Refusal, Tx, authority, gate, turn};
-use crate::model::Cost;
 use crate::model::{
-    AgentId, Capability, CommandLine, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS, Prefix,
+    AgentId, Capability, CommandLine, Cost, GateId, GateKind, Glob, Id, Invalid, MAX_ITEMS, Prefix,
     Priority, ResumeWhen, Span, Status, Text, Todo, TodoId, TodoSpec, excerpt, listed,
 };
 

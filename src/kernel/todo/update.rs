@@ -9,9 +9,8 @@ use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::{monitor, plan, refuse_if_closed, require_owner_if_gated};
 use crate::kernel::turn::{self, Release, Strike, wording};
 use crate::kernel::{Refusal, Tx, authority};
-use crate::model::Cost;
 use crate::model::{
-    AgentId, CommandLine, Condition, Gate, GateKind, Glob, NoteKind, Op, PermitKind, Prefix,
+    AgentId, CommandLine, Condition, Cost, Gate, GateKind, Glob, NoteKind, Op, PermitKind, Prefix,
     Priority, ResumeWhen, Status, Text, Todo, TodoId, TurnId,
 };
 

@@ -1,17 +1,20 @@
 //! How the goal's check stood before a todo began, so that a fault which all todos share is paid for
 //! once.
 //!
-//! A runner tries the check before its first turn. One that cannot run at all is a gate at once. One
+//! A runner tries the check before its first turn, and while it is red, before each new todo.
+//! One that cannot run at all is a gate at once. One
 //! that is only red may be the very thing that the goal is to mend, so work starts, and the agent is
 //! told. If a todo stalls on it, all work waits (`stall::OnStall::AskForGoal`).
 
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::{Tx, gate};
-use crate::model::{GateId, GateKind, Goal, Op, Run, RunOutcome, TodoId, excerpt};
+use crate::model::{GateId, GateKind, Goal, Op, Run, RunOutcome, Text, TodoId, excerpt};
 
 /// The exit codes of a shell for a program that it may not run, and for one that it cannot find.
 const CANNOT_RUN: [i32; 2] = [126, 127];
+/// How much of its output a gate quotes.
+const OUTPUT_CHARS: usize = 400;
 
 /// The run at which the goal's check last turned red or green in one worktree. The clone keeps it,
 /// since it depends on that machine's tools.
@@ -48,7 +51,7 @@ impl Baseline {
     }
 }
 
-fn is_red(run: &Run) -> bool {
+pub fn is_red(run: &Run) -> bool {
     matches!(run.outcome, RunOutcome::Failed | RunOutcome::TimedOut)
 }
 
@@ -76,22 +79,35 @@ pub fn ask_about_broken_check(tx: &mut Tx, run: &Run) -> Option<GateId> {
     {
         return None;
     }
-    let output = run.tail.as_deref().unwrap_or("");
-    let question = format!(
-        "The goal's check `{}` cannot run ({}). Correct it with `loopx configure-goal --validation-command`, \
-         or approve once it is installed or if a todo is to make it.",
+    let what = "cannot run. Correct it, or approve once it is installed or if a todo is to make it";
+    let gate_id = ask_about_check(tx, run, what, vec![]);
+    let message = tx.describe_as(Op::Ask, "ask about a check that cannot run");
+    message.gate_id = Some(gate_id);
+    Some(gate_id)
+}
+
+/// Stops all work at one gate, for a check on which this todo has stalled and that was red before it.
+pub(super) fn ask_about_red_check(tx: &mut Tx, run: &Run, todo: TodoId) -> GateId {
+    let what = "was red before the last todo began, and three turns did not mend it. \
+                Correct it, or mend what it needs and approve";
+    ask_about_check(tx, run, what, vec![todo])
+}
+
+/// Giving the goal another check withdraws such a gate.
+fn ask_about_check(tx: &mut Tx, run: &Run, what: &str, blocks: Vec<TodoId>) -> GateId {
+    let mut question = format!(
+        "The goal's check `{}` {what}. All work waits. To correct it: loopx configure-goal --validation-command '…'",
         excerpt(&run.command, 100),
-        excerpt(output.lines().last().unwrap_or("it was not found"), 100),
     );
+    if let Some(output) = &run.tail {
+        question += &format!("\nIt printed:\n{}", Text::tail(output, OUTPUT_CHARS));
+    }
     let kind = GateKind::Question {
         options: vec![],
         missing_work: vec![],
         protected: false,
         access: None,
-        broken_check: check.cloned(),
+        broken_check: Some(run.command.clone()),
     };
-    let gate_id = gate::raise_for_goal(tx, &question, kind, vec![]);
-    let message = tx.describe_as(Op::Ask, "ask about a check that cannot run");
-    message.gate_id = Some(gate_id);
-    Some(gate_id)
+    gate::raise_for_goal(tx, &question, kind, blocks)
 }

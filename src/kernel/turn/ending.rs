@@ -16,10 +16,9 @@ use crate::kernel::turn::stall::{self, OnStall, Strike};
 use crate::kernel::turn::{changes, planning, unseen};
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
-use crate::model::Cost;
 use crate::model::{
-    Claim, Condition, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text, Time,
-    Todo, TodoId, TurnId, Usage, WorkRecord,
+    Claim, Condition, Cost, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text,
+    Time, Todo, TodoId, TurnId, Usage, WorkRecord,
 };
 
 /// How long a todo is held back when its first turn ends in a wait.

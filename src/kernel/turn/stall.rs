@@ -4,9 +4,9 @@
 //! [`REPLAN_AFTER`] strikes the next turn is told to try another approach. After [`STALL_AFTER`],
 //! or when the todo has used up its turns or its cost limit, it waits for the owner at a gate.
 
+use crate::kernel::turn::baseline;
 use crate::kernel::{Refusal, Tx, gate};
-use crate::model::{CommandLine, Cost};
-use crate::model::{GateId, GateKind, Todo, TodoId, counted, excerpt};
+use crate::model::{Cost, GateId, GateKind, Run, Todo, TodoId, counted, excerpt};
 
 /// Strikes in a row that ask for another approach.
 pub const REPLAN_AFTER: u32 = 2;
@@ -42,7 +42,7 @@ pub enum OnStall {
     AskLater,
     /// It failed this check of the goal's, which was red before it began. Any other todo would fare
     /// the same, so all work waits.
-    AskForGoal(CommandLine),
+    AskForGoal(Box<Run>),
 }
 
 /// Puts a todo behind a gate if it has stalled, and returns that gate.
@@ -54,6 +54,13 @@ pub fn gate_if_stalled(
     let todo = tx.goal().todo(id)?;
     if todo.is_closed() || on_stall == OnStall::AskLater {
         return Ok(None);
+    }
+    if todo.state.strikes >= STALL_AFTER
+        && let OnStall::AskForGoal(run) = on_stall
+    {
+        // The strikes were the check's, and the todo starts afresh once that is mended.
+        tx.edit(id)?.state.strikes = 0;
+        return Ok(Some(baseline::ask_about_red_check(tx, &run, id)));
     }
     let why = if todo.state.strikes >= STALL_AFTER {
         format!("made no progress in {} turns in a row", todo.state.strikes)
@@ -67,22 +74,8 @@ pub fn gate_if_stalled(
     } else {
         return Ok(None);
     };
-    let stalled = format!("\"{}\" {why}", excerpt(&todo.spec.text, 120));
-    let OnStall::AskForGoal(check) = on_stall else {
-        let question = format!("{stalled}. Let it go on?");
-        return Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])));
-    };
-    let check = excerpt(&check, 100);
-    let question = format!(
-        "The goal's check `{check}` was red before this todo began, and still is: {stalled}. \
-         All work waits. Mend the check or the code, and approve to go on."
-    );
-    Ok(Some(gate::raise_for_goal(
-        tx,
-        &question,
-        GateKind::Stall,
-        vec![id],
-    )))
+    let question = format!("\"{}\" {why}. Let it go on?", excerpt(&todo.spec.text, 120));
+    Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])))
 }
 
 /// Clears what stalled a todo. Otherwise its next claim would only stall it again.

@@ -15,7 +15,7 @@ pub use self::access::Access;
 pub use self::quota::{Compute, Cost, Quota};
 pub use self::terms::Terms;
 use crate::model::{
-    AgentId, CommandLine, Glob, GoalId, Oid, Span, Text, Time, WorkflowConfig, is_default,
+    AgentId, CommandLine, Glob, GoalId, Oid, Span, Text, Time, TurnId, WorkflowConfig, is_default,
 };
 
 const DEFAULT_CHECK_TIMEOUT: Span = Span::minutes(30);
@@ -32,8 +32,8 @@ pub struct Goal {
     pub id: GoalId,
     pub objective: Text,
     pub paused: bool,
-    /// The pause also ends the hosts that are running.
-    pub paused_now: bool,
+    /// The hosted turns that the last `goal pause --now` ended. A resume does not bring them back.
+    pub stopped_turns: Vec<TurnId>,
     /// The owner gave it up. A closed goal is paused too, which stops a loopx that predates this.
     pub closed: Option<Closure>,
     /// An agent started it, and the owner has not granted it yet. Until then it is read-only, it
@@ -94,7 +94,7 @@ impl Goal {
             id,
             objective,
             paused: false,
-            paused_now: false,
+            stopped_turns: vec![],
             closed: None,
             provisional: false,
             non_goals: vec![],

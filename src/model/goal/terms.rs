@@ -5,8 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Access;
-use crate::model::{CommandLine, Glob, Goal, Quota, Span, Text, WorkflowConfig, is_default};
+use crate::model::{
+    Access, CommandLine, Glob, Goal, Quota, Span, Text, WorkflowConfig, is_default,
+};
 
 /// Settings for a goal, from flags, a file or an agent's proposal. [`Goal`] says what each means.
 ///
@@ -87,7 +88,7 @@ impl Terms {
             // No term sets these.
             id: goal.id,
             paused: goal.paused,
-            paused_now: goal.paused_now,
+            stopped_turns: goal.stopped_turns,
             closed: goal.closed,
             provisional: goal.provisional,
             created_by: goal.created_by,

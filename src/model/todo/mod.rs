@@ -12,9 +12,8 @@ pub mod wait;
 use serde::{Deserialize, Serialize};
 
 use self::stored::StoredTodo;
-use crate::model::Cost;
 use crate::model::{
-    AgentId, Capability, Change, Claim, CommandLine, Condition, Glob, Link, Monitor,
+    AgentId, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Link, Monitor,
     OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, word_enum,
 };
 

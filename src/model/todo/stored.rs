@@ -4,9 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Cost;
 use crate::model::{
-    AgentId, Capability, Change, Claim, CommandLine, Condition, Glob, Invalid, Link, Monitor,
+    AgentId, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Invalid, Link, Monitor,
     OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId, TodoKind,
     TodoKindName, TodoSpec, TodoState, is_default,
 };

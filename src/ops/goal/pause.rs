@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use crate::kernel::{Draft, Refusal, goal};
-use crate::model::is_default;
-use crate::model::{GoalId, Op, Text};
+use crate::model::{GoalId, Op, Text, is_default};
 use crate::ops::goal::show::ChangedGoalResponse;
 use crate::ops::{Context, Response, Result, Transition};
 use crate::store::Snapshot;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{GoalId, Note};
+use crate::model::{GoalId, Note, TurnId};
 use crate::ops::{Context, Response, Result, Written};
 use crate::view::goal::GoalView;
 use crate::view::render::{Template, Wording, Words};
@@ -41,12 +41,26 @@ pub struct ChangedGoalResponse {
     /// Terms that are valid, and probably not what was meant.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// After a pause: the hosted turns that are being ended.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stopping: Vec<TurnId>,
+    /// After a pause: the hosted turns that go on to their end.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub finishing: Vec<TurnId>,
 }
 
 impl ChangedGoalResponse {
     pub(super) fn of(ctx: &Context, written: &Written<GoalId>) -> Result<Response<Self>> {
         let goal = written.snapshot.state.goal(&written.value)?;
+        let running = goal
+            .claims()
+            .filter(|(_, claim)| claim.hosted && goal.goal.paused);
+        let (stopping, finishing) = running
+            .map(|(_, claim)| claim.turn)
+            .partition(|turn| goal.goal.stopped_turns.contains(turn));
         let body = Self {
+            stopping,
+            finishing,
             goal_id: written.value.clone(),
             goal: ctx.view(&written.snapshot).goal(goal),
             warnings: vec![],

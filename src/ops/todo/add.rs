@@ -4,10 +4,9 @@ use serde::Serialize;
 
 use crate::kernel::todo::plan::{self, Added, NewTodo};
 use crate::kernel::{Draft, Refusal};
-use crate::model::Cost;
 use crate::model::{
-    AgentId, Capability, CommandLine, Glob, GoalId, Id, NextStep, Op, Prefix, Priority, ResumeWhen,
-    Span, TodoId, excerpt, listed,
+    AgentId, Capability, CommandLine, Cost, Glob, GoalId, Id, NextStep, Op, Prefix, Priority,
+    ResumeWhen, Span, TodoId, excerpt, listed,
 };
 use crate::ops::{Context, Response, Result, Transition};
 use crate::store::Snapshot;

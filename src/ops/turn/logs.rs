@@ -48,6 +48,8 @@ pub struct LogView {
 #[derive(Default)]
 pub struct LogReader {
     read_to: HashMap<TurnId, u64>,
+    /// The turns that were running at the last look but one. A verdict is logged just after its turn ends.
+    recently_running: Vec<TurnId>,
 }
 
 impl LogReader {
@@ -88,7 +90,9 @@ impl LogReader {
         // This is asked first, so that a runner's last lines are read after it has gone.
         let heartbeat = ctx.store.local.latest_heartbeat();
         let running = running_turns(ctx, &ctx.read()?)?;
-        logs.retain(|log| log.running);
+        logs.retain(|log| log.running || self.recently_running.contains(&log.turn_id));
+        let was_running = logs.iter().filter(|log| log.running);
+        self.recently_running = was_running.map(|log| log.turn_id).collect();
         for log in logs.iter_mut() {
             log.running = running.iter().any(|it| it.turn_id == log.turn_id);
         }
@@ -100,7 +104,9 @@ impl LogReader {
             self.read_into(ctx, log)?;
         }
         let may_start_another = request.only.is_none() && heartbeat.is_some_and(|it| it.is_running);
-        Ok(may_start_another || logs.iter().any(|log| log.running))
+        Ok(may_start_another
+            || !self.recently_running.is_empty()
+            || logs.iter().any(|log| log.running))
     }
 
     fn read_into(&mut self, ctx: &Context, log: &mut LogView) -> Result<()> {

@@ -57,16 +57,18 @@ impl Heartbeat<'_> {
         if self.request.until_idle || result.failure.is_some_and(Fault::is_a_stop) {
             return;
         }
-        let Some(retry_at) = self.host_retry_at(ctx) else {
+        let Some(next) = self.pausing_host(ctx) else {
             return;
         };
-        let advice = if self.failed_starts > 0 {
-            "install it and log in, or stop with Ctrl-C; "
-        } else {
-            ""
-        };
-        let pause = retry_at.since(ctx.now());
-        self.report_message(None, &format!("{advice}trying the host again in {pause}"));
+        let mut text = String::new();
+        if !self.runner.settings.fallbacks.is_empty() {
+            text += &format!("{} is next: ", next.settings.kind);
+        }
+        if self.failed_starts > 0 {
+            text += "install it and log in, or stop with Ctrl-C; ";
+        }
+        let pause = next.health.retry_at.unwrap_or_default().since(ctx.now());
+        self.report_message(None, &format!("{text}trying the host again in {pause}"));
     }
 
     /// One for each outage, however long it lasts.
@@ -78,15 +80,13 @@ impl Heartbeat<'_> {
                 continue;
             };
             let name = host.settings.kind.to_string();
-            let plan = match next
-                .health
-                .retry_at
-                .filter(|_| next.health.outage.is_some())
-            {
-                Some(at) => format!("loopx tries again by itself, from {}", at.brief()),
-                None if next.health.outage.is_some() => "loopx tries again by itself".to_owned(),
-                None => format!("Work goes on with {}", next.settings.kind),
-            };
+            let mut plan = "loopx tries it again by itself".to_owned();
+            if let Some(at) = host.health.retry_at {
+                plan += &format!(" at {}", at.brief());
+            }
+            if next.health.outage.is_none() {
+                plan += &format!(", and works with {} meanwhile", next.settings.kind);
+            }
             let words = format!(
                 "The host {name} is not working. {plan}. It said: {}",
                 outage.failure

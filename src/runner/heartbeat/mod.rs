@@ -11,6 +11,7 @@
 mod backoff;
 mod event;
 mod hosts;
+mod opening;
 pub mod prompt;
 mod telling;
 mod tick;
@@ -25,23 +26,15 @@ use serde::Serialize;
 use self::backoff::{Backoffs, Concern};
 pub use self::event::HeartbeatEvent;
 use self::trouble::Trouble;
-use crate::host::Host;
 use crate::kernel::decide::RunState;
-use crate::model::Access;
-use crate::model::Oid;
-use crate::model::excerpt;
-use crate::model::{AgentId, CommandLine, ErrorCode, GoalId, ResultKind, Span, Time, counted};
-use crate::ops::{BadNews, Context, Error, Options, Response, Result};
+use crate::model::{CommandLine, ErrorCode, GoalId, Oid, ResultKind, Span, Time, counted};
+use crate::ops::{BadNews, Context, Options, Response, Result};
 use crate::runner::turn::bad_news;
-use crate::runner::{Runner, TurnSettings};
+use crate::runner::{Runner, Stamina, TurnSettings};
 use crate::store::{LastTick, STATE_REF};
 use crate::sys::Env;
 use crate::sys::process::Interrupts;
-use crate::view::ShouldRun;
-use crate::view::render::{Screen, Template, Wording, Words, render};
-use crate::workspace::WorkspaceError;
-
-const LAST_WORDS_CHARS: usize = 300;
+use crate::view::render::{Wording, Words};
 
 pub struct HeartbeatRequest {
     pub settings: TurnSettings,
@@ -80,7 +73,11 @@ pub fn heartbeat(
     report: &mut dyn FnMut(HeartbeatEvent),
 ) -> Result<Response<HeartbeatResponse>> {
     let mut runner = Runner::start(env, options, &request.settings)?;
-    runner.goes_on = true;
+    runner.stamina = if request.until_idle {
+        Stamina::UntilIdle
+    } else {
+        Stamina::Waits
+    };
     let mut heartbeat = Heartbeat::new(runner, request, report);
     let ended = heartbeat.report_start().and_then(|()| heartbeat.run());
     match &ended {
@@ -106,20 +103,6 @@ impl Wording for HeartbeatResponse {
         let turns = counted(self.turns as usize, "turn");
         format!("Stopped after {turns}: {}", self.reason).into()
     }
-}
-
-/// The variables of the template with which a heartbeat starts.
-#[derive(Serialize)]
-struct Opening {
-    host: Host,
-    agent: AgentId,
-    timeout: Span,
-    max_turns: Option<u64>,
-    until_idle: bool,
-    goals: Vec<ShouldRun>,
-    fallbacks: Vec<Host>,
-    /// The hosts that would run commands with no sandbox, although a goal asks for one.
-    unsandboxed: Vec<Host>,
 }
 
 /// A running heartbeat, with all that it remembers between ticks.
@@ -186,45 +169,6 @@ impl<'a> Heartbeat<'a> {
         }
     }
 
-    /// Reports the limits and the budgets under which it will run.
-    fn report_start(&mut self) -> Result<()> {
-        let ctx = self.runner.open()?;
-        let snapshot = ctx.read()?;
-        let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
-        let host = &self.runner.settings.host;
-        let hosts = self.runner.settings.hosts(&ctx);
-        let asks_for_sandbox = goals
-            .iter()
-            .any(|goal| goal.goal.access() == Access::Sandbox);
-        let unsandboxed = hosts
-            .iter()
-            .filter(|host| asks_for_sandbox && host.settings.lacks_a_sandbox());
-        let opening = Opening {
-            fallbacks: self
-                .runner
-                .settings
-                .fallbacks
-                .iter()
-                .map(|it| it.kind)
-                .collect(),
-            unsandboxed: unsandboxed.map(|host| host.settings.kind).collect(),
-            host: host.kind,
-            agent: ctx.caller.agent.clone(),
-            timeout: host.timeout,
-            max_turns: self.request.max_turns,
-            until_idle: self.request.until_idle,
-            goals: ctx.view(&snapshot).by_turn(goals),
-        };
-        let text = render(Template::Heartbeat, &opening, Screen::PLAIN)?;
-        self.report_message(None, text.trim_end());
-        if self.own_notify_command.is_none() {
-            self.own_notify_command = goals
-                .iter()
-                .find_map(|goal| goal.goal.notify_command.clone());
-        }
-        Ok(())
-    }
-
     fn run(&mut self) -> Result<()> {
         let interrupts = Interrupts::catch();
         let ctx = self.runner.open()?;
@@ -265,73 +209,16 @@ impl<'a> Heartbeat<'a> {
                 break;
             }
         }
+        if self.gave_up.is_none() && self.trouble.take().is_some() {
+            // It was asked to stop, which is no giving up.
+            self.save_tick(&self.runner.open()?, None);
+        }
         // The last turn may have raised a question, which the owner must still hear of.
         self.notify_owner()
     }
 
     fn tip(&self) -> Result<Option<Oid>> {
         Ok(self.runner.open()?.store.repo.read_ref(STATE_REF)?)
-    }
-
-    /// Returns whether the tick did anything, and when something next comes due. An error that a
-    /// later tick may get past is noted as trouble.
-    fn tick_and_review(&mut self) -> Result<(bool, Option<Time>)> {
-        let ticked = match self.tick() {
-            Err(Error::Workspace(WorkspaceError::Interrupted)) => Ok(false),
-            ticked => ticked,
-        };
-        let ctx = self.runner.open()?;
-        let reviewed = ticked.and_then(|worked| Ok((worked, self.review_goals(&ctx, worked)?)));
-        // A heartbeat that has a bound of its own does not wait for trouble to pass.
-        let request = self.request;
-        let is_at_last_tick = request.max_ticks.is_some_and(|max| self.ticks >= max);
-        let may_wait = |trouble: &Option<Trouble>| {
-            let has_lasted = trouble.as_ref().is_some_and(Trouble::has_lasted);
-            !(is_at_last_tick || (request.until_idle && has_lasted))
-        };
-        match (reviewed, self.unwritten_turn.take()) {
-            (Ok(outcome), None) => {
-                self.end_trouble();
-                return Ok(outcome);
-            }
-            (Ok(_), Some(why)) => {
-                self.note_trouble(&why);
-                if !may_wait(&self.trouble) {
-                    self.give_up(ResultKind::WritebackFailed, &why);
-                }
-            }
-            (Err(error), _) if trouble::is_for_good(&error) => return Err(error),
-            (Err(error), _) => {
-                self.note_trouble(&error.to_string());
-                if !may_wait(&self.trouble) {
-                    return Err(error);
-                }
-            }
-        }
-        if self.gave_up.is_none()
-            && let Err(error) = self.notify_of_own_state(&ctx)
-        {
-            tracing::debug!(%error, "the owner was not told of the trouble");
-        }
-        Ok((false, None))
-    }
-
-    fn give_up(&mut self, kind: ResultKind, why: &str) {
-        self.gave_up = Some(kind);
-        why.clone_into(&mut self.reason);
-    }
-
-    /// Tells the owner, and a later `status`, why it has given up. It is ending on that error, so
-    /// a further one is only traced.
-    fn leave_word(&mut self, why: &str) {
-        self.last_words = Some(excerpt(why, LAST_WORDS_CHARS));
-        let told = self.runner.open().and_then(|ctx| {
-            self.save_tick(&ctx, None);
-            self.notify_of_giving_up(&ctx, why)
-        });
-        if let Err(error) = told {
-            tracing::debug!(%error, "the owner was not told that the heartbeat has stopped");
-        }
     }
 
     fn must_stop(&self, worked: bool) -> bool {

@@ -1,6 +1,7 @@
 //! Sending the owner what is new, by each channel. A channel that fails is backed off from.
 
 use crate::capability::provider::webhook::{Notice, Topic};
+use crate::kernel::GoalState;
 use crate::kernel::goal::is_over;
 use crate::model::CommandLine;
 use crate::ops::{Context, Result};
@@ -14,17 +15,24 @@ impl Heartbeat<'_> {
     pub(super) fn notify_owner(&mut self) -> Result<()> {
         let ctx = self.runner.open()?;
         let snapshot = ctx.read()?;
-        let mut own_command = None;
-        for goal in snapshot.state.goals_within(ctx.options.goal.as_ref())? {
+        let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
+        for goal in goals {
             let given = self.request.notify_command.as_ref();
             let command = given.or(goal.goal.notify_command.as_ref());
-            self.send_notices(&ctx, command, &notify::of_goal(&ctx, goal))?;
-            if own_command.is_none() || (command.is_some() && !is_over(goal)) {
-                own_command = command.cloned();
-            }
+            self.send_notices(&ctx, command, &notify::of_goal(&ctx, &snapshot, goal))?;
         }
-        self.own_notify_command = own_command;
+        self.remember_notify_command(goals);
         self.notify_of_own_state(&ctx)
+    }
+
+    /// Notices about the heartbeat go by its own command, or else by a goal's, at best an unfinished one's.
+    pub(super) fn remember_notify_command(&mut self, goals: &[GoalState]) {
+        let with_a_command = goals
+            .iter()
+            .filter(|goal| goal.goal.notify_command.is_some());
+        let goal = with_a_command.min_by_key(|goal| is_over(goal));
+        let of_goal = goal.and_then(|goal| goal.goal.notify_command.clone());
+        self.own_notify_command = self.request.notify_command.clone().or(of_goal);
     }
 
     /// It reads no state, since that may be what is wrong.

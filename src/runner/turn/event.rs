@@ -1,12 +1,13 @@
 //! What a runner reports while a turn is under way.
 
-use crate::model::{CommandLine, GoalId, Id, Span, Todo, excerpt};
+use crate::model::{CommandLine, GoalId, Id, Run, Span, Todo, excerpt};
 use crate::store::Activity;
 
 /// How much of a todo's text, or of a command, a line quotes.
 pub(in crate::runner) const TODO_TEXT_CHARS: usize = 80;
 /// The same where the host's last line follows.
 const SHORT_TEXT_CHARS: usize = 30;
+const OUTPUT_CHARS: usize = 160;
 
 pub type OnTurnEvent<'a> = &'a mut dyn FnMut(TurnEvent);
 
@@ -15,6 +16,10 @@ pub enum TurnEvent<'a> {
     TryingCheck {
         goal: &'a GoalId,
         check: &'a CommandLine,
+    },
+    CheckIsRed {
+        goal: &'a GoalId,
+        run: &'a Run,
     },
     /// A host is about to start. It is named if it is a fallback.
     Started {
@@ -35,6 +40,7 @@ impl TurnEvent<'_> {
     pub fn goal(&self) -> &GoalId {
         match self {
             Self::TryingCheck { goal, .. }
+            | Self::CheckIsRed { goal, .. }
             | Self::Started { goal, .. }
             | Self::Working { goal, .. } => goal,
         }
@@ -45,11 +51,21 @@ impl TurnEvent<'_> {
             Self::TryingCheck { check, .. } => {
                 format!("trying the check `{}`", excerpt(check, TODO_TEXT_CHARS))
             }
+            Self::CheckIsRed { run, .. } => {
+                let output = excerpt(
+                    run.tail.as_deref().unwrap_or("it printed nothing"),
+                    OUTPUT_CHARS,
+                );
+                format!(
+                    "the check {} before the todo has begun: {output}",
+                    run.describe()
+                )
+            }
             Self::Started { todo, fallback, .. } => {
                 let text = excerpt(&todo.spec.text, TODO_TEXT_CHARS);
-                let host = fallback.as_ref().map(|host| format!(" with {host}"));
+                let host = fallback.as_ref().map(|host| format!(" (with {host})"));
                 format!(
-                    "start {}{} {text}",
+                    "start {} {text}{}",
                     todo.id.short(),
                     host.unwrap_or_default()
                 )

@@ -14,10 +14,10 @@ use crate::host::run::{self, HostControl, HostInput, HostReply, HostSettings, pr
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota;
 use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun, HostTry, Phase};
-use crate::model::{ResultKind, Todo, Usage};
+use crate::kernel::turn::lease::Lease;
+use crate::model::{ResultKind, Span, Todo, Usage};
 use crate::ops::turn::hosted::{CheckResults, commit};
 use crate::ops::{Context, Error, Result};
-use crate::runner::Runner;
 use crate::runner::hosts::KnownHost;
 use crate::runner::turn::journal::{Journal, Stage};
 use crate::runner::turn::keep_alive::KeepAlive;
@@ -25,10 +25,14 @@ use crate::runner::turn::result::{PhaseReport, TurnResult};
 use crate::runner::turn::watch::Watch;
 use crate::runner::turn::write_back::WriteBack;
 use crate::runner::turn::{OnTurnEvent, TurnEvent};
+use crate::runner::{Runner, Stamina};
 use crate::store::{Activity, Snapshot};
 use crate::sys::fault;
 use crate::sys::process::Interrupts;
 use crate::workspace::WorkspaceError;
+
+/// A failed try that took this long was not free.
+const COSTLY_TIME: Span = Span::minutes(5);
 
 /// Where a hosted turn stands.
 enum TurnState {
@@ -120,7 +124,8 @@ impl RunningTurn<'_> {
         let claim = self.todo.state.claim.as_ref();
         let is_open =
             claim.is_some_and(|claim| claim.turn == self.journal.turn && claim.proposal.is_none());
-        is_open && self.ctx.board(self.snapshot, self.goal).pause().is_none()
+        let is_stopped = self.goal.goal.stopped_turns.contains(&self.journal.turn);
+        is_open && !is_stopped && self.ctx.board(self.snapshot, self.goal).pause().is_none()
     }
 
     fn run_host(&self, report: OnTurnEvent) -> Result<TurnState> {
@@ -152,15 +157,23 @@ impl RunningTurn<'_> {
         let Some(failure) = failure else {
             return known.update(self.ctx, |health| health.record_success(self.todo.id));
         };
-        reply.run.blame = known.health.blame(self.todo.id, &failure);
-        reply.run.runner_goes_on = self.runner.goes_on;
+        let run = &mut reply.run;
+        let took_long = failure.fault == Fault::TimedOut || run.time >= Some(COSTLY_TIME);
         let failed = HostTry {
             goal: self.goal.goal.id.clone(),
             todo: self.todo.id,
             turn: self.journal.turn,
+            was_costly: took_long || run.usage.has_figures(),
         };
+        let stamina = self.runner.stamina;
+        let board = self.ctx.board(self.snapshot, self.goal);
+        let is_alone =
+            stamina == Stamina::Waits && board.frontier().all(|other| other.id == self.todo.id);
+        run.blame = known.health.blame(&failed, &failure, is_alone);
+        run.runner_goes_on = stamina != Stamina::OneTurn;
+        let now = self.ctx.now();
         known.update(self.ctx, |health| {
-            health.record_failure(Some(failed), &failure, self.ctx.now())
+            health.record_failure(Some(failed), &failure, &run.blame, now)
         })
     }
 
@@ -182,7 +195,14 @@ impl RunningTurn<'_> {
         };
         let usage = reply.run.usage;
         Ok(match write_back.run(self.ctx) {
-            Ok(result) => TurnState::Closed(TurnResult { usage, ..result }),
+            Ok(result) => {
+                run::add_to_log(
+                    self.ctx,
+                    self.journal.turn,
+                    &format!("= {}", result.verdict()),
+                );
+                TurnState::Closed(TurnResult { usage, ..result })
+            }
             // The journal stays, so that the next runner need not ask the host again.
             Err(error) => TurnState::Ended(TurnResult {
                 usage,
@@ -241,7 +261,10 @@ impl RunningTurn<'_> {
             marker: self.journal.marker,
             check_in: &mut |last_line, usage| watch.check_in(last_line, usage),
         };
+        let lease = Lease::of(self.goal, self.todo, ctx.now());
+        let earlier_time = lease.map(|lease| lease.used).unwrap_or_default();
         let mut reply = run::call(ctx, host, &input, &mut control)?;
+        reply.run.time = reply.run.time.map(|time| earlier_time + time);
         reply.run.usage = earlier_usage.plus(reply.run.usage);
         Ok(reply)
     }

@@ -24,17 +24,15 @@ pub use self::event::{OnTurnEvent, TurnEvent};
 use self::journal::Journal;
 pub use self::result::TurnResult;
 pub(super) use self::result::bad_news;
-use crate::kernel::GoalState;
-use crate::kernel::Refusal;
 use crate::kernel::decide::Action;
+use crate::kernel::turn::hosted::Blame;
 use crate::kernel::turn::next::{self, NextTurn};
-use crate::model::GateId;
-use crate::model::{GoalId, Oid, ResultKind, TodoId};
-use crate::ops::Written;
+use crate::kernel::{GoalState, Refusal};
+use crate::model::{GateId, GoalId, Oid, ResultKind, Todo, TodoId};
 use crate::ops::turn::claim::ClaimRequest;
 use crate::ops::turn::handoff::adopt::AdoptHandoffRequest;
 use crate::ops::turn::hosted::baseline::{self, CheckWrites, RecordCheckWrites, Tried};
-use crate::ops::{Context, Error, Result};
+use crate::ops::{Context, Error, Result, Written};
 use crate::runner::Runner;
 use crate::runner::hosts::KnownHost;
 use crate::store::Snapshot;
@@ -68,20 +66,21 @@ impl Runner {
             Ok(host) => host,
             Err(missing) => return Ok(missing.in_goal(goal_id)),
         };
-        let writes = match try_goals_check(&ctx, goal, report)? {
+        let board = ctx.board(&snapshot, goal);
+        let chosen = host
+            .health
+            .todo_to_try(board.frontier().map(|todo| todo.id));
+        let todo = board
+            .frontier()
+            .find(|todo| chosen.is_none_or(|id| id == todo.id));
+        let writes = match try_goals_check(&ctx, goal, todo, report)? {
             Tried::Ran(writes) => writes,
             Tried::Broken(asked) => return Ok(result_of_broken_check(*asked).in_goal(goal_id)),
         };
-        let board = ctx.board(&snapshot, goal);
         let handoffs = ctx.view(&snapshot).handoffs(goal)?;
         match next::choose(&board, None, handoffs) {
             NextTurn::AdoptOwn => self.take_up_handoff(goal_id, report),
-            _ => {
-                let todo = host
-                    .health
-                    .todo_to_try(board.frontier().map(|todo| todo.id));
-                self.start_turn(&ctx, goal_id, todo, writes.as_ref(), report)
-            }
+            _ => self.start_turn(&ctx, goal_id, chosen, writes.as_ref(), report),
         }
     }
 
@@ -94,7 +93,7 @@ impl Runner {
                 return Ok(Ok(host));
             };
             host.update(ctx, |health| {
-                health.record_failure(None, &failure, ctx.now())
+                health.record_failure(None, &failure, &Blame::Host(vec![]), ctx.now())
             })?;
             if self.settings.next_host(ctx).is_out(ctx.now()) {
                 return Ok(Err(TurnResult::host_not_started(&failure)));
@@ -187,16 +186,26 @@ impl Runner {
     }
 }
 
-/// Tries the goal's check if this worktree has not.
-fn try_goals_check(ctx: &Context, goal: &GoalState, report: OnTurnEvent) -> Result<Tried> {
-    let Some(check) = baseline::untried_check(ctx, goal) else {
+/// Tries the goal's check, if that is due before a turn on this todo.
+fn try_goals_check(
+    ctx: &Context,
+    goal: &GoalState,
+    todo: Option<&Todo>,
+    report: OnTurnEvent,
+) -> Result<Tried> {
+    let Some(check) = baseline::check_to_try(ctx, goal, todo) else {
         return Ok(Tried::Ran(None));
     };
     report(TurnEvent::TryingCheck {
         goal: &goal.goal.id,
         check,
     });
-    baseline::try_check(ctx, goal, check)
+    baseline::try_check(ctx, goal, check, |run| {
+        report(TurnEvent::CheckIsRed {
+            goal: &goal.goal.id,
+            run,
+        });
+    })
 }
 
 fn result_of_broken_check(asked: Written<Option<GateId>>) -> TurnResult {

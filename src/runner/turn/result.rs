@@ -4,10 +4,9 @@ use serde::Serialize;
 
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
-use crate::model::listed;
 use crate::model::{
     ErrorCode, GateId, GoalId, Id, NextStep, Oid, Receipt, ResultKind, Text, TodoId, TurnId, Usage,
-    counted, excerpt, is_default,
+    counted, excerpt, is_default, listed,
 };
 use crate::ops::BadNews;
 use crate::view::ShouldRun;
@@ -185,14 +184,29 @@ impl TurnResult {
         self.phases.failed_phase.is_some()
     }
 
-    /// The result as one line, such as `done todo_3fa1c2d4 (1 slot): Added the dark colours`.
-    pub fn describe(&self) -> String {
-        let kind = match self.result_kind {
+    fn kind_in_words(&self) -> String {
+        match self.result_kind {
             _ if self.no_change.is_some() => "done with no change".to_owned(),
+            _ if self.failure.is_some_and(Fault::is_a_stop) => "stopped".to_owned(),
             ResultKind::ValidatedCompletion => "done".to_owned(),
             ResultKind::ValidatedProgress => "progress".to_owned(),
             other => other.to_string().replace('_', " "),
-        };
+        }
+    }
+
+    /// How the turn ended and why, for the end of its log.
+    pub(super) fn verdict(&self) -> String {
+        let line = format!(
+            "{}: {}",
+            self.kind_in_words(),
+            excerpt(&self.reason, MAX_TEXT_CHARS)
+        );
+        line.trim_end_matches([':', ' ']).to_owned()
+    }
+
+    /// The result as one line, such as `done todo_3fa1c2d4 (1 slot): Added the dark colours`.
+    pub fn describe(&self) -> String {
+        let kind = self.kind_in_words();
         let reason = excerpt(&self.reason, MAX_TEXT_CHARS);
         let mut line = if let Some(todo_id) = self.todo_id {
             let turn = format!("{kind} {} ({})", todo_id.short(), self.describe_totals());

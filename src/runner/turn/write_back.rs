@@ -89,7 +89,7 @@ impl WriteBack<'_> {
         let charged = ctx.write(&ChargeHost {
             turn: self.journal.hosted_turn(),
             usage: self.reply.run.usage,
-            time: self.reply.run.time,
+            time: self.reply.run.time.unwrap_or_default(),
         })?;
         Ok(charged.snapshot.version.commit)
     }

@@ -14,10 +14,9 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::goal::{audit, tell};
-use crate::model::Access;
 use crate::model::{
-    AgentId, CommandLine, Glob, Goal, GoalId, OwnerNote, Span, Status, Text, Time, WorkflowConfig,
-    word_enum,
+    Access, AgentId, CommandLine, Glob, Goal, GoalId, OwnerNote, Span, Status, Text, Time,
+    WorkflowConfig, word_enum,
 };
 use crate::view::View;
 
@@ -97,7 +96,7 @@ impl From<Goal> for TermsView {
             // These are shown beside the terms.
             id: _,
             paused: _,
-            paused_now: _,
+            stopped_turns: _,
             closed: _,
             provisional: _,
             quota: _,

@@ -5,12 +5,11 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::decide::RunState;
 use crate::kernel::turn::hosted::Fault;
-use crate::model::Claim;
 use crate::model::{
-    AgentId, Evidence, Fact, Oid, ReceiptKind, RecordKind, Text, Time, Todo, TodoId, last_n,
+    AgentId, Claim, Evidence, Fact, Oid, ReceiptKind, RecordKind, Span, Text, Time, Todo, TodoId,
+    TurnId, excerpt, last_n,
 };
-use crate::model::{Span, TurnId, excerpt};
-use crate::store::{Activity, Distance, LastTick, NamedHostHealth, Result};
+use crate::store::{Activity, Distance, LastTick, LatestHeartbeat, NamedHostHealth, Result};
 use crate::view::goal::TodoCounts;
 use crate::view::goal::attention::AttentionItem;
 use crate::view::{EvidenceView, Page, ShouldRun, View};
@@ -202,8 +201,23 @@ impl<'a> View<'a> {
         outages
     }
 
+    /// Why a heartbeat gave up no longer matters once work has gone on without it.
+    pub(super) fn latest_heartbeat(&self) -> Option<LatestHeartbeat> {
+        let mut latest = self.store.local.latest_heartbeat()?;
+        let mut receipts = self
+            .snapshot
+            .state
+            .goals
+            .iter()
+            .flat_map(|goal| &goal.receipts);
+        if !latest.is_running && receipts.any(|receipt| receipt.at > latest.tick.at) {
+            latest.tick.trouble = None;
+        }
+        Some(latest)
+    }
+
     fn heartbeat_status(&self) -> Option<HeartbeatStatus> {
-        let latest = self.store.local.latest_heartbeat()?;
+        let latest = self.latest_heartbeat()?;
         Some(HeartbeatStatus {
             last_tick: latest.tick,
             running: latest.is_running,

@@ -12,14 +12,11 @@ use crate::kernel::code::work::{RecordedDiff, net_work};
 use crate::kernel::decide::Action;
 use crate::kernel::goal::audit;
 use crate::kernel::goal::tell;
-use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle;
-use crate::kernel::turn::{hosted, wording};
-use crate::model::RepoPath;
-use crate::model::ResultKind;
+use crate::kernel::turn::{OpenTurn, hosted, wording};
 use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
-    Record, RecordKind, Run, Time, Todo, last_n,
+    Record, RecordKind, RepoPath, ResultKind, Run, Time, Todo, last_n,
 };
 use crate::view::error::Result;
 use crate::view::render::Template;

@@ -13,8 +13,8 @@ use crate::support::{Ran, Site, checklist, each};
 const TOUR: &str = r#"
 owner connect
 owner start-goal -g g --goal-text 'Add dark mode' --write-scope '**' --validation-command true --accept true
-owner configure-goal --allow-relay --protect-existing tests
-owner goal pause
+owner configure-goal --allow-relay --protect-existing tests --access sandbox
+owner goal pause --now
 owner goal close --reason 'Not now'
 owner goal resume
 owner tell 'Use no new fonts'
@@ -36,7 +36,7 @@ owner turn undo TODO --reason 'Too dark'
 ann next TODO
 $ echo dim >> src/app.css
 ann todo complete --summary Dimmer
-ann todo add Check
+ann todo add Check --max-cost 2
 ann next TODO
 ann todo complete --no-change 'It is fine'
 ann todo add Polish

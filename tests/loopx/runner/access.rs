@@ -41,7 +41,7 @@ fn the_users_own_sandbox_for_codex_wins() {
     let (site, _) = ready("");
     for (options, start) in [
         ("-c sandbox_mode=read-only", "exec -c approval_policy"),
-        ("--approve-for-me", "exec --approve-for-me --json"),
+        ("--approve-for-me", "exec --approve-for-me -c hooks="),
         (
             "-c sandbox_workspace_write.network_access=true",
             "exec -s workspace-write",
@@ -84,20 +84,17 @@ fn denied(site: &Site, line: &str, work: &str, kind: &str) -> Value {
 }
 
 #[test]
-fn denials_become_one_gate_which_holds_only_the_todos_that_fell_short() {
+fn denials_become_one_gate_which_holds_all_work_once_two_todos_have_fallen_short() {
     let (site, first) = ready("");
-    let [second, third] = ["Second", "Third"].map(|text| site.add(text));
+    let [second, third, _] = ["Second", "Third", "Fourth"].map(|text| site.add(text));
     let turn = denied(&site, "npm install left-pad", "", "repair_required");
     assert_eq!(turn["denied"], json!(["npm install left-pad"]));
+    denied(&site, "make", WORK, "validated_completion");
+    assert_eq!(site.todo(&second)["status"], "done");
     assert_eq!(
         denied(&site, "make", "", "user_action_required")["todo_id"],
-        second
-    );
-    assert_eq!(
-        denied(&site, "make", WORK, "validated_completion")["todo_id"],
         third
     );
-    assert_eq!(site.todo(&third)["status"], "done");
     assert_eq!(strikes(&site, &first), 0);
     assert_eq!(site.should_run("a")["decision"], "ask");
 

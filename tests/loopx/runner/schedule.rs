@@ -126,3 +126,25 @@ fn nothing_is_written_that_could_not_work() {
     assert!(!site.home.join("table").exists());
     assert!(!site.home.join(".config/systemd").exists());
 }
+
+#[test]
+fn a_long_path_does_not_make_the_cron_line_too_long() {
+    let mut site = in_an_awkward_folder();
+    site.vars = vec![(
+        "PATH",
+        site.sh("echo $PATH") + &":/mnt/c/Program Files".repeat(60),
+    )];
+    let id = site.add("Work");
+    let host = host(&site, "shell", "echo $PATH > src/app.css");
+    setup(&site, &format!("--scheduler cron --max-turns 1 {host}")).ok();
+    let table = site.read("../home/table");
+    assert!(table.len() < 900, "{table}");
+    site.vars.clear();
+    site.at("home")
+        .sh(&table.trim_start_matches("@reboot ").replace(r"\%", "%"));
+    assert_eq!(site.todo(&id)["status"], "done");
+    assert_eq!(
+        site.read("src/app.css").matches("Program Files").count(),
+        60
+    );
+}

@@ -23,6 +23,8 @@ word_enum! {
         Gate = "gate",
         Stall = "stall",
         Finished = "finished",
+        /// Work waits for the budget.
+        Budget = "budget",
         /// A host is at fault.
         Host = "host",
         /// Something on the heartbeat's machine keeps it from working. It goes on trying.

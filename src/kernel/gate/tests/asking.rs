@@ -7,8 +7,7 @@ use crate::kernel::GateStatus;
 use crate::kernel::gate::{self, Question};
 use crate::kernel::testing::{World, agent, clean_code, error_code, globs, owner, parsed};
 use crate::kernel::todo;
-use crate::kernel::turn::Release;
-use crate::kernel::turn::WorktreeEvidence;
+use crate::kernel::turn::{Release, WorktreeEvidence};
 use crate::model::{CommandLine, ErrorCode, GateKind, PermitKind, Text, TodoId, Verdict};
 
 fn drop_todo(world: &mut World, id: TodoId) {

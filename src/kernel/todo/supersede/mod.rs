@@ -15,9 +15,8 @@ use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::todo::{refuse_if_closed, require_owner_if_gated};
 use crate::kernel::turn::{self, Release, Strike};
 use crate::kernel::{GoalState, Refusal, Tx, authority};
-use crate::model::Cost;
 use crate::model::{
-    CommandLine, Id, Monitor, NoteKind, Prefix, RecordKind, Status, Todo, TodoId, TodoSpec,
+    CommandLine, Cost, Id, Monitor, NoteKind, Prefix, RecordKind, Status, Todo, TodoId, TodoSpec,
     TodoState, TurnId,
 };
 

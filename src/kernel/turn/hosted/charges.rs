@@ -1,7 +1,5 @@
 //! What a hosted turn is charged beyond its closing receipt, and what is taken back.
 
-use serde::{Deserialize, Serialize};
-
 use crate::kernel::goal::charge::TurnCharge;
 use crate::kernel::goal::spend;
 use crate::kernel::turn::hosted::HostTry;
@@ -9,24 +7,12 @@ use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::{Draft, Refusal, Tx};
 use crate::model::{Op, Receipt, ReceiptKind, Record, ResultKind, Span, TodoId, TurnId, Usage};
 
-/// How long a host ran, as its runner measured it.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct HostTime {
-    pub awake: Span,
-    /// The machine slept meanwhile, so the clock says too much.
-    pub slept: bool,
-}
-
-/// Makes an open turn's used time agree with what its runner measured.
-pub(super) fn set_time_used(tx: &mut Tx, id: TodoId, time: HostTime) -> Result<(), Refusal> {
+/// Sets an open turn's used time to what its runner measured. The lease's own clock also ran while
+/// the machine slept, and while the runner could not write.
+pub(super) fn set_time_used(tx: &mut Tx, id: TodoId, used: Span) -> Result<(), Refusal> {
     let now = tx.now;
     let Some(lease) = Lease::of(tx.goal(), tx.goal().todo(id)?, now) else {
         return Ok(());
-    };
-    let used = if time.slept {
-        time.awake
-    } else {
-        lease.used.max(time.awake)
     };
     let ttl = lease.claim.ttl();
     if let Some(claim) = &mut tx.edit(id)?.state.claim {
@@ -39,13 +25,13 @@ pub(super) fn set_time_used(tx: &mut Tx, id: TodoId, time: HostTime) -> Result<(
 
 /// Charges a host's usage and time to a turn that was closed without them, by the host itself or by
 /// whoever replaced it. Writes nothing if the turn has been charged as much.
-pub fn charge_host(tx: &mut Tx, turn: TurnId, usage: Usage, time: HostTime) -> Result<(), Refusal> {
+pub fn charge_host(tx: &mut Tx, turn: TurnId, usage: Usage, time: Span) -> Result<(), Refusal> {
     let Some(closing) = closing_receipt(tx, turn) else {
         return Ok(());
     };
     let receipts = tx.goal().receipts.iter();
     let charged = TurnCharge::of(receipts.filter(|receipt| receipt.turn == turn));
-    let slots = lease::slots(&tx.goal().goal.quota, time.awake).max(charged.slots);
+    let slots = lease::slots(&tx.goal().goal.quota, time).max(charged.slots);
     let further_cost = usage.cost.minus(charged.usage.cost);
     if slots == charged.slots
         && usage.tokens <= charged.usage.tokens

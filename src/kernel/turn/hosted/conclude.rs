@@ -11,16 +11,17 @@ use crate::kernel::gate::AskersWorktree;
 use crate::kernel::todo::{self, plan};
 use crate::kernel::turn::baseline;
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
-use crate::kernel::turn::hosted::Fault;
-use crate::kernel::turn::hosted::{Blame, HostDenial, HostTime, charges, denials};
-use crate::kernel::turn::hosted::{HostFailure, HostProposal, Phase, refusal_note};
+use crate::kernel::turn::hosted::{
+    Blame, Fault, HostDenial, HostFailure, HostProposal, Phase, charges, denials, refusal_note,
+};
 use crate::kernel::turn::release::Release;
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::turn::stall::OnStall;
 use crate::kernel::turn::{Strike, holder};
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{
-    Change, GateId, NoteKind, Op, Prefix, ResultKind, Text, Todo, TodoId, TodoKind, Usage, listed,
+    Change, GateId, NoteKind, Op, Prefix, ResultKind, Span, Text, Todo, TodoId, TodoKind, Usage,
+    listed,
 };
 
 /// How a hosted turn ended.
@@ -52,7 +53,8 @@ impl Concluded {
 pub struct HostRun {
     /// What this turn alone used.
     pub usage: Usage,
-    pub time: HostTime,
+    /// How long the turn had taken when its host ended. None if no runner saw that.
+    pub time: Option<Span>,
     pub denials: Vec<HostDenial>,
     /// Who answers for it, if the host failed.
     pub blame: Blame,
@@ -81,7 +83,10 @@ pub fn conclude(
         Err(Refusal::LeaseLost { .. }) => return Err(settle::refuse_late(tx, id, &report)),
         Err(refusal) => return Err(refusal),
     }
-    charges::set_time_used(tx, id, run.time)?;
+    if let Some(time) = run.time {
+        let check_millis: u64 = work.runs.iter().map(|check| check.duration_ms).sum();
+        charges::set_time_used(tx, id, time + Span::seconds(check_millis / 1000))?;
+    }
     let todo = tx.goal().todo(id)?.clone();
     let turn = EndingTurn {
         todo_id: id,
@@ -245,7 +250,7 @@ impl EndingTurn<'_> {
             ..
         } = refusal
         {
-            ending.on_stall = OnStall::AskForGoal(check.command.clone());
+            ending.on_stall = OnStall::AskForGoal(check.clone());
         }
         let failed_phase = match ending.result {
             ResultKind::ValidationFailed => Some(Phase::Validation),
@@ -339,8 +344,9 @@ impl EndingTurn<'_> {
         let Some(mut question) = proposal.question() else {
             return Ok(None);
         };
-        // A host that needs the owner and asks nothing in particular means its denial.
-        if proposal.gate.is_none() && self.access_gate.is_some() {
+        // A host that needs the owner, and gives no question, means what is being asked already.
+        let is_gated = tx.board().gate_on(tx.goal().todo(self.todo_id)?).is_some();
+        if proposal.gate.is_none() && (is_gated || self.access_gate.is_some()) {
             return Ok(None);
         }
         question.blocks = as_prefixes(blocks);

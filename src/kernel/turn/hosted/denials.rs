@@ -1,6 +1,7 @@
 //! What a host was not allowed to do, and the one gate that offers it more.
 //!
-//! The gate names no todo. It holds each todo that fell short after a denial, and the others go on.
+//! The gate names no todo. It holds a todo that fell short after a denial, and the others go on. If a
+//! second falls short too, it holds all that are yet to start.
 //! The owner is asked once for each level of access, so after a no a denial is an ordinary setback.
 
 use serde::{Deserialize, Serialize};
@@ -38,7 +39,7 @@ pub(super) fn offer_access(tx: &mut Tx, todo: &Todo, denials: &[HostDenial]) -> 
         .iter()
         .map(|denial| format!("`{}`", excerpt(&denial.what, 60)));
     let question = format!(
-        "The host was denied {}. May it {}?",
+        "The host was denied {}. May it {}? To allow less, use `configure-goal --allow-command`, and reject this.",
         listed(quoted, MAX_QUOTED),
         access.describe()
     );
@@ -50,6 +51,22 @@ pub(super) fn offer_access(tx: &mut Tx, todo: &Todo, denials: &[HostDenial]) -> 
         broken_check: None,
     };
     Some(gate::raise(tx, &question, kind, vec![]))
+}
+
+/// Whether a todo waits for the answer to this open gate, which asks for access.
+pub fn awaits_access(goal: &GoalState, todo: &Todo, gate: &Gate) -> bool {
+    if todo.state.lacks_access {
+        return true;
+    }
+    let denied = goal
+        .receipts
+        .iter()
+        .filter(|it| it.at >= gate.at && !it.work.denied.is_empty());
+    let mut fell_short = denied
+        .map(|receipt| receipt.todo)
+        .filter(|id| goal.todo(*id).is_ok_and(|other| other.state.lacks_access));
+    let first = fell_short.next();
+    todo.state.claim.is_none() && fell_short.any(|other| Some(other) != first)
 }
 
 /// A turn that may write nothing is denied things by design, whatever the access.

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Time;
-use crate::model::{Text, excerpt, word_enum};
+use crate::model::{Text, Time, excerpt, word_enum};
 
 word_enum! {
     /// The steps of a hosted turn, in order. Those from `DurableWriteback` to `SchedulerAck` are one
@@ -57,6 +56,14 @@ impl Fault {
         matches!(self, Self::Interrupted | Self::CostLimit)
     }
 
+    fn in_words(self) -> String {
+        match self {
+            Self::RateLimited => "rate limited or down".to_owned(),
+            Self::CostLimit => "over budget".to_owned(),
+            other => other.to_string().replace('_', " "),
+        }
+    }
+
     /// The step at which the turn failed.
     pub fn phase(self) -> Phase {
         match self {
@@ -68,7 +75,7 @@ impl Fault {
 
 /// A host that gave no usable result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{}: {detail}", fault.to_string().replace('_', " "))]
+#[error("{}: {detail}", fault.in_words())]
 pub struct HostFailure {
     pub fault: Fault,
     pub detail: Text,

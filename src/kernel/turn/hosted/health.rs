@@ -4,6 +4,9 @@
 //! runner pauses and tries another todo, and if that fails too the host is at fault. Its tries are
 //! then no strikes and use up no turns, the earlier ones included.
 //!
+//! Two cases need more. With no other todo to try, a failure that cost nothing is taken for the host's
+//! for about two hours. And a todo whose tries keep costing time or money does get its strikes.
+//!
 //! The failures between two turns in which the host worked are a *spell*.
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +22,10 @@ const LONGEST_LIMIT: Span = Span::hours(8 * 24);
 /// A todo that has failed in this many spells, and never worked in between, says nothing about the
 /// host. Otherwise two such todos would pass for an outage again and again.
 const SPELLS_OF_A_BAD_TODO: usize = 2;
+/// How many tries of the only todo are taken for the host's fault.
+const TRIES_OF_A_LONE_TODO: usize = 9;
+/// How many costly tries of one todo can be the host's fault, in one spell.
+const COSTLY_TRIES: usize = 3;
 /// The most tries and todos that are remembered.
 const MAX_REMEMBERED: usize = 100;
 
@@ -53,6 +60,8 @@ pub struct HostTry {
     pub goal: GoalId,
     pub todo: TodoId,
     pub turn: TurnId,
+    /// It used tokens or money, or took long.
+    pub was_costly: bool,
 }
 
 /// Who answers for a failed turn.
@@ -67,20 +76,31 @@ pub enum Blame {
 }
 
 impl HostHealth {
-    pub fn blame(&self, todo: TodoId, failure: &HostFailure) -> Blame {
+    /// `is_alone` says that the runner will wait, and has no other todo to try.
+    pub fn blame(&self, failed: &HostTry, failure: &HostFailure, is_alone: bool) -> Blame {
         if failure.fault.is_a_stop() {
             return Blame::Todo;
         }
-        if self.outage.is_some() || failure.fault.is_outage() {
+        if failure.fault.is_outage() {
             return Blame::Host(vec![]);
         }
-        let failed = || self.unexplained.iter().map(|earlier| earlier.todo);
-        let has_another_failed = failed().any(|other| other != todo);
-        let are_all_bad = failed().chain([todo]).all(|todo| self.is_bad(todo));
-        if has_another_failed && !are_all_bad {
-            Blame::Host(self.unexplained.clone())
+        let own = || self.unexplained.iter().filter(|it| it.todo == failed.todo);
+        let costly_tries = own().filter(|it| it.was_costly).count();
+        let mut todos = self.todos_that_failed();
+        let is_known = todos.len() > 1 && self.outage.is_some();
+        todos.retain(|todo| *todo != failed.todo);
+        let is_hosts = if todos.is_empty() {
+            let were_free = !failed.was_costly && costly_tries == 0;
+            is_alone && were_free && (1..TRIES_OF_A_LONE_TODO).contains(&own().count())
         } else {
-            Blame::Todo
+            let are_all_bad =
+                self.is_bad(failed.todo) && todos.iter().all(|todo| self.is_bad(*todo));
+            !are_all_bad && costly_tries < COSTLY_TRIES
+        };
+        match (is_hosts, is_known) {
+            (false, _) => Blame::Todo,
+            (true, true) => Blame::Host(vec![]),
+            (true, false) => Blame::Host(self.unexplained.clone()),
         }
     }
 
@@ -90,35 +110,52 @@ impl HostHealth {
     }
 
     /// `failed` is None if the host could not even be started, so that no turn was opened.
-    pub fn record_failure(&mut self, failed: Option<HostTry>, failure: &HostFailure, now: Time) {
+    pub fn record_failure(
+        &mut self,
+        failed: Option<HostTry>,
+        failure: &HostFailure,
+        blame: &Blame,
+        now: Time,
+    ) {
         if failure.fault.is_a_stop() {
             return;
         }
-        let is_hosts_fault = failed
-            .as_ref()
-            .is_none_or(|it| self.blame(it.todo, failure) != Blame::Todo);
-        let pause = if is_hosts_fault {
-            let pauses = self.outage.as_ref().map_or(0, |outage| outage.pauses);
-            self.outage = Some(Outage {
-                since: self.outage.as_ref().map_or(now, |outage| outage.since),
-                failure: failure.clone(),
-                pauses: pauses.saturating_add(1),
-            });
-            pause_after(pauses)
-        } else {
-            self.failures
-                .checked_sub(1)
-                .map_or(FIRST_PAUSE, pause_after)
-        };
-        let resets_at = failure
-            .resets_at
-            .filter(|at| now < *at && *at <= now + LONGEST_LIMIT);
-        self.retry_at = Some(resets_at.unwrap_or(now + pause));
-        self.failures = self.failures.saturating_add(1);
         if !failure.fault.is_outage() {
             self.unexplained.extend(failed);
             keep_latest(&mut self.unexplained);
         }
+        if *blame == Blame::Todo {
+            let pause = self
+                .failures
+                .checked_sub(1)
+                .map_or(FIRST_PAUSE, pause_after);
+            self.retry_at = Some(now + pause);
+            if self.todos_that_failed().len() < 2 {
+                self.outage = None;
+            }
+        } else {
+            self.record_outage(failure, now);
+        }
+        self.failures = self.failures.saturating_add(1);
+    }
+
+    fn record_outage(&mut self, failure: &HostFailure, now: Time) {
+        let pauses = self.outage.as_ref().map_or(0, |outage| outage.pauses);
+        let after_pause = now + pause_after(pauses);
+        let resets_at = failure
+            .resets_at
+            .filter(|at| now < *at && *at <= now + LONGEST_LIMIT);
+        self.retry_at = Some(match resets_at {
+            Some(at) if pauses == 0 => at,
+            // A host that keeps naming a time that is near must not be tried without a pause.
+            Some(at) => at.max(after_pause),
+            None => after_pause,
+        });
+        self.outage = Some(Outage {
+            since: self.outage.as_ref().map_or(now, |outage| outage.since),
+            failure: failure.clone().until(resets_at),
+            pauses: pauses.saturating_add(1),
+        });
     }
 
     /// The host gave a result for this todo, whatever came of that.
@@ -162,7 +199,7 @@ impl HostHealth {
             .outage
             .as_ref()
             .and_then(|outage| outage.failure.resets_at);
-        self.is_pausing(now) && resets_at == self.retry_at
+        resets_at.is_some_and(|at| now < at)
     }
 }
 
@@ -180,16 +217,29 @@ mod tests {
         TodoId::from_bits(number)
     }
 
-    /// Returns whether the host was blamed.
-    fn fail(health: &mut HostHealth, number: u64, failure: &HostFailure) -> bool {
-        let blame = health.blame(todo(number), failure);
-        let failed = HostTry {
+    fn try_of(number: u64) -> HostTry {
+        HostTry {
             goal: "g".parse().unwrap(),
             todo: todo(number),
             turn: TurnId::from_bits(number),
-        };
-        health.record_failure(Some(failed), failure, Time::default());
+            was_costly: false,
+        }
+    }
+
+    /// Returns whether the host was blamed.
+    fn record(
+        health: &mut HostHealth,
+        failed: HostTry,
+        failure: &HostFailure,
+        is_alone: bool,
+    ) -> bool {
+        let blame = health.blame(&failed, failure, is_alone);
+        health.record_failure(Some(failed), failure, &blame, Time::default());
         blame != Blame::Todo
+    }
+
+    fn fail(health: &mut HostHealth, number: u64, failure: &HostFailure) -> bool {
+        record(health, try_of(number), failure, false)
     }
 
     fn crash(health: &mut HostHealth, number: u64) -> bool {
@@ -234,6 +284,49 @@ mod tests {
             assert_eq!(health.retry_at, Some(now + Span::minutes(pause)));
             assert_eq!(health.awaits_a_reset(now), pause == resets_in);
         }
+    }
+
+    #[test]
+    fn the_only_todo_is_given_the_benefit_of_the_doubt_for_a_while() {
+        let health = &mut HostHealth::default();
+        let crashed = HostFailure::new(Fault::Crashed, "exit 1");
+        let blamed = [(); 11].map(|()| record(health, try_of(1), &crashed, true));
+        assert_eq!(blamed.map(u8::from), [0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0]);
+        assert_eq!(health.outage, None);
+    }
+
+    #[test]
+    fn todos_that_keep_running_out_of_time_get_their_strikes() {
+        let health = &mut HostHealth::default();
+        let timed_out = HostFailure::new(Fault::TimedOut, "30m");
+        let blamed = [1, 2, 1, 2, 1, 2, 1, 2].map(|number| {
+            record(
+                health,
+                HostTry {
+                    was_costly: true,
+                    ..try_of(number)
+                },
+                &timed_out,
+                false,
+            )
+        });
+        assert_eq!(blamed.map(u8::from), [0, 1, 1, 1, 1, 1, 0, 0]);
+    }
+
+    #[test]
+    fn a_limit_excuses_no_later_crash_and_a_near_reset_no_haste() {
+        let health = &mut HostHealth::default();
+        let soon = Time::default() + Span::seconds(2);
+        for _ in 0..2 {
+            fail(
+                health,
+                1,
+                &HostFailure::new(Fault::RateLimited, "429").until(Some(soon)),
+            );
+        }
+        assert_eq!(health.retry_at, Some(Time::default() + Span::minutes(2)));
+        assert!(!crash(health, 1));
+        assert_eq!(health.outage, None);
     }
 
     #[test]

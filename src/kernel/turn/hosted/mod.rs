@@ -17,12 +17,12 @@ mod stopping;
 
 use std::fmt::Display;
 
-pub use self::charges::{HostTime, charge_host, excuse};
+pub use self::charges::{charge_host, excuse};
 pub use self::conclude::{Concluded, HostRun, conclude};
-pub use self::denials::{HostDenial, MAX_DENIALS};
+pub use self::denials::{HostDenial, MAX_DENIALS, awaits_access};
 pub use self::failure::{Fault, HostFailure, Phase};
 pub use self::health::{Blame, HostHealth, HostTry};
-pub use self::stopping::{Allowance, reason_to_stop};
+pub use self::stopping::{Allowance, reason_to_stop, turns_with_hosts};
 use crate::kernel::gate::Question;
 use crate::kernel::goal::spend;
 use crate::kernel::todo::plan::NewTodo;

@@ -5,6 +5,17 @@ use crate::kernel::goal::quota::Budget;
 use crate::kernel::turn::stall;
 use crate::model::{Cost, ReceiptKind, ResultKind, Todo, TurnId, Usage};
 
+/// The turns whose hosts may be at work: the open ones, and those that a running host has ended itself.
+pub fn turns_with_hosts(goal: &GoalState) -> Vec<TurnId> {
+    let open = goal.claims().map(|(_, claim)| claim);
+    let unseen = goal
+        .todos
+        .with_leftovers()
+        .flat_map(|todo| &todo.state.unseen);
+    let hosted = open.chain(unseen).filter(|claim| claim.hosted);
+    hosted.map(|claim| claim.turn).collect()
+}
+
 /// Why the state no longer wants this turn's host to run, if it does not.
 ///
 /// A host that has ended its own turn is left to finish, and is charged for that time.
@@ -12,7 +23,7 @@ pub fn reason_to_stop(goal: &GoalState, todo: &Todo, turn: TurnId) -> Option<&'s
     if goal.goal.closed.is_some() {
         return Some("the owner closed the goal");
     }
-    if goal.goal.paused_now {
+    if goal.goal.stopped_turns.contains(&turn) {
         return Some("the owner paused the goal");
     }
     if let Some(claim) = todo
@@ -72,13 +83,9 @@ impl Allowance {
     /// Which limit this usage has passed, in words.
     pub fn passed_by(self, usage: Usage) -> Option<String> {
         if let Some(left) = self.tokens.filter(|left| usage.tokens > *left) {
-            return Some(format!(
-                "it used {} tokens, and {left} were left",
-                usage.tokens
-            ));
+            return Some(format!("it passed the {left} tokens that were left"));
         }
-        let cost = usage.cost.amount();
-        let left = self.cost.filter(|left| cost > *left)?;
-        Some(format!("it cost {cost:.2}, and {left:.2} was left"))
+        let left = self.cost.filter(|left| usage.cost.amount() > *left)?;
+        Some(format!("it passed the {left:.2} in cost that was left"))
     }
 }

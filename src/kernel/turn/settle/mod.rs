@@ -24,12 +24,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::checks::{checks, record_writes, required_checks};
 pub use self::reverts::is_within;
-use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
 use crate::kernel::turn::{OpenTurn, Strike, holder, planning, renewal, unseen, wording};
-use crate::kernel::{Board, Refusal, Tx};
+use crate::kernel::{Board, GoalState, Refusal, Tx};
 use crate::model::{
     Change, Claim, Fact, Link, NoteKind, Oid, Op, Prefix, Proposal, ResultKind, Run, Text, Todo,
     TodoId, TurnId, UnfinishedGit, Usage, WorkRecord, is_default,

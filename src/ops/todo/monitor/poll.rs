@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use crate::kernel::todo::monitor::{self, PollOutcome, Polled, ProbeRun, Unanswered};
 use crate::kernel::{Draft, GoalState, Refusal};
-use crate::model::FaultKind;
-use crate::model::ProviderFault;
-use crate::model::{GoalId, Monitor, Op, Prefix, Probe, Run, Todo, TodoId};
+use crate::model::{
+    FaultKind, GoalId, Monitor, Op, Prefix, Probe, ProviderFault, Run, Todo, TodoId,
+};
 use crate::ops::code::checks;
 use crate::ops::todo::monitor::{PROBE_TIME_LIMIT, due_at, note_poll};
 use crate::ops::{Context, Error, Result, Transition, Written};

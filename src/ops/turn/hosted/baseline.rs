@@ -7,18 +7,25 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::baseline::{self, Baseline};
 use crate::kernel::turn::settle::{self, ObservedWork};
 use crate::kernel::{Draft, GoalState, Refusal, authority};
-use crate::model::{Change, Code};
-use crate::model::{CommandLine, GateId, GoalId, Op, Run, TodoId};
+use crate::model::{Change, Code, CommandLine, GateId, GoalId, Op, Run, Todo, TodoId};
 use crate::ops::code::{checks, snapshots};
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::turn::work;
 use crate::ops::{Context, Error, Result, Transition, Written};
 use crate::store::{LocalRecord, Snapshot};
 
-/// The goal's check, if a runner may run it and has not tried it in this worktree.
-pub fn untried_check<'g>(ctx: &Context, goal: &'g GoalState) -> Option<&'g CommandLine> {
+/// The goal's check, if a runner may run it and is to try it before a turn on this todo. One that was
+/// red may have been mended since, so it is tried again before each new todo.
+pub fn check_to_try<'g>(
+    ctx: &Context,
+    goal: &'g GoalState,
+    todo: Option<&Todo>,
+) -> Option<&'g CommandLine> {
     let check = goal.goal.validation_command.as_ref()?;
-    let is_tried = load(ctx, goal).is_some_and(|baseline| baseline.is_of(&goal.goal));
+    let is_new_todo = todo.is_some_and(|todo| todo.state.turns.is_empty());
+    let is_tried = load(ctx, goal).is_some_and(|earlier| {
+        earlier.is_of(&goal.goal) && !(is_new_todo && baseline::is_red(&earlier.run))
+    });
     (!is_tried && authority::of(goal, check).is_granted()).then_some(check)
 }
 
@@ -37,7 +44,13 @@ pub struct CheckWrites {
     changes: Vec<Change>,
 }
 
-pub fn try_check(ctx: &Context, goal: &GoalState, check: &CommandLine) -> Result<Tried> {
+/// `on_red` is given a run that failed, and lets work start all the same.
+pub fn try_check(
+    ctx: &Context,
+    goal: &GoalState,
+    check: &CommandLine,
+    on_red: impl FnOnce(&Run),
+) -> Result<Tried> {
     let before = snapshots::observe_and_keep(ctx, goal)?;
     let run = match checks::run(ctx, goal, check) {
         Ok(run) => run,
@@ -55,7 +68,15 @@ pub fn try_check(ctx: &Context, goal: &GoalState, check: &CommandLine) -> Result
             return Ok(Tried::Broken(Box::new(asked)));
         }
     }
-    save(ctx, goal, &Baseline { run, todo: None })?;
+    let mut todo = None;
+    if baseline::is_red(&run) {
+        on_red(&run);
+        // Whoever made it red still has.
+        let earlier =
+            load(ctx, goal).filter(|it| it.is_of(&goal.goal) && baseline::is_red(&it.run));
+        todo = earlier.and_then(|earlier| earlier.todo);
+    }
+    save(ctx, goal, &Baseline { run, todo })?;
     let after = snapshots::observe_and_keep(ctx, goal)?;
     let changes = ctx.workspace()?.changes(&before, &after)?;
     let has_written = !changes.is_empty();

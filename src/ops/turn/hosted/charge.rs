@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::kernel::turn::hosted::{self, HostTime};
+use crate::kernel::turn::hosted;
 use crate::kernel::{Draft, Refusal};
-use crate::model::{GoalId, Op, Usage};
+use crate::model::{GoalId, Op, Span, Usage};
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::{Context, Result, Transition};
 use crate::store::Snapshot;
@@ -15,7 +15,7 @@ use crate::store::Snapshot;
 pub struct ChargeHost {
     pub turn: HostedTurn,
     pub usage: Usage,
-    pub time: HostTime,
+    pub time: Span,
 }
 
 impl Transition for ChargeHost {

@@ -161,7 +161,7 @@ impl<'a> View<'a> {
     /// What keeps the heartbeat from working, or made it give up, and the hosts that are at fault.
     fn troubles_of_runners(&self) -> Vec<Obstacle> {
         let mut found = vec![];
-        if let Some(heartbeat) = self.store.local.latest_heartbeat()
+        if let Some(heartbeat) = self.latest_heartbeat()
             && let Some(trouble) = heartbeat.tick.trouble
         {
             let how = if heartbeat.is_running {

@@ -64,13 +64,18 @@ impl Client {
         );
     }
 
+    pub fn next_message(&mut self) -> Value {
+        let mut line = String::new();
+        self.answers.read_line(&mut line).unwrap();
+        let message: Value = serde_json::from_str(&line).unwrap();
+        assert_eq!(message["jsonrpc"], "2.0");
+        message
+    }
+
     /// Reads up to the next answer to a request. Every line on the way must be JSON-RPC.
     pub fn next_answer(&mut self) -> Value {
         loop {
-            let mut line = String::new();
-            self.answers.read_line(&mut line).unwrap();
-            let message: Value = serde_json::from_str(&line).unwrap();
-            assert_eq!(message["jsonrpc"], "2.0");
+            let message = self.next_message();
             if message["id"].is_string() {
                 return message;
             }

@@ -127,6 +127,21 @@ fn a_long_check_blocks_no_ping_and_a_call_cancelled_behind_it_never_runs() {
 }
 
 #[test]
+fn a_call_that_asks_for_progress_hears_of_it_while_it_waits() {
+    let (site, mut client, _) = checking();
+    client.send(
+        "next",
+        "tools/call",
+        json!({"name": "next", "_meta": {"progressToken": "p"}}),
+    );
+    let message = client.next_message();
+    assert_eq!(message["method"], "notifications/progress");
+    assert_eq!(message["params"]["progressToken"], "p");
+    site.sh("rm ../started");
+    assert_eq!(client.next_answer()["id"], "long");
+}
+
+#[test]
 fn a_client_that_leaves_during_a_check_loses_no_turn() {
     let (site, mut client, todo) = checking();
     drop(client.server.stdin.take());

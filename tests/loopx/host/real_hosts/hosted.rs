@@ -89,8 +89,8 @@ fn a_whole_turn_settles_with_verified_evidence_and_its_usage(rig: Rig) {
 fn a_planning_turn_adds_its_todos(rig: Rig) {
     let mut plan = result("validated_completion");
     plan["new_todos"] = json!([
-        {"text": "List the colours", "key": "list", "after": [], "read_only": true, "validation_command": null},
-        {"text": "Write them", "key": null, "after": ["list"], "read_only": false, "validation_command": null},
+        {"text": "List the colours", "key": "list", "after": [], "read_only": true, "validation_command": null, "write_scope": []},
+        {"text": "Write them", "key": null, "after": ["list"], "read_only": false, "validation_command": null, "write_scope": []},
     ]);
     let turn = rig.turn("", [Finish(plan)]).ok();
     let added = turn["new_todo_ids"]

@@ -35,6 +35,7 @@ on_both_hosts!(
     the_owner_key_cannot_be_read,
     a_usage_limit_moves_the_work_to_the_other_host,
     a_turn_is_stopped_at_the_token_limit,
+    the_owner_is_heard_in_mid_turn_and_a_push_is_denied_at_any_access,
 );
 
 /// The build writes a package cache too, as an install would.
@@ -206,7 +207,7 @@ fn a_usage_limit_moves_the_work_to_the_other_host(rig: Rig) {
         .env_remove("ANTHROPIC_API_KEY")
         .env("CLAUDE_CODE_OAUTH_TOKEN", "dummy");
     let ran = rig.show(&mut heartbeat);
-    assert!(ran.stderr.contains(&format!("with {} Write", other.name())));
+    assert!(ran.stderr.contains(&format!("(with {})", other.name())));
     assert_eq!(rig.site.todo(&todo)["status"], "done");
     assert_eq!(quota(&rig.site)["spent_turns"], 1);
     let outage = rig.site.owner("status").ok()["hosts"][0].take();
@@ -227,31 +228,27 @@ fn a_turn_is_stopped_at_the_token_limit(rig: Rig) {
     assert_eq!(turn["usage"]["tokens"], 3 * TOKENS_PER_ANSWER);
 }
 
-#[test]
-#[ignore = "installs the host with npm, and needs root for a network namespace"]
-fn claude_code_hears_the_owner_in_mid_turn_and_may_not_push_at_any_access() {
-    isolated(Host::ClaudeCode, |rig| {
-        rig.site.owner("configure-goal --access full").ok();
-        let todo = rig.site.add("'Write the dark colours'");
-        let waits = "touch ../waiting; until test -e ../go; do sleep 0.1; done";
+fn the_owner_is_heard_in_mid_turn_and_a_push_is_denied_at_any_access(rig: Rig) {
+    rig.site.owner("configure-goal --access full").ok();
+    let todo = rig.site.add("'Write the dark colours'");
+    let waits = "touch ../waiting; until test -e ../go; do sleep 0.1; done";
+    rig.model
+        .will([Shell(waits), dark_colours(), Shell("git push"), done()]);
+    let runner = rig.runner("turn run-once").spawn().unwrap();
+    until(|| rig.site.dir.join("../waiting").exists());
+    rig.site
+        .owner(&format!("tell 'Use warm greys' --todo-id {todo}"))
+        .ok();
+    rig.site.write("../go", "");
+    assert_eq!(ended(runner).ok()["result_kind"], "validated_completion");
+    assert!(
         rig.model
-            .will([Shell(waits), dark_colours(), Shell("git push"), done()]);
-        let runner = rig.runner("turn run-once").spawn().unwrap();
-        until(|| rig.site.dir.join("../waiting").exists());
-        rig.site
-            .owner(&format!("tell 'Use warm greys' --todo-id {todo}"))
-            .ok();
-        rig.site.write("../go", "");
-        let turn = ended(runner).ok();
-        assert_eq!(turn["result_kind"], "validated_completion");
-        assert_eq!(turn["denied"][0], "git push");
-        assert!(
-            rig.model
-                .requests()
-                .pop()
-                .unwrap()
-                .to_string()
-                .contains("Use warm greys")
-        );
-    });
+            .requests()
+            .pop()
+            .unwrap()
+            .to_string()
+            .contains("Use warm greys")
+    );
+    let told = rig.tool_results().pop().unwrap();
+    assert!(told.contains("loopx"), "{told}");
 }

@@ -129,9 +129,11 @@ fn a_probe_that_has_become_guarded_holds_up_no_turn() {
     site.wait_minutes(10);
     beat(
         &site,
-        &format!("--until-idle {}", host(&site, "shell", WORKS)),
+        &format!("--until-idle {TELL} {}", host(&site, "shell", WORKS)),
     )
     .ok();
     assert_eq!(site.todo(&id)["status"], "done");
+    assert_eq!(told(&site), ["trouble"]);
+
     assert_mentions(&site.owner("status").ok()["attention"], "is guarded");
 }

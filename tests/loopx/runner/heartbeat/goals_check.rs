@@ -78,3 +78,51 @@ fn a_check_that_one_todo_leaves_red_costs_only_one_more() {
         .map(|gate| shown(&site, &gate)["blocks_all"] == true);
     assert_eq!(blocks_all.filter(|blocks_all| *blocks_all).count(), 1);
 }
+
+#[test]
+fn correcting_the_check_frees_the_work_after_a_stall_and_after_a_rejection() {
+    for (check, rejects) in [("echo Unknown command; false", false), ("pytset", true)] {
+        let site = with_check(check);
+        let flags = format!(
+            "--until-idle {}",
+            host(&site, "shell", "echo more >> src/app.css")
+        );
+        beat(&site, &flags).ok();
+        assert_mentions(&shown(&site, &gates(&site)[0]), "It printed:");
+        if rejects {
+            site.owner(&format!("gate reject {}", gates(&site)[0])).ok();
+            assert_eq!(beat(&site, &flags).ok()["turns"], 0);
+        }
+        site.owner("configure-goal --validation-command true").ok();
+        assert_eq!(
+            beat(&site, &flags).ok()["state"],
+            "terminal_no_followup",
+            "{check}"
+        );
+    }
+}
+
+#[test]
+fn a_check_that_the_owner_has_mended_is_not_blamed_for_a_later_todo() {
+    let site = with_check("grep -q dark src/app.css");
+    beat(
+        &site,
+        &format!("--max-turns 1 {}", host(&site, "shell", "exit 75")),
+    )
+    .ok();
+    site.write("src/app.css", "dark\n");
+    site.commit("Mend it");
+    let ran = beat(
+        &site,
+        &format!(
+            "--max-turns 1 {}",
+            host(
+                &site,
+                "shell",
+                "echo light >> src/a; sed -i s/dark/dim/ src/app.css"
+            )
+        ),
+    );
+    assert!(!ran.stderr.contains("was red before"), "{ran:#?}");
+    assert!(!site.read("../packet").contains("red already"));
+}

@@ -31,7 +31,7 @@ fn an_outage_costs_no_turn_no_strike_and_no_gate_and_is_told_once_across_a_resta
     }
     assert!(
         site.text("owner", "status")
-            .contains("Host        shell has been failing since")
+            .contains("The host shell is failing, since")
     );
     assert_mentions(&site.owner("diagnose").json(), "shell is failing");
 
@@ -106,7 +106,7 @@ fn a_fallback_takes_over_at_a_limit_and_gives_way_at_the_reset() {
     let flags =
         format!("{TELL} --fallback-host codex --fallback-host 'shell:sh ../spare.sh' {first}");
     let ran = beat(&site, &format!("--max-turns 2 {flags}"));
-    assert!(ran.stderr.contains("with shell Step 0"), "{ran:#?}");
+    assert!(ran.stderr.contains("Step 0 (with shell)"), "{ran:#?}");
     assert_eq!(
         site.owner("status").ok()["hosts"][1]["retry_at"],
         "2030-01-07T12:00:00Z"
@@ -131,4 +131,40 @@ fn a_fallback_that_could_not_start_is_a_usage_error() {
         beat(&site, &format!("--host codex --fallback-host {fallback}"))
             .refused_saying("usage", words);
     }
+}
+
+#[test]
+fn an_outage_is_waited_out_when_only_one_todo_is_ready() {
+    let (site, ids) = with_todos(1);
+    site.add(&format!("Then --after {}", ids[0]));
+    let script = format!("test $(wc -l < ../calls) -gt 5 || exit 1; {WORKS}");
+    let ran = beat(
+        &site,
+        &format!("--max-ticks 40 {TELL} {}", host(&site, "shell", &script)),
+    );
+    assert_eq!(ran.ok()["state"], "terminal_no_followup");
+    assert_eq!(told(&site), ["host", "finished"]);
+    assert_eq!(quota(&site)["spent_turns"], 2);
+}
+
+#[test]
+fn the_only_todo_stalls_in_the_end_if_its_host_never_works() {
+    let site = Site::with_goal(WRITABLE);
+    site.add("Bad");
+    beat(
+        &site,
+        &format!("--max-ticks 80 {TELL} {}", host(&site, "shell", "exit 1")),
+    )
+    .ok();
+    assert_eq!(calls(&site).len(), 12);
+    assert_eq!(told(&site), ["host", "stall"]);
+}
+
+#[test]
+fn a_spent_budget_is_told_once_a_day() {
+    let (site, _) = with_todos(3);
+    site.owner("configure-goal --quota-turns 1 --quota-window-hours 1")
+        .ok();
+    beat(&site, &format!("{TELL} {}", host(&site, "shell", WORKS))).ok();
+    assert_eq!(told(&site), ["budget", "finished"]);
 }

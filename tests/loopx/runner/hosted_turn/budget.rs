@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{WORK, ended, generic, hosted, quota, ready, says, shell, strikes, under_way};
+use crate::support::assert_mentions;
 use crate::support::{Ran, Site, each, string, until};
 
 fn uses(usage: &Value) -> String {
@@ -38,6 +39,18 @@ fn usage_is_read_as_hosts_write_it_or_else_is_unknown() {
 }
 
 #[test]
+fn a_figure_that_the_result_leaves_out_stays_as_it_was_reported() {
+    let (site, _) = ready("");
+    let work = format!("{WORK}\n{}", uses(&json!({"tokens": 10, "cost": 4})));
+    let turn = generic(
+        &site,
+        &work,
+        json!({"result_kind": "validated_completion", "usage": {"tokens": 20}}),
+    );
+    assert_eq!(turn.ok()["usage"], json!({"tokens": 20, "cost": 4.0}));
+}
+
+#[test]
 fn a_turn_is_stopped_when_it_passes_a_limit_and_the_next_waits_for_room() {
     for (limit, key) in [
         ("--quota-tokens 100", "tokens"),
@@ -61,7 +74,7 @@ fn a_turn_is_stopped_when_it_passes_a_limit_and_the_next_waits_for_room() {
         assert_eq!(strikes(&site, &id), 0);
         // The first turn has left the window, and that makes no room for a whole one.
         site.wait_minutes(22 * 60 + 30);
-        assert_eq!(site.should_run("a")["state"], "throttled");
+        assert_mentions(&site.should_run("a"), "no room for another whole turn");
         site.wait_minutes(2 * 60);
         assert_eq!(site.should_run("a")["should_run"], true);
     }

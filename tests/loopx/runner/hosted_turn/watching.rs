@@ -49,7 +49,7 @@ fn status_and_logs_show_a_running_turn_and_its_last_line() {
         let log = &site.owner(&line).ok()["logs"][0];
         assert_eq!(log["running"], false);
         assert_eq!(log["truncated"], true);
-        assert_eq!(log["lines"], json!(["Writing [REDACTED]"]));
+        assert!(string(&log["lines"][0]).starts_with("= done"), "{log}");
     }
 }
 
@@ -68,7 +68,7 @@ fn a_followed_log_goes_on_until_its_turn_ends() {
     ended(follower).succeeded();
     assert!(
         site.read("../followed")
-            .ends_with("Add the colours\n  First\n  Last\n")
+            .contains("Add the colours\n  First\n  Last\n")
     );
 }
 
@@ -82,7 +82,10 @@ fn the_oldest_logs_go_when_all_take_too_much_room() {
     file.set_modified(std::time::UNIX_EPOCH).unwrap();
     shell(&site, &format!("{WORK}; echo Done")).ok();
     assert!(!old.exists());
-    assert_eq!(site.owner("logs").ok()["logs"][0]["lines"], json!(["Done"]));
+    assert_eq!(
+        site.owner("logs").ok()["logs"][0]["lines"],
+        json!(["Done", "= done: Done"])
+    );
 }
 
 #[test]
@@ -116,10 +119,13 @@ fn the_owner_stops_a_host_and_its_work_and_usage_are_kept() {
 fn a_host_that_ignores_every_signal_is_killed_and_gets_no_strike() {
     let (site, id) = ready("");
     let runner = under_way(&site, "--host shell", "trap '' INT TERM");
-    site.owner("goal pause --now").ok();
+    assert!(
+        site.text("owner", "goal pause --now")
+            .contains("1 running turn")
+    );
+    site.owner("goal resume").ok();
     ended(runner).refused_saying("host_failure", "the owner paused the goal");
     assert_eq!(strikes(&site, &id), 0);
-    site.owner("goal resume").ok();
     shell(&site, &format!("sleep 0.6; {WORK}")).ok();
 }
 

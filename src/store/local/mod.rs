@@ -5,32 +5,23 @@
 //! missing or torn counts as absent, so each must be safe to lose. `docs/state-format.md` says
 //! what losing each one costs.
 
+mod logs;
+mod runners;
+
 use std::io;
 use std::path::PathBuf;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
+pub use self::runners::{Activity, LastTick, LatestHeartbeat, NamedHostHealth};
 use crate::kernel::todo::monitor::MonitorSchedule;
-use crate::kernel::turn::baseline::Baseline;
-use crate::kernel::turn::hosted::HostHealth;
-use crate::model::{
-    AgentId, Digest, GateId, GoalId, LocationHash, Time, Todo, TodoId, TurnId, WorkflowName,
-};
-use crate::model::{Span, Usage};
+use crate::model::{AgentId, Digest, GateId, GoalId, LocationHash, Todo, TodoId, WorkflowName};
 use crate::store::Repo;
 use crate::store::version::VerifiedTip;
 use crate::sys::files;
 
-/// How many logs of checks and hosts are kept.
-const MAX_LOGS: usize = 200;
-/// How much they may take together.
-const MAX_LOG_BYTES: u64 = 256 << 20;
-/// A scheduled heartbeat's own log starts again once it is this long.
-const MAX_HEARTBEAT_LOG_BYTES: u64 = 16 << 20;
 const HOSTS_FOLDER: &str = "hosts";
-/// An outage is no longer shown once no runner has come back to its host for this long.
-const OUTAGE_SHOWN_FOR: Span = Span::hours(24);
 const TICKS_FOLDER: &str = "ticks";
 
 /// The folder `.git/loopx/`, which all worktrees of a clone share.
@@ -141,44 +132,6 @@ fn safe_name(text: &str) -> String {
     Digest::of(text.as_bytes()).hex()[..16].to_owned()
 }
 
-/// What a heartbeat last recorded about itself.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LastTick {
-    pub at: Time,
-    pub host: String,
-    pub turns: u64,
-    pub next_at: Time,
-    /// What keeps it from working, or made it give up, other than a host.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trouble: Option<String>,
-}
-
-/// What a running host has done so far. It outlasts a runner that is killed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Activity {
-    pub turn_id: TurnId,
-    pub host: String,
-    pub started_at: Time,
-    /// The last thing that it said or did, fit to be shown.
-    pub last_line: Option<String>,
-    pub last_at: Time,
-    pub usage: Usage,
-}
-
-/// A host's health, under the host's name.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct NamedHostHealth {
-    pub host: String,
-    #[serde(flatten)]
-    pub health: HostHealth,
-}
-
-/// A heartbeat's last tick, and whether that heartbeat is still running.
-pub struct LatestHeartbeat {
-    pub tick: LastTick,
-    pub is_running: bool,
-}
-
 /// JSON records.
 impl Local {
     pub fn new(repo: &Repo) -> Self {
@@ -215,53 +168,6 @@ impl Local {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             result => result,
         }
-    }
-
-    pub fn save_tick(&self, worktree: &LocationHash, tick: &LastTick) -> io::Result<()> {
-        self.save(LocalRecord::Tick(worktree), tick)
-    }
-
-    /// The heartbeat that ticked last in any worktree. One that is running comes before the rest.
-    pub fn latest_heartbeat(&self) -> Option<LatestHeartbeat> {
-        let entries = std::fs::read_dir(self.folder.join(TICKS_FOLDER)).ok()?;
-        entries
-            .flatten()
-            .filter_map(|entry| self.heartbeat_in_file(entry.file_name().to_str()?))
-            .max_by_key(|heartbeat| (heartbeat.is_running, heartbeat.tick.at))
-    }
-
-    fn heartbeat_in_file(&self, file_name: &str) -> Option<LatestHeartbeat> {
-        let worktree: LocationHash = file_name.strip_suffix(".json")?.parse().ok()?;
-        Some(LatestHeartbeat {
-            tick: self.load(LocalRecord::Tick(&worktree))?,
-            is_running: self.has_runner(&worktree),
-        })
-    }
-
-    /// None unless the worktree's host is, or last was, at this turn.
-    pub fn activity(&self, worktree: &LocationHash, turn: TurnId) -> Option<Activity> {
-        let activity: Activity = self.load(LocalRecord::Activity(worktree))?;
-        (activity.turn_id == turn).then_some(activity)
-    }
-
-    /// The hosts that are at fault on this machine, by name.
-    pub fn hosts_at_fault(&self, now: Time) -> Vec<NamedHostHealth> {
-        let entries = std::fs::read_dir(self.folder.join(HOSTS_FOLDER));
-        let mut hosts: Vec<NamedHostHealth> = vec![];
-        for entry in entries.into_iter().flatten().flatten() {
-            let bytes = std::fs::read(entry.path()).unwrap_or_default();
-            hosts.extend(serde_json::from_slice(&bytes).ok());
-        }
-        hosts.retain(|NamedHostHealth { health, .. }| {
-            let is_recent = health.retry_at.is_none_or(|at| now < at + OUTAGE_SHOWN_FOR);
-            health.outage.is_some() && is_recent
-        });
-        hosts.sort_by(|one, other| one.host.cmp(&other.host));
-        hosts
-    }
-
-    pub fn baseline(&self, worktree: &LocationHash, goal: &GoalId) -> Option<Baseline> {
-        self.load(LocalRecord::Baseline(worktree, goal))
     }
 
     /// A monitor that was never polled here counts as polled when it was created.
@@ -360,7 +266,7 @@ impl Local {
     }
 }
 
-/// Logs, the cache, and files that other programs read.
+/// The cache, and files that other programs read.
 impl Local {
     pub(super) fn cache_folder(&self) -> PathBuf {
         self.folder.join("cache")
@@ -385,61 +291,9 @@ impl Local {
         self.folder.join("extensions")
     }
 
-    /// Where a scheduled heartbeat's output goes.
-    pub fn heartbeat_log(&self) -> PathBuf {
-        self.folder.join("heartbeat.log")
-    }
-
     /// The PATH of the scheduled heartbeat with this name, if its entry has no room for that.
     pub fn scheduled_path_file(&self, name: &str) -> PathBuf {
         self.folder.join(format!("{name}.path"))
-    }
-
-    /// The folder with the output of recent checks and hosts.
-    pub fn logs(&self) -> PathBuf {
-        self.folder.join("logs")
-    }
-
-    pub fn host_log(&self, turn: TurnId) -> PathBuf {
-        self.logs().join(format!("{turn}.log"))
-    }
-
-    /// Where the output with this digest is kept, if it was made here and is recent.
-    pub fn log_file(&self, digest: &Digest) -> PathBuf {
-        self.logs().join(format!("{}.log", &digest.hex()[..16]))
-    }
-
-    /// Removes the oldest logs once there are too many, or they take too much room. A log that
-    /// cannot be removed stays.
-    pub fn trim_logs(&self) {
-        let Ok(entries) = std::fs::read_dir(self.logs()) else {
-            return;
-        };
-        let mut logs = vec![];
-        for entry in entries.flatten() {
-            if let Ok(file) = entry.metadata() {
-                logs.push((file.modified().ok(), entry.path(), file.len()));
-            }
-        }
-        logs.sort();
-        let mut bytes: u64 = 0;
-        for (newer_logs, (_, path, length)) in logs.iter().rev().enumerate() {
-            bytes = bytes.saturating_add(*length);
-            if newer_logs >= MAX_LOGS || bytes > MAX_LOG_BYTES {
-                let _ = std::fs::remove_file(path);
-            }
-        }
-    }
-
-    /// The scheduler holds this log open, so it is emptied and not removed.
-    pub fn trim_heartbeat_log(&self) {
-        let log = self.heartbeat_log();
-        if log
-            .metadata()
-            .is_ok_and(|file| file.len() > MAX_HEARTBEAT_LOG_BYTES)
-        {
-            let _ = std::fs::File::create(log);
-        }
     }
 }
 

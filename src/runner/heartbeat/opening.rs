@@ -1,0 +1,55 @@
+//! What a heartbeat says when it starts: its hosts, its limits, and the budgets under which it runs.
+
+use serde::Serialize;
+
+use crate::host::Host;
+use crate::model::{Access, AgentId, Span};
+use crate::ops::Result;
+use crate::runner::heartbeat::Heartbeat;
+use crate::view::ShouldRun;
+use crate::view::render::{Screen, Template, render};
+
+/// The variables of the template with which a heartbeat starts.
+#[derive(Serialize)]
+struct Opening {
+    host: Host,
+    agent: AgentId,
+    timeout: Span,
+    max_turns: Option<u64>,
+    until_idle: bool,
+    goals: Vec<ShouldRun>,
+    fallbacks: Vec<Host>,
+    /// The hosts that would run commands with no sandbox, although a goal asks for one.
+    unsandboxed: Vec<Host>,
+}
+
+impl Heartbeat<'_> {
+    pub(super) fn report_start(&mut self) -> Result<()> {
+        let ctx = self.runner.open()?;
+        let snapshot = ctx.read()?;
+        let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
+        let settings = &self.runner.settings;
+        let mut unsandboxed = vec![];
+        if goals
+            .iter()
+            .any(|goal| goal.goal.access() == Access::Sandbox)
+        {
+            let hosts = settings.all_hosts().filter(|host| host.lacks_a_sandbox());
+            unsandboxed.extend(hosts.map(|host| host.kind));
+        }
+        let opening = Opening {
+            host: settings.host.kind,
+            fallbacks: settings.fallbacks.iter().map(|host| host.kind).collect(),
+            unsandboxed,
+            agent: ctx.caller.agent.clone(),
+            timeout: settings.host.timeout,
+            max_turns: self.request.max_turns,
+            until_idle: self.request.until_idle,
+            goals: ctx.view(&snapshot).by_turn(goals),
+        };
+        let text = render(Template::Heartbeat, &opening, Screen::PLAIN)?;
+        self.report_message(None, text.trim_end());
+        self.remember_notify_command(goals);
+        Ok(())
+    }
+}
