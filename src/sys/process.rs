@@ -308,16 +308,29 @@ pub fn end_marked(marker: u64) {
     signal_marked(&marker_name(marker), Signal::KILL);
 }
 
-/// Signals the processes that inherited a marker. It finds them on Linux only.
-fn signal_marked(marker: &str, signal: Signal) {
-    let Ok(entries) = std::fs::read_dir("/proc") else {
-        return;
-    };
-    for entry in entries.flatten() {
-        if let Some(pid) = pid_if_marked(&entry, marker) {
-            let _ = kill_process(pid, signal);
-        }
+/// As [`end_marked`], but they are first given a moment to tidy up.
+pub fn terminate_marked(marker: u64) {
+    let name = marker_name(marker);
+    signal_marked(&name, Signal::TERM);
+    let asked = Instant::now();
+    while asked.elapsed() < GRACE && !marked_processes(&name).is_empty() {
+        std::thread::sleep(TICK);
     }
+    signal_marked(&name, Signal::KILL);
+}
+
+fn signal_marked(marker: &str, signal: Signal) {
+    for pid in marked_processes(marker) {
+        let _ = kill_process(pid, signal);
+    }
+}
+
+/// The processes that inherited a marker. It finds them on Linux only.
+fn marked_processes(marker: &str) -> Vec<Pid> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| pid_if_marked(&entry, marker))
+        .collect()
 }
 
 fn pid_if_marked(entry: &std::fs::DirEntry, marker: &str) -> Option<Pid> {

@@ -72,7 +72,7 @@ fn ask_for_missing_terms(ui: &mut Ui, terms: &mut Terms) -> Result<(), Invalid> 
         .is_some_and(|scope| !scope.is_empty());
     if terms.access.is_none() && may_write {
         let question = "What may an unattended agent run? edits: only your checks. sandbox: any command, \
-                        inside its host's sandbox. full: anything, for a throw-away container (empty: edits)";
+                        inside its host's sandbox if that has one. full: anything, for a throw-away container (empty: edits)";
         terms.access = ask(ui, question, parse_optional)?;
     }
     if terms.quota.compute.is_none() {

@@ -23,8 +23,7 @@ enum IterationContext {
 
 #[derive(Debug, Args)]
 pub struct HostFlags {
-    /// claude-code, codex, cursor, gemini, opencode, pi, acp, generic-cli or shell
-    #[arg(long)]
+    #[arg(long, help = format!("One of {}", host_names()))]
     host: Option<Host>,
     /// Go on with this host while those before it are at fault: NAME or NAME:COMMAND LINE
     #[arg(long, value_name = "HOST")]
@@ -72,14 +71,15 @@ pub struct HeartbeatFlags {
     pub host: HostFlags,
 }
 
+fn host_names() -> String {
+    listed(Host::ALL, Host::ALL.len())
+}
+
 impl HostFlags {
     /// The settings for running turns. Flags with which none could run are a usage error.
     pub fn settings(&self, session: &Session) -> Result<TurnSettings, Failure> {
         let Some(host) = self.host else {
-            let message = format!(
-                "name the host with --host: {}",
-                listed(Host::ALL, Host::ALL.len())
-            );
+            let message = format!("name the host with --host: {}", host_names());
             return Err(clap::Error::raw(ErrorKind::MissingRequiredArgument, message).into());
         };
         let settings = self.settings_with(host, session);

@@ -3,12 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::host::acp::session::AcpSession;
-use crate::host::run::{Adapter, HostCommand, HostProfile, HostTurn, Session};
+use crate::host::run::{Adapter, HostCommand, HostProfile, HostTurn, Restraint, Session};
 use crate::ops::Result;
 
 pub struct AcpAgent {
-    programs: &'static [&'static str],
-    oldest_version: Option<&'static str>,
+    profile: HostProfile,
     /// What makes it speak the protocol, and ask before it acts.
     command: fn(&HostTurn) -> HostCommand,
     tokens: TokenReport,
@@ -26,15 +25,24 @@ pub(super) enum TokenReport {
 }
 
 pub const ANY: AcpAgent = AcpAgent {
-    programs: &[],
-    oldest_version: None,
+    profile: HostProfile {
+        programs: &[],
+        answers_by_exit_code: false,
+        reports_steps: true,
+        restraint: Restraint::Asks,
+        oldest_version: None,
+        version_program: None,
+    },
     command: |_| HostCommand::default(),
     tokens: TokenReport::InReply,
 };
 
 pub const GEMINI: AcpAgent = AcpAgent {
-    programs: &["gemini"],
-    oldest_version: Some("0.72.0"),
+    profile: HostProfile {
+        programs: &["gemini"],
+        oldest_version: Some("0.72.0"),
+        ..ANY.profile
+    },
     command: |_| HostCommand {
         arguments: vec!["--acp".to_owned()],
         ..HostCommand::default()
@@ -43,27 +51,30 @@ pub const GEMINI: AcpAgent = AcpAgent {
 };
 
 pub const OPENCODE: AcpAgent = AcpAgent {
-    programs: &["opencode"],
-    oldest_version: Some("1.19.5"),
+    profile: HostProfile {
+        programs: &["opencode"],
+        oldest_version: Some("1.19.5"),
+        ..ANY.profile
+    },
     command: opencode_command,
     tokens: TokenReport::OfLastCall,
 };
 
 /// Pi speaks the protocol through an adapter, which does not say its version.
 pub const PI: AcpAgent = AcpAgent {
-    programs: &["pi-acp"],
+    profile: HostProfile {
+        programs: &["pi-acp"],
+        restraint: Restraint::Nothing,
+        oldest_version: Some("1.10.0"),
+        version_program: Some("pi"),
+        ..ANY.profile
+    },
     ..ANY
 };
 
 impl Adapter for AcpAgent {
     fn profile(&self) -> HostProfile {
-        HostProfile {
-            programs: self.programs,
-            oldest_version: self.oldest_version,
-            reports_steps: true,
-            asks_permission: true,
-            answers_by_exit_code: false,
-        }
+        self.profile
     }
 
     fn start<'a>(&self, turn: &'a HostTurn<'a>) -> Result<(HostCommand, Box<dyn Session + 'a>)> {

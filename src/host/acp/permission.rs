@@ -7,7 +7,7 @@ use std::path::{Component, Path};
 
 use serde_json::Value;
 
-use crate::host::run::{HostTurn, items_of, text_of};
+use crate::host::run::{HostTurn, items_of, split_commands, text_of};
 use crate::kernel::authority::{self, Authority};
 use crate::model::{Access, CommandLine};
 use crate::ops::turn::conversation::{self, ToolCall};
@@ -112,14 +112,15 @@ fn access_to_run(turn: &HostTurn, line: &str) -> Option<Access> {
     if is_guarded(turn, &ToolCall::Shell(line.to_owned())) {
         return None;
     }
-    let is_check = turn
-        .input
-        .authorised_checks()
-        .iter()
-        .any(|check| **check == *line.trim());
-    if is_check
-        || (!line.contains(SHELL_SYNTAX) && (is_allowed_command(turn, line) || only_reads(line)))
-    {
+    let checks = turn.input.authorised_checks();
+    let is_check = |line: &str| checks.iter().any(|check| **check == *line.trim());
+    let is_allowed = |command: &str| {
+        let command = command.trim_end_matches(" 2>&1");
+        let is_plain = !command.contains(SHELL_SYNTAX);
+        is_check(command)
+            || (is_plain && (is_allowed_command(turn, command) || only_reads(command)))
+    };
+    if is_check(line) || split_commands(line).into_iter().all(is_allowed) {
         return Some(Access::Edits);
     }
     (!turn.input.is_read_only()).then_some(Access::Sandbox)

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::host::acp::agents::TokenReport;
 use crate::host::acp::meter::Meter;
@@ -32,6 +32,12 @@ enum Stage {
     Ended(RawResult),
 }
 
+#[derive(Default)]
+struct KnownCall {
+    fields: Value,
+    is_logged: bool,
+}
+
 pub(super) struct AcpSession<'a> {
     turn: &'a HostTurn<'a>,
     /// The top of the worktree.
@@ -41,7 +47,7 @@ pub(super) struct AcpSession<'a> {
     session_id: Value,
     is_cancelled: bool,
     /// What is known of each tool call that has not ended. A later message may give only a part.
-    calls: HashMap<String, Map<String, Value>>,
+    calls: HashMap<String, KnownCall>,
     /// What the agent has said since its last tool call, and how much of that has been logged.
     words: String,
     words_logged: usize,
@@ -125,7 +131,7 @@ impl<'a> AcpSession<'a> {
 
     fn begin(&mut self, out: &mut Outbox) {
         out.conversation(&self.session_id);
-        self.prompt(&self.turn.input.packet, out);
+        self.prompt(&self.turn.input.packet_with_allowed_commands(), out);
     }
 
     fn prompt(&mut self, text: &str, out: &mut Outbox) {
@@ -150,13 +156,15 @@ impl<'a> AcpSession<'a> {
             );
             return;
         }
-        let result = if reason == "end_turn" && !self.is_cancelled {
-            proposal::find(&self.words)
+        let no_result = |why: &str| Err(HostFailure::new(Fault::NoResult, why));
+        let result = if reason != "end_turn" || self.is_cancelled {
+            no_result(&format!("the agent stopped: {reason}"))
+        } else if self.words.trim().is_empty() {
+            no_result(
+                "the agent ended without a word; some do when their service is down or their key is wrong",
+            )
         } else {
-            Err(HostFailure::new(
-                Fault::NoResult,
-                format!("the agent stopped: {reason}"),
-            ))
+            proposal::find(&self.words)
         };
         self.forget_words(out);
         self.stage = Stage::Ended(result);
@@ -177,34 +185,35 @@ impl<'a> AcpSession<'a> {
         }
     }
 
-    /// A call is logged when it is announced, and again if it then turns out to be something else.
     fn read_tool_call(&mut self, update: &Value, out: &mut Outbox) {
-        let id = text_of(&update["toolCallId"]);
-        if matches!(text_of(&update["status"]), "completed" | "failed")
-            && self.calls.remove(id).is_some()
-        {
-            return;
-        }
-        let known = self
-            .calls
-            .get(id)
-            .map(|call| AskedCall::read(&call.clone().into()).describe());
-        let described = self.merge_call(update).describe();
-        if known.is_none() {
-            self.forget_words(out);
-        }
-        if known.as_ref() != Some(&described) && !described.is_empty() {
-            out.did(described);
+        let has_ended = matches!(text_of(&update["status"]), "completed" | "failed");
+        if !has_ended || self.calls.remove(text_of(&update["toolCallId"])).is_none() {
+            self.merge_call(update, out);
         }
     }
 
-    fn merge_call(&mut self, part: &Value) -> AskedCall {
+    /// Takes in a further part of a call. The call is logged as soon as it is known what it does.
+    fn merge_call(&mut self, part: &Value, out: &mut Outbox) -> AskedCall {
         let id = text_of(&part["toolCallId"]).to_owned();
-        let call = self.calls.entry(id).or_default();
+        if !self.calls.contains_key(&id) {
+            self.forget_words(out);
+        }
+        let known = self.calls.entry(id).or_default();
         let fields = part.as_object().into_iter().flatten();
-        let given = fields.filter(|(_, value)| !value.is_null());
-        call.extend(given.map(|(key, value)| (key.clone(), value.clone())));
-        AskedCall::read(&call.clone().into())
+        for (key, value) in fields.filter(|(_, value)| !value.is_null()) {
+            known.fields[key] = value.clone();
+        }
+        let call = AskedCall::read(&known.fields);
+        // An agent may announce a call by its tool's name, while the model is still writing its input.
+        let awaits_input = part["sessionUpdate"] == "tool_call"
+            && part["status"] == "pending"
+            && part["rawInput"].is_object()
+            && part["title"] == call.describe();
+        if !known.is_logged && !awaits_input && !call.describe().is_empty() {
+            known.is_logged = true;
+            out.did(call.describe());
+        }
+        call
     }
 
     fn forget_words(&mut self, out: &mut Outbox) {
@@ -215,7 +224,7 @@ impl<'a> AcpSession<'a> {
 
     /// Only an option for this one call is ever chosen, so that the agent asks again the next time.
     fn answer_permission(&mut self, params: &Value, out: &mut Outbox) -> Value {
-        let call = self.merge_call(&params["toolCall"]);
+        let call = self.merge_call(&params["toolCall"], out);
         let needed = call.access_needed(self.turn);
         let mut kind = "allow_once";
         if needed.is_none_or(|needed| needed > self.turn.access()) {

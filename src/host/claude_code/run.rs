@@ -39,7 +39,7 @@ impl Adapter for ClaudeCode {
         let command = HostCommand {
             arguments: arguments(turn),
             variables,
-            stdin: Some(turn.input.packet.clone()),
+            stdin: Some(turn.input.packet_with_allowed_commands()),
         };
         let session = ClaudeSession::new(Box::new(|tool, input| access_needed(turn, tool, input)));
         Ok((command, Box::new(session)))

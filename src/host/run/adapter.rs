@@ -6,6 +6,7 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::host::run::{FinishedProcess, HostInput, HostSettings, RawResult, ReportedUsage};
@@ -31,10 +32,24 @@ pub(in crate::host) struct HostProfile {
     pub answers_by_exit_code: bool,
     /// It reports each step, so a long silence means that it hangs.
     pub reports_steps: bool,
-    /// It asks loopx before it runs a command, and then runs that in no sandbox.
-    pub asks_permission: bool,
+    pub restraint: Restraint,
     /// The oldest version that loopx is known to work with.
     pub oldest_version: Option<&'static str>,
+    /// The program to ask for the version, if that is not the one that is run.
+    pub version_program: Option<&'static str>,
+}
+
+/// What holds a host to a goal's access.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Restraint {
+    /// Its own permissions and sandbox, or whatever the user has put around their own program.
+    #[default]
+    ItsOwn,
+    /// It asks loopx before it runs a command, and then runs that in no sandbox.
+    Asks,
+    /// It neither asks nor has a sandbox.
+    Nothing,
 }
 
 /// One start of a host.

@@ -6,6 +6,7 @@
 
 mod adapter;
 mod caches;
+mod chain;
 mod extension;
 #[cfg(test)]
 mod fuzz;
@@ -21,10 +22,12 @@ mod version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::adapter::Restraint;
 pub(super) use self::adapter::{
     Adapter, HostCommand, HostEvent, HostProfile, HostTurn, Outbox, Session, items_of, text_of,
 };
 pub(super) use self::caches::package_caches;
+pub(super) use self::chain::split_commands;
 pub use self::extension::{ProtocolExtension, ResultExtras};
 pub(super) use self::output::{FinishedProcess, failure_of_service};
 pub use self::process::HostControl;
@@ -38,9 +41,11 @@ use crate::kernel::GoalState;
 use crate::kernel::authority;
 use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun};
 use crate::kernel::turn::settle;
-use crate::model::{CommandLine, Todo, TurnId, Usage};
+use crate::model::{Access, CommandLine, Todo, TurnId, Usage};
 use crate::ops::{Context, Result};
 use crate::store::LocalRecord;
+
+const MAX_COMMANDS_NAMED: usize = 10;
 
 /// The JSON object that a host gave as its result, or why there is none.
 pub type RawResult = std::result::Result<Value, HostFailure>;
@@ -58,6 +63,22 @@ pub struct HostInput<'a> {
 impl HostInput<'_> {
     pub(super) fn is_read_only(&self) -> bool {
         self.goal.scope_of(self.todo).is_empty()
+    }
+
+    /// The packet for a host that may run only the commands which the owner has named.
+    pub(super) fn packet_with_allowed_commands(&self) -> String {
+        let goal = &self.goal.goal;
+        if goal.access() > Access::Edits {
+            return self.packet.clone();
+        }
+        let mut allowed = "the checks, exactly as written".to_owned();
+        for prefix in goal.allow_commands.iter().take(MAX_COMMANDS_NAMED) {
+            allowed += &format!(", `{prefix} …`");
+        }
+        format!(
+            "{}\nYou may run {allowed}, and commands that only read. Any other is denied, and the owner is asked.\n",
+            self.packet
+        )
     }
 
     /// Those of the todo's checks and the goal's acceptance checks that the owner authorised.
@@ -134,6 +155,7 @@ pub fn call(
                 .map_or(Usage::unknown(), |usage| usage.since(total_before)),
             time: Some(outcome.time),
             denials: heard.denials,
+            lacks_a_sandbox: settings.restraint() != Restraint::ItsOwn,
             ..HostRun::default()
         },
     })

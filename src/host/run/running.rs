@@ -155,13 +155,11 @@ impl<'a> RunningHost<'a> {
     }
 
     fn read(&mut self, stream: Stream, chunk: &[u8]) {
-        if stream == Stream::Stderr {
+        // A host that reports its steps prints only diagnostics there, which are logged if it fails.
+        if stream == Stream::Stderr && !self.turn.settings.profile().reports_steps {
             let text = String::from_utf8_lossy(chunk);
             self.log.write(&text);
-            // A host that reports its steps prints only diagnostics here.
-            if !self.turn.settings.profile().reports_steps {
-                self.note_last_line(&text);
-            }
+            self.note_last_line(&text);
         }
         let lines = self.output.push(stream, chunk);
         if !lines.is_empty() {
@@ -237,6 +235,14 @@ impl<'a> RunningHost<'a> {
             cut_off,
         };
         let mut result = self.with_session(|session, out| session.end(&finished, out));
+        let was_stopped = finished
+            .cut_off
+            .as_ref()
+            .is_some_and(|it| it.fault.is_a_stop());
+        let has_failed = result.is_err() && !was_stopped;
+        if has_failed && self.turn.settings.profile().reports_steps && !finished.stderr.is_empty() {
+            self.log.write(&finished.stderr);
+        }
         if let Some(cut_off) = finished.cut_off {
             // A host that hangs may have given its result, or said what it is waiting for.
             let says_more = result.as_ref().err().is_none_or(|it| it.fault.is_outage());

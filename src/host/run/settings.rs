@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::host::Host;
-use crate::host::run::{HostProfile, ProtocolExtension};
+use crate::host::run::{HostProfile, ProtocolExtension, Restraint};
 use crate::kernel::turn::hosted::{Fault, HostFailure};
 use crate::model::{Invalid, Span, shell_word};
 use crate::sys::Env;
@@ -135,9 +135,8 @@ impl HostSettings {
             .filter(|limit| *limit > Span::default())
     }
 
-    /// Whether loopx decides which commands it runs, and cannot put them in a sandbox.
-    pub fn lacks_a_sandbox(&self) -> bool {
-        self.profile().asks_permission
+    pub fn restraint(&self) -> Restraint {
+        self.profile().restraint
     }
 
     /// What tells this host from another of the same kind.

@@ -20,6 +20,8 @@ pub fn check_versions(env: &Env) -> Vec<HealthCheck> {
         if let Some(oldest) = profile.oldest_version
             && let Some(program) = profile.programs.iter().find_map(|name| env.locate(name))
         {
+            let named = profile.version_program.and_then(|name| env.locate(name));
+            let program = named.unwrap_or(program);
             checks.push(check_version(
                 *host,
                 &printed_version(env, &program),

@@ -21,9 +21,7 @@ impl Access {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Edits => "edit files, and run the checks and the allowed commands",
-            Self::Sandbox => {
-                "run any command, inside its own sandbox if it has one, with the network"
-            }
+            Self::Sandbox => "run any command, inside its own sandbox, with the network",
             Self::Full => "run any command as you, with no sandbox",
         }
     }

@@ -3,6 +3,8 @@
 use serde::Serialize;
 
 use crate::host::Host;
+use crate::host::run::Restraint;
+use crate::kernel::GoalState;
 use crate::model::{Access, AgentId, Span};
 use crate::ops::Result;
 use crate::runner::heartbeat::Heartbeat;
@@ -19,8 +21,8 @@ struct Opening {
     until_idle: bool,
     goals: Vec<ShouldRun>,
     fallbacks: Vec<Host>,
-    /// The hosts that would run commands with no sandbox, although a goal asks for one.
-    unsandboxed: Vec<Host>,
+    /// The hosts that would do more than a goal's access says, and what restrains each.
+    unrestrained: Vec<(Host, Restraint)>,
 }
 
 impl Heartbeat<'_> {
@@ -29,18 +31,21 @@ impl Heartbeat<'_> {
         let snapshot = ctx.read()?;
         let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
         let settings = &self.runner.settings;
-        let mut unsandboxed = vec![];
-        if goals
-            .iter()
-            .any(|goal| goal.goal.access() == Access::Sandbox)
-        {
-            let hosts = settings.all_hosts().filter(|host| host.lacks_a_sandbox());
-            unsandboxed.extend(hosts.map(|host| host.kind));
+        let mut unrestrained = vec![];
+        for host in settings.all_hosts() {
+            let exceeds = |goal: &GoalState| match host.restraint() {
+                Restraint::ItsOwn => false,
+                Restraint::Asks => goal.goal.access() == Access::Sandbox,
+                Restraint::Nothing => goal.goal.access() < Access::Full,
+            };
+            if goals.iter().any(exceeds) {
+                unrestrained.push((host.kind, host.restraint()));
+            }
         }
         let opening = Opening {
             host: settings.host.kind,
             fallbacks: settings.fallbacks.iter().map(|host| host.kind).collect(),
-            unsandboxed,
+            unrestrained,
             agent: ctx.caller.agent.clone(),
             timeout: settings.host.timeout,
             max_turns: self.request.max_turns,

@@ -134,6 +134,13 @@ impl RunningTurn<'_> {
         let settings = &self.runner.settings;
         let host = settings.next_host(self.ctx).settings;
         let is_fallback = !std::ptr::eq(host, &settings.host);
+        if is_fallback {
+            run::add_to_log(
+                self.ctx,
+                self.journal.turn,
+                &format!("= the fallback {} takes this turn", host.kind),
+            );
+        }
         report(TurnEvent::Started {
             goal: &self.goal.goal.id,
             todo: self.todo,

@@ -124,10 +124,11 @@ impl Journal {
 }
 
 /// Ends the host that a killed runner left running in this worktree, with all that it started.
-/// Otherwise it would go on changing the code beside the next host.
+/// Otherwise it would go on changing the code beside the next host. It is not killed outright, since a
+/// host's sandbox would then leave its placeholder files in the worktree.
 pub fn end_leftover_processes(ctx: &Context) {
     if let Some(journal) = Journal::load(ctx) {
-        process::end_marked(journal.marker);
+        process::terminate_marked(journal.marker);
     }
 }
 

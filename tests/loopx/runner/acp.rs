@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::hosted_turn::{WORK, ended, kept, ready, says, strikes};
-use crate::support::{Ran, Site, each, npm_install, until};
+use crate::support::{Ran, Site, assert_mentions, each, npm_install, shown, string, until};
 
 /// It keeps all that it is sent in `heard`, and starts on the prompt.
 const OPENING: &str = r#"hear() { read -r line; printf '%s\n' "$line" >> "$HOME/heard"; }
@@ -117,6 +117,8 @@ fn permission_follows_the_scope_the_access_and_the_guarded_commands() {
         (edits("src/app.css"), 0),
         (runs("git diff src"), 0),
         (runs("npm test -- one"), 0),
+        (runs("npm test 2>&1 | tail -5"), 0),
+        (runs("ls > listing"), 1),
         (json!({"kind": "read", "title": "Read"}), 0),
         (runs("npm test; make"), 1),
         (runs("cat /etc/hostname"), 1),
@@ -277,4 +279,24 @@ fn every_message_of_the_client_fits_the_official_schema() {
         Ran::of(&mut node).succeeded().trim().replace('\n', " "),
         expected
     );
+}
+
+#[test]
+fn the_owner_is_told_where_no_sandbox_stands_behind_an_access() {
+    let (site, _) = ready("");
+    let turn = Ran::of(&mut agent(&site, "", &[asks(runs("make")), finishes(3)])).json();
+    let gate = shown(&site, &string(&turn["gate_id"]));
+    assert_mentions(&gate["question"], "as you, with no sandbox");
+    assert_mentions(
+        &heard(&site)[2],
+        "You may run the checks, exactly as written",
+    );
+    site.owner("configure-goal --access sandbox").ok();
+    let opening = site.text(
+        "owner",
+        "heartbeat --max-turns 0 --host gemini --fallback-host pi --fallback-host codex",
+    );
+    assert!(opening.contains("gemini has no sandbox"), "{opening}");
+    assert!(opening.contains("pi never asks"), "{opening}");
+    assert_eq!(opening.matches("Warning").count(), 2);
 }

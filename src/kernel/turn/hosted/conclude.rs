@@ -56,6 +56,8 @@ pub struct HostRun {
     /// How long the turn had taken when its host ended. None if no runner saw that.
     pub time: Option<Span>,
     pub denials: Vec<HostDenial>,
+    /// Whatever the host is allowed to run, it runs as the user.
+    pub lacks_a_sandbox: bool,
     /// Who answers for it, if the host failed.
     pub blame: Blame,
     /// Its runner goes on to further turns, which may yet show that the fault was the host's.
@@ -92,7 +94,7 @@ pub fn conclude(
         todo_id: id,
         report,
         work,
-        access_gate: denials::offer_access(tx, &todo, &run.denials),
+        access_gate: denials::offer_access(tx, &todo, run),
     };
     let mut concluded = match answer {
         Ok(proposal) => turn.carry_out(tx, proposal, objection)?,

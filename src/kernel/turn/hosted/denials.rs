@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::turn::hosted::HostRun;
 use crate::kernel::{GoalState, Tx, gate};
 use crate::model::{Access, Gate, GateId, GateKind, Text, Todo, excerpt, listed};
 
@@ -24,8 +25,8 @@ pub struct HostDenial {
 
 /// The open gate that offers what this turn's host lacked. It is raised if the owner has not been
 /// asked before.
-pub(super) fn offer_access(tx: &mut Tx, todo: &Todo, denials: &[HostDenial]) -> Option<GateId> {
-    let lacking = lacking(tx.goal(), todo, denials);
+pub(super) fn offer_access(tx: &mut Tx, todo: &Todo, run: &HostRun) -> Option<GateId> {
+    let lacking = lacking(tx.goal(), todo, &run.denials);
     let access = lacking.iter().filter_map(|denial| denial.needs).min()?;
     let goal = tx.goal();
     let asks_for_it = |gate: &&Gate| gate.asks_for_access() == Some(access);
@@ -38,10 +39,15 @@ pub(super) fn offer_access(tx: &mut Tx, todo: &Todo, denials: &[HostDenial]) -> 
     let quoted = lacking
         .iter()
         .map(|denial| format!("`{}`", excerpt(&denial.what, 60)));
+    let granted = if run.lacks_a_sandbox {
+        Access::Full
+    } else {
+        access
+    };
     let question = format!(
         "The host was denied {}. May it {}? To allow less, use `configure-goal --allow-command`, and reject this.",
         listed(quoted, MAX_QUOTED),
-        access.describe()
+        granted.describe()
     );
     let kind = GateKind::Question {
         options: vec![],
