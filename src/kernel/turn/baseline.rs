@@ -2,9 +2,9 @@
 //! once.
 //!
 //! A runner tries the check before its first turn, and while it is red, before each new todo.
-//! One that cannot run at all is a gate at once. One
-//! that is only red may be the very thing that the goal is to mend, so work starts, and the agent is
-//! told. If a todo stalls on it, all work waits (`stall::OnStall::AskForGoal`).
+//! One that cannot run at all is a gate at once. One that is only red may be the very thing that the
+//! goal is to mend, so work starts, and the agent is told. If a todo stalls on it, all work waits
+//! (`stall::OnStall::AskForGoal`).
 
 use serde::{Deserialize, Serialize};
 

@@ -66,7 +66,7 @@ pub struct WorkRecord {
     pub undoes: Option<Undone>,
     /// Its host was at fault, so it counts against no limit on turns. A later receipt can say so too.
     pub host_at_fault: bool,
-    /// Its host was stopped at a limit on tokens or cost.
+    /// Its host was stopped at the goal's limit on tokens or cost.
     pub stopped_at_limit: bool,
     /// The first of the things that its host was not allowed to do.
     pub denied: Vec<Text>,

@@ -245,7 +245,7 @@ impl RunningTurn<'_> {
             packet: ctx
                 .view(self.snapshot)
                 .packet(self.goal, self.todo, host.finish())?,
-            allowance: Allowance::of(&budget, self.todo).less(earlier_usage),
+            allowance: Allowance::of(&budget, Some(self.todo)).less(earlier_usage),
         };
         let mut watch = Watch {
             ctx,

@@ -306,3 +306,14 @@ fn doctor_says_which_hosts_are_too_old() {
         "claude-code 2.1.258 is older than 2.1.259, the oldest that is known to work"
     );
 }
+
+#[test]
+fn a_cost_limit_in_the_hosts_own_options_is_a_strike_and_the_goals_is_none() {
+    for (quota, struck) in [("--quota-cost 0.504", 0), ("--quota-cost 9", 1)] {
+        let (site, id) = ready(quota);
+        let stopped = json!({"type": "result", "is_error": true, "subtype": "error_max_budget_usd", "total_cost_usd": 0.5});
+        let (ran, _) = stand_in(&site, "claude-code", "", &says(&stopped));
+        assert_eq!(ran.json()["failure"], "cost_limit");
+        assert_eq!(strikes(&site, &id), struck);
+    }
+}

@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::code::scope;
 use crate::kernel::gate::AskersWorktree;
+use crate::kernel::goal::quota;
 use crate::kernel::todo::{self, plan};
 use crate::kernel::turn::baseline;
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
 use crate::kernel::turn::hosted::{
-    Blame, Fault, HostDenial, HostFailure, HostProposal, Phase, charges, denials, refusal_note,
+    Allowance, Blame, Fault, HostDenial, HostFailure, HostProposal, Phase, charges, denials,
+    refusal_note,
 };
 use crate::kernel::turn::release::Release;
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
@@ -121,8 +123,16 @@ impl EndingTurn<'_> {
         run: &HostRun,
     ) -> Result<Concluded, Refusal> {
         let mut ending = Ending::new(ResultKind::HostFailure, Strike::Keep);
-        ending.work.stopped_at_limit = failure.fault == Fault::CostLimit;
-        if failure.fault.is_outage() || run.blame != Blame::Todo {
+        if failure.fault == Fault::CostLimit {
+            let board = tx.board();
+            let budget = quota::budget(board.state, board.goal, board.now);
+            let todo = board.goal.todo(self.todo_id)?;
+            ending.work.stopped_at_limit = Allowance::of(&budget, None).is_used_up_by(run.usage);
+            // A limit in the host's own options would stop every turn in the same way.
+            if !Allowance::of(&budget, Some(todo)).is_used_up_by(run.usage) {
+                ending.strike = Strike::Add;
+            }
+        } else if failure.fault.is_outage() || run.blame != Blame::Todo {
             ending.work.host_at_fault = true;
         } else if !failure.fault.is_a_stop() {
             ending.strike = Strike::Add;

@@ -5,6 +5,8 @@ use crate::kernel::goal::quota::Budget;
 use crate::kernel::turn::stall;
 use crate::model::{Cost, ReceiptKind, ResultKind, Todo, TurnId, Usage};
 
+const CENT: f64 = 0.01;
+
 /// The turns whose hosts may be at work: the open ones, and those that a running host has ended itself.
 pub fn turns_with_hosts(goal: &GoalState) -> Vec<TurnId> {
     let open = goal.claims().map(|(_, claim)| claim);
@@ -56,12 +58,12 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// What is left of the goal's limits, and of the todo's.
-    pub fn of(budget: &Budget, todo: &Todo) -> Self {
+    /// What is left of the goal's limits, and of the todo's if one is given.
+    pub fn of(budget: &Budget, todo: Option<&Todo>) -> Self {
         let of_goal = budget
             .allowed_cost
             .map(|allowed| allowed - budget.spent_cost);
-        let of_todo = stall::cost_left(todo).map(Cost::amount);
+        let of_todo = todo.and_then(stall::cost_left).map(Cost::amount);
         Self {
             tokens: budget
                 .allowed_tokens
@@ -78,6 +80,12 @@ impl Allowance {
                 .map(|tokens| tokens.saturating_sub(usage.tokens)),
             cost: self.cost.map(|cost| cost - usage.cost.amount()),
         }
+    }
+
+    /// Whether this usage leaves nothing. A host that is told its limit is told it to the cent.
+    pub(super) fn is_used_up_by(self, usage: Usage) -> bool {
+        let left = self.less(usage);
+        left.tokens == Some(0) || left.cost.is_some_and(|cost| cost < CENT)
     }
 
     /// Which limit this usage has passed, in words.
