@@ -128,14 +128,18 @@ impl Gate {
     /// Whether it asks to keep what a turn has changed. A rejection then holds no todo, since the
     /// next step is to undo that.
     pub fn is_about_changes_made(&self) -> bool {
-        self.is_after_the_fact()
-            || matches!(
-                self.kind,
-                GateKind::Question {
-                    protected: true,
-                    ..
-                }
-            )
+        self.is_after_the_fact() || self.accepts_protected_changes()
+    }
+
+    /// Whether an approval accepts the very contents that the gate shows, which are of protected paths.
+    pub fn accepts_protected_changes(&self) -> bool {
+        matches!(
+            self.kind,
+            GateKind::Question {
+                protected: true,
+                ..
+            }
+        )
     }
 
     /// Whether loopx asked it, about paths that a host had changed already.

@@ -157,8 +157,7 @@ impl Workspace<'_> {
     pub fn put_on_branch(&self, commit: &Oid, parent: Option<&Oid>) -> Result<(), CommitError> {
         let head = self.repo.resolve("HEAD");
         if head.as_ref() != parent {
-            let has_it =
-                head.is_some_and(|it| self.merge_base(&it, commit).as_ref() == Some(commit));
+            let has_it = head.is_some_and(|it| self.repo.is_ancestor(commit, &it));
             return if has_it {
                 Ok(())
             } else {

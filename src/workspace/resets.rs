@@ -38,9 +38,7 @@ impl Workspace<'_> {
 
     fn has_left_history(&self, start: &Code, now: &Code) -> bool {
         match (&start.at.head, &now.at.head) {
-            (Some(then), Some(head)) if then != head => {
-                self.merge_base(then, head).as_ref() != Some(then)
-            }
+            (Some(then), Some(head)) if then != head => !self.repo.is_ancestor(then, head),
             _ => false,
         }
     }

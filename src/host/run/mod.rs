@@ -39,7 +39,7 @@ pub use self::version::check_versions;
 use crate::host::setup::project::ProjectFiles;
 use crate::kernel::GoalState;
 use crate::kernel::authority;
-use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun};
+use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostProposal, HostRun};
 use crate::kernel::turn::settle;
 use crate::model::{Access, CommandLine, Todo, TurnId, Usage};
 use crate::ops::{Context, Result};
@@ -159,6 +159,20 @@ pub fn call(
             ..HostRun::default()
         },
     })
+}
+
+impl HostReply {
+    /// What the host proposes, or how it failed.
+    pub fn answer(
+        &self,
+        turn: TurnId,
+        settings: &HostSettings,
+    ) -> Result<HostProposal, HostFailure> {
+        match &self.result {
+            Ok(result) => proposal::parse(result, turn, settings.extension),
+            Err(failure) => Err(failure.clone()),
+        }
+    }
 }
 
 /// Adds a line of the runner's own to a turn's log.

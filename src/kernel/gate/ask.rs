@@ -209,19 +209,12 @@ fn asks_the_same(open: &Gate, new: &Gate) -> bool {
         asked_by: _,
         at: _,
     } = new;
-    // Such an approval accepts the very contents that the gate shows.
-    let accepts_changes = matches!(
-        kind,
-        GateKind::Question {
-            protected: true,
-            ..
-        }
-    );
+
     open.question == *question
         && open.kind == *kind
         && open.blocks == *blocks
         && open.blocks_all == *blocks_all
-        && (!accepts_changes || open.changes == *changes)
+        && (!new.accepts_protected_changes() || open.changes == *changes)
 }
 
 /// Notes that this clone wrote the commands, and keeps the code that they were asked for.

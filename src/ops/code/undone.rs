@@ -178,11 +178,7 @@ fn part_that_no_turn_made(state: &State, edit: &Change, diffs: &[RecordedDiff]) 
         .filter_map(|it| it.change_at(&edit.path))
         .collect();
     for goal in &state.goals {
-        let left_behind = goal
-            .todos
-            .with_leftovers()
-            .flat_map(|todo| &todo.state.out_of_scope);
-        known.extend(left_behind.map(|left| &left.change));
+        known.extend(scope::left_in(goal).map(|left| &left.change));
     }
     work::without_known(edit, known)
 }

@@ -37,7 +37,11 @@ pub fn named_by(
             Fact::File { path } => names.push(path.to_string()),
             // A file that was deleted is only a name.
             Fact::Text { text } => names.push(text.to_string()),
-            Fact::Commit { commit } if !is_under(&workspace, commit, base.as_ref()) => {
+            Fact::Commit { commit }
+                if !base
+                    .as_ref()
+                    .is_some_and(|base| ctx.store.repo.is_ancestor(commit, base)) =>
+            {
                 let in_commit = workspace.changes_in([commit])?;
                 names.extend(in_commit.iter().map(|change| change.path.to_string()));
             }
@@ -82,9 +86,4 @@ fn start_of_goal(workspace: &Workspace, goal: &Goal, at_claim: &Code) -> Result<
         return Ok(workspace.merge_base(start, head).or(Some(head.clone())));
     }
     Ok(workspace.last_commit_before(head, goal.created_at)?)
-}
-
-/// Whether a commit is `base` or one of its ancestors.
-fn is_under(workspace: &Workspace, commit: &Oid, base: Option<&Oid>) -> bool {
-    base.is_some_and(|base| workspace.merge_base(commit, base).as_ref() == Some(commit))
 }

@@ -10,7 +10,7 @@
 
 use std::sync::mpsc;
 
-use crate::host::run::{self, HostControl, HostInput, HostReply, HostSettings, proposal};
+use crate::host::run::{self, HostControl, HostInput, HostReply, HostSettings};
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota;
 use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun, HostTry, Phase};
@@ -156,12 +156,8 @@ impl RunningTurn<'_> {
 
     /// Notes how the host did, and puts into its reply who answers for a failure.
     fn judge_host(&self, host: &HostSettings, reply: &mut HostReply) -> Result<()> {
-        let failure = match &reply.result {
-            Ok(result) => proposal::parse(result, self.journal.turn, host.extension).err(),
-            Err(failure) => Some(failure.clone()),
-        };
         let mut known = KnownHost::load(self.ctx, host);
-        let Some(failure) = failure else {
+        let Err(failure) = reply.answer(self.journal.turn, host) else {
             return known.update(self.ctx, |health| health.record_success(self.todo.id));
         };
         let run = &mut reply.run;
@@ -187,10 +183,7 @@ impl RunningTurn<'_> {
     /// Validates the work, unless `checks` still hold for it, and writes the closing receipt.
     fn close(&self, reply: &HostReply, checks: Option<&CheckResults>) -> Result<TurnState> {
         let settings = &self.runner.settings;
-        let answer = match &reply.result {
-            Ok(result) => proposal::parse(result, self.journal.turn, settings.host.extension),
-            Err(failure) => Err(failure.clone()),
-        };
+        let answer = reply.answer(self.journal.turn, &settings.host);
         fault::point(self.ctx.env(), "typed_result");
         let write_back = WriteBack {
             journal: &self.journal,

@@ -167,13 +167,7 @@ fn open_gate(goal: &GoalState, gate: &Gate) -> AttentionItem {
     {
         text += &format!(" ({})", listed(write_scope, 3));
     }
-    if matches!(
-        gate.kind,
-        GateKind::Question {
-            protected: true,
-            ..
-        }
-    ) {
+    if gate.accepts_protected_changes() {
         let paths = listed(gate.changes.iter().map(|change| &change.path), 3);
         text += &format!(" (accepts changes to the protected {paths})");
     }

@@ -83,7 +83,8 @@ pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), R
     Ok(())
 }
 
-fn left_in(goal: &GoalState) -> impl Iterator<Item = &OutOfScopeChange> {
+/// All that the turns of a goal have left behind, in any worktree.
+pub fn left_in(goal: &GoalState) -> impl Iterator<Item = &OutOfScopeChange> {
     let todos = goal.todos.with_leftovers();
     todos.flat_map(|todo| &todo.state.out_of_scope)
 }

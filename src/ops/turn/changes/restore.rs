@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use crate::kernel::code::scope;
 use crate::kernel::code::work::{UndoneWork, in_rounds};
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::{GoalState, Refusal};
@@ -95,11 +96,7 @@ fn lost_between_turns(
     goal: &GoalState,
     code: &Code,
 ) -> Result<Vec<UndoneWork>> {
-    let left_behind = goal
-        .todos
-        .with_leftovers()
-        .flat_map(|todo| &todo.state.out_of_scope);
-    let undoing = left_behind
+    let undoing = scope::left_in(goal)
         .filter(|left| left.undoes)
         .map(|left| &left.change);
     let in_place = ctx.workspace()?.still_in(code, undoing)?;
