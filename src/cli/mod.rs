@@ -16,6 +16,7 @@ mod original;
 mod output;
 mod released_keys;
 mod review;
+mod second_look;
 mod serve;
 mod session;
 mod setup;
@@ -80,6 +81,21 @@ fn parse_and_run(
     let args = argv::prepare(args, &session.env)?;
     let translation = compat::translate(args, &session.env)?;
     invocation.is_original = translation.original.is_some();
+    let started_in = session.env.clone();
+    let outcome = run_translated(session, &translation, invocation);
+    if !second_look::is_worthwhile(&outcome, invocation, session) {
+        return outcome;
+    }
+    // `--project` is relative to the folder that the process started in.
+    session.env = started_in;
+    run_translated(session, &translation, invocation)
+}
+
+fn run_translated(
+    session: &mut Session,
+    translation: &compat::Translation,
+    invocation: &mut Invocation,
+) -> Outcome {
     let command = session.parse(&translation.args, invocation)?;
     match &translation.original {
         Some(call) => original::run(session, call, command),

@@ -33,6 +33,9 @@ pub struct SyncArgs {
     /// Keep commits that were signed by a key which has since been revoked
     #[arg(long)]
     accept_revoked: bool,
+    /// Also take in the state at this ref or branch of the remote, such as a sandbox's. This clone does not move
+    #[arg(long, value_name = "REF")]
+    from: Option<String>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -68,6 +71,7 @@ pub fn share(session: &mut Session, args: ShareArgs) -> Outcome {
 pub fn sync(session: &mut Session, args: SyncArgs) -> Outcome {
     let request = SyncRequest {
         accept_revoked: args.accept_revoked,
+        from: args.from,
     };
     let response = ops::share::sync::sync(&session.open()?, &request)?;
     session.ui.respond(&response)

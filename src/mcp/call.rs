@@ -10,7 +10,9 @@ use crate::mcp::arguments::CallerArguments;
 use crate::mcp::schema;
 use crate::mcp::tools::{Tool, ToolEntry};
 use crate::model::{ErrorCode, Hint, Invalid};
-use crate::ops::{self, Context, Frontend, Options};
+use crate::ops::share::clocks;
+use crate::ops::share::unknown_id::fetch_if_unknown;
+use crate::ops::{self, Context, Fetched, Frontend, Options};
 use crate::sys::Env;
 use crate::view::next_step::{CallFlags, loopx_line};
 use crate::view::render::overrides::Overrides;
@@ -84,12 +86,20 @@ impl FittedCall {
             capabilities: tool.capabilities(),
             ..self.defaults.clone()
         };
-        match self.call_use_case(tool, options.clone()) {
+        let mut result = self.call_use_case(tool, options.clone());
+        if let Err(error) = &result
+            && let Fetched::News = fetch_if_unknown(error, &self.env, &options)
+            && let Ok((tool, _)) = self.read_arguments::<T>()
+        {
+            result = self.call_use_case(tool, options.clone());
+        }
+        match result {
             Ok(output) => output,
             Err(error) => {
                 let explanation = ops::explain(&error, &self.env, &options);
                 let hint = self.spell(&explanation.hint, &flags);
-                ToolOutput::refusal(explanation.code, &error, &hint)
+                let message = clocks::word_error(&error, &self.env, &options);
+                ToolOutput::refusal(explanation.code, &message, &hint)
             }
         }
     }

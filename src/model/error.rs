@@ -53,6 +53,7 @@ word_enum! {
         ProviderUnavailable = "provider_unavailable",
         ReadOnlyGitDir = "read_only_git_dir",
         RemoteDeleted = "remote_deleted",
+        RemoteMoved = "remote_moved",
         RemoteRefused = "remote_refused",
         RemoteRewound = "remote_rewound",
         RemoteUnavailable = "remote_unavailable",

@@ -80,7 +80,7 @@ pub use name::{AgentId, Capability, GoalId, WorkflowName, slug};
 pub use next_step::{GitStep, Hint, NextStep, Noun, Suggestion};
 pub use serde_support::is_default;
 pub use share::conflict::{Conflict, ConflictKind};
-pub use share::settings::{FORMAT, Settings, Sharing};
+pub use share::settings::{Destination, FORMAT, Settings, Sharing};
 pub use share::trust::{PublicKey, Role, Trust, TrustedKey};
 pub use text::display::{clip, counted, excerpt, is_harmful, printable, shell_word};
 pub use text::encoding::decode;

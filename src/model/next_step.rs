@@ -85,9 +85,18 @@ pub enum NextStep {
         refname: Option<String>,
         root: Oid,
     },
+    /// Make this remote and ref the clone's.
+    ConnectAt {
+        remote: String,
+        refname: String,
+    },
     Share,
     Sync,
     SyncAcceptingRevoked,
+    SyncFrom {
+        refname: String,
+        accept_revoked: bool,
+    },
     /// Have the owner trust this public key.
     Trust(String),
     ReviewWithRemote,
@@ -109,6 +118,8 @@ pub enum GitStep {
     ShortStatus,
     ListBranches,
     ListRemotes,
+    /// List the refs of the remote with this name or address.
+    ListRefsOf(String),
     ListWorktrees,
     CheckObjects,
     CheckShallow,

@@ -79,7 +79,7 @@ impl Context {
             agent: caller::name(&env, &options)?,
             is_owner: caller::is_owner(&env, &options),
             is_runner: options.frontend == Frontend::Runner,
-            place: workspace::place(&store.repo),
+            place: workspace::place(&store.repo, &store.clone_id()),
             capabilities: options.capabilities.clone(),
         };
         Ok(Self {

@@ -24,4 +24,5 @@ mod write;
 pub use context::{Context, Frontend, Options, TodoTarget};
 pub use error::{Error, Result, explain};
 pub use response::{BadNews, Response, WriteStatus};
+pub use write::exchange::Fetched;
 pub use write::{Idempotency, PushRequirement, SameCall, Transition, Written};

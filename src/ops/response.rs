@@ -44,6 +44,9 @@ pub struct WriteStatus {
     /// Why the remote does not have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sync_error: Option<String>,
+    /// Says that it took over another machine's turn, and that a wrong clock may be why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_warning: Option<String>,
     #[serde(skip)]
     pub dry_run: bool,
 }
@@ -110,6 +113,7 @@ impl WriteStatus {
             replayed: written.replayed,
             synced,
             sync_error: written.unsynced.clone(),
+            clock_warning: written.clock_warning.clone(),
             dry_run,
         }
     }
@@ -120,6 +124,9 @@ impl WriteStatus {
         if let Some(why) = &self.sync_error {
             let why = printable(why);
             text += &format!("Only on this machine until `loopx sync`: {why}\n");
+        }
+        if let Some(warning) = &self.clock_warning {
+            text += &format!("Warning: {}\n", printable(warning));
         }
         text
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::model::{
     ErrorCode, Explain, Explanation, FORMAT, GitStep, Hint, NextStep, Noun, Oid, PublicKey, Text,
-    excerpt,
+    excerpt, shell_word,
 };
 use crate::store::Remote;
 use crate::sys::files;
@@ -111,6 +111,18 @@ pub enum StoreError {
          it again, or run `loopx share --off`"
     )]
     RemoteDeleted(Text),
+    #[error(
+        "the owner has moved the state from {from} to {}. Everything here is kept; to follow, run \
+         `loopx connect --remote {} --ref {}`",
+        to.describe(), shell_word(&to.name), shell_word(&to.refname)
+    )]
+    RemoteMoved { from: String, to: Remote },
+    /// A ref other than this clone's own could not be taken in.
+    #[error("nothing was taken in from {}: {}", from.describe(), describe_not_taken_in(fault))]
+    NotTakenIn {
+        from: Remote,
+        fault: Box<StoreError>,
+    },
     /// The remote holds another store. `retires_ours`: it claims to be the successor of this one.
     #[error("{}", describe_other_root(remote, pinned, found, *retires_ours))]
     RemoteRoot {
@@ -177,6 +189,38 @@ fn describe_other_root(remote: &Remote, pinned: &Oid, found: &Oid, retires_ours:
             "{theirs}, and this clone has {ours}. Two roots never merge: adopt the remote's, \
              then bring these goals over with `loopx import store`"
         )
+    }
+}
+
+/// The faults of this clone's own remote come with remedies, which for another ref would do harm.
+fn describe_not_taken_in(fault: &StoreError) -> String {
+    match fault {
+        StoreError::RemoteDeleted(_) => "there is no such ref".to_owned(),
+        StoreError::RemoteRoot { .. } => "it holds code, or the state of another store".to_owned(),
+        StoreError::RemoteInvalid { fault, .. } => fault.to_string(),
+        StoreError::RemoteMoved { to, .. } => format!("the state has moved to {}", to.describe()),
+        fault => fault.to_string(),
+    }
+}
+
+fn explain_not_taken_in(from: &Remote, fault: &StoreError) -> Explanation {
+    let code = fault.explain().code;
+    let list_refs = GitStep::ListRefsOf(from.label().to_string());
+    let again = |refname: &str, accept_revoked| NextStep::SyncFrom {
+        refname: refname.to_owned(),
+        accept_revoked,
+    };
+    match fault {
+        StoreError::RemoteDeleted(_) => ErrorCode::NotFound.next(list_refs),
+        StoreError::RemoteMoved { to, .. } if to.name == from.name => {
+            code.next(again(&to.refname, false))
+        }
+        StoreError::RemoteRoot { .. } | StoreError::RemoteInvalid { .. } => code.next(list_refs),
+        StoreError::RevokedCommits(_) => code.next(again(&from.refname, true)),
+        StoreError::MergeNeedsOwner | StoreError::RemoteUnavailable { .. } => {
+            code.next(again(&from.refname, false))
+        }
+        fault => fault.explain(),
     }
 }
 
@@ -251,6 +295,8 @@ impl StoreError {
                 | Self::OutcomeUnknown { .. }
                 | Self::RemoteRewound(_)
                 | Self::RemoteDeleted(_)
+                | Self::RemoteMoved { .. }
+                | Self::NotTakenIn { .. }
                 | Self::RemoteRoot { .. }
                 | Self::RemoteInvalid { .. }
                 | Self::MergeNeedsOwner
@@ -262,7 +308,9 @@ impl StoreError {
     pub fn bad_commit(&self) -> Option<&Oid> {
         match self {
             Self::BadCommit { commit, .. } => Some(commit),
-            Self::RemoteInvalid { fault, .. } => fault.bad_commit(),
+            Self::RemoteInvalid { fault, .. } | Self::NotTakenIn { fault, .. } => {
+                fault.bad_commit()
+            }
             _ => None,
         }
     }
@@ -315,6 +363,11 @@ impl Explain for StoreError {
             Self::OutcomeUnknown { .. } => ErrorCode::OutcomeUnknown.next(NextStep::Sync),
             Self::RemoteRewound(_) => ErrorCode::RemoteRewound.next(NextStep::Sync),
             Self::RemoteDeleted(_) => ErrorCode::RemoteDeleted.next(NextStep::Share),
+            Self::RemoteMoved { to, .. } => ErrorCode::RemoteMoved.next(NextStep::ConnectAt {
+                remote: to.name.clone(),
+                refname: to.refname.clone(),
+            }),
+            Self::NotTakenIn { from, fault } => explain_not_taken_in(from, fault),
             Self::RemoteRoot { remote, found, .. } => {
                 ErrorCode::DifferentRoot.next(remote.connect_step(found))
             }

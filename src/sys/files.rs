@@ -186,9 +186,20 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Creates a file that only this user can read. If another process got there first, its file stands.
+/// Creates a file. If another process got there first, its file stands.
+pub fn create_if_absent(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let file = staged(folder_of(path), "tmp_", 0o666, bytes)?;
+    file.as_file().sync_all()?;
+    keep_unless_present(file, path)
+}
+
+/// As `create_if_absent`, for a file that only this user can read.
 pub fn create_secret(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    match staged_secret(path, bytes)?.persist_noclobber(path) {
+    keep_unless_present(staged_secret(path, bytes)?, path)
+}
+
+fn keep_unless_present(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    match file.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
         _ => Ok(()),
     }

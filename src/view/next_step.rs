@@ -179,6 +179,21 @@ fn arguments(step: &NextStep) -> String {
             }
             format!("{words} --root {root}")
         }
+        NextStep::ConnectAt { remote, refname } => {
+            let remote = shell_word(remote);
+            format!("connect --remote {remote} --ref {}", shell_word(refname))
+        }
+        NextStep::SyncFrom {
+            refname,
+            accept_revoked,
+        } => {
+            let flag = if *accept_revoked {
+                " --accept-revoked"
+            } else {
+                ""
+            };
+            format!("sync --from {}{flag}", shell_word(refname))
+        }
         NextStep::Share => "share".into(),
         NextStep::Sync => "sync".into(),
         NextStep::SyncAcceptingRevoked => "sync --accept-revoked".into(),
@@ -221,6 +236,7 @@ fn git_arguments(step: &GitStep) -> String {
         GitStep::ShortStatus => "status --short".into(),
         GitStep::ListBranches => "branch --all".into(),
         GitStep::ListRemotes => "remote -v".into(),
+        GitStep::ListRefsOf(remote) => format!("ls-remote {}", shell_word(remote)),
         GitStep::ListWorktrees => "worktree list".into(),
         GitStep::CheckObjects => "fsck".into(),
         GitStep::CheckShallow => "rev-parse --is-shallow-repository".into(),

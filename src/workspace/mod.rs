@@ -133,8 +133,8 @@ fn quoted_lines<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
 }
 
 /// Where the caller runs. It is all digests, so that the state names no machine and no path.
-pub fn place(repo: &Repo) -> Place {
-    let machine = machine::identity();
+pub fn place(repo: &Repo, clone_id: &str) -> Place {
+    let machine = format!("{clone_id}{}", machine::identity());
     let hash = |name: &[u8]| LocationHash::of(&[machine.as_bytes(), name].concat());
     let boot = match repo.env.test_var("LOOPX_TEST_BOOT") {
         Some(boot) => Some(boot.to_owned()),

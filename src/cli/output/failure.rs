@@ -10,6 +10,7 @@ use crate::compat::{self, MIGRATION_GUIDE, NotOffered, TranslateError};
 use crate::kernel::Refusal;
 use crate::kernel::decide::RunState;
 use crate::model::{ErrorCode, Explanation, Hint, Invalid, Oid, clip, scrub};
+use crate::ops::share::clocks;
 use crate::ops::{self, Response};
 use crate::store::StoreError;
 use crate::view::ViewError;
@@ -127,7 +128,8 @@ impl Failure {
             }
             Self::Op(error) => {
                 let explanation = ops::explain(error, &session.env, &session.options);
-                FailureBody::new(&explanation, &error.to_string(), invocation).with_facts(error)
+                let message = clocks::word_error(error, &session.env, &session.options);
+                FailureBody::new(&explanation, &message, invocation).with_facts(error)
             }
             Self::NotOffered(error) => {
                 let explanation = ErrorCode::NotOffered.next(error.next.clone());

@@ -18,12 +18,15 @@ pub struct ConnectArgs {
     /// The remote to look at, by name or URL; by default each, origin first
     #[arg(long, value_name = "NAME")]
     remote: Option<String>,
-    /// The ref there, if it is neither refs/loopx/state nor the branch loopx/state
+    /// The ref there, if it is neither refs/loopx/state nor the branch loopx/state. This clone then syncs there
     #[arg(long = "ref", value_name = "REF")]
     refname: Option<String>,
     /// Adopt only a state with this root, in place of any that this clone has
     #[arg(long, value_name = "COMMIT", value_parser = root_prefix)]
     root: Option<String>,
+    /// Make you an owner key, and print the line with which a present owner trusts it
+    #[arg(long)]
+    owner: bool,
 }
 
 /// Parses the value of `--root`: the start of a commit id, in either case.
@@ -43,6 +46,7 @@ pub fn connect(session: &mut Session, args: ConnectArgs) -> Outcome {
             refname: args.refname,
             root: args.root,
         },
+        as_further_owner: args.owner,
         find_imports: import::offer::commands,
         find_hosts: host_names,
     };

@@ -57,10 +57,14 @@ impl TrustCommand {
                 let response = new_key(&ctx, &NewKeyRequest { role, name })?;
                 if !session.ui.is_json() {
                     // This goes to stderr, so that stdout holds only the key.
-                    session.ui.aside(
-                        "Keep this key as the secret LOOPX_SIGNING_KEY. \
-                         It is not stored, and cannot be shown again.\n",
-                    );
+                    let variable = match role {
+                        Role::Agent => "LOOPX_SIGNING_KEY",
+                        Role::Owner => "LOOPX_OWNER_KEY, away from agents",
+                    };
+                    session.ui.aside(&format!(
+                        "Keep this key as the secret {variable}. \
+                         It is not stored, and cannot be shown again.\n"
+                    ));
                 }
                 session.ui.respond(&response)
             }

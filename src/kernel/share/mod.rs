@@ -2,7 +2,9 @@
 //!
 //! `trust` says whose keys may sign, and `sharing` whether the state may be published. `merge`
 //! combines files that two machines both edited, and `conflict` keeps the values that lost.
+//! `clocks` says when the machines disagree on the time.
 
+pub mod clocks;
 pub mod conflict;
 pub mod merge;
 pub mod sharing;

@@ -9,7 +9,8 @@ use crate::model::{CommitMessage, Sharing};
 /// Records at which ref the state is shared. None turns sharing off.
 pub fn set(draft: &mut Draft, sharing: Option<Sharing>) -> Result<(), Refusal> {
     draft.require_owner("share the state")?;
-    let summary = match sharing {
+    let summary = match &sharing {
+        Some(sharing) if sharing.moved_to.is_some() => "say where the state has moved",
         Some(_) => "share the state",
         None => "stop sharing the state",
     };

@@ -12,7 +12,7 @@ use crate::model::{Claim, Gate, Quota, Span, Time, Todo};
 pub const DEFAULT_TTL: Span = Span::minutes(45);
 const MAX_TTL: Span = Span::hours(24);
 /// What another machine adds to a lease before replacing it, since their clocks may differ.
-const CLOCK_SKEW: Span = Span::minutes(5);
+pub const CLOCK_SKEW: Span = Span::minutes(5);
 
 /// Refuses a length that no lease may have.
 pub fn checked_ttl(ttl: Span) -> Result<Span, Refusal> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Extension, Oid};
+use crate::model::{Extension, Oid, Text};
 
 /// The newest format that this version reads. A store starts at 1, and rises only when a goal
 /// needs that: see `Goal::format_needed`.
@@ -39,6 +39,20 @@ impl Default for Settings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sharing {
     /// The full name of the ref on the remote.
+    #[serde(rename = "ref")]
+    pub refname: String,
+    /// Set only in the last commit at a place that the owner has left. The next commit, which only
+    /// the new place gets, takes it out again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<Destination>,
+}
+
+/// Where the owner has moved a shared state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Destination {
+    /// `origin` or an address. None if only the ref has changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Text>,
     #[serde(rename = "ref")]
     pub refname: String,
 }

@@ -26,6 +26,16 @@ pub struct SyncSummary {
     pub commit: Oid,
 }
 
+impl SyncSummary {
+    /// Adds the result of a later sync by the same command.
+    pub(super) fn add(&mut self, later: Self) {
+        self.pulled.add(later.pulled);
+        self.pushed += later.pushed;
+        self.shared = later.shared;
+        self.commit = later.commit;
+    }
+}
+
 /// When a sync may push.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Push {

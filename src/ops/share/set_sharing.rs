@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::share::sharing;
 use crate::kernel::{Draft, Refusal};
-use crate::model::{Op, Sharing};
+use crate::model::{Oid, Op, Sharing};
 use crate::ops::{self, Context, Transition};
 use crate::store::Snapshot;
 
@@ -15,13 +15,13 @@ struct SetSharing {
 }
 
 /// Commits the setting in this clone only. The caller pushes it, since an ordinary write would
-/// decide whether to push by the very setting that is changing.
-pub(super) fn commit_locally(ctx: &Context, sharing: Option<Sharing>) -> ops::Result<()> {
+/// decide whether to push by the very setting that is changing. Returns the new tip.
+pub(super) fn commit_locally(ctx: &Context, sharing: Option<Sharing>) -> ops::Result<Oid> {
     let mut local = ctx.step("share");
     local.options.offline = true;
     local.options.require_sync = false;
-    local.write(&SetSharing { sharing })?;
-    Ok(())
+    let written = local.write(&SetSharing { sharing })?;
+    Ok(written.snapshot.version.commit.clone())
 }
 
 impl Transition for SetSharing {

@@ -12,8 +12,8 @@ use crate::model::{Oid, Span, Time, excerpt};
 use crate::ops::share::{next_fetch_at, remote};
 use crate::ops::{Context, PushRequirement, Result};
 use crate::store::{
-    self, LocalRecord, Lock, Offered, PullOptions, Pulled, RecoveryMode, RemoteState, Snapshot,
-    StoreError, Version,
+    self, LocalRecord, Lock, Offered, PullOptions, Pulled, RecoveryMode, Remote, RemoteState,
+    Snapshot, StoreError, Version,
 };
 
 /// A remote that answered this recently is pushed to without a fetch, and not fetched by a read.
@@ -49,6 +49,8 @@ pub struct Exchange<'a> {
     pub recovery: RecoveryMode,
     /// Keep commits by a key that has since been revoked. It counts only for the owner.
     pub accept_revoked: bool,
+    /// Use a remote although it says that the owner has left it.
+    pub accept_left: bool,
     /// The sum of this command's pulls.
     pub pulled: Pulled,
 }
@@ -74,7 +76,16 @@ impl<'a> Exchange<'a> {
             remote_error: ctx.options.offline.then_some(StoreError::Offline),
             recovery: RecoveryMode::Refuse,
             accept_revoked: false,
+            accept_left: false,
             pulled: Pulled::default(),
+        }
+    }
+
+    /// An exchange with another remote or ref. This clone's own stays as it is.
+    pub fn visiting(ctx: &'a Context, remote: Remote) -> Self {
+        Self {
+            remote_state: Some(RemoteState::visited(remote)),
+            ..Self::new(ctx)
         }
     }
 
@@ -156,6 +167,7 @@ impl<'a> Exchange<'a> {
             now: self.ctx.now(),
             recovery: self.recovery,
             accept_revoked: self.accept_revoked,
+            accept_left: self.accept_left,
         };
         match self.find_remote().and_then(|state| pull(state, &options)) {
             Ok(pulled) => {
@@ -260,4 +272,36 @@ impl Context {
         exchange.pull(&lock, &snapshot.version);
         self.current(snapshot)
     }
+
+    /// Fetches if the state is shared, whether or not a fetch is due.
+    pub fn fetch_now(&self) -> Result<Fetched> {
+        let snapshot = self.read()?;
+        let Some(mut exchange) = Exchange::of(self, &snapshot) else {
+            return Ok(Fetched::Nothing);
+        };
+        if self.options.offline || self.options.dry_run {
+            return Ok(Fetched::Nothing);
+        }
+        let lock = match self.store.lock() {
+            Ok(lock) => lock,
+            Err(error) => return Ok(Fetched::Failed(error)),
+        };
+        exchange.pull(&lock, &self.read()?.version);
+        // Another process may have fetched while this one waited for the lock.
+        if !self.store.is_current(&snapshot.version)? {
+            return Ok(Fetched::News);
+        }
+        Ok(exchange
+            .remote_error
+            .map_or(Fetched::Nothing, Fetched::Failed))
+    }
+}
+
+/// What came of [`Context::fetch_now`].
+pub enum Fetched {
+    /// The state has moved on.
+    News,
+    /// There was nothing new, or the remote was not to be asked.
+    Nothing,
+    Failed(StoreError),
 }

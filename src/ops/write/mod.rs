@@ -79,6 +79,8 @@ pub struct Written<T> {
     pub replayed: bool,
     /// Why the commit is only local, in a shared store.
     pub unsynced: Option<String>,
+    /// Says that it took over another machine's turn, and that a wrong clock may be why.
+    pub clock_warning: Option<String>,
     pub snapshot: Snapshot,
 }
 
@@ -89,6 +91,7 @@ impl<T> Written<T> {
             commit,
             replayed: false,
             unsynced: None,
+            clock_warning: None,
             snapshot,
         }
     }

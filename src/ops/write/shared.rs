@@ -4,6 +4,8 @@
 //! fetch is good enough to push on, because the push fails if it was out of date. It is not good
 //! enough to refuse on, or to say that nothing needs changing: those answers take a new fetch.
 
+use crate::model::Op;
+use crate::ops::share::clocks;
 use crate::ops::write::exchange::{self, Exchange, PushOutcome};
 use crate::ops::write::local::{self, Attempt, Decided};
 use crate::ops::write::{
@@ -58,6 +60,10 @@ pub(super) fn write<T: Transition>(
             .is_some_and(|commit| *commit != snapshot.version.commit);
         // Another machine may have turned sharing off.
         let is_shared = snapshot.state.settings.sharing.is_some();
+        let mut held_elsewhere = vec![];
+        if transition.op() == Op::Claim {
+            held_elsewhere = clocks::claims_elsewhere(ctx, &snapshot.state);
+        }
         let decided = Decided::new(ctx, transition, &observed, snapshot);
         let result = if is_shared {
             let requirement = transition.push_requirement();
@@ -66,7 +72,11 @@ pub(super) fn write<T: Transition>(
             local::commit(ctx, lock, decided)
         };
         match result {
-            Ok(Attempt::Finished(written)) => return Ok(*written),
+            Ok(Attempt::Finished(mut written)) => {
+                written.clock_warning =
+                    clocks::warn_of_take_over(ctx, &held_elsewhere, &written.snapshot);
+                return Ok(*written);
+            }
             Ok(Attempt::Retry) => tracing::debug!("the ref moved; deciding again"),
             // The refusal may hold only for what was observed before the fetch.
             Err(Error::Refused { commit: None, .. }) if has_moved_since_observed => {

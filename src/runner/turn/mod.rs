@@ -175,7 +175,11 @@ impl Runner {
             let turn = journal.hosted_turn();
             snapshot = ctx.write(&RecordCheckWrites { turn, writes })?.snapshot;
         }
-        self.execute(ctx, &snapshot, journal, report)
+        let mut result = self.execute(ctx, &snapshot, journal, report)?;
+        if let Some(warning) = claimed.clock_warning {
+            result.add_warning(warning);
+        }
+        Ok(result)
     }
 
     fn claim_request(&self) -> ClaimRequest {

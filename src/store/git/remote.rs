@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, Invalid, NextStep, Oid, Text};
+use crate::model::{Digest, Invalid, NextStep, Oid, Settings, Text};
 use crate::store::{Repo, Result, STATE_REF, StoreError};
 
 /// The ref that is used on a remote that takes only branches.
@@ -51,6 +51,27 @@ impl Remote {
     /// Its name for messages, without any password that a URL holds.
     pub fn label(&self) -> Text {
         Text::clipped(&self.name)
+    }
+
+    /// Its name and its ref, for messages.
+    pub fn describe(&self) -> String {
+        format!("{} at {}", self.label(), self.refname)
+    }
+
+    /// Fails if these settings, which are those of its tip, say that the owner has left it.
+    pub fn refuse_if_left(&self, settings: &Settings) -> Result<()> {
+        let sharing = settings.sharing.as_ref();
+        let Some(destination) = sharing.and_then(|sharing| sharing.moved_to.as_ref()) else {
+            return Ok(());
+        };
+        let name = destination.remote.clone().unwrap_or_else(|| self.label());
+        Err(StoreError::RemoteMoved {
+            from: self.describe(),
+            to: Self {
+                name: name.to_string(),
+                refname: destination.refname.clone(),
+            },
+        })
     }
 
     /// The step that connects to this remote's state, whose first commit is `root`.

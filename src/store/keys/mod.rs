@@ -37,6 +37,11 @@ fn cannot(action: &str, problem: impl Display) -> StoreError {
     StoreError::Signing(format!("cannot {action}: {problem}"))
 }
 
+/// The comment that says of a public key which of the two default keys it is.
+pub fn comment(role: Role) -> String {
+    format!("loopx {role}")
+}
+
 /// The keys in the user's config folder, and those that the environment names.
 pub struct Keys<'a>(pub &'a Env);
 
@@ -112,7 +117,7 @@ impl Keys<'_> {
     }
 
     /// This user's owner key, which is made if there is none or its private half was lost.
-    pub(super) fn owner(&self) -> Result<Signer> {
+    pub fn owner(&self) -> Result<Signer> {
         match Signer::from_variable(self.env(), OWNER_KEY_VARIABLE)? {
             Some(signer) => Ok(signer),
             None => self.load_or_create(Role::Owner),
@@ -126,6 +131,11 @@ impl Keys<'_> {
         }
         let file = self.file("agent.key").ok().filter(|file| file.exists())?;
         Some(Signer::from_file(&file))
+    }
+
+    /// Whether this is the key that this user's agents sign with.
+    pub fn is_agent_key(&self, key: &PublicKey) -> bool {
+        matches!(self.existing_agent(), Some(Ok(agent)) if agent.public() == *key)
     }
 
     /// The default owner key, if there is one. Its public half will do, since a sandbox may hide
@@ -154,7 +164,7 @@ impl Keys<'_> {
         let private_file = self.file(&format!("{role}.key"))?;
         let public_file = self.file(&format!("{role}.key.pub"))?;
         if !private_file.exists() {
-            let comment = format!("loopx {role}");
+            let comment = comment(role);
             let not_created = |error| cannot(&format!("create {}", private_file.display()), error);
             let (secret, _) = generate(&comment)?;
             files::create_secret(&private_file, secret.as_bytes()).map_err(not_created)?;

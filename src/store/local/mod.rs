@@ -5,6 +5,7 @@
 //! missing or torn counts as absent, so each must be safe to lose. `docs/state-format.md` says
 //! what losing each one costs.
 
+mod clone_id;
 mod logs;
 mod runners;
 
@@ -36,6 +37,8 @@ pub enum LocalRecord<'a> {
     Remote,
     /// When a fetch was last tried, while no remote has ever answered.
     LastRemoteSearch,
+    /// The leases that reached this clone later than their dates allow.
+    LateLeases,
     /// The git settings that loopx's setup replaced, so that it can put them back.
     GitSetup,
     /// The last tick of a worktree's heartbeat.
@@ -99,6 +102,7 @@ impl LocalRecord<'_> {
         let name = match self {
             Self::Remote => "remote".to_owned(),
             Self::LastRemoteSearch => "looked".to_owned(),
+            Self::LateLeases => "late-leases".to_owned(),
             Self::GitSetup => "git-setup".to_owned(),
             Self::Tick(worktree) => format!("{TICKS_FOLDER}/{worktree}"),
             Self::ClaimMark(worktree) => format!("claims/{worktree}"),

@@ -48,8 +48,8 @@ impl Store {
         };
         let join = repo.join(parents)?;
         let trusts = BothSides {
-            ours: trust_in(repo, join.trees.ours)?,
-            theirs: trust_in(repo, join.trees.theirs)?,
+            ours: parse_file(repo, join.trees.ours, TRUST_FILE)?,
+            theirs: parse_file(repo, join.trees.theirs, TRUST_FILE)?,
         };
         let revoked = repo.commit_by_revoked_key(parents, &trusts)?;
         let accepts_revoked = options.accept_revoked && options.caller.is_owner;
@@ -283,10 +283,15 @@ fn parse_blob<T: DeserializeOwned>(repo: &Repo, path: &str, blob: ObjectId) -> R
     file::parse(&repo.read(&blob, Kind::Blob)?, path)
 }
 
-fn trust_in(repo: &Repo, tree: ObjectId) -> Result<Trust> {
-    match repo.lookup(tree, TRUST_FILE.as_bytes())? {
-        Some((_, blob)) => parse_blob(repo, TRUST_FILE, blob),
-        None => Err(StoreError::missing_file(TRUST_FILE)),
+/// Reads a file that every state has.
+pub(super) fn parse_file<T: DeserializeOwned>(
+    repo: &Repo,
+    tree: ObjectId,
+    path: &str,
+) -> Result<T> {
+    match repo.lookup(tree, path.as_bytes())? {
+        Some((_, blob)) => parse_blob(repo, path, blob),
+        None => Err(StoreError::missing_file(path)),
     }
 }
 

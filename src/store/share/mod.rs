@@ -2,12 +2,14 @@
 //!
 //! `pull` verifies the remote's commits and takes them in, by a `merge` if both sides have new
 //! ones. `join` says which merges are valid. `push` publishes this clone's commits, and `import`
-//! copies goals from a store with another root. Whoever calls a method that moves a ref holds the
+//! copies goals from a store with another root. `clocks` looks for signs that the machines'
+//! clocks differ. Whoever calls a method that moves a ref holds the
 //! lock.
 //!
 //! This module keeps what the clone knows about its remote. `ops::write::exchange` decides when to
 //! fetch and push.
 
+mod clocks;
 mod import;
 pub(super) mod join;
 mod merge;
@@ -34,6 +36,9 @@ pub struct RemoteState {
     pub tried_at: Option<Time>,
     /// Why the last try failed, if it did.
     pub problem: Option<String>,
+    /// It is not this clone's own remote, so what is learned of it is not saved.
+    #[serde(skip)]
+    is_visited: bool,
 }
 
 impl RemoteState {
@@ -45,6 +50,15 @@ impl RemoteState {
             synced_at: None,
             tried_at: None,
             problem: None,
+            is_visited: false,
+        }
+    }
+
+    /// A remote that one command talks to, while this clone keeps its own.
+    pub fn visited(remote: Remote) -> Self {
+        Self {
+            is_visited: true,
+            ..Self::new(remote)
         }
     }
 }
@@ -67,6 +81,9 @@ impl Store {
     /// Saves what is known of the remote. A failure costs at most a lost race, so it is only
     /// logged.
     pub fn save_remote_state(&self, state: &RemoteState) {
+        if state.is_visited {
+            return;
+        }
         if let Err(error) = self.local.save(LocalRecord::Remote, state) {
             tracing::debug!(%error, "the remote's state was not noted");
         }

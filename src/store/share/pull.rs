@@ -6,11 +6,14 @@
 use serde::Serialize;
 
 use crate::kernel::Caller;
-use crate::model::{Conflict, Oid, Time, is_default};
+use crate::model::{Conflict, Oid, Settings, Time, is_default};
 use crate::store::git::ancestry::ListedCommit;
+use crate::store::share::merge::parse_file;
 use crate::store::verify::NO_PROGRESS;
 use crate::store::version::VerifiedTip;
-use crate::store::{Lock, Remote, RemoteState, Result, Snapshot, Store, StoreError, Version};
+use crate::store::{
+    Lock, Remote, RemoteState, Result, SETTINGS_FILE, Snapshot, Store, StoreError, Version,
+};
 use crate::sys::files;
 
 /// Who pulls, and what they accept.
@@ -21,6 +24,8 @@ pub struct PullOptions<'a> {
     pub recovery: RecoveryMode,
     /// Keep commits that were signed by a key which the other side has revoked. Only the owner may.
     pub accept_revoked: bool,
+    /// Go on although the remote says that the owner has left it.
+    pub accept_left: bool,
 }
 
 /// Which loss of commits on the remote a pull puts up with.
@@ -119,10 +124,18 @@ impl Store {
         if pulled.rewound && options.recovery == RecoveryMode::Refuse {
             return Err(StoreError::RemoteRewound(state.remote.label()));
         }
+        let mut verified = None;
         if !incoming.commits.is_empty() {
-            let mut target = self
-                .verify_incoming(&incoming, ours, options.now)
-                .map_err(|error| error.blamed_on(&state.remote))?;
+            let version = self.verify_incoming(&incoming, ours, options.now);
+            verified = Some(version.map_err(|error| error.blamed_on(&state.remote))?);
+        }
+        // Only a verified tip may send this clone elsewhere.
+        if !options.accept_left {
+            let settings = self.settings_at(&incoming.tip)?;
+            state.remote.refuse_if_left(&settings)?;
+        }
+        if let Some(mut target) = verified {
+            self.note_late_leases(state, &incoming.commits, options.now);
             if !incoming.follows(&ours.commit) {
                 let merge = self.propose_merge(ours, &target, options)?;
                 target = self.sign(merge.commit)?;
@@ -136,6 +149,11 @@ impl Store {
         }
         self.note_synced(state, Some(incoming.tip), options.now);
         Ok(pulled)
+    }
+
+    fn settings_at(&self, commit: &Oid) -> Result<Settings> {
+        let tree = self.repo.tree_of(Some(commit))?;
+        parse_file(&self.repo, tree, SETTINGS_FILE)
     }
 
     /// Lists the commits that are new here. It refuses a history with another root.

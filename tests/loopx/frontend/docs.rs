@@ -6,8 +6,12 @@ use std::path::{Path, PathBuf};
 use crate::support::{Ran, Site, string};
 
 /// Commands that contain one of these are parsed but not run. They need a host, a forge, a chat, a
-/// browser or another tool's state, or they have a placeholder.
-const NOT_RUN: [&str; 12] = [
+/// browser or another tool's state, or they have a placeholder. `share::sync::recipes` runs the
+/// recipes for teams.
+const NOT_RUN: [&str; 15] = [
+    "connect --root",
+    "heartbeat --agent-id ci",
+    "sandbox/state",
     "--retract note_",
     "heartbeat --host",
     "turn run-once",
@@ -77,6 +81,8 @@ fn fill(line: &str, todo: &str, gate: impl Fn() -> String, key: impl Fn() -> Str
     for word in shlex::split(line).unwrap() {
         let filled = if word == "$TODO" {
             todo.to_owned()
+        } else if word == "$STATE_ROOT" {
+            "0123abcd".to_owned()
         } else if word == "GATE" || word.starts_with("gate_") {
             gate()
         } else if word.ends_with(".pub") || word.starts_with("ssh-ed25519 ") {

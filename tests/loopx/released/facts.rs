@@ -167,7 +167,10 @@ impl Facts {
         let hints_at_no_change = has(".hint", "--no-change");
         // A cron entry came with no command to start it now.
         let starts_cron_entry = has(".next_command", "nohup") && gone == ". next_command:null";
+        // A machine with no owner key was shown somebody else's as its own.
+        let has_no_owner_key = has(".", "owner_trusted=false") && has(".", "owner_public_key:null");
         starts_cron_entry
+            || (has_no_owner_key && gone == ". owner_public_key:string")
             || (has_none_of_its_own && gone.starts_with(".gate.evidence[]"))
             || asks_to_accept
             || (hints_at_no_change && gone.starts_with(".hint = loopx todo show"))

@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use crate::kernel::share::trust;
 use crate::kernel::{Draft, Refusal};
-use crate::model::{AgentId, Digest, Op, PublicKey, Role};
-use crate::ops::share::trust::{KeysResponse, read_key};
+use crate::model::{AgentId, Digest, NextStep, Op, PublicKey, Role};
+use crate::ops::share::trust::{KeysResponse, key_text, read_key};
 use crate::ops::{self, Context, Response, Transition};
 use crate::store::Snapshot;
-use crate::store::keys::Keys;
+use crate::store::keys::{self, Keys};
+use crate::view::next_step::command_line;
 
 #[derive(Debug)]
 pub struct AddKeyRequest {
@@ -21,12 +22,46 @@ pub struct AddKeyRequest {
 pub fn add_key(ctx: &Context, request: &AddKeyRequest) -> ops::Result<Response<KeysResponse>> {
     ctx.caller.require_owner("trust a key")?;
     let key = read_key(ctx, &request.key)?;
+    let mut warning = None;
+    if request.role == Role::Owner {
+        warning = warn_of_agent_key(ctx, &request.key, &key)?;
+    }
     let written = ctx.write(&TrustKey::new(key, request.role, request.name.clone()))?;
     if request.role == Role::Owner && !ctx.options.dry_run {
         remember_private_key_file(ctx, &request.key)?;
     }
-    let body = KeysResponse::of(&written.snapshot.state.trust);
+    let body = KeysResponse {
+        warning,
+        ..KeysResponse::of(&written.snapshot.state.trust)
+    };
     Ok(Response::wrote(ctx, &written, body))
+}
+
+/// The warning for a key that is about to become an owner's, if it seems to be an agent's.
+fn warn_of_agent_key(ctx: &Context, given: &str, key: &PublicKey) -> ops::Result<Option<String>> {
+    let trust = ctx.read()?.state.trust;
+    let text = key_text(ctx, given);
+    // loopx prints an agent's key with no comment, and an owner's with one. A `.pub` file has one.
+    let is_as_printed_for_agents = given.trim() == &**key;
+    let sign = if Keys(ctx.env()).is_agent_key(key) {
+        "this is the key that this machine's agents sign with"
+    } else if text.trim_end().ends_with(&keys::comment(Role::Agent)) {
+        "this key's comment says that it is an agent's"
+    } else if trust.allows(key, Role::Owner) {
+        return Ok(None);
+    } else if trust.allows(key, Role::Agent) {
+        "this key was trusted as an agent's until now"
+    } else if is_as_printed_for_agents {
+        "this looks like the line that a plain `loopx connect` prints, which has the agents' key"
+    } else {
+        return Ok(None);
+    };
+    let undo = command_line(&NextStep::Trust(key.to_string()).into());
+    Ok(Some(format!(
+        "{sign}. Agents that hold it can now sign as the owner.\n\
+         A second owner runs `loopx connect --owner`, which makes a key of their own.\n\
+         To make this key an agent's: {undo}"
+    )))
 }
 
 /// If the key was given as `NAME.pub` and the file `NAME` exists, notes that path, so that the

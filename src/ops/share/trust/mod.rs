@@ -30,12 +30,16 @@ const MAX_KEY_FILE_BYTES: usize = 64 << 10;
 pub struct KeysResponse {
     #[serde(flatten)]
     pub keys: KeysView,
+    /// Says that the key which was made an owner's seems to be an agent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl KeysResponse {
     fn of(trust: &Trust) -> Self {
         Self {
             keys: KeysView::of(trust),
+            warning: None,
         }
     }
 }
@@ -48,10 +52,12 @@ impl Wording for KeysResponse {
 
 /// Reads a public key that is given as the path of a file, or else as its text.
 fn read_key(ctx: &Context, given: &str) -> Result<PublicKey, Invalid> {
-    match read_key_file(&ctx.env().cwd.join(given)) {
-        Some(text) => keys::parse_public(&text),
-        None => keys::parse_public(given),
-    }
+    keys::parse_public(&key_text(ctx, given))
+}
+
+/// The content of the file that is named, or else the text itself.
+fn key_text(ctx: &Context, given: &str) -> String {
+    read_key_file(&ctx.env().cwd.join(given)).unwrap_or_else(|| given.to_owned())
 }
 
 fn read_key_file(path: &Path) -> Option<String> {

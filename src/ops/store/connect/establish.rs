@@ -21,8 +21,10 @@ pub struct Connection {
     pub trusted: bool,
     /// This machine's agent key. A dry run does not make one if there is none.
     pub public_key: Option<PublicKey>,
-    /// This machine's owner key, or else the first that the state trusts.
+    /// This machine's owner key, if it has one.
     pub owner_public_key: Option<PublicKey>,
+    /// Whether the state trusts that key as an owner's.
+    pub owner_trusted: bool,
 }
 
 /// Reads this clone's state. None if there is no state yet.
@@ -55,6 +57,10 @@ pub fn establish(ctx: &Context, source: &StateSource) -> Result<Written<Connecti
     let is_listed = public_key
         .as_ref()
         .is_some_and(|key| trust.allows(key, Role::Agent));
+    let owner_public_key = owner_key(ctx, trust);
+    let owner_is_listed = owner_public_key
+        .as_ref()
+        .is_some_and(|key| trust.allows(key, Role::Owner));
     let root = search.root.as_ref().unwrap_or(&snapshot.version.root);
     let connection = Connection {
         created,
@@ -62,7 +68,8 @@ pub fn establish(ctx: &Context, source: &StateSource) -> Result<Written<Connecti
         search,
         trusted: created || is_listed,
         public_key,
-        owner_public_key: owner_key(ctx, trust),
+        owner_public_key,
+        owner_trusted: created || owner_is_listed,
     };
     Ok(Written::new(connection, new_root, snapshot))
 }
@@ -83,6 +90,7 @@ fn our_state(ctx: &Context, source: &StateSource) -> Result<Option<Snapshot>> {
 /// this clone is connected all the same.
 fn create_root(ctx: &Context) -> Result<Option<Oid>> {
     let lock = ctx.store.lock()?;
+    ctx.store.local.keep_clone_id();
     let unsigned = ctx.store.propose_root(&ctx.caller.agent, ctx.now())?;
     let root = ctx.store.sign(unsigned)?;
     if !ctx.store.publish(&lock, None, &root)? {
@@ -102,10 +110,10 @@ fn agent_key(ctx: &Context) -> Result<Option<PublicKey>> {
     Ok(signer.map(|signer| signer.public()))
 }
 
+/// A key with which this user signs as an owner, or else the default one that they could be given.
 fn owner_key(ctx: &Context, trust: &Trust) -> Option<PublicKey> {
-    if let Some(signer) = Keys(ctx.env()).existing_owner() {
-        return Some(signer.public());
-    }
-    let listed = trust.active().find(|key| key.role == Role::Owner)?;
-    Some(listed.key.clone())
+    let keys = Keys(ctx.env());
+    let trusted = keys.owners(trust).next();
+    let signer = trusted.or_else(|| keys.existing_owner())?;
+    Some(signer.public())
 }

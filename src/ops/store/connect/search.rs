@@ -36,7 +36,7 @@ impl StateSource {
         self.remote.is_some() || self.refname.is_some()
     }
 
-    fn names_anything(&self) -> bool {
+    pub(super) fn names_anything(&self) -> bool {
         self.names_a_place() || self.root.is_some()
     }
 }
@@ -48,6 +48,11 @@ pub struct RemoteSearch {
     /// The remote that has a state.
     #[serialize_always]
     pub remote: Option<Text>,
+    /// The ref there that holds it.
+    #[serde(rename = "ref")]
+    pub refname: Option<String>,
+    /// The remote and ref that this clone synced with until this call, if those were others.
+    pub moved_from: Option<String>,
     /// Whether that state became this clone's in this call, or in a dry run would.
     pub adopted: bool,
     /// The ref that keeps the state which this clone had before.
@@ -58,6 +63,9 @@ pub struct RemoteSearch {
     /// The root of the remote's state.
     #[serde(skip)]
     pub(super) root: Option<Oid>,
+    /// The ref at which the remote's state says that it is shared.
+    #[serde(skip)]
+    pub(super) shared_ref: Option<String>,
 }
 
 /// Looks for a shared state, and joins the one that it finds. `ours` is this clone's state.
@@ -83,6 +91,7 @@ pub(super) fn search(
         && let Some(theirs) = ctx.store.fetch_whole(&remote, ctx.now())?
     {
         check_root(source, &remote, &theirs, ours)?;
+        remote.refuse_if_left(&theirs.state.settings)?;
         return join(ctx, remote, &theirs, ours);
     }
     if source.root.is_some() || source.refname.is_some() {
@@ -161,8 +170,13 @@ fn join(
     ours: Option<&Snapshot>,
 ) -> Result<RemoteSearch> {
     let has_same_root = ours.is_some_and(|ours| ours.version.root == theirs.version.root);
+    let left = remote::in_use(ctx).filter(|old| *old != remote);
+    let sharing = theirs.state.settings.sharing.as_ref();
     let mut search = RemoteSearch {
         remote: Some(remote.label()),
+        refname: Some(remote.refname.clone()),
+        moved_from: left.map(|old| old.describe()),
+        shared_ref: sharing.map(|sharing| sharing.refname.clone()),
         adopted: !has_same_root,
         root: Some(theirs.version.root.clone()),
         ..RemoteSearch::default()
@@ -207,6 +221,7 @@ fn adopt(
         }
     }
     let lock = ctx.store.lock()?;
+    ctx.store.local.keep_clone_id();
     let mut backup_ref = None;
     if ours.is_some() {
         backup_ref = ctx.store.reset(&lock, &theirs.version, Backup::Keep)?;

@@ -49,6 +49,12 @@ pub(super) fn check_agent_key(env: &Env, trust: &Trust) -> HealthCheck {
     if !trust.allows(&key, Role::Agent) {
         return HealthCheck::of_error("agent_key", Health::Warn, &StoreError::UntrustedKey(key));
     }
+    if trust.allows(&key, Role::Owner) {
+        let detail = "it is trusted as an owner's, so agents here can sign as the owner. Get a \
+                      key of your own with `loopx connect --owner`, and then run this";
+        return HealthCheck::new("agent_key", Health::Warn, detail)
+            .with_hint(command_line(&NextStep::Trust(key.to_string()).into()));
+    }
     HealthCheck::new("agent_key", Health::Ok, "trusted")
 }
 

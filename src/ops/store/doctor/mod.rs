@@ -138,16 +138,30 @@ fn check_repository(store: &Store) -> HealthCheck {
 /// Reads and verifies the state. If that works, it also checks this machine's keys against it.
 fn check_state(env: &Env, store: &Store) -> Vec<HealthCheck> {
     match store.read(env.now()) {
-        Ok(snapshot) => vec![
-            HealthCheck::new("state", Health::Ok, summarise(&snapshot)),
-            keys::check_agent_key(env, &snapshot.state.trust),
-            keys::check_owner_key(env, &snapshot.state.trust),
-        ],
+        Ok(snapshot) => {
+            let mut checks = vec![
+                HealthCheck::new("state", Health::Ok, summarise(&snapshot)),
+                keys::check_agent_key(env, &snapshot.state.trust),
+                keys::check_owner_key(env, &snapshot.state.trust),
+            ];
+            checks.extend(check_clocks(env, store, &snapshot));
+            checks
+        }
         Err(error @ StoreError::NotConnected) => {
             vec![HealthCheck::of_error("state", Health::Warn, &error)]
         }
         Err(error) => vec![HealthCheck::of_error("state", Health::Fail, &error)],
     }
+}
+
+/// Warns if the machines' clocks differ. Nothing can show that they agree, so that is never said.
+fn check_clocks(env: &Env, store: &Store, snapshot: &Snapshot) -> Option<HealthCheck> {
+    let skew = store.clock_skew(snapshot, env.now()).ok()??;
+    let detail = format!(
+        "{skew}. The machine that is ahead takes over leases that are still live. Compare this on \
+         each, and set the wrong one right"
+    );
+    Some(HealthCheck::new("clocks", Health::Warn, detail).with_hint("date -u".to_owned()))
 }
 
 fn summarise(snapshot: &Snapshot) -> String {

@@ -27,6 +27,7 @@ word_enum! {
         NoGoal = "no_goal",
         Heartbeat = "heartbeat",
         Host = "host",
+        Clock = "clock",
         Paused = "paused",
         Budget = "budget",
         Stall = "stall",
@@ -125,6 +126,7 @@ impl<'a> View<'a> {
         if !self.is_past {
             findings.extend(agent_key.and_then(|key| self.untrusted_key(key)));
             findings.extend(self.unpushed_commits()?);
+            findings.extend(self.differing_clocks()?);
             findings.extend(self.troubles_of_runners());
         }
         let mut moving = false;
@@ -156,6 +158,14 @@ impl<'a> View<'a> {
         let text = "this machine's key is not trusted, so nothing can be written from here";
         let fix = NextStep::Trust(key.to_string());
         Some(Obstacle::new(Cause::Untrusted, text, fix).for_owner())
+    }
+
+    fn differing_clocks(&self) -> Result<Option<Obstacle>> {
+        let Some(skew) = self.store.clock_skew(self.snapshot, self.now)? else {
+            return Ok(None);
+        };
+        let text = format!("{skew}, so live leases can be taken over");
+        Ok(Some(Obstacle::new(Cause::Clock, text, NextStep::Doctor)))
     }
 
     /// What keeps the heartbeat from working, or made it give up, and the hosts that are at fault.

@@ -68,6 +68,10 @@ fn a_read_only_git_folder_allows_every_read_and_names_the_remedies_on_a_write() 
         for read in reads.split(',') {
             user.run(read).ok();
         }
+        // A clone that an earlier release has used has no id either, and cannot be given one.
+        site.sh("chmod -R u+w .git; mkdir ../ids; mv .git/loopx/id .git/loopx-id ../ids; chmod -R a-w .git");
+        user.run("status").ok();
+        site.sh("chmod -R u+w .git; mv ../ids/id .git/loopx");
         for part in [".", "objects", refs, "loopx"] {
             site.sh(&format!("chmod -R u+w .git; chmod -R a-w .git/{part}"));
             for write in [

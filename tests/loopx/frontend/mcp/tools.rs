@@ -180,3 +180,16 @@ fn it_is_never_the_owner_and_runs_no_command_of_the_agents() {
         -32602
     );
 }
+
+#[test]
+fn a_tool_fetches_a_goal_that_this_clone_does_not_know() {
+    let site = Site::with_goal("");
+    site.sh("git init -q --bare ../origin.git; git remote add origin ../origin.git; git push -q origin main");
+    site.owner("share").ok();
+    let other = site.at("other");
+    other.git("clone -q ../origin.git .");
+    other.owner("connect").ok();
+    site.owner("start-goal -g h --goal-text 'Add a logo'").ok();
+    let said = Client::of(&other, "bob").ok("handoff", json!({ "goal_id": "h" }));
+    assert!(said.contains("Add a logo"), "{said}");
+}

@@ -1,9 +1,16 @@
 //! Sharing a state through a remote: separate clones, homes and keys, and bare repositories beside
 //! them.
 
+mod clocks;
+mod identity;
 mod joining;
+mod moves;
+mod other_refs;
+mod owners;
+mod recipes;
 mod remotes;
 mod roots;
+mod unknown_ids;
 
 use serde_json::{Value, json};
 

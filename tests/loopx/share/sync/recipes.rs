@@ -1,0 +1,100 @@
+//! The recipes of `docs/sharing.md`, run as they are printed there.
+
+use super::{STATE, clone, shared};
+use crate::support::{Site, ask, script, shown, string};
+
+const MANUAL: &str = include_str!("../../../../docs/sharing.md");
+const STAND_IN_HOST: &str = "--host shell -- sh -c 'echo $LOOPX_TODO_ID >> src/app.css'";
+
+/// The shell scripts under a heading.
+fn recipe(heading: &str) -> Vec<&'static str> {
+    let (_, rest) = MANUAL.split_once(&format!("## {heading}\n")).unwrap();
+    let section = rest.split("\n## ").next().unwrap();
+    let blocks = section.split("```sh\n").skip(1);
+    blocks.map(|it| it.split("```").next().unwrap()).collect()
+}
+
+fn new_key(site: &Site) -> (&'static str, String) {
+    let secret = site.text("owner", "trust new-key --name ci");
+    ("LOOPX_SIGNING_KEY", secret.trim_end().to_owned())
+}
+
+#[test]
+fn a_second_owner() {
+    let (mut site, origin) = shared("");
+    let mut other = clone(&origin, "other", "");
+    for person in [&mut site, &mut other] {
+        person.vars.push(("LOOPX_AS_OWNER", "1".to_owned()));
+    }
+    let connect = recipe("A second owner")[0];
+    let said = other.sh(connect);
+    for line in said.lines().filter(|line| line.starts_with("  ")) {
+        site.sh(line);
+    }
+    assert!(other.sh(connect).contains("You are an owner"));
+
+    let gate = ask(&site, "'Which blue?'");
+    other.sh(&format!("loopx gate approve {gate}"));
+    site.owner("sync").ok();
+    assert_eq!(shown(&site, &gate)["status"], "approved");
+}
+
+#[test]
+fn a_ci_job_as_a_worker() {
+    let (site, origin) = shared("");
+    site.owner("configure-goal --write-scope 'src/**' --validation-command true")
+        .ok();
+    site.git("push -q origin main:agents");
+    let vars = vec![
+        new_key(&site),
+        ("STATE_ROOT", string(&site.owner("verify").ok()["root"])),
+        ("REPOSITORY", origin.dir.display().to_string()),
+    ];
+    let heartbeat = recipe("A CI job as a worker")[0].replace("--host claude-code", STAND_IN_HOST);
+    assert!(heartbeat.contains(STAND_IN_HOST));
+    let one_turn = heartbeat
+        .replace("heartbeat", "turn run-once")
+        .replace("--until-idle --max-turns 5", "");
+
+    let todos = ["One", "Two", "Three"].map(|text| site.add(text));
+    for (number, run) in [one_turn, heartbeat].iter().enumerate() {
+        let mut job = site
+            .at(&format!("job-{number}"))
+            .with_home(&format!("job-{number}-home"));
+        job.vars.clone_from(&vars);
+        job.sh(run);
+        assert!(!job.key("agent").exists() && !job.key("owner").exists());
+    }
+    site.owner("sync").ok();
+    let pushed = origin.git("show agents:src/app.css");
+    for todo in todos {
+        assert_eq!(site.todo(&todo)["status"], "done");
+        assert!(pushed.contains(&todo), "{pushed}");
+    }
+    site.assert_sound();
+}
+
+#[test]
+fn a_sandbox_that_may_push_only_its_own_branch() {
+    let (site, origin) = shared("");
+    let only_its_own =
+        r#"test -z "$SANDBOXED" || case $1 in refs/heads/sandbox/*) ;; *) exit 1;; esac"#;
+    script(&site, &origin.dir.join("hooks/update"), only_its_own);
+    let todo = site.add("One");
+    let mut sandbox = clone(&origin, "sandbox", "");
+    sandbox.vars = vec![new_key(&site), ("SANDBOXED", "1".to_owned())];
+    let scripts = recipe("A sandbox that may push only its own branch");
+
+    sandbox.agent("bob", "connect").ok();
+    sandbox.agent("bob", "todo claim").refused("remote_refused");
+    sandbox.sh(scripts[0]);
+    sandbox.agent("bob", "todo claim").ok();
+    sandbox.agent("bob", "todo complete --no-change Fine").ok();
+    let later = site.add("Two");
+
+    site.sh(scripts[1]);
+    assert_eq!(site.todo(&todo)["status"], "done");
+    assert_eq!(origin.tip(), site.tip());
+    sandbox.agent("bob", &format!("sync --from {STATE}")).ok();
+    assert_eq!(sandbox.agent("bob", "todo claim").ok()["todo_id"], later);
+}
