@@ -130,6 +130,9 @@ pub enum Command {
     Turn(TurnCommand),
     /// Run turns unattended, within the budget, until the goals are finished
     Heartbeat(Box<host_flags::HeartbeatFlags>),
+    /// Land what waits for a goal's branch, or bring its base in
+    #[command(subcommand)]
+    Branch(goal::branch::BranchCommand),
     /// Show what an unattended agent says and does
     Logs(LogsArgs),
     /// Print the text for a host that brings its own timer

@@ -30,6 +30,7 @@ impl Command {
             Self::Extension(command) => command.run(session),
             Self::Turn(command) => command.run(session),
             Self::Heartbeat(flags) => hosted::heartbeat(session, &flags),
+            Self::Branch(command) => command.run(session),
             Self::Logs(args) => turn::logs::logs(session, args),
             Self::HeartbeatPrompt => hosted::prompt(session),
             Self::Setup(command) => command.run(session),

@@ -42,8 +42,14 @@ pub enum GateCommand {
     Reject(ReplyArgs),
     /// Choose an option, or answer in words
     Answer(ReplyArgs),
-    /// Run an approved command, once, with its readback
-    Exec(GateArg),
+    /// Run an approved command, once, with its readback, in the worktree that asked for it
+    Exec {
+        #[command(flatten)]
+        gate: GateArg,
+        /// Run it in this worktree, whichever asked
+        #[arg(long)]
+        here: bool,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -156,8 +162,11 @@ impl GateCommand {
             Self::Approve { reply, commit } => answer(session, Verdict::Approved, reply, commit),
             Self::Reject(reply) => answer(session, Verdict::Rejected, reply, None),
             Self::Answer(reply) => answer(session, Verdict::Answered, reply, None),
-            Self::Exec(gate) => {
-                let request = ExecRequest { gate: gate.get()? };
+            Self::Exec { gate, here } => {
+                let request = ExecRequest {
+                    gate: gate.get()?,
+                    here,
+                };
                 let response = exec::exec(&session.open()?, &request)?;
                 session.ui.respond(&response)
             }

@@ -15,10 +15,11 @@ const SWITCHES: &str = "--json --dry-run --as-owner --offline --require-sync --v
     --relayed --due --all --public --check --accept-missing --until-idle --execute --deep --force --preserve-todos \
     --no-global-sync --require-new --global-gate --goal-bound --watch-only --clear-claim --clear-resume-when \
     --no-follow-up --transfer-claim --turn-envelope --material-change --retry-failed-turn --handoff-only --thin \
-    --brief --compact --full --no-snapshots --stat --protected --now --follow";
+    --brief --compact --full --no-snapshots --stat --protected --now --follow --here";
 
 /// Commands whose next word is a verb.
-const GROUPS: [&str; 8] = [
+const GROUPS: [&str; 9] = [
+    "branch",
     "todo",
     "task-lease",
     "quota",

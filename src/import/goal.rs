@@ -26,6 +26,11 @@ enum GoalKey {
     CommitTurns,
     NoSnapshots,
     Access,
+    Branch,
+    Base,
+    WorktreeSetup,
+    PushBranch,
+    Home,
     Quota,
     Compute,
     Window,
@@ -60,6 +65,11 @@ const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(GoalKey::CommitTurns, &["commit_turns"]),
     keys(GoalKey::NoSnapshots, &["no_snapshots"]),
     keys(GoalKey::Access, &["access"]),
+    keys(GoalKey::Branch, &["branch"]),
+    keys(GoalKey::Base, &["base"]),
+    keys(GoalKey::WorktreeSetup, &["worktree_setup"]),
+    keys(GoalKey::PushBranch, &["push_branch"]),
+    keys(GoalKey::Home, &["home"]),
     keys(GoalKey::Todos, &["todos", "plan"]),
     keys(GoalKey::CreatedBy, &["created_by"]),
     keys(GoalKey::CreatedAt, &["created_at"]),
@@ -109,6 +119,10 @@ fn read_fields(
             GoalKey::CommitTurns => terms.commit_turns = Some(value.flag()?),
             GoalKey::NoSnapshots => terms.no_snapshots = Some(value.flag()?),
             GoalKey::Access => terms.access = Some(value.one()?),
+            GoalKey::Branch => terms.branch = Some(value.one()?),
+            GoalKey::Base => terms.base = Some(value.one()?),
+            GoalKey::WorktreeSetup => terms.worktree_setup = Some(vec![value.one()?]),
+            GoalKey::PushBranch => terms.push_branch = Some(vec![value.one()?]),
             GoalKey::Quota => read_fields(value, QUOTA_FIELDS, goal)?,
             GoalKey::Compute => terms.quota.compute = Some(value.one()?),
             GoalKey::Window => terms.quota.window_hours = Some(value.number()?),
@@ -118,7 +132,7 @@ fn read_fields(
             GoalKey::Cost => terms.quota.cost = Some(value.one()?),
             GoalKey::Todos => goal.todos = plan::todos_in(value)?,
             // A stored `goal.yaml` has these, and a new goal gets its own.
-            GoalKey::CreatedBy | GoalKey::CreatedAt | GoalKey::StartCommit => {}
+            GoalKey::CreatedBy | GoalKey::CreatedAt | GoalKey::StartCommit | GoalKey::Home => {}
         }
     }
     Ok(())

@@ -104,6 +104,7 @@ fn names_command(goal: &Goal, command: &CommandLine) -> bool {
         .iter()
         .chain(&goal.accept)
         .chain(&goal.notify_command)
+        .chain(&goal.worktree_setup)
         .chain(workflow_commands)
         .any(|named| named == command)
 }

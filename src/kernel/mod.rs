@@ -9,6 +9,7 @@
 
 pub mod authority;
 mod board;
+pub mod branch;
 pub mod code;
 pub mod decide;
 mod draft;

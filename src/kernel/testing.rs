@@ -160,6 +160,7 @@ impl World {
         options: &ClaimOptions,
     ) -> Result<Claimed, Refusal> {
         let worktree = WorktreeAtClaim {
+            branch: None,
             code: &clean_code(),
             reflog: 0,
             turn_diffs: &[],

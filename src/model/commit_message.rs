@@ -43,6 +43,7 @@ word_enum! {
         Check = "check",
         Progress = "progress",
         Complete = "complete",
+        Land = "land",
         Undo = "undo",
         Note = "note",
         Poll = "poll",

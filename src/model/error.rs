@@ -72,6 +72,7 @@ word_enum! {
         ValidationFailed = "validation_failed",
         WorkUndone = "work_undone",
         WritebackFailed = "writeback_failed",
+        WrongBranch = "wrong_branch",
     }
 }
 

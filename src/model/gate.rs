@@ -60,6 +60,9 @@ pub enum GateKind {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         readback: Option<CommandLine>,
         code: CodeRef,
+        /// The worktree that asked, in which it is to run. Earlier releases did not record that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        place: Option<Place>,
     },
     /// Widens the goal's write scope.
     Scope {
@@ -81,6 +84,8 @@ pub enum GateKind {
     /// Lets work go on at a todo that is stuck: it has made no progress for several turns, has used
     /// up its turns, or waits for a milestone that has failed.
     Stall,
+    /// Has the goal's worktree set-up tried again, after it has failed.
+    Setup { command: CommandLine },
     /// Accepts the goal as finished.
     Audit {
         basis: AuditBasis,

@@ -57,6 +57,7 @@ mod todo;
 mod turn;
 
 pub use audit::{Audit, AuditBasis};
+pub use code::branch::{BranchTrouble, BranchWork, GitName, Landed, Landing, Returned};
 pub use code::change::{Change, Content, RepoPath};
 pub use code::command::{CommandLine, NOT_YET, Run, RunOutcome};
 pub use code::digest::{Digest, Oid};

@@ -4,7 +4,8 @@
 //! and each front end adds what its own call needs.
 
 use crate::model::{
-    AgentId, Capability, CommandLine, GateId, GoalId, Oid, RepoPath, TodoId, TurnId, word_enum,
+    AgentId, Capability, CommandLine, GateId, GitName, GoalId, Oid, RepoPath, TodoId, TurnId,
+    word_enum,
 };
 
 /// Something that a caller can do next.
@@ -56,6 +57,13 @@ pub enum NextStep {
     Restore,
     ShowTurnDiff(TurnId),
     PollDueMonitors,
+    /// Land the work that waits.
+    Land,
+    UpdateBranch,
+    /// Start agents that work unattended.
+    StartWorkers,
+    /// Let the goal's branch be pushed, so that any clone can land work.
+    GrantPush,
     PlanHostedTurn,
     Logs,
     /// Set up the host of this name in the project.
@@ -68,6 +76,8 @@ pub enum NextStep {
     AnswerGateByOption(GateId),
     /// Run the command that the owner approved.
     ExecGate(GateId),
+    /// The same, in the caller's worktree although another asked.
+    ExecGateHere(GateId),
     /// Ask the owner to widen the write scope to these paths.
     AskForPaths {
         paths: Vec<RepoPath>,
@@ -125,6 +135,15 @@ pub enum GitStep {
     CheckShallow,
     FetchAll,
     Merge(Oid),
+    Switch(String),
+    /// Make this branch stand at this commit, here or on a remote.
+    RestoreBranch {
+        branch: GitName,
+        commit: Oid,
+        remote: Option<GitName>,
+    },
+    /// Show what is uncommitted in this folder.
+    StatusIn(String),
     /// List the commits from `base` to `head`, or else to HEAD, with the files that each changed.
     LogWithFiles {
         base: Option<Oid>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::kernel::{self, Board, Caller, Draft, GoalState};
 use crate::model::{
-    AgentId, Capability, GoalId, Op, Prefix, Suggestion, Time, Todo, TodoId, TurnId,
+    AgentId, Capability, GoalId, LocationHash, Op, Prefix, Suggestion, Time, Todo, TodoId, TurnId,
 };
 use crate::ops::store::connect;
 use crate::ops::{Idempotency, Result, caller};
@@ -89,6 +89,11 @@ impl Context {
         })
     }
 
+    /// What the state calls a worktree of this clone.
+    pub fn name_of_worktree(&self, worktree: &Repo) -> LocationHash {
+        workspace::place(worktree, &self.store.clone_id()).worktree
+    }
+
     /// The same caller, for a further step that must not share this one's idempotency key.
     pub fn step(&self, name: &str) -> Self {
         let mut options = self.options.clone();
@@ -99,6 +104,18 @@ impl Context {
             store: Store::new(self.store.repo.clone()),
             caller: self.caller.clone(),
             options,
+        }
+    }
+
+    /// The same call, once connecting has given the clone its id.
+    pub fn with_place_anew(&self) -> Self {
+        let store = Store::new(self.store.repo.clone());
+        let mut caller = self.caller.clone();
+        caller.place = workspace::place(&store.repo, &store.clone_id());
+        Self {
+            store,
+            caller,
+            options: self.options.clone(),
         }
     }
 
@@ -160,8 +177,20 @@ impl Context {
         Board::new(&snapshot.state, goal, &self.caller, self.now())
     }
 
-    /// The goal that the call names, or else the default one.
+    /// The goal that owns the branch which is checked out, unless the call names a goal.
+    pub fn goal_of_branch<'a>(&self, snapshot: &'a Snapshot) -> Option<&'a GoalState> {
+        if self.options.goal.is_some() || snapshot.state.goals.len() < 2 {
+            return None;
+        }
+        let current = self.workspace().ok()?.current_branch()?;
+        kernel::branch::default_goal(&snapshot.state, &current)
+    }
+
+    /// The goal that the call names, or else that of the current branch, or else the default one.
     pub fn goal<'a>(&self, snapshot: &'a Snapshot) -> Result<&'a GoalState> {
+        if let Some(goal) = self.goal_of_branch(snapshot) {
+            return Ok(goal);
+        }
         Ok(snapshot.state.pick_goal(self.options.goal.as_ref())?)
     }
 

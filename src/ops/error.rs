@@ -5,14 +5,16 @@ use std::sync::Arc;
 use crate::kernel::Refusal;
 use crate::model::{
     ErrorCode, Explain, Explanation, Hint, Invalid, NextStep, Noun, Oid, ProviderFault, Suggestion,
+    Text,
 };
 use crate::ops::code::review::ReviewError;
 use crate::ops::{Context, Options};
 use crate::store::StoreError;
 use crate::sys::Env;
+use crate::sys::git::GitError;
 use crate::view::ViewError;
 use crate::view::render::TemplateError;
-use crate::workspace::WorkspaceError;
+use crate::workspace::{CommitError, WorkspaceError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -59,6 +61,21 @@ impl From<ViewError> for Error {
         match error {
             ViewError::Store(error) => error.into(),
             ViewError::Template(error) => error.into(),
+        }
+    }
+}
+
+impl From<CommitError> for Error {
+    fn from(error: CommitError) -> Self {
+        match error {
+            CommitError::Workspace(error) => error.into(),
+            CommitError::Store(error) => error.into(),
+            CommitError::Git(error) => StoreError::from(error).into(),
+            other => StoreError::Git(GitError::Failed {
+                verb: "commit".to_owned(),
+                stderr: Text::clipped(&other.to_string()),
+            })
+            .into(),
         }
     }
 }

@@ -6,6 +6,7 @@
 //!
 //! `turn::release` is a short one to read first, and then `write`.
 
+pub mod branch;
 pub mod caller;
 pub mod code;
 mod context;

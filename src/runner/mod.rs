@@ -5,7 +5,7 @@
 //!
 //! Read `turn` first, for one hosted turn. `heartbeat` repeats that, and between turns it polls
 //! monitors, runs approved commands and has `notify` tell the owner. `hosts` says which host
-//! gets a turn. `schedule` and `webhook` are
+//! gets a turn. For a goal with a branch the heartbeat gives its turns to `worker` processes. `schedule` and `webhook` are
 //! the `setup` commands that keep a heartbeat running and give it an address to post to.
 
 pub mod heartbeat;
@@ -14,8 +14,10 @@ mod notify;
 pub mod schedule;
 pub mod turn;
 pub mod webhook;
+pub mod worker;
 
 use std::fs::File;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,9 +26,10 @@ use serde_json::Value;
 use crate::host::run::HostSettings;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{AgentId, GoalId, Span};
+use crate::ops::branch::worktree::PooledWorktree;
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::{Context, Frontend, Options, Result};
-use crate::store::StoreError;
+use crate::store::{Repo, StoreError};
 use crate::sys::{Env, files};
 
 /// A reader that asks whether a runner is alive holds its lock for an instant, so a new runner
@@ -65,8 +68,10 @@ struct Runner {
     options: Options,
     settings: TurnSettings,
     stamina: Stamina,
+    /// The worktree, if it is not that of the working folder.
+    folder: Option<PathBuf>,
     /// Others know by this lock that the runner is alive, and so that its claim is not orphaned.
-    _lock: Option<File>,
+    lock: Option<File>,
 }
 
 /// How long a runner keeps at it, and so how much it can find out about a failure.
@@ -77,9 +82,32 @@ enum Stamina {
     Waits,
 }
 
+impl Stamina {
+    fn of_heartbeat(until_idle: bool) -> Self {
+        if until_idle {
+            Self::UntilIdle
+        } else {
+            Self::Waits
+        }
+    }
+}
+
 impl Runner {
     /// Takes the worktree's runner lock. In a dry run it takes none, and the runner may only plan.
     fn start(env: &Arc<Env>, options: &Options, settings: &TurnSettings) -> Result<Self> {
+        let mut runner = Self::without_a_lock(env, options, settings);
+        let ctx = runner.open()?;
+        // A bare repository, or one with no state, is refused before the lock is made.
+        ctx.workspace()?;
+        if !options.dry_run {
+            ctx.read()?;
+            runner.lock = Some(lock_worktree(&ctx)?);
+        }
+        Ok(runner)
+    }
+
+    /// For a worker, whose heartbeat has the lock.
+    fn without_a_lock(env: &Arc<Env>, options: &Options, settings: &TurnSettings) -> Self {
         let mut options = Options {
             frontend: Frontend::Runner,
             idempotency: None,
@@ -88,26 +116,34 @@ impl Runner {
         if options.agent.is_none() && env.var("LOOPX_AGENT_ID").is_none() {
             options.agent = Some(AgentId::lossy(&settings.host.kind.to_string()));
         }
-        let ctx = Context::open(env.clone(), options.clone())?;
-        // A bare repository, or one with no state, is refused before the lock is made.
-        ctx.workspace()?;
-        let mut lock = None;
-        if !options.dry_run {
-            ctx.read()?;
-            lock = Some(lock_worktree(&ctx)?);
-        }
-        Ok(Self {
+        Self {
             env: env.clone(),
             options,
             settings: settings.clone(),
             stamina: Stamina::OneTurn,
-            _lock: lock,
+            folder: None,
+            lock: None,
+        }
+    }
+
+    /// The runner of a pooled worktree. A host's program is still found from the working folder.
+    fn of_pooled(&self, worktree: &PooledWorktree) -> Result<Self> {
+        let ctx = &worktree.ctx;
+        Ok(Self {
+            env: ctx.store.repo.env.clone(),
+            options: ctx.options.clone(),
+            settings: self.settings.clone(),
+            stamina: self.stamina,
+            folder: Some(worktree.folder()?),
+            lock: Some(lock_worktree(ctx)?),
         })
     }
 
     /// A fresh context. Each step opens its own, so that a run of days holds on to nothing.
     fn open(&self) -> Result<Context> {
-        Context::open(self.env.clone(), self.options.clone())
+        let folder = self.folder.as_ref().unwrap_or(&self.env.cwd);
+        let repo = Repo::discover(self.env.clone(), folder)?;
+        Context::of(repo, self.options.clone())
     }
 
     /// A fresh context for this goal, whichever one the runner was started for.

@@ -68,6 +68,7 @@ pub const OWNER_USES: &[OwnerUse] = &[
     command(&["goal", "close"]),
     command(&["tell"]),
     command(&["turn", "undo"]),
+    command(&["branch", "update"]),
     option(&["goal", "audit"], "--accept-missing"),
     command(&["trust", "add"]),
     command(&["trust", "new-key"]),

@@ -33,12 +33,14 @@ use std::cell::RefCell;
 
 use self::cache::Cache;
 pub use self::error::StoreError;
+pub use self::git::push::PushReport;
 pub use self::git::refs::STATE_REF;
 pub use self::git::remote::Remote;
 pub use self::git::repo::Repo;
 pub use self::history::Commit;
 pub use self::local::{
-    Activity, LastTick, LatestHeartbeat, Local, LocalRecord, NamedHostHealth, NoticeChannel,
+    Activity, Carried, LaidOut, LastTick, LatestHeartbeat, Local, LocalRecord, NamedHostHealth,
+    NotedTrouble, NoticeChannel, PoolRecord,
 };
 pub use self::new_root::{NewRoot, Redaction};
 pub use self::repair::Backup;

@@ -170,6 +170,19 @@ impl Env {
         Some(config.join("loopx"))
     }
 
+    /// The user's folder for pooled worktrees. It is not among the caches, where any sandboxed host
+    /// may write.
+    pub fn worktrees_dir(&self) -> Option<PathBuf> {
+        if let Some(folder) = self.folder_var("LOOPX_WORKTREES") {
+            return Some(folder);
+        }
+        let data = match self.folder_var("XDG_DATA_HOME") {
+            Some(folder) => folder,
+            None => self.home()?.join(".local/share"),
+        };
+        Some(data.join("loopx/worktrees"))
+    }
+
     /// A child with this environment, less whatever would misdirect git.
     pub fn command(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         let program = program.as_ref();

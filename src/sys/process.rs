@@ -294,12 +294,18 @@ impl Drop for Supervised {
     }
 }
 
+/// Asks a child to end, as a scheduler's stop would.
+pub fn terminate(child: &Child) {
+    let _ = kill_process(Pid::from_child(child), Signal::TERM);
+}
+
 /// A new marker. It must differ from every other on this machine, so it never comes from a seed.
 pub fn new_marker() -> u64 {
     system_random()
 }
 
-fn marker_name(marker: u64) -> String {
+/// The variable that marks a process, and all that inherit its environment.
+pub fn marker_name(marker: u64) -> String {
     format!("LOOPX_RUN_{marker:016X}")
 }
 

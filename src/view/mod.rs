@@ -4,6 +4,7 @@
 //! writes nothing. Its fields are JSON keys and template variables, so none is ever renamed. The
 //! wording is in `templates/`, which `render` fills.
 
+pub mod branch;
 pub mod dashboard;
 mod error;
 mod gate;

@@ -148,6 +148,10 @@ fn arguments(step: &NextStep) -> String {
         NextStep::Restore => "turn restore".into(),
         NextStep::ShowTurnDiff(id) => format!("turn diff {}", id.short()),
         NextStep::PollDueMonitors => "monitor poll --due".into(),
+        NextStep::Land => "branch land".into(),
+        NextStep::UpdateBranch => "branch update".into(),
+        NextStep::StartWorkers => "heartbeat --host claude-code --workers 4".into(),
+        NextStep::GrantPush => "configure-goal --push-branch origin".into(),
         NextStep::PlanHostedTurn => "turn plan".into(),
         NextStep::Logs => "logs".into(),
         NextStep::SetUpHost(host) => format!("setup {host}"),
@@ -160,6 +164,7 @@ fn arguments(step: &NextStep) -> String {
         }
         NextStep::AnswerGateByOption(id) => format!("gate answer {} --option 1", id.short()),
         NextStep::ExecGate(id) => format!("gate exec {}", id.short()),
+        NextStep::ExecGateHere(id) => format!("gate exec {} --here", id.short()),
         NextStep::AskForPaths { paths, blocks } => ask_for_paths(paths, *blocks),
         NextStep::AskToAcceptPaths(todo) => ask_to_accept_paths(*todo),
         NextStep::AskToRun(command) => {
@@ -242,6 +247,16 @@ fn git_arguments(step: &GitStep) -> String {
         GitStep::CheckShallow => "rev-parse --is-shallow-repository".into(),
         GitStep::FetchAll => "fetch --all".into(),
         GitStep::Merge(commit) => format!("merge {commit}"),
+        GitStep::Switch(branch) => format!("switch {}", shell_word(branch)),
+        GitStep::RestoreBranch {
+            branch,
+            commit,
+            remote,
+        } => match remote {
+            Some(remote) => format!("push {remote} {}:{}", commit.short(), branch.branch_ref()),
+            None => format!("branch {branch} {}", commit.short()),
+        },
+        GitStep::StatusIn(folder) => format!("-C {} status", shell_word(folder)),
         GitStep::LogWithFiles { base, head } => {
             let head = head.as_ref().map_or("HEAD", |head| head.short());
             match base {

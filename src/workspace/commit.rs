@@ -1,4 +1,4 @@
-//! The one place where loopx changes the index and a branch, for `--commit-turns`.
+//! Making commits of a turn's work, and putting one on the branch that is checked out.
 //!
 //! A commit is first made as an object, from contents that were judged, and is put on the branch
 //! afterwards. So one that cannot be made leaves the index and the branch as they were. No hook
@@ -86,7 +86,8 @@ impl Workspace<'_> {
         }
         objects.extend(tree.objects);
         self.repo.store(&objects)?;
-        self.commit_tree(&tree_id, head.at.head.as_ref(), message, limit)
+        let parents: Vec<&Oid> = head.at.head.iter().collect();
+        self.commit_tree(&tree_id, &parents, message, limit)
             .map(Some)
     }
 
@@ -111,17 +112,24 @@ impl Workspace<'_> {
         Ok(None)
     }
 
-    fn commit_tree(
+    /// A commit for the project's history, signed and signed off as the user's settings ask.
+    pub fn commit_tree(
         &self,
         tree: &Oid,
-        parent: Option<&Oid>,
+        parents: &[&Oid],
         message: &str,
         limit: Duration,
     ) -> Result<Oid, CommitError> {
         let mut message = message.to_owned();
+        let switches = self.signing_switches();
+        let is_on = |key: &str| {
+            let mut values = switches.lines().filter_map(|line| line.strip_prefix(key));
+            values.next_back() == Some(" true")
+        };
         let identity = self.repo.git(["var", "GIT_AUTHOR_IDENT"]).text().ok();
         if let Some((name, _date)) = identity.as_ref().and_then(|it| it.split_once("> "))
-            && self.is_configured("format.signOff")
+            && !message.contains("\nSigned-off-by: ")
+            && is_on("format.signoff")
         {
             message += &format!("Signed-off-by: {name}>\n");
         }
@@ -137,19 +145,22 @@ impl Workspace<'_> {
             &message,
             tree,
         ]);
-        if let Some(parent) = parent {
+        for parent in parents {
             arguments.extend(["-p", parent]);
         }
-        if self.is_configured("commit.gpgSign") {
+        if is_on("commit.gpgsign") {
             arguments.push("-S");
         }
         run_within(self.repo.git(arguments), limit)
     }
 
-    /// Whether a switch is on in any of the user's git settings.
-    fn is_configured(&self, key: &str) -> bool {
-        let value = self.repo.git(["config", "--type=bool", key]).text();
-        value.is_ok_and(|value| value == "true")
+    /// The user's git settings that ask for a signature or a sign-off, a key and its value to a line.
+    fn signing_switches(&self) -> String {
+        let keys = r"^(commit\.gpgsign|format\.signoff)$";
+        let config = self
+            .repo
+            .git(["config", "--type=bool", "--get-regexp", keys]);
+        config.text().unwrap_or_default()
     }
 
     /// Moves HEAD from `parent` to a commit of `make_commit`, and brings the commit's paths in the
@@ -184,7 +195,7 @@ impl Workspace<'_> {
         Ok(())
     }
 
-    fn reset_index(&self, commit: &str, paths: &[u8]) -> Result<(), GitError> {
+    pub(super) fn reset_index(&self, commit: &str, paths: &[u8]) -> Result<(), GitError> {
         let listed_on_stdin = ["--pathspec-from-file=-", "--pathspec-file-nul"];
         let reset = ["--literal-pathspecs", "reset", "--quiet", commit];
         self.repo

@@ -3,9 +3,11 @@
 //! A state of the code is a `model::Code`: HEAD, the paths that differ from it, and the id of the
 //! tree that they add up to. Looking at the code changes nothing in the repository. Only `commit`
 //! touches the index, only `replay` changes files, and only those two and `snapshot` store objects.
+//! The exception is `branch`, which has what a goal with a branch of its own needs.
 //!
 //! Read `observe` first, and then `compare`.
 
+pub mod branch;
 mod commit;
 mod compare;
 mod evidence;

@@ -173,7 +173,7 @@ impl Workspace<'_> {
 
     /// For files whose blobs differ from their bytes, through line endings or a filter. Returns
     /// those whose blobs are still not the ones that were seen.
-    fn store_with_git<'c>(&self, changes: &[&'c Change]) -> Result<Vec<&'c RepoPath>> {
+    pub(super) fn store_with_git<'c>(&self, changes: &[&'c Change]) -> Result<Vec<&'c RepoPath>> {
         if changes.is_empty() {
             return Ok(vec![]);
         }
@@ -236,7 +236,7 @@ impl Workspace<'_> {
     }
 
     /// A power cut can leave git's lock on the ref, which would stop every later snapshot.
-    fn remove_abandoned_lock(&self, refname: &str) {
+    pub(super) fn remove_abandoned_lock(&self, refname: &str) {
         let lock = self.repo.common_dir.join(format!("{refname}.lock"));
         let modified = lock.metadata().and_then(|file| file.modified());
         if modified.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {

@@ -155,12 +155,6 @@ struct IssueFixArgs {
     /// The remote to push to, which may be a fork
     #[arg(long, value_name = "NAME", default_value = "origin")]
     remote: Branch,
-    /// The branch to push to [default: fix/issue-NUMBER]
-    #[arg(long, value_name = "NAME")]
-    branch: Option<Branch>,
-    /// The branch to merge into [default: the repository's default]
-    #[arg(long, value_name = "NAME")]
-    base: Option<Branch>,
     /// The pull request's title [default: Fix issue #NUMBER]
     #[arg(long, value_name = TEXT)]
     title: Option<Text>,
@@ -172,13 +166,13 @@ struct IssueFixArgs {
 }
 
 impl IssueFixArgs {
-    fn run(self, session: &mut Session, ctx: &Context) -> Outcome {
+    fn run(mut self, session: &mut Session, ctx: &Context) -> Outcome {
         let options = IssueFixOptions {
             issue: self.issue,
             check: self.check,
             remote: self.remote,
-            branch: self.branch,
-            base: self.base,
+            branch: self.flags.branch.take().map(|it| it.parse()).transpose()?,
+            base: self.flags.base.take().map(|it| it.parse()).transpose()?,
             title: self.title,
             cadence: self.cadence,
         };

@@ -8,7 +8,7 @@ use clap::Args;
 use crate::cli::argv::TEXT;
 use crate::import;
 use crate::kernel::goal::NewGoal;
-use crate::model::{Access, Compute, Cost, Invalid, Quota, Span, Terms, Text};
+use crate::model::{Access, Compute, Cost, GitName, Invalid, Quota, Span, Terms, Text};
 use crate::sys::Env;
 
 #[derive(Debug, Args)]
@@ -19,6 +19,18 @@ pub struct GoalFlags {
     /// Read the goal from a YAML or JSON file, or - for stdin; flags override it
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// The goal's own branch. Agents then work in worktrees of their own, and each todo lands there
+    #[arg(long, value_name = "NAME")]
+    pub branch: Option<GitName>,
+    /// Where the branch starts, and what `branch update` brings in [default: the current branch]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<Text>,
+    /// Makes a new worktree ready, such as 'npm ci'; it runs again when a lock file changes
+    #[arg(long, value_name = "CMD")]
+    worktree_setup: Option<String>,
+    /// Let loopx push the branch to this remote, never by force, so that any clone can land work
+    #[arg(long, value_name = "REMOTE")]
+    push_branch: Option<String>,
     /// Where agents may write; with none the goal is read-only
     #[arg(long, value_name = "GLOB")]
     write_scope: Vec<String>,
@@ -61,7 +73,7 @@ pub struct GoalFlags {
     /// Keep no snapshots of the turns' code; they then cannot be shown or undone
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     no_snapshots: Option<bool>,
-    /// What a host may do unattended: edits, sandbox (any command, in its sandbox) or full [default: edits]
+    /// What a host may do unattended: edits, sandbox (any command, in its sandbox) or full [default: edits; with --branch, sandbox]
     #[arg(long, value_name = "LEVEL")]
     access: Option<Access>,
     /// The share of the window that agents may work, such as 0.4 or 40% [default: 1]
@@ -138,6 +150,10 @@ impl GoalFlags {
             commit_turns: self.commit_turns,
             no_snapshots: self.no_snapshots,
             access: self.access,
+            branch: self.branch,
+            base: self.base,
+            worktree_setup: list("--worktree-setup", self.worktree_setup)?,
+            push_branch: list("--push-branch", self.push_branch)?,
             quota: Quota {
                 compute: self.quota_compute,
                 window_hours: self.quota_window_hours,

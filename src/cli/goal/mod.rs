@@ -1,5 +1,6 @@
 //! The commands about a goal as a whole. `configure-goal`, `goal` and `tell` are in this file.
 
+pub mod branch;
 pub mod flags;
 pub mod import;
 pub mod quota;

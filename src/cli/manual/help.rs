@@ -12,7 +12,7 @@ const GROUPS: [(&str, &str); 7] = [
         "Take turns",
         "next todo gate handoff quota task-lease monitor",
     ),
-    ("Run unattended", "heartbeat logs heartbeat-prompt"),
+    ("Run unattended", "heartbeat logs branch heartbeat-prompt"),
     (
         "Watch",
         "status turn dashboard diagnose history diff review-packet",

@@ -2,5 +2,6 @@
 
 pub mod failure;
 pub mod invocation;
+pub mod live;
 pub mod patch;
 pub mod ui;

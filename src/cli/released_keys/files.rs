@@ -44,6 +44,10 @@ fn terms(terms: &Terms) -> Option<String> {
         commit_turns,
         no_snapshots,
         access,
+        branch,
+        base,
+        worktree_setup,
+        push_branch,
         quota: limits,
         workflow,
     } = terms;
@@ -52,6 +56,10 @@ fn terms(terms: &Terms) -> Option<String> {
         || protect_existing.is_some()
         || no_snapshots.is_some()
         || access.is_some()
+        || branch.is_some()
+        || base.is_some()
+        || worktree_setup.is_some()
+        || push_branch.is_some()
     {
         return None;
     }

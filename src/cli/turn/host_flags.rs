@@ -11,9 +11,9 @@ use crate::compat::host_protocol;
 use crate::host::Host;
 use crate::host::run::{HostChoice, HostSettings};
 use crate::model::{Capability, CommandLine, Span, listed};
-use crate::ops::Options;
+use crate::ops::{self, Options};
 use crate::runner::TurnSettings;
-use crate::runner::heartbeat::HeartbeatRequest;
+use crate::runner::heartbeat::{HeartbeatRequest, WorkerCommand};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum IterationContext {
@@ -52,6 +52,12 @@ pub struct HostFlags {
 
 #[derive(Debug, Args)]
 pub struct HeartbeatFlags {
+    /// Run this many turns at once, each in a worktree of its own; for goals with a branch
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=64))]
+    workers: u32,
+    /// Do this one job for a heartbeat, as its worker
+    #[arg(long, value_name = "JSON", hide = true)]
+    pub job: Option<String>,
     /// Stop after this many turns
     #[arg(long, value_name = "N")]
     max_turns: Option<u64>,
@@ -127,7 +133,23 @@ impl HostFlags {
 
 impl HeartbeatFlags {
     pub fn request(&self, session: &Session) -> Result<HeartbeatRequest, Failure> {
+        let mut flags = self.to_arguments(session)?;
+        if session.options.offline {
+            flags.insert(0, "--offline".to_owned());
+        }
+        if session.options.require_sync {
+            flags.insert(0, "--require-sync".to_owned());
+        }
+        let worker_command = WorkerCommand {
+            program: std::env::current_exe().map_err(ops::Error::from)?,
+            arguments: Box::new(move |job| {
+                let start = ["heartbeat".to_owned(), "--job".to_owned(), job];
+                start.into_iter().chain(flags.iter().cloned()).collect()
+            }),
+        };
         Ok(HeartbeatRequest {
+            workers: self.workers,
+            worker_command,
             settings: self.host.settings(session)?,
             max_turns: self.max_turns,
             max_ticks: self.max_ticks,
@@ -162,6 +184,7 @@ impl HeartbeatFlags {
             let names: Vec<String> = capabilities.iter().map(ToString::to_string).collect();
             line.option("--available-capability", Some(names.join(",")));
         }
+        line.option("--workers", Some(self.workers).filter(|it| *it > 1));
         line.option("--max-turns", self.max_turns);
         line.option("--max-ticks", self.max_ticks);
         line.option("--interval-seconds", self.interval_seconds);

@@ -2,22 +2,21 @@
 //!
 //! The use cases are in `runner`. What is here is their progress on a terminal.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
+use crate::cli::output::live::LiveLines;
 use crate::cli::output::ui::Ui;
 use crate::cli::turn::host_flags::{HeartbeatFlags, HostFlags};
-use crate::cli::{Outcome, Session};
-use crate::model::{Span, Time, printable};
+use crate::cli::{ExitStatus, Outcome, Session};
+use crate::model::{Invalid, Span, Time, printable};
 use crate::runner::heartbeat::{self, HeartbeatEvent};
 use crate::runner::turn::TurnEvent;
 use crate::runner::turn::plan::{self, PlanTurnRequest};
 use crate::runner::turn::run_once::{self, RunOnceRequest};
+use crate::runner::{TurnSettings, worker};
 
 /// Where there is no terminal for a live line, a running turn gets a line of the log this often.
 const LOG_PROGRESS_EVERY: Span = Span::minutes(5);
-const SPINNER_FRAME: Duration = Duration::from_millis(150);
 
 pub fn plan(session: &mut Session, flags: &HostFlags) -> Outcome {
     let request = PlanTurnRequest {
@@ -36,11 +35,11 @@ pub fn run_once(session: &mut Session, flags: &HostFlags) -> Outcome {
         settings: flags.settings(session)?,
     };
     session.options.capabilities = flags.capabilities();
-    let mut spinner = None;
+    let mut lines = LiveLines::default();
     let response = run_once::run_once(&session.env, &session.options, &request, &mut |event| {
-        show_live(&mut spinner, &event);
+        lines.show(0, &event.describe());
     });
-    drop(spinner);
+    drop(lines);
     session.ui.respond(&response?)
 }
 
@@ -51,26 +50,57 @@ pub fn heartbeat(session: &mut Session, flags: &HeartbeatFlags) -> Outcome {
         return plan(session, &flags.host);
     }
     session.options.capabilities = flags.host.capabilities();
-    let mut spinner = None;
-    let mut logged_at = session.env.now();
+    if let Some(job) = &flags.job {
+        return work(session, &request.settings, job);
+    }
+
+    let mut lines = LiveLines::default();
+    let mut logged_at = BTreeMap::new();
     let mut report = |event: HeartbeatEvent| {
         let now = session.env.now();
-        if let HeartbeatEvent::InTurn(working @ TurnEvent::Working { .. }) = &event {
-            let is_live = show_live(&mut spinner, working);
-            if is_live || now.since(logged_at) < LOG_PROGRESS_EVERY {
+        // The heartbeat's own turns have the line 0, and each worker that of its number.
+        let (line, is_progress) = match &event {
+            HeartbeatEvent::Worker {
+                number,
+                is_progress,
+                ..
+            } => (Some(*number), *is_progress),
+            HeartbeatEvent::InTurn(event) => (Some(0), matches!(event, TurnEvent::Working { .. })),
+            HeartbeatEvent::WorkerIdle { number } => return lines.rest(*number, &event.describe()),
+            HeartbeatEvent::TurnEnded(_) | HeartbeatEvent::Message { .. } => (None, false),
+        };
+        if let Some(line) = line {
+            let is_live = lines.show(line, &event.describe());
+            let last_logged = logged_at.entry(line).or_insert(now);
+            if is_progress && (is_live || now.since(*last_logged) < LOG_PROGRESS_EVERY) {
                 return;
             }
+            *last_logged = now;
+        } else {
+            lines.remove(0);
         }
-        spinner = None;
-        logged_at = now;
-        log(&mut session.ui, now, &event);
-        if let HeartbeatEvent::InTurn(event) = &event {
-            show_live(&mut spinner, event);
-        }
+        lines.above(|| log(&mut session.ui, now, &event));
     };
     let response = heartbeat::heartbeat(&session.env, &session.options, &request, &mut report);
-    drop(spinner);
+    drop(lines);
     session.ui.respond(&response?)
+}
+
+/// What a worker prints is for its heartbeat alone, which may be gone.
+fn work(session: &mut Session, settings: &TurnSettings, job: &str) -> Outcome {
+    let job = serde_json::from_str(job).map_err(|error| Invalid(format!("--job: {error}")))?;
+    worker::work(
+        &session.env,
+        &session.options,
+        settings,
+        &job,
+        &mut |message| {
+            if let Ok(line) = serde_json::to_string(&message) {
+                let _ = session.ui.print(&format!("{line}\n"));
+            }
+        },
+    );
+    Ok(ExitStatus::Success)
 }
 
 pub fn prompt(session: &mut Session) -> Outcome {
@@ -92,24 +122,4 @@ fn log(ui: &mut Ui, now: Time, event: &HeartbeatEvent) {
         // A log that cannot be written is no reason to stop the work.
         let _ = ui.print(&line);
     }
-}
-
-/// Puts the event on the live line, and returns whether that can be seen.
-fn show_live(spinner: &mut Option<ProgressBar>, event: &TurnEvent) -> bool {
-    let spinner = spinner.get_or_insert_with(start_spinner);
-    spinner.set_message(printable(&event.describe()).to_string());
-    !spinner.is_hidden()
-}
-
-/// It draws only on a terminal, and clears its line when it is dropped.
-fn start_spinner() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = ProgressBar::new_spinner()
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(SPINNER_FRAME);
-    }
-    spinner
 }

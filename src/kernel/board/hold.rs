@@ -39,6 +39,8 @@ pub enum Hold<'a> {
     Waits(Condition),
     /// It is a monitor.
     Watching,
+    /// Its work is finished, and waits to land.
+    Landing,
 }
 
 impl fmt::Display for Hold<'_> {
@@ -69,6 +71,7 @@ impl fmt::Display for Hold<'_> {
             Self::Waits(Condition::MonitorChanged { monitor, .. }) => {
                 write!(f, "waits for a change in {}", monitor.short())
             }
+            Self::Landing => write!(f, "waits to land"),
             Self::Watching => write!(f, "is a monitor, which loopx polls"),
         }
     }
@@ -112,12 +115,14 @@ impl Hold<'_> {
                 todo_id,
                 held_todo_id,
             },
-            Self::Parked(..) | Self::NotBefore(_) | Self::Waits(_) | Self::Watching => {
-                Refusal::NotReady {
-                    todo_id,
-                    reason: self.to_string(),
-                }
-            }
+            Self::Parked(..)
+            | Self::NotBefore(_)
+            | Self::Waits(_)
+            | Self::Watching
+            | Self::Landing => Refusal::NotReady {
+                todo_id,
+                reason: self.to_string(),
+            },
         }
     }
 

@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 pub use self::hold::Hold;
+use crate::kernel::branch::queue;
 use crate::kernel::goal::audit;
 use crate::kernel::state::covered;
 use crate::kernel::todo::collection::{TodoEntry, TodoSummary};
@@ -19,8 +20,8 @@ use crate::kernel::turn::hosted;
 use crate::kernel::turn::lease::{self, Lease};
 use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State, gate};
 use crate::model::{
-    AgentId, Answer, Capability, Claim, Gate, GateKind, Glob, PermitKind, Priority, Status, Time,
-    Todo, TodoId, Verdict,
+    AgentId, Answer, Capability, Claim, Gate, GateKind, Glob, Goal, PermitKind, Priority, Status,
+    Time, Todo, TodoId, Verdict,
 };
 
 /// Every agent is taken to have these.
@@ -35,7 +36,8 @@ pub struct Board<'a> {
     /// Oldest first.
     pub open_gates: Vec<&'a Gate>,
     rejections: Vec<Rejection<'a>>,
-    /// The todos of any goal that declare a write scope, and whose leases keep the caller out.
+    /// The todos that are writing where this goal does: their leases keep the caller out, or their
+    /// work has yet to land.
     writers: Vec<&'a Todo>,
 }
 
@@ -64,15 +66,19 @@ impl<'a> Board<'a> {
             if let Some(answer) = goal.answer(gate)
                 && answer.verdict == Verdict::Rejected
                 && !gate.is_about_changes_made()
-                && gate
-                    .broken_check()
-                    .is_none_or(|check| goal.goal.validation_command.as_ref() == Some(check))
+                && !is_about_a_replaced_command(&goal.goal, gate)
             {
                 rejections.push(Rejection { gate, answer });
             }
         }
         let mut writers = vec![];
         for any_goal in &state.goals {
+            // Goals on different branches never write in the same place.
+            if any_goal.goal.branch != goal.goal.branch {
+                continue;
+            }
+            let landing = any_goal.todos.with_landings();
+            writers.extend(landing.filter(|todo| todo.state.status == Status::Open));
             for todo in any_goal.todos.claimed() {
                 if !todo.spec.write_scope.is_empty()
                     && Lease::of(any_goal, todo, now).is_some_and(|lease| lease.keeps_out(caller))
@@ -113,6 +119,9 @@ impl<'a> Board<'a> {
         if let Some(hold) = self.hold_if_unclaimed(todo) {
             return Some(hold);
         }
+        if let Some(ahead) = queue::loser_ahead_of(self, todo) {
+            return Some(Hold::Dependency(ahead));
+        }
         let not_before = todo.state.not_before?;
         (not_before > self.now).then_some(Hold::NotBefore(not_before))
     }
@@ -130,6 +139,9 @@ impl<'a> Board<'a> {
         }
         if todo.monitor().is_some() {
             return Some(Hold::Watching);
+        }
+        if state.branch.landing.is_some() {
+            return Some(Hold::Landing);
         }
         if let Some(condition) = state.resume_when
             && !monitor::has_come(self.goal, condition, self.now)
@@ -268,14 +280,10 @@ impl<'a> Board<'a> {
 
     /// Whether another live claim has declared a scope that overlaps this todo's.
     pub fn scope_busy(&self, todo: &Todo) -> Option<Hold<'a>> {
-        let overlaps = |theirs: &Glob| {
-            let mut ours = todo.spec.write_scope.iter();
-            ours.any(|ours| ours.overlaps(theirs))
-        };
         let writer = self
             .writers
             .iter()
-            .find(|other| other.id != todo.id && other.spec.write_scope.iter().any(overlaps))?;
+            .find(|other| other.id != todo.id && other.spec.overlaps(&todo.spec))?;
         Some(Hold::ScopeBusy(writer.id))
     }
 
@@ -367,6 +375,15 @@ impl<'a> Board<'a> {
         let has_had_work = self.goal.todos.summaries().any(TodoSummary::is_work);
         !has_had_work || audit::failed(self.goal).is_some()
     }
+}
+
+/// Whether a gate is about a check or a set-up that the goal no longer has.
+fn is_about_a_replaced_command(goal: &Goal, gate: &Gate) -> bool {
+    if let GateKind::Setup { command } = &gate.kind {
+        return goal.worktree_setup.as_ref() != Some(command);
+    }
+    let check = gate.broken_check();
+    check.is_some() && goal.validation_command.as_ref() != check
 }
 
 /// Whether a gate that does not name a todo asks for just what it needs: the access that its host

@@ -204,7 +204,7 @@ fn edited_ranges(base: &[u8], edited: &[u8]) -> Vec<Range<usize>> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use super::{Comparer, Fate};
     use crate::model::{Change, Content, RepoPath};
 

@@ -89,7 +89,7 @@ impl RecordedTurn<'_> {
         self.evidence
             .iter()
             .flat_map(|evidence| match &evidence.fact {
-                Fact::Diff { changes, .. } => changes.as_slice(),
+                Fact::Diff { changes, .. } | Fact::Landed { changes, .. } => changes.as_slice(),
                 _ => &[],
             })
     }

@@ -18,6 +18,8 @@ pub struct RecordedDiff {
     pub todo: Option<TodoId>,
     pub turn: Option<TurnId>,
     pub by_check: bool,
+    /// It is the todo's work as that landed on its goal's branch.
+    pub is_landing: bool,
     pub changes: Vec<Change>,
     pub at: Time,
 }
@@ -27,15 +29,20 @@ impl RecordedDiff {
     pub fn among(evidence: impl IntoIterator<Item = Evidence>) -> Vec<Self> {
         let mut diffs = vec![];
         for item in evidence {
-            if let Fact::Diff { changes, by_check } = item.fact {
-                diffs.push(Self {
-                    todo: item.todo,
-                    turn: item.turn,
-                    by_check,
-                    changes,
-                    at: item.at,
-                });
-            }
+            let is_landing = matches!(item.fact, Fact::Landed { .. });
+            let (changes, by_check) = match item.fact {
+                Fact::Diff { changes, by_check } => (changes, by_check),
+                Fact::Landed { changes, .. } if !changes.is_empty() => (changes, false),
+                _ => continue,
+            };
+            diffs.push(Self {
+                todo: item.todo,
+                turn: item.turn,
+                by_check,
+                is_landing,
+                changes,
+                at: item.at,
+            });
         }
         diffs
     }
@@ -70,8 +77,10 @@ impl UndoneWork {
 /// What the agent's diffs add up to, sorted by path, with a check's edits of the same files.
 ///
 /// A path has several changes if other work came between them. One turn can be recorded twice, at
-/// a handoff and at its end, and then counts once.
+/// a handoff and at its end, and then counts once. A landing stands for all diffs before it.
 pub fn net_work(diffs: &[RecordedDiff]) -> Vec<Change> {
+    let last_landing = diffs.iter().rposition(|diff| diff.is_landing);
+    let diffs = &diffs[last_landing.unwrap_or(0)..];
     let mut all: Vec<&Change> = vec![];
     let mut by_checks: Vec<&Change> = vec![];
     for diff in diffs {
@@ -279,6 +288,7 @@ mod tests {
             todo: None,
             turn: None,
             by_check,
+            is_landing: false,
             changes: changes.to_vec(),
             at: Time::default(),
         }

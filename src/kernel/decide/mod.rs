@@ -3,7 +3,7 @@
 //! `quota should-run` shows this decision and a claim obeys it, so the two cannot disagree. The
 //! first of these that holds decides:
 //!
-//! 1. The goal is closed or paused.
+//! 1. The goal is closed or paused, or its work lands in another clone.
 //! 2. No todo can start, and the goal is finished, or its audit is due, or it waits for the owner
 //!    or for something else. If it needs a plan instead, planning is the turn to run.
 //! 3. The budget is spent.
@@ -17,7 +17,7 @@ mod tests;
 use crate::kernel::goal::audit;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::todo::monitor;
-use crate::kernel::{Board, Hold, Refusal, turn};
+use crate::kernel::{Board, Hold, Refusal, branch, turn};
 use crate::model::{
     Gate, GateKind, Goal, Id, NextStep, Noun, RunOutcome, Suggestion, Time, Todo, TodoId, excerpt,
     word_enum,
@@ -179,11 +179,14 @@ pub(super) fn decide_on<'a>(board: &Board<'a>, todo: Option<&'a Todo>) -> Decisi
     if let Some(reason) = board.pause() {
         return decider.decision(RunState::Paused, Action::Stop, reason, NextStep::Status);
     }
+    if todo.is_none() && audit::finished(board.goal) {
+        let reason = "the audit passed, and the goal is finished";
+        return decider.decision(RunState::Terminal, Action::Stop, reason, NextStep::History);
+    }
+    if let Some(reason) = branch::lands_elsewhere(board) {
+        return decider.decision(RunState::Waiting, Action::Wait, reason, NextStep::GrantPush);
+    }
     if todo.is_none() {
-        if audit::finished(board.goal) {
-            let reason = "the audit passed, and the goal is finished";
-            return decider.decision(RunState::Terminal, Action::Stop, reason, NextStep::History);
-        }
         if audit::is_due(board) {
             let reason = "every todo is done, and the audit is due";
             return decider.decision(RunState::Eligible, Action::Audit, reason, NextStep::Audit);
@@ -268,7 +271,9 @@ impl<'a> Decider<'_, 'a> {
             reason += &format!(": {} {hold}", cause.id.short());
         }
         let has_monitors = monitor::open(self.board.goal).next().is_some();
-        let next = if has_monitors {
+        let next = if branch::queue::next(self.board).is_some() {
+            NextStep::Land
+        } else if has_monitors {
             NextStep::PollDueMonitors
         } else {
             NextStep::List(Noun::Todo)

@@ -9,7 +9,7 @@ use crate::kernel::gate::{describe, effect};
 use crate::kernel::goal::{audit, missing_work};
 use crate::kernel::state::covered;
 use crate::kernel::turn::lease;
-use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, goal, turn};
+use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, branch, goal, turn};
 use crate::model::{
     Answer, CommandLine, EffectStage, Gate, GateId, GateKind, Glob, Invalid, NoteKind, Oid, Op,
     PermitKind, Status, Text, TodoId, Verdict, Via, excerpt, listed,
@@ -189,8 +189,13 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
         GateKind::Question { .. } => missing_work::reopen(tx, gate)?,
         // The answer itself lets `gate exec` run the command once. It authorises no check.
         GateKind::Command { .. } => {}
+        // Work goes on, and the next worktree runs the set-up again.
+        GateKind::Setup { .. } => {}
         GateKind::Grant { proposal, .. } => {
-            let granted = goal::granted(proposal, &tx.goal().goal, tx.find_guard)?;
+            let mut granted = goal::granted(proposal, &tx.goal().goal, tx.find_guard)?;
+            if proposal.branch.is_some() {
+                branch::assign(tx, &mut granted)?;
+            }
             tx.set_goal(granted);
         }
         GateKind::Authorise { commands } => {
@@ -243,11 +248,12 @@ fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal
         | GateKind::Question {
             protected: true, ..
         } => Ok(()),
-        // The rejection holds the todos only until the check is changed, so none is marked.
+        // The rejection holds the todos only until the command is changed, so none is marked.
         GateKind::Question {
             broken_check: Some(_),
             ..
-        } => Ok(()),
+        }
+        | GateKind::Setup { .. } => Ok(()),
         GateKind::Question { .. }
         | GateKind::Command { .. }
         | GateKind::Scope { .. }

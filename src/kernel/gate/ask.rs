@@ -10,8 +10,8 @@ use crate::kernel::gate::paths::changes_at_stake;
 use crate::kernel::todo::refuse_if_closed;
 use crate::kernel::{GateStatus, GoalState, Refusal, Tx, authority, turn};
 use crate::model::{
-    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Prefix, Text, Time,
-    TodoId, is_default,
+    Change, Code, CommandLine, Gate, GateId, GateKind, Glob, MAX_ITEMS, Op, Place, Prefix, Text,
+    Time, TodoId, is_default,
 };
 
 const MAX_OPEN_GATES: usize = 100;
@@ -91,7 +91,7 @@ pub fn insert(
     worktree: AskersWorktree,
 ) -> Result<Asked, Refusal> {
     let code = worktree.code;
-    let kind = kind_of(question, code)?;
+    let kind = kind_of(question, code, &tx.caller.place)?;
     let blocks = blocked_todos(tx.goal(), &question.blocks)?;
     let mut gate = new_gate(tx, question.text.clone(), kind, blocks);
     gate.blocks_all = question.blocks_all;
@@ -134,7 +134,7 @@ pub fn insert(
     })
 }
 
-fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal> {
+fn kind_of(question: &Question, code: Option<&Code>, place: &Place) -> Result<GateKind, Refusal> {
     let Question {
         options,
         command,
@@ -162,6 +162,7 @@ fn kind_of(question: &Question, code: Option<&Code>) -> Result<GateKind, Refusal
             command,
             readback,
             code: code.at.clone(),
+            place: Some(place.clone()),
         });
     }
     if readback.is_some() {

@@ -7,10 +7,10 @@
 use crate::kernel::authority::CommandOrigin;
 use crate::kernel::gate::answer::asks_again;
 use crate::kernel::goal::audit;
-use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
+use crate::kernel::{Board, Caller, GateStatus, GoalState, Refusal, Tx, gate};
 use crate::model::{
-    Answer, CommandLine, Effect, EffectStage, Gate, GateId, GateKind, Id, Oid, Op, Run, RunOutcome,
-    Span, Text, Verdict,
+    Answer, CommandLine, Effect, EffectStage, Gate, GateId, GateKind, Id, Oid, Op, Place, Run,
+    RunOutcome, Span, Text, Verdict,
 };
 
 /// How much longer than the time limit another clone waits before it takes a command for cut off.
@@ -62,6 +62,15 @@ pub fn is_yet_to_start(goal: &GoalState, gate: &Gate) -> bool {
 pub fn has_failed(goal: &GoalState, gate: &Gate) -> bool {
     let is_failure = |effect: &Effect| effect.stage == EffectStage::Failed;
     is_approved_command(goal, gate) && latest(goal, gate.id).is_some_and(is_failure)
+}
+
+/// The worktree that asked for a gate's command, if that is known and is not the caller's.
+pub fn asked_elsewhere<'g>(gate: &'g Gate, caller: &Caller) -> Option<&'g Place> {
+    let GateKind::Command { place, .. } = &gate.kind else {
+        return None;
+    };
+    let place = place.as_ref()?;
+    (place.worktree != caller.place.worktree).then_some(place)
 }
 
 /// Whether a gate's command has failed, and nobody has dealt with that. It is dealt with once the

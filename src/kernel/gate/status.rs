@@ -69,6 +69,7 @@ fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
         GateKind::Scope { write_scope, .. } => {
             blocks_only_closed_todos(goal, gate) || has_scope(goal, gate, write_scope)
         }
+        GateKind::Setup { command } => goal.goal.worktree_setup.as_ref() != Some(command),
         GateKind::Stall => blocks_only_closed_todos(goal, gate),
         GateKind::Authorise { commands } => commands
             .iter()

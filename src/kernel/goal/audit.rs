@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::code::scope;
 use crate::kernel::goal::missing_work::{self, MissingWork};
 use crate::kernel::todo::plan;
-use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, gate};
+use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, branch, gate};
 use crate::model::{
-    Audit, AuditBasis, Change, Code, CodeRef, Digest, Gate, GateId, GateKind, Id, PermitKind, Run,
-    RunOutcome, Text, Todo, TodoId, counted, is_default,
+    Audit, AuditBasis, Change, Code, CodeRef, CommandLine, Digest, Gate, GateId, GateKind, Id,
+    PermitKind, Run, RunOutcome, Text, Todo, TodoId, counted, is_default,
 };
 
 /// What loopx saw for an audit.
@@ -105,6 +105,22 @@ pub fn failed(goal: &GoalState) -> Option<&Audit> {
     Some(latest)
 }
 
+/// The checks that an audit runs on this code. If a person has committed to the goal's branch since
+/// the last landing, no turn has run the goal's check on its tip, so that is among them.
+pub fn checks<'g>(goal: &'g GoalState, code: &Code) -> Vec<&'g CommandLine> {
+    let terms = &goal.goal;
+    let mut checks: Vec<&CommandLine> = terms.accept.iter().collect();
+    let has_landed = |head| branch::latest_landed(goal).contains(&head);
+    if let Some(check) = &terms.validation_command
+        && terms.branch.is_some()
+        && !checks.contains(&check)
+        && !code.at.head.as_ref().is_some_and(has_landed)
+    {
+        checks.insert(0, check);
+    }
+    checks
+}
+
 /// Whether checks alone cannot say that the goal is met.
 fn needs_owner(goal: &GoalState) -> bool {
     let terms = &goal.goal;
@@ -143,6 +159,9 @@ pub fn basis_if_due(board: &Board) -> Result<AuditBasis, Refusal> {
     if let Some(reason) = board.pause() {
         let goal_id = goal.goal.id.clone();
         return Err(Refusal::Paused { goal_id, reason });
+    }
+    if let Some(reason) = branch::lands_elsewhere(board) {
+        return Err(Refusal::AuditNotDue { reason });
     }
     if let Some(gate) = board.open_gates.iter().find(|gate| gate.blocks_all) {
         return Err(Refusal::Gated {

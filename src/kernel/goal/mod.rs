@@ -24,7 +24,7 @@ pub use self::start::{NewGoal, StartedGoal, start};
 pub use self::terms::{granted, provisional};
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::{self, Release, Strike};
-use crate::kernel::{GoalState, Refusal, Tx};
+use crate::kernel::{GoalState, Refusal, Tx, branch};
 use crate::model::{Closure, Goal, Span, Terms, Text, Time, TodoId, TurnId, listed};
 
 /// How many of the changed terms a commit's subject names.
@@ -38,7 +38,10 @@ pub fn configure(tx: &mut Tx, terms: &Terms) -> Result<(), Refusal> {
             "nothing to change: give at least one goal flag",
         ));
     }
-    let goal = granted(terms, &tx.goal().goal, tx.find_guard)?;
+    let mut goal = granted(terms, &tx.goal().goal, tx.find_guard)?;
+    if terms.branch.is_some() {
+        branch::assign(tx, &mut goal)?;
+    }
     tx.set_goal(goal);
     let names = listed(names_of_given(terms), MAX_TERMS_IN_SUBJECT);
     tx.describe(format!("configure {names}"));

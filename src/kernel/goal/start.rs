@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::goal::terms::{granted, restrained};
 use crate::kernel::goal::workflow;
 use crate::kernel::todo::plan::{self, NewTodo};
-use crate::kernel::{Draft, GoalState, Refusal, State, Tx, authority, gate};
+use crate::kernel::{Draft, GoalState, Refusal, State, Tx, authority, branch, gate};
 use crate::model::{GateId, GateKind, Goal, GoalId, Oid, Terms, Text, TodoId};
 
 const MAX_GOALS: usize = 1000;
@@ -85,7 +85,8 @@ pub(super) fn create(
     let mut blank = Goal::new(id.clone(), objective.clone(), created_by, draft.now);
     blank.start_commit = head.cloned();
     // An agent's terms are checked as well, so that the owner is never asked to grant bad ones.
-    let wanted = granted(terms, &blank, draft.find_guard)?;
+    let mut wanted = granted(terms, &blank, draft.find_guard)?;
+    branch::assign(draft, &mut wanted)?;
     let gate_id = if draft.caller.is_owner {
         draft.raise_format_for(&wanted);
         draft.state.goals.push(GoalState::new(wanted));

@@ -62,6 +62,11 @@ pub(super) fn restrained(proposal: &Terms, blank: &Goal) -> Goal {
         commit_turns: blank.commit_turns,
         no_snapshots: blank.no_snapshots,
         access: blank.access,
+        branch: blank.branch,
+        base: blank.base,
+        worktree_setup: blank.worktree_setup,
+        push_branch: blank.push_branch,
+        home: blank.home,
         workflow: blank.workflow,
         quota: Quota {
             turns: Some(PROVISIONAL_TURNS),
@@ -109,6 +114,11 @@ fn taken_over_by_owner(goal: Goal) -> Goal {
         commit_turns: goal.commit_turns,
         no_snapshots: goal.no_snapshots,
         access: goal.access,
+        branch: goal.branch,
+        base: goal.base,
+        worktree_setup: goal.worktree_setup,
+        push_branch: goal.push_branch,
+        home: goal.home,
         workflow: goal.workflow,
         created_by: goal.created_by,
         created_at: goal.created_at,
@@ -130,7 +140,12 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         guard_commands,
         quota,
         workflow,
+        branch,
+        base,
+        worktree_setup,
+        push_branch,
         // Any value of these will do.
+        home: _,
         id: _,
         objective: _,
         paused: _,
@@ -148,6 +163,11 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
     } = goal;
 
     validate_quota(quota)?;
+    if branch.is_none() && (base.is_some() || worktree_setup.is_some() || push_branch.is_some()) {
+        return Err(Refusal::invalid(
+            "--base, --worktree-setup and --push-branch are for a goal with a branch: give --branch too",
+        ));
+    }
     let allowed_timeouts = Span::seconds(1)..=Span::hours(24);
     if check_timeout.is_some_and(|timeout| !allowed_timeouts.contains(&timeout)) {
         return Err(Refusal::invalid(
@@ -176,7 +196,10 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
     PathMatcher::new(write_scope.iter().chain(protect).chain(protect_existing))?;
 
     let workflow_commands = workflow.iter().flat_map(|workflow| &workflow.commands);
-    let checks = validation_command.iter().chain(accept);
+    let checks = validation_command
+        .iter()
+        .chain(accept)
+        .chain(worktree_setup);
     for command in checks.chain(workflow_commands) {
         authority::refuse_guarded(find_guard, goal, command)?;
     }

@@ -160,6 +160,7 @@ impl Call {
                     take_over,
                 };
                 let worktree = WorktreeAtClaim {
+                    branch: None,
                     code: &clean_code(),
                     reflog: 0,
                     turn_diffs: &[],

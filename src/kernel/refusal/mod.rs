@@ -1,9 +1,11 @@
 //! Every way in which the rules say no.
 
+mod branch;
 mod messages;
 
 use serde::Serialize;
 
+use self::branch::{branch_trouble, explain_trouble, wrong_branch};
 use self::messages::{
     git_unfinished, nothing_changed, out_of_scope, quoted_tail, todo_changed, work_missing,
     work_undone,
@@ -12,10 +14,10 @@ use crate::kernel::GateStatus;
 use crate::kernel::turn::baseline;
 use crate::kernel::turn::handoff;
 use crate::model::{
-    AgentId, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation, GateId,
-    GitStep, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun, RepoPath,
-    ResultKind, Run, RunOutcome, Status, Suggestion, Text, Time, TodoId, TurnId, UnfinishedGit,
-    is_default, listed,
+    AgentId, BranchTrouble, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation,
+    GateId, GitName, GitStep, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun,
+    RepoPath, ResultKind, Returned, Run, RunOutcome, Status, Suggestion, Text, Time, TodoId,
+    TurnId, UnfinishedGit, is_default, listed,
 };
 
 /// Why a rule refused, with the facts.
@@ -200,6 +202,46 @@ pub enum Refusal {
         #[serde(skip_serializing_if = "is_default")]
         was_red: bool,
     },
+    #[error("{}", wrong_branch(branch, current_branch.as_ref(), *is_goals))]
+    WrongBranch {
+        branch: Text,
+        current_branch: Option<Text>,
+        /// `branch` is the goal's own. Otherwise it is the one on which the turn began.
+        #[serde(skip)]
+        is_goals: bool,
+    },
+    #[error(
+        "conflict markers are left in {}. Keep what both sides meant, and remove the markers",
+        listed(paths, 10)
+    )]
+    Unresolved { paths: Vec<RepoPath> },
+    #[error(
+        "the conflict in {} was resolved by taking one side, so the other's change is gone. Keep \
+         what both meant; if nothing of the other is needed, say why and complete again",
+        listed(paths, 10)
+    )]
+    OneSided { paths: Vec<RepoPath> },
+    #[error("{}", branch_trouble(branch, remote.as_ref(), trouble))]
+    Branch {
+        branch: GitName,
+        /// The remote whose branch it is, if the goal pushes it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        remote: Option<GitName>,
+        #[serde(flatten)]
+        trouble: Box<BranchTrouble>,
+    },
+    #[error("the work of {} {why}, so it has not landed. The todo is open again, and its next turn starts from that work", todo_id.short())]
+    SentBack {
+        todo_id: TodoId,
+        #[serde(flatten)]
+        why: Returned,
+    },
+    #[error("the command of {} was asked for in {whereabouts}, and is to run there. With --here it runs on this worktree's files", gate_id.short())]
+    AskedElsewhere {
+        gate_id: GateId,
+        #[serde(skip)]
+        whereabouts: &'static str,
+    },
     #[error("the todo, its checks or the goal changed while this was being checked")]
     Outdated {},
     #[error(
@@ -360,6 +402,19 @@ impl Explain for Refusal {
                 ..
             } => Code::NotYet.next(Hint::Retry),
             Self::CheckFailed { .. } => Code::ValidationFailed.next(Hint::Retry),
+            Self::WrongBranch { branch, .. } => {
+                Code::WrongBranch.next(GitStep::Switch(branch.to_string()))
+            }
+            Self::Unresolved { .. } | Self::OneSided { .. } => Code::NotReady.next(Hint::Retry),
+            Self::Branch {
+                branch,
+                remote,
+                trouble,
+            } => explain_trouble(branch, remote.as_ref(), trouble),
+            Self::SentBack { .. } => Code::ValidationFailed.next(Next),
+            Self::AskedElsewhere { gate_id, .. } => {
+                Code::NotReady.next(NextStep::ExecGateHere(*gate_id))
+            }
             Self::Outdated {} => Code::Busy.next(Hint::Retry),
             Self::GuardedCommand { command, .. } => {
                 Code::GuardedCommand.next(AskToRun(command.clone()))

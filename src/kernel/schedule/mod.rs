@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 mod tests;
+pub mod workers;
 
 use std::cmp::Ordering;
 

@@ -66,6 +66,8 @@ pub struct TodoFlags {
     pub awaits_a_monitor: bool,
     pub is_open_monitor: bool,
     pub is_open_plan: bool,
+    /// Its work waits to land. It may have been dropped since.
+    pub has_landing: bool,
 }
 
 impl TodoFlags {
@@ -81,6 +83,7 @@ impl TodoFlags {
             awaits_a_monitor: matches!(state.resume_when, Some(Condition::MonitorChanged { .. })),
             is_open_monitor: is_open && todo.monitor().is_some(),
             is_open_plan: is_open && todo.is_plan(),
+            has_landing: state.branch.landing.is_some(),
         }
     }
 }
@@ -275,6 +278,11 @@ impl Todos {
     /// The planning todos that are not closed.
     pub fn open_plans(&self) -> impl Iterator<Item = &Todo> {
         self.with_flag(|flags| flags.is_open_plan)
+    }
+
+    /// The todos whose work waits to land, dropped ones included.
+    pub fn with_landings(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.has_landing)
     }
 
     /// `flag` must pick one flag, since todos that have none are not looked at.

@@ -9,7 +9,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::{Tx, gate};
-use crate::model::{GateId, GateKind, Goal, Op, Run, RunOutcome, Text, TodoId, excerpt};
+use crate::model::{GateId, GateKind, Goal, Oid, Op, Run, RunOutcome, Text, TodoId, excerpt};
 
 /// The exit codes of a shell for a program that it may not run, and for one that it cannot find.
 const CANNOT_RUN: [i32; 2] = [126, 127];
@@ -23,6 +23,9 @@ pub struct Baseline {
     pub run: Run,
     /// The todo whose turn ran it. None for the runner's own try.
     pub todo: Option<TodoId>,
+    /// In a goal with a branch: the tip on which it was tried.
+    #[serde(default)]
+    pub tip: Option<Oid>,
 }
 
 impl Baseline {
@@ -47,6 +50,7 @@ impl Baseline {
         (run.command == self.run.command && has_turned).then(|| Self {
             run: run.clone(),
             todo: Some(todo),
+            tip: self.tip.clone(),
         })
     }
 }

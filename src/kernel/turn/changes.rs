@@ -74,9 +74,11 @@ pub(super) fn record_unsettled(
         .collect();
     let refused_paths = refused.into_iter().take(MAX_ITEMS).cloned().collect();
     let worktree = tx.caller.place.worktree.clone();
+    let is_pooled = claim.hosted && tx.goal().goal.branch.is_some();
     let left_behind = &mut tx.edit(id)?.state.out_of_scope;
-    // The diff has judged anew all that the todo had left in this worktree.
-    left_behind.retain(|earlier| earlier.worktree != worktree);
+    // The diff has judged anew all that the todo had left in this worktree. A pooled one is given
+    // all of the todo's work, wherever that was done.
+    left_behind.retain(|earlier| earlier.worktree != worktree && !is_pooled);
     for (changes, undoes) in [(judged.out_of_scope, false), (undoing, true)] {
         left_behind.extend(changes.into_iter().map(|change| OutOfScopeChange {
             change,

@@ -11,9 +11,10 @@ use crate::kernel::decide::{self, Action};
 use crate::kernel::todo::plan;
 use crate::kernel::turn::ending::{self, Ending};
 use crate::kernel::turn::{OpenTurn, Strike, holder, lease, planning, stall, wording};
-use crate::kernel::{Board, Hold, Refusal, Tx};
+use crate::kernel::{Board, Hold, Refusal, Tx, branch};
 use crate::model::{
-    AgentId, Claim, Code, GateId, Op, ReceiptKind, ResultKind, Span, Status, Todo, TodoId, TurnId,
+    AgentId, Claim, Code, GateId, Op, ReceiptKind, ResultKind, Span, Status, Text, Todo, TodoId,
+    TurnId,
 };
 
 /// What the caller asks for.
@@ -32,6 +33,8 @@ pub struct WorktreeAtClaim<'a> {
     pub code: &'a Code,
     /// The length of HEAD's reflog.
     pub reflog: usize,
+    /// The branch that is checked out, if any.
+    pub branch: Option<&'a Text>,
     /// What the turns that [`replaceable`] lists have changed.
     pub turn_diffs: &'a [TurnDiff],
 }
@@ -87,6 +90,7 @@ pub fn claim(
             Some(id) => id,
             None => planning::add_todo(tx),
         };
+        branch::require_to_claim(&tx.board(), tx.goal().todo(id)?, worktree.branch)?;
         let mut gate_id = close_previous_turn(tx, id, worktree)?;
         if gate_id.is_none() {
             gate_id = plan::ask_for_scope(tx, &[id])?;
@@ -236,6 +240,7 @@ fn open(
         place: tx.caller.place.clone(),
         code: tx.add_code(worktree.code),
         reflog: worktree.reflog,
+        branch: worktree.branch.cloned(),
         hosted: tx.caller.is_runner,
         orphaned: false,
         handed_over: false,
@@ -255,8 +260,12 @@ fn open(
     receipt.code = Some(claim.code.clone());
     tx.add(receipt);
 
+    let has_branch = tx.goal().goal.branch.is_some();
     let todo = tx.edit(id)?;
     holder::record_worker(todo, &claim.agent);
+    if has_branch {
+        todo.state.branch.clone = Some(claim.place.clone.clone());
+    }
     todo.state.claim = Some(Box::new(claim));
     todo.state.not_before = None;
     todo.state.lacks_access = false;

@@ -17,7 +17,7 @@ use crate::kernel::turn::{changes, planning, unseen};
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
-    Claim, Condition, Cost, GateId, Link, Receipt, ReceiptKind, ResultKind, Span, Status, Text,
+    Claim, Condition, Cost, GateId, Landing, Receipt, ReceiptKind, ResultKind, Span, Status, Text,
     Time, Todo, TodoId, TurnId, Usage, WorkRecord,
 };
 
@@ -37,6 +37,8 @@ pub struct Ending {
     pub work: WorkRecord,
     /// Whether the turn's work was accepted, with whatever it says that it reverts.
     pub is_settled: bool,
+    /// In a goal with a branch: the completed work, which must land before its todo is done.
+    pub landing: Option<Landing>,
 }
 
 impl Ending {
@@ -51,6 +53,7 @@ impl Ending {
             facts: vec![],
             work: WorkRecord::default(),
             is_settled: false,
+            landing: None,
         }
     }
 }
@@ -183,7 +186,11 @@ pub fn close(
         todo.state.last_failure = Some(receipt);
     }
     match ending.result {
-        ResultKind::ValidatedCompletion => complete(todo, receipt, now),
+        ResultKind::ValidatedCompletion if ending.landing.is_some() => {
+            todo.state.last_check = None;
+            todo.state.branch.landing = ending.landing;
+        }
+        ResultKind::ValidatedCompletion => mark_done(todo, now),
         ResultKind::Wait => back_off(todo, now),
         _ => {}
     }
@@ -200,7 +207,7 @@ pub fn close(
 }
 
 /// Marks a todo as done. A recurring one stays open, and waits until it is next due.
-fn complete(todo: &mut Todo, receipt: Link, now: Time) {
+pub fn mark_done(todo: &mut Todo, now: Time) {
     todo.state.last_check = None;
     let Some(every) = todo.spec.every else {
         todo.state.status = Status::Done;
@@ -209,7 +216,7 @@ fn complete(todo: &mut Todo, receipt: Link, now: Time) {
     };
     let at = monitor::next_occurrence(todo, every, now);
     todo.state.resume_when = Some(Condition::ResumeAt { at });
-    todo.state.last_success = Some(receipt);
+    todo.state.last_success = todo.state.turns.last().copied();
     todo.state.turns.clear();
     todo.state.cost = Cost::default();
 }

@@ -36,12 +36,12 @@ pub mod undo;
 pub mod unseen;
 pub mod wording;
 
-pub use self::ending::{Closed, WorktreeEvidence, new_receipt};
+pub use self::ending::{Closed, WorktreeEvidence, mark_done, new_receipt};
 pub use self::holder::{held_claim, require_current_turn};
 pub use self::implied::implied_todo;
 pub use self::release::{Release, end_open_turn, release};
 pub use self::renewal::{renew, renew_if_holder, renew_live, transfer};
-pub use self::stall::{REPLAN_AFTER, STALL_AFTER, Strike, clear_stall};
+pub use self::stall::{REPLAN_AFTER, STALL_AFTER, Strike, ask_if_stalled, clear_stall};
 use crate::kernel::GoalState;
 use crate::model::{Claim, Todo};
 

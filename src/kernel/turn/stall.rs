@@ -4,6 +4,7 @@
 //! [`REPLAN_AFTER`] strikes the next turn is told to try another approach. After [`STALL_AFTER`],
 //! or when the todo has used up its turns or its cost limit, it waits for the owner at a gate.
 
+use crate::kernel::branch::queue::RETURNS_OF_A_LOSER;
 use crate::kernel::turn::baseline;
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{Cost, GateId, GateKind, Run, Todo, TodoId, counted, excerpt};
@@ -12,6 +13,9 @@ use crate::model::{Cost, GateId, GateKind, Run, Todo, TodoId, counted, excerpt};
 pub const REPLAN_AFTER: u32 = 2;
 /// Strikes in a row that put a todo behind a gate.
 pub const STALL_AFTER: u32 = 3;
+
+/// How often a todo's work may come back from a landing before the owner is asked.
+const MAX_RETURNS: u32 = 5;
 
 /// What the end of a turn does to its todo's strikes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,7 +56,7 @@ pub fn gate_if_stalled(
     on_stall: OnStall,
 ) -> Result<Option<GateId>, Refusal> {
     let todo = tx.goal().todo(id)?;
-    if todo.is_closed() || on_stall == OnStall::AskLater {
+    if todo.is_closed() || todo.state.branch.landing.is_some() || on_stall == OnStall::AskLater {
         return Ok(None);
     }
     if todo.state.strikes >= STALL_AFTER
@@ -64,6 +68,8 @@ pub fn gate_if_stalled(
     }
     let why = if todo.state.strikes >= STALL_AFTER {
         format!("made no progress in {} turns in a row", todo.state.strikes)
+    } else if todo.state.branch.returns >= MAX_RETURNS {
+        format!("could not land in {MAX_RETURNS} rounds")
     } else if let Some(limit) = used_up_turn_limit(todo) {
         format!("has used its {}", counted(limit, "turn"))
     } else if cost_left(todo) == Some(Cost::default()) {
@@ -78,9 +84,15 @@ pub fn gate_if_stalled(
     Ok(Some(gate::raise(tx, &question, GateKind::Stall, vec![id])))
 }
 
+/// As [`gate_if_stalled`], for a todo that has no open turn.
+pub fn ask_if_stalled(tx: &mut Tx, id: TodoId) -> Result<Option<GateId>, Refusal> {
+    gate_if_stalled(tx, id, OnStall::Ask)
+}
+
 /// Clears what stalled a todo. Otherwise its next claim would only stall it again.
 pub fn clear_stall(todo: &mut Todo) {
     todo.state.strikes = 0;
+    todo.state.branch.returns = todo.state.branch.returns.min(RETURNS_OF_A_LOSER);
     if used_up_turn_limit(todo).is_some() {
         todo.state.turns.clear();
     }

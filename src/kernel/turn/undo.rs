@@ -5,14 +5,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::branch::landing;
 use crate::kernel::goal::tell;
 use crate::kernel::turn::settle::evidence::{self, GradedFact};
 use crate::kernel::turn::stall;
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
-    Change, Code, Id, Link, Receipt, ReceiptKind, Record, ResultKind, Status, Text, Todo, TodoId,
-    TurnId, Undone, Usage, WorkRecord,
+    Change, Code, Id, Landed, Link, Oid, Receipt, ReceiptKind, Record, ResultKind, Status, Text,
+    Todo, TodoId, TurnId, Undone, Usage, WorkRecord,
 };
 
 pub const UNDO_A_TURN: &str = "undo a turn";
@@ -24,6 +25,8 @@ pub struct Undo {
     pub changes: Vec<Change>,
     /// The code that the worktree is left with.
     pub code: Code,
+    /// In a goal with a branch: the commit with which the branch was left at that code.
+    pub commit: Option<Oid>,
 }
 
 /// It is stored under idempotency keys.
@@ -55,7 +58,9 @@ pub fn undo(tx: &mut Tx, undo: &Undo, reason: Option<&Text>) -> Result<RecordedU
     let todo = tx.goal().todo(id)?;
     let reopens = todo.state.status == Status::Done && !todo.is_plan();
     let closes = closes_again(todo, &undo.closing);
-    if undo.changes.is_empty() && !reopens && !closes {
+    let has_branch = tx.goal().goal.branch.is_some();
+    let has_unlanded_work = has_branch && !todo.is_closed() && todo.state.claim.is_none();
+    if undo.changes.is_empty() && !reopens && !closes && !has_unlanded_work {
         return Err(Refusal::CannotUndo {
             turn_id: undone_turn,
             paths: vec![],
@@ -100,6 +105,7 @@ pub fn undo(tx: &mut Tx, undo: &Undo, reason: Option<&Text>) -> Result<RecordedU
                 turn: undone_turn,
                 reopened: reopens,
             }),
+            commit: undo.commit.clone(),
             ..WorkRecord::default()
         },
         at: tx.now,
@@ -116,6 +122,11 @@ pub fn undo(tx: &mut Tx, undo: &Undo, reason: Option<&Text>) -> Result<RecordedU
     } else if closes {
         todo.state.status = Status::Done;
         todo.state.closed_at = Some(now);
+    }
+    if has_branch && todo.state.claim.is_none() {
+        landing::start_afresh(todo);
+        let restored = undo.commit.clone().filter(|_| closes);
+        todo.state.branch.landed = restored.map(|commit| Landed { turn, commit });
     }
     keep_link(&mut todo.state.turns, recorded.receipt);
     if reason.is_some() && !todo.is_closed() {

@@ -5,6 +5,7 @@
 //! out paths, `command` is what runs on the code, and `digest` has the hashes. The `workspace` room
 //! makes all of these from a real worktree.
 
+pub mod branch;
 pub mod change;
 pub mod command;
 pub mod digest;

@@ -15,7 +15,8 @@ pub use self::access::Access;
 pub use self::quota::{Compute, Cost, Quota};
 pub use self::terms::Terms;
 use crate::model::{
-    AgentId, CommandLine, Glob, GoalId, Oid, Span, Text, Time, TurnId, WorkflowConfig, is_default,
+    AgentId, CommandLine, GitName, Glob, GoalId, LocationHash, Oid, Span, Text, Time, TurnId,
+    WorkflowConfig, is_default,
 };
 
 const DEFAULT_CHECK_TIMEOUT: Span = Span::minutes(30);
@@ -69,6 +70,16 @@ pub struct Goal {
     pub no_snapshots: bool,
     /// What hosts may do in its hosted turns. [`Goal::access`] fills in the default.
     pub access: Option<Access>,
+    /// The branch that it owns. Its todos are done once they have landed there.
+    pub branch: Option<GitName>,
+    /// The revision that the branch was started from, and that `branch update` brings in.
+    pub base: Option<Text>,
+    /// Makes a new worktree ready for work, for instance by installing its dependencies.
+    pub worktree_setup: Option<CommandLine>,
+    /// The remote to which the owner lets the branch be pushed.
+    pub push_branch: Option<GitName>,
+    /// The one clone in which work lands, unless the branch is pushed.
+    pub home: Option<LocationHash>,
     pub quota: Quota,
     /// The workflow that adds the goal's todos, if it has one.
     #[serde(rename = "charter")]
@@ -112,6 +123,11 @@ impl Goal {
             commit_turns: false,
             no_snapshots: false,
             access: None,
+            branch: None,
+            base: None,
+            worktree_setup: None,
+            push_branch: None,
+            home: None,
             quota: Quota::default(),
             workflow: None,
             created_by,
@@ -122,7 +138,7 @@ impl Goal {
 
     /// The oldest format whose readers all obey this goal's terms.
     pub fn format_needed(&self) -> u32 {
-        if self.protect_existing.is_empty() {
+        if self.protect_existing.is_empty() && self.branch.is_none() {
             1
         } else {
             2
@@ -130,7 +146,11 @@ impl Goal {
     }
 
     pub fn access(&self) -> Access {
-        self.access.unwrap_or_default()
+        match self.access {
+            Some(access) => access,
+            None if self.branch.is_some() => Access::Sandbox,
+            None => Access::default(),
+        }
     }
 
     /// How long each check may run.

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Access, CommandLine, Glob, Goal, Quota, Span, Text, WorkflowConfig, is_default,
+    Access, CommandLine, GitName, Glob, Goal, Quota, Span, Text, WorkflowConfig, is_default,
 };
 
 /// Settings for a goal, from flags, a file or an agent's proposal. [`Goal`] says what each means.
@@ -34,6 +34,12 @@ pub struct Terms {
     pub commit_turns: Option<bool>,
     pub no_snapshots: Option<bool>,
     pub access: Option<Access>,
+    pub branch: Option<GitName>,
+    pub base: Option<Text>,
+    /// A list of at most one, so that an empty one can remove the command.
+    pub worktree_setup: Option<Vec<CommandLine>>,
+    /// A list of at most one, so that an empty one can take the grant back.
+    pub push_branch: Option<Vec<GitName>>,
     #[serde(skip_serializing_if = "is_default")]
     pub quota: Quota,
     #[serde(rename = "charter")]
@@ -60,6 +66,10 @@ impl Terms {
             commit_turns,
             no_snapshots,
             access,
+            branch,
+            base,
+            worktree_setup,
+            push_branch,
             quota,
             workflow,
         } = self.clone();
@@ -82,11 +92,16 @@ impl Terms {
             commit_turns: commit_turns.unwrap_or(goal.commit_turns),
             no_snapshots: no_snapshots.unwrap_or(goal.no_snapshots),
             access: access.or(goal.access),
+            branch: branch.or(goal.branch),
+            base: base.or(goal.base),
+            worktree_setup: worktree_setup.map_or(goal.worktree_setup, only),
+            push_branch: push_branch.map_or(goal.push_branch, |names| names.into_iter().next()),
             quota: quota.or(goal.quota),
             workflow: workflow.or(goal.workflow),
 
             // No term sets these.
             id: goal.id,
+            home: goal.home,
             paused: goal.paused,
             stopped_turns: goal.stopped_turns,
             closed: goal.closed,
@@ -121,6 +136,10 @@ impl Terms {
             commit_turns: self.commit_turns.or(fallback.commit_turns),
             no_snapshots: self.no_snapshots.or(fallback.no_snapshots),
             access: self.access.or(fallback.access),
+            branch: self.branch.or(fallback.branch),
+            base: self.base.or(fallback.base),
+            worktree_setup: self.worktree_setup.or(fallback.worktree_setup),
+            push_branch: self.push_branch.or(fallback.push_branch),
             quota: self.quota.or(fallback.quota),
             workflow: self.workflow.or(fallback.workflow),
         }

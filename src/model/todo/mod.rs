@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use self::stored::StoredTodo;
 use crate::model::{
-    AgentId, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Link, Monitor,
-    OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, word_enum,
+    AgentId, BranchWork, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Link,
+    Monitor, OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, word_enum,
 };
 
 word_enum! {
@@ -147,6 +147,7 @@ pub struct TodoState {
     /// One change of the work that completed it. A turn that leaves this in place has not taken
     /// that work away, which spares reading the rest.
     pub sample_change: Option<Box<Change>>,
+    pub branch: Box<BranchWork>,
     /// The todos that took its place when it was superseded.
     pub replaced_by: Vec<TodoId>,
     /// Who has held it, latest last.
@@ -180,6 +181,12 @@ impl TodoSpec {
             max_cost: None,
             every: None,
         }
+    }
+
+    /// Whether both declare a write scope, and some path could be in both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let mut ours = self.write_scope.iter();
+        ours.any(|ours| other.write_scope.iter().any(|theirs| ours.overlaps(theirs)))
     }
 }
 

@@ -5,9 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Invalid, Link, Monitor,
-    OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId, TodoKind,
-    TodoKindName, TodoSpec, TodoState, is_default,
+    AgentId, BranchWork, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Invalid,
+    Link, Monitor, OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId,
+    TodoKind, TodoKindName, TodoSpec, TodoState, is_default,
 };
 
 #[serde_with::apply(
@@ -52,6 +52,8 @@ pub(super) struct StoredTodo {
     unseen: Vec<Claim>,
     no_change: Option<Text>,
     sample_change: Option<Box<Change>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    branch: Box<BranchWork>,
     replaced_by: Vec<TodoId>,
     worked_by: Vec<AgentId>,
     last_success: Option<Link>,
@@ -105,6 +107,7 @@ impl From<Todo> for StoredTodo {
             unseen,
             no_change,
             sample_change,
+            branch,
             replaced_by,
             worked_by,
             last_success,
@@ -152,6 +155,7 @@ impl From<Todo> for StoredTodo {
             unseen,
             no_change,
             sample_change,
+            branch,
             replaced_by,
             worked_by,
             last_success,
@@ -203,6 +207,7 @@ impl TryFrom<StoredTodo> for Todo {
             unseen: stored.unseen,
             no_change: stored.no_change,
             sample_change: stored.sample_change,
+            branch: stored.branch,
             replaced_by: stored.replaced_by,
             worked_by: stored.worked_by,
             last_success: stored.last_success,

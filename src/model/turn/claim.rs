@@ -39,6 +39,8 @@ pub struct Claim {
     /// The length of HEAD's reflog at the claim. Later entries tell the commits that the turn made
     /// from those that it pulled.
     pub reflog: usize,
+    /// The branch that was checked out at the claim, if any.
+    pub branch: Option<Text>,
     /// A runner holds it. The runner is known to be alive for as long as it holds its worktree's
     /// lock.
     pub hosted: bool,

@@ -50,6 +50,13 @@ pub enum Fact {
         #[serde(default, skip_serializing_if = "is_default")]
         by_check: bool,
     },
+    /// The todo's work reached its goal's branch with this commit. If there are changes, they are
+    /// that work as it landed, and stand for all that its turns recorded.
+    Landed {
+        commit: Oid,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        changes: Vec<Change>,
+    },
     /// This file exists.
     File { path: RepoPath },
     /// This commit exists.
@@ -75,6 +82,7 @@ impl Fact {
                 };
                 format!("{count} {how}: {paths}")
             }
+            Fact::Landed { commit, .. } => format!("landed as {}", commit.short()),
             Fact::File { path } => format!("{path} exists"),
             Fact::Commit { commit } => format!("commit {} exists", commit.short()),
             Fact::Effect { gate } => format!("the command of {} took effect", gate.short()),

@@ -64,6 +64,8 @@ pub struct WorkRecord {
     pub not_committed: Option<Text>,
     /// Set if it is the owner's `turn undo`. That is recorded as a turn, and charged nothing.
     pub undoes: Option<Undone>,
+    /// It is loopx's own try at a merge. That is recorded as a turn, and charged nothing.
+    pub is_merge: bool,
     /// Its host was at fault, so it counts against no limit on turns. A later receipt can say so too.
     pub host_at_fault: bool,
     /// Its host was stopped at the goal's limit on tokens or cost.

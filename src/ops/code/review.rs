@@ -6,8 +6,8 @@
 
 use serde::Serialize;
 
-use crate::kernel::Refusal;
 use crate::kernel::code::review::ReviewVerdict;
+use crate::kernel::{Refusal, branch};
 use crate::model::{
     ErrorCode, Explain, Explanation, GitStep, Hint, NextStep, Oid, Text, excerpt, listed,
 };
@@ -134,6 +134,16 @@ fn find_scope<'a>(
     let mut goal = None;
     if base.is_none() || ctx.options.goal.is_some() {
         goal = Some(ctx.goal(snapshot)?);
+    }
+    if let Some(goal) = goal
+        && base.is_none()
+        && request.head.is_none()
+        && let Some(tip) = workspace.known_tip(&goal.goal)
+    {
+        // What was merged in from the base is not the goal's work.
+        let merged = branch::latest_merged(goal).or(goal.goal.start_commit.as_ref());
+        base = merged.and_then(|commit| workspace.merge_base(commit, &tip));
+        head_commit = Some(tip);
     }
     let head = match &head_commit {
         Some(commit) => workspace.committed(Some(commit))?,

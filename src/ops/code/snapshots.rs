@@ -72,7 +72,9 @@ pub fn drop_expired(ctx: &Context, state: &State) {
     };
     for goal in &state.goals {
         if goal::has_been_over_for(goal, KEPT_FOR, ctx.now())
-            && let Err(error) = workspace.drop_snapshots(&goal.goal.id)
+            && let Err(error) = workspace
+                .drop_snapshots(&goal.goal.id)
+                .and_then(|()| workspace.drop_kept_work(goal))
         {
             tracing::debug!(%error, "old snapshots were not dropped");
         }

@@ -23,6 +23,11 @@ pub fn of_turn(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, code: Code) -
     diff.carried_over = workspace.still_in(&start, inherited.iter().map(|left| &left.change))?;
     if !diff.changes.is_empty() {
         diff.merged_in = workspace.merged_in(claim, &diff.code.at)?;
+        if let (Some(merged), Some(head)) = (&todo.state.branch.merges, &claim.code.head) {
+            // Whatever git can merge by itself is not the agent's doing, however it made the merge.
+            diff.merged_in
+                .extend(workspace.changes_by_merge(head, merged)?);
+        }
         add_changes_of_others(ctx, snapshot, open, &mut diff)?;
     }
 

@@ -11,9 +11,12 @@ use serde::Serialize;
 
 use crate::kernel::gate::effect::{self, ExecPlan};
 use crate::kernel::{Draft, Refusal};
-use crate::model::{CommandLine, Effect, GateId, GoalId, Id, Oid, Op, Prefix, Run, RunOutcome};
+use crate::model::{
+    CommandLine, Effect, GateId, GoalId, Id, Oid, Op, Prefix, Run, RunOutcome, is_default,
+};
 use crate::ops::code::checks;
 use crate::ops::gate::find;
+use crate::ops::gate::venue::{self, Venue};
 use crate::ops::{Context, PushRequirement, Response, Result, Transition};
 use crate::store::Snapshot;
 use crate::sys::{fault, files};
@@ -23,6 +26,9 @@ use crate::workspace::Launch;
 #[derive(Debug, Serialize)]
 pub struct ExecRequest {
     pub gate: Prefix<GateId>,
+    /// Run it in the caller's worktree, whichever asked for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub here: bool,
 }
 
 #[derive(Serialize)]
@@ -64,6 +70,11 @@ impl Transition for ExecRequest {
 
     fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<Execution> {
         let (goal, gate) = find(ctx, snapshot, self.gate)?;
+        let mut venue = None;
+        if !self.here && effect::is_pending(goal, gate) {
+            venue = venue::of(ctx, snapshot, goal, gate)?;
+        }
+        let ctx = venue.as_ref().map_or(ctx, Venue::ctx);
         let workspace = ctx.workspace()?;
         let intent = Intent {
             goal_id: goal.goal.id.clone(),
@@ -98,6 +109,9 @@ impl Transition for ExecRequest {
         let mut readback = None;
         if let Some(command) = &plan.readback {
             readback = Some(run_under_lock(command)?);
+        }
+        if let Some(venue) = &venue {
+            venue.keep_changes(goal, gate)?;
         }
         Ok(Execution {
             intent,

@@ -9,6 +9,7 @@ pub mod ask;
 pub mod exec;
 pub mod list;
 pub mod show;
+mod venue;
 
 use crate::kernel::GoalState;
 use crate::model::{Gate, GateId, Prefix};

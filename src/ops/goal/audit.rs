@@ -11,6 +11,8 @@ use crate::kernel::goal::audit::{self, AuditFindings, Audited};
 use crate::kernel::goal::missing_work::MissingWork;
 use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RepoPath, is_default};
+use crate::ops::branch::tip;
+use crate::ops::branch::worktree::PooledWorktree;
 use crate::ops::code::{checks, missing};
 use crate::ops::goal::pin;
 use crate::ops::turn::unseen;
@@ -109,13 +111,19 @@ impl AuditRequest {
             Some(earlier) => earlier.basis.clone(),
             None => audit::basis_if_due(&ctx.board(snapshot, goal))?,
         };
+        let worktree = worktree_at_tip(ctx, snapshot, goal)?;
+        let ctx = worktree.as_ref().map_or(ctx, |worktree| &worktree.ctx);
         let workspace = ctx.workspace()?;
         let Look {
-            code,
+            mut code,
             unfinished_git,
         } = workspace.look(&[])?;
         if let Some(unfinished) = unfinished_git {
             return Err(Refusal::GitUnfinished { unfinished }.into());
+        }
+        if worktree.is_some() {
+            // What the set-up made is no part of the code.
+            code = workspace.committed(code.at.head.as_ref())?;
         }
         let outstanding = scope::outstanding(&snapshot.state, goal);
         let mut findings = AuditFindings {
@@ -138,12 +146,34 @@ impl AuditRequest {
         } else {
             pin::failed_check(ctx, snapshot, goal, &findings.code)?
         };
-        for command in &goal.goal.accept {
+        for command in audit::checks(goal, &findings.code) {
             findings.checks.push(checks::run(ctx, goal, command)?);
         }
         findings.checks.extend(failed_pin);
         Ok(findings)
     }
+}
+
+/// For a goal with a branch: a worktree that holds its tip. None if the caller's own does.
+fn worktree_at_tip(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    goal: &GoalState,
+) -> Result<Option<PooledWorktree>> {
+    if goal.goal.branch.is_none() || ctx.options.dry_run {
+        return Ok(None);
+    }
+    let workspace = ctx.workspace()?;
+    let tip = match workspace.known_tip(&goal.goal) {
+        // Its branch may have been merged and deleted since.
+        Some(tip) if audit::finished(goal) => tip,
+        _ => tip::find(ctx, snapshot, goal)?.commit,
+    };
+    // An agent by hand may be in a sandbox, from which it cannot reach the pool.
+    if !ctx.caller.is_runner && workspace.observe()? == workspace.committed(Some(&tip))? {
+        return Ok(None);
+    }
+    Ok(Some(PooledWorktree::required_at(ctx, goal, &tip)?))
 }
 
 fn summarise(workspace: &Workspace, missing: &[UndoneWork]) -> Option<MissingWork> {

@@ -7,7 +7,7 @@ use crate::kernel::{Draft, Refusal};
 use crate::model::{GoalId, Invalid, Op, Terms};
 use crate::ops::goal::misplaced_patterns;
 use crate::ops::goal::show::ChangedGoalResponse;
-use crate::ops::{Context, Response, Result, Transition};
+use crate::ops::{Context, Response, Result, Transition, branch};
 use crate::store::Snapshot;
 
 #[derive(Debug, Serialize)]
@@ -37,23 +37,39 @@ pub fn configure_goal(
     let written = ctx.write(request)?;
     let mut response = ChangedGoalResponse::of(ctx, &written)?;
     response.body.warnings = misplaced_patterns::warnings(ctx, &request.terms);
+    if request.terms.branch.is_some() {
+        let snapshot = &written.snapshot;
+        let goal = snapshot.state.goal(&written.value)?;
+        let start = branch::start::resolve(ctx, &snapshot.state, &request.terms)?.commit;
+        let warnings = branch::start::create(ctx, snapshot, goal, start.as_ref())?;
+        response.body.warnings.extend(warnings);
+    }
     Ok(response)
 }
 
 impl Transition for ConfigureGoalRequest {
-    type Observed = GoalId;
+    type Observed = (GoalId, Terms);
     type Outcome = GoalId;
 
     fn op(&self) -> Op {
         Op::ConfigureGoal
     }
 
-    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<GoalId> {
-        Ok(ctx.goal(snapshot)?.goal.id.clone())
+    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<(GoalId, Terms)> {
+        let goal = &ctx.goal(snapshot)?.goal;
+        let mut terms = branch::start::resolve(ctx, &snapshot.state, &self.terms)?.terms;
+        if goal.base.is_some() {
+            terms.base.clone_from(&self.terms.base);
+        }
+        Ok((goal.id.clone(), terms))
     }
 
-    fn decide(&self, draft: &mut Draft, goal_id: &GoalId) -> Result<GoalId, Refusal> {
-        goal::configure(&mut draft.within(goal_id)?, &self.terms)?;
+    fn decide(
+        &self,
+        draft: &mut Draft,
+        (goal_id, terms): &(GoalId, Terms),
+    ) -> Result<GoalId, Refusal> {
+        goal::configure(&mut draft.within(goal_id)?, terms)?;
         Ok(goal_id.clone())
     }
 }

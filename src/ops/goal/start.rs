@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::kernel::goal::{self, NewGoal, StartedGoal};
 use crate::kernel::{Board, Draft, Refusal, State, decide};
-use crate::model::{GoalId, NextStep, Oid, Op};
+use crate::model::{GoalId, NextStep, Op};
+use crate::ops::branch::{self, start::BranchStart};
 use crate::ops::goal::misplaced_patterns;
 use crate::ops::store::connect::{self, ConnectedWrite, RemoteSearch};
 use crate::ops::store::repositories;
@@ -71,7 +72,8 @@ pub fn start_goal(
 ) -> Result<Response<StartGoalResponse>> {
     let done = connect::connect_and_write(ctx, request)?;
     let mut response = finish_start(ctx, done, find_imports)?;
-    response.body.warnings = misplaced_patterns::warnings(ctx, &request.goal.terms);
+    let warnings = misplaced_patterns::warnings(ctx, &request.goal.terms);
+    response.body.warnings.extend(warnings);
     Ok(response)
 }
 
@@ -90,7 +92,7 @@ pub fn finish_start(
         next_steps: next_steps(&ctx.board(&written.snapshot, goal)),
         shared_state: None,
         import_commands: vec![],
-        warnings: vec![],
+        warnings: branch::start::create(ctx, &written.snapshot, goal, None)?,
     };
     if let Some(search) = done.search {
         body.shared_state = SharedStateNews::of(search);
@@ -114,8 +116,13 @@ fn next_steps(board: &Board) -> Vec<String> {
         let comment = "the capability takes its first step; a heartbeat does this too";
         steps.push(in_goal(NextStep::PollAllMonitors, comment));
     }
-    steps.push(in_goal(NextStep::Next, "an agent starts a turn"));
-    steps.push(command_line(&NextStep::CompleteFirstTurn.into()));
+    if goal.goal.branch.is_some() {
+        let line = command_line(&NextStep::StartWorkers.into());
+        steps.push(format!("{line}   # or codex, or any other host"));
+    } else {
+        steps.push(in_goal(NextStep::Next, "an agent starts a turn"));
+        steps.push(command_line(&NextStep::CompleteFirstTurn.into()));
+    }
     steps.push(command_line(&NextStep::Status.into()));
     steps
 }
@@ -124,7 +131,7 @@ fn next_steps(board: &Board) -> Vec<String> {
 pub struct BeforeStart {
     /// The goal that the caller's options name.
     named: Option<GoalId>,
-    head: Option<Oid>,
+    start: BranchStart,
 }
 
 impl Transition for StartGoalRequest {
@@ -135,17 +142,18 @@ impl Transition for StartGoalRequest {
         Op::StartGoal
     }
 
-    fn observe(&self, ctx: &Context, _: &Snapshot) -> Result<BeforeStart> {
+    fn observe(&self, ctx: &Context, snapshot: &Snapshot) -> Result<BeforeStart> {
         Ok(BeforeStart {
             named: ctx.options.goal.clone(),
-            head: ctx.store.repo.resolve("HEAD"),
+            start: branch::start::resolve(ctx, &snapshot.state, &self.goal.terms)?,
         })
     }
 
     fn decide(&self, draft: &mut Draft, before: &BeforeStart) -> Result<StartedGoal, Refusal> {
         let mut new = self.goal.clone();
         new.id = before.named.clone().or(new.id);
-        goal::start(draft, &new, before.head.as_ref())
+        new.terms = before.start.terms.clone();
+        goal::start(draft, &new, before.start.commit.as_ref())
     }
 }
 

@@ -6,7 +6,8 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
 use crate::kernel::turn::unseen::{self, UnseenChanges};
 use crate::kernel::{Draft, Refusal};
-use crate::model::{Code, GoalId, Id, Op, Prefix, Span, TodoId, is_default};
+use crate::model::{Code, GoalId, Id, Op, Prefix, Span, Text, TodoId, is_default};
+use crate::ops::branch::by_hand;
 use crate::ops::code::{snapshots, turn_diff};
 use crate::ops::{Context, PushRequirement, Response, Result, Transition, Written};
 use crate::store::Snapshot;
@@ -21,7 +22,7 @@ pub struct ClaimRequest {
     pub ttl: Option<Span>,
     /// Replace a holder whose lease is still live.
     pub take_over: bool,
-    /// The code to start the turn from, if a runner's try of the check has changed it since.
+    /// The code to start the turn from, if a runner knows that already.
     #[serde(skip)]
     pub code: Option<Code>,
 }
@@ -52,6 +53,7 @@ pub struct BeforeClaim {
     options: ClaimOptions,
     code: Code,
     reflog: usize,
+    branch: Option<Text>,
     /// What was changed by each turn that the claim may have to close.
     turn_diffs: Vec<TurnDiff>,
     unseen: Vec<UnseenChanges>,
@@ -76,6 +78,7 @@ impl Transition for ClaimRequest {
             ttl: self.ttl,
             take_over: self.take_over,
         };
+        by_hand::before_claim(ctx, snapshot, goal, options.todo)?;
         let reflog = ctx.workspace()?.reflog_length();
         let code = match &self.code {
             Some(code) => code.clone(),
@@ -94,6 +97,7 @@ impl Transition for ClaimRequest {
             unseen,
             code,
             reflog,
+            branch: ctx.workspace()?.current_branch(),
             turn_diffs,
         })
     }
@@ -102,6 +106,7 @@ impl Transition for ClaimRequest {
         let worktree = WorktreeAtClaim {
             code: &before.code,
             reflog: before.reflog,
+            branch: before.branch.as_ref(),
             turn_diffs: &before.turn_diffs,
         };
         unseen::judge(draft, &before.unseen)?;
@@ -122,7 +127,14 @@ impl ClaimResponse {
         let provisional = written.unsynced.is_some();
         let packet = if lease.is_some() {
             let finish = Finish::by_command(ctx.options.agent.as_ref());
+            let mut laid_out = None;
+            if !written.replayed {
+                laid_out = by_hand::after_claim(ctx, todo, goal)?;
+            }
             let mut packet = view.packet(goal, todo, finish)?;
+            if let Some(words) = laid_out {
+                packet += &format!("\n{words}\n");
+            }
             if provisional {
                 packet += "\nThis claim is provisional: another machine may hold the todo too.\n";
             }

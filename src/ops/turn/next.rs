@@ -56,6 +56,9 @@ pub struct Idle {
     /// The next command runs what the owner has approved.
     #[serde(skip)]
     has_approved_command: bool,
+    /// The next command lands finished work.
+    #[serde(skip)]
+    has_work_to_land: bool,
 }
 
 /// It takes the request of `todo claim`.
@@ -96,6 +99,9 @@ fn goal_of_call<'a>(
             if board.pause().is_none() && !is_over(goal) {
                 going_on.push(goal);
             }
+        }
+        if let Some(goal) = ctx.goal_of_branch(snapshot) {
+            return Ok(goal);
         }
         if let [only] = going_on[..] {
             return Ok(only);
@@ -218,8 +224,10 @@ impl Idle {
         }
         let may_exec = decision.state != RunState::Paused;
         let head = ctx.store.repo.resolve("HEAD");
-        let approved = effect::pending(goal)
-            .find(|gate| may_exec && !effect::has_head_moved(goal, gate, head.as_ref()));
+        let approved = effect::pending(goal).find(|gate| {
+            let is_for_here = effect::asked_elsewhere(gate, &ctx.caller).is_none();
+            may_exec && is_for_here && !effect::has_head_moved(goal, gate, head.as_ref())
+        });
         if let Some(gate) = approved {
             decision.next = NextStep::ExecGate(gate.id).into();
         }
@@ -232,6 +240,7 @@ impl Idle {
             next_command: ctx.command_line(&decision.next),
             gate_id: decision.gate.map(|gate| gate.id),
             has_approved_command: approved.is_some(),
+            has_work_to_land: decision.next.step == NextStep::Land,
         })
     }
 
@@ -242,6 +251,7 @@ impl Idle {
         }
         match self.decision {
             Action::Audit => format!("Run it: {command}"),
+            Action::Wait if self.has_work_to_land => format!("Land it: {command}"),
             Action::Ask => format!("Stop, and tell the owner to run: {command}"),
             _ => format!("Stop, and tell the owner why. To see more: {command}"),
         }

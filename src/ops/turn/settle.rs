@@ -6,7 +6,11 @@ use serde::Serialize;
 use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
 use crate::kernel::turn::{Closed, OpenTurn};
 use crate::kernel::{Draft, Refusal};
-use crate::model::{GoalId, NextStep, Op, Prefix, ReceiptKind, RepoPath, Text, TodoId, is_default};
+use crate::model::{
+    GoalId, NextStep, Oid, Op, Prefix, ReceiptKind, RepoPath, Text, TodoId, is_default,
+};
+use crate::ops::Written;
+use crate::ops::branch::by_hand::{self, Arrival};
 use crate::ops::code::{recorded, snapshots};
 use crate::ops::turn::claim::{ClaimRequest, ClaimResponse};
 use crate::ops::turn::work;
@@ -36,6 +40,12 @@ pub struct SettleResponse {
     /// The caller is a hosted turn's host. Its runner settles the turn when the host has exited.
     #[serde(skip_serializing_if = "is_default")]
     pub proposed: bool,
+    /// In a goal with a branch: the commit with which the work has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_commit: Option<Oid>,
+    /// Why it has not landed yet. The todo is open until it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits_to_land: Option<String>,
     /// Why the todo needed no change, if the owner is yet to confirm that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_change: Option<Text>,
@@ -55,7 +65,8 @@ pub struct SettleResponse {
 }
 
 pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleResponse>> {
-    let written = ctx.write(request)?;
+    let mut written = ctx.write(request)?;
+    let arrival = land_if_due(ctx, &mut written)?;
     let settled = &written.value;
     let state = &written.snapshot.state;
     let (goal, todo) = state.find_todo(None, settled.closed.todo_id.into())?;
@@ -89,6 +100,14 @@ pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleR
     let diffs = recorded::diffs(ctx, &written.snapshot, goal, &settled.evidence_links)?;
     let body = SettleResponse {
         proposed: settled.proposed,
+        code_commit: match &arrival {
+            Some(Arrival::Landed(commit)) => Some(commit.clone()),
+            _ => None,
+        },
+        waits_to_land: match arrival {
+            Some(Arrival::Waits(why)) => Some(why),
+            _ => None,
+        },
         no_change: receipts.find_map(|receipt| receipt.work.no_change.clone()),
         not_kept: snapshots::left_out(ctx, goal, &diffs)?,
         news,
@@ -101,6 +120,23 @@ pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleR
         next,
     };
     Ok(Response::wrote(ctx, &written, body))
+}
+
+/// Lands the work of a turn that has left it waiting, and brings the write's snapshot up to date.
+fn land_if_due(ctx: &Context, written: &mut Written<Settled>) -> Result<Option<Arrival>> {
+    let Closed {
+        todo_id, turn_id, ..
+    } = written.value.closed;
+    let (goal, todo) = written.snapshot.state.find_todo(None, todo_id.into())?;
+    let work = &todo.state.branch;
+    let is_waiting = work.landing.as_ref().is_some_and(|it| it.turn == turn_id);
+    let has_landed = work.landed.as_ref().is_some_and(|it| it.turn == turn_id);
+    if ctx.options.dry_run || !(is_waiting || has_landed) {
+        return Ok(None);
+    }
+    let (arrival, snapshot) = by_hand::land(ctx, goal, todo_id, turn_id)?;
+    written.snapshot = snapshot;
+    Ok(Some(arrival))
 }
 
 /// The todo to settle, and what its turn has done.
@@ -138,6 +174,7 @@ impl Transition for SettleRequest {
                 if !settle::answers_old_wording(&ctx.board(snapshot, goal), todo, report) {
                     work::examine(ctx, snapshot, open, report, &mut work)?;
                     work::run_checks(ctx, open, report, &mut work)?;
+                    work.offer = by_hand::offer(ctx, snapshot, open, report, &work)?;
                 }
                 Some(work)
             }

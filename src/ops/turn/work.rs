@@ -10,6 +10,7 @@ use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{GoalState, Refusal, authority};
 use crate::model::{Change, Code, Note, RecordKind, excerpt};
+use crate::ops::branch::offer;
 use crate::ops::code::{checks, recorded, snapshots, turn_diff};
 use crate::ops::turn::hosted::baseline;
 use crate::ops::turn::prior_work;
@@ -26,6 +27,7 @@ pub fn of_look(
 ) -> Result<ObservedWork> {
     let mut work = ObservedWork::of(turn_diff::of_turn(ctx, snapshot, open, look.code)?);
     work.unfinished_git = look.unfinished_git;
+    work.branch = ctx.workspace()?.current_branch();
     work.check_was_red = baseline::was_red(ctx, open.goal, open.todo.id);
     Ok(work)
 }
@@ -40,6 +42,9 @@ pub fn examine(
     work: &mut ObservedWork,
 ) -> Result<()> {
     let OpenTurn { goal, todo, claim } = open;
+    if goal.goal.branch.is_some() && report.complete {
+        offer::examine(ctx, claim, work)?;
+    }
     settle::admit(&ctx.board(snapshot, goal), todo, claim, report, work)?;
     find_named_evidence(ctx, snapshot, open, report, work)?;
     if !report.tried.is_empty() {

@@ -20,6 +20,7 @@ use self::exchange::Exchange;
 pub use self::idempotency::{Idempotency, SameCall};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Oid, Op};
+use crate::ops::branch::retire;
 use crate::ops::code::snapshots;
 use crate::ops::{Context, Error, Result};
 use crate::store::{Snapshot, StoreError};
@@ -112,6 +113,7 @@ impl Context {
             return shared::publish_replayed(self, written, transition.push_requirement());
         }
         snapshots::drop_expired(self, &written.snapshot.state);
+        retire::remove_worktrees_of_ended_goals(self, &written.snapshot.state);
         Ok(written)
     }
 

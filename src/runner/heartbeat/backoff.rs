@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use crate::kernel::schedule::pause_after;
 use crate::model::{GateId, GoalId, Time};
+use crate::runner::heartbeat::news::JobKind;
 
 /// Something that a heartbeat backs off from, or reports on, apart from the others.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Concern {
+pub(super) enum Concern {
     /// What keeps the ticks themselves from working.
     Trouble,
     /// Why a goal has no turn to run.
@@ -17,13 +18,15 @@ pub enum Concern {
     GateCommand(GateId),
     /// The providers that a goal's monitors ask.
     Provider(GoalId),
+    /// A goal's jobs of one kind.
+    Jobs(GoalId, JobKind),
     NotifyCommand,
     Webhook,
 }
 
 /// The concerns whose last try failed.
 #[derive(Default)]
-pub struct Backoffs(HashMap<Concern, Backoff>);
+pub(super) struct Backoffs(HashMap<Concern, Backoff>);
 
 struct Backoff {
     failures_in_a_row: u32,

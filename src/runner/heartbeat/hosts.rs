@@ -9,7 +9,6 @@ use crate::ops::{Context, Result};
 use crate::runner::heartbeat::Heartbeat;
 use crate::runner::hosts::KnownHost;
 use crate::runner::notify;
-use crate::runner::turn::TurnResult;
 
 /// How often in a row a host may be missing or logged out before the heartbeat gives up.
 const MAX_FAILED_STARTS: u32 = 5;
@@ -39,7 +38,7 @@ impl Heartbeat<'_> {
     }
 
     /// Says what follows a turn that its host failed.
-    pub(super) fn after_host_failure(&mut self, ctx: &Context, result: &TurnResult) {
+    pub(super) fn after_host_failure(&mut self, ctx: &Context, failure: Fault, reason: &str) {
         let needs_a_person = |host: &KnownHost| {
             let outage = host.health.outage.as_ref();
             outage.is_some_and(|outage| outage.failure.fault.needs_a_person())
@@ -50,11 +49,11 @@ impl Heartbeat<'_> {
             self.failed_starts = 0;
         }
         if self.failed_starts >= MAX_FAILED_STARTS {
-            self.give_up(ResultKind::HostFailure, &result.reason);
+            self.give_up(ResultKind::HostFailure, reason);
             return;
         }
         // With `until_idle` it will stop before the pause is over.
-        if self.request.until_idle || result.failure.is_some_and(Fault::is_a_stop) {
+        if self.request.until_idle || failure.is_a_stop() {
             return;
         }
         let Some(next) = self.pausing_host(ctx) else {

@@ -5,31 +5,39 @@
 //! deal with a failing host and a failing tick. `event` is what the heartbeat reports on its way, and
 //! `telling` sends the owner notices.
 //!
+//! While any goal has a branch, the heartbeat is a coordinator, and its turns are run by the worker
+//! processes of `team`. `dispatch` gives them jobs, and `news` hears what comes of those.
+//!
 //! An idle tick, which is one with nothing to do, writes no commit and calls no model. Apart from
 //! its hosts' health, what a heartbeat remembers between ticks is only in memory.
 
 mod backoff;
+mod dispatch;
 mod event;
 mod hosts;
+mod news;
 mod opening;
 pub mod prompt;
+mod team;
 mod telling;
 mod tick;
 mod trouble;
 mod waiting;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use self::backoff::{Backoffs, Concern};
 pub use self::event::HeartbeatEvent;
+use self::news::{JobKind, JobTrouble};
+use self::team::Team;
+pub use self::team::WorkerCommand;
 use self::trouble::Trouble;
 use crate::kernel::decide::RunState;
 use crate::model::{CommandLine, ErrorCode, GoalId, Oid, ResultKind, Span, Time, counted};
 use crate::ops::{BadNews, Context, Options, Response, Result};
-use crate::runner::turn::bad_news;
 use crate::runner::{Runner, Stamina, TurnSettings};
 use crate::store::{LastTick, STATE_REF};
 use crate::sys::Env;
@@ -38,6 +46,9 @@ use crate::view::render::{Wording, Words};
 
 pub struct HeartbeatRequest {
     pub settings: TurnSettings,
+    /// How many turns may run at once, in goals that have a branch.
+    pub workers: u32,
+    pub worker_command: WorkerCommand,
     pub max_turns: Option<u64>,
     /// Idle ticks count too.
     pub max_ticks: Option<u64>,
@@ -73,13 +84,12 @@ pub fn heartbeat(
     report: &mut dyn FnMut(HeartbeatEvent),
 ) -> Result<Response<HeartbeatResponse>> {
     let mut runner = Runner::start(env, options, &request.settings)?;
-    runner.stamina = if request.until_idle {
-        Stamina::UntilIdle
-    } else {
-        Stamina::Waits
-    };
+    runner.stamina = Stamina::of_heartbeat(request.until_idle);
+    opening::require_a_branch(&runner.open()?, request.workers)?;
     let mut heartbeat = Heartbeat::new(runner, request, report);
     let ended = heartbeat.report_start().and_then(|()| heartbeat.run());
+    // No worker is left behind, whatever ended the heartbeat.
+    let ended = ended.and(heartbeat.wait_for_workers(true));
     match &ended {
         Err(error) => heartbeat.leave_word(&error.to_string()),
         Ok(()) if heartbeat.gave_up.is_some() => heartbeat.leave_word(&heartbeat.reason.clone()),
@@ -87,15 +97,15 @@ pub fn heartbeat(
     }
     ended?;
 
-    let gave_up = heartbeat.gave_up;
+    let is_ok = heartbeat.gave_up.is_none();
     let body = HeartbeatResponse {
         turns: heartbeat.turns,
         ticks: heartbeat.ticks,
         state: heartbeat.state,
-        bad_news: gave_up.map(|kind| bad_news(kind, &heartbeat.reason)),
+        bad_news: heartbeat.gave_up,
         reason: heartbeat.reason,
     };
-    Ok(Response::read(body).with_verdict(gave_up.is_none()))
+    Ok(Response::read(body).with_verdict(is_ok))
 }
 
 impl Wording for HeartbeatResponse {
@@ -116,8 +126,8 @@ struct Heartbeat<'a> {
     /// For the response, as of the last tick.
     state: RunState,
     reason: String,
-    /// The kind of result that makes it stop with an error.
-    gave_up: Option<ResultKind>,
+    /// The error with which it is to stop.
+    gave_up: Option<BadNews>,
     /// Why it gave up, once it has.
     last_words: Option<String>,
 
@@ -129,6 +139,10 @@ struct Heartbeat<'a> {
     /// Why this tick's turn could not be written back.
     unwritten_turn: Option<String>,
     trouble: Option<Trouble>,
+    team: Team,
+    job_troubles: BTreeMap<(GoalId, JobKind), JobTrouble>,
+    /// Some goal had a branch when it started.
+    has_workers: bool,
     /// For notices about the heartbeat itself. It is kept, since the state may become unreadable.
     own_notify_command: Option<CommandLine>,
     /// How many tries in a row found the host missing or not logged in.
@@ -163,6 +177,9 @@ impl<'a> Heartbeat<'a> {
             is_held_up_by_host: false,
             unwritten_turn: None,
             trouble: None,
+            team: Team::new(request.workers),
+            job_troubles: BTreeMap::new(),
+            has_workers: false,
             own_notify_command: request.notify_command.clone(),
             failed_starts: 0,
             remote_problem: None,
@@ -189,15 +206,17 @@ impl<'a> Heartbeat<'a> {
                 tip = self.tip()?;
             } else if worked {
                 idle_ticks = 0;
+            } else if self.team.is_busy() {
+                idle_ticks = 0;
+                wake_at = Some(self.wake_time(ctx.now(), next_due, 0));
             } else {
                 wake_at = Some(self.wake_time(ctx.now(), next_due, idle_ticks));
                 idle_ticks += 1;
             }
             self.save_tick(&ctx, wake_at);
 
-            if !worked && self.request.until_idle && self.is_held_up_by_host {
-                // It is idle only because the host fails, which is no success.
-                self.gave_up = Some(ResultKind::HostFailure);
+            if !worked && self.request.until_idle && !self.team.is_busy() {
+                self.give_up_if_held_up();
             }
             if self.must_stop(worked) {
                 break;
@@ -209,12 +228,34 @@ impl<'a> Heartbeat<'a> {
                 break;
             }
         }
+        if self.team.is_busy() {
+            self.wait_for_workers(false)?;
+            let ctx = self.runner.open()?;
+            self.review_goals(&ctx, true)?;
+            self.save_tick(&ctx, None);
+        }
         if self.gave_up.is_none() && self.trouble.take().is_some() {
             // It was asked to stop, which is no giving up.
             self.save_tick(&self.runner.open()?, None);
         }
         // The last turn may have raised a question, which the owner must still hear of.
         self.notify_owner()
+    }
+
+    /// To be idle only because the host fails, or the jobs do, is no success.
+    fn give_up_if_held_up(&mut self) {
+        if self.is_held_up_by_host {
+            self.give_up(ResultKind::HostFailure, &self.reason.clone());
+        } else if self.job_troubles.values().all(JobTrouble::is_lasting)
+            && let Some(JobTrouble { failure, .. }) = self.job_troubles.values().next()
+        {
+            self.reason.clone_from(&failure.error);
+            self.gave_up = Some(BadNews {
+                error_code: failure.error_code,
+                error: failure.error.clone(),
+                hint: failure.hint.clone(),
+            });
+        }
     }
 
     fn tip(&self) -> Result<Option<Oid>> {
@@ -224,7 +265,9 @@ impl<'a> Heartbeat<'a> {
     fn must_stop(&self, worked: bool) -> bool {
         let request = self.request;
         let all_finished = self.state == RunState::Terminal;
-        let is_done = !worked && self.trouble.is_none() && (request.until_idle || all_finished);
+        let has_trouble = self.trouble.is_some() || !self.job_troubles.is_empty();
+        let is_idle = !worked && !has_trouble && !self.team.is_busy();
+        let is_done = is_idle && (request.until_idle || all_finished);
         let is_at_limit = request.max_turns.is_some_and(|max| self.turns >= max)
             || request.max_ticks.is_some_and(|max| self.ticks >= max);
         is_done || is_at_limit || self.gave_up.is_some()
@@ -234,11 +277,18 @@ impl<'a> Heartbeat<'a> {
     /// A full disk may cost that record, but not the heartbeat.
     fn save_tick(&self, ctx: &Context, wake_at: Option<Time>) {
         let now = ctx.now();
-        let trouble = self.trouble.as_ref().map(|trouble| trouble.message.clone());
+        // `status` has its own line for what waits for a person.
+        let of_jobs = self.job_troubles.values();
+        let of_jobs = of_jobs
+            .filter(|it| !it.failure.awaits_a_person)
+            .map(|it| &it.trouble);
+        let first = self.trouble.iter().chain(of_jobs).next();
+        let trouble = first.map(|trouble| trouble.message.clone());
         let tick = LastTick {
             at: now,
             host: self.runner.settings.host.kind.to_string(),
             turns: self.turns,
+            workers: self.has_workers.then_some(self.team.size),
             next_at: wake_at.unwrap_or(now),
             trouble: self.last_words.clone().or(trouble),
         };

@@ -4,9 +4,11 @@ use serde::Serialize;
 
 use crate::host::Host;
 use crate::host::run::Restraint;
-use crate::kernel::GoalState;
-use crate::model::{Access, AgentId, Span};
-use crate::ops::Result;
+use crate::kernel::goal::{is_over, quota};
+use crate::kernel::schedule::workers::{self, Shortfall};
+use crate::kernel::{GoalState, Refusal};
+use crate::model::{Access, AgentId, GoalId, Span};
+use crate::ops::{Context, Result};
 use crate::runner::heartbeat::Heartbeat;
 use crate::view::ShouldRun;
 use crate::view::render::{Screen, Template, render};
@@ -23,6 +25,27 @@ struct Opening {
     fallbacks: Vec<Host>,
     /// The hosts that would do more than a goal's access says, and what restrains each.
     unrestrained: Vec<(Host, Restraint)>,
+    /// None unless some goal has a branch.
+    workers: Option<u32>,
+    /// The goals whose budgets cannot keep those workers busy.
+    underfed: Vec<(GoalId, Shortfall)>,
+}
+
+fn is_on_a_branch(goal: &&GoalState) -> bool {
+    goal.goal.branch.is_some() && !is_over(goal)
+}
+
+/// Several workers in one worktree would only spoil each other's work.
+pub(super) fn require_a_branch(ctx: &Context, workers: u32) -> Result<()> {
+    let snapshot = ctx.read()?;
+    let goals = snapshot.state.goals_within(ctx.options.goal.as_ref())?;
+    if workers > 1 && !goals.is_empty() && goals.iter().all(|it| it.goal.branch.is_none()) {
+        return Err(Refusal::invalid(
+            "several workers need a goal with a branch. Give it one with `loopx configure-goal --branch NAME`, or leave --workers out",
+        )
+        .into());
+    }
+    Ok(())
 }
 
 impl Heartbeat<'_> {
@@ -42,7 +65,16 @@ impl Heartbeat<'_> {
                 unrestrained.push((host.kind, host.restraint()));
             }
         }
+        let mut underfed = vec![];
+        for goal in goals.iter().filter(is_on_a_branch) {
+            self.has_workers = true;
+            let budget = quota::budget(&snapshot.state, goal, ctx.now());
+            let shortfall = workers::shortfall(&budget, self.request.workers);
+            underfed.extend(shortfall.map(|it| (goal.goal.id.clone(), it)));
+        }
         let opening = Opening {
+            workers: self.has_workers.then_some(self.request.workers),
+            underfed,
             host: settings.host.kind,
             fallbacks: settings.fallbacks.iter().map(|host| host.kind).collect(),
             unrestrained,

@@ -39,6 +39,11 @@ impl Heartbeat<'_> {
     pub(super) fn notify_of_own_state(&mut self, ctx: &Context) -> Result<()> {
         let mut notices = self.notices_of_hosts(ctx);
         notices.extend(self.trouble.as_ref().and_then(|trouble| trouble.notice()));
+        notices.extend(
+            self.job_troubles
+                .values()
+                .filter_map(|it| it.trouble.notice()),
+        );
         self.send_notices(ctx, self.own_notify_command.clone().as_ref(), &notices)
     }
 

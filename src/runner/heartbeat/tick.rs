@@ -1,11 +1,13 @@
 //! The work of one tick, in order: sync, poll the monitors that are due, run the approved commands,
-//! tell the owner what is new, and run one turn or audit.
+//! tell the owner what is new, and run one turn or audit, or else give the workers their jobs.
 //!
 //! Each step returns whether it changed the state. If an earlier step did, the tick runs no turn,
 //! and the next tick decides at once on the new state.
 
 use crate::capability::ops::poll_monitors;
 use crate::kernel::GoalState;
+use std::time::Duration;
+
 use crate::kernel::gate::effect;
 use crate::kernel::schedule::{self, ScheduledGoal};
 use crate::model::{Explain, GateId, GateKind, GoalId, Id, ResultKind, Todo, TodoId, excerpt};
@@ -13,9 +15,11 @@ use crate::ops::gate::exec::ExecRequest;
 use crate::ops::todo::monitor::MonitorSelection;
 use crate::ops::{Context, Error, Result, share};
 use crate::runner::heartbeat::backoff::Concern;
+use crate::runner::heartbeat::dispatch::Round;
 use crate::runner::heartbeat::waiting::next_poll_at;
 use crate::runner::heartbeat::{Heartbeat, HeartbeatEvent, RemoteProblem};
 use crate::runner::turn::TODO_TEXT_CHARS;
+use crate::runner::turn::TurnResult;
 use crate::runner::turn::journal::{self, Journal};
 use crate::store::Snapshot;
 
@@ -25,6 +29,7 @@ const ERROR_CHARS: usize = 300;
 impl Heartbeat<'_> {
     /// Returns whether it did anything that could have made more work ready.
     pub(super) fn tick(&mut self) -> Result<bool> {
+        while self.hear_workers(Duration::ZERO)?.is_some() {}
         match share::keep_up(&self.runner.open()?) {
             Ok(Some(_)) => self.remote_problem = None,
             Ok(None) => {}
@@ -74,6 +79,14 @@ impl Heartbeat<'_> {
         self.notify_owner()?;
         if worked || self.request.max_turns == Some(0) {
             return Ok(worked);
+        }
+        let round = Round {
+            ctx: &ctx,
+            snapshot: &snapshot,
+            goals,
+        };
+        if self.needs_workers(round)? {
+            return self.dispatch(round);
         }
         self.run_next_turn(&ctx, &snapshot, goals)
     }
@@ -128,6 +141,7 @@ impl Heartbeat<'_> {
             }
             let request = ExecRequest {
                 gate: gate.id.into(),
+                here: false,
             };
             let text = match self.runner.open_goal(goal_id)?.write(&request) {
                 Ok(written) => {
@@ -179,10 +193,22 @@ impl Heartbeat<'_> {
         let result = self
             .runner
             .run_turn(goal, &mut |event| report(HeartbeatEvent::InTurn(event)))?;
+        Ok(self.after_run(ctx, goal, audit, result))
+    }
+
+    /// Counts and reports a turn or an audit that the heartbeat ran itself. Returns whether that
+    /// did anything.
+    pub(super) fn after_run(
+        &mut self,
+        ctx: &Context,
+        goal: Option<&GoalId>,
+        audit: Option<Concern>,
+        result: TurnResult,
+    ) -> bool {
         if result.result_kind == ResultKind::WritebackFailed {
             // The journal stays, so the next tick takes this turn up again.
             self.unwritten_turn = Some(result.reason);
-            return Ok(false);
+            return false;
         }
         if result.turn_id.is_some() {
             self.turns += 1;
@@ -193,7 +219,7 @@ impl Heartbeat<'_> {
                 self.backoffs.record_failure(audit.clone(), ctx.now());
                 self.report_if_new(audit, goal, result.reason);
             }
-            return Ok(false);
+            return false;
         }
 
         (self.report)(HeartbeatEvent::TurnEnded(&result));
@@ -204,10 +230,10 @@ impl Heartbeat<'_> {
         }
         match (audit, result.failure) {
             (Some(audit), _) => self.backoffs.clear(&audit),
-            (None, Some(_)) => self.after_host_failure(ctx, &result),
+            (None, Some(failure)) => self.after_host_failure(ctx, failure, &result.reason),
             (None, None) => self.failed_starts = 0,
         }
-        Ok(true)
+        true
     }
 }
 

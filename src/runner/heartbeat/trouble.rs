@@ -10,21 +10,37 @@ use crate::ops::{Error, Result};
 use crate::runner::heartbeat::Heartbeat;
 use crate::runner::heartbeat::backoff::Concern;
 use crate::runner::notify;
+use crate::runner::turn::bad_news;
 use crate::workspace::WorkspaceError;
 
 /// The pauses after the first failures. After these, the trouble has lasted.
 const QUICK_PAUSES: [Span; 2] = [Span::seconds(1), Span::seconds(10)];
 const MESSAGE_CHARS: usize = 300;
 
-/// Ticks that have failed in a row.
+/// Ticks or jobs that have failed in a row.
 pub(super) struct Trouble {
     since: Time,
-    failures: usize,
+    pub failures: usize,
     pub message: String,
     pub retry_at: Time,
 }
 
 impl Trouble {
+    /// The trouble after one more failure.
+    pub fn after(earlier: Option<Self>, why: &str, now: Time) -> Self {
+        let failures = earlier.as_ref().map_or(0, |earlier| earlier.failures);
+        let pause = match QUICK_PAUSES.get(failures) {
+            Some(pause) => *pause,
+            None => pause_after((failures - QUICK_PAUSES.len()) as u32),
+        };
+        Self {
+            since: earlier.map_or(now, |earlier| earlier.since),
+            failures: failures + 1,
+            message: excerpt(why, MESSAGE_CHARS),
+            retry_at: now + pause,
+        }
+    }
+
     pub fn has_lasted(&self) -> bool {
         self.failures > QUICK_PAUSES.len()
     }
@@ -103,7 +119,7 @@ impl Heartbeat<'_> {
     }
 
     pub(super) fn give_up(&mut self, kind: ResultKind, why: &str) {
-        self.gave_up = Some(kind);
+        self.gave_up = Some(bad_news(kind, why));
         why.clone_into(&mut self.reason);
     }
 
@@ -122,21 +138,10 @@ impl Heartbeat<'_> {
 
     /// Notes that a tick has failed, and when the next may come.
     fn note_trouble(&mut self, why: &str) {
-        let now = self.runner.env.now();
-        let earlier = self.trouble.take();
-        let failures = earlier.as_ref().map_or(0, |earlier| earlier.failures);
-        let pause = match QUICK_PAUSES.get(failures) {
-            Some(pause) => *pause,
-            None => pause_after((failures - QUICK_PAUSES.len()) as u32),
-        };
-        let message = excerpt(why, MESSAGE_CHARS);
-        self.report_if_new(Concern::Trouble, None, format!("will try again: {message}"));
-        self.trouble = Some(Trouble {
-            since: earlier.map_or(now, |earlier| earlier.since),
-            failures: failures + 1,
-            message,
-            retry_at: now + pause,
-        });
+        let trouble = Trouble::after(self.trouble.take(), why, self.runner.env.now());
+        let text = format!("will try again: {}", trouble.message);
+        self.report_if_new(Concern::Trouble, None, text);
+        self.trouble = Some(trouble);
     }
 
     fn end_trouble(&mut self) {

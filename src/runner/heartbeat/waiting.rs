@@ -52,6 +52,7 @@ impl Heartbeat<'_> {
         due_times.extend(share::next_fetch_at(ctx, &snapshot));
         due_times.extend(self.backoffs.next_retry_at(ctx.now()));
         due_times.extend(self.host_retry_at(ctx));
+        due_times.extend(self.next_job_retry_at(ctx.now()));
         Ok(due_times.into_iter().min())
     }
 
@@ -79,6 +80,12 @@ impl Heartbeat<'_> {
             let Some(goal_id) = &decision.goal_id else {
                 continue;
             };
+            // That its workers have all the work is no news, and its trouble has been told.
+            let has_trouble = self.job_troubles.keys().any(|(id, _)| id == goal_id);
+            let is_at_work = has_trouble || self.team.busy_in(goal_id).next().is_some();
+            if is_at_work && decision.state == RunState::Waiting {
+                continue;
+            }
             let mut text = decision.reason.clone();
             if decision.gate_id.is_some() {
                 text += &format!(" ({})", decision.next_command);
@@ -102,7 +109,8 @@ impl Heartbeat<'_> {
         next_due.map_or(latest, |due| due.min(latest))
     }
 
-    /// Sleeps until `wake_at`, until the state's ref is no longer at `tip`, or until an interrupt.
+    /// Sleeps until `wake_at`, until the state's ref is no longer at `tip`, until a worker has news,
+    /// or until an interrupt.
     pub(super) fn sleep(
         &mut self,
         ctx: &Context,
@@ -110,7 +118,7 @@ impl Heartbeat<'_> {
         tip: Option<&Oid>,
         interrupts: &Interrupts,
     ) -> Result<()> {
-        if !self.runner.env.has_real_clock() {
+        if !self.runner.env.has_real_clock() && !self.team.is_busy() {
             return Ok(Arc::make_mut(&mut self.runner.env).skip_to(wake_at)?);
         }
         let repo = &ctx.store.repo;
@@ -132,7 +140,9 @@ impl Heartbeat<'_> {
                 break;
             }
             let time_left = length.saturating_sub(started.elapsed());
-            std::thread::sleep(poll_interval.min(time_left));
+            if self.hear_workers(poll_interval.min(time_left))? == Some(true) {
+                break;
+            }
         }
         Ok(())
     }

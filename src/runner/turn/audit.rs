@@ -28,6 +28,9 @@ pub fn run(ctx: &Context) -> Result<TurnResult> {
                     ..TurnResult::new(ResultKind::UserActionRequired, refusal)
                 });
             }
+            if let Refusal::Branch { .. } = *refusal {
+                return Err(Error::Refused { refusal, commit });
+            }
             // A refusal that went on record is a failure. Any other only means "not yet".
             if commit.is_some() {
                 return Ok(failed(&refusal.to_string(), commit));

@@ -1,6 +1,7 @@
 //! What a runner reports while a turn is under way.
 
 use crate::model::{CommandLine, GoalId, Id, Run, Span, Todo, excerpt};
+use crate::ops::branch::BranchEvent;
 use crate::store::Activity;
 
 /// How much of a todo's text, or of a command, a line quotes.
@@ -20,6 +21,11 @@ pub enum TurnEvent<'a> {
     CheckIsRed {
         goal: &'a GoalId,
         run: &'a Run,
+    },
+    /// A worktree is being made ready, or work is being landed.
+    Branch {
+        goal: &'a GoalId,
+        event: &'a BranchEvent,
     },
     /// A host is about to start. It is named if it is a fallback.
     Started {
@@ -41,6 +47,7 @@ impl TurnEvent<'_> {
         match self {
             Self::TryingCheck { goal, .. }
             | Self::CheckIsRed { goal, .. }
+            | Self::Branch { goal, .. }
             | Self::Started { goal, .. }
             | Self::Working { goal, .. } => goal,
         }
@@ -61,6 +68,7 @@ impl TurnEvent<'_> {
                     run.describe()
                 )
             }
+            Self::Branch { event, .. } => event.describe(),
             Self::Started { todo, fallback, .. } => {
                 let text = excerpt(&todo.spec.text, TODO_TEXT_CHARS);
                 let host = fallback.as_ref().map(|host| format!(" (with {host})"));

@@ -9,11 +9,14 @@
 //! Each `fault::point` is a place between two states at which the tests kill the runner.
 
 use std::sync::mpsc;
+use std::time::Duration;
 
 use crate::host::run::{self, HostControl, HostInput, HostReply, HostSettings};
 use crate::kernel::GoalState;
 use crate::kernel::goal::quota;
-use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostRun, HostTry, Phase};
+use crate::kernel::turn::hosted::{
+    Allowance, Blame, Fault, HostFailure, HostHealth, HostRun, HostTry, Phase,
+};
 use crate::kernel::turn::lease::Lease;
 use crate::model::{ResultKind, Span, Todo, Usage};
 use crate::ops::turn::hosted::{CheckResults, commit};
@@ -22,17 +25,19 @@ use crate::runner::hosts::KnownHost;
 use crate::runner::turn::journal::{Journal, Stage};
 use crate::runner::turn::keep_alive::KeepAlive;
 use crate::runner::turn::result::{PhaseReport, TurnResult};
-use crate::runner::turn::watch::Watch;
+use crate::runner::turn::watch::{SharedBudget, Watch};
 use crate::runner::turn::write_back::WriteBack;
 use crate::runner::turn::{OnTurnEvent, TurnEvent};
 use crate::runner::{Runner, Stamina};
 use crate::store::{Activity, Snapshot};
-use crate::sys::fault;
 use crate::sys::process::Interrupts;
+use crate::sys::{fault, files};
 use crate::workspace::WorkspaceError;
 
 /// A failed try that took this long was not free.
 const COSTLY_TIME: Span = Span::minutes(5);
+
+const HEALTH_LOCK_WAIT: Duration = Duration::from_secs(5);
 
 /// Where a hosted turn stands.
 enum TurnState {
@@ -146,8 +151,9 @@ impl RunningTurn<'_> {
             todo: self.todo,
             fallback: is_fallback.then(|| host.kind.to_string()),
         });
+        let health_before = KnownHost::load(self.ctx, host).health;
         let mut reply = self.call_host(host, report)?;
-        self.judge_host(host, &mut reply)?;
+        self.judge_host(host, &health_before, &mut reply)?;
         let answered = Stage::HostAnswered(reply);
         self.journal.save(self.ctx, answered.clone())?;
         fault::point(self.ctx.env(), "host_execute");
@@ -155,7 +161,14 @@ impl RunningTurn<'_> {
     }
 
     /// Notes how the host did, and puts into its reply who answers for a failure.
-    fn judge_host(&self, host: &HostSettings, reply: &mut HostReply) -> Result<()> {
+    fn judge_host(
+        &self,
+        host: &HostSettings,
+        before: &HostHealth,
+        reply: &mut HostReply,
+    ) -> Result<()> {
+        // Several workers can meet one outage in the same moment.
+        let _lock = files::lock(&self.ctx.store.local.host_health_lock(), HEALTH_LOCK_WAIT)?;
         let mut known = KnownHost::load(self.ctx, host);
         let Err(failure) = reply.answer(self.journal.turn, host) else {
             return known.update(self.ctx, |health| health.record_success(self.todo.id));
@@ -175,6 +188,10 @@ impl RunningTurn<'_> {
         run.blame = known.health.blame(&failed, &failure, is_alone);
         run.runner_goes_on = stamina != Stamina::OneTurn;
         let now = self.ctx.now();
+        if known.health != *before && known.is_out(now) && run.blame != Blame::Todo {
+            // Another worker has found the host out meanwhile, and has set the pause.
+            return Ok(());
+        }
         known.update(self.ctx, |health| {
             health.record_failure(Some(failed), &failure, &run.blame, now)
         })
@@ -253,6 +270,7 @@ impl RunningTurn<'_> {
                 usage: earlier_usage,
             },
             earlier_usage,
+            shared_budget: SharedBudget::of(ctx, self.snapshot, self.goal, self.journal.turn),
             tip: Some(self.snapshot.version.commit.clone()),
             report,
         };

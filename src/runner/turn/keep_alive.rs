@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crate::kernel::GoalState;
 use crate::kernel::turn::lease::{DEFAULT_TTL, Lease};
 use crate::model::{AgentId, Todo};
+use crate::ops::branch::shelf;
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::turn::lease::renew::RenewRequest;
 use crate::ops::{Context, Result, TodoTarget, share};
@@ -82,7 +83,11 @@ impl KeepAlive {
             todo: Some(self.turn.todo_id.into()),
             turn: Some(self.turn.turn_id.into()),
         };
-        ctx.write(&RenewRequest { target, ttl: None })?;
+        let snapshot = ctx.write(&RenewRequest { target, ttl: None })?.snapshot;
+        let (goal, todo) = snapshot.state.find_todo(None, self.turn.todo_id.into())?;
+        if let Err(error) = shelf::keep_under_way(&ctx, goal, todo, self.turn.turn_id) {
+            tracing::debug!(%error, "the work under way was not shelved");
+        }
         Ok(())
     }
 }

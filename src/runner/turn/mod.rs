@@ -3,6 +3,7 @@
 //! The use cases are `run_once` and `plan`. This file chooses what a run does, and opens the turn.
 //! `execute` takes an open turn through its states, while `keep_alive` renews its lease and
 //! `watch` sees when its host must stop.
+//! `pooled` does the same in a pooled worktree, for a goal with a branch.
 //! `write_back` closes it, and `result` is what all of them report.
 //!
 //! A runner can be killed at any point. Its claim is in the state, and what it had learned is in
@@ -14,6 +15,7 @@ mod execute;
 pub(super) mod journal;
 mod keep_alive;
 pub mod plan;
+pub(super) mod pooled;
 mod result;
 pub mod run_once;
 mod watch;
@@ -55,9 +57,12 @@ impl Runner {
 
         let goal = ctx.goal(&snapshot)?;
         let goal_id = &goal.goal.id;
+        if goal.goal.branch.is_some() {
+            return self.run_once_on_branch(goal_id, report);
+        }
         let decision = ctx.view(&snapshot).should_run(goal);
         if decision.decision == Action::Audit {
-            return Ok(audit::run(&ctx)?.in_goal(goal_id));
+            return self.run_audit(goal_id);
         }
         if !decision.should_run {
             return Ok(TurnResult::not_run(decision));
@@ -73,7 +78,7 @@ impl Runner {
         let todo = board
             .frontier()
             .find(|todo| chosen.is_none_or(|id| id == todo.id));
-        let writes = match try_goals_check(&ctx, goal, todo, report)? {
+        let writes = match try_goals_check(&ctx, goal, todo, None, report)? {
             Tried::Ran(writes) => writes,
             Tried::Broken(asked) => return Ok(result_of_broken_check(*asked).in_goal(goal_id)),
         };
@@ -82,6 +87,10 @@ impl Runner {
             NextTurn::AdoptOwn => self.take_up_handoff(goal_id, report),
             _ => self.start_turn(&ctx, goal_id, chosen, writes.as_ref(), report),
         }
+    }
+
+    pub(super) fn run_audit(&self, goal: &GoalId) -> Result<TurnResult> {
+        Ok(audit::run(&self.open_goal(goal)?)?.in_goal(goal))
     }
 
     /// The program is looked for before the claim, so that a missing one costs no turn. Gives the
@@ -195,9 +204,10 @@ fn try_goals_check(
     ctx: &Context,
     goal: &GoalState,
     todo: Option<&Todo>,
+    tip: Option<&Oid>,
     report: OnTurnEvent,
 ) -> Result<Tried> {
-    let Some(check) = baseline::check_to_try(ctx, goal, todo) else {
+    let Some(check) = baseline::check_to_try(ctx, goal, todo, tip) else {
         return Ok(Tried::Ran(None));
     };
     report(TurnEvent::TryingCheck {

@@ -58,7 +58,10 @@ pub struct TurnResult {
     pub new_todo_ids: Vec<TodoId>,
     /// The state's commit that holds the outcome. None if nothing was written.
     pub commit: Option<Oid>,
-    /// The commit that `--commit-turns` made on the current branch.
+    /// Its work was accepted, and its todo is open until that has landed on the goal's branch.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waits_to_land: bool,
+    /// The commit with which its work has landed, or that `--commit-turns` made.
     #[serde(skip_serializing_if = "is_default")]
     pub code_commit: Option<Oid>,
     /// What went wrong without failing the turn.
@@ -122,6 +125,7 @@ impl TurnResult {
             gate_id: None,
             new_todo_ids: vec![],
             commit: None,
+            waits_to_land: false,
             code_commit: None,
             warning: None,
             no_change: None,
@@ -186,6 +190,7 @@ impl TurnResult {
 
     fn kind_in_words(&self) -> String {
         match self.result_kind {
+            _ if self.waits_to_land => "accepted".to_owned(),
             _ if self.no_change.is_some() => "done with no change".to_owned(),
             _ if self.failure.is_some_and(Fault::is_a_stop) => "stopped".to_owned(),
             ResultKind::ValidatedCompletion => "done".to_owned(),

@@ -39,7 +39,8 @@ impl WriteBack<'_> {
             && kind != ResultKind::LeaseLost
         {
             let tip = self.account_for_closed_turn(ctx)?;
-            let result = self.result_of_closed_turn(receipt, kind, tip);
+            let mut result = self.result_of_closed_turn(receipt, kind, tip);
+            result.waits_to_land = todo.state.branch.landing.is_some();
             return Ok(result.with_receipt(Some(receipt)));
         }
 
@@ -152,7 +153,11 @@ impl WriteBack<'_> {
                 "the turn is only on this machine until `loopx sync`: {why}"
             ));
         }
-        let mut goals = written.snapshot.state.goals.iter();
+        let state = &written.snapshot.state;
+        if let Ok((_, todo)) = state.find_todo(None, self.journal.todo.into()) {
+            result.waits_to_land = todo.state.branch.landing.is_some();
+        }
+        let mut goals = state.goals.iter();
         result.with_receipt(goals.find_map(|goal| self.closing_receipt(goal)))
     }
 }

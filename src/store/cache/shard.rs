@@ -10,8 +10,8 @@ use crate::kernel::todo::collection::{TodoEntry, TodoFlags, TodoLoader, TodoSumm
 use crate::model::{Id, Priority, Status, Time, Todo, TodoId, TodoKindName};
 use crate::store::cache::Bytes;
 
-/// Four numbers of eight bytes, and four codes of one.
-const HEADER_BYTES: usize = 4 * 8 + 4;
+/// Four numbers of eight bytes, three codes of one, and two bytes of flags.
+const HEADER_BYTES: usize = 4 * 8 + 3 + 2;
 
 // A value's code is its position in its table. A value that is missing from its table makes the
 // shard unreadable, and so cannot be taken for another.
@@ -124,13 +124,14 @@ fn encode_header(body_length: usize, summary: TodoSummary) -> Vec<u8> {
         code_of(&STATUSES, status),
         code_of(&KINDS, kind),
         code_of(&PRIORITIES, priority),
-        encode_flags(flags),
     ];
-    [numbers.as_flattened(), &codes].concat()
+    let flags = encode_flags(flags).to_le_bytes();
+    [numbers.as_flattened(), &codes, &flags].concat()
 }
 
 fn decode_header(header: &[u8]) -> Option<TodoSummary> {
-    let (&[_, id, rank, closed_at], &[status, kind, priority, flags]) = header.as_chunks() else {
+    let (&[_, id, rank, closed_at], &[status, kind, priority, low, high]) = header.as_chunks()
+    else {
         return None;
     };
     Some(TodoSummary {
@@ -140,7 +141,7 @@ fn decode_header(header: &[u8]) -> Option<TodoSummary> {
         status: *STATUSES.get(usize::from(status))?,
         kind: *KINDS.get(usize::from(kind))?,
         priority: *PRIORITIES.get(usize::from(priority))?,
-        flags: decode_flags(flags),
+        flags: decode_flags(u16::from_le_bytes([low, high])),
     })
 }
 
@@ -149,7 +150,7 @@ fn code_of<T: PartialEq>(table: &[T], value: T) -> u8 {
     position.unwrap_or(table.len()) as u8
 }
 
-fn encode_flags(flags: TodoFlags) -> u8 {
+fn encode_flags(flags: TodoFlags) -> u16 {
     let TodoFlags {
         claimed,
         started,
@@ -159,18 +160,20 @@ fn encode_flags(flags: TodoFlags) -> u8 {
         is_open_monitor,
         is_open_plan,
         is_done_unchanged,
+        has_landing,
     } = flags;
-    u8::from(claimed)
-        | u8::from(started) << 1
-        | u8::from(has_strikes) << 2
-        | u8::from(has_leftovers) << 3
-        | u8::from(awaits_a_monitor) << 4
-        | u8::from(is_open_monitor) << 5
-        | u8::from(is_open_plan) << 6
-        | u8::from(is_done_unchanged) << 7
+    u16::from(claimed)
+        | u16::from(started) << 1
+        | u16::from(has_strikes) << 2
+        | u16::from(has_leftovers) << 3
+        | u16::from(awaits_a_monitor) << 4
+        | u16::from(is_open_monitor) << 5
+        | u16::from(is_open_plan) << 6
+        | u16::from(is_done_unchanged) << 7
+        | u16::from(has_landing) << 8
 }
 
-fn decode_flags(bits: u8) -> TodoFlags {
+fn decode_flags(bits: u16) -> TodoFlags {
     let is_set = |position: u8| bits & (1 << position) != 0;
     TodoFlags {
         claimed: is_set(0),
@@ -181,6 +184,7 @@ fn decode_flags(bits: u8) -> TodoFlags {
         is_open_monitor: is_set(5),
         is_open_plan: is_set(6),
         is_done_unchanged: is_set(7),
+        has_landing: is_set(8),
     }
 }
 
@@ -192,7 +196,7 @@ mod tests {
 
     #[test]
     fn every_set_of_flags_is_read_back() {
-        for bits in 0..=u8::MAX {
+        for bits in 0..1 << 9 {
             assert_eq!(encode_flags(decode_flags(bits)), bits);
         }
     }

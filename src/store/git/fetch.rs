@@ -9,8 +9,8 @@ use crate::model::Oid;
 use crate::store::git::remote::USUAL_REFS;
 use crate::store::{Remote, Repo, Result, STATE_REF};
 
-/// A fetch of the state alone, which leaves the rest of the user's repository as it is.
-const FETCH_ARGS: [&str; 12] = [
+/// A fetch of one ref alone, which leaves the rest of the user's repository as it is.
+const FETCH_ARGS: [&str; 10] = [
     "-c",
     "fetch.writeCommitGraph=false",
     "fetch",
@@ -21,6 +21,10 @@ const FETCH_ARGS: [&str; 12] = [
     "--no-write-fetch-head",
     "--no-recurse-submodules",
     "--no-auto-gc",
+];
+
+/// What a fetch of the state adds to those.
+const STATE_OPTIONS: [&str; 2] = [
     "--no-filter",
     // Only the state is offered as known. That is quicker, and tells the remote nothing of the
     // code.
@@ -79,9 +83,24 @@ impl Repo {
         self.read_ref(&remote.tracking_ref())
     }
 
-    /// Returns whether the remote has the ref.
+    /// Fetches a ref that holds code into a local one, and returns its commit. None if the remote
+    /// has no such ref.
+    pub fn fetch_code(&self, remote: &Remote, into: &str) -> Result<Option<Oid>> {
+        if !self.fetch_into(remote, into, &[])? {
+            return Ok(None);
+        }
+        self.read_ref(into)
+    }
+
+    /// Returns whether the remote has a state.
     fn run_fetch(&self, remote: &Remote, options: &[&str]) -> Result<bool> {
-        let refspec = format!("+{}:{}", remote.refname, remote.tracking_ref());
+        let options = [&STATE_OPTIONS, options].concat();
+        self.fetch_into(remote, &remote.tracking_ref(), &options)
+    }
+
+    /// Returns whether the remote has the ref.
+    fn fetch_into(&self, remote: &Remote, into: &str, options: &[&str]) -> Result<bool> {
+        let refspec = format!("+{}:{into}", remote.refname);
         let mut args = FETCH_ARGS.to_vec();
         args.extend(options);
         args.extend(["--end-of-options", &remote.name, &refspec]);

@@ -58,15 +58,20 @@ pub enum PushReport {
 impl Repo {
     /// Sets the remote's ref to `new` if it stands at `expected`. This is the compare-and-swap
     /// between machines.
-    pub(in crate::store) fn push(
-        &self,
-        remote: &Remote,
-        expected: Option<&Oid>,
-        new: &Oid,
-    ) -> Result<PushReport> {
+    pub fn push(&self, remote: &Remote, expected: Option<&Oid>, new: &Oid) -> Result<PushReport> {
         let expected: &str = expected.map_or("", |tip| tip);
         let lease = format!("--force-with-lease={}:{expected}", remote.refname);
-        let refspec = format!("{new}:{}", remote.refname);
+        self.run_push(remote, &lease, new)
+    }
+
+    /// Sets the remote's ref to `new`, or deletes it, whatever it holds. This is only for a ref of
+    /// loopx's own that has one writer at a time.
+    pub fn overwrite(&self, remote: &Remote, new: Option<&Oid>) -> Result<PushReport> {
+        self.run_push(remote, "--force", new.map_or("", |commit| commit))
+    }
+
+    fn run_push(&self, remote: &Remote, option: &str, source: &str) -> Result<PushReport> {
+        let refspec = format!("{source}:{}", remote.refname);
         // git takes no refspec for a remote that is configured as a mirror.
         let no_mirror = format!("remote.{}.mirror=false", remote.name);
         let is_url = remote.name.contains(['=', '/', ':']);
@@ -76,7 +81,7 @@ impl Repo {
             args.extend(["-c", &no_mirror]);
         }
         args.extend(PUSH_ARGS);
-        args.extend([&lease, "--end-of-options", &remote.name, &refspec]);
+        args.extend([option, "--end-of-options", &remote.name, &refspec]);
         let output = self.run_remote_command(&args)?;
         fault::point(&self.env, "after-push");
         Ok(PushReport::of(&output))

@@ -68,6 +68,15 @@ impl Repo {
         })
     }
 
+    /// Opens the worktree of this same repository whose top is this folder.
+    pub fn other_worktree(&self, folder: &Path) -> Result<Self> {
+        let other = Self::discover(self.env.clone(), folder)?;
+        if other.common_dir != self.common_dir || other.top != folder.canonicalize().ok() {
+            return Err(StoreError::NotARepository(folder.to_owned()));
+        }
+        Ok(other)
+    }
+
     /// A call of the `git` program in this repository.
     pub fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
         Git::new(&self.env, self.top.as_ref().unwrap_or(&self.git_dir), args)

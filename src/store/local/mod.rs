@@ -7,6 +7,7 @@
 
 mod clone_id;
 mod logs;
+mod pool;
 mod runners;
 
 use std::io;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::pool::{Carried, LaidOut, NotedTrouble, PoolRecord};
 pub use self::runners::{Activity, LastTick, LatestHeartbeat, NamedHostHealth};
 use crate::kernel::todo::monitor::MonitorSchedule;
 use crate::model::{AgentId, Digest, GateId, GoalId, LocationHash, Todo, TodoId, WorkflowName};
@@ -53,6 +55,10 @@ pub enum LocalRecord<'a> {
     HostHealth(&'a str),
     /// How a goal's check last stood in a worktree.
     Baseline(&'a LocationHash, &'a GoalId),
+    /// A pooled worktree, and the turn that it holds.
+    Pooled(&'a LocationHash),
+    /// What keeps a goal's work from landing.
+    BranchTrouble(&'a GoalId),
     /// A host's last conversation about a goal in a worktree.
     Conversation {
         worktree: &'a LocationHash,
@@ -110,6 +116,8 @@ impl LocalRecord<'_> {
             Self::Activity(worktree) => format!("activity/{worktree}"),
             Self::HostHealth(command) => format!("{HOSTS_FOLDER}/{}", safe_name(command)),
             Self::Baseline(worktree, goal) => format!("baselines/{worktree}-{goal}"),
+            Self::Pooled(worktree) => format!("{}/{worktree}", pool::POOL_FOLDER),
+            Self::BranchTrouble(goal) => format!("branches/{goal}"),
             Self::Conversation {
                 worktree,
                 host,
@@ -258,6 +266,11 @@ impl Local {
     /// Held while a notice is being sent by this channel.
     pub fn notice_lock(&self, channel: NoticeChannel) -> PathBuf {
         self.folder.join(channel.folder()).join("lock")
+    }
+
+    /// Held while a host's health is being changed.
+    pub fn host_health_lock(&self) -> PathBuf {
+        self.folder.join("hosts.lock")
     }
 
     /// Held by the runner of a worktree.

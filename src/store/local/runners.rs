@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::turn::baseline::Baseline;
 use crate::kernel::turn::hosted::HostHealth;
-use crate::model::{GoalId, LocationHash, Span, Time, TurnId, Usage};
+use crate::model::{Goal, LocationHash, Place, Span, Time, TurnId, Usage};
 use crate::store::local::{HOSTS_FOLDER, TICKS_FOLDER};
 use crate::store::{Local, LocalRecord};
 
@@ -19,6 +19,9 @@ pub struct LastTick {
     pub at: Time,
     pub host: String,
     pub turns: u64,
+    /// How many workers it has, if it works on a branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<u32>,
     pub next_at: Time,
     /// What keeps it from working, or made it give up, other than a host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -95,7 +98,19 @@ impl Local {
         hosts
     }
 
-    pub fn baseline(&self, worktree: &LocationHash, goal: &GoalId) -> Option<Baseline> {
-        self.load(LocalRecord::Baseline(worktree, goal))
+    pub fn baseline(&self, place: &Place, goal: &Goal) -> Option<Baseline> {
+        self.load(baseline_record(place, goal))
+    }
+
+    pub fn save_baseline(&self, place: &Place, goal: &Goal, it: &Baseline) -> io::Result<()> {
+        self.save(baseline_record(place, goal), it)
+    }
+}
+
+/// With a branch the baseline is that of its tip, from which every worktree of the clone starts.
+fn baseline_record<'a>(place: &'a Place, goal: &'a Goal) -> LocalRecord<'a> {
+    match goal.branch {
+        Some(_) => LocalRecord::Baseline(&place.clone, &goal.id),
+        None => LocalRecord::Baseline(&place.worktree, &goal.id),
     }
 }

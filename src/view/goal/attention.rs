@@ -8,8 +8,8 @@ use crate::kernel::share::conflict;
 use crate::kernel::todo::monitor;
 use crate::kernel::{Board, GoalState, Hold};
 use crate::model::{
-    Conflict, ConflictKind, Effect, Gate, GateId, GateKind, GoalId, Id, NextStep, Noun, Status,
-    Todo, TodoId, excerpt, listed, word_enum,
+    Conflict, ConflictKind, Effect, Explain, Gate, GateId, GateKind, GoalId, Hint, Id, NextStep,
+    Noun, Status, Todo, TodoId, excerpt, listed, word_enum,
 };
 use crate::view::View;
 use crate::view::next_step::command_line;
@@ -19,6 +19,8 @@ word_enum! {
     AttentionKind {
         /// A gate is open.
         Gate = "gate",
+        /// The goal's branch cannot take work.
+        Branch = "branch",
         /// An approved command has not been run.
         Exec = "exec",
         /// An approved command has failed.
@@ -107,6 +109,17 @@ impl<'a> View<'a> {
         }
         if !self.is_past {
             items.extend(self.uncommitted_turn(goal));
+            if let Some(trouble) = self.branch_trouble(goal)
+                && let Hint::Run(next) = trouble.explain().hint
+            {
+                let text = trouble.to_string();
+                items.push(AttentionItem::new(
+                    AttentionKind::Branch,
+                    goal,
+                    text,
+                    next.step,
+                ));
+            }
             for (todo, _) in monitor::open(goal) {
                 items.extend(self.failed_poll(goal, todo));
             }

@@ -15,7 +15,7 @@ use crate::kernel::GoalState;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::goal::{audit, tell};
 use crate::model::{
-    Access, AgentId, CommandLine, Glob, Goal, GoalId, OwnerNote, Span, Status, Text, Time,
+    Access, AgentId, CommandLine, GitName, Glob, Goal, GoalId, OwnerNote, Span, Status, Text, Time,
     WorkflowConfig, word_enum,
 };
 use crate::view::View;
@@ -66,6 +66,10 @@ pub struct TermsView {
     commit_turns: bool,
     no_snapshots: bool,
     access: Access,
+    branch: Option<GitName>,
+    base: Option<Text>,
+    worktree_setup: Option<CommandLine>,
+    push_branch: Option<GitName>,
     #[serde(rename = "charter", skip_serializing_if = "Option::is_none")]
     workflow: Option<Box<WorkflowConfig>>,
 }
@@ -90,7 +94,12 @@ impl From<Goal> for TermsView {
             allow_relay,
             commit_turns,
             no_snapshots,
+            branch,
+            base,
+            worktree_setup,
+            push_branch,
             workflow,
+            home: _,
             check_timeout: _,
             access: _,
             // These are shown beside the terms.
@@ -121,6 +130,10 @@ impl From<Goal> for TermsView {
             commit_turns,
             no_snapshots,
             access,
+            branch,
+            base,
+            worktree_setup,
+            push_branch,
             workflow,
         }
     }

@@ -10,12 +10,13 @@ use crate::model::{
     TurnId, excerpt, last_n,
 };
 use crate::store::{Activity, Distance, LastTick, LatestHeartbeat, NamedHostHealth, Result};
+use crate::view::branch::BranchView;
 use crate::view::goal::TodoCounts;
 use crate::view::goal::attention::AttentionItem;
 use crate::view::{EvidenceView, Page, ShouldRun, View};
 
 /// The most live claims that are shown of one goal.
-const MAX_CLAIMS: usize = 5;
+const MAX_CLAIMS: usize = 16;
 /// The latest evidence is looked for in the todos of this many turns, and this far back in each.
 const RECENT_TODOS: usize = 3;
 const RECENT_EVIDENCE: usize = 10;
@@ -76,6 +77,8 @@ struct GoalSummary {
     claims: Vec<LiveClaim>,
     claims_total: usize,
     latest_evidence: Option<EvidenceView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<BranchView>,
 }
 
 #[derive(Serialize)]
@@ -150,6 +153,7 @@ impl<'a> View<'a> {
             claims,
             claims_total,
             latest_evidence: self.latest_evidence(goal)?,
+            branch: self.branch(goal),
         })
     }
 

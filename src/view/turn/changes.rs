@@ -93,7 +93,7 @@ impl<'a> View<'a> {
             paths: paths.into_iter().take(MAX_PATHS).collect(),
             not_kept: !is_kept,
             no_change: receipt.work.no_change.clone(),
-            code_commit: receipt.work.commit.clone(),
+            code_commit: receipt.work.commit.clone().or(landed_commit(turn)),
             undoes: turn.undoes(),
             undone_by: undone.get(&turn.id).copied(),
             stat: None,
@@ -110,6 +110,8 @@ impl<'a> View<'a> {
         }
         let mut changes = net_work(&diffs);
         let by_agent: BTreeSet<RepoPath> = changes.iter().map(|it| it.path.clone()).collect();
+        let last_landing = diffs.iter().rposition(|diff| diff.is_landing);
+        diffs.drain(..last_landing.unwrap_or(0));
         diffs.retain(|diff| diff.by_check);
         for diff in &mut diffs {
             diff.by_check = false;
@@ -160,6 +162,7 @@ impl<'a> View<'a> {
                 todo: Some(receipt.todo),
                 turn: Some(turn.id),
                 by_check: false,
+                is_landing: false,
                 changes,
                 at: receipt.at,
             });
@@ -176,6 +179,13 @@ impl<'a> View<'a> {
             _ => Ok(None),
         }
     }
+}
+
+/// The commit with which a turn's work is on its goal's branch.
+fn landed_commit(turn: &RecordedTurn) -> Option<Oid> {
+    let todo = turn.goal.todo(turn.opened.todo).ok()?;
+    let landed = todo.state.branch.landed.as_ref()?;
+    (landed.turn == turn.id).then(|| landed.commit.clone())
 }
 
 /// Each path once. The changes are sorted by path.

@@ -6,9 +6,10 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::kernel::GoalState;
+use crate::kernel::code::presence::Comparer;
 use crate::model::Receipt;
 use crate::model::{
-    Change, Evidence, Fact, Grade, RepoPath, Status, Text, Todo, TodoId, last_n, listed,
+    Change, Evidence, Fact, Grade, Oid, RepoPath, Status, Text, Todo, TodoId, last_n, listed,
 };
 use crate::view::View;
 use crate::view::error::Result;
@@ -69,8 +70,11 @@ impl<'a> View<'a> {
                     asserted: evidence.iter().all(|it| it.grade == Grade::Asserted),
                 });
             }
-            let missing = self.latest_missing_diff(goal, todo, dependency, &evidence)?;
-            found.missing.extend(missing);
+            // A runner's worktree starts from the branch's tip, which has all that is done.
+            if goal.goal.branch.is_none() || !self.caller.is_runner {
+                let missing = self.latest_missing_diff(goal, todo, dependency, &evidence)?;
+                found.missing.extend(missing);
+            }
         }
         Ok(found)
     }
@@ -91,12 +95,14 @@ impl<'a> View<'a> {
             else {
                 continue;
             };
-            let paths = self.paths_still_unchanged(goal, todo, changes)?;
+            let last_turn: Option<Receipt> = self
+                .records(goal, last_n(&dependency.state.turns, 1))?
+                .pop();
+            let landed = dependency.state.branch.landed.as_ref();
+            let commit = last_turn.and_then(|receipt| receipt.work.commit);
+            let commit = commit.or(landed.map(|landed| landed.commit.clone()));
+            let paths = self.paths_without(goal, todo, changes, commit.as_ref())?;
             if !paths.is_empty() {
-                let last_turn: Option<Receipt> = self
-                    .records(goal, last_n(&dependency.state.turns, 1))?
-                    .pop();
-                let commit = last_turn.and_then(|receipt| receipt.work.commit);
                 return Ok(Some(MissingDependency {
                     todo_id: dependency.id,
                     code: commit.map_or_else(
@@ -110,13 +116,16 @@ impl<'a> View<'a> {
         Ok(None)
     }
 
-    /// The paths that are as they were before these changes, in the code at the todo's claim or
-    /// else in the worktree. Any other content may be later work on top of the changes.
-    fn paths_still_unchanged<'c>(
+    /// The paths that lack these changes, in the code at the todo's claim or else in the worktree.
+    ///
+    /// Content that differs from both sides may be later work on top of the changes. That is doubted
+    /// only if they are in a `commit` which the code does not have.
+    fn paths_without<'c>(
         &self,
         goal: &GoalState,
         todo: &Todo,
         changes: &'c [Change],
+        commit: Option<&Oid>,
     ) -> Result<Vec<&'c RepoPath>> {
         let Ok(workspace) = Workspace::of(&self.store.repo) else {
             return Ok(vec![]);
@@ -130,10 +139,26 @@ impl<'a> View<'a> {
         } else {
             return Ok(vec![]);
         };
+        let has_commit = match (commit, &code.at.head) {
+            (Some(commit), Some(head)) => Some(self.store.repo.is_ancestor(commit, head)),
+            _ => None,
+        };
+        if has_commit == Some(true) {
+            return Ok(vec![]);
+        }
+        let lines = Comparer {
+            read: &|path, content| workspace.text_at(path, content),
+            was_reset: &|| true,
+        };
         let mut paths = vec![];
         for change in changes.iter().take(MAX_PATHS_COMPARED) {
-            let content = workspace.content(code, &change.path);
-            if content.is_ok_and(|content| content == change.before) {
+            let Ok(content) = workspace.content(code, &change.path) else {
+                continue;
+            };
+            let is_gone =
+                || !workspace.has_both_sides(change) || lines.is_gone(change, content.as_ref());
+            let is_doubted = has_commit == Some(false) && content != change.after;
+            if content == change.before || (is_doubted && is_gone()) {
                 paths.push(&change.path);
             }
         }

@@ -1,7 +1,7 @@
 //! Evidence as it is shown: with its grade, and whether the code has changed since it was gathered.
 //!
-//! Evidence is about one exact state of the code. It is stale when the worktree holds another, and
-//! that is worked out here, on each read.
+//! Evidence is about one exact state of the code. It is stale when the worktree, or the goal's branch,
+//! holds another. That is worked out here, on each read.
 
 use serde::Serialize;
 
@@ -58,6 +58,10 @@ impl EvidenceView {
                 total_paths: changes.len(),
                 paths: first_paths(changes),
             },
+            Fact::Landed { commit, .. } => FactView::Whole(Fact::Landed {
+                commit,
+                changes: vec![],
+            }),
             fact => FactView::Whole(fact),
         };
         Self {
@@ -89,8 +93,9 @@ impl View<'_> {
     /// Shows evidence, and marks what is stale.
     pub fn evidence(&self, goal: &GoalState, evidence: Vec<Evidence>) -> Result<Vec<EvidenceView>> {
         let mut views: Vec<EvidenceView> = vec![];
+        let tip = self.code_at_tip(goal);
         for mut view in evidence.into_iter().map(EvidenceView::fresh) {
-            if let Some(current) = self.worktree_code()
+            if let Some(current) = tip.as_ref().or_else(|| self.worktree_code())
                 && current.at.tree != view.code.tree
             {
                 view.stale = true;
@@ -121,6 +126,13 @@ impl View<'_> {
         let earlier = self.stored_code(goal, earlier)?;
         let changes = workspace.changes(&earlier, current).unwrap_or_default();
         Ok(first_paths(changes))
+    }
+
+    /// The code of a goal that has a branch, whatever the caller has checked out.
+    pub(in crate::view) fn code_at_tip(&self, goal: &GoalState) -> Option<Code> {
+        let workspace = Workspace::of(&self.store.repo).ok()?;
+        let tip = workspace.known_tip(&goal.goal).filter(|_| !self.is_past)?;
+        workspace.committed(Some(&tip)).ok()
     }
 
     /// The code in the worktree, which is looked at once. None in a bare repository, or where the

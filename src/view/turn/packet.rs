@@ -18,6 +18,7 @@ use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
     Record, RecordKind, RepoPath, ResultKind, Run, Time, Todo, last_n,
 };
+use crate::store::Carried;
 use crate::view::error::Result;
 use crate::view::render::Template;
 use crate::view::todo::TurnView;
@@ -108,6 +109,12 @@ struct Packet<'a> {
     /// The run that showed the goal's check to be red before this todo began.
     red_check: Option<Run>,
     missing: Vec<MissingDependency>,
+    /// Why the todo's work came back from its last landing.
+    returned: Option<String>,
+    /// The todo's earlier work, as a runner has laid it out in this worktree.
+    carried: Option<Carried>,
+    /// The worktree's set-up failed on that work.
+    failed_setup: Option<Run>,
     answers: Vec<AnsweredGate<'a>>,
     turns: Vec<TurnView>,
     /// What the todo's earlier turns changed, unless it has been done or undone since.
@@ -154,10 +161,12 @@ impl<'a> View<'a> {
         let mut notes = self.latest_notes(goal, todo, RecordKind::Notes)?;
         notes.retain(|note| news.iter().all(|item| item.note_id != note.id));
         let turns = self.latest_turns(goal, todo)?;
-        let baseline = self
-            .store
-            .local
-            .baseline(&self.caller.place.worktree, &goal.goal.id);
+        let local = &self.store.local;
+        let baseline = local.baseline(&self.caller.place, &goal.goal);
+        let pooled = local.pool_record(&self.caller.place.worktree);
+        let laid = pooled
+            .and_then(|it| it.turn)
+            .filter(|it| it.todo == todo.id);
         let packet = Packet {
             goal: &goal.goal,
             todo,
@@ -180,6 +189,9 @@ impl<'a> View<'a> {
             failures: self.failures(goal, todo)?,
             red_check: baseline.and_then(|it| it.red_before(&goal.goal, todo.id)),
             missing: dependencies.missing,
+            returned: todo.state.branch.returned.as_ref().map(ToString::to_string),
+            failed_setup: laid.as_ref().and_then(|laid| laid.failed_setup.clone()),
+            carried: laid.and_then(|laid| laid.carried),
             answers,
             tried: self.tried_notes(goal, todo, &turns)?,
             earlier_paths: self.earlier_paths(goal, todo)?,

@@ -65,8 +65,10 @@ pub fn outstanding<'a>(state: &'a State, goal: &'a GoalState) -> Vec<&'a Change>
 /// or each has been allowed since.
 pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), Refusal> {
     let worktree = tx.caller.place.worktree.clone();
+    // With a branch, a todo's work goes with it from one worktree to the next.
+    let travels = tx.goal().goal.branch.is_some();
     let is_answered_for = |todo: TodoId, left: &OutOfScopeChange| {
-        let is_this_todos_here = todo == settled && left.worktree == worktree;
+        let is_this_todos_here = todo == settled && (travels || left.worktree == worktree);
         is_this_todos_here || turn_diff.carried_over.contains(&left.change)
     };
     let mut affected = vec![];

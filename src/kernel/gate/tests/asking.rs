@@ -141,6 +141,7 @@ fn closing_its_todos_withdraws_only_a_scope_or_a_stall() {
         command: parsed("make deploy"),
         readback: None,
         code: clean_code().at,
+        place: None,
     };
     let cases = [
         (

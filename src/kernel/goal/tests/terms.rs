@@ -32,6 +32,10 @@ fn proposal() -> Terms {
         commit_turns: Some(true),
         no_snapshots: Some(true),
         access: Some(parsed("full")),
+        branch: Some(parsed("restyle")),
+        base: Some(parsed("main")),
+        worktree_setup: Some(vec![parsed("make deps")]),
+        push_branch: Some(vec![parsed("origin")]),
         quota: Quota {
             turns: Some(500),
             ..Quota::default()

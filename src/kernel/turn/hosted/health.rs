@@ -189,6 +189,11 @@ impl HostHealth {
         })
     }
 
+    /// Whether its last try failed.
+    pub fn is_in_doubt(&self) -> bool {
+        self.failures > 0
+    }
+
     pub fn is_pausing(&self, now: Time) -> bool {
         self.retry_at.is_some_and(|at| now < at)
     }

@@ -35,7 +35,7 @@ impl GradedFact {
     }
 
     /// For any fact but a check, whose grade depends on who authorised it.
-    pub(super) fn of(fact: Fact) -> Self {
+    pub fn of(fact: Fact) -> Self {
         let grade = match fact {
             Fact::Text { .. } => Grade::Asserted,
             _ => Grade::Observed,
@@ -49,7 +49,7 @@ impl GradedFact {
 }
 
 /// The runs of checks as facts.
-pub(super) fn of_runs(goal: &GoalState, runs: &[Run]) -> Vec<GradedFact> {
+pub fn of_runs(goal: &GoalState, runs: &[Run]) -> Vec<GradedFact> {
     let mut facts = vec![];
     for run in runs {
         let grade = match run.outcome {

@@ -138,7 +138,11 @@ fn is_work_on(goal: &GoalState, todo: &Todo, graded: &GradedFact) -> bool {
                 && goal.goal.validation_command.as_ref() != command
         }
         Fact::Effect { .. } => true,
-        Fact::Diff { .. } | Fact::File { .. } | Fact::Commit { .. } | Fact::Text { .. } => false,
+        Fact::Diff { .. }
+        | Fact::Landed { .. }
+        | Fact::File { .. }
+        | Fact::Commit { .. }
+        | Fact::Text { .. } => false,
     }
 }
 

@@ -5,7 +5,8 @@
 //!
 //! 1. Does the caller hold the turn, with no gate or dependency in the way? ([`claim_to_settle`])
 //! 2. Has it been shown the todo's present wording? (`kernel::turn::wording`)
-//! 3. Is git at rest, is earlier work still there, and did the turn stay in its scope? ([`admit`])
+//! 3. Is git at rest on the right branch, is earlier work still there, and did the turn stay in its
+//!    scope? ([`admit`])
 //! 4. For a completion, did the checks pass? (`checks`)
 //! 5. Does anything show that work was done? (`grounds`)
 //!
@@ -16,7 +17,7 @@
 //! only kept as a proposal, and its runner settles the turn when the host has exited.
 
 mod checks;
-pub(super) mod evidence;
+pub(in crate::kernel) mod evidence;
 mod grounds;
 mod reverts;
 
@@ -24,14 +25,15 @@ use serde::{Deserialize, Serialize};
 
 pub use self::checks::{checks, record_writes, required_checks};
 pub use self::reverts::is_within;
+use crate::kernel::branch::landing::{self, Offer};
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
 use crate::kernel::turn::{OpenTurn, Strike, holder, planning, renewal, unseen, wording};
-use crate::kernel::{Board, GoalState, Refusal, Tx};
+use crate::kernel::{Board, GoalState, Refusal, Tx, branch};
 use crate::model::{
-    Change, Claim, Fact, Link, NoteKind, Oid, Op, Prefix, Proposal, ResultKind, Run, Text, Todo,
-    TodoId, TurnId, UnfinishedGit, Usage, WorkRecord, is_default,
+    Change, Claim, Fact, Link, NoteKind, Oid, Op, Prefix, Proposal, RepoPath, ResultKind, Run,
+    Text, Todo, TodoId, TurnId, UnfinishedGit, Usage, WorkRecord, is_default,
 };
 
 /// What the agent says of its turn.
@@ -80,6 +82,15 @@ pub struct ObservedWork {
     pub known_tried: Vec<Text>,
     /// For `--commit-turns`: the commit that holds the work, or why there is none.
     pub commit: Option<Result<Oid, Text>>,
+    /// In a goal with a branch: the commit that was made of a completed turn's work.
+    pub offer: Option<Offer>,
+    /// The branch that is checked out, if any.
+    pub branch: Option<Text>,
+    /// The changed files that still have the conflict markers which loopx put there.
+    pub unresolved: Vec<RepoPath>,
+    /// The files whose conflict this turn resolved by taking one side whole. That is refused only
+    /// here: the todo's next turn has no conflict, so one that has looked again can keep it.
+    pub one_sided: Vec<RepoPath>,
     /// The goal's check is known to have failed before this todo began.
     pub check_was_red: bool,
     /// The first of the things that its host was not allowed to do.
@@ -96,6 +107,10 @@ impl ObservedWork {
             unfinished_git: None,
             check_writes: vec![],
             commit: None,
+            offer: None,
+            branch: None,
+            unresolved: vec![],
+            one_sided: vec![],
             check_was_red: false,
             denied: vec![],
             earlier_work: vec![],
@@ -151,7 +166,7 @@ pub fn settle(
         tx.edits.on_record = true;
     }
     let Accepted {
-        ending,
+        mut ending,
         sample_change,
         next_todo_ids,
     } = accepted?;
@@ -173,6 +188,12 @@ pub fn settle(
     let mut op = Op::Progress;
     if ending.result == ResultKind::ValidatedCompletion {
         op = Op::Complete;
+        let has_changed_code = sample_change.is_some() || todo.state.branch.merges.is_some();
+        if tx.goal().goal.branch.is_some() && has_changed_code && !todo.is_plan() {
+            // Without a commit, the goal was given its branch while the checks ran.
+            let offer = work.offer.as_ref().ok_or(Refusal::Outdated {})?;
+            ending.landing = Some(landing::of_turn(tx, &todo, &claim, offer));
+        }
         let state = &mut tx.edit(id)?.state;
         state.no_change = ending.work.no_change.clone();
         state.sample_change = sample_change.map(Box::new);
@@ -347,6 +368,15 @@ pub fn admit(
 ) -> Result<Admitted, Refusal> {
     if let Some(unfinished) = work.unfinished_git {
         return Err(Refusal::GitUnfinished { unfinished });
+    }
+    branch::require_to_settle(board, todo, claim, work.branch.as_ref())?;
+    if report.complete && !work.unresolved.is_empty() {
+        let paths = work.unresolved.clone();
+        return Err(Refusal::Unresolved { paths });
+    }
+    if report.complete && !work.one_sided.is_empty() {
+        let paths = work.one_sided.clone();
+        return Err(Refusal::OneSided { paths });
     }
     let undone = &work.turn_diff.undone;
     let record = reverts::require_meant(board.goal, todo.id, undone, &report.reverts)?;

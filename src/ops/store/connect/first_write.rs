@@ -15,6 +15,7 @@ pub fn connect_and_write<T: Transition>(
     transition: &T,
 ) -> Result<ConnectedWrite<T::Outcome>> {
     let mut search = None;
+    let mut connected = None;
     if existing(ctx)?.is_none() {
         // It is tried on an empty state first, so that bad input leaves no empty store behind.
         let written = ctx.rehearse(transition, ctx.store.empty())?;
@@ -23,7 +24,8 @@ pub fn connect_and_write<T: Transition>(
         }
         let connection = establish(ctx, &StateSource::default())?.value;
         search = Some(connection.search);
+        connected = Some(ctx.with_place_anew());
     }
-    let written = ctx.write(transition)?;
+    let written = connected.as_ref().unwrap_or(ctx).write(transition)?;
     Ok(ConnectedWrite { written, search })
 }

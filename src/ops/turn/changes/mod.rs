@@ -4,6 +4,7 @@
 pub mod diff;
 pub mod list;
 pub mod restore;
+mod revert;
 pub mod undo;
 
 use std::collections::BTreeSet;

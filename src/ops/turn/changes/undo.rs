@@ -18,7 +18,7 @@ use crate::model::{
 use crate::ops::code::commit_message::{self, Trailers};
 use crate::ops::code::{recorded, snapshots};
 use crate::ops::turn::changes::{
-    MAX_PATHS_NAMED, TurnOrTodo, all_turns, latest_with_a_change, require_kept,
+    MAX_PATHS_NAMED, TurnOrTodo, all_turns, latest_with_a_change, require_kept, revert,
 };
 use crate::ops::turn::hosted::commit;
 use crate::ops::{Context, Response, Result, Transition};
@@ -47,7 +47,7 @@ pub struct UndoTurnResponse {
     #[serde(skip_serializing_if = "is_default")]
     pub reopened: bool,
     pub paths: Vec<RepoPath>,
-    /// In a goal that commits its turns: the commit that holds the undo, or why there is none.
+    /// In a goal that commits its turns or has a branch: the commit that holds the undo, or why there is none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_commit: Option<Oid>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,13 +74,14 @@ pub fn undo(ctx: &Context, request: &UndoTurnRequest) -> Result<Response<UndoTur
         status: todo.state.status,
         reopened: receipt.work.undoes.is_some_and(|undone| undone.reopened),
         paths: paths_of(&changes),
-        code_commit: None,
+        code_commit: receipt.work.commit.clone(),
         not_committed: None,
     };
 
     let is_new = written.commit.is_some() && !written.replayed;
     let is_to_be_made = is_new || undo::is_latest(todo, &receipt);
-    if is_to_be_made && !ctx.options.dry_run && receipt.worktree == ctx.caller.place.worktree {
+    let is_here = goal.goal.branch.is_none() && receipt.worktree == ctx.caller.place.worktree;
+    if is_to_be_made && is_here && !ctx.options.dry_run {
         let code = write_files(ctx, goal, &changes)?;
         if goal.goal.commit_turns {
             match commit_undo(ctx, goal, todo, &receipt, &code, &changes) {
@@ -165,6 +166,10 @@ impl Transition for UndoTurnRequest {
         }
 
         let goal = last.goal;
+        if goal.goal.branch.is_some() {
+            let undo = revert::on_branch(ctx, snapshot, &all, last, self.reason.as_ref())?;
+            return Ok(BeforeUndoing::ToUndo(goal.goal.id.clone(), Box::new(undo)));
+        }
         let look = snapshots::look_and_keep(ctx, goal)?;
         if let Some(unfinished) = look.unfinished_git {
             return Err(Refusal::GitUnfinished { unfinished }.into());
@@ -177,6 +182,7 @@ impl Transition for UndoTurnRequest {
                 .workspace()?
                 .after_changes(&look.code, &replay.changes)?,
             changes: replay.changes,
+            commit: None,
         };
         Ok(BeforeUndoing::ToUndo(goal.goal.id.clone(), Box::new(undo)))
     }
@@ -225,7 +231,7 @@ fn take_out(ctx: &Context, view: &View, chosen: &[&RecordedTurn], now: &Code) ->
     Ok(scratch.replay(now, &steps)?)
 }
 
-fn refuse_if_in_the_way(
+pub(super) fn refuse_if_in_the_way(
     view: &View,
     all: &[RecordedTurn],
     turn: &RecordedTurn,
@@ -274,7 +280,7 @@ fn latest_turn_in(
     Ok(None)
 }
 
-fn refusal(turn: &RecordedTurn, mut paths: Vec<RepoPath>, why: String) -> Refusal {
+pub(super) fn refusal(turn: &RecordedTurn, mut paths: Vec<RepoPath>, why: String) -> Refusal {
     paths.truncate(MAX_PATHS_NAMED);
     Refusal::CannotUndo {
         turn_id: turn.id,

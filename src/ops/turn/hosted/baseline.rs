@@ -3,28 +3,36 @@
 
 use serde::Serialize;
 
+use crate::kernel::branch::latest_landed;
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::baseline::{self, Baseline};
 use crate::kernel::turn::settle::{self, ObservedWork};
 use crate::kernel::{Draft, GoalState, Refusal, authority};
-use crate::model::{Change, Code, CommandLine, GateId, GoalId, Op, Run, Todo, TodoId};
+use crate::model::{Change, Code, CommandLine, GateId, GoalId, Oid, Op, Run, Todo, TodoId};
 use crate::ops::code::{checks, snapshots};
 use crate::ops::turn::hosted::HostedTurn;
 use crate::ops::turn::work;
 use crate::ops::{Context, Error, Result, Transition, Written};
-use crate::store::{LocalRecord, Snapshot};
+use crate::store::Snapshot;
 
 /// The goal's check, if a runner may run it and is to try it before a turn on this todo. One that was
-/// red may have been mended since, so it is tried again before each new todo.
+/// red may have been mended since, so it is tried again before each new todo. `tip` is that of the
+/// goal's branch, if it has one.
 pub fn check_to_try<'g>(
     ctx: &Context,
     goal: &'g GoalState,
     todo: Option<&Todo>,
+    tip: Option<&Oid>,
 ) -> Option<&'g CommandLine> {
     let check = goal.goal.validation_command.as_ref()?;
     let is_new_todo = todo.is_some_and(|todo| todo.state.turns.is_empty());
     let is_tried = load(ctx, goal).is_some_and(|earlier| {
-        earlier.is_of(&goal.goal) && !(is_new_todo && baseline::is_red(&earlier.run))
+        // A commit that has landed was checked. One that a person has added was not.
+        let is_known =
+            |tip| earlier.tip.as_ref() == Some(tip) || latest_landed(goal).contains(&tip);
+        earlier.is_of(&goal.goal)
+            && tip.is_none_or(is_known)
+            && !(is_new_todo && baseline::is_red(&earlier.run))
     });
     (!is_tried && authority::of(goal, check).is_granted()).then_some(check)
 }
@@ -76,7 +84,8 @@ pub fn try_check(
             load(ctx, goal).filter(|it| it.is_of(&goal.goal) && baseline::is_red(&it.run));
         todo = earlier.and_then(|earlier| earlier.todo);
     }
-    save(ctx, goal, &Baseline { run, todo })?;
+    let tip = before.at.head.clone();
+    save(ctx, goal, &Baseline { run, todo, tip })?;
     let after = snapshots::observe_and_keep(ctx, goal)?;
     let changes = ctx.workspace()?.changes(&before, &after)?;
     let has_written = !changes.is_empty();
@@ -93,7 +102,10 @@ pub(in crate::ops::turn) fn was_red(ctx: &Context, goal: &GoalState, todo: TodoI
 
 /// A baseline that cannot be saved only leaves a packet less well informed.
 pub(in crate::ops::turn) fn note_run(ctx: &Context, goal: &GoalState, todo: TodoId, run: &Run) {
-    if !ctx.options.dry_run
+    // A todo that fails on a branch goal leaves the tip as it was.
+    let concerns_others = goal.goal.branch.is_none() || run.passed();
+    if concerns_others
+        && !ctx.options.dry_run
         && let Some(next) = load(ctx, goal).and_then(|baseline| baseline.after(todo, run))
         && let Err(error) = save(ctx, goal, &next)
     {
@@ -102,14 +114,12 @@ pub(in crate::ops::turn) fn note_run(ctx: &Context, goal: &GoalState, todo: Todo
 }
 
 fn load(ctx: &Context, goal: &GoalState) -> Option<Baseline> {
-    ctx.store
-        .local
-        .baseline(&ctx.caller.place.worktree, &goal.goal.id)
+    ctx.store.local.baseline(&ctx.caller.place, &goal.goal)
 }
 
 fn save(ctx: &Context, goal: &GoalState, baseline: &Baseline) -> Result<()> {
-    let record = LocalRecord::Baseline(&ctx.caller.place.worktree, &goal.goal.id);
-    Ok(ctx.store.local.save(record, baseline)?)
+    let local = &ctx.store.local;
+    Ok(local.save_baseline(&ctx.caller.place, &goal.goal, baseline)?)
 }
 
 #[derive(Serialize)]

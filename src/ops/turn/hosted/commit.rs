@@ -30,7 +30,7 @@ pub fn time_limit(goal: &Goal) -> std::time::Duration {
 
 /// The commit of a turn's work, or why there is none. None if there is nothing to commit, or if the
 /// turn will not be settled.
-pub(super) fn make(
+pub fn make(
     ctx: &Context,
     snapshot: &Snapshot,
     open: OpenTurn,

@@ -10,6 +10,7 @@ use crate::kernel::turn::hosted::{self, Blame, Concluded, HostFailure, HostPropo
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{Change, Code, GoalId, Op, ResultKind, Run};
+use crate::ops::branch::offer;
 use crate::ops::code::snapshots;
 use crate::ops::turn::hosted::{HostedTurn, commit};
 use crate::ops::turn::work;
@@ -119,6 +120,7 @@ impl Transition for ConcludeTurn<'_> {
 
 impl ConcludeTurn<'_> {
     fn examine(&self, ctx: &Context, snapshot: &Snapshot, open: OpenTurn) -> Result<ExaminedWork> {
+        offer::take_back_commits(ctx, open.claim)?;
         let mut look = snapshots::look_and_keep(ctx, open.goal)?;
         let workspace = ctx.workspace()?;
         let mut reused = None;
@@ -150,11 +152,14 @@ impl ConcludeTurn<'_> {
             code: hosts_code,
             runs: work.runs.clone(),
         })?;
-        if let Some(proposal) = to_settle
+        let report = to_settle.filter(|_| objection.is_none());
+        let report = report.map(|proposal| &proposal.report);
+        if open.goal.goal.branch.is_some() {
+            offer::shelve(ctx, snapshot, open, report, &mut work)?;
+        } else if let Some(report) = report
             && self.commit
-            && objection.is_none()
         {
-            work.commit = commit::make(ctx, snapshot, open, &proposal.report, &work)?;
+            work.commit = commit::make(ctx, snapshot, open, report, &work)?;
         }
         Ok(ExaminedWork { work, objection })
     }

@@ -89,7 +89,9 @@ impl<'a> Examiner<'_, 'a> {
             AttentionKind::Gate if is_stall => Cause::Stall,
             AttentionKind::Gate => Cause::Gate,
             AttentionKind::Exec => Cause::Exec,
-            AttentionKind::Failed | AttentionKind::NotCommitted => Cause::Failed,
+            AttentionKind::Failed | AttentionKind::NotCommitted | AttentionKind::Branch => {
+                Cause::Failed
+            }
             AttentionKind::Provider => Cause::Provider,
             AttentionKind::Conflict => Cause::Conflict,
             AttentionKind::Expired => Cause::Expired,
@@ -165,6 +167,7 @@ impl<'a> Examiner<'_, 'a> {
             Hold::Watching | Hold::Waits(Condition::MonitorChanged { .. }) => {
                 self.in_goal(NextStep::PollAllMonitors)
             }
+            Hold::Landing => self.in_goal(NextStep::Land),
             Hold::NotBefore(_) | Hold::Waits(_) => NextStep::ShowTodo(id).into(),
             _ => return None,
         };

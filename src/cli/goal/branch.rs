@@ -1,0 +1,34 @@
+//! `branch land` and `branch update`. The use cases are in `ops::branch`.
+
+use clap::Subcommand;
+
+use crate::cli::{Outcome, Session};
+use crate::model::Text;
+use crate::ops::branch::land;
+use crate::ops::branch::update::{self, UpdateBranchRequest};
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum BranchCommand {
+    /// Land the finished work that waits; a heartbeat does this too
+    Land,
+    /// Merge the goal's base into its branch, checked; a conflict becomes an agent's todo
+    Update {
+        /// The revision to bring in, in place of the base
+        #[arg(value_name = "REV")]
+        from: Option<Text>,
+    },
+}
+
+impl BranchCommand {
+    pub fn run(self, session: &mut Session) -> Outcome {
+        let ctx = session.open()?;
+        match self {
+            Self::Land => session.ui.respond(&land::land(&ctx)?),
+            Self::Update { from } => {
+                let response = update::update(&ctx, &UpdateBranchRequest { from })?;
+                session.ui.respond(&response)
+            }
+        }
+    }
+}

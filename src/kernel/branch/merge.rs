@@ -1,0 +1,82 @@
+//! Bringing another commit into the branch, such as a base that has moved on.
+//!
+//! That is a todo whose work is there from the start: the commit itself waits to land. So a clean
+//! merge is checked as any landing is and needs no agent, and any other goes to one.
+
+use crate::kernel::todo::plan;
+use crate::kernel::turn::wording;
+use crate::kernel::{Refusal, Tx};
+use crate::model::{
+    Landing, Oid, Op, Priority, Receipt, ReceiptKind, ResultKind, Text, Todo, TodoId, Usage,
+    WorkRecord,
+};
+
+pub const UPDATE_THE_BRANCH: &str = "bring other commits into a goal's branch";
+
+/// Adds the todo that merges a commit, unless one is open for it. `name` is what people call that
+/// commit. Its changes pass no scope guard, so the caller must have the owner's authority.
+pub fn add_todo(tx: &mut Tx, commit: &Oid, name: &str) -> Result<TodoId, Refusal> {
+    let Some(branch) = &tx.goal().goal.branch else {
+        return Err(without_a_branch());
+    };
+    let mut unfinished = tx.goal().todos.unfinished();
+    if let Some(open) = unfinished.find(|it| it.state.branch.merges.as_ref() == Some(commit)) {
+        return Ok(open.id);
+    }
+    drop(unfinished);
+
+    let text = Text::clipped(&format!("Merge {name} into {branch}"));
+    let rank = plan::next_rank(tx.goal());
+    let agent = tx.caller.agent.clone();
+    let mut todo = Todo::new(tx.id(), text, rank, agent.clone(), tx.now);
+    let receipt = Receipt {
+        id: tx.id(),
+        kind: ReceiptKind::Closed,
+        turn: tx.id(),
+        todo: todo.id,
+        agent: agent.clone(),
+        result: Some(ResultKind::ValidatedCompletion),
+        summary: Some(Text::clipped(&format!(
+            "loopx took up {name} at {}",
+            commit.short()
+        ))),
+        slots: 0,
+        usage: Usage::default(),
+        charged_at: None,
+        evidence: vec![],
+        write_scope: vec![],
+        worktree: tx.caller.place.worktree.clone(),
+        code: None,
+        work: WorkRecord {
+            is_merge: true,
+            ..WorkRecord::default()
+        },
+        at: tx.now,
+    };
+    todo.spec.priority = Priority::P0;
+    todo.state.branch.merges = Some(commit.clone());
+    todo.state.branch.clone = Some(tx.caller.place.clone.clone());
+    todo.state.branch.landing = Some(Landing {
+        turn: receipt.turn,
+        agent,
+        commit: commit.clone(),
+        base: None,
+        checked: None,
+        wording: wording::digest(tx.goal(), &todo),
+        place: tx.caller.place.clone(),
+        by_hand: false,
+        since: tx.now,
+        intent: None,
+    });
+    let id = todo.id;
+    tx.add(receipt);
+    tx.insert(vec![todo]);
+    tx.describe_todo_as(Op::Add, "add", id)?;
+    Ok(id)
+}
+
+pub fn without_a_branch() -> Refusal {
+    Refusal::invalid(
+        "this goal has no branch; the owner gives it one with `configure-goal --branch NAME`",
+    )
+}
