@@ -1,0 +1,12 @@
+//! Goals that own a branch: workers, their worktrees, and landing.
+//!
+//! `rig` has the stand-in agent, whose todos are lines of shell.
+
+mod base;
+mod by_hand;
+mod kills;
+mod machines;
+mod night;
+mod people;
+mod rig;
+mod worktrees;
