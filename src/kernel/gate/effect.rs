@@ -65,12 +65,17 @@ pub fn has_failed(goal: &GoalState, gate: &Gate) -> bool {
 }
 
 /// The worktree that asked for a gate's command, if that is known and is not the caller's.
-pub fn asked_elsewhere<'g>(gate: &'g Gate, caller: &Caller) -> Option<&'g Place> {
-    let GateKind::Command { place, .. } = &gate.kind else {
+///
+/// In a goal that works in place, another clone may stand in for one that asked with nothing
+/// uncommitted: the command is bound to the commit, so it meets the same files there.
+pub fn asked_elsewhere<'g>(goal: &GoalState, gate: &'g Gate, caller: &Caller) -> Option<&'g Place> {
+    let GateKind::Command { place, code, .. } = &gate.kind else {
         return None;
     };
     let place = place.as_ref()?;
-    (place.worktree != caller.place.worktree).then_some(place)
+    let may_stand_in =
+        place.clone != caller.place.clone && !code.dirty && goal.goal.branch.is_none();
+    (place.worktree != caller.place.worktree && !may_stand_in).then_some(place)
 }
 
 /// Whether a gate's command has failed, and nobody has dealt with that. It is dealt with once the

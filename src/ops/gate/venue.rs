@@ -27,7 +27,7 @@ pub(super) fn of(
     goal: &GoalState,
     gate: &Gate,
 ) -> Result<Option<Venue>> {
-    let Some(place) = effect::asked_elsewhere(gate, &ctx.caller) else {
+    let Some(place) = effect::asked_elsewhere(goal, gate, &ctx.caller) else {
         return Ok(None);
     };
     let elsewhere = |whereabouts| Refusal::AskedElsewhere {

@@ -225,7 +225,7 @@ impl Idle {
         let may_exec = decision.state != RunState::Paused;
         let head = ctx.store.repo.resolve("HEAD");
         let approved = effect::pending(goal).find(|gate| {
-            let is_for_here = effect::asked_elsewhere(gate, &ctx.caller).is_none();
+            let is_for_here = effect::asked_elsewhere(goal, gate, &ctx.caller).is_none();
             may_exec && is_for_here && !effect::has_head_moved(goal, gate, head.as_ref())
         });
         if let Some(gate) = approved {

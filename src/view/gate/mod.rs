@@ -130,7 +130,7 @@ impl<'a> View<'a> {
 
     /// The current HEAD, if the gate has a command that has not started and would not run on it.
     pub(super) fn moved_head(&self, goal: &GoalState, gate: &Gate) -> Option<Oid> {
-        if self.is_past || effect::asked_elsewhere(gate, self.caller).is_some() {
+        if self.is_past || effect::asked_elsewhere(goal, gate, self.caller).is_some() {
             return None;
         }
         let head = self.store.repo.resolve("HEAD")?;

@@ -204,7 +204,7 @@ fn an_approved_command_runs_on_the_code_that_asked_and_its_changes_are_kept() {
         format!("echo draft > src/draft; echo '{result}'"),
     );
     let line = format!(
-        "turn run-once --host generic -- sh {}/asks",
+        "turn run-once --host generic-cli -- sh {}/asks",
         site.root.path().display()
     );
     let gate = string(&site.agent("ann", &line).ok()["gate_id"]);
