@@ -194,6 +194,7 @@ impl Call {
             }
             Verb::Adopt => {
                 let target = TargetWorktree {
+                    branch: None,
                     handoff: handoffs.last().ok_or(NOTHING_TO_PICK)?.clone(),
                     code: clean_code(),
                     reflog: 0,

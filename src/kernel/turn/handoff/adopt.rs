@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::turn::handoff::{HandoffOutcome, is_waiting, open_turn};
 use crate::kernel::turn::{OpenTurn, holder, renewal, wording};
 use crate::kernel::{Board, Hold, Refusal, Tx};
-use crate::model::{Code, Handoff, MissingCode, TodoId};
+use crate::model::{Code, Handoff, MissingCode, Text, TodoId};
 
 /// A handoff, and what was seen of the worktree that takes it up.
 pub struct TargetWorktree {
@@ -13,6 +13,8 @@ pub struct TargetWorktree {
     pub code: Code,
     /// The length of HEAD's reflog.
     pub reflog: usize,
+    /// The branch that is checked out, if any.
+    pub branch: Option<Text>,
     /// The part of the handoff's code that is not in `code`.
     pub missing: MissingCode,
 }
@@ -117,6 +119,7 @@ fn take_up(tx: &mut Tx, id: TodoId, target: &TargetWorktree) -> Result<(), Refus
             claim.code = code;
             claim.reflog = target.reflog;
         }
+        claim.branch = target.branch.clone();
         claim.agent = agent;
         claim.place = place;
         claim.handed_over = false;

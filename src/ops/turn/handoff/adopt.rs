@@ -94,6 +94,7 @@ impl Transition for AdoptHandoffRequest {
         Ok(BeforeAdopting {
             goal_id,
             target: TargetWorktree {
+                branch: workspace.current_branch(),
                 handoff,
                 code,
                 reflog,

@@ -242,7 +242,7 @@ fn a_branch_without_a_finished_todos_commit_has_lost_its_work() {
     begin(
         &site,
         "Second",
-        "git switch -qc side HEAD~; echo two > src/new.css",
+        "git switch -qC main HEAD~; echo two > src/new.css",
     );
     complete(&site, "").refused("work_undone");
 }
