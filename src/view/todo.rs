@@ -6,9 +6,9 @@ use crate::kernel::todo::collection::TodoEntry;
 use crate::kernel::turn::lease::Lease;
 use crate::kernel::{Board, GoalState, Hold, authority};
 use crate::model::{
-    AgentId, Capability, CommandLine, Cost, Glob, GoalId, Monitor, Note, Priority, Receipt,
-    ResultKind, Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, is_default, last_n,
-    word_enum,
+    AgentId, Capability, CommandLine, Cost, Glob, GoalId, Monitor, Note, Oid, Priority, Receipt,
+    ResultKind, Returned, Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, is_default,
+    last_n, word_enum,
 };
 use crate::store::Result;
 use crate::view::{EvidenceView, Page, View};
@@ -112,6 +112,12 @@ pub struct TodoView {
     monitor: Option<Monitor>,
     strikes: u32,
     replaced_by: Vec<TodoId>,
+    /// The commit with which its work reached the goal's branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    landed: Option<Oid>,
+    /// Why its work last came back from a landing, as the rest of a sentence about that work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent_back: Option<String>,
     created_by: AgentId,
     created_at: Time,
     turns: Vec<TurnView>,
@@ -257,6 +263,8 @@ impl<'a> View<'a> {
             monitor: todo.monitor().cloned(),
             strikes: state.strikes,
             replaced_by: state.replaced_by.clone(),
+            landed: state.branch.landed.as_ref().map(|it| it.commit.clone()),
+            sent_back: state.branch.returned.as_ref().map(Returned::to_string),
             created_by: todo.created_by.clone(),
             created_at: todo.created_at,
             turns,
