@@ -205,7 +205,10 @@ impl Runner {
         let journal = Journal::new(claimed.value.todo_id, claimed.value.turn_id);
         lay_out_if_open(&worktree, &claimed.snapshot, &journal, report)?;
         fault::point(ctx.env(), "laid-out");
-        let result = runner.execute(&ctx, &claimed.snapshot, journal, report)?;
+        let mut result = runner.execute(&ctx, &claimed.snapshot, journal, report)?;
+        if let Some(warning) = claimed.clock_warning {
+            result.add_warning(warning);
+        }
         put_away(worktree, result)
     }
 
