@@ -8,7 +8,9 @@ use crate::ops::share::unknown_id::fetch_if_unknown;
 
 /// The commands that look an id up before they do anything else, and read no input, so that they
 /// can be run again. Other writes fetch before they refuse.
-const REPEATABLE: [&str; 27] = [
+const REPEATABLE: [&str; 29] = [
+    "branch land",
+    "branch update",
     "conflict list",
     "diagnose",
     "diff",

@@ -65,6 +65,13 @@ owner capability start survey
 ann monitor poll -g survey
 owner extension remove survey
 owner capability start benchmark 'echo ms: 1' -g fast --metric ms --better lower --write-scope 'src/**' --validation-command true
+owner start-goal -g b --goal-text 'Tidy up' --branch tidy --write-scope '**' --validation-command true --worktree-setup true
+ann todo add -g b Sweep
+$ git switch -q tidy
+~runner turn run-once -g b --host shell -- sh -c 'echo swept > floor; echo Swept'
+$ git switch -q main; git commit -q --allow-empty -m 'Move on'
+~ann branch land -g b
+~owner branch update -g b
 owner trust add 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAINdamAGCsQq31Uv+08lkBzoO4XLz2qYjJa8CGmj3B1Ea' --name guest
 owner trust revoke guest
 ~owner trust new-key

@@ -1,7 +1,7 @@
 //! Stores that released versions wrote. Each must still open, verify, give the answers that it
 //! gave, and take new writes.
 //!
-//! A store is the git bundle `tests/fixtures/store-VERSION.bundle`. The JSON file beside it holds
+//! A store is the git bundle `tests/fixtures/store-NAME.bundle`. The JSON file beside it holds
 //! that version's answers to [`QUESTIONS`]. Neither is ever written again.
 
 use std::fs;
@@ -15,7 +15,7 @@ use super::fixtures_folder;
 use crate::faults::tour::{play_until, succeeds};
 use crate::support::{LOOPX, Site};
 
-const QUESTIONS: [&str; 9] = [
+const QUESTIONS: [&str; 11] = [
     "goal list",
     "goal show g",
     "todo list -g g",
@@ -25,6 +25,8 @@ const QUESTIONS: [&str; 9] = [
     "conflict list -g h",
     "goal show survey",
     "trust list",
+    "goal show b",
+    "todo list -g b",
 ];
 
 /// A repository whose user has the fixtures' keys. Anyone can derive them, so they must guard
@@ -134,7 +136,8 @@ fn every_stored_fixture_opens_verifies_and_goes_on() {
 #[test]
 #[ignore = "adds this version's store to tests/fixtures"]
 fn add_a_fixture() {
-    let bundle = fixtures_folder().join(format!("store-{}.bundle", env!("CARGO_PKG_VERSION")));
+    let name = format!("store-{}-format-2.bundle", env!("CARGO_PKG_VERSION"));
+    let bundle = fixtures_folder().join(name);
     assert!(!bundle.exists(), "a fixture is never written again");
     let site = site_with_fixture_keys();
     play_until(&site, Some("conflict clear"), &[], |mut step| {
