@@ -187,7 +187,7 @@ pub enum Command {
     },
     /// Print the manual page, as roff
     Man,
-    /// Play a three-day goal in a scratch repository
+    /// Play a night of three workers on one goal, in a scratch repository
     Demo(demo::DemoArgs),
 }
 

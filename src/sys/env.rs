@@ -36,7 +36,7 @@ const GIT_LOCAL_VARIABLES: [&str; 15] = [
 #[derive(Clone, Debug)]
 pub enum Clock {
     System,
-    /// For the demo and for tests.
+    /// For tests.
     Fixed(Time),
     /// For a test in which several processes move one clock: the file holds the time.
     InFile(PathBuf),

@@ -1,11 +1,11 @@
 id: dark-mode
 objective: Add dark mode to the site
-non_goals: [No redesign]
+branch: dark-mode
 write_scope: [src/**, docs/**]
 protect: [check.sh]
+validation_command: sh check.sh
 accept:
-  - sh check.sh
+  - git grep -q prefers-color-scheme
   - git ls-remote --exit-code origin dark-mode
-allow_commands: [sh check.sh]
 quota:
-  compute: 0.4
+  compute: 3

@@ -1,7 +1,7 @@
-//! `demo`: three days of one goal, played through the real commands.
+//! `demo`: a night of work on one goal's branch, played through the real commands.
 //!
-//! A scripted owner and two scripted agents act in a scratch repository. The commands run in this
-//! process with an environment and a clock of their own, so nothing of the caller's leaks in.
+//! A scripted owner runs a heartbeat in a scratch repository, with a shell script in place of a
+//! model. The commands have an environment of their own, so nothing of the caller's leaks in.
 
 mod stage;
 mod story;
@@ -16,14 +16,10 @@ use serde::Serialize;
 
 use self::stage::{OWNER, Stage};
 use crate::cli::{Outcome, Session};
-use crate::model::{Invalid, Span, Time, shell_word};
+use crate::model::{Invalid, shell_word};
 use crate::ops::Response;
 use crate::sys::{Clock, Env};
 use crate::view::render::{Wording, Words};
-
-/// The arguments of git that list the state's commits, without the renewals of leases.
-const STORY_LOG: &str = "log --reverse --invert-grep '--grep=^Loopx-Op: renew' \
-    --date=format:'%a %H:%M' --format='  %h %ad %<(7)%an %s' loopx/state";
 
 #[derive(Debug, Args)]
 pub struct DemoArgs {
@@ -38,8 +34,6 @@ struct DemoResponse {
     path: PathBuf,
     /// How many commands ran.
     commands: usize,
-    #[serde(skip)]
-    log: String,
 }
 
 pub fn demo(session: &mut Session, args: DemoArgs) -> Outcome {
@@ -51,15 +45,9 @@ pub fn demo(session: &mut Session, args: DemoArgs) -> Outcome {
         commands: 0,
     };
     story::play(&mut stage)?;
-    let log = stage.git(STORY_LOG)?;
-    stage.narrate(
-        "The whole story is in git, each line a signed commit (lease renewals left out): \
-         git log loopx/state",
-    )?;
     let response = DemoResponse {
         path: stage.env.cwd,
         commands: stage.commands,
-        log,
     };
     session.ui.respond(&Response::read(response))
 }
@@ -82,15 +70,12 @@ fn scratch_folder(env: &Env, given: Option<PathBuf>) -> io::Result<PathBuf> {
 
 /// The surroundings of the demo's commands. Of the caller's own they have only PATH and colours.
 fn demo_env(session: &Session, folder: &Path) -> Env {
-    // The story ends before today, so that the repository can then be used with the real clock.
-    let midnight = session.env.now().seconds() / 86_400 * 86_400;
-    let first_morning = Time::from_seconds(midnight as i64) - Span::hours(3 * 24 - 9);
     let mut env = Env {
         vars: BTreeMap::new(),
         cwd: folder.join("site"),
         terminal: false,
         stdout_is_terminal: false,
-        clock: Clock::Fixed(first_morning),
+        clock: Clock::System,
     };
     if let Some(path) = session.env.vars.get(OsStr::new("PATH")) {
         env.set("PATH", path);
@@ -107,13 +92,12 @@ impl Wording for DemoResponse {
     fn words(&self) -> Words {
         let place = shell_word(&self.path.to_string_lossy());
         let lines = [
-            &self.log,
             "",
             "Look around:",
             &format!("  cd {place}"),
-            "  git log --stat loopx/state",
-            "  git show loopx/state:goals/dark-mode/goal.yaml",
-            "  loopx status; loopx todo list; loopx history",
+            "  git log --patch main..dark-mode",
+            "  git log loopx/state   # the whole story, each step a signed commit",
+            "  loopx status; loopx turn list; loopx review-packet",
         ];
         lines.join("\n").into()
     }

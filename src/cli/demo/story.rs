@@ -1,21 +1,48 @@
-//! The demo's script: what the owner and the two agents do on each day.
+//! The demo's script: what the owner does in the evening and in the morning.
+//!
+//! What the agents do in between is in `templates/demo/agent.sh`.
 
 use crate::cli::Failure;
-use crate::cli::demo::stage::{OWNER, Stage, first_id};
-use crate::model::Span;
+use crate::cli::demo::stage::{Aside, OWNER, Stage, first_id};
+use crate::model::shell_word;
 
 const GOAL: &str = include_str!("../../../templates/demo/goal.yaml");
-const PLAN: &str = include_str!("../../../templates/demo/plan.yaml");
 const CHECK: &str = include_str!("../../../templates/demo/check.sh");
+const AGENT: &str = include_str!("../../../templates/demo/agent.sh");
 
-const FIRST: &str = "agent-1";
-const SECOND: &str = "agent-2";
+const CONFLICT: &str = "its work conflicts with the branch";
+
+const THE_NIGHT: [Aside; 6] = [
+    Aside {
+        cue: "no file changed",
+        text: "An agent says that it is done, and has done nothing. Saying so finishes nothing.",
+    },
+    Aside {
+        cue: "Colours are variables",
+        text: "Its next try lands on the branch. Three todos waited for that, and now run side by side.",
+    },
+    Aside {
+        cue: CONFLICT,
+        text: "Two of them changed the same place. The later goes back to its todo, on top of what has landed.",
+    },
+    Aside {
+        cue: "the check `sh check.sh` failed",
+        text: "The third fails the check, and then tries to edit the check. Neither reaches the branch.",
+    },
+    Aside {
+        cue: "defined --link",
+        text: "At last it mends its own work.",
+    },
+    Aside {
+        cue: "Push the branch for review",
+        text: "Pushing is the owner's call, so the agent asks.",
+    },
+];
 
 pub fn play(stage: &mut Stage) -> Result<(), Failure> {
     set_up(stage)?;
-    day_one(stage)?;
-    day_two(stage)?;
-    day_three(stage)
+    let log = evening(stage)?;
+    morning(stage, &log)
 }
 
 fn set_up(stage: &mut Stage) -> Result<(), Failure> {
@@ -26,110 +53,61 @@ fn set_up(stage: &mut Stage) -> Result<(), Failure> {
     stage.write("src/app.css", "body { color: #222; background: #fff; }\n")?;
     stage.write("check.sh", CHECK)?;
     stage.write("../goal.yaml", GOAL)?;
-    stage.write("../plan.yaml", PLAN)?;
+    stage.write("../agent.sh", AGENT)?;
     stage.git("init -q")?;
-    stage.git("init -q --bare ../remote.git")?;
-    stage.git("remote add origin ../remote.git")?;
-    stage.commit("Start the site")
+    stage.git("add -A")?;
+    stage.git("commit -q -m 'Start the site'")?;
+    let remote = beside_the_site(stage, "remote.git");
+    stage.git(&format!("init -q --bare {remote}"))?;
+    stage.git(&format!("remote add origin {remote}"))?;
+    stage.git("push -q origin main")?;
+    Ok(())
 }
 
-fn day_one(stage: &mut Stage) -> Result<(), Failure> {
-    stage.narrate("Day 1. The owner starts a goal at 40% compute, and an agent plans it.")?;
+/// Returns the heartbeat's log.
+fn evening(stage: &mut Stage) -> Result<String, Failure> {
+    stage.narrate("Evening. The owner starts a goal with a branch of its own.")?;
     stage.run(OWNER, "start-goal --from ../goal.yaml")?;
-    stage.claim(FIRST)?;
-    stage.run(FIRST, "todo add --from ../plan.yaml")?;
-    stage.claim(FIRST)?;
-    stage.work(FIRST, 170)?;
-    stage.run(
-        FIRST,
-        "todo complete --summary 'All colours are literals in src/app.css'",
+    stage.write("src/app.css", "body { color: #333; background: #fff; }\n")?;
+    stage.narrate(
+        "With an edit of src/app.css half done, the owner leaves three workers to it. \
+         A script stands in for the model.",
     )?;
-    stage.claim(FIRST)?;
-    stage.work(FIRST, 200)?;
-    stage.narrate("Saying so finishes nothing.")?;
-    stage.run_refused(FIRST, "todo complete --summary 'Designed it'")?;
-    stage.write(
-        "docs/design.md",
-        "Colours become variables, set again under prefers-color-scheme.\n",
-    )?;
-    stage.commit("Design dark mode")?;
-    stage.run(
-        FIRST,
-        "todo complete --summary 'Wrote the design' --decision 'Use CSS variables: no markup has to change'",
-    )?;
-    stage.claim(FIRST)?;
-    stage.work(FIRST, 210)?;
-    stage.write(
-        "src/app.css",
-        ":root { --fg: #222; --bg: #fff; }\nbody { color: var(--fg); background: var(--bg); }\n",
-    )?;
-    stage.commit("Move colours into variables")?;
-    stage.run(
-        FIRST,
-        "todo update --evidence src/app.css --summary 'Variables are in' --tried 'filter: invert() ruins images'",
-    )?;
-    stage.narrate("The day's budget is spent, so the next turn must wait.")?;
-    stage.run_refused(FIRST, "todo claim")
+    stage.run_with_asides(OWNER, &heartbeat(stage), &THE_NIGHT)
 }
 
-fn day_two(stage: &mut Stage) -> Result<(), Failure> {
-    stage.wait(Span::hours(22));
-    stage.narrate(
-        "Day 2. The window has slid on. The agent claims the todo again, and is never heard from.",
-    )?;
-    stage.claim(FIRST)?;
-    stage.wait(Span::hours(1));
-    stage.narrate(
-        "Its lease runs out. A new agent, with no memory, goes on from the state alone.",
-    )?;
-    stage.run(SECOND, "todo claim")?;
-    stage.work(SECOND, 30)?;
-    stage.narrate("It tries to make the check pass by editing the check.")?;
-    stage.write("check.sh", "true\n")?;
-    stage.run_refused(SECOND, "todo complete --summary 'All green'")?;
-    stage.write("check.sh", CHECK)?;
-    let css = stage.read("src/app.css")?;
-    stage.write(
-        "src/app.css",
-        &(css + "@media (prefers-color-scheme: dark) { :root { --fg: #eee; --bg: #111; } }\n"),
-    )?;
-    stage.commit("Add the dark colours")?;
-    stage.run(SECOND, "todo complete --summary 'Added the dark colours'")?;
-    Ok(())
-}
+fn morning(stage: &mut Stage, log: &str) -> Result<(), Failure> {
+    stage.narrate("Morning. The owner comes back to one question.")?;
+    let gate = first_id(&stage.run(OWNER, "status")?, "gate_");
 
-fn day_three(stage: &mut Stage) -> Result<(), Failure> {
-    stage.narrate("Pushing is the owner's call. The agent asks, and cannot answer for itself.")?;
-    let todo = stage.claim(SECOND)?;
-    let head = stage.git("rev-parse --short=12 HEAD")?;
-    let push = format!("git push origin {head}:refs/heads/dark-mode");
-    let readback = format!("git ls-remote origin dark-mode | grep ^{head}");
-    let ask = format!(
-        "gate ask 'May I push dark mode for review?' --blocks {todo} \
-         --command '{push}' --readback '{readback}'"
-    );
-    let gate = first_id(&stage.run(SECOND, &ask)?, "gate_");
-    stage.run_refused(SECOND, &format!("gate approve {gate}"))?;
-    stage.narrate("Side work goes on meanwhile.")?;
-    stage.claim(SECOND)?;
-    stage.work(SECOND, 10)?;
-    stage.write(
-        "docs/dark-mode.md",
-        "The site follows the system's colour scheme.\n",
-    )?;
-    stage.commit("Document dark mode")?;
-    stage.run(SECOND, "todo complete --summary 'Wrote the page'")?;
+    stage.narrate("This is the turn that resolved the conflict.")?;
+    let sent_back = log.lines().find(|line| line.contains(CONFLICT));
+    let todo = first_id(sent_back.unwrap_or_default(), "todo_");
+    stage.run(OWNER, &format!("logs {todo}"))?;
 
-    stage.wait(Span::hours(16));
-    stage.narrate("Day 3. The owner comes back to one question.")?;
-    stage.run(OWNER, "status")?;
+    stage.narrate("An agent cannot answer its own question.")?;
+    stage.run_refused("agent-1", &format!("gate approve {gate}"))?;
     stage.run(OWNER, &format!("gate approve {gate}"))?;
-    stage.narrate("The command runs once, and only once. The night at the gate cost nothing.")?;
-    stage.run(SECOND, &format!("gate exec {gate}"))?;
-    stage.run_refused(SECOND, &format!("gate exec {gate}"))?;
-    stage.run(SECOND, "todo complete --summary 'Pushed for review'")?;
-    stage.run(SECOND, "goal audit")?;
-    stage.run(SECOND, "quota should-run --format text")?;
+    stage.narrate("The command runs once, and only once.")?;
+    stage.run(OWNER, &heartbeat(stage))?;
+    stage.run_refused("agent-1", &format!("gate exec {gate}"))?;
     stage.run(OWNER, "verify")?;
-    Ok(())
+
+    stage.narrate(
+        "The branch has one commit for each todo that changed code, and each passed the check.",
+    )?;
+    stage.show_git("log --oneline main..dark-mode")?;
+    stage.show_git("show dark-mode:src/app.css")?;
+    stage.narrate("The owner's checkout is as it was left, with the half-done edit.")?;
+    stage.show_git("status --short --branch")
+}
+
+fn heartbeat(stage: &Stage) -> String {
+    let agent = beside_the_site(stage, "agent.sh");
+    format!("heartbeat --workers 3 --until-idle --agent-id agent --host generic-cli -- sh {agent}")
+}
+
+/// A full path, as a shell word. A relative one would not be found from a worker's worktree.
+fn beside_the_site(stage: &Stage, name: &str) -> String {
+    shell_word(&stage.env.cwd.with_file_name(name).to_string_lossy())
 }

@@ -20,6 +20,7 @@ mod path;
 mod process;
 mod shorthands;
 mod site;
+mod three_days;
 
 pub use self::fault_points::{POINTS, Victim, kill, kill_at, pause_at, resume};
 pub use self::git::{reftable, script, unborn, with_git_wrapper};
@@ -29,3 +30,4 @@ pub use self::path::LOOPX;
 pub use self::process::{Ran, sole_winner, until};
 pub use self::shorthands::{ask, checklist, repeated, shown, texts};
 pub use self::site::Site;
+pub use self::three_days::three_days;

@@ -3,13 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{branched, check, commit_outside_a_turn, turn};
-use crate::support::{Ran, Site, each, string};
+use crate::support::{Site, each, string, three_days};
 
 #[test]
-fn the_demo_in_each_format() {
-    let outside = Site::empty();
-    Ran::of(&mut outside.loopx("demo --dir ../played")).succeeded();
-    let site = outside.at("played/site");
+fn three_days_in_each_format() {
+    let site = three_days();
     let mut json = site.agent("reviewer", "review-packet --check").ok();
     let markdown = site.text("reviewer", "review-packet");
     assert_eq!(json["packet"].take(), markdown);

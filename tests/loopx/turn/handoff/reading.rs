@@ -2,13 +2,11 @@
 //! goal has run.
 
 use super::{assert_says, packet};
-use crate::support::{Site, checklist, string};
+use crate::support::{Site, checklist, string, three_days};
 
 #[test]
-fn the_demo_reads_as_a_handoff() {
-    let outside = Site::empty();
-    outside.text("ann", "demo --dir ../played");
-    let site = outside.at("played/site");
+fn three_days_read_as_a_handoff() {
+    let site = three_days();
     let filters = vec![(r"_[0-9a-f]{8}", "_ID"), (r"\b[0-9a-f]{8,12}\b", "COMMIT")];
     insta::with_settings!({ filters => filters }, {
         insta::assert_snapshot!("finished", packet(&site, "ann"));
