@@ -8,10 +8,12 @@ use crate::support::{Ran, Site, string};
 /// Commands that contain one of these are parsed but not run. They need a host, a forge, a chat, a
 /// browser or another tool's state, or they have a placeholder. `share::sync::recipes` runs the
 /// recipes for teams.
-const NOT_RUN: [&str; 15] = [
+const NOT_RUN: [&str; 17] = [
     "connect --root",
     "heartbeat --agent-id ci",
     "sandbox/state",
+    "sandbox/code",
+    "--until-idle --host",
     "--retract note_",
     "heartbeat --host",
     "turn run-once",
@@ -117,6 +119,9 @@ fn stage(page: &str, commands: &[String]) -> Site {
         "benchmark.md" => {
             site.write("bench.sh", "echo '{\"ms\": 80}'\n");
             site.commit("Measure");
+        }
+        "sharing.md" => {
+            site.owner("configure-goal --branch agents").ok();
         }
         "handoff.md" => {
             site.agent("ann", "todo claim").ok();

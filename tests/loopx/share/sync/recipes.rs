@@ -4,7 +4,8 @@ use super::{STATE, clone, shared};
 use crate::support::{Site, ask, script, shown, string};
 
 const MANUAL: &str = include_str!("../../../../docs/sharing.md");
-const STAND_IN_HOST: &str = "--host shell -- sh -c 'echo $LOOPX_TODO_ID >> src/app.css'";
+const STAND_IN_HOST: &str = "--host shell -- sh -c 'echo done > src/$LOOPX_TODO_ID'";
+const CHECKED: &str = "--write-scope 'src/**' --validation-command true";
 
 /// The shell scripts under a heading.
 fn recipe(heading: &str) -> Vec<&'static str> {
@@ -42,9 +43,10 @@ fn a_second_owner() {
 #[test]
 fn a_ci_job_as_a_worker() {
     let (site, origin) = shared("");
-    site.owner("configure-goal --write-scope 'src/**' --validation-command true")
-        .ok();
-    site.git("push -q origin main:agents");
+    site.owner(&format!(
+        "configure-goal {CHECKED} --branch agents --push-branch origin"
+    ))
+    .ok();
     let vars = vec![
         new_key(&site),
         ("STATE_ROOT", string(&site.owner("verify").ok()["root"])),
@@ -54,7 +56,7 @@ fn a_ci_job_as_a_worker() {
     assert!(heartbeat.contains(STAND_IN_HOST));
     let one_turn = heartbeat
         .replace("heartbeat", "turn run-once")
-        .replace("--until-idle --max-turns 5", "");
+        .replace("--until-idle --max-turns 5 --workers 2", "");
 
     let todos = ["One", "Two", "Three"].map(|text| site.add(text));
     for (number, run) in [one_turn, heartbeat].iter().enumerate() {
@@ -66,7 +68,7 @@ fn a_ci_job_as_a_worker() {
         assert!(!job.key("agent").exists() && !job.key("owner").exists());
     }
     site.owner("sync").ok();
-    let pushed = origin.git("show agents:src/app.css");
+    let pushed = origin.git("ls-tree -r agents");
     for todo in todos {
         assert_eq!(site.todo(&todo)["status"], "done");
         assert!(pushed.contains(&todo), "{pushed}");
@@ -80,21 +82,25 @@ fn a_sandbox_that_may_push_only_its_own_branch() {
     let only_its_own =
         r#"test -z "$SANDBOXED" || case $1 in refs/heads/sandbox/*) ;; *) exit 1;; esac"#;
     script(&site, &origin.dir.join("hooks/update"), only_its_own);
+    let scripts = recipe("A sandbox that may push only its own branch");
+    site.owner(&format!("configure-goal {CHECKED}")).ok();
+    site.sh(&format!("export LOOPX_AS_OWNER=1; {}", scripts[0]));
     let todo = site.add("One");
     let mut sandbox = clone(&origin, "sandbox", "");
     sandbox.vars = vec![new_key(&site), ("SANDBOXED", "1".to_owned())];
-    let scripts = recipe("A sandbox that may push only its own branch");
 
     sandbox.agent("bob", "connect").ok();
+    sandbox.git("switch -q sandbox/code");
     sandbox.agent("bob", "todo claim").refused("remote_refused");
-    sandbox.sh(scripts[0]);
-    sandbox.agent("bob", "todo claim").ok();
-    sandbox.agent("bob", "todo complete --no-change Fine").ok();
+    sandbox.git("switch -q main");
+    sandbox.sh(&scripts[1].replace("--host claude-code", STAND_IN_HOST));
     let later = site.add("Two");
 
-    site.sh(scripts[1]);
+    site.sh(scripts[2]);
     assert_eq!(site.todo(&todo)["status"], "done");
+    assert!(site.git("ls-tree -r sandbox/code").contains(&todo));
     assert_eq!(origin.tip(), site.tip());
     sandbox.agent("bob", &format!("sync --from {STATE}")).ok();
+    sandbox.git("switch -q sandbox/code");
     assert_eq!(sandbox.agent("bob", "todo claim").ok()["todo_id"], later);
 }
