@@ -28,7 +28,7 @@ pub struct GoalFlags {
     /// Makes a new worktree ready, such as 'npm ci'; it runs again when a lock file changes
     #[arg(long, value_name = "CMD")]
     worktree_setup: Option<String>,
-    /// Let loopx push the branch to this remote, never by force, so that any clone can land work
+    /// Let loopx push the branch (never by force) and unfinished work here, so that any clone can land work
     #[arg(long, value_name = "REMOTE")]
     push_branch: Option<String>,
     /// Where agents may write; with none the goal is read-only

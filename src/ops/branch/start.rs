@@ -75,7 +75,8 @@ pub fn create(
     if !ctx.options.dry_run {
         let start = start.or(goal.goal.start_commit.as_ref());
         // The goal is written already, and whoever first needs the branch tries again.
-        match tip::find_or_start(ctx, snapshot, goal, start) {
+        let published = tip::publish(ctx, &goal.goal);
+        match published.and_then(|()| tip::find_or_start(ctx, snapshot, goal, start)) {
             Ok(_) => {}
             Err(error @ (Error::Refused { .. } | Error::Store(_))) => {
                 warnings.push(error.to_string())

@@ -86,6 +86,39 @@ pub(super) fn find_or_start(
     Ok(tip)
 }
 
+/// Fetches each pushed branch whose latest landings this clone has only heard of. If that fails,
+/// the tip stays as it was known.
+pub fn catch_up(ctx: &Context, snapshot: &Snapshot) {
+    let Ok(workspace) = ctx.workspace() else {
+        return;
+    };
+    for goal in &snapshot.state.goals {
+        if goal.goal.push_branch.is_none() || ctx.options.offline || ctx.options.dry_run {
+            continue;
+        }
+        let landed = branch::latest_landed(goal);
+        let is_behind = match workspace.known_tip(&goal.goal) {
+            Some(tip) => !workspace.has_all(&tip, &landed),
+            None => true,
+        };
+        if is_behind
+            && !landed.is_empty()
+            && let Err(error) = find(ctx, snapshot, goal)
+        {
+            tracing::debug!(%error, "the branch was not fetched");
+        }
+    }
+}
+
+/// Pushes the work that has landed here, if the remote has no such branch yet.
+pub(super) fn publish(ctx: &Context, goal: &Goal) -> Result<()> {
+    let local = ctx.store.repo.read_ref(&name_of(goal)?.branch_ref())?;
+    if goal.push_branch.is_some() && local.is_some() && fetch(ctx, goal)?.is_none() {
+        create(ctx, goal, local.as_ref())?;
+    }
+    Ok(())
+}
+
 fn fetch(ctx: &Context, goal: &Goal) -> Result<Option<Oid>> {
     let Some(remote) = on_remote(ctx, goal, name_of(goal)?.branch_ref())? else {
         return Ok(None);

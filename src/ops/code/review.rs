@@ -11,6 +11,7 @@ use crate::kernel::{Refusal, branch};
 use crate::model::{
     ErrorCode, Explain, Explanation, GitStep, Hint, NextStep, Oid, Text, excerpt, listed,
 };
+use crate::ops::branch::tip;
 use crate::ops::share::remote;
 use crate::ops::store::connect::{self, StateSource};
 use crate::ops::{BadNews, Context, Response, Result};
@@ -120,6 +121,9 @@ fn find_scope<'a>(
         return Err(Refusal::NoGoal {}.into());
     }
     let source = &request.source;
+    if source.remote.is_none() && request.base.is_none() && request.head.is_none() {
+        tip::catch_up(ctx, snapshot);
+    }
     // With no revision and no remote it is the worktree that is reviewed, committed or not.
     let mut head_commit = None;
     let mut base = None;

@@ -37,7 +37,7 @@ pub fn configure_goal(
     let written = ctx.write(request)?;
     let mut response = ChangedGoalResponse::of(ctx, &written)?;
     response.body.warnings = misplaced_patterns::warnings(ctx, &request.terms);
-    if request.terms.branch.is_some() {
+    if request.terms.branch.is_some() || request.terms.push_branch.is_some() {
         let snapshot = &written.snapshot;
         let goal = snapshot.state.goal(&written.value)?;
         let start = branch::start::resolve(ctx, &snapshot.state, &request.terms)?.commit;

@@ -7,6 +7,7 @@
 
 use serde::Serialize;
 
+use crate::ops::branch::tip;
 use crate::ops::share::pull_push::{self, Push, SyncSummary, pull_and_push};
 use crate::ops::share::remote;
 use crate::ops::write::exchange::Exchange;
@@ -64,6 +65,7 @@ pub fn sync(ctx: &Context, request: &SyncRequest) -> Result<Response<SyncRespons
         let refname = source.refname;
         from = Some(TakenIn { refname, fetched });
     }
+    tip::catch_up(ctx, &ctx.read()?);
     Ok(Response::read(SyncResponse {
         sync,
         from,

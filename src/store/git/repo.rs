@@ -82,6 +82,21 @@ impl Repo {
         Git::new(&self.env, self.top.as_ref().unwrap_or(&self.git_dir), args)
     }
 
+    /// As [`Self::git`]. A remote's address can be a relative path, which leads nowhere from a
+    /// pooled worktree, so there git runs in the main one.
+    pub(super) fn git_for_remotes<S: AsRef<OsStr>>(
+        &self,
+        args: impl IntoIterator<Item = S>,
+    ) -> Git {
+        let is_pooled = self.env.var("LOOPX_WORKER").is_some() && self.git_dir != self.common_dir;
+        match self.common_dir.parent() {
+            Some(main) if is_pooled && self.common_dir.ends_with(".git") => {
+                Git::new(&self.env, main, args)
+            }
+            _ => self.git(args),
+        }
+    }
+
     /// A boolean from the repository's config. The user's global config is not read.
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.gix.config_snapshot().boolean(key)

@@ -65,7 +65,7 @@ impl Repo {
     /// Runs git to its end. It is an error only if git cannot be run, not if git fails.
     pub(super) fn run_remote_command(&self, args: &[&str]) -> Result<RemoteOutput> {
         let env = &self.env;
-        let child = spawn(env, self.git(args).command);
+        let child = spawn(env, self.git_for_remotes(args).command);
         let child = child.map_err(|error| StoreError::Git(error.into()))?;
 
         let allowed_silence = allowed_silence(env);

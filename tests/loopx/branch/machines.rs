@@ -186,3 +186,18 @@ fn an_approved_command_is_left_to_the_machine_that_asked() {
     two.agent("bob", &format!("gate exec {gate} --here")).ok();
     assert!(two.dir.join("ran").exists());
 }
+
+#[test]
+fn a_grant_after_work_has_landed_pushes_it_and_a_sync_brings_the_tip() {
+    let [one, two] = machines("");
+    // From a pooled worktree, this path would lead nowhere.
+    one.git("remote set-url origin ../remote.git");
+    add(&one, "echo a > src/a", "");
+    run_once(&one).ok();
+    one.owner("configure-goal --push-branch origin").ok();
+    assert_eq!(pushed(&one), "src/a");
+
+    sync(&two);
+    let tip = &two.owner("status").ok()["goals"][0]["branch"]["tip"];
+    assert_eq!(*tip, one.git("rev-parse work"));
+}
