@@ -135,11 +135,12 @@ pub enum GitStep {
     CheckShallow,
     FetchAll,
     Merge(Oid),
+    MergeBranch(GitName),
     Switch(String),
     /// Make this branch stand at this commit, here or on a remote.
     RestoreBranch {
         branch: GitName,
-        commit: Oid,
+        commit: Box<Oid>,
         remote: Option<GitName>,
     },
     /// Show what is uncommitted in this folder.

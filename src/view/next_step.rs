@@ -247,6 +247,7 @@ fn git_arguments(step: &GitStep) -> String {
         GitStep::CheckShallow => "rev-parse --is-shallow-repository".into(),
         GitStep::FetchAll => "fetch --all".into(),
         GitStep::Merge(commit) => format!("merge {commit}"),
+        GitStep::MergeBranch(branch) => format!("merge {branch}"),
         GitStep::Switch(branch) => format!("switch {}", shell_word(branch)),
         GitStep::RestoreBranch {
             branch,

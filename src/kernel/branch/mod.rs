@@ -85,7 +85,8 @@ pub fn lands_elsewhere(board: &Board) -> Option<String> {
     ))
 }
 
-/// Refuses to open a turn by hand on any branch but the goal's. `current` is the one checked out.
+/// Refuses to open a turn by hand on any branch but the goal's, or on top of finished work that
+/// the checkout still holds. `current` is the branch that is checked out.
 pub(super) fn require_to_claim(
     board: &Board,
     todo: &Todo,
@@ -95,10 +96,18 @@ pub(super) fn require_to_claim(
     if board.caller.is_runner || todo.is_plan() {
         return Ok(());
     }
-    match &board.goal.goal.branch {
-        Some(wanted) => require_on(wanted, current, true),
-        None => Ok(()),
+    let Some(wanted) = &board.goal.goal.branch else {
+        return Ok(());
+    };
+    require_on(wanted, current, true)?;
+    for waiting in queue::waiting(board.goal) {
+        let is_here = waiting.landing.place.worktree == board.caller.place.worktree;
+        if waiting.landing.by_hand && is_here && !waiting.todo.is_closed() {
+            let todo_id = waiting.todo.id;
+            return Err(Refusal::Unlanded { todo_id });
+        }
     }
+    Ok(())
 }
 
 /// Refuses to settle a turn on another branch than its goal's, or than the one on which it began.

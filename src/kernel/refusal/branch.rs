@@ -54,7 +54,7 @@ pub(super) fn explain_trouble(
     match trouble {
         BranchTrouble::Gone { last } => ErrorCode::CodeMissing.next(GitStep::RestoreBranch {
             branch: branch.clone(),
-            commit: last.clone(),
+            commit: Box::new(last.clone()),
             remote: remote.cloned(),
         }),
         BranchTrouble::Rewritten { todo_ids, .. } => {

@@ -216,8 +216,8 @@ pub enum Refusal {
     )]
     Unresolved { paths: Vec<RepoPath> },
     #[error(
-        "the conflict in {} was resolved by taking one side, so the other's change is gone. Keep \
-         what both meant; if nothing of the other is needed, say why and complete again",
+        "the conflict in {} was resolved by taking one side, which drops the other's change. The \
+         turn's edits were not kept. Keep what both meant; if one side must go, name the file in `reverts`",
         listed(paths, 10)
     )]
     OneSided { paths: Vec<RepoPath> },
@@ -230,6 +230,8 @@ pub enum Refusal {
         #[serde(flatten)]
         trouble: Box<BranchTrouble>,
     },
+    #[error("this worktree holds the finished work of {}, which must land first. From inside a sandbox it cannot: a heartbeat or the owner then lands it", todo_id.short())]
+    Unlanded { todo_id: TodoId },
     #[error("the work of {} {why}, so it has not landed. The todo is open again, and its next turn starts from that work", todo_id.short())]
     SentBack {
         todo_id: TodoId,
@@ -411,6 +413,7 @@ impl Explain for Refusal {
                 remote,
                 trouble,
             } => explain_trouble(branch, remote.as_ref(), trouble),
+            Self::Unlanded { .. } => Code::NotReady.next(NextStep::Land),
             Self::SentBack { .. } => Code::ValidationFailed.next(Next),
             Self::AskedElsewhere { gate_id, .. } => {
                 Code::NotReady.next(NextStep::ExecGateHere(*gate_id))

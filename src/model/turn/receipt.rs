@@ -58,6 +58,8 @@ pub struct WorkRecord {
     pub reverted_todos: Vec<TodoId>,
     /// The same for uncommitted edits that no turn had made.
     pub reverted_paths: Vec<RepoPath>,
+    /// The files in which it dropped the other side of a conflict, as it said that it would.
+    pub one_sided: Vec<RepoPath>,
     /// The commit that `--commit-turns` made of it.
     pub commit: Option<Oid>,
     /// Why `--commit-turns` made none.

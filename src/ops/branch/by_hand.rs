@@ -64,10 +64,15 @@ pub fn after_claim(ctx: &Context, todo: &Todo, goal: &GoalState) -> Result<Optio
     }
     scratch.write_files(&replay.changes)?;
     let mut words = "The todo's earlier work has been put in this worktree.".to_owned();
-    if !replay.conflicts.is_empty() {
+    // An earlier turn may have left the markers of an earlier conflict.
+    let mut conflicts = replay.conflicts.clone();
+    conflicts.extend(workspace.with_conflict_markers(&replay.changes));
+    conflicts.sort();
+    conflicts.dedup();
+    if !conflicts.is_empty() {
         words += &format!(
             " It conflicts with the branch in {}. Keep what both sides meant, and remove the markers.",
-            listed(&replay.conflicts)
+            listed(&conflicts)
         );
     }
     Ok(Some(words))

@@ -4,6 +4,7 @@
 //! - `tip` finds where the branch stands, and `advance` moves it.
 //! - `worktree` lends a pooled worktree, and `layout` gives one a todo's code.
 //! - `shelf` keeps a todo's unfinished work, and `offer` makes a commit of its finished work.
+//! - `conflict` looks at how a turn has resolved its conflicts.
 //! - `land` is `branch land`, which runners and `todo complete` also do. `landing` lands one todo.
 //! - `update` is `branch update`.
 //! - `start` makes the branch, and `retire` removes the worktrees of a goal that is over.
@@ -13,6 +14,7 @@
 
 pub mod advance;
 pub mod by_hand;
+pub mod conflict;
 mod event;
 pub mod land;
 mod landing;

@@ -4,19 +4,17 @@
 //! This comes before the turn is closed, since from then on any worker may take the todo up.
 
 use crate::kernel::Refusal;
-use crate::kernel::branch::conflict::Conflict;
 use crate::kernel::branch::landing::Offer;
-use crate::kernel::code::presence::Comparer;
 use crate::kernel::code::work::change_at;
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
-use crate::model::{Change, Claim, Code, Oid, RepoPath, Run, listed};
+use crate::model::{Change, Claim, Code, Oid, Run, listed};
+use crate::ops::branch::conflict;
 use crate::ops::branch::shelf::{self, Leaving};
 use crate::ops::code::commit_message::{self, Trailers};
 use crate::ops::turn::hosted::commit;
 use crate::ops::{Context, Result};
-use crate::store::{LaidOut, Snapshot};
-use crate::workspace::Workspace;
+use crate::store::Snapshot;
 
 /// A host that may use git can have made commits. They become part of its one change.
 pub fn take_back_commits(ctx: &Context, claim: &Claim) -> Result<()> {
@@ -46,38 +44,8 @@ pub fn examine(ctx: &Context, claim: &Claim, work: &mut ObservedWork) -> Result<
         }
         _ => workspace.with_conflict_markers(&diff.changes),
     };
-    if let Some((_, laid)) = shelf::laid_out(ctx, claim.turn) {
-        work.one_sided = one_sided(&workspace, &laid, &work.turn_diff.code)?;
-    }
+    work.one_sided = conflict::one_sided(ctx, claim.turn, &work.turn_diff.code)?;
     Ok(())
-}
-
-/// The conflicts that `code` resolves by dropping what has landed, or what a merge brings in.
-fn one_sided(workspace: &Workspace, laid: &LaidOut, code: &Code) -> Result<Vec<RepoPath>> {
-    let Some(carried) = laid.carried.as_ref().filter(|it| !it.conflicts.is_empty()) else {
-        return Ok(vec![]);
-    };
-    let base = workspace.committed(workspace.merge_base(&laid.tip, &carried.commit).as_ref())?;
-    let on_tip = workspace.committed(Some(&laid.tip))?;
-    let in_work = workspace.committed(Some(&carried.commit))?;
-    let lines = Comparer {
-        read: &|path, content| workspace.text_at(path, content),
-        was_reset: &|| false,
-    };
-    let mut paths = vec![];
-    for path in &carried.conflicts {
-        let conflict = Conflict {
-            path,
-            base: workspace.content(&base, path)?,
-            on_tip: workspace.content(&on_tip, path)?,
-            in_work: workspace.content(&in_work, path)?,
-            is_of_merge: laid.head != laid.tip,
-        };
-        if conflict.drops_a_side(&workspace.content(code, path)?, lines) {
-            paths.push(path.clone());
-        }
-    }
-    Ok(paths)
 }
 
 /// Shelves the turn's work. `report` is the host's, if it asks for a settlement that nothing has

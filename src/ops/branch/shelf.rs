@@ -8,8 +8,8 @@ use std::time::Duration;
 use crate::kernel::GoalState;
 use crate::kernel::branch::setup::is_dependency_file;
 use crate::model::{Change, Code, Goal, Oid, Todo, TurnId};
-use crate::ops::branch::on_remote;
 use crate::ops::branch::worktree::save_record;
+use crate::ops::branch::{conflict, on_remote};
 use crate::ops::{Context, Result};
 use crate::store::{LaidOut, PoolRecord, PushReport};
 use crate::sys::files;
@@ -95,6 +95,10 @@ pub(super) fn keep(
         Leaving::Finished(commit) => Some(commit.clone()),
         // What a turn that may write nothing has written is only among the snapshots.
         _ if goal.scope_of(todo).is_empty() => None,
+        // The next turn is given the conflicts again, or nothing would show what was dropped.
+        _ if !conflict::one_sided(ctx, turn, code)?.is_empty() => {
+            laid.carried.as_ref().map(|carried| carried.commit.clone())
+        }
         _ => commit_unfinished(ctx, todo, &laid, &changes)?,
     };
     let name = refs::shelf(todo.id, laid.generation);

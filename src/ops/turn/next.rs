@@ -204,6 +204,7 @@ fn means_idle(refusal: &Refusal) -> bool {
         refusal,
         Refusal::NothingToClaim { .. }
             | Refusal::AlreadyClaimed { .. }
+            | Refusal::Unlanded { .. }
             | Refusal::Gated { .. }
             | Refusal::Throttled { .. }
             | Refusal::Paused { .. }
@@ -221,6 +222,9 @@ impl Idle {
             // The state has changed since the claim was refused.
             decision.action = Action::Wait;
             decision.reason = refusal.to_string();
+        }
+        if matches!(refusal, Refusal::Unlanded { .. }) {
+            decision.next = decide::suggest(&ctx.board(&snapshot, goal), NextStep::Land);
         }
         let may_exec = decision.state != RunState::Paused;
         let head = ctx.store.repo.resolve("HEAD");

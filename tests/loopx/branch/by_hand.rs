@@ -180,3 +180,22 @@ fn an_approved_command_runs_in_the_worktree_that_asked() {
     let ran = site.agent("bob", &format!("gate exec {}", gates[1]));
     assert_mentions(&ran.refused("not_ready")["hint"], "--here");
 }
+
+#[test]
+fn no_turn_starts_on_top_of_work_that_has_not_landed() {
+    let site = with_goal("");
+    site.add("First");
+    site.add("Second");
+    site.git("switch -q work");
+    site.agent("ann", "next").ok();
+    site.write("src/a", "a\n");
+    site.write(".git/refs/heads/work.lock", "");
+    site.agent("ann", "todo complete --summary Done").ok();
+
+    let idle = site.agent("ann", "next").ok();
+    assert_eq!(idle["should_run"], false);
+    assert_mentions(&idle["next_command"], "branch land");
+    site.sh("rm .git/refs/heads/work.lock");
+    site.agent("ann", "branch land").ok();
+    assert_eq!(site.agent("ann", "next").ok()["should_run"], true);
+}

@@ -88,8 +88,7 @@ pub struct ObservedWork {
     pub branch: Option<Text>,
     /// The changed files that still have the conflict markers which loopx put there.
     pub unresolved: Vec<RepoPath>,
-    /// The files whose conflict this turn resolved by taking one side whole. That is refused only
-    /// here: the todo's next turn has no conflict, so one that has looked again can keep it.
+    /// The files whose conflict this turn resolved by taking one side whole.
     pub one_sided: Vec<RepoPath>,
     /// The goal's check is known to have failed before this todo began.
     pub check_was_red: bool,
@@ -374,12 +373,10 @@ pub fn admit(
         let paths = work.unresolved.clone();
         return Err(Refusal::Unresolved { paths });
     }
-    if report.complete && !work.one_sided.is_empty() {
-        let paths = work.one_sided.clone();
-        return Err(Refusal::OneSided { paths });
-    }
+    let one_sided = reverts::require_sides_meant(&work.one_sided, report)?;
     let undone = &work.turn_diff.undone;
-    let record = reverts::require_meant(board.goal, todo.id, undone, &report.reverts)?;
+    let mut record = reverts::require_meant(board.goal, todo.id, undone, &report.reverts)?;
+    record.one_sided = one_sided;
     let judged = scope::judge(board, todo, claim, &work.turn_diff)?;
     if !report.accept_paths {
         let mut in_scope =

@@ -1,6 +1,7 @@
 //! Work stays: a turn may take away earlier work only if it says that it means to.
 
 use crate::kernel::code::work::UndoneWork;
+use crate::kernel::turn::settle::TurnReport;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{Prefix, RepoPath, Text, TodoId, WorkRecord};
 
@@ -32,6 +33,23 @@ pub(super) fn require_meant(
         reverted_paths: edited_paths_of(&meant),
         ..WorkRecord::default()
     })
+}
+
+/// Refuses a turn that has dropped one side of a conflict, unless it completes its todo and names
+/// each such file. Returns the first of them.
+pub(super) fn require_sides_meant(
+    one_sided: &[RepoPath],
+    report: &TurnReport,
+) -> Result<Vec<RepoPath>, Refusal> {
+    let is_meant = |path: &RepoPath| {
+        report.complete && report.reverts.iter().any(|name| is_within(path, name))
+    };
+    let mut paths = one_sided.to_vec();
+    paths.retain(|path| !is_meant(path));
+    if !paths.is_empty() {
+        return Err(Refusal::OneSided { paths });
+    }
+    Ok(one_sided.iter().take(MAX_NAMED).cloned().collect())
 }
 
 fn is_named(work: &UndoneWork, reverts: &[Text]) -> bool {

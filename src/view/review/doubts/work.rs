@@ -23,6 +23,9 @@ pub(super) struct RemovedWork {
     text: Option<Text>,
     /// The turn took all of it, and said that it meant to. Otherwise it took a part.
     reverted: bool,
+    /// It was the other side of a conflict.
+    #[serde(skip_serializing_if = "crate::model::is_default")]
+    in_conflict: bool,
     paths: Vec<RepoPath>,
 }
 
@@ -68,6 +71,12 @@ impl ReviewInputs<'_> {
             if !record.reverted_paths.is_empty() {
                 removed.push(self.removal(turn.id, None, true, record.reverted_paths.clone()));
             }
+            if !record.one_sided.is_empty() {
+                removed.push(RemovedWork {
+                    in_conflict: true,
+                    ..self.removal(turn.id, None, true, record.one_sided.clone())
+                });
+            }
         }
         for ((turn, todo), paths) in self.lost_parts()? {
             if removed.iter().all(|it| it.todo_id != Some(todo)) {
@@ -91,6 +100,7 @@ impl ReviewInputs<'_> {
             todo_id,
             text: found.map(|(_, todo)| todo.spec.text.clone()),
             reverted,
+            in_conflict: false,
             paths,
         }
     }
