@@ -3,12 +3,14 @@
 use serde::Serialize;
 
 use crate::kernel::branch::{self, queue};
-use crate::kernel::goal::is_over;
+use crate::kernel::decide::{Action, RunState, suggest};
+use crate::kernel::goal::{audit, is_over};
 use crate::kernel::{GoalState, Refusal};
-use crate::model::{BranchTrouble, GitName, Id, NextStep, Oid, Text, Time, TodoId};
+use crate::model::{BranchTrouble, GitName, GitStep, Id, NextStep, Oid, Text, Time, TodoId};
 use crate::store::{LocalRecord, NotedTrouble};
 use crate::view::View;
 use crate::view::next_step::command_line;
+use crate::view::turn::decision::ShouldRun;
 use crate::workspace::Workspace;
 use crate::workspace::branch::refs;
 
@@ -28,6 +30,9 @@ pub struct BranchView {
     behind_base: usize,
     /// The command that brings those in.
     update_command: String,
+    /// For a goal that is finished: the command that merges the branch, unless the base has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merge_command: Option<String>,
     waiting: Vec<WaitingRow>,
 }
 
@@ -52,7 +57,7 @@ impl<'a> View<'a> {
     /// None for a goal that has no branch.
     pub fn branch(&self, goal: &'a GoalState) -> Option<BranchView> {
         let terms = &goal.goal;
-        let update = crate::kernel::decide::suggest(&self.board(goal), NextStep::UpdateBranch);
+        let update = suggest(&self.board(goal), NextStep::UpdateBranch);
         let mut view = BranchView {
             name: terms.branch.clone()?,
             tip: None,
@@ -61,6 +66,7 @@ impl<'a> View<'a> {
             base: terms.base.clone(),
             behind_base: 0,
             update_command: command_line(&update),
+            merge_command: None,
             waiting: self.waiting_to_land(goal),
         };
         if let Ok(workspace) = Workspace::of(&self.store.repo)
@@ -72,10 +78,14 @@ impl<'a> View<'a> {
                 .ok()
                 .and_then(|it| it.lines().next().map(str::to_owned));
             if let Some(base) = &terms.base
-                && !is_over(goal)
                 && let Some(base) = self.store.repo.resolve(base)
             {
-                view.behind_base = workspace.count_missing(&tip, &base);
+                if !is_over(goal) {
+                    view.behind_base = workspace.count_missing(&tip, &base);
+                } else if audit::finished(goal) && workspace.count_missing(&base, &tip) > 0 {
+                    let merge = NextStep::Git(GitStep::MergeBranch(view.name.clone()));
+                    view.merge_command = Some(command_line(&merge.into()));
+                }
             }
             view.tip = Some(tip);
         }
@@ -94,6 +104,31 @@ impl<'a> View<'a> {
                 reason: queue::delay(&board, waiting),
             })
             .collect()
+    }
+
+    /// Fits the kernel's decision to what only this clone knows: that the branch is in trouble, or
+    /// that it is not checked out here, so that a turn by hand would be refused.
+    pub(in crate::view) fn adapt_to_branch(&self, goal: &'a GoalState, run: &mut ShouldRun) {
+        if goal.goal.branch.is_none() || self.is_past || !run.should_run {
+            return;
+        }
+        if let Some(Refusal::Branch { trouble, .. }) = self.branch_trouble(goal)
+            && trouble.is_about_history()
+        {
+            run.should_run = false;
+            run.state = RunState::Waiting;
+            run.decision = Action::Wait;
+            run.reason = "the branch needs you".to_owned();
+            run.next_command = command_line(&suggest(&self.board(goal), NextStep::Land));
+        } else if run.next.step == NextStep::Next && !self.is_on_branch_of(goal) {
+            run.next_command = command_line(&NextStep::StartWorkers.into());
+        }
+    }
+
+    pub(in crate::view) fn is_on_branch_of(&self, goal: &GoalState) -> bool {
+        let workspace = Workspace::of(&self.store.repo);
+        let current = workspace.ok().and_then(|it| it.current_branch());
+        current.is_some() && current.as_deref() == goal.goal.branch.as_deref()
     }
 
     /// What a person must put right before the goal's work can land, as the refusal that it causes.

@@ -94,6 +94,18 @@ impl RecordedTurn<'_> {
             })
     }
 
+    /// As [`Self::changes`], but work that has landed is given once, as it landed.
+    pub fn final_changes(&self) -> Vec<&Change> {
+        for evidence in &self.evidence {
+            if let Fact::Landed { changes, .. } = &evidence.fact
+                && !changes.is_empty()
+            {
+                return changes.iter().collect();
+            }
+        }
+        self.changes().collect()
+    }
+
     pub fn changed_nothing(&self) -> bool {
         self.changes().next().is_none()
     }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use crate::kernel::code::coverage::PathAccount;
 use crate::kernel::code::recorded::RecordedTurn;
-use crate::model::{GoalId, Oid, RepoPath, TurnId};
+use crate::model::{Fact, GoalId, Oid, RepoPath, TurnId};
 
 /// Whether a range passes, and if not, why.
 #[derive(Debug, PartialEq)]
@@ -49,7 +49,10 @@ pub fn turns_of_range<'a>(
     let made_the_range = |turn: &RecordedTurn| {
         // Uncommitted changes on top of a commit of the range may never have reached it.
         let left_changes_out = turn.ended_dirty() && !turn.changed_nothing();
-        credited.contains(&turn.id) || (turn.ended_on(range) && !left_changes_out)
+        let has_landed = turn.evidence.iter().any(
+            |item| matches!(&item.fact, Fact::Landed { commit, .. } if range.contains(commit)),
+        );
+        has_landed || credited.contains(&turn.id) || (turn.ended_on(range) && !left_changes_out)
     };
 
     let mut trees: HashSet<(&GoalId, &Oid)> = HashSet::new();
@@ -66,8 +69,16 @@ pub fn turns_of_range<'a>(
             .is_some_and(|code| trees.contains(&(turn.goal_id(), &code.tree)));
         turn.changed_nothing() && saw_the_same_code
     };
+    // On a goal's branch, the turn that lands holds the work of its todo's earlier ones.
+    let mut landed_todos = HashSet::new();
+    for turn in turns {
+        if turn.goal.goal.branch.is_some() && made_the_range(turn) {
+            landed_todos.insert(turn.opened.todo);
+        }
+    }
+    let led_to_it = |turn: &RecordedTurn| landed_todos.contains(&turn.opened.todo);
     let mut picked = turns.to_vec();
-    picked.retain(|turn| made_the_range(turn) || only_looked(turn));
+    picked.retain(|turn| made_the_range(turn) || only_looked(turn) || led_to_it(turn));
     picked
 }
 

@@ -71,6 +71,8 @@ pub struct HeartbeatResponse {
     /// Set if the heartbeat gave up.
     #[serde(flatten)]
     pub bad_news: Option<BadNews>,
+    #[serde(skip)]
+    was_interrupted: bool,
 }
 
 /// Runs until a limit is reached, every goal is finished, or it is interrupted. It gives up, and
@@ -104,6 +106,7 @@ pub fn heartbeat(
         state: heartbeat.state,
         bad_news: heartbeat.gave_up,
         reason: heartbeat.reason,
+        was_interrupted: is_ok && Interrupts::catch().seen(),
     };
     Ok(Response::read(body).with_verdict(is_ok))
 }
@@ -111,6 +114,9 @@ pub fn heartbeat(
 impl Wording for HeartbeatResponse {
     fn words(&self) -> Words {
         let turns = counted(self.turns as usize, "turn");
+        if self.was_interrupted {
+            return format!("Stopped after {turns}: it was asked to stop").into();
+        }
         format!("Stopped after {turns}: {}", self.reason).into()
     }
 }

@@ -141,7 +141,8 @@ impl<'a> View<'a> {
         Ok(status)
     }
 
-    fn goal_summary(&self, goal: &'a GoalState, decision: ShouldRun) -> Result<GoalSummary> {
+    fn goal_summary(&self, goal: &'a GoalState, mut decision: ShouldRun) -> Result<GoalSummary> {
+        self.adapt_to_branch(goal, &mut decision);
         let mut claims = self.live_claims(goal);
         let claims_total = Page::cut(&mut claims, MAX_CLAIMS).total;
         Ok(GoalSummary {

@@ -87,7 +87,7 @@ impl ReviewInputs<'_> {
             state_commit: state_commits.turns.get(&turn.id).cloned(),
             code: turn.last_code().cloned(),
             commits: index.commits_of(turn),
-            diffstat: Diffstat::of(self.workspace, turn.changes()),
+            diffstat: Diffstat::of(self.workspace, turn.final_changes()),
             evidence: turn.evidence.iter().map(evidence_view).collect(),
             slots: turn.charge.slots,
             at: receipt.at,

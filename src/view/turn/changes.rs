@@ -8,8 +8,8 @@ use crate::kernel::GoalState;
 use crate::kernel::code::recorded::{self, RecordedTurn};
 use crate::kernel::code::work::{RecordedDiff, net_work};
 use crate::model::{
-    AgentId, Change, Code, CodeRef, Evidence, GoalId, Link, Oid, RecordKind, RepoPath, ResultKind,
-    Text, Time, TodoId, TurnId, is_default,
+    AgentId, BranchWork, Change, Code, CodeRef, Evidence, Fact, GoalId, Link, Oid, RecordKind,
+    RepoPath, ResultKind, Text, Time, Todo, TodoId, TurnId, is_default,
 };
 use crate::view::View;
 use crate::workspace::{Workspace, WorkspaceError};
@@ -44,6 +44,9 @@ pub struct TurnListRow {
     code_commit: Option<Oid>,
     #[serde(skip_serializing_if = "Option::is_none")]
     undoes: Option<TurnId>,
+    /// Its work was accepted, and is not on the goal's branch: it waits, or was sent back.
+    #[serde(skip_serializing_if = "is_default")]
+    not_landed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     undone_by: Option<TurnId>,
     /// The lines of `git diff --stat`, if they were asked for.
@@ -95,9 +98,31 @@ impl<'a> View<'a> {
             no_change: receipt.work.no_change.clone(),
             code_commit: receipt.work.commit.clone().or(landed_commit(turn)),
             undoes: turn.undoes(),
+            not_landed: !changes.is_empty() && self.has_not_landed(turn),
             undone_by: undone.get(&turn.id).copied(),
             stat: None,
         }
+    }
+
+    fn has_not_landed(&self, turn: &RecordedTurn) -> bool {
+        let Ok(todo) = turn.goal.todo(turn.opened.todo) else {
+            return false;
+        };
+        // A todo that has never had work to land was done in place, before the goal had a branch.
+        let has_offered = *todo.state.branch != BranchWork::default();
+        // A todo links only its latest evidence, so an earlier landing may be out of sight.
+        let is_all_in_sight = todo.state.evidence.len() < Todo::MAX_LINKS;
+        if turn.result() != Some(ResultKind::ValidatedCompletion)
+            || !has_offered
+            || !is_all_in_sight
+        {
+            return false;
+        }
+        let is_its_landing = |item: &Evidence| {
+            item.turn == Some(turn.id) && matches!(item.fact, Fact::Landed { .. })
+        };
+        let evidence = self.records(turn.goal, &todo.state.evidence);
+        evidence.is_ok_and(|all: Vec<Evidence>| !all.iter().any(is_its_landing))
     }
 
     /// What some turns of one todo changed together, sorted by path. That includes what they were

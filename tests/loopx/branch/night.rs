@@ -1,5 +1,7 @@
 //! Several workers, one branch: what the morning shows.
 
+use serde_json::json;
+
 use super::rig::{
     add, assert_each_commit_is_green, assert_finished, calls, heartbeat_command, host, landed,
     night, on_branch, packets, project, run_once, status_of, with_goal, worktrees,
@@ -124,27 +126,92 @@ fn a_conflict_goes_back_with_markers_and_what_landed_meanwhile() {
 }
 
 #[test]
-fn a_conflict_that_is_resolved_by_taking_one_side_gets_a_second_look() {
+fn a_conflict_is_laid_out_again_until_both_sides_are_kept_or_one_is_given_up_in_so_many_words() {
     let site = with_goal("");
-    add(&site, "meet both 2; echo a >> src/list", "");
-    let loser = add(
+    add(&site, "meet both 2; echo a >> src/list; touch src/a", "");
+    add(
         &site,
         "meet both 2; await 'git show work:src/list | grep -qx a'; echo b >> src/list",
         "",
     );
-    site.write("../resolve", "printf 'first\\nb\\n' > src/list");
-    Ran::of(&mut heartbeat_command(
-        &site,
-        "--until-idle --workers 2 --max-turns 3",
-    ))
-    .ok();
+    let take_own_side = "grep -q '^<<<<<<< ' src/list; printf 'first\\nb\\n' > src/list";
+    site.write("../resolve", take_own_side);
+    let mut heartbeat = heartbeat_command(&site, "--until-idle --workers 2 --max-turns 3");
+    Ran::of(&mut heartbeat).ok();
+    let again = run_once(&site).refused("validation_failed");
+    assert_mentions(&again["reason"], "src/list was resolved by taking one side");
     assert_eq!(on_branch(&site, "src/list"), "first\na");
 
-    // The agent is told, and may stand by its choice.
-    site.owner(&format!("todo update {loser} --text true")).ok();
-    run_once(&site).ok();
-    assert!(packets(&site).contains("src/list was resolved by taking one side"));
+    let result = json!({
+        "result_kind": "validated_completion",
+        "summary": "b replaces a",
+        "reverts": ["src/list"],
+    });
+    site.write("../means-it", format!("{take_own_side}; echo '{result}'"));
+    let root = site.root.path().display();
+    let line = format!("turn run-once --host generic-cli -- sh -e {root}/means-it");
+    site.agent("ann", &line).ok();
     assert_eq!(on_branch(&site, "src/list"), "first\nb");
+    let review = site.text("owner", "review-packet");
+    assert!(review.contains("the other side of a conflict"), "{review}");
+}
+
+#[test]
+fn a_turn_that_finds_a_dependency_waits_for_it_without_a_strike() {
+    let site = with_goal("");
+    let first = add(&site, "echo a > src/a", "");
+    let line = format!("test -f src/a || loopx todo update --after {first}; touch src/b");
+    let second = add(&site, &line, "--priority P0");
+    assert_eq!(run_once(&site).json()["result_kind"], "wait");
+    assert_eq!(site.todo(&second)["strikes"], 0);
+    assert_finished(&night(&site, 1));
+    assert_eq!(landed(&site), 2);
+    let status = site.owner("status").ok();
+    assert_eq!(
+        status["goals"][0]["branch"]["merge_command"],
+        "git merge work"
+    );
+}
+
+#[test]
+fn a_shell_host_can_plan_todos_that_wait_for_others() {
+    let site = with_goal("");
+    let plan = r#"grep -q 'give that to `--after`'
+        id=$(loopx todo add 'echo a > src/a' | grep -o 'todo_[0-9a-f]*' | head -n 1)
+        loopx todo add 'cp src/a src/b' --after "$id""#;
+    site.write("../plan", plan);
+    let root = site.root.path().display();
+    let line = format!("turn run-once --host shell -- sh -e {root}/plan");
+    site.agent("ann", &line).ok();
+    assert_finished(&night(&site, 2));
+    assert_eq!(on_branch(&site, "src/b"), "a");
+}
+
+#[test]
+fn the_morning_views_tell_a_night_as_it_was() {
+    let site = with_goal("");
+    add(&site, "meet both 2; echo a >> src/list", "");
+    add(&site, "meet both 2; echo b >> src/list", "");
+    let status = site.owner("status").ok();
+    assert_mentions(&status["goals"][0]["next_command"], "loopx heartbeat");
+    assert_finished(&night(&site, 2));
+
+    let turns = site.owner("turn list").ok()["turns"].take();
+    let turns = turns.as_array().unwrap();
+    let unlanded = turns.iter().filter(|turn| turn["not_landed"] == true);
+    assert_eq!((turns.len(), unlanded.count()), (3, 1));
+    let review = site.owner("review-packet --check").ok();
+    assert_eq!(review["spend"]["turns"], 3);
+    for turn in review["turns"].as_array().unwrap() {
+        assert_eq!(turn["diffstat"]["files"], 1, "{turn}");
+    }
+    let handoff = site.owner("handoff").ok();
+    assert_eq!(handoff["code_commit"], site.git("rev-parse work"));
+    assert_mentions(&handoff["packet"], "on the branch `work`");
+
+    add(&site, "echo c > src/c", "");
+    site.git("branch -D work");
+    assert_eq!(site.owner("status").ok()["goals"][0]["should_run"], false);
 }
 
 #[test]

@@ -67,12 +67,13 @@ impl<'a> View<'a> {
         // Among equals `min_by_key` takes the first, where `max_by_key` would take the last.
         let strongest = evidence.into_iter().min_by_key(|it| Reverse(it.grade));
         done.summary = last_turn.summary;
-        done.evidence = strongest.map(|evidence| self.evidence_line(evidence));
+        done.evidence = strongest.map(|evidence| self.evidence_line(goal, evidence));
         Ok(done)
     }
 
-    fn evidence_line(&self, evidence: Evidence) -> EvidenceLine {
-        let current = self.worktree_code();
+    fn evidence_line(&self, goal: &GoalState, evidence: Evidence) -> EvidenceLine {
+        let tip = self.code_at_tip(goal);
+        let current = tip.as_ref().or_else(|| self.worktree_code());
         EvidenceLine {
             id: evidence.id,
             grade: evidence.grade,

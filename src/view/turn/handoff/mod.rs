@@ -151,9 +151,12 @@ impl<'a> View<'a> {
         let to_adopt = in_force.is_some_and(|handoff| handoff::is_waiting(goal, handoff));
         let worktree = self.worktree_code().map(|code| &code.at);
         // Once a handoff's turn has been taken up, the code has moved on from the handoff's.
+        let tip = self
+            .code_at_tip(goal)
+            .filter(|_| !self.is_on_branch_of(goal));
         let code = match in_force {
             Some(handoff) if to_adopt || handoff.todo.is_none() => Some(&handoff.code),
-            _ => worktree,
+            _ => tip.as_ref().map(|tip| &tip.at).or(worktree),
         };
         let focus = todo_to_go_on_with(goal, in_force, &run);
         let mut in_hand = vec![];
