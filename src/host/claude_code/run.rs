@@ -130,6 +130,12 @@ fn settings(turn: &HostTurn) -> Value {
             "network": { "allowedDomains": ["*"], "allowLocalBinding": true },
             "filesystem": { "allowWrite": caches, "denyRead": secrets },
         });
+        if turn.input.goal.goal.branch.is_some() {
+            // In a linked worktree the sandbox would open the whole repository, with the owner's
+            // index, branches and stash. In a pooled one loopx does the git work.
+            let repository = text(&turn.ctx.store.repo.common_dir);
+            settings["sandbox"]["filesystem"]["denyWrite"] = json!([repository]);
+        }
     }
     settings
 }
