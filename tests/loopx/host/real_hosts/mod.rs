@@ -24,5 +24,6 @@ macro_rules! on_both_hosts {
 mod hosted;
 mod inside;
 mod model;
+mod pooled;
 mod rig;
 mod unattended;

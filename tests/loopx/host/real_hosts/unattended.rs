@@ -47,7 +47,7 @@ fn with_a_build(rig: &Rig) -> String {
 }
 
 /// Codex's sandbox opens the system's temporary folder, in which the scratch home lies.
-fn close_the_home(rig: &Rig) {
+pub fn close_the_home(rig: &Rig) {
     let config = rig.site.at("home/.codex");
     let rule = "[permissions.loopx-turn.filesystem]\n\":slash_tmp\" = \"read\"\n";
     config.write("config.toml", config.read("config.toml") + rule);
