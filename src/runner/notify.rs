@@ -158,7 +158,8 @@ pub fn was_sent(ctx: &Context, channel: &Channel, notice: &Notice) -> bool {
 fn run_command(ctx: &Context, command: &CommandLine, notice: &Notice) -> Result<Delivery> {
     let local = &ctx.store.local;
     let message = notice.message(excerpt);
-    let input = files::input(&local.logs(), &format!("{message}\n"))?;
+    // The news may be that the disk is full.
+    let input = files::piped_input(format!("{message}\n"))?;
     let goal_id = notice.goal.as_ref().map(ToString::to_string);
     let gate_id = notice.gate.as_ref().map(ToString::to_string);
     let variables = [

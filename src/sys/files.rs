@@ -277,3 +277,10 @@ pub fn input(folder: &Path, text: &str) -> io::Result<File> {
     io::Seek::rewind(&mut file)?;
     Ok(file)
 }
+
+/// As `input`, where the disk may be full: a pipe, which a thread fills.
+pub fn piped_input(text: String) -> io::Result<File> {
+    let (reader, mut writer) = io::pipe()?;
+    std::thread::spawn(move || writer.write_all(text.as_bytes()));
+    Ok(std::os::fd::OwnedFd::from(reader).into())
+}
