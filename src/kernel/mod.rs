@@ -12,6 +12,7 @@ mod board;
 pub mod branch;
 pub mod code;
 pub mod decide;
+pub mod disk;
 mod draft;
 pub mod gate;
 pub mod goal;

@@ -30,6 +30,11 @@ pub enum StoreError {
          sandbox.filesystem.allowWrite), or to run loopx outside it"
     )]
     ReadOnly(String),
+    #[error(
+        "No space left on the disk that holds {}. Nothing is lost: make room, and the work can go on",
+        .0.display()
+    )]
+    DiskFull(PathBuf),
     #[error(transparent)]
     Io(io::Error),
     #[error(transparent)]
@@ -336,6 +341,7 @@ impl Explain for StoreError {
             Self::Unopenable(_) => ErrorCode::NotARepository.next(GitStep::Status),
             Self::NotConnected => ErrorCode::NotConnected.next(NextStep::Connect),
             Self::ReadOnly(_) => ErrorCode::ReadOnlyGitDir.next(doctor),
+            Self::DiskFull(_) => ErrorCode::Io.next(Hint::Retry),
             Self::Io(_) => ErrorCode::Io.next(doctor),
             Self::Git(error) => error.explain(),
             Self::Object { .. }

@@ -53,6 +53,21 @@ pub fn denies_writes(path: &Path) -> bool {
         .is_err_and(|error| is_read_only(&error.into()))
 }
 
+/// How many bytes can still be written in a folder, which need not exist yet. None if its file
+/// system does not say.
+pub fn free_bytes(folder: &Path) -> Option<u64> {
+    let mut folders = folder.ancestors();
+    let disk = folders.find_map(|it| rustix::fs::statvfs(it).ok())?;
+    if disk.f_blocks == 0 {
+        return None;
+    }
+    let takes_no_more_files = disk.f_files > 0 && disk.f_ffree == 0;
+    if takes_no_more_files {
+        return Some(0);
+    }
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
 /// Whether an error says that writing is not allowed.
 pub fn is_read_only(error: &io::Error) -> bool {
     matches!(

@@ -10,6 +10,7 @@
 pub mod branch;
 mod commit;
 mod compare;
+mod disk;
 mod evidence;
 mod foresee;
 mod handoff;

@@ -177,6 +177,7 @@ impl Workspace<'_> {
         if changes.is_empty() {
             return Ok(vec![]);
         }
+        self.require_room_to_store(changes)?;
         let settings = ["-c", "core.safecrlf=false", "-c", "core.fsync=loose-object"];
         let arguments = [&settings[..], &["hash-object", "-w", "--stdin-paths"]].concat();
         let paths = quoted_lines(changes.iter().map(|change| &change.path));

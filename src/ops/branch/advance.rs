@@ -162,6 +162,10 @@ fn bring_along(
 ) -> Result<()> {
     require_clean(ctx, goal, checkout, landing)?;
     let workspace = Workspace::of(checkout)?;
+    // git would stop halfway, and leave the checkout with changes that nobody made.
+    let head = checkout.resolve("HEAD");
+    let from = workspace.committed(head.as_ref())?;
+    workspace.require_room_for(&workspace.changes(&from, &workspace.committed(Some(new))?)?)?;
     let refused = |why: &str| {
         let why = format!(
             "git could not bring it along: {}",

@@ -56,6 +56,7 @@ impl Drop for PooledWorktree {
 impl PooledWorktree {
     /// Any free worktree, at best the one of this number. `commit` is where a new one starts.
     pub fn take(ctx: &Context, goal: &GoalState, preferred: u32, commit: &Oid) -> Result<Self> {
+        ctx.workspace()?.require_room_in_pool(&goal.goal.id)?;
         let unfinished = unfinished_turns(ctx, goal)?;
         for number in [preferred].into_iter().chain(1..=MAX_WORKTREES) {
             if unfinished.contains_key(&number) {
@@ -237,6 +238,9 @@ impl PooledWorktree {
         self.account_for_setup(&mut record, &before)?;
         record.set_up = Some(digest).filter(|_| failed.is_none());
         self.save(&record)?;
+        if let Some(run) = &failed {
+            workspace.require_it_had_room(run)?;
+        }
         Ok(failed)
     }
 

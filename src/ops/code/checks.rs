@@ -18,9 +18,14 @@ pub fn origin_of(ctx: &Context, command: &CommandLine) -> CommandOrigin {
     }
 }
 
-/// Runs a command or skips it, within the goal's time limit.
+/// Runs a command or skips it, within the goal's time limit. A failure for lack of room is an error,
+/// since it says nothing of the code.
 pub fn run(ctx: &Context, goal: &GoalState, command: &CommandLine) -> Result<Run> {
-    run_within(ctx, goal, command, goal.goal.time_limit())
+    let run = run_within(ctx, goal, command, goal.goal.time_limit())?;
+    if run.blocks_completion() {
+        ctx.workspace()?.require_it_had_room(&run)?;
+    }
+    Ok(run)
 }
 
 /// As [`run`], with a shorter limit. A dry run runs nothing, and takes the command to pass.

@@ -134,6 +134,7 @@ impl RunningTurn<'_> {
     }
 
     fn run_host(&self, report: OnTurnEvent) -> Result<TurnState> {
+        self.ctx.workspace()?.require_room()?;
         // The marker is saved first, so that the next runner can end a host that outlives us.
         self.journal.save(self.ctx, Stage::Claimed)?;
         let settings = &self.runner.settings;
@@ -153,11 +154,23 @@ impl RunningTurn<'_> {
         });
         let health_before = KnownHost::load(self.ctx, host).health;
         let mut reply = self.call_host(host, report)?;
+        if self.may_have_lacked_room(host, &reply) {
+            // The turn then stays open, and its host goes on once there is room.
+            self.ctx.workspace()?.require_room()?;
+        }
         self.judge_host(host, &health_before, &mut reply)?;
         let answered = Stage::HostAnswered(reply);
         self.journal.save(self.ctx, answered.clone())?;
         fault::point(self.ctx.env(), "host_execute");
         Ok(TurnState::Open(answered))
+    }
+
+    /// Whether the host has given up or failed, for no reason that is known to be another.
+    fn may_have_lacked_room(&self, host: &HostSettings, reply: &HostReply) -> bool {
+        match reply.answer(self.journal.turn, host) {
+            Ok(proposal) => !proposal.settles(),
+            Err(failure) => !failure.fault.is_a_stop() && !failure.fault.is_outage(),
+        }
     }
 
     /// Notes how the host did, and puts into its reply who answers for a failure.

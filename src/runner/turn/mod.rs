@@ -71,6 +71,7 @@ impl Runner {
             Ok(host) => host,
             Err(missing) => return Ok(missing.in_goal(goal_id)),
         };
+        ctx.workspace()?.require_room()?;
         let board = ctx.board(&snapshot, goal);
         let chosen = host
             .health

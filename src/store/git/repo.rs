@@ -146,6 +146,11 @@ impl Repo {
         id.kind() == self.gix.object_hash() && self.gix.has_object(id)
     }
 
+    /// An object's size in bytes, if this clone has it.
+    pub fn size_of(&self, id: &gix::oid) -> Option<u64> {
+        Some(self.gix.find_header(id).ok()?.size())
+    }
+
     /// The content of an object, which must be of this kind.
     pub fn read(&self, id: &gix::oid, kind: Kind) -> Result<Vec<u8>> {
         if id.kind() != self.gix.object_hash() {

@@ -110,7 +110,7 @@ impl Workspace<'_> {
     fn change_files(&self, lock: &File, arguments: &[&str]) -> Result<()> {
         let mut git = self.git_without_sparseness(arguments);
         git.command.stdin(lock.try_clone().map_err(StoreError::Io)?);
-        git.output()?;
+        git.output().map_err(|error| self.failure_to_write(error))?;
         Ok(())
     }
 

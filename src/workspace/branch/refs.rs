@@ -88,7 +88,8 @@ impl Workspace<'_> {
         let update = ["update-ref", "--no-deref", "-m", why, "--stdin"];
         let mut git = self.repo.git([&settings[..], &update].concat());
         process::own_group(&mut git.command);
-        git.output_for(lines.as_bytes())?;
+        git.output_for(lines.as_bytes())
+            .map_err(|error| self.failure_to_write(error))?;
         Ok(())
     }
 

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 pub use self::check::{Health, HealthCheck};
+use crate::kernel::disk;
 use crate::model::{ErrorCode, NextStep, counted};
 use crate::ops::{BadNews, Options, Response, caller};
 use crate::store::{Repo, Snapshot, Store, StoreError};
@@ -53,6 +54,7 @@ pub fn doctor(
         Ok(repo) => {
             let store = Store::uncached(repo);
             checks.push(check_repository(&store));
+            checks.extend(check_room(env, &store));
             checks.extend(check_state(env, &store));
             checks.extend((request.check_hosts)(&store));
         }
@@ -133,6 +135,21 @@ fn check_repository(store: &Store) -> HealthCheck {
     }
     let place = repo.top.as_ref().unwrap_or(&repo.git_dir);
     HealthCheck::new("repository", Health::Ok, place.display())
+}
+
+/// Warns if the disk of the repository is full, or that of the pooled worktrees.
+fn check_room(env: &Env, store: &Store) -> Option<HealthCheck> {
+    let mut folders = vec![store.repo.common_dir.clone()];
+    folders.extend(env.worktrees_dir());
+    let is_full = |free| disk::is_full(free, 0);
+    let full = folders
+        .into_iter()
+        .find(|folder| files::free_bytes(folder).is_some_and(is_full))?;
+    Some(HealthCheck::new(
+        "disk",
+        Health::Warn,
+        StoreError::DiskFull(full),
+    ))
 }
 
 /// Reads and verifies the state. If that works, it also checks this machine's keys against it.
