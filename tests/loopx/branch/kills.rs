@@ -13,7 +13,7 @@ use super::rig::{
 use crate::support::{Ran, Site, Victim, kill, kill_at, until};
 
 /// Each is reached once in a turn whose work has to be joined to a tip that has moved.
-const POINTS: [&str; 13] = [
+pub const POINTS: [&str; 13] = [
     "worktree-taken",
     "claimed",
     "laid-out",
@@ -30,7 +30,7 @@ const POINTS: [&str; 13] = [
 ];
 
 /// It adds a line each time that it runs, and moves the branch from under itself the first time.
-const MOVES_THE_TIP: &str = "echo a >> src/list; mkdir $ROOT/moved && (cd $ROOT/site; echo mine > src/mine; git add -A; git commit -qm Mine)";
+pub const MOVES_THE_TIP: &str = "echo a >> src/list; mkdir $ROOT/moved && (cd $ROOT/site; echo mine > src/mine; git add -A; git commit -qm Mine)";
 
 #[test]
 fn a_kill_at_any_point_loses_nothing_and_repeats_nothing() {

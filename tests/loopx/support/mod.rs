@@ -11,6 +11,7 @@
 //! site.agent("bob", "todo claim").refused("already_claimed");
 //! ```
 
+mod disk;
 mod fault_points;
 mod forgery;
 mod git;
@@ -22,6 +23,7 @@ mod shorthands;
 mod site;
 mod three_days;
 
+pub use self::disk::on_private_disk;
 pub use self::fault_points::{POINTS, Victim, kill, kill_at, pause_at, resume};
 pub use self::git::{reftable, script, unborn, with_git_wrapper};
 pub use self::json::{assert_mentions, each, string};
