@@ -10,4 +10,5 @@ mod machines;
 mod night;
 mod people;
 mod rig;
+mod simulation;
 mod worktrees;

@@ -21,7 +21,7 @@ fn rounds() -> usize {
 }
 
 /// A number below `limit` that follows from the seed.
-fn draw(seed: impl std::fmt::Debug, limit: usize) -> usize {
+pub fn draw(seed: impl std::fmt::Debug, limit: usize) -> usize {
     let digest = Sha256::digest(format!("{seed:?}"));
     u32::from_le_bytes(digest[..4].try_into().unwrap()) as usize % limit
 }
