@@ -27,7 +27,7 @@ use crate::capability::view::{ReadOnlyContext, WorkflowView};
 use crate::capability::workflow::{BuiltInWorkflow, Workflow};
 use crate::kernel::goal::NewGoal;
 use crate::kernel::goal::workflow::WorkflowProposal;
-use crate::model::TodoId;
+use crate::model::{GitName, Invalid, TodoId};
 use crate::ops::Result;
 
 pub struct Benchmark;
@@ -64,10 +64,12 @@ impl Workflow for Benchmark {
         settings: &BenchmarkSettings,
         given: NewGoal,
     ) -> Result<NewGoal> {
+        refuse_a_branch(given.terms.branch.as_ref())?;
         start::new_goal(context, settings, given)
     }
 
     fn step(view: WorkflowView, settings: &BenchmarkSettings) -> Result<Vec<WorkflowProposal>> {
+        refuse_a_branch(view.goal.goal.branch.as_ref())?;
         let history = TrialHistory::of(view.goal)?;
         if view.all_goals().any(has_live_turn_here) {
             return Ok(vec![]);
@@ -89,6 +91,18 @@ impl Workflow for Benchmark {
             drop: open_todos.map(|todo| todo.id).collect(),
             ..propose::propose(view, settings, history, key, result)?
         }])
+    }
+}
+
+/// An experiment is measured after its todo is done. On a branch, one that made things worse would
+/// have landed by then.
+fn refuse_a_branch(branch: Option<&GitName>) -> Result<(), Invalid> {
+    match branch {
+        Some(_) => Err(Invalid::new(
+            "a benchmark measures and restores the code in your worktree, so its goal cannot have \
+             a branch; start one without --branch, in a `git worktree` to leave your checkout alone",
+        )),
+        None => Ok(()),
     }
 }
 

@@ -100,12 +100,12 @@ impl Workflow for ExtensionRunner {
     }
 
     fn step(view: WorkflowView, settings: &ExtensionSettings) -> Result<Vec<WorkflowProposal>> {
-        let context = view.context();
         let name = &settings.name;
         let extension = installed::find(view.state(), name)
             .map_err(|not_found| ProviderFault::new(FaultKind::Missing, not_found))?;
-        let package = context.open_extension(extension)?;
+        let package = view.context().open_extension(extension)?;
 
+        let context = view.context_of_code();
         let input = protocol::write_input(view.goal, &settings.values)?;
         let output = context.run_extension(&package, &input)?;
         if output.code != 0 {

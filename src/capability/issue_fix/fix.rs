@@ -1,14 +1,14 @@
-//! Comparing what the goal's turns changed with what the worktree holds, before a push is offered.
+//! Comparing what the goal's turns changed with its code as it stands, before a push is offered.
 
 use crate::capability::issue_fix::IssueFixSettings;
 use crate::capability::view::WorkflowView;
 use crate::model::{Code, CommandLine, Evidence, Fact, RepoPath};
 use crate::ops::Result;
 
-/// The goal's work, as it stands in this worktree.
+/// The goal's work, as it stands on its branch, or else in this worktree.
 pub struct FixState {
     pub code: Code,
-    /// False on another branch, or in another clone.
+    /// For a goal that works in place, it is false on another branch or in another clone.
     pub is_in_worktree: bool,
     /// The paths that the goal's turns changed, and that are not committed.
     pub uncommitted: Vec<RepoPath>,
@@ -16,7 +16,7 @@ pub struct FixState {
     pub reproduced: bool,
     /// The paths that the reproduction wrote, and that have changed since.
     pub rewritten: Vec<RepoPath>,
-    /// How many commits HEAD adds to the base. None if this clone lacks the base.
+    /// How many commits the code adds to the base. None if this clone lacks the base.
     pub commits_ahead: Option<usize>,
 }
 
@@ -24,7 +24,7 @@ impl FixState {
     pub fn observe(view: WorkflowView, settings: &IssueFixSettings) -> Result<Self> {
         let worktree = view.context().worktree()?;
         let base = view.context().resolve(&settings.tracking.to_string());
-        let code = worktree.observe()?;
+        let code = view.code()?;
 
         let mut all_changes = vec![];
         let mut rewritten = vec![];
@@ -45,8 +45,9 @@ impl FixState {
             (Some(base), Some(head)) => Some(worktree.count_commits(base, head)?),
             _ => None,
         };
-        let is_in_worktree =
-            all_changes.is_empty() || !worktree.still_in(&code, &all_changes)?.is_empty();
+        let is_in_worktree = view.goal.goal.branch.is_some()
+            || all_changes.is_empty()
+            || !worktree.still_in(&code, &all_changes)?.is_empty();
         let dirty_paths = code.changes.iter().map(|change| &change.path);
         let uncommitted = dirty_paths
             .filter(|path| all_changes.iter().any(|change| change.path == **path))

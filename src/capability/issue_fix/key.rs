@@ -3,10 +3,13 @@
 
 use std::fmt;
 
+use crate::capability::issue_fix::merge::Source;
 use crate::kernel::GoalState;
 use crate::model::{Observation, Oid};
 
 const OFFER_PREFIX: &str = "offer:";
+const UNPUBLISHED_PREFIX: &str = "unpublished:";
+const WHO_MERGES_PREFIX: &str = "who-merges:";
 
 #[derive(Clone, Copy)]
 pub enum FixKey<'a> {
@@ -42,9 +45,19 @@ pub enum FixKey<'a> {
         commit: &'a Oid,
         mark: &'a str,
     },
-    Conflict(&'a Oid),
     /// The review with this id asked for changes.
     Review(u64),
+
+    /// The pull request stood at this commit, and loopx took up a merge.
+    Merge(Source, &'a Oid),
+    /// It had conflicts at this commit, and an agent was told to merge the base.
+    Conflict(&'a Oid),
+    /// Somebody else pushed this commit, and an agent was told to merge it.
+    Pushed(&'a Oid),
+    /// It stood at this commit, and the owner was asked who is to make a merge.
+    WhoMerges(Source, &'a Oid),
+    /// It had conflicts at this commit, though that has all of the base.
+    Unexplained(&'a Oid),
 
     Merged,
     /// The pull request was closed without a merge, and the owner was asked about that.
@@ -67,19 +80,32 @@ impl fmt::Display for FixKey<'_> {
             Self::Offer(number) => write!(f, "{OFFER_PREFIX}{number}"),
             Self::Uncommitted { offers } => write!(f, "uncommitted:{offers}"),
             Self::Unfixed { offers } => write!(f, "unfixed:{offers}"),
-            Self::Unpublished { offer_rank } => write!(f, "unpublished:{offer_rank}"),
+            Self::Unpublished { offer_rank } => write!(f, "{UNPUBLISHED_PREFIX}{offer_rank}"),
             Self::Advice { offer_rank } => write!(f, "advice:{offer_rank}"),
             Self::Left { offer_rank } => write!(f, "left:{offer_rank}"),
             Self::Pull(number) => write!(f, "pull:{number}"),
             Self::CiPassed(commit) => write!(f, "green:{commit}"),
             Self::CiFailed { commit, mark } => write!(f, "failed:{commit}:{mark}"),
             Self::Conflict(commit) => write!(f, "conflict:{commit}"),
+            Self::Pushed(commit) => write!(f, "pushed:{commit}"),
+            Self::Merge(source, commit) => write!(f, "merge:{}:{commit}", word_for(*source)),
+            Self::WhoMerges(source, commit) => {
+                write!(f, "{WHO_MERGES_PREFIX}{}:{commit}", word_for(*source))
+            }
+            Self::Unexplained(commit) => write!(f, "unexplained:{commit}"),
             Self::Review(id) => write!(f, "review:{id}"),
             Self::Merged => write!(f, "merged"),
             Self::Closed { number, head } => write!(f, "closed:{number}:{head}"),
             Self::Accepted => write!(f, "accepted"),
             Self::Unmet { number, head } => write!(f, "closed:{number}:{head}:unmet"),
         }
+    }
+}
+
+fn word_for(source: Source) -> &'static str {
+    match source {
+        Source::Base => "base",
+        Source::Pushed => "pushed",
     }
 }
 
@@ -96,6 +122,17 @@ pub fn offers(goal: &GoalState) -> impl Iterator<Item = &Observation> {
     observations.filter(|observation| observation.key.starts_with(OFFER_PREFIX))
 }
 
+/// Whether its key is a [`FixKey::Offer`] or a [`FixKey::Unpublished`].
+pub fn asks_about_a_push(observation: &Observation) -> bool {
+    let key = &observation.key;
+    key.starts_with(OFFER_PREFIX) || key.starts_with(UNPUBLISHED_PREFIX)
+}
+
+/// Whether its key is a [`FixKey::WhoMerges`].
+pub fn asks_who_merges(observation: &Observation) -> bool {
+    observation.key.starts_with(WHO_MERGES_PREFIX)
+}
+
 /// The observations with a [`FixKey::CiFailed`] for this commit.
 pub fn ci_failures<'a>(goal: &'a GoalState, commit: &Oid) -> Vec<&'a Observation> {
     let prefix = FixKey::CiFailed { commit, mark: "" }.to_string();
@@ -107,7 +144,7 @@ pub fn ci_failures<'a>(goal: &'a GoalState, commit: &Oid) -> Vec<&'a Observation
 
 #[cfg(test)]
 mod tests {
-    use super::FixKey;
+    use super::{FixKey, Source};
     use crate::model::Oid;
 
     #[test]
@@ -125,6 +162,13 @@ mod tests {
             (FixKey::CiPassed(commit), "green:COMMIT"),
             (FixKey::CiFailed { commit, mark: "ab" }, "failed:COMMIT:ab"),
             (FixKey::Conflict(commit), "conflict:COMMIT"),
+            (FixKey::Pushed(commit), "pushed:COMMIT"),
+            (FixKey::Merge(Source::Base, commit), "merge:base:COMMIT"),
+            (
+                FixKey::WhoMerges(Source::Pushed, commit),
+                "who-merges:pushed:COMMIT",
+            ),
+            (FixKey::Unexplained(commit), "unexplained:COMMIT"),
             (FixKey::Review(90), "review:90"),
             (FixKey::Merged, "merged"),
             (

@@ -2,14 +2,20 @@
 //!
 //! The goal starts with two todos: reproduce the issue, and fix it. Whenever all todos are closed,
 //! the workflow makes an offer: a gate whose command pushes the fix, and opens the pull request if
-//! there is none yet. It then turns failed CI checks, conflicts and reviews into more todos, until
-//! the pull request is merged.
+//! there is none yet. It then turns failed CI checks, reviews, conflicts and other people's pushes
+//! into more todos, until the pull request is merged.
 //!
-//! This file and `fix` look at GitHub and the worktree. The rules do no I/O: `publish` says when to
-//! make an offer, `offer` writes it, and `watch` reacts to the pull request.
+//! The fix is the tip of the goal's branch. A goal with no branch works in place, and its fix is
+//! what the caller has checked out.
+//!
+//! This file, `fix` and `incoming` look at GitHub and the code. The rules do no I/O: `publish` says
+//! when to make an offer, `offer` writes it, `watch` reacts to the pull request, and `merge` says
+//! who merges what the fix lacks.
 
 mod fix;
+mod incoming;
 mod key;
+mod merge;
 mod offer;
 mod publish;
 mod settings;
@@ -24,9 +30,9 @@ pub use self::start::IssueFixOptions;
 use crate::capability::provider::github::{Github, Pull, PullState};
 use crate::capability::view::{ReadOnlyContext, WorkflowView};
 use crate::capability::workflow::{BuiltInWorkflow, Workflow};
-use crate::kernel::GoalState;
 use crate::kernel::goal::NewGoal;
 use crate::kernel::goal::workflow::WorkflowProposal;
+use crate::kernel::{GoalState, branch};
 use crate::model::{Answer, Observation, Text};
 use crate::ops::Result;
 
@@ -57,14 +63,29 @@ impl Workflow for IssueFix {
             // Nothing can be on GitHub before the first offer.
             return Ok(vec![]);
         }
+        if branch::lands_elsewhere(&view.board()).is_some() {
+            // The clone that has the branch takes the steps.
+            return Ok(vec![]);
+        }
         let github = view.context().github(Some(&settings.repo));
         let github = github.with_time_limit(goal.goal.time_limit());
         let pull = github
             .pull_from(&settings.head)?
             .filter(|pull| watch::belongs_to_goal(goal, pull));
         if let Some(pull) = &pull {
-            let proposals = follow_pull(goal, &github, pull)?;
-            if !proposals.is_empty() {
+            if pull.state() != PullState::Open {
+                let mut proposals = merge::withdrawals(goal, &[]);
+                proposals.push(watch::on_closed(goal, pull));
+                return Ok(proposals);
+            }
+            let incoming = incoming::find(view, settings, pull)?;
+            let mut proposals = vec![watch::seen_open(pull)];
+            proposals.extend(incoming.proposals);
+            if !incoming.is_behind {
+                proposals.extend(follow_pull(goal, &github, pull)?);
+            }
+            proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
+            if incoming.is_behind || !proposals.is_empty() {
                 return Ok(proposals);
             }
         }
@@ -76,11 +97,8 @@ impl Workflow for IssueFix {
     }
 }
 
-/// What the pull request's state, CI checks and reviews call for.
+/// What an open pull request's CI checks and reviews call for.
 fn follow_pull(goal: &GoalState, github: &Github, pull: &Pull) -> Result<Vec<WorkflowProposal>> {
-    if pull.state() != PullState::Open {
-        return Ok(vec![watch::on_closed(goal, pull)]);
-    }
     let checks = github.checks(&pull.head.sha)?;
     let reviews = github.reviews(pull.number)?;
     let requests = watch::new_change_requests(goal, &reviews);
@@ -101,7 +119,7 @@ fn check_and_offer(
     if let Some(proposal) = offer::before_check(view.goal, settings, pull, &fix)? {
         return Ok(proposal);
     }
-    let check = view.run_check(&settings.check)?;
+    let check = view.run_check_on(&fix.code, &settings.check)?;
     offer::after_check(view.goal, settings, pull, &fix, &check)
 }
 

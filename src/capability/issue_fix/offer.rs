@@ -54,7 +54,8 @@ pub fn before_check(
     }
     if fix.commits_ahead == Some(0) {
         let base = &settings.tracking;
-        let detail = format!("HEAD adds no commit to {base}, so there is nothing to push");
+        let fix_name = goal.goal.branch.as_deref().unwrap_or("HEAD");
+        let detail = format!("{fix_name} adds no commit to {base}, so there is nothing to push");
         return Err(ProviderFault::new(FaultKind::Refused, detail).into());
     }
     Ok(None)

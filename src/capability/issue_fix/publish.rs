@@ -1,7 +1,7 @@
 //! When to offer the owner a push, and what follows if the offer comes to nothing. No I/O.
 //!
-//! A new offer needs a todo that was closed since the last one, or the owner's approval. So the
-//! workflow cannot ask again and again.
+//! A new offer needs a todo that was closed since the last one, the owner's approval, or somebody
+//! else's push. So the workflow cannot ask again and again.
 
 use serde_json::Value;
 
@@ -31,6 +31,8 @@ enum OfferStatus<'a> {
     Pending,
     /// The push succeeded, or none was needed.
     Done,
+    /// Somebody else pushed before the owner answered.
+    Withdrawn,
     Unpublished(Setback<'a>),
 }
 
@@ -51,7 +53,7 @@ pub fn next_action(goal: &GoalState, pull: Option<&Pull>) -> PublishAction {
     if matches!(status, OfferStatus::Pending) {
         return PublishAction::Wait;
     }
-    if offer.data != work_done(goal) {
+    if offer.data != work_done(goal) || matches!(status, OfferStatus::Withdrawn) {
         return PublishAction::Offer;
     }
     // The owner may have pushed it by hand.
@@ -85,6 +87,9 @@ fn status_of<'a>(goal: &'a GoalState, offer: &Observation) -> OfferStatus<'a> {
     let Some(gate) = offer.gate else {
         return OfferStatus::Done;
     };
+    if goal.workflow_withdrew(gate) && answer_to(goal, offer).is_none() {
+        return OfferStatus::Withdrawn;
+    }
     let rejection = answer_to(goal, offer).filter(|answer| answer.verdict == Verdict::Rejected);
     let push = effect::latest(goal, gate);
     let failed_push = push.filter(|push| push.stage == EffectStage::Failed);

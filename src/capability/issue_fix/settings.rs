@@ -1,20 +1,20 @@
 //! What a goal stores for `issue-fix`.
 
 use crate::capability::issue_fix::IssueFix;
-use crate::capability::provider::github::{Branch, GithubRepo, PullHead};
+use crate::capability::provider::github::{GithubRepo, PullHead};
 use crate::capability::workflow::{BuiltInWorkflow, WorkflowSettings, setting_texts};
-use crate::model::{CommandLine, Invalid, Span, Text, WorkflowConfig};
+use crate::model::{CommandLine, GitName, Invalid, Span, Text, WorkflowConfig};
 
 pub struct IssueFixSettings {
     /// The repository that has the issue, and gets the pull request.
     pub repo: GithubRepo,
     pub issue: u64,
     /// The remote to which the branch is pushed. It may be a fork.
-    pub remote: Branch,
+    pub remote: GitName,
     pub head: PullHead,
-    pub base: Branch,
+    pub base: GitName,
     /// The base as this clone knows it, such as `origin/main`.
-    pub tracking: Branch,
+    pub tracking: GitName,
     /// The pull request's title.
     pub title: Text,
     /// The owner's check, which fails before the fix and passes after it.

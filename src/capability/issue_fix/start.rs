@@ -5,11 +5,11 @@ use serde_json::json;
 
 use crate::capability::goal_template::render_goal;
 use crate::capability::issue_fix::IssueFixSettings;
-use crate::capability::provider::github::{Branch, GithubRepo, Issue, Reference};
+use crate::capability::provider::github::{GithubRepo, Issue, Reference};
 use crate::capability::untrusted;
 use crate::capability::view::{GitRemote, ReadOnlyContext};
 use crate::kernel::goal::NewGoal;
-use crate::model::{CommandLine, Invalid, Span, Text, excerpt, shell_word};
+use crate::model::{CommandLine, GitName, Invalid, Span, Text, excerpt, is_default, shell_word};
 use crate::ops::Result;
 use crate::view::render::Template;
 
@@ -22,18 +22,21 @@ pub struct IssueFixOptions {
     /// Must fail before the fix, and pass after it.
     pub check: CommandLine,
     /// The remote to push to.
-    pub remote: Branch,
+    pub remote: GitName,
     /// The branch to push to. By default it is `fix/issue-NUMBER`.
-    pub branch: Option<Branch>,
+    pub branch: Option<GitName>,
     /// The branch to merge into. By default it is the repository's default branch.
-    pub base: Option<Branch>,
+    pub base: Option<GitName>,
+    /// The goal owns the pull request's branch. Otherwise it works in the caller's checkout.
+    #[serde(skip_serializing_if = "is_default")]
+    pub own_branch: bool,
     pub title: Option<Text>,
     pub cadence: Span,
 }
 
 /// A git remote, with the repository that its address names. That tells a fork from its upstream.
 struct GithubRemote {
-    name: Branch,
+    name: GitName,
     /// None if the address is a local path.
     repo: Option<GithubRepo>,
 }
@@ -41,7 +44,7 @@ struct GithubRemote {
 pub fn new_goal(
     context: ReadOnlyContext,
     options: &IssueFixOptions,
-    given: NewGoal,
+    mut given: NewGoal,
 ) -> Result<NewGoal> {
     let remotes: Vec<GithubRemote> = context
         .remotes()
@@ -75,6 +78,11 @@ pub fn new_goal(
     }
     let upstream = remotes.iter().find(|remote| remote.points_at(&repo));
     let tracking = tracking_branch(context, upstream.unwrap_or(push_remote), &base)?;
+    let terms = &mut given.terms;
+    if options.own_branch || terms.worktree_setup.is_some() || terms.push_branch.is_some() {
+        terms.branch = Some(branch.clone());
+        terms.base = Some(Text::clipped(&tracking));
+    }
     // The issue's title is no default: a stranger wrote it, and this goes into a command line.
     let title = match &options.title {
         Some(title) => excerpt(title, MAX_TITLE_CHARS),
@@ -121,8 +129,8 @@ fn require_open_issue(issue: &Issue, name: &str) -> Result<(), Invalid> {
 fn tracking_branch(
     context: ReadOnlyContext,
     remote: &GithubRemote,
-    base: &Branch,
-) -> Result<Branch, Invalid> {
+    base: &GitName,
+) -> Result<GitName, Invalid> {
     let tracking = format!("{}/{base}", remote.name);
     let refname = format!("refs/remotes/{tracking}");
     if context.resolve(&refname).is_none() {
@@ -166,4 +174,31 @@ fn repo_at(address: &str) -> Option<GithubRepo> {
     let name = segments.next()?;
     let owner = segments.next()?;
     format!("{owner}/{name}").parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::IssueFixOptions;
+
+    /// An idempotency key stores a digest of this, which must match after an upgrade.
+    #[test]
+    fn a_request_without_own_branch_is_spelled_as_before() {
+        let options = IssueFixOptions {
+            issue: "7".parse().unwrap(),
+            check: "true".parse().unwrap(),
+            remote: "origin".parse().unwrap(),
+            branch: "dark".parse().ok(),
+            base: "next".parse().ok(),
+            own_branch: false,
+            title: None,
+            cadence: "5m".parse().unwrap(),
+        };
+        let expected = json!({
+            "issue": { "repo": null, "number": 7 }, "check": "true", "remote": "origin",
+            "branch": "dark", "base": "next", "title": null, "cadence": "5m",
+        });
+        assert_eq!(serde_json::to_value(options).unwrap(), expected);
+    }
 }

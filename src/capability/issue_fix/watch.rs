@@ -84,7 +84,13 @@ pub fn new_change_requests<'a>(goal: &GoalState, reviews: &'a [PullReview]) -> V
     requests
 }
 
-/// A proposal for each thing about an open pull request that the goal has not recorded yet.
+pub fn seen_open(pull: &Pull) -> WorkflowProposal {
+    let number = pull.number;
+    let summary = format!("pull request #{number} is open: {}", pull.html_url);
+    WorkflowProposal::new(FixKey::Pull(number), &summary)
+}
+
+/// What an open pull request's CI checks and reviews call for.
 pub fn on_open(
     goal: &GoalState,
     pull: &Pull,
@@ -92,33 +98,17 @@ pub fn on_open(
     change_requests: &[&PullReview],
     comments: &[ReviewComment],
 ) -> Vec<WorkflowProposal> {
-    let number = pull.number;
     let commit = &pull.head.sha;
-    let summary = format!("pull request #{number} is open: {}", pull.html_url);
-    let mut proposals = vec![WorkflowProposal::new(FixKey::Pull(number), &summary)];
+    let mut proposals = vec![];
     proposals.extend(fix_ci(goal, pull, checks));
     if checks.are_green() {
         let summary = format!("CI passed on {}", commit.short());
         proposals.push(WorkflowProposal::new(FixKey::CiPassed(commit), &summary));
     }
-    if pull.has_conflicts() {
-        proposals.push(resolve_conflicts(pull));
-    }
     for review in change_requests {
         proposals.push(address_review(pull, review, comments));
     }
-    proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
     proposals
-}
-
-fn resolve_conflicts(pull: &Pull) -> WorkflowProposal {
-    let number = pull.number;
-    let summary = format!("pull request #{number} has conflicts");
-    let text = format!(
-        "Resolve the conflicts of pull request #{number} by merging its base branch.\n\
-         Do not rebase: the push that follows is never forced."
-    );
-    with_todo(FixKey::Conflict(&pull.head.sha), &summary, &text)
 }
 
 fn address_review(

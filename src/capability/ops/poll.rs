@@ -6,10 +6,12 @@
 use serde::Serialize;
 
 use crate::capability::view::WorkflowView;
-use crate::capability::{milestone, workflow};
+use crate::capability::{is_built_in, milestone, workflow};
+use crate::kernel::branch::queue;
 use crate::kernel::goal::workflow::active_driver;
 use crate::kernel::todo::monitor::{PollOutcome, Polled, Unanswered};
 use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, listed};
+use crate::ops::branch::{land, look, update};
 use crate::ops::goal::workflow::propose;
 use crate::ops::todo::monitor::{self, MonitorSelection};
 use crate::ops::{Context, Error, Response, Result, WriteStatus, Written};
@@ -142,7 +144,27 @@ fn take_steps(ctx: &Context, goal_id: &GoalId, so_far: &mut Written<Polled>) -> 
         so_far.value.observed.extend(step.value);
         so_far.commit = step.commit;
         so_far.snapshot = step.snapshot;
+        take_up_merges(ctx, goal_id, so_far).map_err(look::as_fault)?;
     }
+    Ok(())
+}
+
+/// Keeps the commits of the merges that wait to land. A runner leaves the landing to its workers.
+/// Anybody else does it now, as `branch update` would.
+fn take_up_merges(ctx: &Context, goal_id: &GoalId, so_far: &mut Written<Polled>) -> Result<()> {
+    let goal = so_far.snapshot.state.goal(goal_id)?;
+    let mut merges = queue::waiting(goal);
+    merges.retain(|waiting| waiting.todo.state.branch.merges.is_some());
+    for waiting in &merges {
+        update::shelve_merged_commit(ctx, goal, waiting.todo.id)?;
+    }
+    if merges.is_empty() || ctx.caller.is_runner {
+        return Ok(());
+    }
+    for event in land::land_and_wait(ctx, goal_id)? {
+        so_far.value.observed.push(Text::clipped(&event.describe()));
+    }
+    so_far.snapshot = ctx.read()?;
     Ok(())
 }
 
@@ -160,11 +182,19 @@ fn take_step(
         let detail = "the owner granted the goal without its capability";
         return Err(ProviderFault::new(FaultKind::Disabled, detail).into());
     };
-    let mut proposals = workflow::step(WorkflowView::new(ctx, snapshot, goal), config)?;
+    // loopx cannot tell when an extension will look at the code. A built-in workflow asks for it.
+    let mut worktree = None;
+    if !is_built_in(&config.name) {
+        worktree = look::worktree_on_branch(ctx, snapshot, goal).map_err(look::as_fault)?;
+    }
+    let at_tip = worktree.as_ref().map(|worktree| &worktree.ctx);
+    let view = WorkflowView::new(ctx, snapshot, goal).with_worktree_at_tip(at_tip);
+    let mut proposals = workflow::step(view, config)?;
     // The kernel would ignore these too, but a write would need the lock and the remote.
     proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
     if proposals.is_empty() {
         return Ok(None);
     }
-    propose(ctx, goal_id, &config.name, &proposals).map(Some)
+    // A gate's command runs in the worktree that asked for it.
+    propose(at_tip.unwrap_or(ctx), goal_id, &config.name, &proposals).map(Some)
 }

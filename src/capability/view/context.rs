@@ -45,6 +45,11 @@ impl<'a> ReadOnlyContext<'a> {
         self.ctx.store.repo.resolve(revision)
     }
 
+    /// Whether `commit` is `head`, or is in its history. False if this clone lacks either.
+    pub fn is_ancestor(self, commit: &Oid, head: &Oid) -> bool {
+        self.ctx.store.repo.is_ancestor(commit, head)
+    }
+
     pub fn remotes(self) -> Vec<GitRemote> {
         let arguments = ["config", "--get-regexp", r"^remote\..*\.url$"];
         // git fails if no key matches.

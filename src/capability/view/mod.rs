@@ -4,9 +4,10 @@
 //! store. So a workflow has no way to write the state, and can only return proposals.
 //!
 //! A few services do leave something behind in this clone, outside the state: fetched commits
-//! (`pull_code`), kept code (`worktree`) and a journal (`journal`). Others run the goal's commands
-//! or an extension, and their documentation says so.
+//! (`pull_code`, `branch`), kept code (`worktree`) and a journal (`journal`). Others run the goal's
+//! commands or an extension, and their documentation says so.
 
+mod branch;
 mod context;
 mod journal;
 mod pull_code;
@@ -28,6 +29,8 @@ use crate::store::Snapshot;
 pub struct WorkflowView<'a> {
     pub goal: &'a GoalState,
     ctx: &'a Context,
+    /// The same caller in a worktree at the branch's tip, if one was taken for this step.
+    at_tip: Option<&'a Context>,
     snapshot: &'a Snapshot,
 }
 
@@ -36,8 +39,18 @@ impl<'a> WorkflowView<'a> {
         Self {
             goal,
             ctx,
+            at_tip: None,
             snapshot,
         }
+    }
+
+    pub fn with_worktree_at_tip(self, at_tip: Option<&'a Context>) -> Self {
+        Self { at_tip, ..self }
+    }
+
+    /// As [`context`](Self::context), in the worktree that has the goal's code.
+    pub fn context_of_code(self) -> ReadOnlyContext<'a> {
+        ReadOnlyContext::new(self.at_tip.unwrap_or(self.ctx))
     }
 
     /// The repository and the providers, which do not depend on the goal.

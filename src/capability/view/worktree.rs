@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::capability::view::ReadOnlyContext;
-use crate::model::{Change, Code, CodeRef, GoalId, Oid};
+use crate::model::{Change, Code, CodeRef, GitName, GoalId, Oid};
 use crate::ops::Result;
 use crate::workspace::Workspace;
 
@@ -20,6 +20,11 @@ impl<'a> ReadOnlyContext<'a> {
 impl WorktreeView<'_> {
     pub fn top(&self) -> &Path {
         self.0.top
+    }
+
+    /// None on a detached HEAD, or if the name is not safe in a command line.
+    pub fn current_branch(&self) -> Option<GitName> {
+        self.0.current_branch()?.parse().ok()
     }
 
     /// The code as it is now, with its uncommitted changes.

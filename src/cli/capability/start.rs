@@ -1,18 +1,19 @@
 //! `loopx capability start`: a subcommand for each built-in workflow, or an extension's name.
 
-use clap::{Args, Subcommand};
+use clap::{Arg, Args, Subcommand};
 
 use crate::capability::benchmark::{Benchmark, BenchmarkSettings, Better, MetricRules};
 use crate::capability::extension::{ExtensionOptions, ExtensionRunner};
 use crate::capability::issue_fix::{IssueFix, IssueFixOptions};
 use crate::capability::ops::{self, StartWorkflowRequest};
 use crate::capability::pr_review::{PrReview, PrReviewOptions};
-use crate::capability::provider::github::{Branch, Reference};
+use crate::capability::provider::github::Reference;
 use crate::capability::{Workflow, is_built_in};
 use crate::cli::argv::TEXT;
 use crate::cli::goal::flags::GoalFlags;
 use crate::cli::{Outcome, Session, goal};
-use crate::model::{CommandLine, Invalid, Span, Text, WorkflowName};
+use crate::kernel::goal::NewGoal;
+use crate::model::{CommandLine, GitName, Invalid, Span, Text, WorkflowName};
 use crate::ops::Context;
 
 #[derive(Debug, Args)]
@@ -59,7 +60,7 @@ impl StartWorkflowArgs {
             name,
             values: self.set.into_iter().collect(),
         };
-        start::<ExtensionRunner>(session, ctx, options, self.flags)
+        start::<ExtensionRunner>(session, ctx, options, self.flags.read(ctx.env())?)
     }
 }
 
@@ -67,12 +68,9 @@ fn start<W: Workflow>(
     session: &mut Session,
     ctx: &Context,
     options: W::Options,
-    flags: GoalFlags,
+    goal: NewGoal,
 ) -> Outcome {
-    let request = StartWorkflowRequest {
-        options,
-        goal: flags.read(ctx.env())?,
-    };
+    let request = StartWorkflowRequest { options, goal };
     let response = ops::start::<W>(ctx, &request)?;
     goal::show_started(session, &response)
 }
@@ -126,7 +124,7 @@ impl BenchmarkArgs {
                 min_gain: self.min_gain,
             },
         };
-        start::<Benchmark>(session, ctx, settings, self.flags)
+        start::<Benchmark>(session, ctx, settings, self.flags.read(ctx.env())?)
     }
 }
 
@@ -141,11 +139,12 @@ struct PrReviewArgs {
 impl PrReviewArgs {
     fn run(self, session: &mut Session, ctx: &Context) -> Outcome {
         let options = PrReviewOptions { pull: self.pull };
-        start::<PrReview>(session, ctx, options, self.flags)
+        start::<PrReview>(session, ctx, options, self.flags.read(ctx.env())?)
     }
 }
 
 #[derive(Debug, Args)]
+#[command(mut_args = as_pull_request_flag)]
 struct IssueFixArgs {
     /// The issue: its number, OWNER/NAME#NUMBER or its address
     issue: Reference,
@@ -154,7 +153,10 @@ struct IssueFixArgs {
     check: CommandLine,
     /// The remote to push to, which may be a fork
     #[arg(long, value_name = "NAME", default_value = "origin")]
-    remote: Branch,
+    remote: GitName,
+    /// Let the goal own the pull request's branch: agents work in worktrees, and loopx merges the base and others' pushes. --worktree-setup and --push-branch imply it
+    #[arg(long)]
+    own_branch: bool,
     /// The pull request's title [default: Fix issue #NUMBER]
     #[arg(long, value_name = TEXT)]
     title: Option<Text>,
@@ -165,17 +167,35 @@ struct IssueFixArgs {
     flags: GoalFlags,
 }
 
+/// For `issue-fix`, the goal flags `--branch` and `--base` name the two sides of the pull request.
+fn as_pull_request_flag(flag: Arg) -> Arg {
+    let branch_name = |text: &str| text.parse::<GitName>().map(|name| Text::clipped(&name));
+    match flag.get_id().as_str() {
+        "branch" => flag.help("The branch to push to [default: fix/issue-NUMBER]"),
+        "base" => flag
+            .help("The branch to merge into [default: the repository's default]")
+            .value_name("NAME")
+            .value_parser(branch_name),
+        _ => flag,
+    }
+}
+
 impl IssueFixArgs {
-    fn run(mut self, session: &mut Session, ctx: &Context) -> Outcome {
+    fn run(self, session: &mut Session, ctx: &Context) -> Outcome {
+        let mut goal = self.flags.read(ctx.env())?;
+        // The workflow decides whether these also become terms of the goal.
+        let branch = goal.terms.branch.take();
+        let base = goal.terms.base.take();
         let options = IssueFixOptions {
             issue: self.issue,
             check: self.check,
             remote: self.remote,
-            branch: self.flags.branch.take().map(|it| it.parse()).transpose()?,
-            base: self.flags.base.take().map(|it| it.parse()).transpose()?,
+            branch,
+            base: base.map(|name| name.parse()).transpose()?,
+            own_branch: self.own_branch,
             title: self.title,
             cadence: self.cadence,
         };
-        start::<IssueFix>(session, ctx, options, self.flags)
+        start::<IssueFix>(session, ctx, options, goal)
     }
 }

@@ -21,10 +21,10 @@ pub struct GoalFlags {
     from: Option<PathBuf>,
     /// The goal's own branch. Agents then work in worktrees of their own, and each todo lands there
     #[arg(long, value_name = "NAME")]
-    pub branch: Option<GitName>,
+    branch: Option<GitName>,
     /// Where the branch starts, and what `branch update` brings in [default: the current branch]
     #[arg(long, value_name = "REV")]
-    pub base: Option<Text>,
+    base: Option<Text>,
     /// Makes a new worktree ready, such as 'npm ci'; it runs again when a lock file changes
     #[arg(long, value_name = "CMD")]
     worktree_setup: Option<String>,

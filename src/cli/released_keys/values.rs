@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::capability::benchmark::Better;
-use crate::capability::provider::github::{Branch, Reference};
+use crate::capability::provider::github::Reference;
 use crate::model::{
     AgentId, Capability, CommandLine, Compute, ConflictId, Cost, GateId, Glob, GoalId, Id,
     Milestone, Prefix, Priority, Quota, ResumeWhen, Span, Status, Text, TodoId, TurnId,
@@ -32,7 +32,7 @@ pub fn of_kind(kind: &str, raw: &OsStr) -> Option<String> {
         "agent" => agent(&parse(raw)?),
         "capability" => capability(&parse(raw)?),
         "workflow" => named_string("Capability", &parse::<WorkflowName>(raw)?),
-        "branch" => named_string("Branch", &parse::<Branch>(raw)?.to_string()),
+        "branch" => named_string("Branch", raw),
         "todo" => prefix::<TodoId>("TodoId", parse(raw)?),
         "turn" => prefix::<TurnId>("TurnId", parse(raw)?),
         "gate" => prefix::<GateId>("GateId", parse(raw)?),

@@ -7,15 +7,21 @@ use crate::kernel::todo::plan;
 use crate::kernel::turn::wording;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
-    Landing, Oid, Op, Priority, Receipt, ReceiptKind, ResultKind, Text, Todo, TodoId, Usage,
-    WorkRecord,
+    CommandLine, Landing, Oid, Op, Priority, Receipt, ReceiptKind, ResultKind, Text, Todo, TodoId,
+    Usage, WorkRecord,
 };
 
 pub const UPDATE_THE_BRANCH: &str = "bring other commits into a goal's branch";
 
 /// Adds the todo that merges a commit, unless one is open for it. `name` is what people call that
-/// commit. Its changes pass no scope guard, so the caller must have the owner's authority.
-pub fn add_todo(tx: &mut Tx, commit: &Oid, name: &str) -> Result<TodoId, Refusal> {
+/// commit, and `check` must pass beside the goal's own. Its changes pass no scope guard, so the
+/// owner must have asked for the merge, or have named its source in a workflow's settings.
+pub fn add_todo(
+    tx: &mut Tx,
+    commit: &Oid,
+    name: &str,
+    check: Option<&CommandLine>,
+) -> Result<TodoId, Refusal> {
     let Some(branch) = &tx.goal().goal.branch else {
         return Err(without_a_branch());
     };
@@ -54,6 +60,7 @@ pub fn add_todo(tx: &mut Tx, commit: &Oid, name: &str) -> Result<TodoId, Refusal
         at: tx.now,
     };
     todo.spec.priority = Priority::P0;
+    todo.spec.validation_command = check.cloned();
     todo.state.branch.merges = Some(commit.clone());
     todo.state.branch.clone = Some(tx.caller.place.clone.clone());
     todo.state.branch.landing = Some(Landing {

@@ -11,6 +11,7 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
+use crate::kernel::branch::merge;
 use crate::kernel::gate::AskersWorktree;
 use crate::kernel::gate::{self, Question};
 use crate::kernel::todo::monitor;
@@ -19,8 +20,8 @@ use crate::kernel::turn::Release;
 use crate::kernel::turn::WorktreeEvidence;
 use crate::kernel::{Board, GoalState, Refusal, Tx, todo};
 use crate::model::{
-    Code, Digest, GateId, Id, Monitor, NoteKind, Observation, ObservationId, Oid, Prefix, Status,
-    Text, Todo, TodoId, WorkflowConfig, excerpt, scrub,
+    Code, CommandLine, Digest, GateId, Id, Monitor, NoteKind, Observation, ObservationId, Oid,
+    Prefix, Status, Text, Todo, TodoId, WorkflowConfig, excerpt, scrub,
 };
 
 const MAX_PROPOSALS: usize = 50;
@@ -45,6 +46,8 @@ pub struct WorkflowProposal {
     /// A commit that holds `code`. The audit fails unless the worktree holds the latest pinned code.
     pub pin: Option<Oid>,
     pub todos: Vec<NewTodo>,
+    /// A commit to merge into the goal's branch. An extension has no way to propose one.
+    pub merge: Option<ProposedMerge>,
     /// A question for the owner. It blocks this proposal's todos.
     pub gate: Option<Question>,
     pub notes: Vec<ProposedNote>,
@@ -54,6 +57,16 @@ pub struct WorkflowProposal {
     pub withdraw: Vec<GateId>,
     /// The workflow has nothing more to add, so the goal can come to its audit.
     pub finish: bool,
+}
+
+/// A commit from a source that the owner named in the workflow's settings.
+#[derive(Clone, Debug)]
+pub struct ProposedMerge {
+    pub commit: Oid,
+    /// What people call that commit.
+    pub name: String,
+    /// Must pass on the merged code, beside the goal's own check.
+    pub check: Option<CommandLine>,
 }
 
 /// A note for later turns. It is kept on the driver todo.
@@ -73,6 +86,7 @@ impl WorkflowProposal {
             code: None,
             pin: None,
             todos: vec![],
+            merge: None,
             gate: None,
             notes: vec![],
             drop: vec![],
@@ -82,7 +96,7 @@ impl WorkflowProposal {
     }
 
     /// A withdrawal is stored as an observation of its own.
-    fn withdrawal(gate: GateId) -> Self {
+    pub fn withdrawal(gate: GateId) -> Self {
         let summary = format!("{} is withdrawn", gate.short());
         Self::new(withdrawal_key(gate), &summary)
     }
@@ -208,7 +222,15 @@ fn accept_if_new(tx: &mut Tx, proposal: &WorkflowProposal) -> Result<Option<Text
     }
 
     drop_todos(tx, proposal);
-    let todos = plan::insert(tx, &proposal.todos)?.todo_ids;
+    let mut todos = plan::insert(tx, &proposal.todos)?.todo_ids;
+    if let Some(ProposedMerge {
+        commit,
+        name,
+        check,
+    }) = &proposal.merge
+    {
+        todos.push(merge::add_todo(tx, commit, name, check.as_ref())?);
+    }
     let gate = raise_gate(tx, proposal, &todos)?;
     for note in &proposal.notes {
         tx.add_notes(driver_todo, note.kind, std::slice::from_ref(&note.text))?;

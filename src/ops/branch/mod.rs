@@ -8,6 +8,7 @@
 //! - `land` is `branch land`, which runners and `todo complete` also do. `landing` lands one todo.
 //! - `update` is `branch update`.
 //! - `start` makes the branch, and `retire` removes the worktrees of a goal that is over.
+//! - `look` finds a worktree for a command that only looks at the code.
 //! - `by_hand` is for an agent that works in a checkout of the branch.
 //!
 //! Read `landing` first.
@@ -19,6 +20,7 @@ mod event;
 pub mod land;
 mod landing;
 pub mod layout;
+pub mod look;
 pub mod offer;
 pub mod retire;
 pub mod shelf;

@@ -116,7 +116,8 @@ impl Transition for UpdateBranchRequest {
         let Some(commit) = &found.commit else {
             return Ok(None);
         };
-        merge::add_todo(&mut draft.within(&found.goal_id)?, commit, &found.name).map(Some)
+        let tx = &mut draft.within(&found.goal_id)?;
+        merge::add_todo(tx, commit, &found.name, None).map(Some)
     }
 }
 

@@ -11,8 +11,8 @@ use crate::kernel::goal::audit::{self, AuditFindings, Audited};
 use crate::kernel::goal::missing_work::MissingWork;
 use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RepoPath, is_default};
-use crate::ops::branch::tip;
 use crate::ops::branch::worktree::PooledWorktree;
+use crate::ops::branch::{look, tip};
 use crate::ops::code::{checks, missing};
 use crate::ops::goal::pin;
 use crate::ops::turn::unseen;
@@ -169,11 +169,7 @@ fn worktree_at_tip(
         Some(tip) if audit::finished(goal) => tip,
         _ => tip::find(ctx, snapshot, goal)?.commit,
     };
-    // An agent by hand may be in a sandbox, from which it cannot reach the pool.
-    if !ctx.caller.is_runner && workspace.observe()? == workspace.committed(Some(&tip))? {
-        return Ok(None);
-    }
-    Ok(Some(PooledWorktree::required_at(ctx, goal, &tip)?))
+    look::worktree_at(ctx, goal, &tip)
 }
 
 fn summarise(workspace: &Workspace, missing: &[UndoneWork]) -> Option<MissingWork> {

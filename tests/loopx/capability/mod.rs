@@ -3,4 +3,5 @@
 mod benchmark;
 mod extensions;
 pub mod github;
+mod on_a_branch;
 mod pr_review;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
-pub use self::names::{Branch, GithubRepo, PullHead, Reference};
+pub use self::names::{GithubRepo, PullHead, Reference};
 use self::records::{CheckRuns, Repository, Statuses, User};
 pub use self::records::{
     CiCheck, CiChecks, CiState, Issue, Pull, PullReview, PullState, ReviewComment, ReviewState,

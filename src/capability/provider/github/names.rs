@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Invalid;
+use crate::model::{GitName, Invalid};
 
 /// Whether a word is safe as a name. It must not read as an option, or as `.` or `..` in a path.
 fn is_plain(word: &str) -> bool {
@@ -46,7 +46,7 @@ impl GithubRepo {
     }
 
     /// A branch of this repository.
-    pub fn head(&self, branch: Branch) -> PullHead {
+    pub fn head(&self, branch: GitName) -> PullHead {
         PullHead {
             owner: self.owner.clone(),
             branch,
@@ -139,37 +139,11 @@ impl FromStr for Reference {
     }
 }
 
-/// The name of a branch, or of a remote.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Branch(String);
-
-impl FromStr for Branch {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let is_valid_part =
-            |part: &str| is_plain(part) && !part.starts_with('.') && !part.ends_with(".lock");
-        if text.split('/').all(is_valid_part) && !text.contains("..") && !text.ends_with('.') {
-            return Ok(Self(text.to_owned()));
-        }
-        Err(Invalid::not(
-            text,
-            "a git name of letters, digits and - _ . /",
-        ))
-    }
-}
-
-impl fmt::Display for Branch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
 /// `OWNER:BRANCH`: where a pull request comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PullHead {
     owner: String,
-    pub branch: Branch,
+    pub branch: GitName,
 }
 
 impl FromStr for PullHead {
@@ -193,7 +167,8 @@ impl fmt::Display for PullHead {
 
 #[cfg(test)]
 mod tests {
-    use super::{Branch, Reference};
+    use super::Reference;
+    use crate::model::GitName;
 
     #[test]
     fn a_reference_reads_as_people_write_it() {
@@ -229,7 +204,7 @@ mod tests {
             assert!(text.parse::<Reference>().is_err(), "{text}");
         }
         for text in ["", "a b", "a/", "-f", "a..b", "$(x)", "a&state=open"] {
-            assert!(text.parse::<Branch>().is_err(), "{text}");
+            assert!(text.parse::<GitName>().is_err(), "{text}");
         }
     }
 }

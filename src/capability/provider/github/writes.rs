@@ -4,8 +4,8 @@
 //! A body comes from another command, through a pipe, so that no prose is part of a command line.
 //! A readback exits 75 if GitHub cannot be asked, since that does not show that the write failed.
 
-use crate::capability::provider::github::{Branch, GithubRepo, PullHead};
-use crate::model::{Oid, shell_word};
+use crate::capability::provider::github::{GithubRepo, PullHead};
+use crate::model::{GitName, Oid, shell_word};
 
 /// Sends a request with the output of `print_body` as its body. If that fails, nothing is sent.
 fn with_body(print_body: &str, request: &str) -> String {
@@ -33,7 +33,7 @@ impl GithubRepo {
     pub fn create_pull(
         &self,
         head: &PullHead,
-        base: &Branch,
+        base: &GitName,
         title: &str,
         print_body: &str,
     ) -> String {

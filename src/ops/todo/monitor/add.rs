@@ -9,6 +9,7 @@ use crate::kernel::{Draft, Refusal, authority};
 use crate::model::{
     CommandLine, GoalId, Id, Invalid, Monitor, Op, Probe, Span, Text, Time, TodoId,
 };
+use crate::ops::branch::look;
 use crate::ops::code::checks;
 use crate::ops::todo::monitor::PROBE_TIME_LIMIT;
 use crate::ops::{Context, Response, Result, Transition};
@@ -89,6 +90,8 @@ impl Transition for AddMonitorRequest {
         let mut monitor = Monitor::new(Probe::Shell(self.probe.clone()), self.cadence);
         monitor.expires_at = self.expiry.map(|expiry| expiry.time(ctx.now()));
         if !ctx.options.dry_run {
+            let worktree = look::worktree_on_branch(ctx, snapshot, goal)?;
+            let ctx = worktree.as_ref().map_or(ctx, |worktree| &worktree.ctx);
             // The caller has just written this command, so it needs no other authority.
             monitor.last = Some(checks::launch(ctx, goal, &self.probe, PROBE_TIME_LIMIT)?);
         }

@@ -7,6 +7,7 @@ use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{
     FaultKind, GoalId, Monitor, Op, Prefix, Probe, ProviderFault, Run, Todo, TodoId,
 };
+use crate::ops::branch::look;
 use crate::ops::code::checks;
 use crate::ops::todo::monitor::{PROBE_TIME_LIMIT, due_at, note_poll};
 use crate::ops::{Context, Error, Result, Transition, Written};
@@ -77,11 +78,19 @@ impl PollMonitors {
             && monitor::reason_to_end(goal, todo, monitor, ctx.now()).is_none()
     }
 
-    fn run_probe(&self, ctx: &Context, goal: &GoalState, probe: &Probe) -> Result<Run> {
-        match probe.command() {
-            Some(command) => checks::run_within(ctx, goal, command, PROBE_TIME_LIMIT),
-            None => (self.run_built_in)(ctx, probe),
-        }
+    fn run_probe(
+        &self,
+        ctx: &Context,
+        snapshot: &Snapshot,
+        goal: &GoalState,
+        probe: &Probe,
+    ) -> Result<Run> {
+        let Some(command) = probe.command() else {
+            return (self.run_built_in)(ctx, probe);
+        };
+        let worktree = look::worktree_on_branch(ctx, snapshot, goal).map_err(look::as_fault)?;
+        let ctx = worktree.as_ref().map_or(ctx, |worktree| &worktree.ctx);
+        checks::run_within(ctx, goal, command, PROBE_TIME_LIMIT)
     }
 }
 
@@ -114,7 +123,7 @@ impl Transition for PollMonitors {
             }
             let todo_id = todo.id;
             match self
-                .run_probe(ctx, goal, &monitor.probe)
+                .run_probe(ctx, snapshot, goal, &monitor.probe)
                 .map_err(as_fault_of_probe)
             {
                 Ok(run) => {

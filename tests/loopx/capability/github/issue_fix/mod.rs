@@ -1,5 +1,7 @@
 //! The `issue-fix` workflow, with a scripted host: from an issue to a merged pull request.
 
+mod in_place;
+mod own_branch;
 mod publishing;
 mod watching;
 
@@ -120,12 +122,28 @@ fn poll(site: &Site) -> String {
         .join("; ")
 }
 
-/// Sets what CI reports for HEAD: the name and the conclusion of each job.
+/// Somebody else runs a script on a branch of the remote, and pushes the result. Returns its commit.
+fn push_as_other(hub: &Hub, branch: &str, script: &str) -> String {
+    hub.site.sh(&format!(
+        "rm -rf ../other; git clone -q -b {branch} ../origin.git ../other; cd ../other
+         {script}
+         git add -A; git commit -q --allow-empty -m 'By somebody else'; git push -q origin {branch}
+         git rev-parse HEAD"
+    ))
+}
+
+/// Whether the remote's branch of the fix has this commit in its history.
+fn is_published(hub: &Hub, commit: &str) -> bool {
+    let history = hub.site.git(&format!("-C ../origin.git rev-list {BRANCH}"));
+    history.contains(commit)
+}
+
+/// Sets what CI reports for the pushed commit: the name and the conclusion of each job.
 fn check_runs(hub: &Hub, runs: impl IntoIterator<Item = (String, Value)>) {
     let run = |(name, conclusion)| json!({ "name": name, "conclusion": conclusion, "output": { "summary": HOSTILE } });
     let runs: Vec<Value> = runs.into_iter().map(run).collect();
     hub.set(
-        &format!("/commits/{}/check-runs", head(hub)),
+        &format!("/commits/{}/check-runs", pushed(hub)),
         json!({ "check_runs": runs }),
     );
 }

@@ -77,7 +77,10 @@ fn from_an_issue_to_the_audit() {
     assert_eq!(run(&hub), 0);
     assert!(site.read("../packet").contains("> src/app.css:2: Darker"));
     reply(site, "to update pull request #100", "approve");
-    check_runs(&hub, [("lint".into(), json!("success"))]);
+    hub.set(
+        &format!("/commits/{}/check-runs", head(&hub)),
+        json!({ "check_runs": [{ "name": "lint", "conclusion": "success" }] }),
+    );
     assert!(run_with(&hub, HOST).events.contains("CI passed"));
     assert!(!is_finished(site));
 

@@ -95,7 +95,7 @@ fn only_a_check_that_passed_is_green_and_each_failure_is_told_once() {
     assert_eq!(poll(site), "pull request #100 has conflicts");
     assert_eq!(poll(site), "");
 
-    // A merge makes all three todos moot.
+    // A merge makes both todos moot, and the question of who resolves the conflicts.
     hub.merge(100);
     assert_eq!(run(&hub), 0);
     assert!(is_finished(site));
