@@ -155,14 +155,20 @@ pub fn latest_landed(goal: &GoalState) -> Vec<&Oid> {
     landed.map(|it| &it.commit).take(LATEST_LANDINGS).collect()
 }
 
-/// The commit that was last merged into the branch.
-pub fn latest_merged(goal: &GoalState) -> Option<&Oid> {
+/// The commit of the first finished todo that was no merge.
+pub fn first_landed(goal: &GoalState) -> Option<&Oid> {
     let done = goal.todos.matching(|todo| todo.status == Status::Done);
-    let merges = done.filter(|todo| todo.state.branch.merges.is_some());
-    merges
-        .max_by_key(|todo| todo.rank)?
-        .state
-        .branch
-        .merges
-        .as_ref()
+    let own = done.filter(|todo| todo.state.branch.merges.is_none());
+    let landed = own.filter(|todo| todo.state.branch.landed.is_some());
+    let first = landed.min_by_key(|todo| (todo.state.closed_at, todo.rank))?;
+    first.state.branch.landed.as_ref().map(|it| &it.commit)
+}
+
+/// The commits that were merged into the branch, the latest first.
+pub fn merged_commits(goal: &GoalState) -> Vec<&Oid> {
+    let done = goal.todos.matching(|todo| todo.status == Status::Done);
+    let mut done: Vec<&Todo> = done.collect();
+    done.sort_by_key(|todo| Reverse(todo.rank));
+    let merges = done.iter().map(|todo| todo.state.branch.merges.as_ref());
+    merges.flatten().collect()
 }

@@ -7,7 +7,7 @@
 use serde::Serialize;
 
 use crate::kernel::code::review::ReviewVerdict;
-use crate::kernel::{Refusal, branch};
+use crate::kernel::{GoalState, Refusal, branch};
 use crate::model::{
     ErrorCode, Explain, Explanation, GitStep, Hint, NextStep, Oid, Text, excerpt, listed,
 };
@@ -144,9 +144,7 @@ fn find_scope<'a>(
         && request.head.is_none()
         && let Some(tip) = workspace.known_tip(&goal.goal)
     {
-        // What was merged in from the base is not the goal's work.
-        let merged = branch::latest_merged(goal).or(goal.goal.start_commit.as_ref());
-        base = merged.and_then(|commit| workspace.merge_base(commit, &tip));
+        base = last_commit_of_others(ctx, goal).and_then(|it| workspace.merge_base(it, &tip));
         head_commit = Some(tip);
     }
     let head = match &head_commit {
@@ -162,6 +160,18 @@ fn find_scope<'a>(
         limit: request.limit,
         setup_files: &request.setup_files,
     })
+}
+
+/// Where the work on a goal's branch begins. What was merged in from the base is not the goal's
+/// work, but a commit that somebody made on top of that work cannot be its beginning.
+fn last_commit_of_others<'g>(ctx: &Context, goal: &'g GoalState) -> Option<&'g Oid> {
+    let first_work = branch::first_landed(goal);
+    let lacks_the_work =
+        |merged: &&Oid| first_work.is_none_or(|work| !ctx.store.repo.is_ancestor(work, merged));
+    let merged = branch::merged_commits(goal)
+        .into_iter()
+        .find(lacks_the_work);
+    merged.or(goal.goal.start_commit.as_ref())
 }
 
 /// The commit at which the head left the base's history, as a pull request would find it.

@@ -118,3 +118,14 @@ fn a_remotes_base_is_fetched_first() {
     site.owner("branch update").ok();
     assert_eq!(site.git("log -1 --format=%s work"), "Upstream");
 }
+
+#[test]
+fn the_review_keeps_the_work_that_a_merged_commit_was_made_on() {
+    let site = with_goal("");
+    add(&site, "echo a > src/a", "");
+    run_once(&site).ok();
+    site.sh("git switch -qc side work; echo s > src/s; git add -A; git commit -qm Side; git switch -q main");
+    site.owner("branch update side").ok();
+    let review = site.owner("review-packet").ok();
+    assert_eq!(review["base"], site.git("rev-parse main"));
+}
