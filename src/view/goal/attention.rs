@@ -252,7 +252,14 @@ fn stuck_todo<'a>(board: &Board<'a>, todo: &'a Todo) -> Option<AttentionItem> {
         return None;
     };
     let why = format!("was left by {}, {how}", lease.claim.agent);
-    item(AttentionKind::Expired, why, NextStep::Claim(todo.id))
+    // Only a runner can take up what a pooled worktree holds.
+    let is_pooled = lease.claim.hosted && board.goal.goal.branch.is_some();
+    let step = if is_pooled {
+        NextStep::StartWorkers
+    } else {
+        NextStep::Claim(todo.id)
+    };
+    item(AttentionKind::Expired, why, step)
 }
 
 /// The start of a todo's text in quotes, followed by the rest of a sentence about it.

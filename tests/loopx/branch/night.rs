@@ -162,7 +162,7 @@ fn a_turn_that_finds_a_dependency_waits_for_it_without_a_strike() {
     let first = add(&site, "echo a > src/a", "");
     let line = format!("test -f src/a || loopx todo update --after {first}; touch src/b");
     let second = add(&site, &line, "--priority P0");
-    assert_eq!(run_once(&site).json()["result_kind"], "wait");
+    assert_mentions(&run_once(&site).json()["reason"], "waits for");
     assert_eq!(site.todo(&second)["strikes"], 0);
     assert_finished(&night(&site, 1));
     assert_eq!(landed(&site), 2);
@@ -177,8 +177,8 @@ fn a_turn_that_finds_a_dependency_waits_for_it_without_a_strike() {
 fn a_shell_host_can_plan_todos_that_wait_for_others() {
     let site = with_goal("");
     let plan = r#"grep -q 'give that to `--after`'
-        id=$(loopx todo add 'echo a > src/a' | grep -o 'todo_[0-9a-f]*' | head -n 1)
-        loopx todo add 'cp src/a src/b' --after "$id""#;
+        id=$(LOOPX_TEST_SEED=71 loopx todo add 'echo a > src/a' | grep -o 'todo_[0-9a-f]*' | head -n 1)
+        LOOPX_TEST_SEED=72 loopx todo add 'cp src/a src/b' --after "$id""#;
     site.write("../plan", plan);
     let root = site.root.path().display();
     let line = format!("turn run-once --host shell -- sh -e {root}/plan");

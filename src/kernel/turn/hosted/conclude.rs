@@ -254,7 +254,9 @@ impl EndingTurn<'_> {
             } => Ending::new(ResultKind::Wait, Strike::Keep),
             Refusal::Gated { .. } => Ending::new(ResultKind::UserActionRequired, Strike::Keep),
             // The turn has found that its todo needs another's work first.
-            Refusal::DependencyPending { .. } => Ending::new(ResultKind::Wait, Strike::Keep),
+            Refusal::DependencyPending { .. } => {
+                Ending::new(ResultKind::ValidationFailed, Strike::Keep)
+            }
             _ if scope_gate.is_some() => Ending::new(ResultKind::ValidationFailed, Strike::Keep),
             _ => Ending::new(ResultKind::ValidationFailed, Strike::Add),
         };
