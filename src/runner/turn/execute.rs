@@ -8,6 +8,7 @@
 //! that takes over from a killed one starts at the state that was reached, and repeats nothing.
 //! Each `fault::point` is a place between two states at which the tests kill the runner.
 
+use std::fs::File;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -94,11 +95,12 @@ impl RunningTurn<'_> {
     fn run_to_end(&self, report: OnTurnEvent) -> Result<TurnResult> {
         let mut state = TurnState::Open(self.journal.stage.clone());
         let mut host_invoked = false;
+        let mut health_lock = None;
         let result = loop {
             state = match state {
                 TurnState::Open(Stage::Claimed) if self.needs_host() => {
                     host_invoked = true;
-                    self.run_host(report)?
+                    self.run_host(&mut health_lock, report)?
                 }
                 TurnState::Open(Stage::Claimed) => {
                     TurnState::Open(Stage::HostAnswered(self.lost_reply()))
@@ -107,7 +109,10 @@ impl RunningTurn<'_> {
                 TurnState::Open(Stage::Validated(reply, checks)) => {
                     self.close(&reply, Some(&checks))?
                 }
-                TurnState::Closed(result) => self.finish(result)?,
+                TurnState::Closed(result) => {
+                    health_lock = None;
+                    self.finish(result)?
+                }
                 TurnState::Ended(result) => break result,
             };
         };
@@ -133,7 +138,8 @@ impl RunningTurn<'_> {
         is_open && !is_stopped && self.ctx.board(self.snapshot, self.goal).pause().is_none()
     }
 
-    fn run_host(&self, report: OnTurnEvent) -> Result<TurnState> {
+    /// `health_lock` is given the lock that must be held until the turn is closed, if any.
+    fn run_host(&self, health_lock: &mut Option<File>, report: OnTurnEvent) -> Result<TurnState> {
         self.ctx.workspace()?.require_room()?;
         // The marker is saved first, so that the next runner can end a host that outlives us.
         self.journal.save(self.ctx, Stage::Claimed)?;
@@ -158,7 +164,7 @@ impl RunningTurn<'_> {
             // The turn then stays open, and its host goes on once there is room.
             self.ctx.workspace()?.require_room()?;
         }
-        self.judge_host(host, &health_before, &mut reply)?;
+        *health_lock = self.judge_host(host, &health_before, &mut reply)?;
         let answered = Stage::HostAnswered(reply);
         self.journal.save(self.ctx, answered.clone())?;
         fault::point(self.ctx.env(), "host_execute");
@@ -174,17 +180,21 @@ impl RunningTurn<'_> {
     }
 
     /// Notes how the host did, and puts into its reply who answers for a failure.
+    ///
+    /// After a failure that is held against the todo, it returns the lock on the host's health.
+    /// Another worker may find the host at fault, and can excuse this turn only once it is closed.
     fn judge_host(
         &self,
         host: &HostSettings,
         before: &HostHealth,
         reply: &mut HostReply,
-    ) -> Result<()> {
+    ) -> Result<Option<File>> {
         // Several workers can meet one outage in the same moment.
-        let _lock = files::lock(&self.ctx.store.local.host_health_lock(), HEALTH_LOCK_WAIT)?;
+        let lock = files::lock(&self.ctx.store.local.host_health_lock(), HEALTH_LOCK_WAIT)?;
         let mut known = KnownHost::load(self.ctx, host);
         let Err(failure) = reply.answer(self.journal.turn, host) else {
-            return known.update(self.ctx, |health| health.record_success(self.todo.id));
+            known.update(self.ctx, |health| health.record_success(self.todo.id))?;
+            return Ok(None);
         };
         let run = &mut reply.run;
         let took_long = failure.fault == Fault::TimedOut || run.time >= Some(COSTLY_TIME);
@@ -203,11 +213,12 @@ impl RunningTurn<'_> {
         let now = self.ctx.now();
         if known.health != *before && known.is_out(now) && run.blame != Blame::Todo {
             // Another worker has found the host out meanwhile, and has set the pause.
-            return Ok(());
+            return Ok(None);
         }
         known.update(self.ctx, |health| {
             health.record_failure(Some(failed), &failure, &run.blame, now)
-        })
+        })?;
+        Ok(lock.filter(|_| run.blame == Blame::Todo))
     }
 
     /// Validates the work, unless `checks` still hold for it, and writes the closing receipt.
