@@ -117,6 +117,7 @@ fn brought_up(
 fn carried(commit: &Oid, landed: Vec<String>, joined: Joined) -> Carried {
     Carried {
         commit: commit.clone(),
+        tree: joined.tree,
         landed,
         conflicts: joined.conflicts,
         remarks: joined.remarks,

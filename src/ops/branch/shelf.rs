@@ -136,6 +136,14 @@ fn commit_unfinished(
     }
     let workspace = ctx.workspace()?;
     let tree = workspace.store_tree(&laid.head, changes)?;
+    // Conflicts that nobody has touched are laid out afresh. Shelved with their markers, they would
+    // get a second set around those, and no longer be known as conflicts.
+    if let Some(carried) = laid.carried.as_ref().filter(|it| !it.conflicts.is_empty()) {
+        let is_untouched = tree == carried.tree || (merges.is_some() && changes.is_empty());
+        if is_untouched {
+            return Ok(Some(carried.commit.clone()));
+        }
+    }
     let parents: Vec<&Oid> = [&laid.tip].into_iter().chain(merges).collect();
     let subject = format!("Unfinished work of {}", todo.id);
     Ok(Some(workspace.private_commit(&tree, &parents, &subject)?))

@@ -48,6 +48,8 @@ pub struct LaidOut {
 pub struct Carried {
     /// The commit that holds it as it was.
     pub commit: Oid,
+    /// The tree that was laid out for it.
+    pub tree: Oid,
     /// The subjects of the commits that have landed since, newest first.
     pub landed: Vec<String>,
     pub conflicts: Vec<RepoPath>,

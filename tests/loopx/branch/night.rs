@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::rig::{
-    add, assert_each_commit_is_green, assert_finished, calls, heartbeat_command, host, landed,
-    night, on_branch, packets, project, run_once, status_of, with_goal, worktrees,
+    add, assert_each_commit_is_green, assert_finished, calls, commit_on_branch, heartbeat_command,
+    host, landed, night, on_branch, packets, project, run_once, status_of, with_goal, worktrees,
 };
 use crate::support::{Ran, Site, assert_mentions, each, string};
 
@@ -123,6 +123,13 @@ fn a_conflict_goes_back_with_markers_and_what_landed_meanwhile() {
     );
     assert_eq!(on_branch(&site, "src/list"), "first\na");
     assert_eq!(status_of(&site, &loser), "open");
+
+    // The branch moves on in the same place, and the next turn still gets one set of markers.
+    commit_on_branch(&site, "echo c >> src/list");
+    run_once(&site).refused("validation_failed");
+    let seen = site.read("../seen");
+    assert_eq!(seen.matches("<<<<<<< ").count(), 1, "{seen}");
+    assert!(seen.contains("\na\nc\n=======\nb\n>>>>>>> "), "{seen}");
 }
 
 #[test]
