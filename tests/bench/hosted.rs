@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::measure::{Series, row};
+use crate::measure::{Series, cpu_milliseconds, row};
 use crate::rig::Rig;
 
 fn resident_megabytes(process: &Child) -> Option<f64> {
@@ -14,12 +14,6 @@ fn resident_megabytes(process: &Child) -> Option<f64> {
     let (_, rest) = status.split_once("VmRSS:")?;
     let kilobytes: f64 = rest.split_whitespace().next()?.parse().ok()?;
     Some(kilobytes / 1024.0)
-}
-
-fn cpu_milliseconds(process: &Child) -> Option<f64> {
-    let statistics = fs::read_to_string(format!("/proc/{}/schedstat", process.id())).ok()?;
-    let nanoseconds: f64 = statistics.split(' ').next()?.parse().ok()?;
-    Some(nanoseconds / 1e6)
 }
 
 fn start_heartbeat(rig: &Rig, flags: &str) -> Child {

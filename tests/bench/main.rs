@@ -5,6 +5,7 @@
 //! [`measure`].
 
 mod aged;
+mod branch;
 mod core;
 mod disk;
 mod hook;
@@ -29,6 +30,9 @@ const PARTS: &[(&str, fn())] = &[
     ("tenfold", scale::tenfold),
     ("hook", hook::hook),
     ("hosted", hosted::hosted),
+    ("landing", branch::landing),
+    ("workers", branch::workers),
+    ("slow-check", branch::slow_check),
     ("shared", shared::shared),
     ("review", review::review),
     ("import", import::import),

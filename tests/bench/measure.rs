@@ -3,7 +3,8 @@
 //! A part measures in rounds, and each round runs every command once. So a slow moment of the
 //! machine falls on all the commands alike.
 
-use std::process::Command;
+use std::fs;
+use std::process::{Child, Command};
 use std::time::Instant;
 
 /// How long the command takes, in milliseconds. It must succeed.
@@ -13,6 +14,13 @@ pub fn time(command: &mut Command) -> f64 {
     let elapsed = started.elapsed();
     assert!(output.status.success(), "{command:?}: {output:?}");
     elapsed.as_secs_f64() * 1000.0
+}
+
+/// The processor time that a running process's main thread has used. Only Linux tells.
+pub fn cpu_milliseconds(process: &Child) -> Option<f64> {
+    let statistics = fs::read_to_string(format!("/proc/{}/schedstat", process.id())).ok()?;
+    let nanoseconds: f64 = statistics.split(' ').next()?.parse().ok()?;
+    Some(nanoseconds / 1e6)
 }
 
 /// The measurements of one thing, such as a command's time in each round.

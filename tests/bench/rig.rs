@@ -33,6 +33,11 @@ impl Rig {
 
     /// A repository of `files` files. Its goal has `todos` todos and a budget that never runs out.
     pub fn new(files: usize, todos: usize) -> Self {
+        Self::with_goal(files, todos, "--validation-command true")
+    }
+
+    /// As `new`, with the goal's check and any other flags of `start-goal`.
+    pub fn with_goal(files: usize, todos: usize, flags: &str) -> Self {
         let rig = Self::empty();
         let config = "[user]\nname = bench\nemail = bench@example.com\n\
                       [gc]\nauto = 0\n[maintenance]\nauto = false\n";
@@ -44,10 +49,10 @@ impl Rig {
         rig.run("git init -q");
         rig.run("git add -A");
         rig.run("git commit -q -m Start");
-        rig.run(
-            "loopx start-goal -g g --goal-text Measure --write-scope src --validation-command true \
-             --quota-compute 1000 --quota-turns 1000000",
-        );
+        rig.run(&format!(
+            "loopx start-goal -g g --goal-text Measure --write-scope src {flags} \
+             --quota-compute 1000 --quota-turns 1000000"
+        ));
         let plan: String = (0..todos)
             .map(|number| format!("- [ ] {}\n", todo_text(number)))
             .collect();
