@@ -155,6 +155,13 @@ pub fn latest_landed(goal: &GoalState) -> Vec<&Oid> {
     landed.map(|it| &it.commit).take(LATEST_LANDINGS).collect()
 }
 
+/// Whether one of the latest landings has checked this commit. The branch moves before a landing is
+/// recorded, so one that has only its intent counts too.
+pub fn was_checked_to_land(goal: &GoalState, commit: &Oid) -> bool {
+    let is_intended = |it: &queue::Waiting| it.landing.intent.as_ref() == Some(commit);
+    queue::waiting(goal).iter().any(is_intended) || latest_landed(goal).contains(&commit)
+}
+
 /// The commit of the first finished todo that was no merge.
 pub fn first_landed(goal: &GoalState) -> Option<&Oid> {
     let done = goal.todos.matching(|todo| todo.status == Status::Done);

@@ -297,8 +297,11 @@ fn prepare(
     if let Err(gate_id) = make_ready(worktree, goal, &tip, &mut report)? {
         return Ok(Err(Box::new(result_of_failed_setup(gate_id))));
     }
+    // The tip may be that of a landing since `snapshot`, which need not be checked again.
+    let latest = worktree.ctx.read()?;
+    let latest_goal = latest.state.goal(&goal.goal.id)?;
     if let Tried::Broken(asked) =
-        try_goals_check(&worktree.ctx, goal, todo, Some(&tip), &mut report)?
+        try_goals_check(&worktree.ctx, latest_goal, todo, Some(&tip), &mut report)?
     {
         return Ok(Err(Box::new(result_of_broken_check(*asked))));
     }

@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::rig::{
     add, assert_each_commit_is_green, assert_finished, calls, commit_on_branch, heartbeat_command,
-    host, landed, night, on_branch, packets, project, run_once, status_of, with_goal, worktrees,
+    host, landed, night, on_branch, packets, project, run_once, run_once_command, status_of,
+    with_goal, worktrees,
 };
-use crate::support::{Ran, Site, assert_mentions, each, string};
+use crate::support::{Ran, Site, assert_mentions, each, kill_at, pause_at, resume, string};
 
 #[test]
 fn twelve_todos_on_four_workers_land_on_one_green_branch() {
@@ -282,6 +283,21 @@ fn one_worker_runs_each_check_once() {
     // Once before the first turn, once for each turn, and once at the audit.
     assert_eq!(site.read("../checks").lines().count(), 5);
     assert!(calls(&site).iter().all(|call| call.starts_with("shell ")));
+}
+
+#[test]
+fn a_turn_that_starts_during_a_landing_does_not_check_the_tip_again() {
+    let site = with_goal("");
+    add(&site, "echo a > src/a", "");
+    add(&site, "echo b > src/b", "");
+    kill_at("put-away", &mut run_once_command(&site));
+    let mut land = site.loopx("--json branch land");
+    let lander = pause_at(&site, "landing-swapped", &mut land);
+    run_once(&site).ok();
+    resume(&site, lander).ok();
+    assert_eq!(landed(&site), 2);
+    // Once before the first turn, and once for each turn.
+    assert_eq!(site.read("../checks").lines().count(), 3);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::kernel::branch::latest_landed;
+use crate::kernel::branch::was_checked_to_land;
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::baseline::{self, Baseline};
 use crate::kernel::turn::settle::{self, ObservedWork};
@@ -28,8 +28,7 @@ pub fn check_to_try<'g>(
     let is_new_todo = todo.is_some_and(|todo| todo.state.turns.is_empty());
     let is_tried = load(ctx, goal).is_some_and(|earlier| {
         // A commit that has landed was checked. One that a person has added was not.
-        let is_known =
-            |tip| earlier.tip.as_ref() == Some(tip) || latest_landed(goal).contains(&tip);
+        let is_known = |tip| earlier.tip.as_ref() == Some(tip) || was_checked_to_land(goal, tip);
         earlier.is_of(&goal.goal)
             && tip.is_none_or(is_known)
             && !(is_new_todo && baseline::is_red(&earlier.run))
