@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::process::{Child, Stdio};
-use std::thread::sleep;
+use std::sync::mpsc;
+use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use crate::branch::{assert_landed, heartbeat_line, rig_with_branch};
@@ -12,6 +13,7 @@ use crate::rig::Rig;
 const FILES: usize = 5_000;
 const ROUNDS: usize = 20;
 const TARGET_MILLISECONDS: f64 = 300.0;
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A heartbeat for one turn, whose agent has started and waits to be let go.
 struct HeldTurn {
@@ -32,7 +34,9 @@ impl HeldTurn {
         let started = Instant::now();
         let heartbeat = command.stdout(Stdio::null()).spawn().unwrap();
         // Opening a pipe waits for its reader.
-        let pipe = File::create(pipe).unwrap();
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || sender.send(File::create(pipe).unwrap()));
+        let pipe = receiver.recv_timeout(PATIENCE).expect("no agent started");
         Self {
             heartbeat,
             pipe,
