@@ -38,7 +38,7 @@ use crate::workspace::WorkspaceError;
 /// A failed try that took this long was not free.
 const COSTLY_TIME: Span = Span::minutes(5);
 
-const HEALTH_LOCK_WAIT: Duration = Duration::from_secs(5);
+const HEALTH_LOCK_WAIT: Duration = Duration::from_secs(30);
 
 /// Where a hosted turn stands.
 enum TurnState {
@@ -110,7 +110,7 @@ impl RunningTurn<'_> {
                     self.close(&reply, Some(&checks))?
                 }
                 TurnState::Closed(result) => {
-                    health_lock = None;
+                    drop(health_lock.take());
                     self.finish(result)?
                 }
                 TurnState::Ended(result) => break result,
