@@ -439,3 +439,20 @@ fn an_outage_that_all_workers_meet_costs_no_strike() {
     site.write("../up", "");
     assert_finished(&night(&site, 3));
 }
+
+#[test]
+fn a_long_stack_trace_does_not_hide_its_error() {
+    let site = with_goal("");
+    site.write(
+        "../fails",
+        "echo 'Error: no module dark'; seq -f '    at load (node_modules/loader.js:%g:1)' 80; exit 1",
+    );
+    site.owner("configure-goal --validation-command '! test -e src/a || sh $ROOT/fails'")
+        .ok();
+    add(&site, "touch src/a", "");
+    run_once(&site).refused("validation_failed");
+    run_once(&site).refused("validation_failed");
+    let packets = packets(&site);
+    assert!(packets.contains("| Error: no module dark"), "{packets}");
+    assert!(packets.contains("… 77 more frames"), "{packets}");
+}
