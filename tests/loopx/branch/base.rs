@@ -72,7 +72,7 @@ fn a_conflict_goes_to_an_agent_who_answers_only_for_the_resolution() {
         .ok();
     run_once(&site).ok();
     site.write(
-        "../repair",
+        "../resolve",
         "printf 'first\\na\\nmain\\n' > src/list; echo mine > tests/more",
     );
     assert_mentions(&run_once(&site).refused("validation_failed"), "tests/more");
