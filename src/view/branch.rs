@@ -8,6 +8,7 @@ use crate::kernel::goal::{audit, is_over};
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{BranchTrouble, GitName, GitStep, Id, NextStep, Oid, Text, Time, TodoId};
 use crate::store::{LocalRecord, NotedTrouble};
+use crate::sys::files;
 use crate::view::View;
 use crate::view::next_step::command_line;
 use crate::view::turn::decision::ShouldRun;
@@ -33,6 +34,8 @@ pub struct BranchView {
     /// For a goal that is finished: the command that merges the branch, unless the base has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     merge_command: Option<String>,
+    /// How many of this clone's worktrees are being set up. Their workers have no turn yet.
+    setting_up: usize,
     waiting: Vec<WaitingRow>,
 }
 
@@ -67,6 +70,7 @@ impl<'a> View<'a> {
             behind_base: 0,
             update_command: command_line(&update),
             merge_command: None,
+            setting_up: self.worktrees_in_setup(goal),
             waiting: self.waiting_to_land(goal),
         };
         if let Ok(workspace) = Workspace::of(&self.store.repo)
@@ -90,6 +94,17 @@ impl<'a> View<'a> {
             view.tip = Some(tip);
         }
         Some(view)
+    }
+
+    fn worktrees_in_setup(&self, goal: &GoalState) -> usize {
+        if goal.goal.worktree_setup.is_none() || self.is_past {
+            return 0;
+        }
+        let local = &self.store.local;
+        let mut records = local.pool_records(&goal.goal.id);
+        records.retain(|(_, record)| record.set_up.is_none() && record.turn.is_none());
+        records.retain(|(_, it)| files::is_locked(&local.worktree_lock(&it.goal, it.number)));
+        records.len()
     }
 
     pub fn waiting_to_land(&self, goal: &'a GoalState) -> Vec<WaitingRow> {

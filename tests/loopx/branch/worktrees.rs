@@ -218,3 +218,13 @@ fn an_approved_command_runs_on_the_code_that_asked_and_its_changes_are_kept() {
     assert_eq!(on_branch(&site, "src/generated"), "draft");
     assert_eq!(site.git("status --porcelain"), "");
 }
+
+#[test]
+fn status_says_that_a_worktree_is_being_set_up() {
+    let site = with_goal("--worktree-setup 'loopx status > $ROOT/status'");
+    add(&site, "echo a > src/a", "");
+    run_once(&site).ok();
+    let meanwhile = site.read("../status");
+    assert!(meanwhile.contains("under way in 1 worktree"), "{meanwhile}");
+    assert!(!site.text("owner", "status").contains("under way"));
+}
