@@ -60,9 +60,10 @@ impl<'a> View<'a> {
     /// None for a goal that has no branch.
     pub fn branch(&self, goal: &'a GoalState) -> Option<BranchView> {
         let terms = &goal.goal;
+        let name = terms.branch.clone()?;
         let update = suggest(&self.board(goal), NextStep::UpdateBranch);
         let mut view = BranchView {
-            name: terms.branch.clone()?,
+            name,
             tip: None,
             subject: None,
             push_branch: terms.push_branch.clone(),

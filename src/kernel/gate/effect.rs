@@ -67,7 +67,7 @@ pub fn has_failed(goal: &GoalState, gate: &Gate) -> bool {
 /// The worktree that asked for a gate's command, if that is known and is not the caller's.
 ///
 /// In a goal that works in place, another clone may stand in for one that asked with nothing
-/// uncommitted: the command is bound to the commit, so it meets the same files there.
+/// uncommitted. The command is bound to the commit, but not to what is uncommitted in that clone.
 pub fn asked_elsewhere<'g>(goal: &GoalState, gate: &'g Gate, caller: &Caller) -> Option<&'g Place> {
     let GateKind::Command { place, code, .. } = &gate.kind else {
         return None;

@@ -13,7 +13,7 @@ use crate::kernel::branch::queue;
 use crate::model::{GoalId, Oid};
 use crate::ops::branch::landing::Lander;
 use crate::ops::branch::worktree::PooledWorktree;
-use crate::ops::branch::{BranchEvent, OnBranchEvent, name_of, tip};
+use crate::ops::branch::{BranchEvent, OnBranchEvent, look, name_of};
 use crate::ops::{Context, Error, Response, Result};
 use crate::store::StoreError;
 use crate::sys::files;
@@ -41,10 +41,7 @@ pub fn land(ctx: &Context) -> Result<Response<LandResponse>> {
     name_of(&goal.goal)?;
     let mut events = vec![];
     if !ctx.options.dry_run {
-        if let Some(reason) = crate::kernel::branch::lands_elsewhere(&ctx.board(&snapshot, goal)) {
-            return Err(Refusal::invalid(reason).into());
-        }
-        tip::find(ctx, &snapshot, goal)?;
+        look::tip_here(ctx, &snapshot, goal)?;
         events = land_and_wait(ctx, &goal.goal.id)?;
     }
     Ok(Response::read(LandResponse::of(

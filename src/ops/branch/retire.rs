@@ -8,12 +8,10 @@ use std::time::Duration;
 
 use crate::kernel::goal::is_over;
 use crate::kernel::{GoalState, State};
-use crate::ops::branch::worktree::{forget, marker_of, unfinished_turns};
+use crate::ops::branch::worktree::{forget, lock_pool, marker_of, unfinished_turns};
 use crate::ops::{Context, Result};
 use crate::sys::{files, process};
 use crate::workspace::Workspace;
-
-const POOL_LOCK_PATIENCE: Duration = Duration::from_secs(120);
 
 /// A failure only keeps a worktree longer.
 pub fn remove_worktrees_of_ended_goals(ctx: &Context, state: &State) {
@@ -50,7 +48,7 @@ fn remove_worktrees(ctx: &Context, goal: &GoalState) -> Result<()> {
             let worktree = Workspace::of(&repo)?;
             worktree.keep(id, &worktree.observe()?, u64::MAX)?;
         }
-        let _pool = files::lock(&ctx.store.local.pool_lock(), POOL_LOCK_PATIENCE)?;
+        let _pool = lock_pool(ctx)?;
         workspace.remove_worktree(&folder)?;
         for (worktree, _) in records.iter().filter(|(_, it)| it.number == number) {
             forget(ctx, worktree)?;

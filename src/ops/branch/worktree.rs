@@ -281,7 +281,7 @@ pub(super) fn save_record(ctx: &Context, record: &PoolRecord) -> Result<()> {
 /// Adds the worktree. What was known of one that stood in its place no longer holds.
 fn create(ctx: &Context, goal: &GoalId, number: u32, folder: &Path, commit: &Oid) -> Result<Repo> {
     let local = &ctx.store.local;
-    let _lock = files::lock(&local.pool_lock(), POOL_LOCK_PATIENCE)?;
+    let _lock = lock_pool(ctx)?;
     ctx.workspace()?.add_worktree(folder, commit)?;
     for (worktree, record) in local.pool_records(goal) {
         if record.number == number {
@@ -289,6 +289,12 @@ fn create(ctx: &Context, goal: &GoalId, number: u32, folder: &Path, commit: &Oid
         }
     }
     Ok(ctx.store.repo.other_worktree(folder)?)
+}
+
+/// To be held while a worktree is added or removed.
+pub(super) fn lock_pool(ctx: &Context) -> Result<Option<File>> {
+    let lock = ctx.store.local.pool_lock();
+    Ok(files::lock(&lock, POOL_LOCK_PATIENCE)?)
 }
 
 pub(super) fn forget(ctx: &Context, worktree: &LocationHash) -> Result<()> {
