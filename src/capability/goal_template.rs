@@ -25,6 +25,8 @@ pub fn render_goal(
         objective: flags.objective.or(defaults.objective),
         write_scope: flags.write_scope.or(defaults.write_scope),
         validation_command: flags.validation_command.or(defaults.validation_command),
+        review: flags.review.or(defaults.review),
+        test_files: flags.test_files.or(defaults.test_files),
         check_timeout: flags.check_timeout.or(defaults.check_timeout),
         allow_commands: flags.allow_commands.or(defaults.allow_commands),
         notify_command: flags.notify_command.or(defaults.notify_command),

@@ -11,7 +11,7 @@ use crate::model::Invalid;
 /// The options that take no value, ours and the original's. Any other takes the next word, so a
 /// value is never read as an option.
 const SWITCHES: &str = "--json --dry-run --as-owner --offline --require-sync --verbose --help --version --guided \
-    --allow-relay --commit-turns --read-only --ready --take-over --claim-next --accept-paths --exit-code --blocks-all \
+    --allow-relay --review --commit-turns --read-only --ready --take-over --claim-next --accept-paths --exit-code --blocks-all \
     --relayed --due --all --public --check --accept-missing --until-idle --execute --deep --force --preserve-todos \
     --no-global-sync --require-new --global-gate --goal-bound --watch-only --clear-claim --clear-resume-when \
     --no-follow-up --transfer-claim --turn-envelope --material-change --retry-failed-turn --handoff-only --thin \

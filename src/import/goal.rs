@@ -18,6 +18,8 @@ enum GoalKey {
     Check,
     Accept,
     Criteria,
+    Review,
+    TestFiles,
     Timeout,
     Allow,
     Guard,
@@ -42,6 +44,7 @@ enum GoalKey {
     CreatedBy,
     CreatedAt,
     StartCommit,
+    StartChanges,
 }
 
 const FIELDS: &[FieldKeys<GoalKey>] = &[
@@ -57,6 +60,8 @@ const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(GoalKey::Check, &["validation_command", "check"]),
     keys(GoalKey::Accept, &["accept", "acceptance"]),
     keys(GoalKey::Criteria, &["criteria", "criterion"]),
+    keys(GoalKey::Review, &["review"]),
+    keys(GoalKey::TestFiles, &["test_files"]),
     keys(GoalKey::Timeout, &["check_timeout"]),
     keys(GoalKey::Allow, &["allow_commands", "allow_command"]),
     keys(GoalKey::Guard, &["guard_commands", "guard_command"]),
@@ -74,6 +79,7 @@ const FIELDS: &[FieldKeys<GoalKey>] = &[
     keys(GoalKey::CreatedBy, &["created_by"]),
     keys(GoalKey::CreatedAt, &["created_at"]),
     keys(GoalKey::StartCommit, &["start_commit"]),
+    keys(GoalKey::StartChanges, &["start_changes"]),
     keys(GoalKey::Quota, &["quota", "budget"]),
     // Add new fields above. The last six are `QUOTA_FIELDS`.
     keys(GoalKey::Compute, &["quota_compute", "compute"]),
@@ -111,6 +117,8 @@ fn read_fields(
             GoalKey::Check => terms.validation_command = Some(vec![value.one()?]),
             GoalKey::Accept => terms.accept = Some(value.many()?),
             GoalKey::Criteria => terms.criteria = Some(value.many()?),
+            GoalKey::Review => terms.review = Some(value.flag()?),
+            GoalKey::TestFiles => terms.test_files = Some(value.many()?),
             GoalKey::Timeout => terms.check_timeout = Some(value.one()?),
             GoalKey::Allow => terms.allow_commands = Some(value.many()?),
             GoalKey::Guard => terms.guard_commands = Some(value.many()?),
@@ -132,7 +140,11 @@ fn read_fields(
             GoalKey::Cost => terms.quota.cost = Some(value.one()?),
             GoalKey::Todos => goal.todos = plan::todos_in(value)?,
             // A stored `goal.yaml` has these, and a new goal gets its own.
-            GoalKey::CreatedBy | GoalKey::CreatedAt | GoalKey::StartCommit | GoalKey::Home => {}
+            GoalKey::CreatedBy
+            | GoalKey::CreatedAt
+            | GoalKey::StartCommit
+            | GoalKey::StartChanges
+            | GoalKey::Home => {}
         }
     }
     Ok(())

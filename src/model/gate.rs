@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Access, AgentId, AnswerId, AuditBasis, Change, CodeRef, CommandLine, Digest, EffectId, GateId,
-    Glob, Oid, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default, word_enum,
+    Glob, Oid, OriginalTests, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default,
+    word_enum,
 };
 
 /// A question for the owner, from an agent, a workflow or loopx itself.
@@ -93,6 +94,12 @@ pub enum GateKind {
         /// The todos that were completed with no change. An approval confirms them.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         no_change: Vec<TodoId>,
+        /// The checks that passed on that code.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        checks: Vec<Run>,
+        /// Unless these passed, an approval accepts the gate's `changes` to the tests.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        original_tests: Option<Box<OriginalTests>>,
     },
     /// Says that the command of another gate took effect, although its run was cut off.
     Outcome { of: GateId },

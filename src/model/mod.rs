@@ -56,7 +56,7 @@ mod time;
 mod todo;
 mod turn;
 
-pub use audit::{Audit, AuditBasis};
+pub use audit::{Audit, AuditBasis, OriginalOutcome, OriginalTests};
 pub use code::branch::{BranchTrouble, BranchWork, GitName, Landed, Landing, Returned};
 pub use code::change::{Change, Content, RepoPath};
 pub use code::command::{CommandLine, NOT_YET, Run, RunOutcome};
@@ -98,3 +98,4 @@ pub use turn::handoff::{Handoff, MissingCode};
 pub use turn::note::{Note, NoteKind};
 pub use turn::owner_note::OwnerNote;
 pub use turn::receipt::{Receipt, ReceiptKind, ResultKind, Undone, Usage, WorkRecord};
+pub use turn::review::{GivenVerdict, LastVerdict, Opinion, Submission, TodoReview};

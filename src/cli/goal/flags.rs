@@ -52,6 +52,12 @@ pub struct GoalFlags {
     /// Something for the owner to judge at the audit
     #[arg(long, value_name = TEXT)]
     criterion: Vec<String>,
+    /// A todo is done only once another agent, or you, has approved its change
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    review: Option<bool>,
+    /// The tests, which the audit also runs as they were at the start [default: known by their names]
+    #[arg(long, value_name = "GLOB")]
+    test_files: Vec<String>,
     /// The time limit of each check [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = seconds_or_span)]
     check_timeout: Option<Span>,
@@ -142,6 +148,8 @@ impl GoalFlags {
             validation_command: list("--validation-command", self.validation_command)?,
             accept: list("--accept", self.accept)?,
             criteria: list("--criterion", self.criterion)?,
+            review: self.review,
+            test_files: list("--test-files", self.test_files)?,
             check_timeout: self.check_timeout,
             allow_commands: list("--allow-command", self.allow_command)?,
             guard_commands: list("--guard-command", self.guard_command)?,

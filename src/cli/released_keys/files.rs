@@ -36,6 +36,8 @@ fn terms(terms: &Terms) -> Option<String> {
         validation_command,
         accept,
         criteria,
+        review,
+        test_files,
         check_timeout,
         allow_commands,
         guard_commands,
@@ -55,6 +57,8 @@ fn terms(terms: &Terms) -> Option<String> {
     if workflow.is_some()
         || protect_existing.is_some()
         || no_snapshots.is_some()
+        || review.is_some()
+        || test_files.is_some()
         || access.is_some()
         || branch.is_some()
         || base.is_some()

@@ -10,5 +10,6 @@ pub mod presence;
 pub mod recorded;
 pub mod review;
 pub mod scope;
+pub mod test_files;
 pub mod test_paths;
 pub mod work;

@@ -318,6 +318,8 @@ fn ask_owner(tx: &mut Tx, findings: &AuditFindings) -> GateId {
         basis,
         code,
         no_change: no_change.clone(),
+        checks: findings.checks.clone(),
+        original_tests: None,
     };
     gate::raise_about_finished(tx, &question, kind, &no_change)
 }
@@ -351,6 +353,7 @@ fn add_audit(
         basis,
         checks: audited.checks.clone(),
         gate: audited.gate_id,
+        original_tests: None,
         code,
         by: tx.caller.agent.clone(),
         at: tx.now,

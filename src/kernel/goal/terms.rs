@@ -42,6 +42,7 @@ pub(super) fn restrained(proposal: &Terms, blank: &Goal) -> Goal {
         created_by: blank.created_by,
         created_at: blank.created_at,
         start_commit: blank.start_commit,
+        start_changes: blank.start_changes,
         provisional: true,
 
         // These only ask more of the agent, so they hold at once.
@@ -52,9 +53,12 @@ pub(super) fn restrained(proposal: &Terms, blank: &Goal) -> Goal {
         criteria: proposed.criteria,
         guard_commands: proposed.guard_commands,
 
-        // These give the agent something or run a command, so they wait for the owner.
+        // These give the agent something, run a command or need a newer format, so they wait
+        // for the owner.
         write_scope: blank.write_scope,
         accept: blank.accept,
+        review: blank.review,
+        test_files: blank.test_files,
         check_timeout: blank.check_timeout,
         allow_commands: blank.allow_commands,
         notify_command: blank.notify_command,
@@ -106,6 +110,8 @@ fn taken_over_by_owner(goal: Goal) -> Goal {
         protect_existing: goal.protect_existing,
         accept: goal.accept,
         criteria: goal.criteria,
+        review: goal.review,
+        test_files: goal.test_files,
         check_timeout: goal.check_timeout,
         allow_commands: goal.allow_commands,
         guard_commands: goal.guard_commands,
@@ -123,6 +129,7 @@ fn taken_over_by_owner(goal: Goal) -> Goal {
         created_by: goal.created_by,
         created_at: goal.created_at,
         start_commit: goal.start_commit,
+        start_changes: goal.start_changes,
     }
 }
 
@@ -135,6 +142,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         validation_command,
         accept,
         criteria,
+        test_files,
         check_timeout,
         allow_commands,
         guard_commands,
@@ -160,6 +168,8 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         created_by: _,
         created_at: _,
         start_commit: _,
+        start_changes: _,
+        review: _,
     } = goal;
 
     validate_quota(quota)?;
@@ -181,6 +191,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         protect_existing.len(),
         accept.len(),
         criteria.len(),
+        test_files.len(),
         allow_commands.len(),
         guard_commands.len(),
     ];
@@ -194,6 +205,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
     }
     // Globs that are valid one by one can still be too large to compile together.
     PathMatcher::new(write_scope.iter().chain(protect).chain(protect_existing))?;
+    PathMatcher::new(test_files)?;
 
     let workflow_commands = workflow.iter().flat_map(|workflow| &workflow.commands);
     let checks = validation_command

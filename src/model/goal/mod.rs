@@ -15,8 +15,8 @@ pub use self::access::Access;
 pub use self::quota::{Compute, Cost, Quota};
 pub use self::terms::Terms;
 use crate::model::{
-    AgentId, CommandLine, GitName, Glob, GoalId, LocationHash, Oid, Span, Text, Time, TurnId,
-    WorkflowConfig, is_default,
+    AgentId, Change, CommandLine, GitName, Glob, GoalId, LocationHash, Oid, Span, Text, Time,
+    TurnId, WorkflowConfig, is_default,
 };
 
 const DEFAULT_CHECK_TIMEOUT: Span = Span::minutes(30);
@@ -54,6 +54,10 @@ pub struct Goal {
     pub accept: Vec<CommandLine>,
     /// What the owner judges at the audit.
     pub criteria: Vec<Text>,
+    /// A completion is done only once another agent, or the owner, has approved it.
+    pub review: bool,
+    /// Which files are tests. With none, they are told by their names.
+    pub test_files: Vec<Glob>,
     /// The time limit of each check. [`Goal::time_limit`] fills in the default.
     pub check_timeout: Option<Span>,
     /// An agent's check is authorised if it starts with one of these.
@@ -88,6 +92,8 @@ pub struct Goal {
     pub created_at: Time,
     /// HEAD when it was started. What that commit holds is nobody's work on this goal.
     pub start_commit: Option<Oid>,
+    /// How the tests, and what defines a check, differed from that commit in the owner's worktree.
+    pub start_changes: Vec<Change>,
 }
 
 /// When and why the owner closed a goal.
@@ -115,6 +121,8 @@ impl Goal {
             validation_command: None,
             accept: vec![],
             criteria: vec![],
+            review: false,
+            test_files: vec![],
             check_timeout: None,
             allow_commands: vec![],
             guard_commands: vec![],
@@ -133,12 +141,13 @@ impl Goal {
             created_by,
             created_at,
             start_commit: None,
+            start_changes: vec![],
         }
     }
 
     /// The oldest format whose readers all obey this goal's terms.
     pub fn format_needed(&self) -> u32 {
-        if self.protect_existing.is_empty() && self.branch.is_none() {
+        if self.protect_existing.is_empty() && self.branch.is_none() && !self.review {
             1
         } else {
             2

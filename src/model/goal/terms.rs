@@ -25,6 +25,8 @@ pub struct Terms {
     pub validation_command: Option<Vec<CommandLine>>,
     pub accept: Option<Vec<CommandLine>>,
     pub criteria: Option<Vec<Text>>,
+    pub review: Option<bool>,
+    pub test_files: Option<Vec<Glob>>,
     pub check_timeout: Option<Span>,
     pub allow_commands: Option<Vec<CommandLine>>,
     pub guard_commands: Option<Vec<CommandLine>>,
@@ -58,6 +60,8 @@ impl Terms {
             validation_command,
             accept,
             criteria,
+            review,
+            test_files,
             check_timeout,
             allow_commands,
             guard_commands,
@@ -84,6 +88,8 @@ impl Terms {
             validation_command: validation_command.map_or(goal.validation_command, only),
             accept: accept.unwrap_or(goal.accept),
             criteria: criteria.unwrap_or(goal.criteria),
+            review: review.unwrap_or(goal.review),
+            test_files: test_files.unwrap_or(goal.test_files),
             check_timeout: check_timeout.or(goal.check_timeout),
             allow_commands: allow_commands.unwrap_or(goal.allow_commands),
             guard_commands: guard_commands.unwrap_or(goal.guard_commands),
@@ -109,6 +115,7 @@ impl Terms {
             created_by: goal.created_by,
             created_at: goal.created_at,
             start_commit: goal.start_commit,
+            start_changes: goal.start_changes,
         }
     }
 
@@ -128,6 +135,8 @@ impl Terms {
             validation_command: self.validation_command.or(fallback.validation_command),
             accept: self.accept.or(fallback.accept),
             criteria: self.criteria.or(fallback.criteria),
+            review: self.review.or(fallback.review),
+            test_files: self.test_files.or(fallback.test_files),
             check_timeout: self.check_timeout.or(fallback.check_timeout),
             allow_commands: self.allow_commands.or(fallback.allow_commands),
             guard_commands: self.guard_commands.or(fallback.guard_commands),

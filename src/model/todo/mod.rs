@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::stored::StoredTodo;
 use crate::model::{
     AgentId, BranchWork, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Link,
-    Monitor, OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, word_enum,
+    Monitor, OutOfScopeChange, RunOutcome, Span, Text, Time, TodoId, TodoReview, word_enum,
 };
 
 word_enum! {
@@ -148,6 +148,7 @@ pub struct TodoState {
     /// that work away, which spares reading the rest.
     pub sample_change: Option<Box<Change>>,
     pub branch: Box<BranchWork>,
+    pub review: Box<TodoReview>,
     /// The todos that took its place when it was superseded.
     pub replaced_by: Vec<TodoId>,
     /// Who has held it, latest last.

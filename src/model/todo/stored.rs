@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     AgentId, BranchWork, Capability, Change, Claim, CommandLine, Condition, Cost, Glob, Invalid,
     Link, Monitor, OutOfScopeChange, Priority, RunOutcome, Span, Status, Text, Time, Todo, TodoId,
-    TodoKind, TodoKindName, TodoSpec, TodoState, is_default,
+    TodoKind, TodoKindName, TodoReview, TodoSpec, TodoState, is_default,
 };
 
 #[serde_with::apply(
@@ -54,6 +54,8 @@ pub(super) struct StoredTodo {
     sample_change: Option<Box<Change>>,
     #[serde(default, skip_serializing_if = "is_default")]
     branch: Box<BranchWork>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    review: Box<TodoReview>,
     replaced_by: Vec<TodoId>,
     worked_by: Vec<AgentId>,
     last_success: Option<Link>,
@@ -108,6 +110,7 @@ impl From<Todo> for StoredTodo {
             no_change,
             sample_change,
             branch,
+            review,
             replaced_by,
             worked_by,
             last_success,
@@ -156,6 +159,7 @@ impl From<Todo> for StoredTodo {
             no_change,
             sample_change,
             branch,
+            review,
             replaced_by,
             worked_by,
             last_success,
@@ -208,6 +212,7 @@ impl TryFrom<StoredTodo> for Todo {
             no_change: stored.no_change,
             sample_change: stored.sample_change,
             branch: stored.branch,
+            review: stored.review,
             replaced_by: stored.replaced_by,
             worked_by: stored.worked_by,
             last_success: stored.last_success,

@@ -11,3 +11,4 @@ pub mod handoff;
 pub mod note;
 pub mod owner_note;
 pub mod receipt;
+pub mod review;

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentId, CodeRef, Cost, Glob, Link, LocationHash, Oid, ReceiptId, RepoPath, Text, Time, TodoId,
-    TurnId, is_default, word_enum,
+    AgentId, CodeRef, Cost, GivenVerdict, Glob, Link, LocationHash, Oid, ReceiptId, RepoPath, Text,
+    Time, TodoId, TurnId, is_default, word_enum,
 };
 
 /// A turn was opened, closed or charged more. The kernel adds one at each of those moments.
@@ -76,6 +76,12 @@ pub struct WorkRecord {
     pub denied: Vec<Text>,
     /// Who ended a hosted turn, if that was neither its host nor its runner.
     pub ended_by: Option<AgentId>,
+    /// It completed its todo in a goal with `--review`, so its work had to wait for a verdict.
+    pub needs_review: bool,
+    /// It was opened to review a completion, and not to work on its todo.
+    pub is_review: bool,
+    /// The verdict that it gave.
+    pub verdict: Option<GivenVerdict>,
 }
 
 /// What a `turn undo` took out.

@@ -24,6 +24,8 @@ fn proposal() -> Terms {
         validation_command: Some(vec![parsed("make test")]),
         accept: Some(vec![parsed("true")]),
         criteria: Some(vec![parsed("It looks right")]),
+        review: Some(true),
+        test_files: Some(globs(&["checks/**"])),
         check_timeout: Some(Span::hours(2)),
         allow_commands: Some(vec![parsed("sh")]),
         guard_commands: Some(vec![parsed("make deploy")]),

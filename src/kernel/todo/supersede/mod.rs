@@ -335,6 +335,7 @@ fn inherit_state(new: &mut TodoState, old: &TodoState) {
         no_change: _,
         sample_change: _,
         branch: _,
+        review: _,
     } = old;
     new.strikes = new.strikes.max(*strikes);
     new.out_of_scope.extend(out_of_scope.iter().cloned());
