@@ -17,6 +17,7 @@ use crate::cli::store::history::{DiffArgs, HistoryArgs};
 use crate::cli::todo::monitor;
 use crate::cli::turn::handoff::HandoffArgs;
 use crate::cli::turn::logs::LogsArgs;
+use crate::cli::turn::review::ReviewCommand;
 use crate::cli::turn::{ClaimArgs, TurnCommand, host_flags, lease};
 use crate::cli::{demo, gate, goal, setup, share, store, todo};
 use crate::model::{AgentId, Capability, GoalId, Prefix, TodoId, TurnId};
@@ -105,6 +106,9 @@ pub enum Command {
     /// Add, claim and settle todos
     #[command(subcommand)]
     Todo(todo::TodoCommand),
+    /// Read another agent's finished work, and approve it or ask for changes
+    #[command(subcommand)]
+    Review(ReviewCommand),
     /// Inspect, renew, pass on or give back the lease of a claim
     #[command(subcommand)]
     TaskLease(lease::LeaseCommand),

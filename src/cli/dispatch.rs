@@ -21,6 +21,7 @@ impl Command {
             Self::Tell(args) => goal::tell(session, args),
             Self::Next(args) => turn::next(session, args),
             Self::Todo(command) => command.run(session),
+            Self::Review(command) => command.run(session),
             Self::TaskLease(command) => command.run(session),
             Self::Handoff(args) => handoff::handoff(session, args),
             Self::Quota(command) => command.run(session),

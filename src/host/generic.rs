@@ -8,7 +8,7 @@ use crate::host::run::{
 };
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::kernel::turn::settle;
+use crate::kernel::turn::{review, settle};
 use crate::model::{Time, Usage};
 use crate::ops::Result;
 
@@ -38,7 +38,7 @@ fn request(input: &HostInput, settings: &HostSettings) -> Value {
         "decision": Action::on(todo),
         "read_only": input.is_read_only(),
         "access": goal.access(),
-        "iteration_context": if settings.resume { "resume" } else { "fresh" },
+        "iteration_context": if settings.resume && !review::is_awaited(todo) { "resume" } else { "fresh" },
         "goal": {
             "goal_id": goal.id,
             "objective": goal.objective,

@@ -2,7 +2,8 @@
 //!
 //! Exit 0 proposes completion, and exit 75 asks to wait. The end of its output is its summary. In a
 //! planning turn, a Markdown checklist in its output is its plan. A line `NO CHANGE: reason` says
-//! that the todo needed none.
+//! that the todo needed none. A review needs a line `VERDICT: approve` or `VERDICT: request_changes`,
+//! since a program that says "do not merge" exits with 0 too.
 
 use serde_json::json;
 
@@ -10,11 +11,14 @@ use crate::host::run::{
     Adapter, FinishedProcess, HostCommand, HostProfile, HostTurn, Outbox, RawResult, Session,
 };
 use crate::import;
+use crate::kernel::turn::review;
 use crate::model::{NOT_YET, ResultKind, Text};
 use crate::ops::Result;
 
 const SUMMARY_CHARS: usize = 1000;
+const REASON_CHARS: usize = 4000;
 const NO_CHANGE: &str = "NO CHANGE:";
+const VERDICT: &str = "VERDICT:";
 
 pub struct Shell;
 
@@ -33,12 +37,20 @@ impl Adapter for Shell {
             ..HostCommand::default()
         };
         let is_planning = turn.input.todo.is_plan();
-        Ok((command, Box::new(ShellSession { is_planning })))
+        let is_review = review::asks_for_verdict(turn.input.todo);
+        Ok((
+            command,
+            Box::new(ShellSession {
+                is_planning,
+                is_review,
+            }),
+        ))
     }
 }
 
 struct ShellSession {
     is_planning: bool,
+    is_review: bool,
 }
 
 impl Session for ShellSession {
@@ -62,10 +74,20 @@ impl Session for ShellSession {
         };
         let mut lines = finished.stdout.lines();
         let no_change = lines.rfind(|line| line.starts_with(NO_CHANGE));
+        let mut lines: Vec<&str> = finished.stdout.lines().collect();
+        let verdict_at = lines.iter().rposition(|line| line.starts_with(VERDICT));
+        let verdict = verdict_at
+            .filter(|_| self.is_review)
+            .map(|at| &lines.remove(at)[VERDICT.len()..]);
+        let summary = match verdict {
+            Some(_) => Text::tail(&lines.join("\n"), REASON_CHARS),
+            None => Text::tail(&finished.stdout, SUMMARY_CHARS),
+        };
         Ok(json!({
+            "verdict": verdict.filter(|_| kind != ResultKind::Wait),
             "no_change": no_change.map(|line| &line[NO_CHANGE.len()..]),
             "result_kind": kind,
-            "summary": Text::tail(&finished.stdout, SUMMARY_CHARS),
+            "summary": summary,
             "new_todos": new_todos,
         }))
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::kernel::authority::FindGuard;
+use crate::kernel::turn::review::Reviewer;
 use crate::kernel::{Refusal, State, Tx};
 use crate::model::{
     Addition, AgentId, Capability, CommitMessage, Digest, Goal, GoalId, Id, Op, Place, Time, TodoId,
@@ -18,6 +19,7 @@ pub struct Caller {
     pub is_runner: bool,
     pub place: Place,
     pub capabilities: Vec<Capability>,
+    pub reviewer: Reviewer,
 }
 
 impl Caller {

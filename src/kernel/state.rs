@@ -224,7 +224,7 @@ impl GoalState {
 
     /// Where a todo may write, provided that the goal's scope covers it.
     pub fn scope_of<'a>(&'a self, todo: &'a Todo) -> &'a [Glob] {
-        if todo.spec.read_only {
+        if todo.spec.read_only || todo.state.review.submitted.is_some() {
             &[]
         } else if todo.spec.write_scope.is_empty() {
             &self.goal.write_scope

@@ -19,6 +19,7 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::gate::{self, GateReply, Question};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
+use crate::kernel::turn::review::Reviewer;
 use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
 use crate::kernel::{Board, Caller, Draft, Edits, GoalState, Inputs, Refusal, State, Tx};
 use crate::model::{
@@ -228,6 +229,7 @@ pub fn agent(name: &str) -> Caller {
             boot: None,
         },
         capabilities: vec![],
+        reviewer: Reviewer::default(),
     }
 }
 

@@ -22,6 +22,9 @@ pub struct Audit {
     pub gate: Option<GateId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original_tests: Option<Box<OriginalTests>>,
+    /// An open gate that asked about earlier code, and needs no answer any more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<GateId>,
     pub code: CodeRef,
     pub by: AgentId,
     pub at: Time,

@@ -43,6 +43,7 @@ word_enum! {
         Check = "check",
         Progress = "progress",
         Complete = "complete",
+        Review = "review",
         Land = "land",
         Undo = "undo",
         Note = "note",

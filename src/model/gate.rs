@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Access, AgentId, AnswerId, AuditBasis, Change, CodeRef, CommandLine, Digest, EffectId, GateId,
-    Glob, Oid, OriginalTests, PermitId, Place, Run, Terms, Text, Time, TodoId, is_default,
+    Glob, Oid, OriginalTests, PermitId, Place, Run, Terms, Text, Time, TodoId, TurnId, is_default,
     word_enum,
 };
 
@@ -26,7 +26,8 @@ pub struct Gate {
     /// Every todo of the goal waits for the answer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocks_all: bool,
-    /// For a gate about paths: the first of the changes that the turn was not allowed to make.
+    /// The first of the changes that it asks about: those that a turn was not allowed to make, or at
+    /// an audit those to the tests.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
     pub asked_by: AgentId,
@@ -87,6 +88,9 @@ pub enum GateKind {
     Stall,
     /// Has the goal's worktree set-up tried again, after it has failed.
     Setup { command: CommandLine },
+    /// Approves the work that this turn finished, on which reviewers could not agree or decide. A
+    /// rejection sends it back to its author.
+    Review { turn: TurnId },
     /// Accepts the goal as finished.
     Audit {
         basis: AuditBasis,
@@ -100,6 +104,9 @@ pub enum GateKind {
         /// Unless these passed, an approval accepts the gate's `changes` to the tests.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         original_tests: Option<Box<OriginalTests>>,
+        /// An open gate that asked about earlier code, and needs no answer any more.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        replaces: Option<GateId>,
     },
     /// Says that the command of another gate took effect, although its run was cut off.
     Outcome { of: GateId },

@@ -53,6 +53,8 @@ pub enum NextStep {
     Complete(TodoId),
     /// Complete a todo that needs no change.
     CompleteUnchanged(TodoId),
+    /// Read the work that waits for a review.
+    ShowReview(TodoId),
     /// Put back earlier work that this worktree has lost.
     Restore,
     ShowTurnDiff(TurnId),

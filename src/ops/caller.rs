@@ -3,6 +3,7 @@
 //! It is read from the environment, so it stops mistakes and overreach but not a determined agent.
 //! Only an owner key that the agent cannot use stops that.
 
+use crate::kernel::turn::review::Reviewer;
 use crate::model::AgentId;
 use crate::ops::{Frontend, Options, Result};
 use crate::sys::Env;
@@ -66,13 +67,32 @@ pub fn name(env: &Env, options: &Options) -> Result<AgentId> {
         let agent = agent.parse::<AgentId>();
         return Ok(agent.map_err(|invalid| invalid.at("LOOPX_AGENT_ID"))?);
     }
-    for (variable, host) in CONVERSATIONS {
-        if let Some(conversation) = env.var(variable) {
-            return Ok(AgentId::lossy(&format!("{host}:{conversation}")));
-        }
+    if let Some(conversation) = conversation(env) {
+        return Ok(conversation);
     }
     let login = env.var("USER").or(env.var("LOGNAME"));
     Ok(AgentId::lossy(login.unwrap_or_default()))
+}
+
+/// The name of the host's conversation that the call comes from.
+fn conversation(env: &Env) -> Option<AgentId> {
+    CONVERSATIONS.into_iter().find_map(|(variable, host)| {
+        let id = env.var(variable)?;
+        Some(AgentId::lossy(&format!("{host}:{id}")))
+    })
+}
+
+/// What shows that the caller is a todo's author, whatever name it gives. A runner's surroundings
+/// show nothing, since its hosts do not share them.
+pub fn reviewer(env: &Env, options: &Options) -> Reviewer {
+    if options.frontend == Frontend::Runner {
+        return Reviewer::default();
+    }
+    Reviewer {
+        conversation: conversation(env),
+        inside_turn: env.var("LOOPX_TURN_ID").and_then(|id| id.parse().ok()),
+        ..Reviewer::default()
+    }
 }
 
 /// Sets a host's conversation id, for a front end that is told it in a message. The caller then has

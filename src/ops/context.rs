@@ -81,6 +81,7 @@ impl Context {
             is_runner: options.frontend == Frontend::Runner,
             place: workspace::place(&store.repo, &store.clone_id()),
             capabilities: options.capabilities.clone(),
+            reviewer: caller::reviewer(&env, &options),
         };
         Ok(Self {
             store,

@@ -5,7 +5,8 @@
 
 use crate::host::run::HostSettings;
 use crate::kernel::turn::hosted::HostHealth;
-use crate::model::Time;
+use crate::kernel::turn::review;
+use crate::model::{Time, Todo};
 use crate::ops::{Context, Result};
 use crate::runner::TurnSettings;
 use crate::store::{LocalRecord, NamedHostHealth};
@@ -53,14 +54,28 @@ impl<'a> KnownHost<'a> {
 }
 
 impl TurnSettings {
-    /// In the order of preference.
+    /// Those that work, in the order of preference, and then the one that reviews.
     pub(super) fn all_hosts(&self) -> impl Iterator<Item = &HostSettings> {
-        [&self.host].into_iter().chain(&self.fallbacks)
+        let working = [&self.host].into_iter().chain(&self.fallbacks);
+        working.chain(&self.review_host)
     }
 
+    /// The hosts that work on todos.
     pub(super) fn hosts(&self, ctx: &Context) -> Vec<KnownHost<'_>> {
-        let all = self.all_hosts();
+        let all = [&self.host].into_iter().chain(&self.fallbacks);
         all.map(|settings| KnownHost::load(ctx, settings)).collect()
+    }
+
+    pub(super) fn reviewing_host(&self, ctx: &Context) -> Option<KnownHost<'_>> {
+        Some(KnownHost::load(ctx, self.review_host.as_ref()?))
+    }
+
+    /// The host for a turn on this todo, or with None for a planning turn.
+    pub(super) fn host_for(&self, ctx: &Context, todo: Option<&Todo>) -> KnownHost<'_> {
+        match self.reviewing_host(ctx) {
+            Some(host) if todo.is_some_and(review::is_awaited) => host,
+            _ => self.next_host(ctx),
+        }
     }
 
     /// The first host that is not out, or else the one that is due back first.

@@ -24,6 +24,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::host::run::HostSettings;
+use crate::kernel::turn::review::ReviewerRole;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{AgentId, GoalId, Span};
 use crate::ops::branch::worktree::PooledWorktree;
@@ -42,6 +43,8 @@ pub struct TurnSettings {
     pub host: HostSettings,
     /// Tried in order while `host` is at fault.
     pub fallbacks: Vec<HostSettings>,
+    /// Takes the review turns, and has no fallback: the owner chose it to check the others.
+    pub review_host: Option<HostSettings>,
     /// The length of the lease, which the runner renews while the turn lasts.
     pub ttl: Option<Span>,
     /// Commit each settled turn's code, even if the goal does not ask for it.
@@ -143,7 +146,27 @@ impl Runner {
     fn open(&self) -> Result<Context> {
         let folder = self.folder.as_ref().unwrap_or(&self.env.cwd);
         let repo = Repo::discover(self.env.clone(), folder)?;
-        Context::of(repo, self.options.clone())
+        let mut ctx = Context::of(repo, self.options.clone())?;
+        ctx.caller.reviewer.role = self.role_in_reviews(&ctx);
+        Ok(ctx)
+    }
+
+    /// A heartbeat must get its own work reviewed, so its reviews are a separate agent's, with a
+    /// conversation of its own. A single run is one agent, unless it is given a host for reviews.
+    fn role_in_reviews(&self, ctx: &Context) -> ReviewerRole {
+        let named_after =
+            |name: &str| ReviewerRole::Brings(AgentId::lossy(&format!("{name}-review")));
+        let Some(host) = self.settings.reviewing_host(ctx) else {
+            return match self.stamina {
+                Stamina::OneTurn => ReviewerRole::Itself,
+                Stamina::UntilIdle | Stamina::Waits => named_after(&ctx.caller.agent),
+            };
+        };
+        let waits = host.health.outage.is_some() || self.stamina == Stamina::Waits;
+        if waits && host.health.is_pausing(ctx.now()) && self.stamina != Stamina::OneTurn {
+            return ReviewerRole::Unavailable;
+        }
+        named_after(&host.settings.kind.to_string())
     }
 
     /// A fresh context for this goal, whichever one the runner was started for.

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::kernel::branch::{self, queue};
 use crate::kernel::decide::{Action, RunState, suggest};
 use crate::kernel::goal::{audit, is_over};
+use crate::kernel::turn::review;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{BranchTrouble, GitName, GitStep, Id, NextStep, Oid, Text, Time, TodoId};
 use crate::store::{LocalRecord, NotedTrouble};
@@ -111,7 +112,7 @@ impl<'a> View<'a> {
     pub fn waiting_to_land(&self, goal: &'a GoalState) -> Vec<WaitingRow> {
         let board = self.board(goal);
         let all = queue::waiting(goal).into_iter();
-        all.filter(|waiting| !waiting.todo.is_closed())
+        all.filter(|waiting| !waiting.todo.is_closed() && !review::is_awaited(waiting.todo))
             .take(MAX_WAITING)
             .map(|waiting| WaitingRow {
                 todo_id: waiting.todo.id,

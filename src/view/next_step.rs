@@ -87,6 +87,7 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
             | NextStep::Claim(_)
             | NextStep::Complete(_)
             | NextStep::CompleteUnchanged(_)
+            | NextStep::ShowReview(_)
             | NextStep::Restore
             | NextStep::AdoptHandoff
             | NextStep::AskForPaths { .. }
@@ -145,6 +146,7 @@ fn arguments(step: &NextStep) -> String {
                 id.short()
             )
         }
+        NextStep::ShowReview(id) => format!("review show {}", id.short()),
         NextStep::Restore => "turn restore".into(),
         NextStep::ShowTurnDiff(id) => format!("turn diff {}", id.short()),
         NextStep::PollDueMonitors => "monitor poll --due".into(),

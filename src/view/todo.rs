@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use crate::kernel::todo::collection::TodoEntry;
 use crate::kernel::turn::lease::Lease;
+use crate::kernel::turn::review;
 use crate::kernel::{Board, GoalState, Hold, authority};
 use crate::model::{
-    AgentId, Capability, CommandLine, Cost, Glob, GoalId, Monitor, Note, Oid, Priority, Receipt,
-    ResultKind, Returned, Span, Status, Text, Time, Todo, TodoId, TodoKindName, TurnId, is_default,
-    last_n, word_enum,
+    AgentId, Capability, CommandLine, Cost, Glob, GoalId, LastVerdict, Monitor, Note, Oid,
+    Priority, Receipt, ResultKind, Returned, Span, Status, Text, Time, Todo, TodoId, TodoKindName,
+    TurnId, is_default, last_n, word_enum,
 };
 use crate::store::Result;
 use crate::view::{EvidenceView, Page, View};
@@ -54,7 +55,7 @@ pub struct TodoRow {
     pub priority: Priority,
     pub claimed_by: Option<AgentId>,
     pub standing: Standing,
-    /// Why it cannot be started, unless it is closed.
+    /// Why no work on it can start, unless it is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -118,6 +119,12 @@ pub struct TodoView {
     /// Why its work last came back from a landing, as the rest of a sentence about that work.
     #[serde(skip_serializing_if = "Option::is_none")]
     sent_back: Option<String>,
+    /// Its finished work waits for a verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    waits_for_review: bool,
+    /// The latest verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    review: Option<LastVerdict>,
     created_by: AgentId,
     created_at: Time,
     turns: Vec<TurnView>,
@@ -171,6 +178,7 @@ impl TodoFilter {
 pub(super) fn row<'a>(board: &Board<'a>, todo: &'a Todo) -> TodoRow {
     let hold = board.hold(todo);
     let why_held = match hold {
+        None if review::is_awaited(todo) => Some("waits for a review".to_owned()),
         None | Some(Hold::Closed(_)) => None,
         Some(hold) => Some(hold.to_string()),
     };
@@ -265,6 +273,8 @@ impl<'a> View<'a> {
             replaced_by: state.replaced_by.clone(),
             landed: state.branch.landed.as_ref().map(|it| it.commit.clone()),
             sent_back: state.branch.returned.as_ref().map(Returned::to_string),
+            waits_for_review: review::is_awaited(todo),
+            review: state.review.last.clone(),
             created_by: todo.created_by.clone(),
             created_at: todo.created_at,
             turns,

@@ -14,6 +14,7 @@ mod goal;
 mod host;
 mod import;
 mod released;
+mod review;
 mod rooms;
 mod runner;
 mod share;

@@ -10,7 +10,7 @@ const GROUPS: [(&str, &str); 7] = [
     ),
     (
         "Take turns",
-        "next todo gate handoff quota task-lease monitor",
+        "next todo review gate handoff quota task-lease monitor",
     ),
     ("Run unattended", "heartbeat logs branch heartbeat-prompt"),
     (

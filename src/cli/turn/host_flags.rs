@@ -28,6 +28,9 @@ pub struct HostFlags {
     /// Go on with this host while those before it are at fault: NAME or NAME:COMMAND LINE
     #[arg(long, value_name = "HOST")]
     fallback_host: Vec<HostChoice>,
+    /// The host that reviews finished work, in a goal with --review: NAME or NAME:COMMAND LINE
+    #[arg(long, value_name = "HOST")]
+    review_host: Option<HostChoice>,
     /// End the host after this long
     #[arg(long, value_name = "N", default_value_t = 1800)]
     timeout_seconds: u64,
@@ -120,6 +123,7 @@ impl HostFlags {
                 .cloned()
                 .map(settings_of)
                 .collect(),
+            review_host: self.review_host.clone().map(settings_of),
             ttl: self.ttl_seconds.map(Span::seconds),
             commit_turns: self.commit_turns,
             judge: session.result_judge.clone(),
@@ -173,6 +177,7 @@ impl HeartbeatFlags {
         for fallback in &host.fallback_host {
             line.option("--fallback-host", Some(fallback));
         }
+        line.option("--review-host", host.review_host.as_ref());
         line.option("--idle-timeout", host.idle_timeout);
         line.option("--timeout-seconds", Some(host.timeout_seconds));
         if host.iteration_context == IterationContext::Resume {

@@ -8,6 +8,7 @@ pub mod host_flags;
 pub mod hosted;
 pub mod lease;
 pub mod logs;
+pub mod review;
 
 use clap::{Args, Subcommand};
 

@@ -6,7 +6,7 @@ use crate::host::InteractiveHost;
 use crate::host::claude_code::allowed_tools;
 use crate::host::claude_code::hooks::GUARDED_TOOLS;
 use crate::host::claude_code::stream::ClaudeSession;
-use crate::host::run::proposal::SCHEMA;
+use crate::host::run::proposal;
 use crate::host::run::{
     Adapter, HostCommand, HostProfile, HostTurn, Session, has_option, package_caches, text_of,
 };
@@ -53,7 +53,7 @@ fn arguments(turn: &HostTurn) -> Vec<String> {
         "stream-json",
         "--verbose",
         "--json-schema",
-        SCHEMA,
+        proposal::schema(turn.input.todo),
     ];
     if !has_option(turn.options, PERMISSION_OPTIONS) {
         words.extend(["--permission-prompts", "none"]);

@@ -11,6 +11,7 @@ use crate::host::codex::trust::trust_hash;
 use crate::host::run::{
     Adapter, HostCommand, HostProfile, HostTurn, Session, has_option, package_caches, proposal,
 };
+use crate::kernel::turn::review;
 use crate::model::Access;
 use crate::ops::Result;
 use crate::sys::files;
@@ -39,8 +40,9 @@ impl Adapter for Codex {
     }
 
     fn start<'a>(&self, turn: &'a HostTurn<'a>) -> Result<(HostCommand, Box<dyn Session + 'a>)> {
-        let schema_file = turn.ctx.store.local.result_schema_file();
-        files::replace(&schema_file, proposal::SCHEMA.as_bytes())?;
+        let is_review = review::asks_for_verdict(turn.input.todo);
+        let schema_file = turn.ctx.store.local.result_schema_file(is_review);
+        files::replace(&schema_file, proposal::schema(turn.input.todo).as_bytes())?;
         let command = HostCommand {
             arguments: arguments(turn, &schema_file),
             stdin: Some(turn.input.packet.clone()),

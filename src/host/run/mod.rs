@@ -40,7 +40,7 @@ use crate::host::setup::project::ProjectFiles;
 use crate::kernel::GoalState;
 use crate::kernel::authority;
 use crate::kernel::turn::hosted::{Allowance, Fault, HostFailure, HostProposal, HostRun};
-use crate::kernel::turn::settle;
+use crate::kernel::turn::{review, settle};
 use crate::model::{Access, CommandLine, Todo, TurnId, Usage};
 use crate::ops::{Context, Result};
 use crate::store::LocalRecord;
@@ -121,7 +121,9 @@ pub fn call(
         goal: &input.goal.goal.id,
     };
     let mut resumed: Option<Conversation> = None;
-    if settings.resume {
+    // A reviewer must not be the author's conversation, nor become it.
+    let is_review = review::is_awaited(input.todo);
+    if settings.resume && !is_review {
         resumed = local.load(record);
     }
     let mut outcome = run_program(ctx, settings, input, resumed.as_ref(), control)?;
@@ -140,6 +142,7 @@ pub fn call(
     // The id goes onto a later command line, where a leading dash would make it an option.
     if let Some(id) = heard.conversation
         && !id.starts_with('-')
+        && !is_review
     {
         let total = match heard.usage {
             Some(ReportedUsage::OfConversation(total)) => total,

@@ -12,12 +12,17 @@ use crate::import;
 use crate::kernel::gate::Question;
 use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::hosted::{Fault, HostFailure, HostProposal, refusal_note};
+use crate::kernel::turn::review;
 use crate::kernel::turn::settle::TurnReport;
-use crate::model::{CommandLine, Digest, Invalid, MAX_ITEMS, ResultKind, Text, TurnId, listed};
+use crate::model::{
+    CommandLine, Digest, Invalid, MAX_ITEMS, Opinion, ResultKind, Text, Todo, TurnId, listed,
+};
 
 /// The result's JSON Schema, for hosts that take one. It is strict, as Codex requires: every key
 /// is required, and no other is allowed.
-pub const SCHEMA: &str = include_str!("../../../templates/turn/result.schema.json");
+const SCHEMA: &str = include_str!("../../../templates/turn/result.schema.json");
+
+const VERDICT_SCHEMA: &str = include_str!("../../../templates/turn/verdict.schema.json");
 
 /// More objects than any result holds.
 const MAX_BRACES_TRIED: usize = 1000;
@@ -35,7 +40,8 @@ pub const HOST_KINDS: [ResultKind; 6] = [
 /// A result as the host wrote it. Unknown keys are ignored.
 #[derive(Deserialize)]
 struct ResultFields {
-    result_kind: String,
+    result_kind: Option<String>,
+    verdict: Option<Value>,
     turn_key: Option<String>,
     summary: Option<String>,
     next_action: Option<String>,
@@ -64,6 +70,15 @@ struct GateFields {
 pub enum OneOrMoreTexts {
     One(String),
     Many(Vec<String>),
+}
+
+/// The schema of the result of a turn on this todo.
+pub fn schema(todo: &Todo) -> &'static str {
+    if review::asks_for_verdict(todo) {
+        VERDICT_SCHEMA
+    } else {
+        SCHEMA
+    }
 }
 
 /// What a result may repeat, to show which turn it answers.
@@ -123,9 +138,13 @@ pub fn parse(
         let detail = "the result is for another turn";
         return Err(HostFailure::new(Fault::WrongTurnKey, detail));
     }
-    let kind = match extras.kind {
-        Some(kind) => kind,
-        None => parse_kind(&fields.result_kind).map_err(invalid_result)?,
+    // A turn that was not asked for a verdict may use this key for words of its own.
+    let verdict = fields.verdict.as_ref().and_then(parse_verdict);
+    let kind = match (extras.kind, &fields.result_kind) {
+        (Some(kind), _) => kind,
+        (None, Some(word)) => parse_kind(word).map_err(invalid_result)?,
+        (None, None) if verdict.is_some() => ResultKind::ValidatedCompletion,
+        (None, None) => return Err(invalid_result("missing field `result_kind`")),
     };
 
     let mut notes = vec![];
@@ -167,11 +186,17 @@ pub fn parse(
         report,
         new_todos,
         gate,
+        verdict,
     })
 }
 
 fn invalid_result(problem: impl ToString) -> HostFailure {
     HostFailure::new(Fault::InvalidResult, problem)
+}
+
+fn parse_verdict(value: &Value) -> Option<Opinion> {
+    let word = value.as_str()?.trim().to_lowercase();
+    word.replace(['-', ' '], "_").parse().ok()
 }
 
 fn parse_kind(word: &str) -> Result<ResultKind, Invalid> {

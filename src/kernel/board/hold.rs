@@ -41,6 +41,8 @@ pub enum Hold<'a> {
     Watching,
     /// Its work is finished, and waits to land.
     Landing,
+    /// Its work is finished, and the caller is not one who may review it now.
+    Review,
 }
 
 impl fmt::Display for Hold<'_> {
@@ -71,6 +73,7 @@ impl fmt::Display for Hold<'_> {
             Self::Waits(Condition::MonitorChanged { monitor, .. }) => {
                 write!(f, "waits for a change in {}", monitor.short())
             }
+            Self::Review => write!(f, "waits for a review by another agent, or by the owner"),
             Self::Landing => write!(f, "waits to land"),
             Self::Watching => write!(f, "is a monitor, which loopx polls"),
         }
@@ -103,10 +106,12 @@ impl Hold<'_> {
                     && lease.claim.place.worktree == caller.place.worktree,
             },
             Self::Dependency(waits_for) => Refusal::DependencyPending { todo_id, waits_for },
-            Self::MeantFor(_) | Self::Author(_) | Self::NotFor(_) => Refusal::NotAssigned {
-                todo_id,
-                reason: self.to_string(),
-            },
+            Self::MeantFor(_) | Self::Author(_) | Self::NotFor(_) | Self::Review => {
+                Refusal::NotAssigned {
+                    todo_id,
+                    reason: self.to_string(),
+                }
+            }
             Self::Capability(name) => Refusal::CapabilityMissing {
                 todo_id,
                 capability: name.clone(),

@@ -16,8 +16,8 @@ use crate::kernel::goal::audit;
 use crate::kernel::state::covered;
 use crate::kernel::todo::collection::{TodoEntry, TodoSummary};
 use crate::kernel::todo::monitor;
-use crate::kernel::turn::hosted;
 use crate::kernel::turn::lease::{self, Lease};
+use crate::kernel::turn::{hosted, review};
 use crate::kernel::{Caller, GateStatus, GoalState, Refusal, State, gate};
 use crate::model::{
     AgentId, Answer, Capability, Claim, Gate, GateKind, Glob, Goal, PermitKind, Priority, Status,
@@ -51,6 +51,8 @@ pub struct Rejection<'a> {
 /// A todo's place in the order of work. The fields are compared from first to last.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct QueuePlace {
+    /// False, and so earlier, for a review: finished work holds up whatever depends on it.
+    is_work: bool,
     priority: Priority,
     /// False, and so earlier, if the caller was the last to work on it.
     is_new_to_caller: bool,
@@ -66,6 +68,7 @@ impl<'a> Board<'a> {
             if let Some(answer) = goal.answer(gate)
                 && answer.verdict == Verdict::Rejected
                 && !gate.is_about_changes_made()
+                && !matches!(gate.kind, GateKind::Review { .. })
                 && !is_about_a_replaced_command(&goal.goal, gate)
             {
                 rejections.push(Rejection { gate, answer });
@@ -140,7 +143,8 @@ impl<'a> Board<'a> {
         if todo.monitor().is_some() {
             return Some(Hold::Watching);
         }
-        if state.branch.landing.is_some() {
+        let is_review = review::is_awaited(todo);
+        if state.branch.landing.is_some() && !is_review {
             return Some(Hold::Landing);
         }
         if let Some(condition) = state.resume_when
@@ -150,6 +154,11 @@ impl<'a> Board<'a> {
         }
         if let Some(dependency) = self.pending_dependency(todo) {
             return Some(Hold::Dependency(dependency));
+        }
+        if is_review {
+            return review::name_to_review_under(self.caller, todo)
+                .is_none()
+                .then_some(Hold::Review);
         }
         if let Some(hold) = self.barred(todo, &self.caller.agent) {
             return Some(hold);
@@ -240,6 +249,9 @@ impl<'a> Board<'a> {
 
     /// Why the todo is not for this agent to do, if so.
     pub fn barred(&self, todo: &'a Todo, agent: &AgentId) -> Option<Hold<'a>> {
+        if review::is_awaited(todo) {
+            return review::is_author(todo, agent).then_some(Hold::Review);
+        }
         if let Some(meant_for) = &todo.spec.meant_for
             && meant_for != agent
         {
@@ -249,11 +261,14 @@ impl<'a> Board<'a> {
             return Some(Hold::NotFor(excluded));
         }
         let reviewed = todo.spec.not_by_author_of?;
-        let is_author = self
-            .lineage(reviewed)
-            .iter()
-            .any(|work| work.state.worked_by.contains(agent));
-        is_author.then_some(Hold::Author(reviewed))
+        let has_worked_on = |id: &&TodoId| {
+            let lineage = self.lineage(**id);
+            lineage
+                .iter()
+                .any(|work| work.state.worked_by.contains(agent))
+        };
+        let mut judged = [&reviewed].into_iter().chain(&todo.state.review.follow_ups);
+        judged.find(has_worked_on).map(|id| Hold::Author(*id))
     }
 
     /// A todo, and whatever replaced it, directly or in several steps.
@@ -287,7 +302,7 @@ impl<'a> Board<'a> {
         Some(Hold::ScopeBusy(writer.id))
     }
 
-    /// Unfinished todos in the order of work: by priority, then those on which the caller was the
+    /// Unfinished todos in the order of work: reviews, then by priority, then those on which the caller was the
     /// last to work, then by creation.
     pub fn queue(&self) -> Vec<&'a Todo> {
         self.in_order().map(TodoEntry::todo).collect()
@@ -305,6 +320,7 @@ impl<'a> Board<'a> {
             let is_continuation = summary.flags.started
                 && entry.todo().state.worked_by.last() == Some(&self.caller.agent);
             places.push(Reverse(QueuePlace {
+                is_work: !summary.flags.awaits_review,
                 priority: summary.priority,
                 is_new_to_caller: !is_continuation,
                 rank: summary.rank,

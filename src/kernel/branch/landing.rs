@@ -169,8 +169,9 @@ pub fn send_back(
     state.last_check = failed.map(|run| run.outcome);
     state.no_change = None;
     state.branch.landing = None;
-    state.branch.returned = Some(why.clone());
-    if *why != Returned::Reworded {
+    // The reviewer's reasons are kept with its verdict, and reviews have their own count of rounds.
+    state.branch.returned = Some(why.clone()).filter(|it| *it != Returned::NotApproved);
+    if !matches!(why, Returned::Reworded | Returned::NotApproved) {
         state.branch.returns += 1;
     }
     let detail = Text::clipped(&format!("Its work {why}"));

@@ -20,8 +20,9 @@ mod tests;
 use std::cmp::Reverse;
 
 use crate::kernel::goal::is_over;
-use crate::kernel::{Board, Draft, GoalState, Refusal, State};
-use crate::model::{Claim, Goal, Oid, Status, Text, Todo};
+use crate::kernel::turn::review;
+use crate::kernel::{Board, Draft, GoalState, Hold, Refusal, State};
+use crate::model::{Claim, Goal, Id, NextStep, Oid, Status, Text, Todo};
 
 /// How many of the latest landings are looked for on the branch.
 const LATEST_LANDINGS: usize = 10;
@@ -92,8 +93,8 @@ pub(super) fn require_to_claim(
     todo: &Todo,
     current: Option<&Text>,
 ) -> Result<(), Refusal> {
-    // A runner brings a worktree of its own, and a plan can be made anywhere.
-    if board.caller.is_runner || todo.is_plan() {
+    // A runner brings a worktree of its own, and a plan or a review can be made anywhere.
+    if board.caller.is_runner || todo.is_plan() || review::is_awaited(todo) {
         return Ok(());
     }
     let Some(wanted) = &board.goal.goal.branch else {
@@ -104,6 +105,16 @@ pub(super) fn require_to_claim(
         let is_here = waiting.landing.place.worktree == board.caller.place.worktree;
         if waiting.landing.by_hand && is_here && !waiting.todo.is_closed() {
             let todo_id = waiting.todo.id;
+            if review::is_awaited(waiting.todo) {
+                return Err(Refusal::NothingToClaim {
+                    reason: format!(
+                        "this checkout holds the work of {}, which {}",
+                        todo_id.short(),
+                        Hold::Review
+                    ),
+                    next: NextStep::ShowReview(todo_id).into(),
+                });
+            }
             return Err(Refusal::Unlanded { todo_id });
         }
     }

@@ -4,6 +4,7 @@
 //! hand goes first, since its checkout keeps all other work from landing. And a todo that keeps
 //! losing has the next landing to itself: while its turn is open, the branch stands still.
 
+use crate::kernel::turn::review;
 use crate::kernel::{Board, GoalState, branch};
 use crate::model::{Id, Landing, Span, Status, Todo, TodoId};
 
@@ -35,13 +36,15 @@ pub fn waiting(goal: &GoalState) -> Vec<Waiting<'_>> {
     all
 }
 
-/// The work that the caller should take up next: to land it, or to clear it away.
+/// The work that the caller should take up next: to land it, to send it back, or to clear it away.
 pub fn next<'a>(board: &Board<'a>) -> Option<Waiting<'a>> {
     if branch::lands_elsewhere(board).is_some() {
         return None;
     }
     let mut all = waiting(board.goal).into_iter();
-    all.find(|it| it.todo.is_closed() || delay(board, *it).is_none())
+    all.find(|it| {
+        it.todo.is_closed() || review::was_turned_down(it.todo) || delay(board, *it).is_none()
+    })
 }
 
 /// Why some work may not land now, as the rest of a sentence about its todo.
@@ -51,6 +54,12 @@ pub fn delay<'a>(board: &Board<'a>, Waiting { todo, landing }: Waiting<'a>) -> O
     }
     if let Some(hold) = board.gate_on(todo) {
         return Some(hold.to_string());
+    }
+    if review::is_awaited(todo) {
+        return Some("waits for its review".to_owned());
+    }
+    if review::was_turned_down(todo) {
+        return Some("goes back to its author".to_owned());
     }
     if todo.state.status != Status::Open {
         return Some(format!("is {}", todo.state.status));

@@ -54,6 +54,8 @@ word_enum! {
         Repair = "repair",
         /// Find another approach to a todo that makes no progress.
         Replan = "replan",
+        /// Give a verdict on the work that another agent has finished.
+        Review = "review",
         Audit = "audit",
         /// Get the owner's answer to a gate.
         Ask = "ask",
@@ -72,6 +74,9 @@ impl Action {
     pub fn on(todo: &Todo) -> Self {
         if todo.is_plan() {
             return Self::Plan;
+        }
+        if turn::review::is_awaited(todo) {
+            return Self::Review;
         }
         if todo.state.strikes >= turn::REPLAN_AFTER {
             return Self::Replan;
@@ -149,6 +154,9 @@ pub fn decide<'a>(board: &Board<'a>) -> Decision<'a> {
     if decision.state == RunState::Throttled {
         decision.reason += &format!(". You may still settle {id}");
         decision.next = NextStep::Complete(todo.id).into();
+    } else if decision.action == Action::Review {
+        decision.reason = format!("you hold the review of {id}; give your verdict or release it");
+        decision.next = suggest(board, NextStep::Next);
     } else if decision.action.runs() {
         decision.reason = format!("you hold {id}; settle it or release it");
         decision.next = NextStep::Complete(todo.id).into();
@@ -273,6 +281,8 @@ impl<'a> Decider<'_, 'a> {
         let has_monitors = monitor::open(self.board.goal).next().is_some();
         let next = if branch::queue::next(self.board).is_some() {
             NextStep::Land
+        } else if let Some(todo) = held.iter().find(|it| matches!(it.hold, Hold::Review)) {
+            NextStep::ShowReview(todo.id)
         } else if has_monitors {
             NextStep::PollDueMonitors
         } else {
@@ -300,6 +310,7 @@ impl<'a> Decider<'_, 'a> {
                 "two turns in a row made no progress, so the todo needs another approach"
             }
             Action::Repair => "the last check failed, so the todo needs a repair",
+            Action::Review => "finished work waits for a review",
             _ => "work is ready",
         };
         let gate = blocking_gate(self.board);

@@ -40,6 +40,8 @@ fn hold_audit(world: &mut World, outcome: RunOutcome) {
     goal_mut(world).accept = vec![parsed("make accept")];
     do_all_work(world);
     let findings = AuditFindings {
+        original_tests: None,
+        test_changes: vec![],
         basis: audit::basis(world.goal()).unwrap(),
         code: clean_code(),
         checks: vec![Run::not_run(parsed("make accept"), outcome)],

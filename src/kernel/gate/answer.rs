@@ -8,11 +8,11 @@ use crate::kernel::gate::status::needs_widening;
 use crate::kernel::gate::{describe, effect};
 use crate::kernel::goal::{audit, missing_work};
 use crate::kernel::state::covered;
-use crate::kernel::turn::lease;
+use crate::kernel::turn::{lease, review};
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, branch, goal, turn};
 use crate::model::{
     Answer, CommandLine, EffectStage, Gate, GateId, GateKind, Glob, Invalid, NoteKind, Oid, Op,
-    PermitKind, Status, Text, TodoId, Verdict, Via, excerpt, listed,
+    Opinion, PermitKind, Status, Text, TodoId, Verdict, Via, excerpt, listed,
 };
 
 /// An answer as it is given.
@@ -209,7 +209,8 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
                 turn::clear_stall(tx.edit(*id)?);
             }
         }
-        GateKind::Audit { basis, code, .. } => audit::conclude(tx, gate.id, basis, code, true)?,
+        GateKind::Review { .. } => review::answer(tx, gate, Opinion::Approve, advice)?,
+        GateKind::Audit { .. } => audit::conclude(tx, gate, true)?,
         GateKind::Outcome { of } => effect::record_owners_word(tx, *of, EffectStage::Succeeded)?,
     }
     Ok(())
@@ -239,7 +240,8 @@ fn widen(scope: &mut Vec<Glob>, by: &[Glob]) {
 
 fn reject(tx: &mut Tx, gate: &Gate, reason: Option<&Text>) -> Result<(), Refusal> {
     match &gate.kind {
-        GateKind::Audit { basis, code, .. } => audit::conclude(tx, gate.id, basis, code, false),
+        GateKind::Review { .. } => review::answer(tx, gate, Opinion::RequestChanges, reason),
+        GateKind::Audit { .. } => audit::conclude(tx, gate, false),
         GateKind::Outcome { of } => effect::record_owners_word(tx, *of, EffectStage::Failed),
         GateKind::Scope {
             after_the_fact: true,

@@ -273,8 +273,10 @@ pub(in crate::kernel) fn raise_about_finished(
     question: &str,
     kind: GateKind,
     todos: &[TodoId],
+    changes: Vec<Change>,
 ) -> GateId {
     let mut gate = new_gate(tx, Text::clipped(question), kind, vec![]);
+    gate.changes = changes;
     let goal = tx.goal();
     let closed = todos
         .iter()

@@ -65,17 +65,27 @@ pub fn has_failed(goal: &GoalState, gate: &Gate) -> bool {
 }
 
 /// The worktree that asked for a gate's command, if that is known and is not the caller's.
-///
-/// In a goal that works in place, another clone may stand in for one that asked with nothing
-/// uncommitted. The command is bound to the commit, but not to what is uncommitted in that clone.
+/// A clone that [`stands_in`] for it counts as the same.
 pub fn asked_elsewhere<'g>(goal: &GoalState, gate: &'g Gate, caller: &Caller) -> Option<&'g Place> {
-    let GateKind::Command { place, code, .. } = &gate.kind else {
+    let GateKind::Command { place, .. } = &gate.kind else {
         return None;
     };
     let place = place.as_ref()?;
-    let may_stand_in =
-        place.clone != caller.place.clone && !code.dirty && goal.goal.branch.is_none();
-    (place.worktree != caller.place.worktree && !may_stand_in).then_some(place)
+    (place.worktree != caller.place.worktree && !stands_in(goal, gate, caller)).then_some(place)
+}
+
+/// In a goal that works in place, another clone may run a command that was asked for with nothing
+/// uncommitted. It must have nothing uncommitted either, since the owner was shown none of that.
+pub fn stands_in(goal: &GoalState, gate: &Gate, caller: &Caller) -> bool {
+    let GateKind::Command {
+        place: Some(place),
+        code,
+        ..
+    } = &gate.kind
+    else {
+        return false;
+    };
+    place.clone != caller.place.clone && !code.dirty && goal.goal.branch.is_none()
 }
 
 /// Whether a gate's command has failed, and nobody has dealt with that. It is dealt with once the

@@ -5,6 +5,7 @@
 
 use crate::kernel::goal::{audit, missing_work};
 use crate::kernel::state::covered;
+use crate::kernel::turn::review;
 use crate::kernel::{GoalState, authority};
 use crate::model::{Answer, EffectStage, Gate, GateKind, Glob, Todo, Verdict, word_enum};
 
@@ -70,12 +71,18 @@ fn needs_no_answer(goal: &GoalState, gate: &Gate) -> bool {
             blocks_only_closed_todos(goal, gate) || has_scope(goal, gate, write_scope)
         }
         GateKind::Setup { command } => goal.goal.worktree_setup.as_ref() != Some(command),
+        GateKind::Review { turn } => {
+            let mut blocked = gate.blocks.iter().filter_map(|id| goal.todo(*id).ok());
+            !blocked.any(|todo| review::submission(todo).is_some_and(|it| it.turn == *turn))
+        }
         GateKind::Stall => blocks_only_closed_todos(goal, gate),
         GateKind::Authorise { commands } => commands
             .iter()
             .all(|command| authority::of(goal, command).is_granted()),
         // The goal or its work has changed, so the gate asks about something that is gone.
-        GateKind::Audit { basis, .. } => audit::basis(goal).as_ref() != Some(basis),
+        GateKind::Audit { basis, .. } => {
+            audit::basis(goal).as_ref() != Some(basis) || audit::is_replaced(goal, gate.id)
+        }
         GateKind::Outcome { of } => goal
             .effects
             .iter()

@@ -3,7 +3,7 @@
 //! An audit is due when every todo is closed. It passes if the code holds every finished todo's
 //! work, the owner's acceptance checks pass, and nothing is left outside the write scope. If the
 //! goal has criteria, has no check, or has todos that were completed with no change, the owner must
-//! also approve it at a gate.
+//! also approve it at a gate. So they must if the code passes only because its tests were changed.
 //!
 //! No flag says that a goal is finished. Each audit records its [`AuditBasis`], a digest of the work and
 //! the terms that it judged, and counts only while that is still the goal's. So a new todo or a new
@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::code::scope;
 use crate::kernel::goal::missing_work::{self, MissingWork};
 use crate::kernel::todo::plan;
-use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, branch, gate};
+use crate::kernel::turn::review;
+use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, branch, gate};
 use crate::model::{
-    Audit, AuditBasis, Change, Code, CodeRef, CommandLine, Digest, Gate, GateId, GateKind, Id,
-    PermitKind, Run, RunOutcome, Text, Todo, TodoId, counted, is_default,
+    Audit, AuditBasis, Change, Code, CodeRef, CommandLine, Digest, Evidence, Fact, Gate, GateId,
+    GateKind, Goal, Id, MAX_ITEMS, OriginalOutcome, OriginalTests, PermitKind, Run, RunOutcome,
+    Text, Todo, TodoId, counted, is_default, listed,
 };
 
 /// What loopx saw for an audit.
@@ -30,6 +32,10 @@ pub struct AuditFindings {
     pub out_of_scope: Vec<Change>,
     /// If there is any, no check was run.
     pub missing: Option<MissingWork>,
+    /// None if the tests are as they were at the start, or if a check failed even with today's.
+    pub original_tests: Option<Box<OriginalTests>>,
+    /// How the tests, and what defines a check, differ from the start.
+    pub test_changes: Vec<Change>,
 }
 
 /// What came of an audit.
@@ -40,9 +46,11 @@ pub struct Audited {
     /// The gate at which the owner judges what no check can.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate_id: Option<GateId>,
-    /// The goal had been finished by an earlier audit, which this one does not change.
+    /// The goal had been finished by an earlier audit, and stays so whatever this one finds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub was_finished: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original_tests: Option<Box<OriginalTests>>,
 }
 
 /// What an audit would judge now. None while work is unfinished, or if there never was any.
@@ -85,9 +93,11 @@ fn current_audits(goal: &GoalState) -> Vec<&Audit> {
 /// with the owner's approval, since an agent's key can sign the audit's record.
 pub fn passed(goal: &GoalState) -> Option<&Audit> {
     let needs_approval = needs_owner(goal);
-    current_audits(goal)
-        .into_iter()
-        .find(|audit| audit.passed && (!needs_approval || is_approved(goal, audit)))
+    let counts = |audit: &&Audit| {
+        let is_enough = !needs_approval && !is_weakened(audit.original_tests.as_deref());
+        audit.passed && (is_enough || is_approved(goal, audit))
+    };
+    current_audits(goal).into_iter().find(counts)
 }
 
 pub fn finished(goal: &GoalState) -> bool {
@@ -105,20 +115,59 @@ pub fn failed(goal: &GoalState) -> Option<&Audit> {
     Some(latest)
 }
 
-/// The checks that an audit runs on this code. If a person has committed to the goal's branch since
-/// the last landing, no turn has run the goal's check on its tip, so that is among them.
-pub fn checks<'g>(goal: &'g GoalState, code: &Code) -> Vec<&'g CommandLine> {
+/// The checks that an audit runs on this code. The goal's own check is among them unless it is known
+/// to have passed on it: at its landing, or else in one of the latest turns, whose evidence is `recent`.
+pub fn checks<'g>(goal: &'g GoalState, code: &Code, recent: &[Evidence]) -> Vec<&'g CommandLine> {
     let terms = &goal.goal;
     let mut checks: Vec<&CommandLine> = terms.accept.iter().collect();
+    let Some(check) = &terms.validation_command else {
+        return checks;
+    };
     let has_landed = |head| branch::latest_landed(goal).contains(&head);
-    if let Some(check) = &terms.validation_command
-        && terms.branch.is_some()
-        && !checks.contains(&check)
-        && !code.at.head.as_ref().is_some_and(has_landed)
-    {
+    let is_its_pass = |item: &Evidence| {
+        item.code.tree == code.at.tree
+            && matches!(&item.fact, Fact::Check(run) if run.command == *check && run.passed())
+    };
+    let has_passed = match terms.branch {
+        Some(_) => code.at.head.as_ref().is_some_and(has_landed),
+        None => recent.iter().any(is_its_pass),
+    };
+    if !has_passed && !checks.contains(&check) && authority::of(goal, check).is_granted() {
         checks.insert(0, check);
     }
     checks
+}
+
+/// The checks that are run again with the tests that the goal began with.
+pub fn checks_of_original_tests(goal: &GoalState) -> Vec<&CommandLine> {
+    let mut checks: Vec<&CommandLine> = vec![];
+    for check in goal.goal.validation_command.iter().chain(&goal.goal.accept) {
+        if !checks.contains(&check) && authority::of(goal, check).is_granted() {
+            checks.push(check);
+        }
+    }
+    checks
+}
+
+fn is_weakened(original_tests: Option<&OriginalTests>) -> bool {
+    original_tests.is_some_and(|tests| !tests.passed())
+}
+
+/// The latest code whose changed tests the owner has accepted. Later audits start from those tests.
+pub fn code_with_accepted_tests(goal: &GoalState) -> Option<&CodeRef> {
+    let approved = goal.audits.iter().filter(|audit| {
+        audit.passed && is_weakened(audit.original_tests.as_deref()) && is_approved(goal, audit)
+    });
+    approved
+        .max_by_key(|audit| audit.at)
+        .map(|audit| &audit.code)
+}
+
+/// Whether a later audit has looked at other code than this gate asks about.
+pub fn is_replaced(goal: &GoalState, id: GateId) -> bool {
+    let replaces_it =
+        |gate: &Gate| matches!(gate.kind, GateKind::Audit { replaces, .. } if replaces == Some(id));
+    goal.audits.iter().any(|audit| audit.replaces == Some(id)) || goal.gates.iter().any(replaces_it)
 }
 
 /// Whether checks alone cannot say that the goal is met.
@@ -127,7 +176,7 @@ fn needs_owner(goal: &GoalState) -> bool {
     !terms.criteria.is_empty() || terms.accept.is_empty() || !unconfirmed(goal).is_empty()
 }
 
-/// The todos that were completed with no change, and that the owner has not confirmed since.
+/// The todos that were completed with no change, and that no reviewer and no owner has confirmed.
 pub fn unconfirmed(goal: &GoalState) -> Vec<TodoId> {
     let confirms = |gate: &Gate, todo: &Todo| {
         matches!(&gate.kind, GateKind::Audit { no_change, .. } if no_change.contains(&todo.id))
@@ -136,6 +185,7 @@ pub fn unconfirmed(goal: &GoalState) -> Vec<TodoId> {
     };
     goal.todos
         .done_unchanged()
+        .filter(|todo| !review::was_approved(todo))
         .filter(|todo| !goal.gates.iter().any(|gate| confirms(gate, todo)))
         .map(|todo| todo.id)
         .collect()
@@ -204,8 +254,7 @@ pub fn is_due(board: &Board) -> bool {
     !owner_is_asked && failed(board.goal).is_none()
 }
 
-/// Judges the findings, and records the audit or asks the owner. A finished goal is judged again,
-/// and left as it is: it was finished on its code of that time.
+/// Judges the findings, and records the audit or asks the owner.
 ///
 /// With `accept_paths` the owner accepts the changes that are outside the write scope.
 pub fn record(
@@ -216,13 +265,8 @@ pub fn record(
     if let Some(missing) = &findings.missing {
         return Err(missing_work::refuse(tx, missing));
     }
-    if let Some(audit) = passed(tx.goal()) {
-        return Ok(Audited {
-            passed: findings.checks.iter().all(Run::passed),
-            checks: findings.checks.clone(),
-            gate_id: audit.gate,
-            was_finished: true,
-        });
+    if finished(tx.goal()) {
+        return Ok(record_again(tx, findings));
     }
     // The work may have changed while the checks ran.
     let basis = basis_if_due(&tx.board())?;
@@ -248,8 +292,9 @@ pub fn record(
         checks: findings.checks.clone(),
         gate_id: None,
         was_finished: false,
+        original_tests: findings.original_tests.clone(),
     };
-    if all_passed && needs_owner(tx.goal()) {
+    if all_passed && (needs_owner(tx.goal()) || is_weakened(findings.original_tests.as_deref())) {
         audited.gate_id = Some(ask_owner(tx, findings));
         plan::retire_planning(tx)?;
         let message = tx.describe("audit asks the owner whether the goal is done");
@@ -259,8 +304,8 @@ pub fn record(
     }
 
     audited.passed = all_passed;
-    let code = tx.add_code(&findings.code);
-    add_audit(tx, &audited, basis, code)?;
+    let audit = new_audit(tx, findings, all_passed);
+    add_audit(tx, audit)?;
     let subject = if all_passed {
         "audit passed: the goal is finished"
     } else {
@@ -291,75 +336,171 @@ fn commit_detail(checks: &[Run], scope_refusal: Option<&Refusal>) -> Option<Text
     lines.join("\n").parse().ok()
 }
 
+/// A finished goal stays so. But its code may have been rebased or added to since, and a reviewer needs
+/// to know how that fares, so a pass on other code goes on record.
+fn record_again(tx: &mut Tx, findings: &AuditFindings) -> Audited {
+    let is_green = findings.checks.iter().all(Run::passed);
+    let is_weakened = is_weakened(findings.original_tests.as_deref());
+    let mut audited = Audited {
+        passed: is_green && !is_weakened,
+        checks: findings.checks.clone(),
+        gate_id: passed(tx.goal()).and_then(|audit| audit.gate),
+        was_finished: true,
+        original_tests: findings.original_tests.clone(),
+    };
+    let audits = current_audits(tx.goal());
+    let is_known = audits
+        .iter()
+        .any(|it| it.passed && it.code.tree == findings.code.at.tree);
+    if is_known || !is_green {
+        return audited;
+    }
+    if is_weakened {
+        audited.gate_id = Some(ask_owner(tx, findings));
+        tx.describe("audit asks the owner about changed tests")
+            .gate_id = audited.gate_id;
+    } else if !findings.checks.is_empty() {
+        let audit = new_audit(tx, findings, true);
+        tx.add(audit);
+        tx.describe("audit passed again, on other code").detail =
+            commit_detail(&findings.checks, None);
+    }
+    audited
+}
+
+/// The open gate that asks about the same work, and whether it is out of date. It is if the tests
+/// are in doubt there or here, and the code has changed since.
+fn earlier_question(goal: &GoalState, findings: &AuditFindings) -> Option<(GateId, bool)> {
+    let gate = goal
+        .open_gates()
+        .find(|gate| asks_about(gate, &findings.basis))?;
+    let GateKind::Audit {
+        code,
+        original_tests,
+        ..
+    } = &gate.kind
+    else {
+        return None;
+    };
+    let was_weakened = is_weakened(original_tests.as_deref());
+    let is_weakened = is_weakened(findings.original_tests.as_deref());
+    let has_changed = code.tree != findings.code.at.tree;
+    Some((
+        gate.id,
+        was_weakened != is_weakened || (is_weakened && has_changed),
+    ))
+}
+
 /// Returns the open gate that asks the owner about these findings, and raises it if there is none.
 fn ask_owner(tx: &mut Tx, findings: &AuditFindings) -> GateId {
-    let basis = findings.basis.clone();
-    if let Some(gate) = tx.goal().open_gates().find(|gate| asks_about(gate, &basis)) {
-        return gate.id;
-    }
-    let code = tx.add_code(&findings.code);
+    let replaces = match earlier_question(tx.goal(), findings) {
+        Some((gate, false)) => return gate,
+        Some((gate, true)) => Some(gate),
+        None => None,
+    };
     let no_change = unconfirmed(tx.goal());
-    let terms = &tx.goal().goal;
+    let question = question(
+        &tx.goal().goal,
+        findings.original_tests.as_deref(),
+        no_change.len(),
+    );
+    let mut changes = vec![];
+    if is_weakened(findings.original_tests.as_deref()) {
+        changes.extend(findings.test_changes.iter().take(MAX_ITEMS).cloned());
+        changes.sort();
+    }
+    let kind = GateKind::Audit {
+        basis: findings.basis.clone(),
+        code: tx.add_code(&findings.code),
+        no_change: no_change.clone(),
+        checks: findings.checks.clone(),
+        original_tests: findings.original_tests.clone(),
+        replaces,
+    };
+    gate::raise_about_finished(tx, &question, kind, &no_change, changes)
+}
+
+fn question(
+    terms: &Goal,
+    original_tests: Option<&OriginalTests>,
+    unchanged_todos: usize,
+) -> String {
     let mut question = String::new();
-    if !no_change.is_empty() {
-        question = format!(
+    if let Some(tests) = original_tests.filter(|tests| !tests.passed()) {
+        let paths = listed(&tests.paths, 3);
+        question = match tests.outcome {
+            OriginalOutcome::Failed => {
+                format!(
+                    "The code fails the tests that the goal began with, and the work changed {paths}. "
+                )
+            }
+            _ => format!("The work changed {paths}, and the original tests could not be run. "),
+        };
+    }
+    if unchanged_todos > 0 {
+        question += &format!(
             "{} ended with no change. ",
-            counted(no_change.len(), "todo")
+            counted(unchanged_todos, "todo")
         );
     }
     question += if !terms.criteria.is_empty() {
         "Are the goal's criteria met?"
-    } else if terms.accept.is_empty() {
+    } else if terms.accept.is_empty() && !is_weakened(original_tests) {
         "No check says whether the goal is met. Is it done?"
     } else {
         "Is the goal done all the same?"
     };
-    let kind = GateKind::Audit {
+    question
+}
+
+/// Records the owner's answer to an audit whose checks have passed.
+pub fn conclude(tx: &mut Tx, gate: &Gate, passed: bool) -> Result<(), Refusal> {
+    let GateKind::Audit {
         basis,
         code,
-        no_change: no_change.clone(),
-        checks: findings.checks.clone(),
-        original_tests: None,
+        checks,
+        original_tests,
+        ..
+    } = gate.kind.clone()
+    else {
+        return Ok(());
     };
-    gate::raise_about_finished(tx, &question, kind, &no_change)
-}
-
-/// Records the owner's answer to an audit whose checks passed on `code`.
-pub fn conclude(
-    tx: &mut Tx,
-    gate: GateId,
-    basis: &AuditBasis,
-    code: &CodeRef,
-    passed: bool,
-) -> Result<(), Refusal> {
-    let audited = Audited {
-        passed,
-        checks: vec![],
-        gate_id: Some(gate),
-        was_finished: false,
-    };
-    add_audit(tx, &audited, basis.clone(), code.clone())
-}
-
-fn add_audit(
-    tx: &mut Tx,
-    audited: &Audited,
-    basis: AuditBasis,
-    code: CodeRef,
-) -> Result<(), Refusal> {
     let audit = Audit {
         id: tx.id(),
-        passed: audited.passed,
+        passed,
         basis,
-        checks: audited.checks.clone(),
-        gate: audited.gate_id,
-        original_tests: None,
+        checks,
+        gate: Some(gate.id),
+        original_tests,
+        replaces: None,
         code,
         by: tx.caller.agent.clone(),
         at: tx.now,
     };
+    add_audit(tx, audit)
+}
+
+/// An audit that needs no answer from the owner.
+fn new_audit(tx: &mut Tx, findings: &AuditFindings, passed: bool) -> Audit {
+    let earlier = earlier_question(tx.goal(), findings);
+    Audit {
+        id: tx.id(),
+        passed,
+        basis: findings.basis.clone(),
+        checks: findings.checks.clone(),
+        gate: None,
+        original_tests: findings.original_tests.clone(),
+        replaces: earlier.and_then(|(gate, is_outdated)| is_outdated.then_some(gate)),
+        code: tx.add_code(&findings.code),
+        by: tx.caller.agent.clone(),
+        at: tx.now,
+    }
+}
+
+fn add_audit(tx: &mut Tx, audit: Audit) -> Result<(), Refusal> {
+    let has_passed = audit.passed;
     tx.add(audit);
-    if audited.passed {
+    if has_passed {
         plan::retire_planning(tx)?;
     }
     Ok(())

@@ -64,9 +64,7 @@ pub fn ledger<'a>(
 ) -> impl Iterator<Item = DatedCharge> {
     let mut turns: HashMap<TurnId, TurnReceipts> = HashMap::with_capacity(goal.receipts.len());
     let receipts = goal.receipts.iter().chain(older);
-    // The owner's undo and loopx's own merge are recorded as turns, and are free.
-    let is_free = |receipt: &Receipt| receipt.work.undoes.is_some() || receipt.work.is_merge;
-    for receipt in receipts.filter(|receipt| !is_free(receipt)) {
+    for receipt in receipts.filter(|receipt| !receipt.is_free()) {
         turns
             .entry(receipt.turn)
             .or_insert_with(|| TurnReceipts::new(receipt))

@@ -78,6 +78,7 @@ pub(super) fn refuse(tx: &mut Tx, missing: &MissingWork) -> Refusal {
             &question,
             kind,
             &missing.todo_ids,
+            vec![],
         ));
         tx.describe_as(Op::Ask, "audit asks the owner about missing work")
             .gate_id = gate_id;

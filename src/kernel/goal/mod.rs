@@ -20,7 +20,7 @@ mod terms;
 pub(super) mod tests;
 pub mod workflow;
 
-pub use self::start::{NewGoal, StartedGoal, start};
+pub use self::start::{NewGoal, StartedGoal, note_uncommitted_tests, start};
 pub use self::terms::{granted, provisional};
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::{self, Release, Strike};

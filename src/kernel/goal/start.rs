@@ -5,11 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::code::test_files::TestFiles;
 use crate::kernel::goal::terms::{granted, restrained};
 use crate::kernel::goal::workflow;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::{Draft, GoalState, Refusal, State, Tx, authority, branch, gate};
-use crate::model::{GateId, GateKind, Goal, GoalId, Oid, Terms, Text, TodoId};
+use crate::model::{Change, GateId, GateKind, Goal, GoalId, MAX_ITEMS, Oid, Terms, Text, TodoId};
 
 const MAX_GOALS: usize = 1000;
 
@@ -55,6 +56,21 @@ pub fn start(draft: &mut Draft, new: &NewGoal, head: Option<&Oid>) -> Result<Sta
     let subject = format!("{verb} {}", tx.goal().goal.objective);
     tx.describe(subject).gate_id = started.gate_id;
     Ok(started)
+}
+
+/// Notes which tests were uncommitted when the owner started a goal in place. An agent's goal starts
+/// from what is committed, since the agent may have made those changes itself.
+pub fn note_uncommitted_tests(tx: &mut Tx, uncommitted: &[Change]) {
+    let mut goal = tx.goal().goal.clone();
+    if !tx.caller.is_owner || goal.branch.is_some() {
+        return;
+    }
+    let files = TestFiles::of(&tx.goal().goal);
+    let of_tests = uncommitted
+        .iter()
+        .filter(|change| files.role_of(&change.path).is_some());
+    goal.start_changes = of_tests.take(MAX_ITEMS).cloned().collect();
+    tx.set_goal(goal);
 }
 
 /// Adds a goal with no todos, unless it is there. It does not describe the commit.

@@ -215,6 +215,8 @@ impl Call {
             Verb::Audit(outcome) => {
                 let outstanding = scope::outstanding(&world.state, world.goal());
                 let findings = AuditFindings {
+                    original_tests: None,
+                    test_changes: vec![],
                     basis: audit::basis_if_due(&tx.board())?,
                     code: clean_code(),
                     checks: vec![Run::not_run(parsed(ACCEPT), outcome)],
@@ -301,6 +303,7 @@ fn conclude(
     work: Work,
 ) -> Result<(), Refusal> {
     let proposal = result.map(|kind| HostProposal {
+        verdict: None,
         kind,
         report: work.report(kind == ResultKind::ValidatedCompletion),
         new_todos: vec![],

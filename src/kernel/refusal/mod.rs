@@ -274,6 +274,24 @@ pub enum Refusal {
         "nothing shows whether the command took effect, so the owner must say. It will not run again"
     )]
     OutcomeUnknown { gate_id: GateId },
+    #[error(
+        "this turn reviews {}, and ends with a verdict: `review approve`, or `review request-changes --reason`",
+        todo_id.short()
+    )]
+    VerdictRequired { todo_id: TodoId },
+    #[error("{} is finished, and waits for a review by another agent, or by the owner", todo_id.short())]
+    InReview { todo_id: TodoId },
+    #[error("{problem}")]
+    NothingToReview { problem: String },
+    #[error("several todos wait for a review ({}); name one", listed(candidates.iter().map(|id| id.short()), 10))]
+    AmbiguousReview { candidates: Vec<TodoId> },
+    #[error("{problem}")]
+    CannotApprove {
+        todo_id: TodoId,
+        paths: Vec<RepoPath>,
+        #[serde(skip)]
+        problem: String,
+    },
     #[error("the goal is not ready for its audit: {reason}")]
     AuditNotDue { reason: String },
     #[error("{}", work_missing(todo_ids, paths, *can_restore))]
@@ -432,6 +450,12 @@ impl Explain for Refusal {
             Self::CodeMoved { gate_id, .. } => Code::CodeMoved.next(ShowGate(*gate_id)),
             Self::EffectFailed { gate_id, .. } => Code::EffectFailed.next(ShowGate(*gate_id)),
             Self::OutcomeUnknown { gate_id } => Code::OutcomeUnknown.next(ShowGate(*gate_id)),
+            Self::VerdictRequired { todo_id } | Self::CannotApprove { todo_id, .. } => {
+                Code::NotReady.next(NextStep::ShowReview(*todo_id))
+            }
+            Self::InReview { .. } => Code::NotReady.next(Next),
+            Self::NothingToReview { .. } => Code::NotReady.next(Status),
+            Self::AmbiguousReview { .. } => Code::Ambiguous.next(Status),
             Self::AuditNotDue { .. } => Code::AuditNotDue.next(Status),
             Self::WorkMissing {
                 can_restore: true, ..

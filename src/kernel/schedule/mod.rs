@@ -116,9 +116,12 @@ impl SchedulerHint {
             Action::Stop => SchedulerAction::Stop,
             Action::Ask => SchedulerAction::WaitForUser,
             Action::Wait => SchedulerAction::WaitForChange,
-            Action::Run | Action::Plan | Action::Repair | Action::Replan | Action::Audit => {
-                SchedulerAction::RunNow
-            }
+            Action::Run
+            | Action::Plan
+            | Action::Repair
+            | Action::Replan
+            | Action::Review
+            | Action::Audit => SchedulerAction::RunNow,
         };
         let wait_seconds = match action {
             SchedulerAction::RunNow => Some(0),

@@ -68,6 +68,7 @@ pub struct TodoFlags {
     pub is_open_plan: bool,
     /// Its work waits to land. It may have been dropped since.
     pub has_landing: bool,
+    pub awaits_review: bool,
 }
 
 impl TodoFlags {
@@ -84,6 +85,7 @@ impl TodoFlags {
             is_open_monitor: is_open && todo.monitor().is_some(),
             is_open_plan: is_open && todo.is_plan(),
             has_landing: state.branch.landing.is_some(),
+            awaits_review: is_open && state.review.submitted.is_some(),
         }
     }
 }
@@ -283,6 +285,11 @@ impl Todos {
     /// The todos whose work waits to land, dropped ones included.
     pub fn with_landings(&self) -> impl Iterator<Item = &Todo> {
         self.with_flag(|flags| flags.has_landing)
+    }
+
+    /// The todos whose finished work waits for a verdict.
+    pub fn awaiting_review(&self) -> impl Iterator<Item = &Todo> {
+        self.with_flag(|flags| flags.awaits_review)
     }
 
     /// `flag` must pick one flag, since todos that have none are not looked at.

@@ -10,7 +10,7 @@ use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::decide::{self, Action};
 use crate::kernel::todo::plan;
 use crate::kernel::turn::ending::{self, Ending};
-use crate::kernel::turn::{OpenTurn, Strike, holder, lease, planning, stall, wording};
+use crate::kernel::turn::{OpenTurn, Strike, holder, lease, planning, review, stall, wording};
 use crate::kernel::{Board, Hold, Refusal, Tx, branch};
 use crate::model::{
     AgentId, Claim, Code, GateId, Op, ReceiptKind, ResultKind, Span, Status, Text, Todo, TodoId,
@@ -230,8 +230,13 @@ fn open(
     worktree: &WorktreeAtClaim,
 ) -> Result<Claimed, Refusal> {
     let decision = Action::on(tx.goal().todo(id)?);
+    let is_review = decision == Action::Review;
+    let mut agent = &tx.caller.agent;
+    if is_review && let Some(name) = review::name_to_review_under(&tx.caller, tx.goal().todo(id)?) {
+        agent = name;
+    }
     let claim = Claim {
-        agent: tx.caller.agent.clone(),
+        agent: agent.clone(),
         turn: tx.id(),
         opened_at: tx.now,
         renewed_at: tx.now,
@@ -242,6 +247,7 @@ fn open(
         reflog: worktree.reflog,
         branch: worktree.branch.cloned(),
         hosted: tx.caller.is_runner,
+        is_review,
         orphaned: false,
         handed_over: false,
         byproducts: vec![],
@@ -263,7 +269,7 @@ fn open(
     let has_branch = tx.goal().goal.branch.is_some();
     let todo = tx.edit(id)?;
     holder::record_worker(todo, &claim.agent);
-    if has_branch {
+    if has_branch && !is_review {
         todo.state.branch.clone = Some(claim.place.clone.clone());
     }
     todo.state.claim = Some(Box::new(claim));
@@ -272,6 +278,13 @@ fn open(
     // The todo may have been deferred until a condition that has come true.
     todo.state.status = Status::Open;
     todo.state.reason = None;
-    tx.describe_todo("claim", id)?;
+    tx.describe_todo(
+        if is_review {
+            "start to review"
+        } else {
+            "claim"
+        },
+        id,
+    )?;
     Ok(claimed)
 }

@@ -17,8 +17,8 @@ use crate::kernel::turn::{changes, planning, unseen};
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
-    Claim, Condition, Cost, GateId, Landing, Receipt, ReceiptKind, ResultKind, Span, Status, Text,
-    Time, Todo, TodoId, TurnId, Usage, WorkRecord,
+    Claim, Condition, Cost, GateId, Landing, Receipt, ReceiptKind, ResultKind, Span, Status,
+    Submission, Text, Time, Todo, TodoId, TurnId, Usage, WorkRecord,
 };
 
 /// How long a todo is held back when its first turn ends in a wait.
@@ -39,6 +39,8 @@ pub struct Ending {
     pub is_settled: bool,
     /// In a goal with a branch: the completed work, which must land before its todo is done.
     pub landing: Option<Landing>,
+    /// In a goal with a review: the completed work, which must be approved before its todo is done.
+    pub submission: Option<Submission>,
 }
 
 impl Ending {
@@ -54,6 +56,7 @@ impl Ending {
             work: WorkRecord::default(),
             is_settled: false,
             landing: None,
+            submission: None,
         }
     }
 }
@@ -160,8 +163,12 @@ pub fn close(
     if claim.hosted && (tx.caller.is_owner || tx.caller.agent != claim.agent) {
         ending.work.ended_by = Some(tx.caller.agent.clone());
     }
+    ending.work.is_review |= claim.is_review;
+    ending.work.needs_review = ending.submission.is_some();
+    let is_review = ending.work.is_review;
     // A try that its host lost is none of the todo's turns, unless it left work behind.
-    let is_a_turn = !ending.work.host_at_fault || !evidence.is_empty();
+    let was_lost = ending.work.host_at_fault && evidence.is_empty();
+    let is_a_turn = !was_lost && !claim.is_review;
     let receipt = Receipt {
         result: Some(ending.result),
         summary: ending.summary,
@@ -186,11 +193,9 @@ pub fn close(
         todo.state.last_failure = Some(receipt);
     }
     match ending.result {
-        ResultKind::ValidatedCompletion if ending.landing.is_some() => {
-            todo.state.last_check = None;
-            todo.state.branch.landing = ending.landing;
+        ResultKind::ValidatedCompletion if !is_review => {
+            complete(todo, ending.landing, ending.submission, now);
         }
-        ResultKind::ValidatedCompletion => mark_done(todo, now),
         ResultKind::Wait => back_off(todo, now),
         _ => {}
     }
@@ -204,6 +209,21 @@ pub fn close(
         strikes,
         gate_id,
     })
+}
+
+/// Has completed work wait for its review and its landing, as far as it needs them.
+fn complete(todo: &mut Todo, landing: Option<Landing>, submission: Option<Submission>, now: Time) {
+    let state = &mut todo.state;
+    state.last_check = None;
+    if submission.is_none() {
+        // An earlier verdict says nothing of this work.
+        state.review.last = None;
+    }
+    state.review.submitted = submission;
+    state.branch.landing = landing;
+    if state.review.submitted.is_none() && state.branch.landing.is_none() {
+        mark_done(todo, now);
+    }
 }
 
 /// Marks a todo as done. A recurring one stays open, and waits until it is next due.
@@ -223,7 +243,7 @@ pub fn mark_done(todo: &mut Todo, now: Time) {
 
 /// Holds a todo back for a time that doubles with each turn that it has had.
 fn back_off(todo: &mut Todo, now: Time) {
-    let doublings = (todo.state.turns.len() - 1).min(10);
+    let doublings = todo.state.turns.len().saturating_sub(1).min(10);
     let wait = Span::seconds(FIRST_BACK_OFF.as_seconds() << doublings);
     todo.state.not_before = Some(now + wait.min(LONGEST_BACK_OFF));
     todo.state.last_check = None;

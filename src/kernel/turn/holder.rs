@@ -4,6 +4,7 @@
 //! owner may act on anybody's. A caller that names a turn by its id is refused once that turn is
 //! over, so a slow agent cannot touch the turn of the one that replaced it.
 
+use crate::kernel::turn::review;
 use crate::kernel::{Board, Hold, Refusal, Tx};
 use crate::model::{AgentId, Claim, Prefix, Receipt, ResultKind, Todo, TodoId, TurnId};
 
@@ -107,8 +108,11 @@ pub fn refuse_if_barred(board: &Board, id: TodoId, agent: &AgentId) -> Result<()
     }
 }
 
-/// Lists an agent as the latest to have worked on the todo.
+/// Lists an agent as the latest to have worked on the todo, unless it only reviews that work.
 pub fn record_worker(todo: &mut Todo, agent: &AgentId) {
+    if review::is_awaited(todo) {
+        return;
+    }
     todo.state.worked_by.retain(|name| name != agent);
     todo.state.worked_by.push(agent.clone());
 }

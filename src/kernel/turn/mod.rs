@@ -7,6 +7,8 @@
 //! - [`release`]: the holder gives the todo back.
 //! - The lease expires, and the next claim of that todo closes the turn.
 //!
+//! A turn may also be opened to [`review`] another's finished work, and then ends with a verdict.
+//!
 //! [`hosted`] chooses between the first two for a runner, and [`handoff`] passes an open turn on.
 //!
 //! However a turn ends, it is closed exactly once, by `ending::close` or by a merge that it lost.
@@ -28,6 +30,7 @@ pub mod next;
 mod planning;
 mod release;
 mod renewal;
+pub mod review;
 pub mod settle;
 mod stall;
 #[cfg(test)]

@@ -5,7 +5,7 @@
 //! or when the todo has used up its turns or its cost limit, it waits for the owner at a gate.
 
 use crate::kernel::branch::queue::RETURNS_OF_A_LOSER;
-use crate::kernel::turn::baseline;
+use crate::kernel::turn::{baseline, review};
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{Cost, GateId, GateKind, Run, Todo, TodoId, counted, excerpt};
 
@@ -56,7 +56,17 @@ pub fn gate_if_stalled(
     on_stall: OnStall,
 ) -> Result<Option<GateId>, Refusal> {
     let todo = tx.goal().todo(id)?;
-    if todo.is_closed() || todo.state.branch.landing.is_some() || on_stall == OnStall::AskLater {
+    if todo.is_closed() || on_stall == OnStall::AskLater {
+        return Ok(None);
+    }
+    if review::is_awaited(todo) {
+        if todo.state.strikes < STALL_AFTER {
+            return Ok(None);
+        }
+        let why = format!("{STALL_AFTER} reviews in a row gave no verdict");
+        return review::ask_owner(tx, id, &why).map(Some);
+    }
+    if todo.state.branch.landing.is_some() {
         return Ok(None);
     }
     if todo.state.strikes >= STALL_AFTER

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::branch::landing;
 use crate::kernel::goal::tell;
 use crate::kernel::turn::settle::evidence::{self, GradedFact};
-use crate::kernel::turn::stall;
+use crate::kernel::turn::{review, stall};
 use crate::kernel::tx::keep_link;
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
@@ -55,12 +55,13 @@ pub fn undo(tx: &mut Tx, undo: &Undo, reason: Option<&Text>) -> Result<RecordedU
     tx.require_owner(UNDO_A_TURN)?;
     let id = undo.closing.todo;
     let undone_turn = undo.closing.turn;
+    let was_in_review = review::withdraw(tx, id)?;
     let todo = tx.goal().todo(id)?;
     let reopens = todo.state.status == Status::Done && !todo.is_plan();
     let closes = closes_again(todo, &undo.closing);
     let has_branch = tx.goal().goal.branch.is_some();
     let has_unlanded_work = has_branch && !todo.is_closed() && todo.state.claim.is_none();
-    if undo.changes.is_empty() && !reopens && !closes && !has_unlanded_work {
+    if undo.changes.is_empty() && !reopens && !closes && !has_unlanded_work && !was_in_review {
         return Err(Refusal::CannotUndo {
             turn_id: undone_turn,
             paths: vec![],

@@ -28,6 +28,7 @@ pub const TOOLS: &[ToolEntry] = &[
     ToolEntry::of::<turn::CompleteTool>(),
     ToolEntry::of::<todo::UpdateTool>(),
     ToolEntry::of::<turn::ReleaseTool>(),
+    ToolEntry::of::<turn::ReviewTool>(),
     ToolEntry::of::<todo::AddTool>(),
     ToolEntry::of::<gate::AskTool>(),
     ToolEntry::of::<handoff::HandoffTool>(),

@@ -7,10 +7,11 @@ use crate::kernel::todo::plan::NewTodo;
 use crate::kernel::turn::settle::TurnReport;
 use crate::mcp::arguments::{CommaList, List, Optional, Required};
 use crate::mcp::tools::Tool;
-use crate::model::{Capability, Prefix, Text, TodoId, TurnId};
+use crate::model::{Capability, Opinion, Prefix, Text, TodoId, TurnId};
 use crate::ops::turn::claim::{ClaimRequest, claim};
 use crate::ops::turn::next::next;
 use crate::ops::turn::release::{ReleaseRequest, release};
+use crate::ops::turn::review::{VerdictRequest, give_verdict};
 use crate::ops::turn::settle::{SettleRequest, settle};
 use crate::ops::{Context, Response, Result, TodoTarget};
 use crate::view::render::Wording;
@@ -146,5 +147,34 @@ impl Tool for ReleaseTool {
             tried: self.tried.0,
         };
         release(ctx, &request)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ReviewTool {
+    #[serde(default)]
+    todo_id: Optional<Prefix<TodoId>>,
+    #[serde(default)]
+    turn_id: Optional<Prefix<TurnId>>,
+    /// approve or request_changes
+    verdict: Required<Opinion>,
+    reason: Required<Text>,
+}
+
+impl Tool for ReviewTool {
+    const NAME: &str = "review";
+    const ABOUT: &str = "End a review of another agent's work";
+    const WRITES: bool = true;
+
+    fn run(self, ctx: &Context) -> Result<Response<impl Wording>> {
+        let request = VerdictRequest {
+            target: TodoTarget {
+                todo: self.todo_id.0,
+                turn: self.turn_id.0,
+            },
+            verdict: self.verdict.0,
+            reason: Some(self.reason.0),
+        };
+        give_verdict(ctx, &request)
     }
 }

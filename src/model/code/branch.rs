@@ -125,6 +125,8 @@ pub enum Returned {
     Reworded,
     #[error("cannot be found, in this clone or on the remote")]
     Lost,
+    #[error("was not approved")]
+    NotApproved,
 }
 
 /// What keeps work from landing until a person acts.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::macros::string_newtypes;
 use crate::model::text::secrets;
 use crate::model::{
-    AgentId, Change, CodeRef, Digest, Invalid, RepoPath, Span, Text, Time, TurnId, Usage,
+    AgentId, Change, CodeRef, Digest, Invalid, Opinion, RepoPath, Span, Text, Time, TurnId, Usage,
     is_default,
 };
 
@@ -44,6 +44,8 @@ pub struct Claim {
     /// A runner holds it. The runner is known to be alive for as long as it holds its worktree's
     /// lock.
     pub hosted: bool,
+    /// It was opened to review the todo's finished work, and not to work on it.
+    pub is_review: bool,
     /// Its runner is gone. This is observed on reading, and never stored.
     #[serde_with(skip_apply)]
     #[serde(skip)]
@@ -76,6 +78,8 @@ pub struct Proposal {
     pub no_change: Option<Text>,
     pub reverts: Vec<Text>,
     pub usage: Usage,
+    /// From `review approve` or `review request-changes`. The summary is then its reason.
+    pub verdict: Option<Opinion>,
 }
 
 impl Claim {

@@ -78,7 +78,7 @@ pub struct WorkRecord {
     pub ended_by: Option<AgentId>,
     /// It completed its todo in a goal with `--review`, so its work had to wait for a verdict.
     pub needs_review: bool,
-    /// It was opened to review a completion, and not to work on its todo.
+    /// It was a review, and no work on its todo.
     pub is_review: bool,
     /// The verdict that it gave.
     pub verdict: Option<GivenVerdict>,
@@ -94,6 +94,13 @@ pub struct Undone {
 }
 
 impl Receipt {
+    /// Whether it records something as a turn that was never opened, and so uses none of the budget:
+    /// an undo, loopx's own merge, or a verdict that was given with no review turn.
+    pub fn is_free(&self) -> bool {
+        let is_bare_verdict = self.work.verdict.is_some() && self.slots == 0;
+        self.work.undoes.is_some() || self.work.is_merge || is_bare_verdict
+    }
+
     /// When the charge entered the quota's window.
     pub fn charged_at(&self) -> Time {
         self.charged_at.unwrap_or(self.at)

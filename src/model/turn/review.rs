@@ -1,4 +1,4 @@
-//! A second agent's reading of a todo's finished work. `kernel::review` has the rules.
+//! A second agent's reading of a todo's finished work. `kernel::turn::review` has the rules.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,10 +16,15 @@ pub struct TodoReview {
     pub submitted: Option<Submission>,
     /// The latest verdict.
     pub last: Option<LastVerdict>,
+    /// The latest completion that was approved.
+    pub approved: Option<TurnId>,
     /// How often reviewers have asked for changes, since the last approval or the owner's last word.
     pub rounds: u32,
-    /// Who worked on the todos that it replaced. They count as its authors too.
+    /// Who counts as an author beside those who held it: the authors of the todos that it replaced,
+    /// and the conversations in which it was completed under another name.
     pub earlier_authors: Vec<AgentId>,
+    /// For a review that is a todo of its own: the todos that make the changes which it asked for.
+    pub follow_ups: Vec<TodoId>,
 }
 
 /// A completion that passed its checks, and waits for a verdict.

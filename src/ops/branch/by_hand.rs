@@ -3,8 +3,8 @@
 //! It works as any turn in place does, and `todo complete` then commits its work and lands it.
 
 use crate::kernel::branch::landing::Offer;
-use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::settle::{ObservedWork, TurnReport};
+use crate::kernel::turn::{OpenTurn, review};
 use crate::kernel::{GoalState, Refusal, branch};
 use crate::model::{Oid, RepoPath, Todo, TodoId, TurnId};
 use crate::ops::branch::{BranchEvent, land, shelf, tip};
@@ -39,7 +39,8 @@ pub fn before_claim(
 
 /// Lays the todo's unfinished work over the checkout. Returns what the agent must be told of that.
 pub fn after_claim(ctx: &Context, todo: &Todo, goal: &GoalState) -> Result<Option<String>> {
-    if !applies(ctx, goal) || ctx.options.dry_run || todo.state.branch.merges.is_some() {
+    let has_its_own_start = todo.state.branch.merges.is_some() || review::is_awaited(todo);
+    if !applies(ctx, goal) || ctx.options.dry_run || has_its_own_start {
         return Ok(None);
     }
     let Some(shelved) = ctx.store.repo.read_ref(&shelf::ref_of(todo))? else {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::kernel::branch::landing::{self, LandingId, Trial};
 use crate::kernel::branch::queue::Waiting;
 use crate::kernel::branch::setup::is_dependency_file;
-use crate::kernel::turn::settle;
+use crate::kernel::turn::{review, settle};
 use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{Change, Code, GateId, GoalId, MAX_ITEMS, Oid, Op, Returned, Run};
 use crate::ops::branch::tip::{self, Tip};
@@ -51,6 +51,10 @@ impl Lander<'_> {
         let Self {
             ctx, goal, waiting, ..
         } = *self;
+        if !waiting.todo.is_closed() && review::was_turned_down(waiting.todo) {
+            // The verdict has been reported, and this is no further news.
+            return self.send_back(Returned::NotApproved, None, &mut |_| {});
+        }
         let tip = tip::find(ctx, self.snapshot, goal)?;
         if let Some(commit) = self.find_on_branch(&tip.commit)? {
             self.advance(&tip, &tip.commit)?;

@@ -5,10 +5,10 @@
 //! todo's whole change, and the guard judges all of it again.
 //!
 //! A merge is the exception. What it brings in is not the agent's doing, so its turn starts on a
-//! commit that holds the merge as far as git could make it.
+//! commit that holds the merge as far as git could make it. A review starts on the commit that it judges.
 
 use crate::kernel::GoalState;
-use crate::kernel::turn::OpenTurn;
+use crate::kernel::turn::{OpenTurn, review};
 use crate::model::{Code, Oid, Receipt, Todo, last_n};
 use crate::ops::branch::OnBranchEvent;
 use crate::ops::branch::shelf::{self, Leaving};
@@ -29,6 +29,11 @@ pub fn starting_commit(
     todo: &Todo,
     tip: &Oid,
 ) -> Result<Oid> {
+    if review::is_awaited(todo) {
+        let finished = todo.state.branch.landing.as_ref().map(|it| &it.commit);
+        let at_hand = finished.filter(|commit| worktree.ctx.store.repo.has(commit));
+        return Ok(at_hand.unwrap_or(tip).clone());
+    }
     let Some(merged) = &todo.state.branch.merges else {
         return Ok(tip.clone());
     };
@@ -63,7 +68,11 @@ pub fn lay_out(worktree: &PooledWorktree, open: OpenTurn, report: OnBranchEvent)
         is_shelved: false,
     };
     let name = shelf::ref_of(todo);
-    if todo.state.branch.merges.is_some() {
+    if claim.is_review {
+        // It starts on the finished work, which stays on the shelf whatever the reviewer does.
+        laid.is_shelved = true;
+        laid.failed_setup = worktree.set_up(goal, report)?;
+    } else if todo.state.branch.merges.is_some() {
         if let [tip, shelved] = &workspace.commit_parts(&laid.head)?.parents[..] {
             laid.carried = Some(carried(shelved, vec![], workspace.merge(tip, shelved)?));
             laid.tip = tip.clone();

@@ -24,8 +24,18 @@ pub fn take_back_commits(ctx: &Context, claim: &Claim) -> Result<()> {
     Ok(())
 }
 
-/// Refuses work that no commit of this repository could hold, and notes the conflicts that are left.
-pub fn examine(ctx: &Context, claim: &Claim, work: &mut ObservedWork) -> Result<()> {
+/// Notes the conflicts that a turn has left or resolved to one side. For a completion, it also refuses
+/// work that no commit of this repository could hold.
+pub fn examine(
+    ctx: &Context,
+    claim: &Claim,
+    report: &TurnReport,
+    work: &mut ObservedWork,
+) -> Result<()> {
+    work.one_sided = conflict::one_sided(ctx, claim.turn, &work.turn_diff.code)?;
+    if !report.complete {
+        return Ok(());
+    }
     let workspace = ctx.workspace()?;
     let diff = &work.turn_diff;
     let inside = workspace.inside_submodules(&diff.changes);
@@ -44,7 +54,6 @@ pub fn examine(ctx: &Context, claim: &Claim, work: &mut ObservedWork) -> Result<
         }
         _ => workspace.with_conflict_markers(&diff.changes),
     };
-    work.one_sided = conflict::one_sided(ctx, claim.turn, &work.turn_diff.code)?;
     Ok(())
 }
 
@@ -57,6 +66,9 @@ pub fn shelve(
     report: Option<&TurnReport>,
     work: &mut ObservedWork,
 ) -> Result<()> {
+    if open.claim.is_review {
+        return Ok(());
+    }
     if let Some(report) = report.filter(|report| report.complete) {
         work.offer = make(ctx, snapshot, open, report, work)?;
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, NewFiles};
 use crate::kernel::code::work::RecordedDiff;
-use crate::model::{Change, Evidence, Link, Receipt, RecordKind, ResultKind, Todo};
+use crate::kernel::turn::review;
+use crate::model::{Change, Evidence, Link, Receipt, RecordKind, Todo};
 use crate::ops::{Context, Result};
 use crate::store::Snapshot;
 
@@ -60,23 +61,14 @@ pub fn since_last_completion(
     goal: &GoalState,
     todo: &Todo,
 ) -> Result<Vec<RecordedDiff>> {
-    let links = &todo.state.evidence;
     let turns: Vec<Receipt> =
         ctx.store
             .records(&snapshot.version, &goal.goal.id, &todo.state.turns)?;
-    let spent: Vec<&Link> = turns
-        .iter()
-        .filter(|turn| {
-            turn.result == Some(ResultKind::ValidatedCompletion) || turn.work.undoes.is_some()
-        })
-        .flat_map(|turn| &turn.evidence)
-        .collect();
-    let last_spent = links.iter().rposition(|link| spent.contains(&link));
     diffs(
         ctx,
         snapshot,
         goal,
-        &links[last_spent.map_or(0, |at| at + 1)..],
+        review::unaccepted_evidence(todo, &turns),
     )
 }
 

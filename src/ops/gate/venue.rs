@@ -27,12 +27,18 @@ pub(super) fn of(
     goal: &GoalState,
     gate: &Gate,
 ) -> Result<Option<Venue>> {
-    let Some(place) = effect::asked_elsewhere(goal, gate, &ctx.caller) else {
-        return Ok(None);
-    };
     let elsewhere = |whereabouts| Refusal::AskedElsewhere {
         gate_id: gate.id,
         whereabouts,
+    };
+    let Some(place) = effect::asked_elsewhere(goal, gate, &ctx.caller) else {
+        if effect::stands_in(goal, gate, &ctx.caller)
+            && effect::is_yet_to_start(goal, gate)
+            && ctx.workspace()?.observe()?.at.dirty
+        {
+            return Err(elsewhere("another clone, without this one's uncommitted changes").into());
+        }
+        return Ok(None);
     };
     if place.clone != ctx.caller.place.clone {
         // Of a command that was cut off only the readback is left, which any clone may run.

@@ -10,10 +10,13 @@ use crate::kernel::code::work::UndoneWork;
 use crate::kernel::goal::audit::{self, AuditFindings, Audited};
 use crate::kernel::goal::missing_work::MissingWork;
 use crate::kernel::{Draft, GoalState, Refusal};
-use crate::model::{ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RepoPath, is_default};
+use crate::model::{
+    ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RecordKind, RepoPath, Run, is_default,
+};
 use crate::ops::branch::worktree::PooledWorktree;
 use crate::ops::branch::{look, tip};
 use crate::ops::code::{checks, missing};
+use crate::ops::goal::original_tests::OriginalTestsRun;
 use crate::ops::goal::pin;
 use crate::ops::turn::unseen;
 use crate::ops::{BadNews, Context, Response, Result, Transition};
@@ -24,6 +27,8 @@ use crate::workspace::{Look, Workspace};
 
 const ACCEPT_MISSING: &str = "go on without the work of a finished todo";
 const MAX_PATHS_NAMED: usize = 50;
+/// How much evidence is searched for a pass of the goal's check on today's code.
+const RECENT_EVIDENCE: usize = 40;
 
 #[derive(Debug, Default, Serialize)]
 pub struct AuditRequest {
@@ -47,7 +52,9 @@ pub fn audit(ctx: &Context, request: &AuditRequest) -> Result<Response<AuditResp
     unseen::judge_worktree(ctx)?;
     let written = ctx.write(request)?;
     let audited = written.value.clone();
-    let is_ok = audited.passed || (audited.gate_id.is_some() && !audited.was_finished);
+    let asks_about_tests = audited.original_tests.is_some();
+    let asks_owner = audited.gate_id.is_some() && (asks_about_tests || !audited.was_finished);
+    let is_ok = audited.passed || asks_owner;
     let mut failure = None;
     if !is_ok {
         let step = if audited.was_finished {
@@ -131,6 +138,8 @@ impl AuditRequest {
             checks: vec![],
             out_of_scope: workspace.still_in(&code, outstanding)?,
             missing: None,
+            original_tests: None,
+            test_changes: vec![],
             code,
         };
         if !self.accept_missing {
@@ -146,10 +155,23 @@ impl AuditRequest {
         } else {
             pin::failed_check(ctx, snapshot, goal, &findings.code)?
         };
-        for command in audit::checks(goal, &findings.code) {
+        let original_tests = OriginalTestsRun::prepare(ctx, snapshot, goal, &findings.code)?;
+        let recent = ctx.store.latest(
+            &snapshot.version,
+            &goal.goal.id,
+            RecordKind::Evidence,
+            RECENT_EVIDENCE,
+        )?;
+        for command in audit::checks(goal, &findings.code, &recent) {
             findings.checks.push(checks::run(ctx, goal, command)?);
         }
         findings.checks.extend(failed_pin);
+        if let Some(run) = original_tests
+            && findings.checks.iter().all(Run::passed)
+        {
+            findings.original_tests = run.judge()?.map(Box::new);
+            findings.test_changes = run.changes();
+        }
         Ok(findings)
     }
 }

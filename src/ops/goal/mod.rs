@@ -11,6 +11,7 @@ pub mod diagnose;
 pub mod import;
 pub mod list;
 mod misplaced_patterns;
+mod original_tests;
 pub mod pause;
 pub mod pin;
 pub mod quota_plan;

@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use crate::kernel::goal::{self, NewGoal, StartedGoal};
 use crate::kernel::{Board, Draft, Refusal, State, decide};
-use crate::model::{GoalId, NextStep, Op};
+use crate::model::{Code, GoalId, NextStep, Op};
 use crate::ops::branch::{self, start::BranchStart};
+use crate::ops::code::snapshots;
 use crate::ops::goal::misplaced_patterns;
 use crate::ops::store::connect::{self, ConnectedWrite, RemoteSearch};
 use crate::ops::store::repositories;
@@ -86,6 +87,9 @@ pub fn finish_start(
     repositories::register(ctx);
     let written = &done.written;
     let goal = written.snapshot.state.goal(&written.value.goal_id)?;
+    if written.value.created && !goal.goal.start_changes.is_empty() {
+        snapshots::observe_and_keep(ctx, goal)?;
+    }
     let mut body = StartGoalResponse {
         started: written.value.clone(),
         goal: ctx.view(&written.snapshot).goal(goal),
@@ -132,6 +136,8 @@ pub struct BeforeStart {
     /// The goal that the caller's options name.
     named: Option<GoalId>,
     start: BranchStart,
+    /// The code in the caller's worktree, if it has one that can be read.
+    code: Option<Code>,
 }
 
 impl Transition for StartGoalRequest {
@@ -146,6 +152,7 @@ impl Transition for StartGoalRequest {
         Ok(BeforeStart {
             named: ctx.options.goal.clone(),
             start: branch::start::resolve(ctx, &snapshot.state, &self.goal.terms)?,
+            code: ctx.workspace().ok().and_then(|it| it.observe().ok()),
         })
     }
 
@@ -153,7 +160,11 @@ impl Transition for StartGoalRequest {
         let mut new = self.goal.clone();
         new.id = before.named.clone().or(new.id);
         new.terms = before.start.terms.clone();
-        goal::start(draft, &new, before.start.commit.as_ref())
+        let started = goal::start(draft, &new, before.start.commit.as_ref())?;
+        if let Some(code) = before.code.as_ref().filter(|_| started.created) {
+            goal::note_uncommitted_tests(&mut draft.within(&started.goal_id)?, &code.changes);
+        }
+        Ok(started)
     }
 }
 

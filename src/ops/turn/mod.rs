@@ -15,6 +15,7 @@ pub mod logs;
 pub mod next;
 mod prior_work;
 pub mod release;
+pub mod review;
 pub mod settle;
 mod shown;
 pub mod unseen;

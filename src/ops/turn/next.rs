@@ -223,6 +223,11 @@ impl Idle {
             decision.action = Action::Wait;
             decision.reason = refusal.to_string();
         }
+        if let Refusal::NothingToClaim { next, .. } = refusal
+            && matches!(next.step, NextStep::ShowReview(_))
+        {
+            decision.next = next.clone();
+        }
         if matches!(refusal, Refusal::Unlanded { .. }) {
             decision.next = decide::suggest(&ctx.board(&snapshot, goal), NextStep::Land);
         }

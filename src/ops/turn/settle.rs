@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use crate::kernel::turn::settle::{self, ObservedWork, Settled, TurnReport};
-use crate::kernel::turn::{Closed, OpenTurn};
+use crate::kernel::turn::{Closed, OpenTurn, review};
 use crate::kernel::{Draft, Refusal};
 use crate::model::{
     GoalId, NextStep, Oid, Op, Prefix, ReceiptKind, RepoPath, Text, TodoId, is_default,
@@ -46,6 +46,12 @@ pub struct SettleResponse {
     /// Why it has not landed yet. The todo is open until it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waits_to_land: Option<String>,
+    /// The todo is open until another agent, or the owner, has approved its work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waits_for_review: bool,
+    /// It was a review that is a todo of its own, and it ended without a verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gave_no_verdict: bool,
     /// Why the todo needed no change, if the owner is yet to confirm that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_change: Option<Text>,
@@ -108,6 +114,8 @@ pub fn settle(ctx: &Context, request: &SettleRequest) -> Result<Response<SettleR
             Some(Arrival::Waits(why)) => Some(why),
             _ => None,
         },
+        waits_for_review: review::is_awaited(todo),
+        gave_no_verdict: todo.is_closed() && review::asks_for_verdict(todo),
         no_change: receipts.find_map(|receipt| receipt.work.no_change.clone()),
         not_kept: snapshots::left_out(ctx, goal, &diffs)?,
         news,
@@ -131,7 +139,7 @@ fn land_if_due(ctx: &Context, written: &mut Written<Settled>) -> Result<Option<A
     let work = &todo.state.branch;
     let is_waiting = work.landing.as_ref().is_some_and(|it| it.turn == turn_id);
     let has_landed = work.landed.as_ref().is_some_and(|it| it.turn == turn_id);
-    if ctx.options.dry_run || !(is_waiting || has_landed) {
+    if ctx.options.dry_run || review::is_awaited(todo) || !(is_waiting || has_landed) {
         return Ok(None);
     }
     let (arrival, snapshot) = by_hand::land(ctx, goal, todo_id, turn_id)?;

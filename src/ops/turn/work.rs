@@ -42,8 +42,8 @@ pub fn examine(
     work: &mut ObservedWork,
 ) -> Result<()> {
     let OpenTurn { goal, todo, claim } = open;
-    if goal.goal.branch.is_some() && report.complete {
-        offer::examine(ctx, claim, work)?;
+    if goal.goal.branch.is_some() {
+        offer::examine(ctx, claim, report, work)?;
     }
     settle::admit(&ctx.board(snapshot, goal), todo, claim, report, work)?;
     find_named_evidence(ctx, snapshot, open, report, work)?;

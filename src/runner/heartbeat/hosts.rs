@@ -3,7 +3,9 @@
 //! It gives up only when every host has needed a person several times in a row.
 
 use crate::capability::provider::webhook::{Notice, Topic};
+use crate::kernel::GoalState;
 use crate::kernel::turn::hosted::Fault;
+use crate::kernel::turn::review::ReviewerRole;
 use crate::model::{ResultKind, Time};
 use crate::ops::{Context, Result};
 use crate::runner::heartbeat::Heartbeat;
@@ -17,7 +19,8 @@ impl Heartbeat<'_> {
     /// Whoever starts a heartbeat may have mended its host. So each is tried at once, unless it has
     /// named the time at which it will work again.
     pub(super) fn end_pauses_of_hosts(&self, ctx: &Context) -> Result<()> {
-        for mut host in self.runner.settings.hosts(ctx) {
+        for settings in self.runner.settings.all_hosts() {
+            let mut host = KnownHost::load(ctx, settings);
             if !host.health.awaits_a_reset(ctx.now()) {
                 host.update(ctx, |health| health.retry_at = None)?;
             }
@@ -35,6 +38,20 @@ impl Heartbeat<'_> {
 
     pub(super) fn host_retry_at(&self, ctx: &Context) -> Option<Time> {
         self.pausing_host(ctx)?.health.retry_at
+    }
+
+    /// The host for reviews, if it must not be tried yet and finished work waits for it.
+    pub(super) fn pausing_reviewer(
+        &self,
+        ctx: &Context,
+        goals: &[GoalState],
+    ) -> Option<KnownHost<'_>> {
+        let is_unavailable = ctx.caller.reviewer.role == ReviewerRole::Unavailable;
+        let is_awaited = goals
+            .iter()
+            .any(|goal| goal.todos.awaiting_review().next().is_some());
+        let host = self.runner.settings.reviewing_host(ctx)?;
+        (is_unavailable && is_awaited).then_some(host)
     }
 
     /// Says what follows a turn that its host failed.
@@ -74,7 +91,8 @@ impl Heartbeat<'_> {
     pub(super) fn notices_of_hosts(&self, ctx: &Context) -> Vec<Notice> {
         let next = self.runner.settings.next_host(ctx);
         let mut notices = vec![];
-        for host in self.runner.settings.hosts(ctx) {
+        let settings = &self.runner.settings;
+        for host in settings.all_hosts().map(|it| KnownHost::load(ctx, it)) {
             let Some(outage) = &host.health.outage else {
                 continue;
             };
@@ -83,7 +101,13 @@ impl Heartbeat<'_> {
             if let Some(at) = host.health.retry_at {
                 plan += &format!(" at {}", at.brief());
             }
-            if next.health.outage.is_none() {
+            let reviews = settings
+                .review_host
+                .as_ref()
+                .is_some_and(|it| std::ptr::eq(it, host.settings));
+            if reviews {
+                plan += ", and finished work waits for it";
+            } else if next.health.outage.is_none() {
                 plan += &format!(", and works with {} meanwhile", next.settings.kind);
             }
             let words = format!(

@@ -36,6 +36,14 @@ impl Heartbeat<'_> {
         if self.gave_up.is_none() {
             self.reason = self.reason_for(ctx, foremost, worked);
         }
+        let reviewer = self.pausing_reviewer(ctx, goals).map(|host| host.health);
+        if let Some(outage) = reviewer.as_ref().and_then(|health| health.outage.as_ref())
+            && !foremost.should_run
+            && self.gave_up.is_none()
+        {
+            self.is_held_up_by_host = true;
+            self.reason = format!("the host for reviews fails: {}", outage.failure);
+        }
         if !worked {
             self.report_waiting_goals(&decisions);
         }
@@ -52,6 +60,7 @@ impl Heartbeat<'_> {
         due_times.extend(share::next_fetch_at(ctx, &snapshot));
         due_times.extend(self.backoffs.next_retry_at(ctx.now()));
         due_times.extend(self.host_retry_at(ctx));
+        due_times.extend(reviewer.and_then(|health| health.retry_at));
         due_times.extend(self.next_job_retry_at(ctx.now()));
         Ok(due_times.into_iter().min())
     }

@@ -1,5 +1,6 @@
 //! What a runner reports while a turn is under way.
 
+use crate::kernel::turn::review;
 use crate::model::{CommandLine, GoalId, Id, Run, Span, Todo, excerpt};
 use crate::ops::branch::BranchEvent;
 use crate::store::Activity;
@@ -72,8 +73,13 @@ impl TurnEvent<'_> {
             Self::Started { todo, fallback, .. } => {
                 let text = excerpt(&todo.spec.text, TODO_TEXT_CHARS);
                 let host = fallback.as_ref().map(|host| format!(" (with {host})"));
+                let verb = if review::is_awaited(todo) {
+                    "review"
+                } else {
+                    "start"
+                };
                 format!(
-                    "start {} {text}{}",
+                    "{verb} {} {text}{}",
                     todo.id.short(),
                     host.unwrap_or_default()
                 )

@@ -19,6 +19,7 @@ use crate::kernel::turn::hosted::{
     Allowance, Blame, Fault, HostFailure, HostHealth, HostRun, HostTry, Phase,
 };
 use crate::kernel::turn::lease::Lease;
+use crate::kernel::turn::review;
 use crate::model::{ResultKind, Span, Todo, Usage};
 use crate::ops::turn::hosted::{CheckResults, commit};
 use crate::ops::{Context, Error, Result};
@@ -71,6 +72,16 @@ impl Runner {
         // From here on Ctrl-C ends the host or the check, and not the runner.
         let _interrupts = Interrupts::catch();
         let (goal, todo) = snapshot.state.find_todo(None, journal.todo.into())?;
+        let mut as_reviewer = None;
+        if let Some(claim) = todo
+            .state
+            .claim
+            .as_ref()
+            .filter(|it| it.is_review && it.turn == journal.turn)
+        {
+            as_reviewer.insert(ctx.in_goal(&goal.goal.id)).caller.agent = claim.agent.clone();
+        }
+        let ctx = as_reviewer.as_ref().unwrap_or(ctx);
         let is_shared = snapshot.state.settings.sharing.is_some();
         let keep_alive = KeepAlive::new(ctx, goal, todo, journal.hosted_turn(), is_shared);
         let turn = RunningTurn {
@@ -144,8 +155,8 @@ impl RunningTurn<'_> {
         // The marker is saved first, so that the next runner can end a host that outlives us.
         self.journal.save(self.ctx, Stage::Claimed)?;
         let settings = &self.runner.settings;
-        let host = settings.next_host(self.ctx).settings;
-        let is_fallback = !std::ptr::eq(host, &settings.host);
+        let host = settings.host_for(self.ctx, Some(self.todo)).settings;
+        let is_fallback = settings.fallbacks.iter().any(|it| std::ptr::eq(it, host));
         if is_fallback {
             run::add_to_log(
                 self.ctx,
@@ -206,8 +217,12 @@ impl RunningTurn<'_> {
         };
         let stamina = self.runner.stamina;
         let board = self.ctx.board(self.snapshot, self.goal);
-        let is_alone =
-            stamina == Stamina::Waits && board.frontier().all(|other| other.id == self.todo.id);
+        let has_a_review_host = self.runner.settings.review_host.is_some();
+        let is_for_this_host = |other: &&Todo| {
+            !has_a_review_host || review::is_awaited(other) == review::is_awaited(self.todo)
+        };
+        let mut others = board.frontier().filter(is_for_this_host);
+        let is_alone = stamina == Stamina::Waits && others.all(|other| other.id == self.todo.id);
         run.blame = known.health.blame(&failed, &failure, is_alone);
         run.runner_goes_on = stamina != Stamina::OneTurn;
         let now = self.ctx.now();

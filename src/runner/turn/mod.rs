@@ -29,6 +29,7 @@ pub(super) use self::result::bad_news;
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::Blame;
 use crate::kernel::turn::next::{self, NextTurn};
+use crate::kernel::turn::review;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{GateId, GoalId, Oid, ResultKind, Todo, TodoId};
 use crate::ops::turn::claim::ClaimRequest;
@@ -67,12 +68,12 @@ impl Runner {
         if !decision.should_run {
             return Ok(TurnResult::not_run(decision));
         }
-        let host = match self.host_with_a_program(&ctx)? {
+        let board = ctx.board(&snapshot, goal);
+        let host = match self.host_with_a_program(&ctx, board.frontier().next())? {
             Ok(host) => host,
             Err(missing) => return Ok(missing.in_goal(goal_id)),
         };
         ctx.workspace()?.require_room()?;
-        let board = ctx.board(&snapshot, goal);
         let chosen = host
             .health
             .todo_to_try(board.frontier().map(|todo| todo.id));
@@ -96,16 +97,20 @@ impl Runner {
 
     /// The program is looked for before the claim, so that a missing one costs no turn. Gives the
     /// result to report if no host is left.
-    fn host_with_a_program(&self, ctx: &Context) -> Result<Result<KnownHost<'_>, TurnResult>> {
+    fn host_with_a_program(
+        &self,
+        ctx: &Context,
+        todo: Option<&Todo>,
+    ) -> Result<Result<KnownHost<'_>, TurnResult>> {
         loop {
-            let mut host = self.settings.next_host(ctx);
+            let mut host = self.settings.host_for(ctx, todo);
             let Err(failure) = host.settings.find_program(ctx.env()) else {
                 return Ok(Ok(host));
             };
             host.update(ctx, |health| {
                 health.record_failure(None, &failure, &Blame::Host(vec![]), ctx.now())
             })?;
-            if self.settings.next_host(ctx).is_out(ctx.now()) {
+            if self.settings.host_for(ctx, todo).is_out(ctx.now()) {
                 return Ok(Err(TurnResult::host_not_started(&failure)));
             }
         }
@@ -208,6 +213,9 @@ fn try_goals_check(
     tip: Option<&Oid>,
     report: OnTurnEvent,
 ) -> Result<Tried> {
+    if todo.is_some_and(review::is_awaited) {
+        return Ok(Tried::Ran(None));
+    }
     let Some(check) = baseline::check_to_try(ctx, goal, todo, tip) else {
         return Ok(Tried::Ran(None));
     };

@@ -57,7 +57,7 @@ word_enum! {
 impl RouteKind {
     fn of(decision: &ShouldRun) -> Self {
         match decision.decision {
-            Action::Run | Action::Plan => Self::Ready,
+            Action::Run | Action::Plan | Action::Review => Self::Ready,
             Action::Repair => Self::Repair,
             Action::Replan => Self::Replan,
             Action::Audit => Self::Audit,
@@ -107,7 +107,7 @@ fn packet_after_claim(runner: &Runner, ctx: &Context) -> Result<String> {
     let claimed = ctx.write(&runner.claim_request())?;
     let state = &claimed.snapshot.state;
     let (goal, todo) = state.find_todo(None, claimed.value.todo_id.into())?;
-    let finish = runner.settings.host.finish();
+    let finish = runner.settings.host_for(ctx, Some(todo)).settings.finish();
     Ok(ctx.view(&claimed.snapshot).packet(goal, todo, finish)?)
 }
 

@@ -159,13 +159,13 @@ impl Runner {
         report: OnTurnEvent,
     ) -> Result<PooledTurn> {
         let ctx = self.open_goal(goal_id)?;
-        if let Err(missing) = self.host_with_a_program(&ctx)? {
-            return Ok(PooledTurn::not_run(missing));
-        }
         // The state is read before the branch, so the tip has all that this todo waited for.
         let snapshot = ctx.read_fresh()?;
         let goal = ctx.goal(&snapshot)?;
         let todo = todo_id.map(|id| goal.todo(id)).transpose()?;
+        if let Err(missing) = self.host_with_a_program(&ctx, todo)? {
+            return Ok(PooledTurn::not_run(missing));
+        }
         if let Some(why) = why_not_now(&ctx, &snapshot, goal, todo)? {
             return Ok(PooledTurn::waits(why));
         }

@@ -5,8 +5,8 @@ use serde::Serialize;
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::{Fault, HostFailure, Phase};
 use crate::model::{
-    ErrorCode, GateId, GoalId, Id, NextStep, Oid, Receipt, ResultKind, Text, TodoId, TurnId, Usage,
-    counted, excerpt, is_default, listed,
+    ErrorCode, GateId, GoalId, Id, NextStep, Oid, Opinion, Receipt, ResultKind, Text, TodoId,
+    TurnId, Usage, counted, excerpt, is_default, listed,
 };
 use crate::ops::BadNews;
 use crate::view::ShouldRun;
@@ -61,6 +61,12 @@ pub struct TurnResult {
     /// Its work was accepted, and its todo is open until that has landed on the goal's branch.
     #[serde(skip_serializing_if = "is_default")]
     pub waits_to_land: bool,
+    /// Its work was accepted, and its todo is open until that has been approved.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waits_for_review: bool,
+    /// The verdict, if it was a review.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verdict: Option<Opinion>,
     /// The commit with which its work has landed, or that `--commit-turns` made.
     #[serde(skip_serializing_if = "is_default")]
     pub code_commit: Option<Oid>,
@@ -126,6 +132,8 @@ impl TurnResult {
             new_todo_ids: vec![],
             commit: None,
             waits_to_land: false,
+            waits_for_review: false,
+            verdict: None,
             code_commit: None,
             warning: None,
             no_change: None,
@@ -172,6 +180,11 @@ impl TurnResult {
             .unwrap_or_default();
         self.no_change = work.no_change;
         self.denied = work.denied;
+        self.waits_for_review = work.needs_review;
+        self.verdict = work.verdict.map(|given| given.verdict);
+        if work.is_review && self.verdict != Some(Opinion::Approve) {
+            self.waits_to_land = false;
+        }
         self.host_at_fault = work.host_at_fault;
         self.receipt = receipt.cloned().map(Box::new);
         self
@@ -190,6 +203,9 @@ impl TurnResult {
 
     fn kind_in_words(&self) -> String {
         match self.result_kind {
+            _ if self.verdict == Some(Opinion::Approve) => "approved".to_owned(),
+            _ if self.verdict.is_some() => "asked for changes to".to_owned(),
+            _ if self.waits_for_review => "submitted".to_owned(),
             _ if self.waits_to_land => "accepted".to_owned(),
             _ if self.no_change.is_some() => "done with no change".to_owned(),
             _ if self.failure.is_some_and(Fault::is_a_stop) => "stopped".to_owned(),

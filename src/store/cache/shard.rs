@@ -161,6 +161,7 @@ fn encode_flags(flags: TodoFlags) -> u16 {
         is_open_plan,
         is_done_unchanged,
         has_landing,
+        awaits_review,
     } = flags;
     u16::from(claimed)
         | u16::from(started) << 1
@@ -171,6 +172,7 @@ fn encode_flags(flags: TodoFlags) -> u16 {
         | u16::from(is_open_plan) << 6
         | u16::from(is_done_unchanged) << 7
         | u16::from(has_landing) << 8
+        | u16::from(awaits_review) << 9
 }
 
 fn decode_flags(bits: u16) -> TodoFlags {
@@ -185,6 +187,7 @@ fn decode_flags(bits: u16) -> TodoFlags {
         is_open_plan: is_set(6),
         is_done_unchanged: is_set(7),
         has_landing: is_set(8),
+        awaits_review: is_set(9),
     }
 }
 
@@ -196,7 +199,7 @@ mod tests {
 
     #[test]
     fn every_set_of_flags_is_read_back() {
-        for bits in 0..1 << 9 {
+        for bits in 0..1 << 10 {
             assert_eq!(encode_flags(decode_flags(bits)), bits);
         }
     }

@@ -299,8 +299,9 @@ impl Local {
     }
 
     /// The JSON schema of a turn's result, for a host that takes it as a file.
-    pub fn result_schema_file(&self) -> PathBuf {
-        self.folder.join("result.schema.json")
+    pub fn result_schema_file(&self, is_review: bool) -> PathBuf {
+        let name = if is_review { "verdict" } else { "result" };
+        self.folder.join(format!("{name}.schema.json"))
     }
 
     /// The folder in which an extension is unpacked in order to run.

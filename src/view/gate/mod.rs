@@ -12,8 +12,9 @@ use crate::kernel::gate::effect;
 use crate::kernel::goal::quota::{self, Budget};
 use crate::kernel::{self, GateStatus, GoalState};
 use crate::model::{
-    AgentId, Answer, CommandLine, Effect, Evidence, Gate, GateId, GateKind, GoalId, Link, NextStep,
-    Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, is_default, last_n,
+    AgentId, Answer, CommandLine, Effect, Evidence, Gate, GateId, GateKind, GoalId, LastVerdict,
+    Link, NextStep, Note, Oid, RecordKind, Terms, Text, Time, Todo, TodoId, Verdict, is_default,
+    last_n,
 };
 use crate::store::Result;
 use crate::view::goal::TermsView;
@@ -71,6 +72,9 @@ pub struct GateView {
     /// For a command: the owner's answer, if the same command was rejected at another gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected_before: Option<Answer>,
+    /// For a review: what the last reviewer said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_verdict: Option<LastVerdict>,
     /// How far the command has come.
     receipt: Option<Effect>,
     /// For a stall: the turns that led to it.
@@ -163,6 +167,7 @@ impl<'a> View<'a> {
             moved_head: None,
             in_doubt: None,
             rejected_before: None,
+            last_verdict: None,
             receipt: effect::latest(goal, gate_with_command).cloned(),
             turns: vec![],
             tried: self.failed_approaches(goal, &blocked)?,
@@ -190,6 +195,11 @@ impl<'a> View<'a> {
             | GateKind::Scope { .. }
             | GateKind::Authorise { .. }
             | GateKind::Setup { .. } => {}
+            GateKind::Review { .. } => {
+                view.last_verdict = blocked
+                    .first()
+                    .and_then(|todo| todo.state.review.last.clone());
+            }
         }
         Ok(view)
     }

@@ -16,7 +16,7 @@ const MAX_TODOS: usize = 50;
 
 #[derive(Default, Serialize)]
 pub struct Stakes {
-    /// What the turn has changed, and may not without this answer.
+    /// The changes that an approval accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<Patch>,
     /// For a push: the commits that the remote is not known to have.
@@ -69,8 +69,14 @@ impl View<'_> {
         let Ok(workspace) = Workspace::of(&self.store.repo) else {
             return stakes;
         };
-        if !gate.changes.is_empty()
-            && let Ok(mut patch) = workspace.patch(&gate.changes, PatchForm::Full)
+        let mut changes = gate.changes.clone();
+        if matches!(gate.kind, GateKind::Review { .. })
+            && let Some(todo) = gate.blocks.first().and_then(|id| goal.todo(*id).ok())
+        {
+            changes = self.changes_under_review(goal, todo).unwrap_or_default();
+        }
+        if !changes.is_empty()
+            && let Ok(mut patch) = workspace.patch(&changes, PatchForm::Full)
         {
             patch.cut_to(MAX_PATCH_LINES);
             stakes.diff = Some(patch);

@@ -13,6 +13,7 @@ use crate::store::{Activity, Distance, LastTick, LatestHeartbeat, NamedHostHealt
 use crate::view::branch::BranchView;
 use crate::view::goal::TodoCounts;
 use crate::view::goal::attention::AttentionItem;
+use crate::view::turn::review::ReviewRow;
 use crate::view::{EvidenceView, Page, ShouldRun, View};
 
 /// The most live claims that are shown of one goal.
@@ -76,6 +77,9 @@ struct GoalSummary {
     todos: TodoCounts,
     claims: Vec<LiveClaim>,
     claims_total: usize,
+    /// The first of the finished work that waits for a verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    to_review: Vec<ReviewRow>,
     latest_evidence: Option<EvidenceView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<BranchView>,
@@ -145,6 +149,8 @@ impl<'a> View<'a> {
         self.adapt_to_branch(goal, &mut decision);
         let mut claims = self.live_claims(goal);
         let claims_total = Page::cut(&mut claims, MAX_CLAIMS).total;
+        let mut to_review = self.waiting_for_review(goal);
+        to_review.truncate(MAX_CLAIMS);
         Ok(GoalSummary {
             objective: goal.goal.objective.clone(),
             decision,
@@ -153,6 +159,7 @@ impl<'a> View<'a> {
             todos: TodoCounts::of(goal),
             claims,
             claims_total,
+            to_review,
             latest_evidence: self.latest_evidence(goal)?,
             branch: self.branch(goal),
         })

@@ -69,6 +69,7 @@ templates! {
     Repair = "repair.txt" in "store",
     ReviewHtml = "review.html" in "code",
     ReviewMarkdown = "review.md" in "code",
+    ReviewTurn = "review-turn.md" in "turn",
     Settled = "settled.txt" in "turn",
     ShouldRun = "should-run.txt" in "turn",
     Started = "started.txt" in "goal",
@@ -89,6 +90,9 @@ fn part(name: &str) -> Option<&'static str> {
         "parts/budget.txt" => Some(include_str!("../../../templates/parts/budget.txt")),
         "parts/evidence.txt" => Some(include_str!("../../../templates/parts/evidence.txt")),
         "parts/news.txt" => Some(include_str!("../../../templates/parts/news.txt")),
+        "parts/original-tests.txt" => {
+            Some(include_str!("../../../templates/parts/original-tests.txt"))
+        }
         "parts/review.txt" => Some(include_str!("../../../templates/parts/review.txt")),
         "parts/terms.txt" => Some(include_str!("../../../templates/parts/terms.txt")),
         _ => None,

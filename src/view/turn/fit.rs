@@ -11,7 +11,7 @@ use crate::view::View;
 use crate::view::error::Result;
 use crate::view::render::{Screen, Template};
 
-const MAX_CHARS: usize = 7900;
+pub(super) const MAX_CHARS: usize = 7900;
 
 /// How much of its lists a template shows.
 #[derive(Clone, Copy, Serialize)]

@@ -16,3 +16,4 @@ pub mod handoff;
 mod leftovers;
 pub mod news;
 pub mod packet;
+pub mod review;

@@ -13,10 +13,10 @@ use crate::kernel::decide::Action;
 use crate::kernel::goal::audit;
 use crate::kernel::goal::tell;
 use crate::kernel::turn::settle;
-use crate::kernel::turn::{OpenTurn, hosted, wording};
+use crate::kernel::turn::{OpenTurn, hosted, review, wording};
 use crate::model::{
-    AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, Link, Note, Receipt,
-    Record, RecordKind, RepoPath, ResultKind, Run, Time, Todo, last_n,
+    AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, LastVerdict, Link, Note,
+    Receipt, Record, RecordKind, RepoPath, ResultKind, Run, Time, Todo, last_n,
 };
 use crate::store::Carried;
 use crate::view::error::Result;
@@ -30,7 +30,7 @@ use crate::view::turn::news::{NewsItem, NewsKind, owners_words};
 use crate::view::{LeaseView, View};
 
 /// Tried in turn until the packet fits.
-const SIZES: [ListSize; 6] = [
+pub(super) const SIZES: [ListSize; 6] = [
     ListSize::new(12, 600),
     ListSize::new(8, 400),
     ListSize::new(6, 250),
@@ -104,6 +104,12 @@ struct Packet<'a> {
     checks: Vec<CommandLine>,
     #[serde(flatten)]
     leftovers: Leftovers,
+    /// The verdict that gave the todo's work back.
+    changes_requested: Option<&'a LastVerdict>,
+    /// The todo is itself a review of another.
+    asks_for_verdict: bool,
+    /// For a planning turn: the tests and checks whose changes the owner did not accept.
+    weakened: Vec<RepoPath>,
     /// The last check or audit that failed.
     failures: Vec<Run>,
     /// The run that showed the goal's check to be red before this todo began.
@@ -144,6 +150,11 @@ impl<'a> View<'a> {
         finish: Finish,
         resumed_since: Option<Time>,
     ) -> Result<String> {
+        if review::is_awaited(todo) {
+            return Ok(self
+                .review_turn_packet(goal, todo, finish)?
+                .unwrap_or_default());
+        }
         let dependencies = self.dependencies(goal, todo)?;
         let mut answers = answers(goal, Some(todo), resumed_since);
         answers.truncate(MAX_ITEMS_READ);
@@ -186,6 +197,14 @@ impl<'a> View<'a> {
             told,
             news,
             reworded: wording::has_new_text(goal, todo),
+            changes_requested: todo
+                .state
+                .review
+                .last
+                .as_ref()
+                .filter(|_| review::was_turned_down(todo)),
+            asks_for_verdict: review::asks_for_verdict(todo),
+            weakened: weakened_tests(goal, todo),
             failures: self.failures(goal, todo)?,
             red_check: baseline.and_then(|it| it.red_before(&goal.goal, todo.id)),
             missing: dependencies.missing,
@@ -277,6 +296,12 @@ impl<'a> View<'a> {
             runs.extend(self.last_check(goal, todo)?);
         } else if let Some(audit) = audit::failed(goal) {
             runs.clone_from(&audit.checks);
+            runs.extend(
+                audit
+                    .original_tests
+                    .iter()
+                    .filter_map(|tests| tests.run.clone()),
+            );
         }
         runs.retain(Run::blocks_completion);
         Ok(runs)
@@ -291,6 +316,14 @@ impl<'a> View<'a> {
             }
         }
         Ok(None)
+    }
+}
+
+fn weakened_tests(goal: &GoalState, todo: &Todo) -> Vec<RepoPath> {
+    let failed = audit::failed(goal).filter(|_| todo.is_plan());
+    match failed.and_then(|audit| audit.original_tests.as_ref()) {
+        Some(tests) if !tests.passed() => tests.paths.clone(),
+        _ => vec![],
     }
 }
 

@@ -9,6 +9,6 @@ mod kills;
 mod machines;
 mod night;
 mod people;
-mod rig;
+pub mod rig;
 mod simulation;
 mod worktrees;

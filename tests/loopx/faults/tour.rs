@@ -50,6 +50,15 @@ ann gate ask Which? --option Grey --option Black
 ann gate answer GATE --option 2 --relayed
 owner goal audit
 owner gate approve GATE
+owner start-goal -g r --goal-text 'Say more' --write-scope '**' --review
+ann todo add -g r Explain
+ann next TODO
+$ echo More >> README.md
+ann todo complete --summary Explained
+bob review request-changes TODO --reason 'Too short'
+ann next TODO
+ann todo complete --summary 'It is enough'
+bob review approve TODO
 owner start-goal -g h --goal-text 'Survey the site'
 ann todo add -g h --from ../plan.md --read-only
 ~runner turn run-once -g h --host shell -- echo 'It has one page'
@@ -97,7 +106,7 @@ owner repair
 "#;
 
 /// The commands that write no state.
-const READERS: &str = "goal list,goal show,todo list,todo show,task-lease inspect,handoff,quota should-run,\
+const READERS: &str = "goal list,goal show,review show,todo list,todo show,task-lease inspect,handoff,quota should-run,\
     quota status,quota plan,gate list,gate show,monitor list,turn plan,turn list,turn diff,turn restore,\
     heartbeat-prompt,logs,setup schedule,setup webhook,status,history,\
     diff,diagnose,review-packet,doctor,conflict list,trust list,trust signers,verify,template list,template show,\

@@ -28,7 +28,7 @@ pub use self::fault_points::{POINTS, Victim, kill, kill_at, pause_at, resume};
 pub use self::git::{reftable, script, unborn, with_git_wrapper};
 pub use self::json::{assert_mentions, each, string};
 pub use self::npm::npm_install;
-pub use self::path::LOOPX;
+pub use self::path::{LOOPX, SEALED_PATH};
 pub use self::process::{Ran, sole_winner, until};
 pub use self::shorthands::{ask, checklist, repeated, shown, texts};
 pub use self::site::Site;

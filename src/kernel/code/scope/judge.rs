@@ -38,12 +38,13 @@ pub fn judge(
 ) -> Result<JudgedChanges, Refusal> {
     let mut judged = JudgedChanges::default();
     let changes = turn_diff.own_changes();
-    if changes.is_empty() {
+    if changes.is_empty() || (claim.is_review && is_beyond_reproach(board, claim)) {
         return Ok(judged);
     }
     let goal = &board.goal.goal;
     let guard = Guard {
         todo,
+        is_read_only: todo.spec.read_only || claim.is_review,
         turn_diff,
         goal_scope: PathMatcher::new(&goal.write_scope)?,
         protection: Protection::of(goal)?.sparing(&turn_diff.new_files),
@@ -67,6 +68,14 @@ pub fn judge(
     Ok(judged)
 }
 
+/// Whether a reviewer cannot be blamed for any change. What it leaves in a pooled worktree is thrown
+/// away. In a shared one, changes are taken to be those of whoever is at work there.
+fn is_beyond_reproach(board: &Board, review: &Claim) -> bool {
+    let is_pooled = review.hosted && board.goal.goal.branch.is_some();
+    let mut claims = board.state.goals.iter().flat_map(GoalState::claims);
+    is_pooled || claims.any(|(_, it)| !it.is_review && it.place.worktree == review.place.worktree)
+}
+
 enum Ruling {
     InScope,
     OutOfScope,
@@ -76,6 +85,7 @@ enum Ruling {
 /// All that one turn's changes are judged by.
 struct Guard<'a> {
     todo: &'a Todo,
+    is_read_only: bool,
     turn_diff: &'a TurnDiff,
     goal_scope: PathMatcher<'a>,
     protection: Protection<'a>,
@@ -115,7 +125,7 @@ impl Guard<'_> {
             return Ruling::NotThisTurns;
         }
         let spec = &self.todo.spec;
-        let todo_allows = !spec.read_only && (spec.write_scope.is_empty() || is_declared);
+        let todo_allows = !self.is_read_only && (spec.write_scope.is_empty() || is_declared);
         if todo_allows && self.goal_scope.matches(path) {
             Ruling::InScope
         } else {

@@ -17,7 +17,7 @@ mod tests;
 
 use std::collections::HashSet;
 
-use crate::model::{Goal, PathMatcher};
+use crate::model::{Goal, PathMatcher, RepoPath};
 
 /// Besides white space, these can end a word in a command line.
 const SEPARATORS: &str = "'\"`;&|<>()=:";
@@ -82,6 +82,22 @@ impl<'a> TestFiles<'a> {
             return Some(FileRole::CheckInput);
         }
         format.map(FileRole::Mixed)
+    }
+
+    /// Whether code with these files has tests. A Rust package may have them in any source file.
+    pub fn has_tests_among(&self, paths: &[RepoPath]) -> bool {
+        let may_hold_tests = |path: &RepoPath| {
+            matches!(
+                self.role_of(path),
+                Some(FileRole::Test | FileRole::Mixed(MixedFormat::CargoToml))
+            )
+        };
+        paths.iter().any(may_hold_tests)
+    }
+
+    /// Whether a file that git ignores can change which tests run, unseen by any turn.
+    pub fn hides_tests_if_ignored(&self, path: &str) -> bool {
+        self.role_of(path) == Some(FileRole::RunnerConfig) && !names::is_tool_config(path)
     }
 
     /// Whether a check's command asks for this file: by its path, or as `cargo test --test` does.

@@ -28,7 +28,7 @@ const TEST_ENDINGS: [&str; 9] = [
     "_test", "-test", ".test", "_tests", "_spec", ".spec", ".cy", "Test", "Tests",
 ];
 
-const RUNNER_FILES: [&str; 19] = [
+const RUNNER_FILES: [&str; 18] = [
     "conftest.py",
     "pytest.ini",
     ".pytest.ini",
@@ -39,7 +39,6 @@ const RUNNER_FILES: [&str; 19] = [
     ".coveragerc",
     "sitecustomize.py",
     "usercustomize.py",
-    ".npmrc",
     "mocha.opts",
     "jasmine.json",
     ".eslintignore",
@@ -144,12 +143,18 @@ pub fn is_test(path: &str) -> bool {
         && (matches!(stem, "test" | "tests") || has_beginning || has_ending)
 }
 
+/// These say how any command of npm or cargo runs, and may hold a user's own settings too.
+pub fn is_tool_config(path: &str) -> bool {
+    let Parts { folder, name, .. } = parts(path);
+    name == ".npmrc" || (parts(folder).name == ".cargo" && name.starts_with("config"))
+}
+
 pub fn is_runner_config(path: &str) -> bool {
     let Parts { folder, name, .. } = parts(path);
     let top = path.split('/').next().unwrap_or(path);
     RUNNER_FILES.contains(&name)
         || RUNNER_BEGINNINGS.iter().any(|it| name.starts_with(it))
-        || (parts(folder).name == ".cargo" && name.starts_with("config"))
+        || is_tool_config(path)
         || folder.split('/').any(|name| name == "__mocks__")
         || SHADOWED_RUNNERS.contains(&top.strip_suffix(".py").unwrap_or(top))
 }

@@ -98,7 +98,6 @@ impl<'a> Planner<'a> {
         changed: &'a [ChangedFile],
         start_paths: &'a [RepoPath],
     ) -> Self {
-        let is_test = |path: &RepoPath| files.role_of(path) == Some(FileRole::Test);
         let mut new_sources = HashSet::new();
         for ChangedFile { change, .. } in changed {
             if change.before.is_none() && files.role_of(&change.path).is_none() {
@@ -108,7 +107,7 @@ impl<'a> Planner<'a> {
         Self {
             files,
             start_paths,
-            began_with_tests: start_paths.iter().any(is_test),
+            began_with_tests: files.has_tests_among(start_paths),
             new_sources,
             rust_tests: compiled_rust_tests(changed),
         }
@@ -131,7 +130,9 @@ impl<'a> Planner<'a> {
             Some(_) if self.files.is_named(&change.path) => None,
             Some(FileRole::Test) => Some(whole(true)),
             // With no earlier tests, a runner's settings are only a part of the new ones.
-            Some(FileRole::RunnerConfig) => Some(whole(!self.began_with_tests)),
+            Some(FileRole::RunnerConfig) => Some(whole(
+                !self.began_with_tests && !names::is_tool_config(&change.path),
+            )),
         }
     }
 

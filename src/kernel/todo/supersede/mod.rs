@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::state::covered;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::todo::{refuse_if_closed, require_owner_if_gated};
-use crate::kernel::turn::{self, Release, Strike};
+use crate::kernel::turn::{self, Release, Strike, review};
 use crate::kernel::{GoalState, Refusal, Tx, authority};
 use crate::model::{
     CommandLine, Cost, Id, Monitor, NoteKind, Prefix, RecordKind, Status, Todo, TodoId, TodoSpec,
@@ -61,6 +61,9 @@ pub fn replace(
     if old.monitor().is_some_and(Monitor::drives_workflow) {
         tx.require_owner("take a goal away from its capability")?;
     }
+    if review::is_awaited(&old) {
+        tx.require_owner("drop work that waits for its review")?;
+    }
     let mut replacements = existing_replacements(tx, id, by)?;
     replacements.extend(add_replacements(tx, &old, new)?);
     if old.is_plan() || (replacements.is_empty() && needs_a_replacement(tx.goal(), &old)) {
@@ -73,6 +76,9 @@ pub fn replace(
     let is_replan = !replacements.is_empty() && !old.state.turns.is_empty();
     let strike = if is_replan { Strike::Keep } else { Strike::Add };
     turn::end_open_turn(tx, id, release, strike)?;
+    if replacements.is_empty() && review::would_escape(&tx.goal().goal, tx.goal().todo(id)?) {
+        tx.require_owner("drop a todo whose changes nobody has approved, unless it is replaced")?;
+    }
     tx.add_notes(id, NoteKind::Tried, &release.tried)?;
     if !tx.caller.is_owner {
         inherit(tx, id, &replacements)?;
@@ -153,6 +159,7 @@ fn close(
     state.reason = release.reason.clone();
     state.closed_at = Some(now);
     state.replaced_by = replacements.to_vec();
+    state.review.submitted = None;
     // Strikes that stay on a dropped todo pass to the next todo that an agent adds.
     if by_owner {
         state.strikes = 0;
@@ -173,6 +180,8 @@ fn inherit(tx: &mut Tx, old: TodoId, replacements: &[TodoId]) -> Result<(), Refu
         let new = tx.edit(*id)?;
         inherit_spec(&mut new.spec, &old, replacements)?;
         inherit_state(&mut new.state, &old.state);
+        review::inherit(tx, &old, *id)?;
+        let new = tx.goal().todo(*id)?;
 
         // Or an agent could add a throwaway todo, and with it make the owner's todo undoable.
         let is_narrowed = has_other_limits(&before.spec, &new.spec);
@@ -313,6 +322,9 @@ fn inherit_state(new: &mut TodoState, old: &TodoState) {
         strikes,
         out_of_scope,
         notes,
+        // `review::inherit` passes on who may not review the replacement.
+        worked_by: _,
+        review: _,
         // Not inherited, but `inherit_spec` takes these off the limits.
         turns: _,
         cost: _,
@@ -327,7 +339,6 @@ fn inherit_state(new: &mut TodoState, old: &TodoState) {
         closed_at: _,
         // Not inherited: these are the history of the old todo, and stay with it.
         last_check: _,
-        worked_by: _,
         last_success: _,
         last_failure: _,
         evidence: _,
@@ -335,7 +346,6 @@ fn inherit_state(new: &mut TodoState, old: &TodoState) {
         no_change: _,
         sample_change: _,
         branch: _,
-        review: _,
     } = old;
     new.strikes = new.strikes.max(*strikes);
     new.out_of_scope.extend(out_of_scope.iter().cloned());

@@ -17,13 +17,14 @@ use crate::kernel::turn::hosted::{
     refusal_note,
 };
 use crate::kernel::turn::release::Release;
+use crate::kernel::turn::review::{self, Judgement};
 use crate::kernel::turn::settle::{self, ObservedWork, TurnReport};
 use crate::kernel::turn::stall::OnStall;
 use crate::kernel::turn::{Strike, holder};
 use crate::kernel::{Refusal, Tx, gate};
 use crate::model::{
-    Change, GateId, NoteKind, Op, Prefix, ResultKind, Span, Text, Todo, TodoId, TodoKind, Usage,
-    listed,
+    Change, GateId, NoteKind, Op, Opinion, Prefix, ResultKind, Span, Text, Todo, TodoId, TodoKind,
+    Usage, listed,
 };
 
 /// How a hosted turn ended.
@@ -158,6 +159,11 @@ impl EndingTurn<'_> {
     ) -> Result<Concluded, Refusal> {
         let todo = tx.goal().todo(self.todo_id)?.clone();
         let new_todo_ids = self.add_todos(tx, proposal)?;
+        if let Some(verdict) = proposal.verdict_on(&todo) {
+            let mut concluded = self.give_verdict(tx, verdict)?;
+            concluded.new_todo_ids.extend(new_todo_ids);
+            return Ok(concluded);
+        }
 
         // A question blocks its todo, unless that todo is ending: then it is about what comes next.
         let mut gate_id = None;
@@ -181,6 +187,37 @@ impl EndingTurn<'_> {
         concluded.closed.gate_id = concluded.closed.gate_id.or(gate_id);
         concluded.new_todo_ids = new_todo_ids;
         Ok(concluded)
+    }
+
+    /// Records a reviewer's verdict, or closes its turn without one if that is refused.
+    fn give_verdict(&self, tx: &mut Tx, verdict: Opinion) -> Result<Concluded, Refusal> {
+        let mut judgement = Judgement {
+            verdict,
+            reason: self.report.summary.as_ref(),
+            turn: self.report.turn,
+            usage: self.report.usage,
+            turn_diff: Some(&self.work.turn_diff),
+            altered: &self.work.altered,
+        };
+        // No further review could approve such work, so it goes back to be completed again.
+        let altered = Text::clipped(&format!(
+            "{} changed after the work was finished, outside any turn. Check that, and complete it again",
+            listed(judgement.altered, 5)
+        ));
+        let mut reason = None;
+        if verdict == Opinion::Approve && !judgement.altered.is_empty() {
+            judgement.verdict = Opinion::RequestChanges;
+            judgement.reason = Some(&altered);
+            reason = Some(altered.clone());
+        }
+        match tx.attempt(|tx| review::give(tx, self.todo_id, &judgement)) {
+            Ok(reviewed) => Ok(Concluded {
+                reason,
+                new_todo_ids: reviewed.follow_up.into_iter().collect(),
+                ..Concluded::as_proposed(reviewed.closed)
+            }),
+            Err(refusal) => self.close_as_refused(tx, &refusal),
+        }
     }
 
     /// Settles the turn, or closes it unsettled if its work is refused.
@@ -253,8 +290,8 @@ impl EndingTurn<'_> {
                 ..
             } => Ending::new(ResultKind::Wait, Strike::Keep),
             Refusal::Gated { .. } => Ending::new(ResultKind::UserActionRequired, Strike::Keep),
-            // The turn has found that its todo needs another's work first.
-            Refusal::DependencyPending { .. } => {
+            // The todo needs another's work first, or was reworded during its review.
+            Refusal::DependencyPending { .. } | Refusal::TodoChanged { .. } => {
                 Ending::new(ResultKind::ValidationFailed, Strike::Keep)
             }
             _ if scope_gate.is_some() => Ending::new(ResultKind::ValidationFailed, Strike::Keep),
@@ -280,6 +317,7 @@ impl EndingTurn<'_> {
                 "no file changed. If the todo needs no change, say so in the way that the packet shows"
                     .into()
             }
+            Refusal::VerdictRequired { .. } => "the review gave no verdict".into(),
             Refusal::OutOfScope { paths, .. } if scope_gate.is_some() => {
                 format!(
                     "changed outside the write scope: {}. The owner is asked",

@@ -26,9 +26,10 @@ pub use self::stopping::{Allowance, reason_to_stop, turns_with_hosts};
 use crate::kernel::gate::Question;
 use crate::kernel::goal::spend;
 use crate::kernel::todo::plan::NewTodo;
+use crate::kernel::turn::review;
 use crate::kernel::turn::settle::TurnReport;
 use crate::kernel::{Refusal, Tx};
-use crate::model::{Op, Proposal, ResultKind, Text, TurnId};
+use crate::model::{Op, Opinion, Proposal, ResultKind, Text, Todo, TurnId};
 
 const REFUSAL_NOTE: &str = "loopx refused a proposal: ";
 
@@ -40,6 +41,7 @@ pub struct HostProposal {
     pub new_todos: Vec<NewTodo>,
     /// A question for the owner.
     pub gate: Option<Question>,
+    pub verdict: Option<Opinion>,
 }
 
 impl From<&Proposal> for HostProposal {
@@ -52,6 +54,7 @@ impl From<&Proposal> for HostProposal {
             no_change,
             reverts,
             usage,
+            verdict,
         } = proposal.clone();
         let kind = if complete {
             ResultKind::ValidatedCompletion
@@ -72,11 +75,18 @@ impl From<&Proposal> for HostProposal {
             report,
             new_todos: vec![],
             gate: None,
+            verdict,
         }
     }
 }
 
 impl HostProposal {
+    /// Its verdict, if a turn on this todo may give one.
+    pub fn verdict_on(&self, todo: &Todo) -> Option<Opinion> {
+        let takes_one = review::is_awaited(todo) || todo.spec.not_by_author_of.is_some();
+        self.verdict.filter(|_| takes_one)
+    }
+
     /// Whether it asks for the turn to be settled, and so for the guard and the checks.
     pub fn settles(&self) -> bool {
         matches!(

@@ -29,7 +29,7 @@ use crate::kernel::branch::landing::{self, Offer};
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::ending::{self, Closed, Ending, WorktreeEvidence};
-use crate::kernel::turn::{OpenTurn, Strike, holder, planning, renewal, unseen, wording};
+use crate::kernel::turn::{OpenTurn, Strike, holder, planning, renewal, review, unseen, wording};
 use crate::kernel::{Board, GoalState, Refusal, Tx, branch};
 use crate::model::{
     Change, Claim, Fact, Link, NoteKind, Oid, Op, Prefix, Proposal, RepoPath, ResultKind, Run,
@@ -94,6 +94,8 @@ pub struct ObservedWork {
     pub check_was_red: bool,
     /// The first of the things that its host was not allowed to do.
     pub denied: Vec<Text>,
+    /// In a review turn: the reviewed files that were changed since, outside any turn.
+    pub altered: Vec<RepoPath>,
 }
 
 impl ObservedWork {
@@ -112,6 +114,7 @@ impl ObservedWork {
             one_sided: vec![],
             check_was_red: false,
             denied: vec![],
+            altered: vec![],
             earlier_work: vec![],
             known_tried: vec![],
         }
@@ -193,6 +196,7 @@ pub fn settle(
             let offer = work.offer.as_ref().ok_or(Refusal::Outdated {})?;
             ending.landing = Some(landing::of_turn(tx, &todo, &claim, offer));
         }
+        ending.submission = review::submit(tx, &todo, &claim, has_changed_code)?;
         let state = &mut tx.edit(id)?.state;
         state.no_change = ending.work.no_change.clone();
         state.sample_change = sample_change.map(Box::new);
@@ -292,6 +296,7 @@ fn keep_as_proposal(
         no_change: report.no_change.clone(),
         reverts: report.reverts.clone(),
         usage: report.usage,
+        verdict: None,
     };
     let state = &mut tx.edit(id)?.state;
     let strikes = state.strikes;
@@ -339,6 +344,12 @@ pub fn claim_to_settle<'a>(
         board.caller.require_owner(scope::ACCEPT_PATHS)?;
     }
     let held = holder::held_claim(board, todo, report.turn);
+    if held.as_ref().is_ok_and(|claim| claim.is_review) {
+        return Err(Refusal::VerdictRequired { todo_id: todo.id });
+    }
+    if review::is_awaited(todo) {
+        return Err(Refusal::InReview { todo_id: todo.id });
+    }
     let is_over = todo.is_closed() || matches!(held, Err(Refusal::LeaseLost { .. }));
     // A planning turn may end on a question that blocks everything, itself included.
     if is_over || planning::has_planned(board.goal, todo) {

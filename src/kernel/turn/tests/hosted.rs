@@ -31,6 +31,7 @@ impl Scene {
         let mut report = self.report.clone();
         report.complete = kind == ValidatedCompletion;
         HostProposal {
+            verdict: None,
             kind,
             report,
             new_todos: vec![],

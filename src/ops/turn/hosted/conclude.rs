@@ -13,7 +13,7 @@ use crate::model::{Change, Code, GoalId, Op, ResultKind, Run};
 use crate::ops::branch::offer;
 use crate::ops::code::snapshots;
 use crate::ops::turn::hosted::{HostedTurn, commit};
-use crate::ops::turn::work;
+use crate::ops::turn::{review, work};
 use crate::ops::{Context, Error, Result, Transition};
 use crate::store::Snapshot;
 use crate::workspace::Workspace;
@@ -135,11 +135,13 @@ impl ConcludeTurn<'_> {
         let mut work = work::of_look(ctx, snapshot, open, look)?;
         work.denied = self.run.denials.iter().map(|it| it.what.clone()).collect();
 
+        work.altered = review::altered_paths(ctx, snapshot, open.goal, open.todo, &hosts_code)?;
+
         let mut objection = self.objection.clone();
         let to_settle = self
             .answer
             .ok()
-            .filter(|it| it.settles() && objection.is_none());
+            .filter(|it| it.settles() && it.verdict_on(open.todo).is_none() && objection.is_none());
         if let Some(proposal) = to_settle {
             match validate(ctx, snapshot, open, &proposal.report, reused, &mut work) {
                 Ok(()) => {}

@@ -167,6 +167,7 @@ impl<'a> Examiner<'_, 'a> {
             Hold::Watching | Hold::Waits(Condition::MonitorChanged { .. }) => {
                 self.in_goal(NextStep::PollAllMonitors)
             }
+            Hold::Review => NextStep::ShowReview(id).into(),
             Hold::Landing => self.in_goal(NextStep::Land),
             Hold::NotBefore(_) | Hold::Waits(_) => NextStep::ShowTodo(id).into(),
             _ => return None,
