@@ -264,6 +264,7 @@ fn open(
     let slots = lease::slots(&tx.goal().goal.quota, ttl);
     let mut receipt = ending::new_receipt(tx, id, &claim, ReceiptKind::Opened, slots);
     receipt.code = Some(claim.code.clone());
+    receipt.work.is_review = is_review;
     tx.add(receipt);
 
     let has_branch = tx.goal().goal.branch.is_some();

@@ -8,7 +8,7 @@ use crate::kernel::GoalState;
 use crate::kernel::code::recorded::{self, RecordedTurn};
 use crate::kernel::code::work::{RecordedDiff, net_work};
 use crate::model::{
-    AgentId, BranchWork, Change, Code, CodeRef, Evidence, Fact, GoalId, Link, Oid, RecordKind,
+    AgentId, BranchWork, Change, Code, CodeRef, Evidence, Fact, GoalId, Link, Oid, Opinion, RecordKind,
     RepoPath, ResultKind, Text, Time, Todo, TodoId, TurnId, is_default,
 };
 use crate::view::View;
@@ -44,6 +44,14 @@ pub struct TurnListRow {
     code_commit: Option<Oid>,
     #[serde(skip_serializing_if = "Option::is_none")]
     undoes: Option<TurnId>,
+    /// It was a review, and gave this verdict if any.
+    #[serde(skip_serializing_if = "is_default")]
+    is_review: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<Opinion>,
+    /// It completed its todo, and had to wait for a verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    needs_review: bool,
     /// Its work was accepted, and is not on the goal's branch: it waits, or was sent back.
     #[serde(skip_serializing_if = "is_default")]
     not_landed: bool,
@@ -98,6 +106,9 @@ impl<'a> View<'a> {
             no_change: receipt.work.no_change.clone(),
             code_commit: receipt.work.commit.clone().or(landed_commit(turn)),
             undoes: turn.undoes(),
+            is_review: receipt.work.is_review,
+            verdict: receipt.work.verdict.map(|given| given.verdict),
+            needs_review: receipt.work.needs_review,
             not_landed: !changes.is_empty() && self.has_not_landed(turn),
             undone_by: undone.get(&turn.id).copied(),
             stat: None,

@@ -15,7 +15,7 @@ use super::fixtures_folder;
 use crate::faults::tour::{play_until, succeeds};
 use crate::support::{LOOPX, Site};
 
-const QUESTIONS: [&str; 11] = [
+const QUESTIONS: [&str; 13] = [
     "goal list",
     "goal show g",
     "todo list -g g",
@@ -27,6 +27,8 @@ const QUESTIONS: [&str; 11] = [
     "trust list",
     "goal show b",
     "todo list -g b",
+    "goal show r",
+    "todo list -g r",
 ];
 
 /// A repository whose user has the fixtures' keys. Anyone can derive them, so they must guard
@@ -136,7 +138,7 @@ fn every_stored_fixture_opens_verifies_and_goes_on() {
 #[test]
 #[ignore = "adds this version's store to tests/fixtures"]
 fn add_a_fixture() {
-    let name = format!("store-{}-format-2.bundle", env!("CARGO_PKG_VERSION"));
+    let name = format!("store-{}-review.bundle", env!("CARGO_PKG_VERSION"));
     let bundle = fixtures_folder().join(name);
     assert!(!bundle.exists(), "a fixture is never written again");
     let site = site_with_fixture_keys();

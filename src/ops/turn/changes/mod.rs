@@ -60,7 +60,14 @@ pub(super) fn all_turns<'a>(
 }
 
 impl TurnOrTodo {
-    /// The turn that it names, or all turns of the todo that it names. There is at least one.
+    fn of_todo(id: TodoId) -> Self {
+        Self {
+            turn: None,
+            todo: Some(id.into()),
+        }
+    }
+
+    /// The turn that it names, or all turns of work on the todo that it names. There is at least one.
     pub(super) fn find<'t, 'a>(
         self,
         all: &'t [RecordedTurn<'a>],
@@ -74,6 +81,7 @@ impl TurnOrTodo {
             } else if self
                 .todo
                 .is_some_and(|prefix| prefix.matches(turn.opened.todo))
+                && !turn.opened.work.is_review
             {
                 ids.insert(turn.opened.todo.to_string());
                 found.push(turn);
