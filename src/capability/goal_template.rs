@@ -38,6 +38,7 @@ pub fn render_goal(
         base: flags.base.or(defaults.base),
         worktree_setup: flags.worktree_setup.or(defaults.worktree_setup),
         push_branch: flags.push_branch.or(defaults.push_branch),
+        pull_request: flags.pull_request.or(defaults.pull_request),
         quota: flags.quota.or(defaults.quota),
         non_goals: joined(defaults.non_goals, flags.non_goals),
         protect: joined(defaults.protect, flags.protect),

@@ -8,7 +8,8 @@
 //! the only way in which a workflow changes the state.
 //!
 //! Read `workflow` first, and then `pr_review` as an example. `extension` runs a workflow that is
-//! a program of the user's. `provider` talks to outside services, and `ops` has the use cases.
+//! a program of the user's. `pull_request` publishes a goal's work, for `issue_fix` and for the goal
+//! flag `--pull-request`. `provider` talks to outside services, and `ops` has the use cases.
 //!
 //! To add a built-in workflow, implement `BuiltInWorkflow` in a new module, name it in
 //! [`BUILT_IN`], and give it a subcommand in `cli/capability/start.rs`.
@@ -21,6 +22,7 @@ mod milestone;
 pub mod ops;
 pub mod pr_review;
 pub mod provider;
+mod pull_request;
 mod untrusted;
 mod view;
 mod workflow;

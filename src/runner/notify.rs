@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::capability::provider::webhook::{self, Notice, Topic, Webhook};
 use crate::kernel::GoalState;
 use crate::kernel::decide::{RunState, decide};
-use crate::kernel::goal::audit;
+use crate::kernel::goal::{audit, pull_request};
 use crate::kernel::todo::monitor;
 use crate::model::{CommandLine, FaultKind, GateKind, Span, Text, Time, excerpt};
 use crate::ops::{Context, Error, Result};
@@ -77,7 +77,8 @@ pub fn of_goal(ctx: &Context, snapshot: &Snapshot, goal: &GoalState) -> Vec<Noti
         });
     }
     if let Some(audit) = audit::passed(goal)
-        && audit.at + MAX_AGE_OF_FINISH > ctx.now()
+        && audit::finished(goal)
+        && audit.at.max(pull_request::ended_at(goal)) + MAX_AGE_OF_FINISH > ctx.now()
     {
         notices.push(Notice {
             topic: Topic::Finished,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::branch::{self, queue};
 use crate::kernel::decide::{Action, RunState, suggest};
-use crate::kernel::goal::{audit, is_over};
+use crate::kernel::goal::{audit, is_over, pull_request};
 use crate::kernel::turn::review;
 use crate::kernel::{GoalState, Refusal};
 use crate::model::{BranchTrouble, GitName, GitStep, Id, NextStep, Oid, Text, Time, TodoId};
@@ -35,9 +35,19 @@ pub struct BranchView {
     /// For a goal that is finished: the command that merges the branch, unless the base has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     merge_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<PullRequestView>,
     /// How many of this clone's worktrees are being set up. Their workers have no turn yet.
     setting_up: usize,
     waiting: Vec<WaitingRow>,
+}
+
+/// The pull request in which a goal ends.
+#[derive(Serialize)]
+pub struct PullRequestView {
+    standing: String,
+    /// None until it has been seen open.
+    url: Option<String>,
 }
 
 /// A todo whose work waits to land.
@@ -72,6 +82,10 @@ impl<'a> View<'a> {
             behind_base: 0,
             update_command: command_line(&update),
             merge_command: None,
+            pull_request: pull_request::standing(goal).map(|standing| PullRequestView {
+                standing,
+                url: pull_request::address(goal).map(str::to_owned),
+            }),
             setting_up: self.worktrees_in_setup(goal),
             waiting: self.waiting_to_land(goal),
         };
@@ -88,7 +102,10 @@ impl<'a> View<'a> {
             {
                 if !is_over(goal) {
                     view.behind_base = workspace.count_missing(&tip, &base);
-                } else if audit::finished(goal) && workspace.count_missing(&base, &tip) > 0 {
+                } else if audit::finished(goal)
+                    && !terms.pull_request
+                    && workspace.count_missing(&base, &tip) > 0
+                {
                     let merge = NextStep::Git(GitStep::MergeBranch(view.name.clone()));
                     view.merge_command = Some(command_line(&merge.into()));
                 }

@@ -13,6 +13,17 @@ use crate::sys::git::{Git, GitError};
 use crate::sys::process::{self, Exit, Stream, Supervised};
 use crate::workspace::{Workspace, WorkspaceError, nul_separated};
 
+const SIGN_OFF: &str = "\nSigned-off-by: ";
+
+/// What the user's git settings say of a new commit.
+pub struct CommitSettings {
+    /// `NAME <EMAIL>`. None if git does not know who the user is.
+    pub author: Option<String>,
+    /// A sign-off is a person's own statement, so it is added only if `format.signOff` asks for it.
+    pub signs_off: bool,
+    signs: bool,
+}
+
 /// Why no commit was made, or put on the branch.
 #[derive(Debug, thiserror::Error)]
 pub enum CommitError {
@@ -121,20 +132,15 @@ impl Workspace<'_> {
         limit: Duration,
     ) -> Result<Oid, CommitError> {
         let mut message = message.to_owned();
-        let switches = self.signing_switches();
-        let is_on = |key: &str| {
-            let mut values = switches.lines().filter_map(|line| line.strip_prefix(key));
-            values.next_back() == Some(" true")
-        };
-        let identity = self.repo.git(["var", "GIT_AUTHOR_IDENT"]).text().ok();
-        if let Some((name, _date)) = identity.as_ref().and_then(|it| it.split_once("> "))
-            && !message.contains("\nSigned-off-by: ")
-            && is_on("format.signoff")
+        let settings = self.commit_settings();
+        if let Some(author) = &settings.author
+            && settings.signs_off
+            && !message.contains(SIGN_OFF)
         {
-            message += &format!("Signed-off-by: {name}>\n");
+            message += &format!("Signed-off-by: {author}\n");
         }
         let mut arguments = vec![];
-        if identity.is_none() {
+        if settings.author.is_none() {
             arguments.extend(["-c", "user.name=loopx", "-c", "user.email=loopx@localhost"]);
         }
         arguments.extend([
@@ -148,19 +154,47 @@ impl Workspace<'_> {
         for parent in parents {
             arguments.extend(["-p", parent]);
         }
-        if is_on("commit.gpgsign") {
+        if settings.signs {
             arguments.push("-S");
         }
         run_within(self.repo.git(arguments), limit)
     }
 
-    /// The user's git settings that ask for a signature or a sign-off, a key and its value to a line.
-    fn signing_switches(&self) -> String {
+    pub fn commit_settings(&self) -> CommitSettings {
         let keys = r"^(commit\.gpgsign|format\.signoff)$";
         let config = self
             .repo
             .git(["config", "--type=bool", "--get-regexp", keys]);
-        config.text().unwrap_or_default()
+        let switches = config.text().unwrap_or_default();
+        let is_on = |key: &str| {
+            let mut values = switches.lines().filter_map(|line| line.strip_prefix(key));
+            values.next_back() == Some(" true")
+        };
+        let identity = self.repo.git(["var", "GIT_AUTHOR_IDENT"]).text();
+        let identity = identity.unwrap_or_default();
+        CommitSettings {
+            author: identity
+                .split_once("> ")
+                .map(|(who, _date)| format!("{who}>")),
+            signs_off: is_on("format.signoff"),
+            signs: is_on("commit.gpgsign"),
+        }
+    }
+
+    /// Whether most of the latest commits are signed off, as in a project that asks for that.
+    pub fn is_history_signed_off(&self) -> bool {
+        let log = [
+            "log",
+            "-z",
+            "-20",
+            "--no-merges",
+            "--no-show-signature",
+            "--format=%B",
+        ];
+        let log = self.repo.git(log).text().unwrap_or_default();
+        let messages: Vec<&str> = log.split_terminator('\0').collect();
+        let signed_off = messages.iter().filter(|message| message.contains(SIGN_OFF));
+        signed_off.count() * 2 > messages.len()
     }
 
     /// Moves HEAD from `parent` to a commit of `make_commit`, and brings the commit's paths in the

@@ -132,6 +132,7 @@ fn a_built_in_workflow_reaches_the_world_only_through_its_view() {
         "capability/benchmark",
         "capability/issue_fix",
         "capability/pr_review",
+        "capability/pull_request",
     ];
     let ways_round = [
         " Context",

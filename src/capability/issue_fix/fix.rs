@@ -16,14 +16,11 @@ pub struct FixState {
     pub reproduced: bool,
     /// The paths that the reproduction wrote, and that have changed since.
     pub rewritten: Vec<RepoPath>,
-    /// How many commits the code adds to the base. None if this clone lacks the base.
-    pub commits_ahead: Option<usize>,
 }
 
 impl FixState {
     pub fn observe(view: WorkflowView, settings: &IssueFixSettings) -> Result<Self> {
         let worktree = view.context().worktree()?;
-        let base = view.context().resolve(&settings.tracking.to_string());
         let code = view.code()?;
 
         let mut all_changes = vec![];
@@ -41,10 +38,6 @@ impl FixState {
             all_changes.extend(changes);
         }
 
-        let commits_ahead = match (&base, &code.at.head) {
-            (Some(base), Some(head)) => Some(worktree.count_commits(base, head)?),
-            _ => None,
-        };
         let is_in_worktree = view.goal.goal.branch.is_some()
             || all_changes.is_empty()
             || !worktree.still_in(&code, &all_changes)?.is_empty();
@@ -59,7 +52,6 @@ impl FixState {
             uncommitted,
             reproduced,
             rewritten,
-            commits_ahead,
         })
     }
 }

@@ -1,22 +1,14 @@
 //! What a goal stores for `issue-fix`.
 
 use crate::capability::issue_fix::IssueFix;
-use crate::capability::provider::github::{GithubRepo, PullHead};
+use crate::capability::pull_request::PullTarget;
 use crate::capability::workflow::{BuiltInWorkflow, WorkflowSettings, setting_texts};
-use crate::model::{CommandLine, GitName, Invalid, Span, Text, WorkflowConfig};
+use crate::model::{CommandLine, Invalid, Span, WorkflowConfig};
 
 pub struct IssueFixSettings {
-    /// The repository that has the issue, and gets the pull request.
-    pub repo: GithubRepo,
+    /// Its repository has the issue too.
+    pub target: PullTarget,
     pub issue: u64,
-    /// The remote to which the branch is pushed. It may be a fork.
-    pub remote: GitName,
-    pub head: PullHead,
-    pub base: GitName,
-    /// The base as this clone knows it, such as `origin/main`.
-    pub tracking: GitName,
-    /// The pull request's title.
-    pub title: Text,
     /// The owner's check, which fails before the fix and passes after it.
     pub check: CommandLine,
     /// Passes when `check` runs and fails.
@@ -31,14 +23,20 @@ impl WorkflowSettings for IssueFixSettings {
                 "the goal's capability must have the check and its reproduction",
             ));
         };
-        Ok(Self {
+        let issue = config.setting("issue")?;
+        let target = PullTarget {
             repo: config.setting("repo")?,
-            issue: config.setting("issue")?,
             remote: config.setting("remote")?,
             head: config.setting("head")?,
             base: config.setting("base")?,
             tracking: config.setting("tracking")?,
             title: config.setting("title")?,
+            fixes: Some(issue),
+            merge_check: Some(check.clone()),
+        };
+        Ok(Self {
+            target,
+            issue,
             check: check.clone(),
             reproduction: reproduction.clone(),
             cadence: config.cadence,
@@ -49,13 +47,13 @@ impl WorkflowSettings for IssueFixSettings {
         Ok(WorkflowConfig {
             name: IssueFix::NAME.parse()?,
             settings: setting_texts(&[
-                ("repo", &self.repo),
+                ("repo", &self.target.repo),
                 ("issue", &self.issue),
-                ("remote", &self.remote),
-                ("head", &self.head),
-                ("base", &self.base),
-                ("tracking", &self.tracking),
-                ("title", &self.title),
+                ("remote", &self.target.remote),
+                ("head", &self.target.head),
+                ("base", &self.target.base),
+                ("tracking", &self.target.tracking),
+                ("title", &self.target.title),
             ]),
             commands: vec![self.check.clone(), self.reproduction.clone()],
             cadence: self.cadence,

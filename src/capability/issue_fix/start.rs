@@ -5,9 +5,11 @@ use serde_json::json;
 
 use crate::capability::goal_template::render_goal;
 use crate::capability::issue_fix::IssueFixSettings;
-use crate::capability::provider::github::{GithubRepo, Issue, Reference};
+use crate::capability::provider::github::{Issue, Reference};
+use crate::capability::pull_request::PullTarget;
+use crate::capability::pull_request::target::{GithubRemote, require_two_branches};
 use crate::capability::untrusted;
-use crate::capability::view::{GitRemote, ReadOnlyContext};
+use crate::capability::view::ReadOnlyContext;
 use crate::kernel::goal::NewGoal;
 use crate::model::{CommandLine, GitName, Invalid, Span, Text, excerpt, is_default, shell_word};
 use crate::ops::Result;
@@ -34,23 +36,12 @@ pub struct IssueFixOptions {
     pub cadence: Span,
 }
 
-/// A git remote, with the repository that its address names. That tells a fork from its upstream.
-struct GithubRemote {
-    name: GitName,
-    /// None if the address is a local path.
-    repo: Option<GithubRepo>,
-}
-
 pub fn new_goal(
     context: ReadOnlyContext,
     options: &IssueFixOptions,
     mut given: NewGoal,
 ) -> Result<NewGoal> {
-    let remotes: Vec<GithubRemote> = context
-        .remotes()
-        .iter()
-        .filter_map(GithubRemote::of)
-        .collect();
+    let remotes = GithubRemote::all(context);
     let Some(push_remote) = remotes.iter().find(|remote| remote.name == options.remote) else {
         let name = &options.remote;
         let problem = format!("there is no remote `{name}` to push to; name one with --remote");
@@ -72,13 +63,12 @@ pub fn new_goal(
         Some(branch) => branch.clone(),
         None => format!("fix/issue-{number}").parse()?,
     };
-    if branch == base {
-        let problem = format!("the fix needs a branch other than `{base}`; name one with --branch");
-        return Err(Invalid(problem).into());
-    }
+    require_two_branches(&branch, &base)?;
     let upstream = remotes.iter().find(|remote| remote.points_at(&repo));
-    let tracking = tracking_branch(context, upstream.unwrap_or(push_remote), &base)?;
+    let tracking = upstream.unwrap_or(push_remote).tracking(context, &base)?;
     let terms = &mut given.terms;
+    // This workflow opens the pull request itself.
+    terms.pull_request = None;
     if options.own_branch || terms.worktree_setup.is_some() || terms.push_branch.is_some() {
         terms.branch = Some(branch.clone());
         terms.base = Some(Text::clipped(&tracking));
@@ -88,14 +78,19 @@ pub fn new_goal(
         Some(title) => excerpt(title, MAX_TITLE_CHARS),
         None => format!("Fix issue #{number}"),
     };
-    let settings = IssueFixSettings {
+    let target = PullTarget {
         head: push_remote.repo.as_ref().unwrap_or(&repo).head(branch),
         repo,
-        issue: number,
         remote: options.remote.clone(),
         base,
         tracking,
         title: Text::clipped(&title),
+        fixes: Some(number),
+        merge_check: Some(options.check.clone()),
+    };
+    let settings = IssueFixSettings {
+        target,
+        issue: number,
         check: options.check.clone(),
         reproduction: reproduction_of(&options.check)?,
         cadence: options.cadence,
@@ -125,22 +120,6 @@ fn require_open_issue(issue: &Issue, name: &str) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// The remote-tracking branch of the base, which this clone must have.
-fn tracking_branch(
-    context: ReadOnlyContext,
-    remote: &GithubRemote,
-    base: &GitName,
-) -> Result<GitName, Invalid> {
-    let tracking = format!("{}/{base}", remote.name);
-    let refname = format!("refs/remotes/{tracking}");
-    if context.resolve(&refname).is_none() {
-        return Err(Invalid(format!(
-            "this clone has no `{tracking}`; fetch it, or name another with --base"
-        )));
-    }
-    tracking.parse()
-}
-
 /// A command that passes when the check fails. A check that cannot be run (exit 126 or 127) has
 /// reproduced nothing, and one that says "not yet" (exit 75) still says so.
 fn reproduction_of(check: &CommandLine) -> Result<CommandLine, Invalid> {
@@ -148,32 +127,6 @@ fn reproduction_of(check: &CommandLine) -> Result<CommandLine, Invalid> {
                  126|127) echo 'cannot run'; exit 1;; \
                  75) exit 75;;";
     format!("sh -c {}; case $? in {cases} esac", shell_word(check)).parse()
-}
-
-impl GithubRemote {
-    /// None if the remote's name is not safe to put in a command line.
-    fn of(remote: &GitRemote) -> Option<Self> {
-        Some(Self {
-            name: remote.name.parse().ok()?,
-            repo: repo_at(&remote.address),
-        })
-    }
-
-    fn points_at(&self, wanted: &GithubRepo) -> bool {
-        self.repo.as_ref().is_some_and(|repo| repo.is_same(wanted))
-    }
-}
-
-/// The repository that the end of a remote's address names.
-fn repo_at(address: &str) -> Option<GithubRepo> {
-    let is_local = !address.contains(':') || address.starts_with("file:");
-    if is_local {
-        return None;
-    }
-    let mut segments = address.trim_end_matches('/').rsplit(['/', ':']);
-    let name = segments.next()?;
-    let owner = segments.next()?;
-    format!("{owner}/{name}").parse().ok()
 }
 
 #[cfg(test)]

@@ -5,12 +5,17 @@
 
 use serde::Serialize;
 
+use crate::capability::pull_request::audited;
 use crate::capability::view::WorkflowView;
 use crate::capability::{is_built_in, milestone, workflow};
+use crate::kernel::GoalState;
 use crate::kernel::branch::queue;
-use crate::kernel::goal::workflow::active_driver;
+use crate::kernel::goal::pull_request;
+use crate::kernel::goal::workflow::{WorkflowProposal, active_driver};
 use crate::kernel::todo::monitor::{PollOutcome, Polled, Unanswered};
-use crate::model::{FaultKind, GoalId, Id, Oid, ProviderFault, Text, is_default, listed};
+use crate::model::{
+    FaultKind, GoalId, Id, Oid, ProviderFault, Text, WorkflowName, is_default, listed,
+};
 use crate::ops::branch::{land, look, update};
 use crate::ops::goal::workflow::propose;
 use crate::ops::todo::monitor::{self, MonitorSelection};
@@ -125,7 +130,7 @@ pub fn poll_monitors(ctx: &Context, which: MonitorSelection) -> Result<Written<P
     if has_changed {
         polled.changed.push(todo_id);
     }
-    if goal.driver_todo().is_none() {
+    if goal.todo(todo_id)?.is_closed() {
         polled.ended.push(todo_id);
     }
     if let Some(fault) = fault {
@@ -178,6 +183,11 @@ fn take_step(
     if active_driver(&ctx.board(snapshot, goal)).is_none() {
         return Ok(None);
     }
+    if let Some(driver_todo) = pull_request::driver(goal) {
+        let view = WorkflowView::new(ctx, snapshot, goal);
+        let proposals = audited::step(view, driver_todo.id)?;
+        return propose_if_new(ctx, goal, &pull_request::NAME.parse()?, proposals);
+    }
     let Some(config) = goal.goal.workflow.as_deref() else {
         let detail = "the owner granted the goal without its capability";
         return Err(ProviderFault::new(FaultKind::Disabled, detail).into());
@@ -189,12 +199,21 @@ fn take_step(
     }
     let at_tip = worktree.as_ref().map(|worktree| &worktree.ctx);
     let view = WorkflowView::new(ctx, snapshot, goal).with_worktree_at_tip(at_tip);
-    let mut proposals = workflow::step(view, config)?;
+    let proposals = workflow::step(view, config)?;
+    // A gate's command runs in the worktree that asked for it.
+    propose_if_new(at_tip.unwrap_or(ctx), goal, &config.name, proposals)
+}
+
+fn propose_if_new(
+    ctx: &Context,
+    goal: &GoalState,
+    name: &WorkflowName,
+    mut proposals: Vec<WorkflowProposal>,
+) -> Result<Option<Written<Vec<Text>>>> {
     // The kernel would ignore these too, but a write would need the lock and the remote.
     proposals.retain(|proposal| goal.observed(&proposal.key).is_none());
     if proposals.is_empty() {
         return Ok(None);
     }
-    // A gate's command runs in the worktree that asked for it.
-    propose(at_tip.unwrap_or(ctx), goal_id, &config.name, &proposals).map(Some)
+    propose(ctx, &goal.goal.id, name, &proposals).map(Some)
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::capability::ops::terms;
 use crate::capability::view::ReadOnlyContext;
 use crate::capability::workflow::Workflow;
 use crate::import;
@@ -27,12 +28,15 @@ pub fn start<W: Workflow>(
 ) -> Result<Response<StartGoalResponse>> {
     let context = ReadOnlyContext::new(ctx);
     let goal = W::new_goal(context, &request.options, request.goal.clone())?;
+    let warnings = terms::check_new_goal(ctx, &goal.terms)?;
     let transition = StartWorkflowGoal {
         request,
         start_goal: StartGoalRequest { goal },
     };
     let done = connect::connect_and_write(ctx, &transition)?;
-    start::finish_start(ctx, done, import::offer::commands)
+    let mut response = start::finish_start(ctx, done, import::offer::commands)?;
+    response.body.warnings.extend(warnings);
+    Ok(response)
 }
 
 /// The transition of `start-goal`, which an idempotency key knows by the caller's request. The goal

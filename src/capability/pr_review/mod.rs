@@ -172,7 +172,9 @@ impl PrReviewSettings {
             return Ok(Some(format!("{name} is {}", pull.state())));
         }
         let login = context.github(Some(&self.repo)).viewer()?;
-        if !login.eq_ignore_ascii_case(pull.author()) {
+        // GitHub does not always put this after an app's name.
+        let name_of = |login: &str| login.trim_end_matches("[bot]").to_lowercase();
+        if name_of(&login) != name_of(pull.author()) {
             return Ok(None);
         }
         let login = excerpt(&login, 60);

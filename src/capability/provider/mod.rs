@@ -39,7 +39,28 @@ pub struct ChildOutput {
 
 /// Runs a child process. If it takes longer than `limit` or prints too much, it is ended together
 /// with every process that it started, and the result is a fault.
-pub fn call(ctx: &Context, mut command: Command, stdin: &str, limit: Span) -> Result<ChildOutput> {
+pub fn call(ctx: &Context, command: Command, stdin: &str, limit: Span) -> Result<ChildOutput> {
+    run(ctx, command, stdin, limit, None)
+}
+
+/// As [`call`], for a child that may print any amount. Only the last `max_bytes` are kept.
+pub fn call_for_end(
+    ctx: &Context,
+    command: Command,
+    limit: Span,
+    max_bytes: usize,
+) -> Result<ChildOutput> {
+    run(ctx, command, "", limit, Some(Tail::new(max_bytes)))
+}
+
+/// With `end`, standard output goes there, and has no limit.
+fn run(
+    ctx: &Context,
+    mut command: Command,
+    stdin: &str,
+    limit: Span,
+    mut end: Option<Tail>,
+) -> Result<ChildOutput> {
     let program = Path::new(command.get_program()).file_name();
     let program = program.unwrap_or_default().display().to_string();
     let fault = |kind, problem: &str| ProviderFault::new(kind, format!("{program} {problem}"));
@@ -56,6 +77,10 @@ pub fn call(ctx: &Context, mut command: Command, stdin: &str, limit: Span) -> Re
         stop: &printed_too_much,
     };
     let exit = child.wait(limits, |stream, chunk| {
+        if let (Stream::Stdout, Some(end)) = (stream, &mut end) {
+            end.push(chunk);
+            return;
+        }
         bytes_printed.set(bytes_printed.get().saturating_add(chunk.len()));
         if stream == Stream::Stdout && !printed_too_much() {
             stdout.extend_from_slice(chunk);
@@ -67,7 +92,7 @@ pub fn call(ctx: &Context, mut command: Command, stdin: &str, limit: Span) -> Re
     match exit {
         Exit::Code(code) if !printed_too_much() => Ok(ChildOutput {
             code,
-            stdout,
+            stdout: end.map_or(stdout, |end| end.text().into_bytes()),
             stderr: stderr.text(),
         }),
         Exit::Code(_) | Exit::Stopped => {

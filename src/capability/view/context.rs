@@ -50,6 +50,12 @@ impl<'a> ReadOnlyContext<'a> {
         self.ctx.store.repo.is_ancestor(commit, head)
     }
 
+    /// A value in git's configuration.
+    pub fn git_setting(self, key: &str) -> Option<String> {
+        let value = self.ctx.store.repo.git(["config", "--get", key]).text();
+        Some(value.ok()?.trim().to_owned())
+    }
+
     pub fn remotes(self) -> Vec<GitRemote> {
         let arguments = ["config", "--get-regexp", r"^remote\..*\.url$"];
         // git fails if no key matches.

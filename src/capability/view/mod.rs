@@ -13,7 +13,7 @@ mod journal;
 mod pull_code;
 mod worktree;
 
-pub use self::context::{GitRemote, ReadOnlyContext};
+pub use self::context::ReadOnlyContext;
 pub use self::journal::WorkflowJournal;
 pub use self::pull_code::FileVersion;
 use crate::capability::provider::{self, ChildOutput};

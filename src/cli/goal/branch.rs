@@ -2,6 +2,7 @@
 
 use clap::Subcommand;
 
+use crate::capability::issue_fix;
 use crate::cli::{Outcome, Session};
 use crate::model::Text;
 use crate::ops::branch::land;
@@ -26,7 +27,11 @@ impl BranchCommand {
         match self {
             Self::Land => session.ui.respond(&land::land(&ctx)?),
             Self::Update { from } => {
-                let response = update::update(&ctx, &UpdateBranchRequest { from })?;
+                let request = UpdateBranchRequest {
+                    from,
+                    workflow_check: issue_fix::check_for_merges,
+                };
+                let response = update::update(&ctx, &request)?;
                 session.ui.respond(&response)
             }
         }

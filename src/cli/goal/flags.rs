@@ -31,6 +31,9 @@ pub struct GoalFlags {
     /// Let loopx push the branch (never by force) and unfinished work here, so that any clone can land work
     #[arg(long, value_name = "REMOTE")]
     push_branch: Option<String>,
+    /// After the audit, ask to open a pull request on GitHub, and follow its CI and reviews until it is merged
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pull_request: Option<bool>,
     /// Where agents may write; with none the goal is read-only
     #[arg(long, value_name = "GLOB")]
     write_scope: Vec<String>,
@@ -162,6 +165,7 @@ impl GoalFlags {
             base: self.base,
             worktree_setup: list("--worktree-setup", self.worktree_setup)?,
             push_branch: list("--push-branch", self.push_branch)?,
+            pull_request: self.pull_request,
             quota: Quota {
                 compute: self.quota_compute,
                 window_hours: self.quota_window_hours,

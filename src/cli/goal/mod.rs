@@ -10,6 +10,7 @@ pub mod status;
 use clap::{Args, Subcommand};
 
 pub use self::start::{StartArgs, show_started, start};
+use crate::capability::ops::configure_goal;
 use crate::cli::args::LimitArg;
 use crate::cli::argv::TEXT;
 use crate::cli::goal::flags::GoalFlags;
@@ -18,7 +19,7 @@ use crate::model::{GoalId, NoteId, Prefix, Text, TodoId};
 use crate::ops::Context;
 use crate::ops::goal::audit::{AuditRequest, audit};
 use crate::ops::goal::close::{CloseGoalRequest, close_goal};
-use crate::ops::goal::configure::{ConfigureGoalRequest, configure_goal};
+use crate::ops::goal::configure::ConfigureGoalRequest;
 use crate::ops::goal::list::{ListGoalsRequest, list_goals};
 use crate::ops::goal::pause::{PauseGoalRequest, ResumeGoalRequest, pause_goal, resume_goal};
 use crate::ops::goal::show::show_goal;

@@ -4,13 +4,13 @@ use std::str::FromStr;
 
 use clap::Args;
 
+use crate::capability::ops::start_goal;
 use crate::cli::goal::flags::GoalFlags;
 use crate::cli::output::ui::Ui;
 use crate::cli::{Outcome, Session, released_keys};
-use crate::import;
 use crate::model::{CommandLine, Glob, Invalid, Terms, printable};
 use crate::ops::Response;
-use crate::ops::goal::start::{StartGoalRequest, StartGoalResponse, start_goal};
+use crate::ops::goal::start::{StartGoalRequest, StartGoalResponse};
 use crate::ops::store::connect::import_offer;
 
 #[derive(Debug, Args)]
@@ -29,7 +29,7 @@ pub fn start(session: &mut Session, args: StartArgs) -> Outcome {
     if args.guided && session.env.terminal && ctx.caller.is_owner {
         ask_for_missing_terms(&mut session.ui, &mut goal.terms)?;
     }
-    let response = start_goal(&ctx, &StartGoalRequest { goal }, import::offer::commands)?;
+    let response = start_goal(&ctx, &StartGoalRequest { goal })?;
     show_started(session, &response)
 }
 

@@ -50,6 +50,7 @@ fn terms(terms: &Terms) -> Option<String> {
         base,
         worktree_setup,
         push_branch,
+        pull_request,
         quota: limits,
         workflow,
     } = terms;
@@ -64,6 +65,7 @@ fn terms(terms: &Terms) -> Option<String> {
         || base.is_some()
         || worktree_setup.is_some()
         || push_branch.is_some()
+        || pull_request.is_some()
     {
         return None;
     }

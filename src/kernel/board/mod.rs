@@ -385,10 +385,11 @@ impl<'a> Board<'a> {
             );
             !is_about_terms && gate.asks_for_access().is_none()
         };
-        if !self.goal.todos.are_closed() || self.open_gates.iter().any(delays_planning) {
+        let are_closed = self.goal.todos_to_audit().all(TodoSummary::is_closed);
+        if !are_closed || self.open_gates.iter().any(delays_planning) {
             return false;
         }
-        let has_had_work = self.goal.todos.summaries().any(TodoSummary::is_work);
+        let has_had_work = self.goal.todos_to_audit().any(TodoSummary::is_work);
         !has_had_work || audit::failed(self.goal).is_some()
     }
 }

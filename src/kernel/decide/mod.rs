@@ -14,8 +14,8 @@
 #[cfg(test)]
 mod tests;
 
-use crate::kernel::goal::audit;
 use crate::kernel::goal::quota::{self, Budget};
+use crate::kernel::goal::{audit, pull_request};
 use crate::kernel::todo::monitor;
 use crate::kernel::{Board, Hold, Refusal, branch, turn};
 use crate::model::{
@@ -274,7 +274,10 @@ impl<'a> Decider<'_, 'a> {
 
     fn wait(self, held: &[HeldTodo]) -> Decision<'a> {
         let mut reason = "nothing can start".to_owned();
-        if let Some(cause) = most_telling(held) {
+        let goal = self.board.goal;
+        if pull_request::driver(goal).is_some() && audit::passed(goal).is_some() {
+            reason = "the audit passed, and the goal waits for its pull request".to_owned();
+        } else if let Some(cause) = most_telling(held) {
             let hold = excerpt(&cause.hold.to_string(), MAX_QUOTED_CHARS);
             reason += &format!(": {} {hold}", cause.id.short());
         }

@@ -197,6 +197,9 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
                 branch::assign(tx, &mut granted)?;
             }
             tx.set_goal(granted);
+            if proposal.pull_request.is_some() {
+                goal::pull_request::obey_terms(tx)?;
+            }
         }
         GateKind::Authorise { commands } => {
             let digests = commands.iter().map(CommandLine::digest).collect();

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::code::scope;
 use crate::kernel::goal::missing_work::{self, MissingWork};
+use crate::kernel::goal::pull_request;
 use crate::kernel::todo::plan;
 use crate::kernel::turn::review;
 use crate::kernel::{Board, GateStatus, GoalState, Refusal, Tx, authority, branch, gate};
@@ -56,7 +57,7 @@ pub struct Audited {
 /// What an audit would judge now. None while work is unfinished, or if there never was any.
 pub fn basis(state: &GoalState) -> Option<AuditBasis> {
     let mut work = Vec::new();
-    for todo in state.todos.summaries().filter(|todo| todo.is_work()) {
+    for todo in state.todos_to_audit().filter(|todo| todo.is_work()) {
         if !todo.is_closed() {
             return None;
         }
@@ -66,6 +67,7 @@ pub fn basis(state: &GoalState) -> Option<AuditBasis> {
     if work.is_empty() {
         return None;
     }
+    work.extend(std::iter::repeat_n(0, pull_request::moves(state)));
     let goal = &state.goal;
     let mut acceptance: Vec<&str> = vec![&goal.objective];
     acceptance.extend(goal.accept.iter().map(|check| &**check));
@@ -100,8 +102,9 @@ pub fn passed(goal: &GoalState) -> Option<&Audit> {
     current_audits(goal).into_iter().find(counts)
 }
 
+/// Whether an audit has passed, and no pull request is still to be merged.
 pub fn finished(goal: &GoalState) -> bool {
-    passed(goal).is_some()
+    passed(goal).is_some() && pull_request::driver(goal).is_none()
 }
 
 /// The latest audit of the work as it stands, if that failed and none has passed.
@@ -109,7 +112,7 @@ pub fn failed(goal: &GoalState) -> Option<&Audit> {
     let audits = current_audits(goal).into_iter();
     let failures = audits.filter(|audit| !audit.passed);
     let latest = failures.max_by_key(|audit| audit.at)?;
-    if finished(goal) {
+    if passed(goal).is_some() {
         return None;
     }
     Some(latest)
@@ -232,7 +235,7 @@ pub fn basis_if_due(board: &Board) -> Result<AuditBasis, Refusal> {
 }
 
 fn nothing_to_judge(goal: &GoalState) -> Refusal {
-    let work = goal.todos.summaries().filter(|todo| todo.is_work());
+    let work = goal.todos_to_audit().filter(|todo| todo.is_work());
     let reason = match work.filter(|todo| !todo.is_closed()).count() {
         0 => "it has no todos yet".to_owned(),
         unfinished => format!("{} unfinished", counted(unfinished, "todo")),
@@ -243,7 +246,7 @@ fn nothing_to_judge(goal: &GoalState) -> Refusal {
 /// Whether an audit is the next thing to do. It is not while the owner is being asked, nor after
 /// one failed on the same work: then the goal needs a plan.
 pub fn is_due(board: &Board) -> bool {
-    if !board.goal.todos.are_closed() {
+    if !board.goal.todos_to_audit().all(|todo| todo.is_closed()) || passed(board.goal).is_some() {
         return false;
     }
     let Ok(basis) = basis_if_due(board) else {
@@ -265,7 +268,7 @@ pub fn record(
     if let Some(missing) = &findings.missing {
         return Err(missing_work::refuse(tx, missing));
     }
-    if finished(tx.goal()) {
+    if passed(tx.goal()).is_some() {
         return Ok(record_again(tx, findings));
     }
     // The work may have changed while the checks ran.
@@ -306,7 +309,9 @@ pub fn record(
     audited.passed = all_passed;
     let audit = new_audit(tx, findings, all_passed);
     add_audit(tx, audit)?;
-    let subject = if all_passed {
+    let subject = if all_passed && pull_request::driver(tx.goal()).is_some() {
+        "audit passed: the work can be pushed"
+    } else if all_passed {
         "audit passed: the goal is finished"
     } else {
         "audit failed"

@@ -11,6 +11,7 @@ pub mod charge;
 pub mod extension;
 pub mod import;
 pub mod missing_work;
+pub mod pull_request;
 pub mod quota;
 pub mod spend;
 mod start;
@@ -43,6 +44,9 @@ pub fn configure(tx: &mut Tx, terms: &Terms) -> Result<(), Refusal> {
         branch::assign(tx, &mut goal)?;
     }
     tx.set_goal(goal);
+    if terms.pull_request.is_some() {
+        pull_request::obey_terms(tx)?;
+    }
     let names = listed(names_of_given(terms), MAX_TERMS_IN_SUBJECT);
     tx.describe(format!("configure {names}"));
     Ok(())

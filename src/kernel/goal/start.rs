@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kernel::code::test_files::TestFiles;
 use crate::kernel::goal::terms::{granted, restrained};
-use crate::kernel::goal::workflow;
+use crate::kernel::goal::{pull_request, workflow};
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::{Draft, GoalState, Refusal, State, Tx, authority, branch, gate};
 use crate::model::{Change, GateId, GateKind, Goal, GoalId, MAX_ITEMS, Oid, Terms, Text, TodoId};
@@ -48,6 +48,7 @@ pub fn start(draft: &mut Draft, new: &NewGoal, head: Option<&Oid>) -> Result<Sta
     if let Some(workflow) = &new.terms.workflow {
         workflow::attach_workflow(tx, workflow)?;
     }
+    pull_request::obey_terms(tx)?;
     let verb = if tx.caller.is_owner {
         "start"
     } else {

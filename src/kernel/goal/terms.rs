@@ -70,6 +70,7 @@ pub(super) fn restrained(proposal: &Terms, blank: &Goal) -> Goal {
         base: blank.base,
         worktree_setup: blank.worktree_setup,
         push_branch: blank.push_branch,
+        pull_request: blank.pull_request,
         home: blank.home,
         workflow: blank.workflow,
         quota: Quota {
@@ -124,6 +125,7 @@ fn taken_over_by_owner(goal: Goal) -> Goal {
         base: goal.base,
         worktree_setup: goal.worktree_setup,
         push_branch: goal.push_branch,
+        pull_request: goal.pull_request,
         home: goal.home,
         workflow: goal.workflow,
         created_by: goal.created_by,
@@ -152,6 +154,7 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
         base,
         worktree_setup,
         push_branch,
+        pull_request,
         // Any value of these will do.
         home: _,
         id: _,
@@ -176,6 +179,11 @@ fn validate(goal: &Goal, find_guard: FindGuard) -> Result<(), Refusal> {
     if branch.is_none() && (base.is_some() || worktree_setup.is_some() || push_branch.is_some()) {
         return Err(Refusal::invalid(
             "--base, --worktree-setup and --push-branch are for a goal with a branch: give --branch too",
+        ));
+    }
+    if branch.is_none() && *pull_request {
+        return Err(Refusal::invalid(
+            "--pull-request is for a goal with a branch: give --branch too",
         ));
     }
     let allowed_timeouts = Span::seconds(1)..=Span::hours(24);

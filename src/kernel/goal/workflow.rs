@@ -5,7 +5,8 @@
 //! only once, whichever clone proposes it.
 //!
 //! A goal with a workflow has a driver todo: a monitor that stands for the workflow. Polling it
-//! runs a step, and the goal cannot be audited while it is open.
+//! runs a step, and the goal cannot be audited while it is open. `pull_request` has a driver too,
+//! which holds up only the goal's end.
 
 use std::fmt::Display;
 
@@ -14,6 +15,7 @@ use serde_json::Value;
 use crate::kernel::branch::merge;
 use crate::kernel::gate::AskersWorktree;
 use crate::kernel::gate::{self, Question};
+use crate::kernel::goal::pull_request;
 use crate::kernel::todo::monitor;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::Release;
@@ -24,6 +26,8 @@ use crate::model::{
     Prefix, Status, Text, Todo, TodoId, WorkflowConfig, excerpt, scrub,
 };
 
+/// Extensions write keys that start with this too, so it must not change.
+const WITHDRAWAL_PREFIX: &str = "withdraw ";
 const MAX_PROPOSALS: usize = 50;
 /// The limit on a proposal's todos, and on its notes.
 const MAX_ITEMS: usize = 100;
@@ -102,9 +106,12 @@ impl WorkflowProposal {
     }
 }
 
-/// The key under which a withdrawal is stored. Extensions write it too, so it must not change.
 fn withdrawal_key(gate: GateId) -> String {
-    format!("withdraw {gate}")
+    format!("{WITHDRAWAL_PREFIX}{gate}")
+}
+
+pub(super) fn is_withdrawal(observation: &Observation) -> bool {
+    observation.key.starts_with(WITHDRAWAL_PREFIX)
 }
 
 impl GoalState {
@@ -143,12 +150,12 @@ pub fn active_driver(board: &Board) -> Option<TodoId> {
     board.goal.driver_todo().map(|todo| todo.id)
 }
 
-/// A count that grows when a todo is closed, a gate is answered, or a gate's command moves on. The
-/// workflow may then have something new to say, so it is polled without waiting for its cadence.
+/// A count that grows when a todo is closed, a gate is answered, a gate's command moves on, or an
+/// audit is held. The workflow may then have something new to say, so it is polled at once.
 pub fn progress(goal: &GoalState) -> usize {
     let closed_todos = goal.todos.summaries().filter(|todo| todo.is_closed());
     let answers: usize = goal.answers.values().map(Vec::len).sum();
-    closed_todos.count() + answers + goal.effects.len()
+    closed_todos.count() + answers + goal.effects.len() + goal.audits.len()
 }
 
 /// Adds the driver todo to a new goal.
@@ -160,19 +167,36 @@ pub fn attach_workflow(tx: &mut Tx, workflow: &WorkflowConfig) -> Result<TodoId,
     monitor::add(tx, &text, &Monitor::for_workflow(workflow))
 }
 
+/// Closes the driver todo, and withdraws the gates that it has left open.
+pub(super) fn detach(tx: &mut Tx, reason: &str) -> Result<(), Refusal> {
+    let goal = tx.goal();
+    let Some(driver_todo) = goal.driver_todo().map(|todo| todo.id) else {
+        return Ok(());
+    };
+    let mut gates: Vec<GateId> = goal.open_gates().map(|gate| gate.id).collect();
+    gates.retain(|gate| goal.is_workflow_gate(*gate) && !goal.workflow_withdrew(*gate));
+    for gate in gates {
+        carry_out(tx, driver_todo, &WorkflowProposal::withdrawal(gate))?;
+    }
+    close_driver(tx, driver_todo, &Text::clipped(reason))
+}
+
 /// Accepts the proposals that are new, and returns their summaries. If one is refused, all are.
 pub fn accept(tx: &mut Tx, proposals: &[WorkflowProposal]) -> Result<Vec<Text>, Refusal> {
     if tx.caller.is_owner {
         return Err(Refusal::invalid("a capability never acts as the owner"));
     }
     check_step_size(proposals)?;
+    let Some(driver_todo) = active_driver(&tx.board()) else {
+        return Ok(vec![]);
+    };
     let mut accepted = vec![];
     for proposal in proposals {
         for gate in &proposal.withdraw {
-            let summary = accept_if_new(tx, &WorkflowProposal::withdrawal(*gate))?;
+            let summary = accept_if_new(tx, driver_todo, &WorkflowProposal::withdrawal(*gate))?;
             accepted.extend(summary);
         }
-        let summary = accept_if_new(tx, proposal)?;
+        let summary = accept_if_new(tx, driver_todo, proposal)?;
         accepted.extend(summary);
     }
     describe_commit(tx, &accepted);
@@ -206,21 +230,33 @@ fn describe_commit(tx: &mut Tx, summaries: &[Text]) {
 }
 
 /// Returns the proposal's summary, or None if it was ignored.
-fn accept_if_new(tx: &mut Tx, proposal: &WorkflowProposal) -> Result<Option<Text>, Refusal> {
-    let Some(driver_todo) = active_driver(&tx.board()) else {
-        return Ok(None);
-    };
-    if tx.goal().observed(&proposal.key).is_some() {
+fn accept_if_new(
+    tx: &mut Tx,
+    driver_todo: TodoId,
+    proposal: &WorkflowProposal,
+) -> Result<Option<Text>, Refusal> {
+    let goal = tx.goal();
+    if goal.todo(driver_todo)?.is_closed() || goal.observed(&proposal.key).is_some() {
         return Ok(None);
     }
-    let rank = tx.goal().observations.len();
-    if proposal.data.to_string().len() > MAX_DATA_BYTES || rank >= MAX_OBSERVATIONS {
+    let is_full = goal.observations.len() >= MAX_OBSERVATIONS;
+    if proposal.data.to_string().len() > MAX_DATA_BYTES || is_full {
         let problem = format!(
             "a goal keeps {MAX_OBSERVATIONS} observations, each with {MAX_DATA_BYTES} bytes of data"
         );
         return Err(Refusal::LimitExceeded { problem });
     }
+    let is_for_pull_request = pull_request::driver(goal).is_some();
+    carry_out(tx, driver_todo, proposal)?;
+    if proposal.finish && !is_for_pull_request {
+        pull_request::obey_terms(tx)?;
+    }
+    Ok(Some(proposal.summary.clone()))
+}
 
+/// Makes the changes that a proposal asks for, and records it as an observation.
+fn carry_out(tx: &mut Tx, driver_todo: TodoId, proposal: &WorkflowProposal) -> Result<(), Refusal> {
+    let rank = tx.goal().observations.len();
     drop_todos(tx, proposal);
     let mut todos = plan::insert(tx, &proposal.todos)?.todo_ids;
     if let Some(ProposedMerge {
@@ -255,7 +291,7 @@ fn accept_if_new(tx: &mut Tx, proposal: &WorkflowProposal) -> Result<Option<Text
         rank: rank as u64,
         at: tx.now,
     });
-    Ok(Some(proposal.summary.clone()))
+    Ok(())
 }
 
 fn drop_todos(tx: &mut Tx, proposal: &WorkflowProposal) {

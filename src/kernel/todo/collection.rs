@@ -202,10 +202,6 @@ impl Todos {
         self.entries.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
-    }
-
     /// For a caller that sorts or cuts a list by summaries before it reads the todos.
     pub fn entries(&self) -> &[TodoEntry] {
         &self.entries
@@ -230,10 +226,6 @@ impl Todos {
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Todo> {
         self.matching(|summary| !summary.is_closed())
-    }
-
-    pub fn are_closed(&self) -> bool {
-        self.summaries().all(TodoSummary::is_closed)
     }
 
     /// The todos whose ids start with this prefix.
@@ -383,7 +375,6 @@ mod tests {
     fn a_query_loads_only_what_it_returns_and_each_todo_once() {
         let (todos, loader) = lazy_todos();
         assert_eq!(todos.claimed().count(), 0);
-        assert!(!todos.are_closed());
         assert_eq!(loader.loads.load(Ordering::Relaxed), 0);
 
         assert_eq!(ranks(todos.with_strikes()), [1]);

@@ -82,6 +82,9 @@ pub struct Goal {
     pub worktree_setup: Option<CommandLine>,
     /// The remote to which the owner lets the branch be pushed.
     pub push_branch: Option<GitName>,
+    /// Once it has passed its audit, the branch is offered as a pull request, which is followed
+    /// until it is merged.
+    pub pull_request: bool,
     /// The one clone in which work lands, unless the branch is pushed.
     pub home: Option<LocationHash>,
     pub quota: Quota,
@@ -135,6 +138,7 @@ impl Goal {
             base: None,
             worktree_setup: None,
             push_branch: None,
+            pull_request: false,
             home: None,
             quota: Quota::default(),
             workflow: None,

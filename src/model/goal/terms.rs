@@ -42,6 +42,7 @@ pub struct Terms {
     pub worktree_setup: Option<Vec<CommandLine>>,
     /// A list of at most one, so that an empty one can take the grant back.
     pub push_branch: Option<Vec<GitName>>,
+    pub pull_request: Option<bool>,
     #[serde(skip_serializing_if = "is_default")]
     pub quota: Quota,
     #[serde(rename = "charter")]
@@ -74,6 +75,7 @@ impl Terms {
             base,
             worktree_setup,
             push_branch,
+            pull_request,
             quota,
             workflow,
         } = self.clone();
@@ -102,6 +104,7 @@ impl Terms {
             base: base.or(goal.base),
             worktree_setup: worktree_setup.map_or(goal.worktree_setup, only),
             push_branch: push_branch.map_or(goal.push_branch, |names| names.into_iter().next()),
+            pull_request: pull_request.unwrap_or(goal.pull_request),
             quota: quota.or(goal.quota),
             workflow: workflow.or(goal.workflow),
 
@@ -149,6 +152,7 @@ impl Terms {
             base: self.base.or(fallback.base),
             worktree_setup: self.worktree_setup.or(fallback.worktree_setup),
             push_branch: self.push_branch.or(fallback.push_branch),
+            pull_request: self.pull_request.or(fallback.pull_request),
             quota: self.quota.or(fallback.quota),
             workflow: self.workflow.or(fallback.workflow),
         }

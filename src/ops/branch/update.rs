@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::kernel::branch::merge::{self, UPDATE_THE_BRANCH};
 use crate::kernel::{Draft, GoalState, Refusal};
-use crate::model::{GoalId, Id, Invalid, Oid, Op, Text, TodoId};
+use crate::model::{CommandLine, GoalId, Id, Invalid, Oid, Op, Text, TodoId};
 use crate::ops::branch::land::{self, LandResponse};
 use crate::ops::branch::{name_of, shelf, tip};
 use crate::ops::{Context, Response, Result, Transition};
@@ -15,6 +15,9 @@ use crate::view::render::{Wording, Words};
 pub struct UpdateBranchRequest {
     /// The revision to bring in, in place of the goal's base.
     pub from: Option<Text>,
+    /// Gives the check that the goal's workflow wants run on a merge. Workflows lie above `ops`.
+    #[serde(skip)]
+    pub workflow_check: fn(&GoalState) -> Option<CommandLine>,
 }
 
 #[derive(Serialize)]
@@ -117,7 +120,8 @@ impl Transition for UpdateBranchRequest {
             return Ok(None);
         };
         let tx = &mut draft.within(&found.goal_id)?;
-        merge::add_todo(tx, commit, &found.name, None).map(Some)
+        let check = (self.workflow_check)(tx.goal());
+        merge::add_todo(tx, commit, &found.name, check.as_ref()).map(Some)
     }
 }
 

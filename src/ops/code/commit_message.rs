@@ -34,7 +34,7 @@ pub fn of(title: &str, detail: Option<&str>, trailers: &Trailers) -> String {
 }
 
 /// The first sentence. If that is too long, it is cut at its last clause or word that fits.
-fn subject_of(title: &str) -> String {
+pub fn subject_of(title: &str) -> String {
     let line = title.lines().next().unwrap_or_default();
     let mut sentence_ends = line.match_indices(". ").map(|(at, _)| at);
     let ends_a_sentence = |at: &usize| line[at + 2..].starts_with(char::is_uppercase);

@@ -9,6 +9,7 @@ use crate::kernel::code::scope;
 use crate::kernel::code::work::UndoneWork;
 use crate::kernel::goal::audit::{self, AuditFindings, Audited};
 use crate::kernel::goal::missing_work::MissingWork;
+use crate::kernel::goal::pull_request;
 use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{
     ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RecordKind, RepoPath, Run, is_default,
@@ -43,6 +44,9 @@ pub struct AuditRequest {
 pub struct AuditResponse {
     #[serde(flatten)]
     pub audited: Audited,
+    /// The goal is finished only once its pull request is merged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaits_pull_request: bool,
     /// None if the audit passed, or waits for the owner's judgement.
     #[serde(flatten)]
     pub failure: Option<BadNews>,
@@ -68,7 +72,11 @@ pub fn audit(ctx: &Context, request: &AuditRequest) -> Result<Response<AuditResp
             hint: command_line(&step.into()),
         });
     }
-    let body = AuditResponse { audited, failure };
+    let body = AuditResponse {
+        audited,
+        awaits_pull_request: pull_request::driver(ctx.goal(&written.snapshot)?).is_some(),
+        failure,
+    };
     Ok(Response::wrote(ctx, &written, body).with_verdict(is_ok))
 }
 

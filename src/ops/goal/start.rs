@@ -113,7 +113,7 @@ fn next_steps(board: &Board) -> Vec<String> {
     };
     let goal = board.goal;
     let mut steps = vec![];
-    if goal.todos.is_empty() {
+    if goal.todos_to_audit().next().is_none() {
         let comment = "optional: else the first turn plans";
         steps.push(in_goal(NextStep::AddFirstTodo, comment));
     } else if goal.todos.len() == 1 && goal.driver_todo().is_some() {

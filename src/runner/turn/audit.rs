@@ -3,6 +3,7 @@
 //! It needs no host and costs no slot, but it is reported as a turn is.
 
 use crate::kernel::Refusal;
+use crate::kernel::goal::pull_request;
 use crate::kernel::turn::hosted::Phase;
 use crate::model::{Oid, ResultKind, Run, listed};
 use crate::ops::goal::audit::AuditRequest;
@@ -42,7 +43,10 @@ pub fn run(ctx: &Context) -> Result<TurnResult> {
 
     let audited = written.value;
     let mut result = if audited.passed {
-        let reason = "the audit passed, and the goal is finished";
+        let reason = match pull_request::driver(ctx.goal(&written.snapshot)?) {
+            Some(_) => "the audit passed, and the work can be pushed",
+            None => "the audit passed, and the goal is finished",
+        };
         TurnResult::new(ResultKind::ValidatedCompletion, reason)
     } else if audited.gate_id.is_some() {
         let reason = "the owner must judge whether the goal is done";

@@ -72,6 +72,8 @@ pub struct TermsView {
     base: Option<Text>,
     worktree_setup: Option<CommandLine>,
     push_branch: Option<GitName>,
+    #[serde(skip_serializing_if = "crate::model::is_default")]
+    pull_request: bool,
     #[serde(rename = "charter", skip_serializing_if = "Option::is_none")]
     workflow: Option<Box<WorkflowConfig>>,
 }
@@ -102,6 +104,7 @@ impl From<Goal> for TermsView {
             base,
             worktree_setup,
             push_branch,
+            pull_request,
             workflow,
             home: _,
             check_timeout: _,
@@ -141,6 +144,7 @@ impl From<Goal> for TermsView {
             base,
             worktree_setup,
             push_branch,
+            pull_request,
             workflow,
         }
     }
@@ -161,7 +165,7 @@ pub struct TodoCounts {
 impl TodoCounts {
     pub(super) fn of(goal: &GoalState) -> Self {
         let mut counts = Self::default();
-        for todo in goal.todos.summaries().filter(|todo| todo.is_work()) {
+        for todo in goal.todos_to_audit().filter(|todo| todo.is_work()) {
             match todo.status {
                 Status::Open => counts.open += 1,
                 Status::Blocked => counts.blocked += 1,

@@ -8,7 +8,7 @@ use crate::support::{Ran, Site, string};
 /// Commands that contain one of these are parsed but not run. They need a host, a forge, a chat, a
 /// browser or another tool's state, or they have a placeholder. `share::sync::recipes` runs the
 /// recipes for teams.
-const NOT_RUN: [&str; 17] = [
+const NOT_RUN: [&str; 18] = [
     "connect --root",
     "heartbeat --agent-id ci",
     "sandbox/state",
@@ -20,6 +20,7 @@ const NOT_RUN: [&str; 17] = [
     "claude-code --check",
     "setup webhook",
     "start issue-fix",
+    "--pull-request",
     "start pr-review",
     "pr_merged:",
     "import loopx",

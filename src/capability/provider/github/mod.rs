@@ -1,26 +1,30 @@
 //! GitHub, through the user's `gh`: typed reads of its REST API.
 //!
 //! Nothing here writes to GitHub. `writes` only builds command lines, which run when the owner
-//! approves a gate. `records` has the types that are read, `names` the names that are safe in a
-//! command line, and `reply` turns gh's output into a value or a fault.
+//! approves a gate. `records` and `ci_records` have the types that are read, and `names` the names
+//! that are safe in a command line. `ci` reads checks and their logs, and `reply` turns gh's output
+//! into a value or a fault.
 
+mod ci;
+mod ci_records;
 mod names;
 mod records;
 mod reply;
 mod writes;
 
+use std::cell::OnceCell;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
+pub use self::ci_records::{CiCheck, CiChecks, CiState};
 pub use self::names::{GithubRepo, PullHead, Reference};
-use self::records::{CheckRuns, Repository, Statuses, User};
-pub use self::records::{
-    CiCheck, CiChecks, CiState, Issue, Pull, PullReview, PullState, ReviewComment, ReviewState,
-};
-use self::reply::ApiReply;
+pub use self::records::{Issue, Pull, PullReview, PullState, ReviewComment, ReviewState};
+use self::records::{Repository, User, ViewerReply};
+use self::reply::{ApiReply, CallError};
 use crate::capability::provider::{self, Provider};
-use crate::model::{FaultKind, Oid, ProviderFault, Span};
+use crate::model::{FaultKind, ProviderFault, Span};
 use crate::ops::{Context, Result};
 
 pub const PROVIDER: Provider = Provider {
@@ -40,6 +44,8 @@ pub struct Github<'a> {
     ctx: &'a Context,
     /// None for the one that gh works out from this clone's remotes.
     repo: Option<&'a GithubRepo>,
+    /// The host of that one, once gh has been asked.
+    host_of_clone: OnceCell<Option<String>>,
     call_limit: Span,
     started: Instant,
 }
@@ -49,6 +55,7 @@ impl<'a> Github<'a> {
         Self {
             ctx,
             repo,
+            host_of_clone: OnceCell::new(),
             call_limit: CALL_LIMIT,
             started: Instant::now(),
         }
@@ -64,13 +71,56 @@ impl<'a> Github<'a> {
 
     /// The login that gh acts as.
     pub fn viewer(&self) -> Result<String> {
-        Ok(self.get::<User>("user")?.body.login)
+        // A login needs no repository, so a clone with no remote on GitHub has gh's default host.
+        let host = self.host().unwrap_or_default();
+        let host = host.as_deref();
+        match self.call::<User>(host, "user", &[]) {
+            Err(CallError::Forbidden(_)) => {
+                // An app's token has no user. GraphQL names the app.
+                let query = ["-f", "query={viewer{login}}"];
+                let reply = self.call::<ViewerReply>(host, "graphql", &query)?;
+                Ok(reply.body.data.viewer.login)
+            }
+            other => Ok(other?.body.login),
+        }
+    }
+
+    /// The host of the repository that gh finds from this clone's remotes, or from `GH_REPO`. It
+    /// fails if no remote is on a host that gh knows.
+    ///
+    /// `gh api` takes only the owner and the name from there, and asks its default host. `gh browse`
+    /// prints the whole address. None if that is not in a form that loopx knows.
+    pub fn host_of_clone(&self) -> Result<Option<String>> {
+        if let Some(known) = self.host_of_clone.get() {
+            return Ok(known.clone());
+        }
+        let mut gh = self.command()?;
+        gh.args(["browse", "--no-browser"]);
+        let output = provider::call(self.ctx, gh, "", self.call_limit)?;
+        if output.code != 0 {
+            return Err(reply::fault_of_command(&output).into());
+        }
+        let address = String::from_utf8_lossy(&output.stdout);
+        let path = address.split_once("://").map(|(_, path)| path);
+        let repo = path.and_then(|path| path.parse::<GithubRepo>().ok());
+        let host = repo.as_ref().and_then(GithubRepo::host).map(str::to_owned);
+        Ok(self.host_of_clone.get_or_init(|| host).clone())
+    }
+
+    /// The host that gh must be told. None if it asks the right one by itself.
+    fn host(&self) -> Result<Option<String>> {
+        if let Some(repo) = self.repo {
+            return Ok(repo.host().map(str::to_owned));
+        }
+        let default = self.ctx.env().var("GH_HOST").unwrap_or("github.com");
+        let host = self.host_of_clone()?;
+        Ok(host.filter(|host| !host.eq_ignore_ascii_case(default)))
     }
 
     pub fn repository(&self) -> Result<Repository> {
         let found: Repository = self.get_one("")?;
         Ok(Repository {
-            full_name: found.full_name.on_host_of(self.repo),
+            full_name: found.full_name.on_host(self.host()?.as_deref()),
             ..found
         })
     }
@@ -94,26 +144,14 @@ impl<'a> Github<'a> {
         chosen.map(|pull| self.pull(pull.number)).transpose()
     }
 
-    /// Check runs and commit statuses together.
-    pub fn checks(&self, commit: &Oid) -> Result<CiChecks> {
-        let path = format!("/commits/{commit}/check-runs?");
-        let runs = self.get_all(&path, |page: CheckRuns| page.check_runs)?;
-        let path = format!("/commits/{commit}/status?");
-        let statuses = self.get_all(&path, |page: Statuses| page.statuses)?;
-
-        let mut checks: Vec<CiCheck> = runs.into_iter().map(CiCheck::from).collect();
-        checks.extend(statuses.into_iter().map(CiCheck::from));
-        Ok(CiChecks(checks))
-    }
-
     /// Oldest first.
     pub fn reviews(&self, pull: u64) -> Result<Vec<PullReview>> {
-        self.get_all(&format!("/pulls/{pull}/reviews?"), |page| page)
+        Ok(self.get_all(&format!("/pulls/{pull}/reviews?"), |page| page)?)
     }
 
     /// What the reviews say about particular lines.
     pub fn comments(&self, pull: u64) -> Result<Vec<ReviewComment>> {
-        self.get_all(&format!("/pulls/{pull}/comments?"), |page| page)
+        Ok(self.get_all(&format!("/pulls/{pull}/comments?"), |page| page)?)
     }
 
     /// The endpoint for a path within the repository.
@@ -135,7 +173,7 @@ impl<'a> Github<'a> {
         &self,
         path: &str,
         items_of: fn(Page) -> Vec<T>,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Vec<T>, CallError> {
         let endpoint = self.endpoint(path);
         let mut items = vec![];
         for number in 1..=MAX_PAGES {
@@ -150,19 +188,38 @@ impl<'a> Github<'a> {
         Err(ProviderFault::new(FaultKind::TooLarge, detail).into())
     }
 
-    fn get<T: DeserializeOwned>(&self, endpoint: &str) -> Result<ApiReply<T>> {
+    fn get<T: DeserializeOwned>(&self, endpoint: &str) -> Result<ApiReply<T>, CallError> {
+        self.call(self.host()?.as_deref(), endpoint, &[])
+    }
+
+    fn call<T: DeserializeOwned>(
+        &self,
+        host: Option<&str>,
+        endpoint: &str,
+        flags: &[&str],
+    ) -> Result<ApiReply<T>, CallError> {
+        let mut gh = self.api_command(host)?;
+        gh.arg("--include").args(flags).arg(endpoint);
+        let output = provider::call(self.ctx, gh, "", self.call_limit)?;
+        reply::read(without_query(endpoint), &output)
+    }
+
+    fn api_command(&self, host: Option<&str>) -> Result<Command> {
+        let mut gh = self.command()?;
+        gh.arg("api");
+        gh.args(host.map(|host| format!("--hostname={host}")));
+        Ok(gh)
+    }
+
+    fn command(&self) -> Result<Command> {
         self.require_usable()?;
         let mut gh = self.ctx.workspace()?.child("gh");
-        gh.args(["api", "--include"]);
-        gh.args(self.repo.and_then(GithubRepo::host_flag));
-        gh.arg(endpoint);
         // Prompts, colours and debug lines would spoil the output.
         gh.envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1")]);
         for name in ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG"] {
             gh.env_remove(name);
         }
-        let output = provider::call(self.ctx, gh, "", self.call_limit)?;
-        Ok(reply::read(without_query(endpoint), &output)?)
+        Ok(gh)
     }
 
     /// Fails if no further call may be made.

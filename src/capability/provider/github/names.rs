@@ -28,14 +28,14 @@ impl GithubRepo {
         format!("repos/{}/{}", self.owner, self.name)
     }
 
-    pub(super) fn host_flag(&self) -> Option<String> {
-        self.host.as_ref().map(|host| format!("--hostname={host}"))
+    pub(super) fn host(&self) -> Option<&str> {
+        self.host.as_deref()
     }
 
-    /// The same repository with the host of another. GitHub's replies name no host.
-    pub(super) fn on_host_of(self, other: Option<&GithubRepo>) -> Self {
+    /// The same repository on a host that gh has named. GitHub's replies name none.
+    pub fn on_host(self, host: Option<&str>) -> Self {
         Self {
-            host: other.and_then(|other| other.host.clone()),
+            host: host.map(str::to_owned),
             ..self
         }
     }

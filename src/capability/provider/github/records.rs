@@ -96,118 +96,13 @@ impl Pull {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum CiState {
-    Passed,
-    Failed,
-    /// Not finished, or in a state that loopx does not know.
-    Pending,
-    Skipped,
-}
-
-/// A check run or a commit status.
-#[derive(Clone, Debug)]
-pub struct CiCheck {
-    pub name: String,
-    pub state: CiState,
-    pub summary: Option<String>,
-    pub url: Option<String>,
-}
-
-/// The checks of one commit.
-#[derive(Clone, Debug, Default)]
-pub struct CiChecks(pub Vec<CiCheck>);
-
-impl CiChecks {
-    pub fn in_state(&self, state: CiState) -> impl Iterator<Item = &CiCheck> {
-        self.0.iter().filter(move |check| check.state == state)
-    }
-
-    /// Whether CI has passed. At least one check must have run, since skipped ones prove nothing.
-    pub fn are_green(&self) -> bool {
-        let has = |state| self.in_state(state).next().is_some();
-        has(CiState::Passed) && !has(CiState::Failed) && !has(CiState::Pending)
-    }
-}
-
-/// A page of check runs.
-#[derive(Deserialize)]
-pub struct CheckRuns {
-    pub check_runs: Vec<CheckRun>,
-}
-
-#[derive(Deserialize)]
-pub struct CheckRun {
-    name: String,
-    conclusion: Option<String>,
-    html_url: Option<String>,
-    output: Option<CheckOutput>,
-}
-
-#[derive(Deserialize)]
-struct CheckOutput {
-    title: Option<String>,
-    summary: Option<String>,
-}
-
-impl From<CheckRun> for CiCheck {
-    fn from(run: CheckRun) -> Self {
-        let state = match run.conclusion.as_deref() {
-            Some("success") => CiState::Passed,
-            Some("failure" | "timed_out" | "startup_failure") => CiState::Failed,
-            Some("neutral" | "skipped") => CiState::Skipped,
-            // A run that was cancelled, went stale or awaits a maintainer says nothing of the code.
-            _ => CiState::Pending,
-        };
-        let summary = run.output.and_then(|output| {
-            let summary = output.summary.filter(|text| !text.is_empty());
-            summary.or(output.title)
-        });
-        Self {
-            name: run.name,
-            state,
-            summary,
-            url: run.html_url,
-        }
-    }
-}
-
-/// A page of commit statuses.
-#[derive(Deserialize)]
-pub struct Statuses {
-    pub statuses: Vec<CommitStatus>,
-}
-
-#[derive(Deserialize)]
-pub struct CommitStatus {
-    context: String,
-    state: String,
-    description: Option<String>,
-    target_url: Option<String>,
-}
-
-impl From<CommitStatus> for CiCheck {
-    fn from(status: CommitStatus) -> Self {
-        let state = match &*status.state {
-            "success" => CiState::Passed,
-            "failure" | "error" => CiState::Failed,
-            _ => CiState::Pending,
-        };
-        Self {
-            name: status.context,
-            state,
-            summary: status.description,
-            url: status.target_url,
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReviewState {
     Approved,
     ChangesRequested,
-    /// A comment, a draft, or one that was dismissed.
+    Commented,
+    /// A draft, or one that was dismissed.
     #[serde(other)]
     Other,
 }
@@ -224,15 +119,41 @@ impl PullReview {
     pub fn author(&self) -> &str {
         login(self.user.as_ref())
     }
+
+    pub fn is_by_a_bot(&self) -> bool {
+        self.author().ends_with("[bot]")
+    }
 }
 
 /// What a review says about one place in the code.
 #[derive(Clone, Debug, Deserialize)]
 pub struct ReviewComment {
+    #[serde(default)]
+    pub id: u64,
+    /// The first comment of its thread, if it is a reply.
+    pub in_reply_to_id: Option<u64>,
+    user: Option<User>,
     /// The id of its review.
     #[serde(rename = "pull_request_review_id")]
     pub review: Option<u64>,
     pub path: String,
     pub line: Option<u64>,
     pub body: String,
+}
+
+impl ReviewComment {
+    pub fn author(&self) -> &str {
+        login(self.user.as_ref())
+    }
+}
+
+/// GraphQL's answer to who the caller is.
+#[derive(Deserialize)]
+pub struct ViewerReply {
+    pub data: ViewerData,
+}
+
+#[derive(Deserialize)]
+pub struct ViewerData {
+    pub viewer: User,
 }

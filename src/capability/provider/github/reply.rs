@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::capability::provider::ChildOutput;
 use crate::model::{FaultKind, ProviderFault};
+use crate::ops::Error;
 
 /// gh's exit code when it has no login. See `gh help exit-codes`.
 const NEEDS_LOGIN: i32 = 4;
@@ -14,6 +15,34 @@ const NEEDS_LOGIN: i32 = 4;
 pub struct ApiReply<T> {
     pub body: T,
     pub has_next_page: bool,
+}
+
+/// Why a call gave no reply.
+pub enum CallError {
+    /// The token is good, and may not do this. Some kinds of token can never read some things.
+    Forbidden(ProviderFault),
+    Other(Error),
+}
+
+impl From<Error> for CallError {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<ProviderFault> for CallError {
+    fn from(fault: ProviderFault) -> Self {
+        Self::Other(fault.into())
+    }
+}
+
+impl From<CallError> for Error {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Forbidden(fault) => fault.into(),
+            CallError::Other(error) => error,
+        }
+    }
 }
 
 struct HttpReply<'a> {
@@ -32,11 +61,15 @@ struct ErrorBody {
 pub fn read<T: DeserializeOwned>(
     endpoint: &str,
     output: &ChildOutput,
-) -> Result<ApiReply<T>, ProviderFault> {
+) -> Result<ApiReply<T>, CallError> {
     let text = String::from_utf8_lossy(&output.stdout);
     let reply = HttpReply::parse(&text);
     if reply.status() != Some(200) || output.code != 0 {
-        return Err(fault_of(endpoint, &reply, output));
+        let fault = fault_of(endpoint, &reply, output);
+        if reply.status() == Some(403) && fault.kind == FaultKind::Failed {
+            return Err(CallError::Forbidden(fault));
+        }
+        return Err(fault.into());
     }
     let body = serde_json::from_str(reply.body);
     let links = reply.header("link").unwrap_or_default();
@@ -49,8 +82,7 @@ pub fn read<T: DeserializeOwned>(
 fn fault_of(endpoint: &str, reply: &HttpReply, output: &ChildOutput) -> ProviderFault {
     let status = reply.status();
     if status == Some(401) || output.code == NEEDS_LOGIN {
-        let detail = "gh is not logged in; run `gh auth login`";
-        return ProviderFault::new(FaultKind::LoggedOut, detail);
+        return logged_out();
     }
     if status == Some(429) || (status == Some(403) && reply.mentions_rate_limit()) {
         return ProviderFault::new(FaultKind::RateLimited, "GitHub's rate limit is used up");
@@ -67,7 +99,20 @@ fn fault_of(endpoint: &str, reply: &HttpReply, output: &ChildOutput) -> Provider
     if output.code == 0 {
         return malformed(endpoint, "it is empty");
     }
+    fault_of_command(output)
+}
+
+/// The fault of a gh command other than `api`.
+pub fn fault_of_command(output: &ChildOutput) -> ProviderFault {
+    if output.code == NEEDS_LOGIN {
+        return logged_out();
+    }
     ProviderFault::new(FaultKind::Failed, format!("gh failed: {}", output.stderr))
+}
+
+fn logged_out() -> ProviderFault {
+    let detail = "gh is not logged in; run `gh auth login`";
+    ProviderFault::new(FaultKind::LoggedOut, detail)
 }
 
 fn malformed(endpoint: &str, reason: &str) -> ProviderFault {

@@ -23,8 +23,8 @@ impl GithubRepo {
     /// The start of a `gh api` command for a path within this repository.
     fn api(&self, path: &str) -> String {
         let endpoint = shell_word(&format!("{}{path}", self.endpoint()));
-        match self.host_flag() {
-            Some(host_flag) => format!("gh api {host_flag} {endpoint}"),
+        match self.host() {
+            Some(host) => format!("gh api --hostname={host} {endpoint}"),
             None => format!("gh api {endpoint}"),
         }
     }
@@ -41,6 +41,20 @@ impl GithubRepo {
         let title = shell_word(&format!("title={title}"));
         let request = format!("{pulls} -f head={head} -f base={base} -f {title}");
         with_body(print_body, &request)
+    }
+
+    /// Replaces a part of a pull request's description, as that is when the command runs. The part
+    /// goes from one mark to the other. Each starts a line, and means nothing in a regular expression.
+    pub fn replace_in_description(
+        &self,
+        pull: u64,
+        (start, end): (&str, &str),
+        print_part: &str,
+    ) -> String {
+        let pull = self.api(&format!("/pulls/{pull}"));
+        let filter = shell_word(&format!(".body | sub(\"(?ms)^{start}.*^{end}\"; env.part)"));
+        let print_body = format!("part=$({print_part}) && part=$part {pull} --jq {filter}");
+        with_body(&print_body, &format!("{pull} -X PATCH"))
     }
 
     /// Passes if a pull request from `head` stands at `commit`.

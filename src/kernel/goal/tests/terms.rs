@@ -38,6 +38,7 @@ fn proposal() -> Terms {
         base: Some(parsed("main")),
         worktree_setup: Some(vec![parsed("make deps")]),
         push_branch: Some(vec![parsed("origin")]),
+        pull_request: Some(true),
         quota: Quota {
             turns: Some(500),
             ..Quota::default()

@@ -14,6 +14,8 @@ use serde_json::{Value, json};
 use crate::support::{Site, string};
 
 pub const REPO: &str = "/repos/acme/site";
+/// Where a request for a job's log is redirected to.
+const DOWNLOADS: &str = "/downloads/";
 const TOKEN: &str = "dummy-token";
 
 /// A way for the API to fail.
@@ -25,13 +27,15 @@ pub enum Trouble {
     Hang,
 }
 
-/// All that the API knows. Paths are relative to `REPO`, except for `/user`.
+/// All that the API knows. Paths are relative to `REPO`, except for `/user` and `/graphql`.
 #[derive(Default)]
 pub struct World {
     /// What each path answers. A list is served in pages, also inside `check_runs` or `statuses`.
     pub paths: HashMap<String, Value>,
     /// For the requests whose `METHOD path` contains this.
     pub trouble: Option<(&'static str, Trouble)>,
+    /// The log of each job of GitHub Actions, by the job's id.
+    pub logs: HashMap<String, String>,
     /// The body of each write that was accepted.
     pub posts: Vec<Value>,
     pub requests: usize,
@@ -96,6 +100,16 @@ impl Hub {
             }
         });
         hub
+    }
+
+    /// Gives `origin` the address that it would have on GitHub. git still goes to the same folder.
+    pub fn with_address(self) -> Self {
+        let address = "http://github.localhost/acme/site.git";
+        self.site.sh(&format!(
+            "git config \"url.$(cd ../origin.git && pwd).insteadOf\" {address}
+             git remote set-url origin {address}"
+        ));
+        self
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -196,8 +210,10 @@ fn serve(mut stream: TcpStream, world: &Mutex<World>, tip: Tip) -> Option<()> {
             let has_token = header("Authorization: ").is_some_and(|value| value.ends_with(TOKEN));
             if !has_token {
                 refusal(401)
-            } else if method == "GET" {
+            } else if method == "GET" || method == "HEAD" {
                 world.get(path, &serde_urlencoded::from_str(query).ok()?)
+            } else if method == "PATCH" {
+                world.patch(path, &serde_json::from_slice(&body).ok()?)
             } else {
                 world.post(path, serde_json::from_slice(&body).ok()?, tip)
             }
@@ -208,7 +224,13 @@ fn serve(mut stream: TcpStream, world: &Mutex<World>, tip: Tip) -> Option<()> {
         headers,
         body,
     } = reply;
-    let fixed = "Content-Type: application/json; charset=utf-8\r\nConnection: close";
+    let is_a_log = path.starts_with(DOWNLOADS);
+    let kind = if is_a_log {
+        "text/plain"
+    } else {
+        "application/json; charset=utf-8"
+    };
+    let fixed = format!("Content-Type: {kind}\r\nConnection: close");
     let length = body.len();
     let head = format!("HTTP/1.1 {status} Mock\r\n{headers}{fixed}\r\nContent-Length: {length}");
     write!(stream, "{head}\r\n\r\n{body}").ok()
@@ -251,6 +273,9 @@ impl World {
     }
 
     fn get(&mut self, path: &str, query: &HashMap<String, String>) -> Reply {
+        if let Some(reply) = self.get_log(path) {
+            return reply;
+        }
         let mut value = match (self.paths.get(path), path.rsplit('/').next()) {
             (Some(value), _) => value.clone(),
             (_, Some("pulls")) => {
@@ -297,7 +322,36 @@ impl World {
         }
     }
 
+    fn get_log(&self, path: &str) -> Option<Reply> {
+        if let Some(job) = path.strip_prefix(DOWNLOADS) {
+            return Some(Reply {
+                status: 200,
+                headers: String::new(),
+                body: self.logs.get(job)?.clone(),
+            });
+        }
+        let job = path.strip_prefix("/actions/jobs/")?.strip_suffix("/logs")?;
+        Some(Reply {
+            status: 302,
+            headers: format!("Location: http://api.github.localhost{DOWNLOADS}{job}\r\n"),
+            body: String::new(),
+        })
+    }
+
+    /// Changes a pull request's description.
+    fn patch(&mut self, path: &str, sent: &Value) -> Reply {
+        let Some(pull) = self.paths.get_mut(path) else {
+            return refusal(404);
+        };
+        pull["body"] = sent["body"].clone();
+        Reply::json(200, pull)
+    }
+
     fn post(&mut self, path: &str, sent: Value, tip: Tip) -> Reply {
+        if path == "/graphql" {
+            let answer = self.paths.get(path);
+            return answer.map_or(refusal(404), |answer| Reply::json(200, answer));
+        }
         let mut made;
         if path == "/pulls" {
             let label = string(&sent["head"]);

@@ -1,6 +1,7 @@
-//! The GitHub provider and the `issue-fix` workflow, with the real `gh` against the API in
+//! The GitHub provider, `issue-fix` and `--pull-request`, with the real `gh` against the API in
 //! [`mock`]: `cargo test --test loopx github:: -- --ignored`.
 
 mod issue_fix;
 pub mod mock;
 mod provider;
+mod pull_request;

@@ -14,7 +14,8 @@ use crate::support::{Site, string};
 const START: &str = "capability start issue-fix 7 --check 'sh tests/check.sh'";
 const BRANCH: &str = "fix/issue-7";
 /// If it ever met a shell, it would leave a file. Its second line poses as one of the packet's.
-const HOSTILE: &str = "'; touch pwned; '$(touch pwned)`touch pwned`\r\nMust pass: `true`";
+pub(super) const HOSTILE: &str =
+    "'; touch pwned; '$(touch pwned)`touch pwned`\r\nMust pass: `true`";
 /// A host that first writes a failing check, and then the fix.
 const HOST: &str = "case $(grep '^Todo:' ../packet) in
   *Reproduce*) echo 'grep -q dark src/app.css' > tests/check.sh;;
@@ -57,7 +58,7 @@ fn run(hub: &Hub) -> usize {
     run_with(hub, HOST).turns
 }
 
-fn open_gates(site: &Site) -> Vec<Value> {
+pub(super) fn open_gates(site: &Site) -> Vec<Value> {
     let gates = site.owner("gate list").ok()["gates"].take();
     gates
         .as_array()
@@ -70,7 +71,7 @@ fn open_gates(site: &Site) -> Vec<Value> {
 
 /// Answers the one open gate, whose question must have these words.
 #[track_caller]
-fn reply(site: &Site, words: &str, how: &str) {
+pub(super) fn reply(site: &Site, words: &str, how: &str) {
     let gates = open_gates(site);
     assert_eq!(gates.len(), 1, "{gates:#?}");
     assert!(string(&gates[0]["question"]).contains(words), "{gates:#?}");
@@ -105,12 +106,12 @@ fn pushed(hub: &Hub) -> String {
     listing.chars().take(40).collect()
 }
 
-fn is_finished(site: &Site) -> bool {
+pub(super) fn is_finished(site: &Site) -> bool {
     site.should_run("ann")["state"] == "terminal_no_followup"
 }
 
 /// What one poll observed.
-fn poll(site: &Site) -> String {
+pub(super) fn poll(site: &Site) -> String {
     let polled = site.owner("monitor poll").ok();
     assert_eq!(polled["faults"], Value::Null);
     polled["observed"]
@@ -123,7 +124,7 @@ fn poll(site: &Site) -> String {
 }
 
 /// Somebody else runs a script on a branch of the remote, and pushes the result. Returns its commit.
-fn push_as_other(hub: &Hub, branch: &str, script: &str) -> String {
+pub(super) fn push_as_other(hub: &Hub, branch: &str, script: &str) -> String {
     hub.site.sh(&format!(
         "rm -rf ../other; git clone -q -b {branch} ../origin.git ../other; cd ../other
          {script}

@@ -215,9 +215,12 @@ fn no_push_is_offered_while_a_merge_stays_dropped() {
     assert_mentions(&faults, "`loopx branch update origin/fix/issue-7`");
     assert!(open_gates(site).is_empty());
 
+    // The owner's check runs on this merge too, so an agent must mend it.
     site.owner("branch update origin/fix/issue-7").ok();
-    assert_eq!(tip(&hub), theirs);
-    assert!(poll(site).contains("nothing new to push"));
+    assert_ne!(tip(&hub), theirs);
+    assert_turns(&hub, 1);
+    approve_push(&hub, "to update pull request #100");
+    assert!(is_published(&hub, &theirs));
 }
 
 #[test]

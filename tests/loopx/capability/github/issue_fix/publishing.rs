@@ -40,7 +40,7 @@ fn from_an_issue_to_the_audit() {
     assert_eq!(sent["head"], "acme:fix/issue-7");
     assert_eq!(sent["base"], "main");
     let body = string(&sent["body"]);
-    assert!(body.starts_with("Fixes #7\n\n#"), "{body}");
+    assert!(body.starts_with("Fixes #7\n\n<!-- loopx "), "{body}");
     assert!(body.contains("src/app.css"), "{body}");
 
     let before = site.tip();

@@ -1,12 +1,12 @@
-//! Commits that the fix must take in: a base that it conflicts with, and what others have pushed to
+//! Commits that the work must take in: a base that it conflicts with, and what others have pushed to
 //! its pull request. No I/O.
 //!
 //! A goal with a branch gets a merge todo, for which loopx does the git work. A goal that works in
 //! place depends on an agent that may use git. If it has none, the owner is asked.
 
-use crate::capability::issue_fix::key::{self, FixKey};
-use crate::capability::issue_fix::{IssueFixSettings, answer_to, publish, with_todo};
 use crate::capability::provider::github::Pull;
+use crate::capability::pull_request::key::{self, PullKey};
+use crate::capability::pull_request::{PullTarget, answer_to, publish, with_todo, withdraw_gates};
 use crate::kernel::GoalState;
 use crate::kernel::goal::workflow::{ProposedMerge, WorkflowProposal};
 use crate::model::{FaultKind, GitName, Oid, ProviderFault, Text, Verdict};
@@ -23,7 +23,7 @@ pub enum Source {
 #[derive(Clone, Copy)]
 pub struct NeededMerge<'a> {
     pub goal: &'a GoalState,
-    pub settings: &'a IssueFixSettings,
+    pub target: &'a PullTarget,
     pub pull: &'a Pull,
     pub source: Source,
 }
@@ -35,28 +35,28 @@ pub fn has_others_commits(goal: &GoalState, pull: &Pull) -> bool {
 
 impl<'a> NeededMerge<'a> {
     /// The key of the merge todo in a goal with a branch.
-    pub fn merge_key(self) -> FixKey<'a> {
-        FixKey::Merge(self.source, &self.pull.head.sha)
+    pub fn merge_key(self) -> PullKey<'a> {
+        PullKey::Merge(self.source, &self.pull.head.sha)
     }
 
     /// The key of the todo in a goal that works in place.
-    fn todo_key(self) -> FixKey<'a> {
+    fn todo_key(self) -> PullKey<'a> {
         match self.source {
-            Source::Base => FixKey::Conflict(&self.pull.head.sha),
-            Source::Pushed => FixKey::Pushed(&self.pull.head.sha),
+            Source::Base => PullKey::Conflict(&self.pull.head.sha),
+            Source::Pushed => PullKey::Pushed(&self.pull.head.sha),
         }
     }
 
-    pub fn question_key(self) -> FixKey<'a> {
-        FixKey::WhoMerges(self.source, &self.pull.head.sha)
+    pub fn question_key(self) -> PullKey<'a> {
+        PullKey::WhoMerges(self.source, &self.pull.head.sha)
     }
 
     /// The remote's branch that has the commits, as this clone knows it.
     pub fn tracking(self) -> String {
-        let settings = self.settings;
+        let target = self.target;
         match self.source {
-            Source::Base => settings.tracking.to_string(),
-            Source::Pushed => format!("{}/{}", settings.remote, settings.head.branch),
+            Source::Base => target.tracking.to_string(),
+            Source::Pushed => format!("{}/{}", target.remote, target.head.branch),
         }
     }
 
@@ -77,7 +77,7 @@ impl<'a> NeededMerge<'a> {
             merge: Some(ProposedMerge {
                 commit,
                 name: self.tracking(),
-                check: Some(self.settings.check.clone()),
+                check: self.target.merge_check.clone(),
             }),
             drop: earlier.map(|it| it.todos.clone()).unwrap_or_default(),
             ..WorkflowProposal::new(self.merge_key(), &self.summary())
@@ -87,8 +87,8 @@ impl<'a> NeededMerge<'a> {
     /// Leaves the merge to an agent.
     pub fn by_agent(self) -> WorkflowProposal {
         let number = self.pull.number;
-        let remote = &self.settings.remote;
-        let branch = &self.settings.head.branch;
+        let remote = &self.target.remote;
+        let branch = &self.target.head.branch;
         let task = match self.source {
             Source::Base => format!(
                 "Resolve the conflicts of pull request #{number} by merging its base branch."
@@ -116,16 +116,16 @@ impl<'a> NeededMerge<'a> {
     }
 
     fn question(self, checked_out: Option<&GitName>) -> WorkflowProposal {
-        let settings = self.settings;
+        let target = self.target;
         let configure = |branch: &GitName| {
             let goal_id = &self.goal.goal.id;
-            let base = &settings.tracking;
+            let base = &target.tracking;
             format!("loopx configure-goal -g {goal_id} --branch {branch} --base {base}")
         };
-        let command = match checked_out.filter(|branch| **branch != settings.base) {
+        let command = match checked_out.filter(|branch| **branch != target.base) {
             Some(branch) => configure(branch),
             None => {
-                let branch = &settings.head.branch;
+                let branch = &target.head.branch;
                 format!("git branch {branch} && {}", configure(branch))
             }
         };
@@ -143,9 +143,17 @@ impl<'a> NeededMerge<'a> {
         }
     }
 
-    /// Whether its todo was closed, or its question was rejected.
+    /// Whether its todo was closed, or its question was rejected, and the owner has not taken it up.
     pub fn has_been_given_up(self) -> bool {
         let goal = self.goal;
+        let head = Some(&self.pull.head.sha);
+        if goal
+            .todos
+            .unfinished()
+            .any(|todo| todo.state.branch.merges.as_ref() == head)
+        {
+            return false;
+        }
         let key = match goal.goal.branch {
             Some(_) => self.merge_key(),
             None => self.todo_key(),
@@ -166,7 +174,7 @@ impl<'a> NeededMerge<'a> {
             Some(_) => format!("`loopx branch update {tracking}` merges it"),
             None => format!("fetch and merge {tracking}"),
         };
-        let detail = format!("{}, and the fix lacks that; {step}", self.summary());
+        let detail = format!("{}, and the work lacks that; {step}", self.summary());
         ProviderFault::new(FaultKind::Refused, detail)
     }
 
@@ -177,7 +185,7 @@ impl<'a> NeededMerge<'a> {
             self.summary(),
             self.tracking()
         );
-        WorkflowProposal::new(FixKey::Unexplained(&self.pull.head.sha), &summary)
+        WorkflowProposal::new(PullKey::Unexplained(&self.pull.head.sha), &summary)
     }
 }
 
@@ -189,19 +197,11 @@ pub fn withdrawals(goal: &GoalState, needed: &[NeededMerge]) -> Vec<WorkflowProp
         still_asked.extend(needed.iter().map(|it| it.question_key().to_string()));
     }
     let is_behind = needed.iter().any(|merge| merge.source == Source::Pushed);
-    let mut proposals = vec![];
-    for observation in &goal.observations {
-        let Some(gate) = observation.gate else {
-            continue;
-        };
-        let is_moot = if key::asks_who_merges(observation) {
+    withdraw_gates(goal, |observation| {
+        if key::asks_who_merges(observation) {
             still_asked.iter().all(|key| **key != *observation.key)
         } else {
             is_behind && key::asks_about_a_push(observation)
-        };
-        if is_moot && goal.open_gates().any(|open| open.id == gate) {
-            proposals.push(WorkflowProposal::withdrawal(gate));
         }
-    }
-    proposals
+    })
 }

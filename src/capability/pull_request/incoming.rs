@@ -1,26 +1,26 @@
 //! Finding the merges that an open pull request needs, and fetching their commits.
 
-use crate::capability::issue_fix::merge::{self, NeededMerge, Source};
-use crate::capability::issue_fix::{IssueFixSettings, key, publish};
 use crate::capability::provider::github::Pull;
+use crate::capability::pull_request::merge::{self, NeededMerge, Source};
+use crate::capability::pull_request::{PullTarget, key, publish};
 use crate::capability::view::WorkflowView;
 use crate::kernel::goal::workflow::WorkflowProposal;
 use crate::model::{Code, FaultKind, Oid, ProviderFault};
 use crate::ops::Result;
 
-/// What follows from the commits that the fix lacks.
+/// What follows from the commits that the work lacks.
 pub struct Incoming {
     pub proposals: Vec<WorkflowProposal>,
-    /// The pull request has commits that the fix lacks. Until they are merged a push would fail,
+    /// The pull request has commits that the work lacks. Until they are merged a push would fail,
     /// and a todo about CI or a review would be done on the wrong code.
     pub is_behind: bool,
 }
 
-pub fn find(view: WorkflowView, settings: &IssueFixSettings, pull: &Pull) -> Result<Incoming> {
+pub fn find(view: WorkflowView, target: &PullTarget, pull: &Pull) -> Result<Incoming> {
     let goal = view.goal;
     let merge_of = |source| NeededMerge {
         goal,
-        settings,
+        target,
         pull,
         source,
     };
@@ -56,10 +56,10 @@ fn is_behind(view: WorkflowView, pull: &Pull) -> Result<bool> {
     }
     let code = view.code()?;
     let last_offered = key::offers(goal).last().and_then(publish::offered_commit);
-    // A worktree that is on some other branch says nothing of the fix.
-    let is_the_fix =
+    // A worktree that is on some other branch says nothing of the work.
+    let is_the_work =
         goal.goal.branch.is_some() || last_offered.is_some_and(|it| has(view, &code, it));
-    Ok(is_the_fix && !has(view, &code, &pull.head.sha))
+    Ok(is_the_work && !has(view, &code, &pull.head.sha))
 }
 
 /// Whether a commit is in the code's history.

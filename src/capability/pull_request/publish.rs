@@ -1,27 +1,25 @@
 //! When to offer the owner a push, and what follows if the offer comes to nothing. No I/O.
 //!
-//! A new offer needs a todo that was closed since the last one, the owner's approval, or somebody
+//! A new offer needs work that was finished since the last one, the owner's approval, or somebody
 //! else's push. So the workflow cannot ask again and again.
 
 use serde_json::Value;
 
-use crate::capability::issue_fix::key::{self, FixKey};
-use crate::capability::issue_fix::{answer_to, with_todo};
 use crate::capability::provider::github::Pull;
+use crate::capability::pull_request::key::{self, PullKey};
+use crate::capability::pull_request::{answer_to, with_todo};
 use crate::kernel::GoalState;
 use crate::kernel::gate::effect;
 use crate::kernel::goal::workflow::WorkflowProposal;
-use crate::model::{
-    Answer, Effect, EffectStage, Observation, Oid, Status, Text, Todo, TodoKind, Verdict,
-};
+use crate::model::{Answer, Effect, EffectStage, Observation, Oid, Text, Verdict};
 
 const MAX_OUTPUT_CHARS: usize = 400;
 
-/// What to do about publishing the fix.
+/// What to do about publishing the work.
 pub enum PublishAction {
     Wait,
     Propose(Box<WorkflowProposal>),
-    /// Look at the code, run the check, and offer the push.
+    /// Look at the code, and offer the push.
     Offer,
 }
 
@@ -31,7 +29,7 @@ enum OfferStatus<'a> {
     Pending,
     /// The push succeeded, or none was needed.
     Done,
-    /// Somebody else pushed before the owner answered.
+    /// Before the owner answered, somebody else pushed, or more work came up.
     Withdrawn,
     Unpublished(Setback<'a>),
 }
@@ -42,18 +40,16 @@ struct Setback<'a> {
     failed_push: Option<&'a Effect>,
 }
 
-pub fn next_action(goal: &GoalState, pull: Option<&Pull>) -> PublishAction {
-    if !is_idle(goal) {
-        return PublishAction::Wait;
-    }
-    let Some(offer) = key::offers(goal).last() else {
+/// `work` stands for the finished work. An offer has that as its data.
+pub fn next_action(goal: &GoalState, pull: Option<&Pull>, work: &Value) -> PublishAction {
+    let Some(offer) = key::current_offer(goal) else {
         return PublishAction::Offer;
     };
     let status = status_of(goal, offer);
     if matches!(status, OfferStatus::Pending) {
         return PublishAction::Wait;
     }
-    if offer.data != work_done(goal) || matches!(status, OfferStatus::Withdrawn) {
+    if offer.data != *work || matches!(status, OfferStatus::Withdrawn) {
         return PublishAction::Offer;
     }
     // The owner may have pushed it by hand.
@@ -64,23 +60,8 @@ pub fn next_action(goal: &GoalState, pull: Option<&Pull>) -> PublishAction {
     }
 }
 
-/// Whether no work is left to do. A deferred todo does not count, since it may wait for the merge.
-pub fn is_idle(goal: &GoalState) -> bool {
-    work_todos(goal).all(|todo| todo.is_closed() || todo.state.status == Status::Deferred)
-}
-
-/// The number of closed todos. An offer has this as its data, so that later work can be noticed.
-pub fn work_done(goal: &GoalState) -> Value {
-    let closed = work_todos(goal).filter(|todo| todo.is_closed());
-    closed.count().into()
-}
-
 pub fn offered_commit(offer: &Observation) -> Option<&Oid> {
     offer.code.as_ref()?.head.as_ref()
-}
-
-fn work_todos(goal: &GoalState) -> impl Iterator<Item = &Todo> {
-    goal.todos.iter().filter(|todo| todo.kind == TodoKind::Work)
 }
 
 fn status_of<'a>(goal: &'a GoalState, offer: &Observation) -> OfferStatus<'a> {
@@ -108,24 +89,28 @@ fn status_of<'a>(goal: &'a GoalState, offer: &Observation) -> OfferStatus<'a> {
 /// Follows the owner's advice if there is any, and otherwise asks the owner what to do.
 fn after_setback(goal: &GoalState, offer: &Observation, setback: &Setback) -> PublishAction {
     let offer_rank = offer.rank;
-    let question = FixKey::Unpublished { offer_rank }.find(goal);
+    let question = PullKey::Unpublished { offer_rank }.find(goal);
     let reply = question.and_then(|question| answer_to(goal, question));
+    let asked_at = question.and_then(|question| question.gate);
+    if reply.is_none() && asked_at.is_some_and(|gate| goal.workflow_withdrew(gate)) {
+        return PublishAction::Offer;
+    }
     let written_reply = reply.filter(|reply| reply.verdict == Verdict::Answered);
     let advice = setback.rejection.or(written_reply);
 
     if let Some(advice) = advice.and_then(|answer| answer.text.as_ref()) {
         let summary = "the owner asked for changes before the push";
         let text = format!(
-            "Change the fix as the owner asks, before it is offered for a push again.\n{advice}"
+            "Change the work as the owner asks, before it is offered for a push again.\n{advice}"
         );
-        let proposal = with_todo(FixKey::Advice { offer_rank }, summary, &text);
+        let proposal = with_todo(PullKey::Advice { offer_rank }, summary, &text);
         return PublishAction::Propose(Box::new(proposal));
     }
     let proposal = match reply.map(|reply| reply.verdict) {
         Some(Verdict::Approved) => return PublishAction::Offer,
         Some(Verdict::Answered | Verdict::Rejected) => WorkflowProposal::new(
-            FixKey::Left { offer_rank },
-            "the fix stays unpublished until another todo is done",
+            PullKey::Left { offer_rank },
+            "the work stays unpublished until another todo is done",
         ),
         None => ask_whether_to_retry(offer_rank, setback),
     };
@@ -136,11 +121,11 @@ fn ask_whether_to_retry(offer_rank: u64, setback: &Setback) -> WorkflowProposal 
     let summary = if setback.rejection.is_some() {
         "the push was rejected"
     } else {
-        "publishing the fix failed"
+        "publishing the work failed"
     };
     let mut question = format!(
         "Offer the push again, now that {summary}? Approve for that, answer with --text to have \
-         the fix changed first, or reject to leave it."
+         the work changed first, or reject to leave it."
     );
     if let Some(push) = setback.failed_push
         && let Some(run) = &push.run
@@ -151,6 +136,6 @@ fn ask_whether_to_retry(offer_rank: u64, setback: &Setback) -> WorkflowProposal 
     }
     WorkflowProposal {
         gate: Some(Text::clipped(&question).into()),
-        ..WorkflowProposal::new(FixKey::Unpublished { offer_rank }, summary)
+        ..WorkflowProposal::new(PullKey::Unpublished { offer_rank }, summary)
     }
 }
