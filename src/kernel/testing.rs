@@ -17,6 +17,7 @@ use std::str::FromStr;
 
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::gate::{self, GateReply, Question};
+use crate::kernel::share::legal::tests::check_draft;
 use crate::kernel::todo::plan::{self, NewTodo};
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
 use crate::kernel::turn::review::Reviewer;
@@ -83,7 +84,7 @@ impl World {
     }
 
     /// Applies a rule to the goal. As in the store, its edits are kept if it succeeds, or if it
-    /// refuses and asks for them to go on record.
+    /// refuses and asks for them to go on record. Edits that break an invariant fail the test.
     pub fn run<T>(
         &mut self,
         caller: &Caller,
@@ -113,6 +114,9 @@ impl World {
         let mut draft = Draft::new(self.state.clone(), inputs);
         let result = rule(&mut draft);
         if result.is_ok() || draft.edits.on_record {
+            if let Err(violation) = check_draft(&self.state, &draft) {
+                panic!("the store would refuse this change, which {violation}");
+            }
             self.state = draft.state;
             self.last_edits = draft.edits;
         }
@@ -135,6 +139,7 @@ impl World {
     /// Changes a todo directly, with no rule in the way.
     pub fn change_todo(&mut self, id: TodoId, change: impl FnOnce(&mut Todo)) {
         let changed = self.run(&owner(), |tx| {
+            tx.require_owner("set a scene")?;
             change(tx.edit(id)?);
             Ok(())
         });

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::kernel::share::legal::Violation;
 use crate::model::{
     ErrorCode, Explain, Explanation, FORMAT, GitStep, Hint, NextStep, Noun, Oid, PublicKey, Text,
     excerpt, shell_word,
@@ -69,6 +70,9 @@ pub enum StoreError {
          Correct the input that it is made from, and try again"
     )]
     WouldNotReadBack { path: String, problem: String },
+    /// A commit that verification would refuse. It was not written, so the state is sound.
+    #[error("nothing was changed, because of a fault in loopx: the commit {0}")]
+    WouldBreakRule(Violation),
     /// Another writer is in the way, and the same call may succeed later.
     #[error("{0}")]
     Busy(String),
@@ -354,6 +358,7 @@ impl Explain for StoreError {
             Self::NewerFormat(_) => ErrorCode::NewerFormat.next(NextStep::Version),
             Self::TooLarge { .. } => ErrorCode::LimitExceeded.next(Hint::Help),
             Self::WouldNotReadBack { .. } => ErrorCode::InvalidInput.next(Hint::Help),
+            Self::WouldBreakRule(_) => ErrorCode::WritebackFailed.next(NextStep::Version),
             Self::Busy(_) => ErrorCode::Busy.next(Hint::Retry),
             Self::UntrustedKey(key) => {
                 ErrorCode::UntrustedKey.next(NextStep::Trust(key.to_string()))

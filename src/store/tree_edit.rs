@@ -153,6 +153,11 @@ impl<'a> TreeEdit<'a> {
         &self.changes
     }
 
+    /// The new files' contents.
+    pub fn blobs(&self) -> &[Object] {
+        &self.blobs
+    }
+
     /// The new tree, with every new object that it needs.
     pub fn finish(self) -> Result<NewTree> {
         let files = self.changes.iter();

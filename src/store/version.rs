@@ -16,6 +16,22 @@ pub(super) struct VerifiedTip {
     pub length: usize,
 }
 
+impl VerifiedTip {
+    /// As it is saved. An older loopx neither writes the last word nor reads it.
+    pub fn to_line(&self) -> String {
+        format!("{} {} {} legal\n", self.root, self.commit, self.length)
+    }
+
+    pub fn parse(line: &str) -> Option<Self> {
+        let mut words = line.strip_suffix('\n')?.split(' ');
+        Some(Self {
+            root: words.next()?.parse().ok()?,
+            commit: words.next()?.parse().ok()?,
+            length: words.next()?.parse().ok()?,
+        })
+    }
+}
+
 /// One commit of the state. The store needs it in order to read a record on demand.
 #[derive(Clone, Debug)]
 pub struct Version {

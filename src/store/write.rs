@@ -3,7 +3,7 @@
 //! The caller, `ops::write`, takes these steps in this order. Crash safety rests on it.
 //!
 //! 1. [`Store::lock`] waits for this clone's other writers.
-//! 2. [`Store::propose`] builds the tree in memory, reads its new files back, and picks the key.
+//! 2. [`Store::propose`] builds the tree in memory, checks it as a reader will, and picks the key.
 //! 3. [`Store::sign`] signs the commit and syncs its objects to disk. No ref names them yet.
 //! 4. [`Store::publish`] swaps the ref. Only this step changes the state.
 
@@ -20,6 +20,7 @@ use crate::store::git::tree::NewTree;
 use crate::store::keys::{Keys, Signer};
 use crate::store::tree_edit::TreeEdit;
 use crate::store::verify::commit::role_needed;
+use crate::store::verify::step;
 use crate::store::version::VerifiedTip;
 use crate::store::{Result, SETTINGS_FILE, Store, StoreError, TRUST_FILE, Version};
 use crate::sys::git::Running;
@@ -144,13 +145,16 @@ impl Store {
         if tree.changes().is_empty() {
             return Ok(None);
         }
-        // This is the verifier's own rule, so a commit that it would refuse is never written.
+        // These are the verifier's own rules, so a commit that it would refuse is never written.
         let mut role = role_needed(tree.changes()).map_err(|fault| StoreError::BadCommit {
             commit: parent.commit.clone(),
             fault,
         })?;
         if draft.edits.by_owner {
             role = Role::Owner;
+        }
+        if role == Role::Agent {
+            step::check_draft(&self.repo, parent.tree, draft, tree.changes(), tree.blobs())?;
         }
         let signer = Keys(&self.repo.env).signer(trust, role, &draft.caller)?;
         Ok(Some(UnsignedCommit {

@@ -114,7 +114,8 @@ impl MadeUpHistory {
     /// The files that a commit writes.
     fn files(&self, commit: usize) -> Vec<StateFile> {
         if commit.is_multiple_of(2) {
-            return vec![self.receipt(commit, "kind: opened\nslots: 45\n")];
+            let opening = self.receipt(commit, "kind: opened\nslots: 45\n");
+            return vec![opening, self.todo(commit)];
         }
         let result = if self.is_last_of_its_todo(commit) {
             "completion"
@@ -156,7 +157,8 @@ impl MadeUpHistory {
 
     fn evidence(&self, commit: usize) -> StateFile {
         let text = format!(
-            "id: ev_{id}\ngrade: observed\nkind: file\npath: src/0/0.txt\n\
+            "id: ev_{id}\ngrade: verified\nkind: check\ncommand: \"true\"\n\
+             outcome: passed\nexit_code: 0\n\
              {subject}{code}by: bench\nat: {at}\n",
             id = id(IdKind::Evidence, commit),
             subject = self.turn_and_todo(commit),
@@ -169,13 +171,25 @@ impl MadeUpHistory {
         }
     }
 
-    /// The todo as it stands after a commit that settles a turn.
+    /// The lines of YAML for the turn that a commit opens.
+    fn claim(&self, commit: usize) -> String {
+        format!(
+            "claim:\n  agent: bench\n  turn: turn_{turn}\n  opened_at: {at}\n  renewed_at: {at}\n  \
+             expires_at: {end}\n  place:\n    clone: bench\n    worktree: bench\n  {code}\n",
+            turn = id(IdKind::Turn, commit / 2),
+            at = self.yaml_time_of(commit),
+            end = self.yaml_time_of(commit + 1),
+            code = self.code.trim_end().replace('\n', "\n  "),
+        )
+    }
+
+    /// The todo as it stands after a commit.
     fn todo(&self, commit: usize) -> StateFile {
         let number = self.todo_of(commit);
         let settling_commits = (0..=commit)
             .rev()
-            .step_by(2)
             .take_while(|earlier| self.todo_of(*earlier) == number)
+            .filter(|earlier| !earlier.is_multiple_of(2))
             .take(LINKED_TURNS);
         let mut turns = String::new();
         let mut evidence = String::new();
@@ -190,9 +204,15 @@ impl MadeUpHistory {
         let status = if is_done { "done" } else { "open" };
         let mut text = format!(
             "id: todo_{id}\ntext: Old work {number}\nstatus: {status}\nworked_by:\n  - bench\n\
-             turns:\n{turns}evidence:\n{evidence}\
-             rank: {number}\ncreated_by: bench\ncreated_at: {at}\n"
+             rank: {number}\ncreated_by: bench\ncreated_at: {start}\n",
+            start = self.yaml_time_of(0),
         );
+        if !turns.is_empty() {
+            text += &format!("turns:\n{turns}evidence:\n{evidence}");
+        }
+        if commit.is_multiple_of(2) {
+            text += &self.claim(commit);
+        }
         if is_done {
             text += &format!("closed_at: {at}\n");
         }

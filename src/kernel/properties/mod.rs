@@ -2,6 +2,7 @@
 //! moving clock, never break an invariant, and the same calls always end in the same state.
 //!
 //! `strategies` draws the calls, `calls` applies them, and `invariants` says what must hold after each.
+//! `World` also checks each write as `verify` would, by `share::legal`.
 
 mod calls;
 mod invariants;

@@ -1,4 +1,4 @@
-//! `verify`: check the signature and the authority of every commit, from the root to the tip.
+//! `verify`: check every commit's signature and authority, and that each agent's step was legal.
 //!
 //! An ordinary read checks only the commits that are new since the last one. This trusts no cache,
 //! and writes nothing. A bad commit is an error, whose next step is `repair`.

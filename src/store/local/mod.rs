@@ -200,18 +200,17 @@ impl Local {
 impl Local {
     /// If the file is missing or torn, everything is verified again and the root is pinned anew.
     pub(super) fn verified_tip(&self) -> Option<VerifiedTip> {
-        let text = std::fs::read_to_string(self.verified_file()).ok()?;
-        let mut words = text.strip_suffix('\n')?.split(' ');
-        Some(VerifiedTip {
-            root: words.next()?.parse().ok()?,
-            commit: words.next()?.parse().ok()?,
-            length: words.next()?.parse().ok()?,
-        })
+        VerifiedTip::parse(&std::fs::read_to_string(self.verified_file()).ok()?)
+    }
+
+    /// As `verified_tip`, unless an older loopx saved it, which checked keys and nothing more.
+    pub(super) fn tip_with_legal_steps(&self) -> Option<VerifiedTip> {
+        let line = std::fs::read_to_string(self.verified_file()).ok()?;
+        VerifiedTip::parse(&line).filter(|tip| tip.to_line() == line)
     }
 
     pub(super) fn save_verified_tip(&self, pin: &VerifiedTip) -> io::Result<()> {
-        let line = format!("{} {} {}\n", pin.root, pin.commit, pin.length);
-        files::replace(&self.verified_file(), line.as_bytes())
+        files::replace(&self.verified_file(), pin.to_line().as_bytes())
     }
 
     /// As `save_verified_tip`, for where a failure only costs the next command some verifying.

@@ -79,7 +79,7 @@ impl Store {
     fn save_read(&self, version: &Version) {
         self.cache.borrow_mut().is_worth_saving = true;
         let tip = version.to_tip();
-        if self.local.verified_tip().as_ref() == Some(&tip) {
+        if self.local.tip_with_legal_steps().as_ref() == Some(&tip) {
             return;
         }
         // A slow reader must not move the verified tip back behind a writer that overtook it.

@@ -66,6 +66,17 @@ pub struct Join {
 }
 
 impl Join {
+    /// A file's content in each common ancestor that has it.
+    pub fn blobs_in_bases(&self, repo: &Repo, path: &str) -> Result<Vec<ObjectId>> {
+        let mut blobs = vec![];
+        for base in &self.bases {
+            if let Some((_, blob)) = repo.lookup(*base, path.as_bytes())? {
+                blobs.push(blob);
+            }
+        }
+        Ok(blobs)
+    }
+
     /// Whether a key has a role for this merge: on the side that has all of the owner's changes,
     /// or on both sides if neither has.
     pub fn allows(&self, trusts: &BothSides<Trust>, key: &PublicKey, role: Role) -> bool {

@@ -12,16 +12,15 @@ use serde_yaml::Value;
 use crate::kernel::authority::path_rule;
 use crate::kernel::share::merge::{self, FileVersions, MergedFile};
 use crate::kernel::{Caller, Draft, Inputs, Refusal};
-use crate::model::{
-    Addition, Change, Conflict, Content, GoalId, Oid, Op, Role, Time, Todo, Trust, counted,
-};
+use crate::model::{Addition, Change, Conflict, GoalId, Oid, Op, Role, Time, Todo, Trust, counted};
 use crate::shell;
-use crate::store::git::repo::parse_content;
 use crate::store::git::tree::NewTree;
 use crate::store::keys::{Keys, Signer};
 use crate::store::read::file;
 use crate::store::share::join::{BothSides, Join, MergeVerdict, Side, is_owner_file};
 use crate::store::tree_edit::TreeEdit;
+use crate::store::verify;
+use crate::store::verify::step::blob_of;
 use crate::store::write::{Ancestry, message_by};
 use crate::store::{
     PullOptions, Repo, Result, Store, StoreError, TRUST_FILE, UnsignedCommit, Version,
@@ -73,6 +72,11 @@ impl Store {
             MergeVerdict::AgentMaySign if revoked.is_none() => Role::Agent,
             MergeVerdict::AgentMaySign | MergeVerdict::NeedsOwner => Role::Owner,
         };
+        if role == Role::Agent
+            && let Some(violation) = verify::merge::violation(repo, &join, tree)?
+        {
+            return Err(StoreError::WouldBreakRule(violation));
+        }
         let signer = self.merge_signer(&join, &trusts, role, options.caller)?;
         let conflicts = conflicts_in(draft);
         let summary = summary(&theirs.commit, &conflicts);
@@ -203,7 +207,7 @@ impl<'a> Union<'a> {
 
     fn merge_file(&mut self, difference: &Change, blobs: BothSides<ObjectId>) -> Result<()> {
         let path = &*difference.path;
-        let base_blobs = self.blobs_in_bases(path)?;
+        let base_blobs = self.join.blobs_in_bases(self.repo, path)?;
         let only_theirs_changed =
             !base_blobs.is_empty() && base_blobs.iter().all(|base| *base == blobs.ours);
         if only_theirs_changed {
@@ -244,17 +248,6 @@ impl<'a> Union<'a> {
         }
         Ok(())
     }
-
-    /// The file's content in each common ancestor that has it.
-    fn blobs_in_bases(&self, path: &str) -> Result<Vec<ObjectId>> {
-        let mut blobs = vec![];
-        for base in &self.join.bases {
-            if let Some((_, blob)) = self.repo.lookup(*base, path.as_bytes())? {
-                blobs.push(blob);
-            }
-        }
-        Ok(blobs)
-    }
 }
 
 impl MergedInGoal {
@@ -269,11 +262,6 @@ impl MergedInGoal {
     }
 }
 
-fn blob_of(content: Option<&Content>) -> Option<ObjectId> {
-    let (_, blob) = parse_content(content?)?;
-    Some(blob)
-}
-
 fn goal_of(path: &str) -> Option<GoalId> {
     let folder = path.strip_prefix("goals/")?.split('/').next()?;
     GoalId::from_stored(folder).ok()
@@ -284,7 +272,7 @@ fn parse_blob<T: DeserializeOwned>(repo: &Repo, path: &str, blob: ObjectId) -> R
 }
 
 /// Reads a file that every state has.
-pub(super) fn parse_file<T: DeserializeOwned>(
+pub(in crate::store) fn parse_file<T: DeserializeOwned>(
     repo: &Repo,
     tree: ObjectId,
     path: &str,

@@ -12,7 +12,7 @@
 mod clocks;
 mod import;
 pub(super) mod join;
-mod merge;
+pub(super) mod merge;
 pub(super) mod pull;
 pub(super) mod push;
 

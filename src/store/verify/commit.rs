@@ -2,19 +2,25 @@
 //!
 //! The paths that a commit changes decide which role it needs, by `kernel::authority::path_rule`.
 //! The commit is valid if its parent's `trust.yaml` gives that role to the key that signed it.
+//! If that key is not an owner's, the change must also be a legal step (`kernel::share::legal`).
 
 use std::collections::HashMap;
 
 use gix::ObjectId;
 use gix::objs::{CommitRefIter, Kind};
+use gix::odb::pack::cache::lru::StaticLinkedList;
 
 use crate::kernel::authority::path_rule;
+use crate::kernel::share::legal::Violation;
 use crate::model::{Change, Oid, PublicKey, Role, Trust};
 use crate::store::git::ancestry::ListedCommit;
 use crate::store::git::repo::{to_gix, unreadable};
-use crate::store::read::file;
+use crate::store::read::file::{self, FormatNumber};
 use crate::store::share::join::{BothSides, MergeVerdict, is_owner_file};
+use crate::store::share::merge::parse_file;
 use crate::store::tree_edit::PLAIN_FILE_MODE;
+use crate::store::verify::merge;
+use crate::store::verify::step::StepReader;
 use crate::store::{Commit, Repo, Result, SETTINGS_FILE, StoreError, TRUST_FILE, keys};
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
@@ -67,14 +73,19 @@ pub(super) struct Verifier {
     repo: Repo,
     /// Each `trust.yaml` that has been parsed, by its blob. Most commits share one.
     trust_files: HashMap<ObjectId, Trust>,
+    steps: StepReader,
 }
 
 impl Verifier {
     pub fn new(mut repo: Repo) -> Self {
         repo.gix.object_cache_size(OBJECT_CACHE_BYTES);
+        // A packed object is often a delta on one that the commit before has just read.
+        let objects = &mut repo.gix.objects;
+        objects.set_pack_cache(|| Box::new(StaticLinkedList::<64>::new(OBJECT_CACHE_BYTES)));
         Self {
             repo,
             trust_files: HashMap::new(),
+            steps: StepReader::default(),
         }
     }
 
@@ -99,28 +110,28 @@ impl Verifier {
                 // A root is judged by its own `trust.yaml`. Any key in it may make an empty store.
                 let mut changes = self.repo.diff(self.repo.empty_tree(), commit.tree)?;
                 changes.retain(|change| !matches!(&*change.path, SETTINGS_FILE | TRUST_FILE));
-                self.check_changes(&commit, &key, &changes, commit.tree)
+                self.check_changes(&commit, &key, &changes, None)
             }
             [parent] => {
                 let parent_tree = self.repo.tree_of(Some(parent))?;
                 let changes = self.repo.diff(parent_tree, commit.tree)?;
-                self.check_changes(&commit, &key, &changes, parent_tree)
+                self.check_changes(&commit, &key, &changes, Some(parent_tree))
             }
             [theirs, ours] => self.check_merge(&commit, &key, BothSides { ours, theirs }),
             _ => Err(bad(&commit, "it has more than two parents")),
         }
     }
 
-    /// Checks that the `trust.yaml` in `trust_tree` lets this key make these changes.
+    /// Checks that the parent's `trust.yaml`, or a root's own, lets this key make these changes.
     fn check_changes(
         &mut self,
         commit: &Commit,
         key: &PublicKey,
         changes: &[Change],
-        trust_tree: ObjectId,
+        parent_tree: Option<ObjectId>,
     ) -> Result<()> {
         let role = role_needed(changes).map_err(|fault| bad(commit, fault))?;
-        let trust = self.trust_in(trust_tree)?;
+        let trust = self.trust_in(parent_tree.unwrap_or(commit.tree))?;
         if !trust.allows(key, Role::Agent) {
             return Err(untrusted(commit, key));
         }
@@ -131,7 +142,38 @@ impl Verifier {
                 format!("it changes {path}, which is the owner's, and is signed by an agent key");
             return Err(bad(commit, fault));
         }
-        Ok(())
+        if trust.allows(key, Role::Owner) {
+            return Ok(());
+        }
+        let repo = &self.repo;
+        let before = parent_tree.unwrap_or(repo.empty_tree());
+        let violation = self.steps.violation(repo, before, commit.tree, changes);
+        self.refuse_if_illegal(commit, key, violation)
+    }
+
+    fn refuse_if_illegal(
+        &mut self,
+        commit: &Commit,
+        key: &PublicKey,
+        violation: Result<Option<Violation>>,
+    ) -> Result<()> {
+        if matches!(violation, Ok(None)) || self.has_newer_format(commit.tree) {
+            return Ok(());
+        }
+        let Some(violation) = violation? else {
+            return Ok(());
+        };
+        let mut listed = self.trust_in(commit.tree)?.keys.iter();
+        let name = listed.find(|it| it.key == *key).map_or("", |it| &it.name);
+        let fingerprint = keys::fingerprint(key);
+        let fault = format!("signed by the agent key `{name}` ({fingerprint}), it {violation}");
+        Err(bad(commit, fault))
+    }
+
+    /// A newer format has rules of its own. Loading such a state fails, and says to upgrade.
+    fn has_newer_format(&self, tree: ObjectId) -> bool {
+        let format = parse_file::<FormatNumber>(&self.repo, tree, SETTINGS_FILE);
+        format.is_ok_and(|it| matches!(it.require_supported(), Err(StoreError::NewerFormat(_))))
     }
 
     fn check_merge(
@@ -163,7 +205,11 @@ impl Verifier {
         if !join.allows(&trusts, key, Role::Agent) {
             return Err(untrusted(commit, key));
         }
-        Ok(())
+        if join.allows(&trusts, key, Role::Owner) {
+            return Ok(());
+        }
+        let violation = merge::violation(&self.repo, &join, commit.tree);
+        self.refuse_if_illegal(commit, key, violation)
     }
 
     fn trust_in(&mut self, tree: ObjectId) -> Result<&Trust> {

@@ -4,9 +4,13 @@
 //! that this clone verified, and has only valid commits. No clock is read. An ordinary read checks
 //! only the commits after the last verified tip.
 //!
-//! `commit` says what makes one commit valid, and `share::join` what makes a merge valid.
+//! `commit` says what makes one commit valid, and `share::join` what makes a merge valid. For a
+//! commit that an agent's key signed, `step` and `merge` put its change to the kernel's invariants.
 
 pub(super) mod commit;
+mod goals;
+pub(super) mod merge;
+pub(super) mod step;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -34,7 +38,18 @@ impl Store {
             // This tells a deleted ref from one that never was.
             None => self.verify_new_commits()?.commit,
         };
-        let found = self.verify_since(None, &tip, progress)?;
+        let found = self.verify_all(known, &tip, progress)?;
+        self.read_at(found, now)
+    }
+
+    /// Checks every commit up to `tip`, and that none is lost of what this clone knew.
+    fn verify_all(
+        &self,
+        known: Option<VerifiedTip>,
+        tip: &Oid,
+        progress: VerifyProgress,
+    ) -> Result<VerifiedTip> {
+        let found = self.verify_since(None, tip, progress)?;
         if let Some(known) = known {
             if known.root != found.root {
                 return Err(StoreError::DifferentRoot {
@@ -43,8 +58,8 @@ impl Store {
                 });
             }
             if self.repo.has(&known.commit)
-                && known.commit != tip
-                && !self.repo.is_ancestor(&known.commit, &tip)
+                && known.commit != *tip
+                && !self.repo.is_ancestor(&known.commit, tip)
             {
                 return Err(StoreError::Rewound {
                     verified: known.commit,
@@ -52,7 +67,7 @@ impl Store {
                 });
             }
         }
-        self.read_at(found, now)
+        Ok(found)
     }
 
     /// Verifies and loads any history in this repository, such as one under a backup ref.
@@ -64,7 +79,8 @@ impl Store {
     pub(super) fn verify_new_commits(&self) -> Result<VerifiedTip> {
         // Writers save the verified tip after they move the ref. It is read first here, so that it
         // cannot be ahead of the ref that is read next.
-        let known = self.local.verified_tip();
+        let checked = self.local.tip_with_legal_steps();
+        let known = checked.clone().or_else(|| self.local.verified_tip());
         let Some(tip) = self.repo.read_ref(STATE_REF)? else {
             return match known {
                 Some(known) if self.repo.has(&known.commit) => Err(StoreError::Rewound {
@@ -74,9 +90,11 @@ impl Store {
                 _ => Err(StoreError::NotConnected),
             };
         };
-        match known {
-            Some(known) if known.commit == tip => Ok(known),
-            known => self.verify_since(known.as_ref(), &tip, NO_PROGRESS),
+        match checked {
+            Some(checked) if checked.commit == tip => Ok(checked),
+            Some(checked) => self.verify_since(Some(&checked), &tip, NO_PROGRESS),
+            // What an older loopx verified still pins the history, but its steps were not checked.
+            None => self.verify_all(known, &tip, NO_PROGRESS),
         }
     }
 

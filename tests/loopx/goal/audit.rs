@@ -217,7 +217,13 @@ fn a_forged_audit_does_not_stand_in_for_the_owners_verdict() {
         let audit = passed
             .replace(real_id, &format!("id: {id}"))
             .replace(&rejected, gate);
-        site.forge_as_agent(&format!("goals/g/receipts/audits/00/{id}.yaml"), &audit);
+        let path = format!("goals/g/receipts/audits/00/{id}.yaml");
+        site.forge_as_agent(&path, &audit);
+        site.agent("ann", "status")
+            .refused_saying("state_damaged", "the owner must judge");
+        site.agent("ann", "repair").ok();
+        // Whichever key signed it, it does not count.
+        site.forge(Some(&site.key("owner")), &[(&path, Some(&audit))]);
         assert_eq!(site.should_run("ann")["decision"], "plan", "{id}");
     }
 }

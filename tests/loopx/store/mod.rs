@@ -3,6 +3,7 @@
 mod crashes;
 mod files;
 mod idempotency;
+mod legal;
 mod races;
 mod read_back;
 mod repair;

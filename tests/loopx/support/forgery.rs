@@ -39,6 +39,28 @@ impl Site {
         self.forge(Some(&self.key("agent")), &[(path, Some(content))])
     }
 
+    /// Replaces some text in the one file whose path contains `part`, signed with the agent key.
+    #[track_caller]
+    pub fn forge_edit(&self, part: &str, old: &str, new: &str) -> String {
+        let path = self.state_path(part);
+        let content = self.state_file(&path);
+        assert!(content.contains(old), "{old} in {content}");
+        self.forge_as_agent(&path, &content.replace(old, new))
+    }
+
+    /// Makes the state a commit with the files of `tree` and these parents, signed with the agent
+    /// key, and returns it.
+    pub fn forge_commit(&self, tree: &str, parents: &[&str]) -> String {
+        let key = self.key("agent");
+        let commit = self.git(&format!(
+            "-c gpg.format=ssh commit-tree -S'{}' -p {} -m 'By hand' {tree}^{{tree}}",
+            key.display(),
+            parents.join(" -p ")
+        ));
+        self.git(&format!("update-ref refs/loopx/state {commit}"));
+        commit
+    }
+
     /// The path of the one file in the state whose path contains `part`.
     #[track_caller]
     pub fn state_path(&self, part: &str) -> String {
