@@ -15,6 +15,7 @@ use crate::cli::serve::hook::HookArgs;
 use crate::cli::setup::template::TemplateCommand;
 use crate::cli::store::history::{DiffArgs, HistoryArgs};
 use crate::cli::todo::monitor;
+use crate::cli::turn::blame::BlameArgs;
 use crate::cli::turn::handoff::HandoffArgs;
 use crate::cli::turn::logs::LogsArgs;
 use crate::cli::turn::review::ReviewCommand;
@@ -150,6 +151,10 @@ pub enum Command {
     Status(status::StatusArgs),
     /// What happened, newest first
     History(HistoryArgs),
+    /// What turns have cost, by todo, agent, day or goal
+    Spend(goal::spend::SpendArgs),
+    /// The turn, the todo and the reason behind a line
+    Blame(BlameArgs),
     /// What changed between two versions of the state
     Diff(DiffArgs),
     /// Why the loop is not moving, and the command that mends it
@@ -175,7 +180,7 @@ pub enum Command {
     /// List, add and revoke the keys that may sign
     #[command(subcommand)]
     Trust(store::TrustCommand),
-    /// Check the signature and the authority of every commit
+    /// Check that every commit is signed, within its key's authority, and legal
     Verify,
     /// Return to the last valid commit, keeping the rest under a backup ref
     Repair(store::RepairArgs),

@@ -38,6 +38,8 @@ impl Command {
             Self::Hook(args) => hook::hook(session, args),
             Self::Status(args) => status::status(session, args),
             Self::History(args) => store::history::history(session, args),
+            Self::Spend(args) => goal::spend::spend(session, args),
+            Self::Blame(args) => turn::blame::blame(session, args),
             Self::Diff(args) => store::history::diff(session, args),
             Self::Diagnose(args) => status::diagnose(session, args),
             Self::Dashboard(args) => dashboard::dashboard(session, args),

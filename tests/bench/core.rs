@@ -1,4 +1,4 @@
-//! Everyday reads and writes, the cost of checking the write scope, and verification.
+//! Everyday reads and writes, and the cost of checking the write scope.
 
 use std::time::Duration;
 
@@ -134,19 +134,4 @@ pub fn guard() {
         let what = format!("Added to `{command}` by 50,000 files");
         compare(&what, added.median(), "`git status`", git_status.median());
     }
-}
-
-/// Checking every commit of a long history.
-pub fn verify() {
-    let rig = Rig::new(1, 1).aged(5000, 10_000);
-    let mut times = Series::default();
-    for _ in 0..3 {
-        times.push(rig.time("loopx verify"));
-    }
-    let seconds = times.median() / 1000.0;
-    row(
-        "`verify`, 10,000 commits of turns",
-        &format!("{seconds:.2} s"),
-        "",
-    );
 }

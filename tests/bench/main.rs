@@ -8,6 +8,7 @@ mod aged;
 mod branch;
 mod core;
 mod disk;
+mod history;
 mod hook;
 mod hosted;
 mod import;
@@ -25,7 +26,8 @@ const PARTS: &[(&str, fn())] = &[
     ("everyday", core::everyday),
     ("guard", core::guard),
     ("snapshots", snapshots::snapshots),
-    ("verify", core::verify),
+    ("verify", history::verify),
+    ("questions", history::questions),
     ("scale", scale::scale),
     ("tenfold", scale::tenfold),
     ("hook", hook::hook),

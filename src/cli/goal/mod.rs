@@ -4,6 +4,7 @@ pub mod branch;
 pub mod flags;
 pub mod import;
 pub mod quota;
+pub mod spend;
 mod start;
 pub mod status;
 

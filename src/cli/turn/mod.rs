@@ -2,6 +2,7 @@
 //!
 //! The modules below hold `task-lease`, `handoff`, and the verbs of `turn`.
 
+pub mod blame;
 mod changes;
 pub mod handoff;
 pub mod host_flags;

@@ -4,7 +4,9 @@
 //! whether earlier work is still there. The rest serve a review of
 //! finished work: `recorded` puts turns together from the state, `coverage` follows their edits for
 //! one path, `review` judges a whole range, and `test_paths` says which paths the checks depend on.
+//! `blame` finds the turn behind each line of a file.
 
+pub mod blame;
 pub mod coverage;
 pub mod presence;
 pub mod recorded;

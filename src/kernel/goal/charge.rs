@@ -46,6 +46,7 @@ impl TurnCharge {
 /// What one turn counts for in its goal's budget, and when that entered the quota window.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DatedCharge {
+    pub turn: TurnId,
     pub at: Time,
     pub slots: u64,
     pub usage: Usage,
@@ -85,6 +86,7 @@ pub fn ledger<'a>(
 fn charge_of_lease(goal: &GoalState, lease: Lease, now: Time) -> DatedCharge {
     if lease.is_live() {
         return DatedCharge {
+            turn: lease.claim.turn,
             at: now,
             slots: 1,
             usage: Usage::default(),
@@ -93,6 +95,7 @@ fn charge_of_lease(goal: &GoalState, lease: Lease, now: Time) -> DatedCharge {
         };
     }
     DatedCharge {
+        turn: lease.claim.turn,
         at: lease.expires_at,
         slots: lease::slots(&goal.goal.quota, lease.used),
         usage: Usage::default(),
@@ -135,6 +138,7 @@ impl<'a> TurnReceipts<'a> {
     fn charge(self) -> DatedCharge {
         match self.charged_at {
             Some(at) => DatedCharge {
+                turn: self.first.turn,
                 at,
                 slots: self.largest.slots.min(MAX_SLOTS),
                 usage: self.largest.usage,
@@ -142,6 +146,7 @@ impl<'a> TurnReceipts<'a> {
                 stopped_at_limit: self.stopped_at_limit,
             },
             None => DatedCharge {
+                turn: self.first.turn,
                 at: self.first.charged_at(),
                 slots: self.first.slots.min(MAX_SLOTS),
                 usage: self.first.usage,

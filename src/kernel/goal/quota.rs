@@ -128,7 +128,7 @@ fn allowed_slots(quota: &Quota) -> f64 {
     (slots_in_window * quota.compute()).round()
 }
 
-fn round_to_millionths(amount: f64) -> f64 {
+pub fn round_to_millionths(amount: f64) -> f64 {
     (amount * 1e6).round() / 1e6
 }
 

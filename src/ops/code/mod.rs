@@ -3,8 +3,9 @@
 //! `checks` runs a goal's or a todo's checks, `snapshots` keeps the code, and `turn_diff` finds what
 //! a turn changed. Other use cases observe through those three. `recorded` reads what earlier turns
 //! changed, and `undone` finds what a turn took away of that. `review` is the use case of
-//! `review-packet`.
+//! `review-packet`, and `blame` that of its name.
 
+pub mod blame;
 pub mod checks;
 pub mod commit_message;
 pub mod missing;

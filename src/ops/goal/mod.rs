@@ -19,6 +19,7 @@ pub mod quota_status;
 pub mod should_run;
 pub mod show;
 pub mod spend;
+pub mod spend_report;
 pub mod start;
 pub mod status;
 pub mod tell;

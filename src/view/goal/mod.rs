@@ -7,6 +7,7 @@ pub mod all_repositories;
 pub mod attention;
 pub mod diagnose;
 pub mod public;
+pub mod spend;
 pub mod status;
 
 use serde::Serialize;

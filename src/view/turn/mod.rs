@@ -6,6 +6,7 @@
 //! context, so each has a limit on its size, however large the state grows.
 
 mod answers;
+pub mod blame;
 pub mod briefing;
 pub mod changes;
 pub mod decision;

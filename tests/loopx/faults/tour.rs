@@ -108,7 +108,7 @@ owner repair
 /// The commands that write no state.
 const READERS: &str = "goal list,goal show,review show,todo list,todo show,task-lease inspect,handoff,quota should-run,\
     quota status,quota plan,gate list,gate show,monitor list,turn plan,turn list,turn diff,turn restore,\
-    heartbeat-prompt,logs,setup schedule,setup webhook,status,history,\
+    heartbeat-prompt,logs,setup schedule,setup webhook,status,history,spend,blame,\
     diff,diagnose,review-packet,doctor,conflict list,trust list,trust signers,verify,template list,template show,\
     commands,completions,man,capability list,capability show,extension new,extension list";
 /// These write only by way of a command that is in the tour.

@@ -9,3 +9,4 @@ mod next;
 mod packet;
 mod quota;
 mod settlement;
+mod spend;
