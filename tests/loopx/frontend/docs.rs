@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::support::{Ran, Site, string};
 
 /// Commands that contain one of these are parsed but not run. They need a host, a forge, a chat, a
-/// browser or another tool's state, or they have a placeholder. `share::sync::recipes` runs the
+/// browser, another agent's work or another tool's state, or they have a placeholder. `share::sync::recipes` runs the
 /// recipes for teams.
-const NOT_RUN: [&str; 18] = [
+const NOT_RUN: [&str; 21] = [
     "connect --root",
     "heartbeat --agent-id ci",
     "sandbox/state",
@@ -24,6 +24,9 @@ const NOT_RUN: [&str; 18] = [
     "start pr-review",
     "pr_merged:",
     "import loopx",
+    "review show",
+    "review approve",
+    "review request-changes",
     "--guided",
     "--allow-answers",
     " NAME",

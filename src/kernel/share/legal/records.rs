@@ -30,11 +30,12 @@ fn check_audit(case: Case, audit: &Audit) -> Result {
     let terms = &case.goal.goal;
     let mut goal = GoalState::new(terms.clone());
     goal.todos.insert(case.lookup.todos());
-    if let Some(open) = goal.work().find(|todo| !todo.is_closed()) {
+    if let Some(open) = goal.todos_to_audit().find(|it| it.is_work() && !it.is_closed()) {
         return refuse(&format!("while {} is unfinished", open.id.short()));
     }
-    if audit::basis(&goal).as_ref() != Some(&audit.basis) {
-        return refuse("of other work or other terms than the goal's");
+    // The digest of the work also rests on a pull request's observations, which are not at hand.
+    if audit::basis(&goal).is_none_or(|it| it.acceptance != audit.basis.acceptance) {
+        return refuse("of no work, or of other terms than the goal's");
     }
     // The audit that the owner approves is the owner's to sign. This can only be a later one.
     let needs_owner = terms.accept.is_empty() || !terms.criteria.is_empty();

@@ -119,9 +119,11 @@ fn pending_dependency(case: Case, edit: &TodoEdit) -> Option<TodoId> {
     edit.before.spec.after.iter().copied().find(is_pending)
 }
 
-/// A merge lands with no turn and no scope guard. Only the owner and a workflow ask for one.
+/// A merge lands with no turn and no scope guard. Only the owner, a workflow and the driver of a pull
+/// request ask for one.
 fn check_new_merge(case: Case, edit: &TodoEdit) -> Result {
-    if case.goal.goal.workflow.is_some() && !edit.is_completed() {
+    let terms = &case.goal.goal;
+    if (terms.workflow.is_some() || terms.pull_request) && !edit.is_completed() {
         return Ok(());
     }
     let id = edit.id().short();
