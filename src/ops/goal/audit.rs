@@ -12,7 +12,7 @@ use crate::kernel::goal::missing_work::MissingWork;
 use crate::kernel::goal::pull_request;
 use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{
-    ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RecordKind, RepoPath, Run, is_default,
+    Change, ErrorCode, GoalId, MAX_ITEMS, NextStep, Op, RecordKind, RepoPath, Run, is_default,
 };
 use crate::ops::branch::worktree::PooledWorktree;
 use crate::ops::branch::{look, tip};
@@ -163,7 +163,12 @@ impl AuditRequest {
         } else {
             pin::failed_check(ctx, snapshot, goal, &findings.code)?
         };
-        let original_tests = OriginalTestsRun::prepare(ctx, snapshot, goal, &findings.code)?;
+        let mut accepted: &[Change] = &[];
+        if self.accept_paths {
+            accepted = &findings.out_of_scope;
+        }
+        let original_tests =
+            OriginalTestsRun::prepare(ctx, snapshot, goal, &findings.code, accepted)?;
         let recent = ctx.store.latest(
             &snapshot.version,
             &goal.goal.id,

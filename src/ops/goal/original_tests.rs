@@ -34,12 +34,14 @@ pub(super) struct OriginalTestsRun<'a> {
 }
 
 impl<'a> OriginalTestsRun<'a> {
-    /// None if nothing would be different. `code` is what the caller's worktree holds.
+    /// None if nothing would be different. `code` is what the caller's worktree holds, and
+    /// `accepted` has the changes that the owner accepts with this very audit.
     pub fn prepare(
         ctx: &'a Context,
         snapshot: &Snapshot,
         goal: &'a GoalState,
         code: &Code,
+        accepted: &[Change],
     ) -> Result<Option<Self>> {
         if ctx.options.dry_run || audit::checks_of_original_tests(goal).is_empty() {
             return Ok(None);
@@ -47,6 +49,7 @@ impl<'a> OriginalTestsRun<'a> {
         let workspace = ctx.workspace()?;
         let files = TestFiles::of(&goal.goal);
         let mut changes = changes_since_start(ctx, snapshot, goal, code)?;
+        changes.retain(|change| !accepted.iter().any(|it| it.path == change.path));
         let mut start_paths = workspace.paths_in(code)?;
         start_paths.retain(|path| change_at(&changes, path).is_none());
         start_paths.extend(
