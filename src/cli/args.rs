@@ -9,7 +9,7 @@ use crate::cli::capability::CapabilityCommand;
 use crate::cli::capability::extension::ExtensionCommand;
 use crate::cli::goal::import::ImportCommand;
 use crate::cli::goal::{quota, status};
-use crate::cli::review::ReviewArgs;
+use crate::cli::review::{ReviewArgs, VouchArgs};
 use crate::cli::serve::dashboard::DashboardArgs;
 use crate::cli::serve::hook::HookArgs;
 use crate::cli::setup::template::TemplateCommand;
@@ -163,6 +163,8 @@ pub enum Command {
     Dashboard(DashboardArgs),
     /// What a reviewer should doubt in a goal or a pull request
     ReviewPacket(ReviewArgs),
+    /// Account for your own commits in a review packet
+    Vouch(VouchArgs),
     /// Serve an agent's commands as MCP tools, on stdin and stdout
     Mcp,
     /// Check git, the keys and the state; writes nothing

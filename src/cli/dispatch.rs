@@ -44,6 +44,7 @@ impl Command {
             Self::Diagnose(args) => status::diagnose(session, args),
             Self::Dashboard(args) => dashboard::dashboard(session, args),
             Self::ReviewPacket(args) => review::review(session, args),
+            Self::Vouch(args) => review::vouch(session, args),
             Self::Mcp => mcp::serve(session),
             Self::Doctor => store::doctor::doctor(session),
             Self::Trust(command) => command.run(session),

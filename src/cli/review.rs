@@ -1,12 +1,15 @@
-//! The arguments of `review-packet`. The use case is `ops::code::review`.
+//! The arguments of `review-packet` and `vouch`. Their use cases are in `ops::code`.
 
 use clap::Args;
 
 use crate::cli::args::Format;
+use crate::cli::argv::TEXT;
 use crate::cli::store::root_prefix;
 use crate::cli::{Outcome, Session};
 use crate::host::setup;
-use crate::ops::code::review::{PacketFormat, ReviewPacketRequest, review_packet};
+use crate::model::Text;
+use crate::ops::code::review::{HINT_COMMENT, PacketFormat, ReviewPacketRequest, review_packet};
+use crate::ops::code::vouch::{self, VouchRequest};
 use crate::ops::store::connect::StateSource;
 
 #[derive(Debug, Args)]
@@ -29,14 +32,20 @@ pub struct ReviewArgs {
     /// Exit 1 unless settled turns account for every change
     #[arg(long)]
     check: bool,
+    /// With --check, also need the owner's checks passed on exactly this code, and its work whole, completed and reviewed
+    #[arg(long, requires = "check")]
+    strict: bool,
     /// List at most this many of the latest turns; 0 for all
     #[arg(long, value_name = "N", default_value_t = 200)]
     limit: usize,
 }
 
 pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
+    let width = session.ui.screen.width;
     let format = match session.ui.format {
         Some(Format::Html) => PacketFormat::Html,
+        Some(Format::Text) => PacketFormat::Text { width },
+        None if session.env.stdout_is_terminal => PacketFormat::Text { width },
         _ => PacketFormat::Markdown,
     };
     let ctx = session.open()?;
@@ -50,6 +59,7 @@ pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
         base: args.base,
         head: args.head,
         check: args.check,
+        strict: args.strict,
         limit: args.limit,
         format,
     };
@@ -59,10 +69,36 @@ pub fn review(session: &mut Session, args: ReviewArgs) -> Outcome {
     if !session.ui.is_json()
         && let Some(failure) = &response.body.failure
     {
-        session.ui.aside(&format!(
-            "error[{}]: {}\nnext: {}\n",
-            failure.error_code, failure.error, failure.hint
-        ));
+        let hint = failure.hint.replace(HINT_COMMENT, "\n      ");
+        let mut text = format!(
+            "error[{}]: {}\nnext: {hint}\n",
+            failure.error_code, failure.error
+        );
+        if request.strict {
+            for other in response.body.review.verdict.strict.failures.iter().skip(1) {
+                text += &format!("also: {}\nnext: {}\n", other.text, other.hint);
+            }
+        }
+        session.ui.aside(&text);
     }
     Ok(exit)
+}
+
+#[derive(Debug, Args)]
+pub struct VouchArgs {
+    /// Commits, or ranges such as main..HEAD
+    #[arg(value_name = "REV", required = true)]
+    revisions: Vec<String>,
+    /// Why they are in order; the review packet shows it
+    #[arg(long, value_name = TEXT)]
+    reason: Text,
+}
+
+pub fn vouch(session: &mut Session, args: VouchArgs) -> Outcome {
+    let request = VouchRequest {
+        revisions: args.revisions,
+        reason: args.reason,
+    };
+    let response = vouch::vouch(&session.open()?, &request)?;
+    session.ui.respond(&response)
 }

@@ -12,7 +12,7 @@ use crate::model::Invalid;
 /// value is never read as an option.
 const SWITCHES: &str = "--json --dry-run --as-owner --offline --require-sync --verbose --help --version --guided \
     --allow-relay --review --commit-turns --read-only --ready --take-over --claim-next --accept-paths --exit-code --blocks-all \
-    --pull-request --relayed --due --all --public --check --accept-missing --until-idle --execute --deep --force --preserve-todos \
+    --pull-request --relayed --due --all --public --check --strict --accept-missing --until-idle --execute --deep --force --preserve-todos \
     --no-global-sync --require-new --global-gate --goal-bound --watch-only --clear-claim --clear-resume-when \
     --no-follow-up --transfer-claim --turn-envelope --material-change --retry-failed-turn --handoff-only --thin \
     --brief --compact --full --no-snapshots --stat --protected --now --follow --here";

@@ -58,6 +58,7 @@ word_enum! {
         Intent = "intent",
         Effect = "effect",
         Audit = "audit",
+        Vouch = "vouch",
         Trust = "trust",
         Revoke = "revoke",
         Share = "share",

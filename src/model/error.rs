@@ -44,6 +44,7 @@ word_enum! {
         NotFound = "not_found",
         NotOffered = "not_offered",
         NotReady = "not_ready",
+        NotVerified = "not_verified",
         NotYet = "not_yet",
         NothingToClaim = "nothing_to_claim",
         OutOfScope = "out_of_scope",

@@ -267,7 +267,30 @@ pub enum PermitKind {
     /// The command lines with these digests may run unattended.
     Commands { digests: Vec<Digest> },
     /// These paths may have exactly these contents, although they are outside the write scope.
-    Paths { changes: Vec<Change> },
+    Paths {
+        changes: Vec<Change>,
+        /// If set, the changes are the owner's own, and this only accounts for them in a review.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        vouch: Option<Vouch>,
+    },
     /// A todo may go on, although this gate was rejected.
     Reopen { todo: TodoId, gate: GateId },
+}
+
+impl PermitKind {
+    /// Accepts changes that a turn was not allowed to make.
+    pub fn paths(changes: Vec<Change>) -> Self {
+        Self::Paths {
+            changes,
+            vouch: None,
+        }
+    }
+}
+
+/// The owner's word for commits that no turn made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vouch {
+    /// As they were named. They may have been rewritten since.
+    pub commits: Vec<Oid>,
+    pub reason: Text,
 }

@@ -65,7 +65,9 @@ pub use code::glob::{Glob, PathMatcher};
 pub use code::{Code, CodeRef, UnfinishedGit};
 pub use commit_message::{CommitMessage, Op};
 pub use error::{ErrorCode, Explain, Explanation, Invalid};
-pub use gate::{Answer, Effect, EffectStage, Gate, GateKind, Permit, PermitKind, Verdict, Via};
+pub use gate::{
+    Answer, Effect, EffectStage, Gate, GateKind, Permit, PermitKind, Verdict, Via, Vouch,
+};
 pub use goal::metric::{MetricPoint, figure};
 pub use goal::workflow::{Extension, FaultKind, Observation, ProviderFault, WorkflowConfig};
 pub use goal::{Access, Closure, Compute, Cost, Goal, Quota, Terms};

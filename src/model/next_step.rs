@@ -31,6 +31,12 @@ pub enum NextStep {
     ShouldRun,
     Diagnose,
     ReviewPacket,
+    /// Have the owner account for these commits.
+    Vouch(Vec<Oid>),
+    /// Have the owner give the goal a check.
+    SetCheck,
+    /// Give the verdict on a todo's finished work.
+    JudgeWork(TodoId),
     PollMonitor(TodoId),
     /// Open a todo that is blocked, deferred or rejected.
     ReopenTodo(TodoId),

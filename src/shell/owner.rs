@@ -67,6 +67,7 @@ pub const OWNER_USES: &[OwnerUse] = &[
     command(&["goal", "resume"]),
     command(&["goal", "close"]),
     command(&["tell"]),
+    command(&["vouch"]),
     command(&["turn", "undo"]),
     command(&["branch", "update"]),
     option(&["goal", "audit"], "--accept-missing"),

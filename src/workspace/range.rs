@@ -64,6 +64,25 @@ impl Workspace<'_> {
             .collect())
     }
 
+    /// The latest `limit` of the commits that `head` has and `base` lacks, oldest first.
+    pub fn commits_between(&self, base: &Oid, head: &Oid, limit: usize) -> Result<Vec<Oid>> {
+        let limit = format!("--max-count={limit}");
+        self.rev_list(&[
+            "--topo-order",
+            "--reverse",
+            &limit,
+            &since(Some(base), head),
+        ])
+    }
+
+    /// The path of every file that a commit holds.
+    pub fn paths_in(&self, commit: &Oid) -> Result<Vec<RepoPath>> {
+        let ls_tree = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit];
+        let listing = self.repo.git(ls_tree).output()?;
+        let paths = listing.split(|byte| *byte == 0).filter(|it| !it.is_empty());
+        Ok(paths.map(RepoPath::from_bytes).collect())
+    }
+
     /// What each of these commits changed. For a merge, that is what differs from all its parents.
     pub fn changes_in<'c>(
         &self,

@@ -120,6 +120,7 @@ impl Workspace<'_> {
             duration_ms: started.elapsed().as_millis() as u64,
             digest: Some(digest),
             tail: if tail.is_empty() { None } else { Some(tail) },
+            agent_variables: vec![],
         })
     }
 

@@ -15,7 +15,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Run unattended", "heartbeat logs branch heartbeat-prompt"),
     (
         "Watch",
-        "status turn dashboard diagnose history diff spend blame review-packet",
+        "status turn dashboard diagnose history diff spend blame review-packet vouch",
     ),
     ("Share and move", "share connect sync conflict import"),
     ("Check and mend", "doctor verify repair trust"),

@@ -2,16 +2,21 @@
 //!
 //! Each recorded edit leads from one content of the path to another. The path is accounted for when
 //! such edits lead from what the base has to what the head has, and the last one was settled. Only
-//! contents are compared, never commits, so a rebase or a squash does not change the answer.
+//! contents are compared, never commits, so a rebase or a squash does not change the answer. A clean
+//! merge is followed by taking one side's edits out again, which must leave the other side.
 //!
 //! `recorded` gathers the edits from the state, and `review` judges a whole range by its paths.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Change, Content, TurnId, word_enum};
 
 /// How many of a path's earlier versions a rebase is tried against.
 const MAX_REBASE_TRIES: usize = 20;
+/// How many of a path's latest edits may end one side of a merge, and how many merges are tried in all.
+const MAX_MERGED_EDITS: usize = 20;
+const MAX_MERGE_TRIES: usize = 400;
 
 /// What a path holds at some point. None if there is no such file.
 pub type PathContent = Option<Content>;
@@ -24,7 +29,7 @@ pub type Transplant<'a> = &'a dyn Fn(&Content, &Content, &Content) -> Option<Con
 #[derive(Clone, Copy, Debug)]
 pub struct PathEdit<'a> {
     pub change: &'a Change,
-    /// None for a change that the owner accepted, or that `loopx setup` made.
+    /// None for a change that the owner accepted or vouched for, or that `loopx setup` made.
     pub turn: Option<TurnId>,
     /// Its turn was settled, or a later turn on the same todo was.
     pub settled: bool,
@@ -55,13 +60,51 @@ pub struct PathAccount {
     pub gap: Option<CoverageGap>,
     /// The turns whose edits are part of the change.
     pub turns: BTreeSet<TurnId>,
+    /// The edits that are part of it, and that were no turn's.
+    pub other_edits: BTreeSet<Change>,
 }
 
-/// Whether a turn of the range changed this content, and no turn has brought it back since.
+/// Whether a turn of the range changed this content, and neither a turn nor the owner has brought
+/// it back since.
 pub fn is_undone(content: &PathContent, edits: &[PathEdit]) -> bool {
     let newest_first = edits.iter().rev();
-    let mut since_last_left = newest_first.take_while(|edit| edit.change.after != *content);
-    since_last_left.any(|edit| edit.landed && edit.settled && edit.change.before == *content)
+    let since_last_left: Vec<&PathEdit> = newest_first
+        .take_while(|edit| edit.change.after != *content)
+        .collect();
+    let changed_it =
+        |edit: &&PathEdit| edit.landed && edit.settled && edit.change.before == *content;
+    // The owner's edits have no place in the order, so they are known by what they start from.
+    let is_owners_revert = |edit: &PathEdit| {
+        let mut later_contents = since_last_left.iter().map(|it| &it.change.after);
+        edit.turn.is_none()
+            && edit.change.after == *content
+            && later_contents.any(|later| *later == edit.change.before)
+    };
+    since_last_left.iter().any(changed_it) && !edits.iter().any(is_owners_revert)
+}
+
+/// Whether one commit's change is made of recorded edits, as they were or rebased.
+pub fn is_made_of(change: &Change, edits: &[PathEdit], transplant: Transplant) -> bool {
+    if edits
+        .iter()
+        .any(|edit| edit.settled && edit.change == change)
+    {
+        return true;
+    }
+    let trace = PathHistory::new(edits, &[], &|_, _, _| None).trace_back(change);
+    if trace.reaches_base && trace.last_edits.iter().any(|edit| edit.settled) {
+        return true;
+    }
+    let is_rebased = |edit: &PathEdit| {
+        let (Some(from), Some(content)) = (&edit.change.before, &edit.change.after) else {
+            return false;
+        };
+        let (Some(onto), Some(result)) = (&change.before, &change.after) else {
+            return false;
+        };
+        edit.settled && transplant(content, from, onto).as_ref() == Some(result)
+    };
+    edits.iter().rev().take(MAX_REBASE_TRIES).any(is_rebased)
 }
 
 /// Accounts for one change.
@@ -100,6 +143,7 @@ pub fn account(
         change: change.clone(),
         gap,
         turns,
+        other_edits: trace.other_edits,
     }
 }
 
@@ -121,14 +165,18 @@ struct PathHistory<'a> {
     edits: &'a [PathEdit<'a>],
     /// The same edits, by the content that they left.
     by_result: BTreeMap<&'a PathContent, Vec<PathEdit<'a>>>,
+    /// The contents from which edits lead to different results.
+    forks: BTreeSet<&'a PathContent>,
     earlier: &'a [PathContent],
     transplant: Transplant<'a>,
+    merge_tries_left: Cell<usize>,
 }
 
 /// A content that is yet to be explained.
-#[derive(Clone, Copy)]
 struct Unexplained<'a> {
-    content: &'a PathContent,
+    content: PathContent,
+    /// The turns whose edits were taken out to get it, as one side of a merge.
+    merged: Vec<TurnId>,
     /// Where the edits must start: the base's content, or an earlier one if there was a rebase.
     base: &'a PathContent,
     /// Whether it stands for the head's content, and not for a step on the way to that.
@@ -144,6 +192,7 @@ struct Trace<'a> {
     reaches_base: bool,
     /// The turns of all the edits that were followed.
     turns: BTreeSet<TurnId>,
+    other_edits: BTreeSet<Change>,
 }
 
 impl<'a> PathHistory<'a> {
@@ -153,14 +202,25 @@ impl<'a> PathHistory<'a> {
         transplant: Transplant<'a>,
     ) -> Self {
         let mut by_result: BTreeMap<_, Vec<PathEdit>> = BTreeMap::new();
+        let mut result_from = BTreeMap::new();
+        let mut forks = BTreeSet::new();
         for edit in edits {
-            by_result.entry(&edit.change.after).or_default().push(*edit);
+            let Change { before, after, .. } = edit.change;
+            by_result.entry(after).or_default().push(*edit);
+            if result_from
+                .insert(before, after)
+                .is_some_and(|other| other != after)
+            {
+                forks.insert(before);
+            }
         }
         Self {
             edits,
             by_result,
+            forks,
             earlier,
             transplant,
+            merge_tries_left: Cell::new(MAX_MERGE_TRIES),
         }
     }
 
@@ -168,30 +228,41 @@ impl<'a> PathHistory<'a> {
         let mut trace = Trace::default();
         let mut seen = BTreeSet::new();
         let mut pending = vec![Unexplained {
-            content: &change.after,
+            content: change.after.clone(),
+            merged: vec![],
             base: &change.before,
             is_head: true,
         }];
         while let Some(next) = pending.pop() {
-            if next.content == next.base || self.earlier.contains(next.content) {
+            if self.is_a_start(&next.content, next.base) {
                 trace.reaches_base = true;
+                trace.turns.extend(next.merged);
                 continue;
             }
-            let is_new = seen.insert((next.base, next.content));
+            let is_new = seen.insert((next.base, next.content.clone()));
             if !is_new {
                 continue;
             }
-            let Some(edits) = self.by_result.get(next.content) else {
-                pending.extend(self.before_a_rebase(next));
+            let Some(edits) = self.by_result.get(&next.content) else {
+                let originals = self.before_a_rebase(&next);
+                if originals.is_empty() {
+                    pending.extend(self.before_a_merge(&next));
+                }
+                pending.extend(originals);
                 continue;
             };
+            trace.turns.extend(next.merged);
             for edit in edits {
                 if next.is_head {
                     trace.last_edits.push(*edit);
                 }
-                trace.turns.extend(edit.turn);
+                match edit.turn {
+                    Some(turn) => trace.turns.insert(turn),
+                    None => trace.other_edits.insert(edit.change.clone()),
+                };
                 pending.push(Unexplained {
-                    content: &edit.change.before,
+                    content: edit.change.before.clone(),
+                    merged: vec![],
                     base: next.base,
                     is_head: false,
                 });
@@ -200,10 +271,70 @@ impl<'a> PathHistory<'a> {
         trace
     }
 
+    fn is_a_start(&self, content: &PathContent, base: &PathContent) -> bool {
+        content == base || self.earlier.contains(content)
+    }
+
+    /// What the other side may have been, if this content is a clean merge with some settled edits.
+    fn before_a_merge(&self, merge: &Unexplained<'a>) -> Vec<Unexplained<'a>> {
+        let mut sides = vec![];
+        let Some(content) = &merge.content else {
+            return sides;
+        };
+        let settled = self.edits.iter().enumerate().filter(|(_, it)| it.settled);
+        for (position, last) in settled.rev().take(MAX_MERGED_EDITS) {
+            let Some(tip) = &last.change.after else {
+                continue;
+            };
+            let line = self.line_to(position);
+            let mut merged = merge.merged.clone();
+            for (steps, edit) in line.iter().enumerate() {
+                merged.extend(edit.turn);
+                let may_be_the_fork = steps == 0
+                    || steps == line.len() - 1
+                    || self.forks.contains(&edit.change.before);
+                let Some(fork) = edit.change.before.as_ref().filter(|_| may_be_the_fork) else {
+                    continue;
+                };
+                let Some(tries_left) = self.merge_tries_left.get().checked_sub(1) else {
+                    return sides;
+                };
+                self.merge_tries_left.set(tries_left);
+                let other = (self.transplant)(content, tip, fork);
+                // With an earlier content of the same line left over, some edits were taken back.
+                let is_no_side = other.is_none()
+                    || line.iter().any(|it| it.change.before == other)
+                    || (merge.is_head && self.is_a_start(&other, merge.base));
+                if !is_no_side {
+                    sides.push(Unexplained {
+                        content: other,
+                        merged: merged.clone(),
+                        base: merge.base,
+                        is_head: merge.is_head,
+                    });
+                }
+            }
+        }
+        sides
+    }
+
+    /// The edit at this position, and then those that led to it, newest first.
+    fn line_to(&self, position: usize) -> Vec<&'a PathEdit<'a>> {
+        let mut line = vec![&self.edits[position]];
+        let mut start = &self.edits[position].change.before;
+        for edit in self.edits[..position].iter().rev() {
+            if edit.change.after == *start {
+                start = &edit.change.before;
+                line.push(edit);
+            }
+        }
+        line
+    }
+
     /// The contents that a turn left, and that a rebase may have turned into this one. If it did,
     /// then the same change, made to an earlier version, gives what the turn left.
-    fn before_a_rebase(&self, rebased: Unexplained<'a>) -> Vec<Unexplained<'a>> {
-        let (Some(base), Some(content)) = (rebased.base, rebased.content) else {
+    fn before_a_rebase(&self, rebased: &Unexplained<'a>) -> Vec<Unexplained<'a>> {
+        let (Some(base), Some(content)) = (rebased.base, &rebased.content) else {
             return vec![];
         };
         let mut versions: Vec<&PathContent> = self.earlier.iter().collect();
@@ -219,7 +350,8 @@ impl<'a> PathHistory<'a> {
                 && let Some((left_by_a_turn, _)) = self.by_result.get_key_value(&Some(original))
             {
                 originals.push(Unexplained {
-                    content: left_by_a_turn,
+                    content: (*left_by_a_turn).clone(),
+                    merged: rebased.merged.clone(),
                     base: version,
                     is_head: rebased.is_head,
                 });
@@ -236,7 +368,7 @@ impl<'a> PathHistory<'a> {
 #[cfg(test)]
 mod tests {
     use super::{CoverageGap, PathContent, PathEdit, Transplant, account};
-    use crate::model::{Change, Content, RepoPath};
+    use crate::model::{Change, Content, Id, RepoPath, TurnId};
 
     /// A letter stands for a content, and `-` for no file.
     fn content(letter: &str) -> PathContent {
@@ -255,14 +387,14 @@ mod tests {
         }
     }
 
-    /// After an edit, `?` marks it as unsettled and `!` as landed.
+    /// After an edit, `?` marks it as unsettled, `!` as landed and `*` as the owner's.
     fn gap(range: &str, edits: &str, earlier: &str, transplant: Transplant) -> Option<CoverageGap> {
         let changes: Vec<Change> = edits.split(' ').map(change).collect();
         let mut recorded = vec![];
         for (text, change) in edits.split(' ').zip(&changes) {
             recorded.push(PathEdit {
                 change,
-                turn: None,
+                turn: (!text.ends_with('*')).then(|| TurnId::from_bits(1)),
                 settled: !text.ends_with('?'),
                 landed: text.ends_with('!'),
             });
@@ -283,12 +415,36 @@ mod tests {
             ("ac", "bc", "", Some(CoverageGap::BuiltUpon)),
             ("ab", "ab?", "", Some(CoverageGap::Unsettled)),
             ("ab", "ab! bc!", "", Some(CoverageGap::Undone)),
+            ("ab", "cb* ab! bc!", "", None),
+            ("ab", "ab* bc!", "", Some(CoverageGap::Undone)),
             ("ab", "ab! bc", "", None),
             ("cb", "ab bc", "c b a", Some(CoverageGap::BuiltUpon)),
         ];
         for (range, edits, earlier, expected) in cases {
             let found = gap(range, edits, earlier, &|_, _, _| None);
             assert_eq!(found, expected, "{range}: {edits}");
+        }
+    }
+
+    #[test]
+    fn a_merge_counts_if_taking_one_side_out_leaves_the_other() {
+        // Taking the edit from `a` to `b` out of `m` leaves `c`.
+        let without_b = |merge: &Content, tip: &Content, fork: &Content| {
+            let given = [merge, tip, fork].map(|it| it.mode_and_object().1);
+            content(if given == ["m", "b", "a"] { "c" } else { "-" })
+        };
+        let cases = [
+            ("am", "ab ac", None),
+            ("ad", "ab ac md", None),
+            ("am", "ax xb ac", None),
+            ("am", "ab? ac", Some(CoverageGap::NoTurn)),
+            ("am", "ab ac?", Some(CoverageGap::Unsettled)),
+            ("am", "ab", Some(CoverageGap::NoTurn)),
+            // Here `m` is `b` with the edit from `c` to `a` taken back.
+            ("xm", "xc ca ab", Some(CoverageGap::NoTurn)),
+        ];
+        for (range, edits, expected) in cases {
+            assert_eq!(gap(range, edits, "", &without_b), expected, "{edits}");
         }
     }
 

@@ -48,6 +48,19 @@ impl RecordedTurn<'_> {
         was_accepted || self.undoes().is_some()
     }
 
+    /// Whether it completed its todo's work. An undo and a verdict on a completion do no work.
+    pub fn is_completion(&self) -> bool {
+        let work = &self.last_receipt().work;
+        let is_done = work.is_merge || self.result() == Some(ResultKind::ValidatedCompletion);
+        is_done && self.undoes().is_none() && !self.is_review()
+    }
+
+    /// Whether it judged work, and was no turn at its todo's own task.
+    pub fn is_review(&self) -> bool {
+        let work = &self.last_receipt().work;
+        work.is_review || work.verdict.is_some_and(|it| it.todo == self.opened.todo)
+    }
+
     /// The turn that it took out, if it is an undo.
     pub fn undoes(&self) -> Option<TurnId> {
         Some(self.last_receipt().work.undoes?.turn)
@@ -228,10 +241,10 @@ pub fn edits_by_path<'a>(
     edits
 }
 
-/// The changes that the owner accepted with `--accept-paths`.
+/// The changes that the owner accepted with `--accept-paths`, or vouched for.
 fn accepted_changes(goal: &GoalState) -> impl Iterator<Item = &Change> {
     goal.permits.iter().flat_map(|permit| match &permit.allows {
-        PermitKind::Paths { changes } => changes.as_slice(),
+        PermitKind::Paths { changes, .. } => changes.as_slice(),
         _ => &[],
     })
 }

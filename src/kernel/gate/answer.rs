@@ -176,7 +176,7 @@ fn approve(tx: &mut Tx, gate: &Gate, advice: Option<&Text>) -> Result<(), Refusa
             protected: true, ..
         } => {
             let changes = gate.changes.clone();
-            tx.permit(PermitKind::Paths { changes });
+            tx.permit(PermitKind::paths(changes));
         }
         GateKind::Question {
             access: Some(access),

@@ -280,7 +280,7 @@ pub fn record(
     if accept_paths {
         tx.require_owner("accept paths outside the write scope")?;
         let changes = out_of_scope.to_vec();
-        tx.permit(PermitKind::Paths { changes });
+        tx.permit(PermitKind::paths(changes));
         out_of_scope = &[];
     }
     refuse_if_only_waiting(&findings.checks)?;

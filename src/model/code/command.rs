@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::macros::string_newtypes;
 use crate::model::text::secrets;
-use crate::model::{Digest, Invalid, Text, excerpt, is_default, is_harmful, word_enum};
+use crate::model::{Digest, Invalid, Text, excerpt, is_default, is_harmful, listed, word_enum};
 
 const MAX_COMMAND_CHARS: usize = 4000;
 
@@ -101,6 +101,10 @@ pub struct Run {
     pub digest: Option<Digest>,
     /// The end of the output.
     pub tail: Option<Text>,
+    /// If it ran in an agent's environment: the variables there that change what a check runs.
+    /// These are their names, and never their values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agent_variables: Vec<Text>,
 }
 
 impl Run {
@@ -113,6 +117,7 @@ impl Run {
             duration_ms: 0,
             digest: None,
             tail: None,
+            agent_variables: vec![],
         }
     }
 
@@ -136,6 +141,11 @@ impl Run {
             (RunOutcome::TimedOut, _) => format!("timed out after {} s", self.duration_ms / 1000),
             (RunOutcome::Skipped, _) => "was skipped: the owner has not authorised it".to_owned(),
         };
-        format!("`{}` {verdict}", excerpt(&self.command, 120))
+        let mut sentence = format!("`{}` {verdict}", excerpt(&self.command, 120));
+        if !self.agent_variables.is_empty() {
+            let names = listed(&self.agent_variables, 5);
+            sentence += &format!(" in the agent's environment, which set {names}");
+        }
+        sentence
     }
 }

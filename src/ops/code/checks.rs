@@ -6,8 +6,9 @@
 
 use crate::kernel::GoalState;
 use crate::kernel::authority::{self, Authority, CommandOrigin};
+use crate::kernel::code::environment;
 use crate::model::{CommandLine, Run, RunOutcome, Span};
-use crate::ops::{Context, Frontend, Result};
+use crate::ops::{Context, Frontend, Result, caller};
 use crate::workspace::Launch;
 
 /// The facts by which the kernel decides whether a command may run without the owner's authority.
@@ -21,11 +22,25 @@ pub fn origin_of(ctx: &Context, command: &CommandLine) -> CommandOrigin {
 /// Runs a command or skips it, within the goal's time limit. A failure for lack of room is an error,
 /// since it says nothing of the code.
 pub fn run(ctx: &Context, goal: &GoalState, command: &CommandLine) -> Result<Run> {
-    let run = run_within(ctx, goal, command, goal.goal.time_limit())?;
+    let mut run = run_within(ctx, goal, command, goal.goal.time_limit())?;
+    if run.outcome != RunOutcome::Skipped && has_an_agents_environment(ctx) {
+        let variables = ctx.env().vars.iter();
+        let readable = variables.filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+        run.agent_variables = environment::changing_what_runs(readable);
+    }
     if run.blocks_completion() {
         ctx.workspace()?.require_it_had_room(&run)?;
     }
     Ok(run)
+}
+
+/// A runner takes turns under an agent's name, but has the environment of whoever started it.
+fn has_an_agents_environment(ctx: &Context) -> bool {
+    if !ctx.caller.is_runner {
+        return !ctx.caller.is_owner;
+    }
+    let mut of_hosts = caller::host_variables().filter(|name| *name != "LOOPX_AGENT_ID");
+    of_hosts.any(|name| ctx.env().var(name).is_some())
 }
 
 /// As [`run`], with a shorter limit. A dry run runs nothing, and takes the command to pass.

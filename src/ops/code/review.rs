@@ -18,11 +18,13 @@ use crate::ops::{BadNews, Context, Response, Result};
 use crate::store::{Snapshot, StoreError};
 use crate::view::next_step::command_line;
 use crate::view::render::{Wording, Words};
-use crate::view::review::{ReviewPacket, ReviewScope, SetupFile};
+use crate::view::review::{DoubtKind, ReviewPacket, ReviewScope, SetupFile};
 
 /// The most uncovered paths that a failed check names, and the most text that they may take.
 const MAX_PATHS_NAMED: usize = 5;
 const MAX_PATHS_TEXT: usize = 600;
+/// Starts a shell comment at the end of a hint.
+pub const HINT_COMMENT: &str = "   # ";
 
 pub struct ReviewPacketRequest {
     /// With no remote, the state is this clone's.
@@ -32,6 +34,8 @@ pub struct ReviewPacketRequest {
     pub head: Option<String>,
     /// Fail unless settled turns account for every change.
     pub check: bool,
+    /// Also fail unless the code is checked, whole, finished and reviewed.
+    pub strict: bool,
     /// The most turns to list, or 0 for all.
     pub limit: usize,
     pub format: PacketFormat,
@@ -42,6 +46,10 @@ pub struct ReviewPacketRequest {
 pub enum PacketFormat {
     Markdown,
     Html,
+    /// For a terminal of this many columns.
+    Text {
+        width: usize,
+    },
 }
 
 #[derive(Serialize)]
@@ -59,16 +67,23 @@ pub fn review_packet(
     ctx: &Context,
     request: &ReviewPacketRequest,
 ) -> Result<Response<ReviewPacketResponse>> {
-    let snapshot = read_state(ctx, &request.source)?;
-    let scope = find_scope(ctx, &snapshot, request)?;
+    let (snapshot, remote_ref) = read_state(ctx, &request.source)?;
+    let scope = ReviewScope {
+        remote_ref,
+        ..find_scope(ctx, &snapshot, request)?
+    };
     let review = ctx.view(&snapshot).review(&scope)?;
     let packet = match request.format {
         PacketFormat::Markdown => review.markdown()?,
         PacketFormat::Html => review.html()?,
+        PacketFormat::Text { width } => review.text(width)?,
     };
     let mut failure = None;
     if request.check {
         failure = explain_verdict(&review);
+    }
+    if request.strict {
+        failure = explain_strict(&review);
     }
     let ok = failure.is_none();
     let body = ReviewPacketResponse {
@@ -79,21 +94,26 @@ pub fn review_packet(
     Ok(Response::read(body).with_verdict(ok))
 }
 
-/// This clone's state or a remote's, verified, and with the root that the caller named.
-fn read_state(ctx: &Context, source: &StateSource) -> Result<Snapshot> {
-    let snapshot = match &source.remote {
+/// This clone's state or a remote's, verified, and with the root that the caller named. A remote's
+/// comes with the ref at which it was found.
+fn read_state(ctx: &Context, source: &StateSource) -> Result<(Snapshot, Option<String>)> {
+    let (snapshot, remote_ref) = match &source.remote {
         Some(name) => fetch_state(ctx, name, source.refname.as_deref())?,
-        None => connect::existing(ctx)?.ok_or(ReviewError::NoState)?,
+        None => (connect::existing(ctx)?.ok_or(ReviewError::NoState)?, None),
     };
     if let Some(wanted) = source.unmet_root(&snapshot.version.root) {
         let wanted = wanted.to_owned();
         let found = snapshot.version.root.clone();
         return Err(ReviewError::OtherRoot { wanted, found }.into());
     }
-    Ok(snapshot)
+    Ok((snapshot, remote_ref))
 }
 
-fn fetch_state(ctx: &Context, name: &str, refname: Option<&str>) -> Result<Snapshot> {
+fn fetch_state(
+    ctx: &Context,
+    name: &str,
+    refname: Option<&str>,
+) -> Result<(Snapshot, Option<String>)> {
     if ctx.options.offline {
         return Err(StoreError::Offline.into());
     }
@@ -105,7 +125,7 @@ fn fetch_state(ctx: &Context, name: &str, refname: Option<&str>) -> Result<Snaps
     if let Some(remote) = found
         && let Some(snapshot) = ctx.store.fetch_whole(&remote, ctx.now())?
     {
-        return Ok(snapshot);
+        return Ok((snapshot, Some(remote.refname)));
     }
     Err(ReviewError::NotShared(named.label()).into())
 }
@@ -156,6 +176,7 @@ fn find_scope<'a>(
         base,
         head,
         remote: source.remote.as_deref().map(Text::clipped),
+        remote_ref: None,
         root_pinned: source.root.is_some(),
         limit: request.limit,
         setup_files: &request.setup_files,
@@ -186,7 +207,7 @@ fn fork_point(ctx: &Context, base_name: &str, head: &Oid) -> Result<Oid> {
 
 /// The commit that a name means. `origin/NAME` will do, since a fresh clone has most branches only
 /// under that name. `option` is what an error calls the value.
-fn resolve(ctx: &Context, option: &'static str, name: &str) -> Result<Oid> {
+pub(super) fn resolve(ctx: &Context, option: &'static str, name: &str) -> Result<Oid> {
     let repo = &ctx.store.repo;
     let on_origin = || repo.resolve(&format!("refs/remotes/origin/{name}"));
     let Some(commit) = repo.resolve(name).or_else(on_origin) else {
@@ -203,7 +224,7 @@ fn explain_verdict(review: &ReviewPacket) -> Option<BadNews> {
         error,
         hint: command_line(&next.into()),
     };
-    match &review.verdict {
+    match &review.coverage {
         ReviewVerdict::Passed => None,
         ReviewVerdict::UnknownBase(start) => {
             let start = start.short();
@@ -215,9 +236,31 @@ fn explain_verdict(review: &ReviewPacket) -> Option<BadNews> {
         ReviewVerdict::Uncovered(paths) => {
             let paths = excerpt(&listed(paths, MAX_PATHS_NAMED), MAX_PATHS_TEXT);
             let error = format!("no settled turn accounts for {paths}");
-            Some(failure(error, NextStep::Git(show_changes(review))))
+            let mut failure = failure(error, NextStep::Git(show_changes(review)));
+            let mut failures = review.verdict.strict.failures.iter();
+            if let Some(unaccounted) = failures.find(|it| it.kind == DoubtKind::Unaccounted)
+                && unaccounted.hint != command_line(&NextStep::Git(GitStep::ShortStatus).into())
+            {
+                let vouch = &unaccounted.hint;
+                failure.hint += &format!("{HINT_COMMENT}if the owner made those changes: {vouch}");
+            }
+            Some(failure)
         }
     }
+}
+
+/// The worst of what fails `--strict`. What fails `--check` too keeps its error code.
+fn explain_strict(review: &ReviewPacket) -> Option<BadNews> {
+    let worst = review.verdict.strict.failures.first()?;
+    let error_code = match review.coverage {
+        ReviewVerdict::Passed => ErrorCode::NotVerified,
+        _ => ErrorCode::UncoveredChanges,
+    };
+    Some(BadNews {
+        error_code,
+        error: worst.text.clone(),
+        hint: worst.hint.clone(),
+    })
 }
 
 /// The git command that shows the changes under review.

@@ -70,6 +70,7 @@ templates! {
     Repair = "repair.txt" in "store",
     ReviewHtml = "review.html" in "code",
     ReviewMarkdown = "review.md" in "code",
+    ReviewText = "review.txt" in "code",
     ReviewTurn = "review-turn.md" in "turn",
     Settled = "settled.txt" in "turn",
     ShouldRun = "should-run.txt" in "turn",

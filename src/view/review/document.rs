@@ -1,6 +1,6 @@
-//! A review packet as a Markdown or an HTML document.
+//! A review packet as Markdown, as HTML, or as text for a terminal.
 //!
-//! Both always use the built-in templates. A project's own could be changed by the very work that
+//! They always use the built-in templates. A project's own could be changed by the very work that
 //! is under review.
 
 use serde::Serialize;
@@ -14,6 +14,7 @@ const MAX_MARKDOWN: usize = 65_536 - 100;
 /// The lengths to which the Markdown's lists are cut, tried in turn until the text fits.
 const MARKDOWN_ROWS: [usize; 6] = [200, 100, 50, 20, 5, 1];
 const HTML_ROWS: usize = 10_000;
+const TERMINAL_ROWS: usize = 200;
 
 /// Ends a Markdown text that had to be cut. The cut leaves `ROOM_FOR_NOTICE` bytes for it.
 const CUT_NOTICE: &str = "\n\nThe rest is left out.\n";
@@ -32,7 +33,7 @@ impl ReviewPacket {
     pub fn markdown(&self) -> Result<String, TemplateError> {
         let mut text = String::new();
         for rows in MARKDOWN_ROWS {
-            text = self.fill(Template::ReviewMarkdown, rows)?;
+            text = self.fill(Template::ReviewMarkdown, rows, Screen::PLAIN)?;
             if text.len() <= MAX_MARKDOWN {
                 return Ok(text);
             }
@@ -44,11 +45,25 @@ impl ReviewPacket {
 
     /// One file, with no script and no request to the outside.
     pub fn html(&self) -> Result<String, TemplateError> {
-        self.fill(Template::ReviewHtml, HTML_ROWS)
+        self.fill(Template::ReviewHtml, HTML_ROWS, Screen::PLAIN)
     }
 
-    fn fill(&self, template: Template, rows: usize) -> Result<String, TemplateError> {
+    /// Plain lines for a terminal of this many columns.
+    pub fn text(&self, width: usize) -> Result<String, TemplateError> {
+        let screen = Screen {
+            width,
+            ..Screen::PLAIN
+        };
+        self.fill(Template::ReviewText, TERMINAL_ROWS, screen)
+    }
+
+    fn fill(
+        &self,
+        template: Template,
+        rows: usize,
+        screen: Screen,
+    ) -> Result<String, TemplateError> {
         let variables = TemplateVariables { packet: self, rows };
-        render(template, &variables, Screen::PLAIN)
+        render(template, &variables, screen)
     }
 }

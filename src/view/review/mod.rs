@@ -4,18 +4,20 @@
 //! is safe to make for a stranger's pull request.
 //!
 //! `range` finds the commits and the changed paths, and `kernel::code::review` says whether they
-//! pass. The other modules each build one part of the packet from the same `ReviewInputs`, and
-//! `document` turns it into Markdown or HTML.
+//! pass. The other modules each build one part of the packet from the same `ReviewInputs`: `verdict`
+//! is what it opens with, and `findings` has the lists behind that. `document` turns it into text.
 
 mod decisions;
 mod diffstat;
 mod document;
-mod doubts;
+mod findings;
 mod range;
 mod setup_files;
 mod signatures;
 mod state_commits;
 mod turns;
+mod verdict;
+mod vouches;
 
 use std::collections::BTreeMap;
 
@@ -23,16 +25,22 @@ use serde::Serialize;
 
 use self::decisions::{DecisionRow, GateLine};
 use self::diffstat::Diffstat;
-use self::doubts::Doubts;
+use self::findings::Findings;
 use self::range::CodeRange;
 pub use self::setup_files::SetupFile;
 use self::signatures::Signatures;
 use self::turns::{TotalSpend, TurnRow};
+pub use self::verdict::DoubtKind;
+use self::verdict::Verdict;
+use self::vouches::VouchRow;
 use crate::kernel::GoalState;
 use crate::kernel::code::coverage::{PathAccount, PathEdit};
-use crate::kernel::code::recorded::{self, RecordedTurn};
+use crate::kernel::code::recorded::{self, EditsByPath, RecordedTurn};
+use crate::kernel::code::review::passes::{self, RecordedRun};
 use crate::kernel::code::review::{self, ReviewVerdict};
-use crate::model::{Change, Code, CodeRef, Grade, Oid, RecordKind, Text};
+use crate::kernel::code::vouch::Vouched;
+use crate::kernel::code::work::change_at;
+use crate::model::{Change, Code, CodeRef, Grade, Oid, RecordKind, RepoPath, Text};
 use crate::view::goal::GoalView;
 use crate::view::{Page, View};
 use crate::workspace::{Workspace, WorkspaceError};
@@ -48,6 +56,8 @@ pub struct ReviewScope<'a> {
     pub head: Code,
     /// Where the state was fetched from, if it is not this clone's.
     pub remote: Option<Text>,
+    /// The ref that it was fetched from there.
+    pub remote_ref: Option<String>,
     /// Whether the reviewer named the root that the state must have.
     pub root_pinned: bool,
     /// The most turns to list, or 0 for all.
@@ -58,11 +68,13 @@ pub struct ReviewScope<'a> {
 /// All that the packet says. Its fields are the JSON keys and the variables of its templates.
 #[derive(Serialize)]
 pub struct ReviewPacket {
+    #[serde(flatten)]
+    pub verdict: Verdict,
     /// Whether settled turns account for every change.
     passed: bool,
     /// The same, with the reason.
     #[serde(skip)]
-    pub verdict: ReviewVerdict,
+    pub coverage: ReviewVerdict,
     state_commit: Oid,
     pub base: Option<Oid>,
     pub head: CodeRef,
@@ -71,7 +83,8 @@ pub struct ReviewPacket {
     commits: usize,
     diffstat: Diffstat,
     #[serde(flatten)]
-    doubts: Doubts,
+    findings: Findings,
+    vouches: Vec<VouchRow>,
     goals: Vec<GoalView>,
     /// The latest turns, oldest first.
     turns: Vec<TurnRow>,
@@ -92,13 +105,16 @@ struct ReviewInputs<'a> {
     range: &'a CodeRange,
     /// Every path that differs between the base and the head, or was reverted on the way.
     accounts: Vec<PathAccount>,
+    edits: &'a EditsByPath<'a>,
+    vouches: Vec<Vouched<'a>>,
     /// What `loopx setup` has done to its files.
     setup_edits: &'a [Change],
     /// Every turn in the state, in the order in which they ended.
     all_turns: &'a [RecordedTurn<'a>],
     /// The turns that the packet is about, in the same order.
     turns: Vec<&'a RecordedTurn<'a>>,
-    /// The goals of those turns, and the goal that the reviewer named.
+    /// The goals of those turns, and the goal that the reviewer named. With neither, the goal of
+    /// the latest vouch.
     goals: Vec<&'a GoalState>,
 }
 
@@ -132,7 +148,11 @@ impl<'a> View<'a> {
             let id = &goal.goal.id;
             named == Some(id) || turns.iter().any(|turn| turn.goal_id() == id)
         };
-        let goals = all_goals.iter().filter(is_reviewed).collect();
+        let mut goals: Vec<&GoalState> = all_goals.iter().filter(is_reviewed).collect();
+        let vouches = vouches::of_range(all_goals, &accounts, &commit_ids);
+        if goals.is_empty() {
+            goals.extend(vouches.last().map(|vouched| vouched.goal));
+        }
 
         let inputs = ReviewInputs {
             view: self,
@@ -140,6 +160,8 @@ impl<'a> View<'a> {
             scope,
             range: &range,
             accounts,
+            edits: &edits,
+            vouches,
             setup_edits: &setup_edits,
             all_turns: &all_turns,
             turns,
@@ -161,23 +183,25 @@ impl<'a> View<'a> {
     }
 }
 
-impl ReviewInputs<'_> {
+impl<'a> ReviewInputs<'a> {
     fn packet(&self) -> Result<ReviewPacket> {
         let range = self.range;
-        let verdict = review::verdict(range.unknown_base.as_ref(), &self.accounts);
-        let doubts = self.doubts()?;
+        let coverage = review::verdict(range.unknown_base.as_ref(), &self.accounts);
+        let findings = self.findings()?;
         let state_commits = self.state_commits()?;
         let (turns, page) = self.turn_rows(&state_commits);
         Ok(ReviewPacket {
-            passed: verdict == ReviewVerdict::Passed,
-            verdict,
+            verdict: self.verdict(&findings)?,
+            passed: coverage == ReviewVerdict::Passed,
+            coverage,
             state_commit: self.view.snapshot.version.commit.clone(),
             base: range.base.clone(),
             head: self.scope.head.at.clone(),
             unknown_base: range.unknown_base.clone(),
             commits: range.commits.len(),
             diffstat: Diffstat::of(self.workspace, &range.changes),
-            doubts,
+            findings,
+            vouches: self.vouches.iter().map(VouchRow::of).collect(),
             goals: self.goals.iter().map(|goal| self.view.goal(goal)).collect(),
             turns,
             page,
@@ -187,6 +211,20 @@ impl ReviewInputs<'_> {
             spend: self.total_spend(),
             signatures: self.signatures()?,
         })
+    }
+
+    /// The runs of checks by the packet's turns and by its goals' audits, oldest first.
+    fn runs(&self) -> Vec<RecordedRun<'a>> {
+        passes::runs(self.turns.iter().copied(), self.goals.iter().copied())
+    }
+
+    /// Oldest first.
+    fn edits_of(&self, path: &RepoPath) -> &'a [PathEdit<'a>] {
+        self.edits.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    fn is_uncommitted(&self, path: &RepoPath) -> bool {
+        change_at(&self.scope.head.changes, path).is_some()
     }
 
     /// Whether this is exactly the code under review.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Oid, Role, Text};
+use crate::model::{Oid, Role, Text, shell_word};
 use crate::store::keys;
 use crate::view::review::{Result, ReviewInputs};
 
@@ -20,6 +20,8 @@ pub(super) struct Signatures {
     shared: bool,
     /// Commits of the state that a reviewer on another machine cannot see yet.
     unpushed_commits: usize,
+    /// Shows the state's history. If the state is shared, it works in any clone.
+    log_command: String,
 }
 
 impl ReviewInputs<'_> {
@@ -44,6 +46,25 @@ impl ReviewInputs<'_> {
             remote: self.scope.remote.clone(),
             shared,
             unpushed_commits,
+            log_command: self.log_command(),
         })
+    }
+
+    /// A clone does not fetch the state by itself, so `git log loopx/state` works only in one that
+    /// has connected.
+    fn log_command(&self) -> String {
+        let sharing = self.view.snapshot.state.settings.sharing.as_ref();
+        let shared_ref = sharing.map(|sharing| &sharing.refname);
+        let Some(refname) = self.scope.remote_ref.as_ref().or(shared_ref) else {
+            return "git log loopx/state".to_owned();
+        };
+        let own = self.view.store.remote_state();
+        let own_remote = own.map(|known| Text::clipped(&known.remote.name));
+        let remote = self.scope.remote.clone().or(own_remote);
+        let remote = shell_word(remote.as_deref().unwrap_or("origin"));
+        format!(
+            "git fetch {remote} {} && git log FETCH_HEAD",
+            shell_word(refname)
+        )
     }
 }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::kernel::code::coverage::PathContent;
 use crate::kernel::code::recorded::RecordedTurn;
 use crate::model::{
-    AgentId, CodeRef, Evidence, GoalId, Grade, Oid, RepoPath, ResultKind, Text, Time, TodoId,
-    TurnId, last_n,
+    AgentId, CodeRef, Evidence, GivenVerdict, GoalId, Grade, Oid, RepoPath, ResultKind, Text, Time,
+    TodoId, TurnId, is_default, last_n,
 };
 use crate::view::review::ReviewInputs;
 use crate::view::review::diffstat::Diffstat;
@@ -27,6 +27,18 @@ pub(super) struct TurnRow {
     /// None while it is open.
     result_kind: Option<ResultKind>,
     summary: Option<Text>,
+    /// The verdict that it gave. Its summary is then the reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<GivenVerdict>,
+    /// It was to review its todo's work.
+    #[serde(skip_serializing_if = "is_default")]
+    is_review: bool,
+    /// Its completion had to wait for a verdict.
+    #[serde(skip_serializing_if = "is_default")]
+    needs_review: bool,
+    /// The turn that the owner undid with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undoes: Option<TurnId>,
     state_commit: Option<Oid>,
     /// The code that it ended on, which a rebase may have left behind.
     code: Option<CodeRef>,
@@ -84,6 +96,10 @@ impl ReviewInputs<'_> {
             agent_id: receipt.agent.clone(),
             result_kind: turn.result(),
             summary: receipt.summary.clone(),
+            verdict: receipt.work.verdict,
+            is_review: turn.is_review(),
+            needs_review: receipt.work.needs_review,
+            undoes: turn.undoes(),
             state_commit: state_commits.turns.get(&turn.id).cloned(),
             code: turn.last_code().cloned(),
             commits: index.commits_of(turn),

@@ -50,6 +50,7 @@ ann gate ask Which? --option Grey --option Black
 ann gate answer GATE --option 2 --relayed
 owner goal audit
 owner gate approve GATE
+owner vouch HEAD --reason 'The first commit'
 owner start-goal -g r --goal-text 'Say more' --write-scope '**' --review
 ann todo add -g r Explain
 ann next TODO

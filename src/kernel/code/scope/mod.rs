@@ -173,7 +173,7 @@ pub fn accept(tx: &mut Tx, id: TodoId, turn_diff: Option<&TurnDiff>) -> Result<(
         }
     };
     if !changes.is_empty() {
-        tx.permit(PermitKind::Paths { changes });
+        tx.permit(PermitKind::paths(changes));
     }
     Ok(())
 }
@@ -191,7 +191,12 @@ impl<'a> PathContents<'a> {
     fn accepted(state: &'a State) -> Self {
         let mut accepted = vec![];
         for permit in state.goals.iter().flat_map(|goal| &goal.permits) {
-            if let PermitKind::Paths { changes } = &permit.allows {
+            // A vouch is for what the owner did, and lets no agent do the same.
+            if let PermitKind::Paths {
+                changes,
+                vouch: None,
+            } = &permit.allows
+            {
                 accepted.extend(changes);
             }
         }

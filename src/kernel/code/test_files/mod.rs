@@ -11,7 +11,7 @@ mod makefile;
 mod manifest;
 mod names;
 pub mod plan;
-mod rust;
+pub mod rust;
 #[cfg(test)]
 mod tests;
 

@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::{branched, check, commit_outside_a_turn, on_main, published, turn};
+use super::{branched, check, commit_outside_a_turn, doubts, on_main, published, turn};
 use crate::support::Site;
 use crate::support::{Ran, each, string};
 
@@ -160,6 +160,11 @@ fn an_honest_branch_passes_rebased_and_squashed_in_a_strangers_clone() {
         assert_eq!(found["total"], 2);
         assert_eq!(found["signatures"]["root_pinned"], true);
     }
+    let own = site.owner("review-packet").ok();
+    let fresh = site.at("fresh");
+    fresh.git("clone -q --no-local -b work ../remote.git .");
+    let log = fresh.sh(&string(&own["signatures"]["log_command"]));
+    assert!(log.contains("Loopx-Op: complete"), "{log}");
     assert_eq!(
         clone.sh("ls -A $HOME"),
         ".gitconfig",
@@ -192,6 +197,28 @@ fn turns_go_on_between_rebases_and_merges() {
     on_main(&site, "sed -i s/^9$/nine/ src/list");
     site.git("merge -q --no-edit main");
     assert_eq!(check(&site).ok()["total"], 2);
+}
+
+#[test]
+fn a_clean_merge_of_turns_is_accounted_for_and_a_line_slipped_into_it_is_not() {
+    let site = branched("");
+    turn(&site, "sed -i s/^1$/one/ src/list");
+    turn(&site, "sed -i s/^2$/two/ src/list");
+    for (side, line) in [("left", 6), ("right", 12)] {
+        site.git(&format!("checkout -q -b {side} main"));
+        turn(&site, &format!("sed -i s/^{line}$/{side}/ src/list"));
+    }
+    site.sh("git checkout -q work; git merge -q --no-edit left; git merge -q --no-edit right");
+    assert_eq!(check(&site).ok()["total"], 4);
+    turn(&site, "sed -i s/^9$/nine/ src/list");
+    site.sh("git reset -q --soft main; git commit -q -m Squashed");
+    assert_eq!(doubts(&check(&site).ok()), ["no_check"]);
+
+    for slip in ["sed -i s/^4$/x/ src/list", "sed -i s/^one$/1/ src/list"] {
+        commit_outside_a_turn(&site, slip);
+        check(&site).refused("uncovered_changes");
+        site.git("reset -q --hard HEAD~");
+    }
 }
 
 #[test]

@@ -1,9 +1,15 @@
 //! The review packet: what it says, what it doubts, and what `--check` lets through.
 
+mod branch;
 mod coverage;
+mod doubts;
+mod strict;
 mod text;
+mod vouch;
 
-use crate::support::{Ran, Site};
+use serde_json::Value;
+
+use crate::support::{Ran, Site, each, string};
 
 /// A goal in a repository that is on the branch `work`. `src/list` has twelve lines, so that edits
 /// to it can merge without a conflict.
@@ -34,6 +40,25 @@ fn commit_outside_a_turn(site: &Site, script: &str) -> String {
 /// Checks that turns account for all that the branch changed since `main`.
 fn check(site: &Site) -> Ran {
     site.agent("reviewer", "review-packet --base main --check")
+}
+
+/// As [`check`], with `--strict`.
+fn strict(site: &Site) -> Ran {
+    site.agent("reviewer", "review-packet --base main --check --strict")
+}
+
+/// The kinds of a packet's doubts. The first of them must be its headline.
+#[track_caller]
+fn doubts(packet: &Value) -> Vec<String> {
+    if let Some(worst) = each(&packet["doubts"], "text").first() {
+        assert!(string(&packet["headline"]).ends_with(worst), "{packet}");
+    }
+    each(&packet["doubts"], "kind")
+}
+
+/// Runs the command that a failure suggests, as the owner.
+fn follow(site: &Site, hint: &Value) {
+    site.sh(&format!("export LOOPX_AS_OWNER=1; {}", string(hint)));
 }
 
 /// Commits what the script does on `main`, and comes back.

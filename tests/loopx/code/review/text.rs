@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{branched, check, commit_outside_a_turn, turn};
+use super::{branched, check, commit_outside_a_turn, doubts, turn};
 use crate::support::{Site, each, string, three_days};
 
 #[test]
@@ -26,6 +26,7 @@ fn three_days_in_each_format() {
     ];
     insta::with_settings!({ filters => filters, omit_expression => true }, {
         insta::assert_snapshot!("markdown", markdown);
+        insta::assert_snapshot!("terminal", site.text("reviewer", "review-packet --format text"));
         insta::assert_snapshot!("html", site.text("reviewer", "review-packet --format html"));
         insta::assert_snapshot!("json", serde_json::to_string_pretty(&json).unwrap());
     });
@@ -54,16 +55,23 @@ fn it_leads_with_what_a_reviewer_should_doubt() {
     );
     assert_eq!(found["relayed_gates"], json!([gate]));
     let packet = string(&found["packet"]);
-    let doubts = packet.split("### Goal").next().unwrap();
+    assert_eq!(
+        doubts(&found),
+        ["unfinished_work", "weakened_tests", "unchecked", "relayed"]
+    );
+    assert!(
+        packet.starts_with("**4 doubts. The worst: The code holds work on"),
+        "{packet}"
+    );
+    let opening = packet.split("### Goal").next().unwrap();
     for words in [
-        "`sh tests/check.sh` passed on",
-        "changed since: `src/b`",
-        "`tests/check.sh` was edited, and is named in a check's command",
-        "Is grey fine?: answered, says a",
+        "- The tests in `tests/check.sh` have 1 assertion removed or changed: `grep -q dark src/app.css`.",
+        "No pass of `sh tests/check.sh` is on record",
+        "differs in `src/b`",
         "Not committed: `src/b`",
         "1 commit up to",
     ] {
-        assert!(doubts.contains(words), "{words}: {packet}");
+        assert!(opening.contains(words), "{words}: {packet}");
     }
     assert!(packet.contains("**Answered** as relayed by a"), "{packet}");
     assert!(packet.contains("1200 tokens, cost 0.5"), "{packet}");

@@ -1,41 +1,43 @@
-//! What a reviewer should doubt. The packet leads with these.
+//! The lists of a packet, item by item. `verdict` says which of them are doubts.
 //!
-//! Only uncovered paths fail `--check`. `paths` has the doubts about changed paths, `work` those
-//! about finished todos, and `evidence` those about checks and other evidence.
+//! `paths` has the findings about changed paths, `work` those about finished todos, and `evidence`
+//! those about checks and other evidence.
 
+mod blame;
 mod evidence;
 mod paths;
 mod work;
 
 use serde::Serialize;
 
+use self::blame::Blame;
 use self::evidence::DoubtfulEvidence;
-use self::paths::{Blame, TestEdit, UncoveredPath};
-use self::work::{RemovedWork, UnchangedTodo};
-use crate::model::Change;
-use crate::model::{GateId, RepoPath};
+use self::paths::{TestEdit, UncoveredPath};
+pub(super) use self::work::RemovedWork;
+use self::work::UnchangedTodo;
+use crate::model::{Change, GateId, RepoPath};
 use crate::view::review::{Result, ReviewInputs};
 
 #[derive(Serialize)]
-pub(super) struct Doubts {
+pub(super) struct Findings {
     /// Changed paths that no settled turn accounts for.
     uncovered_paths: Vec<RepoPath>,
     /// The same paths, with reasons.
-    uncovered: Vec<UncoveredPath>,
+    pub uncovered: Vec<UncoveredPath>,
     /// Earlier work that settled turns took away.
-    removed_work: Vec<RemovedWork>,
+    pub removed_work: Vec<RemovedWork>,
     /// Todos that were completed with no change.
-    unchanged_todos: Vec<UnchangedTodo>,
+    pub unchanged_todos: Vec<UnchangedTodo>,
     /// Checks whose latest run did not pass.
     failed_checks: Vec<DoubtfulEvidence>,
     /// Evidence that is about other code than the head's.
     stale_evidence: Vec<DoubtfulEvidence>,
-    /// The evidence of turns that were settled on an agent's word alone.
+    /// The evidence of turns that were settled on somebody's word alone, such as a finding.
     asserted_evidence: Vec<DoubtfulEvidence>,
     /// Changes to paths that the checks depend on.
     test_edits: Vec<TestEdit>,
     /// Gates whose answer an agent passed on, so that no owner key signed it.
-    relayed_gates: Vec<GateId>,
+    pub relayed_gates: Vec<GateId>,
     /// Paths whose settled work the head does not have.
     missing_paths: Vec<RepoPath>,
     uncommitted_paths: Vec<RepoPath>,
@@ -44,7 +46,7 @@ pub(super) struct Doubts {
 }
 
 impl ReviewInputs<'_> {
-    pub(super) fn doubts(&self) -> Result<Doubts> {
+    pub(super) fn findings(&self) -> Result<Findings> {
         let blame = Blame::new(self);
         let uncovered = self.uncovered_paths(&blame);
         let runs = self.latest_runs();
@@ -58,7 +60,7 @@ impl ReviewInputs<'_> {
             .changes
             .iter()
             .filter(|change| !is_setups(change));
-        Ok(Doubts {
+        Ok(Findings {
             uncovered_paths: uncovered.iter().map(|item| item.path.clone()).collect(),
             uncovered,
             removed_work: self.removed_work()?,

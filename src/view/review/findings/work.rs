@@ -1,4 +1,4 @@
-//! Doubts about the work of finished todos: that it was taken away, or that there was none.
+//! Findings about the work of finished todos: that it was taken away, or that there was none.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,7 +8,7 @@ use crate::kernel::code::presence::Comparer;
 use crate::kernel::code::recorded::RecordedTurn;
 use crate::kernel::code::work::{self, RecordedDiff};
 use crate::kernel::goal::audit;
-use crate::model::{Change, RepoPath, Status, Text, TodoId, TurnId};
+use crate::model::{AgentId, Change, RepoPath, Status, Text, TodoId, TurnId};
 use crate::view::review::{Result, ReviewInputs};
 
 /// How many changed files are compared by their lines, the latest first.
@@ -16,27 +16,29 @@ const MAX_PARTS_COMPARED: usize = 500;
 
 /// Earlier work that a settled turn took away.
 #[derive(Serialize)]
-pub(super) struct RemovedWork {
-    turn_id: TurnId,
+pub(in crate::view::review) struct RemovedWork {
+    pub turn_id: TurnId,
     /// Whose work it was. None for uncommitted edits that no turn had made, as is `text`.
-    todo_id: Option<TodoId>,
-    text: Option<Text>,
+    pub todo_id: Option<TodoId>,
+    pub text: Option<Text>,
     /// The turn took all of it, and said that it meant to. Otherwise it took a part.
-    reverted: bool,
+    pub reverted: bool,
     /// It was the other side of a conflict.
     #[serde(skip_serializing_if = "crate::model::is_default")]
-    in_conflict: bool,
-    paths: Vec<RepoPath>,
+    pub in_conflict: bool,
+    pub paths: Vec<RepoPath>,
 }
 
 /// A todo that was completed with no change.
 #[derive(Serialize)]
-pub(super) struct UnchangedTodo {
+pub(in crate::view::review) struct UnchangedTodo {
     todo_id: TodoId,
-    text: Text,
-    reason: Text,
+    pub text: Text,
+    pub reason: Text,
+    /// Who gave that reason. It may be the owner.
+    pub by: Option<AgentId>,
     /// The owner has agreed, at the audit.
-    confirmed: bool,
+    pub confirmed: bool,
 }
 
 impl ReviewInputs<'_> {
@@ -54,11 +56,18 @@ impl ReviewInputs<'_> {
                     todo_id: todo.id,
                     text: todo.spec.text.clone(),
                     reason,
+                    by: self.who_completed(todo.id),
                     confirmed: !unconfirmed.contains(&todo.id),
                 }));
             }
         }
         unchanged
+    }
+
+    fn who_completed(&self, todo: TodoId) -> Option<AgentId> {
+        let mut turns = self.turns.iter();
+        let last = turns.rfind(|turn| turn.opened.todo == todo && turn.is_completion())?;
+        Some(last.last_receipt().agent.clone())
     }
 
     pub(super) fn removed_work(&self) -> Result<Vec<RemovedWork>> {

@@ -1,24 +1,22 @@
-//! Doubts about paths: changes that no turn accounts for, changes to tests, and missing work.
+//! Findings about paths: changes that no turn accounts for, changes to tests, and missing work.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
 use crate::kernel::code::coverage::{CoverageGap, PathContent};
+use crate::kernel::code::review::passes::RecordedRun;
 use crate::kernel::code::test_paths::{TestPaths, TestRole};
 use crate::model::{Change, Oid, RepoPath, word_enum};
-use crate::view::review::doubts::evidence::ReviewedCheck;
+use crate::view::review::findings::blame::Blame;
 use crate::view::review::{Result, ReviewInputs};
 
-/// The most commits that are named for one path.
-const MAX_BLAMED_COMMITS: usize = 20;
-
 #[derive(Serialize)]
-pub(super) struct UncoveredPath {
+pub(in crate::view::review) struct UncoveredPath {
     pub path: RepoPath,
     pub reason: CoverageGap,
     /// The commits to look at.
-    commits: Vec<Oid>,
+    pub commits: Vec<Oid>,
 }
 
 /// A change to a path that a check depends on.
@@ -47,56 +45,6 @@ impl ChangeKind {
     }
 }
 
-/// Finds the commits of the range that a reviewer should look at for a path.
-pub(super) struct Blame<'a> {
-    /// For each path, the commits that changed it, in the order of the range.
-    commits: HashMap<&'a RepoPath, Vec<PathCommit<'a>>>,
-}
-
-struct PathCommit<'a> {
-    id: &'a Oid,
-    /// Whether some turn left the content that this commit gave the path.
-    is_from_a_turn: bool,
-}
-
-impl<'a> Blame<'a> {
-    pub fn new(inputs: &ReviewInputs<'a>) -> Self {
-        let left_by_turns: HashSet<(&RepoPath, &PathContent)> = inputs
-            .all_turns
-            .iter()
-            .flat_map(|turn| turn.changes())
-            .map(|change| (&change.path, &change.after))
-            .collect();
-        let mut commits: HashMap<_, Vec<PathCommit>> = HashMap::new();
-        for commit in &inputs.range.commits {
-            for change in &commit.changes {
-                commits.entry(&change.path).or_default().push(PathCommit {
-                    id: &commit.id,
-                    is_from_a_turn: left_by_turns.contains(&(&change.path, &change.after)),
-                });
-            }
-        }
-        Self { commits }
-    }
-
-    /// The commits that gave the path a content which no turn left. If there are none, the latest
-    /// that changed it.
-    fn commits_for(&self, path: &RepoPath) -> Vec<Oid> {
-        let Some(commits) = self.commits.get(path) else {
-            return vec![];
-        };
-        let mut blamed: Vec<&PathCommit> = commits
-            .iter()
-            .filter(|commit| !commit.is_from_a_turn)
-            .take(MAX_BLAMED_COMMITS)
-            .collect();
-        if blamed.is_empty() {
-            blamed.extend(commits.last());
-        }
-        blamed.iter().map(|commit| commit.id.clone()).collect()
-    }
-}
-
 impl<'a> ReviewInputs<'a> {
     pub(super) fn uncovered_paths(&self, blame: &Blame) -> Vec<UncoveredPath> {
         let mut uncovered = vec![];
@@ -114,8 +62,10 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// Changes to paths that a check depends on. New tests come last, since they weaken nothing.
-    pub(super) fn test_edits(&self, runs: &[ReviewedCheck], blame: &Blame) -> Vec<TestEdit> {
-        let tests = self.test_paths(runs);
+    pub(super) fn test_edits(&self, runs: &[RecordedRun], blame: &Blame) -> Vec<TestEdit> {
+        let goals: Vec<_> = self.goals.iter().map(|state| &state.goal).collect();
+        let checks: Vec<_> = runs.iter().map(|check| &check.run.command).collect();
+        let tests = TestPaths::new(&goals, &checks);
         let mut edits = vec![];
         for account in &self.accounts {
             let change = &account.change;
@@ -130,18 +80,6 @@ impl<'a> ReviewInputs<'a> {
         }
         edits.sort_by_key(|edit| (edit.change == ChangeKind::Added, edit.role));
         edits
-    }
-
-    /// The paths of the checks that ran, and of those that the goals declare.
-    fn test_paths(&self, runs: &[ReviewedCheck]) -> TestPaths<'a> {
-        let mut checks: Vec<_> = runs.iter().map(|check| &check.run.command).collect();
-        let mut protected = vec![];
-        for state in &self.goals {
-            checks.extend(&state.goal.validation_command);
-            checks.extend(&state.goal.accept);
-            protected.extend(&state.goal.protect);
-        }
-        TestPaths::new(&protected, &checks)
     }
 
     /// Paths that the head still has as they were before a settled turn changed them.

@@ -1,14 +1,21 @@
 //! The rules for reviewing a range of commits: whether it passes, and which turns belong to it.
 //!
 //! A range passes `review-packet --check` when settled turns account for every changed path, which
-//! `coverage` decides path by path. The packet's other doubts, such as a failed check or an edited
-//! test, are for a person to weigh, and never fail it.
+//! `coverage` decides path by path. `--strict` asks three more things, each with its module:
+//!
+//! - `passes`: have the owner's checks passed on exactly this code, and the original tests too?
+//! - `lacking`: does the code hold all the finished work?
+//! - `standing`: was all the work in it completed, and approved where the goal asks for that?
+
+pub mod lacking;
+pub mod passes;
+pub mod standing;
 
 use std::collections::HashSet;
 
 use crate::kernel::code::coverage::PathAccount;
 use crate::kernel::code::recorded::RecordedTurn;
-use crate::model::{Fact, GoalId, Oid, RepoPath, TurnId};
+use crate::model::{Fact, GoalId, Oid, RepoPath, TodoId, TurnId};
 
 /// Whether a range passes, and if not, why.
 #[derive(Debug, PartialEq)]
@@ -77,8 +84,21 @@ pub fn turns_of_range<'a>(
         }
     }
     let led_to_it = |turn: &RecordedTurn| landed_todos.contains(&turn.opened.todo);
+    let making = turns.iter().filter(|turn| made_the_range(turn));
+    let todos: HashSet<TodoId> = making.map(|turn| turn.opened.todo).collect();
+    let judged_it = |turn: &RecordedTurn| {
+        let todo = turn.goal.todo(turn.opened.todo).ok();
+        let judged = if turn.is_review() {
+            Some(turn.opened.todo)
+        } else {
+            todo.and_then(|todo| todo.spec.not_by_author_of)
+        };
+        judged.is_some_and(|todo| todos.contains(&todo))
+    };
     let mut picked = turns.to_vec();
-    picked.retain(|turn| made_the_range(turn) || only_looked(turn) || led_to_it(turn));
+    picked.retain(|turn| {
+        made_the_range(turn) || only_looked(turn) || led_to_it(turn) || judged_it(turn)
+    });
     picked
 }
 
@@ -96,6 +116,7 @@ mod tests {
             change: edit(path),
             gap: None,
             turns: BTreeSet::new(),
+            other_edits: BTreeSet::new(),
         }
     }
 

@@ -1,16 +1,15 @@
-//! Doubts about evidence: checks that failed, evidence about other code, and mere assertions.
+//! Findings about evidence: checks that failed, evidence about other code, and mere assertions.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use serde::Serialize;
 
 use crate::kernel::code::coverage::CoverageGap;
+use crate::kernel::code::review::passes::RecordedRun;
 use crate::model::{
-    CodeRef, CommandLine, Evidence, EvidenceId, Fact, GoalId, Grade, RepoPath, Run, RunOutcome,
-    Time, TurnId,
+    CodeRef, CommandLine, Evidence, EvidenceId, Fact, Grade, RepoPath, RunOutcome, TurnId,
 };
-use crate::view::review::doubts::paths::UncoveredPath;
+use crate::view::review::findings::paths::UncoveredPath;
 use crate::view::review::{Result, ReviewInputs};
 
 /// Finding where stale code differs costs a diff, so it is done for this many checks at most.
@@ -33,18 +32,8 @@ pub(super) struct DoubtfulEvidence {
     stale_paths: Vec<RepoPath>,
 }
 
-/// One run of a check, by a turn or an audit.
-pub(super) struct ReviewedCheck<'a> {
-    goal: &'a GoalId,
-    pub run: &'a Run,
-    code: &'a CodeRef,
-    at: Time,
-    /// None if an audit ran it.
-    evidence: Option<&'a Evidence>,
-}
-
 impl DoubtfulEvidence {
-    fn of_check(check: &ReviewedCheck) -> Self {
+    fn of_check(check: &RecordedRun) -> Self {
         Self {
             evidence_id: check.evidence.map(|evidence| evidence.id),
             turn_id: check.evidence.and_then(|evidence| evidence.turn),
@@ -69,7 +58,7 @@ impl DoubtfulEvidence {
     }
 }
 
-pub(super) fn failed_checks(runs: &[ReviewedCheck]) -> Vec<DoubtfulEvidence> {
+pub(super) fn failed_checks(runs: &[RecordedRun]) -> Vec<DoubtfulEvidence> {
     runs.iter()
         .filter(|check| !check.run.passed())
         .map(DoubtfulEvidence::of_check)
@@ -79,10 +68,10 @@ pub(super) fn failed_checks(runs: &[ReviewedCheck]) -> Vec<DoubtfulEvidence> {
 impl<'a> ReviewInputs<'a> {
     /// For each command, its latest run on exactly the head's code, or else its latest run.
     /// Those on the head's code come first, and then the newest.
-    pub(super) fn latest_runs(&self) -> Vec<ReviewedCheck<'a>> {
-        let mut runs = self.runs_by_turns();
-        runs.extend(self.runs_by_audits());
-        runs.sort_by_key(|check| Reverse((self.is_head(check.code), check.at)));
+    pub(super) fn latest_runs(&self) -> Vec<RecordedRun<'a>> {
+        let mut runs = self.runs();
+        runs.reverse();
+        runs.sort_by_key(|check| !self.is_head(check.code));
         let mut commands = HashSet::new();
         let mut latest = vec![];
         for check in runs {
@@ -93,49 +82,15 @@ impl<'a> ReviewInputs<'a> {
         latest
     }
 
-    fn runs_by_turns(&self) -> Vec<ReviewedCheck<'a>> {
-        let mut runs = vec![];
-        for turn in &self.turns {
-            for evidence in &turn.evidence {
-                if let Fact::Check(run) = &evidence.fact {
-                    runs.push(ReviewedCheck {
-                        goal: turn.goal_id(),
-                        run,
-                        code: &evidence.code,
-                        at: evidence.at,
-                        evidence: Some(evidence),
-                    });
-                }
-            }
-        }
-        runs
-    }
-
-    fn runs_by_audits(&self) -> Vec<ReviewedCheck<'a>> {
-        let mut runs = vec![];
-        for goal in &self.goals {
-            for audit in &goal.audits {
-                runs.extend(audit.checks.iter().map(|run| ReviewedCheck {
-                    goal: &goal.goal.id,
-                    run,
-                    code: &audit.code,
-                    at: audit.at,
-                    evidence: None,
-                }));
-            }
-        }
-        runs
-    }
-
     /// Checks that passed, but only on other code than the head's.
-    pub(super) fn stale_checks(&self, runs: &[ReviewedCheck]) -> Result<Vec<DoubtfulEvidence>> {
+    pub(super) fn stale_checks(&self, runs: &[RecordedRun]) -> Result<Vec<DoubtfulEvidence>> {
         let mut stale = vec![];
         for check in runs {
             if !check.run.passed() || self.is_head(check.code) {
                 continue;
             }
             let mut doubt = DoubtfulEvidence::of_check(check);
-            if stale.len() < MAX_COMPARED_CHECKS && self.workspace.knows(check.code) {
+            if stale.len() < MAX_COMPARED_CHECKS {
                 doubt.stale_paths = self.paths_changed_since(check)?;
             }
             stale.push(doubt);
@@ -144,9 +99,18 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// Empty if git cannot compare the check's code with the head.
-    fn paths_changed_since(&self, check: &ReviewedCheck) -> Result<Vec<RepoPath>> {
+    pub(in crate::view::review) fn paths_changed_since(
+        &self,
+        check: &RecordedRun,
+    ) -> Result<Vec<RepoPath>> {
+        if !self.workspace.knows(check.code) {
+            return Ok(vec![]);
+        }
         let version = &self.view.snapshot.version;
-        let checked = self.view.store.code(version, check.goal, check.code)?;
+        let checked = self
+            .view
+            .store
+            .code(version, &check.goal.goal.id, check.code)?;
         let changes = self.workspace.changes(&checked, &self.scope.head);
         let first = changes
             .unwrap_or_default()
@@ -183,12 +147,12 @@ impl<'a> ReviewInputs<'a> {
         stale
     }
 
-    /// The evidence of settled turns that have none but an agent's own assertions.
+    /// The evidence of settled turns that have none but assertions.
     pub(super) fn asserted_evidence(&self) -> Vec<DoubtfulEvidence> {
         let is_asserted = |evidence: &Evidence| evidence.grade == Grade::Asserted;
         self.turns
             .iter()
-            .filter(|turn| turn.last_receipt().work.no_change.is_none())
+            .filter(|turn| turn.last_receipt().work.no_change.is_none() && !turn.is_review())
             .filter(|turn| turn.is_settled() && turn.evidence.iter().all(is_asserted))
             .flat_map(|turn| &turn.evidence)
             .map(DoubtfulEvidence::of_evidence)
