@@ -35,8 +35,6 @@ pub enum NextStep {
     Vouch(Vec<Oid>),
     /// Have the owner give the goal a check.
     SetCheck,
-    /// Give the verdict on a todo's finished work.
-    JudgeWork(TodoId),
     PollMonitor(TodoId),
     /// Open a todo that is blocked, deferred or rejected.
     ReopenTodo(TodoId),

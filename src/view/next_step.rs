@@ -122,10 +122,7 @@ fn arguments(step: &NextStep) -> String {
             let commits: Vec<&str> = commits.iter().map(|commit| commit.short()).collect();
             format!("vouch {} --reason 'Why it is in order'", commits.join(" "))
         }
-        NextStep::SetCheck => "configure-goal --validation-command 'Your test command'".into(),
-        NextStep::JudgeWork(id) => {
-            format!("review approve {} --reason 'What you checked'", id.short())
-        }
+        NextStep::SetCheck => "configure-goal --accept 'Your test command'".into(),
         NextStep::PollMonitor(id) => format!("monitor poll {}", id.short()),
         NextStep::ReopenTodo(id) => format!("todo update {} --status open", id.short()),
         NextStep::ClaimAsAgent(id, agent) => {

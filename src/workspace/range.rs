@@ -76,7 +76,7 @@ impl Workspace<'_> {
     }
 
     /// The path of every file that a commit holds.
-    pub fn paths_in(&self, commit: &Oid) -> Result<Vec<RepoPath>> {
+    pub fn paths_of_commit(&self, commit: &Oid) -> Result<Vec<RepoPath>> {
         let ls_tree = ["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit];
         let listing = self.repo.git(ls_tree).output()?;
         let paths = listing.split(|byte| *byte == 0).filter(|it| !it.is_empty());

@@ -55,10 +55,8 @@ impl RecordedTurn<'_> {
         is_done && self.undoes().is_none() && !self.is_review()
     }
 
-    /// Whether it judged work, and was no turn at its todo's own task.
     pub fn is_review(&self) -> bool {
-        let work = &self.last_receipt().work;
-        work.is_review || work.verdict.is_some_and(|it| it.todo == self.opened.todo)
+        self.last_receipt().work.is_review
     }
 
     /// The turn that it took out, if it is an undo.

@@ -88,12 +88,9 @@ pub fn turns_of_range<'a>(
     let todos: HashSet<TodoId> = making.map(|turn| turn.opened.todo).collect();
     let judged_it = |turn: &RecordedTurn| {
         let todo = turn.goal.todo(turn.opened.todo).ok();
-        let judged = if turn.is_review() {
-            Some(turn.opened.todo)
-        } else {
-            todo.and_then(|todo| todo.spec.not_by_author_of)
-        };
-        judged.is_some_and(|todo| todos.contains(&todo))
+        let other = todo.and_then(|todo| todo.spec.not_by_author_of);
+        (turn.is_review() && todos.contains(&turn.opened.todo))
+            || other.is_some_and(|other| todos.contains(&other))
     };
     let mut picked = turns.to_vec();
     picked.retain(|turn| {

@@ -5,9 +5,9 @@
 use std::collections::HashMap;
 
 use crate::kernel::code::recorded::RecordedTurn;
-use crate::kernel::{GateStatus, GoalState, authority};
+use crate::kernel::{GateStatus, GoalState};
 use crate::model::{
-    AuditBasis, CodeRef, CommandLine, EffectStage, Evidence, Fact, Gate, GateId, GateKind, Oid,
+    AuditBasis, CodeRef, CommandLine, EffectStage, Evidence, Fact, GateId, GateKind, Oid,
     OriginalTests, Run, RunOutcome, Time,
 };
 
@@ -77,6 +77,13 @@ struct AuditFinding<'a> {
     at: Time,
 }
 
+impl AuditFinding<'_> {
+    /// What has come of its question to the owner, if it asked one.
+    fn answer(&self, goal: &GoalState) -> Option<GateStatus> {
+        Some(goal.status(goal.gate(self.gate?).ok()?))
+    }
+}
+
 /// Oldest first.
 fn audits(goal: &GoalState) -> Vec<AuditFinding<'_>> {
     let mut found = vec![];
@@ -120,17 +127,6 @@ fn audits(goal: &GoalState) -> Vec<AuditFinding<'_>> {
     }
     found.sort_by_key(|audit| audit.at);
     found
-}
-
-/// The checks that the owner has set for a goal as a whole. Each must pass on the code.
-pub fn required(goal: &GoalState) -> Vec<&CommandLine> {
-    let mut checks = vec![];
-    for check in goal.goal.validation_command.iter().chain(&goal.goal.accept) {
-        if authority::of(goal, check).is_granted() && !checks.contains(&check) {
-            checks.push(check);
-        }
-    }
-    checks
 }
 
 /// How one check stands with the code under review.
@@ -200,36 +196,36 @@ pub enum OriginalStanding<'a> {
     },
 }
 
-/// The latest audit of this code counts. With none, a failure on other code stands, or any later
-/// edit would hide it.
+/// The latest audit of this code counts. With none, a failure on other code stands until an audit
+/// has found the tests in order, or else any later edit would hide it.
 pub fn original_tests<'a>(goal: &'a GoalState, tree: &Oid) -> OriginalStanding<'a> {
     let audits = audits(goal);
     let of_this_code = |it: &&AuditFinding| it.code.tree == *tree && it.original_tests.is_some();
-    let Some(last) = audits.last() else {
-        return OriginalStanding::NotRun;
+    // An audit whose checks fail does not get as far as the original tests.
+    let is_green = |it: &&AuditFinding| it.checks.iter().all(Run::passed);
+    let accepted = || {
+        let basis = audits.last()?.basis;
+        let mut of_the_same_work = audits.iter().filter(|it| it.basis == basis);
+        of_the_same_work.rfind(|it| it.answer(goal) == Some(GateStatus::Approved))
     };
-    let of_the_same_work =
-        |it: &&AuditFinding| it.basis == last.basis && it.original_tests.is_some();
-    let found = audits.iter().rfind(of_this_code);
-    let Some(audit) = found.or(audits.iter().rfind(of_the_same_work)) else {
+    let latest = audits
+        .iter()
+        .rfind(is_green)
+        .filter(|it| it.original_tests.is_some());
+    let Some(audit) = audits
+        .iter()
+        .rfind(of_this_code)
+        .or(latest)
+        .or_else(accepted)
+    else {
         return OriginalStanding::NotRun;
     };
     match audit.original_tests {
         Some(tests) if !tests.passed() => OriginalStanding::NotPassed {
             tests,
-            gate: gate_about_the_tests(goal, audit.basis),
+            gate: audit.gate.zip(audit.answer(goal)),
         },
         Some(_) if audit.code.tree == *tree => OriginalStanding::Passed,
         _ => OriginalStanding::NotRun,
     }
-}
-
-/// The latest gate that showed the owner that this work does not pass the original tests.
-fn gate_about_the_tests(goal: &GoalState, basis: &AuditBasis) -> Option<(GateId, GateStatus)> {
-    let shows_it = |gate: &&Gate| {
-        matches!(&gate.kind, GateKind::Audit { basis: judged, original_tests: Some(tests), .. }
-            if judged == basis && !tests.passed())
-    };
-    let gate = goal.gates.iter().rfind(shows_it)?;
-    Some((gate.id, goal.status(gate)))
 }

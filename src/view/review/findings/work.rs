@@ -37,7 +37,7 @@ pub(in crate::view::review) struct UnchangedTodo {
     pub reason: Text,
     /// Who gave that reason. It may be the owner.
     pub by: Option<AgentId>,
-    /// The owner has agreed, at the audit.
+    /// A reviewer has agreed, or the owner at the audit.
     pub confirmed: bool,
 }
 

@@ -88,7 +88,7 @@ impl<'a> ReviewInputs<'a> {
             }
         };
         for &goal in &self.goals {
-            for command in passes::required(goal) {
+            for command in audit::checks_of_original_tests(goal) {
                 add(goal, command, true);
             }
         }

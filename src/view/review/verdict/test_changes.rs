@@ -39,7 +39,7 @@ impl ReviewInputs<'_> {
         if let Some(base) = &self.range.base
             && !changed.is_empty()
         {
-            start_paths = self.workspace.paths_in(base)?;
+            start_paths = self.workspace.paths_of_commit(base)?;
         }
         let mut doubts = vec![];
         let mut redefined: Vec<RepoPath> = vec![];

@@ -143,11 +143,11 @@ impl<'a> ReviewInputs<'a> {
             // Dropping a todo answers a request, if its work goes too.
             let is_in_the_code = loose.iter().any(|(it, _)| it.opened.todo == todo.id);
             let stands = todo.state.status != Status::Superseded || is_in_the_code;
-            if stands && requests.iter().all(|(_, id, _)| *id != todo.id) {
-                requests.push((request, todo.id, todo.state.status));
+            if stands && requests.iter().all(|(_, id)| *id != todo.id) {
+                requests.push((request, todo.id));
             }
         }
-        let (request, todo, status) = *requests.first()?;
+        let (request, todo) = *requests.first()?;
         let receipt = request.last_receipt();
         let text = format!(
             "{} asked for changes to {}, and no approval has followed{}{}",
@@ -156,10 +156,11 @@ impl<'a> ReviewInputs<'a> {
             what_it_said(request),
             and_others(requests.len()),
         );
-        let next = if status.is_closed() {
-            NextStep::ReopenTodo(todo)
-        } else {
-            NextStep::ShowTodo(todo)
+        // That is another todo if the review is one of its own.
+        let reviewing = request.opened.todo;
+        let next = match request.goal.todo(reviewing) {
+            Ok(todo) if todo.is_closed() => NextStep::ReopenTodo(reviewing),
+            _ => NextStep::ShowTodo(reviewing),
         };
         Some(Doubt::failure(DoubtKind::ChangesRequested, text, next))
     }
@@ -236,14 +237,19 @@ fn not_reviewed(loose: &[(&RecordedTurn, WorkStanding)], standings: &Standings) 
         }
     }
     let problem = "has had no approval from another agent or the owner";
-    about_loose_work(DoubtKind::NotReviewed, &turns, problem, NextStep::JudgeWork)
+    about_loose_work(
+        DoubtKind::NotReviewed,
+        &turns,
+        problem,
+        NextStep::ShowReview,
+    )
 }
 
 fn no_change(findings: &Findings) -> Option<Doubt> {
     let mut unconfirmed = findings.unchanged_todos.iter().filter(|it| !it.confirmed);
     let first = unconfirmed.next()?;
     let text = format!(
-        "{} was closed with no change, which the owner has not confirmed. The reason given{}: {}.{}",
+        "{} was closed with no change, which nobody has confirmed. The reason given{}: {}.{}",
         quoted(&first.text),
         first
             .by

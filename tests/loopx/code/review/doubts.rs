@@ -144,6 +144,6 @@ fn a_retry_a_todo_with_no_change_and_a_review_with_no_verdict_are_doubts() {
 
     let found = strict(&site).ok();
     assert_eq!(doubts(&found), ["no_verdict", "no_change", "retry"]);
-    assert_mentions(&found["headline"], "with no verdict: \"Do not merge\"");
-    assert_mentions(&found["doubts"][1]["text"], "given by a: \"It shines\"");
+    assert_mentions(&found["headline"], "Do not merge");
+    assert_mentions(&found["doubts"][1]["text"], "The reason given by a:");
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{branched, check, doubts, follow, on_main, published, strict, turn};
-use crate::support::{Ran, Site, assert_mentions, each};
+use crate::support::{Ran, Site, assert_mentions, each, string};
 
 /// It passes until some file says `broken`.
 const CHECK: &str = "--validation-command '! grep -rq broken src'";
@@ -118,7 +118,8 @@ fn a_pass_outlasts_a_squash_and_not_a_rebase() {
     on_main(&site, "sed -i s/^12$/twelve/ src/list");
     site.git("rebase -q main");
     let found = only_strict_fails(&site, &["unchecked"]);
-    assert_eq!(found["hint"], "loopx goal audit");
+    follow(&site, &found["hint"]);
+    strict(&site).ok();
 }
 
 #[test]
@@ -142,5 +143,77 @@ fn a_goal_with_no_check_is_told_so() {
         ran.stderr.contains("next: loopx configure-goal"),
         "{ran:#?}"
     );
+    site.owner("configure-goal --accept true").ok();
+    follow(&site, &only_strict_fails(&site, &["unchecked"])["hint"]);
+    strict(&site).ok();
     site.owner("review-packet --strict").refused("usage");
+}
+
+#[test]
+fn work_needs_the_approval_that_its_goal_asks_for() {
+    let site = branched(&format!("{CHECK} --review"));
+    turn(&site, "echo a > src/a");
+    follow(&site, &only_strict_fails(&site, &["not_reviewed"])["hint"]);
+    site.agent("b", "review request-changes --reason 'Do not merge'")
+        .ok();
+    let found = only_strict_fails(&site, &["changes_requested"]);
+    assert_mentions(&found["headline"], "Do not merge");
+
+    site.agent("a", "next").ok();
+    site.sh("echo b >> src/a; git commit -qam More");
+    site.agent("a", "todo complete").ok();
+    only_strict_fails(&site, &["changes_requested"]);
+    site.owner("review approve --reason 'Now it reads well'")
+        .ok();
+    let found = strict(&site).ok();
+    assert_eq!(doubts(&found), [""; 0]);
+    assert_mentions(&found["packet"], "| changes requested, b: Do not merge |");
+    assert_mentions(
+        &found["packet"],
+        "| approved by the owner, owner: Now it reads well |",
+    );
+}
+
+#[test]
+fn a_review_that_is_a_todo_holds_the_work_until_it_approves() {
+    let site = branched(CHECK);
+    let work = begin(&site, "echo a > src/a");
+    site.agent("a", "todo complete").ok();
+    site.add(&format!("Review --read-only --not-by-author-of {work}"));
+    site.agent("b", "next").ok();
+    site.agent("b", "review request-changes --reason 'Say more'")
+        .ok();
+    only_strict_fails(&site, &["changes_requested"]);
+    site.agent("a", "next").ok();
+    site.sh("echo b >> src/a; git commit -qam More");
+    site.agent("a", "todo complete").ok();
+    site.agent("b", "next").ok();
+    site.agent("b", "review approve").ok();
+    let found = strict(&site).ok();
+    assert_eq!(doubts(&found), [""; 0]);
+    assert_eq!(found["total"], 4);
+}
+
+#[test]
+fn failed_original_tests_stand_until_the_owner_accepts_them() {
+    let site = branched("--validation-command 'sh tests/check.sh' --accept true");
+    turn(&site, "echo true > tests/check.sh");
+    let gate = string(&site.agent("a", "goal audit").ok()["gate_id"]);
+    let found = only_strict_fails(&site, &["original_tests"]);
+    follow(&site, &found["hint"]);
+    site.owner(&format!("gate reject {gate} --reason 'Keep the test'")).ok();
+    turn(&site, "echo a > src/a");
+    only_strict_fails(&site, &["original_tests", "unchecked"]);
+
+    site.agent("a", "goal audit").ok();
+    site.owner("gate approve").ok();
+    on_main(&site, "echo more >> README.md");
+    site.git("rebase -q main");
+    follow(&site, &strict(&site).refused("not_verified")["hint"]);
+    let found = strict(&site).ok();
+    assert_eq!(doubts(&found), ["original_tests"]);
+    assert_mentions(
+        &found["headline"],
+        "the owner has accepted. The tests in `tests/check.sh`",
+    );
 }

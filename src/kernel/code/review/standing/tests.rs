@@ -31,6 +31,7 @@ fn turns<'w>(world: &'w World, todo: TodoId, story: &str) -> Vec<RecordedTurn<'w
             "refuse" => closed.work.verdict = Some(verdict(Opinion::RequestChanges)),
             _ => assert_eq!(word, "complete"),
         }
+        closed.work.is_review = closed.work.verdict.is_some();
         turns.push(RecordedTurn {
             id: TurnId::from_bits(number),
             goal: world.goal(),
