@@ -142,7 +142,7 @@ impl<'a> View<'a> {
         }
         let accounts = range.account_for_paths(workspace, &scope.head, &edits)?;
         if scope.base.is_some() {
-            turns = review::turns_of_range(&turns, &accounts, &commit_ids);
+            turns = review::turns_of_range(&turns, &accounts, &commit_ids, &scope.head.at.tree);
         }
         let is_reviewed = |goal: &&GoalState| {
             let id = &goal.goal.id;

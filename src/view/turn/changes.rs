@@ -8,8 +8,8 @@ use crate::kernel::GoalState;
 use crate::kernel::code::recorded::{self, RecordedTurn};
 use crate::kernel::code::work::{RecordedDiff, net_work};
 use crate::model::{
-    AgentId, BranchWork, Change, Code, CodeRef, Evidence, Fact, GoalId, Link, Oid, Opinion, RecordKind,
-    RepoPath, ResultKind, Text, Time, Todo, TodoId, TurnId, is_default,
+    AgentId, BranchWork, Change, Code, CodeRef, Evidence, Fact, GoalId, Link, Oid, Opinion,
+    RecordKind, RepoPath, ResultKind, Text, Time, Todo, TodoId, TurnId, is_default,
 };
 use crate::view::View;
 use crate::workspace::{Workspace, WorkspaceError};

@@ -96,7 +96,10 @@ fn a_generic_host_is_told_that_it_reviews_and_answers_with_a_verdict() {
     let site = project(IN_PLACE, 1);
     let script =
         r#"grep -q '"decision":"review"' && echo '{"verdict":"approve","summary":"Fine"}'"#;
-    rig::assert_finished(&heartbeat(&site, &review_host(&site, "generic-cli", script)));
+    rig::assert_finished(&heartbeat(
+        &site,
+        &review_host(&site, "generic-cli", script),
+    ));
     assert_eq!(site.sh("cat src/todo_*"), "hasty");
 }
 

@@ -45,12 +45,14 @@ pub fn verdict(unknown_base: Option<&Oid>, accounts: &[PathAccount]) -> ReviewVe
     }
 }
 
-/// Picks the turns that made a range. It also picks those of the same goals that changed nothing
-/// but saw the same code, such as a turn that reviewed the work.
+/// Picks the turns that made a range. It also picks those of the same goals that left the same code,
+/// such as a turn that changed nothing or took another's work out again, and those that reviewed it.
+/// `turns` are in the order in which they ended, and `head` is the tree under review.
 pub fn turns_of_range<'a>(
     turns: &[&'a RecordedTurn<'a>],
     accounts: &[PathAccount],
     range: &HashSet<&Oid>,
+    head: &Oid,
 ) -> Vec<&'a RecordedTurn<'a>> {
     let credited: HashSet<&TurnId> = accounts.iter().flat_map(|account| &account.turns).collect();
     let made_the_range = |turn: &RecordedTurn| {
@@ -63,39 +65,40 @@ pub fn turns_of_range<'a>(
     };
 
     let mut trees: HashSet<(&GoalId, &Oid)> = HashSet::new();
-    for turn in turns {
-        if made_the_range(turn) {
-            for code in turn.opened.code.iter().chain(turn.last_code()) {
-                trees.insert((turn.goal_id(), &code.tree));
-            }
+    let mut todos: HashSet<TodoId> = HashSet::new();
+    for turn in turns.iter().filter(|turn| made_the_range(turn)) {
+        todos.insert(turn.opened.todo);
+        trees.insert((turn.goal_id(), head));
+        for code in turn.opened.code.iter().chain(turn.last_code()) {
+            trees.insert((turn.goal_id(), &code.tree));
         }
     }
-    let only_looked = |turn: &RecordedTurn| {
-        let saw_the_same_code = turn
-            .last_code()
-            .is_some_and(|code| trees.contains(&(turn.goal_id(), &code.tree)));
-        turn.changed_nothing() && saw_the_same_code
+    let left_the_same_code = |turn: &RecordedTurn| match turn.last_code() {
+        Some(code) if trees.is_empty() => code.tree == *head,
+        Some(code) => trees.contains(&(turn.goal_id(), &code.tree)),
+        None => false,
     };
     // On a goal's branch, the turn that lands holds the work of its todo's earlier ones.
-    let mut landed_todos = HashSet::new();
-    for turn in turns {
-        if turn.goal.goal.branch.is_some() && made_the_range(turn) {
-            landed_todos.insert(turn.opened.todo);
-        }
-    }
-    let led_to_it = |turn: &RecordedTurn| landed_todos.contains(&turn.opened.todo);
-    let making = turns.iter().filter(|turn| made_the_range(turn));
-    let todos: HashSet<TodoId> = making.map(|turn| turn.opened.todo).collect();
+    let led_to_it =
+        |turn: &RecordedTurn| turn.goal.goal.branch.is_some() && todos.contains(&turn.opened.todo);
     let judged_it = |turn: &RecordedTurn| {
         let todo = turn.goal.todo(turn.opened.todo).ok();
         let other = todo.and_then(|todo| todo.spec.not_by_author_of);
         (turn.is_review() && todos.contains(&turn.opened.todo))
             || other.is_some_and(|other| todos.contains(&other))
     };
-    let mut picked = turns.to_vec();
-    picked.retain(|turn| {
-        made_the_range(turn) || only_looked(turn) || led_to_it(turn) || judged_it(turn)
-    });
+
+    let mut picked = vec![];
+    let mut has_begun = false;
+    for &turn in turns {
+        let has_made_it = made_the_range(turn);
+        has_begun |= has_made_it;
+        // An earlier turn with changes has only left the code that the range starts from.
+        let took_part = (has_begun || turn.changed_nothing()) && left_the_same_code(turn);
+        if has_made_it || took_part || led_to_it(turn) || judged_it(turn) {
+            picked.push(turn);
+        }
+    }
     picked
 }
 

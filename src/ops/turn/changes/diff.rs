@@ -47,7 +47,9 @@ pub fn diff(ctx: &Context, request: &DiffTurnRequest) -> Result<Response<DiffTur
         Some(named) => named.find(&all)?,
         None => match all.iter().rfind(|turn| open_here(ctx, turn).is_some()) {
             // A reviewer wants to see the work, and has changed nothing itself.
-            Some(open) if open.opened.work.is_review => TurnOrTodo::of_todo(open.opened.todo).find(&all)?,
+            Some(open) if open.opened.work.is_review => {
+                TurnOrTodo::of_todo(open.opened.todo).find(&all)?
+            }
             Some(open) => vec![open],
             None => vec![latest_with_a_change(&view, &all)?],
         },

@@ -147,3 +147,18 @@ fn a_retry_a_todo_with_no_change_and_a_review_with_no_verdict_are_doubts() {
     assert_mentions(&found["headline"], "Do not merge");
     assert_mentions(&found["doubts"][1]["text"], "The reason given by a:");
 }
+
+#[test]
+fn work_that_was_undone_is_a_doubt_though_the_diff_hides_it() {
+    let site = branched("--validation-command true");
+    turn(&site, "echo a > src/a");
+    let todo = site.add("More");
+    site.add("Tidy");
+    site.agent("a", "next").ok();
+    site.write("src/b", "b");
+    site.agent("a", "todo complete --claim-next").ok();
+    site.sh("rm src/b");
+    site.agent("a", &format!("todo complete --reverts {todo}"))
+        .ok();
+    assert_eq!(doubts(&strict(&site).ok()), ["undone_work"]);
+}

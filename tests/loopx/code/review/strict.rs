@@ -201,12 +201,13 @@ fn failed_original_tests_stand_until_the_owner_accepts_them() {
     let gate = string(&site.agent("a", "goal audit").ok()["gate_id"]);
     let found = only_strict_fails(&site, &["original_tests"]);
     follow(&site, &found["hint"]);
-    site.owner(&format!("gate reject {gate} --reason 'Keep the test'")).ok();
+    site.owner(&format!("gate reject {gate} --reason 'Keep the test'"))
+        .ok();
     turn(&site, "echo a > src/a");
     only_strict_fails(&site, &["original_tests", "unchecked"]);
 
-    site.agent("a", "goal audit").ok();
-    site.owner("gate approve").ok();
+    let gate = string(&site.agent("a", "goal audit").ok()["gate_id"]);
+    site.owner(&format!("gate approve {gate}")).ok();
     on_main(&site, "echo more >> README.md");
     site.git("rebase -q main");
     follow(&site, &strict(&site).refused("not_verified")["hint"]);
