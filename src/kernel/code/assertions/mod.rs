@@ -23,6 +23,7 @@ use crate::kernel::code::test_files::{FileRole, MixedFormat};
 use crate::model::{Content, RepoPath, excerpt, word_enum};
 
 const MAX_SHOWN_CHARS: usize = 120;
+const SHELL_EXTENSIONS: [&str; 3] = ["sh", "bash", "bats"];
 
 word_enum! {
     WeakeningKind {
@@ -86,6 +87,9 @@ pub fn weakenings(files: &[(FileRole, &ChangedFile)]) -> Vec<Weakening> {
     let mut before = vec![];
     let mut after = vec![];
     for (role, file) in files {
+        if is_reformatted_data(file) {
+            continue;
+        }
         let change = &file.change;
         let path = &change.path;
         let was = items_of(path, *role, change.before.as_ref(), &file.text_before);
@@ -192,6 +196,25 @@ fn unmatched<'f>(ours: &'f [Found<'f>], theirs: &'f [Found<'f>]) -> Vec<&'f Foun
         .collect()
 }
 
+fn name_and_extension(path: &str) -> (&str, &str) {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let (_, extension) = name.rsplit_once('.').unwrap_or_default();
+    (name, extension)
+}
+
+/// Whether a file that goes by its lines, and is no shell script, has only been laid out anew.
+fn is_reformatted_data(file: &ChangedFile) -> bool {
+    let (_, extension) = name_and_extension(&file.change.path);
+    let (Some(before), Some(after)) = (&file.text_before, &file.text_after) else {
+        return false;
+    };
+    if Language::of_extension(extension).is_some() || SHELL_EXTENSIONS.contains(&extension) {
+        return false;
+    }
+    let counts = |c: &char| !c.is_whitespace() && !"'\",;()".contains(*c);
+    before.chars().filter(counts).eq(after.chars().filter(counts))
+}
+
 fn items_of(
     path: &str,
     role: FileRole,
@@ -201,8 +224,7 @@ fn items_of(
     let Some(content) = content else {
         return vec![];
     };
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let (_, extension) = name.rsplit_once('.').unwrap_or_default();
+    let (name, extension) = name_and_extension(path);
     if role != FileRole::Test {
         let source = RustFile::new(text.as_deref().unwrap_or_default());
         let mut items = source::items(&source.test_functions().join("\n"), Language::Rust);
@@ -223,7 +245,7 @@ fn items_of(
             items
         }
         None if matches!(extension, "md" | "toml" | "lock" | "gitignore") => vec![],
-        None => lines(text, matches!(extension, "sh" | "bash" | "bats")),
+        None => lines(text, SHELL_EXTENSIONS.contains(&extension)),
     }
 }
 

@@ -217,3 +217,12 @@ fn what_moved_to_another_file_is_not_lost() {
         assert_eq!(found(&files), [""; 0], "{files:?}");
     }
 }
+
+#[test]
+fn data_may_be_laid_out_anew_and_not_changed() {
+    let sums = "{\"sums\": [3, 4]}\n";
+    let wrapped = "{\n  \"sums\": [\n    3,\n    4\n  ]\n}\n";
+    assert_eq!(found(&[("sums.json", sums, wrapped)]), [""; 0]);
+    let changed = wrapped.replace('4', "5");
+    assert_eq!(found(&[("sums.json", wrapped, &changed)]), ["assertion: 4"]);
+}
