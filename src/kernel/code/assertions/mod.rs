@@ -212,7 +212,10 @@ fn is_reformatted_data(file: &ChangedFile) -> bool {
         return false;
     }
     let counts = |c: &char| !c.is_whitespace() && !"'\",;()".contains(*c);
-    before.chars().filter(counts).eq(after.chars().filter(counts))
+    before
+        .chars()
+        .filter(counts)
+        .eq(after.chars().filter(counts))
 }
 
 fn items_of(
