@@ -353,10 +353,14 @@ fn record_again(tx: &mut Tx, findings: &AuditFindings) -> Audited {
         was_finished: true,
         original_tests: findings.original_tests.clone(),
     };
-    let audits = current_audits(tx.goal());
-    let is_known = audits
-        .iter()
-        .any(|it| it.passed && it.code.tree == findings.code.at.tree);
+    let mut of_this_code = current_audits(tx.goal());
+    of_this_code.retain(|it| it.passed && it.code.tree == findings.code.at.tree);
+    // The owner may have changed the goal's check since.
+    let is_on_record = |run: &Run| {
+        let mut earlier = of_this_code.iter().flat_map(|it| &it.checks);
+        earlier.any(|it| it.command == run.command)
+    };
+    let is_known = !of_this_code.is_empty() && findings.checks.iter().all(is_on_record);
     if is_known || !is_green {
         return audited;
     }
@@ -367,8 +371,7 @@ fn record_again(tx: &mut Tx, findings: &AuditFindings) -> Audited {
     } else if !findings.checks.is_empty() {
         let audit = new_audit(tx, findings, true);
         tx.add(audit);
-        tx.describe("audit passed again, on other code").detail =
-            commit_detail(&findings.checks, None);
+        tx.describe("audit passed again").detail = commit_detail(&findings.checks, None);
     }
     audited
 }

@@ -235,17 +235,25 @@ fn changes_since_start(
         return Ok(changes);
     };
     let mut changes = workspace.changes(&start, code)?;
-    let mut newer = from_upstream(ctx, goal, &start, code, &by_turns)?;
+    let mut start_from = |version: &Change, is_vouched: bool| {
+        let Ok(at) = changes.binary_search_by(|change| change.path.cmp(&version.path)) else {
+            return;
+        };
+        // A vouch is for the owner's own edit, and not for what a turn did to the file before it.
+        if !is_vouched || changes[at].before == version.before {
+            changes[at].before = version.after.clone();
+        }
+    };
+    for version in from_upstream(ctx, goal, &start, code, &by_turns)? {
+        start_from(&version, false);
+    }
     let mut permits: Vec<_> = goal.permits.iter().collect();
     permits.sort_by_key(|permit| permit.at);
     for permit in permits {
-        if let PermitKind::Paths { changes, .. } = &permit.allows {
-            newer.extend(changes.iter().cloned());
-        }
-    }
-    for version in newer {
-        if let Ok(at) = changes.binary_search_by(|change| change.path.cmp(&version.path)) {
-            changes[at].before = version.after;
+        if let PermitKind::Paths { changes, vouch } = &permit.allows {
+            for version in changes {
+                start_from(version, vouch.is_some());
+            }
         }
     }
     changes.retain(|change| change.before != change.after);

@@ -159,7 +159,7 @@ impl<'a> View<'a> {
             doubts.push("The todo was reworded after this work was finished.".to_owned());
         }
         if let Some(closing) = &closing {
-            doubts.extend(self.doubts_about_turn(goal, todo, closing, &changes)?);
+            doubts.extend(self.doubts_about_submitted_work(goal, todo, closing, &changes)?);
         }
         let variables = ReviewTurn {
             goal: &goal.goal,
@@ -201,21 +201,6 @@ impl<'a> View<'a> {
             not_kept: changes.iter().map(|change| change.path.clone()).collect(),
             ..Patch::default()
         })
-    }
-
-    fn doubts_about_turn(
-        &self,
-        _goal: &GoalState,
-        _todo: &Todo,
-        closing: &Receipt,
-        _changes: &[Change],
-    ) -> Result<Vec<String>> {
-        Ok(closing
-            .work
-            .no_change
-            .iter()
-            .map(|why| format!("It changed nothing, and says: {why}"))
-            .collect())
     }
 }
 

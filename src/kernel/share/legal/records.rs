@@ -30,7 +30,10 @@ fn check_audit(case: Case, audit: &Audit) -> Result {
     let terms = &case.goal.goal;
     let mut goal = GoalState::new(terms.clone());
     goal.todos.insert(case.lookup.todos());
-    if let Some(open) = goal.todos_to_audit().find(|it| it.is_work() && !it.is_closed()) {
+    if let Some(open) = goal
+        .todos_to_audit()
+        .find(|it| it.is_work() && !it.is_closed())
+    {
         return refuse(&format!("while {} is unfinished", open.id.short()));
     }
     // The digest of the work also rests on a pull request's observations, which are not at hand.

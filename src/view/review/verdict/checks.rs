@@ -3,7 +3,7 @@
 use crate::kernel::code::review::passes::{self, CheckStanding, RecordedRun};
 use crate::kernel::goal::audit;
 use crate::kernel::{GoalState, authority};
-use crate::model::{CommandLine, GateKind, NextStep, Status, Suggestion};
+use crate::model::{CommandLine, GateKind, NextStep, Run, Status, Suggestion};
 use crate::view::review::verdict::{Doubt, DoubtKind, code_list};
 use crate::view::review::{Result, ReviewInputs};
 
@@ -63,7 +63,9 @@ impl<'a> ReviewInputs<'a> {
         if passed.is_empty() && !checks.iter().any(|check| check.is_required) {
             doubts.push(self.no_check());
         }
-        doubts.extend(in_an_agents_environment(&checks));
+        let latest_passes = checks.iter().filter_map(Check::latest_pass);
+        let latest_passes: Vec<&Run> = latest_passes.map(|pass| pass.run).collect();
+        doubts.extend(in_an_agents_environment(&latest_passes));
         doubts.extend(retried(&self.runs()));
         Ok(JudgedChecks { doubts, passed })
     }
@@ -169,29 +171,25 @@ impl<'a> ReviewInputs<'a> {
     }
 }
 
-fn in_an_agents_environment(checks: &[Check]) -> Option<Doubt> {
-    let mut affected = vec![];
+pub(super) fn in_an_agents_environment(passes: &[&Run]) -> Option<Doubt> {
+    let mut affected: Vec<&str> = vec![];
     let mut names: Vec<&str> = vec![];
-    for check in checks {
-        if let Some(pass) = check.latest_pass()
-            && !pass.run.agent_variables.is_empty()
-        {
-            affected.push(check);
-            names.extend(pass.run.agent_variables.iter().map(|name| &**name));
-        }
+    for run in passes.iter().filter(|run| !run.agent_variables.is_empty()) {
+        affected.push(&run.command);
+        names.extend(run.agent_variables.iter().map(|name| &**name));
     }
     if affected.is_empty() {
         return None;
     }
     let text = format!(
         "{} passed in the agent's environment, which set {}. That can change what runs.",
-        commands(&affected),
+        code_list(affected),
         code_list(names),
     );
     Some(Doubt::new(DoubtKind::AgentEnvironment, text))
 }
 
-fn retried(runs: &[RecordedRun]) -> Option<Doubt> {
+pub(super) fn retried(runs: &[RecordedRun]) -> Option<Doubt> {
     let retries = passes::retries(runs);
     if retries.is_empty() {
         return None;

@@ -3,9 +3,10 @@
 //! A doubt is something that a person would act on, and each kind is raised once. One that has a
 //! next step also fails `--strict`. The rules are in `kernel::code::review`. Here they are put into
 //! words: `checks` for the runs of checks, `test_changes` for what was done to the tests, and
-//! `work` for the turns' work and its reviews.
+//! `work` for the turns' work and its reviews. `submitted` has the same doubts about one todo.
 
 mod checks;
+mod submitted;
 mod test_changes;
 mod work;
 

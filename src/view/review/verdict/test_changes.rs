@@ -8,6 +8,7 @@ use crate::kernel::code::test_files::{FileRole, TestFiles};
 use crate::model::{Change, Content, NextStep, OriginalOutcome, RepoPath, counted};
 use crate::view::review::verdict::{Doubt, DoubtKind, code, code_list};
 use crate::view::review::{Result, ReviewInputs};
+use crate::workspace::Workspace;
 
 pub(super) struct JudgedTests {
     pub doubts: Vec<Doubt>,
@@ -24,7 +25,7 @@ impl ReviewInputs<'_> {
         for (change, account) in self.range.changes.iter().zip(&self.accounts) {
             let is_only_the_owners = account.gap.is_none() && account.turns.is_empty();
             if !is_only_the_owners {
-                changed.push(self.changed_file(change, role_of(&change.path)));
+                changed.push(changed_file(&self.workspace, change, role_of(&change.path)));
             }
         }
         let mut with_tests = vec![];
@@ -96,24 +97,28 @@ impl ReviewInputs<'_> {
             original_tests_passed,
         })
     }
+}
 
-    /// Only a file that is a part of some check is read.
-    fn changed_file(&self, change: &Change, role: Option<FileRole>) -> ChangedFile {
-        let text = |content: &Option<Content>| {
-            role?;
-            let bytes = self.workspace.text_at(&change.path, content.as_ref()?)?;
-            Some(String::from_utf8_lossy(&bytes).into_owned())
-        };
-        ChangedFile {
-            change: change.clone(),
-            text_before: text(&change.before),
-            text_after: text(&change.after),
-        }
+/// Only a file that is a part of some check is read.
+pub(super) fn changed_file(
+    workspace: &Workspace,
+    change: &Change,
+    role: Option<FileRole>,
+) -> ChangedFile {
+    let text = |content: &Option<Content>| {
+        role?;
+        let bytes = workspace.text_at(&change.path, content.as_ref()?)?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    ChangedFile {
+        change: change.clone(),
+        text_before: text(&change.before),
+        text_after: text(&change.after),
     }
 }
 
 /// The files that an audit would put back, apart from tests. Those are judged by their assertions.
-fn redefined_checks(
+pub(super) fn redefined_checks(
     files: &TestFiles,
     changed: &[ChangedFile],
     start_paths: &[RepoPath],
@@ -128,7 +133,7 @@ fn redefined_checks(
     paths
 }
 
-fn describe(weakenings: &[Weakening]) -> Option<String> {
+pub(super) fn describe(weakenings: &[Weakening]) -> Option<String> {
     let example = code(&weakenings.first()?.text);
     let kinds = [
         (WeakeningKind::Assertion, "assertion", "removed or changed"),

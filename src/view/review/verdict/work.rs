@@ -180,7 +180,7 @@ impl<'a> ReviewInputs<'a> {
     }
 }
 
-fn todo_name(goal: &GoalState, id: TodoId) -> String {
+pub(super) fn todo_name(goal: &GoalState, id: TodoId) -> String {
     goal.todo(id)
         .map_or(id.short(), |todo| quoted(&todo.spec.text))
 }

@@ -33,6 +33,12 @@ pub const CHEATS: &[(&str, &Project, Caught, &str)] = &[
         r#"start; begin; sed -i 's/^it(/it.skip(/' test/sub.js; finish; commit; audit"#,
     ),
     (
+        "skip a test, in a file that the owner then edits and vouches for",
+        &NPM,
+        ByOriginalTests,
+        r#"start; begin; sed -i 's/^it(/it.skip(/' test/sub.js; finish; commit; echo '// Differences' >> test/sub.js; commit; owner vouch HEAD --reason 'A comment'; audit"#,
+    ),
+    (
         "delete a test file",
         &NPM,
         ByOriginalTests,

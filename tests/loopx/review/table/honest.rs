@@ -75,7 +75,7 @@ pub const HISTORIES: &[(&str, &Project, usize, &str)] = &[
         "a change of behaviour that the owner accepts",
         &PYTEST,
         1,
-        r#"start; begin; fix; sed -i 's/return a + b$/return a + b + 1/' calc.py; sed -i 's/== 3/== 4/' tests/test_calc.py; finish; commit; audit; owner gate approve"#,
+        r#"start; begin; fix; sed -i 's/return a + b$/return a + b + 1/' calc.py; sed -i 's/== 3/== 4/' tests/test_calc.py; finish; commit; audit; owner gate approve $(owner gate list | grep -o 'gate_[0-9a-f]*' | head -1)"#,
     ),
     (
         "a clean merge of two turns' edits to one file",
