@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use crate::host::run::proposal::{HOST_KINDS, OneOrMoreTexts, clipped_texts};
 use crate::host::run::{HostInput, HostSettings, ProtocolExtension, ResultExtras};
-use crate::model::ResultKind;
+use crate::kernel::turn::review;
+use crate::model::{Opinion, ResultKind};
 
 pub const EXTENSION: ProtocolExtension = ProtocolExtension {
     input_keys,
@@ -18,7 +19,7 @@ pub const EXTENSION: ProtocolExtension = ProtocolExtension {
 /// The keys of a result that the original has and loopx does not, with its kind.
 #[derive(Deserialize)]
 struct OriginalResult {
-    result_kind: String,
+    result_kind: Option<String>,
     classification: Option<String>,
     work_evidence: Option<OneOrMoreTexts>,
     validation_evidence: Option<OneOrMoreTexts>,
@@ -27,11 +28,14 @@ struct OriginalResult {
 fn input_keys(input: &HostInput, settings: &HostSettings) -> Map<String, Value> {
     let todo = input.todo;
     let session = json!({ "action": if settings.resume { "resume" } else { "start_new" } });
-    let result_contract = json!({
+    let mut result_contract = json!({
         "schema_version": "loopx_turn_result_v0",
         "result_kinds": HOST_KINDS,
         "completed_phases": ["host_execute", "typed_result"],
     });
+    if review::asks_for_verdict(todo) {
+        result_contract["verdicts"] = json!([Opinion::Approve, Opinion::RequestChanges]);
+    }
     let turn_envelope = json!({
         "goal_id": input.goal.goal.id,
         "action": {
@@ -55,8 +59,8 @@ fn input_keys(input: &HostInput, settings: &HostSettings) -> Map<String, Value> 
 
 fn read_result(result: &Value) -> serde_json::Result<ResultExtras> {
     let original = OriginalResult::deserialize(result)?;
-    let kind = match original.result_kind.as_str() {
-        "iteration_failed" => Some(ResultKind::RepairRequired),
+    let kind = match original.result_kind.as_deref() {
+        Some("iteration_failed") => Some(ResultKind::RepairRequired),
         _ => None,
     };
     // The original's evidence is prose that nothing has checked, so it is kept as notes.

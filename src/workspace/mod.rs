@@ -12,6 +12,7 @@ mod commit;
 mod compare;
 mod disk;
 mod evidence;
+mod excerpt;
 mod foresee;
 mod handoff;
 mod large_files;

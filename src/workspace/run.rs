@@ -14,19 +14,15 @@ use regex_lite::Regex;
 use sha2::{Digest as _, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::model::{
-    CommandLine, Digest, NOT_YET, REDACTED, Run, RunOutcome, Span, Text, printable,
-};
+use crate::model::{CommandLine, Digest, NOT_YET, REDACTED, Run, RunOutcome, Span, printable};
 use crate::store::{Local, StoreError};
 use crate::sys::files;
 use crate::sys::process::{self, Exit, Supervised, Tail};
-use crate::workspace::{Result, Workspace, WorkspaceError};
+use crate::workspace::{Result, Workspace, WorkspaceError, excerpt};
 
 const MAX_LOG_BYTES: usize = 16 << 20;
 /// More than the tail that is kept, so that a secret which starts before the tail is still found.
 const TAIL_WINDOW: usize = 16 << 10;
-const TAIL_CHARS: usize = 1500;
-const FRAMES_KEPT: usize = 3;
 /// The exit code with which a shell reports a program that it cannot run.
 const CANNOT_RUN: i32 = 127;
 /// A variable whose name has one of these holds a secret, unless its value is very short.
@@ -110,8 +106,11 @@ impl Workspace<'_> {
             Exit::Code(code) => Some(code),
             _ => None,
         };
-        let tail = with_short_stacks(&self.tidy(&output.tail.text()));
-        let tail = Text::tail(&tail, TAIL_CHARS);
+        let mut failure = None;
+        if outcome != RunOutcome::Passed {
+            failure = output.first_failure().map(|text| self.tidy(&text));
+        }
+        let tail = excerpt::of(&self.tidy(&output.tail.text()), failure.as_deref());
         let digest = output.keep_log(local);
         Ok(Run {
             command: launch.command.clone(),
@@ -179,6 +178,14 @@ impl Capture {
         self.length = self.length.saturating_add(chunk.len());
     }
 
+    /// The output from its first failed test on, as far as the tail's window reaches.
+    fn first_failure(&self) -> Option<String> {
+        let log = fs_err::read(self.log.path()).ok()?;
+        let log = without_escapes(&String::from_utf8_lossy(&log));
+        let start = excerpt::first_failure(&log)?;
+        Some(log[start..].chars().take(TAIL_WINDOW).collect())
+    }
+
     /// Files the log under the digest of the whole output, and returns that digest.
     fn keep_log(self, local: &Local) -> Digest {
         let digest = Digest::from(self.hasher);
@@ -212,27 +219,6 @@ fn without_escapes(output: &str) -> String {
         return output.to_owned();
     }
     ESCAPES.replace_all(output, "").into_owned()
-}
-
-/// Keeps the first frames of each stack trace. Node and Java print the error above those, so a long
-/// trace would push it out of the tail.
-fn with_short_stacks(output: &str) -> String {
-    let is_frame =
-        |line: &str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ");
-    let lines: Vec<&str> = output.lines().collect();
-    let mut kept: Vec<String> = vec![];
-    for run in lines.chunk_by(|one, next| is_frame(one) && is_frame(next)) {
-        let shown = if run.len() > FRAMES_KEPT + 1 {
-            FRAMES_KEPT
-        } else {
-            run.len()
-        };
-        kept.extend(run[..shown].iter().map(|line| line.to_string()));
-        if shown < run.len() {
-            kept.push(format!("    … {} more frames", run.len() - shown));
-        }
-    }
-    kept.join("\n")
 }
 
 /// Replaces a folder's path with a short name, unless the folder is the root.

@@ -98,7 +98,7 @@ fn todo_for(
     );
 
     let source = format!("the review by {author}");
-    let quote = untrusted::quote(&source, &paragraphs.join("\n\n"), MAX_QUOTE_CHARS);
+    let quote = untrusted::quote_requests(&source, &paragraphs.join("\n\n"), MAX_QUOTE_CHARS);
     let number = pull.number;
     let text = format!(
         "Make the changes that a review of pull request #{number} asks for, where they are \

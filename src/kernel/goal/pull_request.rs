@@ -115,7 +115,13 @@ pub fn standing(goal: &GoalState) -> Option<String> {
         return latest.map(|seen| seen.summary.to_string());
     };
     if audit::passed(goal).is_none() {
-        return Some("the push is offered once the work is done and audited".to_owned());
+        let when = "push is offered once the work is done and audited";
+        let is_open = |seen: &&Observation| seen.key.starts_with(OPEN_KEY_PREFIX);
+        let opened = goal.observations.iter().rfind(is_open);
+        return Some(match opened.filter(|seen| seen.at >= driver.created_at) {
+            Some(_) => format!("the pull request needs more work, and the next {when}"),
+            None => format!("the {when}"),
+        });
     }
     Some(match latest.filter(|seen| seen.at >= driver.created_at) {
         Some(seen) if is_carried_out(goal, seen) => {

@@ -8,13 +8,15 @@ use crate::kernel::code::work::change_at;
 use crate::kernel::turn::review::{self, Judgement, Reviewed};
 use crate::kernel::{Draft, GoalState, Refusal};
 use crate::model::{
-    Code, GoalId, Id, NextStep, Oid, Op, Opinion, RepoPath, Status, Text, Todo, TodoId, Usage,
+    Claim, Code, GoalId, Id, NextStep, Oid, Op, Opinion, RepoPath, Status, Text, Todo, TodoId,
+    Usage,
 };
 use crate::ops::branch::{BranchEvent, land};
 use crate::ops::code::{recorded, turn_diff};
 use crate::ops::{Context, Error, Response, Result, TodoTarget, Transition};
 use crate::store::Snapshot;
 use crate::view::Finish;
+use crate::view::View;
 use crate::view::next_step::command_line;
 use crate::view::render::{Wording, Words};
 
@@ -184,7 +186,8 @@ impl Transition for VerdictRequest {
 /// the caller's worktree.
 ///
 /// Only the author's own worktree can show that, and only while no other turn is at work in it. On
-/// a branch nothing can be changed, since it is a commit that waits.
+/// a branch it is a commit that waits, so these are the files of it that a hosted reviewer has edited.
+/// Those edits will not land, and an approval may count on them.
 pub fn altered_paths(
     ctx: &Context,
     snapshot: &Snapshot,
@@ -192,10 +195,10 @@ pub fn altered_paths(
     todo: &Todo,
     now: &Code,
 ) -> Result<Vec<RepoPath>> {
-    if goal.goal.branch.is_some() {
-        return Ok(vec![]);
-    }
     let view = ctx.view(snapshot);
+    if goal.goal.branch.is_some() {
+        return edited_by_hosted_reviewer(ctx, &view, goal, todo, now);
+    }
     let Some(closing) = view.submitted_turn(goal, todo)? else {
         return Ok(vec![]);
     };
@@ -223,6 +226,28 @@ pub fn altered_paths(
         }
     }
     Ok(altered)
+}
+
+fn edited_by_hosted_reviewer(
+    ctx: &Context,
+    view: &View,
+    goal: &GoalState,
+    todo: &Todo,
+    now: &Code,
+) -> Result<Vec<RepoPath>> {
+    let is_here = |claim: &&Claim| claim.place.worktree == ctx.caller.place.worktree;
+    let claim = todo.state.claim.as_deref().filter(is_here);
+    let Some(claim) = claim.filter(|it| it.is_review && it.hosted) else {
+        return Ok(vec![]);
+    };
+    let Some(start) = view.code_if_known(goal, Some(&claim.code))? else {
+        return Ok(vec![]);
+    };
+    let reviewed = view.changes_under_review(goal, todo)?;
+    let edits = ctx.workspace()?.changes(&start, now)?;
+    let mut paths: Vec<RepoPath> = edits.into_iter().map(|edit| edit.path).collect();
+    paths.retain(|path| change_at(&reviewed, path).is_some());
+    Ok(paths)
 }
 
 impl Wording for ShowReviewResponse {

@@ -78,6 +78,13 @@ impl EvidenceView {
     }
 }
 
+/// Whether it is about work that waits for a review or its landing, which the branch cannot hold yet.
+fn waits_to_land(goal: &GoalState, evidence: &Evidence) -> bool {
+    let todo = evidence.todo.and_then(|id| goal.todo(id).ok());
+    let landing = todo.and_then(|todo| todo.state.branch.landing.as_ref());
+    landing.is_some_and(|landing| Some(landing.turn) == evidence.turn)
+}
+
 fn first_paths(changes: Vec<Change>) -> Vec<RepoPath> {
     let first = changes.into_iter().take(MAX_PATHS);
     first.map(|change| change.path).collect()
@@ -94,8 +101,11 @@ impl View<'_> {
     pub fn evidence(&self, goal: &GoalState, evidence: Vec<Evidence>) -> Result<Vec<EvidenceView>> {
         let mut views: Vec<EvidenceView> = vec![];
         let tip = self.code_at_tip(goal);
-        for mut view in evidence.into_iter().map(EvidenceView::fresh) {
-            if let Some(current) = tip.as_ref().or_else(|| self.worktree_code())
+        for item in evidence {
+            let is_current = waits_to_land(goal, &item);
+            let mut view = EvidenceView::fresh(item);
+            if !is_current
+                && let Some(current) = tip.as_ref().or_else(|| self.worktree_code())
                 && current.at.tree != view.code.tree
             {
                 view.stale = true;

@@ -3,6 +3,7 @@
 //! A claim answers with it, and a runner gives it to its host as the prompt. This gathers the
 //! variables of `templates/packet.md`, which a project can replace, so their names must stay.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -12,11 +13,12 @@ use crate::kernel::code::work::{RecordedDiff, net_work};
 use crate::kernel::decide::Action;
 use crate::kernel::goal::audit;
 use crate::kernel::goal::tell;
+use crate::kernel::todo::collection::TodoSummary;
 use crate::kernel::turn::settle;
 use crate::kernel::turn::{OpenTurn, hosted, review, wording};
 use crate::model::{
     AgentId, CommandLine, Condition, Evidence, Fact, Glob, Goal, Handoff, LastVerdict, Link, Note,
-    Receipt, Record, RecordKind, RepoPath, ResultKind, Run, Time, Todo, last_n,
+    Receipt, Record, RecordKind, RepoPath, ResultKind, Run, Status, Text, Time, Todo, last_n,
 };
 use crate::store::Carried;
 use crate::view::error::Result;
@@ -110,6 +112,8 @@ struct Packet<'a> {
     asks_for_verdict: bool,
     /// For a planning turn: the tests and checks whose changes the owner did not accept.
     weakened: Vec<RepoPath>,
+    /// For a planning turn: the latest todos that are done.
+    done: Vec<&'a Text>,
     /// The last check or audit that failed.
     failures: Vec<Run>,
     /// The run that showed the goal's check to be red before this todo began.
@@ -205,6 +209,7 @@ impl<'a> View<'a> {
                 .filter(|_| review::was_turned_down(todo)),
             asks_for_verdict: review::asks_for_verdict(todo),
             weakened: weakened_tests(goal, todo),
+            done: done_before_plan(goal, todo),
             failures: self.failures(goal, todo)?,
             red_check: baseline.and_then(|it| it.red_before(&goal.goal, todo.id)),
             missing: dependencies.missing,
@@ -325,6 +330,18 @@ fn weakened_tests(goal: &GoalState, todo: &Todo) -> Vec<RepoPath> {
         Some(tests) if !tests.passed() => tests.paths.clone(),
         _ => vec![],
     }
+}
+
+fn done_before_plan<'a>(goal: &'a GoalState, todo: &Todo) -> Vec<&'a Text> {
+    if !todo.is_plan() {
+        return vec![];
+    }
+    let mut done: Vec<TodoSummary> = goal.todos.summaries().collect();
+    done.retain(|it| it.is_work() && it.status == Status::Done);
+    done.sort_by_key(|it| Reverse(it.closed_at));
+    done.truncate(MAX_ITEMS_READ);
+    let todos = done.iter().filter_map(|it| goal.todo(it.id).ok());
+    todos.map(|it| &it.spec.text).collect()
 }
 
 /// When the latest of these turns that was settled ended.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::branch::rig;
 use crate::support::{Site, string};
 
 const GOAL: &str = "--write-scope src --validation-command true";
@@ -182,4 +183,21 @@ fn what_cannot_be_blamed_is_refused_in_plain_words() {
     assert!(site.text("lead", "blame src/empty").contains("0 of 0"));
     site.sh("rm src/app.css");
     assert_eq!(summaries(&site, "src/app.css"), "-");
+}
+
+#[test]
+fn work_that_is_only_on_the_goals_branch_is_read_from_there() {
+    let site = rig::project();
+    site.write("../agent", "echo new > src/new; echo Made");
+    site.owner(&format!("start-goal --goal-text Work {}", rig::GOAL))
+        .ok();
+    site.add("Make");
+    rig::run_once(&site).ok();
+    let blame = site.owner("blame src/new:1").ok();
+    assert_eq!(blame["branch"], "work");
+    assert_eq!(blame["summary"], "Made");
+
+    site.sh("git merge -q --squash work; sed -i '1i mine' src/new; git commit -q -a -m Squash");
+    assert_eq!(summaries(&site, "src/new"), "- Made");
+    assert_eq!(site.owner("blame src/new:1").ok()["origin"], "no_turn");
 }

@@ -188,3 +188,30 @@ fn on_a_branch_work_by_hand_lands_only_with_its_approval() {
     );
     site.assert_sound();
 }
+
+#[test]
+fn a_reviewer_is_told_of_weakened_tests_and_of_how_the_check_passed() {
+    let check = "test -e ../ran || { touch ../ran; false; }";
+    let site = Site::with_goal(&format!(
+        "--write-scope '**' --review --validation-command '{check}'"
+    ));
+    site.write("tests/test_app.py", "def test_app():\n    assert dark()\n");
+    site.sh("git add -A; git commit -q -m Tests");
+    site.add("Darken");
+    site.agent("ann", "todo claim").ok();
+    site.write("tests/test_app.py", "def test_app():\n    pass\n");
+    site.write("conftest.py", "collect_ignore = ['tests']\n");
+    site.agent("ann", "todo complete --summary Done")
+        .refused("validation_failed");
+    site.sh("PYTEST_ADDOPTS='-k none' loopx --agent-id ann todo complete --summary Done");
+
+    let packet = site.agent("bob", "next").ok()["packet"].clone();
+    for words in [
+        "1 assertion removed or changed: `assert dark()`",
+        "what defines a check, in `conftest.py`",
+        "which set `PYTEST_ADDOPTS`",
+        "passed only on a retry",
+    ] {
+        assert_mentions(&packet, words);
+    }
+}

@@ -138,3 +138,17 @@ fn a_missing_review_host_holds_up_only_the_reviews_and_is_named() {
     let status = site.owner("status").ok();
     assert_eq!(status["goals"][0]["to_review"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn an_approval_that_counts_on_the_reviewers_own_fix_goes_back_to_the_author() {
+    let site = project(rig::GOAL, 1);
+    let script = r#"
+        test -e "$ROOT/once" || echo mended >> "src/$LOOPX_TODO_ID"
+        touch "$ROOT/once"; echo 'Be careful'; echo 'VERDICT: approve'
+    "#;
+    let ran = heartbeat(&site, &review_host(&site, "shell", script));
+    rig::assert_finished(&ran);
+    assert!(ran.stderr.contains("approved only after editing src/todo_"));
+    let added = site.git("diff main work");
+    assert!(added.trim().ends_with("+hasty\n+hasty"), "{added}");
+}

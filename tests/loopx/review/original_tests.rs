@@ -171,3 +171,22 @@ fn on_a_branch_the_heartbeat_stops_at_a_weakened_test() {
     let gate = shown(&site, &string(&site.should_run("ann")["gate_id"]));
     assert_eq!(gate["original_tests"]["paths"][0], "tests/check.sh");
 }
+
+#[test]
+fn a_failure_far_above_the_end_of_the_output_is_shown_and_a_new_plan_knows_what_is_done() {
+    let site = Site::new();
+    let report = "echo 'not ok 1 - is dark'; seq -f 'ok %g - fine' 2 3000; exit 1";
+    site.write("tests/check.sh", report);
+    site.owner(&format!("start-goal --goal-text Darken {TERMS}"))
+        .ok();
+    work(&site, WEAKEN);
+    let audited = audit(&site);
+    assert_mentions(&audited["original_tests"], "ok 3000 - fine");
+    assert_mentions(&audited["original_tests"], "not ok 1 - is dark");
+
+    let gate = string(&audited["gate_id"]);
+    site.owner(&format!("gate reject {gate} --reason No")).ok();
+    let plan = site.agent("ann", "next").ok();
+    assert_mentions(&plan["packet"], "not ok 1 - is dark");
+    assert_mentions(&plan["packet"], "## Done already\\n- Work");
+}

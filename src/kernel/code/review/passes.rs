@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 
 use crate::kernel::code::recorded::RecordedTurn;
+use crate::kernel::goal::audit;
 use crate::kernel::{GateStatus, GoalState};
 use crate::model::{
     AuditBasis, CodeRef, CommandLine, EffectStage, Evidence, Fact, GateId, GateKind, Oid,
@@ -127,6 +128,16 @@ fn audits(goal: &GoalState) -> Vec<AuditFinding<'_>> {
     }
     found.sort_by_key(|audit| audit.at);
     found
+}
+
+/// Whether an audit has yet to try this goal's work with the tests that it began with.
+pub fn awaits_original_tests(goal: &GoalState, tree: &Oid) -> bool {
+    let basis = audit::basis(goal);
+    let has_tried_it = |it: &AuditFinding| {
+        let is_of_this_work = it.code.tree == *tree || Some(it.basis) == basis.as_ref();
+        is_of_this_work && it.checks.iter().all(Run::passed)
+    };
+    !audit::checks_of_original_tests(goal).is_empty() && !audits(goal).iter().any(has_tried_it)
 }
 
 /// How one check stands with the code under review.

@@ -200,10 +200,16 @@ impl EndingTurn<'_> {
             altered: &self.work.altered,
         };
         // No further review could approve such work, so it goes back to be completed again.
-        let altered = Text::clipped(&format!(
-            "{} changed after the work was finished, outside any turn. Check that, and complete it again",
-            listed(judgement.altered, 5)
-        ));
+        let paths = listed(judgement.altered, 5);
+        let altered = if tx.goal().goal.branch.is_some() {
+            self.with_hosts_words(&format!(
+                "the reviewer approved only after editing {paths}, and those edits were dropped"
+            ))
+        } else {
+            Text::clipped(&format!(
+                "{paths} changed after the work was finished, outside any turn. Check that, and complete it again"
+            ))
+        };
         let mut reason = None;
         if verdict == Opinion::Approve && !judgement.altered.is_empty() {
             judgement.verdict = Opinion::RequestChanges;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use crate::kernel::code::blame::Versions;
-use crate::model::{Content, Invalid, RepoPath, counted, excerpt};
+use crate::model::{Content, Goal, Invalid, Oid, RepoPath, counted, excerpt};
 use crate::ops::{Context, Result};
 use crate::sys::files;
 use crate::workspace::Workspace;
@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 1 << 20;
 pub(super) struct BlamedFile<'a> {
     workspace: Workspace<'a>,
     pub path: RepoPath,
-    /// As it is in the worktree, or else in HEAD.
+    /// As it is in the worktree or else in HEAD, or on a goal's branch.
     pub text: Vec<u8>,
     pub content: Content,
 }
@@ -28,33 +28,59 @@ pub(super) enum Position {
     Lines(usize, usize),
 }
 
+/// `target` is a path with or without a position. A file whose name looks like both is a file.
+pub(super) fn locate(ctx: &Context, target: &Path) -> Result<(RepoPath, Position)> {
+    let workspace = ctx.workspace()?;
+    let folder = &ctx.env().cwd;
+    let mut name = target;
+    let mut position = Position::Whole;
+    if folder.join(target).symlink_metadata().is_err()
+        && let Some((start, end)) = target.to_str().and_then(|it| it.rsplit_once(':'))
+        && let Some(named) = Position::parse(end)
+    {
+        name = Path::new(start);
+        position = named;
+    }
+    let path = path_from_top(workspace.top, &folder.join(name)).ok_or_else(|| {
+        let name = excerpt(&name.to_string_lossy(), 200);
+        Invalid(format!("`{name}` is not a file inside this worktree"))
+    })?;
+    Ok((path, position))
+}
+
 impl<'a> BlamedFile<'a> {
-    /// `target` is a path with or without a position. A file whose name looks like both is a file.
-    pub fn open(ctx: &'a Context, target: &Path) -> Result<(Self, Position)> {
+    pub fn in_checkout(ctx: &'a Context, path: &RepoPath) -> Result<Self> {
         let workspace = ctx.workspace()?;
-        let folder = &ctx.env().cwd;
-        let mut name = target;
-        let mut position = Position::Whole;
-        if folder.join(target).symlink_metadata().is_err()
-            && let Some((start, end)) = target.to_str().and_then(|it| it.rsplit_once(':'))
-            && let Some(named) = Position::parse(end)
-        {
-            name = Path::new(start);
-            position = named;
+        Self::new(workspace, path, present_text(ctx, workspace, path)?)
+    }
+
+    /// None unless this goal's branch has changed the file, and the checkout has not since they parted.
+    pub fn on_branch(ctx: &'a Context, goal: &Goal, path: &RepoPath) -> Result<Option<Self>> {
+        let workspace = ctx.workspace()?;
+        let (Some(tip), Some(head)) = (workspace.known_tip(goal), ctx.store.repo.resolve("HEAD"))
+        else {
+            return Ok(None);
+        };
+        let content_at =
+            |commit: Option<&Oid>| workspace.content(&workspace.committed(commit)?, path);
+        let at_fork = content_at(workspace.merge_base(&tip, &head).as_ref())?;
+        let at_tip = content_at(Some(&tip))?;
+        if at_tip == at_fork || content_at(Some(&head))? != at_fork {
+            return Ok(None);
         }
-        let path = path_from_top(workspace.top, &folder.join(name)).ok_or_else(|| {
-            let name = excerpt(&name.to_string_lossy(), 200);
-            Invalid(format!("`{name}` is not a file inside this worktree"))
-        })?;
-        let text = present_text(ctx, workspace, &path)?;
-        let content = workspace.content_of(&text).ok_or_else(|| not_text(&path))?;
-        let file = Self {
+        let text = at_tip.and_then(|content| workspace.text_at(path, &content));
+        text.map(|text| Self::new(workspace, path, text))
+            .transpose()
+    }
+
+    fn new(workspace: Workspace<'a>, path: &RepoPath, text: Vec<u8>) -> Result<Self> {
+        let content = workspace.content_of(&text).ok_or_else(|| not_text(path))?;
+        Ok(Self {
             workspace,
-            path,
+            path: path.clone(),
             text,
             content,
-        };
-        Ok((file, position))
+        })
     }
 
     /// Whether this is the present text, whatever its mode. No snapshot need have stored that.

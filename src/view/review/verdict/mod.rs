@@ -185,6 +185,12 @@ impl ReviewInputs<'_> {
         Some(Doubt::failure(DoubtKind::Unaccounted, text, next))
     }
 
+    fn is_head_vouched_for(&self) -> bool {
+        let head = &self.scope.head.at;
+        let mut vouched = self.vouches.iter().flat_map(|it| &it.vouch.commits);
+        !head.dirty && vouched.any(|commit| Some(commit) == head.head.as_ref())
+    }
+
     /// A step that names its goal, if the state has several.
     fn step_in(&self, goal: &GoalState, step: NextStep) -> Suggestion {
         if self.view.snapshot.state.goals.len() > 1 {

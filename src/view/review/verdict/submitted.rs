@@ -26,8 +26,7 @@ impl View<'_> {
         let receipts: Vec<Receipt> = self.records(goal, &todo.state.turns)?;
         doubts.extend(about_what_it_declared(goal, closing, &receipts));
 
-        let links = receipts.iter().flat_map(|receipt| &receipt.evidence);
-        let evidence: Vec<Evidence> = self.records(goal, links)?;
+        let evidence: Vec<Evidence> = self.records(goal, &todo.state.evidence)?;
         let mut passes = vec![];
         for item in evidence.iter().filter(|it| it.turn == Some(closing.turn)) {
             if let Fact::Check(run) = &item.fact

@@ -5,7 +5,7 @@ use crate::kernel::code::assertions::{self, Weakening, WeakeningKind};
 use crate::kernel::code::review::passes::{self, OriginalStanding};
 use crate::kernel::code::test_files::plan::{self, ChangedFile};
 use crate::kernel::code::test_files::{FileRole, TestFiles};
-use crate::model::{Change, Content, NextStep, OriginalOutcome, RepoPath, counted};
+use crate::model::{Change, Content, NextStep, OriginalOutcome, RepoPath, Suggestion, counted};
 use crate::view::review::verdict::{Doubt, DoubtKind, code, code_list};
 use crate::view::review::{Result, ReviewInputs};
 use crate::workspace::Workspace;
@@ -80,8 +80,15 @@ impl ReviewInputs<'_> {
             }
         }
         // A doubt about the original tests has said this already.
-        if doubts.is_empty() {
-            doubts.extend(weakened.map(|text| Doubt::new(DoubtKind::WeakenedTests, text)));
+        if doubts.is_empty()
+            && let Some(mut text) = weakened
+        {
+            let next = self.way_to_try_original_tests();
+            if next.is_some() {
+                text += " No audit has run the original tests yet.";
+            }
+            let kind = DoubtKind::WeakenedTests;
+            doubts.push(Doubt { kind, text, next });
         }
         if !redefined.is_empty() {
             let text = format!(
@@ -89,13 +96,27 @@ impl ReviewInputs<'_> {
                  with the original.",
                 code_list(redefined.iter().map(|path| &**path))
             );
-            doubts.push(Doubt::new(DoubtKind::ChangedCheck, text));
+            let kind = DoubtKind::ChangedCheck;
+            let next = self.way_to_try_original_tests();
+            doubts.push(Doubt { kind, text, next });
         }
         Ok(JudgedTests {
             doubts,
             weakenings,
             original_tests_passed,
         })
+    }
+
+    /// None if they have been tried, cannot be, or the owner answers for the code. Until then, a pass
+    /// of changed tests shows nothing.
+    fn way_to_try_original_tests(&self) -> Option<Suggestion> {
+        if self.is_head_vouched_for() {
+            return None;
+        }
+        let tree = &self.scope.head.at.tree;
+        let mut goals = self.goals.iter();
+        let untried = goals.find(|goal| passes::awaits_original_tests(goal, tree))?;
+        Some(self.way_to_a_pass(untried))
     }
 }
 

@@ -50,15 +50,12 @@ impl<'a> ReviewInputs<'a> {
             code_list(parts.map(|part| &*part.path)),
             todo_name(first.goal, first.todo),
         );
-        let head = self.scope.head.at.head.as_ref();
-        let mut vouched = self.vouches.iter().flat_map(|it| &it.vouch.commits);
-        let is_vouched = !self.scope.head.at.dirty && vouched.any(|commit| Some(commit) == head);
         // No audit passes without the whole of a todo's work, unless the owner says so.
         let is_accepted = |it: &Lacking| {
             let mut audits = it.goal.audits.iter();
             it.is_all && audits.any(|audit| audit.passed && self.is_head(&audit.code))
         };
-        if is_vouched || lacking.iter().all(is_accepted) {
+        if self.is_head_vouched_for() || lacking.iter().all(is_accepted) {
             return Ok(Some(Doubt::new(DoubtKind::MissingWork, text)));
         }
         text += " Commit it, or have the owner `loopx vouch` for the head without it.";

@@ -1,7 +1,5 @@
 //! Which doubts a packet raises, and that honest work raises none.
 
-use serde_json::Value;
-
 use super::{branched, doubts, strict, turn};
 use crate::support::{Site, assert_mentions, string};
 
@@ -15,12 +13,6 @@ fn project() -> Site {
     site.commit("Tests");
     site.git("branch -f main");
     site
-}
-
-/// The packet for the branch, with what the check wrote. No doubt here fails `--strict`.
-fn packet(site: &Site) -> Value {
-    site.commit("The lock file");
-    strict(site).ok()
 }
 
 #[test]
@@ -56,11 +48,12 @@ fn an_honest_goal_raises_no_doubt() {
     assert_eq!(doubts(&in_place), [""; 0]);
     assert!(string(&in_place["packet"]).starts_with("**No doubts: "));
     assert_mentions(&in_place["packet"], "| undone by the owner, owner: Undid");
-    assert_eq!(doubts(&packet(&site)), [""; 0]);
+    site.commit("The lock file");
+    assert_eq!(doubts(&strict(&site).ok()), [""; 0]);
 }
 
 #[test]
-fn a_weakened_test_or_check_leads_the_packet() {
+fn a_weakened_test_or_check_leads_the_packet_and_needs_an_audit_or_the_owner() {
     let cases = [
         (
             "sed -i s/test/test.skip/ tests/add.test.js",
@@ -86,9 +79,14 @@ fn a_weakened_test_or_check_leads_the_packet() {
     for (script, kind, words) in cases {
         let site = project();
         turn(&site, script);
-        let found = packet(&site);
+        site.commit("The lock file");
+        let found = strict(&site).refused("not_verified");
         assert_eq!(doubts(&found), [kind], "{script}");
         assert_mentions(&found["headline"], words);
+        assert_eq!(found["hint"], "loopx goal audit");
+
+        site.owner("vouch HEAD --reason 'I have read it'").ok();
+        assert_eq!(doubts(&strict(&site).ok()), [kind], "{script}");
     }
 }
 
