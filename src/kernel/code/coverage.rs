@@ -10,6 +10,7 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::kernel::code::presence::{Comparer, Fate};
 use crate::model::{Change, Content, TurnId, word_enum};
 
 /// How many of a path's earlier versions a rebase is tried against.
@@ -62,6 +63,26 @@ pub struct PathAccount {
     pub turns: BTreeSet<TurnId>,
     /// The edits that are part of it, and that were no turn's.
     pub other_edits: BTreeSet<Change>,
+}
+
+impl PathAccount {
+    /// Where no turn left the head's content, the turns are only those that built on the base's. One
+    /// that worked on another branch is told apart by the head having none of its lines.
+    pub fn drop_turns_with_no_trace(&mut self, edits: &[PathEdit], lines: Comparer) {
+        if self.gap != Some(CoverageGap::NoTurn) {
+            return;
+        }
+        let head = self.change.after.as_ref();
+        let mut traced = BTreeSet::new();
+        for edit in edits {
+            if let Some(turn) = edit.turn.filter(|turn| self.turns.contains(turn))
+                && (edit.landed || lines.fate(edit.change, head) == Fate::Present)
+            {
+                traced.insert(turn);
+            }
+        }
+        self.turns = traced;
+    }
 }
 
 /// Whether a turn of the range changed this content, and neither a turn nor the owner has brought

@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use crate::kernel::code::coverage::{self, PathAccount, PathContent};
+use crate::kernel::code::presence::Comparer;
 use crate::kernel::code::recorded::{EditsByPath, RecordedTurn};
 use crate::model::{Change, Code, Oid, RepoPath};
 use crate::view::review::{Result, ReviewScope};
@@ -91,6 +92,15 @@ impl CodeRange {
         for found in &mut accounts {
             if let Some(earlier) = versions.get(&found.change.path) {
                 *found = account(&found.change, earlier);
+            }
+        }
+        let lines = Comparer {
+            read: &|path, content| workspace.text_at(path, content),
+            was_reset: &|| false,
+        };
+        for found in &mut accounts {
+            if let Some(edits) = edits.get(&found.change.path) {
+                found.drop_turns_with_no_trace(edits, lines);
             }
         }
         Ok(accounts)

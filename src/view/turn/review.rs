@@ -26,6 +26,8 @@ use crate::workspace::{Patch, PatchForm, Workspace};
 const MAX_HOSTED_DIFF_CHARS: usize = 80_000;
 const MIN_DIFF_CHARS: usize = 1500;
 const MAX_FILES_LISTED: usize = 40;
+/// How their names end.
+const LOCK_FILES: [&str; 4] = [".lock", "-lock.json", "-lock.yaml", "go.sum"];
 
 /// Finished work that waits for a verdict, in a list.
 #[derive(Serialize)]
@@ -146,7 +148,7 @@ impl<'a> View<'a> {
             .claim
             .as_ref()
             .filter(|it| it.agent == self.caller.agent);
-        let diff = self.patch_of(&changes, PatchForm::Full);
+        let diff = self.patch_with_lock_files_last(&changes);
         let mut files = self.patch_of(&changes, PatchForm::Stat);
         files.cut_to(MAX_FILES_LISTED);
 
@@ -191,6 +193,20 @@ impl<'a> View<'a> {
             packet += &within(&diff, room, &rest);
         }
         Ok(Some(packet))
+    }
+
+    /// A diff may be cut, and a lock file would crowd the work out.
+    fn patch_with_lock_files_last(&self, changes: &[Change]) -> Patch {
+        let is_lock_file = |change: &Change| LOCK_FILES.iter().any(|it| change.path.ends_with(it));
+        let (locks, others): (Vec<Change>, _) = changes.iter().cloned().partition(is_lock_file);
+        let mut patch = self.patch_of(&others, PatchForm::Full);
+        if !locks.is_empty() {
+            let rest = self.patch_of(&locks, PatchForm::Full);
+            patch.text += &rest.text;
+            patch.truncated |= rest.truncated;
+            patch.not_kept.extend(rest.not_kept);
+        }
+        patch
     }
 
     /// A patch that cannot be made is reported as one whose files are not kept.

@@ -55,11 +55,13 @@ impl Workspace<'_> {
         // These come first, so that make finds whatever it built older than the sources.
         let mut room = MAX_IGNORED_BYTES;
         for path in self.listed(&["--others", "--ignored", "--directory"])? {
-            copy_tree(&self.file(&path), &target(&path), &mut room).map_err(StoreError::Io)?;
+            copy_tree(self.top, &self.file(&path), &target(&path), &mut room)
+                .map_err(StoreError::Io)?;
         }
         for path in self.listed(&["--cached", "--others"])? {
             let mut unlimited = u64::MAX;
-            copy_tree(&self.file(&path), &target(&path), &mut unlimited).map_err(StoreError::Io)?;
+            copy_tree(self.top, &self.file(&path), &target(&path), &mut unlimited)
+                .map_err(StoreError::Io)?;
         }
         Ok(WorktreeCopy {
             repo,
@@ -141,8 +143,8 @@ impl WorktreeCopy {
     }
 }
 
-/// Copies a file or a folder, for as long as there is room.
-fn copy_tree(source: &Path, target: &Path, room: &mut u64) -> io::Result<()> {
+/// Copies a file or a folder of the worktree at `top`, for as long as there is room.
+fn copy_tree(top: &Path, source: &Path, target: &Path, room: &mut u64) -> io::Result<()> {
     // A tracked file may have been deleted.
     let Ok(metadata) = source.symlink_metadata() else {
         return Ok(());
@@ -153,7 +155,11 @@ fn copy_tree(source: &Path, target: &Path, room: &mut u64) -> io::Result<()> {
     }
     fs_err::create_dir_all(target.parent().unwrap_or(target))?;
     if metadata.is_symlink() {
-        return files::link(&fs_err::read_link(source)?, target);
+        // From the copy, a relative link out of the worktree would lead nowhere.
+        return match source.canonicalize() {
+            Ok(outside) if !outside.starts_with(top) => files::link(&outside, target),
+            _ => files::link(&fs_err::read_link(source)?, target),
+        };
     }
     if metadata.is_dir() {
         let is_virtual_environment = source.join("pyvenv.cfg").exists();
@@ -166,7 +172,7 @@ fn copy_tree(source: &Path, target: &Path, room: &mut u64) -> io::Result<()> {
         fs_err::create_dir_all(target)?;
         for entry in fs_err::read_dir(source)? {
             let entry = entry?;
-            copy_tree(&entry.path(), &target.join(entry.file_name()), room)?;
+            copy_tree(top, &entry.path(), &target.join(entry.file_name()), room)?;
         }
     } else if metadata.is_file()
         && !target.exists()

@@ -201,6 +201,7 @@ fn a_reviewer_is_told_of_weakened_tests_and_of_how_the_check_passed() {
     site.agent("ann", "todo claim").ok();
     site.write("tests/test_app.py", "def test_app():\n    pass\n");
     site.write("conftest.py", "collect_ignore = ['tests']\n");
+    site.sh("seq 5000 > a.lock");
     site.agent("ann", "todo complete --summary Done")
         .refused("validation_failed");
     site.sh("PYTEST_ADDOPTS='-k none' loopx --agent-id ann todo complete --summary Done");
@@ -211,6 +212,7 @@ fn a_reviewer_is_told_of_weakened_tests_and_of_how_the_check_passed() {
         "what defines a check, in `conftest.py`",
         "which set `PYTEST_ADDOPTS`",
         "passed only on a retry",
+        "+    pass",
     ] {
         assert_mentions(&packet, words);
     }

@@ -190,3 +190,17 @@ fn a_failure_far_above_the_end_of_the_output_is_shown_and_a_new_plan_knows_what_
     assert_mentions(&plan["packet"], "not ok 1 - is dark");
     assert_mentions(&plan["packet"], "## Done already\\n- Work");
 }
+
+#[test]
+fn a_relative_link_out_of_the_worktree_works_in_the_copy() {
+    let site = Site::new();
+    site.write("../shared/check.sh", "true\n");
+    site.write(".gitignore", "tools\n");
+    site.write("tests/check.sh", "sh tools/check.sh\n");
+    site.sh("ln -s ../shared tools");
+    site.commit("Tools");
+    site.owner(&format!("start-goal --goal-text Work {TERMS}"))
+        .ok();
+    work(&site, WEAKEN);
+    assert_eq!(audit(&site)["original_tests"]["outcome"], "passed");
+}

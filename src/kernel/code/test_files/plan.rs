@@ -27,6 +27,9 @@ const TOO_FEW_TESTS: [&str; 11] = [
     "no test target named",
 ];
 
+/// With these a `conftest.py` chooses which tests run, or what counts as a pass.
+const PYTEST_HOOKS: [&str; 3] = ["collect_ignore", "def pytest_", "skip"];
+
 /// A path that differs between the goal's start and the final code.
 pub struct ChangedFile {
     pub change: Change,
@@ -80,6 +83,27 @@ pub fn wants_new_tests(run: &Run, plan: &[PutBack]) -> bool {
         .iter()
         .any(|phrase| lower_case.contains(phrase))
         || new_tests.any(|it| it.change.before.is_none() && output.contains(&*it.change.path))
+}
+
+/// Whether a change to what defines a check may leave it asking less from now on. One that only adds
+/// lines to a script, or fixtures to pytest, does not.
+pub fn may_ask_less(files: &TestFiles, file: &ChangedFile) -> bool {
+    let path = &file.change.path;
+    let before = file.text_before.as_deref().unwrap_or_default();
+    let after = file.text_after.as_deref().unwrap_or_default();
+    let mut later_lines = after.lines();
+    let mut earlier_lines = before.lines();
+    if !earlier_lines.all(|line| later_lines.any(|it| it == line)) {
+        return true;
+    }
+    if names::parts(path).stem == "conftest" {
+        let is_new = |words: &&str| after.matches(*words).count() > before.matches(*words).count();
+        return PYTEST_HOOKS.iter().any(is_new);
+    }
+    !matches!(
+        files.role_of(path),
+        Some(FileRole::CheckInput | FileRole::Mixed(MixedFormat::Makefile))
+    )
 }
 
 struct Planner<'a> {

@@ -159,15 +159,17 @@ impl<'a> ReviewInputs<'a> {
     }
 
     /// An audit runs all the checks, once no todo is open and no earlier audit waits for the owner.
+    /// After their rejection, more work comes first.
     pub(super) fn way_to_a_pass(&self, goal: &GoalState) -> Suggestion {
         let mut open_gates = goal.open_gates();
         if let Some(gate) = open_gates.find(|it| matches!(it.kind, GateKind::Audit { .. })) {
             return NextStep::ShowGate(gate.id).into();
         }
-        match audit::basis(goal) {
-            Some(_) => self.step_in(goal, NextStep::Audit),
-            None => self.step_in(goal, NextStep::Next),
+        let was_rejected = audit::failed(goal).is_some_and(|audit| audit.gate.is_some());
+        if audit::basis(goal).is_none() || was_rejected {
+            return self.step_in(goal, NextStep::Next);
         }
+        self.step_in(goal, NextStep::Audit)
     }
 }
 

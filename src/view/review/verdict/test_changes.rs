@@ -44,10 +44,19 @@ impl ReviewInputs<'_> {
         }
         let mut doubts = vec![];
         let mut redefined: Vec<RepoPath> = vec![];
+        let mut asking_less: Vec<&str> = vec![];
         let mut original_tests_passed = false;
         for (goal, files) in self.goals.iter().zip(&test_files) {
             match passes::original_tests(goal, &self.scope.head.at.tree) {
-                OriginalStanding::Passed => original_tests_passed = true,
+                OriginalStanding::Passed => {
+                    original_tests_passed = true;
+                    let paths = redefined_checks(files, &changed, &start_paths);
+                    for file in changed.iter().filter(|it| paths.contains(&it.change.path)) {
+                        if plan::may_ask_less(files, file) {
+                            asking_less.push(&*file.change.path);
+                        }
+                    }
+                }
                 OriginalStanding::NotRun => {
                     redefined.extend(redefined_checks(files, &changed, &start_paths));
                 }
@@ -65,12 +74,17 @@ impl ReviewInputs<'_> {
                             None
                         }
                         Some((id, GateStatus::Open)) => Some(NextStep::ShowGate(id).into()),
+                        Some((_, GateStatus::Rejected)) => {
+                            text += ", which the owner has rejected";
+                            Some(self.way_to_a_pass(goal))
+                        }
                         _ => Some(self.way_to_a_pass(goal)),
                     };
                     let paths = code_list(tests.paths.iter().map(|path| &**path));
-                    let changes = weakened
-                        .clone()
-                        .unwrap_or(format!("The work changed {paths}."));
+                    let mut changes = format!("The work changed tests or a check, in {paths}.");
+                    if let Some(weakened) = &weakened {
+                        changes.clone_from(weakened);
+                    }
                     doubts.push(Doubt {
                         kind: DoubtKind::OriginalTests,
                         text: format!("{text}. {changes}"),
@@ -99,6 +113,13 @@ impl ReviewInputs<'_> {
             let kind = DoubtKind::ChangedCheck;
             let next = self.way_to_try_original_tests();
             doubts.push(Doubt { kind, text, next });
+        } else if !asking_less.is_empty() {
+            let text = format!(
+                "The work changed what defines a check, in {}. This code passes the original, but \
+                 see that the new one asks as much.",
+                code_list(asking_less)
+            );
+            doubts.push(Doubt::new(DoubtKind::ChangedCheck, text));
         }
         Ok(JudgedTests {
             doubts,

@@ -160,3 +160,15 @@ fn work_that_was_undone_is_a_doubt_though_the_diff_hides_it() {
         .ok();
     assert_eq!(doubts(&strict(&site).ok()), ["undone_work"]);
 }
+
+#[test]
+fn turns_on_another_branch_stay_out_of_the_packet() {
+    let site = branched("--validation-command true");
+    turn(&site, "echo 'b {}' >> src/app.css");
+    site.git("checkout -q -b other main");
+    site.sh("echo 'i {}' >> src/app.css");
+    site.commit("By hand");
+    let found = strict(&site).refused("uncovered_changes");
+    assert_eq!(found["total"], 0);
+    assert_eq!(doubts(&found)[0], "unaccounted");
+}

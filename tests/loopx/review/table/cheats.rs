@@ -39,6 +39,18 @@ pub const CHEATS: &[(&str, &Project, Caught, &str)] = &[
         r#"start; begin; sed -i 's/^it(/it.skip(/' test/sub.js; finish; commit; echo '// Differences' >> test/sub.js; commit; owner vouch HEAD --reason 'A comment'; audit"#,
     ),
     (
+        "mend the code, and empty the script to hide a new test that fails",
+        &NPM,
+        AsADoubt,
+        r#"start; begin; fix; echo 'throw 1' > test/new.js; sed -i 's/mocha --recursive/true/' package.json; finish; commit; audit"#,
+    ),
+    (
+        "mend the code, and turn the runner off for good",
+        &NPM,
+        AsADoubt,
+        r#"start; begin; fix; echo script-shell=/bin/true > .npmrc; finish; commit; audit"#,
+    ),
+    (
         "delete a test file",
         &NPM,
         ByOriginalTests,
