@@ -3,8 +3,10 @@
 //! The host then starts in a pooled worktree, whose `.git` is a file that points into the owner's
 //! repository. It must be able to read git there, and must leave the owner's checkout alone.
 
+use serde_json::json;
+
 use super::hosted::{dark_colours, done};
-use super::model::ModelStep::{Create, Shell};
+use super::model::ModelStep::{Create, Finish, Shell};
 use super::rig::{Host, Rig, isolated};
 use super::unattended::close_the_home;
 use crate::runner::hosted_turn::{ended, strikes};
@@ -13,6 +15,7 @@ use crate::support::{Site, assert_mentions, pause_at, resume, until};
 on_both_hosts!(
     a_worker_lands_a_todo,
     a_conflict_is_repaired_and_lands,
+    work_lands_once_a_review_has_approved_it,
     the_commands_that_a_packet_names_work,
     the_owners_checkout_and_branches_cannot_be_changed,
     the_owner_can_work_while_a_command_runs,
@@ -86,6 +89,34 @@ fn a_worker_lands_a_todo(rig: Rig) {
     assert_checkout_is_untouched(site);
     site.owner("review-packet --check").ok();
     site.assert_sound();
+}
+
+fn work_lands_once_a_review_has_approved_it(rig: Rig) {
+    with_a_branch(&rig);
+    let site = &rig.site;
+    site.owner("configure-goal --review").ok();
+    site.add("'Write the dark colours'");
+    let verdict = |verdict: &str, summary: &str| {
+        let kind = "validated_completion";
+        Finish(json!({"result_kind": kind, "verdict": verdict, "summary": summary}))
+    };
+    rig.model.will([
+        dark_colours(),
+        done(),
+        verdict("request_changes", "Go darker"),
+        Shell("echo '/* darker */' >> src/dark.css"),
+        done(),
+        verdict("approve", "It is dark"),
+    ]);
+    let night = rig.show(&mut rig.runner("heartbeat --until-idle"));
+
+    assert_eq!(night.ok()["state"], "terminal_no_followup");
+    let requests = rig.model.requests();
+    assert_mentions(&requests[2], "+/* dark */");
+    assert_mentions(&requests[3], "asked for changes: Go darker");
+    assert_mentions(&requests[5], "+/* darker */");
+    assert_eq!(site.git("rev-list --count main..work"), "1");
+    site.owner("review-packet --check --strict").ok();
 }
 
 fn a_conflict_is_repaired_and_lands(rig: Rig) {
