@@ -4,11 +4,10 @@
 //! merge is checked as any landing is and needs no agent, and any other goes to one.
 
 use crate::kernel::todo::plan;
-use crate::kernel::turn::wording;
+use crate::kernel::turn::{self, wording};
 use crate::kernel::{Refusal, Tx};
 use crate::model::{
-    CommandLine, Landing, Oid, Op, Priority, Receipt, ReceiptKind, ResultKind, Text, Todo, TodoId,
-    Usage, WorkRecord,
+    CommandLine, Landing, Oid, Op, Priority, Receipt, ResultKind, Text, Todo, TodoId, WorkRecord,
 };
 
 pub const UPDATE_THE_BRANCH: &str = "bring other commits into a goal's branch";
@@ -35,29 +34,14 @@ pub fn add_todo(
     let rank = plan::next_rank(tx.goal());
     let agent = tx.caller.agent.clone();
     let mut todo = Todo::new(tx.id(), text, rank, agent.clone(), tx.now);
+    let work = WorkRecord {
+        is_merge: true,
+        ..WorkRecord::default()
+    };
+    let summary = format!("loopx took up {name} at {}", commit.short());
     let receipt = Receipt {
-        id: tx.id(),
-        kind: ReceiptKind::Closed,
-        turn: tx.id(),
-        todo: todo.id,
-        agent: agent.clone(),
-        result: Some(ResultKind::ValidatedCompletion),
-        summary: Some(Text::clipped(&format!(
-            "loopx took up {name} at {}",
-            commit.short()
-        ))),
-        slots: 0,
-        usage: Usage::default(),
-        charged_at: None,
-        evidence: vec![],
-        write_scope: vec![],
-        worktree: tx.caller.place.worktree.clone(),
-        code: None,
-        work: WorkRecord {
-            is_merge: true,
-            ..WorkRecord::default()
-        },
-        at: tx.now,
+        summary: Some(Text::clipped(&summary)),
+        ..turn::free_receipt(tx, todo.id, ResultKind::ValidatedCompletion, work)
     };
     todo.spec.priority = Priority::P0;
     todo.spec.validation_command = check.cloned();

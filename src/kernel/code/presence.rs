@@ -64,7 +64,7 @@ impl<'t> LineCounts<'t> {
     }
 }
 
-fn has_a_word(line: &[u8]) -> bool {
+pub(super) fn has_a_word(line: &[u8]) -> bool {
     line.iter()
         .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
 }

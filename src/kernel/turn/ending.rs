@@ -120,6 +120,28 @@ pub fn new_receipt(
     }
 }
 
+/// A closing receipt of the caller's for a turn that was never opened, and so is charged nothing.
+pub fn free_receipt(tx: &mut Tx, todo: TodoId, result: ResultKind, work: WorkRecord) -> Receipt {
+    Receipt {
+        id: tx.id(),
+        kind: ReceiptKind::Closed,
+        turn: tx.id(),
+        todo,
+        agent: tx.caller.agent.clone(),
+        result: Some(result),
+        summary: None,
+        slots: 0,
+        usage: Usage::default(),
+        charged_at: None,
+        evidence: vec![],
+        write_scope: vec![],
+        worktree: tx.caller.place.worktree.clone(),
+        code: None,
+        work,
+        at: tx.now,
+    }
+}
+
 /// Ends the todo's open turn, records what it changed, and charges it, whoever the caller is.
 pub fn close(
     tx: &mut Tx,

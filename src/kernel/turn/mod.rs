@@ -39,7 +39,7 @@ pub mod undo;
 pub mod unseen;
 pub mod wording;
 
-pub use self::ending::{Closed, WorktreeEvidence, mark_done, new_receipt};
+pub use self::ending::{Closed, WorktreeEvidence, free_receipt, mark_done, new_receipt};
 pub use self::holder::{held_claim, require_current_turn};
 pub use self::implied::implied_todo;
 pub use self::release::{Release, end_open_turn, release};

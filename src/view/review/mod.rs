@@ -40,7 +40,7 @@ use crate::kernel::code::review::passes::{self, RecordedRun};
 use crate::kernel::code::review::{self, ReviewVerdict};
 use crate::kernel::code::vouch::Vouched;
 use crate::kernel::code::work::change_at;
-use crate::model::{Change, Code, CodeRef, Grade, Oid, RecordKind, RepoPath, Text};
+use crate::model::{Change, Code, CodeRef, Grade, Oid, RepoPath, Text};
 use crate::view::goal::GoalView;
 use crate::view::{Page, View};
 use crate::workspace::{Workspace, WorkspaceError};
@@ -122,7 +122,7 @@ impl<'a> View<'a> {
     pub fn review(&self, scope: &ReviewScope) -> Result<ReviewPacket> {
         let workspace = Workspace::of(&self.store.repo)?;
         let all_goals = &self.snapshot.state.goals;
-        let all_turns = self.recorded_turns()?;
+        let all_turns = self.turns_with_evidence(all_goals)?;
         let named = scope.goal.map(|goal| &goal.goal.id);
         let mut turns: Vec<&RecordedTurn> = all_turns.iter().collect();
         turns.retain(|turn| named.is_none_or(|named| named == turn.goal_id()));
@@ -168,18 +168,6 @@ impl<'a> View<'a> {
             goals,
         };
         inputs.packet()
-    }
-
-    /// The turns of all goals, in the order in which they ended.
-    fn recorded_turns(&self) -> Result<Vec<RecordedTurn<'a>>> {
-        let mut turns = vec![];
-        for goal in &self.snapshot.state.goals {
-            let receipts = self.latest(goal, RecordKind::Receipts, usize::MAX)?;
-            let evidence = self.latest(goal, RecordKind::Evidence, usize::MAX)?;
-            turns.extend(recorded::turns_of_goal(goal, receipts, evidence));
-        }
-        recorded::sort_by_end(&mut turns);
-        Ok(turns)
     }
 }
 

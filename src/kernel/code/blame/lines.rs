@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag};
 
+use crate::kernel::code::presence::has_a_word;
+
 /// A line, as the number that [`Lines`] gave its text. The numbers are small, and index tables.
 pub(super) type Line = usize;
 
@@ -25,8 +27,7 @@ impl Lines {
             return *number;
         }
         let number = self.has_words.len();
-        let is_in_a_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
-        self.has_words.push(line.iter().any(is_in_a_word));
+        self.has_words.push(has_a_word(line));
         self.numbers.insert(line.to_vec(), number);
         number
     }

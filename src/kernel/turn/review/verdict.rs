@@ -16,8 +16,8 @@ use crate::kernel::turn::{self, Release, Strike, holder, renewal, unseen, wordin
 use crate::kernel::{Hold, Refusal, Tx};
 use crate::model::{
     AgentId, Claim, Gate, GateId, GivenVerdict, LastVerdict, Op, Opinion, Prefix, Proposal,
-    Receipt, ReceiptKind, RepoPath, ResultKind, Text, Todo, TodoId, TurnId, Usage, WorkRecord,
-    is_default, listed,
+    Receipt, RepoPath, ResultKind, Text, Todo, TodoId, TurnId, Usage, WorkRecord, is_default,
+    listed,
 };
 
 /// A verdict as it is given, with what loopx saw for it.
@@ -280,22 +280,8 @@ fn record(
         return ending::close(tx, todo.id, ending, judgement.turn_diff.into());
     }
     let receipt = Receipt {
-        id: tx.id(),
-        kind: ReceiptKind::Closed,
-        turn: tx.id(),
-        todo: todo.id,
-        agent: tx.caller.agent.clone(),
-        result: Some(result_of(judgement.verdict)),
         summary: judgement.reason.cloned(),
-        slots: 0,
-        usage: Usage::default(),
-        charged_at: None,
-        evidence: vec![],
-        write_scope: vec![],
-        worktree: tx.caller.place.worktree.clone(),
-        code: None,
-        work,
-        at: tx.now,
+        ..turn::free_receipt(tx, todo.id, result_of(judgement.verdict), work)
     };
     let closed = unclosed(todo.id, receipt.turn, judgement);
     tx.add(receipt);

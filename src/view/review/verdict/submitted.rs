@@ -1,9 +1,9 @@
 //! The doubts about one todo's finished work, for the agent who is to review it.
 
 use crate::kernel::GoalState;
+use crate::kernel::code::recorded;
 use crate::kernel::code::review::passes;
 use crate::kernel::code::test_files::TestFiles;
-use crate::kernel::code::{assertions, recorded};
 use crate::model::{Change, Evidence, Fact, Receipt, RepoPath, Todo};
 use crate::store;
 use crate::view::View;
@@ -54,14 +54,9 @@ fn about_tests(
         let role = files.role_of(&change.path);
         changed.push(test_changes::changed_file(workspace, change, role));
     }
-    let mut with_tests = vec![];
-    for file in &changed {
-        let role = files.role_of(&file.change.path);
-        let role = role.filter(|it| assertions::may_hold_tests(*it));
-        with_tests.extend(role.map(|role| (role, file)));
-    }
+    let weakenings = test_changes::weakenings_among(&changed, |path| files.role_of(path));
     let mut doubts = vec![];
-    doubts.extend(test_changes::describe(&assertions::weakenings(&with_tests)));
+    doubts.extend(test_changes::describe(&weakenings));
 
     let head = closing.code.as_ref().and_then(|code| code.head.as_ref());
     let committed = head.and_then(|head| workspace.paths_of_commit(head).ok());

@@ -28,12 +28,7 @@ impl ReviewInputs<'_> {
                 changed.push(changed_file(&self.workspace, change, role_of(&change.path)));
             }
         }
-        let mut with_tests = vec![];
-        for file in &changed {
-            let role = role_of(&file.change.path).filter(|it| assertions::may_hold_tests(*it));
-            with_tests.extend(role.map(|role| (role, file)));
-        }
-        let weakenings = assertions::weakenings(&with_tests);
+        let weakenings = weakenings_among(&changed, role_of);
         let weakened = describe(&weakenings);
 
         let mut start_paths = vec![];
@@ -139,6 +134,18 @@ impl ReviewInputs<'_> {
         let untried = goals.find(|goal| passes::awaits_original_tests(goal, tree))?;
         Some(self.way_to_a_pass(untried))
     }
+}
+
+pub(super) fn weakenings_among(
+    changed: &[ChangedFile],
+    role_of: impl Fn(&str) -> Option<FileRole>,
+) -> Vec<Weakening> {
+    let mut with_tests = vec![];
+    for file in changed {
+        let role = role_of(&file.change.path).filter(|it| assertions::may_hold_tests(*it));
+        with_tests.extend(role.map(|role| (role, file)));
+    }
+    assertions::weakenings(&with_tests)
 }
 
 /// Only a file that is a part of some check is read.
