@@ -1,176 +1,53 @@
-//! Damages sample inputs at random, for the `fuzz` test modules beside the parsers.
+//! The parsers that are our own, each with what must hold for any input.
 //!
-//! Random bytes rarely get past a parser's first check. A valid sample with a few edits gets much
-//! further. The seed is fixed, so a failure repeats.
+//! The tests give each one its samples, damaged a little. `fuzz/run` gives it what a coverage-guided
+//! fuzzer makes of them. An input that once broke a parser stays among its samples.
 
-use proptest::arbitrary::any;
-use proptest::collection::vec;
-use proptest::prop_oneof;
-use proptest::sample::{Index, select};
-use proptest::strategy::{Just, Strategy};
-use proptest::test_runner::{Config, RngSeed};
+use crate::{capability, cli, host, import, kernel, model, shell, store, workspace};
 
-const CASES_PER_ROUND: u32 = 300;
-const MAX_BYTES: usize = 20_000;
+/// One parser, or a few that read the same kind of text.
+pub struct Target {
+    pub name: &'static str,
+    pub samples: &'static [&'static str],
+    /// Panics if the parser does, or if its result breaks a promise.
+    pub check: fn(&str),
+}
 
-/// What tends to break a parser.
-const TRICKY_TOKENS: &[&str] = &[
-    "\n",
-    "\r\n",
-    "\r",
-    "\n\n",
-    "\t",
-    " ",
-    "  ",
-    "\0",
-    "\x1b[2J",
-    "\u{feff}",
-    "\u{a0}",
-    "\u{2028}",
-    "\u{3000}",
-    "é",
-    "İ",
-    "深",
-    "🙂",
-    "\"",
-    "'",
-    "\\",
-    "`",
-    "```",
-    "---",
-    "-",
-    "--",
-    "- ",
-    "#",
-    ":",
-    ": ",
-    ",",
-    "=",
-    "%",
-    "%E8",
-    "[",
-    "]",
-    "{",
-    "}",
-    "(",
-    ")",
-    "$(",
-    "<<",
-    "<!--",
-    "-->",
-    "&a ",
-    "*a",
-    "!!",
-    "|",
-    "?",
-    "*",
-    "..",
-    "/",
-    "null",
-    "true",
-    "[]",
-    "{}",
-    "0",
-    "-1",
-    "0.5",
-    "1e999",
-    "NaN",
-    "4294967295",
-    "18446744073709551615",
-    "99999999999999999999",
-    "9999",
+pub const TARGETS: [Target; 14] = [
+    capability::fuzz::OUTPUT_OF_PROVIDERS,
+    cli::fuzz::COMMAND_LINE,
+    host::fuzz::FILES_OF_HOSTS,
+    host::run::fuzz::OUTPUT_OF_HOSTS,
+    import::fuzz::BEADS_FILE,
+    import::fuzz::GOAL_FILE,
+    import::fuzz::ORIGINAL_FILES,
+    import::fuzz::PLAN_FILE,
+    kernel::code::fuzz::TEST_SOURCES,
+    model::fuzz::COMMIT_MESSAGE,
+    model::fuzz::VALUES,
+    shell::fuzz::SHELL_LINE,
+    store::yaml::fuzz::YAML,
+    workspace::fuzz::OUTPUT_OF_GIT,
 ];
 
-/// The settings for a `proptest!` block. `LOOPX_FAULT_ROUNDS` multiplies the number of cases.
-pub fn config() -> Config {
-    let rounds: u32 = match std::env::var("LOOPX_FAULT_ROUNDS") {
-        Ok(rounds) => rounds.parse().expect("LOOPX_FAULT_ROUNDS is a number"),
-        Err(_) => 1,
-    };
-    Config {
-        cases: CASES_PER_ROUND * rounds,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
-}
+#[cfg(test)]
+mod tests {
+    use proptest::test_runner::TestRunner;
 
-/// One of the samples, after up to four random edits.
-pub fn mutant(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
-    let edits = vec((any::<Index>(), any_edit(samples)), 0..5);
-    (select(samples), edits).prop_map(|(sample, edits)| {
-        let mut text = sample.to_owned();
-        for (place, edit) in edits {
-            text = edit.applied_to(&text, place);
-            text.truncate(text.floor_char_boundary(MAX_BYTES));
+    use super::TARGETS;
+    use crate::mutants::{config, mutant};
+
+    #[test]
+    fn every_parser_keeps_its_promises_for_its_samples_and_their_mutants() {
+        for target in TARGETS {
+            for sample in target.samples {
+                (target.check)(sample);
+            }
+            let outcome = TestRunner::new(config()).run(&mutant(target.samples), |text| {
+                (target.check)(&text);
+                Ok(())
+            });
+            assert_eq!(outcome, Ok(()), "{}", target.name);
         }
-        text
-    })
-}
-
-/// A change at one place between a text's tokens.
-#[derive(Clone, Debug)]
-enum Edit {
-    Insert(String),
-    ReplaceOne(String),
-    Delete { count: usize },
-    Repeat { count: usize, times: usize },
-    Truncate,
-}
-
-fn any_edit(samples: &'static [&'static str]) -> impl Strategy<Value = Edit> {
-    let tricky = || select(TRICKY_TOKENS).prop_map(str::to_owned);
-    let repeat = |(count, power): (usize, u32)| Edit::Repeat {
-        count,
-        times: 1 << power,
-    };
-    prop_oneof![
-        3 => tricky().prop_map(Edit::Insert),
-        2 => piece_of(samples, 7).prop_map(Edit::Insert),
-        2 => tricky().prop_map(Edit::ReplaceOne),
-        2 => piece_of(samples, 1).prop_map(Edit::ReplaceOne),
-        1 => (1..8usize).prop_map(|count| Edit::Delete { count }),
-        1 => (1..8usize, 0..12u32).prop_map(repeat),
-        1 => Just(Edit::Truncate),
-    ]
-}
-
-/// Up to `max_tokens` neighbouring tokens from any of the samples.
-fn piece_of(samples: &'static [&'static str], max_tokens: usize) -> impl Strategy<Value = String> {
-    (select(samples), any::<Index>(), 1..=max_tokens).prop_map(|(sample, start, count)| {
-        let tokens = tokens(sample);
-        let start = start.index(tokens.len());
-        tokens.into_iter().skip(start).take(count).collect()
-    })
-}
-
-impl Edit {
-    fn applied_to(&self, text: &str, place: Index) -> String {
-        let tokens = tokens(text);
-        let (before, after) = tokens.split_at(place.index(tokens.len() + 1));
-        let first = |count: usize| after[..count.min(after.len())].concat();
-        let without_first = |count: usize| after[count.min(after.len())..].concat();
-        let new_end = match self {
-            Self::Insert(new) => format!("{new}{}", after.concat()),
-            Self::ReplaceOne(new) => format!("{new}{}", without_first(1)),
-            Self::Delete { count } => without_first(*count),
-            Self::Repeat { count, times } => first(*count).repeat(*times) + &without_first(*count),
-            Self::Truncate => String::new(),
-        };
-        before.concat() + &new_end
     }
-}
-
-/// Splits a text into runs of letters, digits and `_`, and each other character by itself.
-fn tokens(text: &str) -> Vec<&str> {
-    let ends_word = |c: char| !c.is_alphanumeric() && c != '_';
-    let mut tokens = vec![];
-    let mut rest = text;
-    while let Some(first) = rest.chars().next() {
-        let word_length = rest.find(ends_word).unwrap_or(rest.len());
-        let (token, after) = rest.split_at(word_length.max(first.len_utf8()));
-        tokens.push(token);
-        rest = after;
-    }
-    tokens
 }

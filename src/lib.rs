@@ -5,14 +5,16 @@
 mod capability;
 mod cli;
 mod compat;
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod hook;
 mod host;
 mod import;
 mod kernel;
 mod mcp;
 mod model;
+#[cfg(test)]
+mod mutants;
 mod ops;
 mod runner;
 mod shell;

@@ -16,6 +16,8 @@
 
 pub mod benchmark;
 pub mod extension;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod goal_template;
 pub mod issue_fix;
 mod milestone;

@@ -184,7 +184,7 @@ pub enum Command {
     Trust(store::TrustCommand),
     /// Check that every commit is signed, within its key's authority, and legal
     Verify,
-    /// Return to the last valid commit, keeping the rest under a backup ref
+    /// Mend a damaged state: get lost objects again, and set invalid commits aside
     Repair(store::RepairArgs),
     /// List and print the templates that a project can override
     #[command(subcommand)]

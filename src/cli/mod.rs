@@ -29,6 +29,8 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
+#[cfg(any(test, fuzzing))]
+pub use self::argv::fuzz;
 use self::output::failure::Failure;
 use self::output::invocation::Invocation;
 use self::output::ui::Ui;

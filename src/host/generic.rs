@@ -9,7 +9,7 @@ use crate::host::run::{
 use crate::kernel::decide::Action;
 use crate::kernel::turn::hosted::{Fault, HostFailure};
 use crate::kernel::turn::{review, settle};
-use crate::model::{Time, Usage};
+use crate::model::{Time, Usage, parse_json};
 use crate::ops::Result;
 
 pub struct Generic;
@@ -80,7 +80,7 @@ impl Session for GenericSession {
             return;
         }
         for line in lines.lines() {
-            if let Ok(object) = serde_json::from_str::<Value>(line)
+            if let Ok(object) = parse_json::<Value>(line)
                 && object["usage"].is_object()
             {
                 self.report_usage(&object, out);

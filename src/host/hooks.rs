@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::host::{InteractiveHost, claude_code, codex, cursor};
-use crate::model::{Invalid, decode, shell_word, word_enum};
+use crate::model::{Invalid, decode, parse_json, shell_word, word_enum};
 use crate::ops::turn::conversation::ToolCall;
 use crate::sys::files;
 
@@ -65,7 +65,7 @@ impl HookPayload {
             let megabytes = MAX_PAYLOAD_BYTES >> 20;
             return Err(Invalid(format!("it is over {megabytes} MB")));
         };
-        serde_json::from_str(&decode(&bytes)?)
+        parse_json(&decode(&bytes)?)
             .map_err(|error| Invalid(error.to_string()).at("the host's event on stdin"))
     }
 

@@ -14,6 +14,8 @@ mod acp;
 mod claude_code;
 mod codex;
 mod cursor;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod generic;
 pub mod hooks;
 pub mod run;

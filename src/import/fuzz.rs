@@ -1,15 +1,32 @@
-//! Plans, goal files and other tools' state, damaged at random.
+//! What must hold for any plan, goal file, or file of another tool's state.
 
-use proptest::sample::select;
-use proptest::strategy::{Just, Strategy};
-use proptest::{prop_assert, prop_assert_eq, proptest};
-
-use crate::fuzz::{config, mutant};
+use crate::fuzz::Target;
 use crate::import::{beads, goal, original, plan};
 use crate::kernel::State;
 use crate::kernel::goal::import::ImportBatch;
 use crate::model::{Invalid, Settings, Text, Time, Trust};
 use crate::sys::{Env, files};
+
+pub const PLAN_FILE: Target = Target {
+    name: "plan",
+    samples: PLANS,
+    check: check_plan,
+};
+pub const GOAL_FILE: Target = Target {
+    name: "goal",
+    samples: GOALS,
+    check: check_goal,
+};
+pub const BEADS_FILE: Target = Target {
+    name: "beads",
+    samples: BEADS,
+    check: check_beads,
+};
+pub const ORIGINAL_FILES: Target = Target {
+    name: "original",
+    samples: &[STATE_FILE[0], REGISTRY[0], RUNS[0], RUN[0]],
+    check: check_original,
+};
 
 const PLANS: &[&str] = &[
     "# Plan\n\n- [ ] [P0] Survey\n  the styles\n  - [x] Done\n1. [ ] Next\n* plain\n\n```\n- [ ] code\n```\n<!-- - [ ] no -->\n",
@@ -105,14 +122,6 @@ fn read_original(name: &str, text: &str) -> Result<usize, Invalid> {
     Ok(count_todos(&batch))
 }
 
-/// The name of one of the original's files, and a damaged text for it. Half are the state file.
-fn damaged_original_file() -> impl Strategy<Value = (&'static str, String)> {
-    select(&[0, 0, 0, 1, 2, 3]).prop_flat_map(|position: usize| {
-        let (name, samples) = ORIGINAL[position];
-        (Just(name), mutant(samples))
-    })
-}
-
 #[test]
 fn the_samples_are_valid() {
     for text in PLANS {
@@ -125,46 +134,43 @@ fn the_samples_are_valid() {
     assert_eq!(read_original("other", ""), Ok(3));
 }
 
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn a_plan_has_todos_or_is_refused(
-        text in mutant(PLANS),
-        name in select(&["-", "a.md", "a.json"]),
-    ) {
-        if let Ok(plan) = plan::parse(&text, name) {
-            prop_assert!(!plan.todos.is_empty());
-            prop_assert!(plan.todos.iter().all(|todo| !todo.text.trim().is_empty()));
-        }
-        prop_assert!(plan::boxes_in(&text).len() <= text.matches('[').count());
-    }
-
-    #[test]
-    fn a_plan_in_json_keeps_any_text(text in mutant(PLANS)) {
-        // Unusual spaces are read as plain ones.
-        let text = text.replace(|c: char| !c.is_ascii() && !c.is_alphanumeric(), " ");
-        let text = format!("Do {text}");
-        let json = serde_json::json!([{ "text": text }]).to_string();
-        let read = plan::parse(&json, ".json").map(|plan| plan.todos[0].text.clone());
-        prop_assert_eq!(read.ok(), text.parse::<Text>().ok());
-    }
-
-    #[test]
-    fn a_goal_file_is_read_or_refused_briefly(text in mutant(GOALS)) {
-        if let Err(invalid) = goal::parse(&text) {
-            prop_assert!(invalid.0.len() < 2000);
+fn check_plan(text: &str) {
+    for name in ["-", "a.md", "a.json"] {
+        if let Ok(plan) = plan::parse(text, name) {
+            assert!(!plan.todos.is_empty());
+            assert!(plan.todos.iter().all(|todo| !todo.text.trim().is_empty()));
         }
     }
+    assert!(plan::boxes_in(text).len() <= text.matches('[').count());
 
-    #[test]
-    fn beads_gives_at_most_a_todo_a_line(text in mutant(BEADS)) {
-        prop_assert!(read_beads(&text).unwrap_or(0) <= text.split(['\n', '\r']).count());
+    // A plan in JSON keeps any text. Unusual spaces are read as plain ones.
+    let text = text.replace(|c: char| !c.is_ascii() && !c.is_alphanumeric(), " ");
+    let text = format!("Do {text}");
+    let json = serde_json::json!([{ "text": text }]).to_string();
+    let read = plan::parse(&json, ".json").map(|plan| plan.todos[0].text.clone());
+    assert_eq!(read.ok(), text.parse::<Text>().ok());
+}
+
+fn check_goal(text: &str) {
+    if let Err(invalid) = goal::parse(text) {
+        assert!(invalid.0.len() < 2000);
     }
+}
 
-    #[test]
-    fn the_originals_files_give_at_most_a_todo_a_box((name, text) in damaged_original_file()) {
-        let most = text.matches('[').count().max(3);
-        prop_assert!(read_original(name, &text).unwrap_or(0) <= most);
+fn check_beads(text: &str) {
+    assert!(read_beads(text).unwrap_or(0) <= text.split(['\n', '\r']).count());
+}
+
+/// There is at most a todo for each box. JSON is tried as each of the JSON files.
+fn check_original(text: &str) {
+    let (state_file, json_files) = ORIGINAL.split_at(1);
+    let files = if text.starts_with('{') {
+        json_files
+    } else {
+        state_file
+    };
+    let most = text.matches('[').count().max(3);
+    for (name, _) in files {
+        assert!(read_original(name, text).unwrap_or(0) <= most);
     }
 }

@@ -13,8 +13,8 @@
 mod beads;
 mod checklist;
 pub mod document;
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod goal;
 mod json;
 mod named_file;

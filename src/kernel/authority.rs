@@ -47,7 +47,7 @@ impl PathRule {
 /// none, and so is the owner's.
 fn folder_within_a_goal(path: &str) -> Option<&str> {
     let (goal, rest) = path.strip_prefix("goals/")?.split_once('/')?;
-    let is_goal_id = GoalId::from_stored(goal).is_ok_and(|id| *id == *goal);
+    let is_goal_id = goal.parse::<GoalId>().is_ok_and(|id| *id == *goal);
     if !is_goal_id || !rest.ends_with(".yaml") || !rest.split('/').all(is_plain_name) {
         return None;
     }

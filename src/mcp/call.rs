@@ -14,7 +14,7 @@ use crate::ops::share::clocks;
 use crate::ops::share::unknown_id::fetch_if_unknown;
 use crate::ops::{self, Context, Fetched, Frontend, Options};
 use crate::sys::Env;
-use crate::view::next_step::{CallFlags, loopx_line};
+use crate::view::next_step::{CallFlags, loopx_line, may_repeat};
 use crate::view::render::overrides::Overrides;
 use crate::view::render::{Renderer, Screen, failure_text};
 
@@ -147,6 +147,9 @@ impl FittedCall {
         let mut words: Vec<String> = self.tool.name.split('_').map(str::to_owned).collect();
         for (name, value) in arguments {
             words.extend(as_options(name, value));
+        }
+        if !words.iter().all(|word| may_repeat(word)) {
+            return self.help();
         }
         loopx_line(words.iter().map(String::as_str))
     }

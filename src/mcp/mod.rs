@@ -6,6 +6,7 @@
 
 mod arguments;
 mod call;
+mod input;
 mod schema;
 mod tools;
 
@@ -21,6 +22,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use self::call::{FittedCall, ToolOutput};
+use self::input::MendedInput;
 use self::tools::{TOOLS, ToolEntry};
 use crate::model::excerpt;
 use crate::ops::{Options, caller};
@@ -56,7 +58,10 @@ pub fn serve(env: Env, defaults: Options) -> std::io::Result<()> {
         .enable_time()
         .build()?;
     runtime.block_on(async {
-        let session = match server.serve(rmcp::transport::stdio()).await {
+        let session = match server
+            .serve((MendedInput::new(), tokio::io::stdout()))
+            .await
+        {
             Ok(session) => session,
             Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
             Err(error) => return Err(std::io::Error::other(error)),

@@ -65,6 +65,7 @@ word_enum! {
         Merge = "merge",
         Clear = "clear",
         Import = "import",
+        Repair = "repair",
         NewRoot = "new-root",
     }
 }
@@ -143,7 +144,7 @@ impl CommitMessage {
         let (body, last_paragraph) = rest.rsplit_once("\n\n").unwrap_or(("", rest));
         let trailers = Trailers(last_paragraph);
 
-        let goal_id = trailers.read_with("Goal", GoalId::from_stored);
+        let goal_id = trailers.read_with("Goal", str::parse::<GoalId>);
         let summary = goal_id
             .as_ref()
             .and_then(|goal| subject.strip_prefix(&format!("{goal}: ")))
@@ -187,46 +188,5 @@ impl Trailers<'_> {
             let after_name = line.strip_prefix("Loopx-")?.strip_prefix(name)?;
             parse(after_name.strip_prefix(": ")?).ok()
         })
-    }
-}
-
-#[cfg(test)]
-mod fuzz {
-    use proptest::{prop_assert_eq, proptest};
-
-    use super::{CommitMessage, Op};
-    use crate::fuzz::{config, mutant};
-
-    const MESSAGES: &[&str] = &[
-        "g: complete todo_8d28de93 Style\n\n  Done\n\nLoopx-Op: complete\nLoopx-Goal: g\n\
-        Loopx-Todo: todo_8d28de93a1b04c57\nLoopx-Turn: turn_a6cc38805d19e4b2\nLoopx-Gate: gate_a6cc38805d19e4b2\n\
-        Loopx-Agent: ann\nLoopx-Code: 4f95186f12594f95186f12594f95186f12594f95\n",
-    ];
-
-    fn trailers(message: CommitMessage) -> CommitMessage {
-        CommitMessage {
-            summary: String::new(),
-            detail: None,
-            ..message
-        }
-    }
-
-    proptest! {
-        #![proptest_config(config())]
-
-        #[test]
-        fn trailers_that_were_read_are_written_and_read_the_same(message in mutant(MESSAGES)) {
-            let message = CommitMessage::from_message(&message);
-            let reread = CommitMessage::from_message(&message.to_message(Some(1)));
-            prop_assert_eq!(trailers(reread), trailers(message));
-        }
-
-        #[test]
-        fn no_text_becomes_a_trailer(summary in mutant(MESSAGES), detail in mutant(MESSAGES)) {
-            let mut message = CommitMessage::new(Op::Note, summary);
-            message.detail = detail.parse().ok();
-            let reread = CommitMessage::from_message(&message.to_message(None));
-            prop_assert_eq!(trailers(reread), CommitMessage::new(Op::Note, ""));
-        }
     }
 }

@@ -72,6 +72,7 @@ word_enum! {
         Usage = "usage",
         ValidationFailed = "validation_failed",
         WorkUndone = "work_undone",
+        WouldLose = "would_lose",
         WritebackFailed = "writeback_failed",
         WrongBranch = "wrong_branch",
     }

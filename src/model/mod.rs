@@ -38,6 +38,8 @@ mod audit;
 mod code;
 mod commit_message;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod gate;
 mod goal;
 mod id;
@@ -58,7 +60,7 @@ mod turn;
 
 pub use audit::{Audit, AuditBasis, OriginalOutcome, OriginalTests};
 pub use code::branch::{BranchTrouble, BranchWork, GitName, Landed, Landing, Returned};
-pub use code::change::{Change, Content, RepoPath};
+pub use code::change::{Change, Content, MAX_CHANGES_PER_RECORD, RepoPath};
 pub use code::command::{CommandLine, NOT_YET, Run, RunOutcome};
 pub use code::digest::{Digest, Oid};
 pub use code::glob::{Glob, PathMatcher};
@@ -87,6 +89,7 @@ pub use share::settings::{Destination, FORMAT, Settings, Sharing};
 pub use share::trust::{PublicKey, Role, Trust, TrustedKey};
 pub use text::display::{clip, counted, excerpt, is_harmful, printable, shell_word};
 pub use text::encoding::decode;
+pub use text::json::{parse_json, replace_lone_surrogates};
 pub use text::public::public_line;
 pub use text::secrets::{REDACTED, scrub};
 pub use text::{MAX_TEXT_CHARS, Text};

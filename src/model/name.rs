@@ -1,7 +1,7 @@
 //! Names that people choose.
 //!
-//! They end up in paths, commit trailers and shell lines, so their alphabets are narrow. A name
-//! that a user gives is also refused if it looks like a secret. A stored name never is.
+//! They end up in paths, commit trailers and shell lines, so their alphabets are narrow. The
+//! alphabet is the whole rule: the scrubber has no say in it.
 
 use std::str::FromStr;
 
@@ -42,14 +42,10 @@ const MAX_SLUG_BYTES: usize = 40;
 
 /// A text's first words in lower case, joined by `-`. It is `goal` if the text has no ASCII word.
 pub fn slug(text: &str) -> String {
-    slug_of_words(text, MAX_SLUG_WORDS)
-}
-
-fn slug_of_words(text: &str, max_words: usize) -> String {
     let words: Vec<&str> = text
         .split(|c: char| !c.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
-        .take(max_words)
+        .take(MAX_SLUG_WORDS)
         .collect();
     if words.is_empty() {
         return "goal".to_owned();
@@ -80,28 +76,15 @@ impl GoalId {
         Ok(Self(id))
     }
 
-    /// Reads an id from a path or a commit of the state. Unlike `parse`, it does not look for
-    /// secrets, so old history means the same to every release.
-    pub fn from_stored(text: &str) -> Result<Self, Invalid> {
-        Self::checked(text)
-    }
-
     /// An id made of the objective's first words. `attempt` counts from 1, and tells equal ones
     /// apart.
-    ///
-    /// Joined words can look like a secret, as `sk-slovak-translations` does, and no id may. Then
-    /// it takes fewer of them.
     pub fn from_objective(objective: &str, attempt: usize) -> Self {
         let suffix = match attempt {
             0 | 1 => String::new(),
             _ => format!("-{attempt}"),
         };
-        let objective = &in_latin_letters(objective);
-        (0..=MAX_SLUG_WORDS)
-            .rev()
-            .map(|words| slug_of_words(objective, words) + &suffix)
-            .find_map(|id| id.parse().ok())
-            .expect("`goal`, the slug of no words, is a valid id with any number after it")
+        let words = slug(&in_latin_letters(objective));
+        Self::checked(&(words + &suffix)).expect("a slug with a number after it is a valid id")
     }
 }
 
@@ -109,11 +92,7 @@ impl FromStr for GoalId {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let id = Self::checked(text)?;
-        if secrets::found_in(&id) {
-            return Err(not_a_goal_id(text));
-        }
-        Ok(id)
+        Self::checked(text)
     }
 }
 
@@ -152,7 +131,7 @@ impl FromStr for AgentId {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        refuse_secret(text, Self::NOUN)?;
+        refuse_redacted(text, Self::NOUN)?;
         Self::checked(text.trim())
     }
 }
@@ -171,7 +150,7 @@ impl FromStr for Capability {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let name = text.trim().to_lowercase();
-        refuse_secret(&name, Self::NOUN)?;
+        refuse_redacted(&name, Self::NOUN)?;
         Self::checked(&name)
     }
 }
@@ -191,7 +170,7 @@ impl FromStr for WorkflowName {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let name = text.trim().to_lowercase();
-        refuse_secret(&name, Self::NOUN)?;
+        refuse_redacted(&name, Self::NOUN)?;
         Self::checked(&name)
     }
 }
@@ -211,9 +190,9 @@ fn check_name(text: &str, noun: &str) -> Result<(), Invalid> {
     Err(not_a_name(text, noun))
 }
 
-/// The further check on a name that a user gives: it holds no secret, nor the mark of one.
-fn refuse_secret(text: &str, noun: &str) -> Result<(), Invalid> {
-    if secrets::found_in(text) || secrets::is_redacted(text) {
+/// The further check on a name that a user gives: only a redaction may put its mark into one.
+fn refuse_redacted(text: &str, noun: &str) -> Result<(), Invalid> {
+    if secrets::is_redacted(text) {
         return Err(not_a_name(text, noun));
     }
     Ok(())
@@ -241,12 +220,9 @@ mod tests {
             (
                 "Add sk (Slovak) translations everywhere",
                 1,
-                "add-sk-slovak",
+                "add-sk-slovak-translations",
             ),
-            ("sk internationalisation", 1, "sk"),
-            // Only with its number is this one long enough to look like a key.
-            ("sk locale strings", 1, "sk-locale-strings"),
-            ("sk locale strings", 2, "sk-locale-2"),
+            ("sk locale strings", 2, "sk-locale-strings-2"),
         ];
         for (objective, attempt, expected) in cases {
             let id = GoalId::from_objective(objective, attempt);
@@ -265,7 +241,7 @@ mod tests {
             (long.as_str(), &long[..80]),
             ("", "user"),
             ("?!", "user"),
-            ("sk-aaaabbbbccccdddd", "user"),
+            ("sk-aaaabbbbccccdddd", "sk-aaaabbbbccccdddd"),
         ];
         for (text, expected) in cases {
             assert_eq!(&*AgentId::lossy(text), expected, "{text}");

@@ -45,7 +45,7 @@ fn a_goal_id_is_a_safe_folder_name() {
     assert_cases::<GoalId>(&[
         ("dark-mode_2.0", Accepted::Everywhere),
         (&"a".repeat(64), Accepted::Everywhere),
-        (LIKE_A_SECRET, Accepted::OnlyStored),
+        (LIKE_A_SECRET, Accepted::Everywhere),
         (&"a".repeat(65), Accepted::Nowhere),
         ("", Accepted::Nowhere),
         ("-a", Accepted::Nowhere),
@@ -64,7 +64,7 @@ fn a_name_is_one_short_word() {
         ("ann", Accepted::Everywhere),
         ("codex:a/b+c@d.e_f", Accepted::Everywhere),
         (&longest, Accepted::Everywhere),
-        (LIKE_A_SECRET, Accepted::OnlyStored),
+        (LIKE_A_SECRET, Accepted::Everywhere),
         (REDACTED, Accepted::OnlyStored),
         (&format!("{longest}{REDACTED}"), Accepted::OnlyStored),
         ("ann-[[REDACTED]TED]", Accepted::OnlyStored),

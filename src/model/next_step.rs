@@ -4,8 +4,7 @@
 //! and each front end adds what its own call needs.
 
 use crate::model::{
-    AgentId, Capability, CommandLine, GateId, GitName, GoalId, Oid, RepoPath, TodoId, TurnId,
-    word_enum,
+    AgentId, Capability, CommandLine, GateId, GitName, Glob, GoalId, Oid, TodoId, TurnId, word_enum,
 };
 
 /// Something that a caller can do next.
@@ -55,6 +54,8 @@ pub enum NextStep {
     Next,
     Claim(TodoId),
     Complete(TodoId),
+    /// Complete a turn that was opened in another place.
+    CompleteTurn(TodoId, TurnId),
     /// Complete a todo that needs no change.
     CompleteUnchanged(TodoId),
     /// Read the work that waits for a review.
@@ -86,7 +87,7 @@ pub enum NextStep {
     ExecGateHere(GateId),
     /// Ask the owner to widen the write scope to these paths.
     AskForPaths {
-        paths: Vec<RepoPath>,
+        paths: Vec<Glob>,
         blocks: Option<TodoId>,
     },
     /// Ask the owner to accept a change to a protected path, in this todo or else at the audit.
@@ -94,6 +95,8 @@ pub enum NextStep {
     AskToRun(CommandLine),
 
     Connect,
+    /// Make an owner key, for a present owner to trust.
+    ConnectAsOwner,
     /// Connect to a remote's state, and accept its first commit as the root of trust.
     ConnectToRoot {
         remote: String,
@@ -118,6 +121,10 @@ pub enum NextStep {
     ReviewWithRemote,
     Doctor,
     Repair,
+    /// See what a repair would do, and what it would lose.
+    PreviewRepair {
+        new_root: bool,
+    },
     RepairWithNewRoot,
     Version,
     /// Read the help of the command with these words. With none, it is the help of loopx itself.

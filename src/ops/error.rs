@@ -104,18 +104,18 @@ impl Explain for Error {
 
 /// Explains an error to the caller who had these options.
 ///
-/// Where there are several goals and the call named none, a hint to list todos would be refused in
-/// its turn. The caller is then sent to `status`, which shows every goal.
+/// Where there are several goals and the call named none, a hint to list or take todos would be
+/// refused in its turn. The caller is then sent to `status`, which shows every goal.
 pub fn explain(error: &Error, env: &Arc<Env>, options: &Options) -> Explanation {
     let explanation = error.explain();
-    let lists_todos = matches!(
+    let needs_a_goal = matches!(
         explanation.hint,
         Hint::Run(Suggestion {
-            step: NextStep::List(Noun::Todo) | NextStep::ListReadyTodos,
+            step: NextStep::List(Noun::Todo) | NextStep::ListReadyTodos | NextStep::Next,
             goal: None
         })
     );
-    if lists_todos && goal_is_unclear(env, options) {
+    if needs_a_goal && goal_is_unclear(env, options) {
         return explanation.code.next(NextStep::Status);
     }
     explanation

@@ -47,6 +47,9 @@ pub struct WriteStatus {
     /// Says that it took over another machine's turn, and that a wrong clock may be why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock_warning: Option<String>,
+    /// Where a part of the caller's words looked like a secret, and was not stored.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub redacted: Vec<String>,
     #[serde(skip)]
     pub dry_run: bool,
 }
@@ -114,6 +117,7 @@ impl WriteStatus {
             synced,
             sync_error: written.unsynced.clone(),
             clock_warning: written.clock_warning.clone(),
+            redacted: written.redacted.clone(),
             dry_run,
         }
     }
@@ -127,6 +131,10 @@ impl WriteStatus {
         }
         if let Some(warning) = &self.clock_warning {
             text += &format!("Warning: {}\n", printable(warning));
+        }
+        for place in &self.redacted {
+            let place = printable(place);
+            text += &format!("What looked like a secret was left out: {place}\n");
         }
         text
     }

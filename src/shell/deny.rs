@@ -194,6 +194,7 @@ mod tests {
         let site = Site {
             top: Some("/repo".into()),
             folder: "/repo".into(),
+            through_links: None,
         };
         of_line(line, &[], &site)
     }

@@ -95,6 +95,7 @@ mod tests {
         let site = Site {
             top: Some("/r".into()),
             folder: "/r".into(),
+            through_links: None,
         };
         for (line, expected) in [
             ("git reset --hard", r#"ToRevision("HEAD") /r/. :/"#),

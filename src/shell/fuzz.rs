@@ -1,13 +1,13 @@
-//! Shell lines, damaged at random or built from a grammar.
+//! What must hold for any shell line.
 
-use proptest::collection::vec;
-use proptest::sample::select;
-use proptest::{prop_assert, prop_assert_eq, proptest};
-
-use super::variables::MAX_PATH_BYTES;
-use crate::fuzz::{config, mutant};
-use crate::shell::call::calls_in;
+use crate::fuzz::Target;
 use crate::shell::{Site, deny, parse};
+
+pub const SHELL_LINE: Target = Target {
+    name: "shell",
+    samples: LINES,
+    check,
+};
 
 const LINES: &[&str] = &[
     "cd src && FOO=1 env -u BAR timeout 5 git -C .. push origin main 2>&1 | tee \"$HOME/log\" # done",
@@ -16,104 +16,29 @@ const LINES: &[&str] = &[
     "cp x src/../.git/refs/loopx/state; sed -i s/a/b/ $'a\\n' \\\n ~/.config/loopx/owner.key",
 ];
 
-/// Ways to run `@`, or `%` for it as one quoted word.
-const WRAPPINGS: &[&str] = &[
-    "true && @",
-    "@ || true",
-    "ls; @",
-    "@ | cat",
-    "@ &",
-    "( @ )",
-    "{ @\n}",
-    "echo $( @ )",
-    "x=\"$( @ )\"",
-    "cat <( @ )",
-    "if true; then @\nfi",
-    "for x in a b; do @\ndone",
-    "while false; do :; done\n@",
-    "# it's\n@",
-    "echo 'a\"b' \\' ; @",
-    "cat <<'EOF'\nit's\nEOF\n@\n",
-    "case x in x) @\n;; esac",
-    "f() { @\n}; f",
-    "echo $((1 << 2))\n@",
-    "echo ${#x} $#; @",
-    "echo $'it\\'s'; @",
-    "sh -c %",
-    "env A=1 bash -ec %",
-    "eval %",
-    "bash <<< %",
-];
-
-fn denial(line: &str) -> Option<deny::Denial> {
+pub(super) fn denial(line: &str) -> Option<deny::Denial> {
     deny::of_line(
         line,
         &["make deploy".parse().unwrap()],
         &Site {
             top: Some("/repo".into()),
             folder: "/repo".into(),
+            through_links: None,
         },
     )
 }
 
-fn wrapped(command: &str, wrappings: &[&str]) -> String {
-    let mut line = command.to_owned();
-    for wrapping in wrappings {
-        line = if wrapping.contains('%') {
-            wrapping.replace('%', &shlex::try_quote(&line).unwrap())
-        } else {
-            wrapping.replace('@', &line)
-        };
-    }
-    line
-}
+fn check(line: &str) {
+    deny::of_edit(&[line.to_owned()], &Site::default());
+    assert!(denial(&format!("git push\n{line}")).is_some());
 
-#[test]
-fn a_quote_or_a_pattern_hides_nothing_after_it() {
-    for line in [
-        r"echo $'it\'s'; git push",
-        r"sh -c $'ls\ngit push'",
-        "echo $(case x in x) git push;; esac)",
-    ] {
-        assert_eq!(denial(line), denial("git push"), "{line}");
-    }
-    assert_eq!(
-        denial("echo $(case x in x) ls;; esac) $(echo case) git push"),
-        None
-    );
-}
-
-#[test]
-fn what_a_line_is_read_into_grows_no_faster_than_the_line() {
-    let nested = wrapped("ls", &["sh -c % <<a <<a <<a\na\na\na"; 4]);
-    assert_eq!(calls_in(&nested, &Site::default()).len(), 5);
-    let walk = calls_in(&"cd abcdefghi;".repeat(1000), &Site::default());
-    assert!(walk.iter().all(|step| step.folder.len() <= MAX_PATH_BYTES));
-}
-
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn nothing_that_follows_hides_a_guarded_command(line in mutant(LINES)) {
-        deny::of_edit(std::slice::from_ref(&line), &Site::default());
-        let line = format!("git push\n{line}");
-        prop_assert!(denial(&line).is_some());
-    }
-
-    #[test]
-    fn quoted_words_come_back_as_they_were(words in vec(mutant(LINES), 1..4)) {
-        let words: Vec<String> = ["echo".to_owned()].into_iter().chain(words).map(|word| word.replace('\0', "")).collect();
-        let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-        prop_assert_eq!(parse::commands(&line), [parse::SimpleCommand { words, ..Default::default() }]);
-    }
-
-    #[test]
-    fn a_command_is_judged_the_same_however_it_is_wrapped(
-        command in select(&["git push", "make deploy", "loopx gate approve g", "rm -r /usr/x", "rm -r .git", "git status", "echo git push"]),
-        wrappings in vec(select(WRAPPINGS), 1..5),
-    ) {
-        let line = wrapped(command, &wrappings);
-        prop_assert_eq!(denial(&line), denial(command), "{}", line);
-    }
+    // Quoted words come back as they were.
+    let mut words = vec!["echo".to_owned()];
+    words.extend(line.split('\0').map(str::to_owned));
+    let quoted = shlex::try_join(words.iter().map(String::as_str)).unwrap();
+    let expected = parse::SimpleCommand {
+        words,
+        ..Default::default()
+    };
+    assert_eq!(parse::commands(&quoted), [expected]);
 }

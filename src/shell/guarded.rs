@@ -112,6 +112,7 @@ mod tests {
         let site = Site {
             top: Some("/repo".into()),
             folder: String::new(),
+            through_links: None,
         };
         let prefixes = ["terraform apply".parse().unwrap()];
         first_rule(&calls_in(line, &site), &prefixes, &site)
@@ -186,6 +187,7 @@ mod tests {
         let site = Site {
             top: Some("/tmp/work/repo".into()),
             folder: String::new(),
+            through_links: None,
         };
         let is_guarded = |line| first_rule(&calls_in(line, &site), &[], &site).is_some();
         assert!(is_guarded("rm -rf ../other"));

@@ -13,14 +13,16 @@ mod call;
 pub mod deny;
 pub mod discard;
 mod folders;
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod guarded;
 pub mod owner;
 mod parse;
 mod path;
 mod push;
 mod variables;
+#[cfg(test)]
+mod wrapping_tests;
 
 pub use deny::runs_loopx;
 pub use guarded::find_guard;

@@ -1,4 +1,4 @@
-//! Paths as a shell line spells them. They are only compared as text, and need not exist.
+//! Paths as a shell line spells them. They are compared as text, and need not exist.
 
 /// Where a line runs. The default is the top of a worktree whose path is not known.
 #[derive(Clone, Debug, Default)]
@@ -7,6 +7,8 @@ pub struct Site {
     pub top: Option<String>,
     /// The working folder, absolute or from the top.
     pub folder: String,
+    /// Gives an absolute path without its links. The top has none, but a line may reach it by one.
+    pub through_links: Option<fn(&str) -> Option<String>>,
 }
 
 /// Stands for a top that is not known. No real path lies under it.
@@ -45,7 +47,10 @@ impl Site {
             return false;
         }
         let top = self.top();
-        components(&join(top, path)).starts_with(&components(top))
+        let is_inside = |path: &str| components(path).starts_with(&components(top));
+        let path = join(top, path);
+        let real = || self.through_links.and_then(|resolve| resolve(&path));
+        is_inside(&path) || real().is_some_and(|real| is_inside(&real))
     }
 }
 

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use crate::kernel::share::legal::Violation;
 use crate::model::{
-    ErrorCode, Explain, Explanation, FORMAT, GitStep, Hint, NextStep, Noun, Oid, PublicKey, Text,
-    excerpt, shell_word,
+    ErrorCode, Explain, Explanation, FORMAT, GitStep, Hint, NextStep, Oid, PublicKey, Text,
+    excerpt, listed, shell_word,
 };
-use crate::store::Remote;
+use crate::store::{Loss, Remote};
 use crate::sys::files;
 use crate::sys::git::GitError;
 
@@ -45,6 +45,37 @@ pub enum StoreError {
     /// A stored file that the reader refuses.
     #[error("{path} in the state is damaged: {problem}")]
     Damaged { path: String, problem: String },
+    /// git's lock on a ref, which has stayed for longer than a running git keeps one.
+    #[error("git has left a lock behind, and nothing can be written past it: {}", .0.display())]
+    Locked(PathBuf),
+    /// A repair cannot keep everything.
+    #[error(
+        "nothing was changed, because the repair would lose this: {}. If another clone has the \
+         state, `loopx repair --from PATH` gets it from there. Otherwise it is the owner's to \
+         decide, by adding --accept-loss",
+        listed(losses, 3)
+    )]
+    WouldLose {
+        losses: Vec<Loss>,
+        by_new_root: bool,
+    },
+    #[error(
+        "the state's files are there, but no commit of its history is both whole and signed. If \
+         another clone has the state, `loopx repair --from PATH` gets it from there. Otherwise the \
+         owner can sign the files as a new root"
+    )]
+    NoValidHistory,
+    #[error(
+        "nothing of the state can be read in this clone. If another clone has it, `loopx repair \
+         --from PATH` gets it from there. Otherwise only a backup of .git can bring it back. To \
+         start afresh, delete .git/loopx/verified and the ref refs/loopx/state"
+    )]
+    NothingLeft,
+    #[error(
+        "this clone is damaged, and {remote} may have what it lacks, but cannot be reached: \
+         {problem}. With --offline the repair goes on without it"
+    )]
+    RepairNeedsRemote { remote: Text, problem: Text },
     /// A commit that fails verification.
     #[error("commit {} of the state is not valid: {fault}", commit.short())]
     BadCommit { commit: Oid, fault: String },
@@ -80,7 +111,8 @@ pub enum StoreError {
     UntrustedKey(PublicKey),
     #[error(
         "this needs an owner key of this state, and there is none in the key folder, in \
-         LOOPX_OWNER_KEY or in ssh-agent"
+         LOOPX_OWNER_KEY or in ssh-agent. Either an owner runs it, or an owner trusts a key of \
+         yours, which this makes"
     )]
     NoOwnerKey,
     #[error("{0}; nothing was changed")]
@@ -93,6 +125,8 @@ pub enum StoreError {
          the claim is provisional"
     )]
     ClaimNeedsRemote { remote: Text, problem: Text },
+    #[error("this repository has no remote named {0}, and that is no path or URL either")]
+    UnknownRemote(Text),
     #[error("the remote is not asked with --offline")]
     Offline,
     #[error(
@@ -152,7 +186,7 @@ pub enum StoreError {
     },
     #[error(
         "the remote {remote} has a state that is not valid, and it was not taken in: {fault}. \
-         The owner replaces it with this"
+         The owner takes the invalid commits off it with this"
     )]
     RemoteInvalid {
         remote: Text,
@@ -300,6 +334,7 @@ impl StoreError {
                 | Self::ClaimNeedsRemote { .. }
                 | Self::Offline
                 | Self::NoRemote
+                | Self::UnknownRemote(_)
                 | Self::RemoteRefused { .. }
                 | Self::OutcomeUnknown { .. }
                 | Self::RemoteRewound(_)
@@ -331,6 +366,8 @@ impl StoreError {
             Self::Object { .. }
                 | Self::Damaged { .. }
                 | Self::BadCommit { .. }
+                | Self::NoValidHistory
+                | Self::NothingLeft
                 | Self::Rewound { .. }
                 | Self::DifferentRoot { .. }
         )
@@ -352,8 +389,20 @@ impl Explain for StoreError {
             | Self::Damaged { .. }
             | Self::BadCommit { .. }
             | Self::Rewound { .. } => ErrorCode::StateDamaged.next(NextStep::Repair),
-            Self::DifferentRoot { .. } | Self::UnexpectedRoot { .. } => {
-                ErrorCode::DifferentRoot.next(doctor)
+            Self::Locked(_) => ErrorCode::Busy.next(NextStep::Repair),
+            Self::WouldLose { by_new_root, .. } => {
+                ErrorCode::WouldLose.next(NextStep::PreviewRepair {
+                    new_root: *by_new_root,
+                })
+            }
+            Self::NoValidHistory => ErrorCode::StateDamaged.next(NextStep::RepairWithNewRoot),
+            Self::NothingLeft => ErrorCode::StateDamaged.next(NextStep::HelpOf(&["repair"])),
+            Self::RepairNeedsRemote { .. } => {
+                ErrorCode::RemoteUnavailable.next(GitStep::ListRemotes)
+            }
+            Self::DifferentRoot { .. } => ErrorCode::DifferentRoot.next(NextStep::Repair),
+            Self::UnexpectedRoot { .. } => {
+                ErrorCode::DifferentRoot.next(NextStep::HelpOf(&["connect"]))
             }
             Self::NewerFormat(_) => ErrorCode::NewerFormat.next(NextStep::Version),
             Self::TooLarge { .. } => ErrorCode::LimitExceeded.next(Hint::Help),
@@ -363,11 +412,13 @@ impl Explain for StoreError {
             Self::UntrustedKey(key) => {
                 ErrorCode::UntrustedKey.next(NextStep::Trust(key.to_string()))
             }
-            Self::NoOwnerKey => ErrorCode::OwnerRequired.next(NextStep::List(Noun::Key)),
+            Self::NoOwnerKey => ErrorCode::OwnerRequired.next(NextStep::ConnectAsOwner),
             Self::RemoteUnavailable { .. } | Self::ClaimNeedsRemote { .. } | Self::Offline => {
                 ErrorCode::RemoteUnavailable.next(NextStep::Sync)
             }
-            Self::NoRemote => ErrorCode::RemoteUnavailable.next(GitStep::ListRemotes),
+            Self::NoRemote | Self::UnknownRemote(_) => {
+                ErrorCode::RemoteUnavailable.next(GitStep::ListRemotes)
+            }
             Self::RemoteRefused { .. } => {
                 ErrorCode::RemoteRefused.next(NextStep::HelpOf(&["share"]))
             }
@@ -382,7 +433,7 @@ impl Explain for StoreError {
             Self::RemoteRoot { remote, found, .. } => {
                 ErrorCode::DifferentRoot.next(remote.connect_step(found))
             }
-            Self::RemoteInvalid { .. } => ErrorCode::StateDamaged.next(NextStep::RepairWithNewRoot),
+            Self::RemoteInvalid { .. } => ErrorCode::StateDamaged.next(NextStep::Repair),
             Self::MergeNeedsOwner => ErrorCode::OwnerRequired.next(NextStep::Sync),
             Self::RevokedCommits(_) => {
                 ErrorCode::OwnerRequired.next(NextStep::SyncAcceptingRevoked)

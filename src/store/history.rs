@@ -38,9 +38,9 @@ impl Repo {
 
     /// The commits from `tip` back to the root. It reads only as far as it is iterated. A commit
     /// comes before its parent, and the two sides of a merge are interleaved by time.
-    pub fn log(&self, tip: &Oid) -> impl Iterator<Item = Result<Commit>> {
+    pub fn log(&self, tip: &Oid) -> Log {
         Log {
-            repo: self,
+            repo: self.clone(),
             to_read: vec![tip.clone()],
             read: vec![],
             by_time: BinaryHeap::new(),
@@ -49,8 +49,9 @@ impl Repo {
     }
 }
 
-struct Log<'a> {
-    repo: &'a Repo,
+/// A walk back through a history.
+pub struct Log {
+    repo: Repo,
     /// The parents of the commit that was returned last.
     to_read: Vec<Oid>,
     /// The commits that have been read. One is taken out when it is returned.
@@ -61,7 +62,14 @@ struct Log<'a> {
     seen: HashSet<Oid>,
 }
 
-impl Iterator for Log<'_> {
+impl Log {
+    /// Goes on in another handle of the same repository, and lets go of the one before.
+    pub(super) fn read_from(&mut self, repo: Repo) {
+        self.repo = repo;
+    }
+}
+
+impl Iterator for Log {
     type Item = Result<Commit>;
 
     fn next(&mut self) -> Option<Result<Commit>> {

@@ -9,16 +9,16 @@
 //! - A file is signed only if the reader can load it.
 //!
 //! Start with `read` and `write`. `verify` says what makes a commit valid, `share` exchanges
-//! commits with a remote, and `repair` and `new_root` recover from damage. `git`, `keys`, `yaml`,
+//! commits with a remote, `damage` finds what is broken, and `repair` recovers from it. `git`, `keys`, `yaml`,
 //! `cache` and `local` serve those.
 
 pub mod cache;
+mod damage;
 mod error;
 pub mod git;
 mod history;
 pub mod keys;
 mod local;
-mod new_root;
 mod past;
 mod read;
 mod repair;
@@ -42,8 +42,11 @@ pub use self::local::{
     Activity, Carried, LaidOut, LastTick, LatestHeartbeat, Local, LocalRecord, NamedHostHealth,
     NotedTrouble, NoticeChannel, PoolRecord,
 };
-pub use self::new_root::{NewRoot, Redaction};
-pub use self::repair::Backup;
+pub use self::repair::new_root::{NewRoot, Redaction};
+pub use self::repair::plan::RepairPlan;
+pub use self::repair::restore::Restoration;
+pub use self::repair::{Backup, Loss, RemoteFindings};
+pub use self::share::import::ImportedFiles;
 pub use self::share::pull::{PullOptions, Pulled, RecoveryMode};
 pub use self::share::push::Offered;
 pub use self::share::{Distance, RemoteState};

@@ -61,5 +61,5 @@ impl Store {
 
 fn dated_record_at(path: &str) -> Option<(GoalId, Link)> {
     let (goal, link) = path.strip_prefix("goals/")?.split_once('/')?;
-    Some((GoalId::from_stored(goal).ok()?, link.parse().ok()?))
+    Some((goal.parse().ok()?, link.parse().ok()?))
 }

@@ -17,11 +17,6 @@ pub(super) struct VerifiedTip {
 }
 
 impl VerifiedTip {
-    /// As it is saved. An older loopx neither writes the last word nor reads it.
-    pub fn to_line(&self) -> String {
-        format!("{} {} {} legal\n", self.root, self.commit, self.length)
-    }
-
     pub fn parse(line: &str) -> Option<Self> {
         let mut words = line.strip_suffix('\n')?.split(' ');
         Some(Self {
@@ -61,6 +56,19 @@ impl Version {
             tree,
             rehearsed: vec![],
         }
+    }
+
+    /// As the verified tip is saved. The tree is there in case the commit is ever lost. An older
+    /// loopx reads only the first three words, and one that wrote no fourth checked only keys.
+    pub(super) fn to_line(&self) -> String {
+        let Self {
+            root,
+            commit,
+            length,
+            tree,
+            ..
+        } = self;
+        format!("{root} {commit} {length} legal {tree}\n")
     }
 
     pub(super) fn to_tip(&self) -> VerifiedTip {

@@ -226,7 +226,7 @@ impl Store {
         }
         fault::point(&self.repo.env, "after-swap");
         // The commit stands, so nothing after this may fail the command.
-        self.local.try_save_verified_tip(&new.to_tip());
+        self.local.try_save_verified_tip(new);
         self.repo.repack_if_due(&self.local);
         Ok(true)
     }

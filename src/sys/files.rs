@@ -53,6 +53,20 @@ pub fn denies_writes(path: &Path) -> bool {
         .is_err_and(|error| is_read_only(&error.into()))
 }
 
+/// Whether the path exists and may not be read.
+pub fn denies_reads(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::READ_OK) == Err(rustix::io::Errno::ACCESS)
+}
+
+/// A path without links, as far as its folder exists. Its last name is kept, link or not.
+pub fn through_links(path: &str) -> Option<String> {
+    let path = Path::new(path);
+    let mut folders = path.ancestors().skip(1);
+    let (folder, real) = folders.find_map(|it| Some((it, it.canonicalize().ok()?)))?;
+    let rest = path.strip_prefix(folder).ok()?;
+    real.join(rest).into_os_string().into_string().ok()
+}
+
 /// How many bytes can still be written in a folder, which need not exist yet. None if its file
 /// system does not say.
 pub fn free_bytes(folder: &Path) -> Option<u64> {
@@ -84,6 +98,14 @@ pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Ok(None),
             _ => Err(error),
         },
+    }
+}
+
+/// Removes a file. It is no error if there is none.
+pub fn remove_if_present(path: &Path) -> io::Result<()> {
+    match fs_err::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
     }
 }
 
@@ -153,9 +175,9 @@ fn sync_each(files: &[&File]) -> io::Result<()> {
     Ok(())
 }
 
-/// The mode of a folder that a group shares. git marks one as setgid and writable by the group.
+/// The mode of a folder that `core.sharedRepository` shares. git marks one as setgid.
 fn shared_mode(folder: &Path) -> Option<u32> {
-    const SHARED: u32 = 0o2020;
+    const SHARED: u32 = 0o2040;
     let mode = folder.metadata().ok()?.permissions().mode();
     if mode & SHARED == SHARED {
         Some(mode)
@@ -164,14 +186,11 @@ fn shared_mode(folder: &Path) -> Option<u32> {
     }
 }
 
-/// In a shared folder, gives the group its part of `mode`, whatever the umask.
+/// In a shared folder, gives others as much of `mode` as they have of the folder, whatever the umask.
 fn share_with_group(file: &File, folder: &Path, mode: u32) {
-    if shared_mode(folder).is_some()
-        && let Ok(metadata) = file.metadata()
-    {
-        let with_group = metadata.permissions().mode() | (mode & 0o060);
+    if let Some(of_folder) = shared_mode(folder) {
         // This fails on another member's file, which is shared already.
-        let _ = file.set_permissions(Permissions::from_mode(with_group));
+        let _ = file.set_permissions(Permissions::from_mode(mode & (of_folder | 0o700)));
     }
 }
 

@@ -4,13 +4,13 @@
 //! [`CallFlags`] of its own call, so that the line means the same goal, agent and folder.
 
 use crate::model::{
-    AgentId, GitStep, GoalId, Id, NextStep, Noun, RepoPath, Suggestion, TodoId, clip, scrub,
-    shell_word,
+    AgentId, GitStep, Glob, GoalId, Id, NextStep, Noun, Suggestion, TodoId, scrub, shell_word,
 };
 
-/// A question that asks for more paths than this would be too long to read.
-const MAX_PATHS_ASKED: usize = 5;
+/// A hint repeats no call that has a longer word.
 const MAX_WORD_CHARS: usize = 1000;
+/// The flags by which a person gives something up. No hint has one, so that none is run unread.
+const FLAGS_THAT_LOSE: [&str; 3] = ["--accept-loss", "--redact", "--redact-file"];
 
 /// What a call said about its goal, agent and folder.
 #[derive(Clone, Debug, Default)]
@@ -26,15 +26,23 @@ pub fn command_line(suggestion: &Suggestion) -> String {
     CallFlags::default().command_line(suggestion)
 }
 
-/// A call of loopx with these words, quoted for a shell. A long word is cut, so that a hint stays
-/// small, and a secret is never repeated.
+/// A call of loopx with these words, quoted for a shell.
 pub fn loopx_line<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
     let mut line = "loopx".to_owned();
     for word in words {
         line.push(' ');
-        line += &shell_word(&clip(&scrub(word), MAX_WORD_CHARS));
+        line += &shell_word(word);
     }
     line
+}
+
+/// Whether a hint may repeat a caller's word. A call is repeated whole or not at all, since one that
+/// was cut or scrubbed would run, and store something else.
+pub fn may_repeat(word: &str) -> bool {
+    let flag = word.split('=').next().unwrap_or(word);
+    word.chars().count() <= MAX_WORD_CHARS
+        && scrub(word) == word
+        && !FLAGS_THAT_LOSE.contains(&flag)
 }
 
 impl CallFlags {
@@ -86,6 +94,7 @@ fn depends_on_the_agent(step: &NextStep) -> bool {
             | NextStep::Next
             | NextStep::Claim(_)
             | NextStep::Complete(_)
+            | NextStep::CompleteTurn(..)
             | NextStep::CompleteUnchanged(_)
             | NextStep::ShowReview(_)
             | NextStep::Restore
@@ -145,6 +154,11 @@ fn arguments(step: &NextStep) -> String {
         NextStep::Claim(id) => format!("todo claim {}", id.short()),
         NextStep::Next => "next".into(),
         NextStep::Complete(id) => format!("todo complete {} --summary 'What you did'", id.short()),
+        NextStep::CompleteTurn(id, turn) => {
+            let id = id.short();
+            let turn = turn.short();
+            format!("todo complete {id} --turn-id {turn} --summary 'What you did'")
+        }
         NextStep::CompleteUnchanged(id) => {
             format!(
                 "todo complete {} --no-change 'Why none is needed'",
@@ -180,6 +194,7 @@ fn arguments(step: &NextStep) -> String {
         }
 
         NextStep::Connect => "connect".into(),
+        NextStep::ConnectAsOwner => "connect --owner".into(),
         NextStep::ConnectToRoot {
             remote,
             refname,
@@ -213,6 +228,8 @@ fn arguments(step: &NextStep) -> String {
         NextStep::ReviewWithRemote => "review-packet --remote origin".into(),
         NextStep::Doctor => "doctor".into(),
         NextStep::Repair => "repair".into(),
+        NextStep::PreviewRepair { new_root: false } => "repair --dry-run".into(),
+        NextStep::PreviewRepair { new_root: true } => "repair --new-root --dry-run".into(),
         NextStep::RepairWithNewRoot => "repair --new-root".into(),
         NextStep::Version => "--version".into(),
         NextStep::HelpOf(command) => [command, &["--help"][..]].concat().join(" "),
@@ -221,10 +238,10 @@ fn arguments(step: &NextStep) -> String {
     }
 }
 
-fn ask_for_paths(paths: &[RepoPath], blocks: Option<TodoId>) -> String {
+fn ask_for_paths(paths: &[Glob], blocks: Option<TodoId>) -> String {
     let mut words = "gate ask 'May I change these paths?'".to_owned();
-    for path in paths.iter().take(MAX_PATHS_ASKED) {
-        words += &format!(" --write-scope {}", shell_word(&globset::escape(path)));
+    for path in paths {
+        words += &format!(" --write-scope {}", shell_word(path));
     }
     if let Some(todo) = blocks {
         words += &format!(" --blocks {}", todo.short());

@@ -41,6 +41,8 @@ pub use replay::{Replay, Step};
 pub use run::Launch;
 pub use scratch::Scratch;
 pub use snapshot::MAX_KEPT_BYTES;
+#[cfg(any(test, fuzzing))]
+pub use status::fuzz;
 
 use crate::model::{ErrorCode, Explain, Explanation, GitStep, Hint, LocationHash, Place, RepoPath};
 use crate::store::{Repo, StoreError};

@@ -16,7 +16,7 @@ use crate::store::{Repo, StoreError};
 use crate::sys::files;
 use crate::workspace::large_files::LargeFile;
 use crate::workspace::status::ListedPath;
-use crate::workspace::{Result, Workspace, WorkspaceError, quoted_lines};
+use crate::workspace::{Result, Workspace, WorkspaceError, nul_separated, quoted_lines};
 
 const MAX_CHANGES: usize = 20_000;
 /// A larger file is never read here, and only hashed by git.
@@ -113,6 +113,7 @@ impl Workspace<'_> {
                 let mode = mode.unwrap_or_else(|| self.mode_of(&metadata).to_owned());
                 let large = self.large_file(&file, &metadata);
                 let content = match &large {
+                    _ if files::denies_reads(&file) => self.stand_in(&mode, &metadata)?,
                     Some(large) => large.known_id().and_then(|id| Content::new(&mode, &id)),
                     None => self.known_content(known, &path, &mode),
                 };
@@ -150,6 +151,26 @@ impl Workspace<'_> {
             after,
         });
         Ok(())
+    }
+
+    /// Names a file that cannot be read by its size and time. So one that is left alone is no
+    /// change, and a change cannot be hidden by making the file unreadable.
+    fn stand_in(&self, mode: &str, metadata: &std::fs::Metadata) -> Result<Option<Content>> {
+        let name = format!(
+            "unreadable {} {:?}",
+            metadata.len(),
+            metadata.modified().ok()
+        );
+        let id = self.repo.hash(Kind::Blob, name.as_bytes())?;
+        Ok(Content::new(mode, &id.to_string()))
+    }
+
+    /// The uncommitted files of this code that the caller may not read.
+    pub fn unreadable_files<'c>(&self, code: &'c Code) -> Vec<&'c RepoPath> {
+        let paths = code.changes.iter().map(|change| &change.path);
+        paths
+            .filter(|path| files::denies_reads(&self.file(path)))
+            .collect()
     }
 
     /// The mode that git would give a new file.
@@ -205,7 +226,8 @@ impl Workspace<'_> {
     }
 
     /// The id of a file's very bytes, if it is a text with CRLF that was also committed with CRLF.
-    /// `git add` leaves the line endings of such a file alone, and `hash-object` does not know that.
+    /// Where git guesses what is text, `git add` leaves the line endings of such a file alone, and
+    /// `hash-object` does not know that.
     fn hash_keeping_crlf(&self, file: &UnhashedFile) -> Option<gix::ObjectId> {
         let (_, committed_id) = parse_content(file.before.as_ref()?)?;
         if self.file(&file.path).metadata().ok()?.len() > MAX_READ_BYTES as u64 {
@@ -216,10 +238,23 @@ impl Workspace<'_> {
             return None;
         }
         let committed = self.repo.read(&committed_id, Kind::Blob).ok()?;
-        if !is_crlf_text(&committed) {
+        // A file that nobody has edited is no change, even if git would convert it.
+        let is_converted = || text != committed && self.is_declared_text(&file.path);
+        if !is_crlf_text(&committed) || is_converted() {
             return None;
         }
         self.repo.hash(Kind::Blob, &text).ok()
+    }
+
+    /// Whether the attributes say that a file is text, and do not leave that for git to guess.
+    fn is_declared_text(&self, path: &RepoPath) -> bool {
+        let check = self
+            .repo
+            .git(["check-attr", "-z", "--stdin", "text", "eol"]);
+        let output = check.output_for(&nul_separated([path])).unwrap_or_default();
+        // Each answer is the path, the attribute and its value.
+        let values: Vec<&[u8]> = output.split(|byte| *byte == 0).skip(2).step_by(3).collect();
+        matches!(values[..], [b"set", _] | [b"unspecified", b"lf" | b"crlf"])
     }
 
     /// Returns the commit that a nested repository is at, and notes its code if that is dirty.

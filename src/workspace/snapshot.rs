@@ -46,6 +46,9 @@ impl Workspace<'_> {
     pub fn keep(&self, goal: &GoalId, code: &Code, max_bytes: u64) -> Result<Oid> {
         let head = code.at.head.as_ref();
         let refname = ref_of(goal);
+        if self.repo.is_broken(&refname) {
+            self.repo.remove_broken_ref(&refname)?;
+        }
         let mut latest = self.latest_snapshot(&refname)?;
         if let Some(latest) = &latest
             && latest.holds(to_gix(&code.at.tree), head)

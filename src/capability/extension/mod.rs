@@ -9,7 +9,7 @@
 pub(super) mod installed;
 pub(super) mod manifest;
 mod package;
-mod protocol;
+pub(super) mod protocol;
 
 use std::collections::BTreeMap;
 

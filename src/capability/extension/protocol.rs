@@ -108,7 +108,9 @@ pub fn write_input(goal: &GoalState, settings: &BTreeMap<String, Text>) -> std::
 }
 
 /// The proposals that an extension printed, or the fault that it reported.
-pub fn read_output(bytes: &[u8]) -> Result<Vec<WorkflowProposal>, ProviderFault> {
+pub(in crate::capability) fn read_output(
+    bytes: &[u8],
+) -> Result<Vec<WorkflowProposal>, ProviderFault> {
     let malformed = |problem: Invalid| {
         ProviderFault::new(FaultKind::Malformed, problem.at("the extension's answer"))
     };
@@ -199,48 +201,4 @@ fn parse_texts(texts: &[String]) -> Result<Vec<Text>, Invalid> {
 fn parse_notes(kind: NoteKind, texts: &[String]) -> Result<Vec<ProposedNote>, Invalid> {
     let texts = parse_texts(texts)?.into_iter();
     Ok(texts.map(|text| ProposedNote { kind, text }).collect())
-}
-
-#[cfg(test)]
-mod fuzz {
-    use proptest::{prop_assert, prop_assert_eq, proptest};
-    use serde_json::Value;
-
-    use super::read_output;
-    use crate::fuzz::{config, mutant};
-
-    const OUTPUTS: &[&str] = &[
-        r#"{"protocol": 1, "proposals": [{
-            "key": "k", "summary": "s", "data": {"n": 1}, "tried": ["That"], "finish": false,
-            "todos": ["Do it", {"text": "More", "every": "24h", "write_scope": "src/**"}],
-            "drop": ["todo_8d28de93a1b04c57"],
-            "gate": {"question": "Ship?", "options": ["a"],
-                "command": "git push", "readback": "true"}
-        }]}"#,
-        r#"{"protocol": 1, "fault": {"kind": "malformed", "detail": "No"}}"#,
-    ];
-
-    #[test]
-    fn the_samples_are_valid() {
-        let proposals = read_output(OUTPUTS[0].as_bytes()).unwrap();
-        assert_eq!(proposals[0].todos.len(), 2);
-        let fault = read_output(OUTPUTS[1].as_bytes()).unwrap_err();
-        assert_eq!(fault.detail, "No");
-    }
-
-    proptest! {
-        #![proptest_config(config())]
-
-        #[test]
-        fn any_output_is_read_whole_or_is_a_short_fault(text in mutant(OUTPUTS)) {
-            match read_output(text.as_bytes()) {
-                Ok(proposals) => {
-                    let output: Value = serde_json::from_str(&text).unwrap();
-                    let written = output["proposals"].as_array().map_or(0, Vec::len);
-                    prop_assert_eq!(proposals.len(), written);
-                }
-                Err(fault) => prop_assert!(fault.detail.chars().count() <= 2000),
-            }
-        }
-    }
 }

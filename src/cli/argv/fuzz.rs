@@ -1,13 +1,17 @@
-//! Command lines in the original's dialect, damaged at random, on their way to the parser.
+//! Command lines in the original's dialect, on their way to the parser.
 
 use std::ffi::OsString;
 
-use proptest::{prop_assert, prop_assume, proptest};
-
 use crate::cli::argv;
 use crate::compat::translate;
-use crate::fuzz::{config, mutant};
+use crate::fuzz::Target;
 use crate::sys::Env;
+
+pub const COMMAND_LINE: Target = Target {
+    name: "command-line",
+    samples: LINES,
+    check,
+};
 
 const LINES: &[&str] = &[
     "--format json --registry .loopx/registry.json quota should-run --goal-id g --agent-id ann --turn-instance-id t",
@@ -25,28 +29,27 @@ const LINES: &[&str] = &[
     "handoff prepare --goal-id g --summary-file words --to bob",
 ];
 
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn a_line_is_translated_or_refused_and_keeps_what_follows_two_dashes(line in mutant(LINES)) {
-        let folder = tempfile::tempdir().unwrap();
-        // A lone dash would read the test's own standard input.
-        prop_assume!(!line.split([' ', '=']).any(|word| word == "-"));
-        std::fs::write(folder.path().join("words"), "Text").unwrap();
-        let env = Env {
-            vars: Default::default(),
-            cwd: folder.path().to_owned(),
-            ..Env::from_process()
-        };
-        let tail = ["--", "--goal-id", "x"].map(OsString::from);
-        let args = line.split(' ').map(OsString::from).chain(tail.clone()).collect();
-        if let Ok(args) = argv::prepare(args, &env)
-            && let Ok(translation) = translate(args, &env)
-        {
-            let may_take_the_tail = line.contains("-json") || line.contains("-file");
-            let args = translation.args;
-            prop_assert!(may_take_the_tail || args.ends_with(&tail[1..]), "{:?}", args);
-        }
+/// A line is translated or refused, and keeps what follows two dashes.
+fn check(line: &str) {
+    // These would read standard input, or a file outside the scratch folder.
+    let mut words = line.split([' ', '=']);
+    if words.any(|word| word == "-" || word.starts_with('/')) || line.contains("..") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("words"), "Text").unwrap();
+    let env = Env {
+        vars: Default::default(),
+        cwd: folder.path().to_owned(),
+        ..Env::from_process()
+    };
+    let tail = ["--", "--goal-id", "x"].map(OsString::from);
+    let args = line.split(' ').map(OsString::from).chain(tail.clone());
+    if let Ok(args) = argv::prepare(args.collect(), &env)
+        && let Ok(translation) = translate(args, &env)
+    {
+        let may_take_the_tail = line.contains("-json") || line.contains("-file");
+        let args = translation.args;
+        assert!(may_take_the_tail || args.ends_with(&tail[1..]), "{args:?}");
     }
 }

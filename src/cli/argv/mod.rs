@@ -3,8 +3,8 @@
 //! Every option that takes `TEXT` has a twin that reads a file, such as `--summary-file`. And a
 //! value may start with a dash, as `- did this` does. clap can do neither for all options at once.
 
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;

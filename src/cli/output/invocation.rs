@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use crate::cli::manual;
 use crate::model::Hint;
-use crate::view::next_step::{CallFlags, loopx_line};
+use crate::view::next_step::{CallFlags, loopx_line, may_repeat};
 
 /// Switches that the owner would not give when running an agent's line.
 const AGENT_SWITCHES: [&str; 3] = ["--as-owner", "--relayed", "--json"];
@@ -54,11 +54,12 @@ impl Invocation {
 
     /// A hint as a command line.
     pub fn spell(&self, hint: &Hint) -> String {
+        let can_repeat = self.words.iter().all(|word| may_repeat(word));
         match hint {
             Hint::Run(next) => self.flags.command_line(next),
-            Hint::Retry => loopx_line(self.words.iter().map(String::as_str)),
-            Hint::AskOwner => loopx_line(self.words_for_the_owner()),
-            Hint::Help => {
+            Hint::Retry if can_repeat => loopx_line(self.words.iter().map(String::as_str)),
+            Hint::AskOwner if can_repeat => loopx_line(self.words_for_the_owner()),
+            Hint::Help | Hint::Retry | Hint::AskOwner => {
                 let path = self.command_path();
                 loopx_line(path.iter().map(String::as_str).chain(["--help"]))
             }

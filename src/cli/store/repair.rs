@@ -7,6 +7,7 @@ use crate::cli::argv::TEXT;
 use crate::cli::{Outcome, Session};
 use crate::ops;
 use crate::ops::store::new_root::{NewRootRequest, new_root};
+use crate::ops::store::recovery::RecoveryOptions;
 
 #[derive(Debug, Args)]
 pub struct RepairArgs {
@@ -16,17 +17,32 @@ pub struct RepairArgs {
     /// Text that the new history must not hold
     #[arg(long, value_name = TEXT, requires = "new_root")]
     redact: Vec<String>,
+    /// Another clone or a remote from which to get what this clone has lost
+    #[arg(long, value_name = "PATH")]
+    from: Option<String>,
+    /// Give up what cannot be read or found again; --dry-run lists it. With --new-root, also the
+    /// files that do not parse
+    #[arg(long)]
+    accept_loss: bool,
 }
 
 pub fn repair(session: &mut Session, args: RepairArgs) -> Outcome {
     let ctx = session.open()?;
+    let recovery = RecoveryOptions {
+        from: args.from,
+        accept_loss: args.accept_loss,
+        new_root: args.new_root,
+    };
     if args.new_root {
         let request = NewRootRequest {
             redact: args.redact,
+            recovery,
         };
         return session.ui.respond(&new_root(&ctx, &request)?);
     }
-    session.ui.respond(&ops::store::repair::repair(&ctx)?)
+    session
+        .ui
+        .respond(&ops::store::repair::repair(&ctx, &recovery)?)
 }
 
 pub fn verify(session: &mut Session) -> Outcome {

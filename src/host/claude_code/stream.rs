@@ -9,7 +9,7 @@ use crate::host::run::{
     items_of, sum_fields, text_of,
 };
 use crate::kernel::turn::hosted::{Fault, HostFailure};
-use crate::model::{Access, Time, Usage};
+use crate::model::{Access, Time, Usage, parse_json};
 
 /// The token counts of each model in `modelUsage`.
 const MODEL_TOKEN_FIELDS: &[&str] = &[
@@ -186,7 +186,7 @@ impl Session for ClaudeSession<'_> {
     fn end(&mut self, finished: &FinishedProcess, out: &mut Outbox) -> RawResult {
         // With the user's own `--output-format json`, the events are one array.
         if self.result.is_none()
-            && let Ok(whole) = serde_json::from_str::<Value>(&finished.stdout)
+            && let Ok(whole) = parse_json::<Value>(&finished.stdout)
         {
             self.read_event(items_of(&whole).last().unwrap_or(&whole), out);
         }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::host::run::{FinishedProcess, HostInput, HostSettings, RawResult, ReportedUsage};
 use crate::kernel::turn::hosted::HostDenial;
-use crate::model::{Access, Text, Usage, excerpt};
+use crate::model::{Access, Text, Usage, excerpt, parse_json};
 use crate::ops::{Context, Result};
 
 /// How much of a denied call is recorded.
@@ -165,7 +165,7 @@ impl Outbox {
     pub fn objects_in(&mut self, lines: &str) -> Vec<Value> {
         let mut objects = vec![];
         for line in lines.lines() {
-            match serde_json::from_str(line) {
+            match parse_json(line) {
                 Ok(object @ Value::Object(_)) => objects.push(object),
                 _ => self.said(line),
             }

@@ -1,12 +1,16 @@
-//! Fuzz tests: whatever a host prints is read as a result that a host may give, or as a failure.
+//! Whatever a host prints is read as a result that a host may give, or as a failure.
 
-use proptest::{prop_assert, proptest};
-
-use crate::fuzz::{config, mutant};
+use crate::fuzz::Target;
 use crate::host::run::proposal::{self, HOST_KINDS};
 use crate::host::run::{FinishedProcess, HostEvent, Outbox, RawResult, Session};
 use crate::host::{claude_code, codex, cursor, generic};
 use crate::model::{Time, TurnId, Usage};
+
+pub const OUTPUT_OF_HOSTS: Target = Target {
+    name: "host-output",
+    samples: OUTPUTS,
+    check,
+};
 
 fn sessions() -> [Box<dyn Session>; 4] {
     [
@@ -63,24 +67,18 @@ fn the_samples_are_valid() {
     }
 }
 
-proptest! {
-    #![proptest_config(config())]
-
-    #[test]
-    fn any_output_is_a_hosts_kind_of_result_or_a_short_failure(
-        output in mutant(OUTPUTS),
-        fails in proptest::bool::weighted(0.1),
-    ) {
+fn check(output: &str) {
+    for exit_code in [0, 1] {
         for mut session in sessions() {
-            let (result, events) = play(&mut *session, &output, fails.into());
+            let (result, events) = play(&mut *session, output, exit_code);
             for event in events {
                 if let HostEvent::Used(usage) = event {
-                    prop_assert!((0.0..=1e9).contains(&usage.since(Usage::default()).cost.amount()));
+                    assert!((0.0..=1e9).contains(&usage.since(Usage::default()).cost.amount()));
                 }
             }
             match result.and_then(|result| proposal::parse(&result, turn(), None)) {
-                Ok(proposal) => prop_assert!(HOST_KINDS.contains(&proposal.kind)),
-                Err(failure) => prop_assert!(failure.detail.chars().count() <= 2000),
+                Ok(proposal) => assert!(HOST_KINDS.contains(&proposal.kind)),
+                Err(failure) => assert!(failure.detail.chars().count() <= 2000),
             }
         }
     }

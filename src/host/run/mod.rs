@@ -8,8 +8,8 @@ mod adapter;
 mod caches;
 mod chain;
 mod extension;
-#[cfg(test)]
-mod fuzz;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod log;
 mod output;
 mod process;

@@ -16,6 +16,7 @@ use crate::kernel::turn::review;
 use crate::kernel::turn::settle::TurnReport;
 use crate::model::{
     CommandLine, Digest, Invalid, MAX_ITEMS, Opinion, ResultKind, Text, Todo, TurnId, listed,
+    parse_json,
 };
 
 /// The result's JSON Schema, for hosts that take one. It is strict, as Codex requires: every key
@@ -100,7 +101,7 @@ pub fn find(text: &str) -> RawResult {
         .flatten()
         .chain(up_to_last_brace(text))
     {
-        if let Ok(object @ Value::Object(_)) = serde_json::from_str(candidate) {
+        if let Ok(object @ Value::Object(_)) = parse_json(candidate) {
             return Ok(object);
         }
     }

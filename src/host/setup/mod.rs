@@ -11,7 +11,7 @@
 //! Each host's `setup` module lists its `parts`. `content` puts one part into a file's text and
 //! takes it out again, `edit` writes the files, and `undo` remembers how they were.
 
-mod block;
+pub(super) mod block;
 pub mod check;
 mod content;
 pub mod doctor;

@@ -12,6 +12,8 @@ pub mod assertions;
 pub mod blame;
 pub mod coverage;
 pub mod environment;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod presence;
 pub mod recorded;
 pub mod review;

@@ -15,8 +15,8 @@ use crate::kernel::turn::baseline;
 use crate::kernel::turn::handoff;
 use crate::model::{
     AgentId, BranchTrouble, Capability, CommandLine, EffectStage, ErrorCode, Explain, Explanation,
-    GateId, GitName, GitStep, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep, Noun,
-    RepoPath, ResultKind, Returned, Run, RunOutcome, Status, Suggestion, Text, Time, TodoId,
+    GateId, GitName, GitStep, Glob, GoalId, HandoffId, Hint, Id, Invalid, MissingCode, NextStep,
+    Noun, RepoPath, ResultKind, Returned, Run, RunOutcome, Status, Suggestion, Text, Time, TodoId,
     TurnId, UnfinishedGit, is_default, listed,
 };
 
@@ -135,6 +135,17 @@ pub enum Refusal {
         agent_id: AgentId,
         todo_id: Option<TodoId>,
     },
+    /// The state is not shared, so the other clone is most likely this one under its old path.
+    #[error(
+        "{agent_id} claimed {} when this clone was in another folder. If that turn is yours, name \
+         it with --turn-id",
+        todo_id.short()
+    )]
+    ClaimedBeforeMove {
+        agent_id: AgentId,
+        todo_id: TodoId,
+        turn_id: TurnId,
+    },
     #[error("your turn on {} is over: the lease passed to another", todo_id.short())]
     LeaseLost { todo_id: TodoId },
     #[error("there is no settled turn to charge; a turn is charged when it settles")]
@@ -158,6 +169,9 @@ pub enum Refusal {
         protected_paths: Vec<RepoPath>,
         #[serde(skip)]
         more: usize,
+        /// What to ask the owner for, so that all the paths that are not protected are allowed.
+        #[serde(skip)]
+        wider_scope: Vec<Glob>,
         /// The turn was in order until its checks ran.
         #[serde(skip)]
         by_check: bool,
@@ -394,6 +408,9 @@ impl Explain for Refusal {
             Self::AlreadyClaimed { is_own: true, .. } => Code::AlreadyClaimed.next(Next),
             Self::AlreadyClaimed { .. } => Code::AlreadyClaimed.next(ListReadyTodos),
             Self::NotClaimed { todo_id, .. } => Code::NotClaimed.next(todo_id.map_or(Next, Claim)),
+            Self::ClaimedBeforeMove {
+                todo_id, turn_id, ..
+            } => Code::NotClaimed.next(NextStep::CompleteTurn(*todo_id, *turn_id)),
             Self::LeaseLost { todo_id } => Code::LeaseLost.next(ShowTodo(*todo_id)),
             Self::NoSettledTurn {} => Code::NoSettledTurn.next(QuotaStatus),
             Self::NoHandoff { goal_id } => Code::NotFound.next(ShowHandoff.in_goal(goal_id)),
@@ -401,10 +418,10 @@ impl Explain for Refusal {
 
             Self::OutOfScope {
                 todo_id,
-                paths,
+                wider_scope,
                 protected_paths,
                 ..
-            } => Code::OutOfScope.next(ask_about_paths(*todo_id, paths, protected_paths)),
+            } => Code::OutOfScope.next(ask_about_paths(*todo_id, wider_scope, protected_paths)),
             Self::EvidenceRequired { todo_id, .. } => {
                 Code::EvidenceRequired.next(ShowTodo(*todo_id))
             }
@@ -475,10 +492,10 @@ impl Explain for Refusal {
 }
 
 /// A wider scope does not cover a protected path, so for one of those the owner must accept the change.
-fn ask_about_paths(todo: Option<TodoId>, paths: &[RepoPath], protected: &[RepoPath]) -> NextStep {
+fn ask_about_paths(todo: Option<TodoId>, scope: &[Glob], protected: &[RepoPath]) -> NextStep {
     if protected.is_empty() {
         NextStep::AskForPaths {
-            paths: paths.to_vec(),
+            paths: scope.to_vec(),
             blocks: todo,
         }
     } else {

@@ -6,16 +6,22 @@
 
 use std::collections::BTreeSet;
 
-use crate::kernel::code::scope::{self, TurnDiff};
+use crate::kernel::code::scope::{self, Protection, TurnDiff};
 use crate::kernel::code::work::UndoneWork;
 use crate::kernel::turn::settle::evidence::{self, GradedFact};
 use crate::kernel::{Refusal, Tx};
-use crate::model::{Claim, Link, MAX_ITEMS, OutOfScopeChange, RepoPath, Status, TodoId};
+use crate::model::{Change, Claim, Link, MAX_ITEMS, OutOfScopeChange, RepoPath, Status, TodoId};
 
+/// The most refused changes that one turn adds to its todo.
+const MAX_LEFT_BEHIND: usize = MAX_ITEMS;
+
+#[derive(Default)]
 pub struct Recorded {
     pub evidence: Vec<Link>,
     /// The first of the paths that the turn was not allowed to change.
     pub refused_paths: Vec<RepoPath>,
+    /// There were more of those than the todo lists, so the worktree must be judged again.
+    pub is_partial: bool,
 }
 
 /// For a turn that has passed the guard. Its diff is stored among its other facts.
@@ -37,6 +43,7 @@ pub(super) fn record_settled(
     Ok(Recorded {
         evidence,
         refused_paths: vec![],
+        is_partial: false,
     })
 }
 
@@ -73,24 +80,52 @@ pub(super) fn record_unsettled(
         .map(|change| &change.path)
         .collect();
     let refused_paths = refused.into_iter().take(MAX_ITEMS).cloned().collect();
+    let is_partial = leave_behind(tx, id, claim, judged.out_of_scope, undoing)?;
+    Ok(Recorded {
+        evidence,
+        refused_paths,
+        is_partial,
+    })
+}
+
+/// Lists in the todo what its turn was not allowed to change. Returns whether that was too much to
+/// list.
+fn leave_behind(
+    tx: &mut Tx,
+    id: TodoId,
+    claim: &Claim,
+    mut out_of_scope: Vec<Change>,
+    undoing: Vec<Change>,
+) -> Result<bool, Refusal> {
     let worktree = tx.caller.place.worktree.clone();
     let is_pooled = claim.hosted && tx.goal().goal.branch.is_some();
-    let left_behind = &mut tx.edit(id)?.state.out_of_scope;
-    // The diff has judged anew all that the todo had left in this worktree. A pooled one is given
-    // all of the todo's work, wherever that was done.
-    left_behind.retain(|earlier| earlier.worktree != worktree && !is_pooled);
-    for (changes, undoes) in [(judged.out_of_scope, false), (undoing, true)] {
-        left_behind.extend(changes.into_iter().map(|change| OutOfScopeChange {
+    let protection = Protection::of(&tx.goal().goal)?;
+    out_of_scope.sort_by_cached_key(|change| !protection.forbids(change));
+
+    let mut found = vec![];
+    for (changes, undoes) in [(out_of_scope, false), (undoing, true)] {
+        found.extend(changes.into_iter().map(|change| OutOfScopeChange {
             change,
             undoes,
             agent: claim.agent.clone(),
             worktree: worktree.clone(),
         }));
     }
-    Ok(Recorded {
-        evidence,
-        refused_paths,
-    })
+    // What another todo has left stays listed there, and nowhere else.
+    let others = tx.goal().todos.with_leftovers().filter(|it| it.id != id);
+    let listed = others.flat_map(|other| &other.state.out_of_scope);
+    let listed = listed.filter(|left| left.worktree == worktree && !is_pooled);
+    let listed: BTreeSet<(&Change, bool)> = listed.map(|it| (&it.change, it.undoes)).collect();
+    found.retain(|left| !listed.contains(&(&left.change, left.undoes)));
+    let is_partial = found.len() > MAX_LEFT_BEHIND;
+    found.truncate(MAX_LEFT_BEHIND);
+
+    let left_behind = &mut tx.edit(id)?.state.out_of_scope;
+    // The diff has judged anew all that the todo had left in this worktree. A pooled one is given
+    // all of the todo's work, wherever that was done.
+    left_behind.retain(|earlier| earlier.worktree != worktree && !is_pooled);
+    left_behind.extend(found);
+    Ok(is_partial)
 }
 
 /// Refuses a diff that was made for an earlier turn of the todo.

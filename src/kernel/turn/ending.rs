@@ -170,6 +170,7 @@ pub fn close(
 
     let mut code = None;
     let mut evidence = vec![];
+    let mut is_partial = false;
     if let WorktreeEvidence::Seen(turn_diff) = worktree {
         let recorded = if ending.is_settled {
             changes::record_settled(tx, id, &claim, turn_diff, ending.facts)?
@@ -178,9 +179,14 @@ pub fn close(
         };
         code = Some(turn_diff.code.at.clone());
         evidence = recorded.evidence;
+        is_partial = recorded.is_partial;
         ending.work.refused_paths = recorded.refused_paths;
     }
-    unseen::note_what_is_left_to_judge(tx, id, &claim, worktree)?;
+    if is_partial {
+        unseen::judge_later(tx, id, &claim)?;
+    } else {
+        unseen::note_what_is_left_to_judge(tx, id, &claim, worktree)?;
+    }
 
     if claim.hosted && (tx.caller.is_owner || tx.caller.agent != claim.agent) {
         ending.work.ended_by = Some(tx.caller.agent.clone());

@@ -38,13 +38,29 @@ pub fn implied_todo<'a>(
     candidates.retain(|candidate| Some(candidate.mismatch) == least);
     match &candidates[..] {
         [only] => Ok((only.goal, only.todo_id)),
-        [] => todo_of_lost_turn(goals, caller, turn).ok_or_else(|| Refusal::NotClaimed {
-            agent_id: caller.agent.clone(),
-            todo_id: None,
-        }),
+        [] => {
+            todo_of_lost_turn(goals, caller, turn).ok_or_else(|| not_claimed(state, goals, caller))
+        }
         several => Err(Refusal::AmbiguousClaim {
             candidates: several.iter().map(|candidate| candidate.todo_id).collect(),
         }),
+    }
+}
+
+fn not_claimed(state: &State, goals: &[GoalState], caller: &Caller) -> Refusal {
+    let agent_id = caller.agent.clone();
+    let mut claims = goals.iter().flat_map(GoalState::claims);
+    let moved = claims.find(|(_, it)| it.agent == agent_id && it.place.clone != caller.place.clone);
+    match moved {
+        Some((todo, claim)) if state.settings.sharing.is_none() => Refusal::ClaimedBeforeMove {
+            agent_id,
+            todo_id: todo.id,
+            turn_id: claim.turn,
+        },
+        _ => Refusal::NotClaimed {
+            agent_id,
+            todo_id: None,
+        },
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A turn can be ended from another worktree or machine, or while its host is still running. Its
 //! claim then stays with the todo, in `unseen`. The next claim or audit in that worktree compares
-//! the code with that claim's, and records what it finds as the turn's.
+//! the code with that claim's, and records what it finds as the turn's. A turn that left more
+//! changes out of scope than its todo lists is judged again in the same way, until they are gone.
 
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::ending::WorktreeEvidence;
@@ -54,8 +55,10 @@ pub fn judge(draft: &mut Draft, found: &[UnseenChanges]) -> Result<(), Refusal> 
         let Some(claim) = take(tx, id, changes.turn_id)? else {
             continue;
         };
-        if let Some(turn_diff) = &changes.turn_diff {
-            changes::record_unsettled(tx, id, &claim, turn_diff)?;
+        if let Some(turn_diff) = &changes.turn_diff
+            && changes::record_unsettled(tx, id, &claim, turn_diff)?.is_partial
+        {
+            judge_later(tx, id, &claim)?;
         }
         tx.describe_todo("judge the worktree left by", id)?.turn_id = Some(claim.turn);
     }
@@ -70,11 +73,7 @@ pub(super) fn note_what_is_left_to_judge(
     claim: &Claim,
     worktree: WorktreeEvidence,
 ) -> Result<(), Refusal> {
-    let mut left = Claim {
-        proposal: None,
-        wording: None,
-        ..claim.clone()
-    };
+    let mut left = claim.clone();
     if let WorktreeEvidence::Seen(turn_diff) = worktree
         && claim.place.worktree == tx.caller.place.worktree
     {
@@ -84,6 +83,16 @@ pub(super) fn note_what_is_left_to_judge(
         }
         left.code = turn_diff.code.at.clone();
     }
+    judge_later(tx, id, &left)
+}
+
+/// Has the next claim or audit in the claim's worktree compare the code with the claim's.
+pub(super) fn judge_later(tx: &mut Tx, id: TodoId, claim: &Claim) -> Result<(), Refusal> {
+    let left = Claim {
+        proposal: None,
+        wording: None,
+        ..claim.clone()
+    };
     let unseen = &mut tx.edit(id)?.state.unseen;
     // The oldest claim in a worktree covers the later ones.
     if !unseen

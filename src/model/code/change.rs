@@ -6,6 +6,9 @@ use crate::model::Invalid;
 use crate::model::macros::string_newtypes;
 use crate::model::text::secrets;
 
+/// The most changes in one record. Even with long paths, that fits in one file of the state.
+pub const MAX_CHANGES_PER_RECORD: usize = 20_000;
+
 /// One path that differs between two states of the code. A side is None if nothing was there.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -6,8 +6,10 @@
 
 pub mod display;
 pub mod encoding;
+pub mod json;
 pub mod public;
 pub mod secrets;
+mod words;
 
 use std::str::FromStr;
 

@@ -7,7 +7,7 @@ use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::unseen::{self, UnseenChanges};
-use crate::model::{Code, GoalId, Receipt, ReceiptKind, Time, Todo, TodoId};
+use crate::model::{Code, GoalId, Receipt, ReceiptKind, Span, Time, Todo, TodoId};
 use crate::ops::code::{recorded, snapshots, undone};
 use crate::ops::{Context, Result, TodoTarget};
 use crate::store::Snapshot;
@@ -113,7 +113,10 @@ pub fn starting_code(
         .store
         .code(&snapshot.version, &goal.goal.id, &claim.code)?;
     if claim.place.worktree == ctx.caller.place.worktree {
-        return Ok(at_claim);
+        if ctx.workspace()?.knows(&claim.code) {
+            return Ok(at_claim);
+        }
+        return nearest_to_pruned(ctx, &at_claim, claim.opened_at, now);
     }
     // What was uncommitted in another worktree was never here, so its absence is no change.
     let head = match &claim.code.head {
@@ -121,6 +124,22 @@ pub fn starting_code(
         _ => now.at.head.as_ref(),
     };
     Ok(ctx.workspace()?.committed(head)?)
+}
+
+/// The commit that a turn started on has been amended and pruned. The last one that is older than
+/// the turn stands in for it, so that the turn answers for all of the amended commit.
+fn nearest_to_pruned(ctx: &Context, at_claim: &Code, opened_at: Time, now: &Code) -> Result<Code> {
+    let workspace = ctx.workspace()?;
+    let mut older = None;
+    if let Some(head) = &now.at.head {
+        older = workspace.last_commit_before(head, opened_at - Span::seconds(1))?;
+    }
+    let committed = workspace.committed(older.as_ref())?;
+    let mut uncommitted = at_claim.changes.clone();
+    for change in &mut uncommitted {
+        change.before = workspace.content(&committed, &change.path)?;
+    }
+    Ok(workspace.after_changes(&committed, &uncommitted)?)
 }
 
 /// What the todo's open turn has changed. None unless it is claimed in the caller's worktree.

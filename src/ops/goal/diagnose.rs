@@ -1,7 +1,7 @@
 //! `diagnose`: why the loop is not moving. A damaged state is one of its answers, not a failure.
 
-use crate::model::PublicKey;
-use crate::ops::store::past;
+use crate::model::{Explain, PublicKey};
+use crate::ops::store::{faults, past};
 use crate::ops::{Context, Error, Response, Result};
 use crate::store::keys::Keys;
 use crate::view::goal::diagnose::Diagnosis;
@@ -16,8 +16,14 @@ pub struct DiagnoseRequest {
 }
 
 pub fn diagnose(ctx: &Context, request: &DiagnoseRequest) -> Result<Response<Diagnosis>> {
+    let mut found = vec![];
+    if request.at.is_none() {
+        let finders = [faults::in_refs, faults::in_keys, faults::in_worktree];
+        found.extend(finders.iter().filter_map(|find| find(&ctx.store)));
+    }
+    let found: Vec<&dyn Explain> = found.iter().map(|it| it as &dyn Explain).collect();
     let read = past::view(ctx, request.at.as_deref(), |view, goals| {
-        view.diagnose(goals, agent_key(ctx).as_ref(), request.limit)
+        view.diagnose(goals, agent_key(ctx).as_ref(), &found, request.limit)
     });
     let diagnosis = match read {
         Ok(diagnosis) => diagnosis?,

@@ -6,12 +6,12 @@
 
 use serde::Serialize;
 
-use crate::model::{GoalId, Invalid, Oid, Time, counted, listed};
+use crate::model::{GoalId, Invalid, Oid, RepoPath, Time, counted, is_default, listed};
 use crate::ops::share::pull_push::{Push, pull_and_push};
 use crate::ops::share::remote;
 use crate::ops::write::exchange::Exchange;
 use crate::ops::{Context, Response, Result};
-use crate::store::{Lock, Snapshot, StoreError};
+use crate::store::{ImportedFiles, Lock, Snapshot, StoreError};
 use crate::view::render::{Wording, Words};
 
 /// The most skipped goals that the text names.
@@ -30,6 +30,12 @@ pub struct ImportStoreResponse {
     pub goal_ids: Vec<GoalId>,
     /// Goals whose ids are taken here.
     pub skipped: Vec<GoalId>,
+    /// How many files of those goals were taken from a history that this one has retired.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_behind: usize,
+    /// The files of those goals that both have changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clashes: Vec<RepoPath>,
     pub commit: Oid,
     #[serde(skip)]
     dry_run: bool,
@@ -66,11 +72,25 @@ pub fn import_store(
         }
     }
 
+    let files = ctx
+        .store
+        .files_to_import(&ours, &theirs.version, &goal_ids, &skipped)?;
+    let left_behind = files.left_behind;
+    let clashes = files.clashes.clone();
+
     let mut commit = ours.version.commit.clone();
     if let Some(lock) = lock
-        && !goal_ids.is_empty()
+        && !files.is_empty()
     {
-        commit = commit_goals(ctx, lock, &ours, &theirs, &goal_ids, now)?;
+        let mut names = listed(&goal_ids, 5);
+        if goal_ids.is_empty() {
+            names = counted(left_behind, "file");
+        }
+        let summary = format!(
+            "import {names} from the store {}",
+            theirs.version.root.short()
+        );
+        commit = commit_files(ctx, lock, &ours, files, summary)?;
         if let Some(shared) = Exchange::of(ctx, &ours) {
             // The import stands if the remote cannot be reached. The next sync pushes it.
             let _ = pull_and_push(ctx, shared, Push::IfShared);
@@ -81,6 +101,8 @@ pub fn import_store(
         todos,
         goal_ids,
         skipped,
+        left_behind,
+        clashes,
         commit,
         dry_run: ctx.options.dry_run,
     }))
@@ -100,17 +122,16 @@ fn read_source(ctx: &Context, source: &str, now: Time) -> Result<Option<Snapshot
     Ok(store.fetch_whole(&found, now)?)
 }
 
-/// Commits the goals on top of our state, and releases the lock. Returns the commit.
-fn commit_goals(
+/// Commits the files on top of our state, and releases the lock. Returns the commit.
+fn commit_files(
     ctx: &Context,
     lock: Lock,
     ours: &Snapshot,
-    theirs: &Snapshot,
-    goals: &[GoalId],
-    now: Time,
+    files: ImportedFiles,
+    summary: String,
 ) -> Result<Oid> {
     let store = &ctx.store;
-    let proposal = store.propose_import(ours, &theirs.version, goals, &ctx.caller.agent, now)?;
+    let proposal = store.propose_import(ours, files, summary, &ctx.caller.agent, ctx.now())?;
     let version = store.sign(proposal)?;
     if !store.publish(&lock, Some(&ours.version.commit), &version)? {
         let problem = "the state ref moved during the import".to_owned();
@@ -129,7 +150,14 @@ impl Wording for ImportStoreResponse {
         let goals = counted(self.goals, "goal");
         let todos = counted(self.todos, "todo");
         let mut text = format!("{verb} {goals} with {todos}");
-        if !self.skipped.is_empty() {
+        if !self.clashes.is_empty() {
+            let clashes = listed(&self.clashes, MAX_LISTED);
+            text += &format!("\nChanged in both, and kept as they are here: {clashes}");
+        }
+        if self.left_behind > 0 {
+            let files = counted(self.left_behind, "file");
+            text += &format!("\n{verb} {files} that only the retired history had");
+        } else if !self.skipped.is_empty() {
             let skipped = listed(&self.skipped, MAX_LISTED);
             text += &format!("\nSkipped, since these ids are taken here: {skipped}");
         }

@@ -7,9 +7,11 @@
 pub mod connect;
 pub mod diff;
 pub mod doctor;
+pub mod faults;
 pub mod history;
 pub mod new_root;
 pub mod past;
+pub mod recovery;
 pub mod repair;
 pub mod repositories;
 pub mod setup_git;

@@ -1,20 +1,21 @@
 //! `repair --new-root`: start a new history from the present state.
 //!
 //! It is the way out after a lost owner key or a leaked secret. The new root names the old one as
-//! retired, which is how other machines can tell it from a stranger's state. In a shared store the
-//! remote is replaced first, so if that fails this clone stays as it was.
+//! retired, which is how other machines can tell it from a stranger's state. It holds all that
+//! `repair` would keep, and all that is valid on the remote. The remote is replaced first, so if that
+//! fails this clone stays as it was.
 
 use serde::Serialize;
 
-use crate::model::{Invalid, Oid, counted};
+use crate::model::{Invalid, Oid};
+use crate::ops::share::remote;
+use crate::ops::store::recovery::{Recovery, RecoveryOptions};
 use crate::ops::store::repair::RepairResponse;
-use crate::ops::write::exchange::Exchange;
 use crate::ops::{Context, Response, Result};
 use crate::store::{
-    Backup, Lock, NewRoot, RecoveryMode, Redaction, RemoteState, Snapshot, Store, StoreError,
-    Version,
+    Backup, NewRoot, Redaction, Remote, RemoteState, RepairPlan, Store, StoreError,
 };
-use crate::view::render::{Template, Wording, Words};
+use crate::view::render::{Wording, Words};
 
 /// A shorter text would match too much that is no secret.
 const MIN_REDACTED_CHARS: usize = 4;
@@ -23,6 +24,7 @@ const MIN_REDACTED_CHARS: usize = 4;
 pub struct NewRootRequest {
     /// Texts that the new history must not hold.
     pub redact: Vec<String>,
+    pub recovery: RecoveryOptions,
 }
 
 #[derive(Serialize)]
@@ -32,42 +34,68 @@ pub struct NewRootResponse {
     pub repair: RepairResponse,
     pub retired_root: Oid,
     pub redacted_files: usize,
+    /// The ref on the remote that keeps the old history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retired_ref: Option<String>,
+    /// Whether the old history is dropped, because it holds a text that was to be redacted.
+    pub forgets_history: bool,
 }
 
 pub fn new_root(ctx: &Context, request: &NewRootRequest) -> Result<Response<NewRootResponse>> {
     let redaction = request.redaction()?;
     ctx.caller.require_owner("give the state a new root")?;
-    let store = Store::uncached(ctx.store.repo.clone());
-    let mut lock = None;
-    let mut remote = None;
-    if !ctx.options.dry_run {
-        let lock = lock.insert(store.lock()?);
-        remote = pull_if_shared(ctx, lock);
+    let mut recovery = Recovery::start(ctx, &request.recovery)?;
+    let mut plan = recovery.store().plan_repair(ctx.now())?;
+    recovery.admit(&std::mem::take(&mut plan.losses))?;
+    if plan.beside.is_some() && !ctx.options.dry_run {
+        recovery.carry_out(&plan)?;
+        plan = recovery.store().plan_repair(ctx.now())?;
     }
-    let old = store.last_valid(ctx.now())?;
-    let proposed = propose(ctx, &store, &old, &redaction)?;
+    let remote = shared_at(ctx, &plan)?;
+    let mut remote_tip = None;
+    if let Some(remote) = &remote {
+        remote_tip = take_in_remote(ctx, &mut recovery, remote, &mut plan)?;
+    }
+    if request.recovery.accept_loss {
+        let unparsable = recovery
+            .store()
+            .leave_out_unparsable_files(&mut plan, ctx.now())?;
+        recovery.admit(&unparsable)?;
+    }
+    let proposed = propose(ctx, recovery.store(), &plan, &redaction)?;
     let redacted_files = proposed.redacted_files;
+    // A backup would keep the very secret that the new root is to be rid of.
+    let forgets_history = !redaction.texts.is_empty();
 
-    let mut repair = RepairResponse::moved_to(ctx, &old.version, None);
-    if let Some(lock) = lock {
-        let root = store.sign(proposed.commit)?;
+    let old = &plan.kept()?.version;
+    let mut version = old.clone();
+    let mut retired_ref = None;
+    if !ctx.options.dry_run {
+        let store = recovery.store();
+        version = store.sign(proposed.commit)?;
         if let Some(remote) = remote {
-            replace_remote(ctx, &store, remote, &root)?;
+            if let Some(tip) = &remote_tip
+                && !forgets_history
+            {
+                retired_ref = Some(store.retire_on_remote(&remote, tip)?);
+            }
+            let mut state = RemoteState::new(remote);
+            store.replace_remote(&mut state, remote_tip, &version.commit, ctx.now())?;
         }
-        let mut backup_ref = None;
-        if redacted_files == 0 && redaction.texts.is_empty() {
-            backup_ref = store.reset(&lock, &root, Backup::Keep)?;
+        if forgets_history {
+            recovery.reset(&version, Backup::Skip)?;
+            recovery.store().forget_history()?;
+            recovery.report.backup_ref = None;
         } else {
-            // A backup would keep the very secret that the new root is to be rid of.
-            store.reset(&lock, &root, Backup::Skip)?;
-            store.forget_history()?;
+            recovery.reset(&version, Backup::Keep)?;
         }
-        repair = RepairResponse::moved_to(ctx, &root, backup_ref);
     }
     Ok(Response::read(NewRootResponse {
-        repair,
-        retired_root: old.version.root.clone(),
+        repair: RepairResponse::moved_to(ctx, &version, recovery.report),
+        retired_root: old.root.clone(),
         redacted_files,
+        retired_ref,
+        forgets_history,
     }))
 }
 
@@ -88,24 +116,68 @@ impl NewRootRequest {
     }
 }
 
-/// Takes in what other machines have validly added, so that the new root holds it. A failed pull
-/// does not stop the repair. Returns the remote, if the state can be read and is shared with one.
-fn pull_if_shared(ctx: &Context, lock: &Lock) -> Option<RemoteState> {
-    let ours = ctx.read().ok()?;
-    let mut exchange = Exchange::of(ctx, &ours)?;
-    exchange.recovery = RecoveryMode::AllowRewindOrDeletion;
-    exchange.pull(lock, &ours.version);
-    exchange.remote_state
+/// The remote of a state that is shared.
+fn shared_at(ctx: &Context, plan: &RepairPlan) -> Result<Option<Remote>> {
+    let Some(sharing) = &plan.kept()?.state.settings.sharing else {
+        return Ok(None);
+    };
+    if ctx.options.dry_run {
+        return Ok(None);
+    }
+    if ctx.options.offline {
+        return Err(StoreError::Offline.into());
+    }
+    match remote::in_use(ctx) {
+        Some(remote) => Ok(Some(remote)),
+        None => Ok(remote::discover(ctx, None, Some(&sharing.refname))?),
+    }
+}
+
+/// Takes in what other machines have validly added, so that the new root holds it. Returns the
+/// remote's tip, if it has a state.
+fn take_in_remote(
+    ctx: &Context,
+    recovery: &mut Recovery,
+    remote: &Remote,
+    plan: &mut RepairPlan,
+) -> Result<Option<Oid>> {
+    let Some(base) = &plan.base else {
+        // Nothing here shows that the remote's state is older, so it must not be replaced.
+        return match recovery.store().fetch_whole(remote, ctx.now())? {
+            Some(theirs) => Err(StoreError::RemoteRoot {
+                remote: remote.clone(),
+                pinned: plan.kept()?.version.root.clone(),
+                found: theirs.version.root,
+                retires_ours: false,
+            }
+            .into()),
+            None => Ok(None),
+        };
+    };
+    let Some(found) = recovery.examine(remote, &base.version)? else {
+        return Ok(None);
+    };
+    if !found.valid_tips.is_empty() {
+        let ours = recovery.carry_out(plan)?;
+        recovery.take_in(&found.valid_tips, ours)?;
+        *plan = recovery.store().plan_repair(ctx.now())?;
+    }
+    Ok(Some(found.tip))
 }
 
 /// Builds the new root, and refuses a redaction that would break the state.
-fn propose(ctx: &Context, store: &Store, old: &Snapshot, redaction: &Redaction) -> Result<NewRoot> {
-    let goals = &old.state.goals;
+fn propose(
+    ctx: &Context,
+    store: &Store,
+    plan: &RepairPlan,
+    redaction: &Redaction,
+) -> Result<NewRoot> {
+    let goals = &plan.kept()?.state.goals;
     if goals.iter().any(|goal| redaction.is_in(&goal.goal.id)) {
         let problem = "that text is part of a goal's id, which cannot be redacted";
         return Err(Invalid::new(problem).into());
     }
-    match store.propose_new_root(old, redaction, &ctx.caller.agent, ctx.now()) {
+    match store.propose_new_root(plan, redaction, &ctx.caller.agent, ctx.now()) {
         Ok(proposed) => Ok(proposed),
         Err(StoreError::WouldNotReadBack { path, .. }) => {
             let problem = format!("redacting that would damage {path}; give more of the text");
@@ -115,28 +187,8 @@ fn propose(ctx: &Context, store: &Store, old: &Snapshot, redaction: &Redaction) 
     }
 }
 
-fn replace_remote(
-    ctx: &Context,
-    store: &Store,
-    mut remote: RemoteState,
-    root: &Version,
-) -> Result<()> {
-    if ctx.options.offline {
-        return Err(StoreError::Offline.into());
-    }
-    store.replace_remote(&mut remote, &root.commit, ctx.now())?;
-    store.repo.forget_fetched(&remote.remote)?;
-    Ok(())
-}
-
 impl Wording for NewRootResponse {
     fn words(&self) -> Words {
-        if !self.repair.dry_run {
-            return Template::Repair.into();
-        }
-        let root = self.retired_root.short();
-        let files = counted(self.redacted_files, "file");
-        format!("Dry run: nothing was written. A new root would retire {root}, and redact {files}.")
-            .into()
+        self.repair.words()
     }
 }

@@ -1,61 +1,103 @@
-//! `repair`: move the state ref back to its last valid commit.
+//! `repair`: bring this clone back to a state that works, and take invalid commits off its remote.
 //!
-//! It trusts no cache, and what it sets aside is kept under a backup ref. Anyone may set aside
-//! commits that were never valid. Only the owner may drop one that this clone has accepted before.
+//! Anyone may get lost objects again, and set aside commits that were never valid. Only the owner may
+//! sign files anew, give anything up, or change the remote. `recovery` has the order of the steps.
 //! For a lost key or a leaked secret, see `new_root`.
 
 use serde::Serialize;
 
 use crate::model::Oid;
-use crate::ops::{Context, Response, Result};
-use crate::store::{Backup, Store, Version};
+use crate::ops::store::recovery::{Recovered, Recovery, RecoveryOptions};
+use crate::ops::{Context, Error, Response, Result};
+use crate::store::{Loss, Version};
 use crate::view::render::{Template, Wording, Words};
 
-/// Where the state ref is after a repair.
+/// Where the state ref is after a repair, and how it got there.
 #[derive(Serialize)]
 pub struct RepairResponse {
-    /// Whether the ref moved, or in a dry run would.
+    /// Whether anything was mended, or in a dry run would be.
     pub changed: bool,
+    /// Whether the ref moved.
+    pub moved: bool,
     pub commit: Oid,
     pub commits: usize,
     pub root: Oid,
-    /// The ref that keeps what was set aside.
-    pub backup_ref: Option<String>,
-    #[serde(skip)]
+    #[serde(flatten)]
+    pub recovered: Recovered,
+    /// The signed files that do not parse. They stay, since only a new root can leave them out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unparsable: Vec<String>,
+    #[serde(rename = "rehearsal")]
     pub(super) dry_run: bool,
 }
 
-pub fn repair(ctx: &Context) -> Result<Response<RepairResponse>> {
-    let store = Store::uncached(ctx.store.repo.clone());
-    let mut lock = None;
-    if !ctx.options.dry_run {
-        lock = Some(store.lock()?);
-    }
-    let target = store.last_valid(ctx.now())?.version;
+pub fn repair(ctx: &Context, options: &RecoveryOptions) -> Result<Response<RepairResponse>> {
+    let mut recovery = Recovery::start(ctx, options)?;
+    let mut plan = recovery.store().plan_repair(ctx.now())?;
     // A ref that cannot be read needs the repair too.
-    let is_at_target = store.is_current(&target).unwrap_or(false);
-    if store.would_lose(&target) {
-        ctx.caller
-            .require_owner("go back past a commit that was valid")?;
+    let is_at = |version| recovery.store().is_current(version).unwrap_or(false);
+    let moved = plan.files.is_some() || !plan.base.as_ref().is_some_and(|it| is_at(&it.version));
+    let mut version = recovery.carry_out(&plan)?;
+
+    let report = &recovery.report;
+    let has_mended_refs = !report.unlocked_refs.is_empty() || !report.removed_refs.is_empty();
+    let mut changed =
+        moved || has_mended_refs || report.restored_objects > 0 || !report.lost.is_empty();
+    // An agent that has mended its clone is not sent to the owner about the remote as well.
+    let is_shared = plan.kept()?.state.settings.sharing.is_some();
+    if is_shared && !ctx.options.offline && (ctx.caller.is_owner || !changed) {
+        version = mend_remote(ctx, &mut recovery, version)?;
+        changed |= recovery.report.invalid_on_remote > 0;
     }
-    let mut backup_ref = None;
-    if let Some(lock) = lock {
-        backup_ref = store.reset(&lock, &target, Backup::Keep)?;
-    }
+
+    let unparsable = recovery
+        .store()
+        .leave_out_unparsable_files(&mut plan, ctx.now())?;
     Ok(Response::read(RepairResponse {
-        changed: !is_at_target,
-        ..RepairResponse::moved_to(ctx, &target, backup_ref)
+        changed,
+        moved,
+        unparsable: unparsable.iter().map(Loss::to_string).collect(),
+        ..RepairResponse::moved_to(ctx, &version, recovery.report)
     }))
 }
 
+/// If the remote has invalid commits, this takes in all its valid ones and puts the result there.
+/// Returns this clone's state afterwards.
+fn mend_remote(ctx: &Context, recovery: &mut Recovery, ours: Version) -> Result<Version> {
+    let Some(mut state) = ctx.store.remote_state() else {
+        return Ok(ours);
+    };
+    let found = match recovery.examine(&state.remote, &ours) {
+        Ok(Some(found)) if found.invalid > 0 => found,
+        Ok(_) => return Ok(ours),
+        // `sync` says what to do about these.
+        Err(Error::Store(error)) if error.is_about_remote() => return Ok(ours),
+        Err(error) => return Err(error),
+    };
+    recovery.report.invalid_on_remote = found.invalid;
+    if ctx.options.dry_run {
+        return Ok(ours);
+    }
+    ctx.caller
+        .require_owner("take invalid commits off the remote")?;
+    let ours = recovery.take_in(&found.valid_tips, ours)?;
+    let store = recovery.store();
+    let backup_ref = store.back_up_remote(&found, &ours)?;
+    store.replace_remote(&mut state, Some(found.tip), &ours.commit, ctx.now())?;
+    recovery.report.backup_ref = backup_ref;
+    Ok(ours)
+}
+
 impl RepairResponse {
-    pub(super) fn moved_to(ctx: &Context, version: &Version, backup_ref: Option<String>) -> Self {
+    pub(super) fn moved_to(ctx: &Context, version: &Version, recovered: Recovered) -> Self {
         Self {
             changed: true,
+            moved: true,
             commit: version.commit.clone(),
             commits: version.length,
             root: version.root.clone(),
-            backup_ref,
+            recovered,
+            unparsable: vec![],
             dry_run: ctx.options.dry_run,
         }
     }

@@ -5,8 +5,10 @@ use serde::Serialize;
 use crate::kernel::code::scope::TurnDiff;
 use crate::kernel::turn::claim::{self, ClaimOptions, Claimed, WorktreeAtClaim};
 use crate::kernel::turn::unseen::{self, UnseenChanges};
-use crate::kernel::{Draft, Refusal};
-use crate::model::{Code, GoalId, Id, Op, Prefix, Span, Text, TodoId, is_default};
+use crate::kernel::{Draft, GoalState, Refusal};
+use crate::model::{
+    Code, GoalId, Id, Op, Prefix, Span, Text, Todo, TodoId, excerpt, is_default, listed,
+};
 use crate::ops::branch::by_hand;
 use crate::ops::code::{snapshots, turn_diff};
 use crate::ops::{Context, PushRequirement, Response, Result, Transition, Written};
@@ -135,6 +137,7 @@ impl ClaimResponse {
             if let Some(words) = laid_out {
                 packet += &format!("\n{words}\n");
             }
+            packet += &unreadable_files(ctx, &written.snapshot, goal, todo)?;
             if provisional {
                 packet += "\nThis claim is provisional: another machine may hold the todo too.\n";
             }
@@ -150,6 +153,29 @@ impl ClaimResponse {
             packet,
         })
     }
+}
+
+/// A line that names the files which loopx could not look into, if there are any.
+fn unreadable_files(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    goal: &GoalState,
+    todo: &Todo,
+) -> Result<String> {
+    let Some(claim) = &todo.state.claim else {
+        return Ok(String::new());
+    };
+    let code = ctx
+        .store
+        .code(&snapshot.version, &goal.goal.id, &claim.code)?;
+    let paths = ctx.workspace()?.unreadable_files(&code);
+    if paths.is_empty() {
+        return Ok(String::new());
+    }
+    let paths = listed(paths.iter().map(|path| excerpt(path, 100)), 5);
+    Ok(format!(
+        "\nNot readable, and so in no snapshot or commit; leave alone: {paths}\n"
+    ))
 }
 
 impl Wording for ClaimResponse {

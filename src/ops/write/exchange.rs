@@ -213,6 +213,8 @@ impl<'a> Exchange<'a> {
     fn give_up(&mut self, error: StoreError) {
         let store = &self.ctx.store;
         let now = self.ctx.now();
+        let remote = self.remote_state.as_ref().map(|state| &state.remote);
+        let error = store.true_cause(error, remote);
         match &mut self.remote_state {
             Some(state) if state.synced_at.is_some() => {
                 state.tried_at = Some(now);

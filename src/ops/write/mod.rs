@@ -11,6 +11,7 @@
 pub(super) mod exchange;
 mod idempotency;
 mod local;
+mod redactions;
 mod shared;
 
 use serde::Serialize;
@@ -82,6 +83,8 @@ pub struct Written<T> {
     pub unsynced: Option<String>,
     /// Says that it took over another machine's turn, and that a wrong clock may be why.
     pub clock_warning: Option<String>,
+    /// Where the scrubber has changed the caller's words.
+    pub redacted: Vec<String>,
     pub snapshot: Snapshot,
 }
 
@@ -93,6 +96,7 @@ impl<T> Written<T> {
             replayed: false,
             unsynced: None,
             clock_warning: None,
+            redacted: vec![],
             snapshot,
         }
     }
@@ -101,6 +105,12 @@ impl<T> Written<T> {
 impl Context {
     /// Carries out a transition, or in a dry run says what it would do.
     pub fn write<T: Transition>(&self, transition: &T) -> Result<Written<T::Outcome>> {
+        let mut written = self.carry_out(transition)?;
+        written.redacted = redactions::in_request(transition);
+        Ok(written)
+    }
+
+    fn carry_out<T: Transition>(&self, transition: &T) -> Result<Written<T::Outcome>> {
         let snapshot = self.read()?;
         if self.options.dry_run {
             return local::dry_run(self, transition, snapshot);

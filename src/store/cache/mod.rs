@@ -68,6 +68,12 @@ impl Cache {
         Some(entry.data.clone())
     }
 
+    /// Every entry in the file, for a repair that looks for what git has lost.
+    pub fn all(mut self) -> Vec<Bytes> {
+        self.load();
+        self.entries.values().map(|it| it.data.clone()).collect()
+    }
+
     /// Returns the data as [`Cache::get`] would.
     pub fn put(&mut self, key: &gix::oid, data: Vec<u8>) -> Bytes {
         let data = Bytes::from(data);

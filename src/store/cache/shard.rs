@@ -62,6 +62,11 @@ impl<'a> Row<'a> {
         &self.bytes[..self.id_length]
     }
 
+    /// The todo, as MessagePack.
+    pub fn todo(&self) -> &'a [u8] {
+        &self.bytes[self.id_length + HEADER_BYTES..]
+    }
+
     pub fn bytes(&self) -> &'a [u8] {
         self.bytes
     }

@@ -15,7 +15,7 @@ use crate::store::git::repo::{content, unreadable};
 use crate::store::{Repo, Result};
 
 /// Deeper than any real tree, and shallow enough for the stack.
-const MAX_TREE_DEPTH: usize = 256;
+pub const MAX_TREE_DEPTH: usize = 256;
 
 impl Repo {
     /// The files that differ between two trees. Equal subtrees are not opened.

@@ -3,14 +3,20 @@
 //! A fetch writes only objects and the remote's tracking ref. What it brings is not yet verified:
 //! `share::pull` does that.
 
-use std::time::Duration;
+use std::path::Path;
 
 use crate::model::Oid;
 use crate::store::git::remote::USUAL_REFS;
+use crate::store::git::transport::RemoteOutput;
 use crate::store::{Remote, Repo, Result, STATE_REF};
+use crate::sys::git::Git;
 
 /// A fetch of one ref alone, which leaves the rest of the user's repository as it is.
-const FETCH_ARGS: [&str; 10] = [
+const FETCH_ARGS: [&str; 12] = [
+    // The ref that is then moved is synced, so what it names must be too. By default git leaves
+    // the objects of a small fetch to the system.
+    "-c",
+    "core.fsync=objects,pack-metadata",
     "-c",
     "fetch.writeCommitGraph=false",
     "fetch",
@@ -33,9 +39,6 @@ const STATE_OPTIONS: [&str; 2] = [
 
 /// The largest depth that git does not read as "unshallow", which would deepen the code too.
 const FULL_DEPTH: &str = "--depth=2147483646";
-
-/// The pauses before each new try, while another git has the tracking ref locked.
-const RETRY_PAUSES_MS: [u64; 3] = [0, 50, 500];
 
 impl Repo {
     /// Asks a remote whether it has a state. The ref `first` is tried before the two usual ones.
@@ -105,19 +108,16 @@ impl Repo {
         args.extend(options);
         args.extend(["--end-of-options", &remote.name, &refspec]);
         let mut output = self.run_remote_command(&args)?;
-        // The fetch of a loopx that was killed may still be running, and move the tracking ref
-        // first.
-        for pause in RETRY_PAUSES_MS {
-            if output.succeeded || !output.stderr.contains("cannot lock ref") {
-                break;
+        let is_about_our_ref = output.stderr.contains("refs/loopx/") && !lacks_ref(&output);
+        if !output.succeeded && is_about_our_ref {
+            // The ref only says what was fetched last, so nothing is lost with it.
+            self.clear_lock(into)?;
+            if self.is_broken(into) {
+                self.remove_broken_ref(into)?;
             }
-            std::thread::sleep(Duration::from_millis(pause));
             output = self.run_remote_command(&args)?;
         }
-        if output.succeeded || output.stderr.contains("couldn't find remote ref") {
-            return Ok(output.succeeded);
-        }
-        Err(remote.unavailable(output.problem()))
+        has_ref(remote, &output)
     }
 
     /// In a partial clone, the user's own `git fetch` can bring the state's commits without their
@@ -140,16 +140,28 @@ impl Repo {
         Ok(!missing.is_empty())
     }
 
-    /// Whether this clone was made without some commits or files, by `--depth` or `--filter`.
-    pub(in crate::store) fn is_shallow_or_partial(&self) -> bool {
-        if self.is_shallow() {
-            return true;
+    /// Fetches a state into an empty repository in `folder`, and opens that. None if the remote has
+    /// no state. A fetch into this clone would leave out all that git believes it to have.
+    pub(in crate::store) fn fetch_afresh(
+        &self,
+        remote: &Remote,
+        folder: &Path,
+    ) -> Result<Option<Repo>> {
+        let hash = format!("--object-format={}", self.gix.object_hash());
+        let init = ["init", "--quiet", "--bare", "--template=", &hash];
+        Git::new(&self.env, folder, init).output()?;
+
+        let git_dir = format!("--git-dir={}", folder.display());
+        // The remote's address and credentials are in this repository's config.
+        let config = format!("include.path={}", self.common_dir.join("config").display());
+        let refspec = format!("+{}:{STATE_REF}", remote.refname);
+        let mut args = vec![&*git_dir, "-c", &config];
+        args.extend(FETCH_ARGS);
+        args.extend(["--no-filter", "--end-of-options", &remote.name, &refspec]);
+        if !has_ref(remote, &self.run_remote_command(&args)?)? {
+            return Ok(None);
         }
-        let Ok(packs) = std::fs::read_dir(self.common_dir.join("objects/pack")) else {
-            return false;
-        };
-        let mut paths = packs.flatten().map(|pack| pack.path());
-        paths.any(|path| path.extension().is_some_and(|ending| ending == "promisor"))
+        Self::discover(self.env.clone(), folder).map(Some)
     }
 
     /// Deletes the tracking ref, for when what was fetched is no longer the remote's history.
@@ -158,4 +170,16 @@ impl Repo {
         self.git(["update-ref", "-d", &tracking]).output()?;
         Ok(())
     }
+}
+
+/// Whether a fetch found its ref. It is an error if the fetch failed for another reason.
+fn has_ref(remote: &Remote, fetch: &RemoteOutput) -> Result<bool> {
+    if fetch.succeeded || lacks_ref(fetch) {
+        return Ok(fetch.succeeded);
+    }
+    Err(remote.unavailable(fetch.problem()))
+}
+
+fn lacks_ref(fetch: &RemoteOutput) -> bool {
+    fetch.stderr.contains("couldn't find remote ref")
 }

@@ -5,7 +5,7 @@
 //! and `push` reach other machines through `transport`.
 
 pub(super) mod ancestry;
-mod diff;
+pub(super) mod diff;
 mod fetch;
 mod objects;
 pub(super) mod push;

@@ -5,6 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -30,9 +31,11 @@ const REPACK_FROM_PACK_FILES: usize = 150;
 /// If a repack fails or leaves the objects loose, the next one waits this long.
 const REPACK_PAUSE: Duration = Duration::from_secs(10);
 
-/// Starts a repack in the background, which inherits the lock that the shell has as its input. The
-/// second try is for versions of git that cannot repack a partial clone geometrically.
+/// Starts a repack in the background, unless the user has turned git's own off. It inherits the lock
+/// that the shell has as its input. The second try is for versions of git that cannot repack a partial clone geometrically.
 const REPACK_SCRIPT: &str = "exec 3<&0; \
+    test \"$(git config --type=int gc.auto)\" = 0 && exit; \
+    test \"$(git config --type=bool maintenance.auto)\" = false && exit; \
     r='git -c pack.threads=1 repack -d -l -n -q --no-write-bitmap-index'; \
     ($r --geometric=2 || $r) <&3 &";
 
@@ -67,19 +70,19 @@ impl Repo {
     ///
     /// An object is written even if it exists. That replaces an empty file, and keeps `git gc` from
     /// pruning an old copy.
-    fn store_loose(&self, objects: &[Object]) -> Result<()> {
+    pub(in crate::store) fn store_loose(&self, objects: &[Object]) -> Result<()> {
         let mut deflater = Deflater::new();
         let mut staged = vec![];
         for Object { id, kind, data } in objects {
-            let hex = id.to_string();
-            let folder = self.common_dir.join("objects").join(&hex[..2]);
+            let path = self.loose_file(id);
+            let folder = path.with_file_name("");
             let header = gix::objs::encode::loose_header(*kind, data.len() as u64);
             let compressed = deflater.deflate(&[&header, data])?;
             // `git gc` clears away files with this prefix, should a kill leave one.
             let stage = || files::staged(&folder, "tmp_obj_", 0o444, &compressed);
             // A repack removes empty folders, and may do so just as this one is being used.
             let file = stage().or_else(|_| stage())?;
-            staged.push((file, folder.join(&hex[2..])));
+            staged.push((file, path));
         }
         fault::point(&self.env, "objects-staged");
         let unsynced: Vec<&File> = staged.iter().map(|(file, _)| file.as_file()).collect();
@@ -88,6 +91,13 @@ impl Repo {
             file.persist(path).map_err(|failure| failure.error)?;
         }
         Ok(())
+    }
+
+    /// Where an object is, or would be, as a file of its own.
+    pub(in crate::store) fn loose_file(&self, id: &gix::oid) -> PathBuf {
+        let hex = id.to_string();
+        let (folder, name) = hex.split_at(2);
+        self.common_dir.join("objects").join(folder).join(name)
     }
 
     /// git indexes the pack, syncs it and puts it in place.

@@ -144,10 +144,7 @@ impl Repo {
         if self.git_lock_age().is_some_and(|age| age > ABANDONED_AFTER) {
             fs_err::remove_file(git_lock)?;
         } else if is_overdue() {
-            return Err(StoreError::Busy(format!(
-                "another git process holds {}; if none is running, remove that file",
-                git_lock.display()
-            )));
+            return Err(StoreError::Locked(git_lock));
         }
         std::thread::sleep(Duration::from_millis(2));
         Ok(())
@@ -155,11 +152,7 @@ impl Repo {
 
     /// The file that git creates in order to lock the state ref.
     fn git_lock(&self) -> PathBuf {
-        if self.uses_reftable() {
-            self.common_dir.join("reftable/tables.list.lock")
-        } else {
-            self.common_dir.join(format!("{STATE_REF}.lock"))
-        }
+        self.lock_of(STATE_REF)
     }
 
     fn git_lock_age(&self) -> Option<Duration> {

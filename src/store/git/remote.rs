@@ -102,6 +102,11 @@ impl Remote {
 
     /// The error for when it cannot be reached.
     pub fn unavailable(&self, problem: Text) -> StoreError {
+        // git takes a name that it does not know for a path, and repeats it.
+        let is_unknown = format!("'{}' does not appear to be a git repository", self.name);
+        if problem.contains(&is_unknown) && !self.name.contains(['/', ':']) {
+            return StoreError::UnknownRemote(self.label());
+        }
         StoreError::RemoteUnavailable {
             remote: self.label(),
             problem,

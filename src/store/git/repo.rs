@@ -1,5 +1,6 @@
 //! The git repository: finding it, and reading single objects from it.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,9 +25,12 @@ pub struct Repo {
     pub git_dir: PathBuf,
     /// The git folder that all worktrees share.
     pub common_dir: PathBuf,
+    /// Objects that are read as if they were stored, so that a repair can be planned on them.
+    unstored: Arc<HashMap<ObjectId, Object>>,
 }
 
 /// A new git object that is not yet stored.
+#[derive(Clone)]
 pub struct Object {
     pub id: ObjectId,
     pub kind: Kind,
@@ -65,7 +69,25 @@ impl Repo {
             common_dir: fs_err::canonicalize(gix.common_dir())?,
             gix,
             env,
+            unstored: Arc::default(),
         })
+    }
+
+    /// The same repository, opened anew. That lets go of the packs that have been read.
+    pub(in crate::store) fn reopened(&self) -> Result<Self> {
+        let folder = self.top.as_ref().unwrap_or(&self.git_dir);
+        Ok(Self {
+            unstored: self.unstored.clone(),
+            ..Self::discover(self.env.clone(), folder)?
+        })
+    }
+
+    /// The same repository, in which these objects can be read too. Nothing is written.
+    pub(in crate::store) fn with_unstored(&self, objects: &[Object]) -> Self {
+        let mut repo = self.clone();
+        let by_id = objects.iter().map(|object| (object.id, object.clone()));
+        Arc::make_mut(&mut repo.unstored).extend(by_id);
+        repo
     }
 
     /// Opens the worktree of this same repository whose top is this folder.
@@ -160,13 +182,22 @@ impl Repo {
         if kind == Kind::Tree && id == self.empty_tree() {
             return Ok(buffer);
         }
-        let mut found = self.gix.objects.try_find(id, &mut buffer);
-        if found.is_err() {
-            // A repack may have taken the file away just as it was being opened.
-            found = self.gix.objects.try_find(id, &mut buffer);
+        if let Some(object) = self.unstored.get(id) {
+            return Ok(object.data.clone());
         }
-        let Some(object) = found.map_err(|error| unreadable(id, error))? else {
-            return Err(unreadable(id, "it is missing"));
+        let object = match self.gix.objects.try_find(id, &mut buffer) {
+            Ok(Some(object)) => object,
+            // In a clone without trees, git fetches one when it is asked for it.
+            Ok(None) if kind == Kind::Tree && self.is_partial() => {
+                let read = self.read_with_git(id, kind);
+                return read.ok_or_else(|| unreadable(id, "it is missing"));
+            }
+            Ok(None) => return Err(unreadable(id, "it is missing")),
+            // git looks further: past a damaged copy, and past a file that a repack has just taken.
+            Err(_) => {
+                let read = self.read_with_git(id, kind);
+                return read.ok_or_else(|| unreadable(id, "its file is damaged"));
+            }
         };
         if object.kind != kind {
             let problem = format!("it is a {}, not a {kind}", object.kind);
@@ -175,6 +206,26 @@ impl Repo {
         let length = object.data.len();
         buffer.truncate(length);
         Ok(buffer)
+    }
+
+    fn read_with_git(&self, id: &gix::oid, kind: Kind) -> Option<Vec<u8>> {
+        let args = ["cat-file".to_owned(), kind.to_string(), id.to_string()];
+        let data = self.git_for_remotes(args).output().ok()?;
+        (self.hash(kind, &data).ok()? == id).then_some(data)
+    }
+
+    /// Whether this clone was made with `--filter`, and so fetches what it lacks on demand.
+    pub(in crate::store) fn is_partial(&self) -> bool {
+        let mut paths = self.pack_folder_files().into_iter();
+        paths.any(|path| path.extension().is_some_and(|ending| ending == "promisor"))
+    }
+
+    /// The packs, and the files that go with them.
+    pub(in crate::store) fn pack_folder_files(&self) -> Vec<PathBuf> {
+        let Ok(entries) = std::fs::read_dir(self.common_dir.join("objects/pack")) else {
+            return vec![];
+        };
+        entries.flatten().map(|entry| entry.path()).collect()
     }
 
     /// As `read`, and the content must hash to the id. A signature covers only ids, so it says

@@ -3,17 +3,39 @@
 use gix::ObjectId;
 use gix::bstr::BStr;
 use gix::objs::tree::{Editor, EntryKind, EntryMode, EntryRef};
-use gix::objs::{CommitRefIter, Kind, Tree, TreeRefIter, WriteTo};
+use gix::objs::{CommitRefIter, Data, Find, Kind, Tree, TreeRefIter, WriteTo};
 
 use crate::model::{Content, Oid, RepoPath};
 use crate::store::git::repo::{Object, parse_content, to_gix, unreadable};
 use crate::store::{Repo, Result};
 
 /// A tree that was built in memory.
+#[derive(Clone)]
 pub struct NewTree {
     pub id: ObjectId,
     /// The objects that must be stored before the tree can be read.
     pub objects: Vec<Object>,
+}
+
+/// Lets gix's editor read trees as the rest of loopx does.
+struct Trees<'a>(&'a Repo);
+
+impl Find for Trees<'_> {
+    fn try_find<'a>(
+        &self,
+        id: &gix::oid,
+        buffer: &'a mut Vec<u8>,
+    ) -> gix::Result<Option<Data<'a>>> {
+        let Ok(tree) = self.0.read(id, Kind::Tree) else {
+            return Ok(None);
+        };
+        *buffer = tree;
+        Ok(Some(Data {
+            kind: Kind::Tree,
+            object_hash: id.kind(),
+            data: buffer,
+        }))
+    }
 }
 
 impl Repo {
@@ -65,7 +87,8 @@ impl Repo {
         let root = Tree {
             entries: entries.into_iter().map(Into::into).collect(),
         };
-        let mut editor = Editor::new(root, &self.gix.objects, base.kind());
+        let trees = Trees(self);
+        let mut editor = Editor::new(root, &trees, base.kind());
 
         // Removals go first, since a folder may take the name of a file, or the other way round.
         let mut files: Vec<_> = files.into_iter().collect();

@@ -19,9 +19,11 @@ use serde::de::DeserializeOwned;
 pub use self::pool::{Carried, LaidOut, NotedTrouble, PoolRecord};
 pub use self::runners::{Activity, LastTick, LatestHeartbeat, NamedHostHealth};
 use crate::kernel::todo::monitor::MonitorSchedule;
-use crate::model::{AgentId, Digest, GateId, GoalId, LocationHash, Todo, TodoId, WorkflowName};
-use crate::store::Repo;
+use crate::model::{
+    AgentId, Digest, GateId, GoalId, LocationHash, Oid, Todo, TodoId, WorkflowName,
+};
 use crate::store::version::VerifiedTip;
+use crate::store::{Repo, Version};
 use crate::sys::files;
 
 const HOSTS_FOLDER: &str = "hosts";
@@ -176,10 +178,7 @@ impl Local {
 
     /// Removing a record that is not there is no error.
     pub fn remove(&self, record: LocalRecord) -> io::Result<()> {
-        match fs_err::remove_file(self.folder.join(record.path())) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            result => result,
-        }
+        files::remove_if_present(&self.folder.join(record.path()))
     }
 
     /// A monitor that was never polled here counts as polled when it was created.
@@ -206,15 +205,22 @@ impl Local {
     /// As `verified_tip`, unless an older loopx saved it, which checked keys and nothing more.
     pub(super) fn tip_with_legal_steps(&self) -> Option<VerifiedTip> {
         let line = std::fs::read_to_string(self.verified_file()).ok()?;
-        VerifiedTip::parse(&line).filter(|tip| tip.to_line() == line)
+        let is_legal = line.split_whitespace().nth(3) == Some("legal");
+        VerifiedTip::parse(&line).filter(|_| is_legal)
     }
 
-    pub(super) fn save_verified_tip(&self, pin: &VerifiedTip) -> io::Result<()> {
+    /// The tree of the verified tip, unless an older loopx saved that.
+    pub(super) fn verified_tree(&self) -> Option<Oid> {
+        let line = std::fs::read_to_string(self.verified_file()).ok()?;
+        line.split_whitespace().nth(4)?.parse().ok()
+    }
+
+    pub(super) fn save_verified_tip(&self, pin: &Version) -> io::Result<()> {
         files::replace(&self.verified_file(), pin.to_line().as_bytes())
     }
 
     /// As `save_verified_tip`, for where a failure only costs the next command some verifying.
-    pub(super) fn try_save_verified_tip(&self, pin: &VerifiedTip) {
+    pub(super) fn try_save_verified_tip(&self, pin: &Version) {
         if let Err(error) = self.save_verified_tip(pin) {
             tracing::debug!(%error, "the verified tip was not noted");
         }
@@ -290,6 +296,11 @@ impl Local {
 
     pub(super) fn cache_file(&self) -> PathBuf {
         self.cache_folder().join("objects")
+    }
+
+    /// Where `repair` puts the damaged files that it takes out of git's way.
+    pub(super) fn damaged_folder(&self) -> PathBuf {
+        self.folder.join("damaged")
     }
 
     /// The keys that git checks the state's signatures against.

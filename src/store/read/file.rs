@@ -61,7 +61,7 @@ pub fn base_name(path: &str) -> &str {
 
 /// The id that a goal's folder is named by.
 pub fn goal_id_of(folder: &str) -> Result<GoalId> {
-    let id = GoalId::from_stored(base_name(folder));
+    let id = base_name(folder).parse::<GoalId>();
     id.map_err(|invalid| StoreError::damaged(folder, invalid))
 }
 

@@ -84,7 +84,7 @@ impl Store {
         }
         // A slow reader must not move the verified tip back behind a writer that overtook it.
         if self.is_current(version).unwrap_or(false) {
-            self.local.try_save_verified_tip(&tip);
+            self.local.try_save_verified_tip(version);
         }
     }
 

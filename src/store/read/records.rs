@@ -35,23 +35,28 @@ impl Store {
             .ok_or_else(|| StoreError::missing_file(link.path_in(goal)))
     }
 
-    /// As `record`, for several links.
+    /// The records at these links. One that a repair has had to give up is passed over.
     pub fn records<'a, T: Record>(
         &self,
         version: &Version,
         goal: &GoalId,
         links: impl IntoIterator<Item = &'a Link>,
     ) -> Result<Vec<T>> {
-        links
-            .into_iter()
-            .map(|link| self.record(version, goal, *link))
-            .collect()
+        let mut records = vec![];
+        for link in links {
+            records.extend(self.find_record(version, goal, *link)?);
+        }
+        Ok(records)
     }
 
-    /// A state of the code, with its uncommitted paths. Only a dirty state has a record.
+    /// A state of the code, with its uncommitted paths. Only a dirty state has a record. If a repair
+    /// has had to give that up, only the commit is known.
     pub fn code(&self, version: &Version, goal: &GoalId, at: &CodeRef) -> Result<Code> {
-        if at.dirty {
-            return self.record(version, goal, Link::new(RecordKind::Codes, at.id()));
+        let link = Link::new(RecordKind::Codes, at.id());
+        if at.dirty
+            && let Some(code) = self.find_record(version, goal, link)?
+        {
+            return Ok(code);
         }
         Ok(Code {
             at: at.clone(),

@@ -12,7 +12,9 @@ use serde_yaml::Value;
 use crate::kernel::authority::path_rule;
 use crate::kernel::share::merge::{self, FileVersions, MergedFile};
 use crate::kernel::{Caller, Draft, Inputs, Refusal};
-use crate::model::{Addition, Change, Conflict, GoalId, Oid, Op, Role, Time, Todo, Trust, counted};
+use crate::model::{
+    Addition, Change, CommitMessage, Conflict, GoalId, Oid, Op, Role, Time, Todo, Trust, counted,
+};
 use crate::shell;
 use crate::store::git::tree::NewTree;
 use crate::store::keys::{Keys, Signer};
@@ -78,6 +80,7 @@ impl Store {
             return Err(StoreError::WouldBreakRule(violation));
         }
         let signer = self.merge_signer(&join, &trusts, role, options.caller)?;
+        let detail = draft.edits.message.detail.clone();
         let conflicts = conflicts_in(draft);
         let summary = summary(&theirs.commit, &conflicts);
         let commit = UnsignedCommit {
@@ -91,7 +94,10 @@ impl Store {
                 id: tree,
                 objects: vec![],
             },
-            message: message_by(&options.caller.agent, Op::Merge, summary),
+            message: CommitMessage {
+                detail,
+                ..message_by(&options.caller.agent, Op::Merge, summary)
+            },
             at: options.now,
             signer,
         };
@@ -109,7 +115,7 @@ impl Store {
     fn record_losses(
         &self,
         union: &Version,
-        merged: &[MergedInGoal],
+        merged: &[EditedFile],
         options: &PullOptions,
     ) -> Result<Draft> {
         let state = self.load_state(union, options.now)?;
@@ -156,13 +162,14 @@ struct Union<'a> {
     trusts: &'a BothSides<Trust>,
     now: Time,
     tree: TreeEdit<'a>,
-    merged: Vec<MergedInGoal>,
+    merged: Vec<EditedFile>,
 }
 
-/// A todo or a `goal.yaml` that both sides edited, and that has been merged.
-struct MergedInGoal {
-    goal: GoalId,
-    /// The todo as the published side has it. None for a `goal.yaml`.
+/// A file that both sides edited, and that has been merged.
+struct EditedFile {
+    /// None for `loopx.yaml`.
+    goal: Option<GoalId>,
+    /// The todo as the published side has it, if the file is one.
     published_todo: Option<Todo>,
     file: MergedFile,
 }
@@ -239,20 +246,21 @@ impl<'a> Union<'a> {
         };
         self.tree
             .set(path, difference.before.clone(), &file.value)?;
-        if let Some(goal) = goal_of(path) {
-            self.merged.push(MergedInGoal {
-                goal,
-                published_todo,
-                file,
-            });
-        }
+        self.merged.push(EditedFile {
+            goal: goal_of(path),
+            published_todo,
+            file,
+        });
         Ok(())
     }
 }
 
-impl MergedInGoal {
+impl EditedFile {
     fn record_losses(&self, draft: &mut Draft) -> std::result::Result<(), Refusal> {
-        let mut tx = draft.within(&self.goal)?;
+        let Some(goal) = &self.goal else {
+            return merge::record_losses_in_settings(draft, &self.file);
+        };
+        let mut tx = draft.within(goal)?;
         let todo_id = self.published_todo.as_ref().map(|todo| todo.id);
         merge::record_losses(&mut tx, todo_id, &self.file)?;
         if let Some(published) = &self.published_todo {
@@ -264,7 +272,7 @@ impl MergedInGoal {
 
 fn goal_of(path: &str) -> Option<GoalId> {
     let folder = path.strip_prefix("goals/")?.split('/').next()?;
-    GoalId::from_stored(folder).ok()
+    folder.parse().ok()
 }
 
 fn parse_blob<T: DeserializeOwned>(repo: &Repo, path: &str, blob: ObjectId) -> Result<T> {

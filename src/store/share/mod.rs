@@ -10,7 +10,7 @@
 //! fetch and push.
 
 mod clocks;
-mod import;
+pub(super) mod import;
 pub(super) mod join;
 pub(super) mod merge;
 pub(super) mod pull;
@@ -100,7 +100,9 @@ impl Store {
 
     /// Compares a commit with what was last fetched or pushed. The remote is not asked.
     pub fn distance(&self, state: &RemoteState, ours: &Oid) -> Result<Distance> {
-        let fetched = self.repo.read_ref(&state.remote.tracking_ref())?;
+        // A torn tracking ref says nothing, and the next fetch replaces it.
+        let tracking = state.remote.tracking_ref();
+        let fetched = self.repo.read_ref(&tracking).unwrap_or(None);
         let theirs = state.tip.iter().chain(&fetched);
         let theirs: Vec<&Oid> = theirs.filter(|tip| self.repo.has(tip)).collect();
         Ok(Distance {

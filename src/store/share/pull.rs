@@ -9,7 +9,6 @@ use crate::kernel::Caller;
 use crate::model::{Conflict, Oid, Settings, Time, is_default};
 use crate::store::git::ancestry::ListedCommit;
 use crate::store::share::merge::parse_file;
-use crate::store::verify::NO_PROGRESS;
 use crate::store::version::VerifiedTip;
 use crate::store::{
     Lock, Remote, RemoteState, Result, SETTINGS_FILE, Snapshot, Store, StoreError, Version,
@@ -72,14 +71,15 @@ impl Store {
             return Err(StoreError::unwritable(&objects));
         }
         self.fetch_and_read(remote, now)
-            .map_err(|error| error.blamed_on(remote))
+            .map_err(|error| self.true_cause(error.blamed_on(remote), Some(remote)))
     }
 
     fn fetch_and_read(&self, remote: &Remote, now: Time) -> Result<Option<Snapshot>> {
         let read = |tip: Option<Oid>| tip.map(|tip| self.read_whole(&tip, now)).transpose();
+        let lacks_parts = || self.repo.is_shallow() || self.repo.is_partial();
         match read(self.repo.fetch(remote)?) {
             // Such a clone may have had a part of the state already, which git took for all of it.
-            Err(error) if error.blocks_health() && self.repo.is_shallow_or_partial() => {
+            Err(error) if error.blocks_health() && lacks_parts() => {
                 read(self.repo.refetch(remote)?)
             }
             result => result,
@@ -157,7 +157,7 @@ impl Store {
     }
 
     /// Lists the commits that are new here. It refuses a history with another root.
-    fn list_incoming(
+    pub(in crate::store) fn list_incoming(
         &self,
         remote: &Remote,
         tip: Oid,
@@ -201,7 +201,7 @@ impl Store {
     /// Checks that the new commits are valid, and that their tip loads. The length of the version
     /// that it returns counts the commits of both sides.
     fn verify_incoming(&self, incoming: &Incoming, ours: &Version, now: Time) -> Result<Version> {
-        self.verify_commits(&incoming.commits, NO_PROGRESS)?;
+        self.verify_commits(&incoming.commits)?;
         let tip = VerifiedTip {
             root: ours.root.clone(),
             commit: incoming.tip.clone(),
@@ -212,9 +212,9 @@ impl Store {
 }
 
 /// The remote's tip, and those of its commits that the local state lacks.
-struct Incoming {
-    tip: Oid,
-    commits: Vec<ListedCommit>,
+pub(in crate::store) struct Incoming {
+    pub tip: Oid,
+    pub commits: Vec<ListedCommit>,
 }
 
 impl Incoming {

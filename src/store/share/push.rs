@@ -69,15 +69,4 @@ impl Store {
         let still_locked = remote.unavailable(Text::clipped("its ref stays locked"));
         Err(unknown_outcome.unwrap_or(still_locked))
     }
-
-    /// Puts a new root in place of whatever the remote has. No other push discards commits.
-    pub fn replace_remote(&self, state: &mut RemoteState, new: &Oid, now: Time) -> Result<()> {
-        state.tip = self.repo.fetch(&state.remote)?;
-        match self.offer(state, new, now)? {
-            Offered::Accepted => Ok(()),
-            Offered::RemoteMoved { .. } => {
-                Err(StoreError::Busy("the remote moved meanwhile".to_owned()))
-            }
-        }
-    }
 }

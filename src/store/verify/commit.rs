@@ -20,10 +20,13 @@ use crate::store::share::join::{BothSides, MergeVerdict, is_owner_file};
 use crate::store::share::merge::parse_file;
 use crate::store::tree_edit::PLAIN_FILE_MODE;
 use crate::store::verify::merge;
-use crate::store::verify::step::StepReader;
+use crate::store::verify::step::{StepReader, blob_of, is_judged};
 use crate::store::{Commit, Repo, Result, SETTINGS_FILE, StoreError, TRUST_FILE, keys};
 
 const OBJECT_CACHE_BYTES: usize = 4 << 20;
+
+pub(super) const SHALLOW: &str =
+    "the history before it is missing; fetch the state without a depth";
 
 /// The role that a set of changes needs. The error says why nobody may make them.
 pub fn role_needed(changes: &[Change]) -> std::result::Result<Role, String> {
@@ -69,7 +72,7 @@ impl CommitSignature {
 }
 
 /// Checks commits on one thread.
-pub(super) struct Verifier {
+pub(in crate::store) struct Verifier {
     repo: Repo,
     /// Each `trust.yaml` that has been parsed, by its blob. Most commits share one.
     trust_files: HashMap<ObjectId, Trust>,
@@ -95,8 +98,7 @@ impl Verifier {
         let commit = self.repo.parse_commit(id, &data)?;
         // Where a shallow history ends, git lists fewer parents than the commit names.
         if commit.parents != listed.parents {
-            let fault = "the history before it is missing; fetch the state without a depth";
-            return Err(bad(&commit, fault));
+            return Err(bad(&commit, SHALLOW));
         }
         let key = match CommitSignature::of(id, &data)? {
             CommitSignature::By(key) => key,
@@ -130,7 +132,10 @@ impl Verifier {
         changes: &[Change],
         parent_tree: Option<ObjectId>,
     ) -> Result<()> {
-        let role = role_needed(changes).map_err(|fault| bad(commit, fault))?;
+        let role = match role_needed(changes) {
+            Ok(role) => role,
+            Err(fault) => return Err(self.broken_path_rule(commit, key, parent_tree, fault)),
+        };
         let trust = self.trust_in(parent_tree.unwrap_or(commit.tree))?;
         if !trust.allows(key, Role::Agent) {
             return Err(untrusted(commit, key));
@@ -142,13 +147,35 @@ impl Verifier {
                 format!("it changes {path}, which is the owner's, and is signed by an agent key");
             return Err(bad(commit, fault));
         }
-        if trust.allows(key, Role::Owner) {
+        let is_owners = trust.allows(key, Role::Owner);
+        let repo = &self.repo;
+        // The signature covers only the files' ids. A step's own files are read when it is judged.
+        let unjudged = changes.iter().filter(|it| is_owners || !is_judged(it));
+        for blob in unjudged.filter_map(|it| blob_of(it.after.as_ref())) {
+            repo.read_checked(&blob, Kind::Blob)?;
+        }
+        if is_owners {
             return Ok(());
         }
-        let repo = &self.repo;
         let before = parent_tree.unwrap_or(repo.empty_tree());
         let violation = self.steps.violation(repo, before, commit.tree, changes);
         self.refuse_if_illegal(commit, key, violation)
+    }
+
+    /// An owner's upgrade to a newer format may rewrite what this release never would.
+    fn broken_path_rule(
+        &mut self,
+        commit: &Commit,
+        key: &PublicKey,
+        parent_tree: Option<ObjectId>,
+        fault: String,
+    ) -> StoreError {
+        let trust = self.trust_in(parent_tree.unwrap_or(commit.tree));
+        let is_owners = trust.is_ok_and(|trust| trust.allows(key, Role::Owner));
+        match newer_format(&self.repo, commit.tree) {
+            Some(format) if is_owners => StoreError::NewerFormat(format),
+            _ => bad(commit, fault),
+        }
     }
 
     fn refuse_if_illegal(
@@ -157,7 +184,7 @@ impl Verifier {
         key: &PublicKey,
         violation: Result<Option<Violation>>,
     ) -> Result<()> {
-        if matches!(violation, Ok(None)) || self.has_newer_format(commit.tree) {
+        if matches!(violation, Ok(None)) || newer_format(&self.repo, commit.tree).is_some() {
             return Ok(());
         }
         let Some(violation) = violation? else {
@@ -168,12 +195,6 @@ impl Verifier {
         let fingerprint = keys::fingerprint(key);
         let fault = format!("signed by the agent key `{name}` ({fingerprint}), it {violation}");
         Err(bad(commit, fault))
-    }
-
-    /// A newer format has rules of its own. Loading such a state fails, and says to upgrade.
-    fn has_newer_format(&self, tree: ObjectId) -> bool {
-        let format = parse_file::<FormatNumber>(&self.repo, tree, SETTINGS_FILE);
-        format.is_ok_and(|it| matches!(it.require_supported(), Err(StoreError::NewerFormat(_))))
     }
 
     fn check_merge(
@@ -222,6 +243,16 @@ impl Verifier {
             self.trust_files.insert(blob, trust);
         }
         Ok(&self.trust_files[&blob])
+    }
+}
+
+/// The format of a state that this release does not read. It has rules of its own. Loading such a
+/// state fails, and says to upgrade.
+pub fn newer_format(repo: &Repo, tree: ObjectId) -> Option<u32> {
+    let format = parse_file::<FormatNumber>(repo, tree, SETTINGS_FILE).ok()?;
+    match format.require_supported() {
+        Err(StoreError::NewerFormat(format)) => Some(format),
+        _ => None,
     }
 }
 

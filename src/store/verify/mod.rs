@@ -4,17 +4,18 @@
 //! that this clone verified, and has only valid commits. No clock is read. An ordinary read checks
 //! only the commits after the last verified tip.
 //!
-//! `commit` says what makes one commit valid, and `share::join` what makes a merge valid. For a
+//! `history` goes through a whole history in bounded memory. `commit` says what makes one commit valid, and `share::join` what makes a merge valid. For a
 //! commit that an agent's key signed, `step` and `merge` put its change to the kernel's invariants.
 
 pub(super) mod commit;
 mod goals;
+mod history;
 pub(super) mod merge;
 pub(super) mod step;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use self::commit::Verifier;
+use self::commit::{Verifier, newer_format};
 use crate::model::{Oid, Time};
 use crate::store::git::ancestry::ListedCommit;
 use crate::store::version::VerifiedTip;
@@ -24,10 +25,10 @@ use crate::store::{Repo, Result, STATE_REF, Snapshot, Store, StoreError};
 const BATCH: usize = 128;
 const MAX_THREADS: usize = 8;
 
-/// Is told how far a verification has come: the commits done, and the commits in all.
+/// Is told how far a verification has come: the commits done, and about how many there are.
 pub type VerifyProgress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
-pub(super) const NO_PROGRESS: VerifyProgress = &|_, _| ();
+const NO_PROGRESS: VerifyProgress = &|_, _| ();
 
 impl Store {
     /// Checks every commit, whatever was checked before, and that the tip loads.
@@ -49,7 +50,8 @@ impl Store {
         tip: &Oid,
         progress: VerifyProgress,
     ) -> Result<VerifiedTip> {
-        let found = self.verify_since(None, tip, progress)?;
+        let pinned_length = known.as_ref().map_or(0, |known| known.length);
+        let found = self.verify_history(tip, &|done, _| progress(done, pinned_length.max(done)))?;
         if let Some(known) = known {
             if known.root != found.root {
                 return Err(StoreError::DifferentRoot {
@@ -72,7 +74,7 @@ impl Store {
 
     /// Verifies and loads any history in this repository, such as one under a backup ref.
     pub fn read_whole(&self, tip: &Oid, now: Time) -> Result<Snapshot> {
-        self.read_at(self.verify_since(None, tip, NO_PROGRESS)?, now)
+        self.read_at(self.verify_history(tip, NO_PROGRESS)?, now)
     }
 
     /// Checks the commits on the state ref that this clone has not verified, and returns the tip.
@@ -92,94 +94,82 @@ impl Store {
         };
         match checked {
             Some(checked) if checked.commit == tip => Ok(checked),
-            Some(checked) => self.verify_since(Some(&checked), &tip, NO_PROGRESS),
+            Some(checked) => self.verify_since(&checked, &tip),
             // What an older loopx verified still pins the history, but its steps were not checked.
             None => self.verify_all(known, &tip, NO_PROGRESS),
         }
     }
 
-    /// Checks the commits after `known`, or all of them if there is none or it has been pruned.
-    fn verify_since(
-        &self,
-        known: Option<&VerifiedTip>,
-        tip: &Oid,
-        progress: VerifyProgress,
-    ) -> Result<VerifiedTip> {
-        let start = known.filter(|known| self.repo.has(&known.commit));
-        let since = start.map(|start| &start.commit);
-        let commits = self.repo.commits_between(since, tip)?;
-        let root = self.verify_root(known.map(|known| &known.root), &commits)?;
-        if let Some(since) = since
-            && !commits.iter().any(|commit| commit.parents.contains(since))
-        {
+    /// Checks the commits after `known`, or all of them if that one has been pruned.
+    fn verify_since(&self, known: &VerifiedTip, tip: &Oid) -> Result<VerifiedTip> {
+        if !self.repo.has(&known.commit) {
+            return self.verify_all(Some(known.clone()), tip, NO_PROGRESS);
+        }
+        let commits = self.repo.commits_between(Some(&known.commit), tip)?;
+        if let Some(root) = commits.iter().find(|commit| commit.is_root()) {
+            // The end of a shallow history looks like a root, and is reported as what it is.
+            self.verify_commits(std::slice::from_ref(root))?;
+            return Err(StoreError::DifferentRoot {
+                pinned: known.root.clone(),
+                found: root.id.clone(),
+            });
+        }
+        if !commits.iter().any(|it| it.parents.contains(&known.commit)) {
             return Err(StoreError::Rewound {
-                verified: since.clone(),
+                verified: known.commit.clone(),
                 deleted: false,
             });
         }
-        self.verify_commits(&commits, progress)?;
+        self.verify_commits(&commits)?;
         tracing::debug!(commits = commits.len(), "verified");
         Ok(VerifiedTip {
-            root: root.unwrap_or(tip).clone(),
+            root: known.root.clone(),
             commit: tip.clone(),
-            length: start.map_or(0, |start| start.length) + commits.len(),
+            length: known.length + commits.len(),
         })
     }
 
-    /// Returns the history's one root: the pinned one, or else the one among these commits.
-    fn verify_root<'a>(
-        &self,
-        mut pinned: Option<&'a Oid>,
-        commits: &'a [ListedCommit],
-    ) -> Result<Option<&'a Oid>> {
-        for root in commits.iter().filter(|commit| commit.is_root()) {
-            // The end of a shallow history looks like a root, and is reported as what it is.
-            self.verify_commits(std::slice::from_ref(root), NO_PROGRESS)?;
-            let expected = *pinned.get_or_insert(&root.id);
-            if *expected != root.id {
-                return Err(StoreError::DifferentRoot {
-                    pinned: expected.clone(),
-                    found: root.id.clone(),
-                });
-            }
-        }
-        Ok(pinned)
+    pub(super) fn verify_commits(&self, commits: &[ListedCommit]) -> Result<()> {
+        verify_in_parallel(&self.repo, commits)
     }
+}
 
-    /// Checks commits, in parallel if there are many. Fails with the oldest that is not valid.
-    pub(super) fn verify_commits(
-        &self,
-        commits: &[ListedCommit],
-        progress: VerifyProgress,
-    ) -> Result<()> {
-        let queue = Queue {
-            commits,
-            taken: AtomicUsize::new(0),
-            done: AtomicUsize::new(0),
-            progress,
-        };
-        let oldest_fault = std::thread::scope(|scope| {
-            let mut threads = vec![];
-            for _ in 1..thread_count(commits.len()) {
-                let repo = self.repo.clone();
-                threads.push(scope.spawn(|| queue.check_until_fault(repo)));
-            }
-            let mut faults = vec![queue.check_until_fault(self.repo.clone())];
-            for thread in threads {
-                match thread.join() {
-                    Ok(fault) => faults.push(fault),
-                    Err(panic) => std::panic::resume_unwind(panic),
-                }
-            }
-            faults.into_iter().flatten().min_by_key(|fault| fault.index)
-        });
-        match oldest_fault {
-            Some(fault) => Err(StoreError::BadCommit {
-                commit: commits[fault.index].id.clone(),
-                fault: fault.problem,
-            }),
-            None => Ok(()),
+/// Checks commits, on several threads if there are many. Fails with the oldest that is not valid.
+fn verify_in_parallel(repo: &Repo, commits: &[ListedCommit]) -> Result<()> {
+    let queue = Queue {
+        commits,
+        taken: AtomicUsize::new(0),
+    };
+    let oldest_fault = std::thread::scope(|scope| {
+        let mut threads = vec![];
+        for _ in 1..thread_count(commits.len()) {
+            let repo = repo.clone();
+            threads.push(scope.spawn(|| queue.check_until_fault(repo)));
         }
+        let mut faults = vec![queue.check_until_fault(repo.clone())];
+        for thread in threads {
+            match thread.join() {
+                Ok(fault) => faults.push(fault),
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
+        }
+        faults.into_iter().flatten().min_by_key(|fault| fault.index)
+    });
+    let Some(CommitFault { index, error }) = oldest_fault else {
+        return Ok(());
+    };
+    let commit = &commits[index];
+    // After an upgrade the rules are the newer format's, and this release cannot judge by them.
+    let mut parents = commit.parents.iter();
+    if let Some(format) = parents.find_map(|it| newer_format(repo, repo.tree_of(Some(it)).ok()?)) {
+        return Err(StoreError::NewerFormat(format));
+    }
+    match error {
+        StoreError::BadCommit { .. } | StoreError::NewerFormat(_) => Err(error),
+        other => Err(StoreError::BadCommit {
+            commit: commit.id.clone(),
+            fault: other.to_string(),
+        }),
     }
 }
 
@@ -195,14 +185,12 @@ fn thread_count(commits: usize) -> usize {
 struct Queue<'a> {
     commits: &'a [ListedCommit],
     taken: AtomicUsize,
-    done: AtomicUsize,
-    progress: VerifyProgress<'a>,
 }
 
 /// What is wrong with the commit at an index of the queue.
 struct CommitFault {
     index: usize,
-    problem: String,
+    error: StoreError,
 }
 
 impl Queue<'_> {
@@ -216,16 +204,11 @@ impl Queue<'_> {
             if batch.is_empty() {
                 return None;
             }
-            for index in batch.clone() {
-                let problem = match verifier.check(&self.commits[index]) {
-                    Ok(()) => continue,
-                    Err(StoreError::BadCommit { fault, .. }) => fault,
-                    Err(other) => other.to_string(),
-                };
-                return Some(CommitFault { index, problem });
+            for index in batch {
+                if let Err(error) = verifier.check(&self.commits[index]) {
+                    return Some(CommitFault { index, error });
+                }
             }
-            let done_before = self.done.fetch_add(batch.len(), Ordering::Relaxed);
-            (self.progress)(done_before + batch.len(), total);
         }
     }
 }

@@ -90,6 +90,12 @@ impl<'a> GoalFile<'a> {
     }
 }
 
+/// Whether judging a step always reads this file. These are the commonest kinds.
+pub(super) fn is_judged(change: &Change) -> bool {
+    let kind = GoalFile::of(change).map(|file| file.kind);
+    matches!(kind, Some(RecordKind::Todos | RecordKind::Receipts))
+}
+
 pub(in crate::store) fn blob_of(content: Option<&Content>) -> Option<ObjectId> {
     let (_, blob) = parse_content(content?)?;
     Some(blob)

@@ -5,6 +5,8 @@
 //! exhaust memory or the stack.
 
 mod emit;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 
 use saphyr_parser::{Event, Parser};
 use serde::Serialize;

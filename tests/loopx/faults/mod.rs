@@ -3,8 +3,10 @@
 //!
 //! `LOOPX_FAULT_ROUNDS` makes the run longer. Each round has its own seed.
 
+mod damage;
 mod disk;
 mod environment;
+mod hints;
 mod kills;
 mod local_files;
 mod objects;

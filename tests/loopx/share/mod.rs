@@ -1,6 +1,6 @@
 //! One state on several machines: syncing through a remote, merging, and racing.
 
-mod merges;
+pub mod merges;
 mod remote_races;
 mod simulation;
 mod sync;

@@ -187,3 +187,24 @@ fn users_text_forges_no_trailer_and_drives_no_terminal() {
         ["complete", "ask", "claim", "add"]
     );
 }
+
+#[test]
+fn the_scrubber_leaves_words_and_ids_alone_and_says_what_it_took() {
+    let site = Site::new();
+    site.owner("start-goal -g sk-a1b2c3d4e5f6g7h8i9 --goal-text Restyle")
+        .ok();
+    let plain = "Rename the column password: password_hash";
+    let check = "--validation-command 'cargo test -- --skip token=refresh_flow'";
+    let added = site.owner(&format!("todo add '{plain}' {check}")).ok();
+    assert!(added["redacted"].is_null());
+    let said = site.text("ann", "todo add 'Log in with password=hunter2hunter2'");
+    assert!(
+        said.contains("left out: Log in with password=[REDACTED]"),
+        "{said}"
+    );
+    site.owner("repair --new-root").ok();
+    assert_eq!(
+        crate::support::texts(&site),
+        ["Log in with password=[REDACTED]", plain]
+    );
+}

@@ -163,11 +163,11 @@ fn no_fetch_takes_in_an_illegal_step_and_a_new_root_replaces_it() {
     ] {
         let refusal = site.agent("ann", line).refused("state_damaged");
         assert_names(&refusal, &forged, "closes only with a receipt");
-        assert!(string(&refusal["hint"]).contains("repair --new-root"));
+        assert!(string(&refusal["hint"]).ends_with("repair"));
     }
     assert_eq!(site.tip(), good);
 
-    site.owner("repair --new-root").ok();
+    site.owner("repair").ok();
     clone.agent("ann", "connect").ok();
     assert_eq!(clone.todo(&todo)["status"], "open");
 }
@@ -186,7 +186,7 @@ fn what_an_older_loopx_verified_is_checked_once_more() {
     let old_line = site.read(".git/loopx/verified");
     site.agent("ann", "todo list").ok();
     let new_line = site.read(".git/loopx/verified");
-    assert_eq!(new_line, old_line.replace('\n', " legal\n"));
+    assert!(new_line.starts_with(&old_line.replace('\n', " legal ")));
 
     // The older line still tells of a ref that was moved back.
     let good = site.tip();
@@ -201,7 +201,8 @@ fn what_an_older_loopx_verified_is_checked_once_more() {
     let refusal = site.agent("ann", "todo list").refused("state_damaged");
     assert_names(&refusal, &forged, "closes only with a receipt");
     site.agent("ann", "repair").refused("owner_required");
-    assert_eq!(site.owner("repair").ok()["commit"], good);
+    site.owner("repair").refused("would_lose");
+    assert_eq!(site.owner("repair --accept-loss").ok()["commit"], good);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod idempotency;
 mod legal;
 mod races;
 mod read_back;
+mod recovery;
 mod repair;
 mod trust;
 mod verify;

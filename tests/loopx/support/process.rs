@@ -113,3 +113,13 @@ pub fn until(mut happened: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+/// The words to put before a program, so that the modes of files hold for it even if the tests run
+/// as root.
+pub fn unprivileged() -> &'static str {
+    if rustix::process::geteuid().is_root() {
+        "setpriv --bounding-set -dac_override,-dac_read_search"
+    } else {
+        ""
+    }
+}

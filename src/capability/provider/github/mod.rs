@@ -7,9 +7,9 @@
 
 mod ci;
 mod ci_records;
-mod names;
+pub(in crate::capability) mod names;
 mod records;
-mod reply;
+pub(in crate::capability) mod reply;
 mod writes;
 
 use std::cell::OnceCell;

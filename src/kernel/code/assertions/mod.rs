@@ -7,10 +7,10 @@
 //! This reads text and runs nothing, so it can be got round. The audit's run of the original tests
 //! is what shows that nothing was weakened.
 
-mod source;
+pub(super) mod source;
 #[cfg(test)]
 mod tests;
-mod tokens;
+pub(super) mod tokens;
 
 use std::collections::{HashMap, HashSet};
 
@@ -54,7 +54,7 @@ enum ItemKind {
 }
 
 /// Something that a file of tests holds.
-struct Item {
+pub(super) struct Item {
     kind: ItemKind,
     /// What it is compared by.
     key: String,

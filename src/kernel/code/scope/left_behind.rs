@@ -5,10 +5,12 @@
 //! finds them in its starting code, where they would pass for no change at all. So they are added
 //! to that turn's own changes, and are judged again.
 
+use std::collections::BTreeSet;
+
 use crate::kernel::code::scope::{PathContents, TurnDiff};
 use crate::kernel::{GateStatus, GoalState, Refusal, State, Tx};
 use crate::model::LocationHash;
-use crate::model::{Change, Claim, Gate, GateKind, OutOfScopeChange, Todo, TodoId};
+use crate::model::{Change, Claim, Gate, GateKind, OutOfScopeChange, RepoPath, Todo, TodoId};
 
 /// The changes left behind that a turn must answer for: those of its todo, and those that its agent
 /// left in its worktree while it worked on any other.
@@ -67,9 +69,10 @@ pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), R
     let worktree = tx.caller.place.worktree.clone();
     // With a branch, a todo's work goes with it from one worktree to the next.
     let travels = tx.goal().goal.branch.is_some();
+    let carried_over: BTreeSet<&Change> = turn_diff.carried_over.iter().collect();
     let is_answered_for = |todo: TodoId, left: &OutOfScopeChange| {
         let is_this_todos_here = todo == settled && (travels || left.worktree == worktree);
-        is_this_todos_here || turn_diff.carried_over.contains(&left.change)
+        is_this_todos_here || carried_over.contains(&left.change)
     };
     let mut affected = vec![];
     for todo in tx.goal().todos.with_leftovers() {
@@ -89,4 +92,15 @@ pub fn clear(tx: &mut Tx, settled: TodoId, turn_diff: &TurnDiff) -> Result<(), R
 pub fn left_in(goal: &GoalState) -> impl Iterator<Item = &OutOfScopeChange> {
     let todos = goal.todos.with_leftovers();
     todos.flat_map(|todo| &todo.state.out_of_scope)
+}
+
+/// The changes out of scope for which a todo's ended turns were refused: its own, and those of other
+/// todos that its agent had to answer for.
+pub(super) fn held_against(goal: &GoalState, todo: &Todo) -> Vec<Change> {
+    let receipts = goal.receipts.iter().filter(|it| it.todo == todo.id);
+    let refused: BTreeSet<&RepoPath> = receipts.flat_map(|it| &it.work.refused_paths).collect();
+    let inherited = left_in(goal).filter(|left| refused.contains(&left.change.path));
+    let all = todo.state.out_of_scope.iter().chain(inherited);
+    let changes: BTreeSet<&Change> = all.filter(|it| !it.undoes).map(|it| &it.change).collect();
+    changes.into_iter().cloned().collect()
 }

@@ -11,6 +11,7 @@
 
 mod judge;
 mod left_behind;
+mod patterns;
 mod protection;
 #[cfg(test)]
 mod tests;
@@ -22,7 +23,9 @@ pub use self::left_behind::{clear, inherited, left_in, outstanding};
 pub use self::protection::Protection;
 use crate::kernel::code::work::{UndoneWork, before_changes, change_at};
 use crate::kernel::{Refusal, State, Tx};
-use crate::model::{Change, Code, Content, Goal, PermitKind, RepoPath, TodoId, TurnId};
+use crate::model::{
+    Change, Code, Content, Goal, MAX_CHANGES_PER_RECORD, PermitKind, RepoPath, TodoId, TurnId,
+};
 
 /// What an agent is told that only the owner can do.
 pub const ACCEPT_PATHS: &str = "accept paths outside the write scope";
@@ -156,6 +159,7 @@ pub fn refuse_out_of_scope(
         more: out_of_scope.len() - paths.len(),
         paths,
         protected_paths,
+        wider_scope: patterns::covering(others.iter().map(|change| &change.path)),
         by_check: false,
     })
 }
@@ -167,13 +171,10 @@ pub fn accept(tx: &mut Tx, id: TodoId, turn_diff: Option<&TurnDiff>) -> Result<(
     let todo = tx.goal().todo(id)?;
     let changes = match turn_diff.zip(todo.state.claim.as_deref()) {
         Some((turn_diff, claim)) => judge(&tx.board(), todo, claim, turn_diff)?.out_of_scope,
-        None => {
-            let left_behind = todo.state.out_of_scope.iter().filter(|left| !left.undoes);
-            left_behind.map(|left| left.change.clone()).collect()
-        }
+        None => left_behind::held_against(tx.goal(), todo),
     };
-    if !changes.is_empty() {
-        tx.permit(PermitKind::paths(changes));
+    for part in changes.chunks(MAX_CHANGES_PER_RECORD) {
+        tx.permit(PermitKind::paths(part.to_vec()));
     }
     Ok(())
 }

@@ -7,8 +7,8 @@
 //! - `manifest`, `makefile` and `rust` put back the check's part of a file that has other parts too.
 //! - `plan` makes the list of all that is to be put back.
 
-mod makefile;
-mod manifest;
+pub(super) mod makefile;
+pub(super) mod manifest;
 mod names;
 pub mod plan;
 pub mod rust;

@@ -143,7 +143,7 @@ impl FileVersions<'_> {
 }
 
 /// The items of a list. A field that is absent has none.
-fn items(list: &Value) -> &[Value] {
+pub(super) fn items(list: &Value) -> &[Value] {
     list.as_sequence().map_or(&[], Vec::as_slice)
 }
 

@@ -6,7 +6,7 @@ use crate::kernel::share::conflict;
 use crate::kernel::share::merge::fields::{Clash, MergedFile};
 use crate::kernel::turn::lease;
 use crate::kernel::tx::keep_link;
-use crate::kernel::{GoalState, Refusal, Tx, turn};
+use crate::kernel::{Draft, GoalState, Refusal, Tx, turn};
 use crate::model::{Claim, ConflictKind, Id, ReceiptKind, ResultKind, Text, Todo, TodoId, listed};
 
 /// Adds a conflict for each value that lost in a file, and closes a turn that lost. `todo` is None
@@ -20,6 +20,28 @@ pub fn record_losses(tx: &mut Tx, todo: Option<TodoId>, file: &MergedFile) -> Re
     {
         close_lost_turn(tx, todo, claim)?;
     }
+    Ok(())
+}
+
+/// Adds a conflict for each value that lost in `loopx.yaml`. Records lie in goals, so they go to
+/// the newest goal. The merge's message has them too, for a store that has no goal.
+pub fn record_losses_in_settings(draft: &mut Draft, file: &MergedFile) -> Result<(), Refusal> {
+    let goals = draft.state.goals.iter().map(|goal| &goal.goal);
+    let newest = goals.max_by_key(|goal| goal.created_at);
+    let newest = newest.map(|goal| goal.id.clone());
+    let mut lines = vec![];
+    for Clash { field, kept, lost } in &file.clashes {
+        lines.push(format!("{field} in loopx.yaml: kept {kept}, lost {lost}"));
+        if let Some(goal) = &newest {
+            let clash = Clash {
+                field: format!("{field} in loopx.yaml"),
+                kept: kept.clone(),
+                lost: lost.clone(),
+            };
+            record_clash(&mut draft.within(goal)?, None, &clash);
+        }
+    }
+    draft.edits.message.detail = lines.join("\n").parse().ok();
     Ok(())
 }
 

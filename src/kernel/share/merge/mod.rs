@@ -7,6 +7,7 @@
 //! `fields` is the three-way merge. `todo` merges a todo by the rules in `policy`, and `losses`
 //! records what lost. `store::share::merge` calls all this, and writes the commit.
 
+mod extensions;
 mod fields;
 mod losses;
 mod policy;
@@ -16,7 +17,7 @@ use serde_yaml::Value;
 
 use self::fields::FieldRule;
 pub use self::fields::{FileVersions, MergedFile};
-pub use self::losses::{break_cycles, record_losses};
+pub use self::losses::{break_cycles, record_losses, record_losses_in_settings};
 pub use self::todo::todo;
 use crate::model::Trust;
 
@@ -32,7 +33,10 @@ pub fn settings(versions: &FileVersions) -> MergedFile {
     };
     let quota = quota_versions.merge_fields(|_| FieldRule::ThreeWay);
 
+    let extensions = extensions::merge(versions);
+
     let mut merged = versions.merge_fields(|key| match key {
+        "extensions" => FieldRule::Take(extensions.value.clone()),
         "quota" => FieldRule::Take(quota.value.clone()),
         _ => FieldRule::ThreeWay,
     });
@@ -40,6 +44,7 @@ pub fn settings(versions: &FileVersions) -> MergedFile {
         clash.field = format!("quota.{}", clash.field);
         merged.clashes.push(clash);
     }
+    merged.clashes.extend(extensions.clashes);
     merged
 }
 

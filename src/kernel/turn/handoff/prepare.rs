@@ -102,14 +102,18 @@ fn pass_turn(tx: &mut Tx, open: &TurnToPass, to: Option<&AgentId>) -> Result<Vec
         return Err(Refusal::Outdated {});
     };
     // These changes are recorded here, since the next worktree will take them for somebody else's.
-    let mut evidence = vec![];
+    let mut recorded = changes::Recorded::default();
     if let Some(turn_diff) = &open.turn_diff {
-        evidence = changes::record_unsettled(tx, open.todo_id, &claim, turn_diff)?.evidence;
+        recorded = changes::record_unsettled(tx, open.todo_id, &claim, turn_diff)?;
     }
     let worktree = open.turn_diff.as_ref().into();
-    unseen::note_what_is_left_to_judge(tx, open.todo_id, &claim, worktree)?;
+    if recorded.is_partial {
+        unseen::judge_later(tx, open.todo_id, &claim)?;
+    } else {
+        unseen::note_what_is_left_to_judge(tx, open.todo_id, &claim, worktree)?;
+    }
     if let Some(to) = to {
         renewal::pass_to(tx, open.todo_id, to)?;
     }
-    Ok(evidence)
+    Ok(recorded.evidence)
 }

@@ -7,7 +7,10 @@
 use crate::kernel::turn::settle::ObservedWork;
 use crate::kernel::tx::keep_link;
 use crate::kernel::{GoalState, Refusal, Tx, authority};
-use crate::model::{Change, CodeRef, Evidence, Fact, Grade, Link, Run, RunOutcome, TodoId, TurnId};
+use crate::model::{
+    Change, CodeRef, Evidence, Fact, Grade, Link, MAX_CHANGES_PER_RECORD, Run, RunOutcome, TodoId,
+    TurnId,
+};
 
 /// A fact that is about to become evidence.
 pub struct GradedFact {
@@ -43,6 +46,24 @@ impl GradedFact {
         Self { grade, fact }
     }
 
+    /// A diff of very many paths becomes several records.
+    fn in_parts(self) -> Vec<Self> {
+        match &self.fact {
+            Fact::Diff { changes, by_check } if changes.len() > MAX_CHANGES_PER_RECORD => {
+                let part = |changes: &[Change]| Fact::Diff {
+                    changes: changes.to_vec(),
+                    by_check: *by_check,
+                };
+                changes
+                    .chunks(MAX_CHANGES_PER_RECORD)
+                    .map(part)
+                    .map(Self::of)
+                    .collect()
+            }
+            _ => vec![self],
+        }
+    }
+
     pub fn is_check(&self) -> bool {
         matches!(self.fact, Fact::Check(_))
     }
@@ -71,6 +92,7 @@ pub fn add(
     code: &CodeRef,
     facts: Vec<GradedFact>,
 ) -> Result<Vec<Link>, Refusal> {
+    let facts: Vec<GradedFact> = facts.into_iter().flat_map(GradedFact::in_parts).collect();
     let ids = tx.ids(facts.len());
     let mut links = vec![];
     for (id, GradedFact { grade, fact }) in ids.into_iter().zip(facts) {

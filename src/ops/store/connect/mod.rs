@@ -22,6 +22,8 @@ use crate::store::{STATE_REF, Store};
 use crate::view::next_step::command_line;
 use crate::view::render::{Wording, Words};
 
+const ALL_KEYS_LOST: &str = "Only if every owner key is lost for good: loopx repair --new-root";
+
 /// The importers and the hosts are built on `ops`, so the front end passes in the two functions
 /// that ask them.
 #[derive(Debug)]
@@ -135,7 +137,9 @@ impl ConnectResponse {
             if self.connection.owner_public_key.is_none() {
                 return "An owner key would be made, for a present owner to trust.".to_owned();
             }
-            return format!("To make you an owner too, a present owner runs:\n  {lines}");
+            return format!(
+                "To make you an owner too, a present owner runs:\n  {lines}\n{ALL_KEYS_LOST}"
+            );
         }
         if !lines.is_empty() {
             return format!(
@@ -160,7 +164,7 @@ impl Wording for ConnectResponse {
         let mut lines = vec![self.headline()];
         if let Some(backup) = &search.backup_ref {
             lines.push(format!(
-                "The old state is kept. To bring its goals over: loopx import store {backup}"
+                "The old state is kept. To bring over what only it has, the owner runs: loopx import store {backup}"
             ));
         }
         lines.extend(self.way_back());

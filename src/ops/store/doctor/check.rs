@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::model::{Explain, Hint, NextStep, word_enum};
-use crate::store::StoreError;
 use crate::view::next_step::command_line;
 
 word_enum! {
@@ -39,7 +38,7 @@ impl HealthCheck {
     }
 
     /// A check that shows an error, with the error's next step unless that is `doctor` itself.
-    pub(super) fn of_error(name: &'static str, status: Health, error: &StoreError) -> Self {
+    pub(super) fn of_error(name: &'static str, status: Health, error: &dyn Explain) -> Self {
         let check = Self::new(name, status, error);
         match error.explain().hint {
             Hint::Run(next) if next.step != NextStep::Doctor => {

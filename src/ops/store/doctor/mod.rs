@@ -2,10 +2,11 @@
 //!
 //! It writes nothing and trusts no cache. It must also work where nothing else does, so it opens no
 //! `Context`, and reports each problem as a check instead of failing. The checks on signing keys
-//! are in `keys`.
+//! are in `keys`, and that of the remote in `remote`.
 
 mod check;
 mod keys;
+mod remote;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use serde::Serialize;
 pub use self::check::{Health, HealthCheck};
 use crate::kernel::disk;
 use crate::model::{ErrorCode, NextStep, counted};
-use crate::ops::{BadNews, Options, Response, caller};
+use crate::ops::store::faults;
+use crate::ops::{BadNews, Error, Options, Response, caller};
 use crate::store::{Repo, Snapshot, Store, StoreError};
 use crate::sys::git::Git;
 use crate::sys::{Env, files};
@@ -55,7 +57,8 @@ pub fn doctor(
             let store = Store::uncached(repo);
             checks.push(check_repository(&store));
             checks.extend(check_room(env, &store));
-            checks.extend(check_state(env, &store));
+            checks.extend(check_state(env, options, &store));
+            checks.extend(check_worktree(&store));
             checks.extend((request.check_hosts)(&store));
         }
         Err(error @ StoreError::NotARepository(_)) => {
@@ -153,15 +156,18 @@ fn check_room(env: &Env, store: &Store) -> Option<HealthCheck> {
 }
 
 /// Reads and verifies the state. If that works, it also checks this machine's keys against it.
-fn check_state(env: &Env, store: &Store) -> Vec<HealthCheck> {
+fn check_state(env: &Env, options: &Options, store: &Store) -> Vec<HealthCheck> {
     match store.read(env.now()) {
         Ok(snapshot) => {
             let mut checks = vec![
-                HealthCheck::new("state", Health::Ok, summarise(&snapshot)),
+                check_objects_and_refs(store, &snapshot),
                 keys::check_agent_key(env, &snapshot.state.trust),
                 keys::check_owner_key(env, &snapshot.state.trust),
             ];
             checks.extend(check_clocks(env, store, &snapshot));
+            if !options.offline {
+                checks.extend(remote::check(store, &snapshot));
+            }
             checks
         }
         Err(error @ StoreError::NotConnected) => {
@@ -169,6 +175,32 @@ fn check_state(env: &Env, store: &Store) -> Vec<HealthCheck> {
         }
         Err(error) => vec![HealthCheck::of_error("state", Health::Fail, &error)],
     }
+}
+
+/// A state that can be read may still have damage that stops a write, a sync or `git gc`.
+fn check_objects_and_refs(store: &Store, snapshot: &Snapshot) -> HealthCheck {
+    let lost_object = || {
+        store
+            .lost_object_if_quick(&snapshot.version)
+            .map(Error::from)
+    };
+    match faults::in_refs(store).or_else(lost_object) {
+        Some(error) => HealthCheck::of_error("state", Health::Fail, &error),
+        None => HealthCheck::new("state", Health::Ok, summarise(snapshot)),
+    }
+}
+
+/// Says nothing of a worktree that is in order.
+fn check_worktree(store: &Store) -> Option<HealthCheck> {
+    let error = faults::in_worktree(store)?;
+    // A rebase or a merge may just be under way.
+    let is_passing = matches!(error, Error::Refused { .. });
+    let status = if is_passing {
+        Health::Warn
+    } else {
+        Health::Fail
+    };
+    Some(HealthCheck::of_error("worktree", status, &error))
 }
 
 /// Warns if the machines' clocks differ. Nothing can show that they agree, so that is never said.

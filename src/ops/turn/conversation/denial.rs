@@ -14,6 +14,7 @@ use crate::ops::{Context, Result};
 use crate::shell::deny::{self, Denial};
 use crate::shell::{Site, discard};
 use crate::store::{Repo, Store, StoreError};
+use crate::sys::files;
 use crate::view::render::{Screen, Template, render};
 
 /// Why a tool call that is made from the working folder is denied. None if it may go ahead.
@@ -23,6 +24,7 @@ pub fn denial(ctx: &Context, call: &ToolCall) -> Result<Option<String>> {
     let site = Site {
         top: repo.top.as_deref().map(text),
         folder: text(&fs_err::canonicalize(&ctx.env().cwd)?),
+        through_links: Some(files::through_links),
     };
     let Some(guard_commands) = guard_commands(repo.clone()) else {
         return Ok(None);

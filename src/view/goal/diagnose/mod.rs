@@ -13,7 +13,8 @@ use serde::Serialize;
 use crate::kernel::GoalState;
 use crate::kernel::goal::is_over;
 use crate::model::{
-    GateId, GoalId, NextStep, Oid, PublicKey, Role, Suggestion, TodoId, counted, word_enum,
+    Explain, GateId, GoalId, Hint, NextStep, Oid, PublicKey, Role, Suggestion, TodoId, counted,
+    word_enum,
 };
 use crate::store::{Result, StoreError};
 use crate::view::next_step::command_line;
@@ -63,7 +64,7 @@ pub struct Diagnosis {
 impl Diagnosis {
     /// The diagnosis of a state that is too damaged to read.
     pub fn of_damage(fault: &StoreError) -> Self {
-        let damage = Obstacle::new(Cause::Health, fault.to_string(), NextStep::Repair);
+        let damage = Obstacle::of_fault(fault);
         Self {
             state_commit: None,
             moving: false,
@@ -108,6 +109,14 @@ impl Obstacle {
         }
     }
 
+    fn of_fault(fault: &dyn Explain) -> Self {
+        let fix = match fault.explain().hint {
+            Hint::Run(next) => next,
+            Hint::Retry | Hint::AskOwner | Hint::Help => NextStep::Doctor.into(),
+        };
+        Self::new(Cause::Health, fault.to_string(), fix)
+    }
+
     fn for_owner(mut self) -> Self {
         self.for_owner = true;
         self
@@ -115,14 +124,16 @@ impl Obstacle {
 }
 
 impl<'a> View<'a> {
-    /// `agent_key` is the key with which this machine signs, if it has one yet.
+    /// `agent_key` is the key with which this machine signs, if it has one yet. `faults` are what
+    /// is wrong with the clone or the worktree.
     pub fn diagnose(
         &self,
         goals: &'a [GoalState],
         agent_key: Option<&PublicKey>,
+        faults: &[&dyn Explain],
         limit: usize,
     ) -> Result<Diagnosis> {
-        let mut findings = vec![];
+        let mut findings: Vec<Obstacle> = faults.iter().map(|it| Obstacle::of_fault(*it)).collect();
         if !self.is_past {
             findings.extend(agent_key.and_then(|key| self.untrusted_key(key)));
             findings.extend(self.unpushed_commits()?);
@@ -135,7 +146,9 @@ impl<'a> View<'a> {
             findings.extend(examined.obstacles);
             moving |= examined.is_moving;
         }
-        moving &= !findings.iter().any(|it| it.kind == Cause::Heartbeat);
+        moving &= !findings
+            .iter()
+            .any(|it| matches!(it.kind, Cause::Health | Cause::Heartbeat));
         if goals.is_empty() {
             let fix = NextStep::StartGuidedGoal;
             findings.push(Obstacle::new(Cause::NoGoal, "there is no goal yet", fix));

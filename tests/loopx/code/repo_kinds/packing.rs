@@ -88,3 +88,22 @@ fn loose_objects_are_packed_in_the_background_while_commands_go_on() {
         site.assert_sound();
     }
 }
+
+#[test]
+fn nothing_is_repacked_where_git_is_told_not_to() {
+    for setting in ["gc.auto 0", "maintenance.auto false"] {
+        let site = Site::with_goal("");
+        site.git(&format!("config --global {setting}"));
+        site.sh(
+            "seq 4000 | while read n; do echo blob; echo \"data ${#n}\"; echo $n; done |
+            git -c fastimport.unpackLimit=5000 fast-import --quiet",
+        );
+        site.add("Work");
+        // The repack's shell holds this lock until it has ended.
+        assert_eq!(
+            site.sh("flock .git/loopx/repack cat .git/loopx/repack"),
+            "started"
+        );
+        assert_eq!(site.sh("ls .git/objects/pack"), "", "{setting}");
+    }
+}

@@ -158,3 +158,15 @@ fn a_signal_ends_the_check_and_the_server() {
     site.sh("if kill -0 $(cat ../pid); then exit 1; fi");
     assert_eq!(site.todo(&todo)["status"], "open");
 }
+
+#[test]
+fn a_request_with_half_an_emoji_is_answered() {
+    let site = Site::with_goal("");
+    let mut client = Client::of(&site, "ann");
+    let params = r#"{"name": "todo_add", "arguments": {"todos": [{"text": "Cut \ud83d"}]}}"#;
+    client.write_line(format!(
+        r#"{{"jsonrpc": "2.0", "id": "a", "method": "tools/call", "params": {params}}}"#
+    ));
+    success_text(&client.next_answer()["result"]);
+    assert_eq!(crate::support::texts(&site), ["Cut \u{fffd}"]);
+}

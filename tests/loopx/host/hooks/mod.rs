@@ -301,3 +301,25 @@ fn the_hook_sees_the_rarer_ways_to_write_the_state_or_push() {
         assert!(answer.contains("deny"), "{line}: {answer}");
     }
 }
+
+#[test]
+fn half_an_emoji_in_an_event_changes_no_decision() {
+    let site = Site::with_goal("");
+    let event = r#"{"tool_name": "Bash", "tool_input": {"command": "git push # \ud83d"}}"#;
+    let ran = feed(&mut site.loopx("hook codex pre-tool"), event.as_bytes());
+    assert_eq!(
+        ran.json()["hookSpecificOutput"]["permissionDecision"],
+        "deny"
+    );
+}
+
+#[test]
+fn the_worktree_is_the_same_through_a_link() {
+    let site = Site::with_goal("");
+    site.sh("ln -s site ../link; ln -s /usr src/outside");
+    let link = site.root.path().join("link");
+    let link = link.display();
+    assert_eq!(denial(&site, &format!("rm -rf {link}/build/new")), None);
+    assert!(denial(&site, &format!("rm -rf {link}/src/outside/lib")).is_some());
+    assert!(denial(&site, &format!("rm -rf {link}/.git")).is_some());
+}

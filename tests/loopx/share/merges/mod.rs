@@ -2,6 +2,7 @@
 
 mod authority;
 mod clocks;
+mod settings;
 mod todos;
 
 use serde_json::{Value, json};

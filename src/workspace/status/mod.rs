@@ -1,5 +1,8 @@
 //! Which paths may differ from HEAD: those that `git status` lists, and those that it skips.
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+
 use std::collections::BTreeMap;
 
 use gix::index::entry::Flags;

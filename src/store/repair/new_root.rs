@@ -11,11 +11,13 @@ use crate::kernel::gate::effect;
 use crate::model::{AgentId, Answer, Gate, Op, REDACTED, Record, Time, Trust, scrub};
 use crate::store::git::repo::parse_content;
 use crate::store::keys::Keys;
-use crate::store::read::{file, read_back};
+use crate::store::read::file::{self, GOAL_FILE};
+use crate::store::read::read_back;
+use crate::store::repair::plan::RepairPlan;
 use crate::store::tree_edit::TreeEdit;
 use crate::store::write::{Ancestry, message_by};
 use crate::store::{
-    Result, SETTINGS_FILE, STATE_REF, Snapshot, Store, TRUST_FILE, UnsignedCommit, Version, yaml,
+    Result, SETTINGS_FILE, STATE_REF, Store, TRUST_FILE, UnsignedCommit, Version, yaml,
 };
 
 /// The texts that a new root leaves out, beside every kind of secret that loopx recognises.
@@ -62,17 +64,20 @@ impl Redaction {
 }
 
 impl Store {
-    /// A root that holds the snapshot's files, redacted. A redaction that breaks a file, by hitting
+    /// A root that holds the files which the plan keeps, redacted. A redaction that breaks a file, by hitting
     /// an id or a path, fails with `StoreError::WouldNotReadBack`.
     pub fn propose_new_root(
         &self,
-        from: &Snapshot,
+        plan: &RepairPlan,
         redaction: &Redaction,
         author: &AgentId,
         at: Time,
     ) -> Result<NewRoot> {
-        let mut tree = TreeEdit::new(&self.repo, from.version.tree);
-        self.redact_goals(&mut tree, &from.version, redaction)?;
+        let from = plan.kept()?;
+        let salvaged = plan.files.as_ref().map_or(&[][..], |it| &it.tree.objects);
+        let store = Self::uncached(self.repo.with_unstored(salvaged));
+        let mut tree = TreeEdit::new(&store.repo, from.version.tree);
+        store.redact_goals(&mut tree, &from.version, redaction)?;
         let redacted_files = tree.changes().len();
         for goal in &from.state.goals {
             rebind_answers(&mut tree, goal, redaction)?;
@@ -86,9 +91,11 @@ impl Store {
         tree.update(TRUST_FILE, &trust)?;
 
         let summary = format!("new root: retire {}", from.version.root.short());
+        let mut tree = tree.finish()?;
+        tree.objects.extend_from_slice(salvaged);
         let commit = UnsignedCommit {
             ancestry: Ancestry::root(),
-            tree: tree.finish()?,
+            tree,
             message: message_by(author, Op::NewRoot, summary),
             at,
             signer: keys.owner_signer(&trust)?,
@@ -110,9 +117,19 @@ impl Store {
                 continue;
             };
             let bytes = self.repo.read(&blob, Kind::Blob)?;
-            let original: Value = file::parse(&bytes, path)?;
+            let original = match file::parse::<Value>(&bytes, path) {
+                Ok(original) => original,
+                Err(error) if redaction.is_in(&String::from_utf8_lossy(&bytes)) => {
+                    return Err(error);
+                }
+                Err(_) => continue,
+            };
             let mut redacted = original.clone();
             redaction.apply(&mut redacted);
+            // A goal's id is also its folder's name, whatever it looks like.
+            if file::base_name(path) == GOAL_FILE && original["id"].is_string() {
+                redacted["id"] = original["id"].clone();
+            }
             if redacted == original {
                 continue;
             }
@@ -142,7 +159,11 @@ impl Store {
             let expire = ["reflog", "expire", "--expire=all", STATE_REF];
             repo.git(expire).output()?;
         }
-        for folder in [self.local.cache_folder(), self.local.logs()] {
+        for folder in [
+            self.local.cache_folder(),
+            self.local.logs(),
+            self.local.damaged_folder(),
+        ] {
             if folder.exists() {
                 fs_err::remove_dir_all(folder)?;
             }
