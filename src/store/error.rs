@@ -401,9 +401,7 @@ impl Explain for StoreError {
                 ErrorCode::RemoteUnavailable.next(GitStep::ListRemotes)
             }
             Self::DifferentRoot { .. } => ErrorCode::DifferentRoot.next(NextStep::Repair),
-            Self::UnexpectedRoot { .. } => {
-                ErrorCode::DifferentRoot.next(NextStep::HelpOf(&["connect"]))
-            }
+            Self::UnexpectedRoot { .. } => ErrorCode::DifferentRoot.next(doctor),
             Self::NewerFormat(_) => ErrorCode::NewerFormat.next(NextStep::Version),
             Self::TooLarge { .. } => ErrorCode::LimitExceeded.next(Hint::Help),
             Self::WouldNotReadBack { .. } => ErrorCode::InvalidInput.next(Hint::Help),

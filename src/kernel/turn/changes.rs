@@ -6,14 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::kernel::code::scope::{self, Protection, TurnDiff};
+use crate::kernel::code::scope::{self, MAX_LEFT_BEHIND, Protection, TurnDiff};
 use crate::kernel::code::work::UndoneWork;
 use crate::kernel::turn::settle::evidence::{self, GradedFact};
 use crate::kernel::{Refusal, Tx};
 use crate::model::{Change, Claim, Link, MAX_ITEMS, OutOfScopeChange, RepoPath, Status, TodoId};
-
-/// The most refused changes that one turn adds to its todo.
-const MAX_LEFT_BEHIND: usize = MAX_ITEMS;
 
 #[derive(Default)]
 pub struct Recorded {
@@ -80,7 +77,7 @@ pub(super) fn record_unsettled(
         .map(|change| &change.path)
         .collect();
     let refused_paths = refused.into_iter().take(MAX_ITEMS).cloned().collect();
-    let is_partial = leave_behind(tx, id, claim, judged.out_of_scope, undoing)?;
+    let is_partial = leave_behind(tx, id, claim, turn_diff, judged.out_of_scope, undoing)?;
     Ok(Recorded {
         evidence,
         refused_paths,
@@ -94,6 +91,7 @@ fn leave_behind(
     tx: &mut Tx,
     id: TodoId,
     claim: &Claim,
+    turn_diff: &TurnDiff,
     mut out_of_scope: Vec<Change>,
     undoing: Vec<Change>,
 ) -> Result<bool, Refusal> {
@@ -112,11 +110,24 @@ fn leave_behind(
         }));
     }
     // What another todo has left stays listed there, and nowhere else.
-    let others = tx.goal().todos.with_leftovers().filter(|it| it.id != id);
-    let listed = others.flat_map(|other| &other.state.out_of_scope);
-    let listed = listed.filter(|left| left.worktree == worktree && !is_pooled);
-    let listed: BTreeSet<(&Change, bool)> = listed.map(|it| (&it.change, it.undoes)).collect();
-    found.retain(|left| !listed.contains(&(&left.change, left.undoes)));
+    let mut elsewhere: BTreeSet<(&Change, bool)> = BTreeSet::new();
+    for other in tx
+        .goal()
+        .todos
+        .with_leftovers()
+        .filter(|it| it.id != id && !is_pooled)
+    {
+        let here = other
+            .state
+            .out_of_scope
+            .iter()
+            .filter(|left| left.worktree == worktree);
+        elsewhere.extend(here.map(|left| (&left.change, left.undoes)));
+        if scope::lists_only_a_part(other) && !scope::lists_only_a_part(tx.goal().todo(id)?) {
+            elsewhere.extend(turn_diff.carried_over.iter().map(|change| (change, false)));
+        }
+    }
+    found.retain(|left| !elsewhere.contains(&(&left.change, left.undoes)));
     let is_partial = found.len() > MAX_LEFT_BEHIND;
     found.truncate(MAX_LEFT_BEHIND);
 

@@ -7,7 +7,7 @@ use crate::kernel::GoalState;
 use crate::kernel::code::scope::{self, TurnDiff};
 use crate::kernel::turn::OpenTurn;
 use crate::kernel::turn::unseen::{self, UnseenChanges};
-use crate::model::{Code, GoalId, Receipt, ReceiptKind, Span, Time, Todo, TodoId};
+use crate::model::{Change, Code, GoalId, Receipt, ReceiptKind, Span, Time, Todo, TodoId};
 use crate::ops::code::{recorded, snapshots, undone};
 use crate::ops::{Context, Result, TodoTarget};
 use crate::store::Snapshot;
@@ -21,8 +21,10 @@ pub fn of_turn(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, code: Code) -
     let mut diff = TurnDiff::new(claim.turn, code, changes);
     let inherited = scope::inherited(&snapshot.state, todo, claim);
     diff.carried_over = workspace.still_in(&start, inherited.iter().map(|left| &left.change))?;
+    add_unlisted_strays(ctx, snapshot, open, &start, &mut diff)?;
     if !diff.changes.is_empty() {
-        diff.merged_in = workspace.merged_in(claim, &diff.code.at)?;
+        diff.merged_in
+            .extend(workspace.merged_in(claim, &diff.code.at)?);
         if let (Some(merged), Some(head)) = (&todo.state.branch.merges, &claim.code.head) {
             // Whatever git can merge by itself is not the agent's doing, however it made the merge.
             diff.merged_in
@@ -42,6 +44,36 @@ pub fn of_turn(ctx: &Context, snapshot: &Snapshot, open: OpenTurn, code: Code) -
     }
     diff.undone = undone::by_turn(ctx, snapshot, open, &start, &judged.all(), &diff.code)?;
     Ok(diff)
+}
+
+/// Finds again all the changes out of scope of a turn that left too many to list. This turn answers
+/// for them as for listed ones, and otherwise may clean them up.
+fn add_unlisted_strays(
+    ctx: &Context,
+    snapshot: &Snapshot,
+    open: OpenTurn,
+    start: &Code,
+    diff: &mut TurnDiff,
+) -> Result<()> {
+    for earlier in unseen::turns_here(&snapshot.state, &ctx.caller) {
+        if !scope::lists_only_a_part(earlier.todo) || earlier.claim.turn == open.claim.turn {
+            continue;
+        }
+        let its_start = starting_code(ctx, snapshot, earlier, start)?;
+        let changes = ctx.workspace()?.changes(&its_start, start)?;
+        let mut its_diff = TurnDiff::new(earlier.claim.turn, start.clone(), changes);
+        add_changes_of_others(ctx, snapshot, earlier, &mut its_diff)?;
+        let board = ctx.board(snapshot, earlier.goal);
+        let strays = scope::judge(&board, earlier.todo, earlier.claim, &its_diff)?.out_of_scope;
+        if earlier.todo.id == open.todo.id || earlier.claim.agent == open.claim.agent {
+            diff.carried_over.extend(strays);
+        } else {
+            diff.merged_in.extend(strays.iter().map(Change::reversed));
+        }
+    }
+    diff.carried_over.sort();
+    diff.carried_over.dedup();
+    Ok(())
 }
 
 /// Adds what other turns in this worktree, and the checks of this turn's earlier tries, are known

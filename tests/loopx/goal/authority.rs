@@ -138,11 +138,17 @@ fn configuring_changes_only_what_is_named_and_refuses_bad_terms() {
 fn an_objective_whose_words_look_like_a_key_gets_an_id_that_can_be_read_back() {
     let start = "start-goal --goal-text 'Add sk (Slovak) translations everywhere'";
     let owners = Site::new();
-    assert_eq!(owners.owner(start).ok()["goal_id"], "add-sk-slovak");
+    assert_eq!(
+        owners.owner(start).ok()["goal_id"],
+        "add-sk-slovak-translations"
+    );
     assert_eq!(owners.owner("goal show").ok()["goal"]["status"], "active");
     owners.owner("verify").ok();
 
     let agents = Site::new();
-    assert_eq!(agents.agent("ann", start).ok()["goal_id"], "add-sk-slovak");
+    assert_eq!(
+        agents.agent("ann", start).ok()["goal_id"],
+        "add-sk-slovak-translations"
+    );
     assert_eq!(agents.owner("goal show").ok()["goal"]["status"], "proposed");
 }

@@ -10,7 +10,18 @@ use std::collections::BTreeSet;
 use crate::kernel::code::scope::{PathContents, TurnDiff};
 use crate::kernel::{GateStatus, GoalState, Refusal, State, Tx};
 use crate::model::LocationHash;
-use crate::model::{Change, Claim, Gate, GateKind, OutOfScopeChange, RepoPath, Todo, TodoId};
+use crate::model::{
+    Change, Claim, Gate, GateKind, MAX_ITEMS, OutOfScopeChange, RepoPath, Todo, TodoId,
+};
+
+/// The most changes that one turn leaves listed in its todo. If it made more, its claim stays in
+/// `unseen`, and they are found again by comparing the code with that claim's.
+pub const MAX_LEFT_BEHIND: usize = MAX_ITEMS;
+
+/// Whether a todo's turn may have left more changes behind than the todo lists.
+pub fn lists_only_a_part(todo: &Todo) -> bool {
+    todo.state.out_of_scope.len() >= MAX_LEFT_BEHIND
+}
 
 /// The changes left behind that a turn must answer for: those of its todo, and those that its agent
 /// left in its worktree while it worked on any other.

@@ -19,7 +19,9 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::judge::{JudgedChanges, closed_neighbours, judge};
-pub use self::left_behind::{clear, inherited, left_in, outstanding};
+pub use self::left_behind::{
+    MAX_LEFT_BEHIND, clear, inherited, left_in, lists_only_a_part, outstanding,
+};
 pub use self::protection::Protection;
 use crate::kernel::code::work::{UndoneWork, before_changes, change_at};
 use crate::kernel::{Refusal, State, Tx};

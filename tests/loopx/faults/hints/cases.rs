@@ -121,7 +121,8 @@ pub const CASES: &[Case] = &[
         owner import store ../other"),
     case("paused", "owner goal pause
         ann todo claim"),
-    case("provider_unavailable", "owner capability start issue-fix owner/name#1 --check true"),
+    case("provider_unavailable", "git remote add origin .
+        owner capability start issue-fix owner/name#1 --check true"),
     case("read_only_git_dir", "chmod -R a-w .git
         LOOPX_AGENT_ID=ann $UNPRIVILEGED loopx --json todo add More").after("chmod -R u+w .git"),
     case("remote_deleted", "share; git -C ../origin.git update-ref -d refs/loopx/state
