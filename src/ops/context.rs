@@ -244,6 +244,7 @@ impl Context {
         if self.store.is_current(&snapshot.version)? {
             Ok(snapshot)
         } else {
+            self.store.use_what_others_cached();
             self.read()
         }
     }

@@ -111,6 +111,12 @@ impl Store {
         Ok(Lock::new(file))
     }
 
+    /// For a writer that others have overtaken. Most of what they wrote has been parsed by one of
+    /// them, and parsing it again would keep the lock for longer.
+    pub fn use_what_others_cached(&self) {
+        self.cache.borrow_mut().look_again();
+    }
+
     /// Takes the write lock without waiting. None if another process has it, or on any error.
     pub fn try_lock(&self) -> Option<Lock> {
         let file = files::lock(&self.local.write_lock(), Duration::ZERO).ok()??;

@@ -145,35 +145,28 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// Waits until the files are on the disk. It uses threads, since a disk serves several syncs at once.
+/// Waits until the files are on the disk.
+///
+/// As in git's `core.fsyncMethod=batch`, the disk is first given all of them to write. The first sync
+/// then commits the file system's journal for all, and the others find little left to do.
 pub fn sync_all(files: &[&File]) -> io::Result<()> {
-    const MAX_THREADS: usize = 8;
-    let files_per_thread = files.len().div_ceil(MAX_THREADS).max(2);
-    std::thread::scope(|scope| {
-        let mut threads = vec![];
-        for batch in files.chunks(files_per_thread) {
-            match std::thread::Builder::new().spawn_scoped(scope, move || sync_each(batch)) {
-                Ok(thread) => threads.push(thread),
-                // The process may have no more threads.
-                Err(_) => sync_each(batch)?,
-            }
-        }
-        for thread in threads {
-            match thread.join() {
-                Ok(result) => result?,
-                Err(panic) => std::panic::resume_unwind(panic),
-            }
-        }
-        Ok(())
-    })
-}
-
-fn sync_each(files: &[&File]) -> io::Result<()> {
+    for file in files {
+        start_writing_out(file);
+    }
     for file in files {
         file.sync_data()?;
     }
     Ok(())
 }
+
+/// Linux starts to write a file when it is told that the content will not be needed.
+#[cfg(target_os = "linux")]
+fn start_writing_out(file: &File) {
+    let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_writing_out(_: &File) {}
 
 /// The mode of a folder that `core.sharedRepository` shares. git marks one as setgid.
 fn shared_mode(folder: &Path) -> Option<u32> {
@@ -218,6 +211,15 @@ pub fn create_folder(folder: &Path) -> io::Result<()> {
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     staged(folder_of(path), "tmp_", 0o666, bytes)?.persist(path)?;
     Ok(())
+}
+
+/// Writes a short line over one of the same length, which costs far less than making a new file.
+/// Otherwise it is as `replace`.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    match File::options().write(true).open(path) {
+        Ok(mut file) if file.metadata()?.len() == bytes.len() as u64 => file.write_all(bytes),
+        _ => replace(path, bytes),
+    }
 }
 
 /// Creates a file. If another process got there first, its file stands.

@@ -87,6 +87,17 @@ impl Workspace<'_> {
         }
     }
 
+    /// The uncommitted files of the goal's latest snapshot. Most are still as they were, and a look
+    /// that is told of them need not have git hash them.
+    pub fn last_kept_changes(&self, goal: &GoalId) -> Option<Vec<Change>> {
+        let latest = self.latest_snapshot(&ref_of(goal)).ok()??;
+        let head = to_oid(latest.parents.first()?);
+        let committed = self.repo.tree_of(Some(&head)).ok()?;
+        let mut changes = self.repo.diff(committed, latest.tree).ok()?;
+        changes.sort();
+        Some(changes)
+    }
+
     /// Lets `git gc` remove a goal's snapshots.
     pub fn drop_snapshots(&self, goal: &GoalId) -> Result<()> {
         let refname = ref_of(goal);

@@ -66,8 +66,9 @@ pub fn disk() {
     rig.wait_for_repack();
     let commits = rig.state_commits() as u64;
     // The first is the repack that loopx runs. Here it takes the objects that came after its last.
+    let as_loopx = "sh -c 'r=\"git repack -d -l -n -q\"; $r; $r --geometric=2'";
     for (how, line) in [
-        ("as loopx packs", "git repack -d -l -n -q --geometric=2"),
+        ("as loopx packs", as_loopx),
         ("after `git gc`", "git gc -q"),
     ] {
         rig.run(line);

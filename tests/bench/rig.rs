@@ -20,6 +20,8 @@ pub struct Rig {
     pub root: Arc<TempDir>,
     /// The repository.
     pub dir: PathBuf,
+    /// The build that `loopx` stands for in a line.
+    pub program: PathBuf,
 }
 
 impl Rig {
@@ -28,6 +30,7 @@ impl Rig {
         Self {
             dir: root.path().join("site"),
             root,
+            program: LOOPX.into(),
         }
     }
 
@@ -39,8 +42,9 @@ impl Rig {
     /// As `new`, with the goal's check and any other flags of `start-goal`.
     pub fn with_goal(files: usize, todos: usize, flags: &str) -> Self {
         let rig = Self::empty();
+        // git never packs by itself. With `gc.auto=0`, loopx would not either.
         let config = "[user]\nname = bench\nemail = bench@example.com\n\
-                      [gc]\nauto = 0\n[maintenance]\nauto = false\n";
+                      [gc]\nauto = 1000000000\nautoPackLimit = 0\n";
         rig.write("../.gitconfig", config);
         for number in 0..files {
             let path = format!("src/{}/{number}.txt", number / 100);
@@ -78,6 +82,18 @@ impl Rig {
         rig
     }
 
+    /// Programs are started by their full paths, so that the search is no part of any time.
+    fn full_path(&self, program: &str) -> PathBuf {
+        if program == "loopx" {
+            return self.program.clone();
+        }
+        let path = std::env::var_os("PATH").unwrap();
+        std::env::split_paths(&path)
+            .map(|folder| folder.join(program))
+            .find(|file| file.is_file())
+            .unwrap_or_else(|| program.into())
+    }
+
     pub fn write(&self, path: &str, content: &str) {
         let file = self.dir.join(path);
         fs::create_dir_all(file.parent().unwrap()).unwrap();
@@ -87,7 +103,7 @@ impl Rig {
     /// A command from a line with shell quoting. `loopx` is this build, run as the owner.
     pub fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();
-        let mut command = Command::new(full_path(&words[0]));
+        let mut command = Command::new(self.full_path(&words[0]));
         command
             .args(&words[1..])
             .current_dir(&self.dir)
@@ -163,16 +179,4 @@ pub fn todo_text(number: usize) -> String {
 /// A folder's entries. One that is gone has none, since another process may remove it at any time.
 pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
-}
-
-/// Programs are started by their full paths, so that the search is no part of any time.
-fn full_path(program: &str) -> PathBuf {
-    if program == "loopx" {
-        return LOOPX.into();
-    }
-    let path = std::env::var_os("PATH").unwrap();
-    std::env::split_paths(&path)
-        .map(|folder| folder.join(program))
-        .find(|file| file.is_file())
-        .unwrap_or_else(|| program.into())
 }

@@ -74,6 +74,15 @@ fn against_a_young_store(todos: usize, commits: usize) {
         &format!("{uncached:.0} ms"),
         "",
     );
+    let started = std::time::Instant::now();
+    std::fs::remove_file(old.rig.dir.join(".git/loopx/verified")).unwrap();
+    let memory = old.rig.memory("quota should-run");
+    let seconds = started.elapsed().as_secs_f64();
+    row(
+        "The first verification",
+        &format!("{memory}, {seconds:.0} s"),
+        "",
+    );
 }
 
 pub fn scale() {

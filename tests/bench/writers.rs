@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::measure::{row, verdict};
+use crate::measure::row;
 use crate::rig::Rig;
 
 const WRITERS: usize = 32;
@@ -58,22 +58,36 @@ fn assert_no_todo_is_lost(rig: &Rig) {
     }
 }
 
-pub fn writers() {
-    let rig = Rig::new(100, 100);
+/// The commits a second that a build gets to, and the time of every write.
+fn measure(program: Option<&str>) -> (f64, Vec<f64>) {
+    let mut rig = Rig::new(100, 100);
+    if let Some(program) = program {
+        rig.program = program.into();
+    }
     let commits_before = rig.state_commits();
     let started = Instant::now();
-    let mut times = run_writers(&rig);
+    let times = run_writers(&rig);
     let rate = times.len() as f64 / started.elapsed().as_secs_f64();
 
     rig.wait_for_repack();
     assert_eq!(rig.state_commits() - commits_before, times.len());
     assert_no_todo_is_lost(&rig);
     rig.run("loopx verify");
+    (rate, times)
+}
 
+/// If `LOOPX_BINARY` names another build, that is measured too.
+pub fn writers() {
+    let (rate, mut times) = measure(None);
+    let mut against = String::new();
+    if let Ok(other) = std::env::var("LOOPX_BINARY") {
+        let (others, _) = measure(Some(&other));
+        against = format!("{:.2}× the other build's {others:.0}", rate / others);
+    }
     row(
         &format!("{WRITERS} writers on one machine"),
         &format!("{rate:.0} commits a second; none of {} lost", times.len()),
-        &verdict("100 a second", rate >= 100.0),
+        &against,
     );
     times.sort_by(f64::total_cmp);
     let median = times[times.len() / 2];

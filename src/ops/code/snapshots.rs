@@ -30,7 +30,11 @@ pub fn mark_claim(ctx: &Context, code: &Code) -> Result<()> {
 
 /// As [`observe_and_keep`], and it also says whether git is at rest.
 pub fn look_and_keep(ctx: &Context, goal: &GoalState) -> Result<Look> {
-    let look = ctx.workspace()?.look(&[])?;
+    let workspace = ctx.workspace()?;
+    let known = workspace
+        .last_kept_changes(&goal.goal.id)
+        .unwrap_or_default();
+    let look = workspace.look(&known)?;
     keep(ctx, goal, &look.code);
     Ok(look)
 }

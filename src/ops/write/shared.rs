@@ -127,6 +127,8 @@ fn commit<T>(
     let Some(signed) = local::sign(ctx, lock, proposal, &decided.parent)? else {
         return Ok(Attempt::Retry);
     };
+    // git starts up while the commit is being pushed.
+    ctx.store.prepare_swap(&signed.lock);
     let pushed = exchange.push(&signed.lock, &decided.parent, &signed.version.commit);
     if pushed == PushOutcome::LostRace {
         return Ok(Attempt::Retry);

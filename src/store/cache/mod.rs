@@ -68,6 +68,11 @@ impl Cache {
         Some(entry.data.clone())
     }
 
+    /// Has the next [`Cache::get`] take in what other processes have added to the file.
+    pub fn look_again(&mut self) {
+        self.has_loaded = false;
+    }
+
     /// Every entry in the file, for a repair that looks for what git has lost.
     pub fn all(mut self) -> Vec<Bytes> {
         self.load();
@@ -88,6 +93,7 @@ impl Cache {
 
     /// A file that is missing or another program's leaves the cache empty.
     fn load(&mut self) {
+        self.intact_length = None;
         let Some(Ok(content)) = self.file.as_ref().map(fs::read) else {
             return;
         };

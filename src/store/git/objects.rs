@@ -32,12 +32,16 @@ const REPACK_FROM_PACK_FILES: usize = 150;
 const REPACK_PAUSE: Duration = Duration::from_secs(10);
 
 /// Starts a repack in the background, unless the user has turned git's own off. It inherits the lock
-/// that the shell has as its input. The second try is for versions of git that cannot repack a partial clone geometrically.
+/// that the shell has as its input.
+///
+/// The first step packs the loose objects by walking the history. That tells git their paths, from
+/// which it finds deltas of half the size. The second joins packs. Some versions of git cannot do
+/// that in a partial clone.
 const REPACK_SCRIPT: &str = "exec 3<&0; \
     test \"$(git config --type=int gc.auto)\" = 0 && exit; \
     test \"$(git config --type=bool maintenance.auto)\" = false && exit; \
     r='git -c pack.threads=1 repack -d -l -n -q --no-write-bitmap-index'; \
-    ($r --geometric=2 || $r) <&3 &";
+    ($r; $r --geometric=2) <&3 &";
 
 /// A zlib compressor that is used for many objects, since making one costs more than using it.
 struct Deflater(ZlibEncoder<Vec<u8>>);

@@ -215,8 +215,10 @@ impl Local {
         line.split_whitespace().nth(4)?.parse().ok()
     }
 
+    /// Every write does this under the lock, so it must be cheap. A line that is read half old and
+    /// half new names no commit, and then everything is verified again.
     pub(super) fn save_verified_tip(&self, pin: &Version) -> io::Result<()> {
-        files::replace(&self.verified_file(), pin.to_line().as_bytes())
+        files::overwrite(&self.verified_file(), pin.to_line().as_bytes())
     }
 
     /// As `save_verified_tip`, for where a failure only costs the next command some verifying.
