@@ -11,6 +11,7 @@ const KILLS_A_ROUND: usize = 50;
 /// The fault points that a command passes, besides those of every write.
 fn extra_points(line: &str) -> &'static [&'static str] {
     match line.split(' ').next().unwrap() {
+        "turn" if line.contains("undo") => &["reverted"],
         "turn" | "heartbeat" => &[
             "claimed",
             "host_execute",
@@ -19,6 +20,13 @@ fn extra_points(line: &str) -> &'static [&'static str] {
             "durable_writeback",
         ],
         "gate" if line.contains("exec") => &["after-intent", "after-command"],
+        "branch" => &[
+            "landing-intent",
+            "landing-joined",
+            "landing-checked",
+            "landing-swapped",
+            "landing-recorded",
+        ],
         "share" | "sync" | "conflict" => &["after-push"],
         _ => &[],
     }

@@ -8,6 +8,7 @@ mod disk;
 mod environment;
 mod hints;
 mod kills;
+mod kills_off_tour;
 mod local_files;
 mod objects;
 pub mod tour;

@@ -96,25 +96,29 @@ $ git clone -q ../origin.git ../far; cd ../far; loopx connect; loopx --as-owner 
 owner todo update TODO --text Near --offline
 ann sync
 owner conflict clear -g h
+$ cd ../far; loopx --as-owner --offline todo add -g h Aside; git push -q origin refs/loopx/state:refs/heads/aside
+~ann sync --from aside
 owner share --off
 owner setup git
 owner setup claude-code
 owner setup codex
 owner setup cursor
+owner setup cursor --remove
 $ git update-ref refs/loopx/state $(git commit-tree -p refs/loopx/state -m Unsigned refs/loopx/state^{tree})
 owner repair
 ~owner repair --new-root
 "#;
 
-/// The commands that write no state.
+/// The commands that write nothing that must last. A hook keeps only notes that are safe to lose,
+/// and the demo works in a folder that it throws away.
 const READERS: &str = "goal list,goal show,review show,todo list,todo show,task-lease inspect,handoff,quota should-run,\
-    quota status,quota plan,gate list,gate show,monitor list,turn plan,turn list,turn diff,turn restore,\
-    heartbeat-prompt,logs,setup schedule,setup webhook,status,history,spend,blame,\
+    quota status,quota plan,gate list,gate show,monitor list,turn plan,turn list,turn diff,\
+    heartbeat-prompt,logs,status,history,spend,blame,hook,demo,\
     diff,diagnose,review-packet,doctor,conflict list,trust list,trust signers,verify,template list,template show,\
-    commands,completions,man,capability list,capability show,extension new,extension list";
-/// These write only by way of a command that is in the tour.
-const INDIRECT_WRITERS: &str =
-    "hook,mcp,dashboard,demo,capability start pr-review,capability start issue-fix";
+    commands,completions,man,capability list,capability show,extension list";
+/// These are killed in `kills_off_tour`.
+const KILLED_OFF_TOUR: &str = "mcp,dashboard,turn restore,setup schedule,setup webhook,extension new,\
+    capability start pr-review,capability start issue-fix";
 
 /// A step's first try, which a fault is to meet.
 pub struct Step<'a> {
@@ -287,7 +291,7 @@ fn the_tour_has_every_writing_command() {
         .map(|row| row.split_once(' ').unwrap().1);
     let mut known: BTreeSet<&str> = READERS
         .split(',')
-        .chain(INDIRECT_WRITERS.split(','))
+        .chain(KILLED_OFF_TOUR.split(','))
         .collect();
     for (line, played) in steps.zip(&*UNHARMED) {
         let named = commands

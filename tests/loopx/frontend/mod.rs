@@ -2,7 +2,7 @@
 
 mod bad_input;
 mod cli;
-mod dashboard;
+pub mod dashboard;
 mod demo;
 mod docs;
 mod forbidden;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::capability::extension::manifest::{self, MANIFEST_FILE};
 use crate::model::{Invalid, WorkflowName, shell_word};
 use crate::ops::{Response, Result};
-use crate::sys::{Env, files};
+use crate::sys::{Env, fault, files};
 use crate::view::render::{Wording, Words};
 
 const MANIFEST_TEXT: &str = include_str!("../../../../templates/extension/extension.toml");
@@ -33,7 +33,9 @@ pub fn new(env: &Env, request: &NewExtensionRequest) -> Result<Response<NewExten
     let folder = env.cwd.join(&request.folder);
     let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
     let name = manifest::parse_name(&folder_name)?;
-    if is_occupied(&folder) {
+    let with_name = |text: &str| text.replace("{{ name }}", &name).into_bytes();
+    let script = with_name(SCRIPT_TEXT);
+    if is_occupied(&folder, &script) {
         let problem = format!(
             "{} is not an empty folder; name a new one",
             folder.display()
@@ -41,13 +43,16 @@ pub fn new(env: &Env, request: &NewExtensionRequest) -> Result<Response<NewExten
         return Err(Invalid(problem).into());
     }
     if !request.dry_run {
-        let with_name = |text: &str| text.replace("{{ name }}", &name).into_bytes();
+        // The manifest comes last, so after a kill the folder is whole or can be filled again.
+        let script_file = folder.join("step.sh");
+        files::remove_if_present(&script_file)?;
+        files::create(&script_file, 0o755, &script)?;
+        fault::point(env, "scaffold");
         files::create(
             &folder.join(MANIFEST_FILE),
             0o644,
             &with_name(MANIFEST_TEXT),
         )?;
-        files::create(&folder.join("step.sh"), 0o755, &with_name(SCRIPT_TEXT))?;
     }
     Ok(Response::read(NewExtensionResponse {
         name,
@@ -56,9 +61,12 @@ pub fn new(env: &Env, request: &NewExtensionRequest) -> Result<Response<NewExten
     }))
 }
 
-/// Whether the path is a file, or a folder with something in it.
-fn is_occupied(path: &Path) -> bool {
-    path.is_file() || std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
+/// Whether the path is a file, or a folder with anything in it but the script of an earlier try.
+fn is_occupied(path: &Path, script: &[u8]) -> bool {
+    let mut entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+    let is_ours =
+        |file: &Path| file.ends_with("step.sh") && std::fs::read(file).is_ok_and(|it| it == script);
+    path.is_file() || entries.any(|entry| !is_ours(&entry.path()))
 }
 
 impl Wording for NewExtensionResponse {

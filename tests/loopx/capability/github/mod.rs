@@ -2,6 +2,7 @@
 //! [`mock`]: `cargo test --test loopx github:: -- --ignored`.
 
 mod issue_fix;
+mod kills;
 pub mod mock;
 mod provider;
 mod pull_request;

@@ -5,7 +5,7 @@ mod answers;
 mod browser;
 mod chromium;
 mod page;
-mod rig;
+pub mod rig;
 
 use crate::support::{Site, string};
 
