@@ -37,6 +37,8 @@ fn trailers(message: CommitMessage) -> CommitMessage {
 const SAMPLE_VALUES: &[&str] = &[
     "2030-01-07T09:00:00+02:00",
     "1h 30m",
+    "src /",
+    "./!src",
     "40%",
     "resume_at:2030-01-07T09:00:00Z",
     "todo_done:todo_8d28de93a1b04c57",

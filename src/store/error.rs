@@ -45,6 +45,10 @@ pub enum StoreError {
     /// A stored file that the reader refuses.
     #[error("{path} in the state is damaged: {problem}")]
     Damaged { path: String, problem: String },
+    #[error("the ref {0} is damaged: it names no commit that can be read")]
+    BrokenRef(String),
+    #[error("{} is damaged, and git cannot use it", .0.display())]
+    UnusableFile(PathBuf),
     /// git's lock on a ref, which has stayed for longer than a running git keeps one.
     #[error("git has left a lock behind, and nothing can be written past it: {}", .0.display())]
     Locked(PathBuf),
@@ -72,8 +76,8 @@ pub enum StoreError {
     )]
     NothingLeft,
     #[error(
-        "this clone is damaged, and {remote} may have what it lacks, but cannot be reached: \
-         {problem}. With --offline the repair goes on without it"
+        "this clone is damaged, and {remote} may have what it lacks, but cannot be reached. \
+         With --offline the repair goes on without it. git said: {problem}"
     )]
     RepairNeedsRemote { remote: Text, problem: Text },
     /// A commit that fails verification.
@@ -186,7 +190,7 @@ pub enum StoreError {
     },
     #[error(
         "the remote {remote} has a state that is not valid, and it was not taken in: {fault}. \
-         The owner takes the invalid commits off it with this"
+         The owner takes the invalid commits off it with `loopx repair`"
     )]
     RemoteInvalid {
         remote: Text,
@@ -365,6 +369,8 @@ impl StoreError {
             self,
             Self::Object { .. }
                 | Self::Damaged { .. }
+                | Self::BrokenRef(_)
+                | Self::UnusableFile(_)
                 | Self::BadCommit { .. }
                 | Self::NoValidHistory
                 | Self::NothingLeft
@@ -387,6 +393,8 @@ impl Explain for StoreError {
             Self::Git(error) => error.explain(),
             Self::Object { .. }
             | Self::Damaged { .. }
+            | Self::BrokenRef(_)
+            | Self::UnusableFile(_)
             | Self::BadCommit { .. }
             | Self::Rewound { .. } => ErrorCode::StateDamaged.next(NextStep::Repair),
             Self::Locked(_) => ErrorCode::Busy.next(NextStep::Repair),

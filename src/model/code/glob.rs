@@ -42,6 +42,10 @@ impl Glob {
         } else {
             segments.join("/")
         };
+        // What is left of `a /` or `./!a` must be a pattern too, or it would be read back as another.
+        if pattern != text {
+            return Self::checked(&pattern);
+        }
         if pattern.chars().count() > MAX_GLOB_CHARS {
             return Err(Invalid(format!(
                 "the pattern is longer than {MAX_GLOB_CHARS} characters"

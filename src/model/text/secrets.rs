@@ -279,6 +279,7 @@ mod tests {
             "password: Option<String>",
             "secret: clientSecretValue",
             "password: sha256_digest",
+            "password: base64Encoded",
             "The password: required, and then hashed",
             r#"{"grant_token": "refresh_token"}"#,
             "API_KEY=your-api-key-here",

@@ -8,13 +8,16 @@ const MAX_WORD_LETTERS: usize = 15;
 const MAX_NUMBER_DIGITS: usize = 4;
 /// As in `sha256` or `i18n`.
 const MAX_TERM_CHARS: usize = 6;
+/// Those that often start a name, as in `base64Encoded`.
+const TERMS: [&str; 6] = ["base64", "md5", "oauth2", "sha1", "sha256", "utf8"];
 
 /// Whether a text is words that are joined as in `refresh_flow`, `Option<String>` or `apiKey`. It
 /// may have short numbers, and one term such as `sha256`.
 pub fn is_made_of_words(text: &str) -> bool {
     let mut terms = 0;
     for part in text.split(|c| JOINERS.contains(c)) {
-        if is_short_number(part) || is_camel_case(part) {
+        let rest = TERMS.iter().find_map(|term| part.strip_prefix(term));
+        if is_short_number(part) || is_camel_case(rest.unwrap_or(part)) {
             continue;
         }
         if part.len() > MAX_TERM_CHARS || !part.bytes().all(|it| it.is_ascii_alphanumeric()) {

@@ -18,7 +18,7 @@ pub struct DiagnoseRequest {
 pub fn diagnose(ctx: &Context, request: &DiagnoseRequest) -> Result<Response<Diagnosis>> {
     let mut found = vec![];
     if request.at.is_none() {
-        let finders = [faults::in_refs, faults::in_keys, faults::in_worktree];
+        let finders = [faults::in_git_folder, faults::in_keys, faults::in_worktree];
         found.extend(finders.iter().filter_map(|find| find(&ctx.store)));
     }
     let found: Vec<&dyn Explain> = found.iter().map(|it| it as &dyn Explain).collect();

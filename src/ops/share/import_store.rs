@@ -150,16 +150,21 @@ impl Wording for ImportStoreResponse {
         let goals = counted(self.goals, "goal");
         let todos = counted(self.todos, "todo");
         let mut text = format!("{verb} {goals} with {todos}");
-        if !self.clashes.is_empty() {
-            let clashes = listed(&self.clashes, MAX_LISTED);
-            text += &format!("\nChanged in both, and kept as they are here: {clashes}");
-        }
         if self.left_behind > 0 {
             let files = counted(self.left_behind, "file");
-            text += &format!("\n{verb} {files} that only the retired history had");
+            let left = format!("{verb} {files} that only the retired history had");
+            text = if self.goals == 0 {
+                left
+            } else {
+                format!("{text}\n{left}")
+            };
         } else if !self.skipped.is_empty() {
             let skipped = listed(&self.skipped, MAX_LISTED);
             text += &format!("\nSkipped, since these ids are taken here: {skipped}");
+        }
+        if !self.clashes.is_empty() {
+            let clashes = listed(&self.clashes, MAX_LISTED);
+            text += &format!("\nChanged in both, and kept as they are here: {clashes}");
         }
         text.into()
     }

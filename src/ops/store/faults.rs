@@ -7,9 +7,9 @@ use crate::store::Store;
 use crate::store::keys::Keys;
 use crate::workspace::Workspace;
 
-/// A ref that is torn or locked, through which nothing can be written or fetched.
-pub fn in_refs(store: &Store) -> Option<Error> {
-    store.damaged_ref().map(Error::from)
+/// A ref that is torn or locked, or a pack or an object that git cannot use.
+pub fn in_git_folder(store: &Store) -> Option<Error> {
+    store.damaged_file().map(Error::from)
 }
 
 /// Whatever keeps loopx from looking at the code, or from settling a turn on it. A bare repository

@@ -30,6 +30,9 @@ pub struct Recovered {
     /// How many lost objects were found again.
     #[serde(skip_serializing_if = "is_default")]
     pub restored_objects: usize,
+    /// How many packs and object files were too damaged for git to use.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mended_files: usize,
     /// The refs whose stale locks were removed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unlocked_refs: Vec<String>,
@@ -47,6 +50,21 @@ pub struct Recovered {
     /// How many invalid commits were taken off the remote.
     #[serde(skip_serializing_if = "is_default")]
     pub invalid_on_remote: usize,
+}
+
+impl Recovered {
+    /// Whether it says of anything that it was mended.
+    pub fn is_news(&self) -> bool {
+        let counts = [
+            self.restored_objects,
+            self.mended_files,
+            self.unlocked_refs.len(),
+            self.removed_refs.len(),
+            self.lost.len(),
+            self.invalid_on_remote,
+        ];
+        counts.iter().any(|count| *count > 0)
+    }
 }
 
 /// One recovery of this clone.
@@ -71,6 +89,7 @@ impl<'a> Recovery<'a> {
         let mut restoration = store.start_restoring(lock.as_ref(), remote::in_use(ctx).as_ref())?;
         let unreachable = find_objects(ctx, options, &mut restoration)?;
         report.restored_objects = restoration.count();
+        report.mended_files = restoration.mended_files;
         if let Some(lock) = &lock {
             restoration.save(lock)?;
         }

@@ -39,22 +39,19 @@ pub fn repair(ctx: &Context, options: &RecoveryOptions) -> Result<Response<Repai
     let moved = plan.files.is_some() || !plan.base.as_ref().is_some_and(|it| is_at(&it.version));
     let mut version = recovery.carry_out(&plan)?;
 
-    let report = &recovery.report;
-    let has_mended_refs = !report.unlocked_refs.is_empty() || !report.removed_refs.is_empty();
-    let mut changed =
-        moved || has_mended_refs || report.restored_objects > 0 || !report.lost.is_empty();
-    // An agent that has mended its clone is not sent to the owner about the remote as well.
-    let is_shared = plan.kept()?.state.settings.sharing.is_some();
-    if is_shared && !ctx.options.offline && (ctx.caller.is_owner || !changed) {
+    // A dry run cannot fetch into a clone that is still damaged. And an agent that has mended its
+    // clone is not sent to the owner about the remote as well.
+    let was_sound = !moved && !recovery.report.is_news();
+    let goes_on = was_sound || (ctx.caller.is_owner && !ctx.options.dry_run);
+    if goes_on && plan.kept()?.state.settings.sharing.is_some() && !ctx.options.offline {
         version = mend_remote(ctx, &mut recovery, version)?;
-        changed |= recovery.report.invalid_on_remote > 0;
     }
 
     let unparsable = recovery
         .store()
         .leave_out_unparsable_files(&mut plan, ctx.now())?;
     Ok(Response::read(RepairResponse {
-        changed,
+        changed: moved || recovery.report.is_news(),
         moved,
         unparsable: unparsable.iter().map(Loss::to_string).collect(),
         ..RepairResponse::moved_to(ctx, &version, recovery.report)

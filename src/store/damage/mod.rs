@@ -39,18 +39,19 @@ impl Store {
         if !may_be_ours {
             return failure;
         }
-        let damage = self.damaged_ref().or_else(|| self.lost_object(remote));
+        let damage = self.damaged_file().or_else(|| self.lost_object(remote));
         damage.unwrap_or(failure)
     }
 
-    /// The first of loopx's refs that is torn, names a lost commit, or stays locked.
-    pub fn damaged_ref(&self) -> Option<StoreError> {
+    /// The first file that is in git's way: a pack or an object that it cannot use, or one of loopx's
+    /// refs that is torn, names a lost commit, or stays locked.
+    pub fn damaged_file(&self) -> Option<StoreError> {
+        if let Some(file) = self.unusable_object_files().pop() {
+            return Some(StoreError::UnusableFile(file));
+        }
         let names = self.repo.own_refs();
         if let Some(name) = names.iter().find(|name| self.repo.is_broken(name)) {
-            return Some(StoreError::damaged(
-                name,
-                "it names no commit that can be read",
-            ));
+            return Some(StoreError::BrokenRef(name.clone()));
         }
         let lock = names.iter().find_map(|name| self.repo.stale_lock(name))?;
         Some(StoreError::Locked(lock))

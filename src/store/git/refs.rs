@@ -48,7 +48,7 @@ impl Repo {
         if let Some(loose) = files::read_if_present(&self.common_dir.join(name))? {
             return match String::from_utf8_lossy(&loose).trim().parse() {
                 Ok(commit) => Ok(Some(commit)),
-                Err(_) => Err(StoreError::damaged(name, "it does not name a commit")),
+                Err(_) => Err(StoreError::BrokenRef(name.to_owned())),
             };
         }
         fault::point(&self.env, "between-ref-reads");

@@ -55,15 +55,19 @@ impl Loss {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Commit { commit, summary } => {
-                let summary = summary.as_deref().unwrap_or("it cannot be read");
-                write!(
+            Self::Commit { commit, summary } => match summary {
+                Some(summary) => write!(
                     f,
                     "the commit {} ({})",
                     commit.short(),
                     excerpt(summary, 100)
-                )
-            }
+                ),
+                None => write!(
+                    f,
+                    "the newest commit, {}, with whatever it added or changed",
+                    commit.short()
+                ),
+            },
             Self::File {
                 path,
                 changes,

@@ -36,11 +36,9 @@ pub enum Backup {
 }
 
 impl Store {
-    /// The newest commit that is valid and loads.
+    /// The state that a repair would keep.
     pub fn last_valid(&self, now: Time) -> Result<Snapshot> {
-        self.plan_repair(now)?
-            .base
-            .ok_or(StoreError::NoValidHistory)
+        self.plan_repair(now)?.kept().cloned()
     }
 
     /// The commit that a plan ends at. If its files are newer than its base, the owner signs them.

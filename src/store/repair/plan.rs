@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use gix::ObjectId;
+use gix::objs::Kind;
 
 use crate::model::{Oid, Time};
 use crate::store::damage::survey::Survey;
@@ -43,6 +44,10 @@ struct Planner<'a> {
     pinned_root: Option<Oid>,
     /// The last commit that this clone verified, unless no trace of it is left.
     verified: Option<Oid>,
+    /// The same commit, even then.
+    saved_tip: Option<Oid>,
+    /// Its tree, if that can be read. `git filter-repo` rewrites the commits and leaves the trees.
+    verified_tree: Option<ObjectId>,
 }
 
 impl Store {
@@ -57,15 +62,21 @@ impl Store {
         tips.extend(saved.as_ref().map(|saved| saved.commit.clone()));
         let survey = Survey::of(&self.repo, &tips);
 
-        // After a rewrite and a prune, as by `git filter-repo`, only the ref's commits are there.
+        // If no trace of the verified tip is left, as when .git was restored from a backup, a whole
+        // history at the ref stands for itself.
+        let verified_tree = self.local.verified_tree().map(|tree| to_gix(&tree));
+        let verified_tree =
+            verified_tree.filter(|it| self.repo.read_checked(it, Kind::Tree).is_ok());
         let is_pruned = |commit: &Oid| {
             let other = at_ref.as_ref().filter(|tip| survey.is_whole(tip));
-            !self.repo.has(commit) && other.is_some()
+            !self.repo.has(commit) && verified_tree.is_none() && other.is_some()
         };
         let verified = saved.as_ref().map(|saved| saved.commit.clone());
         let planner = Planner {
             store: self,
             now,
+            verified_tree,
+            saved_tip: verified.clone(),
             pinned_root: saved.map(|saved| saved.root),
             verified: verified.filter(|commit| !is_pruned(commit)),
             survey,
@@ -199,28 +210,22 @@ impl Planner<'_> {
     /// Neither the ref nor the verified tip leads to a commit that can be used.
     fn without_a_tip(&mut self, at_ref: Option<&Oid>) -> Result<RepairPlan> {
         let repo = &self.store.repo;
-        let is_lost = |commit: &Oid| repo.commit(commit).is_err();
-        let lost = self
-            .verified
-            .as_ref()
-            .or(at_ref)
-            .filter(|it| is_lost(it))
-            .cloned();
-        if self.verified.is_some()
-            && let Some(tree) = self.store.local.verified_tree()
-        {
-            return self.salvage(to_gix(&tree), self.verified.clone().as_ref());
+        if let Some(tree) = self.verified_tree {
+            return self.salvage(tree, self.verified.clone().as_ref());
         }
-        if let Some(tip) = at_ref.filter(|tip| self.survey.is_whole(tip)) {
-            let files = Salvage::new(self.store, vec![], self.now).of(repo.commit(tip)?.tree)?;
-            return Ok(plan_of(None, files, self.root_or(tip)));
+        if let Some(tip) = self.newest_stray()? {
+            let mut plan = self.go_back_until_it_loads(&tip)?;
+            let newest = self.saved_tip.as_ref().or(at_ref);
+            let lost = newest.filter(|commit| repo.commit(commit).is_err());
+            plan.losses
+                .extend(lost.map(|it| Loss::of_commit(repo, it.clone())));
+            return Ok(plan);
         }
-        let Some(tip) = self.newest_stray()? else {
+        let Some(tip) = at_ref.filter(|tip| self.survey.is_whole(tip)) else {
             return Err(StoreError::NothingLeft);
         };
-        let mut plan = self.go_back_until_it_loads(&tip)?;
-        plan.losses.extend(lost.map(|it| Loss::of_commit(repo, it)));
-        Ok(plan)
+        let files = Salvage::new(self.store, vec![], self.now).of(repo.commit(tip)?.tree)?;
+        Ok(plan_of(None, files, self.root_or(tip)))
     }
 
     fn newest_stray(&mut self) -> Result<Option<Oid>> {

@@ -23,26 +23,36 @@ pub struct Restoration {
     tips: Vec<Oid>,
     holes: Vec<Hole>,
     found: Vec<Object>,
+    /// How many packs and object files were too damaged for git to use.
+    pub mended_files: usize,
 }
 
 impl Store {
-    /// Finds what is lost. With the lock, it first mends the packs that git cannot open.
+    /// Finds what is lost. With the lock, it first mends the files that git cannot use.
     pub fn start_restoring(
         &self,
         lock: Option<&Lock>,
         remote: Option<&Remote>,
     ) -> Result<Restoration> {
         let mut tips = self.known_tips(remote);
-        tips.extend(self.local.verified_tip().map(|verified| verified.commit));
+        tips.extend(self.remote_state().and_then(|state| state.tip));
+        if let Some(verified) = self.local.verified_tip() {
+            tips.extend([verified.commit, verified.root]);
+        }
         let mut restoration = Restoration {
             store: Self::uncached(self.repo.clone()),
             tips,
             holes: vec![],
             found: vec![],
+            mended_files: 0,
         };
         restoration.survey();
-        if lock.is_some() && !restoration.is_complete() {
-            self.mend_packs()?;
+        let Some(lock) = lock else {
+            restoration.mended_files = self.unusable_object_files().len();
+            return Ok(restoration);
+        };
+        restoration.mended_files = self.mend_object_files(lock, !restoration.is_complete())?;
+        if restoration.mended_files > 0 {
             restoration.store = Self::uncached(self.repo.reopened()?);
             restoration.survey();
         }

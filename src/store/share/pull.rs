@@ -151,6 +151,25 @@ impl Store {
         Ok(pulled)
     }
 
+    /// Fetches, and fails as a pull would if the remote's state cannot be taken in. No ref moves but
+    /// the tracking ref.
+    pub fn rehearse_pull(&self, state: &RemoteState, ours: &Version, now: Time) -> Result<()> {
+        let remote = &state.remote;
+        let rehearse = || {
+            let Some(tip) = self.repo.fetch(remote)? else {
+                return Err(StoreError::RemoteDeleted(remote.label()));
+            };
+            let incoming = self.list_incoming(remote, tip, ours, now)?;
+            if self.was_rewound(state, &incoming) {
+                return Err(StoreError::RemoteRewound(remote.label()));
+            }
+            self.verify_incoming(&incoming, ours, now)
+                .map_err(|error| error.blamed_on(remote))?;
+            remote.refuse_if_left(&self.settings_at(&incoming.tip)?)
+        };
+        rehearse().map_err(|error| self.true_cause(error, Some(remote)))
+    }
+
     fn settings_at(&self, commit: &Oid) -> Result<Settings> {
         let tree = self.repo.tree_of(Some(commit))?;
         parse_file(&self.repo, tree, SETTINGS_FILE)

@@ -28,6 +28,13 @@ fn lose(site: &Site, revision: &str) {
     ));
 }
 
+/// Does to the state what `git filter-repo` does.
+fn filter_repo(site: &Site) {
+    site.sh("git fast-export refs/loopx/state > ../history
+        git for-each-ref --format='delete %(refname)' refs/loopx | git update-ref --stdin
+        git fast-import --quiet < ../history; git gc -q --prune=now");
+}
+
 #[test]
 fn an_agent_gets_a_lost_object_again_and_the_remote_stays_as_it_is() {
     let site = Site::with_goal("");
@@ -125,11 +132,7 @@ fn a_new_root_keeps_the_whole_tip_when_an_old_tree_is_lost() {
 fn a_history_that_lost_its_signatures_is_signed_as_a_new_root() {
     let site = Site::with_goal("");
     with_todos(&site, 2);
-    // This is what `git filter-repo` does.
-    site.sh(
-        "git fast-export refs/loopx/state > ../history; git update-ref -d refs/loopx/state
-        git fast-import --quiet < ../history; git gc -q --prune=now",
-    );
+    filter_repo(&site);
     site.owner("todo list").refused("state_damaged");
     assert_eq!(
         site.owner("repair").refused("state_damaged")["hint"],
@@ -138,6 +141,35 @@ fn a_history_that_lost_its_signatures_is_signed_as_a_new_root() {
     site.owner("repair --new-root").ok();
     assert_eq!(texts(&site), ["Todo1", "Todo2"]);
     site.assert_sound();
+}
+
+#[test]
+fn a_shared_history_that_lost_its_signatures_comes_back_with_what_was_never_pushed() {
+    let site = Site::with_goal("");
+    let origin = share(&site);
+    site.add("Pushed");
+    site.add("Unpushed --offline");
+    filter_repo(&site);
+    assert_eq!(site.owner("repair").ok()["signed_anew"], true);
+    site.owner("sync").ok();
+    assert_eq!(texts(&site), ["Pushed", "Unpushed"]);
+    assert_eq!(origin.tip(), site.tip());
+}
+
+#[test]
+fn the_loss_of_an_unpushed_commit_can_be_previewed() {
+    let site = Site::with_goal("");
+    share(&site);
+    site.add("Lost --offline");
+    lose(&site, "refs/loopx/state");
+    site.write(".git/loopx/verified", "");
+    site.owner("repair").refused("would_lose");
+    assert!(
+        site.text("owner", "repair --dry-run")
+            .contains("the newest commit")
+    );
+    site.owner("repair --accept-loss").ok();
+    site.owner("sync").ok();
 }
 
 #[test]
@@ -172,6 +204,10 @@ fn only_invalid_commits_are_taken_off_the_remote() {
     let forged = other.forge(None, &[("notes.txt", Some("hello"))]);
     other.git("push -q origin refs/loopx/state");
 
+    assert_eq!(
+        site.owner("doctor").refused("unhealthy")["hint"],
+        "loopx repair"
+    );
     site.agent("ann", "sync").refused("state_damaged");
     site.agent("ann", "repair").refused("owner_required");
     assert_eq!(origin.tip(), forged);
@@ -263,6 +299,10 @@ fn doctor_and_diagnose_see_a_remote_a_key_and_a_worktree_that_stop_the_work() {
     share(&site);
     site.add("Work");
     for (damage, cure) in [
+        (
+            "mkdir -p .git/objects/00; : > .git/objects/00/0a",
+            "loopx repair",
+        ),
         ("echo torn > .git/index", "rm .git/index; git reset -q"),
         (
             "cd $HOME/.config/loopx; mv agent.key old; echo torn > agent.key",

@@ -164,7 +164,8 @@ impl Wording for ConnectResponse {
         let mut lines = vec![self.headline()];
         if let Some(backup) = &search.backup_ref {
             lines.push(format!(
-                "The old state is kept. To bring over what only it has, the owner runs: loopx import store {backup}"
+                "The old state is kept. To bring over what only it has, the owner runs here: loopx import store {backup}\n\
+                 In another clone, first: git fetch THIS-CLONE {backup}:{backup}"
             ));
         }
         lines.extend(self.way_back());

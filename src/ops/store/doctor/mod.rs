@@ -1,6 +1,6 @@
 //! `doctor`: whether this machine and this repository are fit for loopx.
 //!
-//! It writes nothing and trusts no cache. It must also work where nothing else does, so it opens no
+//! It changes nothing and trusts no cache. It must also work where nothing else does, so it opens no
 //! `Context`, and reports each problem as a check instead of failing. The checks on signing keys
 //! are in `keys`, and that of the remote in `remote`.
 
@@ -159,13 +159,16 @@ fn check_room(env: &Env, store: &Store) -> Option<HealthCheck> {
 fn check_state(env: &Env, options: &Options, store: &Store) -> Vec<HealthCheck> {
     match store.read(env.now()) {
         Ok(snapshot) => {
+            let state = check_objects_and_refs(store, &snapshot);
+            // A fetch into a damaged clone says nothing of the remote.
+            let may_fetch = state.status == Health::Ok && !options.offline;
             let mut checks = vec![
-                check_objects_and_refs(store, &snapshot),
+                state,
                 keys::check_agent_key(env, &snapshot.state.trust),
                 keys::check_owner_key(env, &snapshot.state.trust),
             ];
             checks.extend(check_clocks(env, store, &snapshot));
-            if !options.offline {
+            if may_fetch {
                 checks.extend(remote::check(store, &snapshot));
             }
             checks
@@ -184,7 +187,7 @@ fn check_objects_and_refs(store: &Store, snapshot: &Snapshot) -> HealthCheck {
             .lost_object_if_quick(&snapshot.version)
             .map(Error::from)
     };
-    match faults::in_refs(store).or_else(lost_object) {
+    match faults::in_git_folder(store).or_else(lost_object) {
         Some(error) => HealthCheck::of_error("state", Health::Fail, &error),
         None => HealthCheck::new("state", Health::Ok, summarise(snapshot)),
     }

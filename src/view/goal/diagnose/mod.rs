@@ -135,7 +135,7 @@ impl<'a> View<'a> {
     ) -> Result<Diagnosis> {
         let mut findings: Vec<Obstacle> = faults.iter().map(|it| Obstacle::of_fault(*it)).collect();
         if !self.is_past {
-            findings.extend(agent_key.and_then(|key| self.untrusted_key(key)));
+            findings.extend(self.untrusted_key(agent_key));
             findings.extend(self.unpushed_commits()?);
             findings.extend(self.differing_clocks()?);
             findings.extend(self.troubles_of_runners());
@@ -148,7 +148,7 @@ impl<'a> View<'a> {
         }
         moving &= !findings
             .iter()
-            .any(|it| matches!(it.kind, Cause::Health | Cause::Heartbeat));
+            .any(|it| matches!(it.kind, Cause::Health | Cause::Untrusted | Cause::Heartbeat));
         if goals.is_empty() {
             let fix = NextStep::StartGuidedGoal;
             findings.push(Obstacle::new(Cause::NoGoal, "there is no goal yet", fix));
@@ -164,7 +164,11 @@ impl<'a> View<'a> {
         })
     }
 
-    fn untrusted_key(&self, key: &PublicKey) -> Option<Obstacle> {
+    fn untrusted_key(&self, key: Option<&PublicKey>) -> Option<Obstacle> {
+        let Some(key) = key else {
+            let text = "this machine has no key, so nothing can be written from here";
+            return Some(Obstacle::new(Cause::Untrusted, text, NextStep::Connect));
+        };
         if self.snapshot.state.trust.allows(key, Role::Agent) {
             return None;
         }

@@ -11,6 +11,7 @@ pub enum Harm {
     Empty,
     /// Some bytes in the middle are changed.
     Corrupt,
+    CutShort,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +43,7 @@ pub enum Thing {
     Lock(&'static str),
     /// Below `.git/`.
     LocalFile(&'static str),
-    /// The ref, the verified tip and the newest commit at once, as after a power cut.
+    /// The verified tip and every object of the newest commit at once, as after a power cut.
     AllThatIsNewest,
 }
 
@@ -51,6 +52,7 @@ impl Thing {
         match self {
             // With neither a ref nor a verified tip, a repository is simply not connected.
             Self::AllThatIsNewest => &[Harm::Empty, Harm::Corrupt],
+            Self::Pack => &[Harm::Corrupt, Harm::CutShort, Harm::Empty, Harm::Remove],
             _ => &[Harm::Remove, Harm::Empty, Harm::Corrupt],
         }
     }
@@ -89,6 +91,10 @@ impl Thing {
                 false
             }
             Self::AllThatIsNewest => {
+                let newest = site.git("rev-list --objects --no-object-names refs/loopx/state^!");
+                for id in newest.lines().skip(1) {
+                    Harm::Empty.to(&loose_file(site, id));
+                }
                 harm.to(&loose_file(site, &site.tip()));
                 Harm::Empty.to(&git.join("loopx/verified"));
                 true
@@ -108,6 +114,7 @@ impl Harm {
         match self {
             Self::Remove => return,
             Self::Empty => bytes.clear(),
+            Self::CutShort => bytes.truncate(bytes.len() - 10),
             Self::Corrupt => {
                 let middle = bytes.len() / 2;
                 for byte in bytes.iter_mut().skip(middle).take(4) {

@@ -129,7 +129,7 @@ fn objects() -> Vec<Thing> {
             things.push(Thing::Object(kind, age));
         }
     }
-    things.extend([Thing::Pack, Thing::PackIndex]);
+    things.extend([Thing::Pack, Thing::Pack, Thing::PackIndex]);
     things
 }
 
@@ -161,6 +161,6 @@ fn damaged_refs_and_local_files_cost_a_shared_store_nothing() {
 }
 
 #[test]
-fn damaged_refs_and_local_files_cost_an_unshared_store_nothing() {
+fn damaged_refs_and_local_files_of_an_unshared_store_cost_only_what_was_announced() {
     check_all(false, &REFS_AND_FILES);
 }
