@@ -183,7 +183,7 @@ fn shared_mode(folder: &Path) -> Option<u32> {
 fn share_with_group(file: &File, folder: &Path, mode: u32) {
     if let Some(of_folder) = shared_mode(folder) {
         // This fails on another member's file, which is shared already.
-        let _ = file.set_permissions(Permissions::from_mode(mode & (of_folder | 0o700)));
+        let _ = file.set_permissions(Permissions::from_mode(mode & (of_folder | 0o700) & 0o775));
     }
 }
 

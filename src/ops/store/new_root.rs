@@ -74,10 +74,14 @@ pub fn new_root(ctx: &Context, request: &NewRootRequest) -> Result<Response<NewR
         let store = recovery.store();
         version = store.sign(proposed.commit)?;
         if let Some(remote) = remote {
-            if let Some(tip) = &remote_tip
-                && !forgets_history
-            {
-                retired_ref = Some(store.retire_on_remote(&remote, tip)?);
+            if forgets_history {
+                store.forget_retired_on_remote(&remote)?;
+            } else if let Some(tip) = &remote_tip {
+                retired_ref = match store.retire_on_remote(&remote, tip) {
+                    // This clone's backup is then the only copy of the old history.
+                    Err(StoreError::RemoteRefused { .. }) if request.recovery.accept_loss => None,
+                    retired => Some(retired?),
+                };
             }
             let mut state = RemoteState::new(remote);
             store.replace_remote(&mut state, remote_tip, &version.commit, ctx.now())?;

@@ -12,11 +12,17 @@ use crate::model::Oid;
 use crate::store::{Remote, STATE_REF, Store, StoreError, Version};
 
 /// A fetch or a push that fails on this clone's own files has one of these in its message.
-const SIGNS_OF_DAMAGE: [&str; 8] = [
-    "object", "corrupt", "inflate", "packfile", "index", "bad tree", "commit", "refs/",
+const SIGNS_OF_DAMAGE: [&str; 7] = [
+    "object",
+    "corrupt",
+    "inflate",
+    "packfile",
+    "bad tree",
+    "parse commit",
+    "traverse",
 ];
 
-/// The most commits whose objects `doctor` reads. `verify` reads any number.
+/// The most commits whose objects are read on mere suspicion. `verify` and `repair` read any number.
 const MAX_SURVEYED_COMMITS: usize = 20_000;
 
 impl Store {
@@ -31,9 +37,12 @@ impl Store {
             | StoreError::OutcomeUnknown { problem, .. } => {
                 SIGNS_OF_DAMAGE.iter().any(|sign| problem.contains(sign))
             }
-            StoreError::RemoteInvalid { .. }
-            | StoreError::RemoteRewound(_)
-            | StoreError::Git(_) => true,
+            // These last until someone acts, and every fetch meanwhile comes here.
+            StoreError::RemoteInvalid { .. } | StoreError::RemoteRewound(_) => {
+                let verified = self.local.verified_tip();
+                verified.is_none_or(|tip| tip.length <= MAX_SURVEYED_COMMITS)
+            }
+            StoreError::Git(_) => true,
             _ => false,
         };
         if !may_be_ours {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::store::{Repo, Result, STATE_REF};
+use crate::store::{Repo, Result, STATE_REF, StoreError};
 use crate::sys::files;
 
 const OWN_REFS: &str = "refs/loopx";
@@ -29,9 +29,10 @@ impl Repo {
     /// Whether a ref exists, and names no commit that can be read.
     pub fn is_broken(&self, name: &str) -> bool {
         match self.read_ref(name) {
-            Ok(None) => false,
             Ok(Some(commit)) => self.commit(&commit).is_err(),
-            Err(_) => true,
+            Err(StoreError::BrokenRef(_)) => true,
+            // A ref that may not be read just now is not known to be damaged.
+            Ok(None) | Err(_) => false,
         }
     }
 

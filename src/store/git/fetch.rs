@@ -43,21 +43,33 @@ const FULL_DEPTH: &str = "--depth=2147483646";
 impl Repo {
     /// Asks a remote whether it has a state. The ref `first` is tried before the two usual ones.
     pub fn find_state(&self, name: &str, first: Option<&str>) -> Result<Option<Remote>> {
-        let remote_at = |refname: &str| Remote {
+        let wanted: Vec<&str> = first.into_iter().chain(USUAL_REFS).collect();
+        let listed = self.list_refs(name, &wanted)?;
+        let found = wanted
+            .into_iter()
+            .find(|it| listed.iter().any(|refname| refname == it));
+        Ok(found.map(|refname| Remote {
             name: name.to_owned(),
             refname: refname.to_owned(),
-        };
-        let wanted: Vec<&str> = first.into_iter().chain(USUAL_REFS).collect();
-        let mut args = vec!["ls-remote", "--end-of-options", name];
-        args.extend(&wanted);
+        }))
+    }
+
+    /// The names of a remote's refs that match these patterns.
+    pub(in crate::store) fn list_refs(&self, name: &str, patterns: &[&str]) -> Result<Vec<String>> {
+        let args = [&["ls-remote", "--end-of-options", name], patterns].concat();
         let output = self.run_remote_command(&args)?;
         if !output.succeeded {
-            return Err(remote_at(STATE_REF).unavailable(output.problem()));
+            let remote = Remote {
+                name: name.to_owned(),
+                refname: STATE_REF.to_owned(),
+            };
+            return Err(remote.unavailable(output.problem()));
         }
-        let lines = output.stdout.lines();
-        let listed: Vec<&str> = lines.filter_map(|line| line.split('\t').nth(1)).collect();
-        let found = wanted.into_iter().find(|refname| listed.contains(refname));
-        Ok(found.map(remote_at))
+        let names = output
+            .stdout
+            .lines()
+            .filter_map(|line| line.split('\t').nth(1));
+        Ok(names.map(str::to_owned).collect())
     }
 
     /// Fetches the remote's state, and returns its tip. None if the remote has no such ref.

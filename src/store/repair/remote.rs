@@ -9,6 +9,9 @@ use crate::store::git::ancestry::ListedCommit;
 use crate::store::version::VerifiedTip;
 use crate::store::{Offered, PushReport, Remote, RemoteState, Result, Store, StoreError, Version};
 
+/// Joins the name of the shared ref and a commit, for the ref that keeps a retired history.
+const RETIRED: &str = "-retired-";
+
 /// What a remote has beyond this clone's state.
 pub struct RemoteFindings {
     pub tip: Oid,
@@ -104,12 +107,27 @@ impl Store {
     /// Keeps a history on the remote, beside the ref that a new root is about to take. Returns the
     /// name of the ref there.
     pub fn retire_on_remote(&self, remote: &Remote, tip: &Oid) -> Result<String> {
-        let retired = Remote {
+        let refname = format!("{}{RETIRED}{}", remote.refname, &tip[..12]);
+        self.set_beside(remote, &refname, Some(tip))?;
+        Ok(refname)
+    }
+
+    /// Deletes the histories that earlier new roots left on the remote, since a secret may be in them.
+    pub fn forget_retired_on_remote(&self, remote: &Remote) -> Result<()> {
+        let pattern = format!("{}{RETIRED}*", remote.refname);
+        for refname in self.repo.list_refs(&remote.name, &[&pattern])? {
+            self.set_beside(remote, &refname, None)?;
+        }
+        Ok(())
+    }
+
+    fn set_beside(&self, remote: &Remote, refname: &str, tip: Option<&Oid>) -> Result<()> {
+        let beside = Remote {
             name: remote.name.clone(),
-            refname: format!("{}-retired-{}", remote.refname, &tip[..12]),
+            refname: refname.to_owned(),
         };
-        match self.repo.overwrite(&retired, Some(tip))? {
-            PushReport::Landed => Ok(retired.refname),
+        match self.repo.overwrite(&beside, tip)? {
+            PushReport::Landed => Ok(()),
             PushReport::Refused(problem) => Err(StoreError::RemoteRefused {
                 remote: remote.label(),
                 problem,

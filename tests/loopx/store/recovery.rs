@@ -254,6 +254,9 @@ fn a_new_root_needs_the_remote_and_leaves_no_machines_work_behind() {
     site.owner("sync").ok();
     assert_eq!(texts(&site), ["Pushed", "Unpushed"]);
     assert_eq!(site.todo(&pushed)["priority"], "P0");
+
+    site.owner("repair --new-root --redact Pushed").ok();
+    assert!(!origin.git("for-each-ref").contains("retired"));
 }
 
 #[test]
