@@ -147,8 +147,8 @@ fn folder_of(path: &Path) -> &Path {
 
 /// Waits until the files are on the disk.
 ///
-/// As in git's `core.fsyncMethod=batch`, the disk is first given all of them to write. The first sync
-/// then commits the file system's journal for all, and the others find little left to do.
+/// As in git's `core.fsyncMethod=batch`, the disk is first given all of them to write. Each is still
+/// synced, but the later syncs find little left to do.
 pub fn sync_all(files: &[&File]) -> io::Result<()> {
     for file in files {
         start_writing_out(file);

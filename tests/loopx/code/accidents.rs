@@ -45,7 +45,7 @@ fn commit_many(site: &Site, folder: &str, count: usize) {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "slow in a debug build"]
 fn a_turn_that_commits_120000_files_is_settled() {
     let site = claimed("");
     commit_many(&site, "src/made", 120_000);
