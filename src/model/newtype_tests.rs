@@ -12,7 +12,7 @@ use crate::model::{
 };
 
 /// It has the shape of an API key.
-const LIKE_A_SECRET: &str = "sk-slovak-translations";
+const LIKE_A_SECRET: &str = "sk-a1b2c3d4e5f6g7h8i9";
 
 /// Where a value is accepted.
 #[derive(Clone, Copy, PartialEq)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::kernel::code::scope;
 use crate::kernel::goal::{audit, quota};
 use crate::kernel::properties::TURNS_AN_HOUR;
 use crate::kernel::properties::calls::{Call, Verb};
@@ -152,7 +153,8 @@ fn assert_only_real_and_allowed_work_is_settled(
     }
 }
 
-/// A turn's forbidden changes stay on its todo, and a turn that was not seen is kept for later.
+/// A turn's forbidden changes stay on its todo, or on another that lists them as its agent's.
+/// A turn that was not seen is kept for later.
 fn assert_no_ending_escapes_the_guard(call: &Call, after: &World, new_receipts: &[Receipt]) {
     for receipt in new_receipts
         .iter()
@@ -166,10 +168,9 @@ fn assert_no_ending_escapes_the_guard(call: &Call, after: &World, new_receipts: 
                 .any(|it| it.place.worktree == receipt.worktree);
             assert!(is_kept, "an unseen turn was forgotten");
         } else if let Some(work) = work_of(call).filter(|work| is_forbidden(*work, after.goal())) {
-            let is_kept = state
-                .out_of_scope
-                .iter()
-                .any(|it| Some(&*it.change.path) == work.path());
+            let of_its_agent = scope::left_in(after.goal()).filter(|it| it.agent == receipt.agent);
+            let mut left = state.out_of_scope.iter().chain(of_its_agent);
+            let is_kept = left.any(|it| Some(&*it.change.path) == work.path());
             assert!(is_kept, "{work:?} was forgotten");
         }
     }

@@ -109,7 +109,7 @@ fn leave_behind(
             worktree: worktree.clone(),
         }));
     }
-    // What another todo has left stays listed there, and nowhere else.
+    // What this agent has left with another todo stays listed there, and nowhere else.
     let mut elsewhere: BTreeSet<(&Change, bool)> = BTreeSet::new();
     for other in tx
         .goal()
@@ -121,7 +121,7 @@ fn leave_behind(
             .state
             .out_of_scope
             .iter()
-            .filter(|left| left.worktree == worktree);
+            .filter(|left| left.worktree == worktree && left.agent == claim.agent);
         elsewhere.extend(here.map(|left| (&left.change, left.undoes)));
         if scope::lists_only_a_part(other) && !scope::lists_only_a_part(tx.goal().todo(id)?) {
             elsewhere.extend(turn_diff.carried_over.iter().map(|change| (change, false)));
