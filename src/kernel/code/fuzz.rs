@@ -17,6 +17,7 @@ pub const TEST_SOURCES: Target = Target {
 /// Each is a file at the goal's start, then `@@`, then the file as it is now.
 const SOURCES: &[&str] = &[
     "fn a<'b>() {}\n#[cfg(test)]\nmod tests { #[test] fn t() { assert_eq!(r#\"}\"#, '}'); } }\n@@/* a */ fn a() {}\n#[test]\n#[ignore]\nfn u() {}",
+    "#[a}\n{#[b] }",
     "describe('a', () => { it.skip(`b ${c}`, () => { expect(/}/).toBe(1) }) })@@export default { test: { include: ['a'] } }",
     "class TestA:\n    @pytest.mark.skip\n    def test_b(self):\n        \"\"\"c\"\"\"\n        assert 1 == (\n  2)\n@@it 'a' do\n  expect(1).to eq 1\nend",
     "func TestA(t *testing.T) { if a != `b` { t.Fatal(1) } }@@@Test void a() { assertTrue(b); }",

@@ -62,7 +62,7 @@ impl<'a> RustFile<'a> {
 
     fn is_test_item(&self, item: &Range<usize>) -> bool {
         let mut index = item.start;
-        while self.token(index) == "#" && self.token(index + 1) == "[" {
+        while index < item.end && self.token(index) == "#" && self.token(index + 1) == "[" {
             let end = (index..item.end)
                 .find(|it| self.token(*it) == "]")
                 .unwrap_or(item.end);
